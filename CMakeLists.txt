@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.21)
+project(Tickwire VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Entities, replication and replays for multiplayer games")
+
+option(TICKWIRE_ARENA "Build arena, the reference game" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWIRE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWIRE_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWIRE_WERROR "Treat warnings as errors" OFF)
+set(TICKWIRE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+include(cmake/TickwireSchema.cmake OPTIONAL)
+
+# Layers point one way: proto <- common <- server, client.
+set(folders proto common/ecs common/settings common/replication common/recording common/transport
+            common/channel server client server/ops tools)
+if(TICKWIRE_ARENA)
+  list(APPEND folders proto/arena common/arena server/arena client/arena)
+endif()
+if(TICKWIRE_TESTS)
+  enable_testing()
+  list(APPEND folders tests)
+endif()
+if(TICKWIRE_BENCH)
+  list(APPEND folders bench)
+endif()
+foreach(folder IN LISTS folders)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,81 @@
+# How the project's own libraries and programs are declared.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_compile_options(-Wall -Wextra $<$<BOOL:${TICKWIRE_WERROR}>:-Werror>)
+if(TICKWIRE_SANITIZE)
+  add_compile_options(-fsanitize=${TICKWIRE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TICKWIRE_SANITIZE})
+endif()
+
+function(tickwire_strict_warnings target)
+  target_compile_options(${target} PRIVATE -Wpedantic -Wconversion -Wshadow -Wvla -Wformat=2
+                         $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>)
+endfunction()
+
+# tickwire_library(NAME [PUBLIC modules...] [PRIVATE modules...] [LINK libraries...])
+#
+# Declares Tickwire::NAME from the current folder:
+#   include/tickwire/   the public headers
+#   internal/NAME/      headers for the modules that name this one, and for tests
+#   src/                the rest
+# A module sees only the modules that it names, so an include against the layers cannot compile.
+function(tickwire_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;LINK")
+  set(target tickwire_${name})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+  add_library(${target} ${sources})
+  add_library(Tickwire::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name}
+    OUTPUT_NAME tickwire-${name}
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}
+    C_VISIBILITY_PRESET hidden
+    POSITION_INDEPENDENT_CODE ON
+    TICKWIRE_INTERNAL ${CMAKE_CURRENT_SOURCE_DIR}/internal)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    PRIVATE internal src)
+  foreach(scope PUBLIC PRIVATE)
+    foreach(module IN LISTS arg_${scope})
+      target_link_libraries(${target} ${scope} tickwire_${module})
+      target_include_directories(${target} PRIVATE
+                                 $<TARGET_PROPERTY:tickwire_${module},TICKWIRE_INTERNAL>)
+    endforeach()
+  endforeach()
+  target_link_libraries(${target} PRIVATE ${arg_LINK})
+  tickwire_strict_warnings(${target})
+  set_property(GLOBAL APPEND PROPERTY TICKWIRE_MODULES ${name})
+endfunction()
+
+# tickwire_program(NAME SOURCES files... LINK targets...): a program that is installed.
+function(tickwire_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LINK})
+  tickwire_strict_warnings(${name})
+  set_property(GLOBAL APPEND PROPERTY TICKWIRE_PROGRAMS ${name})
+endfunction()
+
+# Adds every folder below the current one that has a CMakeLists.txt.
+function(tickwire_add_subdirectories)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

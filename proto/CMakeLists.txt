@@ -1,0 +1,14 @@
+tickwire_library(proto LINK Threads::Threads m)
+file(GLOB os_sources CONFIGURE_DEPENDS os/*.c)
+target_sources(tickwire_proto PRIVATE ${os_sources})
+set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS _POSIX_C_SOURCE=200809L)
+set_source_files_properties(src/base/version.c PROPERTIES
+                            COMPILE_DEFINITIONS TW_VERSION="${PROJECT_VERSION}")
+
+# A fused multiply-add rounds differently, so machines would disagree. Games inherit the flag.
+target_compile_options(tickwire_proto PUBLIC -ffp-contract=off)
+target_compile_features(tickwire_proto PUBLIC c_std_11)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gen/CMakeLists.txt)
+  add_subdirectory(gen)
+endif()

@@ -1,0 +1,31 @@
+/* A clock and threads, for games that bring none of their own. */
+#ifndef TICKWIRE_PLATFORM_H
+#define TICKWIRE_PLATFORM_H
+
+#include <tickwire/base.h>
+
+#define TW_MILLISECOND UINT64_C(1000000)
+#define TW_SECOND UINT64_C(1000000000)
+
+TW_BEGIN_API
+
+/* Nanoseconds on a monotonic clock: the unit of every `now_ns`. Any thread may call these. */
+uint64_t tw_now_ns(void);
+/* Returns early if a signal is handled. */
+void tw_sleep_until(uint64_t deadline_ns);
+
+/* Fills `out` with a job system of `threads` threads, the caller's among them. Fails with
+ * TW_ERR_MEMORY, or TW_ERR_IO when no thread can be started. `allocator` may be NULL. */
+tw_result tw_jobs_start(uint32_t threads, const tw_allocator *allocator, tw_jobs *out,
+                        tw_error *err);
+/* Ends the threads of a job system from tw_jobs_start, and zeroes it. */
+void tw_jobs_stop(tw_jobs *jobs);
+
+/* From this call on, SIGINT and SIGTERM ask the process to stop, in place of killing it. The
+ * library never calls it, but for the ops target. */
+void tw_catch_stop_signals(void);
+/* How many such signals have come. */
+uint32_t tw_stop_signals(void);
+
+TW_END_API
+#endif

@@ -1,0 +1,77 @@
+/* The sent part of a schema, as 32-bit lanes.
+ *
+ * Each sent field is one or more lanes, and each sent type is a *part*: a run of lanes, in the
+ * order of declaration. Server-only fields and types have neither. Components come first among the
+ * parts, led by part 0, which holds what belongs to the entity itself.
+ *
+ * A *row* is one entity as words: its generation, `presence_words` of one bit for each component
+ * part, then the lanes of the parts that are present. Equal entities have equal rows. */
+#ifndef TW_PROTO_LAYOUT_H
+#define TW_PROTO_LAYOUT_H
+
+#include <tickwire/schema.h>
+
+TW_BEGIN_API
+
+/* Part 0 is present only when one of its lanes is not zero. */
+enum { TW_LANE_TELEPORTS, TW_LANE_PARENT_INDEX, TW_LANE_PARENT_GENERATION, TW_ENTITY_LANES };
+enum { TW_ROW_GENERATION, TW_ROW_PRESENCE };
+
+typedef enum tw_lane_kind {
+    TW_LANE_NUMBER,  /* counts from the bottom of the field's range, up to `max` */
+    TW_LANE_CIRCULAR, /* wraps at max + 1, a power of two: angles, teleports, whole words */
+    TW_LANE_FLOAT,   /* the bits of an exact float */
+    TW_LANE_BYTES    /* up to four bytes of a string, zero after its end */
+} tw_lane_kind;
+
+typedef struct tw_lane {
+    const tw_field *field; /* NULL in part 0 */
+    tw_lane_kind kind;
+    uint32_t flags; /* the field's */
+    uint32_t bits;  /* enough for `max` */
+    uint32_t max;
+} tw_lane;
+
+typedef struct tw_part {
+    const tw_type *type; /* NULL for part 0 */
+    tw_type_id id;
+    uint32_t flags; /* the type's */
+    uint32_t first_lane, lane_count;
+    uint32_t raw_bits; /* the sum of its lanes' bits */
+} tw_part;
+
+typedef struct tw_layout {
+    tw_allocator allocator;
+    const tw_schema *schema;
+    tw_part *parts;
+    uint32_t component_count; /* parts that rows can hold; inputs and events follow */
+    uint32_t part_count;
+    uint32_t presence_words;
+    tw_lane *lanes;
+    uint32_t *defaults; /* one for each lane */
+    uint32_t lane_count;
+    uint32_t max_row_words;
+} tw_layout;
+
+/* The schema must outlive the layout, which is immutable. */
+tw_result tw_layout_create(const tw_schema *schema, const tw_allocator *allocator, tw_layout **out,
+                           tw_error *err);
+void tw_layout_destroy(tw_layout *layout);
+
+/* NULL for a type that is not sent. */
+const tw_part *tw_layout_part(const tw_layout *layout, tw_type_id id);
+
+/* Quantises a struct into the part's lanes. Unused list slots take their defaults. A value out of
+ * range is clamped, and counted in `clamps` (one for each lane of the layout, or NULL) at its
+ * field's first lane. */
+void tw_part_pack(const tw_layout *layout, const tw_part *part, const void *value, uint32_t *lanes,
+                  uint64_t *clamps);
+/* Writes the sent fields of a struct and leaves the others. Packing it again gives `lanes`. */
+void tw_part_unpack(const tw_layout *layout, const tw_part *part, const uint32_t *lanes,
+                    void *value);
+
+/* TW_ERR_VERSION, naming the first difference, unless the sent parts of the two are the same. */
+tw_result tw_schema_match(const tw_schema *ours, const tw_schema *theirs, tw_error *err);
+
+TW_END_API
+#endif

@@ -1,0 +1,44 @@
+/* All that the library asks of the operating system, sockets aside. A port rewrites proto/os. */
+#ifndef TW_PROTO_OS_H
+#define TW_PROTO_OS_H
+
+#include "proto/bytes.h"
+
+#include <tickwire/platform.h>
+
+TW_BEGIN_API
+
+/* Since 1970, in UTC. It can step back. */
+uint64_t tw_wall_clock_ms(void);
+/* Processor time that the calling thread has used. */
+uint64_t tw_thread_cpu_ns(void);
+
+typedef struct tw_thread tw_thread;
+/* The thread takes no signals. NULL on failure. */
+tw_thread *tw_thread_start(const tw_allocator *allocator, void (*run)(void *), void *context);
+/* Waits for it and frees it. Accepts NULL. */
+void tw_thread_join(tw_thread *thread);
+
+/* A lock with a condition to wait on. */
+typedef struct tw_monitor tw_monitor;
+tw_monitor *tw_monitor_create(const tw_allocator *allocator);
+void tw_monitor_destroy(tw_monitor *monitor);
+void tw_monitor_lock(tw_monitor *monitor);
+void tw_monitor_unlock(tw_monitor *monitor);
+/* Either may return without a cause, so call it in a loop. */
+void tw_monitor_wait(tw_monitor *monitor);
+void tw_monitor_wait_until(tw_monitor *monitor, uint64_t deadline_ns);
+void tw_monitor_wake_all(tw_monitor *monitor);
+
+/* Appends a whole file to `out`, with a zero after it that `size` does not count. Every error of
+ * the file functions names the path: TW_ERR_NOT_FOUND, _EXISTS, _LIMIT, _MEMORY or _IO. */
+tw_result tw_file_read(const char *path, size_t max_size, tw_buffer *out, tw_error *err);
+
+enum { TW_FILE_OVERWRITE = 1 << 0, TW_FILE_PRIVATE = 1 << 1 };
+
+/* Writes a whole file so that a crash at any moment leaves the old one or the new one. */
+tw_result tw_file_write(const char *path, const void *bytes, size_t size, uint32_t flags,
+                        tw_error *err);
+
+TW_END_API
+#endif
