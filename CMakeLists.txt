@@ -5,6 +5,7 @@ project(Tickwire VERSION 0.1.0 LANGUAGES C
 option(TICKWIRE_ARENA "Build arena, the reference game" ${PROJECT_IS_TOP_LEVEL})
 option(TICKWIRE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TICKWIRE_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWIRE_FUZZ "Build the fuzz targets with libFuzzer (clang)" OFF)
 option(TICKWIRE_WERROR "Treat warnings as errors" OFF)
 set(TICKWIRE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 

@@ -19,6 +19,10 @@ if(TICKWIRE_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TICKWIRE_SANITIZE})
 endif()
+if(TICKWIRE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
 
 function(tickwire_strict_warnings target)
   target_compile_options(${target} PRIVATE -Wpedantic -Wconversion -Wshadow -Wvla -Wformat=2

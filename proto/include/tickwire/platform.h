@@ -15,17 +15,21 @@ uint64_t tw_now_ns(void);
 void tw_sleep_until(uint64_t deadline_ns);
 
 /* Fills `out` with a job system of `threads` threads, the caller's among them. Fails with
- * TW_ERR_MEMORY, or TW_ERR_IO when no thread can be started. `allocator` may be NULL. */
+ * TW_ERR_MEMORY, or TW_ERR_LIMIT above 1,024. `allocator` may be NULL. */
 tw_result tw_jobs_start(uint32_t threads, const tw_allocator *allocator, tw_jobs *out,
                         tw_error *err);
 /* Ends the threads of a job system from tw_jobs_start, and zeroes it. */
 void tw_jobs_stop(tw_jobs *jobs);
 
-/* From this call on, SIGINT and SIGTERM ask the process to stop, in place of killing it. The
+/* From this call on, SIGINT and SIGTERM ask the process to stop, and SIGPIPE is ignored. The
  * library never calls it, but for the ops target. */
 void tw_catch_stop_signals(void);
 /* How many such signals have come. */
 uint32_t tw_stop_signals(void);
+
+/* Raises the process's limit on open files and sockets toward `wanted`, as far as it may, and
+ * returns the limit now in force. */
+uint64_t tw_raise_descriptor_limit(uint64_t wanted);
 
 TW_END_API
 #endif

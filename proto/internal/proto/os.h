@@ -30,6 +30,15 @@ void tw_monitor_wait(tw_monitor *monitor);
 void tw_monitor_wait_until(tw_monitor *monitor, uint64_t deadline_ns);
 void tw_monitor_wake_all(tw_monitor *monitor);
 
+/* The environment's value for `name`, or NULL. */
+const char *tw_environment(const char *name);
+
+/* Reads what standard input holds now, without waiting. Returns the size, which may be 0. Sets
+ * `*ended` when no more will come. */
+size_t tw_console_read(char *out, size_t capacity, bool *ended);
+
+bool tw_file_exists(const char *path);
+
 /* Appends a whole file to `out`, with a zero after it that `size` does not count. Every error of
  * the file functions names the path: TW_ERR_NOT_FOUND, _EXISTS, _LIMIT, _MEMORY or _IO. */
 tw_result tw_file_read(const char *path, size_t max_size, tw_buffer *out, tw_error *err);

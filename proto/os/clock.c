@@ -1,0 +1,26 @@
+#include "proto/os.h"
+
+#include "posix.h"
+
+static uint64_t read_clock_ns(clockid_t clock) {
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * TW_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t tw_now_ns(void) {
+    return read_clock_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t tw_wall_clock_ms(void) {
+    return read_clock_ns(CLOCK_REALTIME) / TW_MILLISECOND;
+}
+
+uint64_t tw_thread_cpu_ns(void) {
+    return read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void tw_sleep_until(uint64_t deadline_ns) {
+    struct timespec deadline = tw_timespec(deadline_ns);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
+}
