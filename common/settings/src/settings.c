@@ -1,0 +1,268 @@
+/* Reads the sources from the strongest down: flags, the environment, then the file that either
+ * named. A weaker source's value is still checked, so a mistake does not hide behind a flag. */
+#include "settings.h"
+
+#include "proto/memory.h"
+#include "proto/os.h"
+#include "proto/text.h"
+#include "settings/ini.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { NAME_SIZE = 128 };
+
+static tw_result declare(tw_settings *self, const tw_setting *list, bool asks, tw_error *err) {
+    for (; list && list->name; list++) {
+        if (!list->on && !list->u32 && !list->u64 && !list->number && !list->text) {
+            return tw_fail(err, TW_ERR_ARGUMENT, "the setting %s has no variable", list->name);
+        }
+        if (!tw_reserve(&self->allocator, &self->states, &self->capacity, self->count + 1,
+                        sizeof *self->states)) {
+            return tw_no_memory(err);
+        }
+
+        tw_setting_state *state = &self->states[self->count++];
+        *state = (tw_setting_state){.setting = *list, .asks = asks};
+        state->name = tw_text_copy(&self->allocator, list->name);
+        if (!state->name) return tw_no_memory(err);
+
+        char scratch[TW_SETTING_TEXT_SIZE];
+        const char *initial = tw_setting_print(list, scratch);
+        tw_printable(initial ? initial : "", state->default_text, sizeof state->default_text);
+    }
+    return TW_OK;
+}
+
+static tw_result declare_all(tw_settings *self, const tw_settings_desc *desc, tw_error *err) {
+    const tw_setting config[] = {
+        {"config", "FILE", "INI file with the same names as the flags", .text = &self->config_path},
+        {0},
+    };
+    const tw_setting questions[] = {
+        {"print-config", NULL, "show the settings in force, and exit", .on = &self->print_config},
+        {"help", NULL, "show this help, and exit", .on = &self->help, .letter = 'h'},
+        {"version", NULL, "show the version, and exit", .on = &self->version},
+        {0},
+    };
+
+    tw_result result = declare(self, desc->settings, false, err);
+    if (result == TW_OK) result = declare(self, desc->more_settings, false, err);
+    if (result == TW_OK && desc->config_file) result = declare(self, config, false, err);
+    if (result == TW_OK) result = declare(self, questions + !desc->config_file, true, err);
+    return result;
+}
+
+/* People write tick_rate and "Tick Rate" for tick-rate. */
+static tw_setting_state *find(const tw_settings *self, const char *typed,
+                              tw_suggestion *suggestion) {
+    char name[NAME_SIZE];
+    snprintf(name, sizeof name, "%s", typed);
+    for (char *at = strpbrk(name, "_ "); at; at = strpbrk(at, "_ ")) *at = '-';
+
+    for (uint32_t i = 0; i < self->count; i++) {
+        tw_setting_state *state = &self->states[i];
+        if (tw_same_word(name, state->name) || tw_same_word(typed, state->name)) return state;
+        if (suggestion) tw_suggest(suggestion, state->name);
+    }
+    return NULL;
+}
+
+static tw_setting_state *find_letter(const tw_settings *self, const char *letter) {
+    for (uint32_t i = 0; i < self->count && !letter[1]; i++) {
+        if (self->states[i].setting.letter == *letter) return &self->states[i];
+    }
+    return NULL;
+}
+
+/* `label` is the setting as its source spelled it. */
+static tw_result assign(tw_settings *self, tw_setting_state *state, tw_source source,
+                        const char *label, const char *text, tw_error *err) {
+    char *copy = tw_text_copy(&self->allocator, text);
+    if (!copy) return tw_no_memory(err);
+    for (char *at = copy; *at && state->setting.choices; at++) {
+        if (*at >= 'A' && *at <= 'Z') *at = (char)(*at - 'A' + 'a');
+    }
+
+    bool overruled = source < state->source;
+    tw_result result = tw_setting_parse(&state->setting, copy, !overruled, err);
+    if (result != TW_OK || overruled) {
+        tw_text_free(&self->allocator, copy);
+        if (result == TW_OK) return TW_OK;
+        char shown[NAME_SIZE];
+        tw_printable(state->setting.secret ? "..." : text, shown, sizeof shown);
+        return tw_fail(err, result, "%s: %s, not '%s'", label, err->message, shown);
+    }
+
+    tw_text_free(&self->allocator, state->owned_text);
+    state->owned_text = copy;
+    state->source = source;
+    return TW_OK;
+}
+
+/* Reads the flag at argv[*at], and moves past its value. */
+static tw_result read_flag(tw_settings *self, int argc, char **argv, int *at, tw_error *err) {
+    const char *word = argv[*at], *equals = strchr(word, '=');
+    char flag[NAME_SIZE];
+    tw_printable(word, flag, sizeof flag);
+    flag[strcspn(flag, "=")] = '\0';
+
+    tw_suggestion suggestion = {.typed = flag + strspn(flag, "-")};
+    tw_setting_state *state = find(self, suggestion.typed, &suggestion);
+    if (!state && flag[1] && flag[1] != '-') state = find_letter(self, flag + 1);
+    if (!state) {
+        if (!suggestion.nearest) return tw_fail(err, TW_ERR_FORMAT, "unknown flag %s", flag);
+        return tw_fail(err, TW_ERR_FORMAT, "unknown flag %s; did you mean --%s?", flag,
+                       suggestion.nearest);
+    }
+
+    const char *value = equals ? equals + 1 : "yes";
+    if (!equals && !state->setting.on) {
+        if (*at + 1 == argc || strncmp(argv[*at + 1], "--", 2) == 0) {
+            return tw_fail(err, TW_ERR_FORMAT, "%s needs a value", flag);
+        }
+        value = argv[++*at];
+    }
+    return assign(self, state, TW_SOURCE_FLAG, flag, value, err);
+}
+
+static tw_result read_command_line(tw_settings *self, int argc, char **argv, tw_error *err) {
+    bool flags_ended = false;
+    for (int at = 1; at < argc; at++) {
+        if (!flags_ended && strcmp(argv[at], "--") == 0) {
+            flags_ended = true;
+        } else if (!flags_ended && argv[at][0] == '-' && argv[at][1]) {
+            tw_result result = read_flag(self, argc, argv, &at, err);
+            if (result != TW_OK) return result;
+        } else if (tw_reserve(&self->allocator, &self->arguments, &self->argument_capacity,
+                              self->argument_count + 1, sizeof *self->arguments)) {
+            self->arguments[self->argument_count++] = argv[at];
+        } else {
+            return tw_no_memory(err);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_result check_arguments(const tw_settings *self, const tw_settings_desc *desc,
+                                 tw_error *err) {
+    if (self->argument_count < desc->min_arguments) {
+        return tw_fail(err, TW_ERR_FORMAT, "expected %s",
+                       desc->arguments ? desc->arguments : "more arguments");
+    }
+    const char *extra =
+        tw_settings_argument(self, TW_MAX(desc->min_arguments, desc->max_arguments));
+    if (!extra) return TW_OK;
+    char shown[NAME_SIZE];
+    return tw_fail(err, TW_ERR_FORMAT, "unexpected argument '%s'",
+                   tw_printable(extra, shown, sizeof shown));
+}
+
+static tw_result read_environment(tw_settings *self, const char *prefix, tw_error *err) {
+    tw_result result = TW_OK;
+    for (uint32_t i = 0; i < self->count && result == TW_OK; i++) {
+        char variable[NAME_SIZE];
+        snprintf(variable, sizeof variable, "%s_%s", prefix, self->states[i].name);
+        for (char *at = variable; *at; at++) {
+            if (*at >= 'a' && *at <= 'z') *at = (char)(*at - 'a' + 'A');
+            if (*at == '-') *at = '_';
+        }
+
+        const char *value = tw_environment(variable);
+        if (!value || !*value || self->states[i].asks) continue;
+        result = assign(self, &self->states[i], TW_SOURCE_ENVIRONMENT, variable, value, err);
+    }
+    return result;
+}
+
+/* Sections only group the keys for whoever reads the file. */
+static tw_result read_entry(void *user, const tw_ini_entry *entry, tw_error *err) {
+    tw_settings *self = user;
+    if (!entry->key) return TW_OK;
+
+    tw_suggestion suggestion = {.typed = entry->key + strspn(entry->key, "-")};
+    tw_setting_state *state = find(self, suggestion.typed, &suggestion);
+    if (!state) {
+        return tw_fail(err, TW_ERR_FORMAT, "unknown key '%s'%s", entry->key, suggestion.hint);
+    }
+    if (state->asks || state->setting.text == &self->config_path) {
+        return tw_fail(err, TW_ERR_FORMAT, "%s cannot be set from a file", state->name);
+    }
+    if (state->line) {
+        return tw_fail(err, TW_ERR_FORMAT, "%s is also set on line %u", state->name, state->line);
+    }
+    state->line = entry->line;
+    return assign(self, state, TW_SOURCE_FILE, state->name, entry->value, err);
+}
+
+static tw_result read_config_file(tw_settings *self, tw_error *err) {
+    tw_buffer file = {.allocator = &self->allocator};
+    tw_result result = tw_file_read(self->config_path, TW_INI_MAX_FILE_SIZE, &file, err);
+    if (result == TW_OK) {
+        result = tw_ini_parse((const char *)file.data, file.size, self->config_path, read_entry,
+                              self, err);
+    }
+    tw_buffer_free(&file);
+    return result;
+}
+
+static tw_result read_all(tw_settings *self, const tw_settings_desc *desc, int argc, char **argv,
+                          tw_error *err) {
+    tw_result result = declare_all(self, desc, err);
+    if (result == TW_OK) result = read_command_line(self, argc, argv, err);
+    if (result != TW_OK || self->help || self->version) return result;
+
+    if (!self->print_config) result = check_arguments(self, desc, err);
+    if (result == TW_OK && desc->environment) {
+        result = read_environment(self, desc->environment, err);
+    }
+    if (result == TW_OK && self->config_path) result = read_config_file(self, err);
+    return result;
+}
+
+int tw_settings_read(const tw_settings_desc *desc, int argc, char **argv, tw_settings **out) {
+    *out = NULL;
+    tw_error err;
+    tw_settings *self = tw_alloc(&desc->allocator, 1, sizeof *self);
+    if (self) self->allocator = desc->allocator;
+    tw_result result = self ? read_all(self, desc, argc, argv, &err) : tw_no_memory(&err);
+
+    int status = TW_EXIT_DONE;
+    if (result != TW_OK) {
+        status = result == TW_ERR_FORMAT || result == TW_ERR_LIMIT ? TW_EXIT_USAGE : TW_EXIT_FAILED;
+        fprintf(stderr, "%s: %s\n", desc->program, err.message);
+        if (status == TW_EXIT_USAGE) fprintf(stderr, "Try '%s --help'.\n", desc->program);
+    } else if (self->help) {
+        tw_settings_print_help(self, desc);
+    } else if (self->version) {
+        printf("%s %s\n", desc->program, desc->version ? desc->version : tw_version());
+    } else if (self->print_config) {
+        tw_settings_print_config(self);
+    } else {
+        *out = self;
+    }
+
+    if (!*out) tw_settings_destroy(self);
+    return status;
+}
+
+void tw_settings_destroy(tw_settings *settings) {
+    if (!settings) return;
+    tw_allocator allocator = settings->allocator;
+    for (uint32_t i = 0; i < settings->count; i++) {
+        tw_text_free(&allocator, settings->states[i].name);
+        tw_text_free(&allocator, settings->states[i].owned_text);
+    }
+    tw_free(&allocator, settings->states, settings->capacity, sizeof *settings->states);
+    tw_free(&allocator, settings->arguments, settings->argument_capacity, sizeof(char *));
+    tw_free(&allocator, settings, 1, sizeof *settings);
+}
+
+const char *tw_settings_argument(const tw_settings *settings, uint32_t index) {
+    return index < settings->argument_count ? settings->arguments[index] : NULL;
+}
+
+bool tw_settings_given(const tw_settings *settings, const char *name) {
+    const tw_setting_state *state = find(settings, name, NULL);
+    return state && state->source != TW_SOURCE_DEFAULT;
+}
