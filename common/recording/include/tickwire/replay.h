@@ -1,0 +1,107 @@
+/* Plays a recording into a mirror world, as a connection would.
+ *
+ * A replay has no clock: the caller steps or seeks, at any speed. A recording that was cut short
+ * plays up to its last whole chunk, and a damaged chunk is passed over. Neither is an error;
+ * tw_replay_info tells of both. */
+#ifndef TICKWIRE_REPLAY_H
+#define TICKWIRE_REPLAY_H
+
+#include <tickwire/recorder.h>
+
+TW_BEGIN_API
+
+typedef struct tw_replay tw_replay;
+
+/* Gives the bytes of a recording. `read` returns how many it put in `out`, and is called again for
+ * the rest; 0 is the end. With a `size` of 0 it is a stream: each read goes on from the last, and
+ * the replay can only go forward. */
+typedef struct tw_source {
+    size_t (*read)(void *user, uint64_t offset, void *out, size_t size);
+    void *user;
+    uint64_t size;
+} tw_source;
+
+typedef struct tw_replay_desc {
+    /* Give one of these three. A path may name a pipe; the bytes are borrowed. */
+    const char *path;
+    const void *bytes;
+    size_t size;
+    tw_source source;
+
+    /* The mirror's schema; NULL selects the recording's own. Types, fields and enum values are
+     * matched by name, and a field that the recording lacks has its default. */
+    const tw_schema *schema;
+
+    /* What a recording may make the replay allocate; past it calls fail with TW_ERR_LIMIT.
+     * 0 selects 192 MiB. */
+    size_t memory_limit;
+    tw_allocator allocator;
+    /* Gets a warning for each thing that `schema` cannot carry over, and for each damaged part. */
+    tw_logger logger;
+    uint64_t reserved[8];
+} tw_replay_desc;
+
+typedef struct tw_replay_info {
+    const tw_schema *schema; /* the recording's own */
+    uint32_t format_version;
+    uint32_t tick_rate;
+    const tw_metadata *metadata;
+    uint32_t metadata_count;
+
+    /* Of a stream, these cover what has been read so far. */
+    uint64_t ticks; /* how many are recorded: a client's recording may skip some */
+    tw_tick first_tick, last_tick;
+    uint64_t size;  /* in bytes */
+    bool truncated; /* it was cut short, or is still being written */
+
+    uint32_t damaged;     /* the damaged parts met so far */
+    uint32_t not_carried; /* the types and fields that the mirror's schema has lost or changed */
+    uint64_t reserved[6];
+} tw_replay_info;
+
+/* The tick that the mirror shows. */
+typedef struct tw_replay_tick {
+    tw_tick tick;
+    bool complete; /* otherwise some entities may be from earlier ticks */
+    /* The mirror did not come here by a step within one world: drop what was derived from earlier
+     * ticks, such as interpolation and effects. */
+    bool jumped;
+
+    uint32_t world;    /* counts the changes of world, from 0 */
+    const void *level; /* that world's level data */
+    size_t level_size;
+
+    const tw_event *events; /* those stored with this tick; none after a seek */
+    uint32_t event_count;
+    uint64_t reserved[4];
+} tw_replay_tick;
+
+/* The mirror starts empty, before the first tick. What is no recording, or has a damaged or
+ * incomplete header, is TW_ERR_FORMAT; an unknown version of the format is TW_ERR_VERSION. */
+tw_result tw_replay_open(const tw_replay_desc *desc, tw_replay **out, tw_error *err);
+void tw_replay_close(tw_replay *replay);
+
+/* These two pointers last as long as the replay, and what they point to follows it. A game may add
+ * local components and entities to the mirror. */
+const tw_replay_info *tw_replay_get_info(const tw_replay *replay);
+tw_world *tw_replay_mirror(const tw_replay *replay);
+
+/* NULL before the first tick. Valid until the next step or seek. */
+const tw_replay_tick *tw_replay_current(const tw_replay *replay);
+
+/* Goes to the next recorded tick. At the end it returns TW_ERR_CLOSED and the mirror stays. */
+tw_result tw_replay_step(tw_replay *replay, tw_error *err);
+
+/* Goes to the last recorded tick at or before `tick`, or else to the first. The time that it takes
+ * does not grow with the recording. TW_ERR_CLOSED when there are no ticks; TW_ERR_ARGUMENT when a
+ * stream would have to go back. */
+tw_result tw_replay_seek(tw_replay *replay, tw_tick tick, tw_error *err);
+
+/* Calls `visit` for every event of the recording, in order, without decoding ticks or moving the
+ * mirror: for the marks on a timeline. An event is valid during the call. TW_ERR_ARGUMENT for a
+ * stream. */
+tw_result tw_replay_list_events(tw_replay *replay, void (*visit)(void *user, const tw_event *event),
+                                void *user, tw_error *err);
+
+TW_END_API
+#endif

@@ -1,0 +1,17 @@
+/* For a server, which has captured its world already and need not do so twice. */
+#ifndef TW_RECORDING_FRAMES_H
+#define TW_RECORDING_FRAMES_H
+
+#include "replication/frame.h"
+
+#include <tickwire/recorder.h>
+
+TW_BEGIN_API
+
+/* As tw_recorder_write for a complete tick. The recorder retains the frame for some seconds: its
+ * thread only reads it, and it is released in a later call on the caller's thread. So close the
+ * recorder before destroying what the frames come from. */
+tw_result tw_recorder_write_frame(tw_recorder *recorder, tw_frame *frame, tw_error *err);
+
+TW_END_API
+#endif
