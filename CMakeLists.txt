@@ -18,8 +18,8 @@ include(cmake/Targets.cmake)
 include(cmake/TickwireSchema.cmake OPTIONAL)
 
 # Layers point one way: proto <- common <- server, client.
-set(folders proto common/ecs common/settings common/replication common/recording common/transport
-            common/channel server client server/ops tools)
+set(folders proto common/ecs common/settings common/storage common/replication common/recording
+            common/transport common/channel server client server/ops tools)
 if(TICKWIRE_ARENA)
   list(APPEND folders proto/arena common/arena server/arena client/arena)
 endif()
@@ -31,7 +31,8 @@ if(TICKWIRE_BENCH)
   list(APPEND folders bench)
 endif()
 foreach(folder IN LISTS folders)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
+  if(present)
     add_subdirectory(${folder})
   endif()
 endforeach()

@@ -9,6 +9,7 @@ set_source_files_properties(src/base/version.c PROPERTIES
 target_compile_options(tickwire_proto PUBLIC -ffp-contract=off)
 target_compile_features(tickwire_proto PUBLIC c_std_11)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gen/CMakeLists.txt)
+file(GLOB present CONFIGURE_DEPENDS gen/CMakeLists.txt)
+if(present)
   add_subdirectory(gen)
 endif()
