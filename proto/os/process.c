@@ -34,6 +34,10 @@ uint32_t tw_stop_signals(void) {
     return atomic_load(&stop_signals);
 }
 
+bool tw_stderr_is_terminal(void) {
+    return isatty(STDERR_FILENO) == 1;
+}
+
 uint64_t tw_raise_descriptor_limit(uint64_t wanted) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);

@@ -27,6 +27,9 @@ void tw_catch_stop_signals(void);
 /* How many such signals have come. */
 uint32_t tw_stop_signals(void);
 
+/* Whether a person is likely to be watching standard error, for showing progress. */
+bool tw_stderr_is_terminal(void);
+
 /* Raises the process's limit on open files and sockets toward `wanted`, as far as it may, and
  * returns the limit now in force. */
 uint64_t tw_raise_descriptor_limit(uint64_t wanted);

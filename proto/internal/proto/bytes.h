@@ -40,6 +40,9 @@ uint64_t tw_take_uint(tw_cursor *cursor, size_t size);
 uint64_t tw_take_varint(tw_cursor *cursor);
 const uint8_t *tw_take_blob(tw_cursor *cursor, size_t *out_size);
 
+/* The CRC-32 of IEEE 802.3 and zlib. Start with 0, and pass the last result to go on. */
+uint32_t tw_crc32(uint32_t crc, const void *bytes, size_t size);
+
 static inline void tw_store_uint(uint8_t *to, uint64_t value, size_t size) {
     for (size_t i = 0; i < size; i++) to[i] = (uint8_t)(value >> (8 * i));
 }

@@ -42,6 +42,11 @@ TEST(a_cursor_stays_failed_after_an_overrun) {
     assert_int_equal(tw_take_uint(&cursor, 1), 0);
 }
 
+TEST(the_checksum_is_the_standard_one) {
+    assert_int_equal(tw_crc32(0, "123456789", 9), 0xCBF43926);
+    assert_int_equal(tw_crc32(tw_crc32(0, "1234", 4), "56789", 5), 0xCBF43926);
+}
+
 static tw_result grow_things(tw_allocator allocator, void *context) {
     (void)context;
     tw_buffer buffer = {.allocator = &allocator};
@@ -77,6 +82,7 @@ int main(void) {
         cmocka_unit_test(varints_of_every_length_come_back),
         cmocka_unit_test(a_varint_past_64_bits_or_cut_short_fails),
         cmocka_unit_test(a_cursor_stays_failed_after_an_overrun),
+        cmocka_unit_test(the_checksum_is_the_standard_one),
         cmocka_unit_test(growth_survives_failed_allocations),
         cmocka_unit_test(sizes_that_overflow_are_refused),
     };
