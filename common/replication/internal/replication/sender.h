@@ -1,0 +1,111 @@
+/* The server's half of replication: frames and views in, datagrams out.
+ *
+ * A *replicator* holds what all clients share: when each entity last changed, the tuned codes, and
+ * records that are encoded once for many. A *sender* holds one client's view and what it has
+ * acknowledged. An *outbox* is one thread's working memory. A tick goes:
+ *
+ *     tw_sender_read_ack      for each acknowledgement that came
+ *     tw_capture_world        commits the frame
+ *     tw_replicator_prepare
+ *     tw_sender_set_view      for each client whose view changed   } different senders may run on
+ *     tw_sender_write         for each client that is due          } different threads
+ *
+ * The datagrams do not depend on the threads or on the order of the senders. */
+#ifndef TW_REPLICATION_SENDER_H
+#define TW_REPLICATION_SENDER_H
+
+#include "replication/frame.h"
+#include "replication/wire.h"
+
+TW_BEGIN_API
+
+typedef struct tw_replicator tw_replicator;
+typedef struct tw_sender tw_sender;
+typedef struct tw_outbox tw_outbox;
+
+typedef struct tw_replicator_desc {
+    const tw_history *history; /* keeps at least `window` ticks */
+    uint32_t window;           /* up to TW_MAX_WINDOW; 0 selects TW_DEFAULT_WINDOW */
+    bool fixed_codes;          /* never tune: send everything in set 0 */
+    uint32_t tuning_interval;  /* ticks between code sets; 0 lets the tuner choose */
+    tw_jobs jobs;
+    tw_allocator allocator;
+} tw_replicator_desc;
+
+tw_result tw_replicator_create(const tw_replicator_desc *desc, tw_replicator **out, tw_error *err);
+/* Destroy its senders first. */
+void tw_replicator_destroy(tw_replicator *replicator);
+/* Makes the history's newest frame the one that senders write. After a failure, write nothing
+ * until a later call has succeeded. */
+tw_result tw_replicator_prepare(tw_replicator *replicator, tw_error *err);
+
+/* TW_ERR_LIMIT, naming it, when one component cannot fit a datagram of that size. */
+tw_result tw_check_datagram_size(const tw_layout *layout, size_t size, tw_error *err);
+
+typedef struct tw_sender_desc {
+    tw_replicator *replicator;
+    uint32_t datagram_size;     /* the most bytes in a datagram, checked as above */
+    uint32_t datagram_overhead; /* bytes that each one costs the budget besides */
+    uint32_t epoch;
+} tw_sender_desc;
+
+/* These two and tw_sender_restart run on the replicator's thread. */
+tw_result tw_sender_create(const tw_sender_desc *desc, tw_sender **out, tw_error *err);
+void tw_sender_destroy(tw_sender *sender);
+/* Starts over with an empty view, for a receiver that is restarted with the same epoch. Needed
+ * whenever the world is replaced or its tick goes back. Datagrams and acknowledgements from before
+ * have no effect; code sets stay. */
+void tw_sender_restart(tw_sender *sender, uint32_t epoch);
+
+enum {
+    TW_VIEW_OWNED = 1 << 0,    /* the client gets its owner-only data, and is told that it owns it */
+    TW_VIEW_PREDICTED = 1 << 1 /* never put off */
+};
+
+typedef struct tw_view_entry {
+    tw_entity entity;
+    uint16_t priority; /* gained for each snapshot that it waits; 0 counts as 1 */
+    uint16_t flags;
+} tw_view_entry;
+
+/* The view holds until it is set again. Indices ascend strictly. An id that the frame does not
+ * hold counts as absent, so a view may be some ticks old, but its owned bits must be current. */
+tw_result tw_sender_set_view(tw_sender *sender, const tw_view_entry *view, uint32_t count,
+                             tw_error *err);
+/* Whether the id is in the view. */
+bool tw_sender_sees(const tw_sender *sender, tw_entity entity);
+
+#define TW_NO_BYTE_LIMIT UINT32_MAX
+
+/* Fills the outbox with the snapshot of the prepared frame. Call it at most once a frame, and less
+ * often for a lower send rate. `allowance` is the bytes earned since the last call, paid into a
+ * token bucket; while that is overdrawn, or nothing is being acknowledged, there may be no datagram.
+ * Fails only for memory, and can be called again on a later frame. */
+tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_outbox *outbox, tw_error *err);
+
+/* TW_ERR_FORMAT when it is malformed. Old and repeated ones are harmless. */
+tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t size, tw_error *err);
+
+typedef struct tw_sender_stats {
+    uint64_t snapshots, datagrams, bytes; /* bytes include code sets, but no overhead */
+    uint64_t datagrams_acked;
+    uint64_t datagrams_lost; /* not acknowledged, though one 3 snapshots later was */
+    uint64_t records;
+    uint64_t put_off;  /* for each snapshot, the entities that had to wait */
+    uint64_t withheld; /* likewise, those too large for a datagram */
+    tw_entity last_withheld;
+    uint32_t visible; /* entities in the view, at the last snapshot */
+} tw_sender_stats;
+
+const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender);
+
+tw_result tw_outbox_create(const tw_allocator *allocator, tw_outbox **out, tw_error *err);
+void tw_outbox_destroy(tw_outbox *outbox);
+/* What the last tw_sender_write left, valid until the next. */
+uint32_t tw_outbox_count(const tw_outbox *outbox);
+const uint8_t *tw_outbox_datagram(const tw_outbox *outbox, uint32_t number, size_t *out_size);
+/* Now and then, a code set, which must reach tw_receiver_read_codes reliably; otherwise NULL. */
+const uint8_t *tw_outbox_codes(const tw_outbox *outbox, size_t *out_size);
+
+TW_END_API
+#endif
