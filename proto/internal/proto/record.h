@@ -1,0 +1,66 @@
+/* Steps and records, of which snapshots and recordings are made. docs/codec.md has their bits.
+ *
+ * A *step* says "skip so many entities, then do this to the next". After an update or a spawn comes
+ * a *record*: the entity's row, written against one that the reader has. Nothing here keeps state
+ * or allocates, so a record's bits follow from its tw_record and the code set alone. */
+#ifndef TW_PROTO_RECORD_H
+#define TW_PROTO_RECORD_H
+
+#include <proto/bits.h>
+#include <proto/codes.h>
+
+TW_BEGIN_API
+
+typedef enum tw_op {
+    TW_OP_END,
+    TW_OP_UPDATE,      /* against the snapshot's baseline; owned if it was owned there */
+    TW_OP_UPDATE_FROM, /* the same, against the baseline that is `age` ticks old */
+    TW_OP_SPAWN,       /* needs no baseline, so it also serves for a change of owner */
+    TW_OP_SPAWN_OWNED,
+    TW_OP_DESTROY,
+    TW_OP_LEAVE, /* it lives on, out of view */
+    TW_OP_COUNT
+} tw_op;
+
+typedef struct tw_record_step {
+    tw_op op;
+    uint32_t skip; /* at most TW_LOCAL_INDEX; 0 is usual with TW_OP_END */
+    uint32_t age;  /* of TW_OP_UPDATE_FROM only; at most TW_MAX_AGE */
+} tw_record_step;
+
+enum { TW_MAX_AGE = 65534, TW_STEP_MAX_BITS = 80 };
+
+void tw_step_write(tw_bit_writer *writer, const tw_codes *codes, tw_record_step step);
+/* On failure, marks the reader and returns TW_OP_END. */
+tw_record_step tw_step_read(tw_bit_reader *reader, const tw_codes *codes);
+
+typedef struct tw_record {
+    const uint32_t *row; /* what is written; unused in reading */
+    /* Of an update: the baseline, of the same generation and with the same `owned`. Of a spawn: any
+     * row that both ends have and that this one may resemble, such as the spawn before, or NULL. */
+    const uint32_t *base;
+    uint32_t age; /* of an update: the ticks from `base` to `row`, at most TW_MAX_AGE */
+    bool spawn;
+    /* Unless it is set, the owner-only lanes of `row` and `base` have no effect on the bits, and
+     * are read as their defaults. Those of a spawn's `base` never have any. */
+    bool owned;
+} tw_record;
+
+void tw_record_write(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record);
+/* Fills `row`, which has room for the layout's max_row_words, and returns its words. Every lane is
+ * within its range. On failure, marks the reader and returns 0. */
+uint32_t tw_record_read(tw_bit_reader *reader, const tw_codes *codes, const tw_record *record,
+                        uint32_t *row);
+
+/* The most that a record takes in any set, given the sum of its parts' raw_bits. */
+size_t tw_record_max_bits(const tw_layout *layout, size_t raw_bits);
+
+/* One part with no code set, each lane in its own number of bits: for inputs and events. */
+void tw_part_write(tw_bit_writer *writer, const tw_layout *layout, const tw_part *part,
+                   const uint32_t *lanes);
+/* False, with the reader marked, when the bits run out or a lane is above its range. */
+bool tw_part_read(tw_bit_reader *reader, const tw_layout *layout, const tw_part *part,
+                  uint32_t *lanes);
+
+TW_END_API
+#endif
