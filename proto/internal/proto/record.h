@@ -12,9 +12,8 @@
 TW_BEGIN_API
 
 typedef enum tw_op {
-    TW_OP_END,
     TW_OP_UPDATE,      /* against the snapshot's baseline; owned if it was owned there */
-    TW_OP_UPDATE_FROM, /* the same, against the baseline that is `age` ticks old */
+    TW_OP_UPDATE_FROM, /* the same, against another baseline, which the caller names */
     TW_OP_SPAWN,       /* needs no baseline, so it also serves for a change of owner */
     TW_OP_SPAWN_OWNED,
     TW_OP_DESTROY,
@@ -24,14 +23,13 @@ typedef enum tw_op {
 
 typedef struct tw_record_step {
     tw_op op;
-    uint32_t skip; /* at most TW_LOCAL_INDEX; 0 is usual with TW_OP_END */
-    uint32_t age;  /* of TW_OP_UPDATE_FROM only; at most TW_MAX_AGE */
+    uint32_t skip; /* below TW_LOCAL_INDEX */
 } tw_record_step;
 
-enum { TW_MAX_AGE = 65534, TW_STEP_MAX_BITS = 80 };
+enum { TW_STEP_MAX_BITS = 48 };
 
 void tw_step_write(tw_bit_writer *writer, const tw_codes *codes, tw_record_step step);
-/* On failure, marks the reader and returns TW_OP_END. */
+/* On failure, marks the reader; the step is valid all the same. */
 tw_record_step tw_step_read(tw_bit_reader *reader, const tw_codes *codes);
 
 typedef struct tw_record {
@@ -39,10 +37,11 @@ typedef struct tw_record {
     /* Of an update: the baseline, of the same generation and with the same `owned`. Of a spawn: any
      * row that both ends have and that this one may resemble, such as the spawn before, or NULL. */
     const uint32_t *base;
-    uint32_t age; /* of an update: the ticks from `base` to `row`, at most TW_MAX_AGE */
+    uint32_t age; /* of an update: the ticks from `base` to `row` */
     bool spawn;
     /* Unless it is set, the owner-only lanes of `row` and `base` have no effect on the bits, and
-     * are read as their defaults. Those of a spawn's `base` never have any. */
+     * are read as their defaults; an owner-only component is read as absent. Those of a spawn's
+     * `base` never have any effect. */
     bool owned;
 } tw_record;
 
