@@ -25,6 +25,16 @@ bool tw_reserve(const tw_allocator *allocator, void *items, uint32_t *capacity, 
 char *tw_text_copy(const tw_allocator *allocator, const char *text);
 void tw_text_free(const tw_allocator *allocator, char *text);
 
+/* Bounds what outside input can make an object hold. For one thread at a time. */
+typedef struct tw_quota {
+    tw_allocator inner;
+    size_t limit, used;
+    bool exceeded; /* an allocation has failed because of the limit */
+} tw_quota;
+
+/* The quota must stay where it is while the allocator is in use. */
+tw_allocator tw_quota_allocator(tw_quota *quota);
+
 /* Says so in `err`, and returns TW_ERR_MEMORY. */
 static inline tw_result tw_no_memory(tw_error *err) {
     tw_fail(err, TW_ERR_MEMORY, "out of memory");

@@ -67,3 +67,24 @@ char *tw_text_copy(const tw_allocator *allocator, const char *text) {
 void tw_text_free(const tw_allocator *allocator, char *text) {
     if (text) tw_free(allocator, text, strlen(text) + 1, 1);
 }
+
+static void *allocate_within(void *user, size_t size, size_t align) {
+    tw_quota *quota = user;
+    if (quota->used > quota->limit || size > quota->limit - quota->used) {
+        quota->exceeded = true;
+        return NULL;
+    }
+    void *memory = tw_alloc_aligned(&quota->inner, size, align);
+    if (memory) quota->used += size;
+    return memory;
+}
+
+static void release_within(void *user, void *memory, size_t size) {
+    tw_quota *quota = user;
+    quota->used -= size;
+    tw_free(&quota->inner, memory, 1, size);
+}
+
+tw_allocator tw_quota_allocator(tw_quota *quota) {
+    return (tw_allocator){.allocate = allocate_within, .release = release_within, .user = quota};
+}

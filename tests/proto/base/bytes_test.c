@@ -76,6 +76,19 @@ TEST(sizes_that_overflow_are_refused) {
     assert_true(buffer.failed);
 }
 
+TEST(a_quota_refuses_past_its_limit_until_memory_is_freed) {
+    tw_quota quota = {.limit = 100};
+    tw_allocator allocator = tw_quota_allocator(&quota);
+    void *first = tw_alloc(&allocator, 60, 1);
+    assert_null(tw_alloc(&allocator, 41, 1));
+    assert_true(quota.exceeded);
+
+    tw_free(&allocator, first, 60, 1);
+    void *second = tw_alloc(&allocator, 100, 1);
+    assert_non_null(second);
+    tw_free(&allocator, second, 100, 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integers_are_little_endian_and_varints_go_low_bits_first),
@@ -83,6 +96,7 @@ int main(void) {
         cmocka_unit_test(a_varint_past_64_bits_or_cut_short_fails),
         cmocka_unit_test(a_cursor_stays_failed_after_an_overrun),
         cmocka_unit_test(the_checksum_is_the_standard_one),
+        cmocka_unit_test(a_quota_refuses_past_its_limit_until_memory_is_freed),
         cmocka_unit_test(growth_survives_failed_allocations),
         cmocka_unit_test(sizes_that_overflow_are_refused),
     };
