@@ -10,6 +10,9 @@ TW_BEGIN_API
 
 /* Since 1970, in UTC. It can step back. */
 uint64_t tw_wall_clock_ms(void);
+enum { TW_DATE_SIZE = 32 };
+/* Writes such a time as 2030-01-31T23:59:59.000Z. */
+void tw_format_date(uint64_t wall_clock_ms, char out[TW_DATE_SIZE]);
 /* Processor time that the calling thread has used. */
 uint64_t tw_thread_cpu_ns(void);
 
