@@ -1,0 +1,163 @@
+/* Sealed connections over transports. An endpoint is a server's (it listens, on any number of
+ * transports) or a client's (it dials one server). Either is driven in rounds:
+ *
+ *     tw_endpoint_update(endpoint, now_ns);
+ *     while (tw_endpoint_poll(endpoint, &event)) ...      receive and open
+ *     tw_connection_send...(connection, ...);             at any time
+ *     tw_endpoint_flush(endpoint);                        hand it all to the network
+ *
+ * A listener's connection gives HELLO, then data once it is admitted, then ENDED. One that fails
+ * before HELLO is only counted and logged. A dialer's gives ADMITTED, data and ENDED, or ENDED
+ * alone. Sending never fails at the call: a connection that cannot go on ends with a reason. */
+#ifndef TW_CHANNEL_CHANNEL_H
+#define TW_CHANNEL_CHANNEL_H
+
+#include <tickwire/admission.h>
+#include <tickwire/transport.h>
+
+TW_BEGIN_API
+
+enum {
+    TW_MAX_HELLO_BYTES = 1024,
+    TW_SEAL_HEAD = 3, /* bytes before a sealed datagram's payload */
+    TW_SEAL_OVERHEAD = TW_SEAL_HEAD + 16,
+    TW_REASON_COUNT = TW_REASON_MEMORY + 1
+};
+
+typedef struct tw_endpoint tw_endpoint;
+/* Lasts until the poll after the one that gave its ENDED. */
+typedef struct tw_connection tw_connection;
+
+typedef struct tw_listen_desc {
+    tw_admission admission;
+    tw_limits limits;
+    uint32_t max_clients; /* only sizes `max_pending`: the caller decides when it is full */
+    tw_allocator allocator;
+    tw_logger logger; /* refusals and drops, at a bounded rate */
+} tw_listen_desc;
+
+typedef struct tw_dial_desc {
+    tw_transport *transport;
+    tw_credentials credentials;
+    const void *hello; /* copied; the server gets it sealed, after the pin is checked */
+    size_t hello_size;
+    uint32_t max_message_bytes;  /* from the server; 0 selects 64 MiB */
+    uint32_t connect_timeout_ms; /* for a first answer; 0 selects 5,000 */
+    uint32_t idle_timeout_ms;    /* 0 selects 10,000 */
+    tw_allocator allocator;
+} tw_dial_desc;
+
+/* Both fail with TW_ERR_FORMAT for a malformed key or token. */
+tw_result tw_endpoint_listen(const tw_listen_desc *desc, tw_endpoint **out, tw_error *err);
+tw_result tw_endpoint_dial(const tw_dial_desc *desc, tw_endpoint **out, tw_error *err);
+/* Gives a listener a transport, which it borrows. */
+tw_result tw_endpoint_add(tw_endpoint *listener, tw_transport *transport, tw_error *err);
+/* Tells every peer (SHUTDOWN or LEFT, unless it was closed with another reason) without waiting.
+ * For that to survive loss, close first and go on with rounds until tw_endpoint_idle. */
+void tw_endpoint_destroy(tw_endpoint *endpoint);
+/* No connection is left, and every peer has had its reason or has been given up on. */
+bool tw_endpoint_idle(const tw_endpoint *endpoint);
+
+typedef enum tw_channel_event_kind {
+    TW_CHANNEL_HELLO,    /* its credentials are good: admit it, or close it with a reason */
+    TW_CHANNEL_ADMITTED, /* the dialer may now send */
+    TW_CHANNEL_DATAGRAM, /* genuine and never a repeat, but in any order */
+    TW_CHANNEL_MESSAGE,  /* whole, once and in order */
+    TW_CHANNEL_ENDED     /* always comes, also after the caller's own close */
+} tw_channel_event_kind;
+
+typedef struct tw_channel_event {
+    tw_channel_event_kind kind;
+    tw_connection *connection;
+    const uint8_t *data; /* the hello, datagram or message, until the next poll */
+    size_t size;
+    const tw_ending *ending; /* when ENDED */
+} tw_channel_event;
+
+/* A gap between rounds counts as at most a second toward timeouts, so that an end which stalls
+ * does not blame its peer. */
+void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns);
+bool tw_endpoint_poll(tw_endpoint *endpoint, tw_channel_event *out);
+void tw_endpoint_flush(tw_endpoint *endpoint);
+
+/* A listener's own public key; for a dialer the server's, or "" until it is known. */
+const char *tw_endpoint_server_key(const tw_endpoint *endpoint);
+
+/* A ban ends the matching connections and refuses new ones until it is lifted. A player is known
+ * here only by a token. Banning twice, or lifting no ban, does nothing. */
+tw_result tw_endpoint_ban_address(tw_endpoint *listener, const char *address, tw_error *err);
+tw_result tw_endpoint_ban_player(tw_endpoint *listener, tw_player player, tw_error *err);
+void tw_endpoint_unban_address(tw_endpoint *listener, const char *address);
+void tw_endpoint_unban_player(tw_endpoint *listener, tw_player player);
+bool tw_endpoint_player_banned(const tw_endpoint *listener, tw_player player);
+
+/* Bytes are counted as the transport carries them: sealed. */
+typedef struct tw_traffic {
+    uint64_t packets_sent, packets_received;
+    uint64_t bytes_sent, bytes_received;
+    uint64_t packets_rejected; /* datagrams that were altered, repeated or too old */
+} tw_traffic;
+
+typedef struct tw_endpoint_stats {
+    tw_traffic traffic;
+    uint32_t pending, admitted; /* connections now */
+    uint64_t handshakes;
+    uint64_t endings[TW_REASON_COUNT]; /* refusals included */
+} tw_endpoint_stats;
+
+tw_endpoint_stats tw_endpoint_get_stats(const tw_endpoint *endpoint);
+
+/* ---- A connection ---- */
+
+typedef struct tw_connection_info {
+    char address[64];
+    bool local;
+    bool spectator;
+    tw_player player;      /* from its token, or 0 */
+    uint32_t max_datagram; /* the largest payload, after room for sealing */
+    void *user;            /* as given to tw_connection_admit */
+} tw_connection_info;
+
+typedef struct tw_connection_stats {
+    tw_traffic traffic;
+    uint64_t round_trip_ns, jitter_ns; /* smoothed, from sealed pings four times a second */
+    float loss_in, loss_out;           /* of recent datagrams, from 0 to 1 */
+    uint64_t queued_bytes;             /* reliable bytes not yet handed to the transport */
+    uint64_t arriving_bytes;           /* of a message that is still coming in */
+} tw_connection_stats;
+
+const tw_connection_info *tw_connection_get_info(const tw_connection *connection);
+tw_connection_stats tw_connection_get_stats(const tw_connection *connection);
+
+void tw_connection_admit(tw_connection *connection, void *user);
+/* Refuses or ends it. Queued messages get two seconds to go first; nothing more is received.
+ * `message` may be NULL for the reason's usual one. Only the first close counts. */
+void tw_connection_close(tw_connection *connection, tw_reason reason, const char *message);
+/* While it loads, the peer may be silent for `loading_timeout_ms`. */
+void tw_connection_set_loading(tw_connection *connection, bool loading);
+
+/* Queues a copy of a reliable message, of any size that the queue has room for. A worker thread
+ * may call it, as it may tw_connection_seal. */
+void tw_connection_send_message(tw_connection *connection, const void *data, size_t size);
+
+/* A long message that many connections send without a copy each, and which does not count toward
+ * `max_queued_bytes`: a level, or a schema. It is freed when its maker and every queue have
+ * released it. The allocator is copied. NULL when out of memory. */
+typedef struct tw_parcel tw_parcel;
+tw_parcel *tw_parcel_create(const tw_allocator *allocator, const void *data, size_t size);
+void tw_parcel_release(tw_parcel *parcel);
+void tw_connection_send_parcel(tw_connection *connection, tw_parcel *parcel);
+
+/* Seals and sends at most `max_datagram` bytes. */
+void tw_connection_send_datagram(tw_connection *connection, const void *data, size_t size);
+
+/* The same in two steps, with no copy. `packet` has room for size + TW_SEAL_OVERHEAD bytes, and
+ * holds the payload at TW_SEAL_HEAD. It is sealed in place, and its new size returned.
+ *
+ * Between the endpoint's own calls, any thread may seal, one at a time for each connection. The
+ * endpoint's thread then sends the packets, best in the order in which they were sealed. */
+size_t tw_connection_seal(tw_connection *connection, uint8_t *packet, size_t size);
+void tw_connection_send_sealed(tw_connection *connection, const uint8_t *packet, size_t size);
+
+TW_END_API
+#endif
