@@ -1,0 +1,66 @@
+/* Events: things that happen in a tick, for later systems and for clients.
+ *
+ * An event stays in the world until the next tick begins. One that is emitted between two ticks
+ * belongs to the second, so all of that tick's systems see it. */
+#ifndef TICKWIRE_EVENT_H
+#define TICKWIRE_EVENT_H
+
+#include <tickwire/world.h>
+
+TW_BEGIN_API
+
+typedef enum tw_reach {
+    TW_REACH_LOCAL,    /* this world's systems alone */
+    TW_REACH_EVERYONE, /* and every client */
+    TW_REACH_PLAYER,   /* and `player` */
+    TW_REACH_VIEWERS   /* and the clients that see either of `entities` */
+} tw_reach;
+
+/* Whom a server sends an event to. Zeroed, it is nobody. */
+typedef struct tw_audience {
+    tw_reach reach;
+    tw_player player;
+    tw_entity entities[2];
+} tw_audience;
+
+static inline tw_audience tw_to_systems(void) {
+    tw_audience to = {TW_REACH_LOCAL, 0, {0, 0}};
+    return to;
+}
+
+static inline tw_audience tw_to_everyone(void) {
+    tw_audience to = {TW_REACH_EVERYONE, 0, {0, 0}};
+    return to;
+}
+
+static inline tw_audience tw_to_player(tw_player player) {
+    tw_audience to = {TW_REACH_PLAYER, player, {0, 0}};
+    return to;
+}
+
+/* `other` may be 0. */
+static inline tw_audience tw_to_viewers(tw_entity entity, tw_entity other) {
+    tw_audience to = {TW_REACH_VIEWERS, 0, {entity, other}};
+    return to;
+}
+
+typedef struct tw_event {
+    tw_type_id type;
+    const void *value; /* a struct of that type */
+    tw_tick tick;
+    tw_player sender; /* the client that sent it, or 0 */
+    tw_audience audience;
+    uint64_t reserved[2];
+} tw_event;
+
+/* Copies `value`; NULL is the defaults. TW_ERR_ARGUMENT when `type` is no event of the schema. */
+tw_result tw_event_emit(tw_world *world, tw_type_id type, const void *value, tw_audience to);
+/* The same for an event from elsewhere, which keeps its sender and, unless that is 0, its tick. */
+tw_result tw_event_post(tw_world *world, const tw_event *event);
+
+/* Reads the events of one type, or of any for 0, in the order of emission. `*cursor` starts at 0.
+ * The value is good until the next tick begins, even if more events are emitted. */
+bool tw_event_next(const tw_world *world, tw_type_id type, uint32_t *cursor, tw_event *out);
+
+TW_END_API
+#endif

@@ -1,0 +1,40 @@
+/* The roster: who is playing, and each one's input for this tick.
+ *
+ * A server keeps it; so does a game with no network, or a test, with the calls at the end. Joins
+ * and leaves made between two ticks show throughout the second. */
+#ifndef TICKWIRE_PLAYER_H
+#define TICKWIRE_PLAYER_H
+
+#include <tickwire/world.h>
+
+TW_BEGIN_API
+
+typedef struct tw_player_info {
+    tw_player id;
+    char name[TW_NAME_SIZE];
+    bool joined; /* this is its first tick */
+    bool left;   /* this is its last; both may be set */
+    bool away;   /* its connection is lost, and it may yet come back */
+    uint64_t reserved[4];
+} tw_player_info;
+
+/* Players come in the order of their ids. A pointer is NULL when there is no such player, and is
+ * otherwise good until one is added or the next tick begins. */
+uint32_t tw_player_count(const tw_world *world);
+const tw_player_info *tw_player_at(const tw_world *world, uint32_t place);
+const tw_player_info *tw_player_find(const tw_world *world, tw_player player);
+/* NULL too while the player has no input of this type. */
+const void *tw_player_input(const tw_world *world, tw_player player, tw_type_id input);
+
+/* A longer name is cut at a whole character; NULL is "". TW_ERR_EXISTS for a player who is there
+ * and not leaving. Adding one whose leave no tick has seen yet takes the leave back. */
+tw_result tw_player_add(tw_world *world, tw_player player, const char *name);
+/* Its entities stay: what becomes of them is the game's rule. */
+tw_result tw_player_remove(tw_world *world, tw_player player);
+tw_result tw_player_set_away(tw_world *world, tw_player player, bool away);
+/* Copies `value`, which holds until it is replaced. NULL leaves the player with none. */
+tw_result tw_player_set_input(tw_world *world, tw_player player, tw_type_id input,
+                              const void *value);
+
+TW_END_API
+#endif

@@ -1,0 +1,131 @@
+/* Queries: the entities that have some components and lack others, in the order of their indices.
+ *
+ *     tw_query q = tw_query_begin(world, &(tw_query_desc){.all = {GAME_BODY}});
+ *     while (tw_query_next(&q)) game_body_of(&q)->y -= 1;
+ *
+ * A query owns no memory, and may be abandoned anywhere. Step it with one of tw_query_next,
+ * tw_query_next_run and tw_query_next_block throughout. The world may change between steps: what
+ * has ceased to match is skipped, and what has come to match further on may be visited. */
+#ifndef TICKWIRE_QUERY_H
+#define TICKWIRE_QUERY_H
+
+#include <tickwire/world.h>
+
+TW_BEGIN_API
+
+enum { TW_QUERY_TERMS = 8 };
+
+/* Each list ends at its first 0. A zeroed descriptor matches every active entity, and one that
+ * requires an unknown component or field matches none. */
+typedef struct tw_query_desc {
+    tw_type_id all[TW_QUERY_TERMS];
+    tw_type_id none[TW_QUERY_TERMS];
+    tw_type_id optional[TW_QUERY_TERMS];
+    /* A join through a reference: only entities whose `component` names, in `field`, an active
+     * entity that has `all`. */
+    struct {
+        tw_type_id component;
+        const char *field;
+        tw_type_id all[TW_QUERY_TERMS];
+    } via;
+    tw_player owner; /* only this player's entities */
+    bool inactive;   /* inactive entities too */
+    uint64_t reserved[4];
+} tw_query_desc;
+
+typedef struct tw_query {
+    tw_entity entity; /* the current one, or the first of a run */
+    uint32_t count;   /* entities in the current run */
+    uint64_t rows;    /* the current block's matches; see tw_query_next_block */
+
+    /* The rest is private, and here so that a step compiles to a few instructions. */
+    uint32_t row, first_index, next_index, end_index;
+    uint64_t pending; /* matches of the block that are still to come */
+    const uint32_t *generations;
+    const uint64_t *changes;
+    uint64_t changes_seen;
+    const tw_world *world;
+    const tw_field *reference;
+    uint64_t candidates; /* blocks of the region that are still to come */
+    uint32_t region, required_count, column_count;
+    struct tw_query_column {
+        tw_type_id id;
+        uint32_t size;
+        uint64_t present;
+        unsigned char *values;
+    } columns[2 * TW_QUERY_TERMS];
+    tw_query_desc desc;
+    uint64_t reserved[4];
+} tw_query;
+
+tw_query tw_query_begin(const tw_world *world, const tw_query_desc *desc);
+/* How many entities match. */
+uint32_t tw_query_count(const tw_world *world, const tw_query_desc *desc);
+
+/* Steps to the next `count` matches with consecutive indices. tw_query_get then gives arrays, which
+ * a compiler can vectorise a loop over; an optional one is there for the whole run or NULL. This is
+ * the fastest way where nearly all entities of a kind match. */
+bool tw_query_next_run(tw_query *query);
+
+/* Steps to the next block of up to 64 entities. tw_query_get then gives arrays, and `rows` has a
+ * bit for each element that matches; an optional array is there for all of those or NULL. This is
+ * the fastest way where matches are scattered:
+ *
+ *     for (uint64_t rows = q.rows; rows;) bodies[tw_pop_row(&rows)].y -= 1; */
+bool tw_query_next_block(tw_query *query);
+
+/* The entity at an element of the current run or block. */
+tw_entity tw_query_entity(const tw_query *query, uint32_t row);
+/* The entity that the current one names through `via`. */
+tw_entity tw_query_target(const tw_query *query);
+
+/* Clears the lowest set bit of `rows`, which is not 0, and returns its place. */
+static inline uint32_t tw_pop_row(uint64_t *rows) {
+#ifdef __GNUC__
+    uint32_t row = (uint32_t)__builtin_ctzll(*rows);
+#else
+    uint32_t row = 0;
+    while (!(*rows >> row & 1)) row++;
+#endif
+    *rows &= *rows - 1;
+    return row;
+}
+
+/* The part of tw_query_next that is not inline. */
+bool tw_query_refill(tw_query *query);
+
+/* Steps to the next entity. */
+static inline bool tw_query_next(tw_query *query) {
+    bool ready = query->pending && *query->changes == query->changes_seen;
+    if (!ready && !tw_query_refill(query)) return false;
+
+    query->row = tw_pop_row(&query->pending);
+    query->entity = tw_entity_make(query->first_index + query->row, query->generations[query->row]);
+    return true;
+}
+
+/* The current entity's component, or NULL. By run or by block, it must be in `all` or `optional`. */
+static inline void *tw_query_get(const tw_query *query, tw_type_id component) {
+    for (uint32_t i = 0; i < query->column_count; i++) {
+        const struct tw_query_column *column = &query->columns[i];
+        if (column->id != component) continue;
+        if (!(column->present >> query->row & 1)) return NULL;
+        return column->values + (size_t)query->row * column->size;
+    }
+    return query->rows ? NULL : tw_get(query->world, query->entity, component);
+}
+
+/* The active entities that have exactly one set of components. Valid during the call. */
+typedef struct tw_archetype {
+    const tw_type_id *components;
+    const tw_entity *entities;
+    uint32_t component_count, entity_count;
+    uint64_t reserved[2];
+} tw_archetype;
+
+/* Calls `visit` for each set of components that occurs. Fails only with TW_ERR_MEMORY. */
+tw_result tw_world_archetypes(const tw_world *world,
+                              void (*visit)(void *user, const tw_archetype *archetype), void *user);
+
+TW_END_API
+#endif

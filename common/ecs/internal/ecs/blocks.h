@@ -1,0 +1,48 @@
+/* A world read 64 indices at a time, for capturing it. */
+#ifndef TW_ECS_BLOCKS_H
+#define TW_ECS_BLOCKS_H
+
+#include <tickwire/world.h>
+
+TW_BEGIN_API
+
+enum { TW_BLOCK_ROWS = 64 };
+
+/* What belongs to an entity itself is kept in columns too. Each is present only while not zero. */
+typedef enum tw_trait {
+    TW_TRAIT_OWNER,    /* tw_player */
+    TW_TRAIT_PARENT,   /* tw_entity */
+    TW_TRAIT_TELEPORTS /* uint8_t */
+} tw_trait;
+
+/* Good until the world next changes. */
+typedef struct tw_block_view {
+    uint32_t number;             /* its first index, over 64 */
+    uint32_t slot;               /* private */
+    uint64_t active;             /* a bit for each active entity; never 0 */
+    const uint32_t *generations; /* 64 of them */
+} tw_block_view;
+
+typedef struct tw_column {
+    uint64_t present; /* within the block's `active` */
+    /* 64 values; NULL for a tag, or when none is present. An absent row holds arbitrary bytes, which
+     * stay the same while the block rests. */
+    const void *values;
+} tw_column;
+
+/* Finds the first block, from number `from` on, that has an active entity. */
+bool tw_block_find(const tw_world *world, uint32_t from, tw_block_view *out);
+
+/* An ordinary world lends its own memory. A mirror's values are not side by side, so they are
+ * gathered in `scratch`, which has room for 64 and is aligned for them. */
+tw_column tw_block_column(const tw_world *world, const tw_block_view *block, tw_type_id component,
+                          void *scratch);
+tw_column tw_block_trait(const tw_world *world, const tw_block_view *block, tw_trait trait,
+                         void *scratch);
+
+/* Rises whenever an entity or a component comes or goes, or a trait is set. While it stands still,
+ * only components' values can have changed, and an ordinary world's columns are where they were. */
+uint64_t tw_world_changes(const tw_world *world);
+
+TW_END_API
+#endif
