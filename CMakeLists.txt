@@ -15,6 +15,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
+include(cmake/TickwireEmbed.cmake)
 include(cmake/TickwireSchema.cmake OPTIONAL)
 
 # Layers point one way: proto <- common <- server, client.
