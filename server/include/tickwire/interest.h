@@ -1,0 +1,73 @@
+/* Which entities each player is sent. Its owner always sees an entity, and a spectator sees all.
+ * For the others, unless tw_server_set_visibility says otherwise, an entity is seen:
+ *
+ *  1. with the target of its `visible_with` reference, or else with its parent;
+ *  2. within the radius of the player's viewpoint, if it has a position;
+ *  3. by nobody, if it has a `visible_with` reference that is null;
+ *  4. by everybody. */
+#ifndef TICKWIRE_INTEREST_H
+#define TICKWIRE_INTEREST_H
+
+#include <tickwire/ecs.h>
+
+TW_BEGIN_API
+
+typedef struct tw_server tw_server;
+
+typedef struct tw_interest {
+    float radius; /* 0 is any distance */
+    /* How much further an entity must go to leave the view again; 0 selects a tenth of the radius. */
+    float margin;
+    /* Movement across the edge is noticed within this many ticks; 0 selects a tenth of a second.
+     * Any other change, a teleport too, is noticed in its own tick. */
+    uint32_t refresh_ticks;
+
+    /* The game's own rule, asked each tick about each entity that a player would see but does not
+     * own. Returns the priority to send it with, or 0 to hide it and what is seen with it. It runs
+     * on the server's jobs, and only reads. May be NULL. */
+    uint16_t (*rule)(void *game, const tw_world *world, tw_player player, tw_entity entity,
+                     uint16_t priority);
+    uint64_t reserved[4];
+} tw_interest;
+
+typedef enum tw_seen {
+    TW_SEEN_BY_DEFAULT,
+    TW_SEEN_ALWAYS,
+    TW_SEEN_NEARBY, /* by its own position, whatever it references */
+    TW_SEEN_BY_OWNER,
+    TW_SEEN_WITH /* by those who see `with` */
+} tw_seen;
+
+typedef struct tw_visibility {
+    tw_seen seen;
+    tw_entity with;
+    uint32_t group; /* a room or a team: only its members see it, and only if `seen` lets them */
+    /* Under a budget, what it gains for each snapshot that it waits; 0 selects 1. An entity that a
+     * player owns and that has a `predicted` field never waits. */
+    uint16_t priority;
+    uint64_t reserved[2];
+} tw_visibility;
+
+/* All of these take effect in the present tick, and fail with TW_ERR_NOT_FOUND for an unknown
+ * entity or player. */
+
+/* Holds for the entity's life. NULL restores the default. */
+tw_result tw_server_set_visibility(tw_server *server, tw_entity entity,
+                                   const tw_visibility *visibility, tw_error *err);
+
+/* The entity whose position a player sees from. While it has none, that is the first entity with a
+ * position that the player came to own, and failing that, wherever it last was. */
+tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity entity,
+                                  tw_error *err);
+
+enum { TW_MAX_GROUPS = 16 };
+
+/* Replaces the groups that a player is in. More than TW_MAX_GROUPS is TW_ERR_LIMIT. */
+tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32_t *groups,
+                               uint32_t count, tw_error *err);
+
+/* Whether the entity was in the player's view when the last tick ended. */
+bool tw_server_sees(const tw_server *server, tw_player player, tw_entity entity);
+
+TW_END_API
+#endif

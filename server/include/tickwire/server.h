@@ -1,0 +1,136 @@
+/* A server runs a world, and keeps a mirror of it in each client.
+ *
+ *     tw_server_create(&(tw_server_desc){.world = world, .schedule = systems}, &server, &err);
+ *     tw_server_listen(server, transport, &err);
+ *     for (;;) tw_server_tick(server, tw_now_ns(), &err);     once for each step of the clock
+ *
+ * Systems need no server: they find players, inputs and clients' messages in the world, and the
+ * events that they emit are sent. They may call the functions that take a player or an entity.
+ * A client that misbehaves, or that memory is short for, is dropped; no call fails for it. */
+#ifndef TICKWIRE_SERVER_H
+#define TICKWIRE_SERVER_H
+
+#include <tickwire/admission.h>
+#include <tickwire/ecs.h>
+#include <tickwire/interest.h>
+#include <tickwire/recorder.h>
+#include <tickwire/server_stats.h>
+#include <tickwire/transport.h>
+
+TW_BEGIN_API
+
+/* A client whose credentials are good, for which there is room. */
+typedef struct tw_applicant {
+    tw_player player; /* the id that it would have */
+    const char *name; /* its own choice: up to 63 bytes of UTF-8, and not unique */
+    const char *address;
+    bool spectator;
+    bool returning; /* it is a player that the server still holds */
+    uint64_t reserved[4];
+} tw_applicant;
+
+#define TW_NO_GRACE UINT32_MAX
+
+typedef struct tw_server_desc {
+    tw_world *world;       /* needs a schema */
+    tw_schedule *schedule; /* NULL when the caller steps the world */
+    void *game;            /* handed to systems and callbacks */
+    const void *level;     /* copied: what each client loads before it plays */
+    size_t level_size;
+    const char *game_version; /* clients must have the same; NULL is "" */
+
+    uint32_t tick_rate;   /* up to 1,000; 0 selects 60 */
+    uint32_t max_clients; /* spectators and players who are away count; 0 selects 64 */
+    /* How long a player whose connection failed is kept for its return; 0 selects 10,000. */
+    uint32_t grace_ms;
+
+    tw_admission admission;
+    tw_limits limits;
+    /* Returns NULL to let the applicant in, or the text to refuse it with. May be NULL. */
+    const char *(*admit)(void *game, const tw_applicant *applicant);
+
+    tw_interest interest;
+    uint32_t send_rate;     /* snapshots a second; 0 selects one each tick */
+    uint32_t budget;        /* snapshot bytes a second for each client; 0 is no limit */
+    uint32_t datagram_size; /* the most snapshot bytes in one; 0 is all that the transport takes */
+    uint32_t history_ms;    /* how much of the past is kept, for lag compensation; 0 selects 500 */
+
+    tw_jobs jobs;            /* for interest, encoding and sealing; snapshots are the same */
+    uint64_t (*clock)(void); /* such as tw_now_ns, to time each phase by; NULL times nothing */
+    tw_allocator allocator;
+    tw_logger logger;
+    uint64_t reserved[16];
+} tw_server_desc;
+
+/* Fails with TW_ERR_LIMIT, naming it, for a type that cannot fit a datagram. */
+tw_result tw_server_create(const tw_server_desc *desc, tw_server **out, tw_error *err);
+/* Clients are told once, and a recording is finished with any failure logged. To be surer of both,
+ * use tw_server_close and tw_server_stop_recording first. */
+void tw_server_destroy(tw_server *server);
+
+/* Takes clients from a transport, which is borrowed. Call it once for each. */
+tw_result tw_server_listen(tw_server *server, tw_transport *transport, tw_error *err);
+/* The public key that clients pin and tokens name. */
+const char *tw_server_key(const tw_server *server);
+
+/* ---- Ticks ---- */
+
+/* Receives, runs the schedule once, and sends. After a failure, which is the schedule's or
+ * TW_ERR_MEMORY, the server can go on. */
+tw_result tw_server_tick(tw_server *server, uint64_t now_ns, tw_error *err);
+
+/* The two halves, for a caller that steps the world between them. The first puts in the world the
+ * joins, leaves, inputs and messages of the tick after its own. The second sends the world as it
+ * is, at its tick. That may skip ticks; one that goes back fails with TW_ERR_ARGUMENT, and one that
+ * was sent already sends only events. */
+tw_result tw_server_begin_tick(tw_server *server, uint64_t now_ns, tw_error *err);
+tw_result tw_server_end_tick(tw_server *server, tw_error *err);
+
+/* Keeps connections going while there are no ticks. */
+void tw_server_pump(tw_server *server, uint64_t now_ns);
+
+tw_world *tw_server_world(const tw_server *server);
+/* Starts over with another world of the same schema, or with the same one after it was cleared or
+ * loaded. Call it between ticks; the old world may then be destroyed. Clients load the level, which
+ * is copied, and each player joins anew when it is ready. Ticks never go back, so a world that is
+ * behind is moved on to the tick that was last sent. Visibilities, viewpoints and groups end. */
+tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *level, size_t size,
+                              tw_error *err);
+
+/* ---- Players. Spectators have ids too, but never appear in the world. ---- */
+
+/* Lists players and spectators, oldest first. Past the count, `at` gives 0. */
+uint32_t tw_server_player_count(const tw_server *server);
+tw_player tw_server_player_at(const tw_server *server, uint32_t number);
+
+/* These fail with TW_ERR_NOT_FOUND for an unknown player. `message` may be NULL. */
+tw_result tw_server_kick(tw_server *server, tw_player player, const char *message, tw_error *err);
+/* Replaces the descriptor's budget for one player. */
+tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t budget, tw_error *err);
+
+/* A ban drops whoever it matches and holds until it is lifted. Only a token gives a player the same
+ * id each time, so on a server without tokens, ban the address too. */
+tw_result tw_server_ban_player(tw_server *server, tw_player player, tw_error *err);
+tw_result tw_server_ban_address(tw_server *server, const char *address, tw_error *err);
+void tw_server_unban_player(tw_server *server, tw_player player);
+void tw_server_unban_address(tw_server *server, const char *address);
+
+/* While it drains, a server refuses all but returning players. */
+void tw_server_set_draining(tw_server *server, bool draining);
+/* Ends the match: each client gets the events so far, then TW_REASON_SHUTDOWN with `message`, which
+ * may be NULL. Pump until tw_server_closed, which takes a few seconds at worst. */
+void tw_server_close(tw_server *server, const char *message);
+bool tw_server_closed(const tw_server *server);
+
+/* ---- Recording ---- */
+
+/* Records every tick and sent event from now on, across changes of world. The server fills in the
+ * schema, the tick rate and the allocator. Fails as tw_recorder_open does, or with TW_ERR_EXISTS
+ * while it is recording. */
+tw_result tw_server_record(tw_server *server, const tw_recorder_desc *desc, tw_error *err);
+/* Finishes the file. Fails if any of the recording was lost, which was also logged when it
+ * happened. Does nothing when there is no recording. */
+tw_result tw_server_stop_recording(tw_server *server, tw_error *err);
+
+TW_END_API
+#endif
