@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,6 +25,11 @@ static tw_result fail_with_errno(tw_error *err, const char *verb, const char *pa
 bool tw_file_exists(const char *path) {
     struct stat status;
     return lstat(path, &status) == 0;
+}
+
+bool tw_file_is_private(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
 static tw_result read_all(int file, const char *path, size_t max_size, tw_buffer *out,
@@ -112,4 +118,23 @@ tw_result tw_file_write(const char *path, const void *bytes, size_t size, uint32
     unlink(spare);
     if (done) sync_folder(spare);
     return result;
+}
+
+tw_result tw_file_lock(const char *path, int *out_lock, tw_error *err) {
+    char lock_path[PATH_MAX];
+    snprintf(lock_path, sizeof lock_path, "%s.lock", path);
+    *out_lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (*out_lock < 0) return fail_with_errno(err, "lock", path);
+
+    while (flock(*out_lock, LOCK_EX) != 0) {
+        if (errno == EINTR) continue;
+        tw_result result = fail_with_errno(err, "lock", path);
+        close(*out_lock);
+        return result;
+    }
+    return TW_OK;
+}
+
+void tw_file_unlock(int lock) {
+    close(lock);
 }

@@ -41,6 +41,8 @@ const char *tw_environment(const char *name);
 size_t tw_console_read(char *out, size_t capacity, bool *ended);
 
 bool tw_file_exists(const char *path);
+/* Whether it exists, and only its owner may use it. */
+bool tw_file_is_private(const char *path);
 
 /* Appends a whole file to `out`, with a zero after it that `size` does not count. Every error of
  * the file functions names the path: TW_ERR_NOT_FOUND, _EXISTS, _LIMIT, _MEMORY or _IO. */
@@ -51,6 +53,10 @@ enum { TW_FILE_OVERWRITE = 1 << 0, TW_FILE_PRIVATE = 1 << 1 };
 /* Writes a whole file so that a crash at any moment leaves the old one or the new one. */
 tw_result tw_file_write(const char *path, const void *bytes, size_t size, uint32_t flags,
                         tw_error *err);
+
+/* Waits until nobody else, in any process, holds the lock of `path`: an empty file beside it. */
+tw_result tw_file_lock(const char *path, int *out_lock, tw_error *err);
+void tw_file_unlock(int lock);
 
 TW_END_API
 #endif
