@@ -1,0 +1,87 @@
+/* A dedicated server's whole main(): settings, a tick loop, logs, a console, signals, saves,
+ * recordings, metrics, an inspector, and Agones.
+ *
+ *     static tw_result start(tw_match *match, tw_error *err) {
+ *         return tw_schedule_add(match->schedule, &(tw_system_desc){"move", move}, err);
+ *     }
+ *
+ *     int main(int argc, char **argv) {
+ *         return tw_ops_main(&(tw_ops_desc){"game-server", &game_schema, start}, argc, argv);
+ *     }
+ *
+ * It takes over SIGINT, SIGTERM and the standard streams. Every callback runs on the caller's
+ * thread, between ticks. */
+#ifndef TICKWIRE_OPS_H
+#define TICKWIRE_OPS_H
+
+#include <tickwire/server.h>
+#include <tickwire/settings.h>
+
+TW_BEGIN_API
+
+/* What the callbacks are handed. It stays where it is until `stop` returns, so a game may keep the
+ * pointer. All that it holds belongs to ops, but for what `start` sets. */
+typedef struct tw_match {
+    void *game;
+    tw_world *world;
+    tw_schedule *schedule;
+    tw_server *server; /* NULL during `start` and `stop` */
+    tw_logger logger;
+    uint32_t tick_rate;
+    bool loaded; /* the world came from --load, and is not to be filled again */
+
+    /* `start` may set these, to memory that lasts until `stop`. */
+    const void *level;
+    size_t level_size;
+    const tw_metadata *metadata; /* for recordings */
+    uint32_t metadata_count;
+    uint64_t reserved[8];
+} tw_match;
+
+/* A line for the console. */
+typedef struct tw_command {
+    const char *name; /* NULL ends a list */
+    const char *arguments, *help;
+    /* `text` is the rest of the line. A failure is shown, and the match goes on. */
+    tw_result (*run)(tw_match *match, const char *text, tw_error *err);
+    uint64_t reserved[2];
+} tw_command;
+
+/* A count of the game's own: NAME in the report, and tickwire_game_NAME_total in the metrics. */
+typedef struct tw_counter {
+    const char *name; /* lower-case letters, digits and _; NULL ends a list */
+    const char *help;
+    const uint64_t *value;
+    uint64_t reserved[2];
+} tw_counter;
+
+typedef struct tw_ops_desc {
+    const char *program;
+    const tw_schema *schema;
+    /* Adds the systems and fills the world. The settings have been read. A failure ends the
+     * program, as one of `after_tick` does. */
+    tw_result (*start)(tw_match *match, tw_error *err);
+
+    /* The rest is optional. */
+    tw_result (*after_tick)(tw_match *match, tw_error *err); /* the place to change the world */
+    /* Shows the console's `say`, and the notice of a shutdown, to the players. */
+    tw_result (*say)(tw_match *match, const char *text, tw_error *err);
+    void (*stop)(tw_match *match); /* last of all, also when `start` failed */
+
+    const char *summary, *example; /* for --help */
+    const char *environment;       /* the variables' prefix; NULL selects "TICKWIRE" */
+    const tw_setting *settings;
+    const tw_command *commands;
+    const tw_counter *counters;
+
+    /* The game pointer, the allocator, the callbacks, and the defaults of the settings. Its world,
+     * schedule, level, jobs, clock and logger are ops's to set. */
+    tw_server_desc server;
+    uint64_t reserved[16];
+} tw_ops_desc;
+
+/* Runs until the match ends, and returns the status to exit with. */
+int tw_ops_main(const tw_ops_desc *desc, int argc, char **argv);
+
+TW_END_API
+#endif
