@@ -20,7 +20,7 @@ typedef struct tw_receiver_desc {
     const tw_layout *layout;
     uint32_t window; /* the replicator's; 0 selects TW_DEFAULT_WINDOW */
     uint32_t epoch;
-    size_t memory_limit; /* in bytes, for versions and what they take in a mirror; 0 is 256 MiB */
+    size_t memory_limit; /* in bytes, for versions but not the mirror; 0 is 256 MiB */
     bool light;          /* for load tests: reads headers and acknowledges, and keeps nothing */
     tw_allocator allocator;
 } tw_receiver_desc;

@@ -14,6 +14,7 @@
 #ifndef TW_REPLICATION_SENDER_H
 #define TW_REPLICATION_SENDER_H
 
+#include "proto/tally.h"
 #include "replication/frame.h"
 #include "replication/wire.h"
 
@@ -24,10 +25,11 @@ typedef struct tw_sender tw_sender;
 typedef struct tw_outbox tw_outbox;
 
 typedef struct tw_replicator_desc {
-    const tw_history *history; /* keeps at least `window` ticks */
+    const tw_history *history; /* outlives it, and keeps at least `window` ticks */
     uint32_t window;           /* up to TW_MAX_WINDOW; 0 selects TW_DEFAULT_WINDOW */
     bool fixed_codes;          /* never tune: send everything in set 0 */
     uint32_t tuning_interval;  /* ticks between code sets; 0 lets the tuner choose */
+    tw_tally *tally;           /* counts one client's snapshot each tick, in turn; may be NULL */
     tw_jobs jobs;
     tw_allocator allocator;
 } tw_replicator_desc;
@@ -77,10 +79,10 @@ bool tw_sender_sees(const tw_sender *sender, tw_entity entity);
 
 #define TW_NO_BYTE_LIMIT UINT32_MAX
 
-/* Fills the outbox with the snapshot of the prepared frame. Call it at most once a frame, and less
- * often for a lower send rate. `allowance` is the bytes earned since the last call, paid into a
- * token bucket; while that is overdrawn, or nothing is being acknowledged, there may be no datagram.
- * Fails only for memory, and can be called again on a later frame. */
+/* Fills the outbox with the snapshot of the prepared frame. Call it less often than once a tick
+ * for a lower send rate. `allowance` is the bytes earned since the last call, paid into a token
+ * bucket. There is no datagram while that is overdrawn, nor for a tick that is not after the last
+ * one written. Fails only for memory, and can be called again on a later frame. */
 tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_outbox *outbox, tw_error *err);
 
 /* TW_ERR_FORMAT when it is malformed. Old and repeated ones are harmless. */
@@ -89,21 +91,26 @@ tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t siz
 typedef struct tw_sender_stats {
     uint64_t snapshots, datagrams, bytes; /* bytes include code sets, but no overhead */
     uint64_t datagrams_acked;
-    uint64_t datagrams_lost; /* not acknowledged, though one 3 snapshots later was */
+    uint64_t datagrams_lost; /* not acknowledged, though one 4 ticks later was */
     uint64_t records;
     uint64_t put_off;  /* for each snapshot, the entities that had to wait */
     uint64_t withheld; /* likewise, those too large for a datagram */
     tw_entity last_withheld;
-    uint32_t visible; /* entities in the view, at the last snapshot */
+    uint32_t visible;         /* entities in the view, at the last snapshot */
+    uint32_t ticks_in_flight; /* from the newest tick acknowledged (or the start) to that snapshot */
+    tw_tick complete_tick;    /* the newest that was acknowledged whole, with nothing put off */
 } tw_sender_stats;
 
 const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender);
 
+enum { TW_DATAGRAM_HEADROOM = 8 };
+
 tw_result tw_outbox_create(const tw_allocator *allocator, tw_outbox **out, tw_error *err);
 void tw_outbox_destroy(tw_outbox *outbox);
-/* What the last tw_sender_write left, valid until the next. */
+/* What the last tw_sender_write left, valid until the next. The caller may write to the
+ * TW_DATAGRAM_HEADROOM bytes ahead of a datagram. */
 uint32_t tw_outbox_count(const tw_outbox *outbox);
-const uint8_t *tw_outbox_datagram(const tw_outbox *outbox, uint32_t number, size_t *out_size);
+uint8_t *tw_outbox_datagram(const tw_outbox *outbox, uint32_t number, size_t *out_size);
 /* Now and then, a code set, which must reach tw_receiver_read_codes reliably; otherwise NULL. */
 const uint8_t *tw_outbox_codes(const tw_outbox *outbox, size_t *out_size);
 
