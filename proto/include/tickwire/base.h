@@ -86,6 +86,9 @@ void tw_log(const tw_logger *logger, tw_log_level level, const char *format, ...
  * \xNN. Cuts at a whole character to fit `capacity`, which is at least 1, and returns `out`. */
 const char *tw_printable(const char *text, char *out, size_t capacity);
 
+/* Fills a bounded string: cuts `text` at a whole UTF-8 character, and zeroes the rest. */
+void tw_copy_text(char *out, size_t capacity, const char *text);
+
 /* A job system. `run` calls job(context, i) once for each i below `count`, on any threads, and
  * returns when all have ended. Zeroed, it selects the caller's thread alone. */
 typedef struct tw_jobs {

@@ -26,6 +26,17 @@ size_t tw_utf8_next(const char *text, uint32_t *out_code_point) {
     return size;
 }
 
+void tw_copy_text(char *out, size_t capacity, const char *text) {
+    size_t length = 0;
+    while (text && text[length]) {
+        size_t size = TW_MAX(tw_utf8_next(text + length, NULL), (size_t)1);
+        if (length + size >= capacity) break;
+        length += size;
+    }
+    if (length) memmove(out, text, length);
+    memset(out + length, 0, capacity - length);
+}
+
 static char lower(char letter) {
     if (letter < 'A' || letter > 'Z') return letter;
     return (char)(letter - 'A' + 'a');

@@ -27,6 +27,10 @@ TEST(text_is_cut_at_a_whole_character) {
     assert_string_equal(printable("a東", 5), "a東");
     assert_string_equal(printable("a\n", 5), "a");
     assert_string_equal(printable("a", 1), "");
+
+    char bounded[4] = "old";
+    tw_copy_text(bounded, sizeof bounded, "a東");
+    assert_memory_equal(bounded, "a\0\0", 4);
 }
 
 TEST(an_error_can_quote_itself) {
