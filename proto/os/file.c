@@ -74,6 +74,21 @@ static int create_spare(const char *path, uint32_t flags, char spare[static PATH
     return -1;
 }
 
+tw_result tw_file_check_writable(const char *path, tw_error *err) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        if (!S_ISDIR(status.st_mode)) return TW_OK;
+        return tw_fail(err, TW_ERR_IO, "cannot write %s: it is a folder", path);
+    }
+
+    char spare[PATH_MAX];
+    int file = create_spare(path, TW_FILE_PRIVATE, spare);
+    if (file < 0) return fail_with_errno(err, "write", path);
+    close(file);
+    unlink(spare);
+    return TW_OK;
+}
+
 static bool write_durably(int file, const uint8_t *bytes, size_t size) {
     for (size_t at = 0; at < size;) {
         ssize_t written = write(file, bytes + at, size - at);

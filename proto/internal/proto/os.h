@@ -50,6 +50,9 @@ tw_result tw_file_read(const char *path, size_t max_size, tw_buffer *out, tw_err
 
 enum { TW_FILE_OVERWRITE = 1 << 0, TW_FILE_PRIVATE = 1 << 1 };
 
+/* Fails as writing there later would, and changes nothing. */
+tw_result tw_file_check_writable(const char *path, tw_error *err);
+
 /* Writes a whole file so that a crash at any moment leaves the old one or the new one. */
 tw_result tw_file_write(const char *path, const void *bytes, size_t size, uint32_t flags,
                         tw_error *err);
