@@ -1,7 +1,7 @@
 /* Writes a match to a recording, which <tickwire/replay.h> reads.
  *
- * A recorder gathers ticks into a chunk, and hands each full chunk to a thread of its own that
- * encodes and writes it. So a tick never waits for the disk, and a crash loses only the chunks that
+ * A recorder gathers ticks into a chunk, and hands each full chunk to threads of its own that
+ * encode and write it. So a tick never waits for the disk, and a crash loses only the chunks that
  * were not written yet. Only the sent part of the schema is recorded. */
 #ifndef TICKWIRE_RECORDER_H
 #define TICKWIRE_RECORDER_H
@@ -17,7 +17,7 @@ typedef struct tw_metadata {
     const char *key, *value;
 } tw_metadata;
 
-/* Takes the bytes of a recording, in order, on the recorder's thread. `write` returns how many it
+/* Takes the bytes of a recording, in order, mostly on a thread of the recorder. `write` returns how many it
  * took, and is called again with the rest; 0 is a failure. */
 typedef struct tw_sink {
     size_t (*write)(void *user, const void *bytes, size_t size);
@@ -37,11 +37,11 @@ typedef struct tw_recorder_desc {
 
     /* Game time in a chunk; 0 selects 1500. Longer chunks are smaller, but slower to seek in. */
     uint32_t chunk_ms;
-    /* When the disk falls four chunks behind, wait for it. Otherwise chunks are dropped and
+    /* When the disk falls 15 chunks behind, wait for it. Otherwise chunks are dropped and
      * counted. Set it wherever ticks do not come in real time. */
     bool wait_for_disk;
 
-    tw_allocator allocator; /* called from the recorder's thread too */
+    tw_allocator allocator; /* called from the recorder's threads too */
     uint64_t reserved[8];
 } tw_recorder_desc;
 
@@ -74,7 +74,7 @@ tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw
 tw_result tw_recorder_write(tw_recorder *recorder, const tw_world *world, bool complete,
                             tw_error *err);
 
-/* Ends the chunk early, so that it reaches the disk though no more ticks come. It does not wait. */
+/* Ends the chunk early, so that it reaches the disk though no more ticks come. */
 void tw_recorder_flush(tw_recorder *recorder);
 
 tw_recorder_stats tw_recorder_get_stats(const tw_recorder *recorder);

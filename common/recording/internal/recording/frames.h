@@ -8,10 +8,9 @@
 
 TW_BEGIN_API
 
-/* As tw_recorder_write for a complete tick. The recorder retains the frame for some seconds: its
- * thread only reads it, and it is released in a later call on the caller's thread. So close the
- * recorder before destroying what the frames come from. */
-tw_result tw_recorder_write_frame(tw_recorder *recorder, tw_frame *frame, tw_error *err);
+/* As tw_recorder_write for a complete tick. The recorder retains the frame for some seconds, so
+ * close it before destroying the history. */
+tw_result tw_recorder_write_frame(tw_recorder *recorder, const tw_frame *frame, tw_error *err);
 
 TW_END_API
 #endif

@@ -1,0 +1,134 @@
+/* Decodes a chunk. Its checksum has held, but it may have been made to deceive. */
+#include "chunk.h"
+
+/* Reads an entry of the table: how many of the chunk's ticks were skipped before this one, and its
+ * events and mark. */
+static void take_entry(tw_chunk_reader *reader) {
+    const tw_tick_span *ticks = &reader->block.ticks;
+    reader->tick = ticks->first + (ticks->count - reader->remaining) + tw_take_varint(&reader->table);
+
+    uint64_t marks = tw_take_varint(&reader->table);
+    reader->complete = !(marks & 1);
+    reader->event_count = marks >> 1;
+}
+
+/* Reads past the table. */
+static bool table_matches_head(tw_chunk_reader *reader) {
+    const tw_tick_span *ticks = &reader->block.ticks;
+    if (ticks->count > TW_CHUNK_MAX_TICKS) return false;
+
+    for (reader->remaining = ticks->count; reader->remaining > 0; reader->remaining--) {
+        tw_tick previous = reader->tick;
+        take_entry(reader);
+        bool first = reader->remaining == ticks->count;
+        if (first ? reader->tick != ticks->first : reader->tick <= previous) return false;
+    }
+    return reader->tick == ticks->last;
+}
+
+static tw_cursor take_section(tw_cursor *cursor) {
+    tw_cursor section = {0};
+    section.data = tw_take_blob(cursor, &section.size);
+    return section;
+}
+
+tw_result tw_chunk_begin(tw_chunk_reader *reader) {
+    tw_codes_destroy(reader->codes);
+    reader->codes = NULL;
+
+    const tw_cursor whole = {.data = reader->payload.data, .size = reader->payload.size};
+    reader->table = whole;
+    bool valid = table_matches_head(reader);
+
+    tw_cursor rest = reader->table;
+    reader->events = take_section(&rest);
+    reader->code_bytes = take_section(&rest);
+    reader->remaining = 0;
+    if (!valid || rest.failed) return TW_ERR_FORMAT;
+    reader->records = (tw_bit_reader){.data = rest.data + rest.at, .size = rest.size - rest.at};
+
+    reader->table = whole;
+    reader->remaining = reader->block.ticks.count;
+    take_entry(reader);
+    return TW_OK;
+}
+
+void tw_chunk_next_tick(tw_chunk_reader *reader) {
+    if (--reader->remaining > 0) take_entry(reader);
+}
+
+void tw_chunk_reader_free(tw_chunk_reader *reader) {
+    tw_codes_destroy(reader->codes);
+    tw_buffer_free(&reader->payload);
+}
+
+tw_result tw_chunk_take_event(tw_chunk_reader *reader, tw_event *out, const tw_part **out_part,
+                              uint32_t *lanes) {
+    const tw_layout *layout = reader->layout;
+    uint64_t number = tw_take_varint(&reader->events);
+    if (number >= layout->part_count - layout->component_count) return TW_ERR_FORMAT;
+    const tw_part *part = &layout->parts[layout->component_count + number];
+
+    *out_part = part;
+    *out = (tw_event){.type = part->id};
+    out->tick = tw_take_varint(&reader->events);
+    out->sender = tw_take_varint(&reader->events);
+
+    tw_bit_reader bits = {.size = (part->raw_bits + 7) / 8};
+    bits.data = tw_take_bytes(&reader->events, bits.size);
+    bool valid = !reader->events.failed && part->type->role == TW_ROLE_EVENT &&
+                 tw_part_read(&bits, layout, part, lanes);
+    return valid ? TW_OK : TW_ERR_FORMAT;
+}
+
+static tw_result take_change(tw_chunk_reader *reader, tw_history *history, tw_op op, uint32_t index,
+                             const uint32_t *last_spawn, uint32_t *row, tw_error *err) {
+    const uint32_t *before = tw_history_row(history, index);
+    if (op == TW_OP_DESTROY && before) return tw_history_remove(history, index, err);
+
+    tw_record record = {.owned = true};
+    if (op == TW_OP_UPDATE && before) {
+        record.base = before;
+        record.age = 1;
+    } else if (op == TW_OP_SPAWN_OWNED) {
+        record.base = last_spawn;
+        record.spawn = true;
+    } else {
+        return TW_ERR_FORMAT;
+    }
+
+    uint32_t words = tw_record_read(&reader->records, reader->codes, &record, row);
+    if (tw_bits_failed(&reader->records)) return TW_ERR_FORMAT;
+    return tw_history_put(history, index, row, words, err);
+}
+
+static tw_result take_changes(tw_chunk_reader *reader, tw_history *history, uint32_t *row,
+                              tw_error *err) {
+    const uint32_t *last_spawn = NULL;
+    uint32_t index = 0;
+    for (uint32_t count = tw_take_gamma(&reader->records); count > 0; count--, index++) {
+        tw_record_step step = tw_step_read(&reader->records, reader->codes);
+        index += step.skip;
+        if (tw_bits_failed(&reader->records) || index >= TW_LOCAL_INDEX) return TW_ERR_FORMAT;
+
+        tw_result result = take_change(reader, history, step.op, index, last_spawn, row, err);
+        if (result != TW_OK) return result;
+        if (step.op == TW_OP_SPAWN_OWNED) last_spawn = tw_history_row(history, index);
+    }
+
+    bool last = reader->remaining == 1;
+    bool valid = last ? tw_bits_ended(&reader->records) : !tw_bits_failed(&reader->records);
+    return valid ? TW_OK : TW_ERR_FORMAT;
+}
+
+tw_result tw_chunk_take_frame(tw_chunk_reader *reader, tw_history *history, uint32_t *row,
+                              tw_error *err) {
+    tw_result result = TW_OK;
+    if (!reader->codes) {
+        const tw_cursor *bytes = &reader->code_bytes;
+        result = tw_codes_load(reader->layout, bytes->data, bytes->size, &reader->codes, err);
+        if (result == TW_OK) result = tw_history_remove_all(history, err);
+    }
+    if (result == TW_OK) result = take_changes(reader, history, row, err);
+    return result == TW_OK ? tw_history_commit(history, reader->tick, err) : result;
+}

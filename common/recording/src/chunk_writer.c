@@ -1,0 +1,115 @@
+/* Encodes a chunk in two passes over its frames: one to learn codes, one to write in them. */
+#include "chunk.h"
+
+#include "proto/memory.h"
+
+/* Each pass has one of `tuner` and `codes`. */
+typedef struct pass {
+    tw_tuner *tuner;
+    const tw_codes *codes;
+    tw_bit_writer bits;
+    const uint32_t *last_spawn; /* each spawn is written against the one before */
+} pass;
+
+void tw_chunk_put_event(tw_buffer *events, const tw_layout *layout, const tw_part *part,
+                        const tw_event *event, uint32_t *lanes) {
+    tw_put_varint(events, (uint64_t)(part - layout->parts) - layout->component_count);
+    tw_put_varint(events, event->tick);
+    tw_put_varint(events, event->sender);
+
+    size_t size = (part->raw_bits + 7) / 8;
+    tw_bit_writer bits = {.data = tw_buffer_extend(events, size + TW_BITS_SLACK), .capacity = size};
+    if (!bits.data) return;
+    events->size -= TW_BITS_SLACK;
+
+    tw_part_pack(layout, part, event->value ? event->value : part->type->defaults, lanes, NULL);
+    tw_part_write(&bits, layout, part, lanes);
+    tw_bits_finish(&bits);
+}
+
+static void put_change(pass *pass, const tw_frame_diff *change, uint32_t skip) {
+    const uint32_t *before = change->before;
+    const uint32_t *after = change->after;
+    tw_record_step step = {.op = TW_OP_DESTROY, .skip = skip};
+    tw_record record = {.row = after, .owned = true};
+
+    if (after && before && before[TW_ROW_GENERATION] == after[TW_ROW_GENERATION]) {
+        step.op = TW_OP_UPDATE;
+        record.base = before;
+        record.age = 1;
+    } else if (after) {
+        step.op = TW_OP_SPAWN_OWNED;
+        record.base = pass->last_spawn;
+        record.spawn = true;
+        pass->last_spawn = after;
+    }
+
+    if (pass->tuner) {
+        tw_tuner_note(pass->tuner, step, after ? &record : NULL);
+        return;
+    }
+    tw_step_write(&pass->bits, pass->codes, step);
+    if (after) tw_record_write(&pass->bits, pass->codes, &record);
+}
+
+static void put_frame(pass *pass, const tw_frame *from, const tw_frame *to) {
+    if (pass->codes) {
+        uint32_t count = 0;
+        for (tw_frame_diff diff = {.from = from, .to = to}; tw_frame_diff_next(&diff);) count++;
+        tw_put_gamma(&pass->bits, count);
+    }
+
+    uint32_t next_index = 0;
+    pass->last_spawn = NULL;
+    for (tw_frame_diff diff = {.from = from, .to = to}; tw_frame_diff_next(&diff);) {
+        put_change(pass, &diff, diff.index - next_index);
+        next_index = diff.index + 1;
+    }
+}
+
+static void put_frames(pass *pass, const tw_pending_tick *ticks, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        put_frame(pass, i > 0 ? ticks[i - 1].frame : NULL, ticks[i].frame);
+}
+
+/* Writes into the room that `out` has. If that is too little, the writer has counted how much is
+ * needed, and the second try fits. */
+static void put_records(const tw_codes *codes, const tw_pending_tick *ticks, uint32_t count,
+                        tw_buffer *out) {
+    size_t start = out->size;
+    size_t room = TW_MAX(out->capacity - start, TW_BITS_SLACK) - TW_BITS_SLACK;
+    for (;;) {
+        pass writing = {.codes = codes, .bits.capacity = room};
+        writing.bits.data = tw_buffer_extend(out, room + TW_BITS_SLACK);
+        if (out->failed) return;
+
+        put_frames(&writing, ticks, count);
+        size_t size = tw_bits_finish(&writing.bits);
+        out->size = size <= room ? start + size : start;
+        if (size <= room) return;
+        room = size;
+    }
+}
+
+tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw_buffer *events,
+                          tw_tuner *tuner, tw_buffer *out, tw_error *err) {
+    tw_codes *codes;
+    put_frames(&(pass){.tuner = tuner}, ticks, count);
+    tw_result result = tw_tuner_build(tuner, &codes, err);
+    if (result != TW_OK) return result;
+
+    tw_buffer_clear(out);
+    for (uint32_t i = 0; i < count; i++) {
+        tw_put_varint(out, tw_frame_tick(ticks[i].frame) - tw_frame_tick(ticks[0].frame) - i);
+        tw_put_varint(out, (uint64_t)ticks[i].event_count << 1 | !ticks[i].complete);
+    }
+    tw_put_blob(out, events->data, events->size);
+
+    size_t size;
+    const uint8_t *bytes = tw_codes_bytes(codes, &size);
+    tw_put_blob(out, bytes, size);
+    put_records(codes, ticks, count, out);
+
+    tw_codes_destroy(codes);
+    return out->failed ? tw_no_memory(err) : TW_OK;
+}

@@ -1,0 +1,197 @@
+/* The ring of batches, and its two threads. */
+#include "queue.h"
+
+#include "proto/memory.h"
+#include "proto/os.h"
+
+#include <stdatomic.h>
+
+enum {
+    RING_SIZE = 16,
+    MAX_UNENCODED = 4 /* these cost far more memory than the others */
+};
+
+struct tw_queue {
+    const tw_allocator *allocator;
+    uint32_t batch_ticks;
+    tw_batch ring[RING_SIZE];
+    tw_thread *encoder, *writer;
+    tw_tuner *tuner;   /* the encoder's */
+    tw_output *output; /* the writer's */
+
+    tw_monitor *monitor; /* guards the rest */
+    /* Counts of batches, each at most the one before. They say which thread has which batch. */
+    uint64_t submitted, encoded, written;
+    bool stopping;
+    tw_recorder_stats stats;
+    tw_error error;            /* written once, before `failure` */
+    _Atomic tw_result failure; /* read each tick, and so without the lock */
+};
+
+static void release_frames(tw_batch *batch) {
+    for (uint32_t i = 0; i < batch->count; i++) tw_frame_release(batch->ticks[i].frame);
+    batch->count = 0;
+    tw_buffer_clear(&batch->events);
+}
+
+/* Waits for the batch after the first `done`, which is there once `*ready` has passed it. NULL when
+ * there will be no more. */
+static tw_batch *await_batch(tw_queue *queue, uint64_t done, const uint64_t *ready) {
+    tw_monitor_lock(queue->monitor);
+    while (done == *ready && !(queue->stopping && done == queue->submitted))
+        tw_monitor_wait(queue->monitor);
+    bool more = done < *ready;
+    tw_monitor_unlock(queue->monitor);
+    return more ? &queue->ring[done % RING_SIZE] : NULL;
+}
+
+static void pass_on(tw_queue *queue, uint64_t *done, tw_result result, const tw_error *err) {
+    tw_monitor_lock(queue->monitor);
+    if (result != TW_OK && queue->failure == TW_OK) {
+        queue->error = *err;
+        queue->failure = result;
+    }
+    ++*done;
+    tw_monitor_wake_all(queue->monitor);
+    tw_monitor_unlock(queue->monitor);
+}
+
+static void run_encoder(void *context) {
+    tw_queue *queue = context;
+    for (tw_batch *batch; (batch = await_batch(queue, queue->encoded, &queue->submitted));) {
+        tw_error err;
+        tw_result result = TW_OK;
+        if (queue->failure == TW_OK)
+            result = tw_chunk_encode(batch->ticks, batch->count, &batch->events, queue->tuner,
+                                     &batch->payload, &err);
+        release_frames(batch);
+        pass_on(queue, &queue->encoded, result, &err);
+    }
+}
+
+static tw_result write_batch(tw_queue *queue, tw_batch *batch, tw_error *err) {
+    tw_result result = TW_OK;
+    if (batch->begins_world) result = tw_output_world(queue->output, batch->world, &batch->level, err);
+    if (result == TW_OK) result = tw_output_chunk(queue->output, batch->span, &batch->payload, err);
+
+    tw_monitor_lock(queue->monitor);
+    if (result == TW_OK) queue->stats.ticks_written += batch->span.count;
+    queue->stats.bytes_written = tw_output_size(queue->output);
+    tw_monitor_unlock(queue->monitor);
+    return result;
+}
+
+static void run_writer(void *context) {
+    tw_queue *queue = context;
+    for (tw_batch *batch; (batch = await_batch(queue, queue->written, &queue->encoded));) {
+        tw_error err;
+        tw_result result = queue->failure == TW_OK ? write_batch(queue, batch, &err) : TW_OK;
+        batch->begins_world = false;
+        tw_buffer_free(&batch->level);
+        pass_on(queue, &queue->written, result, &err);
+    }
+}
+
+static tw_result start(tw_queue *queue, const tw_layout *layout, tw_error *err) {
+    const tw_allocator *allocator = queue->allocator;
+    for (tw_batch *batch = queue->ring; batch < queue->ring + RING_SIZE; batch++) {
+        batch->events.allocator = batch->level.allocator = batch->payload.allocator = allocator;
+        batch->ticks = tw_alloc(allocator, queue->batch_ticks, sizeof *batch->ticks);
+        if (!batch->ticks) return tw_no_memory(err);
+    }
+
+    tw_result result = tw_tuner_create(layout, &queue->tuner, err);
+    if (result != TW_OK) return result;
+
+    queue->monitor = tw_monitor_create(allocator);
+    if (queue->monitor) queue->encoder = tw_thread_start(allocator, run_encoder, queue);
+    if (queue->encoder) queue->writer = tw_thread_start(allocator, run_writer, queue);
+    return queue->writer ? TW_OK : tw_fail(err, TW_ERR_MEMORY, "cannot start a thread to record on");
+}
+
+tw_result tw_queue_create(const tw_layout *layout, uint32_t batch_ticks, tw_queue **out,
+                          tw_error *err) {
+    tw_queue *queue = tw_alloc(&layout->allocator, 1, sizeof *queue);
+    if (!queue) return tw_no_memory(err);
+    queue->allocator = &layout->allocator;
+    queue->batch_ticks = batch_ticks;
+
+    tw_result result = start(queue, layout, err);
+    if (result == TW_OK)
+        *out = queue;
+    else
+        tw_queue_destroy(queue);
+    return result;
+}
+
+void tw_queue_set_output(tw_queue *queue, tw_output *output) {
+    queue->output = output;
+    queue->stats.bytes_written = tw_output_size(output);
+}
+
+void tw_queue_stop(tw_queue *queue) {
+    if (!queue->encoder) return;
+    tw_monitor_lock(queue->monitor);
+    queue->stopping = true;
+    tw_monitor_wake_all(queue->monitor);
+    tw_monitor_unlock(queue->monitor);
+
+    tw_thread_join(queue->encoder);
+    tw_thread_join(queue->writer);
+    queue->encoder = queue->writer = NULL;
+}
+
+void tw_queue_destroy(tw_queue *queue) {
+    if (!queue) return;
+    tw_queue_stop(queue);
+
+    for (tw_batch *batch = queue->ring; batch < queue->ring + RING_SIZE; batch++) {
+        release_frames(batch);
+        tw_free(queue->allocator, batch->ticks, queue->batch_ticks, sizeof *batch->ticks);
+        tw_buffer_free(&batch->events);
+        tw_buffer_free(&batch->level);
+        tw_buffer_free(&batch->payload);
+    }
+    tw_monitor_destroy(queue->monitor);
+    tw_tuner_destroy(queue->tuner);
+    tw_free(queue->allocator, queue, 1, sizeof *queue);
+}
+
+tw_batch *tw_queue_batch(tw_queue *queue) {
+    return &queue->ring[queue->submitted % RING_SIZE];
+}
+
+/* One batch must stay behind, to be filled next. */
+static bool is_full(const tw_queue *queue) {
+    return queue->submitted - queue->written == RING_SIZE - 1 ||
+           queue->submitted - queue->encoded == MAX_UNENCODED;
+}
+
+void tw_queue_submit(tw_queue *queue, bool wait) {
+    tw_batch *batch = tw_queue_batch(queue);
+
+    tw_monitor_lock(queue->monitor);
+    while (wait && is_full(queue)) tw_monitor_wait(queue->monitor);
+    bool dropped = is_full(queue);
+    if (dropped)
+        queue->stats.ticks_dropped += batch->count;
+    else
+        queue->submitted++;
+    tw_monitor_wake_all(queue->monitor);
+    tw_monitor_unlock(queue->monitor);
+
+    if (dropped) release_frames(batch);
+}
+
+tw_result tw_queue_failure(tw_queue *queue, tw_error *err) {
+    tw_result result = queue->failure;
+    if (result != TW_OK && err) *err = queue->error;
+    return result;
+}
+
+tw_recorder_stats tw_queue_stats(tw_queue *queue) {
+    tw_monitor_lock(queue->monitor);
+    tw_recorder_stats stats = queue->stats;
+    tw_monitor_unlock(queue->monitor);
+    return stats;
+}

@@ -1,0 +1,259 @@
+/* The recorder's part on the tick's thread: it retains each frame and packs each event.
+ *
+ * A batch is handed over when a tick comes that does not belong in it. Chunks thus end by game time
+ * alone, and the same match always gives the same bytes. */
+#include "recording/frames.h"
+
+#include "header.h"
+#include "proto/memory.h"
+#include "queue.h"
+#include "replication/capture.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_TICK_RATE = 60,
+    DEFAULT_CHUNK_MS = 1500, /* with time to spare for writing it, a crash loses under two seconds */
+    MAX_WAITING_EVENT_BYTES = 16 << 20
+};
+
+struct tw_recorder {
+    tw_allocator allocator;
+    tw_layout *layout;
+    uint32_t chunk_ticks;
+    bool wait_for_disk;
+    tw_output *output;
+    tw_queue *queue;
+    bool failure_reported;
+
+    tw_history *history; /* these two are made for the first world that is written */
+    tw_capture *capture;
+
+    bool any_tick, any_tick_in_world;
+    tw_tick last_tick;
+    uint32_t world;
+
+    tw_buffer events; /* that wait for their tick */
+    uint32_t event_count;
+    uint32_t *lanes;
+};
+
+static void destroy(tw_recorder *recorder) {
+    tw_queue_destroy(recorder->queue);
+    tw_output_close(recorder->output);
+    tw_capture_destroy(recorder->capture);
+    tw_history_destroy(recorder->history);
+    tw_buffer_free(&recorder->events);
+
+    tw_allocator allocator = recorder->allocator;
+    if (recorder->layout)
+        tw_free(&allocator, recorder->lanes, recorder->layout->lane_count, sizeof(uint32_t));
+    tw_layout_destroy(recorder->layout);
+    tw_free(&allocator, recorder, 1, sizeof *recorder);
+}
+
+static tw_result check_desc(const tw_recorder_desc *desc, tw_error *err) {
+    if (!desc->schema) return tw_fail(err, TW_ERR_ARGUMENT, "a recorder needs a schema");
+    if (!desc->path && !desc->sink.write)
+        return tw_fail(err, TW_ERR_ARGUMENT, "a recorder needs a path or a sink");
+
+    for (uint32_t i = 0; i < desc->metadata_count; i++)
+        if (!desc->metadata || !desc->metadata[i].key || !desc->metadata[i].value)
+            return tw_fail(err, TW_ERR_ARGUMENT, "metadata needs a key and a value");
+    return TW_OK;
+}
+
+/* The file comes last, so that no other failure leaves one behind. */
+static tw_result start(tw_recorder *recorder, const tw_recorder_desc *desc, tw_error *err) {
+    const tw_allocator *allocator = &recorder->allocator;
+    tw_result result = tw_layout_create(desc->schema, allocator, &recorder->layout, err);
+    if (result != TW_OK) return result;
+
+    recorder->lanes = tw_alloc(allocator, recorder->layout->lane_count, sizeof(uint32_t));
+    if (!recorder->lanes) return tw_no_memory(err);
+    result = tw_queue_create(recorder->layout, recorder->chunk_ticks, &recorder->queue, err);
+    if (result != TW_OK) return result;
+
+    tw_buffer header = {.allocator = allocator};
+    tw_header_write(desc, &header);
+    result = header.failed ? tw_no_memory(err)
+                           : tw_output_open(desc, &header, allocator, &recorder->output, err);
+    tw_buffer_free(&header);
+    if (result == TW_OK) tw_queue_set_output(recorder->queue, recorder->output);
+    return result;
+}
+
+tw_result tw_recorder_open(const tw_recorder_desc *desc, tw_recorder **out, tw_error *err) {
+    *out = NULL;
+    tw_result result = check_desc(desc, err);
+    if (result != TW_OK) return result;
+
+    tw_recorder_desc resolved = *desc;
+    if (resolved.tick_rate == 0) resolved.tick_rate = DEFAULT_TICK_RATE;
+    if (resolved.chunk_ms == 0) resolved.chunk_ms = DEFAULT_CHUNK_MS;
+    uint64_t chunk_ticks = (uint64_t)resolved.chunk_ms * resolved.tick_rate / 1000;
+
+    tw_recorder *recorder = tw_alloc(&desc->allocator, 1, sizeof *recorder);
+    if (!recorder) return tw_no_memory(err);
+    recorder->allocator = desc->allocator;
+    recorder->events.allocator = &recorder->allocator;
+    recorder->chunk_ticks = (uint32_t)TW_MIN(TW_MAX(chunk_ticks, 1), TW_CHUNK_MAX_TICKS);
+    recorder->wait_for_disk = desc->wait_for_disk;
+
+    result = start(recorder, &resolved, err);
+    if (result == TW_OK)
+        *out = recorder;
+    else
+        destroy(recorder);
+    return result;
+}
+
+/* Gives the waiting events to the batch's last tick. */
+static bool attach_events(tw_recorder *recorder, tw_batch *batch) {
+    if (recorder->event_count == 0 || batch->count == 0) return true;
+    tw_put_bytes(&batch->events, recorder->events.data, recorder->events.size);
+    if (batch->events.failed) {
+        batch->events.failed = false; /* it is as it was */
+        return false;
+    }
+
+    batch->ticks[batch->count - 1].event_count += recorder->event_count;
+    recorder->event_count = 0;
+    tw_buffer_clear(&recorder->events);
+    return true;
+}
+
+static tw_result take_failure(tw_recorder *recorder, tw_error *err) {
+    if (recorder->failure_reported) return TW_OK;
+    tw_result result = tw_queue_failure(recorder->queue, err);
+    recorder->failure_reported = result != TW_OK;
+    return result;
+}
+
+void tw_recorder_flush(tw_recorder *recorder) {
+    if (tw_queue_batch(recorder->queue)->count > 0)
+        tw_queue_submit(recorder->queue, recorder->wait_for_disk);
+}
+
+tw_result tw_recorder_close(tw_recorder *recorder, tw_error *err) {
+    if (!recorder) return TW_OK;
+
+    /* A client's last events may come after its last tick. */
+    bool attached = attach_events(recorder, tw_queue_batch(recorder->queue));
+    recorder->wait_for_disk = true;
+    tw_recorder_flush(recorder);
+    tw_queue_stop(recorder->queue);
+
+    tw_result result = take_failure(recorder, err);
+    if (!recorder->failure_reported) result = tw_output_finish(recorder->output, err);
+    if (result == TW_OK && !attached) result = tw_no_memory(err);
+
+    uint64_t dropped = tw_queue_stats(recorder->queue).ticks_dropped;
+    if (result == TW_OK && dropped > 0 && !recorder->failure_reported)
+        result = tw_fail(err, TW_ERR_LIMIT,
+                         "the recording lacks %" PRIu64 " ticks, since writing it fell behind",
+                         dropped);
+    destroy(recorder);
+    return result;
+}
+
+tw_result tw_recorder_begin_world(tw_recorder *recorder, const void *level, size_t size,
+                                  tw_error *err) {
+    tw_buffer copy = {.allocator = &recorder->allocator};
+    if (size > 0) tw_put_bytes(&copy, level, size);
+    if (copy.failed || !attach_events(recorder, tw_queue_batch(recorder->queue))) {
+        tw_buffer_free(&copy);
+        return tw_no_memory(err);
+    }
+
+    tw_recorder_flush(recorder);
+    recorder->world += recorder->any_tick_in_world;
+    recorder->any_tick_in_world = false;
+
+    tw_batch *batch = tw_queue_batch(recorder->queue);
+    tw_buffer_free(&batch->level);
+    batch->level = copy;
+    batch->world = recorder->world;
+    batch->begins_world = true;
+    return TW_OK;
+}
+
+tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw_error *err) {
+    const tw_type *type = tw_schema_type(recorder->layout->schema, event->type);
+    if (!type || type->role != TW_ROLE_EVENT)
+        return tw_fail(err, TW_ERR_ARGUMENT, "type %" PRIu32 " is not an event", event->type);
+
+    const tw_part *part = tw_layout_part(recorder->layout, event->type);
+    if (!part || recorder->failure_reported) return TW_OK;
+    if (recorder->events.size > MAX_WAITING_EVENT_BYTES)
+        return tw_fail(err, TW_ERR_LIMIT, "too many events are waiting for a tick to be recorded");
+
+    size_t size = recorder->events.size;
+    tw_chunk_put_event(&recorder->events, recorder->layout, part, event, recorder->lanes);
+    if (recorder->events.failed) {
+        recorder->events.size = size;
+        recorder->events.failed = false;
+        return tw_no_memory(err);
+    }
+    recorder->event_count++;
+    return TW_OK;
+}
+
+static tw_result add_tick(tw_recorder *recorder, const tw_frame *frame, bool complete,
+                          tw_error *err) {
+    tw_result result = take_failure(recorder, err);
+    if (recorder->failure_reported) return result;
+
+    tw_tick tick = tw_frame_tick(frame);
+    if (recorder->any_tick && tick <= recorder->last_tick)
+        return tw_fail(err, TW_ERR_ARGUMENT, "cannot record tick %" PRIu64 " after tick %" PRIu64,
+                       tick, recorder->last_tick);
+
+    tw_batch *batch = tw_queue_batch(recorder->queue);
+    if (tick - batch->span.first >= recorder->chunk_ticks) tw_recorder_flush(recorder);
+    batch = tw_queue_batch(recorder->queue);
+
+    batch->ticks[batch->count++] = (tw_pending_tick){.frame = frame, .complete = complete};
+    if (!attach_events(recorder, batch)) {
+        batch->count--;
+        return tw_no_memory(err);
+    }
+    tw_frame_retain(frame);
+
+    if (batch->count == 1) batch->span.first = tick;
+    batch->span.last = recorder->last_tick = tick;
+    batch->span.count = batch->count;
+    recorder->any_tick = recorder->any_tick_in_world = true;
+    return TW_OK;
+}
+
+tw_result tw_recorder_write_frame(tw_recorder *recorder, const tw_frame *frame, tw_error *err) {
+    return add_tick(recorder, frame, true, err);
+}
+
+static tw_result capture(tw_recorder *recorder, const tw_world *world, tw_error *err) {
+    tw_result result = TW_OK;
+    if (!recorder->history) {
+        tw_history_desc desc = {.layout = recorder->layout, .allocator = recorder->allocator};
+        result = tw_history_create(&desc, &recorder->history, err);
+    }
+    if (result == TW_OK && !recorder->capture)
+        result = tw_capture_create(recorder->history, NULL, &recorder->allocator, &recorder->capture,
+                                   err);
+    return result == TW_OK ? tw_capture_world(recorder->capture, world, err) : result;
+}
+
+tw_result tw_recorder_write(tw_recorder *recorder, const tw_world *world, bool complete,
+                            tw_error *err) {
+    if (tw_world_schema(world) != recorder->layout->schema)
+        return tw_fail(err, TW_ERR_ARGUMENT, "the world does not have the recorder's schema");
+    if (recorder->failure_reported) return TW_OK;
+
+    tw_result result = capture(recorder, world, err);
+    if (result != TW_OK) return result;
+    return add_tick(recorder, tw_history_newest(recorder->history), complete, err);
+}
+
+tw_recorder_stats tw_recorder_get_stats(const tw_recorder *recorder) {
+    return tw_queue_stats(recorder->queue);
+}
