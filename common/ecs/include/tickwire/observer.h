@@ -3,7 +3,8 @@
  * Spawns, additions and changes are told once the call that made them is complete, so an entity
  * from a prefab or a snapshot already has all its components. Despawns and then removals are told
  * while the values are still there. A value written through a pointer is noticed when the tick
- * ends, or by tw_world_notify. An observer may change the world. */
+ * ends, or by tw_world_notify. An observer may change the world; its own changes to the component
+ * that it is being told of are not told again. */
 #ifndef TICKWIRE_OBSERVER_H
 #define TICKWIRE_OBSERVER_H
 

@@ -15,6 +15,8 @@ typedef struct tw_player_info {
     bool joined; /* this is its first tick */
     bool left;   /* this is its last; both may be set */
     bool away;   /* its connection is lost, and it may yet come back */
+    /* The fractional tick at which it was shown the others when it made this tick's input. */
+    double shown_tick;
     uint64_t reserved[4];
 } tw_player_info;
 
@@ -32,6 +34,7 @@ tw_result tw_player_add(tw_world *world, tw_player player, const char *name);
 /* Its entities stay: what becomes of them is the game's rule. */
 tw_result tw_player_remove(tw_world *world, tw_player player);
 tw_result tw_player_set_away(tw_world *world, tw_player player, bool away);
+tw_result tw_player_set_shown_tick(tw_world *world, tw_player player, double shown_tick);
 /* Copies `value`, which holds until it is replaced. NULL leaves the player with none. */
 tw_result tw_player_set_input(tw_world *world, tw_player player, tw_type_id input,
                               const void *value);

@@ -47,13 +47,13 @@ typedef struct tw_query {
     const tw_world *world;
     const tw_field *reference;
     uint64_t candidates; /* blocks of the region that are still to come */
-    uint32_t region, required_count, column_count;
+    uint32_t region, slot, required_count, column_count;
     struct tw_query_column {
         tw_type_id id;
-        uint32_t size;
+        uint32_t size, table;
         uint64_t present;
         unsigned char *values;
-    } columns[2 * TW_QUERY_TERMS];
+    } columns[2 * TW_QUERY_TERMS + 2];
     tw_query_desc desc;
     uint64_t reserved[4];
 } tw_query;

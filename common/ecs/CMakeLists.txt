@@ -1,0 +1,1 @@
+tickwire_library(ecs PUBLIC proto LINK m)

@@ -1,0 +1,15 @@
+/* The two ends of tw_schedule_run, for a host whose game steps the world by other means. */
+#ifndef TW_ECS_TICK_H
+#define TW_ECS_TICK_H
+
+#include <tickwire/world.h>
+
+TW_BEGIN_API
+
+/* Adds one to the tick, and forgets the events, joins and leaves that the last tick saw. */
+void tw_world_begin_tick(tw_world *world);
+/* Tells observers what changed. Events, joins and leaves from now on belong to the next tick. */
+void tw_world_end_tick(tw_world *world);
+
+TW_END_API
+#endif

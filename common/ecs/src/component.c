@@ -1,0 +1,239 @@
+/* Components: reading, adding, overwriting and removing them. Each common call has a short path for
+ * a plain store, and leaves destructors, observers and mistakes to a general one. */
+#include "state.h"
+
+#include "ecs/apply.h"
+
+static inline void write_value(const tw_world *world, uint32_t store, tw_place place,
+                               const void *value) {
+    const tw_store *self = &world->stores[store];
+    tw_copy_value(tw_value_at(world, store, place), value ? value : self->type.defaults,
+               self->table.size);
+}
+
+bool tw_store_reserve(tw_world *world, uint32_t store, tw_place place) {
+    tw_store *self = &world->stores[store];
+    const tw_allocator *allocator = &world->desc.allocator;
+    return tw_table_reserve(&self->table, &world->directory, allocator, place) &&
+           (!self->told || tw_table_reserve(self->told, &world->directory, allocator, place));
+}
+
+bool tw_store_put(tw_world *world, uint32_t store, tw_place place, const void *value) {
+    if (!tw_store_reserve(world, store, place)) return false;
+    tw_store_insert(world, store, place.slot, tw_bit(place.bit));
+    write_value(world, store, place, value);
+    return true;
+}
+
+void tw_store_erase(tw_world *world, uint32_t store, tw_place place) {
+    tw_store *self = &world->stores[store];
+    if (!tw_table_has(&self->table, place)) return;
+
+    tw_table_erase(&self->table, &world->directory, place);
+    if (self->told && tw_table_has(self->told, place)) {
+        tw_table_erase(self->told, &world->directory, place);
+    }
+    world->changes++;
+}
+
+void tw_store_drop(tw_world *world, uint32_t store, tw_place place) {
+    const tw_store *self = &world->stores[store];
+    if (self->destroy && tw_table_has(&self->table, place)) {
+        self->destroy(self->destroy_user, tw_value_at(world, store, place));
+    }
+}
+
+void tw_store_drop_all(tw_world *world, uint32_t store) {
+    if (!world->stores[store].destroy) return;
+
+    const tw_table *table = tw_table_of(world, store);
+    for (uint32_t slot = 0; slot < table->cell_count; slot++) {
+        for (uint64_t rows = table->cells[slot].present; rows;) {
+            tw_store_drop(world, store, (tw_place){slot, tw_pop_row(&rows)});
+        }
+    }
+}
+
+static void *get_checked(const tw_world *world, tw_entity entity, tw_type_id component) {
+    tw_place place;
+    if (!tw_is_type(world, component) ||
+        !tw_locate_in(world, tw_store_of(component), entity, &place)) {
+        tw_refuse_component(world, "get", entity, component, false);
+        return NULL;
+    }
+    tw_check_access(world, component, false);
+    return tw_value_at(world, tw_store_of(component), place);
+}
+
+void *tw_get(const tw_world *world, tw_entity entity, tw_type_id component) {
+    if (world->desc.strict) return get_checked(world, entity, component);
+    return tw_is_type(world, component) ? tw_value_of(world, tw_store_of(component), entity) : NULL;
+}
+
+bool tw_has(const tw_world *world, tw_entity entity, tw_type_id component) {
+    tw_place place;
+    return tw_is_type(world, component) &&
+           tw_locate_in(world, tw_store_of(component), entity, &place);
+}
+
+/* The first entity that has it, active or not. */
+static tw_entity holder_of(const tw_world *world, tw_type_id singleton) {
+    if (!tw_is_type(world, singleton)) return 0;
+    return tw_table_next(tw_table_of(world, tw_store_of(singleton)), &world->directory, 0);
+}
+
+static bool is_singleton(const tw_world *world, tw_type_id id) {
+    return tw_is_type(world, id) && world->stores[tw_store_of(id)].type.role == TW_ROLE_SINGLETON;
+}
+
+static void overwrite(tw_world *world, uint32_t store, tw_place place, const void *value,
+                      void *old) {
+    void *current = tw_value_at(world, store, place);
+    uint32_t size = tw_table_of(world, store)->size;
+    if (old && old == value) {
+        for (unsigned char *a = current, *b = old; size--; a++, b++) {
+            unsigned char kept = *a;
+            *a = *b;
+            *b = kept;
+        }
+        return;
+    }
+
+    if (old) {
+        tw_copy_value(old, current, size);
+    } else if (value != current) {
+        tw_store_drop(world, store, place);
+    }
+    write_value(world, store, place, value);
+}
+
+tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_id component, const void *value,
+                     void *old, bool *had) {
+    tw_place place;
+    if (had) *had = false;
+    if (!tw_is_component(world, component) || !tw_locate(world, entity, &place)) {
+        return tw_refuse_component(world, "set", entity, component, false);
+    }
+
+    uint32_t store = tw_store_of(component);
+    if (tw_table_has(tw_table_of(world, store), place)) {
+        if (had) *had = true;
+        tw_check_access(world, component, true);
+        overwrite(world, store, place, value, old);
+    } else if (world->in_batch) {
+        return tw_refuse_component(world, "add", entity, component, true);
+    } else if (is_singleton(world, component) && holder_of(world, component)) {
+        return TW_ERR_EXISTS;
+    } else if (!tw_store_put(world, store, place, value)) {
+        return TW_ERR_MEMORY;
+    }
+
+    if (!world->in_batch) tw_tell_news(world, store, entity);
+    return TW_OK;
+}
+
+tw_result tw_set(tw_world *world, tw_entity entity, tw_type_id component, const void *value) {
+    uint32_t store = tw_store_of(component);
+    tw_place place;
+    bool short_path = tw_is_type(world, component) && world->stores[store].plain &&
+                      !world->in_batch && !world->directory.packed &&
+                      tw_locate(world, entity, &place) &&
+                      tw_table_word(tw_table_of(world, store), place.slot); /* so it has a page */
+    if (!short_path) return tw_replace(world, entity, component, value, NULL, NULL);
+
+    tw_cell *cell = &world->stores[store].table.cells[place.slot];
+    world->changes += !(cell->present >> place.bit & 1);
+    cell->present |= tw_bit(place.bit);
+    write_value(world, store, place, value);
+    return TW_OK;
+}
+
+tw_result tw_take(tw_world *world, tw_entity entity, tw_type_id component, void *old) {
+    if (world->in_batch || !tw_has(world, entity, component)) {
+        return tw_refuse_component(world, "remove", entity, component, true);
+    }
+
+    uint32_t store = tw_store_of(component);
+    tw_place place;
+    tw_tell_loss(world, store, entity, TW_DESPAWN_DESTROYED);
+    if (!tw_locate_in(world, store, entity, &place)) return TW_ERR_NOT_FOUND;
+
+    if (old) {
+        tw_copy_value(old, tw_value_at(world, store, place), tw_table_of(world, store)->size);
+    } else {
+        tw_store_drop(world, store, place);
+    }
+    tw_store_erase(world, store, place);
+    return TW_OK;
+}
+
+tw_result tw_unset(tw_world *world, tw_entity entity, tw_type_id component) {
+    uint32_t store = tw_store_of(component);
+    tw_place place;
+    bool short_path = tw_is_type(world, component) && world->stores[store].plain &&
+                      !world->in_batch && tw_locate_in(world, store, entity, &place);
+    if (!short_path) return tw_take(world, entity, component, NULL);
+
+    tw_table_erase(&world->stores[store].table, &world->directory, place);
+    world->changes++;
+    return TW_OK;
+}
+
+tw_result tw_apply_component(tw_world *world, tw_entity entity, tw_type_id component, void **out) {
+    tw_place place;
+    *out = NULL;
+    if (!tw_is_component(world, component) || !tw_locate(world, entity, &place)) {
+        return tw_refuse_component(world, "set", entity, component, false);
+    }
+
+    uint32_t store = tw_store_of(component);
+    bool present = tw_table_has(tw_table_of(world, store), place);
+    if (!present && !tw_store_put(world, store, place, NULL)) return TW_ERR_MEMORY;
+    *out = tw_value_at(world, store, place);
+    return TW_OK;
+}
+
+tw_result tw_entity_reset(tw_world *world, tw_entity entity) {
+    if (!tw_entity_exists(world, entity)) return tw_refuse(world, "reset", entity);
+
+    for (tw_type_id id = 1; id <= world->type_count; id++) {
+        if (tw_has(world, entity, id)) tw_set(world, entity, id, NULL);
+    }
+    return TW_OK;
+}
+
+tw_result tw_entity_strip(tw_world *world, tw_entity entity, const tw_type_id *keep) {
+    tw_place place;
+    tw_result result = tw_locate_to_change(world, "strip", entity, &place);
+    if (result != TW_OK) return result;
+
+    for (tw_type_id id = 1; id <= world->type_count; id++) {
+        bool kept = keep && tw_listed(keep, UINT32_MAX, id);
+        if (!kept && tw_has(world, entity, id)) tw_unset(world, entity, id);
+    }
+    return TW_OK;
+}
+
+void *tw_singleton(const tw_world *world, tw_type_id singleton) {
+    tw_entity holder = holder_of(world, singleton);
+    return holder ? tw_get(world, holder, singleton) : NULL;
+}
+
+tw_result tw_singleton_set(tw_world *world, tw_type_id singleton, const void *value) {
+    if (!is_singleton(world, singleton)) return TW_ERR_ARGUMENT;
+    tw_entity holder = holder_of(world, singleton);
+    if (holder) return tw_set(world, holder, singleton, value);
+
+    uint32_t slot = 0;
+    uint64_t rows = 0;
+    tw_result result = tw_create_rows(world, 0, 1, &slot, &rows);
+    if (result != TW_OK) return result;
+
+    tw_place place = {slot, tw_lowest_bit(rows)};
+    if (!tw_store_put(world, tw_store_of(singleton), place, value)) {
+        tw_uncreate_rows(world, slot, rows);
+        return TW_ERR_MEMORY;
+    }
+    tw_apply_notify(world, tw_entity_in(&world->directory, place));
+    return TW_OK;
+}

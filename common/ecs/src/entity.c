@@ -1,0 +1,228 @@
+/* Entities' births and deaths. An entity is alive while its bit is set in TW_STORE_ALIVE. */
+#include "state.h"
+
+#include "ecs/apply.h"
+#include "proto/memory.h"
+
+static uint64_t alive_in(const tw_world *world, uint32_t slot) {
+    return tw_table_word(tw_table_of(world, TW_STORE_ALIVE), slot);
+}
+
+static bool reserve_birth(tw_world *world, uint32_t slot) {
+    tw_directory *directory = &world->directory;
+    if (directory->packed && !tw_directory_reserve_row(directory, &world->desc.allocator)) {
+        return false;
+    }
+    return alive_in(world, slot) || tw_store_reserve(world, TW_STORE_ALIVE, (tw_place){slot, 0});
+}
+
+/* Their generations are set already. A packed world takes them one at a time. */
+static void give_birth(tw_world *world, uint32_t slot, uint64_t rows, uint32_t count) {
+    tw_directory *directory = &world->directory;
+    const tw_block *block = &directory->blocks[slot];
+    uint64_t before = alive_in(world, slot);
+
+    if (directory->packed) tw_directory_take_row(directory, (tw_place){slot, tw_lowest_bit(rows)});
+    tw_table_insert(&world->stores[TW_STORE_ALIVE].table, directory, slot, rows);
+    if (!before || (before | rows | block->spent) == UINT64_MAX) {
+        tw_supply_update(&world->supply, block, before | rows);
+    }
+    world->entity_count += count;
+    world->changes++;
+}
+
+tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32_t *out_slot,
+                         uint64_t *out_rows) {
+    if (world->in_batch) return tw_refuse_in_batch(world, "create an entity");
+    if (wanted > world->desc.capacity - world->entity_count) return TW_ERR_LIMIT;
+
+    tw_directory *directory = &world->directory;
+    tw_result result =
+        tw_supply_find(&world->supply, directory, &world->desc.allocator, kind, out_slot);
+    if (result != TW_OK) return result;
+    if (!reserve_birth(world, *out_slot)) return TW_ERR_MEMORY;
+
+    tw_block *block = &directory->blocks[*out_slot];
+    uint64_t vacancies = ~(alive_in(world, *out_slot) | block->spent);
+    uint64_t left = vacancies;
+    uint32_t count = 0;
+    if (directory->packed) wanted = 1;
+    for (; left && count < wanted; count++) block->generations[tw_pop_row(&left)]++;
+
+    *out_rows = vacancies & ~left;
+    give_birth(world, *out_slot, *out_rows, count);
+    return TW_OK;
+}
+
+tw_entity tw_entity_create(tw_world *world) {
+    uint32_t slot = 0;
+    uint64_t rows = 0;
+    if (tw_create_rows(world, 0, 1, &slot, &rows) != TW_OK) return 0;
+
+    tw_entity entity = tw_entity_in(&world->directory, (tw_place){slot, tw_lowest_bit(rows)});
+    if (world->observer_count) tw_tell_news(world, TW_STORE_ALIVE, entity);
+    return entity;
+}
+
+/* A mirror keeps nothing of another world's blocks once they are empty. */
+static void release_if_foreign(tw_world *world, uint32_t slot) {
+    uint32_t number = world->directory.blocks[slot].number;
+    if (!alive_in(world, slot) && !tw_supply_owns(&world->supply, number)) {
+        tw_directory_release_block(&world->directory, slot);
+    }
+}
+
+tw_result tw_apply_spawn(tw_world *world, tw_entity entity) {
+    uint32_t index = tw_entity_index(entity);
+    uint32_t generation = tw_entity_generation(entity);
+    uint32_t number = index / TW_BLOCK_ROWS;
+    if (world->in_batch) return tw_refuse_in_batch(world, "create an entity");
+    if (!generation || number >= world->supply.end_block) return TW_ERR_ARGUMENT;
+
+    tw_directory *directory = &world->directory;
+    tw_place place = tw_place_of(directory, index);
+    bool stale = tw_supply_owns(&world->supply, number) &&
+                 generation <= directory->blocks[place.slot].generations[place.bit];
+    if (stale || alive_in(world, place.slot) >> place.bit & 1) return TW_ERR_EXISTS;
+    if (world->entity_count >= world->desc.capacity) return TW_ERR_LIMIT;
+
+    if (!place.slot) {
+        place.slot =
+            tw_supply_add_block(&world->supply, directory, &world->desc.allocator, number, 0);
+        if (!place.slot) return TW_ERR_MEMORY;
+    }
+    if (!reserve_birth(world, place.slot)) {
+        release_if_foreign(world, place.slot);
+        return TW_ERR_MEMORY;
+    }
+
+    directory->blocks[place.slot].generations[place.bit] = generation;
+    give_birth(world, place.slot, tw_bit(place.bit), 1);
+    return TW_OK;
+}
+
+tw_result tw_entity_create_as(tw_world *world, tw_entity entity) {
+    tw_result result = tw_apply_spawn(world, entity);
+    if (result == TW_OK) tw_tell_news(world, TW_STORE_ALIVE, entity);
+    return result;
+}
+
+static void erase_everywhere(tw_world *world, tw_place place) {
+    for (uint64_t tables = world->directory.blocks[place.slot].tables; tables;) {
+        for (uint32_t i = tw_pop_row(&tables); i < tw_store_count(world); i += 64) {
+            tw_store *store = &world->stores[i];
+            if (i == TW_STORE_ALIVE || !tw_table_has(&store->table, place)) continue;
+            if (store->plain) {
+                tw_table_erase(&store->table, &world->directory, place);
+            } else {
+                tw_store_drop(world, i, place);
+                tw_store_erase(world, i, place);
+            }
+        }
+    }
+}
+
+/* Removes all trace of an entity but its generation. */
+static void bury(tw_world *world, tw_entity entity, tw_place place) {
+    tw_directory *directory = &world->directory;
+    tw_block *block = &directory->blocks[place.slot];
+    uint64_t before = alive_in(world, place.slot);
+    uint64_t after = before & ~tw_bit(place.bit);
+    bool was_full = (before | block->spent) == UINT64_MAX;
+
+    if (block->tables & tw_bit(TW_STORE_PARENT)) tw_detach_from_parent(world, entity);
+    if (block->tables & tw_bit(TW_STORE_NAME)) tw_forget_name(world, entity);
+    erase_everywhere(world, place);
+    tw_store_erase(world, TW_STORE_ALIVE, place);
+    if (directory->packed) tw_directory_release_row(directory, place);
+    world->entity_count--;
+
+    if (block->generations[place.bit] == UINT32_MAX) block->spent |= tw_bit(place.bit);
+    if (was_full || !after) tw_supply_update(&world->supply, block, after);
+    if (!after) {
+        block->tables = 0;
+        release_if_foreign(world, place.slot);
+    }
+}
+
+void tw_uncreate_rows(tw_world *world, uint32_t slot, uint64_t rows) {
+    while (rows) {
+        tw_place place = {slot, tw_pop_row(&rows)};
+        world->directory.blocks[slot].generations[place.bit]--;
+        bury(world, tw_entity_in(&world->directory, place), place);
+    }
+}
+
+static void despawn(tw_world *world, tw_entity entity, tw_despawn_reason reason) {
+    if (world->observer_count) {
+        for (uint32_t store = TW_STORE_ALIVE; store < tw_store_count(world); store++) {
+            if (world->stores[store].told) tw_tell_loss(world, store, entity, reason);
+        }
+    }
+
+    tw_place place;
+    if (tw_locate(world, entity, &place)) bury(world, entity, place);
+}
+
+tw_result tw_apply_despawn(tw_world *world, tw_entity entity, tw_despawn_reason reason) {
+    tw_place place;
+    tw_result result = tw_locate_to_change(world, "destroy", entity, &place);
+    if (result == TW_OK) despawn(world, entity, reason);
+    return result;
+}
+
+/* Leaves first, and with no recursion, since a chain may be a million long. */
+static void destroy_tree(tw_world *world, tw_entity root) {
+    for (tw_entity at = root; tw_entity_exists(world, root);) {
+        tw_entity child = tw_entity_first_child(world, at);
+        if (child && child != root) { /* a mirror may hold a cycle */
+            at = child;
+            continue;
+        }
+
+        tw_entity parent = tw_entity_parent(world, at);
+        uint64_t attachments = world->attachments;
+        despawn(world, at, TW_DESPAWN_DESTROYED);
+        bool undisturbed = attachments == world->attachments && tw_entity_exists(world, parent);
+        at = undisturbed ? parent : root; /* an observer may have rearranged the tree */
+    }
+}
+
+tw_result tw_entity_destroy(tw_world *world, tw_entity entity) {
+    tw_place place;
+    if (world->in_batch || !tw_locate(world, entity, &place)) {
+        return tw_refuse(world, "destroy", entity);
+    }
+
+    if (world->first_children.count || world->observer_count) {
+        destroy_tree(world, entity);
+    } else {
+        bury(world, entity, place);
+    }
+    return TW_OK;
+}
+
+void tw_world_clear(tw_world *world) {
+    for (tw_entity entity = 0; (entity = tw_entity_next(world, entity));) {
+        if (tw_entity_destroy(world, entity) != TW_OK) return;
+    }
+}
+
+bool tw_entity_exists(const tw_world *world, tw_entity entity) {
+    tw_place place;
+    return tw_locate(world, entity, &place);
+}
+
+tw_entity tw_entity_at(const tw_world *world, uint32_t index) {
+    tw_place place = tw_place_of(&world->directory, index);
+    return alive_in(world, place.slot) >> place.bit & 1 ? tw_entity_in(&world->directory, place) : 0;
+}
+
+tw_entity tw_entity_next(const tw_world *world, tw_entity after) {
+    uint32_t from = after ? TW_MIN(tw_entity_index(after), (uint32_t)TW_INDEX_END) + 1 : 0;
+    return tw_table_next(tw_table_of(world, TW_STORE_ALIVE), &world->directory, from);
+}
+
+uint32_t tw_entity_count(const tw_world *world) {
+    return world->entity_count;
+}

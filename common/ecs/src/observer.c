@@ -1,0 +1,167 @@
+/* Observers. An observed store has a second table, `told`, of what its observers last heard; news
+ * is the difference between the two. So nothing is queued, nothing is told twice, and a write
+ * through a pointer is noticed like any other. Spawns are the news of TW_STORE_ALIVE. */
+#include "state.h"
+
+#include "ecs/apply.h"
+#include "proto/memory.h"
+
+enum {
+    ON_ENTITY = TW_ON_SPAWN | TW_ON_DESPAWN,
+    ON_COMPONENT = TW_ON_ADD | TW_ON_REMOVE | TW_ON_CHANGE
+};
+
+static bool watch(tw_world *world, uint32_t store) {
+    tw_store *self = &world->stores[store];
+    const tw_allocator *allocator = &world->desc.allocator;
+    if (self->told) return true;
+
+    tw_table *told = tw_alloc(allocator, 1, sizeof *told);
+    if (!told) return false;
+    *told = (tw_table){.size = self->table.size, .align = self->table.align};
+    if (!tw_table_reserve_copy(told, &self->table, &world->directory, allocator)) {
+        tw_table_free(told, allocator);
+        tw_free(allocator, told, 1, sizeof *told);
+        return false;
+    }
+
+    tw_table_copy(told, &self->table);
+    self->told = told;
+    self->plain = false;
+    return true;
+}
+
+tw_result tw_observer_add(tw_world *world, const tw_observer_desc *desc, tw_error *err) {
+    if (!desc->call || !(desc->on & (ON_ENTITY | ON_COMPONENT))) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "an observer needs a function, and something to hear");
+    }
+    if (desc->on & ON_COMPONENT && !tw_is_component(world, desc->component)) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "cannot observe type %u, which is no component",
+                       desc->component);
+    }
+    if (world->in_batch) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "cannot add an observer during a batch of systems");
+    }
+
+    if (!tw_reserve(&world->desc.allocator, &world->observers, &world->observer_capacity,
+                    world->observer_count + 1, sizeof *world->observers) ||
+        (desc->on & ON_ENTITY && !watch(world, TW_STORE_ALIVE)) ||
+        (desc->on & ON_COMPONENT && !watch(world, tw_store_of(desc->component)))) {
+        return tw_no_memory(err);
+    }
+
+    /* Removed observers keep their places, as a call may be under way; the last ones are reused. */
+    uint32_t place = world->observer_count;
+    while (place && !world->observers[place - 1].call) place--;
+    world->observers[place] = *desc;
+    world->observer_count = place + 1;
+    return TW_OK;
+}
+
+void tw_observer_remove(tw_world *world, void (*call)(void *, const tw_observation *), void *user) {
+    for (uint32_t i = 0; i < world->observer_count; i++) {
+        tw_observer_desc *observer = &world->observers[i];
+        if (observer->call == call && observer->user == user) observer->call = NULL;
+    }
+}
+
+static void tell(tw_world *world, uint32_t store, tw_observation observation) {
+    observation.world = world;
+    observation.component = store == TW_STORE_ALIVE ? 0 : tw_type_of(store);
+
+    for (uint32_t i = 0; i < world->observer_count; i++) {
+        const tw_observer_desc *observer = &world->observers[i];
+        if (!observer->call || !(observer->on & observation.what)) continue;
+        if (observation.component && observer->component != observation.component) continue;
+
+        tw_place place; /* an earlier observer may have removed it */
+        if (!tw_locate_in(world, store, observation.entity, &place)) return;
+        observation.value = tw_value_at(world, store, place);
+        observer->call(observer->user, &observation);
+    }
+}
+
+static void remember(tw_world *world, uint32_t store, tw_place place) {
+    tw_table *told = world->stores[store].told;
+    tw_table_insert(told, &world->directory, place.slot, tw_bit(place.bit));
+    if (!told->size) return;
+    memcpy(tw_table_value(told, &world->directory, place), tw_value_at(world, store, place),
+           told->size);
+}
+
+/* Padding may differ between equal values, so where there are fields they have the last word. */
+static bool differs(const tw_type *type, const void *a, const void *b) {
+    return type->size && memcmp(a, b, type->size) != 0 &&
+           (!type->field_count || tw_first_difference(type, a, b));
+}
+
+void tw_tell_news(tw_world *world, uint32_t store, tw_entity entity) {
+    const tw_store *self = &world->stores[store];
+    tw_place place;
+    if (!self->told || !tw_locate_in(world, store, entity, &place)) return;
+
+    if (!tw_table_has(self->told, place)) {
+        uint32_t what = store == TW_STORE_ALIVE ? TW_ON_SPAWN : TW_ON_ADD;
+        remember(world, store, place);
+        tell(world, store, (tw_observation){.what = what, .entity = entity});
+        return;
+    }
+
+    const void *old = tw_table_value(self->told, &world->directory, place);
+    if (self->telling_change || !differs(&self->type, old, tw_value_at(world, store, place))) return;
+
+    world->stores[store].telling_change = true;
+    tell(world, store, (tw_observation){.what = TW_ON_CHANGE, .entity = entity, .old = old});
+    world->stores[store].telling_change = false;
+    if (tw_locate_in(world, store, entity, &place)) remember(world, store, place);
+}
+
+void tw_tell_loss(tw_world *world, uint32_t store, tw_entity entity, tw_despawn_reason reason) {
+    tw_table *told = world->stores[store].told;
+    tw_place place;
+    if (!told || !tw_locate_in(world, store, entity, &place) || !tw_table_has(told, place)) return;
+
+    uint32_t what = store == TW_STORE_ALIVE ? TW_ON_DESPAWN : TW_ON_REMOVE;
+    tw_table_erase(told, &world->directory, place);
+    tell(world, store, (tw_observation){.what = what, .entity = entity, .reason = reason});
+}
+
+void tw_apply_notify(tw_world *world, tw_entity entity) {
+    if (!world->observer_count) return;
+    for (uint32_t store = TW_STORE_ALIVE; store < tw_store_count(world); store++) {
+        if (world->stores[store].told) tw_tell_news(world, store, entity);
+    }
+}
+
+/* False when a glance at the whole block shows that nothing is new. */
+static bool may_have_news(const tw_world *world, const tw_store *store, uint32_t slot) {
+    if (tw_table_word(store->told, slot) != store->table.cells[slot].present) return true;
+    if (!store->table.size) return false;
+    return world->directory.packed ||
+           memcmp(store->told->cells[slot].page, store->table.cells[slot].page,
+                  (size_t)store->table.size * TW_BLOCK_ROWS) != 0;
+}
+
+static void notify_store(tw_world *world, uint32_t store) {
+    const tw_directory *directory = &world->directory;
+    uint32_t from = 0;
+    for (;;) {
+        uint32_t slot = tw_block_bits_find(&tw_table_of(world, store)->summary, directory, from);
+        if (!slot) return;
+
+        uint32_t number = directory->blocks[slot].number;
+        from = number + 1;
+        if (!may_have_news(world, &world->stores[store], slot)) continue;
+        for (uint64_t rows = tw_table_word(tw_table_of(world, store), slot); rows;) {
+            uint32_t index = number * TW_BLOCK_ROWS + tw_pop_row(&rows);
+            tw_tell_news(world, store, tw_entity_at(world, index));
+        }
+    }
+}
+
+void tw_world_notify(tw_world *world) {
+    if (!world->observer_count || world->in_batch) return;
+    for (uint32_t store = TW_STORE_ALIVE; store < tw_store_count(world); store++) {
+        if (world->stores[store].told) notify_store(world, store);
+    }
+}

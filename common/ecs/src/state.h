@@ -1,0 +1,229 @@
+/* What a world is made of, and what the files of this module share.
+ *
+ * Everything known about an entity is in a *store*: a table, and what the world knows of its type.
+ * The first stores are the world's own (who is alive, owners, parents), then come the schema's
+ * types in order, then local components. So copying, destroying and observing need no special
+ * cases. */
+#ifndef TW_ECS_STATE_H
+#define TW_ECS_STATE_H
+
+#include "store/map.h"
+#include "store/supply.h"
+#include "store/table.h"
+
+#include <tickwire/observer.h>
+#include <tickwire/system.h>
+
+#include <string.h>
+
+enum {
+    TW_STORE_OWNER = TW_TRAIT_OWNER,
+    TW_STORE_PARENT = TW_TRAIT_PARENT,
+    TW_STORE_TELEPORTS = TW_TRAIT_TELEPORTS,
+    TW_STORE_SIBLINGS,
+    TW_STORE_NAME,
+    TW_STORE_INACTIVE,
+    TW_STORE_ALIVE,
+    TW_FIRST_TYPE_STORE
+};
+
+/* The children of one parent are a ring. */
+typedef struct tw_siblings {
+    tw_entity previous, next;
+} tw_siblings;
+
+typedef struct tw_store {
+    tw_table table;
+    tw_type type;    /* a local component's name and defaults belong to the store */
+    bool attachable; /* entities can have it: it is no input or event */
+    bool plain;      /* attachable, with no destructor, observer or rule of singletons */
+    void (*destroy)(void *user, void *value);
+    void *destroy_user;
+
+    tw_table *told;      /* what observers last heard; NULL when it has never had one */
+    bool telling_change; /* an observer is reading `told` */
+    uint32_t input_at;   /* of an input: its offset in a player's record */
+} tw_store;
+
+/* A slot owns a value as large as the schema's largest event. */
+typedef struct tw_event_queue {
+    tw_event *slots;
+    uint32_t count, capacity;
+    uint32_t seen; /* the first so many have had their tick */
+    uint32_t ready; /* and so many have the memory for a value */
+    uint32_t value_size;
+} tw_event_queue;
+
+/* Records in the order of their ids; see player.c. */
+typedef struct tw_roster {
+    unsigned char *records;
+    uint32_t count, capacity;
+    uint32_t record_size;
+} tw_roster;
+
+struct tw_world {
+    tw_directory directory;
+    tw_store *stores;
+    uint32_t type_count; /* the schema's and local ones */
+    uint32_t store_capacity;
+    uint64_t changes; /* see tw_world_changes */
+    bool in_batch;    /* systems may be running side by side, so only values may change */
+    tw_world_desc desc;
+
+    tw_supply supply;
+    uint32_t entity_count;
+    tw_map first_children; /* by the parent's id, which need not be alive */
+    tw_map names;          /* entities, by the hash of their name */
+    uint64_t attachments;  /* how often a parent has been set */
+
+    tw_observer_desc *observers; /* a removed one has no `call` */
+    uint32_t observer_count, observer_capacity;
+
+    tw_tick tick;
+    bool in_tick;
+    tw_event_queue events;
+    tw_roster roster;
+    const tw_system_desc *running_system; /* known only in a strict world */
+};
+
+static inline uint32_t tw_store_count(const tw_world *world) {
+    return TW_FIRST_TYPE_STORE + world->type_count;
+}
+
+static inline uint32_t tw_store_of(tw_type_id id) {
+    return TW_FIRST_TYPE_STORE + id - 1;
+}
+
+static inline tw_type_id tw_type_of(uint32_t store) {
+    return store - TW_FIRST_TYPE_STORE + 1;
+}
+
+static inline bool tw_is_type(const tw_world *world, tw_type_id id) {
+    return id - 1 < world->type_count;
+}
+
+static inline bool tw_is_component(const tw_world *world, tw_type_id id) {
+    return tw_is_type(world, id) && world->stores[tw_store_of(id)].attachable;
+}
+
+static inline uint32_t tw_schema_type_count(const tw_world *world) {
+    return world->desc.schema ? world->desc.schema->type_count : 0;
+}
+
+static inline const tw_table *tw_table_of(const tw_world *world, uint32_t store) {
+    return &world->stores[store].table;
+}
+
+/* Finds an entity in a store. Only the living are in any, so TW_STORE_ALIVE finds them all. */
+static inline bool tw_locate_in(const tw_world *world, uint32_t store, tw_entity entity,
+                                tw_place *out) {
+    *out = tw_place_of(&world->directory, tw_entity_index(entity));
+    const tw_block *block = &world->directory.blocks[out->slot];
+    return block->generations[out->bit] == tw_entity_generation(entity) &&
+           tw_table_has(tw_table_of(world, store), *out);
+}
+
+static inline bool tw_locate(const tw_world *world, tw_entity entity, tw_place *out) {
+    return tw_locate_in(world, TW_STORE_ALIVE, entity, out);
+}
+
+static inline void *tw_value_at(const tw_world *world, uint32_t store, tw_place place) {
+    return tw_table_value(tw_table_of(world, store), &world->directory, place);
+}
+
+/* NULL when the entity is not in the store. */
+static inline void *tw_value_of(const tw_world *world, uint32_t store, tw_entity entity) {
+    tw_place place;
+    return tw_locate_in(world, store, entity, &place) ? tw_value_at(world, store, place) : NULL;
+}
+
+/* Most components are a few words, which a call to memcpy would take longer to set out on. */
+static inline void tw_copy_value(void *to, const void *from, uint32_t size) {
+    switch (size) {
+    case 0: break;
+    case 4: memmove(to, from, 4); break;
+    case 8: memmove(to, from, 8); break;
+    case 12: memmove(to, from, 12); break;
+    case 16: memmove(to, from, 16); break;
+    default: memmove(to, from, size);
+    }
+}
+
+/* Marks reserved rows of a block as present, and leaves their values to the caller. */
+static inline void tw_store_insert(tw_world *world, uint32_t store, uint32_t slot, uint64_t rows) {
+    tw_table_insert(&world->stores[store].table, &world->directory, slot, rows);
+    world->directory.blocks[slot].tables |= tw_bit(store % 64);
+    world->changes++;
+}
+
+/* component.c. These tell no observer and run no destructor. */
+bool tw_store_reserve(tw_world *world, uint32_t store, tw_place place);
+/* Reserves, inserts and writes. A NULL `value` is the defaults. */
+bool tw_store_put(tw_world *world, uint32_t store, tw_place place, const void *value);
+/* Does nothing when the entity is not there. */
+void tw_store_erase(tw_world *world, uint32_t store, tw_place place);
+
+/* component.c. Runs the destructor on an entity's value, or on all. */
+void tw_store_drop(tw_world *world, uint32_t store, tw_place place);
+void tw_store_drop_all(tw_world *world, uint32_t store);
+
+/* entity.c. Creates from one to `wanted` entities in one block, and tells no observer. */
+tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32_t *out_slot,
+                         uint64_t *out_rows);
+/* Takes back entities that nobody has heard of, so that their ids come again. */
+void tw_uncreate_rows(tw_world *world, uint32_t slot, uint64_t rows);
+
+/* hierarchy.c and traits.c. Each undoes what the world knows of an entity outside its stores. */
+void tw_detach_from_parent(tw_world *world, tw_entity entity);
+void tw_forget_name(tw_world *world, tw_entity entity);
+/* Checks nothing: the parent may be any id. */
+tw_result tw_attach_to_parent(tw_world *world, tw_entity entity, tw_entity parent);
+
+/* observer.c. An observer may do anything, so look the entity up again after these. */
+void tw_tell_news(tw_world *world, uint32_t store, tw_entity entity);
+void tw_tell_loss(tw_world *world, uint32_t store, tw_entity entity, tw_despawn_reason reason);
+
+/* misuse.c. Each works out why `action` ("set", "destroy") could not be done, logs that in a strict
+ * world, and returns the error for it. A `structural` action is one that a batch must defer. */
+tw_result tw_refuse(const tw_world *world, const char *action, tw_entity entity);
+tw_result tw_refuse_component(const tw_world *world, const char *action, tw_entity entity,
+                              tw_type_id component, bool structural);
+tw_result tw_refuse_in_batch(const tw_world *world, const char *action);
+/* Finds a live entity whose structure may be changed now, or refuses. */
+tw_result tw_locate_to_change(const tw_world *world, const char *action, tw_entity entity,
+                              tw_place *out);
+/* Logs it if the running system did not declare this. */
+void tw_check_access(const tw_world *world, tw_type_id component, bool writing);
+bool tw_listed(const tw_type_id *list, uint32_t capacity, tw_type_id id);
+
+/* compare.c. The first field in which two values differ, or NULL. */
+const tw_field *tw_first_difference(const tw_type *type, const void *a, const void *b);
+/* An integer, enum, bool or entity, or the bits of a float. */
+uint64_t tw_field_bits(const tw_field *field, const void *value);
+/* Any field that is a number. */
+double tw_field_number(const tw_field *field, const void *value);
+uint64_t tw_hash_field(uint64_t hash, const tw_field *field, const void *value);
+/* Of the bytes of its values, so good only within one process. */
+uint64_t tw_hash_store(const tw_world *world, uint32_t store);
+
+/* event.c */
+void tw_events_init(tw_world *world);
+void tw_events_free(tw_world *world);
+void tw_events_begin_tick(tw_event_queue *events);
+bool tw_events_reserve(tw_world *world, uint32_t count);
+void tw_events_copy(tw_world *to, const tw_world *from);
+
+/* player.c */
+void tw_roster_init(tw_world *world);
+void tw_roster_begin_tick(tw_roster *roster);
+void tw_roster_end_tick(tw_roster *roster);
+bool tw_roster_reserve(tw_world *world, uint32_t count);
+
+/* query.c. As tw_query_begin, from index `first` up to `end`, a multiple of 64. */
+tw_query tw_query_begin_range(const tw_world *world, const tw_query_desc *desc, uint32_t first,
+                              uint32_t end);
+/* Readies a copy of a caller's filter for later use, and has it require `component` too. */
+tw_result tw_query_keep(tw_query_desc *desc, const tw_schema *schema, tw_type_id component,
+                        tw_error *err);
+
+#endif

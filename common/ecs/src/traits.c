@@ -1,0 +1,99 @@
+/* What belongs to an entity itself: its owner, teleports, activity and name. Each is a store that
+ * holds only the entities for which it is not zero. */
+#include "state.h"
+
+#include "ecs/apply.h"
+
+/* A NULL `value` takes the entity out of the store. */
+static tw_result set_trait(tw_world *world, const char *action, uint32_t store, tw_entity entity,
+                           const void *value) {
+    tw_place place;
+    tw_result result = tw_locate_to_change(world, action, entity, &place);
+    if (result != TW_OK) return result;
+
+    if (value) return tw_store_put(world, store, place, value) ? TW_OK : TW_ERR_MEMORY;
+    tw_store_erase(world, store, place);
+    return TW_OK;
+}
+
+tw_player tw_entity_owner(const tw_world *world, tw_entity entity) {
+    const tw_player *owner = tw_value_of(world, TW_STORE_OWNER, entity);
+    return owner ? *owner : 0;
+}
+
+tw_result tw_entity_set_owner(tw_world *world, tw_entity entity, tw_player owner) {
+    return set_trait(world, "set the owner of", TW_STORE_OWNER, entity, owner ? &owner : NULL);
+}
+
+uint8_t tw_entity_teleports(const tw_world *world, tw_entity entity) {
+    const uint8_t *teleports = tw_value_of(world, TW_STORE_TELEPORTS, entity);
+    return teleports ? *teleports : 0;
+}
+
+static tw_result set_teleports(tw_world *world, tw_entity entity, uint8_t count) {
+    return set_trait(world, "teleport", TW_STORE_TELEPORTS, entity, count ? &count : NULL);
+}
+
+tw_result tw_entity_teleport(tw_world *world, tw_entity entity) {
+    return set_teleports(world, entity, (uint8_t)(tw_entity_teleports(world, entity) + 1));
+}
+
+tw_result tw_apply_traits(tw_world *world, tw_entity entity, tw_entity parent, uint8_t teleports) {
+    tw_result result = set_teleports(world, entity, teleports);
+    return result == TW_OK ? tw_attach_to_parent(world, entity, parent) : result;
+}
+
+bool tw_entity_is_active(const tw_world *world, tw_entity entity) {
+    tw_place place;
+    return tw_locate(world, entity, &place) &&
+           !tw_table_has(tw_table_of(world, TW_STORE_INACTIVE), place);
+}
+
+tw_result tw_entity_set_active(tw_world *world, tw_entity entity, bool active) {
+    const char *action = active ? "activate" : "deactivate";
+    return set_trait(world, action, TW_STORE_INACTIVE, entity, active ? NULL : &active);
+}
+
+const char *tw_entity_name(const tw_world *world, tw_entity entity) {
+    return tw_value_of(world, TW_STORE_NAME, entity);
+}
+
+tw_entity tw_entity_find(const tw_world *world, const char *name) {
+    tw_entity entity = name ? tw_map_get(&world->names, tw_hash_text(name)) : 0;
+    return entity && strcmp(tw_entity_name(world, entity), name) == 0 ? entity : 0;
+}
+
+void tw_forget_name(tw_world *world, tw_entity entity) {
+    const char *name = tw_entity_name(world, entity);
+    if (name) tw_map_remove(&world->names, tw_hash_text(name));
+}
+
+tw_result tw_entity_set_name(tw_world *world, tw_entity entity, const char *name) {
+    tw_place place;
+    tw_result result = tw_locate_to_change(world, "name", entity, &place);
+    if (result != TW_OK) return result;
+    if (!name || !*name) {
+        tw_forget_name(world, entity);
+        tw_store_erase(world, TW_STORE_NAME, place);
+        return TW_OK;
+    }
+
+    char padded[TW_NAME_SIZE] = {0};
+    size_t size = strlen(name) + 1;
+    if (size > sizeof padded) return TW_ERR_LIMIT;
+    memcpy(padded, name, size);
+
+    /* Two names with one 64-bit hash count as the same. */
+    uint64_t hash = tw_hash_text(name);
+    tw_entity bearer = tw_map_get(&world->names, hash);
+    if (bearer && bearer != entity) return TW_ERR_EXISTS;
+    if (!tw_map_reserve(&world->names, &world->desc.allocator, world->names.count + 1) ||
+        !tw_store_reserve(world, TW_STORE_NAME, place)) {
+        return TW_ERR_MEMORY;
+    }
+
+    tw_forget_name(world, entity);
+    tw_map_put(&world->names, hash, entity);
+    tw_store_put(world, TW_STORE_NAME, place, padded);
+    return TW_OK;
+}
