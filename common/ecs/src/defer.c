@@ -31,7 +31,7 @@ static void record(const tw_step *step, command change, const void *value) {
     if (!bytes) return;
 
     memcpy(bytes, &change, sizeof change);
-    if (change.size) memcpy(bytes + sizeof change, value, change.size);
+    if (value) memcpy(bytes + sizeof change, value, change.size);
 }
 
 static size_t size_of(const tw_step *step, tw_type_id type) {
