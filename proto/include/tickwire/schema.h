@@ -14,6 +14,21 @@ TW_BEGIN_API
 /* A type's place in its schema, counted from 1. 0 is none, and ends a list. */
 typedef uint32_t tw_type_id;
 
+/* A schema past any of these is refused. Fields are counted flat, those of structs too. */
+enum {
+    TW_SCHEMA_MAX_TEXT_BYTES = 16 << 20,
+    TW_SCHEMA_MAX_TYPES = 1024,
+    TW_SCHEMA_MAX_STRUCTS = 256,
+    TW_SCHEMA_MAX_ENUMS = 256,
+    TW_SCHEMA_MAX_FIELDS = 32768,
+    TW_SCHEMA_MAX_BYTES = 1 << 20, /* the sizes of all its structs and types together */
+    TW_TYPE_MAX_FIELDS = 4096,
+    TW_ENUM_MAX_NAMES = 1024,
+    TW_SCHEMA_MAX_ENUM_NAMES = 16384,
+    TW_NAME_MAX_BYTES = 127,
+    TW_STRING_MAX_BYTES = 4095
+};
+
 typedef enum tw_kind {
     TW_KIND_BOOL,   /* bool */
     TW_KIND_INT,    /* a signed integer of `size` bytes */
@@ -49,6 +64,7 @@ typedef struct tw_field {
     double min, max, step;    /* ranged floats */
     uint32_t bits;            /* angles, and each part of a quaternion */
     const char *const *names; /* enums: int_span + 1 names */
+    const char *enum_name;
     uint32_t list;            /* in a list: 1 + the index of its count among the type's fields */
     uint32_t list_slot;       /* and this element's place in it */
     uint64_t reserved[2];
@@ -102,9 +118,11 @@ const tw_type *tw_schema_type(const tw_schema *schema, tw_type_id id);
 const tw_field *tw_type_field(const tw_type *type, const char *name);
 
 /* One field of `value`, a struct of the field's type, as text that reads back exactly: a reference
- * as index:generation, an enum by name, a string as it is. Returns the length as snprintf does. */
+ * as index:generation, a bool as 1 or 0, an enum by name, a quaternion as "x y z w", a string as it
+ * is. Returns the length as snprintf does. */
 size_t tw_field_print(const tw_field *field, const void *value, char *out, size_t capacity);
-/* The reverse. Malformed text or a value out of range is TW_ERR_FORMAT. */
+/* The reverse. Malformed text or a value out of range is TW_ERR_FORMAT. It also takes true,
+ * false, yes, no and an enum's names, in any letter case. */
 tw_result tw_field_parse(const tw_field *field, const char *text, void *value, tw_error *err);
 
 TW_END_API

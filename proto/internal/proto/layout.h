@@ -4,6 +4,10 @@
  * order of declaration. Server-only fields and types have neither. Components come first among the
  * parts, led by part 0, which holds what belongs to the entity itself.
  *
+ * Most fields take one lane. A reference takes its index, then its generation; a double, or an
+ * integer whose range passes 32 bits, its low word, then its high; a quaternion, which part is
+ * largest, then the other three; a string, one lane for each four bytes.
+ *
  * A *row* is one entity as words: its generation, `presence_words` of one bit for each component
  * part, then the lanes of the parts that are present. Equal entities have equal rows. */
 #ifndef TW_PROTO_LAYOUT_H
@@ -38,6 +42,7 @@ typedef struct tw_part {
     uint32_t flags; /* the type's */
     uint32_t first_lane, lane_count;
     uint32_t raw_bits; /* the sum of its lanes' bits */
+    uint32_t first_packing, packing_count;
 } tw_part;
 
 typedef struct tw_layout {
@@ -51,6 +56,9 @@ typedef struct tw_layout {
     uint32_t *defaults; /* one for each lane */
     uint32_t lane_count;
     uint32_t max_row_words;
+    struct tw_packing *packings; /* how each sent field becomes lanes */
+    uint32_t packing_count;
+    uint32_t *part_of_type; /* by type id: an index into `parts`, or 0 when it is not sent */
 } tw_layout;
 
 /* The schema must outlive the layout, which is immutable. */
@@ -66,7 +74,8 @@ const tw_part *tw_layout_part(const tw_layout *layout, tw_type_id id);
  * field's first lane. */
 void tw_part_pack(const tw_layout *layout, const tw_part *part, const void *value, uint32_t *lanes,
                   uint64_t *clamps);
-/* Writes the sent fields of a struct and leaves the others. Packing it again gives `lanes`. */
+/* Writes the sent fields of a struct and leaves the others. Any lanes give valid values, and if
+ * they came from tw_part_pack, packing those values gives them again. */
 void tw_part_unpack(const tw_layout *layout, const tw_part *part, const uint32_t *lanes,
                     void *value);
 

@@ -1,0 +1,65 @@
+/* One field's value in a struct. Nothing here assumes that the struct is aligned. */
+#ifndef TW_SCHEMA_FIELD_H
+#define TW_SCHEMA_FIELD_H
+
+#include <tickwire/schema.h>
+
+#include <string.h>
+
+/* A signed integer comes back sign-extended. */
+static inline uint64_t tw_integer_load(const void *from, size_t size, bool is_signed) {
+    uint8_t u8;
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+    switch (size) {
+    case sizeof u8: memcpy(&u8, from, size); return is_signed ? (uint64_t)(int8_t)u8 : u8;
+    case sizeof u16: memcpy(&u16, from, size); return is_signed ? (uint64_t)(int16_t)u16 : u16;
+    case sizeof u32: memcpy(&u32, from, size); return is_signed ? (uint64_t)(int32_t)u32 : u32;
+    default: memcpy(&u64, from, sizeof u64); return u64;
+    }
+}
+
+static inline void tw_integer_store(void *to, size_t size, uint64_t value) {
+    switch (size) {
+    case sizeof(uint8_t): memcpy(to, &(uint8_t){(uint8_t)value}, size); break;
+    case sizeof(uint16_t): memcpy(to, &(uint16_t){(uint16_t)value}, size); break;
+    case sizeof(uint32_t): memcpy(to, &(uint32_t){(uint32_t)value}, size); break;
+    default: memcpy(to, &value, sizeof value); break;
+    }
+}
+
+static inline double tw_float_load(const void *from, size_t size) {
+    float narrow;
+    double wide;
+    if (size == sizeof narrow) {
+        memcpy(&narrow, from, sizeof narrow);
+        return narrow;
+    }
+    memcpy(&wide, from, sizeof wide);
+    return wide;
+}
+
+static inline void tw_float_store(void *to, size_t size, double value) {
+    if (size == sizeof(float)) {
+        memcpy(to, &(float){(float)value}, sizeof(float));
+    } else {
+        memcpy(to, &value, sizeof value);
+    }
+}
+
+/* The value as a float of `size` bytes would hold it. */
+static inline double tw_float_narrow(double value, size_t size) {
+    return size == sizeof(float) ? (float)value : value;
+}
+
+/* Gives an integer field the whole range of its kind and size. */
+static inline void tw_field_widen(tw_field *field) {
+    field->int_span = UINT64_MAX >> (64 - 8 * field->size);
+    field->int_min = field->kind == TW_KIND_INT ? -(int64_t)(field->int_span / 2) - 1 : 0;
+}
+
+/* Prints an integer as the field's kind reads it, into TW_NUMBER_TEXT_SIZE bytes. */
+size_t tw_field_print_integer(const tw_field *field, uint64_t value, char *out);
+
+#endif

@@ -1,0 +1,146 @@
+/* What the stages of the schema parser share.
+ *
+ * lexer.c cuts the text into tokens, parser.c reads declarations, element.c turns a field's type
+ * and attributes into an *element*, and flatten.c lays elements out in the struct being built.
+ * Every function that returns bool is false after a failure, and only the first one is reported. */
+#ifndef TW_SCHEMA_PARSER_H
+#define TW_SCHEMA_PARSER_H
+
+#include "proto/bytes.h"
+#include "proto/declarations.h"
+
+/* A parsed schema. All that it points to is in its blocks. */
+typedef struct tw_parsed {
+    tw_schema schema; /* first, so that the two convert */
+    tw_allocator allocator;
+    struct tw_block *blocks;
+    const tw_declaration *declarations;
+    tw_name name;
+} tw_parsed;
+
+/* Zeroed memory that lasts as long as the schema, or NULL. */
+void *tw_parsed_alloc(tw_parsed *parsed, size_t size);
+
+typedef enum tw_token_kind {
+    TW_TOKEN_END,
+    TW_TOKEN_WORD,
+    TW_TOKEN_NUMBER,
+    TW_TOKEN_QUOTED,
+    TW_TOKEN_SYMBOL
+} tw_token_kind;
+
+typedef struct tw_token {
+    tw_token_kind kind;
+    size_t at, size;
+} tw_token;
+
+/* Names in sorted order, so that no choice of names makes a look-up slow. */
+typedef struct tw_name_entry {
+    const char *name;
+    const tw_declaration *declaration;
+    uint32_t field; /* 1 + its index, or 0 if the name is not of a flat field */
+} tw_name_entry;
+
+typedef struct tw_name_index {
+    tw_name_entry *entries;
+    uint32_t count, capacity;
+} tw_name_index;
+
+/* The body of the declaration being read. Its memory is used again for the next. */
+typedef struct tw_body {
+    tw_member *members;
+    uint32_t member_count, member_capacity;
+    tw_field *fields;
+    uint32_t field_count, field_capacity;
+    tw_buffer defaults; /* its size is the struct's so far */
+    uint32_t align;
+    uint32_t type_flags;    /* every field gets these */
+    uint32_t allowed_flags; /* and may have these */
+    tw_name_index names;
+} tw_body;
+
+typedef struct tw_parser {
+    tw_source source;
+    const tw_allocator *allocator;
+    tw_parsed *parsed;
+    tw_result result;
+    tw_error *err;
+
+    tw_token token; /* the next to be taken */
+    char text[TW_STRING_MAX_BYTES + 1];
+
+    tw_name_index names;
+    tw_declaration *last;
+    tw_body body;
+    uint32_t declared_counts[TW_DECLARED_TYPE + 1];
+    size_t total_fields, total_bytes, total_enum_names;
+} tw_parser;
+
+bool tw_parser_fail(tw_parser *parser, size_t at, const char *format, ...) TW_PRINTF(3, 4);
+/* Passes on whether an allocation succeeded, and fails the parser if not. */
+bool tw_parser_allocated(tw_parser *parser, bool succeeded);
+/* A copy that lasts as long as the schema, or NULL. */
+void *tw_parser_keep(tw_parser *parser, const void *bytes, size_t size);
+
+/* Takes the token and reads the next, which after a failure is the end. */
+tw_token tw_token_take(tw_parser *parser);
+/* Without quotes and escapes. Valid until the next call. */
+const char *tw_token_text(tw_parser *parser, tw_token token);
+/* Takes the token if it is this word or symbol. */
+bool tw_token_accept(tw_parser *parser, const char *spelling);
+/* Fails with "expected WHAT, found" the token. `hint` ends the message. */
+bool tw_token_unexpected(tw_parser *parser, const char *what, const char *hint);
+bool tw_token_expect(tw_parser *parser, const char *symbol);
+bool tw_token_take_name(tw_parser *parser, const char *what, tw_name *out);
+/* A whole number from `min` to `max`. */
+bool tw_token_count(tw_parser *parser, tw_token token, uint32_t min, uint32_t max, uint32_t *out);
+
+const tw_name_entry *tw_name_find(const tw_name_index *index, const char *name);
+/* Fails, at `at`, if the name is taken. */
+bool tw_name_add(tw_parser *parser, tw_name_index *index, tw_name_entry entry, size_t at);
+
+enum { TW_MAX_AXES = 4 };
+
+typedef enum tw_setting {
+    TW_SETTING_MIN,
+    TW_SETTING_MAX,
+    TW_SETTING_STEP,
+    TW_SETTING_BITS,
+    TW_SETTING_DEFAULT,
+    TW_SETTING_LIST,
+    TW_SETTING_SLOT,
+    TW_SETTING_COUNT
+} tw_setting;
+
+typedef struct tw_attributes {
+    uint32_t flags;
+    tw_token values[TW_SETTING_COUNT]; /* of size 0 where not given */
+    tw_token defaults[TW_MAX_AXES];
+    uint32_t default_count;
+} tw_attributes;
+
+/* Reads what follows a '['. `settings` has a bit for each tw_setting that is allowed. */
+bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t settings, tw_attributes *out);
+
+/* A member's type, with its attributes applied: one value, a vector's axes, or a struct. */
+typedef struct tw_element {
+    tw_type type; /* its fields' names are what follows the member's own: "", "x", "item" */
+    uint32_t flags;
+    uint32_t settings; /* those that it takes */
+    uint32_t list, list_slot; /* as in tw_field, where flat text gives them */
+    tw_field values[TW_MAX_AXES];
+    uint8_t defaults[TW_STRING_MAX_BYTES + 1];
+} tw_element;
+
+/* Reads a member's type. */
+bool tw_element_read(tw_parser *parser, tw_member *member, tw_element *out);
+bool tw_element_apply(tw_parser *parser, const tw_attributes *attributes, tw_member *member,
+                      tw_element *element);
+bool tw_is_builtin_type(const char *name);
+
+void tw_body_begin(tw_body *body, uint32_t type_flags, uint32_t allowed_flags);
+/* `element` is NULL for an enum's name. */
+bool tw_body_add(tw_parser *parser, tw_member member, const tw_element *element);
+bool tw_body_finish(tw_parser *parser, tw_declaration *declaration);
+
+#endif
