@@ -1,7 +1,8 @@
 /* tickwire-gen: a schema's declarations as a C header, and its descriptor tables as a C source.
  *
  * Every generated name is the prefix, then a declaration's name in snake case, then a suffix:
- * `component MaxSpeed` in game.schema gives game_max_speed, game_max_speed_get and GAME_MAX_SPEED. */
+ * `component MaxSpeed` in game.schema gives game_max_speed, game_max_speed_get and GAME_MAX_SPEED.
+ */
 #ifndef GEN_H
 #define GEN_H
 

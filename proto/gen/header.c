@@ -55,8 +55,9 @@ static void put_accessors(const generator *gen, const tw_declaration *declaratio
     for (const accessor *each = accessors; each->roles; each++) {
         if (!(each->roles >> declaration->type.role & 1)) continue;
 
-        const char *pieces[] = {"\nstatic inline ", each->result,       "$",        each->suffix, "(",
-                                each->parameters,   ") {\n    return ", each->body, ";\n}\n",     NULL};
+        const char *pieces[] = {
+            "\nstatic inline ", each->result,       "$",        each->suffix, "(",
+            each->parameters,   ") {\n    return ", each->body, ";\n}\n",     NULL};
         for (const char **piece = pieces; *piece; piece++) {
             put_template(gen, declaration, *piece, out);
         }
@@ -133,7 +134,8 @@ void write_header(const generator *gen, tw_buffer *out) {
                   "TW_BEGIN_API\n\nextern const tw_schema %s_schema;\n",
                   guard.text, guard.text, gen->prefix.text);
     put_type_ids(gen, out);
-    for (const tw_declaration *each = tw_schema_declarations(gen->schema); each; each = each->next) {
+    for (const tw_declaration *each = tw_schema_declarations(gen->schema); each;
+         each = each->next) {
         put_declaration(gen, each, out);
     }
     tw_put_format(out, "\nTW_END_API\n#endif\n");

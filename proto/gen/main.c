@@ -86,7 +86,8 @@ static tw_result check_replaceable(const char *path, tw_error *err) {
 
     tw_buffer old = {0};
     tw_result result = tw_file_read(path, SIZE_MAX / 2, &old, err);
-    if (result == TW_OK && old.size > 0 && strncmp((char *)old.data, BANNER, strlen(BANNER) - 1) != 0) {
+    if (result == TW_OK && old.size > 0 &&
+        strncmp((char *)old.data, BANNER, strlen(BANNER) - 1) != 0) {
         result = tw_fail(err, TW_ERR_EXISTS,
                          "%s was not written by tickwire-gen; move it, or choose another --output",
                          path);
@@ -128,7 +129,8 @@ static tw_result generate(const options *chosen, tw_error *err) {
     tw_result result = tw_file_read(path, TW_SCHEMA_MAX_TEXT_BYTES, &text, err);
     tw_source source = {(const char *)text.data, text.size, path};
     if (result == TW_OK) result = find_stem(path, &stem, err);
-    if (result == TW_OK) result = tw_schema_parse(source.text, source.size, path, NULL, &schema, err);
+    if (result == TW_OK)
+        result = tw_schema_parse(source.text, source.size, path, NULL, &schema, err);
 
     generator gen = {.source = source, .schema = schema, .stem = stem.text};
     if (result == TW_OK) result = choose_names(&gen, err);

@@ -19,8 +19,8 @@ static const char TAKEN[] =
     " using virtual void volatile wchar_t while xor xor_eq"
     " EOF HUGE_VAL INFINITY M_E M_PI NAN NULL SIZE_MAX errno linux math_errhandling unix"
     " size_t int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t ";
-static const char *const TAKEN_STARTS[] = {"__",     "tw_",    "TW_",    "TICKWIRE_",
-                                           "INT8_",  "INT16_", "INT32_", "INT64_",
+static const char *const TAKEN_STARTS[] = {"__",     "tw_",     "TW_",     "TICKWIRE_",
+                                           "INT8_",  "INT16_",  "INT32_",  "INT64_",
                                            "UINT8_", "UINT16_", "UINT32_", "UINT64_"};
 
 /* A name at file scope, and the one in the schema that it comes from. */
@@ -37,7 +37,6 @@ typedef struct checker {
     tw_error *err;
 } checker;
 
-/* The program never sets a locale, but these do not rely on that. */
 static bool is_upper(char c) {
     return c >= 'A' && c <= 'Z';
 }
@@ -88,9 +87,10 @@ static bool is_taken(const char *name) {
     for (size_t i = 0; i < TW_COUNT(TAKEN_STARTS); i++) {
         if (strncmp(name, TAKEN_STARTS[i], strlen(TAKEN_STARTS[i])) == 0) return true;
     }
-    char word[C_NAME_SIZE + 2];
-    snprintf(word, sizeof word, " %s ", name);
-    return strstr(TAKEN, word) || (name[0] == '_' && is_upper(name[1]));
+    for (const char *word = strstr(TAKEN, name); word; word = strstr(word + 1, name)) {
+        if (word[-1] == ' ' && word[strlen(name)] == ' ') return true;
+    }
+    return name[0] == '_' && is_upper(name[1]);
 }
 
 /* `text` is what the name becomes in C. */

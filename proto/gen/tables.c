@@ -232,9 +232,9 @@ static void put_type(const tw_type *type, tw_type_id id, tw_buffer *out) {
                   type->name, type->durable_id);
     put_upper_case(tw_role_word(type->role), out);
     put_flags(type->flags, out);
-    tw_put_format(out,
-                  ",\n     .size = %" PRIu32 ", .align = %" PRIu32 ", .defaults = &defaults%" PRIu32,
-                  type->size, type->align, id);
+    tw_put_format(
+        out, ",\n     .size = %" PRIu32 ", .align = %" PRIu32 ", .defaults = &defaults%" PRIu32,
+        type->size, type->align, id);
     if (type->field_count) {
         tw_put_format(out, ", .fields = fields%" PRIu32 ", .field_count = %" PRIu32, id,
                       type->field_count);
@@ -260,7 +260,8 @@ void write_tables(const generator *gen, tw_buffer *out) {
     tw_put_format(out, "#include \"%s.h\"\n", gen->stem);
 
     tw_type_id id = 0;
-    for (const tw_declaration *each = tw_schema_declarations(gen->schema); each; each = each->next) {
+    for (const tw_declaration *each = tw_schema_declarations(gen->schema); each;
+         each = each->next) {
         (each->what == TW_DECLARED_ENUM ? put_enum_names : put_assertions)(gen, each, out);
         if (each->what != TW_DECLARED_TYPE) continue;
         put_defaults(gen, each, ++id, out);

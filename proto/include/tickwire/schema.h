@@ -65,8 +65,8 @@ typedef struct tw_field {
     uint32_t bits;            /* angles, and each part of a quaternion */
     const char *const *names; /* enums: int_span + 1 names */
     const char *enum_name;
-    uint32_t list;            /* in a list: 1 + the index of its count among the type's fields */
-    uint32_t list_slot;       /* and this element's place in it */
+    uint32_t list;      /* in a list: 1 + the index of its count among the type's fields */
+    uint32_t list_slot; /* and this element's place in it */
     uint64_t reserved[2];
 } tw_field;
 

@@ -1,4 +1,5 @@
-/* A parsed schema as it was written, before flattening: what tickwire-gen needs to write structs. */
+/* A parsed schema as it was written, before flattening: what tickwire-gen needs to write structs.
+ */
 #ifndef TW_PROTO_DECLARATIONS_H
 #define TW_PROTO_DECLARATIONS_H
 
@@ -39,7 +40,7 @@ struct tw_declaration {
     const tw_declaration *next;
     tw_declared what;
     tw_name name;
-    tw_type type; /* also of a struct; of an enum, only the size */
+    tw_type type;             /* also of a struct; of an enum, only the size */
     const tw_member *members; /* an enum's have only names */
     uint32_t member_count;
     const char *const *enum_names;
@@ -50,7 +51,8 @@ const tw_declaration *tw_schema_declarations(const tw_schema *schema);
 /* What its `schema` line says; the text is NULL if it has none. */
 tw_name tw_schema_declared_name(const tw_schema *schema);
 
-/* The word that declares a role, and the attribute that sets flag number `bit` (NULL past the last). */
+/* The word that declares a role, and the attribute that sets flag number `bit` (NULL past the
+ * last). */
 const char *tw_role_word(tw_role role);
 const char *tw_flag_word(uint32_t bit);
 

@@ -22,10 +22,10 @@ enum { TW_LANE_TELEPORTS, TW_LANE_PARENT_INDEX, TW_LANE_PARENT_GENERATION, TW_EN
 enum { TW_ROW_GENERATION, TW_ROW_PRESENCE };
 
 typedef enum tw_lane_kind {
-    TW_LANE_NUMBER,  /* counts from the bottom of the field's range, up to `max` */
+    TW_LANE_NUMBER,   /* counts from the bottom of the field's range, up to `max` */
     TW_LANE_CIRCULAR, /* wraps at max + 1, a power of two: angles, teleports, whole words */
-    TW_LANE_FLOAT,   /* the bits of an exact float */
-    TW_LANE_BYTES    /* up to four bytes of a string, zero after its end */
+    TW_LANE_FLOAT,    /* the bits of an exact float */
+    TW_LANE_BYTES     /* up to four bytes of a string, zero after its end */
 } tw_lane_kind;
 
 typedef struct tw_lane {

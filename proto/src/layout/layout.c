@@ -3,16 +3,13 @@
 
 #include "layout/packing.h"
 
+#include "proto/field.h"
 #include "proto/memory.h"
 
 enum { WORD_BITS = 32 };
 
 static bool is_sent(uint32_t flags) {
     return !(flags & TW_SERVER_ONLY);
-}
-
-static bool is_component(const tw_type *type) {
-    return type->role != TW_ROLE_INPUT && type->role != TW_ROLE_EVENT;
 }
 
 static uint32_t lanes_of(const tw_field *field) {
@@ -101,7 +98,8 @@ static tw_lane describe_lane(const tw_field *field, const tw_packing *packing, u
         uint32_t bits = TW_MIN(8 * (field->size - 1) - WORD_BITS * index, WORD_BITS);
         return make_lane(TW_LANE_BYTES, UINT32_MAX >> (WORD_BITS - bits));
     }
-    default: return number_lane(index == 0 ? packing->range.span : packing->range.span >> WORD_BITS);
+    default:
+        return number_lane(index == 0 ? packing->range.span : packing->range.span >> WORD_BITS);
     }
 }
 
@@ -179,7 +177,7 @@ static tw_result add_parts(tw_layout *layout, tw_error *err) {
     for (int pass = 0; pass < 2; pass++) {
         for (tw_type_id id = 1; id <= layout->schema->type_count; id++) {
             const tw_type *type = tw_schema_type(layout->schema, id);
-            if (!is_sent(type->flags) || is_component(type) != (pass == 0)) continue;
+            if (!is_sent(type->flags) || tw_type_is_component(type) != (pass == 0)) continue;
 
             tw_result result = add_part(layout, index++, id, err);
             if (result != TW_OK) return result;
@@ -197,13 +195,13 @@ static void measure(tw_layout *layout) {
         const tw_type *type = &layout->schema->types[t];
         if (!is_sent(type->flags)) continue;
         layout->part_count++;
-        layout->component_count += is_component(type);
+        layout->component_count += tw_type_is_component(type);
 
         for (uint32_t f = 0; f < type->field_count; f++) {
             if (!is_sent(type->fields[f].flags)) continue;
             layout->packing_count++;
             layout->lane_count += lanes_of(&type->fields[f]);
-            if (is_component(type)) row_lanes += lanes_of(&type->fields[f]);
+            if (tw_type_is_component(type)) row_lanes += lanes_of(&type->fields[f]);
         }
     }
 

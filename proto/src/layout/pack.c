@@ -1,7 +1,7 @@
 /* Structs to lanes and back. Capture runs this for every component of every entity each tick, so
  * each method is a case whose size is a constant. */
 #include "layout/packing.h"
-#include "schema/field.h"
+#include "proto/field.h"
 
 #include "proto/bytes.h"
 #include "proto/layout.h"
@@ -146,7 +146,9 @@ static inline void unpack_field(const tw_packing *packing, const uint32_t *lanes
     case TW_PACK_RANGED_F64:
         tw_float_store(to, sizeof(double), tw_grid_value(&packing->grid, *lanes));
         break;
-    case TW_PACK_ANGLE: tw_float_store(to, sizeof(float), unpack_angle(*lanes, packing->bits)); break;
+    case TW_PACK_ANGLE:
+        tw_float_store(to, sizeof(float), unpack_angle(*lanes, packing->bits));
+        break;
     case TW_PACK_QUAT: {
         tw_quat q = tw_quat_unpack(lanes, packing->bits);
         memcpy(to, &q, sizeof q);
@@ -186,8 +188,8 @@ void tw_part_unpack(const tw_layout *layout, const tw_part *part, const uint32_t
     const tw_packing *packing = layout->packings + part->first_packing;
     for (const tw_packing *end = packing + part->packing_count; packing < end; packing++) {
         const tw_packing *count = packing->count;
-        bool unused =
-            count && packing->list_slot >= tw_integer_load(bytes + count->offset, count->size, false);
+        bool unused = count && packing->list_slot >=
+                                   tw_integer_load(bytes + count->offset, count->size, false);
         unpack_field(packing, (unused ? defaults : lanes) + packing->lane, bytes + packing->offset);
     }
 }

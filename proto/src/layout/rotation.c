@@ -1,5 +1,6 @@
 /* A rotation as lanes: which of its four parts is largest, then the other three, none of which can
- * pass the square root of a half. The largest is made positive, and rebuilt from the unit length. */
+ * pass the square root of a half. The largest is made positive, and rebuilt from the unit length.
+ */
 #include "layout/packing.h"
 
 #include "proto/memory.h"

@@ -1,6 +1,6 @@
 /* A member's type: what it is, which attributes it takes, and what they make of it. */
+#include "proto/field.h"
 #include "schema/builtin.h"
-#include "schema/field.h"
 #include "schema/grid.h"
 #include "schema/parser.h"
 
@@ -17,24 +17,15 @@ enum { MIN_QUAT_BITS = 6, DEFAULT_QUAT_BITS = 12, MAX_QUAT_BITS = 20 };
 enum { MIN_FLOAT_BITS = 2, MAX_FLOAT_BITS = 32 };
 
 const tw_builtin tw_builtins[] = {
-    {"bool", "bool", TW_KIND_BOOL, 1, 1, 1},
-    {"i8", "int8_t", TW_KIND_INT, 1, 1, 1},
-    {"i16", "int16_t", TW_KIND_INT, 2, 2, 1},
-    {"i32", "int32_t", TW_KIND_INT, 4, 4, 1},
-    {"i64", "int64_t", TW_KIND_INT, 8, 8, 1},
-    {"u8", "uint8_t", TW_KIND_UINT, 1, 1, 1},
-    {"u16", "uint16_t", TW_KIND_UINT, 2, 2, 1},
-    {"u32", "uint32_t", TW_KIND_UINT, 4, 4, 1},
-    {"u64", "uint64_t", TW_KIND_UINT, 8, 8, 1},
-    {"f32", "float", TW_KIND_FLOAT, 4, 4, 1},
-    {"f64", "double", TW_KIND_FLOAT, 8, 8, 1},
-    {"vec2", "tw_vec2", TW_KIND_FLOAT, 4, 4, 2},
-    {"vec3", "tw_vec3", TW_KIND_FLOAT, 4, 4, 3},
-    {"angle", "float", TW_KIND_ANGLE, 4, 4, 1},
-    {"quat", "tw_quat", TW_KIND_QUAT, 16, 4, 1},
-    {"entity", "tw_entity", TW_KIND_ENTITY, 8, 8, 1},
-    {"string", "char", TW_KIND_STRING, 0, 1, 1},
-    {0},
+    {"bool", "bool", TW_KIND_BOOL, 1, 1, 1},     {"i8", "int8_t", TW_KIND_INT, 1, 1, 1},
+    {"i16", "int16_t", TW_KIND_INT, 2, 2, 1},    {"i32", "int32_t", TW_KIND_INT, 4, 4, 1},
+    {"i64", "int64_t", TW_KIND_INT, 8, 8, 1},    {"u8", "uint8_t", TW_KIND_UINT, 1, 1, 1},
+    {"u16", "uint16_t", TW_KIND_UINT, 2, 2, 1},  {"u32", "uint32_t", TW_KIND_UINT, 4, 4, 1},
+    {"u64", "uint64_t", TW_KIND_UINT, 8, 8, 1},  {"f32", "float", TW_KIND_FLOAT, 4, 4, 1},
+    {"f64", "double", TW_KIND_FLOAT, 8, 8, 1},   {"vec2", "tw_vec2", TW_KIND_FLOAT, 4, 4, 2},
+    {"vec3", "tw_vec3", TW_KIND_FLOAT, 4, 4, 3}, {"angle", "float", TW_KIND_ANGLE, 4, 4, 1},
+    {"quat", "tw_quat", TW_KIND_QUAT, 16, 4, 1}, {"entity", "tw_entity", TW_KIND_ENTITY, 8, 8, 1},
+    {"string", "char", TW_KIND_STRING, 0, 1, 1}, {0},
 };
 
 static const tw_builtin *find_builtin(const char *name) {

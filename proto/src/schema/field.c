@@ -1,5 +1,5 @@
 /* A field's value as text, and back. */
-#include "schema/field.h"
+#include "proto/field.h"
 
 #include "proto/memory.h"
 #include "proto/number.h"
@@ -106,7 +106,8 @@ static tw_result parse_integer(const tw_field *field, const char *text, char *to
     return expected_between("a whole number", min, max, text, err);
 }
 
-/* The exact name wins over one that differs in letter case. Past the last name if neither is there. */
+/* The exact name wins over one that differs in letter case. Past the last name if neither is there.
+ */
 static uint64_t find_enum_name(const tw_field *field, const char *text) {
     uint64_t number = 0;
     while (number <= field->int_span && strcmp(field->names[number], text) != 0) number++;

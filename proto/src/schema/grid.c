@@ -1,7 +1,7 @@
 /* Lays a ranged float's grid over its range. */
 #include "schema/grid.h"
 
-#include "schema/field.h"
+#include "proto/field.h"
 
 #include <float.h>
 #include <math.h>

@@ -113,7 +113,8 @@ static tw_token read_token(tw_parser *parser, size_t at) {
     } else if (c == '"') {
         kind = TW_TOKEN_QUOTED;
         end = read_quoted(parser, at);
-    } else if (at == 0 && (starts_with(source, 0, "\xFF\xFE") || starts_with(source, 0, "\xFE\xFF"))) {
+    } else if (at == 0 &&
+               (starts_with(source, 0, "\xFF\xFE") || starts_with(source, 0, "\xFE\xFF"))) {
         tw_parser_fail(parser, at, "expected UTF-8, but the file was saved as UTF-16");
     } else if (!is_one_of(c, "{}[]()=,;")) {
         tw_parser_fail(parser, at, "expected a name, a number or one of { } [ ] ( ) = ,%s",

@@ -66,7 +66,7 @@ static tw_result match_fields(const tw_type *ours, const tw_type *theirs, tw_err
         }
         if (our->kind == TW_KIND_STRING &&
             strcmp((const char *)ours->defaults + our->offset,
-                    (const char *)theirs->defaults + their->offset) != 0) {
+                   (const char *)theirs->defaults + their->offset) != 0) {
             return differ(ours->name, our_line, their_line, err);
         }
     }

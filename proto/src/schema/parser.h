@@ -126,7 +126,7 @@ bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t settings, tw
 typedef struct tw_element {
     tw_type type; /* its fields' names are what follows the member's own: "", "x", "item" */
     uint32_t flags;
-    uint32_t settings; /* those that it takes */
+    uint32_t settings;        /* those that it takes */
     uint32_t list, list_slot; /* as in tw_field, where flat text gives them */
     tw_field values[TW_MAX_AXES];
     uint8_t defaults[TW_STRING_MAX_BYTES + 1];

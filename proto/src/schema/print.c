@@ -3,8 +3,8 @@
  * decide: no comments, struct names, offsets or schema name. */
 #include "schema/print.h"
 
+#include "proto/field.h"
 #include "schema/builtin.h"
-#include "schema/field.h"
 
 #include "proto/declarations.h"
 #include "proto/memory.h"

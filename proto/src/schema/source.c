@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A long line is shown as this many bytes either side of the mistake, and a long path by its end. */
+/* A long line is shown as this many bytes either side of the mistake, and a long path by its end.
+ */
 enum { CONTEXT_BYTES = 60, ORIGIN_BYTES = 120, MESSAGE_BYTES = 240 };
 
 static bool continues_character(char byte) {

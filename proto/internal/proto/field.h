@@ -1,10 +1,12 @@
 /* One field's value in a struct. Nothing here assumes that the struct is aligned. */
-#ifndef TW_SCHEMA_FIELD_H
-#define TW_SCHEMA_FIELD_H
+#ifndef TW_PROTO_FIELD_H
+#define TW_PROTO_FIELD_H
 
 #include <tickwire/schema.h>
 
 #include <string.h>
+
+TW_BEGIN_API
 
 /* A signed integer comes back sign-extended. */
 static inline uint64_t tw_integer_load(const void *from, size_t size, bool is_signed) {
@@ -27,6 +29,20 @@ static inline void tw_integer_store(void *to, size_t size, uint64_t value) {
     case sizeof(uint32_t): memcpy(to, &(uint32_t){(uint32_t)value}, size); break;
     default: memcpy(to, &value, sizeof value); break;
     }
+}
+
+/* The bits of a field of 1, 2, 4 or 8 bytes, not sign-extended. `value` is the whole struct. */
+static inline uint64_t tw_field_bits(const tw_field *field, const void *value) {
+    return tw_integer_load((const char *)value + field->offset, field->size, false);
+}
+
+static inline void tw_field_set_bits(const tw_field *field, void *value, uint64_t bits) {
+    tw_integer_store((char *)value + field->offset, field->size, bits);
+}
+
+/* Whether entities hold it: a component, a tag or a singleton. */
+static inline bool tw_type_is_component(const tw_type *type) {
+    return type->role != TW_ROLE_INPUT && type->role != TW_ROLE_EVENT;
 }
 
 static inline double tw_float_load(const void *from, size_t size) {
@@ -62,4 +78,5 @@ static inline void tw_field_widen(tw_field *field) {
 /* Prints an integer as the field's kind reads it, into TW_NUMBER_TEXT_SIZE bytes. */
 size_t tw_field_print_integer(const tw_field *field, uint64_t value, char *out);
 
+TW_END_API
 #endif
