@@ -3,6 +3,7 @@
 #include "prefab.h"
 
 #include "proto/memory.h"
+#include "proto/text.h"
 #include "store/map.h"
 
 #include <string.h>
@@ -14,6 +15,15 @@ struct tw_prefabs {
     uint32_t count, capacity;
     tw_map places; /* 1 + the place, by the hash of the name */
 };
+
+static uint64_t hash_name(const char *name) {
+    uint64_t hash = 0;
+    for (; *name; name++) {
+        int letter = *name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name;
+        hash = tw_hash_word(hash, (unsigned char)letter);
+    }
+    return hash;
+}
 
 tw_result tw_prefabs_create(const tw_schema *schema, const tw_allocator *allocator,
                             tw_prefabs **out, tw_error *err) {
@@ -76,7 +86,7 @@ tw_result tw_prefabs_add(tw_prefabs *prefabs, const char *name, const tw_prefab 
         return tw_fail(err, TW_ERR_ARGUMENT, "the base of prefab '%s' has another schema", name);
     }
 
-    uint64_t hash = tw_hash_text(name);
+    uint64_t hash = hash_name(name);
     if (tw_map_get(&prefabs->places, hash)) {
         return tw_fail(err, TW_ERR_EXISTS, "there is already a prefab named '%s'", name);
     }
@@ -93,9 +103,9 @@ tw_result tw_prefabs_add(tw_prefabs *prefabs, const char *name, const tw_prefab 
 }
 
 const tw_prefab *tw_prefabs_find(const tw_prefabs *prefabs, const char *name) {
-    uint64_t found = name ? tw_map_get(&prefabs->places, tw_hash_text(name)) : 0;
+    uint64_t found = name ? tw_map_get(&prefabs->places, hash_name(name)) : 0;
     const tw_prefab *prefab = found ? prefabs->items[found - 1] : NULL;
-    return prefab && strcmp(prefab->name, name) == 0 ? prefab : NULL;
+    return prefab && tw_same_word(prefab->name, name) ? prefab : NULL;
 }
 
 const tw_prefab *tw_prefabs_at(const tw_prefabs *prefabs, uint32_t place) {

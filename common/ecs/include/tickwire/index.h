@@ -34,7 +34,7 @@ tw_result tw_index_create(const tw_world *world, const tw_index_desc *desc, tw_i
                           tw_error *err);
 void tw_index_destroy(tw_index *index);
 
-/* Reads every key, and sorts those that changed. After TW_ERR_MEMORY it is as it was. */
+/* Reads and sorts every key, in linear time. After TW_ERR_MEMORY it is as it was. */
 tw_result tw_index_update(tw_index *index);
 
 tw_entities tw_index_all(const tw_index *index);

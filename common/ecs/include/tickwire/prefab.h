@@ -19,7 +19,7 @@ void tw_prefabs_destroy(tw_prefabs *prefabs);
 const tw_schema *tw_prefabs_schema(const tw_prefabs *prefabs);
 
 /* Adds a prefab, which the collection owns. It starts with what `base`, if not NULL, has now.
- * TW_ERR_EXISTS when the name is taken. */
+ * TW_ERR_EXISTS when the name is taken. Names match whatever the case of their letters. */
 tw_result tw_prefabs_add(tw_prefabs *prefabs, const char *name, const tw_prefab *base,
                          tw_prefab **out, tw_error *err);
 /* NULL when there is none. Places count from 0, in the order of addition. */
