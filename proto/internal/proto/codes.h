@@ -12,6 +12,8 @@ TW_BEGIN_API
 
 typedef struct tw_codes tw_codes;
 
+enum { TW_CODES_MAX_SIZE = 8192 }; /* in bytes, as it travels */
+
 /* Makes set 0. */
 tw_result tw_codes_create(const tw_layout *layout, tw_codes **out, tw_error *err);
 /* Copies and checks bytes from outside. Fails with TW_ERR_FORMAT or TW_ERR_VERSION. */

@@ -26,7 +26,7 @@ typedef struct tw_record_step {
     uint32_t skip; /* below TW_LOCAL_INDEX */
 } tw_record_step;
 
-enum { TW_STEP_MAX_BITS = 48 };
+enum { TW_STEP_MAX_BITS = 62 };
 
 void tw_step_write(tw_bit_writer *writer, const tw_codes *codes, tw_record_step step);
 /* On failure, marks the reader; the step is valid all the same. */
@@ -34,20 +34,19 @@ tw_record_step tw_step_read(tw_bit_reader *reader, const tw_codes *codes);
 
 typedef struct tw_record {
     const uint32_t *row; /* what is written; unused in reading */
-    /* Of an update: the baseline, of the same generation and with the same `owned`. Of a spawn: any
-     * row that both ends have and that this one may resemble, such as the spawn before, or NULL. */
+    /* An update's baseline, of the same generation and with the same `owned`. In reading, it is a
+     * row as it was read. A spawn is written against the defaults, and ignores `base` and `age`. */
     const uint32_t *base;
-    uint32_t age; /* of an update: the ticks from `base` to `row` */
+    uint32_t age; /* the ticks from `base` to `row` */
     bool spawn;
-    /* Unless it is set, the owner-only lanes of `row` and `base` have no effect on the bits, and
-     * are read as their defaults; an owner-only component is read as absent. Those of a spawn's
-     * `base` never have any effect. */
+    /* Unless it is set, what is owner-only in `row` and `base` has no effect on the bits: such a
+     * lane is read as its default, and such a component as absent. */
     bool owned;
 } tw_record;
 
 void tw_record_write(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record);
-/* Fills `row`, which has room for the layout's max_row_words, and returns its words. Every lane is
- * within its range. On failure, marks the reader and returns 0. */
+/* Fills `row`, which has room for the layout's max_row_words and is not `base`, and returns its
+ * words. Every lane is within its range. On failure, marks the reader and returns 0. */
 uint32_t tw_record_read(tw_bit_reader *reader, const tw_codes *codes, const tw_record *record,
                         uint32_t *row);
 

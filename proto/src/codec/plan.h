@@ -1,0 +1,124 @@
+/* How a layout's lanes are gathered for coding, and where each code belongs.
+ *
+ * A *group* is up to 16 neighbouring lanes of one part, which share a change mask. A *block* is up
+ * to 32 groups of one presence word, which share a mask of the groups that changed. Owner-only
+ * lanes have groups and blocks of their own, so the others are coded alike for every reader.
+ *
+ * A *slot* numbers a place where a code set may have a table. Updates and spawns are two *sides*,
+ * each with a slot for every block, group and lane. */
+#ifndef TW_CODEC_PLAN_H
+#define TW_CODEC_PLAN_H
+
+#include <proto/bits.h>
+#include <proto/layout.h>
+
+/* The coders keep their bit stream in registers, which takes inlining all that touches it. */
+#ifdef __GNUC__
+#define TW_INLINE static inline __attribute__((always_inline))
+#else
+#define TW_INLINE static inline
+#endif
+
+enum { TW_GROUP_LANES = 16, TW_BLOCK_GROUPS = 32, TW_WORD_PARTS = 32 };
+enum { TW_SLOT_STEP, TW_SLOT_GENERATION, TW_SLOT_PRESENCE };
+
+typedef struct tw_group {
+    uint32_t part;
+    uint32_t offset;     /* of its first lane, in the part */
+    uint32_t first_lane; /* in the layout */
+    uint32_t width;
+    uint32_t lanes; /* a bit for each of the `width` that is a member */
+    uint32_t raw_bits;
+} tw_group;
+
+typedef struct tw_block {
+    uint32_t word;
+    bool owner_only;
+    uint32_t first_group;
+    uint32_t groups_of[TW_WORD_PARTS]; /* for each part of the word, its groups in this block */
+} tw_block;
+
+typedef struct tw_side {
+    uint32_t blocks, groups, lanes; /* the first slot of each kind */
+} tw_side;
+
+typedef struct tw_plan {
+    const tw_layout *layout;
+    tw_group *groups;
+    tw_block *blocks;       /* by word; each word's first is not owner-only, and may be empty */
+    uint32_t *public_parts; /* for each presence word, the parts that are not owner-only */
+    uint32_t group_count, group_capacity, block_count, block_capacity;
+    uint32_t lane_count; /* of the components */
+    tw_side sides[2];    /* by tw_record.spawn */
+    uint32_t slot_count;
+} tw_plan;
+
+/* False when out of memory. Free it either way. */
+bool tw_plan_init(tw_plan *plan, const tw_layout *layout);
+void tw_plan_free(tw_plan *plan);
+
+/* The lane that a slot is for, if any. */
+bool tw_slot_lane(const tw_plan *plan, uint32_t slot, uint32_t *out_lane);
+uint32_t tw_lane_part(const tw_layout *layout, uint32_t lane);
+
+/* The parts that a presence word can hold. */
+static inline uint32_t tw_word_parts(const tw_layout *layout, uint32_t word) {
+    uint32_t left = layout->component_count - word * TW_WORD_PARTS;
+    return left < TW_WORD_PARTS ? (UINT32_C(1) << left) - 1 : UINT32_MAX;
+}
+
+static inline bool tw_row_holds(const uint32_t *row, uint32_t part) {
+    return row[TW_ROW_PRESENCE + part / TW_WORD_PARTS] >> part % TW_WORD_PARTS & 1;
+}
+
+/* Where a part is, or would be, in a row. */
+static inline uint32_t tw_part_offset(const tw_layout *layout, const uint32_t *row, uint32_t part) {
+    uint32_t offset = TW_ROW_PRESENCE + layout->presence_words;
+    for (uint32_t first = 0; first < part; first += TW_WORD_PARTS) {
+        uint32_t before = row[TW_ROW_PRESENCE + first / TW_WORD_PARTS];
+        if (part - first < TW_WORD_PARTS) before &= (UINT32_C(1) << (part - first)) - 1;
+        for (; before; before &= before - 1)
+            offset += layout->parts[first + tw_lowest_bit(before)].lane_count;
+    }
+    return offset;
+}
+
+static inline uint32_t tw_row_words(const tw_layout *layout, const uint32_t *row) {
+    return tw_part_offset(layout, row, layout->component_count);
+}
+
+/* A part's lanes in a row, or its defaults when the row is NULL or lacks it. */
+static inline const uint32_t *tw_lanes_or_defaults(const tw_layout *layout, const uint32_t *row,
+                                                   uint32_t part) {
+    if (row && tw_row_holds(row, part)) return row + tw_part_offset(layout, row, part);
+    return layout->defaults + layout->parts[part].first_lane;
+}
+
+/* Finds a row's parts, block after block. Starts with `end` at the row's first lane. */
+typedef struct tw_survey {
+    uint32_t start, end; /* of the lanes of the present word's parts */
+    uint32_t part_at[TW_WORD_PARTS];
+} tw_survey;
+
+/* Returns the groups of the block that the row holds. Owner-only blocks may be left out. */
+TW_INLINE uint32_t tw_survey_block(tw_survey *survey, const tw_plan *plan, const tw_block *block,
+                                   const uint32_t *row) {
+    const tw_part *parts = plan->layout->parts + block->word * TW_WORD_PARTS;
+    if (block == plan->blocks || block->word != block[-1].word) survey->start = survey->end;
+
+    uint32_t groups = 0, at = survey->start;
+    for (uint32_t left = row[TW_ROW_PRESENCE + block->word]; left; left &= left - 1) {
+        uint32_t part = tw_lowest_bit(left);
+        survey->part_at[part] = at;
+        at += parts[part].lane_count;
+        groups |= block->groups_of[part];
+    }
+    survey->end = at;
+    return groups;
+}
+
+static inline uint32_t tw_group_at(const tw_survey *survey, const tw_group *group) {
+    return survey->part_at[group->part % TW_WORD_PARTS] + group->offset;
+}
+
+#endif

@@ -1,0 +1,268 @@
+/* Reads steps and records, as write.c wrote them or as anybody else did.
+ *
+ * A row starts as a copy of its baseline and is changed in place. A mask is cut down to what the
+ * row holds before it is used, so bad bits can spoil the row and nothing else. */
+#include "codec/set.h"
+
+#include <proto/memory.h>
+
+typedef struct waiting_link {
+    uint32_t slot, at;
+} waiting_link;
+
+typedef struct decoder {
+    tw_bit_reader in;
+    const tw_plan *plan;
+    tw_table *const *tables;
+    const tw_side *side;
+    uint32_t *row;
+    const uint32_t *base; /* a spawn has none */
+    uint32_t age;
+    bool owned;
+    bool aligned;     /* the two rows hold the same parts, so lanes are at the same offsets */
+    uint32_t waiting; /* a bit for each link that changed */
+} decoder;
+
+/* Leaves the bits that follow the codeword in `*rest`. No table reads as an escape of no bits. */
+TW_INLINE uint32_t take_symbol(tw_bit_reader *in, const tw_table *table, uint64_t *rest) {
+    if (!table) return TW_SYMBOL_ESCAPE;
+
+    uint64_t next = tw_peek_bits(in);
+    tw_entry entry = table->symbols[next & table->peek_mask];
+    in->at += tw_entry_length(entry);
+    *rest = next >> tw_entry_length(entry);
+    return tw_entry_value(entry);
+}
+
+/* A number of `length` bits, whose leading one is not written. */
+TW_INLINE uint32_t take_number(tw_bit_reader *in, uint32_t length, uint64_t rest) {
+    uint32_t extra_bits = tw_extra_bits(length);
+    in->at += extra_bits;
+    return (uint32_t)(UINT64_C(1) << length >> 1 | tw_low_bits(rest, extra_bits));
+}
+
+tw_record_step tw_step_read(tw_bit_reader *reader, const tw_codes *codes) {
+    const tw_table *table = codes->tables[TW_SLOT_STEP];
+    uint64_t rest = 0;
+    uint32_t symbol = take_symbol(reader, table, &rest);
+
+    tw_record_step step;
+    if (symbol > TW_SYMBOL_ESCAPE) {
+        step = tw_step_of_key(table->keys[symbol - TW_SYMBOL_KEYS]);
+    } else if (symbol < TW_SYMBOL_ESCAPE) {
+        step.op = (tw_op)(symbol / TW_SKIP_CLASSES);
+        step.skip = take_number(reader, symbol % TW_SKIP_CLASSES, rest);
+    } else {
+        step.op = (tw_op)tw_take_bits(reader, TW_OP_BITS);
+        step.skip = tw_take_gamma(reader);
+    }
+    if (step.op < TW_OP_COUNT && step.skip < TW_LOCAL_INDEX) return step;
+
+    reader->invalid = true;
+    return (tw_record_step){0};
+}
+
+TW_INLINE uint32_t take_plain_mask(tw_bit_reader *in, uint32_t among) {
+    uint64_t bits = tw_peek_bits(in);
+    uint32_t mask = 0, count = 0;
+    for (uint32_t byte = 0xFF; byte; byte <<= 8) {
+        if (!(among & byte) || !(bits >> count++ & 1)) continue;
+        for (uint32_t left = among & byte; left; left &= left - 1)
+            mask |= (uint32_t)(bits >> count++ & 1) << tw_lowest_bit(left);
+    }
+    in->at += count;
+    return mask;
+}
+
+/* The rest of a mask whose symbol has been taken. */
+TW_INLINE uint32_t finish_mask(tw_bit_reader *in, const tw_table *table, uint32_t symbol,
+                               uint32_t among) {
+    if (symbol == TW_SYMBOL_ESCAPE) return take_plain_mask(in, among);
+
+    uint32_t mask = table->keys[symbol - TW_SYMBOL_KEYS];
+    if (mask & ~among) in->invalid = true;
+    return mask & among;
+}
+
+TW_INLINE uint32_t take_mask(decoder *d, uint32_t slot, uint32_t among) {
+    uint64_t rest;
+    const tw_table *table = d->tables[slot];
+    return finish_mask(&d->in, table, take_symbol(&d->in, table, &rest), among);
+}
+
+TW_INLINE uint32_t take_plain_value(tw_bit_reader *in, const tw_lane *lane, uint32_t old) {
+    if (tw_lane_is_wide(lane)) return old ^ tw_take_bits(in, 8 * (tw_take_bits(in, 2) + 1));
+    return lane->max > 1 ? tw_take_bits(in, lane->bits) : old ^ 1;
+}
+
+TW_INLINE uint32_t take_value(decoder *d, const tw_table *table, const tw_lane *lane, uint32_t old,
+                              int64_t driver) {
+    uint64_t rest = 0;
+    uint32_t value, symbol = take_symbol(&d->in, table, &rest);
+    if (symbol < TW_SYMBOL_ESCAPE) {
+        const tw_predictor *predictor = &table->predictor;
+        uint32_t below = 0 - symbol / TW_NEGATIVE_CLASSES;
+        uint32_t miss = take_number(&d->in, symbol % TW_NEGATIVE_CLASSES, rest) ^ below;
+        value = (tw_guess(predictor, old, driver) + miss) & predictor->mask;
+        if (predictor->whole) value = tw_float_of_whole(value);
+    } else if (symbol > TW_SYMBOL_ESCAPE) {
+        value = table->keys[symbol - TW_SYMBOL_KEYS];
+    } else {
+        value = take_plain_value(&d->in, lane, old);
+    }
+
+    if (value > lane->max) d->in.invalid = true;
+    return value;
+}
+
+TW_INLINE void take_presence(decoder *d) {
+    const tw_layout *layout = d->plan->layout;
+    for (uint32_t word = 0; word < layout->presence_words; word++) {
+        uint32_t parts = take_mask(d, TW_SLOT_PRESENCE + word, tw_word_parts(layout, word));
+        if (!d->owned && (parts & ~d->plan->public_parts[word])) d->in.invalid = true;
+        d->row[TW_ROW_PRESENCE + word] = parts;
+    }
+}
+
+/* Gives each part that the row holds the lanes of `base`, or its defaults. Returns the words. */
+static uint32_t fill_parts(const tw_layout *layout, const uint32_t *base, uint32_t *row) {
+    uint32_t at = TW_ROW_PRESENCE + layout->presence_words, base_at = at;
+    for (uint32_t word = 0; word < layout->presence_words; word++) {
+        uint32_t now = row[TW_ROW_PRESENCE + word], old = base ? base[TW_ROW_PRESENCE + word] : 0;
+        for (uint32_t left = now | old; left; left &= left - 1) {
+            uint32_t i = tw_lowest_bit(left);
+            const tw_part *part = &layout->parts[word * TW_WORD_PARTS + i];
+            if (now >> i & 1) {
+                const uint32_t *from =
+                    old >> i & 1 ? base + base_at : layout->defaults + part->first_lane;
+                memcpy(row + at, from, part->lane_count * sizeof *row);
+                at += part->lane_count;
+            }
+            if (old >> i & 1) base_at += part->lane_count;
+        }
+    }
+    return at;
+}
+
+TW_INLINE uint32_t start_row(decoder *d) {
+    const tw_layout *layout = d->plan->layout;
+    if (!d->aligned) return fill_parts(layout, d->base, d->row);
+
+    uint32_t words = tw_row_words(layout, d->base);
+    memcpy(d->row, d->base, words * sizeof *d->row);
+    return words;
+}
+
+TW_INLINE void take_group(decoder *d, uint32_t index, const tw_survey *survey,
+                          waiting_link *links) {
+    const tw_group *group = &d->plan->groups[index];
+    uint32_t first_at = tw_group_at(survey, group);
+
+    for (uint32_t left = take_mask(d, d->side->groups + index, group->lanes); left;
+         left &= left - 1) {
+        uint32_t i = tw_lowest_bit(left), lane = group->first_lane + i, at = first_at + i;
+        const tw_table *table = d->tables[d->side->lanes + lane];
+        if (table && tw_is_link(&table->predictor)) {
+            links[table->link] = (waiting_link){d->side->lanes + lane, at};
+            d->waiting |= UINT32_C(1) << table->link;
+        } else {
+            d->row[at] = take_value(d, table, &d->plan->layout->lanes[lane], d->row[at], d->age);
+        }
+    }
+}
+
+TW_INLINE void take_links(decoder *d, const waiting_link *links) {
+    const tw_layout *layout = d->plan->layout;
+    for (; d->waiting; d->waiting &= d->waiting - 1) {
+        const waiting_link *link = &links[tw_lowest_bit(d->waiting)];
+        const tw_table *table = d->tables[link->slot];
+        int64_t driver =
+            tw_link_driver(layout, &table->predictor, d->age, d->base, d->row, d->aligned);
+        d->row[link->at] = take_value(d, table, &layout->lanes[link->slot - d->side->lanes],
+                                      d->row[link->at], driver);
+    }
+}
+
+TW_INLINE void take_coded(decoder *d, uint32_t opening) {
+    tw_survey survey;
+    waiting_link links[TW_MAX_LINKS];
+
+    survey.start = survey.end = TW_ROW_PRESENCE + d->plan->layout->presence_words;
+    for (uint32_t index = 0; index < d->plan->block_count; index++) {
+        const tw_block *block = &d->plan->blocks[index];
+        if (block->owner_only && !d->owned) continue;
+
+        uint32_t among = tw_survey_block(&survey, d->plan, block, d->row), changed = 0;
+        if (index == 0)
+            changed = finish_mask(&d->in, d->tables[d->side->blocks], opening, among);
+        else if (among)
+            changed = take_mask(d, d->side->blocks + index, among);
+
+        for (; changed; changed &= changed - 1)
+            take_group(d, block->first_group + tw_lowest_bit(changed), &survey, links);
+    }
+    take_links(d, links);
+}
+
+TW_INLINE void take_raw(decoder *d) {
+    const tw_layout *layout = d->plan->layout;
+    uint32_t *value = d->row + TW_ROW_PRESENCE + layout->presence_words;
+    for (uint32_t index = 0; index < layout->component_count; index++) {
+        const tw_part *part = &layout->parts[index];
+        if (!tw_row_holds(d->row, index)) continue;
+        for (uint32_t i = 0; i < part->lane_count; i++, value++) {
+            const tw_lane *lane = &layout->lanes[part->first_lane + i];
+            if (!d->owned && (lane->flags & TW_OWNER_ONLY)) continue;
+            *value = tw_take_bits(&d->in, lane->bits);
+            if (*value > lane->max) d->in.invalid = true;
+        }
+    }
+}
+
+/* Reads what comes before the opening. */
+TW_INLINE decoder begin(tw_bit_reader in, const tw_codes *codes, const tw_record *record,
+                        uint32_t *row) {
+    decoder d = {.in = in,
+                 .plan = &codes->plan,
+                 .tables = codes->tables,
+                 .side = &codes->plan.sides[record->spawn],
+                 .row = row,
+                 .owned = record->owned};
+    if (record->spawn) {
+        tw_lane lane = tw_generation_lane();
+        row[TW_ROW_GENERATION] = take_value(&d, d.tables[TW_SLOT_GENERATION], &lane, 0, 0);
+        if (!row[TW_ROW_GENERATION]) d.in.invalid = true;
+        take_presence(&d);
+        return d;
+    }
+
+    d.base = record->base;
+    d.age = record->age;
+    d.aligned = true;
+    row[TW_ROW_GENERATION] = d.base[TW_ROW_GENERATION];
+    return d;
+}
+
+uint32_t tw_record_read(tw_bit_reader *reader, const tw_codes *codes, const tw_record *record,
+                        uint32_t *row) {
+    decoder d = begin(*reader, codes, record, row);
+
+    uint64_t rest;
+    uint32_t opening = take_symbol(&d.in, d.tables[d.side->blocks], &rest);
+    bool raw = opening == TW_SYMBOL_ESCAPE && tw_take_bits(&d.in, 1);
+    bool reshaped = opening == TW_SYMBOL_ESCAPE && tw_take_bits(&d.in, 1);
+    if (reshaped) {
+        d.in.invalid |= record->spawn;
+        d.aligned = false;
+        take_presence(&d);
+    }
+
+    uint32_t words = start_row(&d);
+    if (raw)
+        take_raw(&d);
+    else
+        take_coded(&d, opening);
+
+    *reader = d.in;
+    return tw_bits_failed(reader) ? 0 : words;
+}

@@ -1,0 +1,41 @@
+/* Shares out the bits of steps and records. */
+#include "codec/set.h"
+
+#include <proto/tally.h>
+
+typedef struct counting {
+    tw_tally *tally;
+    const tw_plan *plan;
+} counting;
+
+static void count_bits(void *user, const tw_utterance *utterance) {
+    const counting *count = user;
+    uint32_t lane;
+    if (tw_slot_lane(count->plan, utterance->slot, &lane))
+        count->tally->lanes[lane].bits += utterance->bits;
+    else if (utterance->slot == TW_SLOT_GENERATION)
+        count->tally->id_bits += utterance->bits;
+    else
+        count->tally->mask_bits += utterance->bits;
+}
+
+static void count_change(void *user, const tw_utterance *utterance) {
+    const counting *count = user;
+    uint32_t lane;
+    if (tw_slot_lane(count->plan, utterance->slot, &lane)) count->tally->lanes[lane].changes++;
+}
+
+void tw_tally_note(tw_tally *tally, const tw_codes *codes, tw_record_step step,
+                   const tw_record *record) {
+    tally->id_bits += tw_step_bits(codes, step);
+    if (!record) {
+        tally->despawns++;
+        return;
+    }
+
+    *(record->spawn ? &tally->spawns : &tally->updates) += 1;
+    counting count = {tally, &codes->plan};
+    tw_listener changes = {count_change, &count}, bits = {count_bits, &count};
+    bool raw = tw_record_recite(codes, record, TW_FORM_CODED, record->spawn ? NULL : &changes);
+    tw_record_recite(codes, record, raw ? TW_FORM_RAW : TW_FORM_CODED, &bits);
+}

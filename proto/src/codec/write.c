@@ -1,0 +1,352 @@
+/* Writes steps and records. read.c is its mirror image, function for function.
+ *
+ * A record is a spawn's generation and presence; for each block, the mask of its changed groups;
+ * for each of those, the mask of its changed lanes and their values; and last, the values of links.
+ * The first block's mask also *opens* the record: what is unusual hides behind its escape. */
+#include "codec/set.h"
+
+#include <proto/memory.h>
+
+#if defined(__SSE2__) && !defined(TW_PORTABLE)
+#include <emmintrin.h>
+#define HAVE_SSE2
+#endif
+
+enum { OPENING_FLAGS = 2 }; /* raw, and reshaped */
+
+typedef struct waiting_link {
+    uint32_t slot, value, old;
+} waiting_link;
+
+typedef struct encoder {
+    tw_bit_writer out;
+    const tw_plan *plan;
+    tw_table *const *tables;
+    const tw_side *side;
+    const uint32_t *row, *base; /* a spawn has no base */
+    uint32_t age;
+    bool owned;
+    bool aligned;     /* the two rows hold the same parts, so lanes are at the same offsets */
+    bool reshaped;    /* the reader will see that they do not */
+    uint32_t waiting; /* a bit for each link that changed */
+    const tw_listener *listener;
+    size_t heard;
+} encoder;
+
+TW_INLINE void announce(encoder *e, tw_utterance utterance) {
+    if (!e->listener) return;
+    utterance.bits = (uint32_t)(e->out.at - e->heard);
+    e->heard = e->out.at;
+    e->listener->hear(e->listener->user, &utterance);
+}
+
+TW_INLINE void put_codeword(tw_bit_writer *out, tw_entry codeword) {
+    tw_put_bits(out, tw_entry_value(codeword), tw_entry_length(codeword));
+}
+
+TW_INLINE void put_escape(tw_bit_writer *out, const tw_table *table) {
+    if (table) put_codeword(out, table->escape);
+}
+
+/* These two write nothing, and return false, when the table has no such codeword. */
+TW_INLINE bool put_key(tw_bit_writer *out, const tw_table *table, uint32_t key) {
+    tw_entry codeword = tw_table_find(table, key);
+    if (codeword) put_codeword(out, codeword);
+    return codeword;
+}
+
+TW_INLINE bool put_split(tw_bit_writer *out, const tw_table *table, tw_split split) {
+    tw_entry codeword = table->classes[split.class];
+    if (!codeword) return false;
+
+    uint32_t length = tw_entry_length(codeword);
+    tw_put_bits(out, tw_entry_value(codeword) | (uint64_t)split.extra << length,
+                length + split.extra_bits);
+    return true;
+}
+
+void tw_step_write(tw_bit_writer *writer, const tw_codes *codes, tw_record_step step) {
+    const tw_table *table = codes->tables[TW_SLOT_STEP];
+    if (put_key(writer, table, tw_step_key(step))) return;
+    if (table && put_split(writer, table, tw_split_step(step))) return;
+
+    put_escape(writer, table);
+    tw_put_bits(writer, step.op, TW_OP_BITS);
+    tw_put_gamma(writer, step.skip);
+}
+
+/* For each byte of `among` that is not 0: whether the mask has any of it, and if so, which. Returns
+ * the bits above their count. */
+static uint64_t plain_mask(uint32_t mask, uint32_t among) {
+    uint64_t bits = 0;
+    uint32_t count = 0;
+    for (; among; among >>= 8, mask >>= 8) {
+        if (!(among & 0xFF)) continue;
+        bits |= (uint64_t)((mask & 0xFF) != 0) << count++;
+        for (uint32_t left = mask & 0xFF ? among & 0xFF : 0; left; left &= left - 1)
+            bits |= (uint64_t)(mask >> tw_lowest_bit(left) & 1) << count++;
+    }
+    return bits << 8 | count;
+}
+
+TW_INLINE void put_plain_mask(tw_bit_writer *out, uint32_t mask, uint32_t among) {
+    uint64_t plain = plain_mask(mask, among);
+    tw_put_bits(out, plain >> 8, plain & 0xFF);
+}
+
+TW_INLINE void put_mask(encoder *e, uint32_t slot, uint32_t mask, uint32_t among) {
+    if (!put_key(&e->out, e->tables[slot], mask)) {
+        put_escape(&e->out, e->tables[slot]);
+        put_plain_mask(&e->out, mask, among);
+    }
+    announce(e, (tw_utterance){.slot = slot, .key = mask});
+}
+
+/* A lane of two values needs no bits, since its mask has said that it changed. */
+TW_INLINE void put_plain_value(tw_bit_writer *out, const tw_lane *lane, uint32_t value,
+                               uint32_t old) {
+    if (tw_lane_is_wide(lane)) {
+        uint32_t more_bytes = tw_bit_length((value ^ old) >> 1 | 1) / 8;
+        tw_put_bits(out, more_bytes | (uint64_t)(value ^ old) << 2, 2 + 8 * (more_bytes + 1));
+    } else if (lane->max > 1) {
+        tw_put_bits(out, value, lane->bits);
+    }
+}
+
+TW_INLINE bool put_predicted(tw_bit_writer *out, const tw_table *table, uint32_t value,
+                             uint32_t old, int64_t driver) {
+    if (put_key(out, table, value)) return true;
+
+    tw_split split;
+    uint32_t guess = tw_guess(&table->predictor, old, driver);
+    return tw_split_value(&table->predictor, value, guess, &split) && put_split(out, table, split);
+}
+
+TW_INLINE void put_value(encoder *e, uint32_t slot, const tw_lane *lane, uint32_t value,
+                         uint32_t old, int64_t driver) {
+    const tw_table *table = e->tables[slot];
+    if (!table || !put_predicted(&e->out, table, value, old, driver)) {
+        put_escape(&e->out, table);
+        put_plain_value(&e->out, lane, value, old);
+    }
+    announce(e, (tw_utterance){.slot = slot, .key = value, .old = old});
+}
+
+TW_INLINE uint32_t visible_parts(const encoder *e, const uint32_t *row, uint32_t word) {
+    return row[TW_ROW_PRESENCE + word] & (e->owned ? UINT32_MAX : e->plan->public_parts[word]);
+}
+
+TW_INLINE void put_presence(encoder *e) {
+    const tw_layout *layout = e->plan->layout;
+    for (uint32_t word = 0; word < layout->presence_words; word++)
+        put_mask(e, TW_SLOT_PRESENCE + word, visible_parts(e, e->row, word),
+                 tw_word_parts(layout, word));
+}
+
+TW_INLINE void put_unusual_opening(encoder *e, bool raw) {
+    put_escape(&e->out, e->tables[e->side->blocks]);
+    tw_put_bits(&e->out, (uint32_t)raw | (uint32_t)e->reshaped << 1, OPENING_FLAGS);
+    if (e->reshaped) put_presence(e);
+}
+
+TW_INLINE void put_opening(encoder *e, uint32_t changed, uint32_t among) {
+    if (e->reshaped || !put_key(&e->out, e->tables[e->side->blocks], changed)) {
+        put_unusual_opening(e, false);
+        put_plain_mask(&e->out, changed, among);
+    }
+    announce(e, (tw_utterance){.slot = e->side->blocks, .key = changed, .escaped = e->reshaped});
+}
+
+/* A bit for each of `width` lanes that differs. It reads no others, since a row may end there. */
+TW_INLINE uint32_t differences(const uint32_t *now, const uint32_t *old, uint32_t width) {
+    uint32_t mask = 0;
+#ifdef HAVE_SSE2
+    for (; width >= 4; width -= 4) {
+        __m128i equal = _mm_cmpeq_epi32(_mm_loadu_si128((const void *)(now + width - 4)),
+                                        _mm_loadu_si128((const void *)(old + width - 4)));
+        mask = mask << 4 | ((uint32_t)_mm_movemask_ps(_mm_castsi128_ps(equal)) ^ 0xF);
+    }
+#endif
+    for (; width; width--) mask = mask << 1 | (now[width - 1] != old[width - 1]);
+    return mask;
+}
+
+/* A part's lanes in the base, given where they are in the row. */
+TW_INLINE const uint32_t *old_lanes(const encoder *e, uint32_t part, const uint32_t *lanes) {
+    if (e->aligned) return e->base + (lanes - e->row);
+    return tw_lanes_or_defaults(e->plan->layout, e->base, part);
+}
+
+typedef struct group_change {
+    const uint32_t *now, *old;
+    uint32_t mask;
+} group_change;
+
+TW_INLINE void put_group(encoder *e, uint32_t index, const group_change *change,
+                         waiting_link *links) {
+    const tw_group *group = &e->plan->groups[index];
+    put_mask(e, e->side->groups + index, change->mask, group->lanes);
+
+    for (uint32_t left = change->mask; left; left &= left - 1) {
+        uint32_t i = tw_lowest_bit(left), lane = group->first_lane + i;
+        uint32_t slot = e->side->lanes + lane;
+        const tw_table *table = e->tables[slot];
+        if (table && tw_is_link(&table->predictor)) {
+            links[table->link] = (waiting_link){slot, change->now[i], change->old[i]};
+            e->waiting |= UINT32_C(1) << table->link;
+        } else {
+            put_value(e, slot, &e->plan->layout->lanes[lane], change->now[i], change->old[i],
+                      e->age);
+        }
+    }
+}
+
+/* Returns the bits that its lanes would take raw. */
+TW_INLINE size_t put_block(encoder *e, uint32_t index, tw_survey *survey, waiting_link *links) {
+    const tw_block *block = &e->plan->blocks[index];
+    uint32_t among = tw_survey_block(survey, e->plan, block, e->row);
+
+    group_change changes[TW_BLOCK_GROUPS];
+    uint32_t changed = 0;
+    size_t raw_bits = 0;
+    for (uint32_t left = among; left; left &= left - 1) {
+        uint32_t i = tw_lowest_bit(left);
+        const tw_group *group = &e->plan->groups[block->first_group + i];
+        const uint32_t *now = e->row + tw_group_at(survey, group);
+        const uint32_t *old = old_lanes(e, group->part, now - group->offset) + group->offset;
+        changes[i] = (group_change){now, old, differences(now, old, group->width) & group->lanes};
+        changed |= (uint32_t)(changes[i].mask != 0) << i;
+        raw_bits += group->raw_bits;
+    }
+
+    if (index == 0)
+        put_opening(e, changed, among);
+    else if (among)
+        put_mask(e, e->side->blocks + index, changed, among);
+
+    for (; changed; changed &= changed - 1) {
+        uint32_t i = tw_lowest_bit(changed);
+        put_group(e, block->first_group + i, &changes[i], links);
+    }
+    return raw_bits;
+}
+
+TW_INLINE void put_links(encoder *e, const waiting_link *links) {
+    const tw_layout *layout = e->plan->layout;
+    for (; e->waiting; e->waiting &= e->waiting - 1) {
+        const waiting_link *link = &links[tw_lowest_bit(e->waiting)];
+        const tw_predictor *predictor = &e->tables[link->slot]->predictor;
+        int64_t driver = tw_link_driver(layout, predictor, e->age, e->base, e->row, e->aligned);
+        put_value(e, link->slot, &layout->lanes[link->slot - e->side->lanes], link->value,
+                  link->old, driver);
+    }
+}
+
+/* Returns whether it would have been shorter raw. */
+TW_INLINE bool put_coded(encoder *e) {
+    tw_survey survey;
+    waiting_link links[TW_MAX_LINKS];
+    const tw_table *opening = e->tables[e->side->blocks];
+    size_t raw_end = e->out.at + (opening ? tw_entry_length(opening->escape) : 0) + OPENING_FLAGS;
+
+    survey.start = survey.end = TW_ROW_PRESENCE + e->plan->layout->presence_words;
+    for (uint32_t index = 0; index < e->plan->block_count; index++)
+        if (e->owned || !e->plan->blocks[index].owner_only)
+            raw_end += put_block(e, index, &survey, links);
+    put_links(e, links);
+    return e->out.at > raw_end;
+}
+
+TW_INLINE void put_raw(encoder *e) {
+    const tw_layout *layout = e->plan->layout;
+    put_unusual_opening(e, true);
+    announce(e, (tw_utterance){.slot = e->side->blocks, .escaped = true});
+
+    const uint32_t *value = e->row + TW_ROW_PRESENCE + layout->presence_words;
+    for (uint32_t index = 0; index < layout->component_count; index++) {
+        const tw_part *part = &layout->parts[index];
+        if (!tw_row_holds(e->row, index)) continue;
+        for (uint32_t lane = part->first_lane; lane < part->first_lane + part->lane_count;
+             lane++, value++) {
+            if (!e->owned && (layout->lanes[lane].flags & TW_OWNER_ONLY)) continue;
+            tw_put_bits(&e->out, *value, layout->lanes[lane].bits);
+            announce(e, (tw_utterance){.slot = e->side->lanes + lane, .key = *value});
+        }
+    }
+}
+
+/* Writes what comes before the opening. */
+TW_INLINE encoder begin(tw_bit_writer out, const tw_codes *codes, const tw_record *record,
+                        const tw_listener *listener) {
+    encoder e = {.out = out,
+                 .plan = &codes->plan,
+                 .tables = codes->tables,
+                 .side = &codes->plan.sides[record->spawn],
+                 .row = record->row,
+                 .owned = record->owned,
+                 .listener = listener};
+    if (record->spawn) {
+        tw_lane lane = tw_generation_lane();
+        put_value(&e, TW_SLOT_GENERATION, &lane, e.row[TW_ROW_GENERATION], 0, 0);
+        put_presence(&e);
+        return e;
+    }
+
+    e.base = record->base;
+    e.age = record->age;
+    e.aligned = true;
+    for (uint32_t word = 0; word < e.plan->layout->presence_words; word++) {
+        if (e.row[TW_ROW_PRESENCE + word] == e.base[TW_ROW_PRESENCE + word]) continue;
+        e.aligned = false;
+        e.reshaped |= visible_parts(&e, e.row, word) != visible_parts(&e, e.base, word);
+    }
+    return e;
+}
+
+static void write_raw(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record,
+                      const tw_listener *listener) {
+    encoder e = begin(*writer, codes, record, listener);
+    put_raw(&e);
+    *writer = e.out;
+}
+
+void tw_record_write(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record) {
+    encoder e = begin(*writer, codes, record, NULL);
+    if (put_coded(&e))
+        write_raw(writer, codes, record, NULL);
+    else
+        *writer = e.out;
+}
+
+bool tw_record_recite(const tw_codes *codes, const tw_record *record, tw_form form,
+                      const tw_listener *listener) {
+    uint8_t slack[TW_BITS_SLACK];
+    tw_bit_writer counter = {.data = slack};
+    if (form == TW_FORM_RAW) {
+        write_raw(&counter, codes, record, listener);
+        return true;
+    }
+
+    encoder e = begin(counter, codes, record, listener);
+    return put_coded(&e);
+}
+
+size_t tw_record_bits(const tw_codes *codes, const tw_record *record) {
+    uint8_t slack[TW_BITS_SLACK];
+    tw_bit_writer counter = {.data = slack};
+    tw_record_write(&counter, codes, record);
+    return counter.at;
+}
+
+uint32_t tw_step_bits(const tw_codes *codes, tw_record_step step) {
+    uint8_t slack[TW_BITS_SLACK];
+    tw_bit_writer counter = {.data = slack};
+    tw_step_write(&counter, codes, step);
+    return (uint32_t)counter.at;
+}
+
+size_t tw_record_max_bits(const tw_layout *layout, size_t raw_bits) {
+    const size_t generation = TW_MAX_CODE_BITS + 2 + 32, opening = TW_MAX_CODE_BITS + OPENING_FLAGS;
+    size_t presence = layout->presence_words * (TW_MAX_CODE_BITS + 4) + layout->component_count;
+    return generation + presence + opening + raw_bits;
+}
