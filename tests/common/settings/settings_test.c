@@ -1,0 +1,209 @@
+#include "support/support.h"
+
+#include <fcntl.h>
+#include <tickwire/settings.h>
+#include <unistd.h>
+
+typedef struct outcome {
+    uint32_t tick_rate;
+    uint64_t seed;
+    double loss;
+    bool unpaced;
+    char name[256], format[16], argument[16];
+    int status;
+    bool goes_on, seed_given;
+    char output[8192];
+} outcome;
+
+static tw_allocator allocator;
+
+/* Reads a command line as a program would, catching what it prints. */
+static outcome read_words(char **argv) {
+    outcome got = {.tick_rate = 60};
+    const char *name = "anon", *password = NULL, *format = "csv";
+    const tw_setting list[] = {
+        {"tick-rate", "HZ", "ticks a second", .u32 = &got.tick_rate, .min = 1, .max = 1000},
+        {"seed", "N", "the seed", .u64 = &got.seed},
+        {"loss", "PERCENT", "loss", .number = &got.loss, .max = 100},
+        {"unpaced", NULL, "no waiting", .on = &got.unpaced},
+        {"name", "TEXT", "a name", .text = &name, .letter = 'n'},
+        {"password", "TEXT", "a secret", .text = &password, .secret = true},
+        {"format", NULL, "a format", .text = &format, .choices = "csv|jsonl"},
+        {0},
+    };
+    const tw_settings_desc desc = {
+        .program = "game",
+        .example = "game --seed 1",
+        .settings = list,
+        .max_arguments = 1,
+        .environment = "GAME",
+        .config_file = true,
+        .allocator = allocator,
+    };
+
+    int argc = 0;
+    while (argv[argc]) argc++;
+    const char *path = temp_text("output", "");
+    fflush(NULL);
+    int out = dup(1), err = dup(2), file = open(path, O_WRONLY | O_APPEND);
+    dup2(file, 1);
+    dup2(file, 2);
+    tw_settings *settings;
+    got.status = tw_settings_read(&desc, argc, argv, &settings);
+    fflush(NULL);
+    dup2(out, 1);
+    dup2(err, 2);
+    close(out), close(err), close(file);
+
+    char *output = read_file(path, NULL);
+    snprintf(got.output, sizeof got.output, "%s", output);
+    free(output);
+    got.goes_on = settings != NULL;
+    if (settings) {
+        const char *argument = tw_settings_argument(settings, 0);
+        snprintf(got.argument, sizeof got.argument, "%s", argument ? argument : "");
+        snprintf(got.name, sizeof got.name, "%s", name);
+        snprintf(got.format, sizeof got.format, "%s", format);
+        got.seed_given = tw_settings_given(settings, "seed");
+    }
+    tw_settings_destroy(settings);
+    return got;
+}
+
+#define READ(...) read_words((char *[]){"game", __VA_ARGS__, NULL})
+
+static outcome read_config(const char *text) {
+    return READ("--config", (char *)temp_text("game.ini", text));
+}
+
+static void assert_refused(outcome got, const char *message) {
+    assert_int_equal(got.status, TW_EXIT_USAGE);
+    assert_false(got.goes_on);
+    assert_contains(got.output, message);
+}
+
+TEST(flags_take_both_forms) {
+    outcome got = READ("--tick-rate", "30", "--seed=18446744073709551615", "--loss", "2.5",
+                       "--unpaced", "-n", "Ann", "--format=JSONL", "--", "--file");
+    assert_true(got.goes_on && got.unpaced && got.seed_given && got.loss == 2.5);
+    assert_int_equal(got.tick_rate, 30);
+    assert_int_equal(got.seed, UINT64_MAX);
+    assert_string_equal(got.name, "Ann");
+    assert_string_equal(got.format, "jsonl");
+    assert_string_equal(got.argument, "--file");
+    assert_false(READ("x").seed_given);
+}
+
+TEST(wrong_usage_names_the_cause) {
+    assert_refused(READ("--tickrate=3"), "unknown flag --tickrate; did you mean --tick-rate?");
+    assert_refused(READ("--zzzzzzzz"), "unknown flag --zzzzzzzz\n");
+    assert_refused(READ("--tick-rate", "0"), "expected a whole number from 1 to 1000, not '0'");
+    assert_refused(READ("--seed", "-1"), "--seed: expected a whole number");
+    assert_refused(READ("--loss", "nan"), "--loss: expected a number from 0 to 100");
+    assert_refused(READ("--name", "--unpaced"), "--name needs a value");
+    assert_refused(READ("--unpaced=perhaps"), "expected yes or no");
+    assert_refused(READ("--format", "xml"), "expected csv|jsonl");
+    assert_refused(READ("a", "b\x1b"), "unexpected argument 'b\\x1b'");
+}
+
+TEST(a_flag_wins_over_the_environment_and_that_over_the_file) {
+    const char *path = temp_text("game.ini", "tick-rate = 10\nseed = 1\nloss = 1\n");
+    setenv("GAME_TICK_RATE", "20", 1);
+    setenv("GAME_SEED", "2", 1);
+    outcome got = READ("--config", (char *)path, "--tick-rate", "30");
+    unsetenv("GAME_TICK_RATE");
+    unsetenv("GAME_SEED");
+    assert_int_equal(got.tick_rate, 30);
+    assert_int_equal(got.seed, 2);
+    assert_true(got.loss == 1);
+}
+
+TEST(a_file_reads_the_same_however_it_was_saved) {
+    const char *forms[] = {
+        "tick-rate = 30\nname = Ann\nunpaced = yes",
+        "\xef\xbb\xbf; note\r\n[Server]\r\nTICK_RATE=30\r\n\r\n  Name : Ann  \r\n\tUnpaced = "
+        "TRUE\r\n",
+        "# note\rtick rate = 30 ; note\rname = \"Ann\"\xc2\xa0\r--unpaced = on\r",
+    };
+    for (size_t i = 0; i < 3; i++) {
+        outcome got = read_config(forms[i]);
+        assert_true(got.goes_on && got.unpaced);
+        assert_int_equal(got.tick_rate, 30);
+        assert_string_equal(got.name, "Ann");
+    }
+    assert_string_equal(read_config("name = \" a ;b \" ; note").name, " a ;b ");
+}
+
+TEST(a_mistake_in_a_file_names_its_line) {
+    assert_refused(read_config("[a]\n\nsede = 1"),
+                   "game.ini:3: unknown key 'sede'; did you mean 'seed'?");
+    assert_refused(read_config("[a]\n[b]\nseed\nloss = 1"), "game.ini:3: expected NAME = VALUE");
+    assert_refused(read_config("seed = 1\nSEED = 2"), ":2: seed is also set on line 1");
+    assert_refused(read_config("loss = 101"), ":1: loss: expected a number from 0 to 100");
+    assert_refused(read_config("name = \"open"), ":1: expected a closing quote");
+    assert_refused(read_config("[a] seed = 1"), ":1: expected the end of the line");
+    assert_refused(read_config("[a"), ":1: expected ']'");
+    assert_refused(read_config("help = yes"), "help cannot be set from a file");
+
+    write_file(temp_path("wide.ini"), "\xff\xfes\0e\0", 6);
+    assert_refused(READ("--config", (char *)temp_path("wide.ini")), "UTF-16");
+    assert_int_equal(READ("--config", (char *)temp_path("none.ini")).status, TW_EXIT_FAILED);
+}
+
+TEST(a_long_line_is_whole_or_refused) {
+    for (int length = 185; length < 250; length++) {
+        char text[1024];
+        snprintf(text, sizeof text, "# %0500d\nname = %0*d\n", 0, length, 7);
+        outcome got = read_config(text);
+        if (got.goes_on) assert_int_equal(strlen(got.name), length);
+        if (!got.goes_on) assert_refused(got, ":2: the line has");
+        assert_true(got.goes_on || length > 190);
+    }
+}
+
+TEST(the_printed_configuration_reads_back_and_keeps_secrets) {
+    outcome got = READ("--print-config", "--name", "a ;b", "--password", "hunter2", "--loss=0.1");
+    assert_int_equal(got.status, TW_EXIT_DONE);
+    assert_false(got.goes_on);
+    assert_lacks(got.output, "hunter2");
+
+    outcome again = read_config(got.output);
+    assert_string_equal(again.name, "a ;b");
+    assert_true(again.loss == 0.1);
+}
+
+TEST(help_and_version_end_the_program) {
+    outcome got = READ("--tick-rate=5", "--help");
+    assert_false(got.goes_on);
+    assert_contains(got.output, "--tick-rate HZ            ticks a second (default 60)");
+    assert_contains(got.output, "Example:\n  game --seed 1");
+    assert_contains(READ("--version").output, tw_version());
+}
+
+static tw_result read_with(tw_allocator failing, void *context) {
+    allocator = failing;
+    outcome got = READ("--name", "Ann", "--config", context, "file");
+    allocator = (tw_allocator){0};
+    if (got.goes_on) return TW_OK;
+    assert_contains(got.output, "out of memory");
+    return TW_ERR_MEMORY;
+}
+
+TEST(a_failed_allocation_is_an_error) {
+    fail_each_allocation(read_with, (char *)temp_text("small.ini", "seed = 1"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(flags_take_both_forms),
+        cmocka_unit_test(wrong_usage_names_the_cause),
+        cmocka_unit_test(a_flag_wins_over_the_environment_and_that_over_the_file),
+        cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
+        cmocka_unit_test(a_mistake_in_a_file_names_its_line),
+        cmocka_unit_test(a_long_line_is_whole_or_refused),
+        cmocka_unit_test(the_printed_configuration_reads_back_and_keeps_secrets),
+        cmocka_unit_test(help_and_version_end_the_program),
+        cmocka_unit_test(a_failed_allocation_is_an_error),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
