@@ -1,0 +1,24 @@
+/* A save is a header, then one zstd frame of its content. docs/storage.md has every byte. */
+#ifndef TW_STORAGE_SAVE_FORMAT_H
+#define TW_STORAGE_SAVE_FORMAT_H
+
+#include "proto/bytes.h"
+
+#include <tickwire/world.h>
+
+#define TW_SAVE_MAGIC "TWSAVE\r\n"
+
+enum { TW_SAVE_VERSION = 1, TW_SAVE_MAX_CONTENT = 1 << 30 };
+enum {
+    TW_SAVE_VERSION_AT = 8,
+    TW_SAVE_CHECKSUM_AT = 12, /* of all that follows it */
+    TW_SAVE_CONTENT_SIZE_AT = 16,
+    TW_SAVE_HEADER_SIZE = 24
+};
+
+/* The content: the schema as text, the entities, then each component's holders and values. */
+void tw_save_write_content(const tw_world *world, tw_buffer *out);
+/* Into a new world, which after a failure is fit only to be destroyed. */
+tw_result tw_save_read_content(tw_world *world, tw_cursor *in, tw_error *err);
+
+#endif

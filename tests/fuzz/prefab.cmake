@@ -1,0 +1,1 @@
+tickwire_schema(fuzz-prefab ../common/storage/keep.schema)
