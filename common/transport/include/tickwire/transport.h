@@ -21,10 +21,10 @@ enum {
  * another connection once this one is closed or disconnected. */
 typedef uint32_t tw_peer;
 
-typedef enum tw_lane {
-    TW_LANE_DATAGRAM, /* may be lost, repeated or overtaken, and is never held up by another */
-    TW_LANE_RELIABLE  /* arrives once and in order */
-} tw_lane;
+typedef enum tw_delivery {
+    TW_DELIVERY_DATAGRAM, /* may be lost, repeated or overtaken, and is never held up by another */
+    TW_DELIVERY_RELIABLE  /* arrives once and in order */
+} tw_delivery;
 
 typedef enum tw_transport_event_kind {
     TW_TRANSPORT_CONNECTED,
@@ -39,14 +39,14 @@ typedef struct tw_transport_event {
     tw_peer peer;
 
     /* When received: */
-    tw_lane lane;
+    tw_delivery delivery;
     const uint8_t *data;
     size_t size;
 
     /* When connected: */
     const char *address;  /* the machine or account, with no port: what bans and limits go by */
     bool local;           /* on this machine, and so exempt from the limit for each address */
-    uint32_t max_payload; /* no larger packet will be sent to this peer, on either lane */
+    uint32_t max_payload; /* no larger packet will be sent to this peer */
     uint64_t reserved[2];
 } tw_transport_event;
 
@@ -73,7 +73,7 @@ struct tw_transport {
 
     /* Copies a packet of 1 to `max_payload` bytes. A reliable one that fails ends the connection.
      */
-    tw_result (*send)(tw_transport *self, tw_peer peer, tw_lane lane, const uint8_t *data,
+    tw_result (*send)(tw_transport *self, tw_peer peer, tw_delivery delivery, const uint8_t *data,
                       size_t size);
     /* How many more reliable packets `send` takes now. This is what bounds the queue. */
     uint32_t (*reliable_room)(tw_transport *self, tw_peer peer);

@@ -1,0 +1,62 @@
+/* The ENet transport: one ENet host with one channel, and a slot of our own beside each of its
+ * peers. A tw_peer is the index of both. */
+#ifndef TW_TRANSPORT_ENET_HOST_H
+#define TW_TRANSPORT_ENET_HOST_H
+
+#include "transport/filter.h"
+#include "transport/rate.h"
+
+#include <tickwire/transport.h>
+
+#include <enet/enet.h>
+#include <sodium.h>
+
+enum { TW_CONNECT_BUCKETS = 1024 };
+
+typedef struct tw_slot {
+    bool open;            /* the caller knows of it, and has not closed it */
+    uint8_t next_packet;  /* where the next reliable packet goes in `unacknowledged` */
+    uint64_t deadline_ns; /* when to give up on a peer that is half open or closing */
+    tw_rate datagrams;
+    bool unacknowledged[TW_RELIABLE_WINDOW];
+} tw_slot;
+
+/* What a listener keeps to decide who gets a slot. */
+typedef struct tw_door {
+    uint8_t key[crypto_shorthash_KEYBYTES];
+    tw_rate connects[TW_CONNECT_BUCKETS]; /* by a keyed hash of the address */
+} tw_door;
+
+typedef struct tw_host {
+    tw_transport transport;
+    tw_enet_desc desc; /* with its defaults filled in, and no address */
+    ENetHost *enet;
+    tw_slot *slots;
+    uint32_t slot_count;
+    tw_door *door; /* NULL when it connects */
+
+    ENetAddress server;
+    uint32_t cookie;      /* from the server, to connect with */
+    bool redial, refused; /* what the server has just answered: a new cookie, or "full" */
+
+    uint64_t now_ns, next_sweep_ns;
+    int32_t read_budget; /* how many more datagrams this round may read */
+    ENetPacket *delivered;
+    tw_transport_stats stats;
+    char name[sizeof "255.255.255.255:65535"];
+    char event_address[sizeof "255.255.255.255"];
+} tw_host;
+
+/* Reads "HOST[:PORT]" and looks up the host. */
+tw_result tw_address_resolve(const char *text, bool listening, ENetAddress *out, tw_error *err);
+bool tw_address_is_loopback(const ENetAddress *address);
+
+/* ENet's intercept callback: returns 1 to drop the datagram that it has just read. */
+int tw_door_intercept(ENetHost *enet, ENetEvent *event);
+
+/* The transport's functions, for a tw_host whose members are filled in. */
+tw_transport tw_host_functions(void);
+/* Starts to connect, or starts over with a new cookie. */
+bool tw_host_dial(tw_host *host);
+
+#endif

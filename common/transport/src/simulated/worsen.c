@@ -1,0 +1,142 @@
+/* A worsened transport is the listener of a private network. Each peer of the real transport has a
+ * link on it, and this file plays the client's side of those links, passing packets on both ways.
+ *
+ *     caller <-> station <-> link <-> relay <-> real transport */
+#include "simulated/network.h"
+
+#include "proto/memory.h"
+
+static const tw_side RELAY = TW_CLIENT_SIDE;
+
+typedef struct worsened {
+    tw_station station;
+    tw_transport *real;
+    tw_link **links; /* by the real transport's peer */
+    uint32_t link_capacity;
+    bool failed; /* a connection ended before it had a link, with this event: */
+    tw_transport_event failure;
+} worsened;
+
+static tw_link *add_link(worsened *self, const tw_transport_event *connected) {
+    tw_network *network = self->station.network;
+    if (!tw_reserve(&network->pool.allocator, &self->links, &self->link_capacity,
+                    (size_t)connected->peer + 1, sizeof *self->links)) {
+        return NULL;
+    }
+    tw_link *link = tw_link_create(network, connected);
+    if (link) link->state[RELAY] = TW_SIDE_OPEN;
+    self->links[connected->peer] = link;
+    return link;
+}
+
+static void drop_link(worsened *self, tw_peer peer) {
+    tw_link_close(self->links[peer], RELAY, self->station.now_ns);
+    self->links[peer] = NULL;
+}
+
+static void relay_inward(worsened *self, const tw_transport_event *event) {
+    tw_link *link = event->peer < self->link_capacity ? self->links[event->peer] : NULL;
+    if (event->kind == TW_TRANSPORT_CONNECTED) link = add_link(self, event);
+    bool ended = event->kind == TW_TRANSPORT_DISCONNECTED || event->kind == TW_TRANSPORT_FULL;
+
+    if (ended && !link) {
+        self->failed = true;
+        self->failure = *event;
+    } else if (ended || !link || tw_link_send(link, RELAY, self->station.now_ns, event) != TW_OK) {
+        if (!ended) self->real->close(self->real, event->peer);
+        if (link) drop_link(self, event->peer);
+    }
+}
+
+static void relay_outward(worsened *self, tw_peer peer, uint64_t until_ns) {
+    tw_transport *real = self->real;
+    while (self->links[peer]) {
+        bool no_room = real->reliable_room(real, peer) == 0;
+        bool closing = self->links[peer]->state[!RELAY] == TW_SIDE_GONE;
+        tw_packet *packet =
+            tw_link_receive(self->links[peer], RELAY, until_ns, no_room && !closing);
+        if (!packet) return;
+
+        if (packet->kind == TW_TRANSPORT_DISCONNECTED) {
+            self->links[peer] = NULL;
+            real->close(real, peer);
+        } else if (packet->kind == TW_TRANSPORT_RECEIVED &&
+                   real->send(real, peer, packet->delivery, packet->data, packet->size) != TW_OK &&
+                   packet->delivery == TW_DELIVERY_RELIABLE) {
+            drop_link(self, peer);
+            real->close(real, peer);
+        }
+        tw_pool_return(&self->station.network->pool, packet);
+    }
+}
+
+static void flush_until(worsened *self, uint64_t until_ns) {
+    for (tw_peer peer = 0; peer < self->link_capacity; peer++) relay_outward(self, peer, until_ns);
+    self->real->flush(self->real);
+}
+
+static void worsened_update(tw_transport *transport, uint64_t now_ns) {
+    worsened *self = (worsened *)transport;
+    tw_station_update(transport, now_ns);
+    self->real->update(self->real, now_ns);
+
+    tw_transport_event event;
+    while (self->real->receive(self->real, &event)) relay_inward(self, &event);
+}
+
+static bool worsened_receive(tw_transport *transport, tw_transport_event *out) {
+    worsened *self = (worsened *)transport;
+    if (!self->failed) return tw_station_receive(transport, out);
+
+    self->failed = false;
+    *out = self->failure;
+    return true;
+}
+
+static void worsened_flush(tw_transport *transport) {
+    worsened *self = (worsened *)transport;
+    flush_until(self, self->station.now_ns);
+}
+
+static void worsened_destroy(tw_transport *transport) {
+    worsened *self = (worsened *)transport;
+    tw_allocator allocator = self->station.network->pool.allocator;
+
+    /* What is on a real wire arrives even though its sender has gone. */
+    flush_until(self, UINT64_MAX / 2);
+    tw_transport_destroy(self->real);
+    tw_station_stop(&self->station);
+    tw_free(&allocator, self->links, self->link_capacity, sizeof *self->links);
+    tw_free(&allocator, self, 1, sizeof *self);
+}
+
+static void worsened_stats(const tw_transport *transport, tw_transport_stats *out) {
+    const worsened *self = (const worsened *)transport;
+    *out = tw_transport_get_stats(self->real);
+    out->datagrams_dropped += self->station.network->dropped;
+}
+
+tw_result tw_transport_worsen(tw_transport **transport, const tw_network_desc *desc,
+                              tw_error *err) {
+    tw_network_desc plain = *desc;
+    plain.max_payload = 0;
+    tw_network *network = NULL;
+    tw_result result = tw_network_create(&plain, &network, err);
+    if (result != TW_OK) return result;
+
+    worsened *self = tw_alloc(&desc->allocator, 1, sizeof *self);
+    if (self) tw_station_start(&self->station, network, TW_LISTENER_SIDE);
+    tw_network_destroy(network);
+    if (!self) return tw_no_memory(err);
+
+    self->real = *transport;
+    tw_transport *wrapper = &self->station.transport;
+    wrapper->name = self->real->name;
+    wrapper->update = worsened_update;
+    wrapper->receive = worsened_receive;
+    wrapper->flush = worsened_flush;
+    wrapper->destroy = worsened_destroy;
+    wrapper->stats = worsened_stats;
+    *transport = wrapper;
+    return TW_OK;
+}
