@@ -8,7 +8,8 @@
  *
  * A listener's connection gives HELLO, then data once it is admitted, then ENDED. One that fails
  * before HELLO is only counted and logged. A dialer's gives ADMITTED, data and ENDED, or ENDED
- * alone. Sending never fails at the call: a connection that cannot go on ends with a reason. */
+ * alone. Sending never fails at the call: a connection that cannot go on ends with a reason,
+ * and what is sent before it is admitted or after it has ended is dropped. */
 #ifndef TW_CHANNEL_CHANNEL_H
 #define TW_CHANNEL_CHANNEL_H
 
@@ -19,13 +20,15 @@ TW_BEGIN_API
 
 enum {
     TW_MAX_HELLO_BYTES = 1024,
+    TW_ADDRESS_SIZE = 64,
+    TW_DATAGRAM_TAGS = 4,
     TW_SEAL_HEAD = 3, /* bytes before a sealed datagram's payload */
     TW_SEAL_OVERHEAD = TW_SEAL_HEAD + 16,
     TW_REASON_COUNT = TW_REASON_MEMORY + 1
 };
 
 typedef struct tw_endpoint tw_endpoint;
-/* Lasts until the poll after the one that gave its ENDED. */
+/* Lasts until the first update after its ENDED. */
 typedef struct tw_connection tw_connection;
 
 typedef struct tw_listen_desc {
@@ -51,7 +54,7 @@ typedef struct tw_dial_desc {
 tw_result tw_endpoint_listen(const tw_listen_desc *desc, tw_endpoint **out, tw_error *err);
 tw_result tw_endpoint_dial(const tw_dial_desc *desc, tw_endpoint **out, tw_error *err);
 /* Gives a listener a transport, which it borrows. */
-tw_result tw_endpoint_add(tw_endpoint *listener, tw_transport *transport, tw_error *err);
+tw_result tw_endpoint_add(tw_endpoint *endpoint, tw_transport *transport, tw_error *err);
 /* Tells every peer (SHUTDOWN or LEFT, unless it was closed with another reason) without waiting.
  * For that to survive loss, close first and go on with rounds until tw_endpoint_idle. */
 void tw_endpoint_destroy(tw_endpoint *endpoint);
@@ -71,6 +74,7 @@ typedef struct tw_channel_event {
     tw_connection *connection;
     const uint8_t *data; /* the hello, datagram or message, until the next poll */
     size_t size;
+    uint32_t tag;            /* of a datagram */
     const tw_ending *ending; /* when ENDED */
 } tw_channel_event;
 
@@ -85,11 +89,11 @@ const char *tw_endpoint_server_key(const tw_endpoint *endpoint);
 
 /* A ban ends the matching connections and refuses new ones until it is lifted. A player is known
  * here only by a token. Banning twice, or lifting no ban, does nothing. */
-tw_result tw_endpoint_ban_address(tw_endpoint *listener, const char *address, tw_error *err);
-tw_result tw_endpoint_ban_player(tw_endpoint *listener, tw_player player, tw_error *err);
-void tw_endpoint_unban_address(tw_endpoint *listener, const char *address);
-void tw_endpoint_unban_player(tw_endpoint *listener, tw_player player);
-bool tw_endpoint_player_banned(const tw_endpoint *listener, tw_player player);
+tw_result tw_endpoint_ban_address(tw_endpoint *endpoint, const char *address, tw_error *err);
+tw_result tw_endpoint_ban_player(tw_endpoint *endpoint, tw_player player, tw_error *err);
+void tw_endpoint_unban_address(tw_endpoint *endpoint, const char *address);
+void tw_endpoint_unban_player(tw_endpoint *endpoint, tw_player player);
+bool tw_endpoint_player_banned(const tw_endpoint *endpoint, tw_player player);
 
 /* Bytes are counted as the transport carries them: sealed. */
 typedef struct tw_traffic {
@@ -110,7 +114,7 @@ tw_endpoint_stats tw_endpoint_get_stats(const tw_endpoint *endpoint);
 /* ---- A connection ---- */
 
 typedef struct tw_connection_info {
-    char address[64];
+    char address[TW_ADDRESS_SIZE];
     bool local;
     bool spectator;
     tw_player player;      /* from its token, or 0 */
@@ -148,16 +152,22 @@ tw_parcel *tw_parcel_create(const tw_allocator *allocator, const void *data, siz
 void tw_parcel_release(tw_parcel *parcel);
 void tw_connection_send_parcel(tw_connection *connection, tw_parcel *parcel);
 
-/* Seals and sends at most `max_datagram` bytes. */
-void tw_connection_send_datagram(tw_connection *connection, const void *data, size_t size);
+/* Seals and sends at most `max_datagram` bytes. The tag, below TW_DATAGRAM_TAGS, tells the
+ * receiver what kind they are at no cost in bytes. It is authenticated, but not hidden. */
+void tw_connection_send_datagram(tw_connection *connection, uint32_t tag, const void *data,
+                                 size_t size);
 
 /* The same in two steps, with no copy. `packet` has room for size + TW_SEAL_OVERHEAD bytes, and
  * holds the payload at TW_SEAL_HEAD. It is sealed in place, and its new size returned.
  *
  * Between the endpoint's own calls, any thread may seal, one at a time for each connection. The
  * endpoint's thread then sends the packets, best in the order in which they were sealed. */
-size_t tw_connection_seal(tw_connection *connection, uint8_t *packet, size_t size);
+size_t tw_connection_seal(tw_connection *connection, uint32_t tag, uint8_t *packet, size_t size);
 void tw_connection_send_sealed(tw_connection *connection, const uint8_t *packet, size_t size);
+
+/* For secrets of the caller's own, once an endpoint exists. The comparison takes constant time. */
+void tw_random_secret(void *out, size_t size);
+bool tw_same_secret(const void *a, const void *b, size_t size);
 
 TW_END_API
 #endif

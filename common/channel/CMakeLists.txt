@@ -1,0 +1,1 @@
+tickwire_library(channel PUBLIC proto transport LINK PkgConfig::SODIUM)

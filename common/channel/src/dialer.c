@@ -1,0 +1,222 @@
+/* A client's end of its one connection, up to its admission. */
+#include "endpoint.h"
+
+#include "login.h"
+#include "proto/memory.h"
+#include "reason.h"
+
+#include <string.h>
+
+enum {
+    DEFAULT_CONNECT_TIMEOUT_MS = 5000,
+    DEFAULT_MAX_MESSAGE_BYTES = 64 << 20,
+    /* Longer than a server's, so that the server gets to say why. */
+    LOGIN_TIMEOUT_MS = 20000,
+    /* Well within what a server takes by default. */
+    RELIABLE_BYTES_PER_SECOND = 128 << 10
+};
+
+/* Wiped as soon as the login is written. */
+typedef struct secrets {
+    tw_exchange_pair ephemeral;
+    bool has_password, has_token;
+    uint8_t password_key[TW_KEY_BYTES];
+    tw_token token;
+} secrets;
+
+typedef struct dialer {
+    tw_endpoint endpoint;
+    uint32_t connect_timeout_ms;
+    bool pinned;
+    uint8_t pinned_key[TW_KEY_BYTES];
+    secrets secrets;
+    size_t hello_size;
+    uint8_t hello[TW_MAX_HELLO_BYTES];
+} dialer;
+
+static void send_greeting(dialer *self, tw_connection *connection) {
+    tw_greeting greeting = {.mark = {'T', 'W'}, .version = TW_CHANNEL_VERSION};
+    tw_exchange_pair_generate(&self->secrets.ephemeral);
+    memcpy(greeting.ephemeral, self->secrets.ephemeral.public_key, TW_KEY_BYTES);
+    tw_connection_transmit(connection, TW_DELIVERY_RELIABLE, &greeting, sizeof greeting);
+}
+
+static void meet(tw_endpoint *endpoint, uint32_t port, const tw_transport_event *event) {
+    tw_transport *transport = endpoint->ports[port].transport;
+    tw_connection *connection = endpoint->connection_count ? endpoint->connections[0] : NULL;
+    bool dialing = connection && connection->stage == TW_STAGE_DIALING;
+
+    if (event->kind == TW_TRANSPORT_CONNECTED) {
+        if (dialing && tw_connection_attach(connection, event)) {
+            send_greeting((dialer *)endpoint, connection);
+        } else {
+            transport->close(transport, event->peer);
+        }
+    } else if (dialing && event->kind == TW_TRANSPORT_FULL) {
+        tw_connection_close(connection, TW_REASON_FULL, NULL);
+    } else if (dialing && event->kind == TW_TRANSPORT_DISCONNECTED) {
+        tw_connection_fail(connection, TW_REASON_NO_SERVER, "cannot connect to %s",
+                           transport->name);
+    }
+}
+
+/* Anyone on the path could have sent this, so it may claim only what a stranger could cause. */
+static void take_refusal(tw_connection *connection, uint8_t claimed) {
+    bool plausible =
+        claimed == TW_REASON_VERSION || claimed == TW_REASON_BUSY || claimed == TW_REASON_TIMEOUT;
+    tw_ending ending =
+        plausible ? tw_ending_make((tw_reason)claimed, NULL)
+                  : tw_ending_make(TW_REASON_LOST, "the server hung up during the handshake");
+    ending.by_peer = true;
+    tw_connection_abandon(connection, &ending);
+}
+
+static void queue_login(const dialer *self, tw_connection *connection) {
+    uint8_t proof[TW_PROOF_BYTES];
+    crypto_auth_hmacsha256(proof, connection->session.hash, sizeof connection->session.hash,
+                           self->secrets.password_key);
+    tw_login login = {
+        .spectator = connection->info.spectator,
+        .proof = self->secrets.has_password ? proof : NULL,
+        .token = self->secrets.has_token ? &self->secrets.token : NULL,
+        .hello = self->hello,
+        .hello_size = self->hello_size,
+    };
+
+    tw_buffer *bytes = &connection->login;
+    tw_login_write(&login, bytes);
+    connection->fault =
+        bytes->failed ? TW_REASON_MEMORY
+                      : tw_outbox_add(&connection->outbox, bytes->data, bytes->size, SIZE_MAX);
+    tw_buffer_wipe(bytes);
+    sodium_memzero(proof, sizeof proof);
+}
+
+static void take_reply(dialer *self, tw_connection *connection, const tw_greeting_reply *reply) {
+    uint8_t server_key[TW_KEY_BYTES];
+    if (!tw_handshake_finish(&self->secrets.ephemeral, &reply->handshake, server_key,
+                             &connection->session)) {
+        tw_connection_close(connection, TW_REASON_TAMPERED, "the handshake was altered on the way");
+        return;
+    }
+    tw_public_key_print(server_key, self->endpoint.server_key);
+    tw_connection_start_session(connection);
+
+    if (self->pinned && memcmp(server_key, self->pinned_key, TW_KEY_BYTES) != 0) {
+        tw_connection_fail(connection, TW_REASON_SERVER_KEY,
+                           "the server's key, %s, is not the one that the client expects",
+                           self->endpoint.server_key);
+    } else {
+        queue_login(self, connection);
+    }
+}
+
+static void greet(tw_connection *connection, const uint8_t *data, size_t size) {
+    dialer *self = (dialer *)connection->endpoint;
+    if (size == sizeof(tw_greeting_reply) && data[0] == TW_REASON_NONE) {
+        take_reply(self, connection, (const tw_greeting_reply *)data);
+    } else {
+        take_refusal(connection, size ? data[0] : 0);
+    }
+    sodium_memzero(&self->secrets, sizeof self->secrets);
+}
+
+static bool log_in(tw_connection *connection, tw_cursor welcome, tw_channel_event *out) {
+    (void)welcome;
+    tw_outbox_free(&connection->outbox); /* which has held the login */
+    connection->stage = TW_STAGE_ADMITTED;
+    connection->endpoint->stats.pending--;
+    connection->endpoint->stats.admitted++;
+    *out = (tw_channel_event){.kind = TW_CHANNEL_ADMITTED, .connection = connection};
+    return true;
+}
+
+static void give_up(tw_connection *connection) {
+    const char *name = connection->transport->name;
+    if (connection->stage == TW_STAGE_DIALING) {
+        tw_connection_fail(connection, TW_REASON_NO_SERVER, "no server answered at %s within %g s",
+                           name, ((dialer *)connection->endpoint)->connect_timeout_ms / 1e3);
+    } else {
+        tw_connection_fail(connection, TW_REASON_TIMEOUT,
+                           "timed out: the server at %s did not finish the handshake", name);
+    }
+}
+
+static void destroy(tw_endpoint *endpoint) {
+    tw_allocator allocator = endpoint->allocator;
+    sodium_memzero(endpoint, sizeof(dialer));
+    tw_free(&allocator, endpoint, 1, sizeof(dialer));
+}
+
+static const tw_role DIALER = {
+    .peer_name = "server",
+    .goodbye = TW_REASON_LEFT,
+    .meet = meet,
+    .greet = greet,
+    .log_in = log_in,
+    .give_up = give_up,
+    .destroy = destroy,
+};
+
+/* Empty text, as an unset variable gives, is no password or token. It is never no pin. */
+static tw_result take_credentials(dialer *self, const tw_credentials *given, tw_error *err) {
+    secrets *kept = &self->secrets;
+    kept->has_password = tw_password_key(given->password, kept->password_key);
+    kept->has_token = given->token && *given->token;
+    self->pinned = given->server_key || kept->has_token;
+
+    tw_result result = kept->has_token ? tw_token_parse(given->token, &kept->token, err) : TW_OK;
+    if (result != TW_OK) return result;
+    memcpy(self->pinned_key, kept->token.server_key, TW_KEY_BYTES);
+    if (!given->server_key) return TW_OK;
+    return tw_public_key_parse(given->server_key, "the server's key", self->pinned_key, err);
+}
+
+static tw_result start_dialing(dialer *self, const tw_dial_desc *desc, tw_error *err) {
+    tw_result result = take_credentials(self, &desc->credentials, err);
+    if (result == TW_OK) result = tw_endpoint_add(&self->endpoint, desc->transport, err);
+    if (result != TW_OK) return result;
+
+    tw_connection *connection = tw_connection_create(&self->endpoint, 0);
+    if (!connection) return tw_no_memory(err);
+    connection->owes_ended = true;
+    connection->info.spectator = desc->credentials.spectator;
+    connection->deadline_clock_ns = self->connect_timeout_ms * TW_MILLISECOND;
+    return TW_OK;
+}
+
+tw_result tw_endpoint_dial(const tw_dial_desc *desc, tw_endpoint **out, tw_error *err) {
+    *out = NULL;
+    if (desc->hello_size > TW_MAX_HELLO_BYTES) {
+        return tw_fail(err, TW_ERR_LIMIT, "a hello has at most %d bytes, not %zu",
+                       TW_MAX_HELLO_BYTES, desc->hello_size);
+    }
+    tw_result result = tw_crypto_start(err);
+    if (result != TW_OK) return result;
+
+    dialer *self = tw_alloc(&desc->allocator, 1, sizeof *self);
+    if (!self) return tw_no_memory(err);
+    tw_limits limits = {
+        .max_message_bytes = desc->max_message_bytes,
+        .reliable_bytes_per_second = RELIABLE_BYTES_PER_SECOND,
+        .login_timeout_ms = TW_MAX(desc->connect_timeout_ms, LOGIN_TIMEOUT_MS),
+        .idle_timeout_ms = desc->idle_timeout_ms,
+    };
+    if (!limits.max_message_bytes) limits.max_message_bytes = DEFAULT_MAX_MESSAGE_BYTES;
+    self->endpoint.role = &DIALER;
+    self->endpoint.allocator = desc->allocator;
+    self->endpoint.limits = tw_limits_resolve(limits, 0);
+
+    self->connect_timeout_ms =
+        desc->connect_timeout_ms ? desc->connect_timeout_ms : DEFAULT_CONNECT_TIMEOUT_MS;
+    self->hello_size = desc->hello_size;
+    if (desc->hello_size) memcpy(self->hello, desc->hello, desc->hello_size);
+
+    result = start_dialing(self, desc, err);
+    if (result == TW_OK) {
+        *out = &self->endpoint;
+    } else {
+        tw_endpoint_destroy(&self->endpoint);
+    }
+    return result;
+}

@@ -1,0 +1,233 @@
+/* An endpoint's rounds, and the tables of its transports and connections. */
+#include "endpoint.h"
+
+#include "proto/memory.h"
+
+#include <stdio.h>
+
+enum {
+    KIB = 1 << 10,
+    MIB = 1 << 20,
+    SPARE_PENDING = 128,
+    /* Keeps a round short when a thousand clients want the level at once. */
+    SHARED_PACKETS_PER_ROUND = 512
+};
+static const uint64_t LONGEST_STEP_NS = TW_SECOND;
+
+tw_limits tw_limits_resolve(tw_limits limits, uint32_t max_clients) {
+    if (!limits.max_pending) limits.max_pending = max_clients + SPARE_PENDING;
+    if (!limits.max_per_address) limits.max_per_address = 16;
+    if (!limits.handshakes_per_tick) limits.handshakes_per_tick = 10;
+    if (!limits.wrong_passwords_per_minute) limits.wrong_passwords_per_minute = 30;
+    if (!limits.max_token_seconds) limits.max_token_seconds = 3600;
+    if (!limits.messages_per_second) limits.messages_per_second = 1000;
+    if (!limits.bytes_per_second) limits.bytes_per_second = 256 * KIB;
+    if (!limits.max_message_bytes) limits.max_message_bytes = 64 * KIB;
+    if (!limits.max_queued_bytes) limits.max_queued_bytes = MIB;
+    if (!limits.reliable_bytes_per_second) limits.reliable_bytes_per_second = MIB;
+    if (!limits.login_timeout_ms) limits.login_timeout_ms = 10000;
+    if (!limits.idle_timeout_ms) limits.idle_timeout_ms = 10000;
+    if (!limits.loading_timeout_ms) limits.loading_timeout_ms = 120000;
+    return limits;
+}
+
+tw_result tw_endpoint_add(tw_endpoint *endpoint, tw_transport *transport, tw_error *err) {
+    if (!transport) return tw_fail(err, TW_ERR_ARGUMENT, "no transport was given");
+    if (!tw_reserve(&endpoint->allocator, &endpoint->ports, &endpoint->port_capacity,
+                    (size_t)endpoint->port_count + 1, sizeof *endpoint->ports)) {
+        return tw_no_memory(err);
+    }
+    endpoint->ports[endpoint->port_count++].transport = transport;
+    if (endpoint->started) transport->update(transport, endpoint->now_ns);
+    return TW_OK;
+}
+
+tw_connection *tw_connection_create(tw_endpoint *endpoint, uint32_t port) {
+    const tw_allocator *allocator = &endpoint->allocator;
+    if (!tw_reserve(allocator, &endpoint->connections, &endpoint->connection_capacity,
+                    (size_t)endpoint->connection_count + 1, sizeof *endpoint->connections)) {
+        return NULL;
+    }
+    tw_connection *connection = tw_alloc(allocator, 1, sizeof *connection);
+    if (!connection) return NULL;
+
+    connection->endpoint = endpoint;
+    connection->transport = endpoint->ports[port].transport;
+    connection->port = port;
+    connection->outbox.entries.allocator = allocator;
+    connection->inbox.message.allocator = allocator;
+    connection->login.allocator = allocator;
+    endpoint->connections[endpoint->connection_count++] = connection;
+    endpoint->stats.pending++;
+    return connection;
+}
+
+bool tw_connection_attach(tw_connection *connection, const tw_transport_event *connected) {
+    tw_endpoint *endpoint = connection->endpoint;
+    tw_port *port = &endpoint->ports[connection->port];
+    if (connected->peer >= TW_MAX_PEERS || connected->max_payload < TW_MIN_PAYLOAD) {
+        tw_connection_fail(connection, TW_REASON_PROTOCOL,
+                           "the transport gave peer %u, with packets of %u bytes", connected->peer,
+                           connected->max_payload);
+        return false;
+    }
+    if (!tw_reserve(&endpoint->allocator, &port->connections, &port->capacity,
+                    (size_t)connected->peer + 1, sizeof *port->connections)) {
+        tw_connection_close(connection, TW_REASON_MEMORY, NULL);
+        return false;
+    }
+    port->connections[connected->peer] = connection;
+    connection->peer = connected->peer;
+    connection->stage = TW_STAGE_GREETING;
+    connection->deadline_clock_ns =
+        endpoint->clock_ns + endpoint->limits.login_timeout_ms * TW_MILLISECOND;
+
+    tw_connection_info *info = &connection->info;
+    snprintf(info->address, sizeof info->address, "%s",
+             connected->address ? connected->address : "");
+    info->local = connected->local;
+    info->max_datagram = TW_MIN(connected->max_payload, TW_MAX_PAYLOAD) - TW_SEAL_OVERHEAD;
+    return true;
+}
+
+static void destroy_connection(tw_connection *connection) {
+    tw_endpoint *endpoint = connection->endpoint;
+    if (endpoint->reading == connection) endpoint->reading = NULL;
+
+    tw_outbox_free(&connection->outbox);
+    tw_buffer_free(&connection->inbox.message);
+    tw_buffer_wipe(&connection->login);
+    sodium_memzero(&connection->session, sizeof connection->session);
+    tw_free(&endpoint->allocator, connection, 1, sizeof *connection);
+}
+
+void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns) {
+    if (endpoint->started && now_ns > endpoint->now_ns) {
+        endpoint->clock_ns += TW_MIN(now_ns - endpoint->now_ns, LONGEST_STEP_NS);
+    }
+    endpoint->started = true;
+    endpoint->now_ns = TW_MAX(endpoint->now_ns, now_ns);
+    endpoint->next_port = 0;
+    endpoint->next_turn = 0;
+    endpoint->handshakes_left = endpoint->limits.handshakes_per_tick;
+
+    for (uint32_t i = 0; i < endpoint->port_count; i++) {
+        tw_transport *transport = endpoint->ports[i].transport;
+        transport->update(transport, endpoint->now_ns);
+    }
+
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < endpoint->connection_count; i++) {
+        tw_connection *connection = endpoint->connections[i];
+        tw_connection_keep_time(connection);
+        if (connection->stage == TW_STAGE_GONE && !connection->owes_ended) {
+            destroy_connection(connection);
+        } else {
+            endpoint->connections[kept++] = connection;
+        }
+    }
+    endpoint->connection_count = kept;
+}
+
+static bool report_ended(tw_endpoint *endpoint, tw_channel_event *out) {
+    tw_connection *connection = endpoint->first_ended;
+    if (!connection) return false;
+
+    endpoint->first_ended = connection->next_ended;
+    if (!endpoint->first_ended) endpoint->last_ended = NULL;
+    connection->owes_ended = false;
+    *out = (tw_channel_event){
+        .kind = TW_CHANNEL_ENDED, .connection = connection, .ending = &connection->ending};
+    return true;
+}
+
+/* Takes one event from the port whose turn it is. */
+static bool receive_next(tw_endpoint *endpoint, tw_channel_event *out) {
+    const tw_port *port = &endpoint->ports[endpoint->next_port];
+    tw_transport_event event = {0};
+    if (!port->transport->receive(port->transport, &event)) {
+        endpoint->next_port++;
+        return false;
+    }
+
+    tw_connection *connection = event.peer < port->capacity ? port->connections[event.peer] : NULL;
+    if (connection) return tw_connection_receive(connection, &event, out);
+    endpoint->role->meet(endpoint, endpoint->next_port, &event);
+    return false;
+}
+
+bool tw_endpoint_poll(tw_endpoint *endpoint, tw_channel_event *out) {
+    for (;;) {
+        if (endpoint->reading && tw_endpoint_read_chunks(endpoint, out)) return true;
+        if (report_ended(endpoint, out)) return true;
+        if (endpoint->next_port == endpoint->port_count) break;
+        if (receive_next(endpoint, out)) return true;
+    }
+    return endpoint->role->take_turns && endpoint->role->take_turns(endpoint, out);
+}
+
+void tw_endpoint_flush(tw_endpoint *endpoint) {
+    uint32_t shared_packets = SHARED_PACKETS_PER_ROUND;
+    for (uint32_t i = 0; i < endpoint->connection_count; i++) {
+        tw_connection_flush(endpoint->connections[i], &shared_packets);
+    }
+    for (uint32_t i = 0; i < endpoint->port_count; i++) {
+        endpoint->ports[i].transport->flush(endpoint->ports[i].transport);
+    }
+}
+
+bool tw_endpoint_idle(const tw_endpoint *endpoint) {
+    for (uint32_t i = 0; i < endpoint->connection_count; i++) {
+        if (endpoint->connections[i]->stage != TW_STAGE_GONE) return false;
+    }
+    return true;
+}
+
+void tw_endpoint_destroy(tw_endpoint *endpoint) {
+    if (!endpoint) return;
+    const tw_allocator *allocator = &endpoint->allocator;
+
+    for (uint32_t i = 0; i < endpoint->connection_count; i++) {
+        tw_connection *connection = endpoint->connections[i];
+        tw_connection_close(connection, endpoint->role->goodbye, NULL);
+        connection->deadline_clock_ns = 0;
+    }
+    tw_endpoint_flush(endpoint);
+
+    for (uint32_t i = 0; i < endpoint->connection_count; i++) {
+        destroy_connection(endpoint->connections[i]);
+    }
+    for (uint32_t i = 0; i < endpoint->port_count; i++) {
+        const tw_port *port = &endpoint->ports[i];
+        tw_free(allocator, port->connections, port->capacity, sizeof *port->connections);
+    }
+    tw_free(allocator, endpoint->connections, endpoint->connection_capacity,
+            sizeof *endpoint->connections);
+    tw_free(allocator, endpoint->ports, endpoint->port_capacity, sizeof *endpoint->ports);
+    sodium_memzero(endpoint->opened, sizeof endpoint->opened);
+    endpoint->role->destroy(endpoint);
+}
+
+const char *tw_endpoint_server_key(const tw_endpoint *endpoint) {
+    return endpoint->server_key;
+}
+
+tw_endpoint_stats tw_endpoint_get_stats(const tw_endpoint *endpoint) {
+    return endpoint->stats;
+}
+
+const tw_connection_info *tw_connection_get_info(const tw_connection *connection) {
+    return &connection->info;
+}
+
+tw_connection_stats tw_connection_get_stats(const tw_connection *connection) {
+    return (tw_connection_stats){
+        .traffic = connection->traffic,
+        .round_trip_ns = connection->pulse.round_trip_ns,
+        .jitter_ns = connection->pulse.jitter_ns,
+        .loss_in = connection->pulse.loss_in,
+        .loss_out = connection->pulse.loss_out,
+        .queued_bytes = connection->outbox.waiting_bytes,
+        .arriving_bytes = connection->inbox.whole ? 0 : connection->inbox.message.size,
+    };
+}

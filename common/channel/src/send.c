@@ -1,0 +1,140 @@
+/* What a connection sends: datagrams at once, and messages at a pace when the round is flushed. */
+#include "endpoint.h"
+
+#include <assert.h>
+#include <string.h>
+
+/* What the pace lets out at once: a round at 30 Hz. */
+static const uint64_t PACE_BURST_NS = 34 * TW_MILLISECOND;
+
+static void count_sent(tw_traffic *traffic, size_t size) {
+    traffic->packets_sent++;
+    traffic->bytes_sent += size;
+}
+
+bool tw_connection_transmit(tw_connection *connection, tw_delivery delivery, const void *data,
+                            size_t size) {
+    tw_transport *transport = connection->transport;
+    tw_result result = transport->send(transport, connection->peer, delivery, data, size);
+    if (result == TW_OK) {
+        count_sent(&connection->traffic, size);
+        count_sent(&connection->endpoint->stats.traffic, size);
+    } else if (delivery == TW_DELIVERY_RELIABLE) {
+        connection->fault = result == TW_ERR_MEMORY ? TW_REASON_MEMORY : TW_REASON_LOST;
+    }
+    return result == TW_OK;
+}
+
+static bool has_reliable_room(const tw_connection *connection) {
+    return connection->transport->reliable_room(connection->transport, connection->peer) > 0;
+}
+
+/* ---- Datagrams ---- */
+
+size_t tw_connection_seal(tw_connection *connection, uint32_t tag, uint8_t *packet, size_t size) {
+    assert(tag < TW_DATAGRAM_TAGS && size <= connection->info.max_datagram);
+    return tw_seal_datagram(&connection->session.sealer, tag, packet, size);
+}
+
+void tw_connection_send_sealed(tw_connection *connection, const uint8_t *packet, size_t size) {
+    if (connection->stage != TW_STAGE_ADMITTED) return;
+    if (size > connection->info.max_datagram + TW_SEAL_OVERHEAD) return;
+    tw_connection_transmit(connection, TW_DELIVERY_DATAGRAM, packet, size);
+}
+
+void tw_connection_send_datagram(tw_connection *connection, uint32_t tag, const void *data,
+                                 size_t size) {
+    if (connection->stage != TW_STAGE_ADMITTED || size > connection->info.max_datagram) return;
+
+    uint8_t packet[TW_MAX_PAYLOAD];
+    if (size) memcpy(packet + TW_SEAL_HEAD, data, size);
+    tw_connection_send_sealed(connection, packet,
+                              tw_connection_seal(connection, tag, packet, size));
+}
+
+/* ---- The channel's own frames ---- */
+
+/* A NULL `body` is zeros. */
+static void send_frame(tw_connection *connection, tw_delivery delivery, tw_frame frame,
+                       const void *body, size_t body_size) {
+    uint8_t packet[TW_MAX_PAYLOAD];
+    uint8_t *payload = delivery == TW_DELIVERY_DATAGRAM ? packet + TW_SEAL_HEAD : packet;
+    payload[0] = (uint8_t)frame;
+    if (body) {
+        memcpy(payload + 1, body, body_size);
+    } else {
+        memset(payload + 1, 0, body_size);
+    }
+
+    tw_sealer *sealer = &connection->session.sealer;
+    size_t size = delivery == TW_DELIVERY_DATAGRAM
+                      ? tw_seal_datagram(sealer, TW_CONTROL_TAG, packet, 1 + body_size)
+                      : tw_seal_reliable(sealer, packet, 1 + body_size);
+    tw_connection_transmit(connection, delivery, packet, size);
+}
+
+void tw_connection_send_ping(tw_connection *connection) {
+    tw_pulse *pulse = &connection->pulse;
+    tw_ping ping = tw_pulse_write(pulse, &connection->session.opener, connection->endpoint->now_ns);
+    send_frame(connection, TW_DELIVERY_DATAGRAM, TW_FRAME_PING, &ping, sizeof ping);
+    if (pulse->peer_got_probe) return;
+    send_frame(connection, TW_DELIVERY_DATAGRAM, TW_FRAME_PROBE, NULL,
+               connection->info.max_datagram - 1);
+}
+
+void tw_connection_send_reason(tw_connection *connection, bool reliably) {
+    const tw_ending *ending = &connection->ending;
+    uint8_t body[1 + sizeof ending->message] = {(uint8_t)ending->reason};
+    size_t length = strlen(ending->message);
+    memcpy(body + 1, ending->message, length + 1);
+
+    if (reliably && has_reliable_room(connection)) {
+        send_frame(connection, TW_DELIVERY_RELIABLE, TW_FRAME_CLOSE, body, 1 + length);
+    }
+    send_frame(connection, TW_DELIVERY_DATAGRAM, TW_FRAME_CLOSE, body, 1 + length);
+}
+
+void tw_connection_start_session(tw_connection *connection) {
+    connection->stage = TW_STAGE_LOGGING_IN;
+    connection->pulse.started_ns = connection->endpoint->now_ns;
+    connection->endpoint->stats.handshakes++;
+    tw_connection_send_ping(connection);
+}
+
+/* ---- Messages ---- */
+
+static bool takes_messages(const tw_connection *connection) {
+    return connection->stage == TW_STAGE_ADMITTED && !connection->fault;
+}
+
+void tw_connection_send_message(tw_connection *connection, const void *data, size_t size) {
+    if (!takes_messages(connection)) return;
+    size_t limit = connection->endpoint->limits.max_queued_bytes;
+    connection->fault = tw_outbox_add(&connection->outbox, data, size, limit);
+}
+
+void tw_connection_send_parcel(tw_connection *connection, tw_parcel *parcel) {
+    if (takes_messages(connection)) {
+        connection->fault = tw_outbox_add_parcel(&connection->outbox, parcel);
+    }
+}
+
+void tw_connection_send_queued(tw_connection *connection, uint32_t *shared_packets) {
+    const tw_endpoint *endpoint = connection->endpoint;
+    for (bool first = true; !tw_outbox_is_empty(&connection->outbox); first = false) {
+        if (!first && *shared_packets == 0) return;
+        if (!tw_rate_allows(connection->pace, endpoint->now_ns, PACE_BURST_NS)) return;
+        if (!has_reliable_room(connection)) return;
+        if (!first) --*shared_packets;
+
+        uint8_t packet[TW_MAX_PAYLOAD];
+        size_t capacity = connection->info.max_datagram + TW_SEAL_HEAD;
+        packet[0] = TW_FRAME_CHUNKS;
+        size_t size = 1 + tw_outbox_cut(&connection->outbox, packet + 1, capacity - 1);
+        size = tw_seal_reliable(&connection->session.sealer, packet, size);
+
+        tw_rate_spend(&connection->pace, endpoint->now_ns,
+                      size * TW_SECOND / endpoint->limits.reliable_bytes_per_second);
+        if (!tw_connection_transmit(connection, TW_DELIVERY_RELIABLE, packet, size)) return;
+    }
+}
