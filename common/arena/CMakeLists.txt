@@ -1,0 +1,5 @@
+add_library(arena_common STATIC src/brain.c src/collision.c src/game.c src/map.c src/rules.c)
+target_include_directories(arena_common PUBLIC include)
+target_link_libraries(arena_common PUBLIC arena_schema PRIVATE Tickwire::storage)
+tickwire_embed(arena_common arena.prefabs built_in_prefabs)
+tickwire_strict_warnings(arena_common)

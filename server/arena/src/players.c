@@ -1,0 +1,44 @@
+/* Players come, talk and go. */
+#include <arena/systems.h>
+
+#include <arena/fighter.h>
+
+static void destroy_belongings(tw_world *world, tw_player player) {
+    tw_query q = tw_query_begin(world, &(tw_query_desc){.owner = player});
+    while (tw_query_next(&q)) tw_entity_destroy(world, q.entity);
+}
+
+void arena_greet_players(const tw_step *step) {
+    const arena_game *game = step->game;
+
+    for (uint32_t i = 0; i < tw_player_count(step->world); i++) {
+        const tw_player_info *player = tw_player_at(step->world, i);
+        if (player->left) {
+            destroy_belongings(step->world, player->id);
+        } else if (player->joined) {
+            tw_entity body =
+                arena_fighter_create(step->world, game->player, player->name, player->id);
+            if (body) arena_fighter_protect(step, body);
+        }
+    }
+}
+
+static arena_profile *profile_of(const tw_world *world, tw_player player) {
+    tw_query q = tw_query_begin(world, &(tw_query_desc){.none = {ARENA_ROCKET}, .owner = player});
+    return player && tw_query_next(&q) ? arena_fighter_profile(world, q.entity) : NULL;
+}
+
+/* A line goes to every client, so one who speaks too often is not heard. */
+void arena_relay_chat(const tw_step *step) {
+    tw_event event;
+    for (uint32_t cursor = 0; tw_event_next(step->world, ARENA_SAY, &cursor, &event);) {
+        arena_profile *speaker = profile_of(step->world, event.sender);
+        if (!speaker || step->tick < speaker->chat_tick) continue;
+        speaker->chat_tick = step->tick + arena_ticks(ARENA_CHAT_PAUSE_MS, step->dt);
+
+        arena_chat chat;
+        tw_copy_text(chat.name, sizeof chat.name, speaker->name);
+        tw_copy_text(chat.text, sizeof chat.text, arena_say_from(&event)->text);
+        arena_chat_emit(step->world, chat, tw_to_everyone());
+    }
+}
