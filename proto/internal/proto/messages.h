@@ -1,0 +1,174 @@
+/* What a server and a client say to each other over a sealed connection. docs/protocol.md has the
+ * bytes. Every reader here takes them from a peer that is not trusted. */
+#ifndef TW_PROTO_MESSAGES_H
+#define TW_PROTO_MESSAGES_H
+
+#include "proto/bits.h"
+#include "proto/bytes.h"
+#include "proto/layout.h"
+
+TW_BEGIN_API
+
+enum { TW_PROTOCOL_VERSION = 1, TW_MAX_TICK_RATE = 1000 };
+
+/* The first byte of a reliable message. */
+typedef enum tw_message_kind {
+    TW_MESSAGE_EVENTS,  /* either way */
+    TW_MESSAGE_SCHEMA,  /* the text of its sent part */
+    TW_MESSAGE_WELCOME, /* a tw_welcome */
+    TW_MESSAGE_LEVEL,   /* a varint epoch, then the level data */
+    TW_MESSAGE_CODES,   /* a code set */
+    TW_MESSAGE_READY    /* from the client: a varint epoch */
+} tw_message_kind;
+
+/* The first byte of a datagram. */
+enum {
+    TW_DATAGRAM_EVENTS = TW_MESSAGE_EVENTS,
+    TW_DATAGRAM_REPORT = 1,   /* from the client: an acknowledgement, and inputs */
+    TW_DATAGRAM_SNAPSHOT = 1, /* from a server that has had no input from this client */
+
+    /* Once it has, a snapshot's first byte is TW_LEAD_ZERO plus the *lead*: the tick of the newest
+     * input less the snapshot's. That acknowledges inputs, and tells the client how early they
+     * arrive. At either limit it means that much or more. */
+    TW_LEAD_ZERO = 129,
+    TW_MAX_INPUT_LEAD = 126
+};
+
+/* ---- Joining ---- */
+
+enum { TW_PLAYER_NAME_SIZE = 64, TW_TICKET_SIZE = 32, TW_TICKET_PLAYER_BYTES = 8 };
+
+typedef struct tw_hello {
+    char name[TW_PLAYER_NAME_SIZE];
+    uint8_t ticket[TW_TICKET_SIZE]; /* a player's id, then a secret */
+} tw_hello;
+
+void tw_hello_write(tw_buffer *out, const tw_hello *hello);
+/* TW_ERR_VERSION for another protocol, or TW_ERR_FORMAT. */
+tw_result tw_hello_read(tw_cursor *in, tw_hello *hello, tw_error *err);
+
+typedef struct tw_welcome {
+    tw_player player;
+    uint32_t tick_rate, send_rate;
+    uint32_t window;
+    uint8_t ticket[TW_TICKET_SIZE];
+    const char *game_version; /* not ended by a zero; when read, it points into the message */
+    size_t game_version_size;
+} tw_welcome;
+
+/* Each writer of a message starts with its kind, and each reader just after it. */
+void tw_welcome_write(tw_buffer *out, const tw_welcome *welcome);
+bool tw_welcome_read(tw_cursor *in, tw_welcome *welcome);
+
+/* ---- What inputs and events need of a schema ---- */
+
+/* An *input* is one tick of one player as lanes: how far in the past the others were shown, and
+ * then the lanes of every input type. */
+enum {
+    TW_INPUT_SHOWN_DELAY,
+    TW_MAX_INPUT_LANES = 96, /* so that one input fits the smallest datagram */
+    TW_DELAY_STEPS_PER_TICK = 256,
+    TW_DELAY_BITS = 20
+};
+
+typedef struct tw_input_lane {
+    uint32_t bits, max;
+    bool momentary;
+} tw_input_lane;
+
+typedef struct tw_input_part {
+    const tw_part *part;
+    uint32_t first_lane; /* within an input */
+} tw_input_part;
+
+typedef struct tw_message_codec {
+    const tw_layout *layout;
+
+    tw_input_part input_parts[TW_MAX_INPUT_LANES];
+    tw_input_lane input_lanes[TW_MAX_INPUT_LANES];
+    uint32_t input_defaults[TW_MAX_INPUT_LANES];
+    uint32_t input_part_count, input_lane_count;
+
+    /* Room for any one input or event type. */
+    uint32_t *lanes;
+    void *value;
+    size_t lane_capacity, value_size;
+} tw_message_codec;
+
+/* Takes memory from the layout's allocator. TW_ERR_LIMIT when the inputs are too large. */
+tw_result tw_message_codec_init(tw_message_codec *codec, const tw_layout *layout, tw_error *err);
+/* Accepts a zeroed one. */
+void tw_message_codec_free(tw_message_codec *codec);
+
+/* A struct of an input or event type, valid until the codec is next used. A float that is not
+ * finite becomes its default, so that a client cannot bring one into the simulation. */
+const void *tw_message_unpack(tw_message_codec *codec, const tw_part *part, const uint32_t *lanes);
+
+/* ---- Events, in batches ---- */
+
+enum { TW_BATCH_HEAD_MAX_BYTES = 16 };
+
+typedef struct tw_batch_head {
+    uint32_t epoch;
+    tw_tick tick; /* 0 from a client */
+} tw_batch_head;
+
+void tw_batch_head_write(tw_buffer *out, tw_batch_head head);
+tw_batch_head tw_batch_head_read(tw_cursor *in);
+
+typedef struct tw_wire_event {
+    const tw_part *part;
+    const void *value;
+    uint64_t age; /* ticks before the batch's */
+} tw_wire_event;
+
+/* `clamps` is as for tw_part_pack. */
+void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_event *event,
+                         uint64_t *clamps);
+/* False at the end of the batch, and when it marks the cursor as failed. */
+bool tw_wire_event_read(tw_message_codec *codec, tw_cursor *in, tw_wire_event *event);
+
+/* ---- Reports: an acknowledgement, then the inputs of consecutive ticks, newest first ---- */
+
+enum { TW_REPORT_MAX_ACK_BYTES = 64, TW_REPORT_MAX_BYTES = 490 };
+
+typedef struct tw_report_writer {
+    uint8_t bytes[TW_REPORT_MAX_BYTES + TW_BITS_SLACK];
+    tw_bit_writer bits;
+    const uint32_t *newer; /* the input that was added last */
+} tw_report_writer;
+
+void tw_report_begin(tw_report_writer *writer, const uint8_t *ack, size_t ack_size);
+/* Adds the input of `tick`, which is one less each time, and must stay where it is until the next.
+ * False when there is no more room. */
+bool tw_report_add(tw_report_writer *writer, const tw_message_codec *codec, uint32_t epoch,
+                   tw_tick tick, const uint32_t *input);
+/* Returns how many of `bytes` to send. */
+size_t tw_report_finish(tw_report_writer *writer);
+
+typedef struct tw_report_reader {
+    const uint8_t *ack;
+    size_t ack_size;
+    tw_bit_reader bits; /* tw_bits_failed tells a malformed report from one that has ended */
+
+    /* The input that was read last. */
+    tw_tick tick;
+    uint32_t input[TW_MAX_INPUT_LANES];
+
+    bool started;
+} tw_report_reader;
+
+/* Ticks are taken to be those nearest to `now`. Inputs of another epoch are passed over. */
+void tw_report_open(tw_report_reader *reader, const uint8_t *bytes, size_t size, uint32_t epoch,
+                    tw_tick now);
+/* Every lane that it gives is within its range. */
+bool tw_report_next(tw_report_reader *reader, const tw_message_codec *codec);
+
+/* A press is a momentary lane that is not at its default. */
+bool tw_input_has_press(const tw_message_codec *codec, const uint32_t *input);
+void tw_input_clear_presses(const tw_message_codec *codec, uint32_t *input);
+/* Copies the presses of `from`, unless `to` has one in any of their lanes. Says whether it did. */
+bool tw_input_take_presses(const tw_message_codec *codec, uint32_t *to, const uint32_t *from);
+
+TW_END_API
+#endif

@@ -1,0 +1,124 @@
+/* Reports, and the presses in an input.
+ *
+ * A report repeats every input that is not acknowledged, so each is written as its difference from
+ * the one after it. The newest comes first, and a server stops reading at those that it has. */
+#include "proto/messages.h"
+
+enum {
+    EPOCH_BITS = 8,
+    TICK_BITS = 16,
+    /* A lane that is wider than this can be written as a small step from its newer value. */
+    STEP_BITS = 7,
+    STEP_BIAS = 1 << (STEP_BITS - 1)
+};
+
+void tw_report_begin(tw_report_writer *writer, const uint8_t *ack, size_t ack_size) {
+    writer->bits = (tw_bit_writer){.data = writer->bytes, .capacity = TW_REPORT_MAX_BYTES};
+    writer->newer = NULL;
+
+    tw_put_bits(&writer->bits, TW_DATAGRAM_REPORT, 8);
+    tw_put_bits(&writer->bits, ack_size, 8);
+    for (size_t i = 0; i < ack_size; i++) tw_put_bits(&writer->bits, ack[i], 8);
+}
+
+static void write_lane(tw_bit_writer *bits, const tw_input_lane *lane, uint32_t value,
+                       uint32_t newer) {
+    tw_put_bits(bits, value != newer, 1);
+    if (value == newer) return;
+
+    uint32_t step = value - newer + STEP_BIAS;
+    bool small = lane->bits > STEP_BITS && step >> STEP_BITS == 0;
+    if (lane->bits > STEP_BITS) tw_put_bits(bits, small, 1);
+    tw_put_bits(bits, small ? step : value, small ? STEP_BITS : lane->bits);
+}
+
+static uint32_t read_lane(tw_bit_reader *bits, const tw_input_lane *lane, uint32_t newer) {
+    if (!tw_take_bits(bits, 1)) return newer;
+
+    bool small = lane->bits > STEP_BITS && tw_take_bits(bits, 1);
+    uint32_t value =
+        small ? newer + tw_take_bits(bits, STEP_BITS) - STEP_BIAS : tw_take_bits(bits, lane->bits);
+    if (value > lane->max) bits->invalid = true;
+    return value;
+}
+
+bool tw_report_add(tw_report_writer *writer, const tw_message_codec *codec, uint32_t epoch,
+                   tw_tick tick, const uint32_t *input) {
+    tw_bit_writer bits = writer->bits;
+    if (!writer->newer) {
+        tw_put_bits(&bits, tw_low_bits(epoch, EPOCH_BITS), EPOCH_BITS);
+        tw_put_bits(&bits, tw_low_bits(tick, TICK_BITS), TICK_BITS);
+    }
+
+    const uint32_t *newer = writer->newer ? writer->newer : codec->input_defaults;
+    tw_put_bits(&bits, 1, 1);
+    for (uint32_t i = 0; i < codec->input_lane_count; i++)
+        write_lane(&bits, &codec->input_lanes[i], input[i], newer[i]);
+    if (bits.at > bits.capacity * 8) return false;
+
+    writer->bits = bits;
+    writer->newer = input;
+    return true;
+}
+
+size_t tw_report_finish(tw_report_writer *writer) {
+    return tw_bits_finish(&writer->bits);
+}
+
+void tw_report_open(tw_report_reader *reader, const uint8_t *bytes, size_t size, uint32_t epoch,
+                    tw_tick now) {
+    tw_cursor in = {.data = bytes, .size = size};
+    reader->ack_size = (size_t)tw_take_uint(&in, 1);
+    reader->ack = tw_take_bytes(&in, reader->ack_size);
+    reader->started = false;
+    reader->bits = (tw_bit_reader){.data = bytes, .size = size, .at = size * 8};
+    if (in.failed) reader->ack_size = 0;
+
+    if (!in.failed && in.at < size) {
+        bool present_epoch = tw_take_uint(&in, EPOCH_BITS / 8) == tw_low_bits(epoch, EPOCH_BITS);
+        uint64_t half = UINT64_C(1) << (TICK_BITS - 1);
+        tw_tick earliest = now > half ? now - half : 0;
+        reader->tick =
+            earliest + tw_low_bits(tw_take_uint(&in, TICK_BITS / 8) - earliest, TICK_BITS);
+        if (present_epoch) reader->bits.at = in.at * 8;
+    }
+    reader->bits.invalid = in.failed;
+}
+
+bool tw_report_next(tw_report_reader *reader, const tw_message_codec *codec) {
+    /* The padding, like the end, reads as "no more". */
+    if (tw_bits_failed(&reader->bits) || !(tw_peek_bits(&reader->bits) & 1)) return false;
+    reader->bits.at++;
+
+    const uint32_t *newer = reader->started ? reader->input : codec->input_defaults;
+    for (uint32_t i = 0; i < codec->input_lane_count; i++)
+        reader->input[i] = read_lane(&reader->bits, &codec->input_lanes[i], newer[i]);
+
+    if (reader->started && reader->tick-- == 0) reader->bits.invalid = true;
+    reader->started = true;
+    return !tw_bits_failed(&reader->bits);
+}
+
+static bool is_press(const tw_message_codec *codec, const uint32_t *input, uint32_t lane) {
+    return codec->input_lanes[lane].momentary && input[lane] != codec->input_defaults[lane];
+}
+
+bool tw_input_has_press(const tw_message_codec *codec, const uint32_t *input) {
+    for (uint32_t i = 0; i < codec->input_lane_count; i++)
+        if (is_press(codec, input, i)) return true;
+    return false;
+}
+
+void tw_input_clear_presses(const tw_message_codec *codec, uint32_t *input) {
+    for (uint32_t i = 0; i < codec->input_lane_count; i++)
+        if (codec->input_lanes[i].momentary) input[i] = codec->input_defaults[i];
+}
+
+bool tw_input_take_presses(const tw_message_codec *codec, uint32_t *to, const uint32_t *from) {
+    for (uint32_t i = 0; i < codec->input_lane_count; i++)
+        if (is_press(codec, from, i) && is_press(codec, to, i)) return false;
+
+    for (uint32_t i = 0; i < codec->input_lane_count; i++)
+        if (is_press(codec, from, i)) to[i] = from[i];
+    return true;
+}
