@@ -5,6 +5,7 @@ project(Tickwire VERSION 0.1.0 LANGUAGES C
 option(TICKWIRE_ARENA "Build arena, the reference game" ${PROJECT_IS_TOP_LEVEL})
 option(TICKWIRE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TICKWIRE_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWIRE_INSTALL "Make the rules that install it" ${PROJECT_IS_TOP_LEVEL})
 option(TICKWIRE_FUZZ "Build the fuzz targets with libFuzzer (clang)" OFF)
 option(TICKWIRE_WERROR "Treat warnings as errors" OFF)
 set(TICKWIRE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
@@ -14,9 +15,10 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(GNUInstallDirs)
+include(cmake/TickwireDependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/TickwireEmbed.cmake)
-include(cmake/TickwireSchema.cmake OPTIONAL)
+include(cmake/TickwireSchema.cmake)
 
 # Layers point one way: proto <- common <- server, client.
 set(folders proto common/ecs common/settings common/storage common/replication common/recording
@@ -37,3 +39,7 @@ foreach(folder IN LISTS folders)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+if(TICKWIRE_INSTALL)
+  include(cmake/Install.cmake)
+endif()

@@ -10,9 +10,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-
 add_compile_options(-Wall -Wextra $<$<BOOL:${TICKWIRE_WERROR}>:-Werror>)
 if(TICKWIRE_SANITIZE)
   add_compile_options(-fsanitize=${TICKWIRE_SANITIZE} -fno-sanitize-recover=all
@@ -29,6 +26,24 @@ function(tickwire_strict_warnings target)
                          $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>)
 endfunction()
 
+# A game that uses only some targets need not have the others' libraries, so as a subproject a
+# target whose needs are not met is left out.
+function(tickwire_check_needs name out_met)
+  set(${out_met} TRUE PARENT_SCOPE)
+  foreach(need IN LISTS ARGN)
+    if(NOT need MATCHES "::" OR TARGET ${need})
+      continue()
+    endif()
+    if(PROJECT_IS_TOP_LEVEL)
+      message(FATAL_ERROR "${name} needs ${need}, which was not found. "
+                          "docs/installing.md lists the packages to install.")
+    endif()
+    message(STATUS "Tickwire: leaving out ${name}, which needs ${need}")
+    set(${out_met} FALSE PARENT_SCOPE)
+    return()
+  endforeach()
+endfunction()
+
 # tickwire_library(NAME [PUBLIC modules...] [PRIVATE modules...] [LINK libraries...])
 #
 # Declares Tickwire::NAME from the current folder:
@@ -39,6 +54,13 @@ endfunction()
 function(tickwire_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;LINK")
   set(target tickwire_${name})
+  set(needs ${arg_PUBLIC} ${arg_PRIVATE})
+  list(TRANSFORM needs PREPEND Tickwire::)
+  tickwire_check_needs(${name} met ${needs} ${arg_LINK})
+  if(NOT met)
+    return()
+  endif()
+
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
   add_library(${target} ${sources})
   add_library(Tickwire::${name} ALIAS ${target})
@@ -49,7 +71,10 @@ function(tickwire_library name)
     SOVERSION ${PROJECT_VERSION_MAJOR}
     C_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON
-    TICKWIRE_INTERNAL ${CMAKE_CURRENT_SOURCE_DIR}/internal)
+    TICKWIRE_INTERNAL ${CMAKE_CURRENT_SOURCE_DIR}/internal
+    TICKWIRE_PUBLIC "${arg_PUBLIC}"
+    TICKWIRE_PRIVATE "${arg_PRIVATE}"
+    TICKWIRE_LINK "${arg_LINK}")
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
@@ -69,6 +94,13 @@ endfunction()
 # tickwire_program(NAME SOURCES files... LINK targets...): a program that is installed.
 function(tickwire_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  set(needs ${arg_LINK})
+  list(TRANSFORM needs REPLACE "^tickwire_" "Tickwire::")
+  tickwire_check_needs(${name} met ${needs})
+  if(NOT met)
+    return()
+  endif()
+
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LINK})
   tickwire_strict_warnings(${name})
