@@ -39,7 +39,8 @@ struct tw_replay {
     bool decoded_complete;
     event_list events;
 
-    tw_replay_tick current; /* once the mirror shows a frame */
+    bool started;
+    tw_replay_tick current;
     tw_buffer level;
 
     tw_result failure; /* after which the replay cannot go on */
@@ -133,7 +134,7 @@ tw_world *tw_replay_mirror(const tw_replay *replay) {
 }
 
 const tw_replay_tick *tw_replay_current(const tw_replay *replay) {
-    return replay->mirror.shown ? &replay->current : NULL;
+    return replay->started ? &replay->current : NULL;
 }
 
 static size_t room_for(const tw_type *type) {
@@ -225,9 +226,10 @@ static tw_result decode_tick(tw_replay *replay, tw_tick limit) {
 /* Brings the mirror to the frame that was last decoded. */
 static tw_result show(tw_replay *replay, bool stepped) {
     const tw_frame *frame = tw_history_newest(replay->history);
-    bool same_world = replay->mirror.shown && replay->current.world == replay->decoded_from.world;
-    if (!same_world) tw_mirror_empty(&replay->mirror);
+    bool same_world = replay->started && replay->current.world == replay->decoded_from.world;
 
+    /* This comes first, for the mirror's observers to see. */
+    replay->started = true;
     replay->current = (tw_replay_tick){
         .tick = tw_frame_tick(frame),
         .complete = replay->decoded_complete,
@@ -238,6 +240,7 @@ static tw_result show(tw_replay *replay, bool stepped) {
         .events = replay->events.events,
         .event_count = stepped ? replay->events.count : 0,
     };
+    if (!same_world) tw_mirror_empty(&replay->mirror);
     return tw_mirror_show(&replay->mirror, frame, &replay->error);
 }
 
@@ -290,12 +293,11 @@ static tw_tick decoded_tick(const tw_replay *replay) {
 
 static tw_result seek(tw_replay *replay, tw_tick tick) {
     bool stream = tw_input_is_stream(replay->input);
-    bool started = replay->mirror.shown != NULL;
-    bool near = started && tick >= replay->current.tick && tick <= replay->decoded_from.ticks.last;
+    bool near = replay->started && tick >= replay->current.tick && tick <= replay->decoded_from.ticks.last;
 
     tw_result result = TW_OK;
     if (!stream && !near) result = jump_to_chunk(replay, tick);
-    if (stream && !started) result = decode_tick(replay, UINT64_MAX);
+    if (stream && !replay->started) result = decode_tick(replay, UINT64_MAX);
     if (result != TW_OK) return result;
 
     while (result == TW_OK && decoded_tick(replay) < tick) result = decode_tick(replay, tick);
@@ -303,7 +305,7 @@ static tw_result seek(tw_replay *replay, tw_tick tick) {
 }
 
 tw_result tw_replay_seek(tw_replay *replay, tw_tick tick, tw_error *err) {
-    if (tw_input_is_stream(replay->input) && replay->mirror.shown && tick < replay->current.tick)
+    if (tw_input_is_stream(replay->input) && replay->started && tick < replay->current.tick)
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot go back to tick %" PRIu64 " in a stream", tick);
     return conclude(replay, replay->failure == TW_OK ? seek(replay, tick) : replay->failure, err);
 }

@@ -1,0 +1,64 @@
+/* A pass over a recording, through the ticks, entities and types that flags select. */
+#ifndef TOOLS_READING_H
+#define TOOLS_READING_H
+
+#include "tool.h"
+
+typedef struct reading {
+    /* From flags: */
+    uint64_t from, to;
+    bool complete_only;
+    const char *entity_list, *type_list;
+    uint32_t memory_mib;
+    const char *second_path; /* the second argument */
+
+    const char *path;
+    tw_replay *replay;
+    bool piped;
+    tw_world *world;
+    const tw_schema *schema;
+    const tw_replay_tick *tick; /* the one that it is at */
+    uint64_t ticks_read;
+    bool failed;
+
+    tw_entity *entities; /* a generation of 0 stands for any */
+    size_t entity_count;
+    bool *types; /* types[id - 1] */
+    progress progress;
+} reading;
+
+/* Which flags a command has. Each includes those before it. */
+typedef enum reading_flags { READ_ALL, READ_RANGE, READ_FILTERS } reading_flags;
+
+/* A command whose first argument is a recording. */
+typedef struct reading_command {
+    tw_settings_desc settings; /* with its own flags; it takes one argument unless it says more */
+    reading_flags flags;
+    const char *verb; /* labels its progress */
+    bool (*run)(reading *reading, void *options);
+    const char *const *output; /* the value of its -o, which is required; NULL when it has none */
+} reading_command;
+
+/* Reads the flags, opens the recording and runs the command. Returns the exit status, which is a
+ * failure too when the recording is damaged. */
+int reading_main(const reading_command *command, void *options, int argc, char **argv);
+
+/* For a second recording. These return an exit status; close it whatever that is. */
+int reading_open(reading *reading, const char *path);
+int reading_close(reading *reading, int status);
+
+/* False at the end, after a failure, or once standard output has closed. */
+bool reading_next(reading *reading);
+
+bool wants_tick(const reading *reading, const tw_replay_tick *tick);
+bool wants_type(const reading *reading, tw_type_id type);
+/* An entity must also have one of the components, if any are listed. */
+bool wants_entity(const reading *reading, tw_entity entity);
+/* An event must name one of the entities, if any are listed. */
+bool wants_event(const reading *reading, const tw_event *event);
+
+static inline bool is_component(const tw_type *type) {
+    return type->role != TW_ROLE_INPUT && type->role != TW_ROLE_EVENT;
+}
+
+#endif
