@@ -6,8 +6,9 @@
 enum {
     CLASS_ENTRY_BITS = TW_LENGTH_BITS + 2,
     MASK_ESCAPE_COST = 3 * TW_BIT, /* a guess, until it is known which masks have keys */
-    KEY_MARGIN = TW_BIT / 2,       /* what a key must save on each use, as it costs time */
-    MAX_VALUE_KEYS = 31
+    KEY_MARGIN = TW_BIT * 3 / 4,   /* what a key must save on each use, as it costs time */
+    MAX_VALUE_KEYS = 31,
+    UNSEEN_WEIGHT = 4 /* the cases that the escape is given for all that the samples missed */
 };
 
 /* A line between the powers of two is close enough. */
@@ -44,10 +45,11 @@ static bool count_keys(tw_fitting *fitting) {
 
     uint32_t bucket_count = UINT32_C(2) << tw_bit_length(total - 1);
     memset(fitting->buckets, 0, bucket_count * sizeof *fitting->buckets);
-    fitting->key_count = 0;
+    fitting->key_count = fitting->spells = 0;
     for (uint32_t i = 0; i < total; i++) {
         const tw_case *seen = &fitting->cases[i];
         fitting->places[i] = (uint16_t)place_of_key(fitting, seen->key, bucket_count - 1);
+        fitting->spells |= UINT32_C(1) << seen->spell;
         if (seen->escaped) continue;
 
         tw_key_count *key = &fitting->keys[fitting->places[i]];
@@ -65,18 +67,20 @@ static uint32_t count_ones(uint32_t bits) {
     return count;
 }
 
-/* What a key would save in the table's life, less its entry. A record is sent again and again until
- * it is acknowledged, so a forecast leaves out one of the spells in which the key was seen. */
+uint64_t tw_fitting_future(const tw_fitting *fitting, uint32_t spells, uint64_t amount) {
+    uint64_t future = amount * fitting->worth / TW_BIT;
+    return fitting->forecast ? future - future / count_ones(spells) : future;
+}
+
+/* What a key would save in the table's life, less its entry. */
 static uint64_t key_gain(const tw_fitting *fitting, const tw_key_count *key) {
-    uint32_t spells = count_ones(key->spells);
-    if (spells <= fitting->forecast) return 0;
+    if (key->count < 2) return 0;
 
     uint32_t each = TW_MAX(tw_symbol_cost(key->count, fitting->case_count), TW_BIT / 2);
     uint32_t keyed = key->count * (each + KEY_MARGIN);
     if (key->cost <= keyed || each > TW_MAX_CODE_BITS * TW_BIT) return 0;
 
-    uint64_t saved = (key->cost - keyed) * fitting->worth / TW_BIT;
-    saved = saved * (spells - fitting->forecast) / spells;
+    uint64_t saved = tw_fitting_future(fitting, key->spells, key->cost - keyed);
     uint64_t entry = (uint64_t)(tw_bit_length(key->key) + 2 * TW_LENGTH_BITS) * TW_BIT;
     return saved > entry ? saved - entry : 0;
 }
@@ -168,7 +172,7 @@ static bool choose_lengths(const uint32_t *counts, uint8_t *lengths) {
     tree_node nodes[2 * TW_SYMBOL_COUNT];
     uint32_t leaves = 0;
     for (uint32_t symbol = 0; symbol < TW_SYMBOL_COUNT; symbol++) {
-        uint32_t weight = counts[symbol] + (symbol == TW_SYMBOL_ESCAPE);
+        uint32_t weight = counts[symbol] + (symbol == TW_SYMBOL_ESCAPE ? UNSEEN_WEIGHT : 0);
         if (!weight) continue;
 
         uint32_t at = leaves++;

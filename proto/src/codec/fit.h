@@ -35,11 +35,17 @@ typedef struct tw_fitting {
     uint64_t worth; /* how many uses of the table each case stands for, times TW_BIT */
     bool forecast;  /* those uses are yet to come, so a key must have shown that it recurs */
 
+    uint32_t spells; /* a bit for each in which there was a case */
     tw_key_count keys[TW_MAX_CASES];
     uint32_t key_count;
     uint16_t places[TW_MAX_CASES];      /* for each case, its key's place */
     uint16_t buckets[2 * TW_MAX_CASES]; /* by hash: 1 + a key's place */
 } tw_fitting;
+
+/* What an amount that was seen in those spells comes to in the table's life. A record is sent again
+ * and again until it is acknowledged, so one spell is no promise of more: a forecast leaves it out.
+ */
+uint64_t tw_fitting_future(const tw_fitting *fitting, uint32_t spells, uint64_t amount);
 
 /* Gives the draft its keys and lengths. Returns the bits that the cases then take. */
 uint64_t tw_fit(tw_fitting *fitting, tw_draft *draft);

@@ -86,15 +86,6 @@ void tw_review_destroy(tw_review *review) {
     tw_free(allocator, review, 1, sizeof *review);
 }
 
-/* Never owned, so that nothing owner-only is heard. */
-static tw_record record_of(const tw_review *review, uint32_t place) {
-    const uint32_t *item = review->samples->words + place, *row = item + TW_ITEM_ROW;
-    return (tw_record){.row = row,
-                       .base = review->spawn ? NULL : row + item[TW_ITEM_ROW_WORDS],
-                       .age = item[TW_ITEM_AGE],
-                       .spawn = review->spawn};
-}
-
 static void file_utterance(void *user, const tw_utterance *utterance) {
     tw_review *review = user;
     slot_file *file = &review->files[utterance->slot];
@@ -115,13 +106,14 @@ static size_t recite(tw_review *review, const uint32_t *item, uint32_t stream) {
     const tw_codes *rival = review->desc->rival;
     review->item = (uint32_t)(item - review->samples->words);
     if (stream == TW_STEPS) {
-        tw_record_step step = tw_step_of_key(*item);
+        tw_record_step step = tw_step_of_key(item[TW_ITEM_STEP]);
         uint32_t bits = tw_step_bits(review->plain, step);
-        file_utterance(review, &(tw_utterance){.slot = TW_SLOT_STEP, .key = *item, .bits = bits});
+        file_utterance(
+            review, &(tw_utterance){.slot = TW_SLOT_STEP, .key = tw_step_key(step), .bits = bits});
         return rival ? tw_step_bits(rival, step) : 0;
     }
 
-    tw_record record = record_of(review, review->item);
+    tw_record record = tw_item_record(item, review->spawn);
     tw_record_recite(review->plain, &record, TW_FORM_CODED, &(tw_listener){file_utterance, review});
     return rival ? tw_record_bits(rival, &record) : 0;
 }
@@ -147,7 +139,7 @@ static void hear_stream(tw_review *review, uint32_t stream) {
 }
 
 static tw_example example_of(const tw_review *review, const heard *value) {
-    tw_record record = record_of(review, value->item);
+    tw_record record = tw_item_record(review->samples->words + value->item, review->spawn);
     return (tw_example){record.row, record.base, record.age, value->key, value->old};
 }
 
@@ -171,6 +163,7 @@ static const tw_lesson *prepare_lesson(tw_review *review, uint32_t slot) {
 
 static tw_case case_of(const tw_review *review, const tw_draft *draft, uint32_t classes,
                        const heard *seen) {
+    uint32_t tick = review->samples->words[seen->item + TW_ITEM_TICK];
     tw_split split = {.class = TW_SYMBOL_ESCAPE}, value_split;
     if (classes == TW_STEP_CLASSES) split = tw_split_step(tw_step_of_key(seen->key));
     if (classes == TW_VALUE_CLASSES) {
@@ -182,7 +175,7 @@ static tw_case case_of(const tw_review *review, const tw_draft *draft, uint32_t 
                      .class = (uint8_t)split.class,
                      .extra_bits = (uint8_t)split.extra_bits,
                      .plain_bits = seen->plain_bits,
-                     .spell = (uint8_t)((uint64_t)seen->item * TW_SPELLS / review->samples->used),
+                     .spell = (uint8_t)(tick / review->desc->spell_ticks % TW_SPELLS),
                      .escaped = seen->escaped};
 }
 
@@ -208,7 +201,7 @@ static void draft_table(tw_review *review, uint32_t slot, tw_predictor predictor
     tw_bit_writer out = review->out;
     tw_put_bits(&out, 1, 1);
     tw_draft_write(&out, review->plan, &draft);
-    uint64_t saved = (plain_bits - bits) * review->worth / TW_BIT;
+    uint64_t saved = tw_fitting_future(fitting, fitting->spells, plain_bits - bits);
     if (saved <= out.at - review->out.at || out.at >= TW_CODES_MAX_SIZE * 8) return;
 
     review->out = out;

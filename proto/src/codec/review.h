@@ -9,10 +9,20 @@
 #include "codec/samples.h"
 #include "codec/set.h"
 
-/* What a tuner samples. A step's item is its key. A record's is its age, the words of its row, the
- * row, and an update's base. */
+/* What a tuner samples. An item is the tick of the note, then a step's key, or else a record's age,
+ * the words of its row, the row, and an update's base. */
 enum { TW_UPDATES, TW_SPAWNS, TW_STEPS, TW_STREAMS };
-enum { TW_ITEM_AGE, TW_ITEM_ROW_WORDS, TW_ITEM_ROW };
+enum { TW_ITEM_TICK, TW_ITEM_STEP, TW_STEP_ITEM_WORDS };
+enum { TW_ITEM_AGE = TW_ITEM_TICK + 1, TW_ITEM_ROW_WORDS, TW_ITEM_ROW };
+
+/* It is never owned, so nothing that is owner-only has any effect. */
+static inline tw_record tw_item_record(const uint32_t *item, bool spawn) {
+    const uint32_t *row = item + TW_ITEM_ROW;
+    return (tw_record){.row = row,
+                       .base = spawn ? NULL : row + item[TW_ITEM_ROW_WORDS],
+                       .age = item[TW_ITEM_AGE],
+                       .spawn = spawn};
+}
 
 typedef struct tw_review tw_review;
 
@@ -24,6 +34,7 @@ typedef struct tw_review_desc {
     const tw_samples *samples; /* TW_STREAMS of them */
     /* How much the set will carry for each item that the samples were offered, times 256. */
     uint32_t future;
+    uint32_t spell_ticks;  /* things that are seen this far apart are taken to recur */
     const tw_codes *rival; /* the set in use; NULL when the set is for the very items offered */
 } tw_review_desc;
 

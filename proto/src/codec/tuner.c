@@ -1,4 +1,8 @@
-/* Keeps samples of what is sent, and decides when to review them and when a new set pays. */
+/* Keeps samples of what is sent, and decides when to review them and when a new set pays.
+ *
+ * Reviews come quickly at first, then at a steady period, and old samples fade. Between them a
+ * cheap check watches what records cost. When that leaps, the game has changed, and reviews come
+ * quickly again. */
 #include "codec/fit.h"
 #include "codec/review.h"
 
@@ -8,21 +12,41 @@
 
 enum {
     SAMPLE_RECORDS = 2048, /* of the largest size, for each side */
-    MAX_SAMPLE_WORDS = 1 << 17,
-    FIRST_REVIEW_TICKS = 16,
+    MAX_SAMPLE_WORDS = 1 << 18,
+
+    FIRST_PERIOD_TICKS = 12,
     PERIOD_GROWTH = 3,
-    LONGEST_PERIOD_TICKS = 512,
-    MIN_GAIN_PERCENT = 2 /* a set always looks a little better on the samples that made it */
+    STEADY_PERIOD_TICKS = 512,
+    MIN_SPELL_TICKS = 8,
+    PAYBACK_PERIODS = 2,  /* in which a set must save its own size */
+    MIN_GAIN_PERCENT = 2, /* a set always looks a little better on the samples that made it */
+
+    CHECK_TICKS = 32,
+    MIN_CHECK_RECORDS = 32,
+    LEAP_PERCENT = 200
 };
 
 struct tw_tuner {
     const tw_layout *layout;
     tw_review *review;
     tw_samples samples[TW_STREAMS];
+    uint32_t tick;
     uint32_t sampled_ticks; /* that the samples stand for */
-    uint32_t wait_ticks;    /* until the next review */
     uint32_t period_ticks;  /* from the last review to the next */
+    uint32_t wait_ticks;    /* until the next review */
+    uint64_t usual_cost;    /* of an update at the last checks, or 0 */
 };
+
+static void hurry(tw_tuner *tuner) {
+    tuner->wait_ticks = tuner->period_ticks = FIRST_PERIOD_TICKS;
+    tuner->usual_cost = 0;
+}
+
+static void fade(tw_tuner *tuner) {
+    tuner->sampled_ticks /= 2;
+    for (uint32_t stream = 0; stream < TW_STREAMS; stream++)
+        tw_samples_fade(&tuner->samples[stream]);
+}
 
 static bool make_samples(tw_tuner *tuner, uint32_t stream, size_t capacity) {
     tw_samples *samples = &tuner->samples[stream];
@@ -38,11 +62,11 @@ tw_result tw_tuner_create(const tw_layout *layout, tw_tuner **out, tw_error *err
 
     size_t side_words = (size_t)SAMPLE_RECORDS * (1 + TW_ITEM_ROW + layout->max_row_words);
     tuner->layout = layout;
-    tuner->wait_ticks = tuner->period_ticks = FIRST_REVIEW_TICKS;
+    hurry(tuner);
     tuner->review = tw_review_create(layout);
     if (tuner->review && make_samples(tuner, TW_UPDATES, 2 * side_words) &&
         make_samples(tuner, TW_SPAWNS, side_words) &&
-        make_samples(tuner, TW_STEPS, 2 * TW_MAX_SAMPLES))
+        make_samples(tuner, TW_STEPS, (1 + TW_STEP_ITEM_WORDS) * TW_MAX_SAMPLES))
         return TW_OK;
 
     tw_tuner_destroy(tuner);
@@ -60,6 +84,15 @@ void tw_tuner_destroy(tw_tuner *tuner) {
     tw_free(allocator, tuner, 1, sizeof *tuner);
 }
 
+static void note_step(tw_tuner *tuner, tw_record_step step) {
+    tw_samples *samples = &tuner->samples[TW_STEPS];
+    uint32_t *item = tw_samples_want(samples) ? tw_samples_add(samples, TW_STEP_ITEM_WORDS) : NULL;
+    if (!item) return;
+
+    item[TW_ITEM_TICK] = tuner->tick;
+    item[TW_ITEM_STEP] = tw_step_key(step);
+}
+
 static void note_record(tw_tuner *tuner, const tw_record *record) {
     const tw_layout *layout = tuner->layout;
     tw_samples *samples = &tuner->samples[record->spawn ? TW_SPAWNS : TW_UPDATES];
@@ -70,6 +103,7 @@ static void note_record(tw_tuner *tuner, const tw_record *record) {
     uint32_t *item = tw_samples_add(samples, TW_ITEM_ROW + row_words + base_words);
     if (!item) return;
 
+    item[TW_ITEM_TICK] = tuner->tick;
     item[TW_ITEM_AGE] = record->spawn ? 0 : record->age;
     item[TW_ITEM_ROW_WORDS] = row_words;
     memcpy(item + TW_ITEM_ROW, record->row, row_words * sizeof *item);
@@ -77,38 +111,62 @@ static void note_record(tw_tuner *tuner, const tw_record *record) {
 }
 
 void tw_tuner_note(tw_tuner *tuner, tw_record_step step, const tw_record *record) {
-    tw_samples *steps = &tuner->samples[TW_STEPS];
-    uint32_t *item = tw_samples_want(steps) ? tw_samples_add(steps, 1) : NULL;
-    if (item) *item = tw_step_key(step);
+    note_step(tuner, step);
     if (record) note_record(tuner, record);
+}
+
+/* Whether the updates since the last check cost far more than those before. */
+static bool cost_leapt(tw_tuner *tuner, const tw_codes *current) {
+    const tw_samples *samples = &tuner->samples[TW_UPDATES];
+    uint64_t bits = 0, count = 0;
+    for (const uint32_t *item = tw_samples_next(samples, NULL); item;
+         item = tw_samples_next(samples, item)) {
+        if (tuner->tick - item[TW_ITEM_TICK] > CHECK_TICKS) continue;
+        tw_record record = tw_item_record(item, false);
+        bits += tw_record_bits(current, &record);
+        count++;
+    }
+    if (count < MIN_CHECK_RECORDS) return false;
+
+    uint64_t cost = bits * TW_BIT / count, usual = tuner->usual_cost ? tuner->usual_cost : cost;
+    tuner->usual_cost = (3 * usual + cost) / 4;
+    return cost * 100 > usual * LEAP_PERCENT;
+}
+
+static tw_verdict review_for_next_period(tw_tuner *tuner, const tw_codes *current) {
+    tuner->period_ticks = TW_MIN(tuner->period_ticks * PERIOD_GROWTH, STEADY_PERIOD_TICKS);
+    tuner->wait_ticks = tuner->period_ticks;
+    tw_review_desc desc = {.samples = tuner->samples,
+                           .future = tuner->period_ticks * TW_BIT / tuner->sampled_ticks,
+                           .spell_ticks = TW_MAX(tuner->sampled_ticks / TW_SPELLS, MIN_SPELL_TICKS),
+                           .rival = current};
+    tw_verdict verdict = tw_review_run(tuner->review, &desc);
+
+    if (tuner->sampled_ticks > tuner->period_ticks) fade(tuner);
+    return verdict;
 }
 
 tw_result tw_tuner_tick(tw_tuner *tuner, const tw_codes *current, tw_codes **out, tw_error *err) {
     *out = NULL;
+    tuner->tick++;
+    if (tuner->tick % CHECK_TICKS == 0 && cost_leapt(tuner, current)) {
+        fade(tuner);
+        hurry(tuner);
+    }
     tuner->sampled_ticks++;
     if (--tuner->wait_ticks) return TW_OK;
 
-    tuner->period_ticks = TW_MIN(tuner->period_ticks * PERIOD_GROWTH, LONGEST_PERIOD_TICKS);
-    tuner->wait_ticks = tuner->period_ticks;
-    tw_review_desc desc = {tuner->samples, tuner->period_ticks * TW_BIT / tuner->sampled_ticks,
-                           current};
-    tw_verdict verdict = tw_review_run(tuner->review, &desc);
+    tw_verdict verdict = review_for_next_period(tuner, current);
+    uint64_t price = verdict.size * 8 / PAYBACK_PERIODS + verdict.bits * MIN_GAIN_PERCENT / 100;
+    if (verdict.bits + price >= verdict.rival_bits) return TW_OK;
 
-    if (tuner->sampled_ticks >= LONGEST_PERIOD_TICKS) {
-        tuner->sampled_ticks /= 2;
-        for (uint32_t stream = 0; stream < TW_STREAMS; stream++)
-            tw_samples_fade(&tuner->samples[stream]);
-    }
-
-    uint64_t doubt = verdict.bits * MIN_GAIN_PERCENT / 100;
-    if (verdict.bits + doubt + verdict.size * 8 >= verdict.rival_bits) return TW_OK;
+    tuner->usual_cost = 0;
     return tw_codes_load(tuner->layout, verdict.bytes, verdict.size, out, err);
 }
 
 tw_result tw_tuner_build(tw_tuner *tuner, tw_codes **out, tw_error *err) {
-    tw_review_desc desc = {.samples = tuner->samples, .future = TW_BIT};
+    tw_review_desc desc = {.samples = tuner->samples, .future = TW_BIT, .spell_ticks = 1};
     tw_verdict verdict = tw_review_run(tuner->review, &desc);
-
     tuner->sampled_ticks = 0;
     for (uint32_t stream = 0; stream < TW_STREAMS; stream++)
         tw_samples_clear(&tuner->samples[stream]);
