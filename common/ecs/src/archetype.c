@@ -35,7 +35,8 @@ static tw_archetype archetype_from(const tw_world *world, const tw_sorter *sorte
 }
 
 tw_result tw_world_archetypes(const tw_world *world,
-                              void (*visit)(void *user, const tw_archetype *archetype), void *user) {
+                              void (*visit)(void *user, const tw_archetype *archetype),
+                              void *user) {
     const tw_allocator *allocator = &world->desc.allocator;
     tw_sorter sorter = {0};
     tw_type_id *components = tw_alloc(allocator, world->type_count, sizeof *components);

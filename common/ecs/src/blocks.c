@@ -9,10 +9,11 @@ bool tw_block_find(const tw_world *world, uint32_t from, tw_block_view *out) {
         if (!slot) return false;
 
         const tw_block *block = &world->directory.blocks[slot];
-        *out = (tw_block_view){.number = block->number,
-                               .slot = slot,
-                               .active = tw_table_word(alive, slot) & ~tw_table_word(inactive, slot),
-                               .generations = block->generations};
+        *out =
+            (tw_block_view){.number = block->number,
+                            .slot = slot,
+                            .active = tw_table_word(alive, slot) & ~tw_table_word(inactive, slot),
+                            .generations = block->generations};
         if (out->active) return true;
         from = block->number + 1;
     }

@@ -9,33 +9,6 @@
 
 enum { QUAT_PARTS = 4, VALUE_TEXT_SIZE = 96 };
 
-uint64_t tw_field_bits(const tw_field *field, const void *value) {
-    const unsigned char *at = (const unsigned char *)value + field->offset;
-    uint16_t half;
-    uint32_t word;
-    uint64_t whole;
-    switch (field->size) {
-    case sizeof half: memcpy(&half, at, sizeof half); return half;
-    case sizeof word: memcpy(&word, at, sizeof word); return word;
-    case sizeof whole: memcpy(&whole, at, sizeof whole); return whole;
-    default: return *at;
-    }
-}
-
-double tw_field_number(const tw_field *field, const void *value) {
-    const unsigned char *at = (const unsigned char *)value + field->offset;
-    if (field->kind == TW_KIND_FLOAT || field->kind == TW_KIND_ANGLE) {
-        float single;
-        double wide;
-        memcpy(field->size == sizeof single ? (void *)&single : &wide, at, field->size);
-        return field->size == sizeof single ? single : wide;
-    }
-
-    uint64_t bits = tw_field_bits(field, value);
-    uint64_t sign = field->kind == TW_KIND_INT ? tw_bit(8 * field->size - 1) : 0;
-    return (double)(bits & ~sign) - (double)(bits & sign);
-}
-
 static bool in_use(const tw_type *type, const tw_field *field, const void *value) {
     return !field->list || field->list_slot < tw_field_bits(&type->fields[field->list - 1], value);
 }
@@ -71,7 +44,8 @@ const tw_field *tw_first_difference(const tw_type *type, const void *a, const vo
 
 static uint64_t hash_value(uint64_t hash, const tw_type *type, const void *value) {
     for (uint32_t i = 0; i < type->field_count; i++) {
-        if (in_use(type, &type->fields[i], value)) hash = tw_hash_field(hash, &type->fields[i], value);
+        if (in_use(type, &type->fields[i], value))
+            hash = tw_hash_field(hash, &type->fields[i], value);
     }
     return hash;
 }
@@ -81,7 +55,8 @@ uint64_t tw_hash_store(const tw_world *world, uint32_t store) {
     uint64_t hash = 0;
     for (uint32_t slot = 0; table->size && slot < table->cell_count; slot++) {
         for (uint64_t rows = table->cells[slot].present; rows;) {
-            const unsigned char *value = tw_value_at(world, store, (tw_place){slot, tw_pop_row(&rows)});
+            const unsigned char *value =
+                tw_value_at(world, store, (tw_place){slot, tw_pop_row(&rows)});
             for (uint32_t i = 0; i < table->size; i++) hash = tw_hash_word(hash, value[i]);
         }
     }

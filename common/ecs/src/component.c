@@ -8,7 +8,7 @@ static inline void write_value(const tw_world *world, uint32_t store, tw_place p
                                const void *value) {
     const tw_store *self = &world->stores[store];
     tw_copy_value(tw_value_at(world, store, place), value ? value : self->type.defaults,
-               self->table.size);
+                  self->table.size);
 }
 
 bool tw_store_reserve(tw_world *world, uint32_t store, tw_place place) {
@@ -229,7 +229,7 @@ tw_result tw_singleton_set(tw_world *world, tw_type_id singleton, const void *va
     tw_result result = tw_create_rows(world, 0, 1, &slot, &rows);
     if (result != TW_OK) return result;
 
-    tw_place place = {slot, tw_lowest_bit(rows)};
+    tw_place place = {slot, tw_first_row(rows)};
     if (!tw_store_put(world, tw_store_of(singleton), place, value)) {
         tw_uncreate_rows(world, slot, rows);
         return TW_ERR_MEMORY;

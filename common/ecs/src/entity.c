@@ -22,7 +22,7 @@ static void give_birth(tw_world *world, uint32_t slot, uint64_t rows, uint32_t c
     const tw_block *block = &directory->blocks[slot];
     uint64_t before = alive_in(world, slot);
 
-    if (directory->packed) tw_directory_take_row(directory, (tw_place){slot, tw_lowest_bit(rows)});
+    if (directory->packed) tw_directory_take_row(directory, (tw_place){slot, tw_first_row(rows)});
     tw_table_insert(&world->stores[TW_STORE_ALIVE].table, directory, slot, rows);
     if (!before || (before | rows | block->spent) == UINT64_MAX) {
         tw_supply_update(&world->supply, block, before | rows);
@@ -59,7 +59,7 @@ tw_entity tw_entity_create(tw_world *world) {
     uint64_t rows = 0;
     if (tw_create_rows(world, 0, 1, &slot, &rows) != TW_OK) return 0;
 
-    tw_entity entity = tw_entity_in(&world->directory, (tw_place){slot, tw_lowest_bit(rows)});
+    tw_entity entity = tw_entity_in(&world->directory, (tw_place){slot, tw_first_row(rows)});
     if (world->observer_count) tw_tell_news(world, TW_STORE_ALIVE, entity);
     return entity;
 }
@@ -215,7 +215,8 @@ bool tw_entity_exists(const tw_world *world, tw_entity entity) {
 
 tw_entity tw_entity_at(const tw_world *world, uint32_t index) {
     tw_place place = tw_place_of(&world->directory, index);
-    return alive_in(world, place.slot) >> place.bit & 1 ? tw_entity_in(&world->directory, place) : 0;
+    return alive_in(world, place.slot) >> place.bit & 1 ? tw_entity_in(&world->directory, place)
+                                                        : 0;
 }
 
 tw_entity tw_entity_next(const tw_world *world, tw_entity after) {

@@ -1,5 +1,5 @@
-/* Parents and children. A child stores its parent's id and its neighbours in a ring of siblings. The
- * first child is found by the parent's id in a map, so that a mirror can hold the children of a
+/* Parents and children. A child stores its parent's id and its neighbours in a ring of siblings.
+ * The first child is found by the parent's id in a map, so that a mirror can hold the children of a
  * parent that it does not have. */
 #include "state.h"
 

@@ -30,7 +30,8 @@ static uint64_t key_of(const tw_index *index, const void *value) {
 
     switch (field->kind) {
     case TW_KIND_FLOAT:
-    case TW_KIND_ANGLE: return key_of_number(tw_field_number(field, value));
+    case TW_KIND_ANGLE:
+        return key_of_number(tw_float_load((const char *)value + field->offset, field->size));
     case TW_KIND_INT: return tw_field_bits(field, value) ^ tw_bit(8 * field->size - 1);
     case TW_KIND_STRING: return tw_hash_field(0, field, value);
     default: return tw_field_bits(field, value);
@@ -42,14 +43,16 @@ static tw_result find_field(tw_index *index, tw_error *err) {
     const tw_type *type = &index->world->stores[tw_store_of(desc->component)].type;
     if (!type->size || !desc->field == !desc->key) {
         return tw_fail(err, TW_ERR_ARGUMENT,
-                       "an index on %s needs either one of its fields or a key function", type->name);
+                       "an index on %s needs either one of its fields or a key function",
+                       type->name);
     }
     if (desc->key) return TW_OK;
 
     index->field = tw_type_field(type, desc->field);
     if (!index->field) {
         tw_suggestion suggestion = {.typed = desc->field};
-        for (uint32_t i = 0; i < type->field_count; i++) tw_suggest(&suggestion, type->fields[i].name);
+        for (uint32_t i = 0; i < type->field_count; i++)
+            tw_suggest(&suggestion, type->fields[i].name);
         return tw_fail(err, TW_ERR_NOT_FOUND, "%s has no field '%s'%s", type->name, desc->field,
                        suggestion.hint);
     }

@@ -22,8 +22,9 @@ static void describe_target(const tw_world *world, tw_entity entity, tw_type_id 
     }
 
     const char *name = tw_entity_name(world, entity);
-    snprintf(out, (size_t)2 * DESCRIPTION_SIZE, " %sentity %u:%u%s%s", part, tw_entity_index(entity),
-             tw_entity_generation(entity), name ? " " : "", name ? name : "");
+    snprintf(out, (size_t)2 * DESCRIPTION_SIZE, " %sentity %u:%u%s%s", part,
+             tw_entity_index(entity), tw_entity_generation(entity), name ? " " : "",
+             name ? name : "");
 }
 
 static void report(const tw_world *world, const char *action, const char *target, const char *why) {
@@ -81,7 +82,8 @@ tw_result tw_locate_to_change(const tw_world *world, const char *action, tw_enti
 
 void tw_check_access(const tw_world *world, tw_type_id component, bool writing) {
     const tw_system_desc *system = world->running_system;
-    if (!system || !world->in_batch || tw_listed(system->writes, TW_SYSTEM_TERMS, component)) return;
+    if (!system || !world->in_batch || tw_listed(system->writes, TW_SYSTEM_TERMS, component))
+        return;
     if (!writing && tw_listed(system->reads, TW_SYSTEM_TERMS, component)) return;
 
     tw_log(&world->desc.logger, TW_LOG_WARNING, "%s: %s %s without declaring it", system->name,

@@ -108,7 +108,8 @@ void tw_tell_news(tw_world *world, uint32_t store, tw_entity entity) {
     }
 
     const void *old = tw_table_value(self->told, &world->directory, place);
-    if (self->telling_change || !differs(&self->type, old, tw_value_at(world, store, place))) return;
+    if (self->telling_change || !differs(&self->type, old, tw_value_at(world, store, place)))
+        return;
 
     world->stores[store].telling_change = true;
     tell(world, store, (tw_observation){.what = TW_ON_CHANGE, .entity = entity, .old = old});

@@ -212,7 +212,7 @@ static void put_back(tw_query *query, uint32_t bit) {
 
 bool tw_query_refill(tw_query *query) {
     if (*query->changes != query->changes_seen) {
-        seek(query, query->pending ? query->first_index + tw_lowest_bit(query->pending)
+        seek(query, query->pending ? query->first_index + tw_first_row(query->pending)
                                    : query->next_index);
     }
     if (!find_block(query)) return false;
@@ -229,20 +229,20 @@ bool tw_query_refill(tw_query *query) {
 /* Takes the pending rows that have the same optional components as the first, up to one that has
  * not. Each column is then present throughout or not at all. */
 static uint64_t take_uniform_rows(tw_query *query) {
-    uint32_t first = tw_lowest_bit(query->pending);
+    uint32_t first = tw_first_row(query->pending);
     uint64_t unlike = 0;
     for (uint32_t i = query->required_count; i < query->column_count; i++) {
         const column *term = &query->columns[i];
         unlike |= term->present >> first & 1 ? ~term->present : term->present;
     }
     unlike &= query->pending;
-    return unlike ? query->pending & (tw_bit(tw_lowest_bit(unlike)) - 1) : query->pending;
+    return unlike ? query->pending & (tw_bit(tw_first_row(unlike)) - 1) : query->pending;
 }
 
 /* Hands out `rows`, the first of the pending ones, and keeps the others for the next step. */
 static void hand_out(tw_query *query, uint64_t rows) {
     uint64_t rest = query->pending & ~rows;
-    if (rest) put_back(query, tw_lowest_bit(rest));
+    if (rest) put_back(query, tw_first_row(rest));
     query->pending = 0;
     query->rows = rows;
 }
@@ -251,7 +251,7 @@ bool tw_query_next_block(tw_query *query) {
     if (!tw_query_refill(query)) return false;
 
     hand_out(query, take_uniform_rows(query));
-    uint32_t first = tw_lowest_bit(query->rows);
+    uint32_t first = tw_first_row(query->rows);
     for (uint32_t i = 0; i < query->column_count; i++) {
         query->columns[i].present >>= first;
     }
@@ -290,7 +290,7 @@ bool tw_query_next_run(tw_query *query) {
 
     /* Adding the lowest bit carries through the first stretch of ones. */
     uint64_t rows = take_uniform_rows(query);
-    uint32_t first = tw_lowest_bit(rows);
+    uint32_t first = tw_first_row(rows);
     rows &= ~(rows + tw_bit(first));
     hand_out(query, rows);
 
@@ -307,8 +307,9 @@ tw_entity tw_query_entity(const tw_query *query, uint32_t row) {
 
 tw_entity tw_query_target(const tw_query *query) {
     tw_place place;
-    bool holds = query->reference && tw_locate_in(query->world, tw_store_of(query->desc.via.component),
-                                                  query->entity, &place);
+    bool holds =
+        query->reference &&
+        tw_locate_in(query->world, tw_store_of(query->desc.via.component), query->entity, &place);
     return holds ? target_at(query, place) : 0;
 }
 

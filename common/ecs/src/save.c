@@ -135,7 +135,8 @@ static tw_result read_trait(tw_world *world, tw_cursor *in, uint32_t store, tw_e
     uint64_t value = tw_take_varint(in);
     if (store == TW_STORE_OWNER) return tw_entity_set_owner(world, entity, value);
     if (store == TW_STORE_TELEPORTS) {
-        return value > UINT8_MAX ? TW_ERR_FORMAT : tw_apply_traits(world, entity, 0, (uint8_t)value);
+        return value > UINT8_MAX ? TW_ERR_FORMAT
+                                 : tw_apply_traits(world, entity, 0, (uint8_t)value);
     }
 
     /* A cycle is let through: looking for one could take quadratic time, and it does no harm. */

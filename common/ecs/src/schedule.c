@@ -212,7 +212,8 @@ static void run_tasks(run *self) {
     bool threaded = self->jobs.run && self->task_count > 1 && !self->step.world->desc.strict;
     for (uint32_t i = 0; i < self->task_count; i++) {
         tw_task *task = &self->schedule->tasks[i];
-        if (!threaded || desc_of(self, task)->pinned) call_here(self, task, desc_of(self, task)->run);
+        if (!threaded || desc_of(self, task)->pinned)
+            call_here(self, task, desc_of(self, task)->run);
     }
     if (threaded) self->jobs.run(self->jobs.user, run_unpinned, self, self->task_count);
 }
@@ -226,9 +227,9 @@ static void finish_tasks(run *self) {
 
         tw_result result = tw_task_flush(task, self->step.world);
         if (result == TW_OK || self->result != TW_OK) continue;
-        self->result = tw_fail(self->err, result, "system '%s' lost a deferred change: %s",
-                               stats->name,
-                               result == TW_ERR_LIMIT ? "the world is full" : "out of memory");
+        self->result =
+            tw_fail(self->err, result, "system '%s' lost a deferred change: %s", stats->name,
+                    result == TW_ERR_LIMIT ? "the world is full" : "out of memory");
     }
     self->task_count = 0;
 }
@@ -241,8 +242,7 @@ static void run_hook(run *self, uint32_t system, void (*hook)(const tw_step *)) 
 }
 
 static bool is_due(const run *self, uint32_t system) {
-    return self->step.mode == TW_MODE_AUTHORITY ||
-           self->schedule->systems[system].desc.predicted;
+    return self->step.mode == TW_MODE_AUTHORITY || self->schedule->systems[system].desc.predicted;
 }
 
 static void run_batch(run *self, uint32_t first, uint32_t end) {

@@ -15,7 +15,7 @@
 
 enum {
     AXES = 3,
-    POINTS_PER_CELL = 4,  /* the aim, when the cell size is derived */
+    POINTS_PER_CELL = 4,   /* the aim, when the cell size is derived */
     BUCKETS_PER_POINT = 2, /* at most */
     MAX_CELL = 1 << 30,
     MAX_RAY_PIECES = 64
@@ -49,7 +49,7 @@ struct tw_spatial {
 static bool find_axes(tw_spatial *spatial, tw_type_id component) {
     const tw_type *type = tw_schema_type(spatial->desc.schema, component);
     uint32_t found = 0;
-    if (!type || type->role == TW_ROLE_INPUT || type->role == TW_ROLE_EVENT) return false;
+    if (!type || !tw_type_is_component(type)) return false;
 
     for (uint32_t i = 0; i < type->field_count && found < AXES; i++) {
         if (type->fields[i].flags & TW_POSITION) spatial->axes[found++] = &type->fields[i];
@@ -100,7 +100,8 @@ void tw_spatial_destroy(tw_spatial *spatial) {
 
 static bool reserve(tw_spatial *spatial, uint32_t count) {
     const tw_allocator *allocator = &spatial->desc.allocator;
-    return tw_reserve(allocator, &spatial->points, &spatial->point_capacity, count, sizeof(point)) &&
+    return tw_reserve(allocator, &spatial->points, &spatial->point_capacity, count,
+                      sizeof(point)) &&
            tw_reserve(allocator, &spatial->unsorted, &spatial->unsorted_capacity, count,
                       sizeof(point)) &&
            tw_reserve(allocator, &spatial->starts, &spatial->start_capacity,
@@ -109,14 +110,11 @@ static bool reserve(tw_spatial *spatial, uint32_t count) {
 
 static float coordinate(const tw_field *axis, const unsigned char *value) {
     if (!axis) return 0;
-    if (axis->kind != TW_KIND_FLOAT || axis->size != sizeof(float)) {
-        double number = tw_field_number(axis, value);
-        return fabs(number) <= FLT_MAX ? (float)number : INFINITY;
-    }
 
-    float single;
-    memcpy(&single, value + axis->offset, sizeof single);
-    return single;
+    const unsigned char *at = value + axis->offset;
+    if (axis->kind == TW_KIND_FLOAT) return (float)tw_float_load(at, axis->size);
+    uint64_t whole = tw_integer_load(at, axis->size, axis->kind == TW_KIND_INT);
+    return axis->kind == TW_KIND_INT ? (float)(int64_t)whole : (float)whole;
 }
 
 static void gather(tw_spatial *spatial, const tw_world *world) {
@@ -125,7 +123,8 @@ static void gather(tw_spatial *spatial, const tw_world *world) {
     for (tw_query query = tw_query_begin(world, &spatial->desc.filter); tw_query_next(&query);) {
         const unsigned char *value = tw_query_get(&query, spatial->desc.component);
         point found = {.entity = query.entity};
-        for (int axis = 0; axis < AXES; axis++) found.at[axis] = coordinate(spatial->axes[axis], value);
+        for (int axis = 0; axis < AXES; axis++)
+            found.at[axis] = coordinate(spatial->axes[axis], value);
         if (!isfinite(found.at[0]) || !isfinite(found.at[1]) || !isfinite(found.at[2])) continue;
 
         for (int axis = 0; axis < AXES; axis++) {
@@ -142,7 +141,8 @@ static double extent(const tw_spatial *spatial, int axis) {
     return (double)spatial->bounds.max[axis] - spatial->bounds.min[axis];
 }
 
-/* Shrinks cells until the bounds hold enough of them. A flat or thin world needs no special case. */
+/* Shrinks cells until the bounds hold enough of them. A flat or thin world needs no special case.
+ */
 static float derive_cell_size(const tw_spatial *spatial) {
     const double shrink = 0.75;
     double size = fmax(fmax(extent(spatial, 0), extent(spatial, 1)), extent(spatial, 2));
@@ -173,7 +173,8 @@ static uint32_t choose_buckets(tw_spatial *spatial) {
         for (int axis = 0; axis < AXES; axis++) {
             uint32_t span = cell_of(spatial, spatial->bounds.max[axis]) -
                             cell_of(spatial, spatial->bounds.min[axis]);
-            if (spatial->buckets[axis] > span || 2 * total > spatial->count * BUCKETS_PER_POINT) continue;
+            if (spatial->buckets[axis] > span || 2 * total > spatial->count * BUCKETS_PER_POINT)
+                continue;
             spatial->buckets[axis] *= 2;
             total *= 2;
             grew = true;
@@ -261,7 +262,8 @@ static void test_box(search *self, const point *first, const point *end) {
     for (const point *item = first; item < end; item++) {
         bool inside = true;
         for (int axis = 0; axis < AXES; axis++) {
-            inside &= item->at[axis] >= self->area.min[axis] && item->at[axis] <= self->area.max[axis];
+            inside &=
+                item->at[axis] >= self->area.min[axis] && item->at[axis] <= self->area.max[axis];
         }
         if (self->count < self->capacity) self->hits[self->count] = (tw_hit){item->entity, 0};
         self->count += inside;
@@ -270,7 +272,8 @@ static void test_box(search *self, const point *first, const point *end) {
 
 uint32_t tw_spatial_box(const tw_spatial *spatial, tw_vec3 min, tw_vec3 max, tw_hit *hits,
                         uint32_t capacity) {
-    search self = {test_box, hits, 0, capacity, .area = {{min.x, min.y, min.z}, {max.x, max.y, max.z}}};
+    search self = {test_box, hits, 0, capacity,
+                   .area = {{min.x, min.y, min.z}, {max.x, max.y, max.z}}};
     search_area(spatial, &self);
     return self.count;
 }
@@ -311,7 +314,8 @@ uint32_t tw_spatial_radius(const tw_spatial *spatial, tw_vec3 centre, float radi
     search self = {.test = test_ball, .hits = hits, .capacity = capacity};
     if (!start_at(spatial, &self, centre, radius)) return 0;
 
-    for (int axis = 0; axis < AXES; axis++) cover(&self, axis, self.centre[axis], self.centre[axis]);
+    for (int axis = 0; axis < AXES; axis++)
+        cover(&self, axis, self.centre[axis], self.centre[axis]);
     search_area(spatial, &self);
     return self.count;
 }

@@ -40,7 +40,7 @@ static tw_result spawn_litter(tw_world *world, const tw_prefab *prefab, uint32_t
     tw_result result = tw_create_rows(world, kind, wanted, &out->slot, &out->rows);
     if (result != TW_OK || !prefab) return result;
 
-    if (!reserve_parts(world, prefab, (tw_place){out->slot, tw_lowest_bit(out->rows)})) {
+    if (!reserve_parts(world, prefab, (tw_place){out->slot, tw_first_row(out->rows)})) {
         tw_uncreate_rows(world, out->slot, out->rows);
         return TW_ERR_MEMORY;
     }

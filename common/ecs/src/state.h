@@ -7,6 +7,7 @@
 #ifndef TW_ECS_STATE_H
 #define TW_ECS_STATE_H
 
+#include "proto/field.h"
 #include "store/map.h"
 #include "store/supply.h"
 #include "store/table.h"
@@ -49,7 +50,7 @@ typedef struct tw_store {
 typedef struct tw_event_queue {
     tw_event *slots;
     uint32_t count, capacity;
-    uint32_t seen; /* the first so many have had their tick */
+    uint32_t seen;  /* the first so many have had their tick */
     uint32_t ready; /* and so many have the memory for a value */
     uint32_t value_size;
 } tw_event_queue;
@@ -198,10 +199,6 @@ bool tw_listed(const tw_type_id *list, uint32_t capacity, tw_type_id id);
 
 /* compare.c. The first field in which two values differ, or NULL. */
 const tw_field *tw_first_difference(const tw_type *type, const void *a, const void *b);
-/* An integer, enum, bool or entity, or the bits of a float. */
-uint64_t tw_field_bits(const tw_field *field, const void *value);
-/* Any field that is a number. */
-double tw_field_number(const tw_field *field, const void *value);
 uint64_t tw_hash_field(uint64_t hash, const tw_field *field, const void *value);
 /* Of the bytes of its values, so good only within one process. */
 uint64_t tw_hash_store(const tw_world *world, uint32_t store);

@@ -8,10 +8,8 @@
 enum { MAX_COMPONENT_SIZE = 1 << 24 };
 
 static const uint32_t own_store_sizes[TW_FIRST_TYPE_STORE] = {
-    [TW_STORE_OWNER] = sizeof(tw_player),
-    [TW_STORE_PARENT] = sizeof(tw_entity),
-    [TW_STORE_TELEPORTS] = sizeof(uint8_t),
-    [TW_STORE_SIBLINGS] = sizeof(tw_siblings),
+    [TW_STORE_OWNER] = sizeof(tw_player),   [TW_STORE_PARENT] = sizeof(tw_entity),
+    [TW_STORE_TELEPORTS] = sizeof(uint8_t), [TW_STORE_SIBLINGS] = sizeof(tw_siblings),
     [TW_STORE_NAME] = TW_NAME_SIZE,
 };
 
@@ -19,7 +17,7 @@ static tw_store store_for(const tw_type *type) {
     return (tw_store){
         .table = {.size = type->size, .align = type->align},
         .type = *type,
-        .attachable = type->role != TW_ROLE_INPUT && type->role != TW_ROLE_EVENT,
+        .attachable = tw_type_is_component(type),
         .plain = type->role == TW_ROLE_COMPONENT || type->role == TW_ROLE_TAG,
     };
 }

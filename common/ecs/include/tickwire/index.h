@@ -14,7 +14,8 @@ typedef struct tw_index tw_index;
 
 typedef struct tw_index_desc {
     tw_type_id component; /* holds the key */
-    /* The key is this field, of any kind but a quaternion. Strings are grouped, not alphabetical. */
+    /* The key is this field, of any kind but a quaternion. Strings are grouped, not alphabetical.
+     */
     const char *field;
     /* Or it is computed from the component, which may then be a local one. */
     double (*key)(void *user, const void *value);

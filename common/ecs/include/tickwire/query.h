@@ -104,7 +104,8 @@ static inline bool tw_query_next(tw_query *query) {
     return true;
 }
 
-/* The current entity's component, or NULL. By run or by block, it must be in `all` or `optional`. */
+/* The current entity's component, or NULL. By run or by block, it must be in `all` or `optional`.
+ */
 static inline void *tw_query_get(const tw_query *query, tw_type_id component) {
     for (uint32_t i = 0; i < query->column_count; i++) {
         const struct tw_query_column *column = &query->columns[i];

@@ -32,8 +32,8 @@ typedef struct tw_step {
     tw_tick tick;
     float dt; /* seconds */
     tw_mode mode;
-    void *game; /* from the tw_run_desc */
-    void *user; /* from the tw_system_desc */
+    void *game;           /* from the tw_run_desc */
+    void *user;           /* from the tw_system_desc */
     struct tw_task *task; /* private */
     uint64_t reserved[4];
 } tw_step;
@@ -67,7 +67,8 @@ typedef struct tw_schedule tw_schedule;
 /* `allocator` may be NULL. */
 tw_result tw_schedule_create(const tw_allocator *allocator, tw_schedule **out, tw_error *err);
 void tw_schedule_destroy(tw_schedule *schedule);
-/* Appends a system. TW_ERR_ARGUMENT with no name or no `run`; TW_ERR_EXISTS if the name is taken. */
+/* Appends a system. TW_ERR_ARGUMENT with no name or no `run`; TW_ERR_EXISTS if the name is taken.
+ */
 tw_result tw_schedule_add(tw_schedule *schedule, const tw_system_desc *desc, tw_error *err);
 
 typedef struct tw_run_desc {

@@ -25,8 +25,8 @@ typedef struct tw_block_view {
 
 typedef struct tw_column {
     uint64_t present; /* within the block's `active` */
-    /* 64 values; NULL for a tag, or when none is present. An absent row holds arbitrary bytes, which
-     * stay the same while the block rests. */
+    /* 64 values; NULL for a tag, or when none is present. An absent row holds arbitrary bytes,
+     * which stay the same while the block rests. */
     const void *values;
 } tw_column;
 

@@ -38,7 +38,7 @@ uint32_t tw_block_bits_find(const tw_block_bits *bits, const tw_directory *direc
         const tw_region *region = &directory->regions[slot];
         uint64_t word = tw_block_bits_word(bits, slot);
         if (region->number == first_region) word &= UINT64_MAX << from % TW_REGION_BLOCKS;
-        if (word) return region->slots[tw_lowest_bit(word)];
+        if (word) return region->slots[tw_first_row(word)];
         slot = region->next;
     }
     return 0;

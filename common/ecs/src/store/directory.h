@@ -66,7 +66,7 @@ static inline uint64_t tw_bit(uint32_t bit) {
     return UINT64_C(1) << bit;
 }
 
-static inline uint32_t tw_lowest_bit(uint64_t word) {
+static inline uint32_t tw_first_row(uint64_t word) {
     return tw_pop_row(&word);
 }
 

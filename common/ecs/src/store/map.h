@@ -1,4 +1,5 @@
-/* A hash map from 64-bit keys to 64-bit values that are not 0. Open addressing, at most half full. */
+/* A hash map from 64-bit keys to 64-bit values that are not 0. Open addressing, at most half full.
+ */
 #ifndef TW_ECS_MAP_H
 #define TW_ECS_MAP_H
 

@@ -67,7 +67,7 @@ tw_entity tw_table_next(const tw_table *table, const tw_directory *directory, ui
         place.slot = tw_block_bits_find(&table->summary, directory, from / TW_BLOCK_ROWS + 1);
         rows = tw_table_word(table, place.slot);
     }
-    return rows ? tw_entity_in(directory, (tw_place){place.slot, tw_lowest_bit(rows)}) : 0;
+    return rows ? tw_entity_in(directory, (tw_place){place.slot, tw_first_row(rows)}) : 0;
 }
 
 void tw_table_free(tw_table *table, const tw_allocator *allocator) {
