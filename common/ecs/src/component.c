@@ -58,7 +58,7 @@ static void *get_checked(const tw_world *world, tw_entity entity, tw_type_id com
     tw_place place;
     if (!tw_is_type(world, component) ||
         !tw_locate_in(world, tw_store_of(component), entity, &place)) {
-        tw_refuse_component(world, "get", entity, component, false);
+        tw_note_absent(world, entity, component);
         return NULL;
     }
     tw_check_access(world, component, false);
@@ -112,7 +112,7 @@ tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_id component, co
     tw_place place;
     if (had) *had = false;
     if (!tw_is_component(world, component) || !tw_locate(world, entity, &place)) {
-        return tw_refuse_component(world, "set", entity, component, false);
+        return tw_refuse_component(world, "set", entity, component);
     }
 
     uint32_t store = tw_store_of(component);
@@ -121,7 +121,7 @@ tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_id component, co
         tw_check_access(world, component, true);
         overwrite(world, store, place, value, old);
     } else if (world->in_batch) {
-        return tw_refuse_component(world, "add", entity, component, true);
+        return tw_refuse_component(world, "add", entity, component);
     } else if (is_singleton(world, component) && holder_of(world, component)) {
         return TW_ERR_EXISTS;
     } else if (!tw_store_put(world, store, place, value)) {
@@ -150,7 +150,7 @@ tw_result tw_set(tw_world *world, tw_entity entity, tw_type_id component, const 
 
 tw_result tw_take(tw_world *world, tw_entity entity, tw_type_id component, void *old) {
     if (world->in_batch || !tw_has(world, entity, component)) {
-        return tw_refuse_component(world, "remove", entity, component, true);
+        return tw_refuse_component(world, "remove", entity, component);
     }
 
     uint32_t store = tw_store_of(component);
@@ -183,7 +183,7 @@ tw_result tw_apply_component(tw_world *world, tw_entity entity, tw_type_id compo
     tw_place place;
     *out = NULL;
     if (!tw_is_component(world, component) || !tw_locate(world, entity, &place)) {
-        return tw_refuse_component(world, "set", entity, component, false);
+        return tw_refuse_component(world, "set", entity, component);
     }
 
     uint32_t store = tw_store_of(component);

@@ -12,66 +12,59 @@ bool tw_listed(const tw_type_id *list, uint32_t capacity, tw_type_id id) {
     return false;
 }
 
-static void describe_target(const tw_world *world, tw_entity entity, tw_type_id component,
-                            char out[2 * DESCRIPTION_SIZE]) {
+static const char must_defer[] = "a system that declares its reads and writes must defer that";
+
+/* Says "SYSTEM: cannot ACTION COMPONENT of entity ID NAME: WHY", less the parts that are 0. */
+static void report(const tw_world *world, tw_log_level level, const char *action, tw_entity entity,
+                   tw_type_id component, const char *why) {
+    if (!world->desc.strict) return;
+
     char part[DESCRIPTION_SIZE] = "";
     if (tw_is_type(world, component)) {
-        snprintf(part, sizeof part, "%s of ", world->stores[tw_store_of(component)].type.name);
+        snprintf(part, sizeof part, " %s of", world->stores[tw_store_of(component)].type.name);
     } else if (component) {
-        snprintf(part, sizeof part, "type %u of ", component);
+        snprintf(part, sizeof part, " type %u of", component);
     }
 
+    char whole[DESCRIPTION_SIZE] = "";
     const char *name = tw_entity_name(world, entity);
-    snprintf(out, (size_t)2 * DESCRIPTION_SIZE, " %sentity %u:%u%s%s", part,
-             tw_entity_index(entity), tw_entity_generation(entity), name ? " " : "",
-             name ? name : "");
-}
+    snprintf(whole, sizeof whole, " entity %u:%u%s%s", tw_entity_index(entity),
+             tw_entity_generation(entity), name ? " " : "", name ? name : "");
 
-static void report(const tw_world *world, const char *action, const char *target, const char *why) {
     const tw_system_desc *system = world->running_system;
-    if (!world->desc.strict) return;
-    tw_log(&world->desc.logger, TW_LOG_WARNING, "%s%scannot %s%s: %s", system ? system->name : "",
-           system ? ": " : "", action, target, why);
+    tw_log(&world->desc.logger, level, "%s%scannot %s%s%s: %s", system ? system->name : "",
+           system ? ": " : "", action, part, entity || why != must_defer ? whole : "", why);
 }
-
-static const char in_batch[] = "a system that declares its reads and writes must defer that";
 
 tw_result tw_refuse_in_batch(const tw_world *world, const char *action) {
-    report(world, action, "", in_batch);
+    report(world, TW_LOG_WARNING, action, 0, 0, must_defer);
     return TW_ERR_ARGUMENT;
 }
 
-static tw_result refuse_because(const tw_world *world, const char *action, tw_entity entity,
-                                tw_type_id component, const char *why, tw_result result) {
-    if (!world->desc.strict) return result;
-
-    char target[2 * DESCRIPTION_SIZE];
-    describe_target(world, entity, component, target);
-    report(world, action, target, why);
-    return result;
+tw_result tw_refuse(const tw_world *world, const char *action, tw_entity entity) {
+    bool exists = tw_entity_exists(world, entity);
+    report(world, TW_LOG_WARNING, action, entity, 0, exists ? must_defer : "it does not exist");
+    return exists ? TW_ERR_ARGUMENT : TW_ERR_NOT_FOUND;
 }
 
-tw_result tw_refuse(const tw_world *world, const char *action, tw_entity entity) {
-    if (!tw_entity_exists(world, entity)) {
-        return refuse_because(world, action, entity, 0, "it does not exist", TW_ERR_NOT_FOUND);
-    }
-    return refuse_because(world, action, entity, 0, in_batch, TW_ERR_ARGUMENT);
+static const char *why_absent(const tw_world *world, tw_entity entity, tw_type_id component) {
+    if (!tw_is_component(world, component)) return "that is no component";
+    return tw_entity_exists(world, entity) ? "it has none" : "it does not exist";
 }
 
 tw_result tw_refuse_component(const tw_world *world, const char *action, tw_entity entity,
-                              tw_type_id component, bool structural) {
-    const char *why = "it has none";
-    tw_result result = TW_ERR_NOT_FOUND;
-    if (!tw_is_component(world, component)) {
-        why = "that is no component";
-        result = TW_ERR_ARGUMENT;
-    } else if (!tw_entity_exists(world, entity)) {
-        why = "it does not exist";
-    } else if (structural && world->in_batch) {
-        why = in_batch;
-        result = TW_ERR_ARGUMENT;
-    }
-    return refuse_because(world, action, entity, component, why, result);
+                              tw_type_id component) {
+    bool known = tw_is_component(world, component);
+    bool untimely = known && world->in_batch && tw_entity_exists(world, entity);
+    report(world, TW_LOG_WARNING, action, entity, component,
+           untimely ? must_defer : why_absent(world, entity, component));
+    return known && !untimely ? TW_ERR_NOT_FOUND : TW_ERR_ARGUMENT;
+}
+
+/* Asking is how a game finds out that a reference has gone stale, so this is no warning. */
+void tw_note_absent(const tw_world *world, tw_entity entity, tw_type_id component) {
+    if (!entity) return;
+    report(world, TW_LOG_DEBUG, "get", entity, component, why_absent(world, entity, component));
 }
 
 tw_result tw_locate_to_change(const tw_world *world, const char *action, tw_entity entity,

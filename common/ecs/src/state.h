@@ -185,11 +185,12 @@ void tw_tell_news(tw_world *world, uint32_t store, tw_entity entity);
 void tw_tell_loss(tw_world *world, uint32_t store, tw_entity entity, tw_despawn_reason reason);
 
 /* misuse.c. Each works out why `action` ("set", "destroy") could not be done, logs that in a strict
- * world, and returns the error for it. A `structural` action is one that a batch must defer. */
+ * world, and returns the error for it. */
 tw_result tw_refuse(const tw_world *world, const char *action, tw_entity entity);
 tw_result tw_refuse_component(const tw_world *world, const char *action, tw_entity entity,
-                              tw_type_id component, bool structural);
+                              tw_type_id component);
 tw_result tw_refuse_in_batch(const tw_world *world, const char *action);
+void tw_note_absent(const tw_world *world, tw_entity entity, tw_type_id component);
 /* Finds a live entity whose structure may be changed now, or refuses. */
 tw_result tw_locate_to_change(const tw_world *world, const char *action, tw_entity entity,
                               tw_place *out);

@@ -33,6 +33,14 @@ typedef struct tw_query_desc {
     uint64_t reserved[4];
 } tw_query_desc;
 
+/* Private. */
+typedef struct tw_query_column {
+    tw_type_id id;
+    uint32_t size, table;
+    uint64_t present;
+    unsigned char *values;
+} tw_query_column;
+
 typedef struct tw_query {
     tw_entity entity; /* the current one, or the first of a run */
     uint32_t count;   /* entities in the current run */
@@ -48,12 +56,7 @@ typedef struct tw_query {
     const tw_field *reference;
     uint64_t candidates; /* blocks of the region that are still to come */
     uint32_t region, slot, required_count, column_count;
-    struct tw_query_column {
-        tw_type_id id;
-        uint32_t size, table;
-        uint64_t present;
-        unsigned char *values;
-    } columns[2 * TW_QUERY_TERMS + 2];
+    tw_query_column columns[2 * TW_QUERY_TERMS + 2];
     tw_query_desc desc;
     uint64_t reserved[4];
 } tw_query;
@@ -108,7 +111,7 @@ static inline bool tw_query_next(tw_query *query) {
  */
 static inline void *tw_query_get(const tw_query *query, tw_type_id component) {
     for (uint32_t i = 0; i < query->column_count; i++) {
-        const struct tw_query_column *column = &query->columns[i];
+        const tw_query_column *column = &query->columns[i];
         if (column->id != component) continue;
         if (!(column->present >> query->row & 1)) return NULL;
         return column->values + (size_t)query->row * column->size;
