@@ -60,7 +60,7 @@ void tw_sender_destroy(tw_sender *sender);
 void tw_sender_restart(tw_sender *sender, uint32_t epoch);
 
 enum {
-    TW_VIEW_OWNED = 1 << 0,    /* the client gets its owner-only data, and is told that it owns it */
+    TW_VIEW_OWNED = 1 << 0, /* the client gets its owner-only data, and is told that it owns it */
     TW_VIEW_PREDICTED = 1 << 1 /* never put off */
 };
 
@@ -90,15 +90,19 @@ tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t siz
 
 typedef struct tw_sender_stats {
     uint64_t snapshots, datagrams, bytes; /* bytes include code sets, but no overhead */
+    uint64_t code_bytes;
     uint64_t datagrams_acked;
     uint64_t datagrams_lost; /* not acknowledged, though one 4 ticks later was */
     uint64_t records;
     uint64_t put_off;  /* for each snapshot, the entities that had to wait */
     uint64_t withheld; /* likewise, those too large for a datagram */
     tw_entity last_withheld;
-    uint32_t visible;         /* entities in the view, at the last snapshot */
-    uint32_t ticks_in_flight; /* from the newest tick acknowledged (or the start) to that snapshot */
-    tw_tick complete_tick;    /* the newest that was acknowledged whole, with nothing put off */
+    uint32_t visible; /* entities in the view, at the last snapshot */
+
+    /* Since the last restart: the newest tick of which any datagram was acknowledged, and the
+     * newest of which all were, with nothing put off. */
+    bool acked, acked_whole;
+    tw_tick acked_tick, acked_whole_tick;
 } tw_sender_stats;
 
 const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender);

@@ -1,0 +1,1 @@
+tickwire_library(replication PUBLIC proto ecs)

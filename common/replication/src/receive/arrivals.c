@@ -1,0 +1,118 @@
+#include "arrivals.h"
+
+#include "proto/memory.h"
+
+static const tw_arrived_tick *find_tick(const tw_arrivals *arrivals, tw_tick tick) {
+    static const tw_arrived_tick nothing = {0};
+    const tw_arrived_tick *arrived = &arrivals->ticks[tick % TW_AGES];
+    return arrived->tick == tick ? arrived : &nothing;
+}
+
+/* How many of a tick's datagrams come before this one. They mostly arrive in order. */
+static uint32_t count_before(const tw_arrived_tick *arrived, uint32_t number) {
+    uint32_t count = arrived->count;
+    while (count && arrived->datagrams[count - 1].number >= number) count--;
+    return count;
+}
+
+static bool place_stamp(const tw_arrivals *arrivals, tw_header *header) {
+    uint32_t ahead = (header->stamp - arrivals->newest_stamp) & TW_STAMP_MASK;
+    uint32_t behind = (arrivals->newest_stamp - header->stamp) & TW_STAMP_MASK;
+    header->tick = ahead < TW_MAX_LEAD ? arrivals->newest + ahead : arrivals->newest - behind;
+    return arrivals->any && (ahead < TW_MAX_LEAD || behind <= arrivals->newest);
+}
+
+bool tw_arrivals_admit(const tw_arrivals *arrivals, tw_header *header) {
+    if (!header->anchored && !place_stamp(arrivals, header)) return false;
+    if (header->tick < tw_arrivals_horizon(arrivals)) return false;
+
+    const tw_arrived_tick *arrived = find_tick(arrivals, header->tick);
+    uint32_t at = count_before(arrived, header->number);
+    return at == arrived->count || arrived->datagrams[at].number != header->number;
+}
+
+bool tw_arrivals_reserve(tw_arrivals *arrivals, tw_pool *pool, tw_tick tick) {
+    tw_arrived_tick *slot = &arrivals->ticks[tick % TW_AGES];
+    return tw_pool_reserve(pool, &slot->datagrams, &slot->capacity,
+                           find_tick(arrivals, tick)->count + 1, sizeof *slot->datagrams);
+}
+
+void tw_arrivals_add(tw_arrivals *arrivals, const tw_header *header, uint32_t end_index) {
+    if (!arrivals->any || header->tick > arrivals->newest) {
+        arrivals->any = true;
+        arrivals->newest = header->tick;
+        arrivals->newest_stamp = header->stamp;
+    }
+
+    tw_arrived_tick *arrived = &arrivals->ticks[header->tick % TW_AGES];
+    if (arrived->tick != header->tick) arrived->count = 0;
+    arrived->tick = header->tick;
+
+    uint32_t at = count_before(arrived, header->number);
+    tw_arrived_datagram *datagram = &arrived->datagrams[at];
+    memmove(datagram + 1, datagram, (arrived->count++ - at) * sizeof *datagram);
+    *datagram = (tw_arrived_datagram){.number = header->number,
+                                      .first_index = header->first_index,
+                                      .end_index = end_index,
+                                      .last = header->last,
+                                      .partial = header->partial};
+}
+
+static bool has_all(const tw_arrived_tick *arrived) {
+    if (!arrived->count) return false;
+    const tw_arrived_datagram *final = &arrived->datagrams[arrived->count - 1];
+    return final->last && final->number == arrived->count - 1;
+}
+
+bool tw_arrivals_complete(const tw_arrivals *arrivals, tw_tick tick) {
+    const tw_arrived_tick *arrived = find_tick(arrivals, tick);
+    bool complete = has_all(arrived);
+    for (uint32_t i = 0; complete && i < arrived->count; i++)
+        complete = !arrived->datagrams[i].partial;
+    return complete;
+}
+
+bool tw_arrivals_cover(const tw_arrivals *arrivals, tw_tick tick, uint32_t index) {
+    const tw_arrived_tick *arrived = find_tick(arrivals, tick);
+    for (uint32_t i = 0; i < arrived->count; i++) {
+        const tw_arrived_datagram *datagram = &arrived->datagrams[i];
+        if (index < datagram->end_index)
+            return index >= datagram->first_index && !datagram->partial;
+    }
+    return false;
+}
+
+/* Writes the tick's runs for as long as they fit. */
+static void write_runs(tw_bit_writer *writer, const tw_arrived_tick *arrived, uint32_t age) {
+    for (uint32_t i = 0; i < arrived->count;) {
+        tw_ack_run run = {.age = age, .first = arrived->datagrams[i].number};
+        for (; i < arrived->count && arrived->datagrams[i].number == run.first + run.count; i++)
+            run.count++;
+
+        tw_bit_writer before = *writer;
+        tw_ack_write_run(writer, run);
+        if (writer->at <= writer->capacity * 8) continue;
+        *writer = before;
+        return;
+    }
+}
+
+size_t tw_arrivals_write_ack(const tw_arrivals *arrivals, uint32_t code_slot, uint8_t *out,
+                             size_t capacity) {
+    if (!arrivals->any) return 0;
+    uint32_t oldest = (uint32_t)(arrivals->newest - tw_arrivals_horizon(arrivals));
+    tw_ack ack = {.stamp = arrivals->newest_stamp, .code_slot = code_slot};
+    for (uint32_t age = 0; age <= oldest; age++)
+        ack.arrived |= (uint64_t)has_all(find_tick(arrivals, arrivals->newest - age)) << age;
+
+    uint8_t bytes[TW_MAX_ACK_SIZE + TW_BITS_SLACK];
+    tw_bit_writer writer = {.data = bytes, .capacity = TW_MIN(capacity, TW_MAX_ACK_SIZE)};
+    tw_ack_write(&writer, arrivals->window, &ack);
+    for (uint32_t age = 0; age <= oldest; age++)
+        if (!(ack.arrived >> age & 1))
+            write_runs(&writer, find_tick(arrivals, arrivals->newest - age), age);
+
+    size_t size = tw_bits_finish(&writer);
+    memcpy(out, bytes, size);
+    return size;
+}

@@ -1,0 +1,84 @@
+#include "changes.h"
+
+#include "rows.h"
+
+#include "proto/memory.h"
+
+uint32_t tw_row_raw_bits(const tw_layout *layout, const uint32_t *row, bool owned) {
+    uint32_t bits = 0;
+    for (uint32_t i = 0; i < layout->component_count; i++)
+        if (tw_row_has(row, i) && (owned || !(layout->parts[i].flags & TW_OWNER_ONLY)))
+            bits += layout->parts[i].raw_bits;
+    return bits;
+}
+
+static bool differ_in_public(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
+    if (a[TW_ROW_GENERATION] != b[TW_ROW_GENERATION]) return true;
+
+    const uint32_t *a_lanes = a + tw_row_first_lane(layout);
+    const uint32_t *b_lanes = b + tw_row_first_lane(layout);
+    for (uint32_t i = 0; i < layout->component_count; i++) {
+        const tw_part *part = &layout->parts[i];
+        bool in_a = tw_row_has(a, i);
+        bool in_b = tw_row_has(b, i);
+        if (in_a != in_b && !(part->flags & TW_OWNER_ONLY)) return true;
+
+        const tw_lane *lanes = &layout->lanes[part->first_lane];
+        for (uint32_t j = 0; in_a && in_b && j < part->lane_count; j++)
+            if (a_lanes[j] != b_lanes[j] && !(lanes[j].flags & TW_OWNER_ONLY)) return true;
+        if (in_a) a_lanes += part->lane_count;
+        if (in_b) b_lanes += part->lane_count;
+    }
+    return false;
+}
+
+static bool same_shape(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
+    for (uint32_t i = TW_ROW_PRESENCE; i < tw_row_first_lane(layout); i++)
+        if (a[i] != b[i]) return false;
+    return true;
+}
+
+static tw_change_page *open_page(tw_changes *changes, uint32_t index,
+                                 const tw_allocator *allocator) {
+    uint32_t number = index / TW_FANOUT;
+    if (number >= changes->page_capacity &&
+        !tw_reserve(allocator, &changes->pages, &changes->page_capacity, number + 1,
+                    sizeof *changes->pages))
+        return NULL;
+    if (!changes->pages[number])
+        changes->pages[number] = tw_alloc(allocator, 1, sizeof(tw_change_page));
+    return changes->pages[number];
+}
+
+bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_frame *from,
+                       const tw_frame *to, uint64_t serial, const tw_allocator *allocator) {
+    /* Every page comes first, so that a failure leaves no stamp behind. */
+    for (tw_frame_diff diff = {.from = from, .to = to}; tw_frame_diff_next(&diff);) {
+        if (!open_page(changes, diff.index, allocator)) return false;
+        diff.next_index = diff.index - diff.index % TW_FANOUT + TW_FANOUT;
+    }
+
+    changes->moved = 0;
+    for (tw_frame_diff diff = {.from = from, .to = to}; tw_frame_diff_next(&diff);) {
+        tw_change_page *page = changes->pages[diff.index / TW_FANOUT];
+        uint32_t slot = diff.index % TW_FANOUT;
+        bool stays = diff.before && diff.after;
+
+        page->entities[slot].generation = diff.after ? diff.after[TW_ROW_GENERATION] : 0;
+        page->changed_for_owner[slot] = (uint32_t)serial;
+        if (diff.after && !(stays && same_shape(layout, diff.before, diff.after)))
+            page->raw_bits[slot] = tw_row_raw_bits(layout, diff.after, true);
+        if (stays && !differ_in_public(layout, diff.before, diff.after)) continue;
+
+        page->entities[slot].changed = (uint32_t)serial;
+        page->changed = serial;
+        changes->moved++;
+    }
+    return true;
+}
+
+void tw_changes_free(tw_changes *changes, const tw_allocator *allocator) {
+    for (uint32_t i = 0; i < changes->page_capacity; i++)
+        tw_free(allocator, changes->pages[i], 1, sizeof(tw_change_page));
+    tw_free(allocator, changes->pages, changes->page_capacity, sizeof *changes->pages);
+}

@@ -1,0 +1,72 @@
+/* One snapshot on its way out: the records that are due, and the datagrams that they fill. */
+#ifndef TW_REPLICATION_OUTBOX_H
+#define TW_REPLICATION_OUTBOX_H
+
+#include "sender_state.h"
+
+#include "proto/bytes.h"
+
+typedef enum tw_urgency {
+    TW_PUT_OFF,
+    TW_CHOSEN,
+    TW_ESSENTIAL,
+    TW_IF_PARTIAL /* predicted, and unchanged: only a partial datagram needs its record */
+} tw_urgency;
+
+typedef struct tw_due {
+    uint32_t position; /* of its entry */
+    uint32_t index;
+    uint8_t op, age, urgency;
+    bool owned;
+    const tw_shared_record *shared; /* or NULL, and then: */
+    const uint32_t *row, *base;
+} tw_due;
+
+typedef struct tw_packed_datagram {
+    size_t offset, size;
+    uint32_t end_index;
+    bool partial;
+} tw_packed_datagram;
+
+struct tw_outbox {
+    tw_allocator allocator;
+
+    tw_header header; /* of the first datagram; `partial` when anything is put off */
+    tw_due *due;      /* in ascending order of index */
+    uint32_t due_count, due_capacity;
+    uint32_t deferrable; /* how many of them may be put off */
+    uint64_t *ranks;
+    uint32_t rank_capacity;
+
+    tw_buffer bytes;
+    tw_packed_datagram *datagrams;
+    uint32_t datagram_count, datagram_capacity;
+    uint32_t packed; /* deferrable records that the datagrams hold */
+    size_t cost;     /* their bytes and overhead */
+    const tw_codes *codes;
+};
+
+static inline bool tw_due_is_sent(const tw_due *due, const tw_outbox *outbox) {
+    return due->urgency == TW_IF_PARTIAL ? outbox->header.partial : due->urgency != TW_PUT_OFF;
+}
+
+/* survey.c */
+/* Brings the entries up to the prepared frame, picks the baseline and lists what is due. False when
+ * memory is short, and then nothing has changed. */
+bool tw_survey(tw_sender *sender, tw_outbox *outbox);
+
+/* outbox.c */
+/* Packs what is not put off, but stops once the cost is above `limit`. False when memory is short.
+ */
+bool tw_pack(const tw_sender *sender, tw_outbox *outbox, size_t limit);
+/* Shows the packed records to the tuner and the tally. */
+void tw_show_packed(const tw_sender *sender, const tw_outbox *outbox);
+
+/* budget.c */
+/* Pays in, and returns whether there is anything to spend. */
+bool tw_budget_earn(tw_sender *sender, uint32_t allowance);
+void tw_budget_spend(tw_budget *budget, size_t bytes);
+/* Packs the most urgent records that the budget affords. False when memory is short. */
+bool tw_pack_within_budget(tw_sender *sender, tw_outbox *outbox);
+
+#endif

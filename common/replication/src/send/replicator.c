@@ -1,0 +1,130 @@
+/* Preparing a frame for the senders: its changes, its baselines and its code sets. */
+#include "sender_state.h"
+
+#include "proto/memory.h"
+
+/* The tuner moves on from a sender that is not being written for. */
+enum { WATCH_PATIENCE_FRAMES = 8 };
+
+tw_code_set *tw_code_set_use(tw_code_set *set) {
+    set->users++;
+    return set;
+}
+
+void tw_code_set_drop(tw_code_set *set, const tw_allocator *allocator) {
+    if (!set || --set->users) return;
+    tw_codes_destroy(set->codes);
+    tw_free(allocator, set, 1, sizeof *set);
+}
+
+/* Takes over `codes`, even when it fails. */
+static tw_result adopt_codes(tw_replicator *replicator, tw_codes *codes, tw_error *err) {
+    tw_code_set *set = tw_alloc(&replicator->desc.allocator, 1, sizeof *set);
+    if (!set) {
+        tw_codes_destroy(codes);
+        return tw_no_memory(err);
+    }
+    set->codes = codes;
+    tw_code_set_drop(replicator->newest_set, &replicator->desc.allocator);
+    replicator->newest_set = tw_code_set_use(set);
+    return TW_OK;
+}
+
+tw_result tw_replicator_create(const tw_replicator_desc *desc, tw_replicator **out, tw_error *err) {
+    *out = NULL;
+    if (desc->window > TW_MAX_WINDOW)
+        return tw_fail(err, TW_ERR_LIMIT, "a window of %u ticks is above the most, %d",
+                       desc->window, TW_MAX_WINDOW);
+    tw_replicator *replicator = tw_alloc(&desc->allocator, 1, sizeof *replicator);
+    if (!replicator) return tw_no_memory(err);
+
+    const tw_layout *layout = tw_history_layout(desc->history);
+    replicator->desc = *desc;
+    if (!desc->window) replicator->desc.window = TW_DEFAULT_WINDOW;
+    replicator->layout = layout;
+    for (uint32_t i = 0; i < layout->component_count; i++)
+        replicator->max_raw_bits += layout->parts[i].raw_bits;
+
+    tw_codes *codes;
+    tw_result result = tw_codes_create(layout, &codes, err);
+    if (!result) result = adopt_codes(replicator, codes, err);
+    if (!result) replicator->first_set = tw_code_set_use(replicator->newest_set);
+    if (!result && !desc->fixed_codes) result = tw_tuner_create(layout, &replicator->tuner, err);
+    if (result)
+        tw_replicator_destroy(replicator);
+    else
+        *out = replicator;
+    return result;
+}
+
+void tw_replicator_destroy(tw_replicator *replicator) {
+    if (!replicator) return;
+    tw_allocator allocator = replicator->desc.allocator;
+    for (uint32_t age = 0; age < TW_AGES; age++) tw_frame_release(replicator->past[age].frame);
+    tw_changes_free(&replicator->changes, &allocator);
+    tw_sharing_free(&replicator->sharing, &allocator);
+    tw_code_set_drop(replicator->first_set, &allocator);
+    tw_code_set_drop(replicator->newest_set, &allocator);
+    tw_tuner_destroy(replicator->tuner);
+    tw_free(&allocator, replicator->senders, replicator->sender_capacity, sizeof(tw_sender *));
+    tw_free(&allocator, replicator, 1, sizeof *replicator);
+}
+
+/* Ages the baselines, and puts `frame` ahead of them. A tick that goes back voids them all. */
+static void push_frame(tw_replicator *replicator, const tw_frame *frame) {
+    tw_tick tick = tw_frame_tick(frame);
+    uint32_t ages = replicator->desc.window + 1;
+    uint32_t shift =
+        tick > replicator->tick ? (uint32_t)TW_MIN(tick - replicator->tick, ages) : ages;
+
+    tw_past_frame *past = replicator->past;
+    for (uint32_t age = ages - shift; age < ages; age++) tw_frame_release(past[age].frame);
+    memmove(past + shift, past, (ages - shift) * sizeof *past);
+    memset(past, 0, shift * sizeof *past);
+
+    replicator->tick = tick;
+    past[0] = (tw_past_frame){.frame = tw_frame_retain(frame), .serial = ++replicator->serial};
+}
+
+static tw_result tune(tw_replicator *replicator, tw_error *err) {
+    tw_codes *codes = NULL;
+    tw_result result = TW_OK;
+    uint32_t interval = replicator->desc.tuning_interval;
+    if (!interval) {
+        result = tw_tuner_tick(replicator->tuner, replicator->newest_set->codes, &codes, err);
+    } else if (replicator->tick - replicator->tuned_at >= interval) {
+        replicator->tuned_at = replicator->tick;
+        result = tw_tuner_build(replicator->tuner, &codes, err);
+    }
+    return codes ? adopt_codes(replicator, codes, err) : result;
+}
+
+static void watch_next_sender(tw_replicator *replicator) {
+    if (replicator->watched_has_sent || ++replicator->watched_for == WATCH_PATIENCE_FRAMES) {
+        replicator->watched++;
+        replicator->watched_for = 0;
+        replicator->watched_has_sent = false;
+    }
+    if (replicator->watched >= replicator->sender_count) replicator->watched = 0;
+}
+
+tw_result tw_replicator_prepare(tw_replicator *replicator, tw_error *err) {
+    const tw_frame *frame = tw_history_newest(replicator->desc.history);
+    if (!frame) return tw_fail(err, TW_ERR_ARGUMENT, "there is no frame to send");
+
+    if (replicator->tuner && replicator->watched_has_sent) {
+        tw_result result = tune(replicator, err);
+        if (result) return result;
+    }
+    watch_next_sender(replicator);
+
+    if (!tw_changes_update(&replicator->changes, replicator->layout, replicator->past[0].frame,
+                           frame, replicator->serial + 1, &replicator->desc.allocator))
+        return tw_no_memory(err);
+    push_frame(replicator, frame);
+
+    for (uint32_t i = 0; i < replicator->sender_count; i++)
+        tw_sender_advance_codes(replicator->senders[i]);
+    tw_share_records(replicator);
+    return TW_OK;
+}

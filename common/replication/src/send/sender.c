@@ -1,0 +1,192 @@
+/* A sender's life, its code sets, and the steps of writing one snapshot. */
+#include "outbox.h"
+
+#include "proto/memory.h"
+
+enum { MAX_DATAGRAM_SIZE = 65535, AGE_MAX_BITS = 2 * TW_AGE_BITS - 1 };
+
+/* Whether a record with so many raw bits is sure to fit a datagram of its own. */
+static bool fits(const tw_layout *layout, size_t raw_bits, size_t size) {
+    size_t framing = TW_HEADER_MAX_BITS + TW_STEP_MAX_BITS + AGE_MAX_BITS + 1;
+    return framing + tw_record_max_bits(layout, raw_bits) <= size * 8;
+}
+
+tw_result tw_check_datagram_size(const tw_layout *layout, size_t size, tw_error *err) {
+    if (size > MAX_DATAGRAM_SIZE || !fits(layout, layout->parts[0].raw_bits, size))
+        return tw_fail(err, TW_ERR_LIMIT, "snapshots cannot be sent in datagrams of %zu bytes",
+                       size);
+    for (uint32_t i = 1; i < layout->component_count; i++) {
+        const tw_part *part = &layout->parts[i];
+        if (!fits(layout, part->raw_bits, size))
+            return tw_fail(err, TW_ERR_LIMIT,
+                           "component %s takes up to %u bytes, which a datagram of %zu cannot "
+                           "hold besides its headers",
+                           part->type->name, (part->raw_bits + 7) / 8, size);
+    }
+    return TW_OK;
+}
+
+tw_result tw_sender_create(const tw_sender_desc *desc, tw_sender **out, tw_error *err) {
+    *out = NULL;
+    tw_replicator *replicator = desc->replicator;
+    const tw_allocator *allocator = &replicator->desc.allocator;
+    tw_result result = tw_check_datagram_size(replicator->layout, desc->datagram_size, err);
+    if (result) return result;
+    if (!tw_reserve(allocator, &replicator->senders, &replicator->sender_capacity,
+                    replicator->sender_count + 1, sizeof(tw_sender *)))
+        return tw_no_memory(err);
+    tw_sender *sender = tw_alloc(allocator, 1, sizeof *sender);
+    if (!sender) return tw_no_memory(err);
+
+    sender->replicator = replicator;
+    sender->desc = *desc;
+    sender->max_raw_bits = desc->datagram_size * 8;
+    while (!fits(replicator->layout, sender->max_raw_bits, desc->datagram_size))
+        sender->max_raw_bits--;
+    sender->clock = 2 * (TW_STAMP_MASK + 1); /* so that no stamp can mean a clock below zero */
+    sender->codes.current = tw_code_set_use(replicator->first_set);
+    tw_sender_restart(sender, desc->epoch);
+
+    replicator->senders[replicator->sender_count++] = sender;
+    *out = sender;
+    return TW_OK;
+}
+
+void tw_sender_destroy(tw_sender *sender) {
+    if (!sender) return;
+    tw_replicator *replicator = sender->replicator;
+    const tw_allocator *allocator = &replicator->desc.allocator;
+    uint32_t at = 0;
+    while (replicator->senders[at] != sender) at++;
+    replicator->senders[at] = replicator->senders[--replicator->sender_count];
+
+    /* The shared tables may name a set that dies here. */
+    replicator->sharing.table_count = 0;
+    tw_code_set_drop(sender->codes.current, allocator);
+    tw_code_set_drop(sender->codes.offered, allocator);
+    for (uint32_t i = 0; i < TW_LOG_SIZE; i++) {
+        const tw_sent_snapshot *snapshot = &sender->log.snapshots[i];
+        tw_free(allocator, snapshot->datagrams, snapshot->capacity, sizeof *snapshot->datagrams);
+    }
+    tw_free(allocator, sender->entries, sender->entry_capacity, sizeof *sender->entries);
+    tw_free(allocator, sender, 1, sizeof *sender);
+}
+
+void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
+    sender->desc.epoch = epoch;
+    sender->started = false;
+    sender->entry_count = 0;
+    sender->updates = 0;
+    sender->budget.records = 0;
+    sender->stats.acked = sender->stats.acked_whole = false;
+    sender->log.next = sender->log.unjudged = 1;
+    sender->log.newest_acked = sender->log.newest_whole = 0;
+}
+
+const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender) {
+    return &sender->stats;
+}
+
+/* A set is used once the receiver reports holding it. The next is offered only when the receiver
+ * has moved a window past the one that it will replace, so that one bit can name a set. */
+void tw_sender_advance_codes(tw_sender *sender) {
+    tw_replicator *replicator = sender->replicator;
+    tw_sender_codes *codes = &sender->codes;
+    if (codes->confirmed) {
+        tw_code_set_drop(codes->current, &replicator->desc.allocator);
+        *codes = (tw_sender_codes){
+            .current = codes->offered, .slot = codes->slot ^ 1, .other_clock = sender->clock};
+    }
+
+    bool other_is_free = !codes->other_clock ||
+                         sender->log.heard_clock > codes->other_clock + replicator->desc.window;
+    if (!codes->offered && codes->current != replicator->newest_set && other_is_free)
+        codes->offered = tw_code_set_use(replicator->newest_set);
+}
+
+static void offer_codes(tw_sender *sender, tw_outbox *outbox) {
+    if (!sender->codes.offered || sender->codes.offer_clock) return;
+    sender->codes.offer_clock = sender->clock;
+    outbox->codes = sender->codes.offered->codes;
+
+    size_t size;
+    tw_codes_bytes(outbox->codes, &size);
+    sender->stats.bytes += size;
+    sender->stats.code_bytes += size;
+    tw_budget_spend(&sender->budget, size);
+}
+
+static void note_record(tw_entry *entry, tw_snapshot_number number) {
+    uint32_t back = (uint32_t)number - entry->recorded_at;
+    entry->recorded = (back < TW_LOG_SIZE ? entry->recorded << back : 0) | 1;
+    entry->recorded_at = number;
+}
+
+/* Tells the entries which of them went out, in the snapshot of that number if it was logged. */
+static void settle_entries(tw_sender *sender, const tw_outbox *outbox, tw_snapshot_number number) {
+    uint32_t records = 0;
+    uint32_t put_off = 0;
+    uint32_t updates = 0;
+    for (uint32_t i = 0; i < outbox->due_count; i++) {
+        const tw_due *due = &outbox->due[i];
+        tw_entry *entry = &sender->entries[due->position];
+        if (tw_due_is_sent(due, outbox)) {
+            records++;
+            updates += due->op == TW_OP_UPDATE;
+            entry->flags |= TW_ENTRY_SENT;
+            entry->waited = 0;
+            if (outbox->header.partial && number) note_record(entry, number);
+        } else if (due->urgency == TW_PUT_OFF) {
+            put_off++;
+            entry->waited += TW_MIN(entry->priority, UINT32_MAX - entry->waited);
+        }
+    }
+    sender->updates = updates;
+    sender->stats.records += records;
+    sender->stats.put_off += put_off;
+}
+
+static void count_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t clock) {
+    sender->interval = sender->replicator->tick - sender->tick;
+    sender->tick = sender->replicator->tick;
+    sender->clock = clock;
+    sender->started = true;
+
+    sender->stats.snapshots++;
+    sender->stats.datagrams += outbox->datagram_count;
+    sender->stats.bytes += outbox->cost - outbox->datagram_count * sender->desc.datagram_overhead;
+}
+
+tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_outbox *outbox, tw_error *err) {
+    tw_replicator *replicator = sender->replicator;
+    outbox->datagram_count = 0;
+    outbox->codes = NULL;
+    if (!replicator->serial || (sender->started && replicator->tick <= sender->tick)) return TW_OK;
+    if (!tw_budget_earn(sender, allowance)) return TW_OK;
+
+    tw_tick elapsed = sender->started ? replicator->tick - sender->tick : TW_MAX_LEAD;
+    uint64_t clock = sender->clock + TW_MIN(elapsed, TW_MAX_LEAD);
+    outbox->header = (tw_header){.stamp = clock & TW_STAMP_MASK,
+                                 .code_slot = sender->codes.slot,
+                                 .anchored = clock - sender->log.heard_clock >= TW_MAX_LEAD,
+                                 .epoch = sender->desc.epoch,
+                                 .tick = replicator->tick};
+
+    tw_sender_renumber(sender);
+    tw_snapshot_number number = tw_log_has_room(&sender->log) ? sender->log.next : 0;
+    if (!tw_survey(sender, outbox) || !tw_pack_within_budget(sender, outbox) ||
+        !tw_sender_log_snapshot(sender, outbox, clock)) {
+        outbox->datagram_count = 0;
+        return tw_no_memory(err);
+    }
+    settle_entries(sender, outbox, number);
+    count_snapshot(sender, outbox, clock);
+    offer_codes(sender, outbox);
+
+    uint32_t watched = replicator->watched;
+    if (watched < replicator->sender_count && replicator->senders[watched] == sender) {
+        tw_show_packed(sender, outbox);
+        replicator->watched_has_sent = true;
+    }
+    return TW_OK;
+}
