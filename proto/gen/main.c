@@ -52,7 +52,7 @@ static tw_result read_options(char **arguments, options *out, tw_error *err) {
             out->folder = argument + strlen(joined);
         } else if (argument[0] == '-') {
             return refuse_flag(argument, err);
-        } else if (out->schema_path) {
+        } else if (*out->schema_path) {
             return tw_fail(err, TW_ERR_ARGUMENT, "expected one schema, found also '%s'", argument);
         } else {
             out->schema_path = argument;
@@ -61,7 +61,7 @@ static tw_result read_options(char **arguments, options *out, tw_error *err) {
 
     if (out->help || out->version) return TW_OK;
     if (!*out->folder) return tw_fail(err, TW_ERR_ARGUMENT, "--output needs a folder");
-    return out->schema_path ? TW_OK : tw_fail(err, TW_ERR_ARGUMENT, "expected a schema file");
+    return *out->schema_path ? TW_OK : tw_fail(err, TW_ERR_ARGUMENT, "expected a schema file");
 }
 
 /* The file's name, less its folders and its extension. It has to stand in an #include line. */
@@ -142,7 +142,7 @@ static tw_result generate(const options *chosen, tw_error *err) {
 }
 
 int main(int argc, char **argv) {
-    options chosen = {.folder = "."};
+    options chosen = {.schema_path = "", .folder = "."};
     tw_error err;
     if (read_options(argv + (argc > 0), &chosen, &err) != TW_OK) {
         fprintf(stderr, "tickwire-gen: %s\nTry 'tickwire-gen --help'.\n", err.message);

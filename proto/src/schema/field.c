@@ -206,7 +206,7 @@ static tw_result parse_string(const tw_field *field, const char *text, char *to,
                        field->size - 1, length);
     }
 
-    memmove(to, text, length);
+    memmove(to, text, length + 1);
     memset(to + length, 0, field->size - length);
     return TW_OK;
 }

@@ -217,8 +217,8 @@ static const char *name_from_origin(tw_parser *parser) {
     const char *dot = strrchr(start, '.');
     size_t length = dot ? (size_t)(dot - start) : strlen(start);
 
-    char *name = tw_parser_keep(parser, NULL, length + 1);
-    if (name) memcpy(name, start, length);
+    char *name = tw_parser_keep(parser, start, length + 1);
+    if (name) name[length] = '\0';
     return name;
 }
 
