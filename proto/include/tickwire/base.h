@@ -89,6 +89,13 @@ const char *tw_printable(const char *text, char *out, size_t capacity);
 /* Fills a bounded string: cuts `text` at a whole UTF-8 character, and zeroes the rest. */
 void tw_copy_text(char *out, size_t capacity, const char *text);
 
+/* The length of the valid UTF-8 character at `text`, or 0 for an invalid one or the end.
+ * `out_code_point` may be NULL. */
+size_t tw_utf8_next(const char *text, uint32_t *out_code_point);
+
+/* Equal but for the case of ASCII letters. */
+bool tw_same_word(const char *a, const char *b);
+
 /* A job system. `run` calls job(context, i) once for each i below `count`, on any threads, and
  * returns when all have ended. Zeroed, it selects the caller's thread alone. */
 typedef struct tw_jobs {
