@@ -1,0 +1,360 @@
+/* The ENet transport over loopback, with a relay between its two ends. */
+#include "station.h"
+
+#include "support/udp.h"
+
+#include <tickwire/math.h>
+
+#include <enet/enet.h>
+#include <unistd.h>
+
+enum { PATIENCE_STEPS = 30000 };
+
+typedef struct pair {
+    station server, client;
+    udp_relay relay;
+    uint64_t skipped_ns; /* added to the clock, to reach a deadline without waiting */
+    uint8_t header[4];   /* of the client's last datagram */
+    size_t largest;
+    uint64_t random;
+    uint32_t loss_percent;
+} pair;
+
+static bool watch(udp_relay *relay, bool to_server, uint8_t *data, size_t size) {
+    pair *self = relay->user;
+    if (to_server) memcpy(self->header, data, sizeof self->header);
+    if (size > self->largest) self->largest = size;
+    return tw_random_below(&self->random, 100) >= self->loss_percent;
+}
+
+static void step(pair *self) {
+    uint64_t now_ns = tw_now_ns() + self->skipped_ns;
+    if (self->client.transport) station_step(&self->client, now_ns);
+    udp_relay_pump(&self->relay);
+    station_step(&self->server, now_ns);
+    udp_relay_pump(&self->relay);
+    tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
+}
+
+static void await(pair *self, const uint32_t *counter, uint32_t value) {
+    for (int i = 0; i < PATIENCE_STEPS && *counter < value; i++) step(self);
+    assert_int_equal(*counter, value);
+}
+
+static pair *listen_only(tw_enet_desc server) {
+    pair *self = calloc(1, sizeof *self);
+    assert_non_null(self);
+    server.address = "127.0.0.1:0";
+    assert_ok(tw_enet_listen(&server, &self->server.transport, NULL));
+    self->relay = udp_relay_open(2, self->server.transport->name);
+    self->relay.inspect = watch;
+    self->relay.user = self;
+    step(self);
+    return self;
+}
+
+static void dial(pair *self, tw_enet_desc client) {
+    client.address = self->relay.address;
+    assert_ok(tw_enet_connect(&client, &self->client.transport, NULL));
+}
+
+static pair *connect_pair(tw_enet_desc server, tw_enet_desc client) {
+    pair *self = listen_only(server);
+    dial(self, client);
+    await(self, &self->client.connects, 1);
+    await(self, &self->server.connects, 1);
+    return self;
+}
+
+static void part(pair *self) {
+    tw_transport_destroy(self->client.transport);
+    tw_transport_destroy(self->server.transport);
+    udp_relay_close(&self->relay);
+    free(self);
+}
+
+static tw_transport_stats server_stats(pair *self) {
+    self->skipped_ns += TW_SECOND / 10; /* its peers are counted that often */
+    step(self);
+    return tw_transport_get_stats(self->server.transport);
+}
+
+static void expect_error(bool listening, tw_enet_desc desc, tw_result result, const char *words) {
+    tw_transport *transport;
+    tw_error err;
+    assert_int_equal((listening ? tw_enet_listen : tw_enet_connect)(&desc, &transport, &err),
+                     result);
+    assert_null(transport);
+    assert_contains(err.message, words);
+}
+
+TEST(a_bad_address_is_named) {
+    expect_error(false, (tw_enet_desc){.address = "no such host:1"}, TW_ERR_NOT_FOUND,
+                 "unknown host 'no such host'");
+    expect_error(false, (tw_enet_desc){.address = "127.0.0.256"}, TW_ERR_NOT_FOUND, "unknown host");
+    expect_error(false, (tw_enet_desc){.address = "127.0.0.1:65536"}, TW_ERR_ARGUMENT,
+                 "from 1 to 65535");
+    expect_error(false, (tw_enet_desc){.address = "127.0.0.1:0"}, TW_ERR_ARGUMENT, "port");
+    expect_error(true, (tw_enet_desc){.address = "127.0.0.1:"}, TW_ERR_ARGUMENT, "port");
+    expect_error(true, (tw_enet_desc){.address = "127.0.0.1:http"}, TW_ERR_ARGUMENT, "port");
+    expect_error(false, (tw_enet_desc){.address = "[::1]:5"}, TW_ERR_ARGUMENT, "IPv6");
+    expect_error(false, (tw_enet_desc){0}, TW_ERR_ARGUMENT, "names no host");
+    expect_error(true, (tw_enet_desc){.max_datagram_bytes = 575}, TW_ERR_ARGUMENT, "from 576");
+    expect_error(true, (tw_enet_desc){.max_clients = 5000}, TW_ERR_ARGUMENT, "at most 4000");
+}
+
+TEST(a_port_in_use_is_named) {
+    pair *self = listen_only((tw_enet_desc){0});
+    const char *taken = self->server.transport->name;
+    expect_error(true, (tw_enet_desc){.address = taken}, TW_ERR_EXISTS,
+                 "the port is already in use");
+    expect_error(true, (tw_enet_desc){.address = taken}, TW_ERR_EXISTS, taken);
+    part(self);
+}
+
+TEST(no_size_is_fragmented_or_silently_reliable) {
+    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+    assert_string_equal(self->server.address, "127.0.0.2");
+    assert_true(self->server.local);
+    assert_int_equal(self->server.max_payload, 1172);
+
+    for (uint32_t size = 1100; size <= 1500; size++) {
+        tw_result result = station_send(&self->server, TW_DELIVERY_DATAGRAM, size, size);
+        assert_int_equal(result, size <= 1172 ? TW_OK : TW_ERR_ARGUMENT);
+    }
+    await(self, &self->client.datagrams, 73);
+    assert_int_equal(self->client.reliable, 0);
+    assert_in_range(self->largest, 1172, 1200);
+    part(self);
+}
+
+TEST(the_lower_datagram_size_holds_whichever_end_sets_it) {
+    const tw_enet_desc low = {.max_datagram_bytes = 900}, usual = {0};
+    for (int server_is_low = 0; server_is_low < 2; server_is_low++) {
+        pair *self = server_is_low ? connect_pair(low, usual) : connect_pair(usual, low);
+        assert_int_equal(self->server.max_payload, 872);
+        assert_int_equal(self->client.max_payload, 872);
+        for (uint32_t i = 0; i < 20; i++) {
+            assert_ok(station_send(&self->client, TW_DELIVERY_DATAGRAM, i, 100));
+            assert_ok(station_send(&self->server, TW_DELIVERY_DATAGRAM, i, 100));
+        }
+        await(self, &self->server.datagrams, 20);
+        assert_in_range(self->largest, 800, 900);
+        part(self);
+    }
+}
+
+TEST(reliable_packets_flow_through_loss_within_a_window) {
+    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+    self->loss_percent = 10;
+    uint32_t sent = 0;
+    while (station_send(&self->client, TW_DELIVERY_RELIABLE, sent, 1172) == TW_OK) sent++;
+    assert_int_equal(sent, 64);
+
+    tw_transport *client = self->client.transport;
+    for (int i = 0; i < PATIENCE_STEPS && sent < 900; i++) {
+        for (uint32_t room = client->reliable_room(client, 0); room > 0; room--) {
+            assert_ok(station_send(&self->client, TW_DELIVERY_RELIABLE, sent++, 1172));
+        }
+        step(self);
+    }
+    await(self, &self->server.reliable, sent);
+    assert_true(sent >= 900);
+    assert_int_equal(server_stats(self).datagrams_dropped, 0);
+    assert_int_equal(server_stats(self).throttled_peers, 0);
+    part(self);
+}
+
+TEST(closing_delivers_what_was_sent_and_then_disconnects) {
+    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+    assert_ok(station_send(&self->server, TW_DELIVERY_RELIABLE, 0, 4));
+    self->server.transport->close(self->server.transport, self->server.peer);
+    assert_int_equal(station_send(&self->server, TW_DELIVERY_DATAGRAM, 0, 4), TW_ERR_CLOSED);
+
+    await(self, &self->client.disconnects, 1);
+    step(self);
+    assert_int_equal(self->client.reliable, 1);
+    assert_int_equal(self->server.disconnects, 0);
+    part(self);
+}
+
+TEST(one_round_reads_past_junk_and_oversize_datagrams) {
+    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+    static const uint8_t junk[5000] = {0x0F, 0xFF};
+    for (int i = 0; i < 300; i++) {
+        udp_send(self->relay.back, self->relay.server_port, junk, i % 100 ? 20 : sizeof junk);
+    }
+    assert_ok(station_send(&self->client, TW_DELIVERY_DATAGRAM, 0, 4));
+    await(self, &self->server.datagrams, 1);
+    /* ENet reports an oversize one only up to 1.3.17. */
+    assert_in_range(server_stats(self).datagrams_dropped, 297, 300);
+    part(self);
+}
+
+/* Sends commands as if from the connected client. */
+static uint64_t count_dropped(pair *self, const uint8_t *commands, size_t size) {
+    uint8_t datagram[256] = {self->header[0] | 0x80, self->header[1]};
+    memcpy(datagram + 4, commands, size);
+    uint64_t before = server_stats(self).datagrams_dropped;
+    udp_send(self->relay.back, self->relay.server_port, datagram, 4 + size);
+    return server_stats(self).datagrams_dropped - before;
+}
+
+TEST(commands_that_would_make_enet_hold_memory_are_dropped) {
+    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+    const uint8_t in_window[] = {0x86, 0, 0, 64, 0, 1, 'x'};
+    const uint8_t past_window[] = {0x86, 0, 0, 65, 0, 1, 'x'};
+    const uint8_t empty[] = {0x86, 0, 0, 5, 0, 0};
+    const uint8_t cut_short[] = {0x86, 0, 0, 5, 0, 2, 'x'};
+    const uint8_t other_channel[] = {0x86, 1, 0, 5, 0, 1, 'x'};
+    const uint8_t sequenced[] = {0x07, 0, 0, 9, 0, 1, 0, 1, 'x'};
+    const uint8_t fragment[25] = {0x88, 0, 0, 2, 0, 2, 0, 1, 0, 0x0F, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0};
+
+    assert_int_equal(count_dropped(self, in_window, sizeof in_window), 0);
+    assert_int_equal(count_dropped(self, past_window, sizeof past_window), 1);
+    assert_int_equal(count_dropped(self, empty, sizeof empty), 1);
+    assert_int_equal(count_dropped(self, cut_short, sizeof cut_short), 1);
+    assert_int_equal(count_dropped(self, other_channel, sizeof other_channel), 1);
+    assert_int_equal(count_dropped(self, sequenced, sizeof sequenced), 1);
+    assert_int_equal(count_dropped(self, fragment, sizeof fragment), 1);
+    part(self);
+}
+
+TEST(a_peer_has_a_rate_of_datagrams) {
+    pair *self = connect_pair((tw_enet_desc){.datagrams_per_second = 10}, (tw_enet_desc){0});
+    for (uint32_t i = 0; i < 100; i++)
+        assert_ok(station_send(&self->client, TW_DELIVERY_DATAGRAM, i, 1172));
+    step(self);
+    assert_in_range(self->server.datagrams, 10, 21);
+    part(self);
+}
+
+/* Sends a connect command, and returns the size of the answer. */
+static size_t knock(pair *self, int socket, uint32_t id, uint32_t cookie, uint8_t *answer) {
+    struct {
+        ENetProtocolHeader header;
+        ENetProtocolConnect connect;
+    } datagram = {
+        .header.peerID = ENET_HOST_TO_NET_16(0x8FFF),
+        .connect = {.header = {.command = 0x82, .channelID = 0xFF},
+                    .mtu = ENET_HOST_TO_NET_32(1200),
+                    .channelCount = ENET_HOST_TO_NET_32(1),
+                    .connectID = id,
+                    .data = ENET_HOST_TO_NET_32(cookie)},
+    };
+    while (udp_receive(socket, answer, NULL)) continue;
+    udp_send(socket, self->relay.server_port, &datagram, sizeof datagram);
+    station_step(&self->server, tw_now_ns() + self->skipped_ns);
+    return udp_receive(socket, answer, NULL);
+}
+
+static uint32_t fetch_cookie(pair *self, int socket) {
+    uint8_t answer[UDP_MAX_SIZE];
+    assert_int_equal(knock(self, socket, 0, 0, answer), 14);
+    return (uint32_t)answer[13] << 24 | (uint32_t)answer[12] << 16 | answer[11] << 8 | answer[10];
+}
+
+static void hold_half_open(pair *self, uint8_t host, uint32_t count) {
+    int socket = udp_open(host);
+    uint8_t answer[UDP_MAX_SIZE];
+    uint32_t cookie = fetch_cookie(self, socket);
+    for (uint32_t id = 0; id < count; id++) knock(self, socket, id, cookie, answer);
+    close(socket);
+}
+
+TEST(a_connect_from_an_unproven_address_holds_nothing_and_draws_fewer_bytes) {
+    pair *self = listen_only((tw_enet_desc){0});
+    int first = udp_open(3), second = udp_open(4);
+    uint8_t answer[UDP_MAX_SIZE];
+    uint32_t cookie = fetch_cookie(self, first);
+
+    assert_int_equal(knock(self, second, 1, cookie, answer), 14);
+    self->skipped_ns += 61 * TW_SECOND;
+    assert_int_equal(knock(self, first, 1, cookie, answer), 14);
+    tw_transport_stats stats = server_stats(self);
+    assert_int_equal(stats.half_open_peers, 0);
+    assert_true(stats.bytes_sent * 3 < stats.bytes_received);
+    close(first);
+    close(second);
+    part(self);
+}
+
+TEST(half_open_peers_are_capped_make_way_and_expire) {
+    pair *self = listen_only((tw_enet_desc){.max_half_open = 16});
+    hold_half_open(self, 3, 50);
+    assert_int_equal(server_stats(self).half_open_peers, 4);
+    for (uint8_t host = 4; host < 20; host++) hold_half_open(self, host, 5);
+    assert_int_equal(server_stats(self).half_open_peers, 16);
+
+    dial(self, (tw_enet_desc){0});
+    await(self, &self->server.connects, 1);
+    self->skipped_ns += 5 * TW_SECOND;
+    assert_int_equal(server_stats(self).half_open_peers, 0);
+    assert_ok(station_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4));
+    await(self, &self->server.reliable, 1);
+    part(self);
+}
+
+TEST(a_host_with_every_slot_in_use_says_that_it_is_full) {
+    enum { SLOTS = 2 + 384 };
+    pair *self = listen_only((tw_enet_desc){.max_clients = 1});
+    static station visitor;
+    for (uint32_t count = 1; count <= SLOTS; count++) {
+        tw_enet_desc desc = {.address = self->server.transport->name};
+        assert_ok(tw_enet_connect(&desc, &visitor.transport, NULL));
+        for (int i = 0; i < PATIENCE_STEPS && self->server.connects < count; i++) {
+            station_step(&visitor, 0);
+            station_step(&self->server, tw_now_ns());
+        }
+        tw_transport_destroy(visitor.transport);
+    }
+    assert_int_equal(self->server.connects, SLOTS);
+
+    dial(self, (tw_enet_desc){0});
+    assert_ok(tw_transport_worsen(&self->client.transport, &(tw_network_desc){0}, NULL));
+    await(self, &self->client.refusals, 1);
+    tw_transport_destroy(self->client.transport);
+
+    self->server.transport->close(self->server.transport, 5);
+    dial(self, (tw_enet_desc){0});
+    await(self, &self->server.connects, SLOTS + 1);
+    assert_int_equal(self->server.peer, 5);
+    part(self);
+}
+
+static tw_result open_both(tw_allocator allocator, void *context) {
+    (void)context;
+    tw_transport *server = NULL, *client = NULL;
+    tw_enet_desc desc = {.address = "127.0.0.1:0", .allocator = allocator};
+    tw_result result = tw_enet_listen(&desc, &server, NULL);
+    if (result == TW_OK) {
+        desc.address = server->name;
+        result = tw_enet_connect(&desc, &client, NULL);
+    }
+    tw_transport_destroy(client);
+    tw_transport_destroy(server);
+    return result;
+}
+
+TEST(a_failed_allocation_leaks_nothing) {
+    fail_each_allocation(open_both, NULL);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_bad_address_is_named),
+        cmocka_unit_test(a_port_in_use_is_named),
+        cmocka_unit_test(no_size_is_fragmented_or_silently_reliable),
+        cmocka_unit_test(the_lower_datagram_size_holds_whichever_end_sets_it),
+        cmocka_unit_test(reliable_packets_flow_through_loss_within_a_window),
+        cmocka_unit_test(closing_delivers_what_was_sent_and_then_disconnects),
+        cmocka_unit_test(one_round_reads_past_junk_and_oversize_datagrams),
+        cmocka_unit_test(commands_that_would_make_enet_hold_memory_are_dropped),
+        cmocka_unit_test(a_peer_has_a_rate_of_datagrams),
+        cmocka_unit_test(a_connect_from_an_unproven_address_holds_nothing_and_draws_fewer_bytes),
+        cmocka_unit_test(half_open_peers_are_capped_make_way_and_expire),
+        cmocka_unit_test(a_host_with_every_slot_in_use_says_that_it_is_full),
+        cmocka_unit_test(a_failed_allocation_leaks_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

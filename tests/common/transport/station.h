@@ -1,0 +1,28 @@
+/* Drives a bare transport, and keeps what it reports. Packets start with a 32-bit number. */
+#ifndef TESTS_TRANSPORT_STATION_H
+#define TESTS_TRANSPORT_STATION_H
+
+#include "support/support.h"
+
+#include <tickwire/platform.h>
+#include <tickwire/transport.h>
+
+enum { KEPT_NUMBERS = 10000 };
+
+typedef struct station {
+    tw_transport *transport;
+    uint32_t connects, disconnects, refusals;
+    tw_peer peer; /* the last to connect */
+    uint32_t max_payload;
+    char address[64];
+    bool local;
+
+    uint32_t reliable; /* each must carry the count of those before it */
+    uint32_t datagrams;
+    uint32_t numbers[KEPT_NUMBERS];
+} station;
+
+void station_step(station *self, uint64_t now_ns);
+tw_result station_send(station *self, tw_delivery delivery, uint32_t number, size_t size);
+
+#endif

@@ -1,0 +1,72 @@
+#include "udp.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { BUFFER_BYTES = 1 << 20 };
+
+static struct sockaddr_in loopback(uint8_t host, uint16_t port) {
+    return (struct sockaddr_in){.sin_family = AF_INET,
+                                .sin_port = htons(port),
+                                .sin_addr.s_addr = htonl(INADDR_LOOPBACK - 1 + host)};
+}
+
+int udp_open(uint8_t host) {
+    int opened = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    struct sockaddr_in address = loopback(host, 0);
+    assert_int_equal(bind(opened, (struct sockaddr *)&address, sizeof address), 0);
+    setsockopt(opened, SOL_SOCKET, SO_RCVBUF, &(int){BUFFER_BYTES}, sizeof(int));
+    return opened;
+}
+
+uint16_t udp_port(int socket) {
+    struct sockaddr_in address = {0};
+    assert_int_equal(getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof address}),
+                     0);
+    return ntohs(address.sin_port);
+}
+
+uint16_t udp_port_in(const char *address) {
+    const char *colon = strchr(address, ':');
+    assert_non_null(colon);
+    return (uint16_t)strtoul(colon + 1, NULL, 10);
+}
+
+void udp_send(int socket, uint16_t port, const void *data, size_t size) {
+    struct sockaddr_in address = loopback(1, port);
+    sendto(socket, data, size, 0, (struct sockaddr *)&address, sizeof address);
+}
+
+size_t udp_receive(int socket, uint8_t out[UDP_MAX_SIZE], uint16_t *out_port) {
+    struct sockaddr_in from = {0};
+    ssize_t size =
+        recvfrom(socket, out, UDP_MAX_SIZE, 0, (struct sockaddr *)&from, &(socklen_t){sizeof from});
+    if (size > 0 && out_port) *out_port = ntohs(from.sin_port);
+    return size > 0 ? (size_t)size : 0;
+}
+
+udp_relay udp_relay_open(uint8_t host, const char *server_address) {
+    udp_relay relay = {
+        .front = udp_open(1), .back = udp_open(host), .server_port = udp_port_in(server_address)};
+    snprintf(relay.address, sizeof relay.address, "127.0.0.1:%u", udp_port(relay.front));
+    return relay;
+}
+
+void udp_relay_pump(udp_relay *relay) {
+    uint8_t data[UDP_MAX_SIZE];
+    size_t size = 0;
+    while ((size = udp_receive(relay->front, data, &relay->client_port))) {
+        if (relay->inspect && !relay->inspect(relay, true, data, size)) continue;
+        udp_send(relay->back, relay->server_port, data, size);
+    }
+    while ((size = udp_receive(relay->back, data, NULL))) {
+        if (relay->inspect && !relay->inspect(relay, false, data, size)) continue;
+        udp_send(relay->front, relay->client_port, data, size);
+    }
+}
+
+void udp_relay_close(udp_relay *relay) {
+    close(relay->front);
+    close(relay->back);
+}

@@ -1,0 +1,1 @@
+tickwire_program(tickwire-token SOURCES main.c LINK tickwire_channel tickwire_settings)
