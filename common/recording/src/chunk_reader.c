@@ -82,7 +82,7 @@ tw_result tw_chunk_take_event(tw_chunk_reader *reader, tw_event *out, const tw_p
 }
 
 static tw_result take_change(tw_chunk_reader *reader, tw_history *history, tw_op op, uint32_t index,
-                             const uint32_t *last_spawn, uint32_t *row, tw_error *err) {
+                             uint32_t *row, tw_error *err) {
     const uint32_t *before = tw_history_row(history, index);
     if (op == TW_OP_DESTROY && before) return tw_history_remove(history, index, err);
 
@@ -91,7 +91,6 @@ static tw_result take_change(tw_chunk_reader *reader, tw_history *history, tw_op
         record.base = before;
         record.age = 1;
     } else if (op == TW_OP_SPAWN_OWNED) {
-        record.base = last_spawn;
         record.spawn = true;
     } else {
         return TW_ERR_FORMAT;
@@ -104,16 +103,14 @@ static tw_result take_change(tw_chunk_reader *reader, tw_history *history, tw_op
 
 static tw_result take_changes(tw_chunk_reader *reader, tw_history *history, uint32_t *row,
                               tw_error *err) {
-    const uint32_t *last_spawn = NULL;
     uint32_t index = 0;
     for (uint32_t count = tw_take_gamma(&reader->records); count > 0; count--, index++) {
         tw_record_step step = tw_step_read(&reader->records, reader->codes);
         index += step.skip;
         if (tw_bits_failed(&reader->records) || index >= TW_LOCAL_INDEX) return TW_ERR_FORMAT;
 
-        tw_result result = take_change(reader, history, step.op, index, last_spawn, row, err);
+        tw_result result = take_change(reader, history, step.op, index, row, err);
         if (result != TW_OK) return result;
-        if (step.op == TW_OP_SPAWN_OWNED) last_spawn = tw_history_row(history, index);
     }
 
     bool last = reader->remaining == 1;

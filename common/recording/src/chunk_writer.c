@@ -4,12 +4,11 @@
 #include "proto/memory.h"
 
 /* Each pass has one of `tuner` and `codes`. */
-typedef struct pass {
+typedef struct frame_pass {
     tw_tuner *tuner;
     const tw_codes *codes;
     tw_bit_writer bits;
-    const uint32_t *last_spawn; /* each spawn is written against the one before */
-} pass;
+} frame_pass;
 
 void tw_chunk_put_event(tw_buffer *events, const tw_layout *layout, const tw_part *part,
                         const tw_event *event, uint32_t *lanes) {
@@ -27,7 +26,7 @@ void tw_chunk_put_event(tw_buffer *events, const tw_layout *layout, const tw_par
     tw_bits_finish(&bits);
 }
 
-static void put_change(pass *pass, const tw_frame_diff *change, uint32_t skip) {
+static void put_change(frame_pass *pass, const tw_frame_diff *change, uint32_t skip) {
     const uint32_t *before = change->before;
     const uint32_t *after = change->after;
     tw_record_step step = {.op = TW_OP_DESTROY, .skip = skip};
@@ -39,9 +38,7 @@ static void put_change(pass *pass, const tw_frame_diff *change, uint32_t skip) {
         record.age = 1;
     } else if (after) {
         step.op = TW_OP_SPAWN_OWNED;
-        record.base = pass->last_spawn;
         record.spawn = true;
-        pass->last_spawn = after;
     }
 
     if (pass->tuner) {
@@ -52,7 +49,7 @@ static void put_change(pass *pass, const tw_frame_diff *change, uint32_t skip) {
     if (after) tw_record_write(&pass->bits, pass->codes, &record);
 }
 
-static void put_frame(pass *pass, const tw_frame *from, const tw_frame *to) {
+static void put_frame(frame_pass *pass, const tw_frame *from, const tw_frame *to) {
     if (pass->codes) {
         uint32_t count = 0;
         for (tw_frame_diff diff = {.from = from, .to = to}; tw_frame_diff_next(&diff);) count++;
@@ -60,14 +57,13 @@ static void put_frame(pass *pass, const tw_frame *from, const tw_frame *to) {
     }
 
     uint32_t next_index = 0;
-    pass->last_spawn = NULL;
     for (tw_frame_diff diff = {.from = from, .to = to}; tw_frame_diff_next(&diff);) {
         put_change(pass, &diff, diff.index - next_index);
         next_index = diff.index + 1;
     }
 }
 
-static void put_frames(pass *pass, const tw_pending_tick *ticks, uint32_t count) {
+static void put_frames(frame_pass *pass, const tw_pending_tick *ticks, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
         put_frame(pass, i > 0 ? ticks[i - 1].frame : NULL, ticks[i].frame);
 }
@@ -79,7 +75,7 @@ static void put_records(const tw_codes *codes, const tw_pending_tick *ticks, uin
     size_t start = out->size;
     size_t room = TW_MAX(out->capacity - start, TW_BITS_SLACK) - TW_BITS_SLACK;
     for (;;) {
-        pass writing = {.codes = codes, .bits.capacity = room};
+        frame_pass writing = {.codes = codes, .bits.capacity = room};
         writing.bits.data = tw_buffer_extend(out, room + TW_BITS_SLACK);
         if (out->failed) return;
 
@@ -94,7 +90,7 @@ static void put_records(const tw_codes *codes, const tw_pending_tick *ticks, uin
 tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw_buffer *events,
                           tw_tuner *tuner, tw_buffer *out, tw_error *err) {
     tw_codes *codes;
-    put_frames(&(pass){.tuner = tuner}, ticks, count);
+    put_frames(&(frame_pass){.tuner = tuner}, ticks, count);
     tw_result result = tw_tuner_build(tuner, &codes, err);
     if (result != TW_OK) return result;
 
