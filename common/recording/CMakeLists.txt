@@ -1,0 +1,1 @@
+tickwire_library(recording PUBLIC proto ecs PRIVATE replication LINK PkgConfig::ZSTD)
