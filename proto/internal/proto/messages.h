@@ -21,25 +21,25 @@ typedef enum tw_message_kind {
     TW_MESSAGE_READY    /* from the client: a varint epoch */
 } tw_message_kind;
 
-/* The first byte of a datagram. */
-enum {
-    TW_DATAGRAM_EVENTS = TW_MESSAGE_EVENTS,
-    TW_DATAGRAM_REPORT = 1,   /* from the client: an acknowledgement, and inputs */
-    TW_DATAGRAM_SNAPSHOT = 1, /* from a server that has had no input from this client */
+/* A datagram's kind travels as the tag of its seal. */
+typedef enum tw_datagram_kind {
+    TW_DATAGRAM_EVENTS, /* either way */
+    TW_DATAGRAM_SNAPSHOT,
+    /* One byte ahead of the snapshot is TW_LEAD_ZERO plus the *lead*: the tick of the newest input
+     * that has arrived, less the snapshot's. That acknowledges inputs, and tells the client how
+     * early they come. TW_MAX_INPUT_LEAD either way means that much or more. */
+    TW_DATAGRAM_SNAPSHOT_WITH_LEAD,
+    TW_DATAGRAM_REPORT /* from the client: an acknowledgement, and inputs */
+} tw_datagram_kind;
 
-    /* Once it has, a snapshot's first byte is TW_LEAD_ZERO plus the *lead*: the tick of the newest
-     * input less the snapshot's. That acknowledges inputs, and tells the client how early they
-     * arrive. At either limit it means that much or more. */
-    TW_LEAD_ZERO = 129,
-    TW_MAX_INPUT_LEAD = 126
-};
+enum { TW_LEAD_BYTES = 1, TW_LEAD_ZERO = 128, TW_MAX_INPUT_LEAD = 127 };
 
 /* ---- Joining ---- */
 
-enum { TW_PLAYER_NAME_SIZE = 64, TW_TICKET_SIZE = 32, TW_TICKET_PLAYER_BYTES = 8 };
+enum { TW_HELLO_NAME_SIZE = 64, TW_TICKET_SIZE = 32, TW_TICKET_PLAYER_BYTES = 8 };
 
 typedef struct tw_hello {
-    char name[TW_PLAYER_NAME_SIZE];
+    char name[TW_HELLO_NAME_SIZE];
     uint8_t ticket[TW_TICKET_SIZE]; /* a player's id, then a secret */
 } tw_hello;
 
@@ -56,7 +56,6 @@ typedef struct tw_welcome {
     size_t game_version_size;
 } tw_welcome;
 
-/* Each writer of a message starts with its kind, and each reader just after it. */
 void tw_welcome_write(tw_buffer *out, const tw_welcome *welcome);
 bool tw_welcome_read(tw_cursor *in, tw_welcome *welcome);
 

@@ -5,7 +5,6 @@
 #include "proto/record.h"
 
 void tw_batch_head_write(tw_buffer *out, tw_batch_head head) {
-    tw_put_uint(out, TW_MESSAGE_EVENTS, 1);
     tw_put_varint(out, head.epoch);
     tw_put_varint(out, head.tick);
 }

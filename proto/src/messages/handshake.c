@@ -41,7 +41,6 @@ tw_result tw_hello_read(tw_cursor *in, tw_hello *hello, tw_error *err) {
 }
 
 void tw_welcome_write(tw_buffer *out, const tw_welcome *welcome) {
-    tw_put_uint(out, TW_MESSAGE_WELCOME, 1);
     tw_put_varint(out, welcome->player);
     tw_put_uint(out, welcome->tick_rate, 2);
     tw_put_uint(out, welcome->send_rate, 2);

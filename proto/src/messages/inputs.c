@@ -16,7 +16,6 @@ void tw_report_begin(tw_report_writer *writer, const uint8_t *ack, size_t ack_si
     writer->bits = (tw_bit_writer){.data = writer->bytes, .capacity = TW_REPORT_MAX_BYTES};
     writer->newer = NULL;
 
-    tw_put_bits(&writer->bits, TW_DATAGRAM_REPORT, 8);
     tw_put_bits(&writer->bits, ack_size, 8);
     for (size_t i = 0; i < ack_size; i++) tw_put_bits(&writer->bits, ack[i], 8);
 }
