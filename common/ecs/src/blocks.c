@@ -13,7 +13,7 @@ bool tw_block_find(const tw_world *world, uint32_t from, tw_block_view *out) {
             (tw_block_view){.number = block->number,
                             .slot = slot,
                             .active = tw_table_word(alive, slot) & ~tw_table_word(inactive, slot),
-                            .generations = block->generations};
+                            .generations = tw_generations(&world->directory, slot)};
         if (out->active) return true;
         from = block->number + 1;
     }

@@ -3,6 +3,7 @@
 #include "state.h"
 
 #include "ecs/apply.h"
+#include "proto/memory.h"
 
 static inline void write_value(const tw_world *world, uint32_t store, tw_place place,
                                const void *value) {
@@ -11,11 +12,26 @@ static inline void write_value(const tw_world *world, uint32_t store, tw_place p
                   self->table.size);
 }
 
+void tw_store_find_quick_ends(tw_world *world, uint32_t store) {
+    tw_store *self = &world->stores[store];
+    uint32_t blocks = self->table.cell_count ? self->table.cell_count - 1 : 0;
+    uint32_t end = TW_MIN(world->directory.straight_end / TW_BLOCK_ROWS, blocks) * TW_BLOCK_ROWS;
+    self->quick_read_end = self->table.size && !world->desc.strict ? end : 0;
+    self->quick_write_end = self->plain ? end : 0;
+}
+
 bool tw_store_reserve(tw_world *world, uint32_t store, tw_place place) {
     tw_store *self = &world->stores[store];
     const tw_allocator *allocator = &world->desc.allocator;
-    return tw_table_reserve(&self->table, &world->directory, allocator, place) &&
-           (!self->told || tw_table_reserve(self->told, &world->directory, allocator, place));
+    if (!world->directory.packed && !self->told && tw_table_word(&self->table, place.slot))
+        return true;
+
+    world->changes++; /* the cells may move */
+    bool reserved =
+        tw_table_reserve(&self->table, &world->directory, allocator, place) &&
+        (!self->told || tw_table_reserve(self->told, &world->directory, allocator, place));
+    tw_store_find_quick_ends(world, store);
+    return reserved;
 }
 
 bool tw_store_put(tw_world *world, uint32_t store, tw_place place, const void *value) {
@@ -54,20 +70,32 @@ void tw_store_drop_all(tw_world *world, uint32_t store) {
     }
 }
 
-static void *get_checked(const tw_world *world, tw_entity entity, tw_type_id component) {
+/* Whether the id is that of its index's entity, or of its last. The index is a straight one. */
+static inline bool is_current(const tw_world *world, tw_entity entity) {
+    const uint32_t *generations = tw_generations(&world->directory, 1);
+    return generations[tw_entity_index(entity)] == tw_entity_generation(entity);
+}
+
+TW_OUT_OF_LINE static void *get_anyhow(const tw_world *world, tw_entity entity,
+                                       tw_type_id component) {
     tw_place place;
-    if (!tw_is_type(world, component) ||
-        !tw_locate_in(world, tw_store_of(component), entity, &place)) {
-        tw_note_absent(world, entity, component);
-        return NULL;
-    }
-    tw_check_access(world, component, false);
-    return tw_value_at(world, tw_store_of(component), place);
+    bool found =
+        tw_is_type(world, component) && tw_locate_in(world, tw_store_of(component), entity, &place);
+    if (world->desc.strict && found) tw_check_access(world, component, false);
+    if (world->desc.strict && !found) tw_note_absent(world, entity, component);
+    return found ? tw_value_at(world, tw_store_of(component), place) : NULL;
 }
 
 void *tw_get(const tw_world *world, tw_entity entity, tw_type_id component) {
-    if (world->desc.strict) return get_checked(world, entity, component);
-    return tw_is_type(world, component) ? tw_value_of(world, tw_store_of(component), entity) : NULL;
+    uint32_t index = tw_entity_index(entity);
+    if (!tw_is_type(world, component)) return get_anyhow(world, entity, component);
+    const tw_store *store = &world->stores[tw_store_of(component)];
+    if (index >= store->quick_read_end) return get_anyhow(world, entity, component);
+
+    tw_place place = tw_straight_place(index);
+    const tw_cell *cell = &store->table.cells[place.slot];
+    if (!is_current(world, entity) || !(cell->present >> place.bit & 1)) return NULL;
+    return cell->page + (size_t)place.bit * store->table.size;
 }
 
 bool tw_has(const tw_world *world, tw_entity entity, tw_type_id component) {
@@ -107,8 +135,8 @@ static void overwrite(tw_world *world, uint32_t store, tw_place place, const voi
     write_value(world, store, place, value);
 }
 
-tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_id component, const void *value,
-                     void *old, bool *had) {
+TW_OUT_OF_LINE tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_id component,
+                                    const void *value, void *old, bool *had) {
     tw_place place;
     if (had) *had = false;
     if (!tw_is_component(world, component) || !tw_locate(world, entity, &place)) {
@@ -132,23 +160,33 @@ tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_id component, co
     return TW_OK;
 }
 
-tw_result tw_set(tw_world *world, tw_entity entity, tw_type_id component, const void *value) {
-    uint32_t store = tw_store_of(component);
-    tw_place place;
-    bool short_path = tw_is_type(world, component) && world->stores[store].plain &&
-                      !world->in_batch && !world->directory.packed &&
-                      tw_locate(world, entity, &place) &&
-                      tw_table_word(tw_table_of(world, store), place.slot); /* so it has a page */
-    if (!short_path) return tw_replace(world, entity, component, value, NULL, NULL);
+/* The cell to change, when there is nothing else to see to; otherwise NULL. */
+static inline tw_cell *quick_cell(const tw_world *world, tw_entity entity, tw_type_id component) {
+    if (!tw_is_type(world, component) || world->in_batch) return NULL;
+    const tw_store *store = &world->stores[tw_store_of(component)];
+    uint32_t index = tw_entity_index(entity);
+    if (index >= store->quick_write_end || !is_current(world, entity)) return NULL;
+    return &store->table.cells[tw_straight_place(index).slot];
+}
 
-    tw_cell *cell = &world->stores[store].table.cells[place.slot];
-    world->changes += !(cell->present >> place.bit & 1);
+tw_result tw_set(tw_world *world, tw_entity entity, tw_type_id component, const void *value) {
+    tw_place place = tw_straight_place(tw_entity_index(entity));
+    tw_cell *cell = quick_cell(world, entity, component);
+    if (!cell || !cell->present || !tw_table_has(tw_table_of(world, TW_STORE_ALIVE), place)) {
+        return tw_replace(world, entity, component, value, NULL, NULL);
+    }
+
+    const tw_store *store = &world->stores[tw_store_of(component)];
+    uint32_t size = store->table.size;
+    if (!value) value = store->type.defaults;
+    world->changes += ~cell->present >> place.bit & 1;
     cell->present |= tw_bit(place.bit);
-    write_value(world, store, place, value);
+    if (size) tw_copy_value(cell->page + (size_t)place.bit * size, value, size);
     return TW_OK;
 }
 
-tw_result tw_take(tw_world *world, tw_entity entity, tw_type_id component, void *old) {
+TW_OUT_OF_LINE tw_result tw_take(tw_world *world, tw_entity entity, tw_type_id component,
+                                 void *old) {
     if (world->in_batch || !tw_has(world, entity, component)) {
         return tw_refuse_component(world, "remove", entity, component);
     }
@@ -168,13 +206,13 @@ tw_result tw_take(tw_world *world, tw_entity entity, tw_type_id component, void 
 }
 
 tw_result tw_unset(tw_world *world, tw_entity entity, tw_type_id component) {
-    uint32_t store = tw_store_of(component);
-    tw_place place;
-    bool short_path = tw_is_type(world, component) && world->stores[store].plain &&
-                      !world->in_batch && tw_locate_in(world, store, entity, &place);
-    if (!short_path) return tw_take(world, entity, component, NULL);
+    uint64_t row = tw_bit(tw_entity_index(entity) % TW_BLOCK_ROWS);
+    tw_cell *cell = quick_cell(world, entity, component);
+    if (!cell || !(cell->present & row) || cell->present == row) {
+        return tw_take(world, entity, component, NULL);
+    }
 
-    tw_table_erase(&world->stores[store].table, &world->directory, place);
+    cell->present &= ~row;
     world->changes++;
     return TW_OK;
 }

@@ -59,10 +59,12 @@ tw_result tw_world_copy(tw_world *to, const tw_world *from, tw_error *err) {
         return tw_fail(err, TW_ERR_LIMIT, "%u entities do not fit a world with a capacity of %u",
                        from->entity_count, to->desc.capacity);
     }
+    to->changes++;
     if (!reserve(to, from)) return tw_no_memory(err);
 
     copy_stores(to, from);
     tw_directory_copy(&to->directory, &from->directory);
+    for (uint32_t i = 0; i < tw_store_count(to); i++) tw_store_find_quick_ends(to, i);
     tw_supply_copy(&to->supply, &from->supply);
     tw_map_copy(&to->first_children, &from->first_children);
     tw_map_copy(&to->names, &from->names);
@@ -75,6 +77,5 @@ tw_result tw_world_copy(tw_world *to, const tw_world *from, tw_error *err) {
     }
     to->entity_count = from->entity_count;
     to->tick = from->tick;
-    to->changes++;
     return TW_OK;
 }

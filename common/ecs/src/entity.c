@@ -42,19 +42,19 @@ tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32
     if (result != TW_OK) return result;
     if (!reserve_birth(world, *out_slot)) return TW_ERR_MEMORY;
 
-    tw_block *block = &directory->blocks[*out_slot];
-    uint64_t vacancies = ~(alive_in(world, *out_slot) | block->spent);
+    uint32_t *generations = tw_generations(directory, *out_slot);
+    uint64_t vacancies = ~(alive_in(world, *out_slot) | directory->blocks[*out_slot].spent);
     uint64_t left = vacancies;
     uint32_t count = 0;
     if (directory->packed) wanted = 1;
-    for (; left && count < wanted; count++) block->generations[tw_pop_row(&left)]++;
+    for (; left && count < wanted; count++) generations[tw_pop_row(&left)]++;
 
     *out_rows = vacancies & ~left;
     give_birth(world, *out_slot, *out_rows, count);
     return TW_OK;
 }
 
-tw_entity tw_entity_create(tw_world *world) {
+TW_OUT_OF_LINE static tw_entity create_anyhow(tw_world *world) {
     uint32_t slot = 0;
     uint64_t rows = 0;
     if (tw_create_rows(world, 0, 1, &slot, &rows) != TW_OK) return 0;
@@ -62,6 +62,29 @@ tw_entity tw_entity_create(tw_world *world) {
     tw_entity entity = tw_entity_in(&world->directory, (tw_place){slot, tw_first_row(rows)});
     if (world->observer_count) tw_tell_news(world, TW_STORE_ALIVE, entity);
     return entity;
+}
+
+/* Most births leave their block neither newly used nor full, and concern nobody else. */
+tw_entity tw_entity_create(tw_world *world) {
+    const tw_directory *directory = &world->directory;
+    uint32_t first = tw_supply_guess(&world->supply) * TW_BLOCK_ROWS;
+    if (first >= directory->straight_end || world->in_batch || world->observer_count ||
+        world->entity_count >= world->desc.capacity) {
+        return create_anyhow(world);
+    }
+
+    uint32_t slot = tw_straight_place(first).slot;
+    uint64_t alive = alive_in(world, slot);
+    uint64_t vacancies = ~(alive | directory->blocks[slot].spent);
+    if (!alive || !(vacancies & (vacancies - 1)) || directory->blocks[slot].kind) {
+        return create_anyhow(world);
+    }
+
+    uint32_t bit = tw_first_row(vacancies);
+    world->stores[TW_STORE_ALIVE].table.cells[slot].present = alive | tw_bit(bit);
+    world->entity_count++;
+    world->changes++;
+    return tw_entity_make(first + bit, ++tw_generations(directory, slot)[bit]);
 }
 
 /* A mirror keeps nothing of another world's blocks once they are empty. */
@@ -82,7 +105,7 @@ tw_result tw_apply_spawn(tw_world *world, tw_entity entity) {
     tw_directory *directory = &world->directory;
     tw_place place = tw_place_of(directory, index);
     bool stale = tw_supply_owns(&world->supply, number) &&
-                 generation <= directory->blocks[place.slot].generations[place.bit];
+                 generation <= tw_generations(directory, place.slot)[place.bit];
     if (stale || alive_in(world, place.slot) >> place.bit & 1) return TW_ERR_EXISTS;
     if (world->entity_count >= world->desc.capacity) return TW_ERR_LIMIT;
 
@@ -96,7 +119,7 @@ tw_result tw_apply_spawn(tw_world *world, tw_entity entity) {
         return TW_ERR_MEMORY;
     }
 
-    directory->blocks[place.slot].generations[place.bit] = generation;
+    tw_generations(directory, place.slot)[place.bit] = generation;
     give_birth(world, place.slot, tw_bit(place.bit), 1);
     return TW_OK;
 }
@@ -107,48 +130,57 @@ tw_result tw_entity_create_as(tw_world *world, tw_entity entity) {
     return result;
 }
 
-static void erase_everywhere(tw_world *world, tw_place place) {
-    for (uint64_t tables = world->directory.blocks[place.slot].tables; tables;) {
-        for (uint32_t i = tw_pop_row(&tables); i < tw_store_count(world); i += 64) {
-            tw_store *store = &world->stores[i];
-            if (i == TW_STORE_ALIVE || !tw_table_has(&store->table, place)) continue;
-            if (store->plain) {
-                tw_table_erase(&store->table, &world->directory, place);
-            } else {
-                tw_store_drop(world, i, place);
-                tw_store_erase(world, i, place);
-            }
-        }
+/* Out of a store that is not plain. */
+TW_OUT_OF_LINE static void erase_with_care(tw_world *world, uint32_t store, tw_place place) {
+    tw_entity entity = tw_entity_in(&world->directory, place);
+    if (store == TW_STORE_PARENT) tw_detach_from_parent(world, entity);
+    if (store == TW_STORE_NAME) tw_forget_name(world, entity);
+    tw_store_drop(world, store, place);
+    tw_store_erase(world, store, place);
+}
+
+static inline void erase(tw_world *world, uint32_t store, tw_place place) {
+    tw_store *self = &world->stores[store];
+    if (!tw_table_has(&self->table, place)) return;
+    if (self->plain) {
+        tw_table_erase(&self->table, &world->directory, place);
+    } else {
+        erase_with_care(world, store, place);
     }
+}
+
+/* Sees to a block that a death has left with its first vacancy, or empty. */
+TW_OUT_OF_LINE static void reopen(tw_world *world, uint32_t slot) {
+    tw_block *block = &world->directory.blocks[slot];
+    tw_supply_update(&world->supply, block, alive_in(world, slot));
+    if (!alive_in(world, slot)) block->tables = 0;
+    release_if_foreign(world, slot);
 }
 
 /* Removes all trace of an entity but its generation. */
 static void bury(tw_world *world, tw_entity entity, tw_place place) {
-    tw_directory *directory = &world->directory;
-    tw_block *block = &directory->blocks[place.slot];
-    uint64_t before = alive_in(world, place.slot);
-    uint64_t after = before & ~tw_bit(place.bit);
-    bool was_full = (before | block->spent) == UINT64_MAX;
+    tw_block *block = &world->directory.blocks[place.slot];
+    uint64_t alive = alive_in(world, place.slot);
+    bool was_full = (alive | block->spent) == UINT64_MAX;
 
-    if (block->tables & tw_bit(TW_STORE_PARENT)) tw_detach_from_parent(world, entity);
-    if (block->tables & tw_bit(TW_STORE_NAME)) tw_forget_name(world, entity);
-    erase_everywhere(world, place);
-    tw_store_erase(world, TW_STORE_ALIVE, place);
-    if (directory->packed) tw_directory_release_row(directory, place);
-    world->entity_count--;
-
-    if (block->generations[place.bit] == UINT32_MAX) block->spent |= tw_bit(place.bit);
-    if (was_full || !after) tw_supply_update(&world->supply, block, after);
-    if (!after) {
-        block->tables = 0;
-        release_if_foreign(world, place.slot);
+    for (uint64_t tables = block->tables; tables;) {
+        for (uint32_t i = tw_pop_row(&tables); i < tw_store_count(world); i += 64) {
+            if (i != TW_STORE_ALIVE) erase(world, i, place);
+        }
     }
+    erase(world, TW_STORE_ALIVE, place);
+    if (world->directory.packed) tw_directory_release_row(&world->directory, place);
+    world->entity_count--;
+    world->changes++;
+
+    if (tw_entity_generation(entity) == UINT32_MAX) block->spent |= tw_bit(place.bit);
+    if (was_full || alive == tw_bit(place.bit)) reopen(world, place.slot);
 }
 
 void tw_uncreate_rows(tw_world *world, uint32_t slot, uint64_t rows) {
     while (rows) {
         tw_place place = {slot, tw_pop_row(&rows)};
-        world->directory.blocks[slot].generations[place.bit]--;
+        tw_generations(&world->directory, slot)[place.bit]--;
         bury(world, tw_entity_in(&world->directory, place), place);
     }
 }
@@ -172,7 +204,7 @@ tw_result tw_apply_despawn(tw_world *world, tw_entity entity, tw_despawn_reason 
 }
 
 /* Leaves first, and with no recursion, since a chain may be a million long. */
-static void destroy_tree(tw_world *world, tw_entity root) {
+TW_OUT_OF_LINE static void destroy_tree(tw_world *world, tw_entity root) {
     for (tw_entity at = root; tw_entity_exists(world, root);) {
         tw_entity child = tw_entity_first_child(world, at);
         if (child && child != root) { /* a mirror may hold a cycle */

@@ -28,6 +28,7 @@ static bool watch(tw_world *world, uint32_t store) {
     tw_table_copy(told, &self->table);
     self->told = told;
     self->plain = false;
+    tw_store_find_quick_ends(world, store);
     return true;
 }
 

@@ -6,7 +6,13 @@
  * has not handed out. */
 #include "state.h"
 
-typedef struct tw_query_column column;
+enum { FEW_ROWS = 4 };
+
+typedef tw_query_column column;
+
+static uint32_t block_in_region(uint32_t index) {
+    return index / TW_BLOCK_ROWS % TW_REGION_BLOCKS;
+}
 
 static bool require(tw_query_desc *desc, tw_type_id component) {
     for (uint32_t i = 0; i < TW_QUERY_TERMS; i++) {
@@ -37,7 +43,8 @@ tw_result tw_query_keep(tw_query_desc *desc, const tw_schema *schema, tw_type_id
 static void add_column(tw_query *query, uint32_t store) {
     uint32_t size = tw_table_of(query->world, store)->size;
     tw_type_id id = size && store >= TW_FIRST_TYPE_STORE ? tw_type_of(store) : 0;
-    query->columns[query->column_count++] = (column){.id = id, .size = size, .table = store};
+    if (id) query->column_hints[id % sizeof query->column_hints] = (uint8_t)query->column_count;
+    query->columns[query->column_count++] = (column){.id = id, .size = size, .store = store};
     if (id) tw_check_access(query->world, id, false);
 }
 
@@ -71,13 +78,30 @@ static bool resolve_terms(tw_query *query) {
     return true;
 }
 
-static uint64_t candidates_in(const tw_query *query, uint32_t region) {
-    uint64_t blocks = UINT64_MAX;
+static uint64_t blocks_in(const tw_query *query, uint32_t store) {
+    return tw_block_bits_word(&tw_table_of(query->world, store)->summary, query->region);
+}
+
+static void open_region(tw_query *query, uint32_t region) {
+    const tw_query_desc *desc = &query->desc;
+    query->region = region;
+    query->candidates = UINT64_MAX;
     for (uint32_t i = 0; i < query->required_count; i++) {
-        const tw_table *table = tw_table_of(query->world, query->columns[i].table);
-        blocks &= tw_block_bits_word(&table->summary, region);
+        query->candidates &= blocks_in(query, query->columns[i].store);
     }
-    return blocks;
+    if (!query->candidates) return;
+
+    query->excluding = desc->inactive ? 0 : blocks_in(query, TW_STORE_INACTIVE);
+    for (uint32_t i = 0; i < TW_QUERY_TERMS && desc->none[i]; i++) {
+        if (!tw_is_type(query->world, desc->none[i])) continue;
+        query->excluding |= blocks_in(query, tw_store_of(desc->none[i]));
+    }
+
+    bool by_row = desc->owner || query->reference || query->world->directory.packed;
+    query->solitary = by_row ? UINT64_MAX : 0;
+    for (uint32_t i = query->required_count; i < query->column_count; i++) {
+        query->solitary |= blocks_in(query, query->columns[i].store);
+    }
 }
 
 /* Forgets what it had found, and goes on from `index`. */
@@ -86,11 +110,15 @@ static void seek(tw_query *query, uint32_t index) {
     query->changes_seen = *query->changes;
     query->next_index = index;
     query->pending = 0;
-    query->region =
-        index < query->end_index ? tw_region_from(directory, index / TW_REGION_ROWS) : 0;
-    query->candidates = query->region ? candidates_in(query, query->region) : 0;
+    query->region = 0;
+    if (index >= query->end_index) return;
+
+    for (uint32_t i = 0; i < query->required_count; i++) {
+        query->columns[i].cells = tw_table_of(query->world, query->columns[i].store)->cells;
+    }
+    open_region(query, tw_region_from(directory, index / TW_REGION_ROWS));
     if (directory->regions[query->region].number == index / TW_REGION_ROWS) {
-        query->candidates &= UINT64_MAX << index / TW_BLOCK_ROWS % TW_REGION_BLOCKS;
+        query->candidates &= UINT64_MAX << block_in_region(index);
     }
 }
 
@@ -139,25 +167,31 @@ static uint64_t excluded_in(const tw_query *query, uint32_t slot) {
     return rows;
 }
 
-/* Points the columns at a candidate block, and returns those of `rows` that match. */
-static uint64_t open_block(tw_query *query, uint32_t slot, uint64_t rows) {
-    for (uint32_t i = 0; i < query->column_count; i++) {
-        column *term = &query->columns[i];
-        const tw_table *table = tw_table_of(query->world, term->table);
-        tw_cell cell = slot < table->cell_count ? table->cells[slot] : (tw_cell){0};
-        term->present = cell.present;
-        term->values = cell.page;
-        if (i < query->required_count) rows &= cell.present;
-    }
-    rows &= ~excluded_in(query, slot);
-    if (!query->desc.owner && !query->reference) return rows;
-
+static uint64_t filter_by_value(const tw_query *query, uint64_t rows) {
     for (uint64_t left = rows; left;) {
         uint32_t bit = tw_pop_row(&left);
-        if (values_match(query, (tw_place){slot, bit})) continue;
-        rows &= ~tw_bit(bit);
+        if (!values_match(query, (tw_place){query->slot, bit})) rows &= ~tw_bit(bit);
     }
     return rows;
+}
+
+/* Points the columns at a candidate of the region, and returns those of `rows` that match. */
+static inline uint64_t open_block(tw_query *query, uint32_t block, uint64_t rows) {
+    uint32_t slot = query->slot;
+    column *term = query->columns;
+    for (; term < query->columns + query->required_count; term++) {
+        term->present = term->cells[slot].present;
+        term->values = term->cells[slot].page;
+        rows &= term->present;
+    }
+    for (; term < query->columns + query->column_count; term++) {
+        const tw_table *table = tw_table_of(query->world, term->store);
+        term->present = tw_table_word(table, slot);
+        term->values = term->present ? table->cells[slot].page : NULL;
+    }
+
+    if (query->excluding >> block & 1) rows &= ~excluded_in(query, slot);
+    return query->desc.owner || query->reference ? filter_by_value(query, rows) : rows;
 }
 
 /* Moves the start of the block to its row `bit`. */
@@ -166,7 +200,7 @@ static void skip_rows(tw_query *query, uint32_t bit) {
         column *term = &query->columns[i];
         term->present >>= bit;
         term->values = term->present & 1
-                           ? tw_value_at(query->world, term->table, (tw_place){query->slot, bit})
+                           ? tw_value_at(query->world, term->store, (tw_place){query->slot, bit})
                            : NULL;
     }
     query->first_index += bit;
@@ -174,13 +208,12 @@ static void skip_rows(tw_query *query, uint32_t bit) {
 }
 
 /* Finds the next block with matches at or after `next_index`, and makes them pending. */
-static bool find_block(tw_query *query) {
+static inline bool find_block(tw_query *query) {
     const tw_directory *directory = &query->world->directory;
     while (query->region) {
         const tw_region *region = &directory->regions[query->region];
         if (!query->candidates) {
-            query->region = region->next;
-            query->candidates = candidates_in(query, query->region);
+            open_region(query, region->next);
             continue;
         }
 
@@ -190,12 +223,12 @@ static bool find_block(tw_query *query) {
 
         uint32_t passed = first < query->next_index ? query->next_index - first : 0;
         query->slot = region->slots[block];
-        query->pending = open_block(query, query->slot, UINT64_MAX << passed);
+        query->pending = open_block(query, block, UINT64_MAX << passed);
         if (!query->pending) continue;
 
         query->first_index = first;
         query->next_index = first + TW_BLOCK_ROWS;
-        query->generations = directory->blocks[query->slot].generations;
+        query->generations = tw_generations(directory, query->slot);
         return true;
     }
 
@@ -207,7 +240,7 @@ static bool find_block(tw_query *query) {
 /* Leaves the block's rows from `bit` on for a later step. */
 static void put_back(tw_query *query, uint32_t bit) {
     query->next_index = query->first_index + bit;
-    query->candidates |= tw_bit(query->first_index / TW_BLOCK_ROWS % TW_REGION_BLOCKS);
+    query->candidates |= tw_bit(block_in_region(query->first_index));
 }
 
 bool tw_query_refill(tw_query *query) {
@@ -244,45 +277,43 @@ static void hand_out(tw_query *query, uint64_t rows) {
     uint64_t rest = query->pending & ~rows;
     if (rest) put_back(query, tw_first_row(rest));
     query->pending = 0;
-    query->rows = rows;
 }
 
-bool tw_query_next_block(tw_query *query) {
-    if (!tw_query_refill(query)) return false;
-
-    hand_out(query, take_uniform_rows(query));
-    uint32_t first = tw_first_row(query->rows);
-    for (uint32_t i = 0; i < query->column_count; i++) {
-        query->columns[i].present >>= first;
-    }
-    return true;
+/* Of the region's blocks after the open one, those that could be handed out along with it. */
+static uint64_t followers_of(const tw_query *query, uint32_t open) {
+    uint32_t blocks_left = query->end_index / TW_BLOCK_ROWS - query->first_index / TW_BLOCK_ROWS;
+    uint64_t stops = query->solitary & UINT64_MAX << open;
+    if (blocks_left < TW_REGION_BLOCKS - open) stops |= tw_bit(open + blocks_left);
+    return query->candidates & UINT64_MAX << open << 1 & (stops - 1) & ~stops;
 }
 
-/* Whether all 64 of a block match, with values that go on where a run of `count` ends. */
-static bool continues_run(const tw_query *query, uint32_t slot, uint32_t count) {
-    for (uint32_t i = 0; i < query->column_count; i++) {
-        const column *term = &query->columns[i];
-        const tw_table *table = tw_table_of(query->world, term->table);
-        if (tw_table_word(table, slot) != (term->present & 1 ? UINT64_MAX : 0)) return false;
-        if (term->values && table->cells[slot].page != term->values + (size_t)count * term->size) {
-            return false;
-        }
-    }
-    return !excluded_in(query, slot);
+/* Leaves the blocks up to `last` of the region behind. */
+static void pass_blocks(tw_query *query, uint32_t last) {
+    uint32_t region_start = query->first_index - query->first_index % TW_REGION_ROWS;
+    query->candidates &= UINT64_MAX << last << 1;
+    query->next_index = region_start + (last + 1) * TW_BLOCK_ROWS;
 }
 
-/* Lengthens a run that has reached the end of its block, by whole blocks. */
+/* Lengthens a run that has reached the end of its block, by full blocks whose pages follow on. */
 static void extend_run(tw_query *query) {
-    const tw_directory *directory = &query->world->directory;
-    if (directory->packed || query->desc.owner || query->reference) return;
+    const uint32_t *slots = query->world->directory.regions[query->region].slots;
+    uint32_t open = block_in_region(query->first_index);
+    uint64_t followers = (followers_of(query, open) & ~query->excluding) >> open >> 1;
+    uint32_t end = open + 1 + tw_first_row(~followers);
 
-    uint32_t end = query->first_index + query->count;
-    while (end < query->end_index &&
-           continues_run(query, tw_block_slot(directory, end / TW_BLOCK_ROWS), query->count)) {
-        query->count += TW_BLOCK_ROWS;
-        end += TW_BLOCK_ROWS;
+    for (uint32_t i = 0; i < query->required_count; i++) {
+        const column *term = &query->columns[i];
+        uintptr_t page = (uintptr_t)term->values + (size_t)query->count * term->size;
+        uint32_t block = open + 1;
+        for (; block < end; block++, page += (size_t)TW_BLOCK_ROWS * term->size) {
+            const tw_cell *cell = &term->cells[slots[block]];
+            if (cell->present != UINT64_MAX || (uintptr_t)cell->page != page) break;
+        }
+        end = block;
     }
-    if (end > query->next_index) seek(query, end);
+
+    query->count += (end - open - 1) * TW_BLOCK_ROWS;
+    pass_blocks(query, end - 1);
 }
 
 bool tw_query_next_run(tw_query *query) {
@@ -294,11 +325,97 @@ bool tw_query_next_run(tw_query *query) {
     rows &= ~(rows + tw_bit(first));
     hand_out(query, rows);
 
-    if (!query->world->directory.packed) skip_rows(query, first);
+    if (first) skip_rows(query, first);
     query->count = tw_count_bits(rows);
     query->entity = tw_entity_make(query->first_index, query->generations[0]);
     if (first + query->count == TW_BLOCK_ROWS) extend_run(query);
     return true;
+}
+
+/* Lists the set bits of `word`, counted from `base`, and returns the end of the list. It may write
+ * up to 64 places whatever their number. */
+static inline uint16_t *list_rows(uint16_t *out, uint64_t word, uint32_t base) {
+    static const uint16_t places[16][4] = {
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    static const uint8_t counts[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    const uint64_t each_place = UINT64_C(0x0001000100010001);
+
+    /* The first few one by one, which is all that a rare component needs. */
+    uint64_t rest = word;
+    for (int i = 0; i < FEW_ROWS; i++) rest &= rest - 1;
+    if (!rest) {
+        for (int i = 0; i < FEW_ROWS; i++) {
+            *out = (uint16_t)(base + tw_first_row(word | tw_bit(63)));
+            out += word != 0;
+            word &= word - 1;
+        }
+        return out;
+    }
+
+    /* Four bits at a time, with no branch that depends on them. */
+    uint64_t bases = base * each_place;
+    for (int i = 0; i < 16; i++, word >>= 4, bases += 4 * each_place) {
+        uint64_t four;
+        memcpy(&four, places[word % 16], sizeof four);
+        four += bases;
+        memcpy(out, &four, sizeof four);
+        out += counts[word % 16];
+    }
+    return out;
+}
+
+/* Goes on listing matches from later blocks, while their pages lie where the arrays would be. */
+static uint16_t *extend_rows(tw_query *query, uint16_t *out, const uint16_t *limit) {
+    const uint32_t *slots = query->world->directory.regions[query->region].slots;
+    const column *end = query->columns + query->required_count;
+    uint32_t open = block_in_region(query->first_index);
+    uint32_t last = open;
+
+    for (uint64_t blocks = followers_of(query, open); blocks && out <= limit;) {
+        uint32_t block = tw_pop_row(&blocks);
+        uint32_t base = (block - open) * TW_BLOCK_ROWS;
+        uint64_t rows = UINT64_MAX;
+        uintptr_t astray = 0;
+        for (const column *term = query->columns; term < end; term++) {
+            const tw_cell *cell = &term->cells[slots[block]];
+            rows &= cell->present;
+            astray |= (uintptr_t)cell->page - (uintptr_t)term->values - (size_t)base * term->size;
+        }
+        if (astray) break;
+
+        if (query->excluding >> block & 1) rows &= ~excluded_in(query, slots[block]);
+        out = list_rows(out, rows, base);
+        last = block;
+    }
+    if (last != open) pass_blocks(query, last);
+    return out;
+}
+
+bool tw_query_next_rows(tw_query *query, uint16_t rows[TW_QUERY_ROWS]) {
+    if (!tw_query_refill(query)) return false;
+
+    uint64_t uniform = take_uniform_rows(query);
+    hand_out(query, uniform);
+    for (uint32_t i = 0; i < query->column_count; i++) {
+        query->columns[i].present >>= tw_first_row(uniform);
+    }
+
+    uint16_t *end = list_rows(rows, uniform, 0);
+    if (!query->world->directory.packed)
+        end = extend_rows(query, end, rows + TW_QUERY_ROWS - TW_BLOCK_ROWS);
+    query->count = (uint32_t)(end - rows);
+    return true;
+}
+
+void *tw_query_search(const tw_query *query, tw_type_id component) {
+    for (uint32_t i = 0; component && i < query->column_count; i++) {
+        const column *term = &query->columns[i];
+        if (term->id != component) continue;
+        return term->present >> query->row & 1 ? term->values + (size_t)query->row * term->size
+                                               : NULL;
+    }
+    return query->count ? NULL : tw_get(query->world, query->entity, component);
 }
 
 tw_entity tw_query_entity(const tw_query *query, uint32_t row) {

@@ -18,7 +18,8 @@ static void write_block(const tw_world *world, uint32_t slot, tw_buffer *out) {
     tw_put_varint(out, block->kind);
     tw_put_varint(out, tw_table_word(tw_table_of(world, TW_STORE_ALIVE), slot));
     tw_put_varint(out, tw_table_word(tw_table_of(world, TW_STORE_INACTIVE), slot));
-    for (uint32_t bit = 0; bit < TW_BLOCK_ROWS; bit++) tw_put_varint(out, block->generations[bit]);
+    for (uint32_t bit = 0; bit < TW_BLOCK_ROWS; bit++)
+        tw_put_varint(out, tw_generations(&world->directory, slot)[bit]);
 }
 
 /* Returns their number. A NULL `out` only counts them. */
@@ -89,7 +90,7 @@ static tw_result read_row(tw_world *world, tw_cursor *in, tw_place place, bool a
         uint32_t index = block->number * TW_BLOCK_ROWS + place.bit;
         return tw_apply_spawn(world, tw_entity_make(index, (uint32_t)generation));
     }
-    block->generations[place.bit] = (uint32_t)generation;
+    tw_generations(&world->directory, place.slot)[place.bit] = (uint32_t)generation;
     if (generation == UINT32_MAX) block->spent |= tw_bit(place.bit);
     return TW_OK;
 }

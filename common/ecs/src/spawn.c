@@ -25,11 +25,15 @@ static bool reserve_parts(tw_world *world, const tw_prefab *prefab, tw_place pla
 static void write_parts(tw_world *world, const tw_prefab *prefab, litter born) {
     for (uint32_t i = 0; i < prefab->part_count; i++) {
         uint32_t store = tw_store_of(prefab->parts[i].id);
-        uint32_t size = tw_table_of(world, store)->size;
+        const void *value = prefab->parts[i].value;
+        size_t size = tw_table_of(world, store)->size;
         tw_store_insert(world, store, born.slot, born.rows);
-        for (uint64_t rows = size ? born.rows : 0; rows;) {
-            void *value = tw_value_at(world, store, (tw_place){born.slot, tw_pop_row(&rows)});
-            tw_copy_value(value, prefab->parts[i].value, size);
+        if (!size) continue;
+
+        uint32_t first = tw_first_row(born.rows);
+        unsigned char *values = tw_value_at(world, store, (tw_place){born.slot, first});
+        for (uint64_t rows = born.rows >> first; rows;) {
+            tw_copy_value(values + tw_pop_row(&rows) * size, value, (uint32_t)size);
         }
     }
 }
@@ -62,8 +66,12 @@ static tw_result spawn_into(tw_world *world, const tw_prefab *prefab, uint32_t c
         litter born = {0};
         result = spawn_litter(world, prefab, count - made, &born);
         if (result != TW_OK) break;
-        while (born.rows) {
-            ids[made++] = tw_entity_in(directory, (tw_place){born.slot, tw_pop_row(&born.rows)});
+
+        uint32_t first = directory->blocks[born.slot].number * TW_BLOCK_ROWS;
+        const uint32_t *generations = tw_generations(directory, born.slot);
+        for (uint64_t rows = born.rows; rows;) {
+            uint32_t bit = tw_pop_row(&rows);
+            ids[made++] = tw_entity_make(first + bit, generations[bit]);
         }
     }
 

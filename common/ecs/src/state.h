@@ -17,6 +17,13 @@
 
 #include <string.h>
 
+/* Keeps a general path from costing the short one beside it its registers. */
+#ifdef __GNUC__
+#define TW_OUT_OF_LINE __attribute__((noinline))
+#else
+#define TW_OUT_OF_LINE
+#endif
+
 enum {
     TW_STORE_OWNER = TW_TRAIT_OWNER,
     TW_STORE_PARENT = TW_TRAIT_PARENT,
@@ -35,9 +42,11 @@ typedef struct tw_siblings {
 
 typedef struct tw_store {
     tw_table table;
+    /* Below these indices tw_get, and tw_set and tw_unset, need to check nothing but the entity. */
+    uint32_t quick_read_end, quick_write_end;
     tw_type type;    /* a local component's name and defaults belong to the store */
     bool attachable; /* entities can have it: it is no input or event */
-    bool plain;      /* attachable, with no destructor, observer or rule of singletons */
+    bool plain;      /* flipping a bit is all: there is no destructor, observer or rule to see to */
     void (*destroy)(void *user, void *value);
     void *destroy_user;
 
@@ -119,8 +128,7 @@ static inline const tw_table *tw_table_of(const tw_world *world, uint32_t store)
 static inline bool tw_locate_in(const tw_world *world, uint32_t store, tw_entity entity,
                                 tw_place *out) {
     *out = tw_place_of(&world->directory, tw_entity_index(entity));
-    const tw_block *block = &world->directory.blocks[out->slot];
-    return block->generations[out->bit] == tw_entity_generation(entity) &&
+    return tw_generations(&world->directory, out->slot)[out->bit] == tw_entity_generation(entity) &&
            tw_table_has(tw_table_of(world, store), *out);
 }
 
@@ -158,6 +166,7 @@ static inline void tw_store_insert(tw_world *world, uint32_t store, uint32_t slo
 }
 
 /* component.c. These tell no observer and run no destructor. */
+void tw_store_find_quick_ends(tw_world *world, uint32_t store);
 bool tw_store_reserve(tw_world *world, uint32_t store, tw_place place);
 /* Reserves, inserts and writes. A NULL `value` is the defaults. */
 bool tw_store_put(tw_world *world, uint32_t store, tw_place place, const void *value);

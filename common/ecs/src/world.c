@@ -45,6 +45,7 @@ tw_result tw_world_create(const tw_world_desc *desc, tw_world **out, tw_error *e
 
     for (uint32_t store = 0; store < TW_FIRST_TYPE_STORE; store++) {
         world->stores[store].table.size = own_store_sizes[store];
+        world->stores[store].plain = store != TW_STORE_PARENT && store != TW_STORE_NAME;
     }
     world->type_count = tw_schema_type_count(world);
     for (tw_type_id id = 1; id <= world->type_count; id++) {

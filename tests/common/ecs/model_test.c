@@ -187,9 +187,9 @@ static bool matches(const record *item, const tw_query_desc *desc) {
 }
 
 /* One step of a query, in any of its three ways. */
-static bool step(tw_query *query, int way) {
+static bool step(tw_query *query, int way, uint16_t rows[TW_QUERY_ROWS]) {
     if (way == 0) return tw_query_next(query);
-    return way == 1 ? tw_query_next_run(query) : tw_query_next_block(query);
+    return way == 1 ? tw_query_next_run(query) : tw_query_next_rows(query, rows);
 }
 
 static void check_query(trial *self, const tw_world *world, const tw_query_desc *desc, int way) {
@@ -200,18 +200,19 @@ static void check_query(trial *self, const tw_world *world, const tw_query_desc 
     expect(self, tw_query_count(world, desc) == expected, "a query's count");
 
     int64_t last_index = -1;
-    for (tw_query query = tw_query_begin(world, desc); step(&query, way);) {
+    uint16_t rows[TW_QUERY_ROWS];
+    for (tw_query query = tw_query_begin(world, desc); step(&query, way, rows);) {
         game_health *healths = game_health_of(&query);
         game_body *bodies = game_body_of(&query);
-        uint32_t rows = way == 0 ? 1 : way == 1 ? query.count : 64;
-        for (uint32_t row = 0; row < rows; row++) {
-            if (way == 2 && !(query.rows >> row & 1)) continue;
-
+        for (uint32_t i = 0; i < (way ? query.count : 1); i++) {
+            uint32_t row = way == 2 ? rows[i] : i;
             tw_entity id = way ? tw_query_entity(&query, row) : query.entity;
             expect(self, matches(*link_to(self, id), desc), "a query gave a stranger");
             expect(self, tw_entity_index(id) > last_index, "a query's order");
             expect(self, !desc->all[0] || &healths[row] == game_health_get(world, id), "a column");
-            expect(self, (bodies ? &bodies[row] : NULL) == game_body_get(world, id), "an option");
+            expect(self,
+                   !desc->optional[0] || (bodies ? &bodies[row] : NULL) == game_body_get(world, id),
+                   "an option");
             last_index = tw_entity_index(id);
             expected--;
         }
@@ -224,7 +225,8 @@ static void check(trial *self) {
     expect(self, tw_entity_count(world) == self->live, "the count");
     for (uint32_t i = 0; i < self->id_count; i++) check_entity(self, world, self->ids[i]);
 
-    tw_query_desc desc = {.optional = {GAME_BODY}};
+    tw_query_desc desc = {0};
+    desc.optional[0] = roll(self, 2) ? GAME_BODY : 0;
     desc.all[0] = roll(self, 4) ? GAME_HEALTH : 0;
     desc.none[0] = roll(self, 2) ? GAME_FROZEN : 0;
     desc.owner = roll(self, 4) ? 0 : 1;

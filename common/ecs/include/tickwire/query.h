@@ -4,7 +4,7 @@
  *     while (tw_query_next(&q)) game_body_of(&q)->y -= 1;
  *
  * A query owns no memory, and may be abandoned anywhere. Step it with one of tw_query_next,
- * tw_query_next_run and tw_query_next_block throughout. The world may change between steps: what
+ * tw_query_next_run and tw_query_next_rows throughout. The world may change between steps: what
  * has ceased to match is skipped, and what has come to match further on may be visited. */
 #ifndef TICKWIRE_QUERY_H
 #define TICKWIRE_QUERY_H
@@ -13,7 +13,7 @@
 
 TW_BEGIN_API
 
-enum { TW_QUERY_TERMS = 8 };
+enum { TW_QUERY_TERMS = 8, TW_QUERY_ROWS = 1024 };
 
 /* Each list ends at its first 0. A zeroed descriptor matches every active entity, and one that
  * requires an unknown component or field matches none. */
@@ -36,26 +36,27 @@ typedef struct tw_query_desc {
 /* Private. */
 typedef struct tw_query_column {
     tw_type_id id;
-    uint32_t size, table;
+    uint32_t size, store;
     uint64_t present;
     unsigned char *values;
+    const struct tw_cell *cells;
 } tw_query_column;
 
 typedef struct tw_query {
     tw_entity entity; /* the current one, or the first of a run */
-    uint32_t count;   /* entities in the current run */
-    uint64_t rows;    /* the current block's matches; see tw_query_next_block */
+    uint32_t count;   /* entities in the current run or list of rows */
 
     /* The rest is private, and here so that a step compiles to a few instructions. */
     uint32_t row, first_index, next_index, end_index;
-    uint64_t pending; /* matches of the block that are still to come */
+    uint32_t region, slot, required_count, column_count;
+    uint64_t pending;
+    uint64_t candidates, excluding, solitary;
     const uint32_t *generations;
     const uint64_t *changes;
     uint64_t changes_seen;
     const tw_world *world;
     const tw_field *reference;
-    uint64_t candidates; /* blocks of the region that are still to come */
-    uint32_t region, slot, required_count, column_count;
+    uint8_t column_hints[64];
     tw_query_column columns[2 * TW_QUERY_TERMS + 2];
     tw_query_desc desc;
     uint64_t reserved[4];
@@ -70,17 +71,20 @@ uint32_t tw_query_count(const tw_world *world, const tw_query_desc *desc);
  * the fastest way where nearly all entities of a kind match. */
 bool tw_query_next_run(tw_query *query);
 
-/* Steps to the next block of up to 64 entities. tw_query_get then gives arrays, and `rows` has a
- * bit for each element that matches; an optional array is there for all of those or NULL. This is
- * the fastest way where matches are scattered:
+/* Steps to the next `count` matches that lie in the same arrays, and lists their places there. The
+ * arrays are as for a run. This is the fastest way where matches are scattered:
  *
- *     for (uint64_t rows = q.rows; rows;) bodies[tw_pop_row(&rows)].y -= 1; */
-bool tw_query_next_block(tw_query *query);
+ *     for (uint32_t i = 0; i < q.count; i++) bodies[rows[i]].y -= 1; */
+bool tw_query_next_rows(tw_query *query, uint16_t rows[TW_QUERY_ROWS]);
 
-/* The entity at an element of the current run or block. */
+/* The entity at a place in the current arrays. */
 tw_entity tw_query_entity(const tw_query *query, uint32_t row);
 /* The entity that the current one names through `via`. */
 tw_entity tw_query_target(const tw_query *query);
+
+/* Private: what the two inline functions below are made of. */
+bool tw_query_refill(tw_query *query);
+void *tw_query_search(const tw_query *query, tw_type_id component);
 
 /* Clears the lowest set bit of `rows`, which is not 0, and returns its place. */
 static inline uint32_t tw_pop_row(uint64_t *rows) {
@@ -94,9 +98,6 @@ static inline uint32_t tw_pop_row(uint64_t *rows) {
     return row;
 }
 
-/* The part of tw_query_next that is not inline. */
-bool tw_query_refill(tw_query *query);
-
 /* Steps to the next entity. */
 static inline bool tw_query_next(tw_query *query) {
     bool ready = query->pending && *query->changes == query->changes_seen;
@@ -107,16 +108,14 @@ static inline bool tw_query_next(tw_query *query) {
     return true;
 }
 
-/* The current entity's component, or NULL. By run or by block, it must be in `all` or `optional`.
- */
+/* The current entity's component, or NULL. For arrays, it must be in `all` or `optional`. */
 static inline void *tw_query_get(const tw_query *query, tw_type_id component) {
-    for (uint32_t i = 0; i < query->column_count; i++) {
-        const tw_query_column *column = &query->columns[i];
-        if (column->id != component) continue;
-        if (!(column->present >> query->row & 1)) return NULL;
+    uint8_t hint = query->column_hints[component % sizeof query->column_hints];
+    const tw_query_column *column = &query->columns[hint];
+    if (component && column->id == component && column->present >> query->row & 1) {
         return column->values + (size_t)query->row * column->size;
     }
-    return query->rows ? NULL : tw_get(query->world, query->entity, component);
+    return tw_query_search(query, component);
 }
 
 /* The active entities that have exactly one set of components. Valid during the call. */

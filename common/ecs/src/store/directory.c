@@ -46,14 +46,17 @@ uint32_t tw_block_bits_find(const tw_block_bits *bits, const tw_directory *direc
 
 static bool reserve(tw_directory *self, const tw_allocator *allocator, uint32_t region_span,
                     uint32_t regions, uint32_t blocks) {
-    size_t rows = self->packed ? (size_t)blocks * TW_BLOCK_ROWS : 0;
+    size_t indices = (size_t)blocks * TW_BLOCK_ROWS;
     return tw_reserve(allocator, &self->region_slots, &self->region_span, region_span,
                       sizeof *self->region_slots) &&
            tw_reserve(allocator, &self->regions, &self->region_capacity, regions,
                       sizeof *self->regions) &&
            tw_reserve(allocator, &self->blocks, &self->block_capacity, blocks,
                       sizeof *self->blocks) &&
-           tw_reserve(allocator, &self->rows, &self->row_capacity, rows, sizeof *self->rows);
+           tw_reserve(allocator, &self->generations, &self->generation_capacity, indices,
+                      sizeof *self->generations) &&
+           tw_reserve(allocator, &self->rows, &self->row_capacity, self->packed ? indices : 0,
+                      sizeof *self->rows);
 }
 
 static bool reserve_spare_rows(tw_directory *self, const tw_allocator *allocator, uint32_t count) {
@@ -70,6 +73,7 @@ void tw_directory_free(tw_directory *directory, const tw_allocator *allocator) {
     tw_free(allocator, directory->region_slots, directory->region_span, sizeof(uint16_t));
     tw_free(allocator, directory->regions, directory->region_capacity, sizeof(tw_region));
     tw_free(allocator, directory->blocks, directory->block_capacity, sizeof(tw_block));
+    tw_free(allocator, directory->generations, directory->generation_capacity, sizeof(uint32_t));
     tw_free(allocator, directory->rows, directory->row_capacity, sizeof(uint32_t));
     tw_free(allocator, directory->spare_rows, directory->spare_capacity, sizeof(uint32_t));
 }
@@ -114,6 +118,10 @@ uint32_t tw_directory_add_block(tw_directory *directory, const tw_allocator *all
     }
     directory->blocks[slot] = (tw_block){.number = number, .region = (uint16_t)region};
     directory->regions[region].slots[number % TW_REGION_BLOCKS] = slot;
+    memset(tw_generations(directory, slot), 0, TW_BLOCK_ROWS * sizeof *directory->generations);
+
+    bool next_in_line = slot == number + 1 && directory->straight_end == number * TW_BLOCK_ROWS;
+    if (next_in_line && !directory->packed) directory->straight_end += TW_BLOCK_ROWS;
     return slot;
 }
 
@@ -161,6 +169,9 @@ void tw_directory_copy(tw_directory *to, const tw_directory *from) {
 
     memcpy(to->regions, from->regions, from->region_count * sizeof *to->regions);
     memcpy(to->blocks, from->blocks, from->block_count * sizeof *to->blocks);
+    memcpy(to->generations, from->generations,
+           (size_t)from->block_count * TW_BLOCK_ROWS * sizeof *to->generations);
+    to->straight_end = from->straight_end;
     to->region_count = from->region_count;
     to->block_count = from->block_count;
     to->released_block = from->released_block;

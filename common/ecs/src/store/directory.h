@@ -22,8 +22,7 @@ enum {
 };
 
 typedef struct tw_block {
-    uint32_t generations[TW_BLOCK_ROWS]; /* of each index's entity, or of its last */
-    uint64_t spent;                      /* indices that have used up their generations */
+    uint64_t spent;  /* indices that have used up their generations */
     uint64_t tables; /* bit n % 64 is set if table n may have one of its entities */
     uint32_t number; /* in a released slot, the next released slot */
     uint16_t region; /* slot */
@@ -40,9 +39,13 @@ typedef struct tw_directory {
     uint16_t *region_slots; /* by region number */
     tw_region *regions;
     tw_block *blocks;
+    uint32_t *generations; /* 64 for each block slot: of each index's entity, or of its last */
     uint32_t region_span, region_count, region_capacity;
-    uint32_t block_count, block_capacity;
+    uint32_t block_count, block_capacity, generation_capacity;
     uint32_t released_block;
+    /* Below this index a block's slot is its number plus 1, as in any world that chose its own ids.
+     */
+    uint32_t straight_end;
 
     bool packed;
     uint32_t *rows;       /* 64 for each block slot */
@@ -81,13 +84,22 @@ static inline uint32_t tw_block_slot(const tw_directory *directory, uint32_t num
     return directory->regions[region].slots[number % TW_REGION_BLOCKS];
 }
 
+static inline tw_place tw_straight_place(uint32_t index) {
+    return (tw_place){index / TW_BLOCK_ROWS + 1, index % TW_BLOCK_ROWS};
+}
+
+static inline uint32_t *tw_generations(const tw_directory *directory, uint32_t slot) {
+    return &directory->generations[(size_t)slot * TW_BLOCK_ROWS];
+}
+
 static inline tw_place tw_place_of(const tw_directory *directory, uint32_t index) {
+    if (index < directory->straight_end) return tw_straight_place(index);
     return (tw_place){tw_block_slot(directory, index / TW_BLOCK_ROWS), index % TW_BLOCK_ROWS};
 }
 
 static inline tw_entity tw_entity_in(const tw_directory *directory, tw_place place) {
-    const tw_block *block = &directory->blocks[place.slot];
-    return tw_entity_make(block->number * TW_BLOCK_ROWS + place.bit, block->generations[place.bit]);
+    uint32_t index = directory->blocks[place.slot].number * TW_BLOCK_ROWS + place.bit;
+    return tw_entity_make(index, tw_generations(directory, place.slot)[place.bit]);
 }
 
 /* The page, and the place in it, of a live entity's values. */

@@ -30,6 +30,12 @@ static inline bool tw_supply_owns(const tw_supply *supply, uint32_t block_number
     return block_number >= supply->first_block && block_number < supply->end_block;
 }
 
+/* The number of the block that tw_supply_find would give for kind 0, if it is of that kind and has
+ * a free index. */
+static inline uint32_t tw_supply_guess(const tw_supply *supply) {
+    return supply->kind_capacity ? supply->open[0].floor : supply->end_block;
+}
+
 void tw_supply_init(tw_supply *supply, uint32_t first_index);
 void tw_supply_free(tw_supply *supply, const tw_allocator *allocator);
 
