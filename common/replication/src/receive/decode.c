@@ -17,7 +17,6 @@ typedef struct decoder {
     const tw_codes *codes;
     uint32_t next_index;
     uint32_t position; /* of the first track that is not before the current index */
-    const uint32_t *last_spawn;
 } decoder;
 
 static outcome find_baseline(const decoder *in, const tw_track *track, tw_record *record) {
@@ -40,7 +39,6 @@ static outcome decode_version(decoder *in, tw_record_step step, const tw_track *
 
     tw_record record = {.spawn = step.op == TW_OP_SPAWN || step.op == TW_OP_SPAWN_OWNED};
     if (record.spawn) {
-        record.base = in->last_spawn;
         record.owned = step.op == TW_OP_SPAWN_OWNED;
     } else {
         record.age =
@@ -53,7 +51,6 @@ static outcome decode_version(decoder *in, tw_record_step step, const tw_track *
     if (!words) return MALFORMED;
     version->row = tw_pool_copy_row(&in->reception->pool, in->receiver->row, words);
     version->owned = record.owned;
-    if (record.spawn) in->last_spawn = version->row;
     return version->row ? FINE : NO_ROOM;
 }
 

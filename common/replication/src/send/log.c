@@ -6,7 +6,7 @@
 
 enum {
     LOSS_DELAY_TICKS = 4, /* how far a datagram may be overtaken before it counts as lost */
-    RENUMBER_BY = 16 * TW_LOG_SIZE
+    RENUMBER_BY = 4 * TW_LOG_SIZE
 };
 
 static tw_sent_snapshot *logged(const tw_send_log *log, uint32_t number) {

@@ -63,22 +63,22 @@ static void fetch_rows(const tw_sender *sender, tw_outbox *outbox) {
     }
 }
 
-static tw_record record_of(const tw_due *due, const uint32_t *last_spawn) {
+static tw_record record_of(const tw_due *due) {
     return (tw_record){.row = due->row,
-                       .base = is_spawn(due) ? last_spawn : due->base,
+                       .base = due->base,
                        .age = due->age,
                        .spawn = is_spawn(due),
                        .owned = due->owned};
 }
 
 static void write_record(tw_bit_writer *writer, const tw_codes *codes, const tw_due *due,
-                         uint32_t skip, const uint32_t *last_spawn) {
+                         uint32_t skip) {
     tw_step_write(writer, codes, (tw_record_step){.op = due->op, .skip = skip});
     if (due->shared) {
         tw_put_stream(writer, (const uint8_t *)due->shared, due->shared->bits);
     } else if (has_record(due)) {
         if (due->op == TW_OP_UPDATE_FROM) tw_put_gamma(writer, due->age - 1u);
-        tw_record record = record_of(due, last_spawn);
+        tw_record record = record_of(due);
         tw_record_write(writer, codes, &record);
     }
 }
@@ -88,7 +88,6 @@ static void write_record(tw_bit_writer *writer, const tw_codes *codes, const tw_
 static void fill_datagram(const tw_sender *sender, tw_outbox *outbox, tw_bit_writer *writer,
                           uint32_t *next, tw_packed_datagram *datagram) {
     const tw_codes *codes = sender->codes.current->codes;
-    const uint32_t *last_spawn = NULL;
     bool passed_over = false;
     for (uint32_t i = *next; i < outbox->due_count; i++) {
         const tw_due *due = &outbox->due[i];
@@ -96,13 +95,12 @@ static void fill_datagram(const tw_sender *sender, tw_outbox *outbox, tw_bit_wri
         if (!tw_due_is_sent(due, outbox)) continue;
 
         tw_bit_writer before = *writer;
-        write_record(writer, codes, due, due->index - datagram->end_index, last_spawn);
+        write_record(writer, codes, due, due->index - datagram->end_index);
         if (writer->at >= writer->capacity * 8) {
             *writer = before;
             return;
         }
 
-        if (is_spawn(due)) last_spawn = due->row;
         outbox->packed += due->urgency == TW_CHOSEN;
         datagram->end_index = due->index + 1;
         datagram->partial = passed_over;
@@ -146,26 +144,19 @@ bool tw_pack(const tw_sender *sender, tw_outbox *outbox, size_t limit) {
 
 void tw_show_packed(const tw_sender *sender, const tw_outbox *outbox) {
     const tw_replicator *replicator = sender->replicator;
-    const tw_packed_datagram *datagram = outbox->datagrams;
-    const uint32_t *last_spawn = NULL;
     uint32_t next_index = 0;
     for (uint32_t i = 0; i < outbox->due_count; i++) {
         tw_due due = outbox->due[i];
         if (!tw_due_is_sent(&due, outbox)) continue;
-        if (due.index >= datagram->end_index) {
-            datagram++;
-            last_spawn = NULL;
-        }
 
         if (due.shared) find_rows(replicator, &due);
         tw_record_step step = {.op = due.op, .skip = due.index - next_index};
-        tw_record record = record_of(&due, last_spawn);
+        tw_record record = record_of(&due);
         const tw_record *shown = has_record(&due) ? &record : NULL;
         if (replicator->tuner) tw_tuner_note(replicator->tuner, step, shown);
         if (replicator->desc.tally)
             tw_tally_note(replicator->desc.tally, sender->codes.current->codes, step, shown);
 
-        if (is_spawn(&due)) last_spawn = due.row;
         next_index = due.index + 1;
     }
 }

@@ -1,0 +1,30 @@
+/* TICKWIRE_SEEDS sets how many seeds run, and TICKWIRE_FIRST_SEED where they start. */
+#include "simulation.h"
+
+#include "support/support.h"
+
+#include <inttypes.h>
+
+enum { USUAL_SEEDS = 300 };
+
+TEST(mirrors_keep_every_promise_and_converge) {
+    uint64_t first = number_from_environment("TICKWIRE_FIRST_SEED", 1);
+    uint64_t count = number_from_environment("TICKWIRE_SEEDS", USUAL_SEEDS);
+    coverage seen = {0};
+    for (uint64_t seed = first; seed < first + count; seed++) simulate(seed, &seen);
+
+    print_message("%" PRIu64 " seeds: %" PRIu64 " datagrams, %" PRIu64 " dropped; ticks: %" PRIu64
+                  " complete, %" PRIu64 " split, %" PRIu64 " put off; %" PRIu64
+                  " code sets, %" PRIu64 " epochs, %" PRIu64 " joins\n",
+                  count, seen.datagrams, seen.dropped, seen.complete_ticks, seen.split_ticks,
+                  seen.put_off, seen.code_sets, seen.epochs, seen.joins);
+    if (count < USUAL_SEEDS) return;
+    assert_true(seen.dropped > count && seen.complete_ticks > count);
+    assert_true(seen.split_ticks > count && seen.put_off > count);
+    assert_true(seen.code_sets > count && seen.epochs > count / 10 && seen.joins > count);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(mirrors_keep_every_promise_and_converge)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

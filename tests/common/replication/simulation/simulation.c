@@ -1,0 +1,332 @@
+/* A run is a storm, in which everything changes, and then a calm, in which the world rests and
+ * packets get through until every mirror has converged and the traffic has died down. */
+#include "simulation.h"
+
+#include "proto/memory.h"
+#include "support/support.h"
+
+enum {
+    SHORT_STORM_STEPS = 200,
+    LONG_STORM_STEPS = 1000,
+    MAX_STEPS = 4000,
+    OVERHEAD = 10,
+    IDLE_BYTES = 8,
+    RELIABLE_CODES = 0,
+    RELIABLE_EPOCH = 1
+};
+
+static tw_world *create_mirror(const simulation *sim) {
+    tw_world *mirror;
+    tw_world_desc desc = {.schema = sim->game.schema, .mirror = true};
+    assert_ok(tw_world_create(&desc, &mirror, NULL));
+    return mirror;
+}
+
+static void start_mirror(const simulation *sim, client *who, uint32_t epoch, uint32_t step) {
+    tw_world_destroy(who->mirror);
+    who->mirror = create_mirror(sim);
+    who->epoch = epoch;
+    who->first_step = step;
+}
+
+/* From the least that holds any entity of the schema, so that none is withheld. */
+static uint32_t random_datagram_size(simulation *sim) {
+    enum { FRAMING = 48 };
+    const tw_layout *layout = sim->game.layout;
+    size_t raw_bits = 0;
+    for (uint32_t i = 0; i < layout->component_count; i++) raw_bits += layout->parts[i].raw_bits;
+    uint32_t least = (uint32_t)(tw_record_max_bits(layout, raw_bits) / 8 + FRAMING);
+    return least + (chance(&sim->random, 70) ? 0 : tw_random_below(&sim->random, 1000));
+}
+
+static void join(simulation *sim, client *who) {
+    uint64_t *random = &sim->random;
+    who->datagram_size = random_datagram_size(sim);
+    who->send_interval = chance(random, 75) ? 1 : 2 + tw_random_below(random, 3);
+    who->allowance = chance(random, 55) ? TW_NO_BYTE_LIMIT : 16 + tw_random_below(random, 100);
+    who->flicker = chance(random, 40) ? 0 : 1 + tw_random_below(random, 8);
+    who->visible = who->flicker ? tw_random_next(random) : UINT64_MAX;
+    who->unspent = 0;
+    who->down.weather = random_weather(random, sim->window);
+    who->up.weather = chance(random, 50) ? who->down.weather : random_weather(random, sim->window);
+    who->reliable.weather.latency = tw_random_below(random, 12);
+    who->down.random = tw_random_next(random);
+    who->up.random = tw_random_next(random);
+    who->reliable.now = sim->step;
+    memset(who->view, 0, sizeof who->view);
+
+    tw_sender_desc sending = {.replicator = sim->replicator,
+                              .datagram_size = who->datagram_size,
+                              .datagram_overhead = OVERHEAD,
+                              .epoch = sim->epoch};
+    assert_ok(tw_sender_create(&sending, &who->sender, NULL));
+    tw_receiver_desc receiving = {
+        .layout = sim->game.layout, .window = sim->window, .epoch = sim->epoch};
+    assert_ok(tw_receiver_create(&receiving, &who->receiver, NULL));
+    start_mirror(sim, who, sim->epoch, sim->step);
+    sim->coverage->joins++;
+}
+
+static void leave(client *who) {
+    tw_sender_destroy(who->sender);
+    tw_receiver_destroy(who->receiver);
+    tw_world_destroy(who->mirror);
+    link_close(&who->down);
+    link_close(&who->up);
+    link_close(&who->reliable);
+    *who = (client){.player = who->player, .truths = who->truths};
+}
+
+/* Often just below the wrap of some counter. */
+static tw_tick random_first_tick(uint64_t *random) {
+    static const uint32_t bits[] = {0, 0, 8, 14, 16, 31, 32, 63};
+    tw_tick wrap = UINT64_C(1) << bits[tw_random_below(random, TW_COUNT(bits))];
+    return wrap - 1 - tw_random_below(random, (uint32_t)TW_MIN(wrap, 100));
+}
+
+static void change_epoch(simulation *sim) {
+    tw_tick tick = tw_world_tick(sim->game.world);
+    game_replace_world(&sim->game);
+    tw_world_set_tick(sim->game.world, chance(&sim->random, 50) ? tick - TW_MIN(tick, 3)
+                                                                : random_first_tick(&sim->random));
+    uint8_t epoch = (uint8_t)++sim->epoch;
+    sim->coverage->epochs++;
+    for (client *who = sim->clients; who < sim->clients + sim->client_count; who++) {
+        if (!who->sender) continue;
+        tw_sender_restart(who->sender, epoch);
+        memset(who->view, 0, sizeof who->view);
+        link_advance(&who->reliable, sim->step);
+        link_send(&who->reliable, &epoch, 1, RELIABLE_EPOCH);
+    }
+}
+
+static void refresh_view(simulation *sim, client *who, bool storm) {
+    const game *game = &sim->game;
+    tw_view_entry view[MAX_SLOTS];
+    uint32_t count = 0;
+    for (uint32_t slot = 0; slot < game->slot_count; slot++) {
+        if (storm && chance(&sim->random, who->flicker)) who->visible ^= UINT64_C(1) << slot;
+        tw_entity entity = tw_entity_at(game->world, game->indices[slot]);
+        tw_view_entry *entry = &who->view[slot];
+        *entry = (tw_view_entry){.entity = who->visible >> slot & 1 ? entity : 0,
+                                 .priority = slot % 5 ? 1 : 8};
+        if (entity && tw_entity_owner(game->world, entity) == who->player)
+            entry->flags = slot % 4 ? TW_VIEW_OWNED : TW_VIEW_OWNED | TW_VIEW_PREDICTED;
+        if (entry->entity) view[count++] = *entry;
+    }
+    assert_ok(tw_sender_set_view(who->sender, view, count, NULL));
+}
+
+/* `digests` has each slot as others see it, and as its owner does. */
+static void note_truth(const simulation *sim, client *who, uint64_t (*digests)[2]) {
+    truth *now = &who->truths[sim->step];
+    now->epoch = sim->epoch;
+    now->tick = tw_world_tick(sim->game.world);
+    for (uint32_t slot = 0; slot < sim->game.slot_count; slot++) {
+        const tw_view_entry *entry = &who->view[slot];
+        bool owned = entry->flags & TW_VIEW_OWNED;
+        bool shown = tw_entity_exists(sim->game.world, entry->entity) && digests[slot][owned];
+        now->digests[slot] = shown ? with_ownership(digests[slot][owned], owned) : 0;
+        if (shown && entry->flags & TW_VIEW_PREDICTED) now->predicted |= UINT64_C(1) << slot;
+    }
+}
+
+/* Only what cannot be put off may overdraw the budget, and then nothing follows until it is paid.
+ */
+static void check_budget(const simulation *sim, client *who, size_t cost, uint64_t records) {
+    if (who->allowance == TW_NO_BYTE_LIMIT) return;
+    who->unspent += who->allowance;
+    uint64_t least_records = 1 + (sim->game.slot_count + 3) / 4;
+    if (cost && (who->unspent <= 0 || (records > least_records && (int64_t)cost > who->unspent)))
+        broken(sim, who, "the budget was not kept", 0);
+    who->unspent -= (int64_t)cost;
+}
+
+static void send_snapshot(simulation *sim, client *who) {
+    const tw_sender_stats *stats = tw_sender_get_stats(who->sender);
+    tw_sender_stats before = *stats;
+    assert_ok(tw_sender_write(who->sender, who->allowance, sim->outbox, NULL));
+
+    truth *now = &who->truths[sim->step];
+    now->datagrams = tw_outbox_count(sim->outbox);
+    now->sent = now->datagrams > 0;
+    now->put_off = stats->put_off > before.put_off;
+    sim->coverage->put_off += now->put_off;
+    sim->coverage->split_ticks += now->datagrams > 1;
+
+    size_t size;
+    size_t cost = 0;
+    for (uint32_t i = 0; i < now->datagrams; i++) {
+        const uint8_t *bytes = tw_outbox_datagram(sim->outbox, i, &size);
+        if (size > who->datagram_size) broken(sim, who, "a datagram is too large", 0);
+        link_send(&who->down, bytes, size, i);
+        cost += size + OVERHEAD;
+    }
+    check_budget(sim, who, cost, stats->records - before.records);
+
+    const uint8_t *codes = tw_outbox_codes(sim->outbox, &size);
+    if (codes) link_send(&who->reliable, codes, size, RELIABLE_CODES);
+    who->unspent -= (int64_t)size;
+}
+
+static void run_server(simulation *sim, bool storm) {
+    packet ack;
+    for (client *who = sim->clients; who < sim->clients + sim->client_count; who++) {
+        link_advance(&who->down, sim->step);
+        link_advance(&who->up, sim->step);
+        link_advance(&who->reliable, sim->step);
+        for (; link_receive(&who->up, &ack); free(ack.bytes))
+            assert_ok(tw_sender_read_ack(who->sender, ack.bytes, ack.size, NULL));
+    }
+
+    tw_world *world = sim->game.world;
+    bool jump = storm && tw_random_below(&sim->random, 300) == 0;
+    tw_tick ticks = jump ? 1u << tw_random_below(&sim->random, 18) : 1;
+    tw_world_set_tick(world, tw_world_tick(world) + ticks);
+    if (storm) game_change(&sim->game);
+    assert_ok(tw_capture_world(sim->capture, world, NULL));
+    assert_ok(tw_replicator_prepare(sim->replicator, NULL));
+
+    uint64_t digests[MAX_SLOTS][2];
+    for (uint32_t slot = 0; slot < sim->game.slot_count; slot++) {
+        uint32_t index = sim->game.indices[slot];
+        digests[slot][false] = digest_entity(world, index, TW_SERVER_ONLY | TW_OWNER_ONLY);
+        digests[slot][true] = digest_entity(world, index, TW_SERVER_ONLY);
+    }
+    for (client *who = sim->clients; who < sim->clients + sim->client_count; who++) {
+        who->truths[sim->step] = (truth){0};
+        if (!who->sender) continue;
+        if (!storm || chance(&sim->random, 70)) refresh_view(sim, who, storm);
+        note_truth(sim, who, digests);
+        if (sim->step % who->send_interval == 0) send_snapshot(sim, who);
+    }
+}
+
+static void read_snapshot(simulation *sim, client *who, const packet *datagram) {
+    tw_arrival arrival;
+    tw_error err;
+    if (tw_receiver_read(who->receiver, datagram->bytes, datagram->size, &arrival, &err) ||
+        tw_receiver_apply(who->receiver, who->mirror, who->player, &err))
+        broken(sim, who, err.message, 0);
+
+    sim->coverage->datagrams++;
+    sim->coverage->dropped += !arrival.accepted;
+    sim->coverage->complete_ticks += arrival.complete;
+    if (arrival.accepted) check_promises(sim, who, datagram->step, &arrival);
+}
+
+static void run_client(simulation *sim, client *who) {
+    packet in;
+    for (; link_receive(&who->reliable, &in); free(in.bytes)) {
+        if (in.number == RELIABLE_EPOCH) {
+            tw_receiver_restart(who->receiver, in.bytes[0]);
+            start_mirror(sim, who, in.bytes[0], in.step);
+        } else {
+            assert_ok(tw_receiver_read_codes(who->receiver, in.bytes, in.size, NULL));
+            sim->coverage->code_sets++;
+        }
+    }
+    for (; link_receive(&who->down, &in); free(in.bytes)) read_snapshot(sim, who, &in);
+
+    uint8_t ack[TW_MAX_ACK_SIZE];
+    size_t room = chance(&sim->random, 20) ? TW_MIN_ACK_SIZE : sizeof ack;
+    size_t size = tw_receiver_write_ack(who->receiver, ack, room);
+    if (size) link_send(&who->up, ack, size, 0);
+}
+
+static void run_step(simulation *sim, bool storm) {
+    run_server(sim, storm);
+    for (client *who = sim->clients; who < sim->clients + sim->client_count; who++)
+        if (who->sender) run_client(sim, who);
+    sim->step++;
+}
+
+static void run_storm(simulation *sim) {
+    uint64_t *random = &sim->random;
+    uint32_t longest = chance(random, 15) ? LONG_STORM_STEPS : SHORT_STORM_STEPS;
+    for (uint32_t steps = 10 + tw_random_below(random, longest); steps; steps--) {
+        if (tw_random_below(random, 400) == 0) change_epoch(sim);
+        for (client *who = sim->clients; who < sim->clients + sim->client_count; who++) {
+            if (who->sender && tw_random_below(random, 600) == 0) leave(who);
+            if (!who->sender && chance(random, 30)) join(sim, who);
+        }
+        run_step(sim, true);
+    }
+}
+
+/* The last datagram that it accepted was empty and small, and the mirror is right. */
+static bool has_converged(simulation *sim, client *who, const tw_receiver_stats *before) {
+    const tw_receiver_stats *now = tw_receiver_get_stats(who->receiver);
+    return who->epoch == sim->epoch && now->datagrams == before->datagrams + 1 &&
+           now->records == before->records && now->bytes - before->bytes <= IDLE_BYTES &&
+           mirror_equals(sim, who, &who->truths[sim->step - 1]);
+}
+
+static void run_calm(simulation *sim) {
+    uint32_t unsettled = 0;
+    for (uint32_t i = 0; i < sim->client_count; i++) {
+        client *who = &sim->clients[i];
+        if (!who->sender) continue;
+        unsettled |= 1u << i;
+        who->down.weather.outages = who->up.weather.outages = 0;
+        /* With a round trip beyond TW_MAX_LEAD the headers stay long. */
+        who->down.weather.latency = TW_MIN(who->down.weather.latency, 40);
+    }
+
+    while (unsettled) {
+        tw_receiver_stats before[MAX_PLAYERS];
+        for (uint32_t i = 0; i < sim->client_count; i++)
+            if (unsettled >> i & 1) before[i] = *tw_receiver_get_stats(sim->clients[i].receiver);
+        run_step(sim, false);
+
+        for (uint32_t i = 0; i < sim->client_count; i++) {
+            client *who = &sim->clients[i];
+            if (!(unsettled >> i & 1)) continue;
+            if (sim->step == MAX_STEPS) broken(sim, who, "the mirror did not converge", 0);
+            if (!has_converged(sim, who, &before[i])) continue;
+            unsettled &= ~(1u << i);
+            leave(who);
+        }
+    }
+}
+
+static void start_server(simulation *sim) {
+    static const uint32_t windows[] = {2, 5, 8, 16, TW_DEFAULT_WINDOW, TW_MAX_WINDOW};
+    uint64_t *random = &sim->random;
+    sim->window = windows[tw_random_below(random, TW_COUNT(windows))];
+    tw_world_set_tick(sim->game.world, random_first_tick(random));
+
+    tw_history_desc history = {.layout = sim->game.layout, .ticks = sim->window};
+    assert_ok(tw_history_create(&history, &sim->history, NULL));
+    assert_ok(tw_capture_create(sim->history, NULL, NULL, &sim->capture, NULL));
+    tw_replicator_desc replicator = {.history = sim->history,
+                                     .window = sim->window,
+                                     .fixed_codes = chance(random, 30),
+                                     .tuning_interval =
+                                         chance(random, 30) ? 0 : 5 + tw_random_below(random, 40)};
+    assert_ok(tw_replicator_create(&replicator, &sim->replicator, NULL));
+    assert_ok(tw_outbox_create(NULL, &sim->outbox, NULL));
+}
+
+void simulate(uint64_t seed, coverage *coverage) {
+    simulation sim = {.seed = seed, .random = ~seed, .step = 1, .coverage = coverage};
+    game_start(&sim.game, seed);
+    start_server(&sim);
+    sim.scratch = create_mirror(&sim);
+    sim.client_count = chance(&sim.random, 8) ? MAX_PLAYERS : 1 + tw_random_below(&sim.random, 2);
+    for (uint32_t i = 0; i < sim.client_count; i++) {
+        sim.clients[i] = (client){.player = i + 1, .truths = malloc(MAX_STEPS * sizeof(truth))};
+        assert_non_null(sim.clients[i].truths);
+    }
+
+    run_storm(&sim);
+    run_calm(&sim);
+
+    for (uint32_t i = 0; i < sim.client_count; i++) free(sim.clients[i].truths);
+    tw_world_destroy(sim.scratch);
+    tw_outbox_destroy(sim.outbox);
+    tw_replicator_destroy(sim.replicator);
+    tw_capture_destroy(sim.capture);
+    tw_history_destroy(sim.history);
+    game_stop(&sim.game);
+}
