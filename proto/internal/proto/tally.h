@@ -9,7 +9,7 @@ TW_BEGIN_API
 
 typedef struct tw_lane_tally {
     uint64_t bits;
-    uint64_t changes; /* the updates in which it differed from the baseline */
+    uint64_t sends; /* the updates in which its field changed, at the first such lane of it */
 } tw_lane_tally;
 
 /* Starts zeroed but for `lanes`, which the caller provides: one for each lane of the layout. */

@@ -140,7 +140,7 @@ static uint32_t list_neighbours(const tw_lesson *lesson, uint32_t out[2 * REACH]
     uint32_t before = 0, after = 0;
     for (uint32_t index = 0; index < layout->component_count && after < REACH; index++) {
         const tw_part *part = &layout->parts[index];
-        for (uint32_t i = 0; i < part->lane_count && tw_row_holds(row, index); i++) {
+        for (uint32_t i = 0; i < part->lane_count && tw_row_has(row, index); i++) {
             uint32_t lane = part->first_lane + i;
             const tw_lane *about = &layout->lanes[lane];
             if ((about->flags & TW_OWNER_ONLY) || about->kind == TW_LANE_BYTES) continue;

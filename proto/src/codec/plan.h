@@ -9,8 +9,7 @@
 #ifndef TW_CODEC_PLAN_H
 #define TW_CODEC_PLAN_H
 
-#include <proto/bits.h>
-#include <proto/layout.h>
+#include <proto/row.h>
 
 /* The coders keep their bit stream in registers, which takes inlining all that touches it. */
 #ifdef __GNUC__
@@ -19,7 +18,7 @@
 #define TW_INLINE static inline
 #endif
 
-enum { TW_GROUP_LANES = 16, TW_BLOCK_GROUPS = 32, TW_WORD_PARTS = 32 };
+enum { TW_GROUP_LANES = 16, TW_BLOCK_GROUPS = 32 };
 enum { TW_SLOT_STEP, TW_SLOT_GENERATION, TW_SLOT_PRESENCE };
 
 typedef struct tw_group {
@@ -65,33 +64,6 @@ uint32_t tw_lane_part(const tw_layout *layout, uint32_t lane);
 static inline uint32_t tw_word_parts(const tw_layout *layout, uint32_t word) {
     uint32_t left = layout->component_count - word * TW_WORD_PARTS;
     return left < TW_WORD_PARTS ? (UINT32_C(1) << left) - 1 : UINT32_MAX;
-}
-
-static inline bool tw_row_holds(const uint32_t *row, uint32_t part) {
-    return row[TW_ROW_PRESENCE + part / TW_WORD_PARTS] >> part % TW_WORD_PARTS & 1;
-}
-
-/* Where a part is, or would be, in a row. */
-static inline uint32_t tw_part_offset(const tw_layout *layout, const uint32_t *row, uint32_t part) {
-    uint32_t offset = TW_ROW_PRESENCE + layout->presence_words;
-    for (uint32_t first = 0; first < part; first += TW_WORD_PARTS) {
-        uint32_t before = row[TW_ROW_PRESENCE + first / TW_WORD_PARTS];
-        if (part - first < TW_WORD_PARTS) before &= (UINT32_C(1) << (part - first)) - 1;
-        for (; before; before &= before - 1)
-            offset += layout->parts[first + tw_lowest_bit(before)].lane_count;
-    }
-    return offset;
-}
-
-static inline uint32_t tw_row_words(const tw_layout *layout, const uint32_t *row) {
-    return tw_part_offset(layout, row, layout->component_count);
-}
-
-/* A part's lanes in a row, or its defaults when the row is NULL or lacks it. */
-static inline const uint32_t *tw_lanes_or_defaults(const tw_layout *layout, const uint32_t *row,
-                                                   uint32_t part) {
-    if (row && tw_row_holds(row, part)) return row + tw_part_offset(layout, row, part);
-    return layout->defaults + layout->parts[part].first_lane;
 }
 
 /* Finds a row's parts, block after block. Starts with `end` at the row's first lane. */

@@ -126,7 +126,7 @@ TW_INLINE void take_presence(decoder *d) {
 
 /* Gives each part that the row holds the lanes of `base`, or its defaults. Returns the words. */
 static uint32_t fill_parts(const tw_layout *layout, const uint32_t *base, uint32_t *row) {
-    uint32_t at = TW_ROW_PRESENCE + layout->presence_words, base_at = at;
+    uint32_t at = tw_row_first_lane(layout), base_at = at;
     for (uint32_t word = 0; word < layout->presence_words; word++) {
         uint32_t now = row[TW_ROW_PRESENCE + word], old = base ? base[TW_ROW_PRESENCE + word] : 0;
         for (uint32_t left = now | old; left; left &= left - 1) {
@@ -187,7 +187,7 @@ TW_INLINE void take_coded(decoder *d, uint32_t opening) {
     tw_survey survey;
     waiting_link links[TW_MAX_LINKS];
 
-    survey.start = survey.end = TW_ROW_PRESENCE + d->plan->layout->presence_words;
+    survey.start = survey.end = tw_row_first_lane(d->plan->layout);
     for (uint32_t index = 0; index < d->plan->block_count; index++) {
         const tw_block *block = &d->plan->blocks[index];
         if (block->owner_only && !d->owned) continue;
@@ -206,10 +206,10 @@ TW_INLINE void take_coded(decoder *d, uint32_t opening) {
 
 TW_INLINE void take_raw(decoder *d) {
     const tw_layout *layout = d->plan->layout;
-    uint32_t *value = d->row + TW_ROW_PRESENCE + layout->presence_words;
+    uint32_t *value = d->row + tw_row_first_lane(layout);
     for (uint32_t index = 0; index < layout->component_count; index++) {
         const tw_part *part = &layout->parts[index];
-        if (!tw_row_holds(d->row, index)) continue;
+        if (!tw_row_has(d->row, index)) continue;
         for (uint32_t i = 0; i < part->lane_count; i++, value++) {
             const tw_lane *lane = &layout->lanes[part->first_lane + i];
             if (!d->owned && (lane->flags & TW_OWNER_ONLY)) continue;

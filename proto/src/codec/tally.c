@@ -6,6 +6,7 @@
 typedef struct counting {
     tw_tally *tally;
     const tw_plan *plan;
+    const tw_lane *last; /* that was sent */
 } counting;
 
 static void count_bits(void *user, const tw_utterance *utterance) {
@@ -19,10 +20,14 @@ static void count_bits(void *user, const tw_utterance *utterance) {
         count->tally->mask_bits += utterance->bits;
 }
 
-static void count_change(void *user, const tw_utterance *utterance) {
-    const counting *count = user;
+static void count_send(void *user, const tw_utterance *utterance) {
+    counting *count = user;
     uint32_t lane;
-    if (tw_slot_lane(count->plan, utterance->slot, &lane)) count->tally->lanes[lane].changes++;
+    if (!tw_slot_lane(count->plan, utterance->slot, &lane)) return;
+
+    const tw_lane *about = &count->plan->layout->lanes[lane];
+    if (!count->last || count->last->field != about->field) count->tally->lanes[lane].sends++;
+    count->last = about;
 }
 
 void tw_tally_note(tw_tally *tally, const tw_codes *codes, tw_record_step step,
@@ -34,8 +39,8 @@ void tw_tally_note(tw_tally *tally, const tw_codes *codes, tw_record_step step,
     }
 
     *(record->spawn ? &tally->spawns : &tally->updates) += 1;
-    counting count = {tally, &codes->plan};
-    tw_listener changes = {count_change, &count}, bits = {count_bits, &count};
-    bool raw = tw_record_recite(codes, record, TW_FORM_CODED, record->spawn ? NULL : &changes);
+    counting count = {.tally = tally, .plan = &codes->plan};
+    tw_listener sends = {count_send, &count}, bits = {count_bits, &count};
+    bool raw = tw_record_recite(codes, record, TW_FORM_CODED, record->spawn ? NULL : &sends);
     tw_record_recite(codes, record, raw ? TW_FORM_RAW : TW_FORM_CODED, &bits);
 }

@@ -88,7 +88,7 @@ TW_INLINE int64_t tw_link_driver(const tw_layout *layout, const tw_predictor *li
                                  const uint32_t *base, const uint32_t *row, bool aligned) {
     const tw_source *source = &link->source;
     uint32_t old = source->zero, now = source->zero;
-    if (tw_row_holds(row, source->part)) {
+    if (tw_row_has(row, source->part)) {
         uint32_t at = tw_part_offset(layout, row, source->part) + source->offset;
         now = row[at];
         if (aligned) old = base[at];

@@ -249,7 +249,7 @@ TW_INLINE bool put_coded(encoder *e) {
     const tw_table *opening = e->tables[e->side->blocks];
     size_t raw_end = e->out.at + (opening ? tw_entry_length(opening->escape) : 0) + OPENING_FLAGS;
 
-    survey.start = survey.end = TW_ROW_PRESENCE + e->plan->layout->presence_words;
+    survey.start = survey.end = tw_row_first_lane(e->plan->layout);
     for (uint32_t index = 0; index < e->plan->block_count; index++)
         if (e->owned || !e->plan->blocks[index].owner_only)
             raw_end += put_block(e, index, &survey, links);
@@ -262,10 +262,10 @@ TW_INLINE void put_raw(encoder *e) {
     put_unusual_opening(e, true);
     announce(e, (tw_utterance){.slot = e->side->blocks, .escaped = true});
 
-    const uint32_t *value = e->row + TW_ROW_PRESENCE + layout->presence_words;
+    const uint32_t *value = e->row + tw_row_first_lane(layout);
     for (uint32_t index = 0; index < layout->component_count; index++) {
         const tw_part *part = &layout->parts[index];
-        if (!tw_row_holds(e->row, index)) continue;
+        if (!tw_row_has(e->row, index)) continue;
         for (uint32_t lane = part->first_lane; lane < part->first_lane + part->lane_count;
              lane++, value++) {
             if (!e->owned && (layout->lanes[lane].flags & TW_OWNER_ONLY)) continue;

@@ -1,0 +1,158 @@
+/* Walks pairs of rows, a part at a time. */
+#include "profile/census.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <proto/field.h>
+#include <proto/memory.h>
+#include <proto/row.h>
+
+bool tw_census_init(tw_census *census, tw_ledger *ledger, bool owner) {
+    const tw_layout *layout = ledger->layout;
+    *census = (tw_census){.ledger = ledger, .owner = owner};
+    for (uint32_t part = 1; part < layout->component_count; part++)
+        census->value_size = TW_MAX(census->value_size, layout->parts[part].type->size);
+
+    census->holders = tw_alloc(&layout->allocator, layout->component_count, sizeof(uint32_t));
+    census->value = tw_alloc(&layout->allocator, census->value_size, 1);
+    return census->holders && census->value;
+}
+
+void tw_census_free(tw_census *census) {
+    if (!census->ledger) return;
+
+    const tw_layout *layout = census->ledger->layout;
+    tw_free(&layout->allocator, census->holders, layout->component_count, sizeof(uint32_t));
+    tw_free(&layout->allocator, census->value, census->value_size, 1);
+}
+
+/* Takes a part's lanes from a row, moving `*at` past them. NULL when the row is, or lacks it. */
+static const uint32_t *next_part(const tw_layout *layout, const uint32_t *row, uint32_t part,
+                                 uint32_t *at) {
+    if (!row || !tw_row_has(row, part)) return NULL;
+
+    const uint32_t *lanes = row + tw_row_first_lane(layout) + *at;
+    *at += layout->parts[part].lane_count;
+    return lanes;
+}
+
+static bool is_hidden(const tw_census *census, uint32_t flags) {
+    return !census->owner && (flags & TW_OWNER_ONLY);
+}
+
+/* NaN for what is no number. */
+static double number_in(const tw_field *field, const void *value) {
+    const char *from = (const char *)value + field->offset;
+    switch (field->kind) {
+    case TW_KIND_INT: return (double)(int64_t)tw_integer_load(from, field->size, true);
+    case TW_KIND_BOOL:
+    case TW_KIND_UINT:
+    case TW_KIND_ENUM: return (double)tw_field_bits(field, value);
+    case TW_KIND_FLOAT:
+    case TW_KIND_ANGLE: return tw_float_load(from, field->size);
+    default: return NAN;
+    }
+}
+
+static void widen_range(tw_field_profile *seen, const void *value) {
+    double number = seen->field ? number_in(seen->field, value) : NAN;
+    if (!isfinite(number)) return;
+
+    if (!seen->has_range || number < seen->lowest) seen->lowest = number;
+    if (!seen->has_range || number > seen->highest) seen->highest = number;
+    seen->has_range = true;
+}
+
+/* `old` is NULL when the entity has just got the part. */
+static void count_part(tw_census *census, const tw_part *part, const uint32_t *old,
+                       const uint32_t *now) {
+    tw_ledger *ledger = census->ledger;
+    if (old && !memcmp(old, now, part->lane_count * sizeof *now)) return;
+    if (part->type) tw_part_unpack(ledger->layout, part, now, census->value);
+
+    const tw_field_profile *counted = NULL;
+    bool sent = false;
+    for (uint32_t i = 0; i < part->lane_count; i++) {
+        tw_field_profile *seen = &ledger->fields[ledger->field_of_lane[part->first_lane + i]];
+        if (seen == counted || (old && old[i] == now[i])) continue;
+        counted = seen;
+        seen->changes += old != NULL;
+        widen_range(seen, census->value);
+        sent |= !is_hidden(census, ledger->layout->lanes[part->first_lane + i].flags);
+    }
+    if (sent && part->type) ledger->profile.struct_bytes += part->type->size;
+}
+
+/* Returns whether they are the same entity. */
+static bool count_rows(tw_census *census, const uint32_t *before, const uint32_t *after) {
+    const tw_layout *layout = census->ledger->layout;
+    bool same = before && after && before[TW_ROW_GENERATION] == after[TW_ROW_GENERATION];
+    uint32_t before_at = 0, after_at = 0;
+    for (uint32_t part = 0; part < layout->component_count; part++) {
+        const uint32_t *old = next_part(layout, before, part, &before_at);
+        const uint32_t *now = next_part(layout, after, part, &after_at);
+        if (old) census->holders[part]--;
+        if (!now) continue;
+        census->holders[part]++;
+        count_part(census, &layout->parts[part], same ? old : NULL, now);
+    }
+    return same;
+}
+
+bool tw_census_take(tw_census *census, const tw_frame *before, const tw_frame *frame) {
+    tw_ledger *ledger = census->ledger;
+    const tw_layout *layout = ledger->layout;
+    if (!before) memset(census->holders, 0, layout->component_count * sizeof *census->holders);
+
+    bool ids_changed = false;
+    for (tw_frame_diff diff = {.from = before, .to = frame}; tw_frame_diff_next(&diff);)
+        ids_changed |= !count_rows(census, diff.before, diff.after);
+
+    for (tw_field_profile *seen = ledger->fields;
+         seen < ledger->fields + ledger->profile.field_count; seen++) {
+        tw_type_id id = seen->type ? (tw_type_id)(seen->type - layout->schema->types) + 1 : 0;
+        seen->holdings += census->holders[id ? tw_layout_part(layout, id) - layout->parts : 0];
+    }
+    return ids_changed;
+}
+
+static bool part_matches(const tw_census *census, const tw_part *part, const uint32_t *sent,
+                         const uint32_t *mirrored) {
+    const tw_layout *layout = census->ledger->layout;
+    if (!sent || is_hidden(census, part->flags)) return !mirrored;
+    if (!mirrored) return false;
+
+    for (uint32_t i = 0, lane = part->first_lane; i < part->lane_count; i++, lane++) {
+        bool hidden = is_hidden(census, layout->lanes[lane].flags);
+        if (mirrored[i] != (hidden ? layout->defaults[lane] : sent[i])) return false;
+    }
+    return true;
+}
+
+/* The name of what differs, or NULL. */
+static const char *compare_rows(const tw_census *census, const uint32_t *sent,
+                                const uint32_t *mirrored) {
+    const tw_layout *layout = census->ledger->layout;
+    if (!sent || !mirrored || sent[TW_ROW_GENERATION] != mirrored[TW_ROW_GENERATION]) return "id";
+
+    uint32_t sent_at = 0, mirrored_at = 0;
+    for (uint32_t index = 0; index < layout->component_count; index++) {
+        const tw_part *part = &layout->parts[index];
+        if (!part_matches(census, part, next_part(layout, sent, index, &sent_at),
+                          next_part(layout, mirrored, index, &mirrored_at)))
+            return part->type ? part->type->name : "parent or teleports";
+    }
+    return NULL;
+}
+
+tw_result tw_census_check(const tw_census *census, const tw_frame *sent, const tw_frame *mirrored,
+                          tw_error *err) {
+    for (tw_frame_diff diff = {.from = sent, .to = mirrored}; tw_frame_diff_next(&diff);) {
+        const char *what = compare_rows(census, diff.before, diff.after);
+        if (what)
+            return tw_fail(err, TW_ERR_FORMAT,
+                           "the mirror differs at tick %" PRIu64 ", in entity %" PRIu32 "'s %s",
+                           tw_frame_tick(sent), diff.index, what);
+    }
+    return TW_OK;
+}
