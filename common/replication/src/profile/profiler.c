@@ -20,13 +20,13 @@ static const tw_player CLIENT = 1;
 typedef struct frame_maker {
     tw_history *history;
     tw_capture *capture;
-} maker;
+} frame_maker;
 
 typedef struct sending {
     tw_replicator *replicator;
     tw_sender *sender;
     tw_outbox *outbox;
-} source;
+} sending;
 
 typedef struct delayed_ack {
     tw_tick due;
