@@ -1,0 +1,1 @@
+tickwire_schema(fuzz-save ../common/storage/keep.schema)
