@@ -12,7 +12,7 @@ enum {
     FIGHT_MS = 2000,
     GOAL_MS = 3000,
     MOST_NOTICED = 96,
-    CROWD = 5 /* among more fighters than this, it ever more often keeps out of trouble */
+    CROWD = 4 /* among more fighters than this, it ever more often keeps out of trouble */
 };
 
 #define FEELER_LENGTH 36.0f
@@ -79,7 +79,8 @@ static tw_entity nearest(const mind *m, const sighting *seen,
     return best.entity;
 }
 
-/* The more there are to look at, the less often it looks, so a crowd costs no more than its size. */
+/* The more there are to look at, the less often it looks, so a crowd costs no more than its size.
+ */
 static void look_for_a_fight(const mind *m) {
     arena_brain *brain = m->brain;
     const arena_weapon *weapon = arena_weapon_get(m->senses->world, m->self);

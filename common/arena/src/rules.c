@@ -7,14 +7,18 @@
 /* A rocket goes off this far before a wall, so that the wall does not shield its own side. */
 #define ROCKET_NOSE 4.0f
 
-/* NULL for a player whose input has not come. */
-static const arena_intent *intent_of(const tw_step *step, const tw_query *fighter) {
+static arena_intent intent_of(const tw_step *step, const tw_query *fighter) {
     const arena_brain *brain = arena_brain_of(fighter);
-    if (brain) return &brain->intent;
+    if (brain) return brain->intent;
 
     tw_player player = tw_entity_owner(step->world, fighter->entity);
     const arena_controls *controls = arena_controls_of(step->world, player);
-    return controls ? &controls->intent : NULL;
+    if (!controls) return (arena_intent){.aim = arena_transform_of(fighter)->aim};
+
+    arena_intent intent = controls->intent;
+    intent.rifle |= controls->rifle_clicked;
+    intent.rocket |= controls->rocket_clicked;
+    return intent;
 }
 
 static tw_vec2 approach(tw_vec2 from, tw_vec2 to, float most) {
@@ -31,14 +35,11 @@ void arena_move_fighters(const tw_step *step) {
     while (tw_query_next(&q)) {
         arena_transform *body = arena_transform_of(&q);
         const arena_legs *legs = arena_legs_of(&q);
-        const arena_intent *intent = intent_of(step, &q);
+        arena_intent intent = intent_of(step, &q);
 
-        tw_vec2 wish = {0, 0};
-        if (intent) {
-            tw_vec2 direction = tw_vec2_normalize((tw_vec2){intent->move_x, intent->move_y});
-            wish = tw_vec2_scale(direction, legs->speed);
-            body->aim = intent->aim;
-        }
+        tw_vec2 direction = tw_vec2_normalize((tw_vec2){intent.move_x, intent.move_y});
+        tw_vec2 wish = tw_vec2_scale(direction, legs->speed);
+        body->aim = intent.aim;
         body->velocity = approach(body->velocity, wish, (float)legs->acceleration * step->dt);
         arena_map_slide(map, &body->at, &body->velocity, ARENA_FIGHTER_RADIUS, step->dt);
     }
@@ -67,10 +68,10 @@ static void launch_rocket(const tw_step *step, tw_entity shooter, const arena_tr
     arena_rocket *rocket = arena_rocket_get(step->world, entity);
     rocket->source = shooter;
     rocket->detonation_tick = step->tick + arena_ticks(rocket->fuse_ms, step->dt);
-    *arena_transform_get(step->world, entity) = (arena_transform){
-        .at = body->at,
-        .velocity = tw_vec2_scale(tw_vec2_from_angle(body->aim), rocket->speed),
-        .aim = body->aim};
+    *arena_transform_get(step->world, entity) =
+        (arena_transform){.at = body->at,
+                          .velocity = tw_vec2_scale(tw_vec2_from_angle(body->aim), rocket->speed),
+                          .aim = body->aim};
 
     /* A client predicts what it owns. */
     tw_entity_set_owner(step->world, entity, tw_entity_owner(step->world, shooter));
@@ -80,13 +81,13 @@ void arena_fire_weapons(const tw_step *step) {
     tw_query q = tw_step_query(
         step, &(tw_query_desc){.all = {ARENA_TRANSFORM, ARENA_WEAPON}, .optional = {ARENA_BRAIN}});
     while (tw_query_next(&q)) {
-        const arena_intent *intent = intent_of(step, &q);
+        arena_intent intent = intent_of(step, &q);
         arena_weapon *weapon = arena_weapon_of(&q);
-        if (!intent || step->tick < weapon->ready_tick) continue;
+        if (!(intent.rifle || intent.rocket) || step->tick < weapon->ready_tick) continue;
 
-        if (intent->rocket && weapon->rockets > 0)
+        if (intent.rocket && weapon->rockets > 0)
             launch_rocket(step, q.entity, arena_transform_of(&q), weapon);
-        else if (intent->rifle && weapon->ammo > 0)
+        else if (intent.rifle && weapon->ammo > 0)
             fire_rifle(step, q.entity, arena_transform_of(&q), weapon);
     }
 }

@@ -72,8 +72,8 @@ static bool place_pickups(tw_world *world, const tw_prefabs *prefabs, const aren
 
 static tw_result add_npcs(tw_world *world, const tw_prefabs *prefabs, uint32_t count,
                           tw_error *err) {
-    static const char *const names[] = {"Ash",  "Bolt", "Cinder", "Dart",  "Echo",  "Flint",
-                                        "Grit", "Hex",  "Iris",   "Jolt",  "Kite",  "Lynx",
+    static const char *const names[] = {"Ash",  "Bolt", "Cinder", "Dart", "Echo", "Flint",
+                                        "Grit", "Hex",  "Iris",   "Jolt", "Kite", "Lynx",
                                         "Moth", "Nova", "Onyx",   "Pike"};
     enum { NAME_COUNT = sizeof names / sizeof *names };
 

@@ -16,7 +16,7 @@ typedef struct arena_round_desc {
     uint32_t number; /* each round of a seed has another map */
     uint32_t npcs;
     uint32_t map_size; /* 0 selects one that has room for the NPCs */
-    tw_tick end_tick; /* for clients to show; 0 is never */
+    tw_tick end_tick;  /* for clients to show; 0 is never */
 } arena_round_desc;
 
 /* Appends every system, the predicted ones first. */
