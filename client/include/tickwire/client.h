@@ -94,7 +94,8 @@ typedef enum tw_client_state {
 } tw_client_state;
 
 tw_client_state tw_client_get_state(const tw_client *client);
-/* Its reason is TW_REASON_NONE until the end. A match that the server ended is TW_REASON_SHUTDOWN. */
+/* Its reason is TW_REASON_NONE until the end. A match that the server ended is TW_REASON_SHUTDOWN.
+ */
 const tw_ending *tw_client_ending(const tw_client *client);
 
 /* The client owns it, and it is the same world for the client's life. A client with no schema of

@@ -2,6 +2,7 @@
  * turn lanes into a struct. */
 #include "proto/messages.h"
 
+#include "proto/field.h"
 #include "proto/memory.h"
 
 #include <math.h>
@@ -53,12 +54,6 @@ void tw_message_codec_free(tw_message_codec *codec) {
     codec->layout = NULL;
 }
 
-static bool is_finite(const tw_field *field, const void *value) {
-    const void *at = (const char *)value + field->offset;
-    return field->size == sizeof(float) ? isfinite(*(const float *)at)
-                                        : isfinite(*(const double *)at);
-}
-
 const void *tw_message_unpack(tw_message_codec *codec, const tw_part *part, const uint32_t *lanes) {
     const tw_type *type = part->type;
     if (type->size == 0) return codec->value;
@@ -67,9 +62,9 @@ const void *tw_message_unpack(tw_message_codec *codec, const tw_part *part, cons
     tw_part_unpack(codec->layout, part, lanes, codec->value);
     for (uint32_t i = 0; i < type->field_count; i++) {
         const tw_field *field = &type->fields[i];
-        if (field->kind == TW_KIND_FLOAT && !is_finite(field, codec->value))
-            memcpy((char *)codec->value + field->offset,
-                   (const char *)type->defaults + field->offset, field->size);
+        const char *at = (const char *)codec->value + field->offset;
+        if (field->kind == TW_KIND_FLOAT && !isfinite(tw_float_load(at, field->size)))
+            tw_field_set_bits(field, codec->value, tw_field_bits(field, type->defaults));
     }
     return codec->value;
 }

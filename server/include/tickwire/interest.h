@@ -4,7 +4,9 @@
  *  1. with the target of its `visible_with` reference, or else with its parent;
  *  2. within the radius of the player's viewpoint, if it has a position;
  *  3. by nobody, if it has a `visible_with` reference that is null;
- *  4. by everybody. */
+ *  4. by everybody.
+ *
+ * A server with no radius, rule, group or choice of `seen` sends everything to everybody. */
 #ifndef TICKWIRE_INTEREST_H
 #define TICKWIRE_INTEREST_H
 
@@ -16,7 +18,8 @@ typedef struct tw_server tw_server;
 
 typedef struct tw_interest {
     float radius; /* 0 is any distance */
-    /* How much further an entity must go to leave the view again; 0 selects a tenth of the radius. */
+    /* How much further an entity must go to leave the view again; 0 selects a tenth of the radius.
+     */
     float margin;
     /* Movement across the edge is noticed within this many ticks; 0 selects a tenth of a second.
      * Any other change, a teleport too, is noticed in its own tick. */
@@ -55,8 +58,8 @@ typedef struct tw_visibility {
 tw_result tw_server_set_visibility(tw_server *server, tw_entity entity,
                                    const tw_visibility *visibility, tw_error *err);
 
-/* The entity whose position a player sees from. While it has none, that is the first entity with a
- * position that the player came to own, and failing that, wherever it last was. */
+/* The entity whose position a player sees from. While there is none, the server picks one that the
+ * player owns and keeps to it; and failing that, the player sees from where it last did. */
 tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity entity,
                                   tw_error *err);
 

@@ -48,10 +48,13 @@ typedef struct tw_server_desc {
     tw_limits limits;
     /* Returns NULL to let the applicant in, or the text to refuse it with. May be NULL. */
     const char *(*admit)(void *game, const tw_applicant *applicant);
+    /* Hears why the connection of somebody who was let in has ended. May be NULL. Neither of the
+     * two may call a function that changes the server. */
+    void (*ended)(void *game, tw_player player, const tw_ending *ending);
 
     tw_interest interest;
     uint32_t send_rate;     /* snapshots a second; 0 selects one each tick */
-    uint32_t budget;        /* snapshot bytes a second for each client; 0 is no limit */
+    uint32_t budget;        /* bytes of sealed snapshots a second, for each client; 0 is no limit */
     uint32_t datagram_size; /* the most snapshot bytes in one; 0 is all that the transport takes */
     uint32_t history_ms;    /* how much of the past is kept, for lag compensation; 0 selects 500 */
 
@@ -75,14 +78,14 @@ const char *tw_server_key(const tw_server *server);
 
 /* ---- Ticks ---- */
 
-/* Receives, runs the schedule once, and sends. After a failure, which is the schedule's or
- * TW_ERR_MEMORY, the server can go on. */
+/* Receives, runs the schedule once, and sends. With no schedule it sends the world as it is, at
+ * the tick that the caller has set, and the events emitted since the last call.
+ *
+ * Ticks may skip. One that goes back is TW_ERR_ARGUMENT, and nobody gets one twice. After that or
+ * any other failure, which is the schedule's or TW_ERR_MEMORY, the server can go on. */
 tw_result tw_server_tick(tw_server *server, uint64_t now_ns, tw_error *err);
 
-/* The two halves, for a caller that steps the world between them. The first puts in the world the
- * joins, leaves, inputs and messages of the tick after its own. The second sends the world as it
- * is, at its tick. That may skip ticks; one that goes back fails with TW_ERR_ARGUMENT, and one that
- * was sent already sends only events. */
+/* The same in two halves, for a caller that runs tw_schedule_run itself between them. */
 tw_result tw_server_begin_tick(tw_server *server, uint64_t now_ns, tw_error *err);
 tw_result tw_server_end_tick(tw_server *server, tw_error *err);
 
@@ -99,7 +102,7 @@ tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *le
 
 /* ---- Players. Spectators have ids too, but never appear in the world. ---- */
 
-/* Lists players and spectators, oldest first. Past the count, `at` gives 0. */
+/* Lists players and spectators, in the order of their ids. Past the count, `at` gives 0. */
 uint32_t tw_server_player_count(const tw_server *server);
 tw_player tw_server_player_at(const tw_server *server, uint32_t number);
 

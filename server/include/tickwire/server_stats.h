@@ -3,6 +3,7 @@
 #define TICKWIRE_SERVER_STATS_H
 
 #include <tickwire/admission.h>
+#include <tickwire/profile.h>
 
 TW_BEGIN_API
 
@@ -57,14 +58,18 @@ tw_server_stats tw_server_get_stats(const tw_server *server);
 uint64_t tw_server_count_endings(const tw_server *server, tw_reason reason);
 
 /* A field that was sent as the nearest value in its range. */
-typedef struct tw_clamp {
+typedef struct tw_clamped_field {
     const char *type, *field;
     uint64_t count;
     uint64_t reserved[2];
-} tw_clamp;
+} tw_clamped_field;
 
 /* Lists them: start `*cursor` at 0, and call until it returns false. */
-bool tw_server_next_clamp(const tw_server *server, uint32_t *cursor, tw_clamp *out);
+bool tw_server_next_clamp(const tw_server *server, uint32_t *cursor, tw_clamped_field *out);
+
+/* What each field costs, in a sample: every tick, one client's snapshot is counted. Valid until the
+ * next call on the server. */
+const tw_profile *tw_server_profile(tw_server *server);
 
 typedef enum tw_player_state {
     TW_PLAYER_LOADING,

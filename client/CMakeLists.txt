@@ -1,0 +1,1 @@
+tickwire_library(client PUBLIC ecs transport channel recording PRIVATE proto replication)

@@ -1,0 +1,191 @@
+/* A client's life: its making, its updates and its end. */
+#include "client_state.h"
+
+#define DEFAULT_MEMORY_LIMIT ((size_t)256 << 20)
+
+/* A message is held twice while it is read: as it came, and as the level or schema that it is. */
+enum { LIMITS_PER_MESSAGE = 4 };
+
+_Static_assert(sizeof(tw_ticket) == TW_TICKET_SIZE, "a ticket is sent as it is");
+
+tw_result tw_client_use_schema(tw_client *client, const tw_schema *schema, tw_error *err) {
+    tw_world_desc mirror = {
+        .schema = schema,
+        .mirror = true,
+        .allocator = client->allocator,
+        .logger = client->desc.logger,
+    };
+    tw_result result = tw_layout_create(schema, &client->allocator, &client->layout, err);
+    if (result == TW_OK) result = tw_message_codec_init(&client->codec, client->layout, err);
+    if (result == TW_OK && !tw_inputs_init(client)) result = tw_no_memory(err);
+    if (result == TW_OK) result = tw_world_create(&mirror, &client->mirror, err);
+    return result;
+}
+
+static tw_result dial(tw_client *client, const tw_client_desc *desc, tw_error *err) {
+    tw_hello hello;
+    tw_copy_text(hello.name, sizeof hello.name, desc->name ? desc->name : "");
+    memcpy(hello.ticket, desc->ticket.bytes, sizeof hello.ticket);
+    tw_hello_write(&client->message, &hello);
+    if (client->message.failed) return tw_no_memory(err);
+
+    size_t max_message_bytes = client->desc.memory_limit / LIMITS_PER_MESSAGE;
+    tw_dial_desc dial = {
+        .transport = desc->transport,
+        .credentials = desc->credentials,
+        .hello = client->message.data,
+        .hello_size = client->message.size,
+        .max_message_bytes = (uint32_t)TW_MIN(max_message_bytes, UINT32_MAX),
+        .connect_timeout_ms = desc->connect_timeout_ms,
+        .idle_timeout_ms = desc->idle_timeout_ms,
+        .allocator = client->allocator,
+    };
+    return tw_endpoint_dial(&dial, &client->endpoint, err);
+}
+
+tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error *err) {
+    *out = NULL;
+    if (!desc->transport) return tw_fail(err, TW_ERR_ARGUMENT, "a client needs a transport");
+    tw_client *client = tw_alloc(&desc->allocator, 1, sizeof *client);
+    if (!client) return tw_no_memory(err);
+
+    /* The descriptor's text was only lent for the call. */
+    client->desc = *desc;
+    client->desc.name = client->desc.game_version = NULL;
+    client->desc.credentials = (tw_credentials){.spectator = desc->credentials.spectator};
+    if (desc->memory_limit == 0) client->desc.memory_limit = DEFAULT_MEMORY_LIMIT;
+
+    client->quota = (tw_quota){.inner = desc->allocator, .limit = client->desc.memory_limit};
+    client->allocator = tw_quota_allocator(&client->quota);
+    client->message.allocator = client->level.allocator = &client->allocator;
+    client->notices.values.allocator = &client->allocator;
+
+    client->game_version =
+        tw_text_copy(&client->allocator, desc->game_version ? desc->game_version : "");
+    tw_result result = client->game_version ? TW_OK : tw_no_memory(err);
+    if (result == TW_OK && desc->schema) result = tw_client_use_schema(client, desc->schema, err);
+    if (result == TW_OK) result = dial(client, desc, err);
+    if (result != TW_OK) {
+        tw_client_destroy(client);
+        return result;
+    }
+    *out = client;
+    return TW_OK;
+}
+
+void tw_client_destroy(tw_client *client) {
+    if (!client) return;
+
+    tw_client_stop_recording(client, NULL);
+    tw_endpoint_destroy(client->endpoint);
+    tw_receiver_destroy(client->receiver);
+    tw_world_destroy(client->mirror);
+    tw_inputs_free(client);
+    tw_message_codec_free(&client->codec);
+    tw_layout_destroy(client->layout);
+    tw_schema_destroy(client->received_schema);
+    tw_notices_free(&client->notices);
+    tw_buffer_free(&client->level);
+    tw_buffer_free(&client->message);
+    tw_text_free(&client->allocator, client->game_version);
+
+    tw_allocator allocator = client->desc.allocator;
+    tw_free(&allocator, client, 1, sizeof *client);
+}
+
+void tw_client_close(tw_client *client, tw_reason reason, const char *message) {
+    if (client->connection) tw_connection_close(client->connection, reason, message);
+}
+
+void tw_client_give_up(tw_client *client, tw_result failure, const tw_error *err) {
+    if (failure == TW_ERR_MEMORY && client->quota.exceeded) {
+        tw_error why;
+        tw_fail(&why, TW_ERR_LIMIT, "the server's data passes the client's limit of %zu bytes",
+                client->quota.limit);
+        tw_client_close(client, TW_REASON_TOO_LARGE, why.message);
+    } else if (failure == TW_ERR_MEMORY) {
+        tw_client_close(client, TW_REASON_MEMORY, "the client is out of memory");
+    } else if (failure == TW_ERR_LIMIT) {
+        tw_client_close(client, TW_REASON_TOO_LARGE, err->message);
+    } else {
+        bool is_schema = failure == TW_ERR_VERSION && !client->schema_agreed;
+        tw_client_close(client, is_schema ? TW_REASON_SCHEMA : TW_REASON_PROTOCOL, err->message);
+    }
+}
+
+void tw_client_leave(tw_client *client) {
+    client->leaving = true;
+    tw_client_close(client, TW_REASON_LEFT, NULL);
+}
+
+tw_result tw_client_update(tw_client *client, uint64_t now_ns, tw_error *err) {
+    client->now_ns = now_ns;
+    tw_notices_clear(&client->notices);
+    if (!client->desc.wait_for_ready) tw_client_ready(client);
+
+    tw_endpoint_update(client->endpoint, now_ns);
+    for (tw_channel_event event; tw_endpoint_poll(client->endpoint, &event);)
+        tw_client_hear(client, &event);
+    if (client->leaving) tw_client_leave(client);
+    if (client->state == TW_CLIENT_PLAYING) tw_inputs_send(client);
+    tw_endpoint_flush(client->endpoint);
+
+    if (client->state != TW_CLIENT_ENDED) return TW_OK;
+    return tw_fail(err, TW_ERR_CLOSED, "%s", client->ending.message);
+}
+
+tw_client_state tw_client_get_state(const tw_client *client) {
+    return client->state;
+}
+
+const tw_ending *tw_client_ending(const tw_client *client) {
+    return &client->ending;
+}
+
+tw_world *tw_client_mirror(const tw_client *client) {
+    return client->mirror;
+}
+
+tw_player tw_client_player(const tw_client *client) {
+    return client->player;
+}
+
+uint32_t tw_client_tick_rate(const tw_client *client) {
+    return client->tick_rate;
+}
+
+tw_ticket tw_client_ticket(const tw_client *client) {
+    return client->ticket;
+}
+
+const void *tw_client_level(const tw_client *client, size_t *out_size) {
+    if (out_size) *out_size = client->has_level ? client->level.size : 0;
+    return client->has_level ? client->level.data : NULL;
+}
+
+tw_client_stats tw_client_get_stats(const tw_client *client) {
+    tw_client_stats stats = client->stats;
+    stats.memory = client->quota.used;
+
+    tw_traffic traffic = tw_endpoint_get_stats(client->endpoint).traffic;
+    stats.bytes_sent = traffic.bytes_sent;
+    stats.bytes_received = traffic.bytes_received;
+    stats.packets_sent = traffic.packets_sent;
+    stats.packets_received = traffic.packets_received;
+    stats.packets_rejected = traffic.packets_rejected;
+
+    if (client->connection) {
+        tw_connection_stats link = tw_connection_get_stats(client->connection);
+        stats.round_trip_ns = link.round_trip_ns;
+        stats.jitter_ns = link.jitter_ns;
+        stats.loss = link.loss_in;
+        stats.arriving_bytes = link.arriving_bytes;
+    }
+    if (client->receiver) {
+        const tw_receiver_stats *received = tw_receiver_get_stats(client->receiver);
+        stats.snapshot_bytes = received->bytes;
+        stats.snapshot_datagrams = received->datagrams;
+        stats.entities_received = received->records;
+    }
+    return stats;
+}

@@ -1,0 +1,131 @@
+/* What the client's files share. */
+#ifndef TW_CLIENT_CLIENT_STATE_H
+#define TW_CLIENT_CLIENT_STATE_H
+
+#include "channel/channel.h"
+#include "clock.h"
+#include "proto/memory.h"
+#include "proto/messages.h"
+#include "replication/receiver.h"
+
+#include <tickwire/client.h>
+#include <tickwire/platform.h>
+
+/* A notice that waits to be polled. An event's value is in the queue's `values`. */
+typedef struct tw_queued_notice {
+    tw_notice_kind kind;
+    bool complete;
+    tw_type_id type;
+    tw_tick tick;
+    size_t value_offset;
+} tw_queued_notice;
+
+typedef struct tw_notice_queue {
+    tw_queued_notice *items;
+    uint32_t count, capacity, polled;
+    tw_buffer values;
+    bool ending_due; /* kept apart, so that it needs no memory */
+} tw_notice_queue;
+
+enum { TW_SENT_INPUTS = 128 };
+
+/* The inputs of the ticks from `oldest` to `newest`, in a ring. */
+typedef struct tw_input_history {
+    uint32_t *lanes;
+    tw_tick oldest, newest; /* 0 while there are none */
+    tw_tick acknowledged;
+
+    bool is_set; /* a client that never sets an input sends none */
+    uint32_t next[TW_MAX_INPUT_LANES];
+} tw_input_history;
+
+typedef struct tw_client_recording {
+    bool wanted;
+    tw_recorder *recorder; /* NULL until the client is connected, or if it could not be opened */
+    tw_result result;      /* the first failure */
+    tw_error error;
+
+    /* A descriptor that waits for the connection, and the memory of its text. */
+    tw_recorder_desc waiting;
+    void *memory;
+    size_t memory_size;
+} tw_client_recording;
+
+struct tw_client {
+    tw_client_desc desc; /* with the defaults filled in, and without what it does not outlive */
+    char *game_version;
+    /* All that a server can make the client hold comes from `allocator`, which has the limit. */
+    tw_quota quota;
+    tw_allocator allocator;
+    uint64_t now_ns;
+
+    tw_endpoint *endpoint;
+    tw_connection *connection; /* NULL until it is admitted, and once it has ended */
+    tw_client_state state;
+    bool leaving; /* it may have been asked to before there was a connection to close */
+    tw_ending ending;
+    tw_buffer message; /* for one that is being written */
+
+    tw_schema *received_schema; /* of a client that has none of its own */
+    bool schema_agreed;
+    tw_layout *layout;
+    tw_message_codec codec;
+    tw_world *mirror;
+
+    tw_player player; /* these come with the welcome */
+    uint32_t tick_rate, send_rate;
+    tw_ticket ticket;
+    tw_receiver *receiver;
+
+    bool has_level;
+    uint32_t epoch;
+    tw_buffer level;
+
+    tw_tick open_tick; /* the newest that was applied, */
+    bool tick_is_open; /* while more of it may come */
+
+    tw_clock clock;
+    tw_input_history inputs;
+    uint32_t unreported_ticks; /* that began to arrive since the last report */
+    bool has_unreported;       /* an input or a datagram */
+    uint64_t reported_ns;
+
+    tw_notice_queue notices;
+    tw_client_recording recording;
+    tw_client_stats stats;
+};
+
+/* client.c */
+/* Makes the layout, the codec and the mirror. */
+tw_result tw_client_use_schema(tw_client *client, const tw_schema *schema, tw_error *err);
+/* Closes the connection, with the reason that a failure of this kind calls for. */
+void tw_client_give_up(tw_client *client, tw_result failure, const tw_error *err);
+void tw_client_close(tw_client *client, tw_reason reason, const char *message);
+
+/* receive.c */
+void tw_client_hear(tw_client *client, const tw_channel_event *event);
+
+/* notices.c */
+/* `value` is an event's, and is otherwise NULL. */
+tw_result tw_client_notify(tw_client *client, tw_queued_notice notice, const void *value,
+                           tw_error *err);
+void tw_notices_clear(tw_notice_queue *queue);
+void tw_notices_free(tw_notice_queue *queue);
+
+/* inputs.c */
+bool tw_inputs_init(tw_client *client);
+void tw_inputs_free(tw_client *client);
+/* Forgets the clock and the inputs that were sent, for a change of world. */
+void tw_inputs_restart(tw_client *client);
+/* The byte that came with the snapshot of `tick`. */
+void tw_inputs_hear_lead(tw_client *client, tw_tick tick, uint8_t lead);
+/* Stamps the inputs that are due, and sends them with an acknowledgement. */
+void tw_inputs_send(tw_client *client);
+
+/* record.c. These do nothing while there is no recording. */
+void tw_client_record_connected(tw_client *client);
+void tw_client_record_level(tw_client *client);
+void tw_client_record_event(tw_client *client, const tw_event *event);
+void tw_client_record_tick(tw_client *client, bool complete);
+
+#endif

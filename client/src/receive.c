@@ -1,0 +1,201 @@
+/* Reads what the server has sent, which is trusted no more than a client is. The reliable messages
+ * come in this order: the schema, the welcome, and then levels, code sets and events. */
+#include "client_state.h"
+
+static tw_result malformed(const char *what, tw_error *err) {
+    return tw_fail(err, TW_ERR_FORMAT, "the server sent %s", what);
+}
+
+static tw_result notify(tw_client *client, tw_notice_kind kind, tw_error *err) {
+    return tw_client_notify(client, (tw_queued_notice){.kind = kind}, NULL, err);
+}
+
+/* ---- Joining ---- */
+
+static tw_result read_schema(tw_client *client, tw_cursor *in, tw_error *err) {
+    if (client->schema_agreed) return malformed("a second schema", err);
+
+    tw_schema *theirs;
+    tw_result result = tw_schema_parse((const char *)in->data + in->at, in->size - in->at,
+                                       "the server's schema", &client->allocator, &theirs, err);
+    if (result != TW_OK) return result;
+
+    if (client->desc.schema) {
+        result = tw_schema_match(client->desc.schema, theirs, err);
+        tw_schema_destroy(theirs);
+    } else {
+        client->received_schema = theirs;
+        result = tw_client_use_schema(client, theirs, err);
+    }
+    client->schema_agreed = result == TW_OK;
+    return result;
+}
+
+static bool has_our_version(tw_client *client, const tw_welcome *welcome) {
+    size_t size = welcome->game_version_size;
+    if (!client->desc.schema || (size == strlen(client->game_version) &&
+                                 memcmp(welcome->game_version, client->game_version, size) == 0))
+        return true;
+
+    tw_error why;
+    tw_fail(&why, TW_ERR_VERSION, "the server runs version '%.*s' of the game, and the client '%s'",
+            (int)TW_MIN(size, TW_HELLO_NAME_SIZE), welcome->game_version, client->game_version);
+    tw_client_close(client, TW_REASON_VERSION, why.message);
+    return false;
+}
+
+static tw_result read_welcome(tw_client *client, tw_cursor *in, tw_error *err) {
+    tw_welcome welcome;
+    if (client->receiver || !tw_welcome_read(in, &welcome) || welcome.window > TW_MAX_WINDOW)
+        return malformed("a malformed welcome", err);
+    if (!has_our_version(client, &welcome)) return TW_OK;
+
+    client->player = welcome.player;
+    client->tick_rate = welcome.tick_rate;
+    client->send_rate = welcome.send_rate;
+    memcpy(client->ticket.bytes, welcome.ticket, sizeof client->ticket.bytes);
+
+    tw_receiver_desc receiver = {
+        .layout = client->layout,
+        .window = welcome.window,
+        .memory_limit = client->desc.memory_limit,
+        .light = client->desc.light,
+        .allocator = client->allocator,
+    };
+    tw_result result = tw_receiver_create(&receiver, &client->receiver, err);
+    if (result != TW_OK) return result;
+
+    client->state = TW_CLIENT_LOADING;
+    tw_client_record_connected(client);
+    return notify(client, TW_NOTICE_CONNECTED, err);
+}
+
+/* ---- Snapshots ---- */
+
+/* A tick is over when it is complete, or else when the mirror is about to move on. */
+static tw_result close_tick(tw_client *client, bool complete, tw_error *err) {
+    if (!client->tick_is_open) return TW_OK;
+
+    client->tick_is_open = false;
+    client->stats.ticks_applied++;
+    client->stats.ticks_complete += complete;
+    tw_client_record_tick(client, complete);
+    tw_queued_notice notice = {TW_NOTICE_TICK, .tick = client->open_tick, .complete = complete};
+    return tw_client_notify(client, notice, NULL, err);
+}
+
+static tw_result read_snapshot(tw_client *client, tw_cursor *in, bool has_lead, tw_error *err) {
+    uint8_t lead = has_lead ? (uint8_t)tw_take_uint(in, TW_LEAD_BYTES) : 0;
+    if (in->failed) return malformed("an empty snapshot", err);
+
+    tw_arrival arrival;
+    tw_result result =
+        tw_receiver_read(client->receiver, in->data + in->at, in->size - in->at, &arrival, err);
+    if (result != TW_OK || !arrival.accepted) return result;
+    client->has_unreported = true;
+
+    if (arrival.newest) {
+        result = close_tick(client, false, err);
+        if (result != TW_OK) return result;
+        client->open_tick = arrival.tick;
+        client->tick_is_open = true;
+        client->unreported_ticks++;
+        tw_clock_hear_snapshot(&client->clock, arrival.tick, client->now_ns);
+    }
+    if (has_lead) tw_inputs_hear_lead(client, arrival.tick, lead);
+
+    result = tw_receiver_apply(client->receiver, client->mirror, client->player, err);
+    return result == TW_OK && arrival.complete ? close_tick(client, true, err) : result;
+}
+
+static tw_result read_level(tw_client *client, tw_cursor *in, tw_error *err) {
+    uint64_t epoch = tw_take_varint(in);
+    if (in->failed || epoch > UINT32_MAX) return malformed("a malformed level", err);
+    tw_result result = close_tick(client, false, err);
+    if (result != TW_OK) return result;
+
+    client->state = TW_CLIENT_LOADING;
+    client->epoch = (uint32_t)epoch;
+    tw_receiver_restart(client->receiver, client->epoch);
+    tw_world_clear(client->mirror);
+    tw_inputs_restart(client);
+
+    /* The zero after it makes even an empty level a pointer. */
+    tw_buffer_clear(&client->level);
+    tw_put_bytes(&client->level, in->data + in->at, in->size - in->at);
+    tw_put_uint(&client->level, 0, 1);
+    client->has_level = !client->level.failed;
+    if (!client->has_level) return tw_no_memory(err);
+    client->level.size--;
+
+    tw_client_record_level(client);
+    return notify(client, TW_NOTICE_LEVEL, err);
+}
+
+/* ---- Events ---- */
+
+static tw_result read_events(tw_client *client, tw_cursor *in, tw_error *err) {
+    tw_batch_head head = tw_batch_head_read(in);
+    if (!in->failed && head.epoch != client->epoch) return TW_OK;
+
+    for (tw_wire_event wire; tw_wire_event_read(&client->codec, in, &wire);) {
+        if (wire.age > head.tick) return malformed("an event from before tick 0", err);
+        tw_event event = {.type = wire.part->id, .value = wire.value, .tick = head.tick - wire.age};
+        client->stats.events_received++;
+        tw_client_record_event(client, &event);
+
+        tw_queued_notice notice = {TW_NOTICE_EVENT, .type = event.type, .tick = event.tick};
+        tw_result result = tw_client_notify(client, notice, event.value, err);
+        if (result != TW_OK) return result;
+    }
+    return in->failed ? malformed("an event that is malformed or out of range", err) : TW_OK;
+}
+
+/* ---- Sorting out ---- */
+
+static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
+    uint64_t kind = tw_take_uint(in, 1);
+    if (kind == TW_MESSAGE_SCHEMA) return read_schema(client, in, err);
+    if (kind == TW_MESSAGE_WELCOME && client->schema_agreed) return read_welcome(client, in, err);
+    if (kind == TW_MESSAGE_LEVEL && client->receiver) return read_level(client, in, err);
+    if (kind == TW_MESSAGE_EVENTS && client->has_level) return read_events(client, in, err);
+    if (kind == TW_MESSAGE_CODES && client->receiver)
+        return tw_receiver_read_codes(client->receiver, in->data + in->at, in->size - in->at, err);
+    return malformed("a message that is out of turn, or of an unknown kind", err);
+}
+
+static tw_result read_datagram(tw_client *client, uint32_t kind, tw_cursor *in, tw_error *err) {
+    /* Those of a world are sent once the client is ready for it, so this one is of an older. */
+    if (client->state != TW_CLIENT_PLAYING) return TW_OK;
+
+    if (kind == TW_DATAGRAM_EVENTS) return read_events(client, in, err);
+    if (kind == TW_DATAGRAM_REPORT) return malformed("a datagram of an unknown kind", err);
+    return read_snapshot(client, in, kind == TW_DATAGRAM_SNAPSHOT_WITH_LEAD, err);
+}
+
+static void hear_ending(tw_client *client, const tw_ending *ending) {
+    close_tick(client, false, NULL);
+    client->stats = tw_client_get_stats(client);
+    client->connection = NULL;
+    client->state = TW_CLIENT_ENDED;
+    client->ending = *ending;
+    client->notices.ending_due = true;
+    tw_log(&client->desc.logger, TW_LOG_INFO, "disconnected: %s", ending->message);
+}
+
+void tw_client_hear(tw_client *client, const tw_channel_event *event) {
+    tw_cursor in = {.data = event->data, .size = event->size};
+    tw_error err;
+    tw_result result = TW_OK;
+
+    if (event->kind == TW_CHANNEL_ADMITTED)
+        client->connection = event->connection;
+    else if (event->kind == TW_CHANNEL_ENDED)
+        hear_ending(client, event->ending);
+    else if (event->kind == TW_CHANNEL_MESSAGE)
+        result = read_message(client, &in, &err);
+    else
+        result = read_datagram(client, event->tag, &in, &err);
+
+    if (result != TW_OK) tw_client_give_up(client, result, &err);
+}

@@ -1,0 +1,103 @@
+/* The client's recording. A failure never ends the connection: the first is logged, and kept for
+ * tw_client_stop_recording. */
+#include "client_state.h"
+
+static void note(tw_client *client, tw_result result, const tw_error *err) {
+    tw_client_recording *recording = &client->recording;
+    if (result == TW_OK || recording->result != TW_OK) return;
+
+    recording->result = result;
+    recording->error = *err;
+    tw_log(&client->desc.logger, TW_LOG_ERROR, "recording: %s", err->message);
+}
+
+static tw_result open_recorder(tw_client *client, tw_recorder_desc desc, tw_error *err) {
+    desc.schema = client->layout->schema;
+    desc.tick_rate = client->tick_rate;
+    desc.allocator = client->desc.allocator;
+    return tw_recorder_open(&desc, &client->recording.recorder, err);
+}
+
+static size_t text_size(const char *text) {
+    return text ? strlen(text) + 1 : 0;
+}
+
+static const char *append_text(char **end, const char *text) {
+    if (!text) return NULL;
+    const char *copy = memcpy(*end, text, text_size(text));
+    *end += text_size(text);
+    return copy;
+}
+
+/* Copies the descriptor, with its metadata and then all of its text in one block. */
+static tw_result keep_desc(tw_client *client, const tw_recorder_desc *desc, tw_error *err) {
+    tw_client_recording *recording = &client->recording;
+    size_t size = desc->metadata_count * sizeof(tw_metadata) + text_size(desc->path);
+    for (uint32_t i = 0; i < desc->metadata_count; i++)
+        size += text_size(desc->metadata[i].key) + text_size(desc->metadata[i].value);
+    tw_metadata *metadata = tw_alloc(&client->desc.allocator, 1, size);
+    if (!metadata) return tw_no_memory(err);
+
+    recording->memory = metadata;
+    recording->memory_size = size;
+    recording->waiting = *desc;
+    recording->waiting.metadata = metadata;
+
+    char *end = (char *)(metadata + desc->metadata_count);
+    recording->waiting.path = append_text(&end, desc->path);
+    for (uint32_t i = 0; i < desc->metadata_count; i++) {
+        metadata[i].key = append_text(&end, desc->metadata[i].key);
+        metadata[i].value = append_text(&end, desc->metadata[i].value);
+    }
+    return TW_OK;
+}
+
+tw_result tw_client_record(tw_client *client, const tw_recorder_desc *desc, tw_error *err) {
+    if (client->recording.wanted)
+        return tw_fail(err, TW_ERR_EXISTS, "the client is already recording");
+
+    tw_result result =
+        client->receiver ? open_recorder(client, *desc, err) : keep_desc(client, desc, err);
+    client->recording.wanted = result == TW_OK;
+    if (client->has_level) tw_client_record_level(client);
+    return result;
+}
+
+tw_result tw_client_stop_recording(tw_client *client, tw_error *err) {
+    tw_client_recording *recording = &client->recording;
+    tw_error closing;
+    if (recording->recorder)
+        note(client, tw_recorder_close(recording->recorder, &closing), &closing);
+
+    tw_result result = recording->result;
+    if (result != TW_OK && err) *err = recording->error;
+    tw_free(&client->desc.allocator, recording->memory, 1, recording->memory_size);
+    *recording = (tw_client_recording){0};
+    return result;
+}
+
+void tw_client_record_connected(tw_client *client) {
+    tw_error err;
+    if (client->recording.wanted)
+        note(client, open_recorder(client, client->recording.waiting, &err), &err);
+}
+
+void tw_client_record_level(tw_client *client) {
+    tw_recorder *recorder = client->recording.recorder;
+    tw_error err;
+    if (recorder)
+        note(client,
+             tw_recorder_begin_world(recorder, client->level.data, client->level.size, &err), &err);
+}
+
+void tw_client_record_event(tw_client *client, const tw_event *event) {
+    tw_recorder *recorder = client->recording.recorder;
+    tw_error err;
+    if (recorder) note(client, tw_recorder_add_event(recorder, event, &err), &err);
+}
+
+void tw_client_record_tick(tw_client *client, bool complete) {
+    tw_recorder *recorder = client->recording.recorder;
+    tw_error err;
+    if (recorder) note(client, tw_recorder_write(recorder, client->mirror, complete, &err), &err);
+}

@@ -1,0 +1,46 @@
+/* What a client sends besides its reports: that it is ready, and the game's messages. */
+#include "client_state.h"
+
+static tw_buffer *begin_message(tw_client *client, tw_message_kind kind) {
+    tw_buffer_clear(&client->message);
+    tw_put_uint(&client->message, kind, 1);
+    return &client->message;
+}
+
+void tw_client_ready(tw_client *client) {
+    if (client->state != TW_CLIENT_LOADING || !client->has_level) return;
+
+    tw_buffer *message = begin_message(client, TW_MESSAGE_READY);
+    tw_put_varint(message, client->epoch);
+    if (message->failed) {
+        tw_client_close(client, TW_REASON_MEMORY, NULL);
+        return;
+    }
+    tw_connection_send_message(client->connection, message->data, message->size);
+    client->state = TW_CLIENT_PLAYING;
+}
+
+tw_result tw_client_send(tw_client *client, tw_type_id event, const void *value, tw_error *err) {
+    if (client->state != TW_CLIENT_PLAYING)
+        return tw_fail(err, TW_ERR_CLOSED, "the client is not playing");
+    const tw_part *part = tw_layout_part(client->layout, event);
+    if (!part || part->type->role != TW_ROLE_EVENT || !(part->flags & TW_FROM_CLIENT))
+        return tw_fail(err, TW_ERR_ARGUMENT, "%s is not an event that is marked from_client",
+                       part ? part->type->name : "that type");
+
+    tw_buffer *message = begin_message(client, TW_MESSAGE_EVENTS);
+    tw_wire_event wire = {.part = part, .value = value ? value : part->type->defaults};
+    tw_batch_head_write(message, (tw_batch_head){.epoch = client->epoch});
+    tw_wire_event_write(&client->codec, message, &wire, NULL);
+    if (message->failed) return tw_no_memory(err);
+
+    /* A datagram has its kind in its seal, and so leaves out the message's first byte. */
+    tw_connection *connection = client->connection;
+    if (part->flags & TW_UNRELIABLE &&
+        message->size <= tw_connection_get_info(connection)->max_datagram)
+        tw_connection_send_datagram(connection, TW_DATAGRAM_EVENTS, message->data + 1,
+                                    message->size - 1);
+    else
+        tw_connection_send_message(connection, message->data, message->size);
+    return TW_OK;
+}

@@ -1,0 +1,1 @@
+tickwire_library(server PUBLIC ecs transport channel recording replication PRIVATE proto)

@@ -1,0 +1,113 @@
+#include "congestion.h"
+
+#include "proto/memory.h"
+
+#include <tickwire/platform.h>
+
+#define PERIOD_NS (400 * TW_MILLISECOND)
+#define TROUBLING_DELAY_NS (100 * TW_MILLISECOND)
+
+enum {
+    LEAST_LIMIT = 4000,
+    LEAST_DATAGRAMS_FOR_LOSS = 8,
+    FIRST_CUT = 2, /* one troubled period may be a burst of loss, or a client's stall */
+    LAST_CUT = 4
+};
+
+static const double troubling_loss = 0.2;
+static const double loss_smoothing = 0.1;
+static const double cut_factor = 0.75;
+static const double raise_factor = 1.15;
+static const double unused_limit_factor = 2;
+
+typedef struct period {
+    uint64_t delay_ns;
+    double loss;
+    double sent_rate, delivered_rate; /* bytes a second */
+} period;
+
+static period measure(const tw_congestion *congestion, tw_delivery_counts counts, uint64_t now_ns) {
+    const tw_delivery_counts *start = &congestion->period_start;
+    double seconds = (double)(now_ns - congestion->period_start_ns) / TW_SECOND;
+    double sent = (double)(counts.datagrams - start->datagrams);
+    double acked = (double)(counts.acked - start->acked);
+    double lost = (double)(counts.lost - start->lost);
+    double sent_rate = (double)(counts.bytes - start->bytes) / seconds;
+
+    return (period){
+        .delay_ns = congestion->least_delay_ns,
+        .loss = acked + lost >= LEAST_DATAGRAMS_FOR_LOSS ? lost / (acked + lost) : 0,
+        .sent_rate = sent_rate,
+        .delivered_rate = acked < sent ? sent_rate * acked / sent : sent_rate,
+    };
+}
+
+static uint32_t to_limit(double rate) {
+    return (uint32_t)TW_MIN(TW_MAX(rate, LEAST_LIMIT), UINT32_MAX);
+}
+
+static void back_off(tw_congestion *congestion, const period *past) {
+    uint32_t periods = ++congestion->troubled_periods;
+    if (periods < FIRST_CUT) {
+        congestion->limit_before_trouble = congestion->limit;
+    } else if (periods <= LAST_CUT) {
+        congestion->limit = to_limit(past->delivered_rate * cut_factor);
+    } else {
+        congestion->limit = congestion->limit_before_trouble;
+        congestion->usual_delay_ns = past->delay_ns;
+        congestion->usual_loss = past->loss;
+        congestion->troubled_periods = 0;
+    }
+}
+
+static void recover(tw_congestion *congestion, const period *past) {
+    congestion->troubled_periods = 0;
+    congestion->usual_loss += (past->loss - congestion->usual_loss) * loss_smoothing;
+    if (congestion->limit == 0) return;
+
+    bool unused = congestion->limit > past->sent_rate * unused_limit_factor;
+    congestion->limit = unused ? 0 : to_limit(congestion->limit * raise_factor);
+}
+
+static void judge(tw_congestion *congestion, const period *past) {
+    if (congestion->usual_delay_ns == 0 || past->delay_ns < congestion->usual_delay_ns)
+        congestion->usual_delay_ns = past->delay_ns;
+
+    if (past->delay_ns > congestion->usual_delay_ns + TROUBLING_DELAY_NS ||
+        past->loss > congestion->usual_loss + troubling_loss)
+        back_off(congestion, past);
+    else
+        recover(congestion, past);
+}
+
+void tw_congestion_update(tw_congestion *congestion, tw_delivery_counts counts, uint64_t now_ns) {
+    uint64_t accounted = counts.acked + counts.lost;
+    if (congestion->probing && accounted >= congestion->probe_datagrams) {
+        uint64_t delay_ns = TW_MAX(now_ns - congestion->probe_start_ns, 1);
+        if (congestion->least_delay_ns == 0 || delay_ns < congestion->least_delay_ns)
+            congestion->least_delay_ns = delay_ns;
+        congestion->probing = false;
+    }
+
+    if (!congestion->probing && counts.datagrams > congestion->probe_datagrams) {
+        if (congestion->probe_datagrams == 0) {
+            congestion->period_start_ns = now_ns;
+            congestion->period_start = counts;
+        }
+        congestion->probing = true;
+        congestion->probe_start_ns = now_ns;
+        congestion->probe_datagrams = counts.datagrams;
+    }
+
+    if (congestion->least_delay_ns == 0 || now_ns - congestion->period_start_ns < PERIOD_NS) return;
+    period past = measure(congestion, counts, now_ns);
+    judge(congestion, &past);
+    congestion->period_start_ns = now_ns;
+    congestion->period_start = counts;
+    congestion->least_delay_ns = 0;
+}
+
+uint32_t tw_congestion_budget(const tw_congestion *congestion, uint32_t budget) {
+    if (congestion->limit == 0) return budget;
+    return budget == 0 ? congestion->limit : TW_MIN(budget, congestion->limit);
+}

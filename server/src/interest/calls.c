@@ -1,0 +1,50 @@
+/* The public calls of <tickwire/interest.h>. */
+#include "server_state.h"
+
+#include <inttypes.h>
+
+static tw_result require_entity(const tw_server *server, tw_entity entity, tw_error *err) {
+    if (tw_entity_exists(server->desc.world, entity) && tw_entity_index(entity) < TW_LOCAL_INDEX)
+        return TW_OK;
+    return tw_fail(err, TW_ERR_NOT_FOUND, "there is no entity %" PRIu32 ":%" PRIu32,
+                   tw_entity_index(entity), tw_entity_generation(entity));
+}
+
+tw_result tw_server_set_visibility(tw_server *server, tw_entity entity,
+                                   const tw_visibility *visibility, tw_error *err) {
+    tw_visibility choice = visibility ? *visibility : (tw_visibility){0};
+    if ((uint32_t)choice.seen > TW_SEEN_WITH)
+        return tw_fail(err, TW_ERR_ARGUMENT, "%d is no tw_seen", (int)choice.seen);
+
+    tw_result result = require_entity(server, entity, err);
+    return result == TW_OK ? tw_interest_map_choose(&server->map, entity, &choice, err) : result;
+}
+
+tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity entity,
+                                  tw_error *err) {
+    tw_seat *seat;
+    tw_result result = tw_seat_require(server, player, &seat, err);
+    if (result == TW_OK && entity) result = require_entity(server, entity, err);
+    if (result == TW_OK) seat->viewer.chosen_viewpoint = entity;
+    return result;
+}
+
+tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32_t *groups,
+                               uint32_t count, tw_error *err) {
+    tw_seat *seat;
+    tw_result result = tw_seat_require(server, player, &seat, err);
+    if (result != TW_OK) return result;
+    if (count > TW_MAX_GROUPS)
+        return tw_fail(err, TW_ERR_LIMIT, "a player can be in %d groups, not %" PRIu32,
+                       TW_MAX_GROUPS, count);
+
+    for (uint32_t i = 0; i < count; i++) seat->viewer.groups[i] = groups[i];
+    seat->viewer.group_count = count;
+    if (seat->session) seat->session->view.mendable = false;
+    return TW_OK;
+}
+
+bool tw_server_sees(const tw_server *server, tw_player player, tw_entity entity) {
+    const tw_seat *seat = tw_seat_find(server, player);
+    return seat && tw_playing_session(seat) && tw_sender_sees(seat->session->sender, entity);
+}

@@ -1,0 +1,289 @@
+#include "interest/map.h"
+
+enum {
+    LEAST_LIST_BITS = 8,
+    /* Smaller cells fit the circle of a view better, but there are more to visit. */
+    CELLS_PER_REACH = 2
+};
+
+/* ---- Lists ---- */
+
+static void unlink_node(tw_node *node, tw_filing filing) {
+    tw_node_link *link = &node->links[filing];
+    if (!link->back) return;
+
+    *link->back = link->next;
+    if (link->next) link->next->links[filing].back = link->back;
+    *link = (tw_node_link){0};
+}
+
+static void link_node(tw_node *node, tw_filing filing, tw_node **list, uint64_t key) {
+    unlink_node(node, filing);
+    tw_node_link *link = &node->links[filing];
+    *link = (tw_node_link){.next = *list, .back = list, .key = key};
+    if (link->next) link->next->links[filing].back = &link->next;
+    *list = node;
+}
+
+static void file_node(tw_interest_map *map, tw_node *node, tw_filing filing, uint64_t key) {
+    link_node(node, filing, tw_node_list(map, filing, key), key);
+}
+
+static size_t list_count(uint32_t list_bits) {
+    return (size_t)TW_FILINGS << list_bits;
+}
+
+/* Keeps a list for each node, so that few keys share one. */
+static bool grow_lists(tw_interest_map *map) {
+    uint32_t bits = TW_MAX(tw_bit_length(map->page_count * TW_BLOCK_ROWS), LEAST_LIST_BITS);
+    if (bits <= map->list_bits) return true;
+    tw_node **lists = tw_alloc(&map->layout->allocator, list_count(bits), sizeof *lists);
+    if (!lists) return false;
+
+    tw_node **old = map->lists;
+    uint32_t old_bits = map->list_bits;
+    map->lists = lists;
+    map->list_bits = bits;
+    for (size_t i = 0; old && i < list_count(old_bits); i++) {
+        tw_filing filing = (tw_filing)(i >> old_bits);
+        while (old[i]) file_node(map, old[i], filing, old[i]->links[filing].key);
+    }
+    tw_free(&map->layout->allocator, old, list_count(old_bits), sizeof *old);
+    return true;
+}
+
+static void file_by_place(tw_interest_map *map, tw_node *node, bool place_changed) {
+    if (node->place == TW_PLACE_GRID) {
+        uint64_t key =
+            tw_cell_key(tw_cell_of(map, node->position[0]), tw_cell_of(map, node->position[1]),
+                        tw_cell_of(map, node->position[2]));
+        if (place_changed || key != node->links[TW_BY_PLACE].key)
+            file_node(map, node, TW_BY_PLACE, key);
+    } else if (!place_changed) {
+        return;
+    } else if (node->place == TW_PLACE_GROUP) {
+        file_node(map, node, TW_BY_PLACE, node->group);
+    } else if (node->place == TW_PLACE_FOLLOWER) {
+        tw_node *target = tw_node_at(map, tw_entity_index(node->target));
+        link_node(node, TW_BY_PLACE, target ? &target->followers : &map->orphans, 0);
+    } else {
+        unlink_node(node, TW_BY_PLACE);
+    }
+}
+
+/* ---- Touched nodes ---- */
+
+static void touch(tw_interest_map *map, tw_node *node) {
+    if (node->touched) return;
+    node->touched = true;
+    node->next_touched = NULL;
+    *(map->last_touched ? &map->last_touched->next_touched : &map->first_touched) = node;
+    map->last_touched = node;
+}
+
+/* The list grows as it is walked, until it holds whole trees of followers. */
+static void spread_touches(tw_interest_map *map) {
+    for (tw_node *node = map->first_touched; node; node = node->next_touched) {
+        tw_node *target = node->target ? tw_node_at(map, tw_entity_index(node->target)) : NULL;
+        if (target) touch(map, target);
+        for (tw_node *other = node->followers; other; other = other->links[TW_BY_PLACE].next)
+            touch(map, other);
+
+        tw_bitset_add(&map->touched, node->index);
+        if (node->place == TW_PLACE_GRID || node->place == TW_PLACE_GROUP)
+            file_node(map, node, TW_BY_PLACE_IF_TOUCHED, node->links[TW_BY_PLACE].key);
+    }
+}
+
+void tw_interest_map_settle(tw_interest_map *map) {
+    for (tw_node *node = map->first_touched; node; node = node->next_touched) {
+        node->touched = false;
+        unlink_node(node, TW_BY_PLACE_IF_TOUCHED);
+    }
+    map->first_touched = map->last_touched = NULL;
+    map->has_news = false;
+    tw_bitset_clear(&map->touched);
+}
+
+/* ---- Keeping up with the world ---- */
+
+/* Reads a node again from its row, which is NULL when it is absent. */
+static void refresh(tw_interest_map *map, tw_node *node, const uint32_t *row) {
+    tw_entity entity = node->entity, target = node->target;
+    uint32_t group = node->group;
+    uint8_t place = node->place, teleports = node->teleports;
+    bool predicted = node->predicted;
+
+    if (row) {
+        node->entity = tw_entity_make(node->index, row[TW_ROW_GENERATION]);
+        tw_node_read(map, node, row);
+    } else {
+        node->entity = node->target = 0;
+        node->place = TW_PLACE_NOWHERE;
+    }
+
+    bool place_changed = node->place != place || node->target != target || node->group != group;
+    file_by_place(map, node, place_changed);
+    if (place_changed || node->entity != entity || node->teleports != teleports ||
+        node->predicted != predicted)
+        touch(map, node);
+}
+
+static void set_owner(tw_interest_map *map, tw_node *node, tw_player owner) {
+    if (node->owner == owner) return;
+
+    node->owner = owner;
+    if (owner)
+        file_node(map, node, TW_BY_OWNER, owner);
+    else
+        unlink_node(node, TW_BY_OWNER);
+    touch(map, node);
+}
+
+static uint32_t take_row(uint64_t *rows) {
+    uint32_t low = (uint32_t)*rows;
+    uint32_t row = low ? tw_lowest_bit(low) : 32 + tw_lowest_bit((uint32_t)(*rows >> 32));
+    *rows &= *rows - 1;
+    return row;
+}
+
+/* Frames show neither owners nor server-only hints, so the entities that have one are polled. */
+static void poll_block(tw_interest_map *map, const tw_block_view *block) {
+    tw_node_page *page = map->pages[block->number];
+
+    tw_column column = tw_block_trait(map->world, block, TW_TRAIT_OWNER, map->column_scratch);
+    const tw_player *owners = column.values;
+    for (uint64_t rows = column.present | page->owned; rows;) {
+        uint32_t row = take_row(&rows);
+        set_owner(map, &page->nodes[row], column.present >> row & 1 ? owners[row] : 0);
+    }
+    page->owned = column.present;
+
+    uint64_t watched = 0;
+    for (const tw_hint *hint = map->hints; hint < map->hints + map->hint_count; hint++)
+        if (hint->server_only)
+            watched |=
+                tw_block_column(map->world, block, hint->component, map->column_scratch).present;
+    for (uint64_t rows = watched | page->watched; rows;) {
+        tw_node *node = &page->nodes[take_row(&rows)];
+        refresh(map, node, tw_frame_row(map->frame, node->index));
+    }
+    page->watched = watched;
+}
+
+static bool next_block(const tw_world *world, uint32_t from, tw_block_view *block) {
+    return tw_block_find(world, from, block) && block->number < TW_LOCAL_INDEX / TW_BLOCK_ROWS;
+}
+
+static bool add_page(tw_interest_map *map, uint32_t number) {
+    const tw_allocator *allocator = &map->layout->allocator;
+    if (number < map->page_capacity && map->pages[number]) return true;
+    if (!tw_reserve(allocator, &map->pages, &map->page_capacity, number + 1, sizeof *map->pages))
+        return false;
+
+    tw_node_page *page = tw_alloc(allocator, 1, sizeof *page);
+    if (!page) return false;
+    for (uint32_t row = 0; row < TW_BLOCK_ROWS; row++)
+        page->nodes[row].index = number * TW_BLOCK_ROWS + row;
+    map->pages[number] = page;
+    map->page_count++;
+
+    for (tw_node *orphan = map->orphans, *next; orphan; orphan = next) {
+        next = orphan->links[TW_BY_PLACE].next;
+        if (tw_entity_index(orphan->target) / TW_BLOCK_ROWS == number)
+            file_by_place(map, orphan, true);
+    }
+    return true;
+}
+
+/* All that can fail is done first, so that an update happens whole or not at all. */
+static bool make_room(tw_interest_map *map, const tw_world *world) {
+    tw_block_view block;
+    for (uint32_t from = 0; next_block(world, from, &block); from = block.number + 1)
+        if (!add_page(map, block.number)) return false;
+
+    return grow_lists(map) &&
+           tw_bitset_reserve(&map->touched, &map->layout->allocator, tw_index_limit(map));
+}
+
+tw_result tw_interest_map_update(tw_interest_map *map, const tw_world *world, const tw_frame *frame,
+                                 tw_error *err) {
+    if (!make_room(map, world)) return tw_no_memory(err);
+
+    const tw_frame *previous = map->frame;
+    map->world = world;
+    map->frame = tw_frame_retain(frame);
+
+    /* These are touched by the game's choices. */
+    for (tw_node *node = map->first_touched; node; node = node->next_touched)
+        refresh(map, node, tw_frame_row(frame, node->index));
+
+    for (tw_frame_diff diff = {.from = previous, .to = frame}; tw_frame_diff_next(&diff);)
+        refresh(map, tw_node_at(map, diff.index), diff.after);
+    tw_frame_release(previous);
+
+    tw_block_view block;
+    for (uint32_t from = 0; next_block(world, from, &block); from = block.number + 1)
+        poll_block(map, &block);
+
+    spread_touches(map);
+    map->has_news = map->first_touched != NULL;
+    return TW_OK;
+}
+
+tw_result tw_interest_map_choose(tw_interest_map *map, tw_entity entity,
+                                 const tw_visibility *visibility, tw_error *err) {
+    uint32_t index = tw_entity_index(entity);
+    if (!add_page(map, index / TW_BLOCK_ROWS)) return tw_no_memory(err);
+
+    tw_node *node = tw_node_at(map, index);
+    node->chosen.entity = entity;
+    node->chosen.with = visibility->with;
+    node->chosen.group = visibility->group;
+    node->chosen.priority = visibility->priority;
+    node->chosen.seen = (uint8_t)visibility->seen;
+    map->limited |= visibility->seen != TW_SEEN_BY_DEFAULT || visibility->group != 0;
+    touch(map, node);
+    return TW_OK;
+}
+
+/* ---- Life ---- */
+
+tw_result tw_interest_map_init(tw_interest_map *map, const tw_layout *layout,
+                               const tw_interest *settings, tw_error *err) {
+    *map = (tw_interest_map){
+        .layout = layout,
+        .settings = *settings,
+        .limited = settings->radius > 0 || settings->rule,
+    };
+    if (settings->radius > 0)
+        map->cells_per_unit = CELLS_PER_REACH / ((double)settings->radius + settings->margin);
+
+    return grow_lists(map) ? tw_hints_find(map, err) : tw_no_memory(err);
+}
+
+void tw_interest_map_clear(tw_interest_map *map) {
+    for (uint32_t i = 0; i < map->page_capacity; i++) {
+        tw_free(&map->layout->allocator, map->pages[i], 1, sizeof(tw_node_page));
+        map->pages[i] = NULL;
+    }
+    map->page_count = 0;
+
+    if (map->lists) memset(map->lists, 0, list_count(map->list_bits) * sizeof *map->lists);
+    map->orphans = map->first_touched = map->last_touched = NULL;
+    tw_frame_release(map->frame);
+    map->frame = NULL;
+}
+
+void tw_interest_map_free(tw_interest_map *map) {
+    if (!map->layout) return;
+
+    const tw_allocator *allocator = &map->layout->allocator;
+    tw_interest_map_clear(map);
+    tw_free(allocator, map->pages, map->page_capacity, sizeof *map->pages);
+    tw_free(allocator, map->lists, list_count(map->list_bits), sizeof *map->lists);
+    tw_free(allocator, map->hints, map->hint_capacity, sizeof *map->hints);
+    tw_free(allocator, map->predicted_parts, map->layout->presence_words, sizeof(uint32_t));
+    tw_free(allocator, map->column_scratch, 1, map->column_scratch_size);
+    tw_bitset_free(&map->touched, allocator);
+}

@@ -1,0 +1,154 @@
+/* From a hello to the loading state: who the client is, whether it may come in, and what it is sent
+ * first. The client compares the schema and the game's version, so the server parses neither. */
+#include "server_state.h"
+
+#include <inttypes.h>
+
+/* Where tokens bring ids of their own, the server counts in the upper half to keep clear of them.
+ */
+#define FIRST_ID_BESIDE_TOKENS (UINT64_C(1) << 63)
+
+void tw_server_reserve_owner_ids(tw_server *server) {
+    const tw_world *world = server->desc.world;
+    if (server->takes_tokens) server->last_id = TW_MAX(server->last_id, FIRST_ID_BESIDE_TOKENS);
+
+    tw_query all = tw_query_begin(world, &(tw_query_desc){.inactive = true});
+    while (tw_query_next(&all))
+        server->last_id = TW_MAX(server->last_id, tw_entity_owner(world, all.entity));
+}
+
+static tw_player next_id(const tw_server *server) {
+    tw_player id = server->last_id + 1;
+    while (id == 0 || tw_seat_find(server, id) || tw_endpoint_player_banned(server->endpoint, id))
+        id++;
+    return id;
+}
+
+/* The seat that a token names, or else that a ticket is for. */
+static tw_seat *claimed_seat(const tw_server *server, const tw_connection_info *info,
+                             const tw_hello *hello) {
+    if (info->player) return tw_seat_find(server, info->player);
+
+    tw_seat *seat = tw_seat_find(server, tw_load_uint(hello->ticket, TW_TICKET_PLAYER_BYTES));
+    bool genuine = seat && tw_same_secret(seat->ticket, hello->ticket, sizeof seat->ticket);
+    return genuine ? seat : NULL;
+}
+
+uint32_t tw_server_max_datagram(const tw_server *server, const tw_connection *connection) {
+    uint32_t size = tw_connection_get_info(connection)->max_datagram;
+    return server->desc.datagram_size ? TW_MIN(server->desc.datagram_size, size) : size;
+}
+
+/* TW_REASON_NONE when the applicant may come in. */
+static tw_reason judge(const tw_server *server, const tw_connection *connection,
+                       const tw_applicant *applicant, tw_error *why) {
+    const tw_server_desc *desc = &server->desc;
+    if (server->closed || (server->draining && !applicant->returning)) {
+        tw_fail(why, TW_ERR_CLOSED, "%s",
+                server->closed ? server->closing_message : "the server is shutting down");
+        return TW_REASON_SHUTDOWN;
+    }
+    if (!applicant->returning && server->seat_count >= desc->max_clients) {
+        tw_fail(why, TW_ERR_LIMIT, "the server is full (%" PRIu32 " of %" PRIu32 ")",
+                server->seat_count, desc->max_clients);
+        return TW_REASON_FULL;
+    }
+
+    uint32_t room = tw_server_max_datagram(server, connection) - TW_LEAD_BYTES;
+    if (tw_check_datagram_size(server->layout, room, why) != TW_OK) return TW_REASON_NARROW_PATH;
+
+    const char *refusal = desc->admit ? desc->admit(desc->game, applicant) : NULL;
+    if (!refusal) return TW_REASON_NONE;
+    tw_fail(why, TW_ERR_CLOSED, "%s", refusal);
+    return TW_REASON_REFUSED;
+}
+
+static bool send_welcome(tw_server *server, const tw_seat *seat) {
+    tw_welcome welcome = {
+        .player = seat->id,
+        .tick_rate = server->desc.tick_rate,
+        .send_rate = server->desc.send_rate,
+        .window = server->window,
+        .game_version = server->game_version,
+        .game_version_size = strlen(server->game_version),
+    };
+    memcpy(welcome.ticket, seat->ticket, sizeof welcome.ticket);
+
+    tw_buffer *message = &server->message;
+    tw_buffer_clear(message);
+    tw_put_uint(message, TW_MESSAGE_WELCOME, 1);
+    tw_welcome_write(message, &welcome);
+    if (message->failed) return false;
+
+    tw_connection_send_parcel(seat->session->connection, server->schema);
+    tw_connection_send_message(seat->session->connection, message->data, message->size);
+    return true;
+}
+
+void tw_session_start_loading(tw_server *server, tw_session *session) {
+    session->playing = false;
+    session->view.count = 0;
+    session->view.mendable = false;
+    tw_input_buffer_clear(&session->inputs);
+
+    tw_connection_set_loading(session->connection, true);
+    tw_connection_send_parcel(session->connection, server->level);
+}
+
+static void let_in(tw_server *server, tw_connection *connection, const tw_applicant *applicant) {
+    tw_seat *seat = tw_seat_find(server, applicant->player);
+    if (seat)
+        tw_seat_disconnect(server, seat, TW_REASON_REPLACED, "the same player connected again");
+    else
+        seat = tw_seat_add(server, applicant->player, applicant->spectator);
+
+    if (!seat || !tw_seat_connect(server, seat, connection) || !send_welcome(server, seat)) {
+        tw_connection_close(connection, TW_REASON_MEMORY, NULL);
+        if (seat) tw_seat_drop(server, seat, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
+        return;
+    }
+
+    /* A player who comes back to watch has left the game. */
+    seat->viewer.spectator = applicant->spectator;
+    if (applicant->spectator && seat->in_roster) {
+        seat->in_roster = false;
+        server->roster_stale = true;
+    }
+
+    tw_copy_text(seat->name, sizeof seat->name, applicant->name);
+    tw_copy_text(seat->address, sizeof seat->address, applicant->address);
+    tw_session_start_loading(server, seat->session);
+    tw_log(&server->desc.logger, TW_LOG_INFO, "%s %" PRIu64 " (%s) %s from %s",
+           applicant->spectator ? "spectator" : "player", seat->id, seat->name,
+           applicant->returning ? "returned" : "connected", seat->address);
+}
+
+void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_cursor *in) {
+    tw_hello hello;
+    tw_error why;
+    tw_result result = tw_hello_read(in, &hello, &why);
+    if (result != TW_OK) {
+        tw_reason reason = result == TW_ERR_VERSION ? TW_REASON_VERSION : TW_REASON_PROTOCOL;
+        tw_connection_close(connection, reason, why.message);
+        return;
+    }
+
+    const tw_connection_info *info = tw_connection_get_info(connection);
+    const tw_seat *seat = claimed_seat(server, info, &hello);
+    bool is_counted = !seat && !info->player;
+    tw_applicant applicant = {
+        .player = is_counted ? next_id(server) : (seat ? seat->id : info->player),
+        .name = hello.name,
+        .address = info->address,
+        .spectator = info->spectator,
+        .returning = seat != NULL,
+    };
+
+    tw_reason refusal = judge(server, connection, &applicant, &why);
+    if (refusal != TW_REASON_NONE) {
+        tw_connection_close(connection, refusal, why.message);
+        return;
+    }
+    if (is_counted) server->last_id = applicant.player;
+    let_in(server, connection, &applicant);
+}

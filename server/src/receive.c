@@ -1,0 +1,103 @@
+/* Reads what clients have sent. Nothing in it names a player: whatever a client says counts for its
+ * own seat alone. It is sealed, so one that is malformed is the client's fault, and drops it. */
+#include "server_state.h"
+
+/* While no ticks run, messages pile up in the world. */
+enum { MAX_MESSAGES_WAITING = 4096 };
+
+/* Why a client has to go. Zeroed, it need not. */
+typedef struct offence {
+    tw_reason reason;
+    const char *message;
+} offence;
+
+static const offence none = {0};
+
+static offence malformed(const char *message) {
+    return (offence){TW_REASON_PROTOCOL, message};
+}
+
+static offence read_report(tw_server *server, tw_seat *seat, const tw_cursor *in) {
+    tw_session *session = seat->session;
+    if (!session->playing) return none;
+
+    tw_report_reader report;
+    tw_tick next_tick = server->input_tick + 1;
+    tw_report_open(&report, in->data, in->size, server->epoch, next_tick);
+    if (report.ack_size &&
+        tw_sender_read_ack(session->sender, report.ack, report.ack_size, NULL) != TW_OK)
+        return malformed("the client sent a malformed acknowledgement");
+
+    if (!seat->viewer.spectator)
+        tw_input_buffer_fill(&session->inputs, &server->codec, &report, next_tick);
+    if (tw_bits_failed(&report.bits))
+        return malformed("the client sent an input that is malformed or out of range");
+    return none;
+}
+
+static offence read_events(tw_server *server, tw_seat *seat, tw_cursor *in) {
+    tw_session *session = seat->session;
+    tw_batch_head head = tw_batch_head_read(in);
+    bool counts = head.epoch == server->epoch && session->playing && !seat->viewer.spectator;
+
+    for (tw_wire_event event; tw_wire_event_read(&server->codec, in, &event);) {
+        if (!(event.part->flags & TW_FROM_CLIENT))
+            return malformed("the client sent an event that is not marked from_client");
+        if (!counts) continue;
+        if (++session->messages_waiting > MAX_MESSAGES_WAITING)
+            return (offence){TW_REASON_FLOOD, "the client sent too many messages for one tick"};
+
+        tw_event message = {.type = event.part->id, .value = event.value, .sender = seat->id};
+        if (tw_event_post(server->desc.world, &message) != TW_OK)
+            return (offence){TW_REASON_MEMORY, TW_OUT_OF_MEMORY};
+        server->stats.messages_received++;
+    }
+    return in->failed ? malformed("the client sent an event that is malformed or out of range")
+                      : none;
+}
+
+static offence read_ready(tw_server *server, tw_session *session, tw_cursor *in) {
+    uint64_t epoch = tw_take_varint(in);
+    if (in->failed) return malformed("the client sent a malformed message");
+    if (epoch != server->epoch || session->playing) return none;
+
+    session->playing = true;
+    session->paced_tick = server->frame_tick;
+    session->snapshot_credit = server->desc.tick_rate;
+    tw_sender_restart(session->sender, server->epoch);
+    tw_connection_set_loading(session->connection, false);
+    return none;
+}
+
+static offence read_data(tw_server *server, tw_seat *seat, const tw_channel_event *event,
+                         tw_cursor *in) {
+    if (event->kind == TW_CHANNEL_DATAGRAM) {
+        if (event->tag == TW_DATAGRAM_REPORT) return read_report(server, seat, in);
+        if (event->tag == TW_DATAGRAM_EVENTS) return read_events(server, seat, in);
+    } else {
+        uint64_t kind = tw_take_uint(in, 1);
+        if (kind == TW_MESSAGE_READY) return read_ready(server, seat->session, in);
+        if (kind == TW_MESSAGE_EVENTS) return read_events(server, seat, in);
+    }
+    return malformed("the client sent a message of an unknown kind");
+}
+
+static void hear(tw_server *server, const tw_channel_event *event) {
+    tw_cursor in = {.data = event->data, .size = event->size};
+    if (event->kind == TW_CHANNEL_HELLO) {
+        tw_server_hear_hello(server, event->connection, &in);
+    } else if (event->kind == TW_CHANNEL_ENDED) {
+        tw_seats_hear_ending(server, event->connection, event->ending);
+    } else {
+        tw_seat *seat = tw_connection_get_info(event->connection)->user;
+        offence found = read_data(server, seat, event, &in);
+        if (found.reason) tw_seat_drop(server, seat, found.reason, found.message);
+    }
+}
+
+void tw_server_receive(tw_server *server, uint64_t now_ns) {
+    server->now_ns = now_ns;
+    tw_endpoint_update(server->endpoint, now_ns);
+    for (tw_channel_event event; tw_endpoint_poll(server->endpoint, &event);) hear(server, &event);
+    tw_seats_expire(server);
+}

@@ -1,0 +1,59 @@
+/* Brings the world's roster in line with the seats, and gives each player its input for a tick. */
+#include "server_state.h"
+
+/* A player whose inputs stop runs on for this long, and then has none. */
+enum { STAND_IN_SECONDS = 1 };
+
+static void remove_leavers(tw_server *server) {
+    tw_world *world = server->desc.world;
+    for (uint32_t i = 0; i < tw_player_count(world); i++) {
+        tw_player player = tw_player_at(world, i)->id;
+        const tw_seat *seat = tw_seat_find(server, player);
+        if (!seat || !seat->in_roster) tw_player_remove(world, player);
+    }
+    server->roster_stale = false;
+}
+
+static void give_input(tw_server *server, tw_player player, tw_session *session, tw_tick tick) {
+    tw_world *world = server->desc.world;
+    tw_message_codec *codec = &server->codec;
+    uint32_t input[TW_MAX_INPUT_LANES];
+    bool has_input =
+        session && tw_input_buffer_take(&session->inputs, codec, tick,
+                                        STAND_IN_SECONDS * server->desc.tick_rate, input);
+
+    for (uint32_t i = 0; i < codec->input_part_count; i++) {
+        const tw_input_part *at = &codec->input_parts[i];
+        tw_player_set_input(world, player, at->part->id,
+                            has_input ? tw_message_unpack(codec, at->part, input + at->first_lane)
+                                      : NULL);
+    }
+
+    double delay = has_input ? (double)input[TW_INPUT_SHOWN_DELAY] / TW_DELAY_STEPS_PER_TICK : 0;
+    tw_player_set_shown_tick(world, player, TW_MAX((double)tick - delay, 0));
+}
+
+tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) {
+    tw_world *world = server->desc.world;
+    tw_result result = TW_OK;
+    if (server->roster_stale) remove_leavers(server);
+
+    for (uint32_t i = 0; i < server->seat_count; i++) {
+        tw_seat *seat = server->seats[i];
+        tw_session *session = tw_playing_session(seat);
+        if (session) session->messages_waiting = 0;
+
+        if (session && !seat->in_roster && !seat->viewer.spectator && !server->roster_settling) {
+            seat->in_roster = tw_player_add(world, seat->id, seat->name) != TW_ERR_MEMORY;
+            if (!seat->in_roster) result = tw_no_memory(err);
+        }
+        if (!seat->in_roster) continue;
+
+        tw_player_set_away(world, seat->id, !session);
+        give_input(server, seat->id, session, tick);
+    }
+
+    server->roster_settling = false;
+    server->input_tick = tick;
+    return result;
+}

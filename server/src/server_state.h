@@ -1,0 +1,171 @@
+/* What the server's files share.
+ *
+ * A *seat* is a player's or a spectator's place, and has its id. A *session* is one connection to a
+ * seat. A seat outlives its session for a grace period, if that failed; a session never outlives
+ * its seat. The world's roster is brought in line with the seats as each tick begins. */
+#ifndef TW_SERVER_SERVER_STATE_H
+#define TW_SERVER_SERVER_STATE_H
+
+#include "channel/channel.h"
+#include "congestion.h"
+#include "input_buffer.h"
+#include "interest/view.h"
+#include "mail.h"
+#include "replication/capture.h"
+#include "replication/ledger.h"
+
+#include <tickwire/platform.h>
+#include <tickwire/server.h>
+
+#define TW_OUT_OF_MEMORY "the server is out of memory"
+
+typedef struct tw_session {
+    tw_connection *connection;
+    tw_sender *sender;
+    uint32_t max_datagram;
+    bool playing;       /* it has loaded the present world */
+    bool out_of_memory; /* set on a job, which cannot drop it */
+
+    tw_view view;
+    tw_input_buffer inputs;
+    uint32_t messages_waiting; /* for the next tick */
+
+    /* When its acknowledgements last made progress, and how many datagrams they had covered. */
+    uint64_t progress_ns, progress_server_ticks, progress_datagrams;
+
+    tw_congestion congestion;
+    tw_tick paced_tick;       /* up to which these two were earned, in 1 / tick_rate of: */
+    uint64_t snapshot_credit; /* a snapshot */
+    uint64_t byte_credit;     /* a byte */
+
+    uint64_t entities_visible; /* summed over snapshots */
+    uint64_t events_sent;
+    tw_entity withheld_logged;
+} tw_session;
+
+typedef struct tw_seat {
+    tw_player id;
+    char name[TW_HELLO_NAME_SIZE];
+    char address[sizeof((tw_connection_info){0}.address)];
+    uint8_t ticket[TW_TICKET_SIZE];
+    uint32_t budget;
+    tw_viewer viewer;
+
+    tw_session *session; /* NULL while it is away */
+    uint64_t away_since_ns;
+    bool in_roster;
+} tw_seat;
+
+/* One job's share of the seats, and its working memory. */
+typedef struct tw_worker {
+    tw_view_scratch view_scratch;
+    tw_bitset letters;
+    tw_buffer reliable_batch, unreliable_batch;
+    tw_outbox *outbox;
+    tw_buffer packets; /* the tick's datagrams */
+    char apart[64];    /* keeps the next worker out of its cache lines */
+} tw_worker;
+
+struct tw_server {
+    tw_server_desc desc; /* with the defaults filled in, and without what it does not outlive */
+    char *game_version;
+    uint64_t now_ns;
+    uint64_t phase_start_ns; /* by the descriptor's clock */
+
+    tw_layout *layout;
+    tw_message_codec codec;
+    tw_history *history;
+    tw_capture *capture;
+    tw_replicator *replicator;
+    uint32_t window;
+    tw_interest_map map;
+    tw_mail mail;
+    tw_worker *workers;
+    uint32_t worker_count;
+
+    tw_endpoint *endpoint;
+    tw_parcel *schema, *level;
+    tw_buffer message; /* for one that is being written */
+    bool draining, closed;
+    char closing_message[sizeof((tw_ending){0}.message)];
+
+    tw_seat **seats; /* in the order of their ids */
+    uint32_t seat_count, seat_capacity;
+    tw_player last_id; /* of those that the server counted out */
+    bool takes_tokens;
+    bool roster_stale;    /* it may hold a player who has no seat */
+    bool roster_settling; /* it holds leaves that must be seen before anybody joins again */
+
+    uint32_t epoch;      /* counts changes of world */
+    tw_tick input_tick;  /* the last one to take its inputs */
+    tw_tick frame_tick;  /* of the last frame, in any world */
+    bool has_had_frame;  /* in any world */
+    bool frame_prepared; /* senders can write the history's newest */
+
+    tw_recorder *recorder;
+    tw_result recording_result; /* its first failure */
+    tw_error recording_error;
+    tw_buffer level_message; /* for a recording that starts later */
+    size_t level_size;       /* the level data is the end of the message */
+
+    tw_server_stats stats; /* with the counts of past sessions, but not of present ones */
+    tw_ledger ledger;
+    uint64_t *event_clamps; /* these two have an item for each lane */
+    bool *clamp_logged;
+};
+
+/* seats.c */
+tw_seat *tw_seat_find(const tw_server *server, tw_player player);
+/* The same, for a public call. */
+tw_result tw_seat_require(const tw_server *server, tw_player player, tw_seat **out, tw_error *err);
+/* NULL when memory is short. */
+tw_seat *tw_seat_add(tw_server *server, tw_player player, bool spectator);
+bool tw_seat_connect(tw_server *server, tw_seat *seat, tw_connection *connection);
+/* Ends its session, if it has one, and keeps the seat. */
+void tw_seat_disconnect(tw_server *server, tw_seat *seat, tw_reason reason, const char *message);
+/* Ends its session and frees it, which moves the later seats down. */
+void tw_seat_drop(tw_server *server, tw_seat *seat, tw_reason reason, const char *message);
+/* Deals with a connection that has ended by itself. */
+void tw_seats_hear_ending(tw_server *server, const tw_connection *connection,
+                          const tw_ending *ending);
+/* Ends the sessions that acknowledge nothing, and the grace periods that are over. */
+void tw_seats_expire(tw_server *server);
+
+static inline tw_session *tw_playing_session(const tw_seat *seat) {
+    return seat->session && seat->session->playing ? seat->session : NULL;
+}
+
+/* join.c */
+void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_cursor *hello);
+/* The most that a datagram to this client holds, before sealing. */
+uint32_t tw_server_max_datagram(const tw_server *server, const tw_connection *connection);
+void tw_session_start_loading(tw_server *server, tw_session *session);
+/* Makes sure that no later player has the id of an owner in the world. */
+void tw_server_reserve_owner_ids(tw_server *server);
+
+/* receive.c */
+void tw_server_receive(tw_server *server, uint64_t now_ns);
+
+/* roster.c */
+tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err);
+
+/* broadcast.c */
+bool tw_workers_create(tw_server *server);
+void tw_workers_destroy(tw_server *server);
+/* Sends the mail and, if there is a frame, the snapshots. */
+void tw_server_broadcast(tw_server *server, const tw_frame *frame);
+
+/* record.c. These do nothing while there is no recording. */
+void tw_server_record_level(tw_server *server);
+void tw_server_record_event(tw_server *server, const tw_event *event);
+void tw_server_record_frame(tw_server *server, const tw_frame *frame);
+
+/* stats.c */
+/* Ends the phase that began when this or tw_phase_begin was last called. */
+void tw_phase_end(tw_server *server, tw_phase phase);
+void tw_phase_begin(tw_server *server);
+void tw_stats_add_session(tw_server_stats *stats, const tw_session *session);
+/* Logs, once each, the fields that were clamped and the entities that were withheld. */
+void tw_server_log_troubles(tw_server *server);
+
+#endif

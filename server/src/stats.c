@@ -1,0 +1,156 @@
+/* Statistics. Sessions count for themselves, so that jobs share no counter, and are summed here. */
+#include "server_state.h"
+
+#include <inttypes.h>
+
+const char *tw_phase_name(tw_phase phase) {
+    static const char *const names[] = {"receive",  "systems", "capture", "record",
+                                        "interest", "encode",  "seal",    "send"};
+    return (size_t)phase < TW_COUNT(names) ? names[phase] : NULL;
+}
+
+void tw_phase_begin(tw_server *server) {
+    if (server->desc.clock) server->phase_start_ns = server->desc.clock();
+}
+
+void tw_phase_end(tw_server *server, tw_phase phase) {
+    uint64_t start_ns = server->phase_start_ns;
+    tw_phase_begin(server);
+    server->stats.phase_ns[phase] += server->phase_start_ns - start_ns;
+}
+
+void tw_stats_add_session(tw_server_stats *stats, const tw_session *session) {
+    const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
+    stats->snapshots += sent->snapshots;
+    stats->snapshot_bytes += sent->bytes;
+    stats->datagrams_acked += sent->datagrams_acked;
+    stats->datagrams_lost += sent->datagrams_lost;
+    stats->entities_visible += session->entities_visible;
+    stats->entities_sent += sent->records;
+    stats->entities_put_off += sent->put_off;
+    stats->entities_withheld += sent->withheld;
+    stats->events_sent += session->events_sent;
+    stats->inputs_missing += session->inputs.missing;
+}
+
+static uint64_t clamp_count(const tw_server *server, uint32_t lane) {
+    return tw_capture_clamps(server->capture)[lane] + server->event_clamps[lane];
+}
+
+tw_server_stats tw_server_get_stats(const tw_server *server) {
+    tw_server_stats stats = server->stats;
+    for (uint32_t i = 0; i < server->seat_count; i++) {
+        const tw_seat *seat = server->seats[i];
+        if (!seat->session) {
+            stats.away++;
+            continue;
+        }
+        stats.spectators += seat->viewer.spectator;
+        stats.players += !seat->viewer.spectator;
+        tw_stats_add_session(&stats, seat->session);
+    }
+
+    tw_endpoint_stats endpoint = tw_endpoint_get_stats(server->endpoint);
+    stats.pending = endpoint.pending;
+    stats.bytes_sent = endpoint.traffic.bytes_sent;
+    stats.bytes_received = endpoint.traffic.bytes_received;
+    stats.packets_sent = endpoint.traffic.packets_sent;
+    stats.packets_received = endpoint.traffic.packets_received;
+    stats.packets_rejected = endpoint.traffic.packets_rejected;
+
+    const tw_frame *frame = tw_history_newest(server->history);
+    stats.entities = frame ? tw_frame_entity_count(frame) : 0;
+    stats.recording = server->recorder != NULL;
+    for (uint32_t lane = 0; lane < server->layout->lane_count; lane++)
+        stats.values_clamped += clamp_count(server, lane);
+    return stats;
+}
+
+uint64_t tw_server_count_endings(const tw_server *server, tw_reason reason) {
+    if ((uint32_t)reason >= TW_REASON_COUNT) return 0;
+    return tw_endpoint_get_stats(server->endpoint).endings[reason];
+}
+
+/* The part that a lane is in. */
+static const tw_part *part_of(const tw_layout *layout, uint32_t lane) {
+    const tw_part *part = layout->parts;
+    while (lane - part->first_lane >= part->lane_count) part++;
+    return part;
+}
+
+bool tw_server_next_clamp(const tw_server *server, uint32_t *cursor, tw_clamped_field *out) {
+    const tw_layout *layout = server->layout;
+    while (*cursor < layout->lane_count) {
+        uint32_t lane = (*cursor)++;
+        if (clamp_count(server, lane) == 0) continue;
+
+        *out = (tw_clamped_field){
+            .type = part_of(layout, lane)->type->name,
+            .field = layout->lanes[lane].field->name,
+            .count = clamp_count(server, lane),
+        };
+        return true;
+    }
+    return false;
+}
+
+const tw_profile *tw_server_profile(tw_server *server) {
+    return tw_ledger_read(&server->ledger);
+}
+
+bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_player_stats *out) {
+    const tw_seat *seat = tw_seat_find(server, player);
+    if (!seat) return false;
+
+    *out = (tw_player_stats){.state = TW_PLAYER_AWAY, .spectator = seat->viewer.spectator};
+    tw_copy_text(out->name, sizeof out->name, seat->name);
+    tw_copy_text(out->address, sizeof out->address, seat->address);
+    const tw_session *session = seat->session;
+    if (!session) return true;
+
+    tw_connection_stats link = tw_connection_get_stats(session->connection);
+    out->state = session->playing ? TW_PLAYER_PLAYING : TW_PLAYER_LOADING;
+    out->round_trip_ns = link.round_trip_ns;
+    out->jitter_ns = link.jitter_ns;
+    out->loss = link.loss_out;
+    out->bytes_sent = link.traffic.bytes_sent;
+    out->bytes_received = link.traffic.bytes_received;
+    out->queued_bytes = link.queued_bytes;
+    out->budget = tw_congestion_budget(&session->congestion, seat->budget);
+
+    const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
+    out->snapshots = sent->snapshots;
+    out->snapshot_bytes = sent->bytes;
+    out->entities_visible = session->view.count;
+    out->entities_sent = sent->records;
+    out->entities_put_off = sent->put_off;
+    out->acknowledged = session->playing && sent->acked_whole;
+    out->acknowledged_tick = out->acknowledged ? sent->acked_whole_tick : 0;
+    out->inputs_missing = session->inputs.missing;
+    out->inputs_late = session->inputs.late;
+    return true;
+}
+
+void tw_server_log_troubles(tw_server *server) {
+    const tw_logger *logger = &server->desc.logger;
+    tw_clamped_field clamp;
+    for (uint32_t cursor = 0; tw_server_next_clamp(server, &cursor, &clamp);) {
+        if (!server->clamp_logged[cursor - 1])
+            tw_log(logger, TW_LOG_WARNING, "%s.%s is out of its range, and is sent clamped",
+                   clamp.type, clamp.field);
+        server->clamp_logged[cursor - 1] = true;
+    }
+
+    /* One line a time is enough, however many clients it concerns. */
+    tw_entity withheld = 0;
+    for (uint32_t i = 0; i < server->seat_count; i++) {
+        tw_session *session = server->seats[i]->session;
+        tw_entity last = session ? tw_sender_get_stats(session->sender)->last_withheld : 0;
+        if (!last || last == session->withheld_logged) continue;
+        withheld = session->withheld_logged = last;
+    }
+    if (withheld)
+        tw_log(logger, TW_LOG_WARNING,
+               "entity %" PRIu32 ":%" PRIu32 " is withheld: its components do not fit a datagram",
+               tw_entity_index(withheld), tw_entity_generation(withheld));
+}

@@ -1,0 +1,133 @@
+/* A tick: receive, run the systems, capture a frame, record it, and send. */
+#include "server_state.h"
+
+#include <inttypes.h>
+
+/* A tick goes on after a failure, and reports the first. */
+typedef struct outcome {
+    tw_result result;
+    tw_error *err; /* NULL once it holds a message */
+} outcome;
+
+static bool succeeded(outcome *first, tw_result result) {
+    if (result != TW_OK && first->result == TW_OK) *first = (outcome){result, NULL};
+    return result == TW_OK;
+}
+
+static tw_result begin(tw_server *server, uint64_t now_ns, tw_tick tick, tw_error *err) {
+    tw_phase_begin(server);
+    tw_server_receive(server, now_ns);
+    tw_result result = tw_server_fill_roster(server, tick, err);
+    tw_phase_end(server, TW_PHASE_RECEIVE);
+    return result;
+}
+
+/* Encodes and records the events that have an audience, but those that belong to a tick after
+ * `last_tick`: the world will still hold them then. */
+static tw_result gather_mail(tw_server *server, tw_tick last_tick, tw_error *err) {
+    tw_mail *mail = &server->mail;
+    tw_event event;
+    for (uint32_t cursor = 0; tw_event_next(server->desc.world, 0, &cursor, &event);) {
+        if (event.audience.reach == TW_REACH_LOCAL || event.tick > last_tick) continue;
+        tw_wire_event wire = {
+            .part = tw_layout_part(server->layout, event.type),
+            .value = event.value,
+            .age = event.tick < mail->tick ? mail->tick - event.tick : 0,
+        };
+        if (!wire.part) continue;
+
+        if (!tw_mail_add(mail, &server->codec, &wire, &event.audience, server->event_clamps))
+            return tw_no_memory(err);
+        tw_server_record_event(server, &event);
+    }
+    return tw_mail_sort(mail) ? TW_OK : tw_no_memory(err);
+}
+
+/* A reliable event that cannot be sent would leave a gap that no client could see. */
+static void drop_players(tw_server *server) {
+    tw_mail_clear(&server->mail);
+    for (uint32_t i = 0; i < server->seat_count; i++) {
+        tw_session *session = tw_playing_session(server->seats[i]);
+        if (session) session->out_of_memory = true;
+    }
+}
+
+static void capture(tw_server *server, outcome *first) {
+    server->frame_prepared = false;
+    if (!succeeded(first, tw_capture_world(server->capture, server->desc.world, first->err)))
+        return;
+
+    server->frame_tick = tw_world_tick(server->desc.world);
+    server->has_had_frame = true;
+    server->ledger.profile.ticks += server->seat_count > 0;
+    server->frame_prepared =
+        succeeded(first, tw_replicator_prepare(server->replicator, first->err));
+    tw_phase_end(server, TW_PHASE_CAPTURE);
+
+    tw_server_record_frame(server, tw_history_newest(server->history));
+    tw_phase_end(server, TW_PHASE_RECORD);
+}
+
+static void end(tw_server *server, bool all_events, outcome *first) {
+    const tw_world *world = server->desc.world;
+    tw_tick tick = tw_world_tick(world);
+    tw_phase_end(server, TW_PHASE_SYSTEMS);
+    if (server->has_had_frame && tick < server->frame_tick) {
+        succeeded(first, tw_fail(first->err, TW_ERR_ARGUMENT,
+                                 "the world went back from tick %" PRIu64 " to %" PRIu64
+                                 " with no call of tw_server_set_world",
+                                 server->frame_tick, tick));
+        tw_endpoint_flush(server->endpoint);
+        return;
+    }
+
+    bool is_new = !server->has_had_frame || tick > server->frame_tick;
+    tw_mail_clear(&server->mail);
+    server->mail.tick = tick;
+    if ((is_new || all_events) &&
+        !succeeded(first, gather_mail(server, all_events ? UINT64_MAX : tick, first->err)))
+        drop_players(server);
+    tw_phase_end(server, TW_PHASE_INTEREST);
+
+    if (is_new) capture(server, first);
+    const tw_frame *frame = server->frame_prepared ? tw_history_newest(server->history) : NULL;
+    if (is_new && frame &&
+        !succeeded(first, tw_interest_map_update(&server->map, world, frame, first->err))) {
+        server->frame_prepared = false;
+        frame = NULL;
+    }
+
+    tw_server_broadcast(server, frame);
+    if (is_new && frame) tw_interest_map_settle(&server->map);
+    if (server->stats.ticks++ % server->desc.tick_rate == 0) tw_server_log_troubles(server);
+}
+
+tw_result tw_server_begin_tick(tw_server *server, uint64_t now_ns, tw_error *err) {
+    return begin(server, now_ns, tw_world_tick(server->desc.world) + 1, err);
+}
+
+tw_result tw_server_end_tick(tw_server *server, tw_error *err) {
+    outcome first = {TW_OK, err};
+    end(server, false, &first);
+    return first.result;
+}
+
+tw_result tw_server_tick(tw_server *server, uint64_t now_ns, tw_error *err) {
+    const tw_server_desc *desc = &server->desc;
+    tw_tick tick = tw_world_tick(desc->world) + (desc->schedule ? 1 : 0);
+    outcome first = {TW_OK, err};
+    succeeded(&first, begin(server, now_ns, tick, first.err));
+
+    /* With no schedule this runs no system, but lets events and joins have their tick and pass. */
+    tw_run_desc run = {.dt = 1 / (float)desc->tick_rate, .game = desc->game, .jobs = desc->jobs};
+    tw_world_set_tick(desc->world, tick - 1);
+    succeeded(&first, tw_schedule_run(desc->schedule, desc->world, &run, first.err));
+
+    end(server, !desc->schedule, &first);
+    return first.result;
+}
+
+void tw_server_pump(tw_server *server, uint64_t now_ns) {
+    tw_server_receive(server, now_ns);
+    tw_endpoint_flush(server->endpoint);
+}
