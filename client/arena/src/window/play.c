@@ -1,0 +1,218 @@
+/* Live play. A frame reads the keys, updates the client, and draws what the client shows. */
+#include "../window.h"
+#include "chat_box.h"
+#include "effects.h"
+#include "net_graph.h"
+#include "palette.h"
+
+#include <arena/map.h>
+
+#include <tickwire/platform.h>
+
+enum { FAREWELL_SECONDS = 6 };
+
+typedef struct play {
+    ui_canvas *canvas;
+    client_session session;
+    const char *address;
+    uint64_t start_ns;
+
+    ui_scene scene;
+    effects effects;
+    chat_box chat;
+    net_graph graph;
+    tw_vec2 pointer;
+    Uint32 clicked; /* buttons that went down in this frame, however briefly */
+    bool hide_graph, show_ghosts;
+    bool closing;
+} play;
+
+/* ---- Input ---- */
+
+static bool asks_to_close(const SDL_Event *event) {
+    return event->type == SDL_QUIT ||
+           (event->type == SDL_KEYDOWN && event->key.keysym.sym == SDLK_ESCAPE);
+}
+
+static void handle(play *self, const SDL_Event *event) {
+    if (chat_box_handle(&self->chat, event, self->session.client)) return;
+
+    SDL_Keycode key = event->type == SDL_KEYDOWN ? event->key.keysym.sym : SDLK_UNKNOWN;
+    if (key == SDLK_n) self->hide_graph = !self->hide_graph;
+    if (key == SDLK_g) self->show_ghosts = !self->show_ghosts;
+    if (asks_to_close(event)) {
+        self->closing = true;
+        tw_client_leave(self->session.client);
+    }
+    if (event->type == SDL_MOUSEBUTTONDOWN) self->clicked |= SDL_BUTTON(event->button.button);
+}
+
+static int8_t read_axis(SDL_Scancode less, SDL_Scancode other_less, SDL_Scancode more,
+                        SDL_Scancode other_more) {
+    const Uint8 *keys = SDL_GetKeyboardState(NULL);
+    return (int8_t)((keys[more] | keys[other_more]) - (keys[less] | keys[other_less]));
+}
+
+static arena_controls read_controls(play *self) {
+    int x, y;
+    Uint32 buttons = SDL_GetMouseState(&x, &y);
+    self->pointer = (tw_vec2){(float)x, (float)y};
+
+    /* The camera keeps the fighter in the middle of the window. */
+    tw_vec2 offset = tw_vec2_sub(self->pointer, tw_vec2_scale(canvas_size(self->canvas), 0.5f));
+    arena_controls controls = {.intent = {.aim = tw_atan2(offset.y, offset.x),
+                                          .rifle = buttons & SDL_BUTTON_LMASK,
+                                          .rocket = buttons & SDL_BUTTON_RMASK},
+                               .rifle_clicked = self->clicked & SDL_BUTTON_LMASK,
+                               .rocket_clicked = self->clicked & SDL_BUTTON_RMASK};
+    self->clicked = 0;
+
+    if (!self->chat.open) {
+        controls.intent.move_x =
+            read_axis(SDL_SCANCODE_A, SDL_SCANCODE_LEFT, SDL_SCANCODE_D, SDL_SCANCODE_RIGHT);
+        controls.intent.move_y =
+            read_axis(SDL_SCANCODE_W, SDL_SCANCODE_UP, SDL_SCANCODE_S, SDL_SCANCODE_DOWN);
+    }
+    return controls;
+}
+
+/* ---- The client ---- */
+
+static void follow(play *self) {
+    ui_scene *scene = &self->scene;
+    const arena_transform *body = arena_transform_get(scene->world, scene->focus);
+    scene->camera.zoom = field_zoom(self->canvas);
+    if (body) {
+        scene->camera.centre = body->at;
+    } else if (scene->map) { /* a spectator sees the whole map */
+        float size = arena_map_size(scene->map);
+        scene->camera = (camera){{size / 2, size / 2}, canvas_size(self->canvas).y / size};
+    }
+}
+
+static void update(play *self) {
+    tw_client *client = self->session.client;
+    arena_controls controls = read_controls(self);
+    tw_client_set_input(client, ARENA_CONTROLS, &controls);
+
+    uint64_t now_ns = tw_now_ns();
+    session_update(&self->session, now_ns);
+
+    ui_scene *scene = &self->scene;
+    scene->world = tw_client_mirror(client);
+    scene->player = tw_client_player(client);
+    scene->focus = session_body(&self->session);
+    scene->tick_rate = tw_client_tick_rate(client);
+    scene->tick = scene->own_tick = (double)self->session.tick;
+    scene->clock = (double)(now_ns - self->start_ns) / TW_SECOND;
+
+    for (tw_notice notice; session_poll(&self->session, &notice);)
+        if (notice.kind == TW_NOTICE_EVENT) effects_add(&self->effects, scene, &notice.event);
+    scene->map = arena_map_get(tw_client_mirror(client));
+
+    tw_client_stats stats = tw_client_get_stats(client);
+    net_graph_add(&self->graph,
+                  (net_reading){.clock = scene->clock,
+                                .round_trip_ms = (float)stats.round_trip_ns / TW_MILLISECOND,
+                                .loss_percent = stats.loss * 100,
+                                .bytes = stats.bytes_received});
+}
+
+/* ---- Drawing ---- */
+
+static void draw_crosshair(ui_canvas *canvas, tw_vec2 at) {
+    draw_ring(canvas, at, 10, 1.5f, faded(TEXT, 0.8f));
+    draw_disc(canvas, at, 1.8f, TEXT);
+}
+
+static void draw_match(play *self) {
+    ui_canvas *canvas = self->canvas;
+    const ui_scene *scene = &self->scene;
+    tw_vec2 size = canvas_size(canvas);
+
+    follow(self);
+    draw_field(canvas, scene);
+    if (self->show_ghosts) draw_ghosts(canvas, scene, tw_client_mirror(self->session.client));
+    effects_draw(&self->effects, canvas, scene, size.y - CHAT_RAISE, self->chat.open);
+
+    draw_status(canvas, scene, size.y - 12);
+    draw_scores(canvas, scene, SDL_GetKeyboardState(NULL)[SDL_SCANCODE_TAB]);
+    chat_box_draw(&self->chat, canvas, size.y - CHAT_RAISE);
+    if (!self->hide_graph) net_graph_draw(&self->graph, canvas);
+
+    draw_text(canvas, (tw_vec2){size.x / 2, size.y - 14}, (text_style){FONT_SMALL, QUIET, 0.5f},
+              "WASD move    Mouse rifle, rocket    Tab scores    Enter chat    N graph    "
+              "G server's positions");
+    draw_crosshair(canvas, self->pointer);
+}
+
+static const char *title_of(const client_session *session) {
+    if (!session->connected) return "Cannot join";
+    bool over = tw_client_ending(session->client)->reason == TW_REASON_SHUTDOWN;
+    return over ? "The match is over" : "Disconnected";
+}
+
+static void draw(play *self) {
+    tw_client_state state = tw_client_get_state(self->session.client);
+    SDL_ShowCursor(state != TW_CLIENT_PLAYING);
+
+    canvas_begin(self->canvas, VOID);
+    if (self->scene.map) draw_match(self);
+    if (state == TW_CLIENT_CONNECTING)
+        draw_notice(self->canvas, "Connecting", self->address, "");
+    else if (state == TW_CLIENT_LOADING)
+        draw_notice(self->canvas, "Loading the map", "", "");
+    else if (state == TW_CLIENT_ENDED)
+        draw_notice(self->canvas, title_of(&self->session),
+                    tw_client_ending(self->session.client)->message, "Esc closes the window");
+    canvas_end(self->canvas);
+}
+
+/* The window stays a while after the end, to say why, unless the player chose to leave. */
+static void run(play *self) {
+    uint64_t close_ns = UINT64_MAX;
+    while (tw_now_ns() < close_ns) {
+        for (SDL_Event event; canvas_poll(self->canvas, &event);) handle(self, &event);
+        update(self);
+
+        if (session_ended(&self->session)) {
+            bool left = tw_client_ending(self->session.client)->reason == TW_REASON_LEFT;
+            if (self->closing || left) return;
+            if (close_ns == UINT64_MAX) close_ns = tw_now_ns() + FAREWELL_SECONDS * TW_SECOND;
+        }
+        draw(self);
+    }
+}
+
+static void show_failure(ui_canvas *canvas, const char *message) {
+    for (uint64_t close_ns = tw_now_ns() + FAREWELL_SECONDS * TW_SECOND; tw_now_ns() < close_ns;) {
+        for (SDL_Event event; canvas_poll(canvas, &event);)
+            if (asks_to_close(&event)) return;
+
+        canvas_begin(canvas, VOID);
+        draw_notice(canvas, "Cannot join", message, "Esc closes the window");
+        canvas_end(canvas);
+    }
+}
+
+tw_result window_play(const client_options *options, arena_game *game, report *totals,
+                      tw_error *err) {
+    play self = {.address = options->address, .start_ns = tw_now_ns()};
+    tw_result result = canvas_open("Arena", &self.canvas, err);
+    if (result != TW_OK) return tw_fail(err, result, "%s; play with --headless", err->message);
+
+    session_desc desc = {.options = options,
+                         .game = game,
+                         .name = options->name,
+                         .record_path = options->record_path,
+                         .seed = options->seed};
+    result = session_open(&self.session, &desc, err);
+    if (result == TW_OK) {
+        run(&self);
+        result = session_close(&self.session, totals, err);
+    } else {
+        show_failure(self.canvas, err->message);
+    }
+    canvas_close(self.canvas);
+    return result;
+}
