@@ -1,0 +1,247 @@
+#include "http.h"
+
+#include "http_guard.h"
+#include "inspector_css.h"
+#include "inspector_html.h"
+#include "inspector_js.h"
+#include "proto/memory.h"
+#include "proto/os.h"
+
+#include <civetweb.h>
+#include <stdio.h>
+#include <string.h>
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+enum { STATUS_OK = 200, UNAUTHORIZED = 401, FORBIDDEN = 403, NOT_FOUND = 404 };
+enum { WRONG_METHOD = 405, UNAVAILABLE = 503 };
+
+/* So that /healthz finds a free thread even while the others wait on stalled ticks. */
+enum { MAX_ASKERS = 4 };
+#define THREAD_COUNT "8"
+
+typedef enum stage { FREE, ASKED, ANSWERING, ANSWERED } stage;
+
+struct tw_http {
+    const tw_allocator *allocator;
+    const tw_pulse *pulse;
+    const char *token;
+    bool on_loopback;
+    struct mg_context *civetweb;
+
+    tw_monitor *monitor; /* guards the rest; nobody holds it while working */
+    uint32_t askers;
+    stage stage;
+    tw_question question;
+    tw_buffer *answer;
+    bool stopping;
+};
+
+static int respond(struct mg_connection *connection, int status, const char *type, const void *body,
+                   size_t size) {
+    char length[24];
+    snprintf(length, sizeof length, "%zu", size);
+    const char *const headers[][2] = {
+        {"Content-Type", type},
+        {"Content-Length", length},
+        {"Cache-Control", "no-store"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Cross-Origin-Resource-Policy", "same-origin"},
+        {"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; "
+                                    "connect-src 'self'; img-src data:; frame-ancestors 'none'"},
+    };
+
+    mg_response_header_start(connection, status);
+    for (size_t i = 0; i < TW_COUNT(headers); i++) {
+        mg_response_header_add(connection, headers[i][0], headers[i][1], -1);
+    }
+    mg_response_header_send(connection);
+    if (strcmp(mg_get_request_info(connection)->request_method, "HEAD") != 0) {
+        mg_write(connection, body, size);
+    }
+    return status;
+}
+
+static int respond_text(struct mg_connection *connection, int status, const char *type,
+                        const void *text) {
+    return respond(connection, status, type, text, strlen(text));
+}
+
+/* Called with the lock held. Returns whether the stage came. */
+static bool await_stage(tw_http *self, stage wanted, uint64_t deadline_ns) {
+    while (self->stage != wanted && !self->stopping && tw_now_ns() < deadline_ns) {
+        tw_monitor_wait_until(self->monitor, deadline_ns);
+    }
+    return self->stage == wanted;
+}
+
+static bool ask(tw_http *self, const tw_question *question, tw_buffer *answer) {
+    uint64_t deadline_ns = tw_now_ns() + TW_STALLED_AFTER_NS;
+    bool answered = false;
+
+    tw_monitor_lock(self->monitor);
+    if (++self->askers <= MAX_ASKERS && await_stage(self, FREE, deadline_ns)) {
+        self->stage = ASKED;
+        self->question = *question;
+        self->answer = answer;
+        await_stage(self, ANSWERED, deadline_ns);
+        while (self->stage == ANSWERING) tw_monitor_wait(self->monitor); /* it holds `answer` */
+
+        answered = self->stage == ANSWERED;
+        self->stage = FREE;
+        tw_monitor_wake_all(self->monitor);
+    }
+    self->askers--;
+    tw_monitor_unlock(self->monitor);
+    return answered && !answer->failed;
+}
+
+void tw_http_answer(tw_http *http, tw_answerer answer, void *user) {
+    tw_monitor_lock(http->monitor);
+    if (http->stage == ASKED) {
+        http->stage = ANSWERING;
+        tw_monitor_unlock(http->monitor);
+        answer(user, &http->question, http->answer);
+        tw_monitor_lock(http->monitor);
+        http->stage = ANSWERED;
+        tw_monitor_wake_all(http->monitor);
+    }
+    tw_monitor_unlock(http->monitor);
+}
+
+static int respond_live(tw_http *self, struct mg_connection *connection, tw_topic topic,
+                        const char *type) {
+    tw_question question = {.topic = topic};
+    const char *query = mg_get_request_info(connection)->query_string;
+    if (query) mg_get_var(query, strlen(query), "filter", question.filter, sizeof question.filter);
+
+    tw_buffer answer = {.allocator = self->allocator};
+    int status = ask(self, &question, &answer)
+                     ? respond(connection, STATUS_OK, type, answer.data, answer.size)
+                     : respond_text(connection, UNAVAILABLE, PLAIN_TEXT, "the server is busy\n");
+    tw_buffer_free(&answer);
+    return status;
+}
+
+static int respond_inspector(tw_http *self, struct mg_connection *connection, const char *path,
+                             const tw_http_headers *headers) {
+    /* Without a token, the Host is all that tells this page from another site whose name has been
+     * pointed at 127.0.0.1. */
+    if (!self->token && !(self->on_loopback && tw_is_loopback(headers->host))) {
+        return respond_text(connection, FORBIDDEN, PLAIN_TEXT,
+                            "off loopback the inspector needs a token: set --http-token\n");
+    }
+    if (strcmp(path, "/inspector.css") == 0) {
+        return respond_text(connection, STATUS_OK, "text/css", inspector_css);
+    }
+    if (strcmp(path, "/inspector.js") == 0) {
+        return respond_text(connection, STATUS_OK, "text/javascript", inspector_js);
+    }
+
+    bool admitted = !self->token || tw_bears_token(headers, self->token);
+    if (strcmp(path, "/") == 0) { /* the page holds no data, and asks for the token */
+        return respond_text(connection, admitted ? STATUS_OK : UNAUTHORIZED,
+                            "text/html; charset=utf-8", inspector_html);
+    }
+    if (strcmp(path, "/state") != 0) {
+        return respond_text(connection, NOT_FOUND, PLAIN_TEXT, "no such page\n");
+    }
+    if (!admitted) return respond_text(connection, UNAUTHORIZED, PLAIN_TEXT, "wrong token\n");
+    return respond_live(self, connection, TW_TOPIC_STATE, "application/json");
+}
+
+static int route(struct mg_connection *connection) {
+    const struct mg_request_info *request = mg_get_request_info(connection);
+    tw_http *self = request->user_data;
+    const char *method = request->request_method;
+    const char *path = request->local_uri ? request->local_uri : "";
+    const tw_http_headers headers = {
+        .host = mg_get_header(connection, "Host"),
+        .origin = mg_get_header(connection, "Origin"),
+        .fetch_site = mg_get_header(connection, "Sec-Fetch-Site"),
+        .authorization = mg_get_header(connection, "Authorization"),
+    };
+
+    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
+        return respond_text(connection, WRONG_METHOD, PLAIN_TEXT, "this server is read-only\n");
+    }
+    if (tw_is_cross_site(&headers)) {
+        return respond_text(connection, FORBIDDEN, PLAIN_TEXT, "not for another site's page\n");
+    }
+    if (strcmp(path, "/healthz") == 0) {
+        if (tw_pulse_is_alive(self->pulse)) {
+            return respond_text(connection, STATUS_OK, PLAIN_TEXT, "ok\n");
+        }
+        return respond_text(connection, UNAVAILABLE, PLAIN_TEXT, "ticks have stopped\n");
+    }
+    if (strcmp(path, "/metrics") == 0) {
+        return respond_live(self, connection, TW_TOPIC_METRICS,
+                            "text/plain; version=0.0.4; charset=utf-8");
+    }
+    return respond_inspector(self, connection, path, &headers);
+}
+
+/* CivetWeb would also take a bare port, or a list, and listen on every interface. */
+static bool is_one_address(const char *address) {
+    const char *colon = strrchr(address, ':');
+    return colon && colon > address && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] &&
+           !strchr(address, ',');
+}
+
+static tw_result listen_on(tw_http *self, const char *address, tw_logger logger, tw_error *err) {
+    const char *options[] = {
+        "listening_ports", address, "num_threads", THREAD_COUNT, "request_timeout_ms", "3000", NULL,
+    };
+    self->civetweb = mg_start(&(struct mg_callbacks){.begin_request = route}, self, options);
+
+    struct mg_server_port bound = {0};
+    if (!self->civetweb || mg_get_server_ports(self->civetweb, 1, &bound) != 1) {
+        return tw_fail(err, TW_ERR_IO,
+                       "cannot serve HTTP on %s: the port is in use, or the address is not this "
+                       "machine's",
+                       address);
+    }
+    tw_log(&logger, TW_LOG_INFO, "serving http://%.*s:%d/%s",
+           (int)(strrchr(address, ':') - address), address, bound.port,
+           self->on_loopback || self->token ? "" : " (no inspector without --http-token)");
+    return TW_OK;
+}
+
+tw_result tw_http_start(const char *address, const char *token, const tw_pulse *pulse,
+                        const tw_allocator *allocator, tw_logger logger, tw_http **out,
+                        tw_error *err) {
+    *out = NULL;
+    if (!is_one_address(address)) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "--http: expected ADDRESS:PORT, not '%s'", address);
+    }
+
+    tw_http *self = tw_alloc(allocator, 1, sizeof *self);
+    if (!self) return tw_no_memory(err);
+    *self = (tw_http){
+        .allocator = allocator,
+        .pulse = pulse,
+        .token = token && *token ? token : NULL,
+        .on_loopback = tw_is_loopback(address),
+        .monitor = tw_monitor_create(allocator),
+    };
+
+    mg_init_library(0);
+    tw_result result = self->monitor ? listen_on(self, address, logger, err) : tw_no_memory(err);
+    if (result == TW_OK) *out = self;
+    if (result != TW_OK) tw_http_stop(self);
+    return result;
+}
+
+void tw_http_stop(tw_http *http) {
+    if (!http) return;
+    if (http->civetweb) {
+        tw_monitor_lock(http->monitor);
+        http->stopping = true;
+        tw_monitor_wake_all(http->monitor);
+        tw_monitor_unlock(http->monitor);
+        mg_stop(http->civetweb);
+    }
+    mg_exit_library();
+    tw_monitor_destroy(http->monitor);
+    tw_free(http->allocator, http, 1, sizeof *http);
+}

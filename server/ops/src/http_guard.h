@@ -1,0 +1,18 @@
+/* Who may see what. The inspector shows server-only data, so these rules fail closed. */
+#ifndef TW_OPS_HTTP_GUARD_H
+#define TW_OPS_HTTP_GUARD_H
+
+#include <stdbool.h>
+
+/* A request's headers; NULL for one that is absent. */
+typedef struct tw_http_headers {
+    const char *host, *origin, *fetch_site, *authorization;
+} tw_http_headers;
+
+/* Whether HOST or HOST:PORT can only be this machine. */
+bool tw_is_loopback(const char *authority);
+/* Whether a browser sent it for another site's page. */
+bool tw_is_cross_site(const tw_http_headers *headers);
+bool tw_bears_token(const tw_http_headers *headers, const char *token);
+
+#endif

@@ -1,0 +1,27 @@
+/* Jansson values from the library's own. Each is NULL when memory is short, which Jansson's
+ * containers take as a failure. */
+#ifndef TW_OPS_JSON_H
+#define TW_OPS_JSON_H
+
+#include <jansson.h>
+#include <tickwire/platform.h>
+
+static inline double tw_ratio(uint64_t part, uint64_t whole) {
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static inline json_t *tw_json_count(uint64_t count) {
+    return json_integer((json_int_t)count);
+}
+
+static inline json_t *tw_json_ms(uint64_t ns) {
+    return json_real(tw_ratio(ns, TW_MILLISECOND));
+}
+
+/* Any bytes, escaped as for a terminal. */
+static inline json_t *tw_json_text(const char *text) {
+    char printable[1024];
+    return json_string(tw_printable(text ? text : "", printable, sizeof printable));
+}
+
+#endif

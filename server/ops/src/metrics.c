@@ -1,0 +1,140 @@
+/* Prometheus's text format. No label names a player: there would be no end of series. */
+#include "ops.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* The tick histogram's bounds are these powers of two, in nanoseconds: 0.13 ms to 0.27 s. */
+enum { FIRST_BOUND_POWER = 17, LAST_BOUND_POWER = 28, LABEL_SIZE = 512 };
+
+static void put_escaped(tw_buffer *out, const char *text, bool quoted) {
+    char printable[LABEL_SIZE];
+    for (const char *at = tw_printable(text, printable, sizeof printable); *at; at++) {
+        if (*at == '\\' || (quoted && *at == '"')) tw_put_bytes(out, "\\", 1);
+        tw_put_bytes(out, at, 1);
+    }
+}
+
+static void declare(tw_buffer *out, const char *name, const char *type, const char *help) {
+    tw_put_format(out, "# HELP tickwire_%s ", name);
+    put_escaped(out, help, false);
+    tw_put_format(out, "\n# TYPE tickwire_%s %s\n", name, type);
+}
+
+static void put_labelled(tw_buffer *out, const char *name, const char *label, const char *text,
+                         double value) {
+    tw_put_format(out, "tickwire_%s{%s=\"", name, label);
+    put_escaped(out, text, true);
+    tw_put_format(out, "\"} %.15g\n", value);
+}
+
+static void put_single(tw_buffer *out, const char *name, const char *type, const char *help,
+                       uint64_t value) {
+    declare(out, name, type, help);
+    tw_put_format(out, "tickwire_%s %" PRIu64 "\n", name, value);
+}
+
+static void put_tick_times(tw_buffer *out, const tw_histogram *times) {
+    declare(out, "tick_duration_seconds", "histogram", "How long a whole tick took.");
+    for (int power = FIRST_BOUND_POWER; power <= LAST_BOUND_POWER; power++) {
+        uint64_t bound_ns = UINT64_C(1) << power;
+        tw_put_format(out, "tickwire_tick_duration_seconds_bucket{le=\"%.9g\"} %" PRIu64 "\n",
+                      tw_ratio(bound_ns, TW_SECOND), tw_histogram_count_below(times, bound_ns));
+    }
+    put_labelled(out, "tick_duration_seconds_bucket", "le", "+Inf", (double)times->count);
+    tw_put_format(out, "tickwire_tick_duration_seconds_sum %.9f\n",
+                  tw_ratio(times->sum_ns, TW_SECOND));
+    tw_put_format(out, "tickwire_tick_duration_seconds_count %" PRIu64 "\n", times->count);
+}
+
+static void put_time_spent(tw_buffer *out, const tw_ops *ops, const tw_server_stats *stats) {
+    declare(out, "phase_seconds_total", "counter", "Time spent in each phase of a tick.");
+    for (tw_phase phase = 0; tw_phase_name(phase); phase++) {
+        put_labelled(out, "phase_seconds_total", "phase", tw_phase_name(phase),
+                     tw_ratio(stats->phase_ns[phase], TW_SECOND));
+    }
+
+    declare(out, "system_seconds_total", "counter", "Time spent in each system.");
+    tw_system_stats system;
+    for (uint32_t i = 0; tw_schedule_stats(ops->match.schedule, i, &system); i++) {
+        put_labelled(out, "system_seconds_total", "system", system.name,
+                     tw_ratio(system.total_ns, TW_SECOND));
+    }
+}
+
+static void put_clients(tw_buffer *out, const tw_ops *ops, const tw_server_stats *stats) {
+    declare(out, "clients", "gauge", "Clients, by what they are doing.");
+    put_labelled(out, "clients", "state", "playing", stats->players);
+    put_labelled(out, "clients", "state", "watching", stats->spectators);
+    put_labelled(out, "clients", "state", "away", stats->away);
+    put_labelled(out, "clients", "state", "pending", stats->pending);
+
+    declare(out, "endings_total", "counter", "Connections refused or ended, by reason.");
+    for (tw_reason reason = TW_REASON_LEFT; reason <= TW_REASON_MEMORY; reason++) {
+        put_labelled(out, "endings_total", "reason", tw_reason_name(reason),
+                     (double)tw_server_count_endings(ops->match.server, reason));
+    }
+}
+
+static void put_clamps(tw_buffer *out, const tw_server *server) {
+    declare(out, "field_clamped_total", "counter",
+            "Values sent as the nearest in range, by field.");
+    tw_clamped_field clamp;
+    for (uint32_t cursor = 0; tw_server_next_clamp(server, &cursor, &clamp);) {
+        char field[LABEL_SIZE];
+        snprintf(field, sizeof field, "%s.%s", clamp.type, clamp.field);
+        put_labelled(out, "field_clamped_total", "field", field, (double)clamp.count);
+    }
+}
+
+static void put_totals(tw_buffer *out, const tw_ops *ops, const tw_server_stats *stats) {
+    tw_transport_stats wire = tw_transport_get_stats(ops->transport);
+    const struct {
+        const char *name;
+        uint64_t value;
+        const char *help;
+    } counters[] = {
+        {"ticks_total", stats->ticks, "Ticks run."},
+        {"late_ticks_total", ops->pacer.late_ticks, "Ticks begun when the next was already due."},
+        {"sent_bytes_total", stats->bytes_sent, "Sealed bytes sent."},
+        {"received_bytes_total", stats->bytes_received, "Sealed bytes received."},
+        {"snapshots_total", stats->snapshots, "Snapshots sent."},
+        {"snapshot_bytes_total", stats->snapshot_bytes, "Snapshot bytes, before sealing."},
+        {"datagrams_acked_total", stats->datagrams_acked, "Snapshot datagrams that arrived."},
+        {"datagrams_lost_total", stats->datagrams_lost, "Snapshot datagrams never acknowledged."},
+        {"datagrams_dropped_total", wire.datagrams_dropped, "Junk, or datagrams past a limit."},
+        {"packets_rejected_total", stats->packets_rejected, "Altered, repeated or old packets."},
+        {"entities_visible_total", stats->entities_visible, "Entities in view, over snapshots."},
+        {"entities_sent_total", stats->entities_sent, "Entity records sent."},
+        {"entities_put_off_total", stats->entities_put_off, "Records that a budget put off."},
+        {"entities_withheld_total", stats->entities_withheld, "Records too large to send."},
+        {"values_clamped_total", stats->values_clamped, "Values sent as the nearest in range."},
+        {"events_sent_total", stats->events_sent, "Events sent to clients."},
+        {"inputs_missing_total", stats->inputs_missing, "Inputs that did not come in time."},
+    };
+    for (size_t i = 0; i < sizeof counters / sizeof *counters; i++) {
+        put_single(out, counters[i].name, "counter", counters[i].help, counters[i].value);
+    }
+
+    put_single(out, "entities", "gauge", "Entities in the last frame.", stats->entities);
+    put_single(out, "half_open_peers", "gauge", "Peers that never finished connecting.",
+               wire.half_open_peers);
+    put_single(out, "throttled_peers", "gauge", "Peers that asked ENet to drop their datagrams.",
+               wire.throttled_peers);
+}
+
+void tw_ops_write_metrics(const tw_ops *ops, tw_buffer *out) {
+    tw_server_stats stats = tw_server_get_stats(ops->match.server);
+    put_tick_times(out, &ops->figures.tick_times);
+    put_time_spent(out, ops, &stats);
+    put_clients(out, ops, &stats);
+    put_totals(out, ops, &stats);
+    put_clamps(out, ops->match.server);
+
+    for (const tw_counter *counter = ops->desc->counters; counter && counter->name; counter++) {
+        char name[LABEL_SIZE];
+        snprintf(name, sizeof name, "game_%s_total", counter->name);
+        put_single(out, name, "counter", counter->help ? counter->help : counter->name,
+                   *counter->value);
+    }
+}

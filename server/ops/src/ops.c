@@ -1,0 +1,241 @@
+/* Start-up and shutdown. Whatever can be refused is checked before the first tick, so that a wrong
+ * path costs no match; at the end every step is tried, whichever failed before it. */
+#include "ops.h"
+
+#include "proto/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <tickwire/storage.h>
+
+#define CLOSING_PUMP_NS (2 * TW_MILLISECOND)
+
+static tw_result refuse_to_overwrite(const tw_ops *ops, const char *path, tw_error *err) {
+    if (ops->options.force || !tw_file_exists(path)) return TW_OK;
+    return tw_fail(err, TW_ERR_EXISTS, "%s exists; --force overwrites it", path);
+}
+
+tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err) {
+    const tw_recorder_desc desc = {
+        .path = path,
+        .overwrite = ops->options.force,
+        .metadata = ops->match.metadata,
+        .metadata_count = ops->match.metadata_count,
+        .wait_for_disk = ops->options.unpaced,
+    };
+    tw_result result = refuse_to_overwrite(ops, path, err);
+    if (result == TW_OK) result = tw_server_record(ops->match.server, &desc, err);
+    if (result == TW_OK) tw_log(&ops->match.logger, TW_LOG_INFO, "recording to %s", path);
+    return result;
+}
+
+tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err) {
+    const char *own = ops->options.save;
+    if (!path && !own) return tw_fail(err, TW_ERR_ARGUMENT, "name a file, or start with --save");
+
+    bool is_own = !path || (own && strcmp(path, own) == 0);
+    tw_result result = is_own ? TW_OK : refuse_to_overwrite(ops, path, err);
+    if (result != TW_OK) return result;
+    return tw_saver_begin(&ops->saver, ops->match.world, is_own ? own : path,
+                          is_own || ops->options.force, err);
+}
+
+static tw_result check_outputs(const tw_ops *ops, tw_error *err) {
+    const tw_options *options = &ops->options;
+    if (options->save_seconds > 0 && !options->save) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "--save-seconds needs --save");
+    }
+
+    const char *const paths[] = {options->record, options->save, options->report};
+    tw_result result = TW_OK;
+    for (size_t i = 0; i < TW_COUNT(paths) && result == TW_OK; i++) {
+        if (!paths[i]) continue;
+        for (size_t j = 0; j < i; j++) {
+            if (!paths[j] || strcmp(paths[i], paths[j]) != 0) continue;
+            return tw_fail(err, TW_ERR_ARGUMENT, "%s is named for two purposes", paths[i]);
+        }
+        if (paths[i] != options->report) result = refuse_to_overwrite(ops, paths[i], err);
+        if (result == TW_OK) result = tw_file_check_writable(paths[i], err);
+    }
+    return result;
+}
+
+static tw_result check_counters(const tw_counter *counter, tw_error *err) {
+    for (; counter && counter->name; counter++) {
+        size_t plain = strspn(counter->name, "abcdefghijklmnopqrstuvwxyz0123456789_");
+        if (plain && !counter->name[plain] && counter->value) continue;
+        return tw_fail(err, TW_ERR_ARGUMENT, "the counter '%s' needs a plain name and a value",
+                       counter->name);
+    }
+    return TW_OK;
+}
+
+static tw_result make_world(tw_ops *ops, tw_error *err) {
+    tw_match *match = &ops->match;
+    const tw_world_desc desc = {
+        .schema = ops->desc->schema,
+        .allocator = *ops->allocator,
+        .logger = match->logger,
+    };
+    tw_result result = tw_world_create(&desc, &match->world, err);
+    if (result == TW_OK) result = tw_schedule_create(ops->allocator, &match->schedule, err);
+    if (result != TW_OK || !ops->options.load) return result;
+
+    result = tw_world_load(match->world, ops->options.load, err);
+    match->loaded = result == TW_OK;
+    if (match->loaded) {
+        tw_log(&match->logger, TW_LOG_INFO, "loaded tick %" PRIu64 " from %s",
+               tw_world_tick(match->world), ops->options.load);
+    }
+    return result;
+}
+
+static tw_result make_server(tw_ops *ops, tw_error *err) {
+    if (ops->options.threads > 1) {
+        tw_result result = tw_jobs_start(ops->options.threads, ops->allocator, &ops->jobs, err);
+        if (result != TW_OK) return result;
+    }
+
+    tw_server_desc desc = ops->options.server;
+    desc.world = ops->match.world;
+    desc.schedule = ops->match.schedule;
+    desc.level = ops->match.level;
+    desc.level_size = ops->match.level_size;
+    desc.jobs = ops->jobs;
+    desc.clock = tw_now_ns;
+    desc.logger = ops->match.logger;
+    return tw_server_create(&desc, &ops->match.server, err);
+}
+
+static tw_result open_port(tw_ops *ops, tw_error *err) {
+    char address[320];
+    snprintf(address, sizeof address, "%s:%u", ops->options.bind, ops->options.port);
+    const tw_enet_desc desc = {
+        .address = address,
+        .max_datagram_bytes = ops->options.max_datagram_bytes,
+        .max_clients = ops->options.server.max_clients,
+        .allocator = *ops->allocator,
+        .logger = ops->match.logger,
+    };
+    tw_result result = tw_enet_listen(&desc, &ops->transport, err);
+    return result == TW_OK ? tw_server_listen(ops->match.server, ops->transport, err) : result;
+}
+
+/* The recording comes last, so that a start that fails leaves no file behind. */
+static tw_result start_services(tw_ops *ops, tw_error *err) {
+    const tw_options *options = &ops->options;
+    const char *agones_port = tw_environment(TW_AGONES_PORT_VARIABLE);
+    atomic_store(&ops->pulse.last_tick_ns, tw_now_ns());
+
+    tw_result result = TW_OK;
+    if (options->http) {
+        result = tw_http_start(options->http, options->http_token, &ops->pulse, ops->allocator,
+                               ops->match.logger, &ops->http, err);
+    }
+    if (result == TW_OK && agones_port && *agones_port) {
+        result = tw_agones_start(agones_port, &ops->pulse, options->server.max_clients,
+                                 ops->allocator, ops->match.logger, &ops->agones, err);
+    }
+    if (result == TW_OK && options->record) result = tw_ops_record(ops, options->record, err);
+    return result;
+}
+
+static tw_result start(tw_ops *ops, tw_error *err) {
+    tw_result result = check_outputs(ops, err);
+    if (result == TW_OK) result = check_counters(ops->desc->counters, err);
+    if (result == TW_OK) result = make_world(ops, err);
+    if (result == TW_OK) result = ops->desc->start(&ops->match, err);
+    if (result == TW_OK) result = make_server(ops, err);
+    if (result == TW_OK) result = open_port(ops, err);
+    if (result == TW_OK) result = start_services(ops, err);
+    if (result != TW_OK) return result;
+
+    if (ops->options.server.admission.key_file) {
+        tw_log(&ops->match.logger, TW_LOG_INFO, "the server's public key is %s",
+               tw_server_key(ops->match.server));
+    }
+    printf("listening on %s\n", ops->transport->name);
+    fflush(stdout);
+    return TW_OK;
+}
+
+/* Logs a failure. */
+static bool succeeded(const tw_ops *ops, tw_result result, const tw_error *err) {
+    if (result != TW_OK) tw_log(&ops->match.logger, TW_LOG_ERROR, "%s", err->message);
+    return result == TW_OK;
+}
+
+static bool end_match(tw_ops *ops) {
+    tw_server *server = ops->match.server;
+    tw_error err;
+    bool whole = !ops->options.save || succeeded(ops, tw_ops_save(ops, NULL, &err), &err);
+    whole &= succeeded(ops, tw_server_stop_recording(server, &err), &err);
+
+    tw_server_close(server, NULL);
+    for (tw_server_pump(server, tw_now_ns()); !tw_server_closed(server);
+         tw_server_pump(server, tw_now_ns())) {
+        tw_sleep_until(tw_now_ns() + CLOSING_PUMP_NS);
+    }
+
+    whole &= tw_saver_finish(&ops->saver) == TW_OK || !ops->options.save;
+    if (ops->options.report) whole &= succeeded(ops, tw_ops_write_report(ops, &err), &err);
+    return whole;
+}
+
+static void take_down(tw_ops *ops) {
+    tw_http_stop(ops->http);
+    tw_agones_stop(ops->agones);
+    tw_server_destroy(ops->match.server);
+    ops->match.server = NULL;
+    tw_transport_destroy(ops->transport);
+    tw_jobs_stop(&ops->jobs);
+
+    if (ops->desc->stop) ops->desc->stop(&ops->match);
+    tw_schedule_destroy(ops->match.schedule);
+    tw_world_destroy(ops->match.world);
+}
+
+static int serve(tw_ops *ops) {
+    ops->log_style = (tw_log_style){
+        .least = tw_log_level_named(ops->options.log_level),
+        .json = strcmp(ops->options.log_format, "json") == 0,
+    };
+    ops->match = (tw_match){
+        .game = ops->options.server.game,
+        .logger = tw_stderr_logger(&ops->log_style),
+        .tick_rate = ops->options.server.tick_rate,
+    };
+    ops->saver.allocator = ops->allocator;
+    ops->saver.logger = ops->match.logger;
+    tw_catch_stop_signals();
+
+    tw_error err = {"the game gave no reason"};
+    tw_result result = start(ops, &err);
+    int status = result == TW_ERR_ARGUMENT ? TW_EXIT_USAGE : TW_EXIT_FAILED;
+    if (result == TW_OK) {
+        bool ran = succeeded(ops, tw_ops_run(ops, &err), &err);
+        if (end_match(ops) && ran) status = TW_EXIT_DONE;
+    } else if (ops->log_style.json) {
+        succeeded(ops, result, &err);
+    } else {
+        fprintf(stderr, "%s: %s\n", ops->desc->program, err.message);
+    }
+
+    take_down(ops);
+    return status;
+}
+
+int tw_ops_main(const tw_ops_desc *desc, int argc, char **argv) {
+    if (!desc->program || !desc->schema || !desc->start) {
+        fprintf(stderr, "tw_ops_main needs a program name, a schema and a start function\n");
+        return TW_EXIT_FAILED;
+    }
+
+    tw_ops ops = {.desc = desc, .allocator = &desc->server.allocator};
+    tw_settings *settings;
+    int status = tw_options_read(desc, argc, argv, &ops.options, &settings);
+    if (settings) status = serve(&ops);
+    tw_settings_destroy(settings);
+    return status;
+}

@@ -1,0 +1,60 @@
+/* A running dedicated server. ops.c sets it up and takes it down, loop.c runs its ticks, and the
+ * console, the metrics, the inspector and the report each read it in a file of their own. */
+#ifndef TW_OPS_OPS_H
+#define TW_OPS_OPS_H
+
+#include "agones.h"
+#include "figures.h"
+#include "http.h"
+#include "json.h"
+#include "log.h"
+#include "options.h"
+#include "pacer.h"
+#include "saver.h"
+
+enum { TW_CONSOLE_LINE_SIZE = 1024 };
+
+typedef struct tw_console {
+    char line[TW_CONSOLE_LINE_SIZE];
+    size_t length; /* of the line so far, which may be more than fits */
+    bool ended;
+} tw_console;
+
+typedef struct tw_ops {
+    tw_match match; /* first, so that a built-in command finds the rest from it */
+    const tw_ops_desc *desc;
+    const tw_allocator *allocator;
+    tw_options options;
+    tw_log_style log_style;
+
+    tw_jobs jobs;
+    tw_transport *transport;
+    tw_http *http;
+    tw_agones *agones;
+    tw_saver saver;
+    tw_console console;
+
+    tw_pacer pacer;
+    tw_pulse pulse;
+    tw_figures figures;
+    bool quitting;
+} tw_ops;
+
+/* Runs ticks until it is time to stop. */
+tw_result tw_ops_run(tw_ops *ops, tw_error *err);
+
+tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err);
+/* A NULL `path` is that of --save. */
+tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err);
+
+/* Runs the commands that have been typed. Never waits. */
+void tw_ops_read_console(tw_ops *ops);
+
+void tw_ops_write_metrics(const tw_ops *ops, tw_buffer *out);
+void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out);
+tw_result tw_ops_write_report(const tw_ops *ops, tw_error *err);
+
+/* The live entities that match a filter, as members of `state`. */
+void tw_inspect_entities(const tw_world *world, const char *filter, json_t *state);
+
+#endif

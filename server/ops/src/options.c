@@ -1,0 +1,111 @@
+#include "options.h"
+
+#include "log.h"
+
+enum { DEFAULT_TICK_RATE = 60, DEFAULT_MAX_CLIENTS = 64, DAY_SECONDS = 86400 };
+
+static tw_options defaults(const tw_ops_desc *desc) {
+    tw_options options = {
+        .server = desc->server,
+        .bind = "0.0.0.0",
+        .port = TW_DEFAULT_PORT,
+        .max_datagram_bytes = 1200,
+        .threads = 1,
+        .log_level = "info",
+        .log_format = "text",
+    };
+    if (!options.server.tick_rate) options.server.tick_rate = DEFAULT_TICK_RATE;
+    if (!options.server.max_clients) options.server.max_clients = DEFAULT_MAX_CLIENTS;
+    return options;
+}
+
+int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *options,
+                    tw_settings **out) {
+    *options = defaults(desc);
+    tw_server_desc *server = &options->server;
+    tw_admission *admission = &server->admission;
+    tw_limits *limits = &server->limits;
+    double view_radius = server->interest.radius;
+
+    const tw_setting settings[] = {
+        {"bind", "ADDRESS", "where to listen", .text = &options->bind},
+        {"port", "N", "the UDP port; 0 takes a free one", .u32 = &options->port, .max = 65535},
+        {"tick-rate", "HZ", "ticks a second", .u32 = &server->tick_rate, .min = 1, .max = 1000},
+        {"ticks", "N", "stop after N ticks", .u64 = &options->ticks},
+        {"unpaced", NULL, "run ticks back to back, not in real time", .on = &options->unpaced},
+        {"threads", "N", "threads for systems, encoding and sealing", .u32 = &options->threads,
+         .min = 1, .max = 256},
+
+        {"max-clients", "N", "players and spectators at once", .u32 = &server->max_clients,
+         .min = 1, .max = 4000},
+        {"view-radius", "UNITS", "how far a client sees; 0 is the whole map",
+         .number = &view_radius, .max = 1e9},
+        {"budget", "BYTES", "snapshot bytes a second for each client; 0 is no limit",
+         .u32 = &server->budget},
+        {"send-rate", "HZ", "snapshots a second; 0 is one each tick", .u32 = &server->send_rate,
+         .max = 1000},
+        {"datagram-size", "BYTES", "the largest UDP payload", .u32 = &options->max_datagram_bytes,
+         .min = 576, .max = 4096},
+
+        {"password", "TEXT", "what players must know; other users can read a command line",
+         .text = &admission->password, .secret = true},
+        {"spectators", NULL, "let whoever could play watch, and see everything",
+         .on = &admission->allow_spectators},
+        {"spectator-password", "TEXT", "let whoever knows this watch",
+         .text = &admission->spectator_password, .secret = true},
+        {"key-file", "FILE", "the server's key, for clients to pin; made if it is missing",
+         .text = &admission->key_file},
+        {"token-issuer", "KEY", "admit by tokens that this public key signed",
+         .text = &admission->token_issuer},
+
+        {"max-pending", "N", "connections not yet admitted; 0 is --max-clients + 128",
+         .u32 = &limits->max_pending},
+        {"max-per-address", "N", "connections from one address, loopback aside; 0 is 16",
+         .u32 = &limits->max_per_address},
+        {"max-handshakes", "N", "handshakes a tick; 0 is 10", .u32 = &limits->handshakes_per_tick},
+        {"max-message-rate", "N", "messages a second from a client; 0 is 1000",
+         .u32 = &limits->messages_per_second},
+        {"max-byte-rate", "BYTES", "bytes a second from a client; 0 is 256 KiB",
+         .u32 = &limits->bytes_per_second},
+        {"max-message", "BYTES", "the largest message from a client; 0 is 64 KiB",
+         .u32 = &limits->max_message_bytes},
+        {"max-queued", "BYTES", "what may wait to be sent to a client; 0 is 1 MiB",
+         .u32 = &limits->max_queued_bytes},
+        {"timeout", "MS", "drop a client that is silent this long; 0 is 10000",
+         .u32 = &limits->idle_timeout_ms},
+
+        {"load", "FILE", "start from a saved world", .text = &options->load},
+        {"save", "FILE", "save the world at exit", .text = &options->save},
+        {"save-seconds", "N", "also save this often; 0 is never", .number = &options->save_seconds,
+         .max = DAY_SECONDS},
+        {"record", "FILE", "record the match", .text = &options->record},
+        {"force", NULL, "overwrite a recording or a save that exists", .on = &options->force},
+        {"report", "FILE", "write figures as JSON at exit", .text = &options->report},
+        {"drain-seconds", "N", "on SIGTERM, let the players go on for up to this long",
+         .number = &options->drain_seconds, .max = DAY_SECONDS},
+
+        {"http", "ADDRESS:PORT", "serve /healthz, /metrics and the inspector",
+         .text = &options->http},
+        {"http-token", "TEXT", "what the inspector asks for; needed off loopback",
+         .text = &options->http_token, .secret = true},
+        {"log-level", "LEVEL", "debug, info, warning or error", .text = &options->log_level,
+         .choices = TW_LOG_LEVELS},
+        {"log-format", NULL, "how log lines are written", .text = &options->log_format,
+         .choices = "text|json"},
+        {0},
+    };
+
+    const tw_settings_desc settings_desc = {
+        .program = desc->program,
+        .summary = desc->summary,
+        .example = desc->example,
+        .settings = desc->settings,
+        .more_settings = settings,
+        .environment = desc->environment ? desc->environment : "TICKWIRE",
+        .config_file = true,
+        .allocator = server->allocator,
+    };
+    int status = tw_settings_read(&settings_desc, argc, argv, out);
+    server->interest.radius = (float)view_radius;
+    return status;
+}

@@ -1,0 +1,54 @@
+/* --report: the run's figures, as JSON. */
+#include "ops.h"
+
+#include "proto/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static json_t *build_report(const tw_ops *ops) {
+    const tw_figures *figures = &ops->figures;
+    const tw_histogram *times = &figures->tick_times;
+    tw_server_stats stats = tw_server_get_stats(ops->match.server);
+
+    json_t *report = json_object();
+    bool whole = true;
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"ticks", tw_json_count(times->count)},
+        {"late_ticks", tw_json_count(ops->pacer.late_ticks)},
+        {"tick_ms_p50", tw_json_ms(tw_histogram_percentile_ns(times, 50))},
+        {"tick_ms_p99", tw_json_ms(tw_histogram_percentile_ns(times, 99))},
+        {"clients_peak", tw_json_count(figures->clients_peak)},
+        {"entities_mean", json_real(tw_ratio(figures->entity_sum, times->count))},
+        {"visible_mean", json_real(tw_ratio(stats.entities_visible, stats.snapshots))},
+        {"bytes_sent", tw_json_count(stats.bytes_sent)},
+    };
+    for (size_t i = 0; i < TW_COUNT(members); i++) {
+        whole &= json_object_set_new(report, members[i].key, members[i].value) == 0;
+    }
+    for (const tw_counter *counter = ops->desc->counters; counter && counter->name; counter++) {
+        whole &= json_object_set_new(report, counter->name, tw_json_count(*counter->value)) == 0;
+    }
+
+    if (whole) return report;
+    json_decref(report);
+    return NULL;
+}
+
+/* Written in place, since the path may be /dev/stdout or a pipe. */
+tw_result tw_ops_write_report(const tw_ops *ops, tw_error *err) {
+    json_t *report = build_report(ops);
+    if (!report) return tw_no_memory(err);
+
+    FILE *file = fopen(ops->options.report, "w");
+    bool written = file && json_dumpf(report, file, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0 &&
+                   fputc('\n', file) != EOF;
+    if (file && fclose(file) != 0) written = false;
+    json_decref(report);
+    if (written) return TW_OK;
+    return tw_fail(err, TW_ERR_IO, "cannot write %s: %s", ops->options.report, strerror(errno));
+}
