@@ -184,7 +184,7 @@ static void print_report(const profile_options *options, const tw_profile *profi
     (options->json ? print_json : print_table)(&report);
 }
 
-static bool run_profile(reading *pass, void *user) {
+static bool run_profile(tick_reader *pass, void *user) {
     profile_options *options = user;
     options->desc.schema = pass->schema;
 

@@ -4,7 +4,7 @@
 
 #include "tool.h"
 
-typedef struct reading {
+typedef struct tick_reader {
     /* From flags: */
     uint64_t from, to;
     bool complete_only;
@@ -24,8 +24,8 @@ typedef struct reading {
     tw_entity *entities; /* a generation of 0 stands for any */
     size_t entity_count;
     bool *types; /* types[id - 1] */
-    progress progress;
-} reading;
+    progress_meter progress;
+} tick_reader;
 
 /* Which flags a command has. Each includes those before it. */
 typedef enum reading_flags { READ_ALL, READ_RANGE, READ_FILTERS } reading_flags;
@@ -35,7 +35,7 @@ typedef struct reading_command {
     tw_settings_desc settings; /* with its own flags; it takes one argument unless it says more */
     reading_flags flags;
     const char *verb; /* labels its progress */
-    bool (*run)(reading *reading, void *options);
+    bool (*run)(tick_reader *reading, void *options);
     const char *const *output; /* the value of its -o, which is required; NULL when it has none */
 } reading_command;
 
@@ -44,18 +44,18 @@ typedef struct reading_command {
 int reading_main(const reading_command *command, void *options, int argc, char **argv);
 
 /* For a second recording. These return an exit status; close it whatever that is. */
-int reading_open(reading *reading, const char *path);
-int reading_close(reading *reading, int status);
+int reading_open(tick_reader *reading, const char *path);
+int reading_close(tick_reader *reading, int status);
 
 /* False at the end, after a failure, or once standard output has closed. */
-bool reading_next(reading *reading);
+bool reading_next(tick_reader *reading);
 
-bool wants_tick(const reading *reading, const tw_replay_tick *tick);
-bool wants_type(const reading *reading, tw_type_id type);
+bool wants_tick(const tick_reader *reading, const tw_replay_tick *tick);
+bool wants_type(const tick_reader *reading, tw_type_id type);
 /* An entity must also have one of the components, if any are listed. */
-bool wants_entity(const reading *reading, tw_entity entity);
+bool wants_entity(const tick_reader *reading, tw_entity entity);
 /* An event must name one of the entities, if any are listed. */
-bool wants_event(const reading *reading, const tw_event *event);
+bool wants_event(const tick_reader *reading, const tw_event *event);
 
 static inline bool is_component(const tw_type *type) {
     return type->role != TW_ROLE_INPUT && type->role != TW_ROLE_EVENT;

@@ -38,16 +38,17 @@ bool output_open(void);
 /* Flushes it. Returns `status`, unless a write failed other than because the reader has gone. */
 int finish_output(int status);
 
-/* Shows how far long work has come, when standard error is a terminal. Set `verb`, zero the rest. */
-typedef struct progress {
+/* Shows how far long work has come, when standard error is a terminal. Set `verb`, zero the rest.
+ */
+typedef struct progress_meter {
     const char *verb;
     uint64_t next_ns;
     bool shown;
-} progress;
+} progress_meter;
 
 /* With a `total` of 0, it shows `done` itself. */
-void progress_update(progress *progress, uint64_t done, uint64_t total);
-void progress_end(progress *progress);
+void progress_update(progress_meter *progress, uint64_t done, uint64_t total);
+void progress_end(progress_meter *progress);
 
 /* The flag that every command which reads a recording has, and its default. */
 tw_setting memory_limit_setting(uint32_t *mebibytes);
@@ -68,17 +69,17 @@ bool is_pipe(const char *path);
 tw_sink stream_sink(FILE *stream);
 
 /* A recording that reaches its path only once it is whole, so a failure leaves nothing there. */
-typedef struct draft {
+typedef struct draft_recording {
     const char *path;
     bool force;
     FILE *spool;
     tw_recorder *recorder;
-} draft;
+} draft_recording;
 
 /* `desc` needs no destination. End the draft even when this fails. */
-bool draft_begin(draft *draft, tw_recorder_desc desc);
+bool draft_begin(draft_recording *draft, tw_recorder_desc desc);
 /* Publishes it if `keep` is set, and returns whether it did. */
-bool draft_end(draft *draft, bool keep);
+bool draft_end(draft_recording *draft, bool keep);
 
 /* Copies the rest of a stream; false, with `errno` set and nothing said, on failure. */
 bool copy_stream(FILE *from, FILE *to);

@@ -5,7 +5,8 @@
  * events and mark. */
 static void take_entry(tw_chunk_reader *reader) {
     const tw_tick_span *ticks = &reader->block.ticks;
-    reader->tick = ticks->first + (ticks->count - reader->remaining) + tw_take_varint(&reader->table);
+    reader->tick =
+        ticks->first + (ticks->count - reader->remaining) + tw_take_varint(&reader->table);
 
     uint64_t marks = tw_take_varint(&reader->table);
     reader->complete = !(marks & 1);

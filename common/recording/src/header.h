@@ -1,4 +1,5 @@
-/* The payload of a recording's first block: the tick rate, the sent schema as text, and metadata. */
+/* The payload of a recording's first block: the tick rate, the sent schema as text, and metadata.
+ */
 #ifndef TW_RECORDING_HEADER_H
 #define TW_RECORDING_HEADER_H
 

@@ -49,7 +49,8 @@ bool tw_chunk_index_read(tw_chunk_index *index, const tw_buffer *payload) {
         tw_index_entry *entry = &index->entries[i];
         entry->first_tick = tw_take_uint(&cursor, 8);
         entry->offset = tw_take_uint(&cursor, 8);
-        if (i > 0 && (entry->first_tick <= entry[-1].first_tick || entry->offset <= entry[-1].offset))
+        if (i > 0 &&
+            (entry->first_tick <= entry[-1].first_tick || entry->offset <= entry[-1].offset))
             return false;
     }
     index->count = (uint32_t)count;

@@ -28,7 +28,8 @@ void tw_chunk_index_add(tw_chunk_index *index, const tw_block *chunk);
 /* The offset of the last entry that starts at or before `tick`, or 0 when there is none. */
 uint64_t tw_chunk_index_find(const tw_chunk_index *index, tw_tick tick);
 
-/* The payload of an index block. Reading sets the entries alone, and is false if it is malformed. */
+/* The payload of an index block. Reading sets the entries alone, and is false if it is malformed.
+ */
 void tw_chunk_index_write(const tw_chunk_index *index, tw_buffer *out);
 bool tw_chunk_index_read(tw_chunk_index *index, const tw_buffer *payload);
 

@@ -76,13 +76,15 @@ static tw_result find_block(tw_input *input, uint64_t offset, tw_block *out, tw_
 
     while (result == TW_ERR_FORMAT) {
         memmove(head, head + 1, sizeof head - 1);
-        result = tw_source_read(&input->source, offset + sizeof head, &head[sizeof head - 1], 1, err);
+        result =
+            tw_source_read(&input->source, offset + sizeof head, &head[sizeof head - 1], 1, err);
         if (result == TW_OK && !tw_block_unpack(head, ++offset, out)) result = TW_ERR_FORMAT;
     }
 
-    if (result == TW_OK && !input->source.stream && tw_block_end(out) > input->info->size)
-        return TW_ERR_CLOSED;
-    return result;
+    if (result != TW_OK || input->source.stream || tw_block_end(out) <= input->info->size)
+        return result;
+    if (!input->info->truncated) tw_input_report_damage(input, out);
+    return TW_ERR_CLOSED;
 }
 
 static tw_result decompress(tw_input *input, const tw_block *block, tw_buffer *payload,
@@ -198,7 +200,8 @@ static tw_result load_header(tw_input *input, tw_buffer *header, tw_error *err) 
 static tw_result start(tw_input *input, const tw_replay_desc *desc, tw_buffer *header,
                        tw_error *err) {
     input->workspace_size = ZSTD_estimateDCtxSize();
-    input->workspace = tw_alloc_aligned(input->allocator, input->workspace_size, _Alignof(max_align_t));
+    input->workspace =
+        tw_alloc_aligned(input->allocator, input->workspace_size, _Alignof(max_align_t));
     if (!input->workspace) return tw_no_memory(err);
     input->decompressor = ZSTD_initStaticDCtx(input->workspace, input->workspace_size);
 
@@ -266,7 +269,8 @@ static tw_result walk_to_chunk(tw_input *input, uint64_t offset, const tw_tick_s
         }
         result = block->kind == TW_BLOCK_LEVEL ? keep_level(input, block, payload, err)
                                                : tw_input_load(input, block, payload, err);
-        if (result == TW_OK ? block->kind == TW_BLOCK_CHUNK : result != TW_ERR_FORMAT) return result;
+        if (result == TW_OK ? block->kind == TW_BLOCK_CHUNK : result != TW_ERR_FORMAT)
+            return result;
     }
 }
 

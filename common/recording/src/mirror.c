@@ -5,9 +5,8 @@
 #include "proto/memory.h"
 #include "replication/apply.h"
 
-tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded,
-                          const tw_schema *game, const tw_logger *logger,
-                          const tw_allocator *allocator, tw_error *err) {
+tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded, const tw_schema *game,
+                          const tw_logger *logger, const tw_allocator *allocator, tw_error *err) {
     mirror->allocator = allocator;
     tw_world_desc desc = {.schema = game, .mirror = true, .allocator = *allocator};
     tw_result result = tw_world_create(&desc, &mirror->world, err);
@@ -37,8 +36,7 @@ tw_type_id tw_mirror_type(const tw_mirror *mirror, const tw_part *part) {
     return mirror->carry ? tw_carry_target(mirror->carry, part->id) : part->id;
 }
 
-void tw_mirror_unpack(tw_mirror *mirror, const tw_part *part, const uint32_t *lanes,
-                      void *value) {
+void tw_mirror_unpack(tw_mirror *mirror, const tw_part *part, const uint32_t *lanes, void *value) {
     tw_part_unpack(mirror->layout, part, lanes, mirror->carry ? mirror->recorded_value : value);
     if (mirror->carry) tw_carry_value(mirror->carry, part->id, mirror->recorded_value, value);
 }
@@ -94,9 +92,9 @@ static tw_result carry_frame(tw_mirror *mirror, const tw_frame *frame, tw_error 
 }
 
 tw_result tw_mirror_show(tw_mirror *mirror, const tw_frame *frame, tw_error *err) {
-    tw_result result = mirror->carry
-                           ? carry_frame(mirror, frame, err)
-                           : tw_apply_frame(mirror->world, mirror->layout, mirror->shown, frame, err);
+    tw_result result =
+        mirror->carry ? carry_frame(mirror, frame, err)
+                      : tw_apply_frame(mirror->world, mirror->layout, mirror->shown, frame, err);
     tw_frame_retain(frame);
     tw_frame_release(mirror->shown);
     mirror->shown = frame;

@@ -24,9 +24,8 @@ typedef struct tw_mirror {
 } tw_mirror;
 
 /* Borrows the schemas and the allocator. Free it even after a failure. */
-tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded,
-                          const tw_schema *game, const tw_logger *logger,
-                          const tw_allocator *allocator, tw_error *err);
+tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded, const tw_schema *game,
+                          const tw_logger *logger, const tw_allocator *allocator, tw_error *err);
 void tw_mirror_free(tw_mirror *mirror);
 
 tw_result tw_mirror_show(tw_mirror *mirror, const tw_frame *frame, tw_error *err);
@@ -36,7 +35,6 @@ void tw_mirror_empty(tw_mirror *mirror);
 /* The game's id for a recorded part, or 0 when the game no longer has it. */
 tw_type_id tw_mirror_type(const tw_mirror *mirror, const tw_part *part);
 /* Writes the recorded fields of a struct of that type. */
-void tw_mirror_unpack(tw_mirror *mirror, const tw_part *part, const uint32_t *lanes,
-                      void *value);
+void tw_mirror_unpack(tw_mirror *mirror, const tw_part *part, const uint32_t *lanes, void *value);
 
 #endif

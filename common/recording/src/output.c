@@ -49,7 +49,8 @@ static tw_result write_bytes(tw_output *output, const uint8_t *bytes, size_t siz
 
     while (size > 0) {
         size_t taken = output->sink.write(output->sink.user, bytes, size);
-        if (taken == 0 || taken > size) return tw_fail(err, TW_ERR_IO, "cannot write the recording");
+        if (taken == 0 || taken > size)
+            return tw_fail(err, TW_ERR_IO, "cannot write the recording");
         bytes += taken;
         size -= taken;
         output->size += taken;

@@ -71,7 +71,8 @@ static void run_encoder(void *context) {
 
 static tw_result write_batch(tw_queue *queue, tw_batch *batch, tw_error *err) {
     tw_result result = TW_OK;
-    if (batch->begins_world) result = tw_output_world(queue->output, batch->world, &batch->level, err);
+    if (batch->begins_world)
+        result = tw_output_world(queue->output, batch->world, &batch->level, err);
     if (result == TW_OK) result = tw_output_chunk(queue->output, batch->span, &batch->payload, err);
 
     tw_monitor_lock(queue->monitor);
@@ -106,7 +107,8 @@ static tw_result start(tw_queue *queue, const tw_layout *layout, tw_error *err) 
     queue->monitor = tw_monitor_create(allocator);
     if (queue->monitor) queue->encoder = tw_thread_start(allocator, run_encoder, queue);
     if (queue->encoder) queue->writer = tw_thread_start(allocator, run_writer, queue);
-    return queue->writer ? TW_OK : tw_fail(err, TW_ERR_MEMORY, "cannot start a thread to record on");
+    return queue->writer ? TW_OK
+                         : tw_fail(err, TW_ERR_MEMORY, "cannot start a thread to record on");
 }
 
 tw_result tw_queue_create(const tw_layout *layout, uint32_t batch_ticks, tw_queue **out,

@@ -2,7 +2,8 @@
  *
  * Batches go round a ring: the tick's thread fills one, a second thread encodes it and lets go of
  * its frames, and a third writes it. Those two are apart because a frame that is held keeps all
- * later ones in memory; this way a stalled disk holds up only a bounded number of small payloads. */
+ * later ones in memory; this way a stalled disk holds up only a bounded number of small payloads.
+ */
 #ifndef TW_RECORDING_QUEUE_H
 #define TW_RECORDING_QUEUE_H
 

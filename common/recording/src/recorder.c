@@ -13,7 +13,8 @@
 
 enum {
     DEFAULT_TICK_RATE = 60,
-    DEFAULT_CHUNK_MS = 1500, /* with time to spare for writing it, a crash loses under two seconds */
+    DEFAULT_CHUNK_MS =
+        1500, /* with time to spare for writing it, a crash loses under two seconds */
     MAX_WAITING_EVENT_BYTES = 16 << 20
 };
 
@@ -150,9 +151,9 @@ tw_result tw_recorder_close(tw_recorder *recorder, tw_error *err) {
 
     uint64_t dropped = tw_queue_stats(recorder->queue).ticks_dropped;
     if (result == TW_OK && dropped > 0 && !recorder->failure_reported)
-        result = tw_fail(err, TW_ERR_LIMIT,
-                         "the recording lacks %" PRIu64 " ticks, since writing it fell behind",
-                         dropped);
+        result =
+            tw_fail(err, TW_ERR_LIMIT,
+                    "the recording lacks %" PRIu64 " ticks, since writing it fell behind", dropped);
     destroy(recorder);
     return result;
 }
@@ -238,8 +239,8 @@ static tw_result capture(tw_recorder *recorder, const tw_world *world, tw_error 
         result = tw_history_create(&desc, &recorder->history, err);
     }
     if (result == TW_OK && !recorder->capture)
-        result = tw_capture_create(recorder->history, NULL, &recorder->allocator, &recorder->capture,
-                                   err);
+        result = tw_capture_create(recorder->history, NULL, &recorder->allocator,
+                                   &recorder->capture, err);
     return result == TW_OK ? tw_capture_world(recorder->capture, world, err) : result;
 }
 

@@ -267,7 +267,8 @@ static tw_result jump_to_chunk(tw_replay *replay, tw_tick tick) {
     chunk->remaining = 0;
 
     for (tw_tick latest = tick;; latest = chunk->block.ticks.first - 1) {
-        tw_result result = tw_input_find_chunk(replay->input, latest, &chunk->block, &replay->error);
+        tw_result result =
+            tw_input_find_chunk(replay->input, latest, &chunk->block, &replay->error);
         if (result == TW_ERR_CLOSED) break;
 
         const tw_block found = chunk->block;
@@ -293,7 +294,8 @@ static tw_tick decoded_tick(const tw_replay *replay) {
 
 static tw_result seek(tw_replay *replay, tw_tick tick) {
     bool stream = tw_input_is_stream(replay->input);
-    bool near = replay->started && tick >= replay->current.tick && tick <= replay->decoded_from.ticks.last;
+    bool near =
+        replay->started && tick >= replay->current.tick && tick <= replay->decoded_from.ticks.last;
 
     tw_result result = TW_OK;
     if (!stream && !near) result = jump_to_chunk(replay, tick);
@@ -306,7 +308,8 @@ static tw_result seek(tw_replay *replay, tw_tick tick) {
 
 tw_result tw_replay_seek(tw_replay *replay, tw_tick tick, tw_error *err) {
     if (tw_input_is_stream(replay->input) && replay->started && tick < replay->current.tick)
-        return tw_fail(err, TW_ERR_ARGUMENT, "cannot go back to tick %" PRIu64 " in a stream", tick);
+        return tw_fail(err, TW_ERR_ARGUMENT, "cannot go back to tick %" PRIu64 " in a stream",
+                       tick);
     return conclude(replay, replay->failure == TW_OK ? seek(replay, tick) : replay->failure, err);
 }
 
@@ -315,7 +318,8 @@ tw_result tw_replay_list_events(tw_replay *replay, void (*visit)(void *user, con
     if (tw_input_is_stream(replay->input))
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot list the events of a stream");
 
-    tw_chunk_reader chunk = {.layout = replay->chunk.layout, .payload.allocator = &replay->allocator};
+    tw_chunk_reader chunk = {.layout = replay->chunk.layout,
+                             .payload.allocator = &replay->allocator};
     event_list list = {.values.allocator = &replay->allocator};
     tw_result result = replay->failure;
     while (result == TW_OK && (result = reach_tick(replay, &chunk)) == TW_OK) {

@@ -55,7 +55,8 @@ void tw_source_close(tw_byte_source *source) {
 static tw_result read_fully(tw_byte_source *source, uint64_t offset, uint8_t *out, size_t size,
                             tw_error *err) {
     for (size_t done = 0; done < size;) {
-        size_t got = source->source.read(source->source.user, offset + done, out + done, size - done);
+        size_t got =
+            source->source.read(source->source.user, offset + done, out + done, size - done);
         if (source->file && ferror(source->file))
             return tw_fail(err, TW_ERR_IO, "cannot read %s: %s", source->name, strerror(errno));
         if (got == 0 && source->stream) return TW_ERR_CLOSED;

@@ -127,13 +127,14 @@ static bool pair_field(tw_carry *carry, const tw_type *type, const tw_field *fro
     return true;
 }
 
-static bool pair_type(tw_carry *carry, type_pair *pair, const tw_type *from, const tw_schema *schema,
-                      uint32_t without, const tw_logger *logger) {
+static bool pair_type(tw_carry *carry, type_pair *pair, const tw_type *from,
+                      const tw_schema *schema, uint32_t without, const tw_logger *logger) {
     tw_type_id target = tw_schema_find(schema, from->name);
     const tw_type *to = tw_schema_type(schema, target);
     if (to && to->flags & without) to = NULL;
 
-    if (!to || (to->role != from->role && !(tw_type_is_component(to) && tw_type_is_component(from)))) {
+    if (!to ||
+        (to->role != from->role && !(tw_type_is_component(to) && tw_type_is_component(from)))) {
         if (from->role == TW_ROLE_INPUT) return true; /* never stored */
         tw_log(logger, TW_LOG_WARNING, "the type %s %s", from->name,
                to ? "has another role now" : "is gone");
@@ -141,7 +142,8 @@ static bool pair_type(tw_carry *carry, type_pair *pair, const tw_type *from, con
         return true;
     }
 
-    *pair = (type_pair){.target = target, .defaults = to->defaults, .first_field = carry->field_count};
+    *pair =
+        (type_pair){.target = target, .defaults = to->defaults, .first_field = carry->field_count};
     for (uint32_t i = 0; i < from->field_count && from->role != TW_ROLE_INPUT; i++) {
         const tw_field *field = tw_type_field(to, from->fields[i].name);
         if (field && field->flags & without) field = NULL;

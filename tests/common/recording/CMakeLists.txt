@@ -1,0 +1,1 @@
+tickwire_tests(LINK tickwire_recording tickwire_replication)

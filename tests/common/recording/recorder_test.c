@@ -1,0 +1,242 @@
+#include "match.h"
+
+#include "proto/memory.h"
+
+#include <tickwire/platform.h>
+
+/* Takes a few bytes at a time, until it is full. While it is stalled, it does not return. */
+typedef struct disk {
+    tw_buffer bytes;
+    size_t room;
+    atomic_bool stalled;
+} disk;
+
+static size_t write_to_disk(void *user, const void *bytes, size_t size) {
+    disk *to = user;
+    while (to->stalled) tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
+
+    size = TW_MIN(TW_MIN(size, 50), to->room - to->bytes.size);
+    tw_put_bytes(&to->bytes, bytes, size);
+    return size;
+}
+
+typedef struct session {
+    tw_world *world;
+    tw_recorder *recorder;
+} session;
+
+static session begin(tw_recorder_desc desc) {
+    session opened;
+    desc = describe(desc);
+    assert_ok(tw_world_create(&(tw_world_desc){.schema = &sample_schema}, &opened.world, NULL));
+    assert_ok(tw_recorder_open(&desc, &opened.recorder, NULL));
+    return opened;
+}
+
+static tw_result end(session *opened, tw_error *err) {
+    tw_world_destroy(opened->world);
+    return tw_recorder_close(opened->recorder, err);
+}
+
+static uint64_t play(tw_buffer *bytes, const match_desc *match, bool truncated) {
+    tw_replay *replay = open_bytes(bytes);
+    uint64_t ticks = check_playback(replay, match);
+    assert_int_equal(tw_replay_get_info(replay)->truncated, truncated);
+    assert_int_equal(tw_replay_get_info(replay)->damaged, 0);
+    tw_replay_close(replay);
+    tw_buffer_free(bytes);
+    return ticks;
+}
+
+TEST(a_full_disk_gives_one_error_and_all_that_was_written_plays) {
+    const match_desc match = {.ticks = 1000};
+    disk small = {.room = 3000};
+    session live =
+        begin((tw_recorder_desc){.sink = {write_to_disk, &small}, .wait_for_disk = true});
+
+    int errors = 0;
+    for (tw_tick tick = FIRST_TICK; is_recorded(&match, tick); tick++) {
+        tw_result result = record_tick(live.recorder, live.world, &match, tick);
+        assert_true(result == TW_OK || result == TW_ERR_IO);
+        errors += result != TW_OK;
+    }
+    uint64_t written = tw_recorder_get_stats(live.recorder).ticks_written;
+    assert_ok(end(&live, NULL));
+
+    assert_int_equal(errors, 1);
+    assert_true(written >= CHUNK_TICKS);
+    assert_int_equal(play(&small.bytes, &match, true), written);
+}
+
+TEST(a_disk_that_fills_at_any_moment_is_reported) {
+    const match_desc match = {.ticks = 20};
+    tw_buffer whole = record(&match);
+    for (size_t room = 0; room < whole.size; room += 37) {
+        disk small = {.room = room};
+        const tw_recorder_desc desc = describe((tw_recorder_desc){.sink = {write_to_disk, &small}});
+        assert_int_equal(record_into(&desc, &match), TW_ERR_IO);
+        tw_buffer_free(&small.bytes);
+    }
+    tw_buffer_free(&whole);
+}
+
+TEST(a_stalled_disk_neither_stalls_ticks_nor_grows_memory) {
+    const match_desc match = {.ticks = 6000, .world_ticks = 1000};
+    test_heap heap = {0};
+    disk slow = {.room = SIZE_MAX};
+    session live = begin(
+        (tw_recorder_desc){.sink = {write_to_disk, &slow}, .allocator = heap_allocator(&heap)});
+    slow.stalled = true;
+
+    size_t early_bytes = 0;
+    for (tw_tick tick = FIRST_TICK; is_recorded(&match, tick); tick++) {
+        assert_ok(record_tick(live.recorder, live.world, &match, tick));
+        if (tick == 1000) early_bytes = heap.live_bytes;
+        if (tick % CHUNK_TICKS == 0)
+            tw_sleep_until(tw_now_ns() + TW_MILLISECOND / 2); /* it encodes */
+    }
+    uint64_t dropped = tw_recorder_get_stats(live.recorder).ticks_dropped;
+    assert_true(dropped >= match.ticks - 16 * CHUNK_TICKS);
+    assert_true(heap.live_bytes < 2 * early_bytes);
+
+    tw_error err;
+    slow.stalled = false;
+    assert_int_equal(end(&live, &err), TW_ERR_LIMIT);
+    assert_contains(err.message, "fell behind");
+    assert_int_equal(play(&slow.bytes, &match, false), match.ticks - dropped);
+}
+
+TEST(a_flush_writes_a_chunk_that_is_not_full) {
+    const match_desc match = {.ticks = 3};
+    const char *path = temp_path("flushed.twr");
+    session live = begin((tw_recorder_desc){.path = path});
+    for (tw_tick tick = FIRST_TICK; is_recorded(&match, tick); tick++)
+        assert_ok(record_tick(live.recorder, live.world, &match, tick));
+
+    tw_recorder_flush(live.recorder);
+    while (tw_recorder_get_stats(live.recorder).ticks_written == 0)
+        tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
+
+    tw_replay *replay;
+    assert_ok(
+        tw_replay_open(&(tw_replay_desc){.path = path, .schema = &sample_schema}, &replay, NULL));
+    assert_true(tw_replay_get_info(replay)->truncated);
+    assert_int_equal(tw_replay_get_info(replay)->size,
+                     tw_recorder_get_stats(live.recorder).bytes_written);
+    assert_int_equal(check_playback(replay, &match), 3);
+    tw_replay_close(replay);
+    assert_ok(end(&live, NULL));
+}
+
+TEST(events_after_the_last_tick_are_kept) {
+    tw_buffer bytes = {0};
+    session live = begin((tw_recorder_desc){.sink = buffer_sink(&bytes)});
+    assert_ok(tw_recorder_write(live.recorder, live.world, true, NULL));
+    assert_ok(tw_recorder_add_event(live.recorder, &(tw_event){.type = SAMPLE_HIT}, NULL));
+    assert_ok(end(&live, NULL));
+
+    tw_replay *replay = open_bytes(&bytes);
+    assert_ok(tw_replay_step(replay, NULL));
+    assert_int_equal(tw_replay_current(replay)->event_count, 1);
+    tw_replay_close(replay);
+    tw_buffer_free(&bytes);
+}
+
+TEST(server_only_data_leaves_no_trace) {
+    tw_buffer one = record(&(match_desc){.ticks = 50, .secret = 1});
+    tw_buffer other = record(&(match_desc){.ticks = 50, .secret = 0xC0FFEE});
+    assert_int_equal(one.size, other.size);
+    assert_memory_equal(one.data, other.data, one.size);
+
+    tw_replay *replay = open_bytes(&one);
+    char schema[2048];
+    tw_schema_print(tw_replay_get_info(replay)->schema, 0, schema, sizeof schema);
+    assert_contains(schema, "serial");
+    assert_lacks(schema, "secret");
+    assert_lacks(schema, "Whisper");
+    tw_replay_close(replay);
+    tw_buffer_free(&one);
+    tw_buffer_free(&other);
+}
+
+TEST(a_file_is_dated_and_overwritten_only_on_request) {
+    tw_recorder_desc desc = {.schema = &sample_schema, .path = temp_text("taken.twr", "precious")};
+    tw_recorder *recorder;
+    tw_error err;
+    assert_int_equal(tw_recorder_open(&desc, &recorder, &err), TW_ERR_EXISTS);
+    assert_contains(err.message, "taken.twr");
+    char *text = read_file(desc.path, NULL);
+    assert_string_equal(text, "precious");
+    free(text);
+
+    desc.overwrite = true;
+    assert_ok(tw_recorder_open(&desc, &recorder, NULL));
+    assert_ok(tw_recorder_close(recorder, NULL));
+
+    tw_replay *replay;
+    assert_ok(tw_replay_open(&(tw_replay_desc){.path = desc.path}, &replay, NULL));
+    assert_int_equal(tw_replay_get_info(replay)->tick_rate, 60);
+    assert_string_equal(tw_replay_get_info(replay)->metadata[0].key, "date");
+    assert_contains(tw_replay_get_info(replay)->metadata[0].value, "Z");
+    tw_replay_close(replay);
+}
+
+TEST(misuse_is_refused_and_spoils_nothing) {
+    tw_recorder *recorder;
+    tw_buffer bytes = {0};
+    const tw_recorder_desc wrong[] = {
+        {.sink = buffer_sink(&bytes)},
+        {.schema = &sample_schema},
+        {.schema = &sample_schema, .sink = buffer_sink(&bytes), .metadata_count = 1},
+    };
+    for (size_t i = 0; i < TW_COUNT(wrong); i++)
+        assert_int_equal(tw_recorder_open(&wrong[i], &recorder, NULL), TW_ERR_ARGUMENT);
+    const tw_recorder_desc nowhere = {.schema = &sample_schema, .path = temp_path("no/such.twr")};
+    assert_int_equal(tw_recorder_open(&nowhere, &recorder, NULL), TW_ERR_IO);
+
+    const match_desc match = {.ticks = 2};
+    session live = begin((tw_recorder_desc){.sink = buffer_sink(&bytes)});
+    tw_world *stranger;
+    tw_error err;
+    assert_ok(tw_world_create(&(tw_world_desc){0}, &stranger, NULL));
+    assert_ok(record_tick(live.recorder, live.world, &match, FIRST_TICK));
+    assert_int_equal(tw_recorder_write(live.recorder, live.world, true, &err), TW_ERR_ARGUMENT);
+    assert_contains(err.message, "tick 5 after tick 5");
+    assert_int_equal(tw_recorder_write(live.recorder, stranger, true, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_recorder_add_event(live.recorder, &(tw_event){.type = SAMPLE_BODY}, NULL),
+                     TW_ERR_ARGUMENT);
+    assert_ok(record_tick(live.recorder, live.world, &match, FIRST_TICK + 1));
+
+    assert_ok(end(&live, NULL));
+    assert_int_equal(play(&bytes, &match, false), 2);
+    tw_world_destroy(stranger);
+}
+
+static tw_result record_a_little(tw_allocator allocator, void *context) {
+    tw_buffer bytes = {0};
+    const tw_recorder_desc desc = describe((tw_recorder_desc){
+        .sink = buffer_sink(&bytes), .wait_for_disk = true, .allocator = allocator});
+    tw_result result = record_into(&desc, context);
+    if (result == TW_OK) assert_int_equal(play(&bytes, context, false), 20);
+    tw_buffer_free(&bytes);
+    return result;
+}
+
+TEST(any_allocation_may_fail) {
+    fail_each_allocation(record_a_little, &(match_desc){.ticks = 20, .world_ticks = 12});
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_full_disk_gives_one_error_and_all_that_was_written_plays),
+        cmocka_unit_test(a_disk_that_fills_at_any_moment_is_reported),
+        cmocka_unit_test(a_stalled_disk_neither_stalls_ticks_nor_grows_memory),
+        cmocka_unit_test(a_flush_writes_a_chunk_that_is_not_full),
+        cmocka_unit_test(events_after_the_last_tick_are_kept),
+        cmocka_unit_test(server_only_data_leaves_no_trace),
+        cmocka_unit_test(a_file_is_dated_and_overwritten_only_on_request),
+        cmocka_unit_test(misuse_is_refused_and_spoils_nothing),
+        cmocka_unit_test(any_allocation_may_fail),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,64 @@
+/* cut: plays a range of ticks into a new recording. So it also mends one that was cut short. */
+#include "commands.h"
+#include "reading.h"
+
+typedef struct cut_options {
+    const char *output;
+    bool force;
+} cut_options;
+
+static tw_result copy_tick(const tick_reader *reading, tw_recorder *recorder, bool new_world,
+                           tw_error *err) {
+    const tw_replay_tick *tick = reading->tick;
+    tw_result result = TW_OK;
+    if (new_world) result = tw_recorder_begin_world(recorder, tick->level, tick->level_size, err);
+
+    for (uint32_t i = 0; i < tick->event_count && result == TW_OK; i++)
+        result = tw_recorder_add_event(recorder, &tick->events[i], err);
+    return result == TW_OK ? tw_recorder_write(recorder, reading->world, tick->complete, err)
+                           : result;
+}
+
+static bool copy_ticks(tick_reader *reading, tw_recorder *recorder) {
+    for (uint32_t world = 0; reading_next(reading); world = reading->tick->world) {
+        tw_error err;
+        bool new_world = reading->ticks_read == 1 || reading->tick->world != world;
+        if (!succeeded(copy_tick(reading, recorder, new_world, &err), &err)) return false;
+    }
+    if (reading->failed) return false;
+    return reading->ticks_read > 0 || complain("%s has no ticks in that range", reading->path);
+}
+
+static bool cut(tick_reader *reading, void *user) {
+    const cut_options *options = user;
+    if (!check_destination(options->output, options->force)) return false;
+
+    const tw_replay_info *info = tw_replay_get_info(reading->replay);
+    const tw_recorder_desc desc = {
+        .schema = reading->schema,
+        .tick_rate = info->tick_rate,
+        .metadata = info->metadata,
+        .metadata_count = info->metadata_count,
+    };
+    draft_recording draft = {.path = options->output, .force = options->force};
+    bool copied = draft_begin(&draft, desc) && copy_ticks(reading, draft.recorder);
+    return draft_end(&draft, copied);
+}
+
+int cut_command(int argc, char **argv) {
+    cut_options options = {0};
+    const tw_setting flags[] = {
+        output_setting(&options.output), force_setting(&options.force), {0}};
+    const reading_command command = {
+        .settings = {.program = PROGRAM " cut",
+                     .arguments = "FILE -o FILE",
+                     .summary = "Copies a range of ticks, with their events, to a new recording.",
+                     .example = PROGRAM " cut match.twr --from 600 --to 1200 -o fight.twr",
+                     .settings = flags},
+        .flags = READ_RANGE,
+        .verb = "cutting",
+        .run = cut,
+        .output = &options.output,
+    };
+    return reading_main(&command, &options, argc, argv);
+}

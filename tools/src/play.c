@@ -1,0 +1,128 @@
+/* play: tells what happens in a recording, a line for each thing. The mirror's observers see it. */
+#include "commands.h"
+#include "print.h"
+#include "reading.h"
+
+#include <string.h>
+
+typedef struct play_options {
+    bool events_only, changes;
+} play_options;
+
+static void start_line(tw_tick tick, const char *what) {
+    printf("tick %" PRIu64 ": %s", tick, what);
+}
+
+static void print_components(const tick_reader *reading, tw_entity entity) {
+    for (tw_type_id id = 1; id <= reading->schema->type_count; id++)
+        if (wants_type(reading, id) && tw_has(reading->world, entity, id))
+            print_value(tw_schema_type(reading->schema, id), tw_get(reading->world, entity, id));
+}
+
+static void print_change(const tw_type *type, const void *old, const void *value) {
+    putchar(' ');
+    print_text(type->name);
+    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+        if (memcmp((const char *)old + field->offset, (const char *)value + field->offset,
+                   field->size) == 0)
+            continue;
+        putchar(' ');
+        print_text(field->name);
+        putchar('=');
+        print_field(field, old);
+        fputs("->", stdout);
+        print_field(field, value);
+    }
+}
+
+static const char *verb_of(uint32_t what) {
+    switch (what) {
+    case TW_ON_SPAWN: return "spawn ";
+    case TW_ON_DESPAWN: return "despawn ";
+    case TW_ON_ADD: return "add ";
+    case TW_ON_REMOVE: return "remove ";
+    default: return "change ";
+    }
+}
+
+static void tell(void *user, const tw_observation *seen) {
+    const tick_reader *reading = user;
+    const tw_replay_tick *tick = tw_replay_current(reading->replay);
+    if (!wants_tick(reading, tick) || !wants_entity(reading, seen->entity)) return;
+
+    start_line(tick->tick, verb_of(seen->what));
+    print_entity(seen->entity);
+
+    const tw_type *type = tw_schema_type(reading->schema, seen->component);
+    if (seen->what == TW_ON_SPAWN)
+        print_components(reading, seen->entity);
+    else if (seen->what == TW_ON_CHANGE)
+        print_change(type, seen->old, seen->value);
+    else if (type)
+        print_value(type, seen->value);
+    putchar('\n');
+}
+
+static bool observe(tick_reader *reading, bool changes) {
+    tw_error err;
+    tw_observer_desc desc = {.on = TW_ON_SPAWN | TW_ON_DESPAWN, .call = tell, .user = reading};
+    tw_result result = tw_observer_add(reading->world, &desc, &err);
+
+    for (tw_type_id id = 1; changes && result == TW_OK && id <= reading->schema->type_count; id++) {
+        const tw_type *type = tw_schema_type(reading->schema, id);
+        if (!is_component(type) || !wants_type(reading, id)) continue;
+        desc.on = TW_ON_ADD | TW_ON_REMOVE | (type->field_count > 0 ? TW_ON_CHANGE : 0);
+        desc.component = id;
+        result = tw_observer_add(reading->world, &desc, &err);
+    }
+    return succeeded(result, &err);
+}
+
+static bool play(tick_reader *reading, void *user) {
+    const play_options *options = user;
+    if (!options->events_only && !observe(reading, options->changes)) return false;
+
+    uint64_t event_count = 0;
+    uint32_t world = 0;
+    while (reading_next(reading)) {
+        const tw_replay_tick *tick = reading->tick;
+        if (reading->ticks_read > 1 && tick->world != world)
+            start_line(tick->tick, "a new world\n");
+        world = tick->world;
+
+        for (uint32_t i = 0; i < tick->event_count; i++) {
+            const tw_event *event = &tick->events[i];
+            if (!wants_event(reading, event)) continue;
+            start_line(event->tick, "event");
+            print_value(tw_schema_type(reading->schema, event->type), event->value);
+            if (event->sender) printf(" (from player %" PRIu64 ")", event->sender);
+            putchar('\n');
+            event_count++;
+        }
+    }
+
+    printf("played %" PRIu64 " ticks with %" PRIu64 " events\n", reading->ticks_read, event_count);
+    return true;
+}
+
+int play_command(int argc, char **argv) {
+    play_options options = {0};
+    const tw_setting flags[] = {
+        {"events", NULL, "print only the events", .on = &options.events_only},
+        {"changes", NULL, "print every change to a component too", .on = &options.changes},
+        {0},
+    };
+    const reading_command command = {
+        .settings = {.program = PROGRAM " play",
+                     .arguments = "FILE",
+                     .summary = "Applies a recording to a mirror world, and prints its spawns, "
+                                "despawns and events.",
+                     .example =
+                         PROGRAM " play match.twr --entity 12 --component Health,Kill --changes",
+                     .settings = flags},
+        .flags = READ_FILTERS,
+        .verb = "playing",
+        .run = play,
+    };
+    return reading_main(&command, &options, argc, argv);
+}

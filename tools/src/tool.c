@@ -1,0 +1,225 @@
+/* Messages, progress and files for all the commands. */
+#include "tool.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MESSAGE_SIZE = 1024, PROGRESS_INTERVAL_MS = 250 };
+
+#define CLEAR_LINE "\r\033[K"
+
+static void say(const char *format, va_list arguments) TW_PRINTF(1, 0);
+
+static void say(const char *format, va_list arguments) {
+    char message[MESSAGE_SIZE];
+    char shown[4 * MESSAGE_SIZE];
+    vsnprintf(message, sizeof message, format, arguments);
+    fprintf(stderr, "%s" PROGRAM ": %s\n", tw_stderr_is_terminal() ? CLEAR_LINE : "",
+            tw_printable(message, shown, sizeof shown));
+}
+
+void warn(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+bool complain(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+int wrong_usage(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    return TW_EXIT_USAGE;
+}
+
+bool succeeded(tw_result result, const tw_error *err) {
+    /* The library's messages are safe already, and a schema's have several lines. */
+    if (result != TW_OK)
+        fprintf(stderr, "%s" PROGRAM ": %s\n", tw_stderr_is_terminal() ? CLEAR_LINE : "",
+                err->message);
+    return result == TW_OK;
+}
+
+static void log_warning(void *user, tw_log_level level, const char *message) {
+    (void)user;
+    if (level >= TW_LOG_WARNING) warn("%s", message);
+}
+
+tw_logger warning_logger(void) {
+    return (tw_logger){.write = log_warning};
+}
+
+static void *or_exit(void *memory) {
+    if (memory) return memory;
+    warn("out of memory");
+    exit(TW_EXIT_FAILED);
+}
+
+void *allocate(size_t count, size_t size) {
+    return or_exit(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *reserve(void *items, size_t *capacity, size_t needed, size_t size) {
+    if (needed <= *capacity) return items;
+    *capacity = 2 * needed;
+    return or_exit(realloc(items, *capacity * size));
+}
+
+bool output_open(void) {
+    return !ferror(stdout);
+}
+
+int finish_output(int status) {
+    /* After a failure one more write is tried, because `errno` may since have changed. */
+    if (ferror(stdout)) putchar('\n');
+    if (fflush(stdout) == 0 && !ferror(stdout)) return status;
+    if (errno == EPIPE) return status;
+    return exit_status(complain("cannot write the output: %s", strerror(errno)));
+}
+
+void progress_update(progress_meter *progress, uint64_t done, uint64_t total) {
+    uint64_t now_ns = tw_now_ns();
+    if (now_ns < progress->next_ns) return;
+
+    bool first = progress->next_ns == 0; /* short work shows nothing */
+    progress->next_ns = now_ns + PROGRESS_INTERVAL_MS * TW_MILLISECOND;
+    if (first || !tw_stderr_is_terminal()) return;
+
+    progress->shown = true;
+    if (total > 0)
+        fprintf(stderr, CLEAR_LINE "%s: %.0f%%\r", progress->verb,
+                100.0 * (double)done / (double)total);
+    else
+        fprintf(stderr, CLEAR_LINE "%s: %" PRIu64 " ticks\r", progress->verb, done);
+}
+
+void progress_end(progress_meter *progress) {
+    if (progress->shown) fputs(CLEAR_LINE, stderr);
+    progress->shown = false;
+}
+
+bool is_pipe(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+static size_t read_stream(void *stream, uint64_t offset, void *out, size_t size) {
+    (void)offset;
+    return fread(out, 1, size, stream);
+}
+
+static size_t write_stream(void *stream, const void *bytes, size_t size) {
+    size_t written = fwrite(bytes, 1, size, stream);
+    return fflush(stream) == 0 ? written : 0;
+}
+
+tw_sink stream_sink(FILE *stream) {
+    return (tw_sink){.write = write_stream, .user = stream};
+}
+
+tw_setting memory_limit_setting(uint32_t *mebibytes) {
+    *mebibytes = DEFAULT_MEMORY_MIB;
+    return (tw_setting){"memory-limit", "MIB", "refuse a recording that needs more than this",
+                        .u32 = mebibytes, .min = 1};
+}
+
+tw_replay *open_replay(const char *path, uint32_t memory_mib) {
+    tw_replay_desc desc = {.memory_limit = (size_t)memory_mib << 20, .logger = warning_logger()};
+    if (is_pipe(path))
+        desc.source = (tw_source){.read = read_stream, .user = stdin};
+    else
+        desc.path = path;
+
+    tw_replay *replay;
+    tw_error err;
+    succeeded(tw_replay_open(&desc, &replay, &err), &err);
+    return replay;
+}
+
+bool replay_was_intact(const tw_replay *replay, const char *path) {
+    const tw_replay_info *info = tw_replay_get_info(replay);
+    if (is_pipe(path)) path = "the input";
+
+    if (info->truncated && info->ticks > 0)
+        warn("%s was cut short after tick %" PRIu64, path, info->last_tick);
+    else if (info->truncated)
+        warn("%s was cut short before its first tick", path);
+    return info->damaged == 0;
+}
+
+tw_setting output_setting(const char **path) {
+    return (tw_setting){"output", "FILE", "the recording to make", .text = path, .letter = 'o'};
+}
+
+tw_setting force_setting(bool *force) {
+    return (tw_setting){"force", NULL, "overwrite a file that exists", .on = force};
+}
+
+int missing_output(void) {
+    return wrong_usage("say where the recording goes, with -o FILE");
+}
+
+bool check_destination(const char *path, bool force) {
+    if (is_pipe(path)) return true;
+
+    FILE *probe = fopen(path, "wbx");
+    if (probe) {
+        fclose(probe);
+        remove(path);
+        return true;
+    }
+    if (errno != EEXIST) return complain("cannot create %s: %s", path, strerror(errno));
+    return force || complain("%s exists already; --force overwrites it", path);
+}
+
+bool draft_begin(draft_recording *draft, tw_recorder_desc desc) {
+    draft->spool = tmpfile();
+    if (!draft->spool) return complain("cannot create a temporary file: %s", strerror(errno));
+
+    tw_error err;
+    desc.sink = stream_sink(draft->spool);
+    desc.wait_for_disk = true;
+    return succeeded(tw_recorder_open(&desc, &draft->recorder, &err), &err);
+}
+
+bool copy_stream(FILE *from, FILE *to) {
+    char bytes[1 << 16];
+    for (size_t size; (size = fread(bytes, 1, sizeof bytes, from)) > 0;)
+        if (fwrite(bytes, 1, size, to) != size) return false;
+    return !ferror(from) && fflush(to) == 0;
+}
+
+static bool publish(const draft_recording *draft) {
+    rewind(draft->spool);
+    if (is_pipe(draft->path)) return copy_stream(draft->spool, stdout) || !output_open();
+
+    FILE *file = fopen(draft->path, "wbx");
+    bool created = file != NULL;
+    if (!created && draft->force) file = fopen(draft->path, "wb");
+    if (!file) return complain("cannot create %s: %s", draft->path, strerror(errno));
+
+    bool copied = copy_stream(draft->spool, file);
+    if (fclose(file) == 0 && copied) return true;
+
+    warn("cannot write %s: %s", draft->path, strerror(errno));
+    if (created) remove(draft->path);
+    return false;
+}
+
+bool draft_end(draft_recording *draft, bool keep) {
+    tw_error err;
+    tw_result result = tw_recorder_close(draft->recorder, &err);
+    keep = keep && succeeded(result, &err) && publish(draft);
+    if (draft->spool) fclose(draft->spool);
+    return keep;
+}
