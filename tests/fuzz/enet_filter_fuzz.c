@@ -55,7 +55,7 @@ static void deliver(tw_host *from, tw_host *to, const tw_host *client, uint64_t 
     fill_in(datagram, size, flags, from, client);
 
     uint32_t peer = 0;
-    if (tw_filter_classify(datagram, size, &peer) == TW_DATAGRAM_TRAFFIC) {
+    if (tw_filter_classify(datagram, size, &peer) == TW_RAW_TRAFFIC) {
         tw_filter_commands(datagram, size, 0);
     }
 

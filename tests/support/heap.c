@@ -18,7 +18,7 @@ static void *allocate(void *user, size_t size, size_t align) {
     block[-1] = (block_header){start, size};
 
     heap->live_blocks++;
-    size_t live = heap->live_bytes += size;
+    size_t live = atomic_fetch_add(&heap->live_bytes, size) + size;
     if (live > heap->peak_bytes) heap->peak_bytes = live;
     return block;
 }

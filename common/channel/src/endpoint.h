@@ -27,12 +27,12 @@ typedef struct tw_greeting_reply {
 } tw_greeting_reply;
 
 /* The first byte inside a sealed reliable packet or control datagram. */
-typedef enum tw_frame {
+typedef enum tw_channel_frame {
     TW_FRAME_CHUNKS, /* reliable */
     TW_FRAME_CLOSE,  /* either kind: a reason and a message */
     TW_FRAME_PING,
     TW_FRAME_PROBE
-} tw_frame;
+} tw_channel_frame;
 
 typedef enum tw_stage {
     TW_STAGE_DIALING,    /* client: the transport has not connected */
@@ -72,7 +72,7 @@ struct tw_connection {
 
     tw_rate pace, messages_in, bytes_in;
     tw_traffic traffic;
-    tw_session session;
+    tw_keyed_session session;
     tw_inbox inbox;
     tw_connection_info info;
 

@@ -169,26 +169,26 @@ static bool goes_by_token(const tw_gate *gate, const tw_login *login) {
     return login->token && gate->issuer.given;
 }
 
-bool tw_gate_must_wait(const tw_gate *gate, const tw_applicant *applicant, uint64_t now_ns) {
+bool tw_gate_must_wait(const tw_gate *gate, const tw_candidate *candidate, uint64_t now_ns) {
     uint64_t burst_ns = (FREE_WRONG_PASSWORDS - 1) * wrong_password_cost_ns(gate);
-    return applicant->login.proof && !goes_by_token(gate, &applicant->login) &&
-           !tw_rate_allows(gate->wrong_passwords[applicant->bucket], now_ns, burst_ns);
+    return candidate->login.proof && !goes_by_token(gate, &candidate->login) &&
+           !tw_rate_allows(gate->wrong_passwords[candidate->bucket], now_ns, burst_ns);
 }
 
-static bool proves(const tw_applicant *applicant, const tw_optional_key *password) {
-    return password->given && applicant->login.proof &&
-           crypto_auth_hmacsha256_verify(applicant->login.proof, applicant->session_hash,
+static bool proves(const tw_candidate *candidate, const tw_optional_key *password) {
+    return password->given && candidate->login.proof &&
+           crypto_auth_hmacsha256_verify(candidate->login.proof, candidate->session_hash,
                                          crypto_hash_sha256_BYTES, password->bytes) == 0;
 }
 
-static tw_verdict judge_password(tw_gate *gate, const tw_applicant *applicant, uint64_t now_ns) {
-    const tw_login *login = &applicant->login;
+static tw_verdict judge_password(tw_gate *gate, const tw_candidate *candidate, uint64_t now_ns) {
+    const tw_login *login = &candidate->login;
     bool as_player = !login->spectator || gate->allow_spectators;
     bool as_spectator = login->spectator && gate->spectator_password.given;
     bool open = !gate->password.given && !gate->issuer.given;
 
-    if (as_player && (open || proves(applicant, &gate->password))) return (tw_verdict){0};
-    if (as_spectator && proves(applicant, &gate->spectator_password)) return (tw_verdict){0};
+    if (as_player && (open || proves(candidate, &gate->password))) return (tw_verdict){0};
+    if (as_spectator && proves(candidate, &gate->spectator_password)) return (tw_verdict){0};
 
     if (!as_player && !as_spectator) return refuse(TW_REASON_NO_SPECTATORS, NULL);
     if (!as_spectator && !gate->password.given) {
@@ -196,15 +196,15 @@ static tw_verdict judge_password(tw_gate *gate, const tw_applicant *applicant, u
     }
     if (!login->proof) return refuse(TW_REASON_PASSWORD, "the server needs a password");
 
-    tw_rate_spend(&gate->wrong_passwords[applicant->bucket], now_ns, wrong_password_cost_ns(gate));
+    tw_rate_spend(&gate->wrong_passwords[candidate->bucket], now_ns, wrong_password_cost_ns(gate));
     return refuse(TW_REASON_PASSWORD, NULL);
 }
 
-tw_verdict tw_gate_judge(tw_gate *gate, const tw_applicant *applicant, uint64_t now_ns) {
-    const tw_login *login = &applicant->login;
-    if (tw_gate_has_ban(gate, tw_ban_make(0, applicant->address))) {
+tw_verdict tw_gate_judge(tw_gate *gate, const tw_candidate *candidate, uint64_t now_ns) {
+    const tw_login *login = &candidate->login;
+    if (tw_gate_has_ban(gate, tw_ban_make(0, candidate->address))) {
         return refuse(TW_REASON_BANNED, NULL);
     }
     if (goes_by_token(gate, login)) return judge_token(gate, login->token, login->spectator);
-    return judge_password(gate, applicant, now_ns);
+    return judge_password(gate, candidate, now_ns);
 }

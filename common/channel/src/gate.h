@@ -51,15 +51,15 @@ void tw_gate_stop(tw_gate *gate);
 
 uint32_t tw_gate_bucket(const tw_gate *gate, const char *address);
 
-typedef struct tw_applicant {
+typedef struct tw_candidate {
     const char *address;
     uint32_t bucket;
     const uint8_t *session_hash;
     tw_login login;
-} tw_applicant;
+} tw_candidate;
 
 /* Whether its address has guessed wrong so often that its password is not looked at yet. */
-bool tw_gate_must_wait(const tw_gate *gate, const tw_applicant *applicant, uint64_t now_ns);
+bool tw_gate_must_wait(const tw_gate *gate, const tw_candidate *candidate, uint64_t now_ns);
 
 typedef struct tw_verdict {
     tw_reason refusal;   /* TW_REASON_NONE lets it in */
@@ -68,7 +68,7 @@ typedef struct tw_verdict {
 } tw_verdict;
 
 /* Uses up a genuine token, and holds a wrong password against the address. */
-tw_verdict tw_gate_judge(tw_gate *gate, const tw_applicant *applicant, uint64_t now_ns);
+tw_verdict tw_gate_judge(tw_gate *gate, const tw_candidate *candidate, uint64_t now_ns);
 
 tw_ban tw_ban_make(tw_player player, const char *address);
 bool tw_gate_has_ban(const tw_gate *gate, tw_ban ban);

@@ -106,8 +106,8 @@ static bool log_in(tw_connection *connection, tw_cursor message, tw_channel_even
     return false;
 }
 
-static bool read_application(const tw_connection *connection, tw_applicant *out) {
-    *out = (tw_applicant){.address = connection->info.address,
+static bool read_application(const tw_connection *connection, tw_candidate *out) {
+    *out = (tw_candidate){.address = connection->info.address,
                           .bucket = connection->bucket,
                           .session_hash = connection->session.hash};
     return tw_login_read(connection->login.data, connection->login.size, &out->login);
@@ -115,15 +115,15 @@ static bool read_application(const tw_connection *connection, tw_applicant *out)
 
 static bool judge(tw_connection *connection, tw_channel_event *out) {
     tw_endpoint *endpoint = connection->endpoint;
-    tw_applicant applicant;
-    if (!read_application(connection, &applicant)) {
+    tw_candidate candidate;
+    if (!read_application(connection, &candidate)) {
         tw_connection_close(connection, TW_REASON_PROTOCOL, "the login is malformed");
         return false;
     }
-    if (tw_gate_must_wait(gate_of(endpoint), &applicant, endpoint->now_ns)) return false;
-    if (applicant.login.token) endpoint->handshakes_left--;
+    if (tw_gate_must_wait(gate_of(endpoint), &candidate, endpoint->now_ns)) return false;
+    if (candidate.login.token) endpoint->handshakes_left--;
 
-    tw_verdict verdict = tw_gate_judge(gate_of(endpoint), &applicant, endpoint->now_ns);
+    tw_verdict verdict = tw_gate_judge(gate_of(endpoint), &candidate, endpoint->now_ns);
     if (verdict.refusal) {
         tw_connection_close(connection, verdict.refusal, verdict.message);
         return false;
@@ -132,11 +132,11 @@ static bool judge(tw_connection *connection, tw_channel_event *out) {
     connection->stage = TW_STAGE_HELLO;
     connection->owes_ended = true;
     connection->info.player = verdict.player;
-    connection->info.spectator = applicant.login.spectator;
+    connection->info.spectator = candidate.login.spectator;
     *out = (tw_channel_event){.kind = TW_CHANNEL_HELLO,
                               .connection = connection,
-                              .data = applicant.login.hello,
-                              .size = applicant.login.hello_size};
+                              .data = candidate.login.hello,
+                              .size = candidate.login.hello_size};
     return true;
 }
 
@@ -156,11 +156,11 @@ static bool take_turns(tw_endpoint *endpoint, tw_channel_event *out) {
 
 static void give_up(tw_connection *connection) {
     tw_endpoint *endpoint = connection->endpoint;
-    tw_applicant applicant;
+    tw_candidate candidate;
     bool applying = connection->stage == TW_STAGE_APPLYING;
 
-    if (applying && read_application(connection, &applicant) &&
-        tw_gate_must_wait(gate_of(endpoint), &applicant, endpoint->now_ns)) {
+    if (applying && read_application(connection, &candidate) &&
+        tw_gate_must_wait(gate_of(endpoint), &candidate, endpoint->now_ns)) {
         tw_connection_close(connection, TW_REASON_BUSY,
                             "too many wrong passwords from one address; try again later");
     } else if (applying || connection->stage == TW_STAGE_GREETED) {
@@ -176,9 +176,9 @@ void tw_connection_admit(tw_connection *connection, void *user) {
     if (connection->stage != TW_STAGE_HELLO) return;
 
     /* The hello, which the caller may still be reading, lies after the secrets. */
-    tw_applicant applicant;
-    read_application(connection, &applicant);
-    sodium_memzero(connection->login.data, connection->login.size - applicant.login.hello_size);
+    tw_candidate candidate;
+    read_application(connection, &candidate);
+    sodium_memzero(connection->login.data, connection->login.size - candidate.login.hello_size);
 
     connection->stage = TW_STAGE_ADMITTED;
     connection->endpoint->stats.pending--;

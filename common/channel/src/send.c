@@ -55,7 +55,7 @@ void tw_connection_send_datagram(tw_connection *connection, uint32_t tag, const 
 /* ---- The channel's own frames ---- */
 
 /* A NULL `body` is zeros. */
-static void send_frame(tw_connection *connection, tw_delivery delivery, tw_frame frame,
+static void send_frame(tw_connection *connection, tw_delivery delivery, tw_channel_frame frame,
                        const void *body, size_t body_size) {
     uint8_t packet[TW_MAX_PAYLOAD];
     uint8_t *payload = delivery == TW_DELIVERY_DATAGRAM ? packet + TW_SEAL_HEAD : packet;

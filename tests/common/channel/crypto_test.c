@@ -16,7 +16,7 @@ typedef struct exchange {
     tw_identity identity;
     tw_exchange_pair client_ephemeral, server_ephemeral;
     tw_handshake_reply reply;
-    tw_session client, server;
+    tw_keyed_session client, server;
 } exchange;
 
 static tw_exchange_pair fixed_pair(uint8_t byte) {
@@ -54,14 +54,14 @@ typedef struct sealed {
     uint8_t bytes[4 + TW_SEAL_OVERHEAD];
 } sealed;
 
-static sealed seal_number(tw_session *from, uint64_t counter) {
+static sealed seal_number(tw_keyed_session *from, uint64_t counter) {
     sealed packet = {{0}};
     from->sealer.next_datagram = counter;
     tw_seal_datagram(&from->sealer, 2, packet.bytes, 4);
     return packet;
 }
 
-static bool opens(tw_session *at, sealed packet) {
+static bool opens(tw_keyed_session *at, sealed packet) {
     uint8_t payload[4];
     uint32_t tag = 0;
     return tw_open_datagram(&at->opener, packet.bytes, sizeof packet.bytes, payload, &tag);

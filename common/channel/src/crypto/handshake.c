@@ -73,8 +73,8 @@ static noise begin(const uint8_t *client_ephemeral, const uint8_t *server_epheme
     return state;
 }
 
-static void split(const noise *state, bool client, tw_session *out) {
-    *out = (tw_session){0};
+static void split(const noise *state, bool client, tw_keyed_session *out) {
+    *out = (tw_keyed_session){0};
     uint8_t *to_server = client ? out->sealer.key : out->opener.key;
     uint8_t *to_client = client ? out->opener.key : out->sealer.key;
     derive(state, (const uint8_t *)"", 0, to_server, to_client);
@@ -83,7 +83,7 @@ static void split(const noise *state, bool client, tw_session *out) {
 
 bool tw_handshake_answer(const tw_identity *identity, const tw_exchange_pair *ephemeral,
                          const uint8_t greeting[TW_KEY_BYTES], tw_handshake_reply *out_reply,
-                         tw_session *out) {
+                         tw_keyed_session *out) {
     noise state = begin(greeting, ephemeral->public_key);
     memcpy(out_reply->ephemeral, ephemeral->public_key, TW_KEY_BYTES);
 
@@ -107,7 +107,7 @@ static bool is_same_key(const uint8_t *signing_key, const uint8_t *exchange_key)
 }
 
 bool tw_handshake_finish(const tw_exchange_pair *ephemeral, const tw_handshake_reply *reply,
-                         uint8_t out_server_key[TW_KEY_BYTES], tw_session *out) {
+                         uint8_t out_server_key[TW_KEY_BYTES], tw_keyed_session *out) {
     noise state = begin(ephemeral->public_key, reply->ephemeral);
     uint8_t server_static[TW_KEY_BYTES];
 

@@ -26,11 +26,11 @@ typedef struct tw_handshake_reply {
 } tw_handshake_reply;
 
 /* What a handshake leaves each end with. */
-typedef struct tw_session {
+typedef struct tw_keyed_session {
     tw_sealer sealer;
     tw_opener opener;
     uint8_t hash[crypto_hash_sha256_BYTES]; /* of the whole exchange, and so unique to it */
-} tw_session;
+} tw_keyed_session;
 
 void tw_identity_from(const tw_signing_pair *pair, tw_identity *out);
 void tw_exchange_pair_generate(tw_exchange_pair *out);
@@ -38,11 +38,11 @@ void tw_exchange_pair_generate(tw_exchange_pair *out);
 /* The server's part. False for a greeting that is no usable key. */
 bool tw_handshake_answer(const tw_identity *identity, const tw_exchange_pair *ephemeral,
                          const uint8_t greeting[TW_KEY_BYTES], tw_handshake_reply *out_reply,
-                         tw_session *out);
+                         tw_keyed_session *out);
 
 /* The client's part. False for a reply that is not genuine. */
 bool tw_handshake_finish(const tw_exchange_pair *ephemeral, const tw_handshake_reply *reply,
-                         uint8_t out_server_key[TW_KEY_BYTES], tw_session *out);
+                         uint8_t out_server_key[TW_KEY_BYTES], tw_keyed_session *out);
 
 /* A password is kept only as this hash, and proved by authenticating the session's hash with it.
  * Returns false for a password that is NULL or empty. */

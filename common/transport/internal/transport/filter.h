@@ -12,14 +12,14 @@ TW_BEGIN_API
  * receiver never holds more than this behind a gap. */
 enum { TW_RELIABLE_WINDOW = 64 };
 
-typedef enum tw_datagram_kind {
-    TW_DATAGRAM_JUNK,
-    TW_DATAGRAM_CONNECT, /* one connect command, and nothing else */
-    TW_DATAGRAM_TRAFFIC  /* claims to belong to a connection */
-} tw_datagram_kind;
+typedef enum tw_raw_kind {
+    TW_RAW_JUNK,
+    TW_RAW_CONNECT, /* one connect command, and nothing else */
+    TW_RAW_TRAFFIC  /* claims to belong to a connection */
+} tw_raw_kind;
 
 /* For TRAFFIC, gives the index of the peer that it names. */
-tw_datagram_kind tw_filter_classify(const uint8_t *data, size_t size, uint32_t *out_peer);
+tw_raw_kind tw_filter_classify(const uint8_t *data, size_t size, uint32_t *out_peer);
 
 /* Whether every command of a TRAFFIC datagram is harmless. `delivered` is the number of the last
  * reliable packet that its peer has delivered in order. */

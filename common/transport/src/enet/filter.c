@@ -21,16 +21,16 @@ static size_t header_size(const uint8_t *data) {
     return timed ? sizeof(ENetProtocolHeader) : WORD_SIZE;
 }
 
-tw_datagram_kind tw_filter_classify(const uint8_t *data, size_t size, uint32_t *out_peer) {
-    if (size < WORD_SIZE || size <= header_size(data)) return TW_DATAGRAM_JUNK;
-    if (load_word(data) & ENET_PROTOCOL_HEADER_FLAG_COMPRESSED) return TW_DATAGRAM_JUNK;
+tw_raw_kind tw_filter_classify(const uint8_t *data, size_t size, uint32_t *out_peer) {
+    if (size < WORD_SIZE || size <= header_size(data)) return TW_RAW_JUNK;
+    if (load_word(data) & ENET_PROTOCOL_HEADER_FLAG_COMPRESSED) return TW_RAW_JUNK;
 
     *out_peer = load_word(data) & ENET_PROTOCOL_MAXIMUM_PEER_ID;
-    if (*out_peer != ENET_PROTOCOL_MAXIMUM_PEER_ID) return TW_DATAGRAM_TRAFFIC;
+    if (*out_peer != ENET_PROTOCOL_MAXIMUM_PEER_ID) return TW_RAW_TRAFFIC;
 
     bool connect = size == header_size(data) + sizeof(ENetProtocolConnect) &&
                    data[header_size(data)] == (ENET_PROTOCOL_COMMAND_CONNECT | RELIABLY);
-    return connect ? TW_DATAGRAM_CONNECT : TW_DATAGRAM_JUNK;
+    return connect ? TW_RAW_CONNECT : TW_RAW_JUNK;
 }
 
 /* The length of a payload is the last word of its command. */
