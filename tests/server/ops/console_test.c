@@ -1,0 +1,126 @@
+#include "harness.h"
+
+#include <jansson.h>
+#include <signal.h>
+
+TEST(an_operator_lists_tells_kicks_and_bans) {
+    child server = child_start(DOTS);
+    int port = child_port(&server);
+    visitor *ann = visit(port, "Ann\x1b[2J");
+    child_type(&server, "players\r\n  SAY  hello there \nstatus\n");
+    visitor_await(ann, "hello there\n");
+    child_await(&server, "1 players");
+    assert_contains(server.out, "Ann");
+    assert_lacks(server.out, "\x1b");
+
+    child_type(&server, "kick 1 be nice\n");
+    visitor_await(ann, NULL);
+    assert_int_equal(visitor_reason(ann), TW_REASON_KICKED);
+    assert_contains(tw_client_ending(ann->client)->message, "be nice");
+
+    visitor *bob = visit(port, "Bob");
+    child_type(&server, "ban 2\n");
+    visitor_await(bob, NULL);
+    visitor *again = visit(port, "Bob again");
+    assert_int_equal(visitor_reason(bob), TW_REASON_BANNED);
+    assert_int_equal(visitor_reason(again), TW_REASON_BANNED);
+
+    child_type(&server, "unban 127.0.0.1\n");
+    child_await(&server, "lifted");
+    visitor *forgiven = visit(port, "Bob");
+    child_type(&server, "quit\n");
+    visitor_await(forgiven, NULL);
+    assert_int_equal(visitor_reason(forgiven), TW_REASON_SHUTDOWN);
+    assert_int_equal(child_wait(&server), 0);
+    assert_lacks(server.err, "\x1b");
+
+    visitor *all[] = {ann, bob, again, forgiven};
+    for (size_t i = 0; i < 4; i++) visitor_leave(all[i]);
+}
+
+TEST(a_mistake_is_named_and_the_match_goes_on) {
+    child server;
+    const char *typed =
+        "stauts\\nkick\\nkick 9\\nban\\nban 9\\nban 127.0.0.9\\nunban\\nsay\\nsave\\n"
+        "record\\nrecord stop\\n\\n%02000d\\nhelp\\nquit";
+    assert_int_equal(run_command(&server, "printf '%s' 0 | " DOTS, typed), 0);
+    const char *messages[] = {
+        "unknown command 'stauts'; did you mean 'status'?",
+        "kick: expected an id",
+        "ban: expected an id or an address",
+        "ban: there is no player 9",
+        "banned the address 127.0.0.9",
+        "say: expected something",
+        "save: name a file",
+        "record: nothing is being recorded",
+        "a line may have 1023 bytes",
+    };
+    for (size_t i = 0; i < sizeof messages / sizeof *messages; i++) {
+        assert_contains(server.err, messages[i]);
+    }
+    assert_contains(server.out, "wait for it");
+}
+
+TEST(no_input_is_harmless) {
+    const char *inputs[] = {"</dev/null", "<&-", "</dev/zero"};
+    for (size_t i = 0; i < 3; i++) {
+        child server;
+        assert_int_equal(run_command(&server, DOTS "--ticks 5 --report /dev/stderr %s", inputs[i]),
+                         0);
+        assert_contains(server.err, "\"ticks\": 5,");
+    }
+}
+
+TEST(recording_and_saving_start_during_a_match) {
+    child server = child_start(DOTS);
+    char line[1024];
+    snprintf(line, sizeof line, "record %s\nsave %s\n", temp_path("r"), temp_path("s"));
+    child_type(&server, line);
+    child_await(&server, "saved tick");
+    child_type(&server, "record stop\n");
+    child_await(&server, "finished the recording");
+
+    child_type(&server, line);
+    child_await(&server, "/s exists; --force");
+    assert_contains(server.err, "/r exists; --force");
+    assert_int_equal(child_stop(&server, SIGINT), 0);
+}
+
+TEST(json_logs_keep_a_name_as_text) {
+    child server = child_start(DOTS "--log-format json --log-level debug");
+    visitor_leave(visit(child_port(&server), "<script>\"\\"));
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+
+    bool named = false;
+    for (char *line = strtok(server.err, "\n"); line; line = strtok(NULL, "\n")) {
+        json_t *entry = json_loads(line, 0, NULL);
+        const char *time, *level, *message;
+        assert_int_equal(
+            json_unpack(entry, "{ss ss ss!}", "time", &time, "level", &level, "message", &message),
+            0);
+        named |= strstr(message, "<script>") != NULL;
+        json_decref(entry);
+    }
+    assert_true(named);
+}
+
+TEST(a_log_level_hides_what_is_below_it) {
+    child server;
+    assert_int_equal(
+        run_command(&server, "printf 'ban 127.0.0.9\\nwhat\\nquit' | " DOTS "--log-level error"),
+        0);
+    assert_lacks(server.err, "banned");
+    assert_contains(server.err, "Z error   unknown command 'what'");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_operator_lists_tells_kicks_and_bans),
+        cmocka_unit_test(a_mistake_is_named_and_the_match_goes_on),
+        cmocka_unit_test(no_input_is_harmless),
+        cmocka_unit_test(recording_and_saving_start_during_a_match),
+        cmocka_unit_test(json_logs_keep_a_name_as_text),
+        cmocka_unit_test(a_log_level_hides_what_is_below_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,79 @@
+/* The least game that reaches every part of ops. */
+#include "dots.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <tickwire/ops.h>
+#include <unistd.h>
+
+typedef struct game {
+    uint32_t dots;
+    uint64_t visitors;
+} game;
+
+static void move_dots(const tw_step *step) {
+    tw_query query = tw_step_query(step, &(tw_query_desc){.all = {DOTS_DOT}});
+    while (tw_query_next(&query)) {
+        dots_dot *dot = dots_dot_of(&query);
+        dot->x = (dot->x + dot->speed) % 1000;
+    }
+}
+
+static void greet_visitors(const tw_step *step) {
+    for (uint32_t i = 0; i < tw_player_count(step->world); i++) {
+        const tw_player_info *player = tw_player_at(step->world, i);
+        if (!player->joined) continue;
+        dots_visitor visitor;
+        tw_copy_text(visitor.name, sizeof visitor.name, player->name);
+        dots_visitor_set(step->world, tw_entity_create(step->world), visitor);
+        ((game *)step->game)->visitors++;
+    }
+}
+
+static tw_result start(tw_match *match, tw_error *err) {
+    const game *self = match->game;
+    for (uint32_t i = 0; i < self->dots && !match->loaded; i++) {
+        tw_entity entity = tw_entity_create(match->world);
+        dots_dot_set(match->world, entity, (dots_dot){.speed = 7 + i, .trail = {1, {5}}});
+        if (i > 0) continue;
+        dots_gauge_set(match->world, entity, (dots_gauge){.level = 11});
+        tw_entity_set_name(match->world, entity, "first");
+    }
+
+    const tw_system_desc move = {"move \"dots\" \\", move_dots, .writes = {DOTS_DOT}};
+    const tw_system_desc greet = {"greet", .run = greet_visitors};
+    tw_result result = tw_schedule_add(match->schedule, &move, err);
+    return result == TW_OK ? tw_schedule_add(match->schedule, &greet, err) : result;
+}
+
+static tw_result say(tw_match *match, const char *text, tw_error *err) {
+    (void)err;
+    dots_notice notice;
+    tw_copy_text(notice.text, sizeof notice.text, text);
+    return dots_notice_emit(match->world, notice, tw_to_everyone());
+}
+
+/* Holds up the ticks until a file appears. */
+static tw_result stall(tw_match *match, const char *path, tw_error *err) {
+    (void)err;
+    tw_log(&match->logger, TW_LOG_INFO, "stalling");
+    while (access(path, F_OK) != 0) usleep(1000);
+    return TW_OK;
+}
+
+int main(int argc, char **argv) {
+    game self = {.dots = 3};
+    const tw_ops_desc desc = {
+        .program = "dots-server",
+        .schema = &dots_schema,
+        .start = start,
+        .say = say,
+        .environment = "DOTS",
+        .settings = (const tw_setting[]){{"dots", "N", "how many", .u32 = &self.dots}, {0}},
+        .commands = (const tw_command[]){{"stall", "FILE", "wait for it", .run = stall}, {0}},
+        .counters = (const tw_counter[]){{"visitors", "Joins.", .value = &self.visitors}, {0}},
+        .server = {.game = &self},
+    };
+    return tw_ops_main(&desc, argc, argv);
+}

@@ -1,0 +1,167 @@
+#include "harness.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#define WATCHED DOTS "--http 127.0.0.1:0 "
+#define SCRIPT "<script>document.title='ran'</script><b id=x>"
+
+TEST(health_fails_while_ticks_have_stopped) {
+    child server = child_start(WATCHED), reply;
+    int port = http_port(&server);
+    assert_int_equal(http_get(&reply, port, "/healthz", ""), 200);
+
+    char line[512];
+    snprintf(line, sizeof line, "stall %s\n", temp_path("go-on"));
+    child_type(&server, line);
+    child_await(&server, "stalling");
+    assert_int_equal(http_get(&reply, port, "/metrics", ""), 503);
+    assert_int_equal(http_get(&reply, port, "/healthz", ""), 503);
+
+    temp_text("go-on", "");
+    http_await(&reply, port, "/healthz", "ok");
+    child_await(&server, "overloaded");
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
+TEST(metrics_pass_promtool) {
+    need_program("promtool");
+    child server = child_start(WATCHED "--password hunter2"), reply, check;
+    visitor *refused = visit(child_port(&server), SCRIPT);
+    assert_int_equal(http_get(&reply, http_port(&server), "/metrics", ""), 200);
+    assert_contains(reply.out, "tickwire_entities 3\n");
+    assert_contains(reply.out, "tickwire_endings_total{reason=\"password\"} 1\n");
+    assert_contains(reply.out, "tickwire_field_clamped_total{field=\"Gauge.level\"} ");
+    assert_contains(reply.out, "{system=\"move \\\"dots\\\" \\\\\"} ");
+    assert_contains(reply.out, "tickwire_game_visitors_total 0\n");
+    assert_lacks(reply.out, "script");
+    assert_lacks(reply.out, "hunter2");
+
+    if (run_command(&check, "promtool check metrics <%s", reply.out_path) != 0) {
+        fail_msg("%s", check.err);
+    }
+    visitor_leave(refused);
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+    assert_lacks(server.err, "hunter2");
+}
+
+TEST(prometheus_scrapes_a_running_match) {
+    need_program("prometheus");
+    child server = child_start(WATCHED "--timeout 120000"), reply;
+    visitor *player = visit(child_port(&server), SCRIPT);
+
+    char config[256];
+    snprintf(config, sizeof config,
+             "global: {scrape_interval: 1s}\n"
+             "scrape_configs: [{job_name: dots, static_configs: [{targets: ['127.0.0.1:%d']}]}]\n",
+             http_port(&server));
+    int port;
+    close(bind_loopback(&port));
+    child prometheus = child_start(
+        "prometheus --config.file=%s --storage.tsdb.path=%s --web.listen-address=127.0.0.1:%d",
+        temp_text("prometheus.yml", config), temp_path("tsdb"), port);
+
+    http_await(&reply, port, "/api/v1/query?query=tickwire_clients==1", "\"state\":\"playing\"");
+    child_stop(&prometheus, SIGKILL);
+    visitor_leave(player);
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
+TEST(the_inspector_filters_entities) {
+    child server = child_start(WATCHED "--dots 70"), reply;
+    int port = http_port(&server);
+    const char *const cases[][2] = {
+        {"", "\"matches\":70"},
+        {"dot+-GAUGE", "\"matches\":69"},
+        {"first", "[\"speed\",\"7\"],[\"trail.count\",\"1\"],[\"trail[0]\",\"5\"]]"},
+        {"5", "\"entities\":[{\"id\":\"5:1\""},
+        {"999", "\"matches\":0"},
+        {"Gague", "did you mean 'Gauge'?"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char path[64];
+        snprintf(path, sizeof path, "/state?filter=%s", cases[i][0]);
+        assert_int_equal(http_get(&reply, port, path, ""), 200);
+        assert_contains(reply.out, cases[i][1]);
+    }
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
+TEST(the_inspector_answers_no_other_site) {
+    child server = child_start(WATCHED), reply;
+    int port = http_port(&server);
+    const char *strangers[] = {
+        "-H 'Origin: http://other.example'",  "-H 'Origin: null'",
+        "-H 'Sec-Fetch-Site: cross-site'",    "-H 'Host: other.example'",
+        "-H 'Host: 127.0.0.1.other.example'", "-H 'Host: localhost.other.example:80'",
+    };
+    for (size_t i = 0; i < sizeof strangers / sizeof *strangers; i++) {
+        assert_int_equal(http_get(&reply, port, "/state", strangers[i]), 403);
+    }
+    assert_int_equal(
+        http_get(&reply, port, "/", "-H 'Host: localhost' -H 'Origin: http://localhost'"), 200);
+    assert_int_equal(http_get(&reply, port, "/inspector.js", "-I"), 200);
+    assert_int_equal(http_get(&reply, port, "/state", "-X DELETE"), 405);
+    assert_int_equal(http_get(&reply, port, "/other", ""), 404);
+
+    child second;
+    assert_int_equal(run_command(&second, DOTS "--http 127.0.0.1:%d", port), 1);
+    assert_contains(second.err, "the port is in use");
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
+TEST(off_loopback_the_inspector_needs_a_token) {
+    child open = child_start(DOTS "--http 0.0.0.0:0"), reply;
+    assert_int_equal(http_get(&reply, http_port(&open), "/state", ""), 403);
+    assert_int_equal(http_get(&reply, http_port(&open), "/metrics", ""), 200);
+    assert_int_equal(child_stop(&open, SIGTERM), 0);
+
+    child guarded = child_start("env DOTS_HTTP_TOKEN=sesame " DOTS "--http 0.0.0.0:0");
+    int port = http_port(&guarded);
+    assert_int_equal(http_get(&reply, port, "/", ""), 401);
+    assert_int_equal(http_get(&reply, port, "/state", ""), 401);
+    assert_int_equal(http_get(&reply, port, "/state", "-H 'Authorization: Bearer sesam'"), 401);
+    assert_int_equal(http_get(&reply, port, "/state", "-H 'Authorization: Bearer sesame'"), 200);
+    assert_int_equal(child_stop(&guarded, SIGTERM), 0);
+    assert_lacks(guarded.err, "sesame");
+}
+
+TEST(in_a_browser_a_name_stays_text) {
+    need_program("chromium");
+    child server = child_start(WATCHED "--http-token sesame --timeout 120000"), browser, reply;
+    visitor *player = visit(child_port(&server), SCRIPT);
+    int port = http_port(&server);
+    assert_int_equal(http_get(&reply, port, "/inspector.css", ""), 200);
+
+    assert_int_equal(
+        run_command(&browser,
+                    "chromium --headless --disable-gpu --disable-quic --no-first-run "
+                    "--disable-background-networking --disable-component-update --disable-sync "
+                    "--no-proxy-server --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' "
+                    "%s --user-data-dir=%s --virtual-time-budget=1200 --dump-dom "
+                    "'http://127.0.0.1:%d/#token=sesame&filter=Visitor'",
+                    geteuid() == 0 ? "--no-sandbox" : "", temp_path("browser"), port),
+        0);
+    assert_contains(browser.out, "showing 1 of 1");
+    assert_contains(browser.out, "<td>&lt;script&gt;document.title");
+    assert_contains(browser.out, "name=</i>&lt;script&gt;");
+    assert_contains(browser.out, "<td>Dot.x</td>");
+    assert_contains(browser.out, "<title>Tickwire inspector</title>");
+    assert_lacks(browser.out, "<b id");
+
+    visitor_leave(player);
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(health_fails_while_ticks_have_stopped),
+        cmocka_unit_test(metrics_pass_promtool),
+        cmocka_unit_test(prometheus_scrapes_a_running_match),
+        cmocka_unit_test(the_inspector_filters_entities),
+        cmocka_unit_test(the_inspector_answers_no_other_site),
+        cmocka_unit_test(off_loopback_the_inspector_needs_a_token),
+        cmocka_unit_test(in_a_browser_a_name_stays_text),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

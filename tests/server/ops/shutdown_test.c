@@ -1,0 +1,147 @@
+#include "harness.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <tickwire/storage.h>
+#include <unistd.h>
+
+static uint64_t hash_of_save(const char *path, tw_tick *out_tick) {
+    tw_schema *schema;
+    tw_world *world;
+    assert_ok(tw_schema_load(SOURCE_DIR "/tests/server/ops/game/dots.schema", NULL, &schema, NULL));
+    assert_ok(tw_world_create(&(tw_world_desc){.schema = schema}, &world, NULL));
+    assert_ok(tw_world_load(world, path, NULL));
+    assert_true(tw_entity_count(world) > 0);
+
+    uint64_t hash = tw_world_hash(world);
+    *out_tick = tw_world_tick(world);
+    tw_world_destroy(world);
+    tw_schema_destroy(schema);
+    return hash;
+}
+
+TEST(a_stopped_server_goes_on_from_its_save) {
+    const char *first = temp_path("first"), *resumed = temp_path("resumed");
+    child server = child_start(DOTS "--save %s --record %s", first, temp_path("match"));
+    child_type(&server, "status\n");
+    child_await(&server, "entities");
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+
+    tw_tick stopped_at, tick, straight_tick;
+    hash_of_save(first, &stopped_at);
+    assert_int_equal(
+        run_command(NULL, DOTS "--unpaced --ticks 50 --load %s --save %s", first, resumed), 0);
+    assert_int_equal(run_command(NULL, DOTS "--unpaced --threads 2 --ticks %" PRIu64 " --save %s",
+                                 stopped_at + 50, temp_path("straight")),
+                     0);
+    assert_int_equal(hash_of_save(resumed, &tick),
+                     hash_of_save(temp_path("straight"), &straight_tick));
+    assert_int_equal(tick, straight_tick);
+}
+
+static bool is_being_written(const char *pattern) {
+    glob_t found;
+    bool any = glob(pattern, 0, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+TEST(a_kill_during_a_save_leaves_the_earlier_one_whole) {
+    const char *path = temp_path("busy"), *partial = temp_path("busy.*.part");
+    child server = child_start(DOTS "--dots 20000 --save %s --save-seconds 0.001", path);
+    child_await(&server, "saved tick");
+
+    /* Frozen first, to be sure that the kill lands while a save is half done. */
+    for (int tries = 0;; tries++) {
+        assert_true(tries < 2000000);
+        if (!is_being_written(partial)) {
+            usleep(20);
+            continue;
+        }
+        kill(server.pid, SIGSTOP);
+        waitpid(server.pid, NULL, WUNTRACED);
+        if (is_being_written(partial)) break;
+        kill(server.pid, SIGCONT);
+    }
+    assert_int_equal(child_stop(&server, SIGKILL), 128 + SIGKILL);
+
+    tw_tick tick;
+    hash_of_save(path, &tick);
+    assert_true(tick > 0);
+}
+
+TEST(a_draining_server_refuses_newcomers_and_waits_for_its_players) {
+    child server = child_start(DOTS "--drain-seconds 600 --report %s", temp_path("report"));
+    int port = child_port(&server);
+    visitor *player = visit(port, "player");
+    kill(server.pid, SIGTERM);
+    visitor_await(player, "shuts down in 600 seconds");
+
+    visitor *newcomer = visit(port, "newcomer");
+    assert_int_equal(visitor_reason(newcomer), TW_REASON_SHUTDOWN);
+    assert_int_equal(visitor_reason(player), TW_REASON_NONE);
+    visitor_leave(newcomer);
+    visitor_leave(player);
+    assert_int_equal(child_wait(&server), 0);
+
+    char *report = read_file(temp_path("report"), NULL);
+    assert_contains(report, "\"clients_peak\": 1,");
+    assert_contains(report, "\"visitors\": 1");
+    free(report);
+}
+
+TEST(a_drain_ends_at_its_time_or_a_second_signal) {
+    for (int signals = 1; signals <= 2; signals++) {
+        child server = child_start(DOTS "--drain-seconds %s", signals == 1 ? "0.1" : "600");
+        visitor *player = visit(child_port(&server), "player");
+        kill(server.pid, SIGTERM);
+        visitor_await(player, "shuts down");
+        if (signals == 2) kill(server.pid, SIGINT);
+
+        visitor_await(player, NULL);
+        assert_int_equal(visitor_reason(player), TW_REASON_SHUTDOWN);
+        assert_int_equal(child_wait(&server), 0);
+        visitor_leave(player);
+    }
+}
+
+TEST(what_would_fail_at_the_end_is_refused_at_the_start) {
+    const char *precious = temp_text("precious", "keep");
+    const struct {
+        const char *flags, *message;
+        int status;
+    } cases[] = {
+        {"--save $F", "exists; --force", 1},
+        {"--record $F", "exists; --force", 1},
+        {"--save $F.missing/save", "cannot write", 1},
+        {"--report /", "it is a folder", 1},
+        {"--load $F", "not a Tickwire save", 1},
+        {"--force --save $F --record $F", "two purposes", 2},
+        {"--save-seconds 5", "needs --save", 2},
+        {"--http 8080", "expected ADDRESS:PORT", 2},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        child server;
+        assert_int_equal(
+            run_command(&server, "F=%s; " DOTS "--ticks 1 %s", precious, cases[i].flags),
+            cases[i].status);
+        assert_contains(server.err, cases[i].message);
+        assert_lacks(server.out, "listening");
+    }
+    char *content = read_file(precious, NULL);
+    assert_string_equal(content, "keep");
+    free(content);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stopped_server_goes_on_from_its_save),
+        cmocka_unit_test(a_kill_during_a_save_leaves_the_earlier_one_whole),
+        cmocka_unit_test(a_draining_server_refuses_newcomers_and_waits_for_its_players),
+        cmocka_unit_test(a_drain_ends_at_its_time_or_a_second_signal),
+        cmocka_unit_test(what_would_fail_at_the_end_is_refused_at_the_start),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
