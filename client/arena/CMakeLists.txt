@@ -2,9 +2,6 @@ option(TICKWIRE_WINDOW "Give arena-client its window, if SDL2 is there" ON)
 if(TICKWIRE_WINDOW)
   pkg_check_modules(SDL2 IMPORTED_TARGET sdl2>=2.0.18)
 endif()
-if(NOT TARGET tickwire_client)
-  return()
-endif()
 
 tickwire_program(arena-client SOURCES src/bots.c src/main.c src/report.c src/session.c
                  LINK arena_common Tickwire::client Tickwire::settings)

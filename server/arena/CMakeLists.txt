@@ -4,6 +4,4 @@ target_include_directories(arena_match PUBLIC include)
 target_link_libraries(arena_match PUBLIC arena_common)
 tickwire_strict_warnings(arena_match)
 
-if(TARGET tickwire_ops)
 tickwire_program(arena-server SOURCES src/main.c LINK arena_match Tickwire::ops)
-endif()

@@ -1,3 +1,5 @@
-if(TARGET arena_match)
-  tickwire_tests(LINK arena_match Tickwire::storage)
+if(NOT TICKWIRE_ARENA)
+  return()
 endif()
+
+tickwire_tests(LINK arena_match Tickwire::storage Tickwire::recording Tickwire::replication)

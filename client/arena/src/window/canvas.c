@@ -92,6 +92,11 @@ void canvas_close(ui_canvas *self) {
     free(self);
 }
 
+void canvas_set_title(ui_canvas *self, const char *title) {
+    if (SDL_strcmp(title, SDL_GetWindowTitle(self->window)) != 0)
+        SDL_SetWindowTitle(self->window, title);
+}
+
 bool canvas_poll(ui_canvas *self, SDL_Event *event) {
     if (self->quit_sent || tw_stop_signals() == 0) return SDL_PollEvent(event);
 

@@ -31,6 +31,7 @@ typedef struct ui_canvas ui_canvas;
 /* Fails with TW_ERR_IO, as when there is no display. */
 tw_result canvas_open(const char *title, ui_canvas **out, tw_error *err);
 void canvas_close(ui_canvas *self);
+void canvas_set_title(ui_canvas *self, const char *title);
 
 /* Gives the next event of the keyboard, the mouse or the window. A stop signal is an SDL_QUIT. */
 bool canvas_poll(ui_canvas *self, SDL_Event *event);

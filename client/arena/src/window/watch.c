@@ -9,8 +9,10 @@
 
 #include <tickwire/platform.h>
 
+#include <inttypes.h>
 #include <stdio.h>
 
+#define TITLE "Arena replay"
 #define SLOWEST 0.125f
 #define FASTEST 64.0f
 #define PAN_SPEED 900.0f /* points a second */
@@ -222,6 +224,12 @@ static void draw(viewer *self, float seconds) {
     canvas_end(self->canvas);
 }
 
+static void set_title(viewer *self) {
+    char paused[64];
+    snprintf(paused, sizeof paused, TITLE ", paused at tick %" PRIu64, current_tick(self));
+    canvas_set_title(self->canvas, self->paused ? paused : TITLE);
+}
+
 static void show(viewer *self) {
     float middle = arena_map_size(self->scene.map) / 2;
     self->scene.camera = (camera){{middle, middle}, 1};
@@ -235,7 +243,10 @@ static void show(viewer *self) {
         advance(self, seconds);
         for (SDL_Event event; self->result == TW_OK && canvas_poll(self->canvas, &event);)
             handle(self, &event);
-        if (self->result == TW_OK) draw(self, seconds);
+        if (self->result != TW_OK) return;
+
+        set_title(self);
+        draw(self, seconds);
     }
 }
 
@@ -262,7 +273,7 @@ tw_result window_watch(const client_options *options, tw_error *err) {
     viewer self = {.speed = 1, .zoom = 1, .err = err};
 
     self.result = load(&self, options->replay_path);
-    if (self.result == TW_OK) self.result = canvas_open("Arena replay", &self.canvas, err);
+    if (self.result == TW_OK) self.result = canvas_open(TITLE, &self.canvas, err);
     if (self.result == TW_OK) {
         show(&self);
         canvas_close(self.canvas);

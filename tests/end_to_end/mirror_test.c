@@ -1,0 +1,91 @@
+/* A client's mirror is the server's world, over real UDP. */
+#include "programs.h"
+
+typedef struct outcome {
+    double applied, complete;
+    uint64_t compared;
+} outcome;
+
+/* The exports are compared over the last `exported` ticks, and the recordings over all. */
+static outcome play(const char *server_flags, const char *client_flags, uint64_t exported) {
+    const char *truth = temp_path("server.twr");
+    const char *mirror = temp_path("client.twr");
+    const char *report = temp_path("client.json");
+
+    server s = server_start("%s --record %s --force", server_flags, truth);
+    child bot = bots_start(&s, "%s --record %s --force --report %s", client_flags, mirror, report);
+    expect_exit(&bot, 0);
+    server_stop(&s);
+
+    child diff = child_start("tickwire-replay diff %s %s --view", truth, mirror);
+    expect_exit(&diff, 0);
+
+    const char *info = temp_path("info.json");
+    assert_int_equal(run_command(NULL, "tickwire-replay info %s --json > %s", mirror, info), 0);
+    uint64_t last = (uint64_t)json_number_in(info, "last_tick");
+    return (outcome){json_number_in(report, "ticks_applied"),
+                     json_number_in(report, "ticks_complete"),
+                     expect_equal_exports(truth, mirror, last > exported ? last - exported : 0)};
+}
+
+TEST(on_a_clean_link_every_tick_is_complete_and_equal) {
+    outcome seen = play("--npcs 16", "--ticks 90", UINT64_MAX);
+    assert_true(seen.applied >= 90);
+    assert_true(seen.complete == seen.applied);
+    assert_int_equal(seen.compared, (uint64_t)seen.complete);
+}
+
+TEST(with_latency_and_loss_a_quarter_are_complete_and_those_are_equal) {
+    outcome seen = play("--npcs 16", "--ticks 180 --latency 250 --loss 5 --seed 1", UINT64_MAX);
+    assert_true(seen.complete >= 180 / 4.0);
+    assert_int_equal(seen.compared, (uint64_t)seen.complete);
+}
+
+TEST(so_too_when_a_tick_needs_many_datagrams) {
+    outcome seen =
+        play("--npcs 2000 --tick-rate 20", "--ticks 70 --latency 250 --loss 5 --seed 2", 20);
+    assert_true(seen.complete >= 70 / 4.0);
+    assert_true(seen.complete < seen.applied);
+    assert_true(seen.compared > 0);
+}
+
+TEST(so_too_across_rounds) {
+    outcome seen = play("--round-seconds 1", "--ticks 150 --latency 40 --seed 3", UINT64_MAX);
+    assert_true(seen.compared > 60);
+
+    child rounds;
+    assert_int_equal(run_command(&rounds,
+                                 "tickwire-replay export %s --component Round --format jsonl",
+                                 temp_path("client.twr")),
+                     0);
+    assert_contains(rounds.out, "\"number\":2");
+    assert_contains(rounds.out, "\"number\":3");
+}
+
+TEST(a_view_radius_hides_most_of_a_large_map) {
+    const char *truth = temp_path("far.twr");
+    const char *mirror = temp_path("near.twr");
+    const char *report = temp_path("far.json");
+    server s = server_start("--npcs 200 --map-size 6000 --view-radius 700 --record %s --report %s",
+                            truth, report);
+    child bot = bots_start(&s, "--ticks 60 --record %s", mirror);
+    expect_exit(&bot, 0);
+    server_stop(&s);
+
+    assert_true(json_number_in(report, "visible_mean") > 5);
+    assert_true(json_number_in(report, "visible_mean") <
+                json_number_in(report, "entities_mean") / 5);
+    assert_int_equal(run_command(NULL, "tickwire-replay diff %s %s --view", truth, mirror), 0);
+    assert_int_equal(run_command(NULL, "tickwire-replay diff %s %s", truth, mirror), 1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(on_a_clean_link_every_tick_is_complete_and_equal),
+        cmocka_unit_test(with_latency_and_loss_a_quarter_are_complete_and_those_are_equal),
+        cmocka_unit_test(so_too_when_a_tick_needs_many_datagrams),
+        cmocka_unit_test(so_too_across_rounds),
+        cmocka_unit_test(a_view_radius_hides_most_of_a_large_map),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
