@@ -70,9 +70,42 @@ static size_t root_size(uint32_t branch_count) {
     return branch_count * sizeof(tw_branch *);
 }
 
+static void free_leaf(tw_pool *pool, const tw_leaf *leaf, const tw_leaf *successor) {
+    if (!leaf || leaf == successor) return;
+    for (uint32_t i = 0; i < TW_FANOUT; i++)
+        if (leaf->rows[i] != successor->rows[i]) tw_pool_give_row(pool, leaf->rows[i]);
+    tw_pool_give(pool, leaf, sizeof *leaf);
+}
+
+/* Nodes are never removed, so the successor has one wherever the oldest frame does. */
+static void free_oldest(tw_history *history) {
+    tw_pool *pool = &history->pool;
+    tw_frame *frame = history->oldest;
+    for (uint32_t i = 0; i < frame->branch_count; i++) {
+        const tw_branch *branch = frame->branches[i];
+        const tw_branch *successor = frame->newer->branches[i];
+        if (!branch || branch == successor) continue;
+        for (uint32_t j = 0; j < TW_FANOUT; j++)
+            free_leaf(pool, branch->leaves[j], successor->leaves[j]);
+        tw_pool_give(pool, branch, sizeof *branch);
+    }
+
+    history->oldest = frame->newer;
+    history->oldest->older = NULL;
+    tw_pool_give(pool, frame->branches, root_size(frame->branch_count));
+    tw_pool_give(pool, frame, sizeof *frame);
+}
+
+static void free_unused_frames(tw_history *history) {
+    while (history->oldest != history->last && history->oldest != history->findable &&
+           atomic_load(&history->oldest->references) == 0)
+        free_oldest(history);
+}
+
 /* Makes sure of a draft with at least so many branches. */
 static bool open_draft(tw_history *history, uint32_t branch_count) {
     tw_pool *pool = &history->pool;
+    free_unused_frames(history);
     if (history->draft && history->draft->branch_count >= branch_count) return true;
 
     const tw_frame empty = {0};
@@ -155,32 +188,6 @@ tw_result tw_history_remove_all(tw_history *history, tw_error *err) {
     return result;
 }
 
-static void free_leaf(tw_pool *pool, const tw_leaf *leaf, const tw_leaf *successor) {
-    if (!leaf || leaf == successor) return;
-    for (uint32_t i = 0; i < TW_FANOUT; i++)
-        if (leaf->rows[i] != successor->rows[i]) tw_pool_give_row(pool, leaf->rows[i]);
-    tw_pool_give(pool, leaf, sizeof *leaf);
-}
-
-/* Nodes are never removed, so the successor has one wherever the oldest frame does. */
-static void free_oldest(tw_history *history) {
-    tw_pool *pool = &history->pool;
-    tw_frame *frame = history->oldest;
-    for (uint32_t i = 0; i < frame->branch_count; i++) {
-        const tw_branch *branch = frame->branches[i];
-        const tw_branch *successor = frame->newer->branches[i];
-        if (!branch || branch == successor) continue;
-        for (uint32_t j = 0; j < TW_FANOUT; j++)
-            free_leaf(pool, branch->leaves[j], successor->leaves[j]);
-        tw_pool_give(pool, branch, sizeof *branch);
-    }
-
-    history->oldest = frame->newer;
-    history->oldest->older = NULL;
-    tw_pool_give(pool, frame->branches, root_size(frame->branch_count));
-    tw_pool_give(pool, frame, sizeof *frame);
-}
-
 tw_result tw_history_commit(tw_history *history, tw_tick tick, tw_error *err) {
     if (!open_draft(history, 1)) return tw_pool_failure(&history->pool, err);
     tw_frame *frame = history->draft;
@@ -194,7 +201,5 @@ tw_result tw_history_commit(tw_history *history, tw_tick tick, tw_error *err) {
 
     while (tick - history->findable->tick > history->desc.ticks)
         history->findable = history->findable->newer;
-    while (history->oldest != history->findable && atomic_load(&history->oldest->references) == 0)
-        free_oldest(history);
     return TW_OK;
 }

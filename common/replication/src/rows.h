@@ -3,15 +3,7 @@
 #define TW_REPLICATION_ROWS_H
 
 #include "proto/bits.h"
-#include "proto/layout.h"
-
-static inline bool tw_row_has(const uint32_t *row, uint32_t part) {
-    return row[TW_ROW_PRESENCE + part / 32] >> part % 32 & 1;
-}
-
-static inline uint32_t tw_row_first_lane(const tw_layout *layout) {
-    return TW_ROW_PRESENCE + layout->presence_words;
-}
+#include "proto/row.h"
 
 /* Clears the lowest bit that is set in a mask, and returns its place. */
 static inline uint32_t tw_pop_bit(uint64_t *mask) {

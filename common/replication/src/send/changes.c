@@ -12,7 +12,7 @@ uint32_t tw_row_raw_bits(const tw_layout *layout, const uint32_t *row, bool owne
     return bits;
 }
 
-static bool differ_in_public(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
+bool tw_rows_differ_in_public(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
     if (a[TW_ROW_GENERATION] != b[TW_ROW_GENERATION]) return true;
 
     const uint32_t *a_lanes = a + tw_row_first_lane(layout);
@@ -68,7 +68,7 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
         page->changed_for_owner[slot] = (uint32_t)serial;
         if (diff.after && !(stays && same_shape(layout, diff.before, diff.after)))
             page->raw_bits[slot] = tw_row_raw_bits(layout, diff.after, true);
-        if (stays && !differ_in_public(layout, diff.before, diff.after)) continue;
+        if (stays && !tw_rows_differ_in_public(layout, diff.before, diff.after)) continue;
 
         page->entities[slot].changed = (uint32_t)serial;
         page->changed = serial;

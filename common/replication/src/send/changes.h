@@ -42,6 +42,7 @@ static inline bool tw_changed_within(uint32_t stamp, uint64_t now, uint64_t fram
     return (uint32_t)(now - stamp) < frames;
 }
 
+bool tw_rows_differ_in_public(const tw_layout *layout, const uint32_t *a, const uint32_t *b);
 /* The sum of raw_bits over the parts that a client is sent. */
 uint32_t tw_row_raw_bits(const tw_layout *layout, const uint32_t *row, bool owned);
 

@@ -142,21 +142,32 @@ bool tw_pack(const tw_sender *sender, tw_outbox *outbox, size_t limit) {
     return true;
 }
 
+/* The codes go to everyone, so they learn nothing from a record that a secret may have caused. */
+static bool may_train(const tw_layout *layout, const tw_due *due) {
+    if (!due->owned || !has_record(due)) return true;
+    return !is_spawn(due) && tw_rows_differ_in_public(layout, due->row, due->base);
+}
+
 void tw_show_packed(const tw_sender *sender, const tw_outbox *outbox) {
     const tw_replicator *replicator = sender->replicator;
     uint32_t next_index = 0;
+    uint32_t next_trained = 0;
     for (uint32_t i = 0; i < outbox->due_count; i++) {
         tw_due due = outbox->due[i];
         if (!tw_due_is_sent(&due, outbox)) continue;
-
         if (due.shared) find_rows(replicator, &due);
-        tw_record_step step = {.op = due.op, .skip = due.index - next_index};
         tw_record record = record_of(&due);
         const tw_record *shown = has_record(&due) ? &record : NULL;
-        if (replicator->tuner) tw_tuner_note(replicator->tuner, step, shown);
-        if (replicator->desc.tally)
-            tw_tally_note(replicator->desc.tally, sender->codes.current->codes, step, shown);
 
-        next_index = due.index + 1;
+        if (replicator->desc.tally) {
+            tw_record_step step = {.op = due.op, .skip = due.index - next_index};
+            tw_tally_note(replicator->desc.tally, sender->codes.current->codes, step, shown);
+            next_index = due.index + 1;
+        }
+        if (replicator->tuner && may_train(replicator->layout, &due)) {
+            tw_record_step step = {.op = due.op, .skip = due.index - next_trained};
+            tw_tuner_note(replicator->tuner, step, shown);
+            next_trained = due.index + 1;
+        }
     }
 }

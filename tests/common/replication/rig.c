@@ -1,0 +1,218 @@
+#include "rig.h"
+
+#include "simulation/game.h"
+
+#include "proto/memory.h"
+
+enum { IDLE_BYTES = 8 };
+
+static void count_spawns(void *user, const tw_observation *seen) {
+    rig_client *client = user;
+    if (seen->what == TW_ON_SPAWN)
+        client->spawns++;
+    else if (seen->reason == TW_DESPAWN_LEFT_VIEW)
+        client->departures++;
+    else
+        client->destructions++;
+}
+
+static tw_result try_join(rig *self) {
+    const rig_options *options = &self->options;
+    rig_client *client = &self->clients[self->client_count++];
+    *client = (rig_client){.player = self->client_count, .allowance = TW_NO_BYTE_LIMIT};
+
+    tw_sender_desc sending = {.replicator = self->replicator,
+                              .datagram_size = options->datagram_size};
+    tw_receiver_desc receiving = {.layout = self->layout,
+                                  .memory_limit = options->memory_limit,
+                                  .light = options->light,
+                                  .allocator = options->allocator};
+    tw_world_desc mirror = {
+        .schema = &yard_schema, .mirror = true, .allocator = options->allocator};
+    tw_observer_desc observer = {
+        .on = TW_ON_SPAWN | TW_ON_DESPAWN, .call = count_spawns, .user = client};
+
+    tw_result result = tw_sender_create(&sending, &client->sender, NULL);
+    if (!result) result = tw_receiver_create(&receiving, &client->receiver, NULL);
+    if (!result) result = tw_world_create(&mirror, &client->mirror, NULL);
+    return result ? result : tw_observer_add(client->mirror, &observer, NULL);
+}
+
+tw_result rig_try_start(rig *self, rig_options options) {
+    if (!options.datagram_size) options.datagram_size = RIG_DATAGRAM_SIZE;
+    *self = (rig){.options = options};
+    tw_world_desc world = {.schema = &yard_schema, .capacity = options.capacity};
+    assert_ok(tw_world_create(&world, &self->world, NULL));
+
+    const tw_allocator *allocator = &options.allocator;
+    tw_result result = tw_layout_create(&yard_schema, allocator, &self->layout, NULL);
+    tw_history_desc history = {
+        .layout = self->layout, .ticks = TW_DEFAULT_WINDOW, .allocator = *allocator};
+    if (!result) result = tw_history_create(&history, &self->history, NULL);
+    if (!result)
+        result = tw_capture_create(self->history, &options.jobs, allocator, &self->capture, NULL);
+
+    tw_replicator_desc replicator = {.history = self->history,
+                                     .fixed_codes = options.fixed_codes,
+                                     .tuning_interval = options.tuning_interval,
+                                     .jobs = options.jobs,
+                                     .allocator = *allocator};
+    if (!result) result = tw_replicator_create(&replicator, &self->replicator, NULL);
+    if (!result) result = tw_outbox_create(allocator, &self->outbox, NULL);
+    while (!result && self->client_count < TW_MAX(options.clients, 1)) result = try_join(self);
+    return result;
+}
+
+rig_client *rig_start(rig *self, rig_options options) {
+    assert_ok(rig_try_start(self, options));
+    return self->clients;
+}
+
+rig_client *rig_join(rig *self) {
+    assert_ok(try_join(self));
+    return &self->clients[self->client_count - 1];
+}
+
+void rig_stop(rig *self) {
+    for (rig_client *client = self->clients; client < self->clients + self->client_count;
+         client++) {
+        tw_sender_destroy(client->sender);
+        tw_receiver_destroy(client->receiver);
+        tw_world_destroy(client->mirror);
+        for (uint32_t i = 0; i < RIG_KEPT_SNAPSHOTS; i++)
+            tw_buffer_free(&client->snapshots[i].bytes);
+    }
+    tw_outbox_destroy(self->outbox);
+    tw_replicator_destroy(self->replicator);
+    tw_capture_destroy(self->capture);
+    tw_history_destroy(self->history);
+    tw_layout_destroy(self->layout);
+    tw_world_destroy(self->world);
+}
+
+static bool may_see(const rig_client *client, tw_entity entity) {
+    return !client->blind && entity != client->hidden;
+}
+
+static tw_result set_view(const rig *self, rig_client *client) {
+    tw_view_entry *view = calloc(tw_entity_count(self->world) + 1, sizeof *view);
+    assert_non_null(view);
+    uint32_t count = 0;
+    for (tw_entity entity = 0; (entity = tw_entity_next(self->world, entity));) {
+        if (!may_see(client, entity)) continue;
+        const yard_weapon *weapon = yard_weapon_get(self->world, entity);
+        bool owned = tw_entity_owner(self->world, entity) == client->player;
+        view[count++] = (tw_view_entry){.entity = entity,
+                                        .priority = weapon ? weapon->kind : 0,
+                                        .flags = owned ? TW_VIEW_OWNED | TW_VIEW_PREDICTED : 0};
+    }
+    tw_result result = tw_sender_set_view(client->sender, view, count, NULL);
+    free(view);
+    return result;
+}
+
+static tw_result write_snapshot(rig *self, rig_client *client) {
+    tw_result result = set_view(self, client);
+    if (!result) result = tw_sender_write(client->sender, client->allowance, self->outbox, NULL);
+    if (result) return result;
+
+    snapshot *sent = &client->snapshots[tw_world_tick(self->world) % RIG_KEPT_SNAPSHOTS];
+    tw_buffer_clear(&sent->bytes);
+    sent->count = tw_outbox_count(self->outbox);
+    sent->size = 0;
+    client->sent = sent;
+
+    size_t size;
+    for (uint32_t i = 0; i < sent->count; i++) {
+        const uint8_t *bytes = tw_outbox_datagram(self->outbox, i, &size);
+        assert_true(size <= self->options.datagram_size);
+        tw_put_blob(&sent->bytes, bytes, size);
+        sent->size += size;
+    }
+    const uint8_t *codes = tw_outbox_codes(self->outbox, &size);
+    return codes ? tw_receiver_read_codes(client->receiver, codes, size, NULL) : TW_OK;
+}
+
+tw_result rig_try_tick(rig *self) {
+    tw_world_set_tick(self->world, tw_world_tick(self->world) + 1);
+    tw_result result = tw_capture_world(self->capture, self->world, NULL);
+    if (!result) result = tw_replicator_prepare(self->replicator, NULL);
+    for (uint32_t i = 0; !result && i < self->client_count; i++)
+        result = write_snapshot(self, &self->clients[i]);
+    return result;
+}
+
+const snapshot *rig_tick(rig *self) {
+    assert_ok(rig_try_tick(self));
+    return self->clients[0].sent;
+}
+
+void rig_run(rig *self, uint32_t ticks) {
+    while (ticks--) {
+        rig_tick(self);
+        for (uint32_t i = 0; i < self->client_count; i++) {
+            deliver(&self->clients[i], self->clients[i].sent);
+            acknowledge(&self->clients[i]);
+        }
+    }
+}
+
+const uint8_t *datagram_of(const snapshot *sent, uint32_t number, size_t *out_size) {
+    assert_true(number < sent->count);
+    tw_cursor cursor = {.data = sent->bytes.data, .size = sent->bytes.size};
+    while (number--) tw_take_blob(&cursor, out_size);
+    return tw_take_blob(&cursor, out_size);
+}
+
+tw_result try_deliver(rig_client *client, const snapshot *sent, uint32_t number, tw_arrival *out) {
+    size_t size;
+    const uint8_t *bytes = datagram_of(sent, number, &size);
+    tw_result result = tw_receiver_read(client->receiver, bytes, size, out, NULL);
+    return result ? result
+                  : tw_receiver_apply(client->receiver, client->mirror, client->player, NULL);
+}
+
+tw_arrival deliver_one(rig_client *client, const snapshot *sent, uint32_t number) {
+    tw_arrival arrival;
+    assert_ok(try_deliver(client, sent, number, &arrival));
+    return arrival;
+}
+
+uint32_t deliver(rig_client *client, const snapshot *sent) {
+    uint32_t records = 0;
+    for (uint32_t i = 0; i < sent->count; i++) records += deliver_one(client, sent, i).records;
+    return records;
+}
+
+void acknowledge(rig_client *client) {
+    uint8_t ack[TW_MAX_ACK_SIZE];
+    size_t size = tw_receiver_write_ack(client->receiver, ack, sizeof ack);
+    if (size) assert_ok(tw_sender_read_ack(client->sender, ack, size, NULL));
+}
+
+tw_entity spawn_at(rig *self, float x) {
+    tw_entity entity = tw_entity_create(self->world);
+    assert_ok(yard_place_set(self->world, entity, (yard_place){.x = x}));
+    return entity;
+}
+
+bool mirror_is_right(const rig *self, const rig_client *client) {
+    uint32_t visible = 0;
+    for (tw_entity entity = 0; (entity = tw_entity_next(self->world, entity));) {
+        if (!may_see(client, entity) || !tw_entity_is_active(self->world, entity)) continue;
+        bool owned = tw_entity_owner(self->world, entity) == client->player;
+        uint32_t hidden = owned ? TW_SERVER_ONLY : TW_SERVER_ONLY | TW_OWNER_ONLY;
+        uint32_t index = tw_entity_index(entity);
+        if (digest_entity(self->world, index, hidden) != digest_entity(client->mirror, index, 0))
+            return false;
+        visible++;
+    }
+    return visible == tw_entity_count(client->mirror);
+}
+
+void assert_converged(rig *self, rig_client *client) {
+    assert_true(mirror_is_right(self, client));
+    rig_tick(self);
+    assert_true(client->sent->size <= IDLE_BYTES);
+    assert_int_equal(deliver(client, client->sent), 0);
+}

@@ -1,0 +1,110 @@
+/* What a client may not know leaves no trace in its bytes. Each test runs two servers that differ
+ * only in the secret. */
+#include "rig.h"
+
+enum { TICKS = 100, CROWD = 10 };
+
+typedef void (*secret_play)(rig *r, tw_entity first, uint32_t tick);
+
+static void assert_secret_is_kept(secret_play play) {
+    rig rigs[2];
+    tw_entity crowd[CROWD];
+    for (rig *r = rigs; r < rigs + 2; r++) {
+        rig_start(r, (rig_options){.clients = 2, .tuning_interval = 10});
+        for (int i = 0; i < CROWD; i++) crowd[i] = spawn_at(r, 0);
+        assert_ok(yard_damage_set(r->world, crowd[0], (yard_damage){.victim = crowd[1]}));
+        assert_ok(yard_weapon_set(r->world, crowd[0], (yard_weapon){0}));
+        assert_ok(tw_entity_set_owner(r->world, crowd[0], r->clients[1].player));
+    }
+
+    for (uint32_t tick = 0; tick < TICKS; tick++) {
+        play(&rigs[1], crowd[0], tick);
+        for (rig *r = rigs; r < rigs + 2; r++) {
+            yard_place_get(r->world, crowd[tick % CROWD])->x += 1;
+            rig_run(r, 1);
+        }
+        const tw_buffer *a = &rigs[0].clients[0].sent->bytes;
+        const tw_buffer *b = &rigs[1].clients[0].sent->bytes;
+        assert_int_equal(a->size, b->size);
+        assert_memory_equal(a->data, b->data, a->size);
+    }
+    assert_true(tw_sender_get_stats(rigs[0].clients[0].sender)->code_bytes > 0);
+    rig_stop(&rigs[0]);
+    rig_stop(&rigs[1]);
+}
+
+static void change_server_only_data(rig *r, tw_entity entity, uint32_t tick) {
+    yard_damage_get(r->world, entity)->amount = tick * 77;
+    assert_ok(tick % 3 ? yard_brain_set(r->world, entity, (yard_brain){.plan = tick}) : TW_OK);
+    if (tick % 3 == 2) assert_ok(yard_brain_unset(r->world, entity));
+}
+
+TEST(server_only_data_leaves_snapshots_byte_identical) {
+    assert_secret_is_kept(change_server_only_data);
+}
+
+static void change_owner_only_data(rig *r, tw_entity entity, uint32_t tick) {
+    yard_weapon_get(r->world, entity)->ammo = (uint8_t)(tick * 7 % 31);
+    assert_ok(yard_purse_set(r->world, entity, (yard_purse){.coins = tick}));
+    if (tick % 3 == 2) assert_ok(yard_purse_unset(r->world, entity));
+}
+
+TEST(another_players_owner_only_data_leaves_snapshots_byte_identical) {
+    assert_secret_is_kept(change_owner_only_data);
+}
+
+TEST(a_hidden_entity_leaves_no_record) {
+    rig r;
+    rig_client *client = rig_start(&r, (rig_options){0});
+    rig_run(&r, 2);
+    tw_entity secret = client->hidden = spawn_at(&r, 1);
+    rig_run(&r, 2);
+    yard_place_get(r.world, secret)->x = 2;
+    rig_run(&r, 2);
+    assert_false(tw_sender_sees(client->sender, secret));
+    assert_ok(tw_entity_destroy(r.world, secret));
+    rig_run(&r, 2);
+
+    assert_int_equal(tw_receiver_get_stats(client->receiver)->ticks_complete, 8);
+    assert_int_equal(tw_receiver_get_stats(client->receiver)->records, 0);
+    rig_stop(&r);
+}
+
+TEST(a_new_owner_reads_the_ammunition_and_the_old_one_hears_no_more) {
+    rig r;
+    rig_client *old = rig_start(&r, (rig_options){.clients = 2});
+    rig_client *new = old + 1;
+    tw_entity gun = spawn_at(&r, 1);
+    assert_ok(yard_weapon_set(r.world, gun, (yard_weapon){.ammo = 17}));
+    assert_ok(yard_purse_set(r.world, gun, (yard_purse){.coins = 5}));
+    assert_ok(tw_entity_set_owner(r.world, gun, old->player));
+    rig_run(&r, 2 * TW_DEFAULT_WINDOW);
+    assert_int_equal(yard_weapon_get(old->mirror, gun)->ammo, 17);
+    assert_int_equal(yard_weapon_get(new->mirror, gun)->ammo, 0);
+
+    assert_ok(tw_entity_set_owner(r.world, gun, new->player));
+    rig_run(&r, 1);
+    assert_int_equal(yard_weapon_get(new->mirror, gun)->ammo, 17);
+    assert_int_equal(tw_entity_owner(new->mirror, gun), new->player);
+    assert_int_equal(yard_weapon_get(old->mirror, gun)->ammo, 0);
+    assert_false(yard_purse_has(old->mirror, gun));
+    assert_int_equal(tw_entity_owner(old->mirror, gun), 0);
+    assert_int_equal(old->spawns, 1);
+
+    yard_weapon_get(r.world, gun)->ammo = 16;
+    rig_tick(&r);
+    assert_int_equal(deliver(old, old->sent), 0);
+    assert_int_equal(deliver(new, new->sent), 1);
+    assert_true(tw_sender_sees(old->sender, gun));
+    rig_stop(&r);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(server_only_data_leaves_snapshots_byte_identical),
+        cmocka_unit_test(another_players_owner_only_data_leaves_snapshots_byte_identical),
+        cmocka_unit_test(a_hidden_entity_leaves_no_record),
+        cmocka_unit_test(a_new_owner_reads_the_ammunition_and_the_old_one_hears_no_more),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
