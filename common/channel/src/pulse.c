@@ -9,7 +9,7 @@ enum { HAS_ECHO = 1 << 0, GOT_PROBE = 1 << 1 };
 enum { MICROSECOND = 1000, SMOOTHING = 8, JITTER_SMOOTHING = 4, PROBES_BEFORE_GIVING_UP = 24 };
 
 static const uint64_t PING_PERIOD_NS = 250 * TW_MILLISECOND;
-/* Anything longer is a ping that waited out a stall. */
+static const uint64_t OUTLIER_MARGIN_NS = 100 * TW_MILLISECOND;
 static const uint64_t LONGEST_ROUND_TRIP_NS = 4 * TW_SECOND;
 static const float LOSS_FADE = 0.9f;
 
@@ -51,10 +51,24 @@ static void add_sample(tw_pulse *pulse, uint64_t sample_ns) {
     pulse->measured = true;
 
     uint64_t mean_ns = pulse->round_trip_ns;
+    sample_ns = TW_MIN(sample_ns, 2 * mean_ns + OUTLIER_MARGIN_NS);
     uint64_t deviation_ns = TW_MAX(sample_ns, mean_ns) - TW_MIN(sample_ns, mean_ns);
     pulse->round_trip_ns = (mean_ns * (SMOOTHING - 1) + sample_ns) / SMOOTHING;
     pulse->jitter_ns =
         (pulse->jitter_ns * (JITTER_SMOOTHING - 1) + deviation_ns) / JITTER_SMOOTHING;
+}
+
+/* Pings that waited out a stall of ours all echo the same old time. None of them, or for a short
+ * stall only the first, makes a sample. */
+static void measure_round_trip(tw_pulse *pulse, const tw_ping *ping, uint64_t now_ns) {
+    uint32_t echo_us = (uint32_t)tw_load_uint(ping->echo, sizeof ping->echo);
+    uint32_t held_us = (uint32_t)tw_load_uint(ping->held, sizeof ping->held);
+    uint32_t elapsed_us = microseconds(now_ns) - echo_us;
+    bool repeated = pulse->measured && echo_us == pulse->sampled_echo_us;
+    if (repeated || elapsed_us > microseconds(LONGEST_ROUND_TRIP_NS)) return;
+
+    pulse->sampled_echo_us = echo_us;
+    add_sample(pulse, (uint64_t)(elapsed_us - TW_MIN(held_us, elapsed_us)) * MICROSECOND);
 }
 
 void tw_pulse_read(tw_pulse *pulse, const tw_ping *ping, uint64_t now_ns) {
@@ -64,13 +78,7 @@ void tw_pulse_read(tw_pulse *pulse, const tw_ping *ping, uint64_t now_ns) {
     pulse->loss_out = (float)ping->loss / UINT8_MAX;
     if (ping->flags & GOT_PROBE) pulse->peer_got_probe = true;
     if (!pulse->got_probe) pulse->pings_without_probe++;
-    if (!(ping->flags & HAS_ECHO)) return;
-
-    uint32_t elapsed_us =
-        microseconds(now_ns) - (uint32_t)tw_load_uint(ping->echo, sizeof ping->echo);
-    uint32_t held_us = (uint32_t)tw_load_uint(ping->held, sizeof ping->held);
-    uint64_t sample_ns = (uint64_t)(elapsed_us - TW_MIN(held_us, elapsed_us)) * MICROSECOND;
-    if (sample_ns <= LONGEST_ROUND_TRIP_NS) add_sample(pulse, sample_ns);
+    if (ping->flags & HAS_ECHO) measure_round_trip(pulse, ping, now_ns);
 }
 
 bool tw_pulse_path_is_narrow(const tw_pulse *pulse) {

@@ -24,6 +24,7 @@ typedef struct tw_pulse {
     uint64_t heard_ns;
 
     bool measured;
+    uint32_t sampled_echo_us;
     uint64_t round_trip_ns, jitter_ns;
 
     uint64_t counted_sent, counted_opened; /* the opener's counters at the last ping */

@@ -1,3 +1,3 @@
-tickwire_tests(LINK tickwire_channel PkgConfig::SODIUM)
+tickwire_tests(LINK tickwire_channel PkgConfig::SODIUM PROGRAMS tickwire-token)
 # Some tests reach the seals and the handshake directly.
 target_include_directories(common-channel-helpers PUBLIC ${PROJECT_SOURCE_DIR}/common/channel/src)

@@ -134,6 +134,22 @@ TEST(both_ends_measure_the_round_trip_and_the_loss_each_way) {
     rig_stop(self);
 }
 
+TEST(a_stall_does_not_pass_for_a_long_round_trip) {
+    for (uint32_t stall_ms = 1000; stall_ms < 10000; stall_ms *= 3) {
+        rig_client *client;
+        rig *self = start((tw_conditions){.latency_ms = 200}, &client);
+        rig_run(self, 1000);
+        client->stalled = true;
+        rig_run(self, stall_ms);
+        client->stalled = false;
+        rig_run(self, 100);
+
+        uint64_t round_trip_ns = tw_connection_get_stats(client->self.connection).round_trip_ns;
+        assert_in_range(round_trip_ns / TW_MILLISECOND, 200, 290);
+        rig_stop(self);
+    }
+}
+
 TEST(a_quiet_connection_stays_up_and_a_silent_one_times_out_on_both_ends) {
     rig_client *client;
     rig *self = start((tw_conditions){0}, &client);
@@ -372,6 +388,7 @@ int main(void) {
         cmocka_unit_test(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s),
         cmocka_unit_test(messages_leave_at_the_stated_pace),
         cmocka_unit_test(both_ends_measure_the_round_trip_and_the_loss_each_way),
+        cmocka_unit_test(a_stall_does_not_pass_for_a_long_round_trip),
         cmocka_unit_test(a_quiet_connection_stays_up_and_a_silent_one_times_out_on_both_ends),
         cmocka_unit_test(a_client_that_stalls_while_playing_learns_why_it_was_dropped),
         cmocka_unit_test(with_no_server_a_client_gives_up_after_five_seconds),
