@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum { JUNK_HOST = 10, KNOCK_HOST = 11, KNOCKERS = 6, HONEST_HOST = 2, NEWCOMER_HOST = 3 };
-enum { JUNK_PER_TICK = 40, FRAGMENTS_PER_TICK = 10, FLOOD_PER_TICK = 50, COOKIE_ANSWER_SIZE = 14 };
+enum { JUNK_PER_TICK = 40, FRAGMENTS_PER_TICK = 10, FLOOD_PER_TICK = 50 };
 
 typedef struct siege {
     match *match;
@@ -36,22 +36,10 @@ static void knock(siege *self, int knocker) {
     uint8_t answer[UDP_MAX_SIZE];
     for (size_t size = 1; size;) {
         size = udp_receive(self->knock_sockets[knocker], answer, NULL);
-        if (size != COOKIE_ANSWER_SIZE) continue;
-        self->cookies[knocker] =
-            (uint32_t)answer[13] << 24 | answer[12] << 16 | answer[11] << 8 | answer[10];
+        if (size == UDP_COOKIE_ANSWER_SIZE) self->cookies[knocker] = udp_cookie_in(answer);
     }
-
-    struct {
-        ENetProtocolHeader header;
-        ENetProtocolConnect connect;
-    } datagram = {
-        .header.peerID = ENET_HOST_TO_NET_16(0x8FFF),
-        .connect = {.header = {.command = 0x82, .channelID = 0xFF},
-                    .channelCount = ENET_HOST_TO_NET_32(255),
-                    .connectID = (uint32_t)tw_random_next(&self->random),
-                    .data = ENET_HOST_TO_NET_32(self->cookies[knocker])},
-    };
-    udp_send(self->knock_sockets[knocker], self->match->port, &datagram, sizeof datagram);
+    uint32_t connect_id = (uint32_t)tw_random_next(&self->random);
+    udp_knock(self->knock_sockets[knocker], self->match->port, connect_id, self->cookies[knocker]);
 }
 
 /* Connects, says nothing, and is left for the server to clear away. */

@@ -203,10 +203,10 @@ TEST(spectators_get_in_only_where_the_server_says_so) {
     tw_key_pair issuer = new_pair();
     self = start((tw_admission){.token_issuer = issuer.public_key});
     token_text token = sign(self, &issuer, (tw_token_desc){0});
-    const tw_credentials holder = {.spectator = true, .token = token.text};
-    expect(self, holder, TW_REASON_NO_SPECTATORS, "");
+    expect(self, (tw_credentials){.spectator = true, .token = token.text}, TW_REASON_NO_SPECTATORS,
+           "");
     token = sign(self, &issuer, (tw_token_desc){.spectator = true});
-    expect(self, holder, TW_REASON_NONE, "");
+    expect(self, (tw_credentials){.spectator = true, .token = token.text}, TW_REASON_NONE, "");
     rig_stop(self);
 }
 

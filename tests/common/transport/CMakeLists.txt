@@ -1,1 +1,1 @@
-tickwire_tests(LINK tickwire_transport PkgConfig::ENET)
+tickwire_tests(LINK tickwire_transport)

@@ -5,7 +5,6 @@
 
 #include <tickwire/math.h>
 
-#include <enet/enet.h>
 #include <unistd.h>
 
 enum { PATIENCE_STEPS = 30000 };
@@ -231,27 +230,16 @@ TEST(a_peer_has_a_rate_of_datagrams) {
 
 /* Sends a connect command, and returns the size of the answer. */
 static size_t knock(pair *self, int socket, uint32_t id, uint32_t cookie, uint8_t *answer) {
-    struct {
-        ENetProtocolHeader header;
-        ENetProtocolConnect connect;
-    } datagram = {
-        .header.peerID = ENET_HOST_TO_NET_16(0x8FFF),
-        .connect = {.header = {.command = 0x82, .channelID = 0xFF},
-                    .mtu = ENET_HOST_TO_NET_32(1200),
-                    .channelCount = ENET_HOST_TO_NET_32(1),
-                    .connectID = id,
-                    .data = ENET_HOST_TO_NET_32(cookie)},
-    };
     while (udp_receive(socket, answer, NULL)) continue;
-    udp_send(socket, self->relay.server_port, &datagram, sizeof datagram);
+    udp_knock(socket, self->relay.server_port, id, cookie);
     station_step(&self->server, tw_now_ns() + self->skipped_ns);
     return udp_receive(socket, answer, NULL);
 }
 
 static uint32_t fetch_cookie(pair *self, int socket) {
     uint8_t answer[UDP_MAX_SIZE];
-    assert_int_equal(knock(self, socket, 0, 0, answer), 14);
-    return (uint32_t)answer[13] << 24 | (uint32_t)answer[12] << 16 | answer[11] << 8 | answer[10];
+    assert_int_equal(knock(self, socket, 0, 0, answer), UDP_COOKIE_ANSWER_SIZE);
+    return udp_cookie_in(answer);
 }
 
 static void hold_half_open(pair *self, uint8_t host, uint32_t count) {
@@ -268,9 +256,9 @@ TEST(a_connect_from_an_unproven_address_holds_nothing_and_draws_fewer_bytes) {
     uint8_t answer[UDP_MAX_SIZE];
     uint32_t cookie = fetch_cookie(self, first);
 
-    assert_int_equal(knock(self, second, 1, cookie, answer), 14);
+    assert_int_equal(knock(self, second, 1, cookie, answer), UDP_COOKIE_ANSWER_SIZE);
     self->skipped_ns += 61 * TW_SECOND;
-    assert_int_equal(knock(self, first, 1, cookie, answer), 14);
+    assert_int_equal(knock(self, first, 1, cookie, answer), UDP_COOKIE_ANSWER_SIZE);
     tw_transport_stats stats = server_stats(self);
     assert_int_equal(stats.half_open_peers, 0);
     assert_true(stats.bytes_sent * 3 < stats.bytes_received);
