@@ -104,17 +104,13 @@ static void await_time(broadcast *show, tw_tick gap, double speed) {
 static tw_result send_tick(broadcast *show, tw_world *world, const tw_replay_tick *tick,
                            tw_error *err) {
     const tw_server_stats before = tw_server_get_stats(show->server);
-    tw_result result = tw_server_begin_tick(show->server, tw_now_ns(), err);
-    if (result != TW_OK) return result;
-
-    tw_world_set_tick(world, tick->tick);
     for (uint32_t i = 0; i < tick->event_count; i++) {
         tw_event event = tick->events[i];
         event.audience = tw_to_everyone();
         if (tw_event_post(world, &event) != TW_OK)
             return tw_fail(err, TW_ERR_MEMORY, "out of memory");
     }
-    result = tw_server_end_tick(show->server, err);
+    tw_result result = tw_server_tick(show->server, tw_now_ns(), err);
 
     const tw_server_stats after = tw_server_get_stats(show->server);
     uint64_t snapshots = after.snapshots - before.snapshots;

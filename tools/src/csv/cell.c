@@ -7,6 +7,9 @@
 #include <string.h>
 
 #define SPACES " \t"
+#define MINUS_SIGN "\xE2\x88\x92"
+#define NO_BREAK_SPACE "\xC2\xA0"
+#define NARROW_NO_BREAK_SPACE "\xE2\x80\xAF"
 
 enum { GUARD = '\'', ESCAPE_LENGTH = 4, GROUP_DIGITS = 3 };
 
@@ -45,21 +48,38 @@ static bool is_special_number(char *word) {
     return tw_same_word(word, "nan") || tw_same_word(word, "inf") || tw_same_word(word, "infinity");
 }
 
+static bool skip(const char **text, const char *prefix) {
+    size_t length = strlen(prefix);
+    bool found = strncmp(*text, prefix, length) == 0;
+    if (found) *text += length;
+    return found;
+}
+
+/* Steps over what stands between thousands, if a digit follows it. */
+static bool skip_group_mark(const char **text, char decimal_mark) {
+    const char *rest = *text;
+    bool found = *rest && (skip(&rest, decimal_mark == '.' ? "," : ".") || skip(&rest, " ") ||
+                           skip(&rest, NO_BREAK_SPACE) || skip(&rest, NARROW_NO_BREAK_SPACE));
+    if (!found || !isdigit((unsigned char)*rest)) return false;
+    *text = rest;
+    return true;
+}
+
 bool plain_number(const char *cell, char decimal_mark, char out[NUMBER_SIZE]) {
     cell += strspn(cell, SPACES);
     if (strlen(cell) >= NUMBER_SIZE) return false;
-    if (*cell == '-') *out++ = '-';
-    if (*cell == '-' || *cell == '+') cell++;
+    if (skip(&cell, "-") || skip(&cell, MINUS_SIGN))
+        *out++ = '-';
+    else
+        skip(&cell, "+");
     if (*cell && strchr("nNiI", *cell))
         return is_special_number(memcpy(out, cell, strlen(cell) + 1));
 
     bool leading_zero = *cell == '0';
     size_t digits = copy_digits(&cell, &out);
     bool may_be_grouped = digits > 0 && digits <= GROUP_DIGITS && !leading_zero;
-    while (may_be_grouped && *cell == (decimal_mark == '.' ? ',' : '.')) {
-        cell++;
+    while (may_be_grouped && skip_group_mark(&cell, decimal_mark))
         if (copy_digits(&cell, &out) != GROUP_DIGITS) return false;
-    }
 
     if (*cell == decimal_mark) {
         char *point = out;

@@ -29,8 +29,8 @@ bool is_blank(const char *cell);
 /* In place. Returns the start of what is left. */
 char *trim(char *cell);
 
-/* Reads a number whose decimal mark is '.' or ',', with the other between thousands. Writes it as
- * tw_field_parse takes it, as an integer if its fraction is zeros. */
+/* Reads a number whose decimal mark is '.' or ',', with the other or a space between thousands.
+ * Writes it as tw_field_parse takes it, as an integer if its fraction is zeros. */
 bool plain_number(const char *cell, char decimal_mark, char out[NUMBER_SIZE]);
 /* Whether it is exactly what a reference prints as. */
 bool is_reference(const char *cell);

@@ -18,6 +18,7 @@ typedef struct column_guess {
     int64_t min;  /* at most 0 */
     uint64_t max; /* at least 0 */
     size_t length;
+    uint64_t number_row, other_row; /* the first with a number, and with anything else; or 0 */
 
     size_t type_length; /* of the part of its name before the dot */
     size_t next;        /* the next column of the same type, or 0 */
@@ -67,13 +68,16 @@ static void note_float(column_guess *guess, const char *number, bool whole) {
                      strtod(field_text(&f32, &narrow, printed), NULL) != value;
 }
 
-static void note_cell(column_guess *guess, char *cell, char decimal_mark) {
+static void note_cell(column_guess *guess, char *cell, uint64_t row, char decimal_mark) {
     if (!is_blank(cell)) {
         char number[NUMBER_SIZE];
         bool numeric = plain_number(cell, decimal_mark, number);
         if (numeric && number[0] == '0' && number[1] >= '0' && number[1] <= '9')
             numeric = false; /* 007 */
         bool whole = numeric && is_whole(number);
+
+        uint64_t *first_row = numeric ? &guess->number_row : &guess->other_row;
+        if (*first_row == 0) *first_row = row;
 
         guess->not_integer |= !whole;
         guess->not_f64 |= !numeric;
@@ -91,13 +95,27 @@ static void note_rows(csv_table *table, column_guess *guesses, char decimal_mark
     while (table_next(table)) {
         for (size_t i = 0; i < table->column_count && !table->failed; i++) {
             if (!is_data_column(table, i) || !*table->cells[i].text) continue;
-            note_cell(&guesses[i], table->cells[i].text, decimal_mark);
+            note_cell(&guesses[i], table->cells[i].text, table->row, decimal_mark);
             if (guesses[i].length > TW_STRING_MAX_BYTES)
                 table_complain(table, i, "text is at most %d bytes", TW_STRING_MAX_BYTES);
         }
         progress_update(&progress, table->position, table->size);
     }
     progress_end(&progress);
+}
+
+/* Nothing is lost, but a stray word among numbers is seldom meant. */
+static void warn_of_numbers_as_text(const csv_table *table, const column_guess *guesses) {
+    for (size_t i = 0; i < table->column_count; i++) {
+        const column_guess *guess = &guesses[i];
+        if (guess->number_row && guess->other_row)
+            warn("%s, column %zu (%s) is kept as text: row %" PRIu64
+                 " has a number, but row %" PRIu64 " does not",
+                 table->name, i + 1, table->header[i], guess->number_row, guess->other_row);
+        else if (guess->number_row && guess->not_integer && guess->not_f64)
+            warn("%s, column %zu (%s) is kept as text: no kind of number holds all of its values",
+                 table->name, i + 1, table->header[i]);
+    }
 }
 
 /* Chains a column to the earlier ones of its type, whose first is `first`. */
@@ -214,6 +232,7 @@ tw_schema *infer_schema(csv_table *table, char decimal_mark) {
 
     tw_schema *schema = NULL;
     if (!table->failed) {
+        warn_of_numbers_as_text(table, guesses);
         schema_text text = {0};
         put(&text, "\n");
         for (size_t i = 0; i < table->column_count; i++)

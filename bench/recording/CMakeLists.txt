@@ -1,0 +1,8 @@
+if(NOT TARGET arena_match)
+  return()
+endif()
+add_executable(bench-recording main.c arena.c seek.c traces.c)
+target_link_libraries(bench-recording PRIVATE replay_commands arena_match)
+target_include_directories(bench-recording PRIVATE $<TARGET_PROPERTY:tickwire_proto,TICKWIRE_INTERNAL>)
+target_compile_definitions(bench-recording PRIVATE _POSIX_C_SOURCE=200809L)
+tickwire_strict_warnings(bench-recording)

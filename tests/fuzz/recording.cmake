@@ -1,0 +1,1 @@
+tickwire_schema(fuzz-recording ../common/recording/sample.schema)

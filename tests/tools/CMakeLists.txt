@@ -1,0 +1,5 @@
+set(programs tickwire-replay)
+if(TARGET arena-server)
+  list(APPEND programs arena-server)
+endif()
+tickwire_tests(LINK tickwire_recording PROGRAMS ${programs})
