@@ -26,7 +26,7 @@ typedef struct tw_record_step {
     uint32_t skip; /* below TW_LOCAL_INDEX */
 } tw_record_step;
 
-enum { TW_STEP_MAX_BITS = 62 };
+enum { TW_STEP_MAX_BITS = 64 };
 
 void tw_step_write(tw_bit_writer *writer, const tw_codes *codes, tw_record_step step);
 /* On failure, marks the reader; the step is valid all the same. */

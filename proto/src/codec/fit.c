@@ -7,6 +7,7 @@ enum {
     CLASS_ENTRY_BITS = TW_LENGTH_BITS + 2,
     MASK_ESCAPE_COST = 3 * TW_BIT, /* a guess, until it is known which masks have keys */
     KEY_MARGIN = TW_BIT * 3 / 4,   /* what a key must save on each use, as it costs time */
+    MIN_KEYS_GAIN = TW_BIT / 8,    /* of all of a table's keys, for each case */
     MAX_VALUE_KEYS = 31,
     UNSEEN_WEIGHT = 4 /* the cases that the escape is given for all that the samples missed */
 };
@@ -103,6 +104,11 @@ static void choose_keys(tw_fitting *fitting, tw_draft *draft, uint32_t most) {
         best[at] = key;
         count += count < most;
     }
+
+    /* Looking for a key takes time at every value, found or not. */
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < count; i++) total += gains[i];
+    if (total < MIN_KEYS_GAIN * fitting->case_count * fitting->worth / TW_BIT) count = 0;
 
     draft->key_count = count;
     for (uint32_t i = 0; i < count; i++) {

@@ -20,11 +20,7 @@ bool tw_link_closes_circle(const uint32_t *sources, uint32_t lane, uint32_t sour
 static int64_t driver_of(const tw_layout *layout, const tw_predictor *predictor,
                          const tw_example *example) {
     if (!tw_is_link(predictor)) return example->age;
-
-    size_t presence_size = layout->presence_words * sizeof *example->row;
-    bool aligned = example->base && !memcmp(example->row + TW_ROW_PRESENCE,
-                                            example->base + TW_ROW_PRESENCE, presence_size);
-    return tw_link_driver(layout, predictor, example->age, example->base, example->row, aligned);
+    return tw_link_driver_in(layout, predictor, example->age, example->base, example->row, NULL);
 }
 
 bool tw_split_example(const tw_layout *layout, const tw_predictor *predictor,

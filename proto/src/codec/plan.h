@@ -68,7 +68,8 @@ static inline uint32_t tw_word_parts(const tw_layout *layout, uint32_t word) {
 
 /* Finds a row's parts, block after block. Starts with `end` at the row's first lane. */
 typedef struct tw_survey {
-    uint32_t start, end; /* of the lanes of the present word's parts */
+    uint32_t parts;      /* the presence word that it is at */
+    uint32_t start, end; /* of the lanes of those parts */
     uint32_t part_at[TW_WORD_PARTS];
 } tw_survey;
 
@@ -79,7 +80,8 @@ TW_INLINE uint32_t tw_survey_block(tw_survey *survey, const tw_plan *plan, const
     if (block == plan->blocks || block->word != block[-1].word) survey->start = survey->end;
 
     uint32_t groups = 0, at = survey->start;
-    for (uint32_t left = row[TW_ROW_PRESENCE + block->word]; left; left &= left - 1) {
+    survey->parts = row[TW_ROW_PRESENCE + block->word];
+    for (uint32_t left = survey->parts; left; left &= left - 1) {
         uint32_t part = tw_lowest_bit(left);
         survey->part_at[part] = at;
         at += parts[part].lane_count;

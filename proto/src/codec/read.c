@@ -6,9 +6,11 @@
 
 #include <proto/memory.h>
 
-typedef struct waiting_link {
-    uint32_t slot, at;
-} waiting_link;
+/* The links that changed, by their places in the order. */
+typedef struct waiting_links {
+    const tw_table *tables[TW_MAX_LINKS];
+    uint32_t *lanes[TW_MAX_LINKS];
+} waiting_links;
 
 typedef struct decoder {
     tw_bit_reader in;
@@ -53,7 +55,8 @@ tw_record_step tw_step_read(tw_bit_reader *reader, const tw_codes *codes) {
         step.op = (tw_op)(symbol / TW_SKIP_CLASSES);
         step.skip = take_number(reader, symbol % TW_SKIP_CLASSES, rest);
     } else {
-        step.op = (tw_op)tw_take_bits(reader, TW_OP_BITS);
+        uint32_t op = tw_take_gamma(reader);
+        step.op = op < TW_OP_COUNT ? (tw_op)op : TW_OP_COUNT;
         step.skip = tw_take_gamma(reader);
     }
     if (step.op < TW_OP_COUNT && step.skip < TW_LOCAL_INDEX) return step;
@@ -95,8 +98,9 @@ TW_INLINE uint32_t take_plain_value(tw_bit_reader *in, const tw_lane *lane, uint
     return lane->max > 1 ? tw_take_bits(in, lane->bits) : old ^ 1;
 }
 
-TW_INLINE uint32_t take_value(decoder *d, const tw_table *table, const tw_lane *lane, uint32_t old,
+TW_INLINE uint32_t take_value(decoder *d, uint32_t slot, const tw_table *table, uint32_t old,
                               int64_t driver) {
+    const tw_lane *lane = tw_value_lane(d->plan, d->side, slot);
     uint64_t rest = 0;
     uint32_t value, symbol = take_symbol(&d->in, table, &rest);
     if (symbol < TW_SYMBOL_ESCAPE) {
@@ -154,38 +158,39 @@ TW_INLINE uint32_t start_row(decoder *d) {
 }
 
 TW_INLINE void take_group(decoder *d, uint32_t index, const tw_survey *survey,
-                          waiting_link *links) {
+                          waiting_links *links) {
     const tw_group *group = &d->plan->groups[index];
-    uint32_t first_at = tw_group_at(survey, group);
+    uint32_t mask = take_mask(d, d->side->groups + index, group->lanes);
 
-    for (uint32_t left = take_mask(d, d->side->groups + index, group->lanes); left;
-         left &= left - 1) {
-        uint32_t i = tw_lowest_bit(left), lane = group->first_lane + i, at = first_at + i;
-        const tw_table *table = d->tables[d->side->lanes + lane];
+    uint32_t first_slot = d->side->lanes + group->first_lane;
+    uint32_t *lanes = d->row + tw_group_at(survey, group);
+    tw_table *const *tables = d->tables + first_slot;
+    for (; mask; mask &= mask - 1) {
+        uint32_t i = tw_lowest_bit(mask);
+        const tw_table *table = tables[i];
         if (table && tw_is_link(&table->predictor)) {
-            links[table->link] = (waiting_link){d->side->lanes + lane, at};
+            links->tables[table->link] = table;
+            links->lanes[table->link] = &lanes[i];
             d->waiting |= UINT32_C(1) << table->link;
         } else {
-            d->row[at] = take_value(d, table, &d->plan->layout->lanes[lane], d->row[at], d->age);
+            lanes[i] = take_value(d, first_slot + i, table, lanes[i], d->age);
         }
     }
 }
 
-TW_INLINE void take_links(decoder *d, const waiting_link *links) {
-    const tw_layout *layout = d->plan->layout;
-    for (; d->waiting; d->waiting &= d->waiting - 1) {
-        const waiting_link *link = &links[tw_lowest_bit(d->waiting)];
-        const tw_table *table = d->tables[link->slot];
-        int64_t driver =
-            tw_link_driver(layout, &table->predictor, d->age, d->base, d->row, d->aligned);
-        d->row[link->at] = take_value(d, table, &layout->lanes[link->slot - d->side->lanes],
-                                      d->row[link->at], driver);
+TW_INLINE void take_links(decoder *d, const tw_survey *survey, const waiting_links *links) {
+    for (uint32_t left = d->waiting; left; left &= left - 1) {
+        uint32_t i = tw_lowest_bit(left);
+        const tw_table *table = links->tables[i];
+        int64_t driver = tw_link_driver_in(d->plan->layout, &table->predictor, d->age, d->base,
+                                           d->row, d->aligned ? survey : NULL);
+        *links->lanes[i] = take_value(d, table->slot, table, *links->lanes[i], driver);
     }
 }
 
 TW_INLINE void take_coded(decoder *d, uint32_t opening) {
     tw_survey survey;
-    waiting_link links[TW_MAX_LINKS];
+    waiting_links links;
 
     survey.start = survey.end = tw_row_first_lane(d->plan->layout);
     for (uint32_t index = 0; index < d->plan->block_count; index++) {
@@ -199,9 +204,9 @@ TW_INLINE void take_coded(decoder *d, uint32_t opening) {
             changed = take_mask(d, d->side->blocks + index, among);
 
         for (; changed; changed &= changed - 1)
-            take_group(d, block->first_group + tw_lowest_bit(changed), &survey, links);
+            take_group(d, block->first_group + tw_lowest_bit(changed), &survey, &links);
     }
-    take_links(d, links);
+    take_links(d, &survey, &links);
 }
 
 TW_INLINE void take_raw(decoder *d) {
@@ -229,8 +234,8 @@ TW_INLINE decoder begin(tw_bit_reader in, const tw_codes *codes, const tw_record
                  .row = row,
                  .owned = record->owned};
     if (record->spawn) {
-        tw_lane lane = tw_generation_lane();
-        row[TW_ROW_GENERATION] = take_value(&d, d.tables[TW_SLOT_GENERATION], &lane, 0, 0);
+        row[TW_ROW_GENERATION] =
+            take_value(&d, TW_SLOT_GENERATION, d.tables[TW_SLOT_GENERATION], 0, 0);
         if (!row[TW_ROW_GENERATION]) d.in.invalid = true;
         take_presence(&d);
         return d;

@@ -55,6 +55,7 @@ tw_table *tw_table_create(const tw_plan *plan, const tw_draft *draft) {
 
     char *memory = memset(table, 0, size);
     table->predictor = draft->predictor;
+    table->slot = draft->slot;
     table->peek_mask = peek_count - 1;
     table->bucket_mask = bucket_count - 1;
     table->symbols = (void *)(memory + symbols_at);

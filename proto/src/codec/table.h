@@ -45,6 +45,7 @@ typedef struct tw_bucket {
 
 typedef struct tw_table {
     tw_predictor predictor;
+    uint32_t slot;
     uint32_t link; /* a link's place in the order of its side */
     uint32_t peek_mask, bucket_mask;
     tw_entry escape;

@@ -30,6 +30,7 @@ typedef enum tw_predictor_kind {
 typedef struct tw_source {
     uint32_t lane, part, offset; /* the offset is in the part */
     uint32_t zero;               /* its default */
+    uint32_t last_word_bit;      /* of its part, if that is in the last presence word */
     bool is_float;
 } tw_source;
 
@@ -76,6 +77,9 @@ static inline tw_source tw_source_of(const tw_layout *layout, uint32_t lane) {
                        .part = part,
                        .offset = lane - layout->parts[part].first_lane,
                        .zero = layout->defaults[lane],
+                       .last_word_bit =
+                           (uint32_t)(part / TW_WORD_PARTS == layout->presence_words - 1)
+                           << part % TW_WORD_PARTS,
                        .is_float = layout->lanes[lane].kind == TW_LANE_FLOAT};
 }
 
@@ -83,20 +87,31 @@ static inline int64_t tw_source_number(const tw_source *source, uint32_t lane) {
     return tw_signed(source->is_float ? tw_whole_of_float(lane) : lane - source->zero);
 }
 
-/* What a link's amount is multiplied by. `aligned` says that the rows hold the same parts. */
-TW_INLINE int64_t tw_link_driver(const tw_layout *layout, const tw_predictor *link, uint32_t age,
-                                 const uint32_t *base, const uint32_t *row, bool aligned) {
-    const tw_source *source = &link->source;
-    uint32_t old = source->zero, now = source->zero;
-    if (tw_row_has(row, source->part)) {
-        uint32_t at = tw_part_offset(layout, row, source->part) + source->offset;
-        now = row[at];
-        if (aligned) old = base[at];
-    }
-    if (!aligned) old = tw_lanes_or_defaults(layout, base, source->part)[source->offset];
-
-    int64_t before = tw_source_number(source, old), after = tw_source_number(source, now);
+/* What a link's amount is multiplied by, given its source's values. */
+TW_INLINE int64_t tw_link_driver(const tw_predictor *link, uint32_t age, uint32_t old,
+                                 uint32_t now) {
+    int64_t before = tw_source_number(&link->source, old);
+    int64_t after = tw_source_number(&link->source, now);
     return link->kind == TW_PREDICT_SPEED ? (before + after) * (uint16_t)age : after - before;
+}
+
+/* `row` may be NULL. */
+static inline uint32_t tw_source_value(const tw_layout *layout, const tw_source *source,
+                                       const uint32_t *row) {
+    return tw_lanes_or_defaults(layout, row, source->part)[source->offset];
+}
+
+/* The same, from rows. When they hold the same parts, a finished survey of them saves a search. */
+TW_INLINE int64_t tw_link_driver_in(const tw_layout *layout, const tw_predictor *link, uint32_t age,
+                                    const uint32_t *base, const uint32_t *row,
+                                    const tw_survey *survey) {
+    const tw_source *source = &link->source;
+    if (survey && (survey->parts & source->last_word_bit)) {
+        uint32_t at = survey->part_at[source->part % TW_WORD_PARTS] + source->offset;
+        return tw_link_driver(link, age, base[at], row[at]);
+    }
+    return tw_link_driver(link, age, tw_source_value(layout, source, base),
+                          tw_source_value(layout, source, row));
 }
 
 /* `driver` is the age, unless the predictor is a link. */
@@ -149,9 +164,11 @@ static inline bool tw_lane_is_wide(const tw_lane *lane) {
     return lane->max == UINT32_MAX && lane->kind != TW_LANE_FLOAT;
 }
 
-/* A spawn's generation is coded as if it were this lane, and had been 0. */
-static inline tw_lane tw_generation_lane(void) {
-    return (tw_lane){.kind = TW_LANE_NUMBER, .bits = 32, .max = UINT32_MAX};
+/* The lane of a slot of values. A generation is coded as an unranged integer that had been 0. */
+static inline const tw_lane *tw_value_lane(const tw_plan *plan, const tw_side *side,
+                                           uint32_t slot) {
+    static const tw_lane generation = {.kind = TW_LANE_NUMBER, .bits = 32, .max = UINT32_MAX};
+    return slot == TW_SLOT_GENERATION ? &generation : &plan->layout->lanes[slot - side->lanes];
 }
 
 #endif

@@ -14,9 +14,11 @@
 
 enum { OPENING_FLAGS = 2 }; /* raw, and reshaped */
 
-typedef struct waiting_link {
-    uint32_t slot, value, old;
-} waiting_link;
+/* The links that changed, by their places in the order. */
+typedef struct waiting_links {
+    const tw_table *tables[TW_MAX_LINKS];
+    uint32_t values[TW_MAX_LINKS], olds[TW_MAX_LINKS];
+} waiting_links;
 
 typedef struct encoder {
     tw_bit_writer out;
@@ -71,7 +73,7 @@ void tw_step_write(tw_bit_writer *writer, const tw_codes *codes, tw_record_step 
     if (table && put_split(writer, table, tw_split_step(step))) return;
 
     put_escape(writer, table);
-    tw_put_bits(writer, step.op, TW_OP_BITS);
+    tw_put_gamma(writer, step.op);
     tw_put_gamma(writer, step.skip);
 }
 
@@ -122,12 +124,11 @@ TW_INLINE bool put_predicted(tw_bit_writer *out, const tw_table *table, uint32_t
     return tw_split_value(&table->predictor, value, guess, &split) && put_split(out, table, split);
 }
 
-TW_INLINE void put_value(encoder *e, uint32_t slot, const tw_lane *lane, uint32_t value,
+TW_INLINE void put_value(encoder *e, uint32_t slot, const tw_table *table, uint32_t value,
                          uint32_t old, int64_t driver) {
-    const tw_table *table = e->tables[slot];
     if (!table || !put_predicted(&e->out, table, value, old, driver)) {
         put_escape(&e->out, table);
-        put_plain_value(&e->out, lane, value, old);
+        put_plain_value(&e->out, tw_value_lane(e->plan, e->side, slot), value, old);
     }
     announce(e, (tw_utterance){.slot = slot, .key = value, .old = old});
 }
@@ -157,65 +158,73 @@ TW_INLINE void put_opening(encoder *e, uint32_t changed, uint32_t among) {
     announce(e, (tw_utterance){.slot = e->side->blocks, .key = changed, .escaped = e->reshaped});
 }
 
-/* A bit for each of `width` lanes that differs. It reads no others, since a row may end there. */
-TW_INLINE uint32_t differences(const uint32_t *now, const uint32_t *old, uint32_t width) {
-    uint32_t mask = 0;
 #ifdef HAVE_SSE2
-    for (; width >= 4; width -= 4) {
-        __m128i equal = _mm_cmpeq_epi32(_mm_loadu_si128((const void *)(now + width - 4)),
-                                        _mm_loadu_si128((const void *)(old + width - 4)));
-        mask = mask << 4 | ((uint32_t)_mm_movemask_ps(_mm_castsi128_ps(equal)) ^ 0xF);
+TW_INLINE uint64_t four_differences(const uint32_t *now, const uint32_t *old, uint32_t at) {
+    __m128i equal = _mm_cmpeq_epi32(_mm_loadu_si128((const void *)(now + at)),
+                                    _mm_loadu_si128((const void *)(old + at)));
+    return (uint64_t)(_mm_movemask_ps(_mm_castsi128_ps(equal)) ^ 0xF) << at;
+}
+#endif
+
+/* A bit for each of up to 64 lanes that differs. It reads no others, since a row may end there. */
+TW_INLINE uint64_t differences(const uint32_t *now, const uint32_t *old, uint32_t count) {
+    uint64_t mask = 0;
+#ifdef HAVE_SSE2
+    if (count >= 4) {
+        for (uint32_t at = 0; at < count - 4; at += 4) mask |= four_differences(now, old, at);
+        return mask | four_differences(now, old, count - 4);
     }
 #endif
-    for (; width; width--) mask = mask << 1 | (now[width - 1] != old[width - 1]);
+    for (uint32_t at = 0; at < count; at++) mask |= (uint64_t)(now[at] != old[at]) << at;
     return mask;
 }
 
-/* A part's lanes in the base, given where they are in the row. */
-TW_INLINE const uint32_t *old_lanes(const encoder *e, uint32_t part, const uint32_t *lanes) {
-    if (e->aligned) return e->base + (lanes - e->row);
-    return tw_lanes_or_defaults(e->plan->layout, e->base, part);
+TW_INLINE const uint32_t *old_lanes(const encoder *e, const tw_group *group, uint32_t at) {
+    if (e->aligned) return e->base + at;
+    return tw_lanes_or_defaults(e->plan->layout, e->base, group->part) + group->offset;
 }
 
-typedef struct group_change {
-    const uint32_t *now, *old;
-    uint32_t mask;
-} group_change;
-
-TW_INLINE void put_group(encoder *e, uint32_t index, const group_change *change,
-                         waiting_link *links) {
+TW_INLINE void put_group(encoder *e, uint32_t index, uint32_t mask, const tw_survey *survey,
+                         waiting_links *links) {
     const tw_group *group = &e->plan->groups[index];
-    put_mask(e, e->side->groups + index, change->mask, group->lanes);
+    put_mask(e, e->side->groups + index, mask, group->lanes);
 
-    for (uint32_t left = change->mask; left; left &= left - 1) {
-        uint32_t i = tw_lowest_bit(left), lane = group->first_lane + i;
-        uint32_t slot = e->side->lanes + lane;
-        const tw_table *table = e->tables[slot];
+    uint32_t at = tw_group_at(survey, group), first_slot = e->side->lanes + group->first_lane;
+    const uint32_t *now = e->row + at, *old = old_lanes(e, group, at);
+    tw_table *const *tables = e->tables + first_slot;
+    for (; mask; mask &= mask - 1) {
+        uint32_t i = tw_lowest_bit(mask);
+        const tw_table *table = tables[i];
         if (table && tw_is_link(&table->predictor)) {
-            links[table->link] = (waiting_link){slot, change->now[i], change->old[i]};
+            links->tables[table->link] = table;
+            links->values[table->link] = now[i];
+            links->olds[table->link] = old[i];
             e->waiting |= UINT32_C(1) << table->link;
         } else {
-            put_value(e, slot, &e->plan->layout->lanes[lane], change->now[i], change->old[i],
-                      e->age);
+            put_value(e, first_slot + i, table, now[i], old[i], e->age);
         }
     }
 }
 
 /* Returns the bits that its lanes would take raw. */
-TW_INLINE size_t put_block(encoder *e, uint32_t index, tw_survey *survey, waiting_link *links) {
+TW_INLINE size_t put_block(encoder *e, uint32_t index, tw_survey *survey, waiting_links *links) {
     const tw_block *block = &e->plan->blocks[index];
     uint32_t among = tw_survey_block(survey, e->plan, block, e->row);
 
-    group_change changes[TW_BLOCK_GROUPS];
-    uint32_t changed = 0;
+    /* Most rows are short and keep their shape, and are compared in one go. */
+    bool at_once = e->aligned && survey->end < 64;
+    uint64_t all = at_once ? differences(e->row, e->base, survey->end) : 0;
+
+    uint32_t masks[TW_BLOCK_GROUPS], changed = 0;
     size_t raw_bits = 0;
     for (uint32_t left = among; left; left &= left - 1) {
         uint32_t i = tw_lowest_bit(left);
         const tw_group *group = &e->plan->groups[block->first_group + i];
-        const uint32_t *now = e->row + tw_group_at(survey, group);
-        const uint32_t *old = old_lanes(e, group->part, now - group->offset) + group->offset;
-        changes[i] = (group_change){now, old, differences(now, old, group->width) & group->lanes};
-        changed |= (uint32_t)(changes[i].mask != 0) << i;
+        uint32_t at = tw_group_at(survey, group);
+        uint64_t differing =
+            at_once ? all >> at : differences(e->row + at, old_lanes(e, group, at), group->width);
+        masks[i] = (uint32_t)differing & group->lanes;
+        changed |= (uint32_t)(masks[i] != 0) << i;
         raw_bits += group->raw_bits;
     }
 
@@ -226,34 +235,33 @@ TW_INLINE size_t put_block(encoder *e, uint32_t index, tw_survey *survey, waitin
 
     for (; changed; changed &= changed - 1) {
         uint32_t i = tw_lowest_bit(changed);
-        put_group(e, block->first_group + i, &changes[i], links);
+        put_group(e, block->first_group + i, masks[i], survey, links);
     }
     return raw_bits;
 }
 
-TW_INLINE void put_links(encoder *e, const waiting_link *links) {
-    const tw_layout *layout = e->plan->layout;
-    for (; e->waiting; e->waiting &= e->waiting - 1) {
-        const waiting_link *link = &links[tw_lowest_bit(e->waiting)];
-        const tw_predictor *predictor = &e->tables[link->slot]->predictor;
-        int64_t driver = tw_link_driver(layout, predictor, e->age, e->base, e->row, e->aligned);
-        put_value(e, link->slot, &layout->lanes[link->slot - e->side->lanes], link->value,
-                  link->old, driver);
+TW_INLINE void put_links(encoder *e, const tw_survey *survey, const waiting_links *links) {
+    for (uint32_t left = e->waiting; left; left &= left - 1) {
+        uint32_t i = tw_lowest_bit(left);
+        const tw_table *table = links->tables[i];
+        int64_t driver = tw_link_driver_in(e->plan->layout, &table->predictor, e->age, e->base,
+                                           e->row, e->aligned ? survey : NULL);
+        put_value(e, table->slot, table, links->values[i], links->olds[i], driver);
     }
 }
 
 /* Returns whether it would have been shorter raw. */
 TW_INLINE bool put_coded(encoder *e) {
     tw_survey survey;
-    waiting_link links[TW_MAX_LINKS];
+    waiting_links links;
     const tw_table *opening = e->tables[e->side->blocks];
     size_t raw_end = e->out.at + (opening ? tw_entry_length(opening->escape) : 0) + OPENING_FLAGS;
 
     survey.start = survey.end = tw_row_first_lane(e->plan->layout);
     for (uint32_t index = 0; index < e->plan->block_count; index++)
         if (e->owned || !e->plan->blocks[index].owner_only)
-            raw_end += put_block(e, index, &survey, links);
-    put_links(e, links);
+            raw_end += put_block(e, index, &survey, &links);
+    put_links(e, &survey, &links);
     return e->out.at > raw_end;
 }
 
@@ -275,60 +283,67 @@ TW_INLINE void put_raw(encoder *e) {
     }
 }
 
-/* Writes what comes before the opening. */
-TW_INLINE encoder begin(tw_bit_writer out, const tw_codes *codes, const tw_record *record,
-                        const tw_listener *listener) {
-    encoder e = {.out = out,
+TW_INLINE bool is_aligned(const tw_codes *codes, const tw_record *record) {
+    if (record->spawn) return false;
+    for (uint32_t word = 0; word < codes->plan.layout->presence_words; word++)
+        if (record->row[TW_ROW_PRESENCE + word] != record->base[TW_ROW_PRESENCE + word])
+            return false;
+    return true;
+}
+
+/* Writes a record in one form. Returns whether the raw one is better. */
+TW_INLINE bool put_record(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record,
+                          bool aligned, tw_form form, const tw_listener *listener) {
+    encoder e = {.out = *writer,
                  .plan = &codes->plan,
                  .tables = codes->tables,
                  .side = &codes->plan.sides[record->spawn],
                  .row = record->row,
+                 .base = record->spawn ? NULL : record->base,
+                 .age = record->spawn ? 0 : record->age,
                  .owned = record->owned,
+                 .aligned = aligned,
                  .listener = listener};
     if (record->spawn) {
-        tw_lane lane = tw_generation_lane();
-        put_value(&e, TW_SLOT_GENERATION, &lane, e.row[TW_ROW_GENERATION], 0, 0);
+        put_value(&e, TW_SLOT_GENERATION, e.tables[TW_SLOT_GENERATION], e.row[TW_ROW_GENERATION], 0,
+                  0);
         put_presence(&e);
-        return e;
+    } else if (!aligned) {
+        for (uint32_t word = 0; word < e.plan->layout->presence_words; word++)
+            e.reshaped |= visible_parts(&e, e.row, word) != visible_parts(&e, e.base, word);
     }
 
-    e.base = record->base;
-    e.age = record->age;
-    e.aligned = true;
-    for (uint32_t word = 0; word < e.plan->layout->presence_words; word++) {
-        if (e.row[TW_ROW_PRESENCE + word] == e.base[TW_ROW_PRESENCE + word]) continue;
-        e.aligned = false;
-        e.reshaped |= visible_parts(&e, e.row, word) != visible_parts(&e, e.base, word);
-    }
-    return e;
-}
-
-static void write_raw(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record,
-                      const tw_listener *listener) {
-    encoder e = begin(*writer, codes, record, listener);
-    put_raw(&e);
-    *writer = e.out;
-}
-
-void tw_record_write(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record) {
-    encoder e = begin(*writer, codes, record, NULL);
-    if (put_coded(&e))
-        write_raw(writer, codes, record, NULL);
+    bool better_raw = true;
+    if (form == TW_FORM_RAW)
+        put_raw(&e);
     else
-        *writer = e.out;
+        better_raw = put_coded(&e);
+    *writer = e.out;
+    return better_raw;
+}
+
+static bool put_any_record(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record,
+                           tw_form form, const tw_listener *listener) {
+    return put_record(writer, codes, record, is_aligned(codes, record), form, listener);
+}
+
+/* Nearly every record is an update that keeps its shape. It gets a copy of the code to itself, from
+ * which the compiler drops all that the others need. */
+void tw_record_write(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record) {
+    tw_bit_writer start = *writer;
+    bool better_raw = is_aligned(codes, record)
+                          ? put_record(writer, codes, record, true, TW_FORM_CODED, NULL)
+                          : put_any_record(writer, codes, record, TW_FORM_CODED, NULL);
+    if (!better_raw) return;
+
+    *writer = start;
+    put_any_record(writer, codes, record, TW_FORM_RAW, NULL);
 }
 
 bool tw_record_recite(const tw_codes *codes, const tw_record *record, tw_form form,
                       const tw_listener *listener) {
     uint8_t slack[TW_BITS_SLACK];
-    tw_bit_writer counter = {.data = slack};
-    if (form == TW_FORM_RAW) {
-        write_raw(&counter, codes, record, listener);
-        return true;
-    }
-
-    encoder e = begin(counter, codes, record, listener);
-    return put_coded(&e);
+    return put_any_record(&(tw_bit_writer){.data = slack}, codes, record, form, listener);
 }
 
 size_t tw_record_bits(const tw_codes *codes, const tw_record *record) {
