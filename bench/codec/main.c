@@ -1,0 +1,157 @@
+/* bench-codec [RECORDING...]: the record codec beside a plain bit-packer, on the same updates.
+ *
+ * The codec has the set that a tuner settles on while it watches the match. Each figure is the best
+ * of several rounds, in which the four loops take turns. Both send owner-only fields. */
+#include "plain.h"
+#include "scene.h"
+
+#include <proto/memory.h>
+#include <proto/os.h>
+#include <proto/tuner.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ROUNDS = 25, PREFETCH_AHEAD = 8 };
+
+typedef struct contest {
+    const match *scene;
+    tw_codes *codes;
+    uint8_t *bytes;
+    size_t capacity, size;
+    uint32_t *row;
+} contest;
+
+typedef struct result {
+    double write_ns, read_ns, bytes; /* for each update */
+} result;
+
+static tw_record_step step_of(const update *next) {
+    return (tw_record_step){TW_OP_UPDATE, next->skip};
+}
+
+static tw_codes *tune(const match *scene) {
+    tw_error err;
+    tw_tuner *tuner;
+    tw_codes *codes, *better;
+    require(tw_codes_create(scene->layout, &codes, &err), &err);
+    require(tw_tuner_create(scene->layout, &tuner, &err), &err);
+
+    for (const update *next = scene->updates; next < scene->updates + scene->count; next++) {
+        tw_tuner_note(tuner, step_of(next), &next->record);
+        if (!next->ends_tick) continue;
+        require(tw_tuner_tick(tuner, codes, &better, &err), &err);
+        if (!better) continue;
+        tw_codes_destroy(codes);
+        codes = better;
+    }
+    tw_tuner_destroy(tuner);
+    return codes;
+}
+
+static const tw_record *record_ahead(const match *scene, uint32_t i) {
+    return &scene->updates[TW_MIN(i + PREFETCH_AHEAD, scene->count - 1)].record;
+}
+
+static void write_all(contest *run, bool plain) {
+    const match *scene = run->scene;
+    tw_bit_writer writer = {.data = run->bytes, .capacity = run->capacity};
+    for (uint32_t i = 0; i < scene->count; i++) {
+        const update *next = &scene->updates[i];
+        __builtin_prefetch(record_ahead(scene, i)->row);
+        if (plain) {
+            plain_write(&writer, scene->layout, next->index, next->record.row);
+        } else {
+            __builtin_prefetch(record_ahead(scene, i)->base);
+            tw_step_write(&writer, run->codes, step_of(next));
+            tw_record_write(&writer, run->codes, &next->record);
+        }
+    }
+    run->size = tw_bits_finish(&writer);
+}
+
+/* With `check`, returns whether it read what was written. */
+static bool read_all(const contest *run, bool plain, bool check) {
+    const match *scene = run->scene;
+    tw_bit_reader reader = {.data = run->bytes, .size = run->size};
+    for (uint32_t i = 0; i < scene->count; i++) {
+        const update *next = &scene->updates[i];
+        uint32_t index, words;
+        if (plain) {
+            words = plain_read(&reader, scene->layout, &index, run->row);
+        } else {
+            __builtin_prefetch(record_ahead(scene, i)->base);
+            tw_step_read(&reader, run->codes);
+            words = tw_record_read(&reader, run->codes, &next->record, run->row);
+        }
+        if (check && (!words || memcmp(run->row + 1, next->record.row + 1, (words - 1) * 4) != 0))
+            return false;
+    }
+    return tw_bits_ended(&reader);
+}
+
+static void time_round(contest *run, bool plain, result *best) {
+    uint64_t start_ns = tw_thread_cpu_ns();
+    write_all(run, plain);
+    uint64_t written_ns = tw_thread_cpu_ns();
+    read_all(run, plain, false);
+    uint64_t read_ns = tw_thread_cpu_ns();
+
+    double count = run->scene->count;
+    tw_error err;
+    if (best->bytes == 0) {
+        if (!read_all(run, plain, true))
+            require(tw_fail(&err, TW_ERR_FORMAT, "what was read is not what was written"), &err);
+        *best = (result){1e9, 1e9, (double)run->size / count};
+    }
+    best->write_ns = TW_MIN(best->write_ns, (double)(written_ns - start_ns) / count);
+    best->read_ns = TW_MIN(best->read_ns, (double)(read_ns - written_ns) / count);
+}
+
+static void run_scene(const char *name, match *scene) {
+    tw_error err;
+    if (!scene->count) require(tw_fail(&err, TW_ERR_FORMAT, "%s has no updates", name), &err);
+
+    contest run = {.scene = scene, .codes = tune(scene)};
+    for (uint32_t i = 0; i < scene->count; i++) {
+        size_t raw_bits = 32 * (size_t)tw_stored_row_words(scene->updates[i].record.row);
+        run.capacity += (TW_STEP_MAX_BITS + tw_record_max_bits(scene->layout, raw_bits)) / 8 + 1;
+    }
+    run.bytes = malloc(run.capacity + TW_BITS_SLACK);
+    run.row = calloc(scene->layout->max_row_words, sizeof *run.row);
+    if (!run.bytes || !run.row) require(tw_no_memory(&err), &err);
+
+    result plain = {0}, coded = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        time_round(&run, true, &plain);
+        time_round(&run, false, &coded);
+    }
+    printf("%-24s %6.1f %6.1f   %6.1f %6.1f %5.2f   %6.1f %6.1f %5.2f\n", name, plain.bytes,
+           coded.bytes, plain.write_ns, coded.write_ns, coded.write_ns / plain.write_ns,
+           plain.read_ns, coded.read_ns, coded.read_ns / plain.read_ns);
+
+    free(run.row);
+    free(run.bytes);
+    tw_codes_destroy(run.codes);
+    scene_free(scene);
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1 && argv[1][0] == '-') {
+        puts("usage: bench-codec [RECORDING...]");
+        return strcmp(argv[1], "--help") == 0 ? 0 : 2;
+    }
+
+    printf("%-24s %13s   %19s   %19s\n", "for each update", "bytes", "encode, ns", "decode, ns");
+    printf("%-24s %6s %6s   %6s %6s %5s   %6s %6s %5s\n", "", "plain", "codec", "plain", "codec",
+           "ratio", "plain", "codec", "ratio");
+
+    match scene;
+    scene_of_movers(&scene);
+    run_scene("movers", &scene);
+    for (int i = 1; i < argc; i++) {
+        const char *slash = strrchr(argv[i], '/');
+        scene_of_recording(&scene, argv[i]);
+        run_scene(slash ? slash + 1 : argv[i], &scene);
+    }
+    return 0;
+}
