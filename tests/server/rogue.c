@@ -1,0 +1,99 @@
+#include "rogue.h"
+
+#include "replication/wire.h"
+
+static rogue *rogue_create(void) {
+    rogue *r = calloc(1, sizeof *r);
+    assert_non_null(r);
+    assert_ok(tw_layout_create(&yard_schema, NULL, &r->layout, NULL));
+    assert_ok(tw_message_codec_init(&r->codec, r->layout, NULL));
+    return r;
+}
+
+rogue *rogue_dial(tw_network *network, const void *hello, size_t size) {
+    rogue *r = rogue_create();
+    if (hello)
+        tw_put_bytes(&r->buffer, hello, size);
+    else
+        tw_hello_write(&r->buffer, &(tw_hello){.name = "rogue"});
+
+    assert_ok(tw_network_connect(network, NULL, &r->transport, NULL));
+    tw_dial_desc dial = {r->transport, .hello = r->buffer.data, .hello_size = r->buffer.size};
+    assert_ok(tw_endpoint_dial(&dial, &r->endpoint, NULL));
+    tw_buffer_clear(&r->buffer);
+    return r;
+}
+
+rogue *rogue_listen(tw_network *network) {
+    rogue *r = rogue_create();
+    tw_listen_desc listen = {.max_clients = 1, .limits.max_queued_bytes = 64 << 20};
+    assert_ok(tw_network_listen(network, &r->transport, NULL));
+    assert_ok(tw_endpoint_listen(&listen, &r->endpoint, NULL));
+    assert_ok(tw_endpoint_add(r->endpoint, r->transport, NULL));
+    return r;
+}
+
+void rogue_destroy(rogue *r) {
+    tw_endpoint_destroy(r->endpoint);
+    tw_transport_destroy(r->transport);
+    tw_message_codec_free(&r->codec);
+    tw_layout_destroy(r->layout);
+    tw_buffer_free(&r->buffer);
+    free(r);
+}
+
+void rogue_update(rogue *r, uint64_t now_ns) {
+    tw_endpoint_update(r->endpoint, now_ns);
+    for (tw_channel_event event; tw_endpoint_poll(r->endpoint, &event);) {
+        if (event.kind == TW_CHANNEL_HELLO) tw_connection_admit(event.connection, NULL);
+        r->connection = event.kind == TW_CHANNEL_ENDED ? NULL : event.connection;
+        if (event.kind == TW_CHANNEL_ENDED) r->ending = *event.ending;
+    }
+    tw_endpoint_flush(r->endpoint);
+}
+
+void rogue_send_message(rogue *r, tw_message_kind kind) {
+    tw_buffer message = {0};
+    tw_put_uint(&message, kind, 1);
+    tw_put_bytes(&message, r->buffer.data, r->buffer.size);
+    if (r->connection) tw_connection_send_message(r->connection, message.data, message.size);
+    tw_buffer_free(&message);
+    tw_buffer_clear(&r->buffer);
+}
+
+void rogue_send_datagram(rogue *r, tw_datagram_kind kind) {
+    if (r->connection)
+        tw_connection_send_datagram(r->connection, kind, r->buffer.data, r->buffer.size);
+    tw_buffer_clear(&r->buffer);
+}
+
+void rogue_run(rogue *r, match *m, uint32_t ticks) {
+    for (uint32_t i = 0; i < ticks; i++) {
+        rogue_update(r, m->now_ns);
+        match_run(m, 1);
+    }
+}
+
+rogue *rogue_join(match *m) {
+    rogue *r = rogue_dial(m->network, NULL, 0);
+    for (int i = 0; i < SECOND && !r->connection; i++) rogue_run(r, m, 1);
+    assert_non_null(r->connection);
+
+    tw_put_varint(&r->buffer, 0);
+    rogue_send_message(r, TW_MESSAGE_READY);
+    rogue_run(r, m, 2);
+    return r;
+}
+
+void rogue_greet(rogue *r) {
+    char schema[2048];
+    size_t length = tw_schema_print(&yard_schema, TW_SERVER_ONLY, schema, sizeof schema);
+    assert_true(length < sizeof schema);
+    tw_put_bytes(&r->buffer, schema, length);
+    rogue_send_message(r, TW_MESSAGE_SCHEMA);
+
+    tw_welcome_write(&r->buffer, &(tw_welcome){1, SECOND, SECOND, .window = TW_DEFAULT_WINDOW});
+    rogue_send_message(r, TW_MESSAGE_WELCOME);
+    tw_put_varint(&r->buffer, 0);
+    rogue_send_message(r, TW_MESSAGE_LEVEL);
+}
