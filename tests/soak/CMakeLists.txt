@@ -1,0 +1,3 @@
+if(TARGET arena_match)
+  tickwire_tests(LINK arena_match tickwire_server tickwire_client)
+endif()
