@@ -74,7 +74,7 @@ function showShares(id, headings, items, amount, digits) {
 }
 
 function component({ name, fields }) {
-  const parts = fields.flatMap(([field, value]) => [element("i", `${field}=`), value]);
+  const parts = fields.flatMap(([field, value]) => [" ", element("i", `${field}=`), value]);
   const node = element("span", element("b", name), ...parts);
   node.className = "component";
   return node;
