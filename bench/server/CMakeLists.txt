@@ -1,0 +1,9 @@
+if(NOT TARGET arena_match)
+  return()
+endif()
+add_executable(bench-server main.c floor.c match.c measure.c resting.c scaling.c tick.c)
+target_link_libraries(bench-server PRIVATE arena_match tickwire_server tickwire_client
+                      tickwire_settings PkgConfig::ENET PkgConfig::SODIUM m)
+target_include_directories(bench-server PRIVATE
+                           $<TARGET_PROPERTY:tickwire_proto,TICKWIRE_INTERNAL>)
+tickwire_strict_warnings(bench-server)

@@ -1,0 +1,78 @@
+/* A match of arena with real clients, all in this thread and on a pretended clock. The clients run
+ * between the server's ticks, and only the server is timed.
+ *
+ * Clients acknowledge 2 to 15 ticks late, evenly spread, and lose 1% each way. They wander and
+ * shoot. A few keep a mirror, and the rest only acknowledge. */
+#ifndef BENCH_SERVER_MATCH_H
+#define BENCH_SERVER_MATCH_H
+
+#include "benchmarks.h"
+
+#include <arena/game.h>
+#include <tickwire/client.h>
+#include <tickwire/server.h>
+
+#include <stdatomic.h>
+
+enum { USUAL_FIGHTERS = 10000, USUAL_CLIENTS = 1000, TICK_RATE = 60, VIEW_RADIUS = 1000 };
+
+typedef struct match_desc {
+    uint32_t clients;
+    uint32_t fighters; /* the clients' among them; the map grows with it */
+    bool enet;
+    uint32_t threads; /* 0 times the caller's processor time, and any other the wall clock */
+    uint32_t budget;
+} match_desc;
+
+typedef struct heap {
+    atomic_size_t bytes, allocations;
+} heap;
+
+typedef struct bot {
+    tw_transport *transport;
+    tw_client *client;
+} bot;
+
+typedef struct match {
+    match_desc desc;
+    uint64_t now_ns, random;
+
+    heap server_heap, client_heap; /* the latter is the first client's */
+    size_t bytes_before_clients;
+    uint32_t ticks_to_join, allocating_ticks;
+    uint64_t longest_tick_ns;
+
+    arena_game game;
+    tw_world *world;
+    tw_schedule *schedule;
+    tw_jobs jobs;
+    tw_network *network;
+    tw_transport *listener;
+    tw_server *server;
+    bot *bots;
+    uint32_t bot_count;
+} match;
+
+/* All clients connect at once. Returns when they have played for some seconds. */
+match *match_start(match_desc desc);
+void match_stop(match *self);
+void match_tick(match *self);
+
+/* Nanoseconds for a tick, as the mean of a round. */
+typedef struct timing {
+    uint64_t total;
+    uint64_t phases[TW_MAX_PHASES];
+} timing;
+
+/* Runs a round, and keeps its timing if it beats `best`, which starts zeroed. */
+void match_round(match *self, timing *best);
+
+/* Shows that the work was real. It runs one tick. */
+typedef struct census {
+    double fighters_visible, share_moved;
+    double mean_ack_delay;
+} census;
+
+census match_census(match *self);
+
+#endif

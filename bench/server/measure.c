@@ -1,0 +1,64 @@
+/* What is read off a running match. */
+#include "match.h"
+
+#include <stdlib.h>
+
+enum { VIEWS_SAMPLED = 64 };
+
+void match_round(match *self, timing *best) {
+    tw_server_stats before = tw_server_get_stats(self->server);
+    for (int tick = 0; tick < ROUND_TICKS; tick++) match_tick(self);
+    tw_server_stats after = tw_server_get_stats(self->server);
+
+    timing round = {0};
+    for (int phase = 0; phase < TW_MAX_PHASES; phase++) {
+        round.phases[phase] = (after.phase_ns[phase] - before.phase_ns[phase]) / ROUND_TICKS;
+        round.total += round.phases[phase];
+    }
+    if (!best->total || round.total < best->total) *best = round;
+}
+
+typedef struct fighter {
+    tw_entity body;
+    tw_vec2 at;
+} fighter;
+
+static uint32_t list_fighters(const match *self, fighter *fighters) {
+    uint32_t count = 0;
+    tw_query q = tw_query_begin(self->world, &(tw_query_desc){.all = {ARENA_PROFILE}});
+    while (count < self->desc.fighters && tw_query_next(&q)) {
+        tw_entity body = arena_profile_of(&q)->body;
+        const arena_transform *transform = arena_transform_get(self->world, body);
+        if (transform) fighters[count++] = (fighter){body, transform->at};
+    }
+    return count;
+}
+
+census match_census(match *self) {
+    fighter *fighters = allocate(self->desc.fighters, sizeof *fighters);
+    uint32_t count = list_fighters(self, fighters);
+    match_tick(self);
+
+    census found = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const arena_transform *now = arena_transform_get(self->world, fighters[i].body);
+        if (now && (now->at.x != fighters[i].at.x || now->at.y != fighters[i].at.y))
+            found.share_moved += 1.0 / self->desc.fighters;
+    }
+
+    for (uint32_t sample = 0; sample < VIEWS_SAMPLED; sample++) {
+        const bot *viewer = &self->bots[tw_random_below(&self->random, self->bot_count)];
+        for (uint32_t i = 0; i < count; i++)
+            if (tw_server_sees(self->server, tw_client_player(viewer->client), fighters[i].body))
+                found.fighters_visible += 1.0 / VIEWS_SAMPLED;
+    }
+
+    for (uint32_t i = 0; i < self->bot_count; i++) {
+        tw_player_stats stats = {0};
+        tw_server_get_player_stats(self->server, tw_client_player(self->bots[i].client), &stats);
+        found.mean_ack_delay +=
+            (double)(tw_world_tick(self->world) - stats.acknowledged_tick) / self->bot_count;
+    }
+    free(fighters);
+    return found;
+}

@@ -1,0 +1,130 @@
+/* How the cost follows clients, entities, threads and crowding. All of it runs in memory. */
+#include "match.h"
+
+#include "proto/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct outcome {
+    timing best;
+    size_t bytes;
+} outcome;
+
+static void compare(const options *chosen, const match_desc descs[2], outcome outcomes[2]) {
+    match *games[2] = {match_start(descs[0]), match_start(descs[1])};
+    outcomes[0] = outcomes[1] = (outcome){0};
+    for (uint32_t round = 0; round < chosen->rounds; round++)
+        for (int i = 0; i < 2; i++) match_round(games[i], &outcomes[i].best);
+    for (int i = 0; i < 2; i++) {
+        outcomes[i].bytes = games[i]->server_heap.bytes;
+        match_stop(games[i]);
+    }
+}
+
+static void print_growth(const outcome found[2]) {
+    printf("  %.2f to %.2f ms, %.2f times; %.1f to %.1f MiB, %.2f times\n",
+           milliseconds(found[0].best.total), milliseconds(found[1].best.total),
+           (double)found[1].best.total / (double)found[0].best.total,
+           (double)found[0].bytes / (1 << 20), (double)found[1].bytes / (1 << 20),
+           (double)found[1].bytes / (double)found[0].bytes);
+}
+
+void time_scaling(const options *chosen) {
+    uint32_t clients = chosen->clients ? chosen->clients : USUAL_CLIENTS;
+    uint32_t few = TW_MAX(clients / 10, 1);
+    outcome found[2];
+
+    printf("%u and %u clients, %d fighters\n", few, clients, USUAL_FIGHTERS);
+    compare(chosen,
+            (match_desc[]){{.clients = few, .fighters = USUAL_FIGHTERS},
+                           {.clients = clients, .fighters = USUAL_FIGHTERS}},
+            found);
+    print_growth(found);
+
+    /* Arena's largest map holds 65,536 at this density. */
+    enum { SMALL = 6000, LARGE = 10 * SMALL };
+    printf("%d and %d fighters at the same density, %u clients\n", SMALL, LARGE, few);
+    compare(
+        chosen,
+        (match_desc[]){{.clients = few, .fighters = SMALL}, {.clients = few, .fighters = LARGE}},
+        found);
+    print_growth(found);
+}
+
+void time_threads(const options *chosen) {
+    uint32_t clients = chosen->clients ? chosen->clients : USUAL_CLIENTS;
+    printf("%u clients on one and two threads, by the wall clock\n", clients);
+    outcome found[2];
+    compare(chosen,
+            (match_desc[]){{.clients = clients, .fighters = USUAL_FIGHTERS, .threads = 1},
+                           {.clients = clients, .fighters = USUAL_FIGHTERS, .threads = 2}},
+            found);
+
+    const timing *one = &found[0].best;
+    const timing *two = &found[1].best;
+    for (tw_phase phase = 0; tw_phase_name(phase); phase++)
+        if (phase != TW_PHASE_RECORD)
+            printf("  %-10s %6.2f %6.2f ms\n", tw_phase_name(phase),
+                   milliseconds(one->phases[phase]), milliseconds(two->phases[phase]));
+    printf("  %-10s %6.2f %6.2f ms: %.2f times as fast\n", "whole tick", milliseconds(one->total),
+           milliseconds(two->total), (double)one->total / (double)two->total);
+}
+
+/* Puts every player's fighter within a few steps of one spot, and keeps it alive there. */
+static void gather_players(match *game, bool teleport) {
+    const float middle = 6400;
+    tw_query q = tw_query_begin(game->world, &(tw_query_desc){.all = {ARENA_PROFILE}});
+    while (tw_query_next(&q)) {
+        const arena_profile *profile = arena_profile_of(&q);
+        arena_transform *transform = arena_transform_get(game->world, profile->body);
+        arena_health *health = arena_health_get(game->world, profile->body);
+        if (profile->npc || !transform) continue;
+
+        transform->at = (tw_vec2){middle + tw_random_between(&game->random, 0, 64),
+                                  middle + tw_random_between(&game->random, 0, 64)};
+        if (health) health->hp = health->full;
+        if (teleport) must(tw_entity_teleport(game->world, profile->body), NULL);
+    }
+}
+
+static uint64_t snapshot_bytes(const match *game, uint32_t bot_number) {
+    tw_player_stats stats = {0};
+    tw_player player = tw_client_player(game->bots[bot_number].client);
+    tw_server_get_player_stats(game->server, player, &stats);
+    return stats.snapshot_bytes;
+}
+
+void time_crowd(const options *chosen) {
+    enum { BUDGET = 64000, SECONDS = 3 };
+    uint32_t clients = chosen->clients ? chosen->clients : USUAL_CLIENTS;
+    printf("%u clients with a budget of %d bytes a second\n", clients, BUDGET);
+    match *game =
+        match_start((match_desc){.clients = clients, .fighters = USUAL_FIGHTERS, .budget = BUDGET});
+    printf("  connecting at once: all play after %u ticks, the longest of them %.1f ms\n",
+           game->ticks_to_join, milliseconds(game->longest_tick_ns));
+
+    uint64_t *sent = allocate(clients, sizeof *sent);
+    for (uint32_t i = 0; i < clients; i++) sent[i] = snapshot_bytes(game, i);
+    tw_server_stats before = tw_server_get_stats(game->server);
+    game->longest_tick_ns = 0;
+    for (int tick = 0; tick < SECONDS * TICK_RATE; tick++) {
+        gather_players(game, tick == 0);
+        match_tick(game);
+    }
+    tw_server_stats after = tw_server_get_stats(game->server);
+
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < clients; i++) most = TW_MAX(most, snapshot_bytes(game, i) - sent[i]);
+    uint64_t spent_ns = 0;
+    for (int phase = 0; phase < TW_MAX_PHASES; phase++)
+        spent_ns += after.phase_ns[phase] - before.phase_ns[phase];
+    printf("  in one spot: %.0f entities in view, a tick %.1f ms, the longest %.1f ms; the most "
+           "that a client got is %.1f%% of its budget; %u are still connected\n",
+           (double)(after.entities_visible - before.entities_visible) /
+               (double)(after.snapshots - before.snapshots),
+           milliseconds(spent_ns / (SECONDS * TICK_RATE)), milliseconds(game->longest_tick_ns),
+           100.0 * (double)most / (BUDGET * SECONDS), after.players);
+    free(sent);
+    match_stop(game);
+}
