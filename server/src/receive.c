@@ -2,8 +2,8 @@
  * own seat alone. It is sealed, so one that is malformed is the client's fault, and drops it. */
 #include "server_state.h"
 
-/* While no ticks run, messages pile up in the world. */
-enum { MAX_MESSAGES_WAITING = 4096 };
+/* For one tick. A batch can hold many, and while no ticks run they pile up in the world. */
+enum { MAX_MESSAGES_WAITING = 256 };
 
 /* Why a client has to go. Zeroed, it need not. */
 typedef struct offence {
