@@ -72,6 +72,23 @@ TEST(messages_of_every_size_come_whole_and_in_order_over_a_bad_link) {
     rig_stop(self);
 }
 
+TEST(a_queue_that_never_empties_keeps_its_messages_intact) {
+    rig_client *client;
+    rig *self = start((tw_conditions){0}, &client);
+    uint8_t *bytes = random_bytes(200 * 3000);
+    for (size_t i = 0; i < 200; i++) {
+        tw_connection_send_message(client->self.connection, bytes + i * 3000, 3000);
+        rig_run(self, RIG_STEP_MS);
+    }
+    assert_true(tw_connection_get_stats(client->self.connection).queued_bytes > 0);
+    rig_run(self, 2000);
+
+    assert_int_equal(client->at_server.received.size, 200 * 3000);
+    assert_memory_equal(client->at_server.received.data, bytes, 200 * 3000);
+    free(bytes);
+    rig_stop(self);
+}
+
 TEST(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s) {
     rig_client *client;
     rig *self = start(BAD_LINK, &client);
@@ -385,6 +402,7 @@ int main(void) {
         cmocka_unit_test(datagrams_come_at_most_once_with_their_tag),
         cmocka_unit_test(a_datagram_may_fill_the_payload_but_no_more),
         cmocka_unit_test(messages_of_every_size_come_whole_and_in_order_over_a_bad_link),
+        cmocka_unit_test(a_queue_that_never_empties_keeps_its_messages_intact),
         cmocka_unit_test(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s),
         cmocka_unit_test(messages_leave_at_the_stated_pace),
         cmocka_unit_test(both_ends_measure_the_round_trip_and_the_loss_each_way),
