@@ -20,7 +20,7 @@ static const contender *const contenders[] = {
 
 enum {
     CONTENDERS = TW_COUNT(contenders),
-    ROUNDS = 7,
+    ROUNDS = 5,
     CHURN_ROUNDS = 3,
     MATCHES_A_SAMPLE =
         200000 /* a short join is repeated, so that reading the clock is lost in it */

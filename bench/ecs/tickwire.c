@@ -1,5 +1,5 @@
-/* Tickwire, through its public headers: once with the fastest way to step a query, and once with
- * the simplest. */
+/* Tickwire, through its public headers: once with the fastest way to step a query and to look up
+ * ids, and once with the simplest. */
 #include "benchmarks.h"
 
 #include <stdlib.h>
@@ -87,6 +87,17 @@ static void remove_last(void *context) {
     for (uint32_t i = 0; i < self->count; i++) tw_unset(self->world, self->selected[i], last);
 }
 
+static uint32_t look_up(void *context) {
+    const state *self = context;
+    const tw_lookup positions = tw_lookup_begin(self->world, BENCH_POSITION);
+    const tw_entity *end = self->selected + self->count;
+    uint32_t sum = 0;
+    for (const tw_entity *entity = self->selected; entity < end; entity++) {
+        sum += bits_of(tw_lookup_get(&positions, *entity));
+    }
+    return sum;
+}
+
 static uint32_t get(void *context) {
     const state *self = context;
     uint32_t sum = 0;
@@ -148,9 +159,8 @@ static void join_by_entity(void *context, bool dense) {
 }
 
 const contender tickwire_contender = {
-    "tickwire",     open_world, close_world, select_entities, create,
-    create_in_bulk, destroy,    add_last,    remove_last,     get,
-    join,
+    "tickwire", open_world, close_world, select_entities, create, create_in_bulk,
+    destroy,    add_last,   remove_last, look_up,         join,
 };
 
 const contender tickwire_by_entity_contender = {

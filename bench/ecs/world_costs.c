@@ -41,11 +41,12 @@ void measure_memory(void) {
     tw_world_destroy(world);
 }
 
-/* A world's bytes are taken to be its components and generations alone, not all that it holds. */
+/* The yardstick is its components and generations alone, which is less than all that it holds. */
 void time_copy(uint32_t size) {
     size_t held = 0;
     size_t bytes = (size_t)size * (COMPONENT_BYTES + sizeof(uint32_t));
     tw_world *from = dense_world(size, &held);
+    size_t held_by_one = held;
     tw_world *to = dense_world(0, &held);
     char *source = memset(allocate(bytes, 1), 1, bytes);
     char *volatile target = allocate(bytes, 1);
@@ -63,8 +64,8 @@ void time_copy(uint32_t size) {
         memcpy(target, source, bytes);
         keep_best(&plain_ns, (double)(tw_thread_cpu_ns() - start_ns));
     }
-    printf("copy of %u entities: %.1f us, %.2f times a memcpy of %zu bytes\n", size, world_ns / 1e3,
-           world_ns / plain_ns, bytes);
+    printf("copy of %u entities: %.1f us, %.2f times a memcpy of %zu of its %zu bytes\n", size,
+           world_ns / 1e3, world_ns / plain_ns, bytes, held_by_one);
 
     free(source);
     free(target);

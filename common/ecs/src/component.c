@@ -98,6 +98,18 @@ void *tw_get(const tw_world *world, tw_entity entity, tw_type_id component) {
     return cell->page + (size_t)place.bit * store->table.size;
 }
 
+tw_lookup tw_lookup_begin(const tw_world *world, tw_type_id component) {
+    tw_lookup lookup = {world, &world->changes, world->changes, .component = component};
+    if (!tw_is_type(world, component)) return lookup;
+
+    const tw_store *store = &world->stores[tw_store_of(component)];
+    lookup.generations = tw_generations(&world->directory, 1);
+    lookup.cells = store->quick_read_end ? &store->table.cells[1] : NULL;
+    lookup.size = store->table.size;
+    lookup.end_index = store->quick_read_end;
+    return lookup;
+}
+
 bool tw_has(const tw_world *world, tw_entity entity, tw_type_id component) {
     tw_place place;
     return tw_is_type(world, component) &&

@@ -28,7 +28,6 @@ static void give_birth(tw_world *world, uint32_t slot, uint64_t rows, uint32_t c
         tw_supply_update(&world->supply, block, before | rows);
     }
     world->entity_count += count;
-    world->changes++;
 }
 
 tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32_t *out_slot,
@@ -37,6 +36,7 @@ tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32
     if (wanted > world->desc.capacity - world->entity_count) return TW_ERR_LIMIT;
 
     tw_directory *directory = &world->directory;
+    world->changes++; /* even a failure may move the generations */
     tw_result result =
         tw_supply_find(&world->supply, directory, &world->desc.allocator, kind, out_slot);
     if (result != TW_OK) return result;
@@ -109,6 +109,7 @@ tw_result tw_apply_spawn(tw_world *world, tw_entity entity) {
     if (stale || alive_in(world, place.slot) >> place.bit & 1) return TW_ERR_EXISTS;
     if (world->entity_count >= world->desc.capacity) return TW_ERR_LIMIT;
 
+    world->changes++; /* even a failure may move the generations */
     if (!place.slot) {
         place.slot =
             tw_supply_add_block(&world->supply, directory, &world->desc.allocator, number, 0);
@@ -207,7 +208,9 @@ tw_result tw_apply_despawn(tw_world *world, tw_entity entity, tw_despawn_reason 
 TW_OUT_OF_LINE static void destroy_tree(tw_world *world, tw_entity root) {
     for (tw_entity at = root; tw_entity_exists(world, root);) {
         tw_entity child = tw_entity_first_child(world, at);
-        if (child && child != root) { /* a mirror may hold a cycle */
+        if (child == root)
+            child = tw_entity_next_sibling(world, root); /* a mirror may hold a cycle */
+        if (child) {
             at = child;
             continue;
         }

@@ -1,5 +1,6 @@
 /* Indices. Every kind of key becomes an unsigned number that sorts the same way, so that one sort
  * and one search serve them all. */
+#include "query.h"
 #include "state.h"
 
 #include "proto/memory.h"

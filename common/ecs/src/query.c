@@ -1,18 +1,7 @@
-/* Queries. The summaries of the required tables are ANDed to find a region's candidate blocks, and
- * then their presence words to find a block's matches, which become `pending`.
- *
- * A query's columns are its required terms and then its optional ones. All that it has cached is
- * good until the world's count of changes moves; then it seeks again, from the first index that it
- * has not handed out. */
+/* Queries: finding the next block that has matches. query.h describes a query's state. */
+#include "query.h"
+
 #include "state.h"
-
-enum { FEW_ROWS = 4 };
-
-typedef tw_query_column column;
-
-static uint32_t block_in_region(uint32_t index) {
-    return index / TW_BLOCK_ROWS % TW_REGION_BLOCKS;
-}
 
 static bool require(tw_query_desc *desc, tw_type_id component) {
     for (uint32_t i = 0; i < TW_QUERY_TERMS; i++) {
@@ -44,7 +33,8 @@ static void add_column(tw_query *query, uint32_t store) {
     uint32_t size = tw_table_of(query->world, store)->size;
     tw_type_id id = size && store >= TW_FIRST_TYPE_STORE ? tw_type_of(store) : 0;
     if (id) query->column_hints[id % sizeof query->column_hints] = (uint8_t)query->column_count;
-    query->columns[query->column_count++] = (column){.id = id, .size = size, .store = store};
+    query->columns[query->column_count++] =
+        (tw_query_column){.id = id, .size = size, .store = store};
     if (id) tw_check_access(query->world, id, false);
 }
 
@@ -118,7 +108,7 @@ static void seek(tw_query *query, uint32_t index) {
     }
     open_region(query, tw_region_from(directory, index / TW_REGION_ROWS));
     if (directory->regions[query->region].number == index / TW_REGION_ROWS) {
-        query->candidates &= UINT64_MAX << block_in_region(index);
+        query->candidates &= UINT64_MAX << tw_block_in_region(index);
     }
 }
 
@@ -156,7 +146,7 @@ static bool values_match(const tw_query *query, tw_place place) {
     return desc->inactive ? tw_entity_exists(world, target) : tw_entity_is_active(world, target);
 }
 
-static uint64_t excluded_in(const tw_query *query, uint32_t slot) {
+uint64_t tw_query_excluded(const tw_query *query, uint32_t slot) {
     const tw_world *world = query->world;
     const tw_query_desc *desc = &query->desc;
     uint64_t rows = desc->inactive ? 0 : tw_table_word(tw_table_of(world, TW_STORE_INACTIVE), slot);
@@ -178,7 +168,7 @@ static uint64_t filter_by_value(const tw_query *query, uint64_t rows) {
 /* Points the columns at a candidate of the region, and returns those of `rows` that match. */
 static inline uint64_t open_block(tw_query *query, uint32_t block, uint64_t rows) {
     uint32_t slot = query->slot;
-    column *term = query->columns;
+    tw_query_column *term = query->columns;
     for (; term < query->columns + query->required_count; term++) {
         term->present = term->cells[slot].present;
         term->values = term->cells[slot].page;
@@ -190,14 +180,13 @@ static inline uint64_t open_block(tw_query *query, uint32_t block, uint64_t rows
         term->values = term->present ? table->cells[slot].page : NULL;
     }
 
-    if (query->excluding >> block & 1) rows &= ~excluded_in(query, slot);
+    if (query->excluding >> block & 1) rows &= ~tw_query_excluded(query, slot);
     return query->desc.owner || query->reference ? filter_by_value(query, rows) : rows;
 }
 
-/* Moves the start of the block to its row `bit`. */
-static void skip_rows(tw_query *query, uint32_t bit) {
+void tw_query_skip_rows(tw_query *query, uint32_t bit) {
     for (uint32_t i = 0; i < query->column_count; i++) {
-        column *term = &query->columns[i];
+        tw_query_column *term = &query->columns[i];
         term->present >>= bit;
         term->values = term->present & 1
                            ? tw_value_at(query->world, term->store, (tw_place){query->slot, bit})
@@ -237,12 +226,6 @@ static inline bool find_block(tw_query *query) {
     return false;
 }
 
-/* Leaves the block's rows from `bit` on for a later step. */
-static void put_back(tw_query *query, uint32_t bit) {
-    query->next_index = query->first_index + bit;
-    query->candidates |= tw_bit(block_in_region(query->first_index));
-}
-
 bool tw_query_refill(tw_query *query) {
     if (*query->changes != query->changes_seen) {
         seek(query, query->pending ? query->first_index + tw_first_row(query->pending)
@@ -253,164 +236,15 @@ bool tw_query_refill(tw_query *query) {
 
     /* A packed world's values are not side by side, so each entity is a block of its own. */
     uint32_t bit = tw_pop_row(&query->pending);
-    if (query->pending) put_back(query, bit + 1);
-    skip_rows(query, bit);
+    if (query->pending) tw_query_put_back(query, bit + 1);
+    tw_query_skip_rows(query, bit);
     query->pending = 1;
-    return true;
-}
-
-/* Takes the pending rows that have the same optional components as the first, up to one that has
- * not. Each column is then present throughout or not at all. */
-static uint64_t take_uniform_rows(tw_query *query) {
-    uint32_t first = tw_first_row(query->pending);
-    uint64_t unlike = 0;
-    for (uint32_t i = query->required_count; i < query->column_count; i++) {
-        const column *term = &query->columns[i];
-        unlike |= term->present >> first & 1 ? ~term->present : term->present;
-    }
-    unlike &= query->pending;
-    return unlike ? query->pending & (tw_bit(tw_first_row(unlike)) - 1) : query->pending;
-}
-
-/* Hands out `rows`, the first of the pending ones, and keeps the others for the next step. */
-static void hand_out(tw_query *query, uint64_t rows) {
-    uint64_t rest = query->pending & ~rows;
-    if (rest) put_back(query, tw_first_row(rest));
-    query->pending = 0;
-}
-
-/* Of the region's blocks after the open one, those that could be handed out along with it. */
-static uint64_t followers_of(const tw_query *query, uint32_t open) {
-    uint32_t blocks_left = query->end_index / TW_BLOCK_ROWS - query->first_index / TW_BLOCK_ROWS;
-    uint64_t stops = query->solitary & UINT64_MAX << open;
-    if (blocks_left < TW_REGION_BLOCKS - open) stops |= tw_bit(open + blocks_left);
-    return query->candidates & UINT64_MAX << open << 1 & (stops - 1) & ~stops;
-}
-
-/* Leaves the blocks up to `last` of the region behind. */
-static void pass_blocks(tw_query *query, uint32_t last) {
-    uint32_t region_start = query->first_index - query->first_index % TW_REGION_ROWS;
-    query->candidates &= UINT64_MAX << last << 1;
-    query->next_index = region_start + (last + 1) * TW_BLOCK_ROWS;
-}
-
-/* Lengthens a run that has reached the end of its block, by full blocks whose pages follow on. */
-static void extend_run(tw_query *query) {
-    const uint32_t *slots = query->world->directory.regions[query->region].slots;
-    uint32_t open = block_in_region(query->first_index);
-    uint64_t followers = (followers_of(query, open) & ~query->excluding) >> open >> 1;
-    uint32_t end = open + 1 + tw_first_row(~followers);
-
-    for (uint32_t i = 0; i < query->required_count; i++) {
-        const column *term = &query->columns[i];
-        uintptr_t page = (uintptr_t)term->values + (size_t)query->count * term->size;
-        uint32_t block = open + 1;
-        for (; block < end; block++, page += (size_t)TW_BLOCK_ROWS * term->size) {
-            const tw_cell *cell = &term->cells[slots[block]];
-            if (cell->present != UINT64_MAX || (uintptr_t)cell->page != page) break;
-        }
-        end = block;
-    }
-
-    query->count += (end - open - 1) * TW_BLOCK_ROWS;
-    pass_blocks(query, end - 1);
-}
-
-bool tw_query_next_run(tw_query *query) {
-    if (!tw_query_refill(query)) return false;
-
-    /* Adding the lowest bit carries through the first stretch of ones. */
-    uint64_t rows = take_uniform_rows(query);
-    uint32_t first = tw_first_row(rows);
-    rows &= ~(rows + tw_bit(first));
-    hand_out(query, rows);
-
-    if (first) skip_rows(query, first);
-    query->count = tw_count_bits(rows);
-    query->entity = tw_entity_make(query->first_index, query->generations[0]);
-    if (first + query->count == TW_BLOCK_ROWS) extend_run(query);
-    return true;
-}
-
-/* Lists the set bits of `word`, counted from `base`, and returns the end of the list. It may write
- * up to 64 places whatever their number. */
-static inline uint16_t *list_rows(uint16_t *out, uint64_t word, uint32_t base) {
-    static const uint16_t places[16][4] = {
-        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
-        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
-    static const uint8_t counts[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-    const uint64_t each_place = UINT64_C(0x0001000100010001);
-
-    /* The first few one by one, which is all that a rare component needs. */
-    uint64_t rest = word;
-    for (int i = 0; i < FEW_ROWS; i++) rest &= rest - 1;
-    if (!rest) {
-        for (int i = 0; i < FEW_ROWS; i++) {
-            *out = (uint16_t)(base + tw_first_row(word | tw_bit(63)));
-            out += word != 0;
-            word &= word - 1;
-        }
-        return out;
-    }
-
-    /* Four bits at a time, with no branch that depends on them. */
-    uint64_t bases = base * each_place;
-    for (int i = 0; i < 16; i++, word >>= 4, bases += 4 * each_place) {
-        uint64_t four;
-        memcpy(&four, places[word % 16], sizeof four);
-        four += bases;
-        memcpy(out, &four, sizeof four);
-        out += counts[word % 16];
-    }
-    return out;
-}
-
-/* Goes on listing matches from later blocks, while their pages lie where the arrays would be. */
-static uint16_t *extend_rows(tw_query *query, uint16_t *out, const uint16_t *limit) {
-    const uint32_t *slots = query->world->directory.regions[query->region].slots;
-    const column *end = query->columns + query->required_count;
-    uint32_t open = block_in_region(query->first_index);
-    uint32_t last = open;
-
-    for (uint64_t blocks = followers_of(query, open); blocks && out <= limit;) {
-        uint32_t block = tw_pop_row(&blocks);
-        uint32_t base = (block - open) * TW_BLOCK_ROWS;
-        uint64_t rows = UINT64_MAX;
-        uintptr_t astray = 0;
-        for (const column *term = query->columns; term < end; term++) {
-            const tw_cell *cell = &term->cells[slots[block]];
-            rows &= cell->present;
-            astray |= (uintptr_t)cell->page - (uintptr_t)term->values - (size_t)base * term->size;
-        }
-        if (astray) break;
-
-        if (query->excluding >> block & 1) rows &= ~excluded_in(query, slots[block]);
-        out = list_rows(out, rows, base);
-        last = block;
-    }
-    if (last != open) pass_blocks(query, last);
-    return out;
-}
-
-bool tw_query_next_rows(tw_query *query, uint16_t rows[TW_QUERY_ROWS]) {
-    if (!tw_query_refill(query)) return false;
-
-    uint64_t uniform = take_uniform_rows(query);
-    hand_out(query, uniform);
-    for (uint32_t i = 0; i < query->column_count; i++) {
-        query->columns[i].present >>= tw_first_row(uniform);
-    }
-
-    uint16_t *end = list_rows(rows, uniform, 0);
-    if (!query->world->directory.packed)
-        end = extend_rows(query, end, rows + TW_QUERY_ROWS - TW_BLOCK_ROWS);
-    query->count = (uint32_t)(end - rows);
     return true;
 }
 
 void *tw_query_search(const tw_query *query, tw_type_id component) {
     for (uint32_t i = 0; component && i < query->column_count; i++) {
-        const column *term = &query->columns[i];
+        const tw_query_column *term = &query->columns[i];
         if (term->id != component) continue;
         return term->present >> query->row & 1 ? term->values + (size_t)query->row * term->size
                                                : NULL;

@@ -3,6 +3,7 @@
  * A batch becomes tasks: one for each system, or several for one that is split. Neither cut looks
  * at the number of threads, and tasks' deferred changes are applied in the tasks' order, so threads
  * change only how long a tick takes. */
+#include "query.h"
 #include "state.h"
 #include "task.h"
 

@@ -226,11 +226,4 @@ void tw_roster_begin_tick(tw_roster *roster);
 void tw_roster_end_tick(tw_roster *roster);
 bool tw_roster_reserve(tw_world *world, uint32_t count);
 
-/* query.c. As tw_query_begin, from index `first` up to `end`, a multiple of 64. */
-tw_query tw_query_begin_range(const tw_world *world, const tw_query_desc *desc, uint32_t first,
-                              uint32_t end);
-/* Readies a copy of a caller's filter for later use, and has it require `component` too. */
-tw_result tw_query_keep(tw_query_desc *desc, const tw_schema *schema, tw_type_id component,
-                        tw_error *err);
-
 #endif

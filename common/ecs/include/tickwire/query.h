@@ -33,13 +33,19 @@ typedef struct tw_query_desc {
     uint64_t reserved[4];
 } tw_query_desc;
 
+/* Private: which of 64 entities have a component, and where their values are. */
+typedef struct tw_cell {
+    uint64_t present;
+    unsigned char *page;
+} tw_cell;
+
 /* Private. */
 typedef struct tw_query_column {
     tw_type_id id;
     uint32_t size, store;
     uint64_t present;
     unsigned char *values;
-    const struct tw_cell *cells;
+    const tw_cell *cells;
 } tw_query_column;
 
 typedef struct tw_query {
@@ -116,6 +122,32 @@ static inline void *tw_query_get(const tw_query *query, tw_type_id component) {
         return column->values + (size_t)query->row * column->size;
     }
     return tw_query_search(query, component);
+}
+
+/* tw_get for one component, with its table found beforehand, for a loop over many ids. Its members
+ * are private. It stays right when the world changes, and is then no faster than tw_get. */
+typedef struct tw_lookup {
+    const tw_world *world;
+    const uint64_t *changes;
+    uint64_t changes_seen;
+    const uint32_t *generations;
+    const tw_cell *cells;
+    tw_type_id component;
+    uint32_t size, end_index;
+} tw_lookup;
+
+tw_lookup tw_lookup_begin(const tw_world *world, tw_type_id component);
+
+static inline void *tw_lookup_get(const tw_lookup *lookup, tw_entity entity) {
+    uint32_t index = tw_entity_index(entity);
+    if (index >= lookup->end_index || *lookup->changes != lookup->changes_seen) {
+        return tw_get(lookup->world, entity, lookup->component);
+    }
+
+    const tw_cell *cell = &lookup->cells[index / 64];
+    if (lookup->generations[index] != tw_entity_generation(entity)) return NULL;
+    return cell->present >> index % 64 & 1 ? cell->page + (size_t)(index % 64) * lookup->size
+                                           : NULL;
 }
 
 /* The active entities that have exactly one set of components. Valid during the call. */

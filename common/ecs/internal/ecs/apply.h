@@ -4,8 +4,8 @@
  * tw_apply_notify, so call that once the entity, or better the whole snapshot, is in place. Owners
  * are set with tw_entity_set_owner.
  *
- * Whatever the ids, a mirror takes at most 1 KiB, 32 bytes for each type and one value of each
- * component for each entity that it has held at once, and 2 MiB of directory. Its `capacity`
+ * Whatever the ids, a mirror takes about 4 MiB at most for its directory, and for each entity that
+ * it has held at once 2 KiB, and 64 bytes and two values for each component in use. Its `capacity`
  * therefore bounds what a hostile server can make it hold. */
 #ifndef TW_ECS_APPLY_H
 #define TW_ECS_APPLY_H

@@ -4,8 +4,18 @@
 
 #include <string.h>
 
-/* Slabs double up to this size, and from then on add an eighth, which bounds the unused part. */
-enum { DOUBLING_BYTES = 64 << 10, GROWTH_DIVISOR = 8, CACHE_LINE = 64 };
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum {
+    /* Slabs double up to DOUBLING_BYTES, and from then on add an eighth, which bounds the waste. */
+    FIRST_SLAB_BYTES = 2 << 10,
+    DOUBLING_BYTES = 64 << 10,
+    GROWTH_DIVISOR = 8,
+    CACHE_LINE = 64,
+    UNCACHED_BYTES = 6 << 20 /* a copy of a table this large would not stay in the caches */
+};
 
 static size_t page_size(const tw_table *table) {
     return (size_t)table->size * TW_BLOCK_ROWS;
@@ -30,7 +40,8 @@ static bool add_slab(tw_table *table, const tw_allocator *allocator, uint32_t pa
 
 static uint32_t next_slab_pages(const tw_table *table) {
     uint32_t doubling = TW_MIN(table->page_count, (uint32_t)(DOUBLING_BYTES / page_size(table)));
-    return TW_MAX(TW_MAX(doubling, table->page_count / GROWTH_DIVISOR), 1U);
+    uint32_t least = TW_MAX((uint32_t)(FIRST_SLAB_BYTES / page_size(table)), 1U);
+    return TW_MAX(TW_MAX(doubling, table->page_count / GROWTH_DIVISOR), least);
 }
 
 static bool attach_page(tw_table *table, const tw_allocator *allocator, tw_cell *cell) {
@@ -97,6 +108,18 @@ bool tw_table_reserve_copy(tw_table *to, const tw_table *from, const tw_director
     return true;
 }
 
+/* Writes past the caches, as memcpy would if it could see the whole. Pages start on cache lines. */
+static void stream_pages(unsigned char *to, const unsigned char *from, size_t size) {
+#ifdef __SSE2__
+    for (size_t at = 0; at < size; at += sizeof(__m128i)) {
+        _mm_stream_si128((__m128i *)(to + at), _mm_load_si128((const __m128i *)(from + at)));
+    }
+    _mm_sfence();
+#else
+    memcpy(to, from, size);
+#endif
+}
+
 /* Pages that lie side by side in both tables go in one memcpy. */
 static void copy_pages(tw_table *to, const tw_table *from, uint32_t count) {
     size_t size = page_size(from);
@@ -111,7 +134,11 @@ static void copy_pages(tw_table *to, const tw_table *from, uint32_t count) {
             length += size;
             i++;
         }
-        memcpy(target, source, length);
+        if (from->page_count * size < UNCACHED_BYTES) {
+            memcpy(target, source, length);
+        } else {
+            stream_pages(target, source, length);
+        }
     }
 }
 

@@ -10,11 +10,6 @@
 
 #include "store/directory.h"
 
-typedef struct tw_cell {
-    uint64_t present;
-    unsigned char *page;
-} tw_cell;
-
 typedef struct tw_slab {
     void *memory;
     size_t size;
