@@ -55,7 +55,7 @@ typedef struct tw_profiler_desc {
     uint32_t ack_delay;
     double loss_percent;    /* of datagrams and of acknowledgements; below 100 */
     uint64_t seed;          /* of the losses */
-    uint32_t datagram_size; /* the most bytes in one; 0 selects 1200 */
+    uint32_t datagram_size; /* the most bytes in one; 0 selects 1152, as over ENet */
     bool owner;             /* the client owns everything, so it is sent owner-only data too */
     tw_allocator allocator;
     uint64_t reserved[6];

@@ -1,5 +1,5 @@
 /* Walks pairs of rows, a part at a time. */
-#include "profile/census.h"
+#include "replication/census.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -133,7 +133,7 @@ static bool part_matches(const tw_census *census, const tw_part *part, const uin
 static const char *compare_rows(const tw_census *census, const uint32_t *sent,
                                 const uint32_t *mirrored) {
     const tw_layout *layout = census->ledger->layout;
-    if (!sent || !mirrored || sent[TW_ROW_GENERATION] != mirrored[TW_ROW_GENERATION]) return "id";
+    if (!mirrored || sent[TW_ROW_GENERATION] != mirrored[TW_ROW_GENERATION]) return "id";
 
     uint32_t sent_at = 0, mirrored_at = 0;
     for (uint32_t index = 0; index < layout->component_count; index++) {
@@ -145,14 +145,17 @@ static const char *compare_rows(const tw_census *census, const uint32_t *sent,
     return NULL;
 }
 
+/* Equal rows are compared too: one that is equal may hold what should have been hidden. */
 tw_result tw_census_check(const tw_census *census, const tw_frame *sent, const tw_frame *mirrored,
                           tw_error *err) {
-    for (tw_frame_diff diff = {.from = sent, .to = mirrored}; tw_frame_diff_next(&diff);) {
-        const char *what = compare_rows(census, diff.before, diff.after);
+    for (tw_frame_diff all = {.to = sent}; tw_frame_diff_next(&all);) {
+        const char *what = compare_rows(census, all.after, tw_frame_row(mirrored, all.index));
         if (what)
             return tw_fail(err, TW_ERR_FORMAT,
                            "the mirror differs at tick %" PRIu64 ", in entity %" PRIu32 "'s %s",
-                           tw_frame_tick(sent), diff.index, what);
+                           tw_frame_tick(sent), all.index, what);
     }
-    return TW_OK;
+    if (tw_frame_entity_count(mirrored) == tw_frame_entity_count(sent)) return TW_OK;
+    return tw_fail(err, TW_ERR_FORMAT, "the mirror has an entity too many at tick %" PRIu64,
+                   tw_frame_tick(sent));
 }

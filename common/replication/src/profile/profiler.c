@@ -2,8 +2,8 @@
  *
  * Counting bits takes longer than writing them, so there are two senders that are told the same and
  * write the same. One is timed, and the other counted. */
-#include "profile/census.h"
 #include "replication/capture.h"
+#include "replication/census.h"
 #include "replication/receiver.h"
 #include "replication/sender.h"
 
@@ -12,7 +12,7 @@
 #include <proto/os.h>
 #include <tickwire/math.h>
 
-enum { DEFAULT_DATAGRAM_SIZE = 1200 };
+enum { DEFAULT_DATAGRAM_SIZE = 1152 }; /* what a server has left of 1,200 bytes of UDP */
 enum { TIMED, COUNTED, SOURCES };
 static const tw_player CLIENT = 1;
 

@@ -5,6 +5,8 @@
 #include "replication/frame.h"
 #include "replication/ledger.h"
 
+TW_BEGIN_API
+
 typedef struct tw_census {
     tw_ledger *ledger;
     bool owner;        /* whether the client is sent what is owner-only */
@@ -25,4 +27,5 @@ bool tw_census_take(tw_census *census, const tw_frame *before, const tw_frame *f
 tw_result tw_census_check(const tw_census *census, const tw_frame *sent, const tw_frame *mirrored,
                           tw_error *err);
 
+TW_END_API
 #endif
