@@ -104,7 +104,9 @@ static tw_result read_snapshot(tw_client *client, tw_cursor *in, bool has_lead, 
     }
     if (has_lead) tw_inputs_hear_lead(client, arrival.tick, lead);
 
-    result = tw_receiver_apply(client->receiver, client->mirror, client->player, err);
+    /* A spectator is sent everything as if it owned it. */
+    tw_player owner = client->desc.credentials.spectator ? 0 : client->player;
+    result = tw_receiver_apply(client->receiver, client->mirror, owner, err);
     return result == TW_OK && arrival.complete ? close_tick(client, true, err) : result;
 }
 

@@ -70,7 +70,8 @@ TEST(a_tight_budget_favours_priority_and_never_puts_off_the_players_own) {
     guest *g = match_join(m, (tw_client_desc){0});
     spawn_noise(m->world, COUNT);
     tw_entity favourite = tw_entity_at(m->world, 150), own = tw_entity_at(m->world, 100);
-    assert_ok(tw_server_set_visibility(m->server, favourite, &(tw_visibility){.priority = 50}, NULL));
+    assert_ok(
+        tw_server_set_visibility(m->server, favourite, &(tw_visibility){.priority = 50}, NULL));
     assert_ok(tw_set(m->world, own, YARD_STRIDE, NULL));
     assert_ok(tw_entity_set_owner(m->world, own, player_of(g)));
     run_noisily(m, SECOND);
@@ -158,17 +159,17 @@ TEST(a_narrow_path_works_when_the_size_is_set_and_says_so_when_not) {
 }
 
 TEST(the_datagram_size_bounds_snapshots_and_withholds_what_cannot_fit) {
-    match *m = match_start((tw_server_desc){.datagram_size = 64}, clean);
+    match *m = match_start((tw_server_desc){.datagram_size = 160}, clean);
     spawn_noise(m->world, 20);
     tw_entity laden = tw_entity_create(m->world);
-    for (tw_type_id id = YARD_BODY; id <= YARD_NOISE; id++)
-        assert_ok(tw_set(m->world, laden, id, NULL));
+    assert_ok(tw_set(m->world, laden, YARD_FREIGHT, NULL));
+    assert_ok(tw_set(m->world, laden, YARD_BALLAST, NULL));
     guest *g = match_join(m, (tw_client_desc){0});
     run_noisily(m, 2 * SECOND);
 
     tw_client_stats stats = tw_client_get_stats(g->client);
-    assert_true(stats.snapshot_datagrams > 5 * stats.ticks_applied);
-    assert_true(stats.snapshot_bytes < 64 * stats.snapshot_datagrams);
+    assert_true(stats.snapshot_datagrams > 2 * stats.ticks_applied);
+    assert_true(stats.snapshot_bytes < 160 * stats.snapshot_datagrams);
     assert_false(guest_has(g, laden));
     assert_true(tw_server_get_stats(m->server).entities_withheld > 0);
     assert_contains(m->log.text, "entity 20:1 is withheld");

@@ -15,7 +15,8 @@ static match *start(tw_server_desc desc, uint32_t max_datagram_bytes) {
 static guest *join(match *m, tw_conditions conditions) {
     tw_transport *transport;
     assert_ok(tw_enet_connect(&(tw_enet_desc){.address = m->listener->name}, &transport, NULL));
-    assert_ok(tw_transport_worsen(&transport, &(tw_network_desc){1, .conditions = conditions}, NULL));
+    assert_ok(
+        tw_transport_worsen(&transport, &(tw_network_desc){1, .conditions = conditions}, NULL));
     return match_join(m, (tw_client_desc){.transport = transport});
 }
 
@@ -43,26 +44,38 @@ TEST(a_budget_is_kept_on_a_poor_link_and_the_throttle_drops_nothing) {
     match_end(m);
 }
 
-/* ENet acknowledges whatever it gets reliably, fragments included, and nothing else. So if no
- * snapshot is sent that way, the client's end sends nothing but what the client hands it. */
+/* Whether the client's end of ENet acknowledged something in one tick. It does so for whatever came
+ * reliably, fragments included, and that shows as bytes beyond its headers of unsequenced packets.
+ */
+static bool tick_is_acknowledged_by_enet(match *m, const guest *g) {
+    enum { UNSEQUENCED_HEADERS = 10 };
+    tw_client_stats before = tw_client_get_stats(g->client);
+    uint64_t on_wire_before = tw_transport_get_stats(g->transport).bytes_sent;
+    match_run(m, 1);
+
+    tw_client_stats after = tw_client_get_stats(g->client);
+    uint64_t headers = (after.packets_sent - before.packets_sent) * UNSEQUENCED_HEADERS;
+    return tw_transport_get_stats(g->transport).bytes_sent - on_wire_before >
+           after.bytes_sent - before.bytes_sent + headers;
+}
+
 TEST(no_snapshot_of_any_size_is_fragmented_or_sent_reliably) {
     match *m = start((tw_server_desc){0}, 576);
     guest *g = join(m, (tw_conditions){0});
-    uint64_t random = 1;
-    uint32_t quiet_ticks = 0, ticks = 0;
+    assert_ok(yard_kill_emit(m->world, (yard_kill){0}, tw_to_everyone()));
+    assert_true(tick_is_acknowledged_by_enet(m, g));
 
-    for (; tw_entity_count(m->world) < 120; ticks++) {
-        if (ticks % 4 == 0) spawn_noise(m->world, 1);
+    uint64_t random = 1;
+    uint32_t reliable_ticks = 0;
+    for (uint32_t tick = 0; tick < 8 * SECOND; tick++) {
+        if (tick % 4 == 0) spawn_noise(m->world, 1);
         stir_noise(m->world, &random);
         uint32_t complete_before = g->complete_ticks;
-        uint64_t packets_before = tw_client_get_stats(g->client).packets_sent;
-        uint64_t datagrams_before = tw_transport_get_stats(g->transport).datagrams_sent;
-        match_run(m, 1);
+        reliable_ticks += tick_is_acknowledged_by_enet(m, g);
         assert_int_equal(g->complete_ticks, complete_before + 1);
-        quiet_ticks += tw_transport_get_stats(g->transport).datagrams_sent - datagrams_before <=
-                       tw_client_get_stats(g->client).packets_sent - packets_before;
     }
-    assert_true(quiet_ticks > ticks * 0.9);
+    /* Code sets are reliable, and so are ENet's own pings. */
+    assert_in_range(reliable_ticks, 0, 8 * SECOND / 10);
     match_end(m);
 }
 

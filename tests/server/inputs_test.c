@@ -1,5 +1,5 @@
-/* What the server makes of inputs that come early, late, twice or not at all. The client is a rogue,
- * so that each test says exactly what arrives when. */
+/* What the server makes of inputs that come early, late, twice or not at all. The client is a
+ * rogue, so that each test says exactly what arrives when. */
 #include "rogue.h"
 
 typedef struct duel {
@@ -126,7 +126,8 @@ TEST(a_float_that_is_not_finite_reaches_the_game_as_its_default) {
 }
 
 TEST(every_press_of_a_real_client_counts_once_on_a_rough_link) {
-    tw_conditions rough = {.latency_ms = 150, .jitter_ms = 60, .loss_percent = 10, .burst_length = 4};
+    tw_conditions rough = {
+        .latency_ms = 150, .jitter_ms = 60, .loss_percent = 10, .burst_length = 4};
     match *m = match_start((tw_server_desc){0}, rough);
     guest *g = match_join(m, (tw_client_desc){0});
     match_run(m, SECOND);

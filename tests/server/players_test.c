@@ -220,7 +220,7 @@ TEST(a_draining_server_refuses_newcomers_and_a_closed_one_says_why) {
     match_end(m);
 }
 
-TEST(a_spectator_sees_all_but_secrets_and_does_nothing) {
+TEST(a_spectator_sees_everything_and_does_nothing) {
     tw_server_desc desc = {.admission.allow_spectators = true, .interest.radius = 10};
     match *m = match_start(desc, clean);
     guest *g = match_join(m, (tw_client_desc){.credentials.spectator = true});
@@ -230,7 +230,8 @@ TEST(a_spectator_sees_all_but_secrets_and_does_nothing) {
     assert_ok(tw_client_send(g->client, YARD_CHAT, NULL, NULL));
     match_run(m, SECOND);
 
-    assert_int_equal(yard_purse_get(mirror_of(g), far)->coins, 0);
+    assert_int_equal(yard_purse_get(mirror_of(g), far)->coins, 17);
+    assert_int_equal(tw_entity_owner(mirror_of(g), far), 0);
     assert_true(yard_body_get(mirror_of(g), far)->at.x == 5000);
     assert_int_equal(m->joins + m->chats, 0);
     assert_int_equal(tw_server_get_stats(m->server).spectators, 1);
@@ -306,7 +307,7 @@ int main(void) {
         cmocka_unit_test(a_guessed_ticket_takes_nobodys_seat),
         cmocka_unit_test(a_player_leaves_when_its_grace_is_over),
         cmocka_unit_test(a_draining_server_refuses_newcomers_and_a_closed_one_says_why),
-        cmocka_unit_test(a_spectator_sees_all_but_secrets_and_does_nothing),
+        cmocka_unit_test(a_spectator_sees_everything_and_does_nothing),
         cmocka_unit_test(nobody_inherits_the_entities_of_a_loaded_world),
         cmocka_unit_test(a_server_listens_on_two_transports),
         cmocka_unit_test(another_protocol_and_a_malformed_hello_are_refused),

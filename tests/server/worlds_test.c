@@ -174,7 +174,8 @@ static void check_two_rounds(const char *path) {
     while (tw_replay_step(replay, NULL) == TW_OK) {
         const tw_replay_tick *at = tw_replay_current(replay);
         bool second = strcmp(at->level, "second") == 0;
-        tw_query all = tw_query_begin(tw_replay_mirror(replay), &(tw_query_desc){.all = {YARD_BODY}});
+        tw_query all =
+            tw_query_begin(tw_replay_mirror(replay), &(tw_query_desc){.all = {YARD_BODY}});
         assert_true(at->complete && tw_query_next(&all));
         assert_true(yard_body_of(&all)->at.x == (second ? 20 : 10));
         ticks_in[second]++;

@@ -1,5 +1,6 @@
-/* Which entities each player is sent. Its owner always sees an entity, and a spectator sees all.
- * For the others, unless tw_server_set_visibility says otherwise, an entity is seen:
+/* Which entities each player is sent. Its owner always sees an entity, and a spectator sees all,
+ * owner-only data too. For the others, unless tw_server_set_visibility says otherwise, an entity is
+ * seen:
  *
  *  1. with the target of its `visible_with` reference, or else with its parent;
  *  2. within the radius of the player's viewpoint, if it has a position;

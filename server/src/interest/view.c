@@ -17,7 +17,7 @@ static float distance_squared(const float a[TW_AXES], const float b[TW_AXES]) {
 }
 
 static bool owns(const tw_viewer *viewer, const tw_node *node) {
-    return node->owner == viewer->player && !viewer->spectator;
+    return node->owner == viewer->player;
 }
 
 /* ---- The viewpoint ---- */
@@ -181,7 +181,9 @@ static void take_out(const search *s, tw_view *view) {
 static tw_view_entry entry_of(const search *s, uint32_t index) {
     const tw_node *node = tw_node_at(s->map, index);
     tw_view_entry entry = {.entity = node->entity, .priority = s->scratch->priorities[index]};
-    if (owns(s->viewer, node))
+    if (s->viewer->spectator)
+        entry.flags = TW_VIEW_OWNED;
+    else if (owns(s->viewer, node))
         entry.flags = node->predicted ? TW_VIEW_OWNED | TW_VIEW_PREDICTED : TW_VIEW_OWNED;
     return entry;
 }
