@@ -48,7 +48,7 @@ tw_result tw_world_archetypes(const tw_world *world,
     }
     tw_sorter_sort(&sorter);
 
-    for (uint32_t first = 0; first < sorter.count;) {
+    for (uint32_t first = 0; room && first < sorter.count;) {
         tw_archetype archetype = archetype_from(world, &sorter, first, components);
         visit(user, &archetype);
         first += archetype.entity_count;

@@ -3,72 +3,6 @@
 #include "state.h"
 
 #include "ecs/apply.h"
-#include "proto/memory.h"
-
-static inline void write_value(const tw_world *world, uint32_t store, tw_place place,
-                               const void *value) {
-    const tw_store *self = &world->stores[store];
-    tw_copy_value(tw_value_at(world, store, place), value ? value : self->type.defaults,
-                  self->table.size);
-}
-
-void tw_store_find_quick_ends(tw_world *world, uint32_t store) {
-    tw_store *self = &world->stores[store];
-    uint32_t blocks = self->table.cell_count ? self->table.cell_count - 1 : 0;
-    uint32_t end = TW_MIN(world->directory.straight_end / TW_BLOCK_ROWS, blocks) * TW_BLOCK_ROWS;
-    self->quick_read_end = self->table.size && !world->desc.strict ? end : 0;
-    self->quick_write_end = self->plain ? end : 0;
-}
-
-bool tw_store_reserve(tw_world *world, uint32_t store, tw_place place) {
-    tw_store *self = &world->stores[store];
-    const tw_allocator *allocator = &world->desc.allocator;
-    if (!world->directory.packed && !self->told && tw_table_word(&self->table, place.slot))
-        return true;
-
-    world->changes++; /* the cells may move */
-    bool reserved =
-        tw_table_reserve(&self->table, &world->directory, allocator, place) &&
-        (!self->told || tw_table_reserve(self->told, &world->directory, allocator, place));
-    tw_store_find_quick_ends(world, store);
-    return reserved;
-}
-
-bool tw_store_put(tw_world *world, uint32_t store, tw_place place, const void *value) {
-    if (!tw_store_reserve(world, store, place)) return false;
-    tw_store_insert(world, store, place.slot, tw_bit(place.bit));
-    write_value(world, store, place, value);
-    return true;
-}
-
-void tw_store_erase(tw_world *world, uint32_t store, tw_place place) {
-    tw_store *self = &world->stores[store];
-    if (!tw_table_has(&self->table, place)) return;
-
-    tw_table_erase(&self->table, &world->directory, place);
-    if (self->told && tw_table_has(self->told, place)) {
-        tw_table_erase(self->told, &world->directory, place);
-    }
-    world->changes++;
-}
-
-void tw_store_drop(tw_world *world, uint32_t store, tw_place place) {
-    const tw_store *self = &world->stores[store];
-    if (self->destroy && tw_table_has(&self->table, place)) {
-        self->destroy(self->destroy_user, tw_value_at(world, store, place));
-    }
-}
-
-void tw_store_drop_all(tw_world *world, uint32_t store) {
-    if (!world->stores[store].destroy) return;
-
-    const tw_table *table = tw_table_of(world, store);
-    for (uint32_t slot = 0; slot < table->cell_count; slot++) {
-        for (uint64_t rows = table->cells[slot].present; rows;) {
-            tw_store_drop(world, store, (tw_place){slot, tw_pop_row(&rows)});
-        }
-    }
-}
 
 /* Whether the id is that of its index's entity, or of its last. The index is a straight one. */
 static inline bool is_current(const tw_world *world, tw_entity entity) {
@@ -144,7 +78,7 @@ static void overwrite(tw_world *world, uint32_t store, tw_place place, const voi
     } else if (value != current) {
         tw_store_drop(world, store, place);
     }
-    write_value(world, store, place, value);
+    tw_store_write(world, store, place, value);
 }
 
 TW_OUT_OF_LINE tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_id component,

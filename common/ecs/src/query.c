@@ -243,13 +243,15 @@ bool tw_query_refill(tw_query *query) {
 }
 
 void *tw_query_search(const tw_query *query, tw_type_id component) {
-    for (uint32_t i = 0; component && i < query->column_count; i++) {
+    bool by_entity = !query->count;
+    bool current = !by_entity || *query->changes == query->changes_seen;
+    for (uint32_t i = 0; component && current && i < query->column_count; i++) {
         const tw_query_column *term = &query->columns[i];
         if (term->id != component) continue;
-        return term->present >> query->row & 1 ? term->values + (size_t)query->row * term->size
-                                               : NULL;
+        if (!(term->present >> query->row & 1)) return NULL;
+        return term->values + (size_t)query->row * term->size;
     }
-    return query->count ? NULL : tw_get(query->world, query->entity, component);
+    return by_entity ? tw_get(query->world, query->entity, component) : NULL;
 }
 
 tw_entity tw_query_entity(const tw_query *query, uint32_t row) {

@@ -165,15 +165,17 @@ static inline void tw_store_insert(tw_world *world, uint32_t store, uint32_t slo
     world->changes++;
 }
 
-/* component.c. These tell no observer and run no destructor. */
-void tw_store_find_quick_ends(tw_world *world, uint32_t store);
+/* stores.c. These tell no observer and run no destructor. A NULL `value` is the defaults. */
 bool tw_store_reserve(tw_world *world, uint32_t store, tw_place place);
-/* Reserves, inserts and writes. A NULL `value` is the defaults. */
+void tw_store_write(const tw_world *world, uint32_t store, tw_place place, const void *value);
+/* Reserves, inserts and writes. */
 bool tw_store_put(tw_world *world, uint32_t store, tw_place place, const void *value);
 /* Does nothing when the entity is not there. */
 void tw_store_erase(tw_world *world, uint32_t store, tw_place place);
+/* Call it when the store's cells, its `plain` or the directory have been replaced. */
+void tw_store_find_quick_ends(tw_world *world, uint32_t store);
 
-/* component.c. Runs the destructor on an entity's value, or on all. */
+/* stores.c. Runs the destructor on an entity's value, or on all. */
 void tw_store_drop(tw_world *world, uint32_t store, tw_place place);
 void tw_store_drop_all(tw_world *world, uint32_t store);
 

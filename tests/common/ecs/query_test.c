@@ -69,6 +69,17 @@ TEST(a_query_survives_changes_between_its_steps) {
     }
 }
 
+TEST(an_optional_component_can_be_added_and_read_in_one_step) {
+    tw_world *world = new_world();
+    entity_with_hp(world, 1);
+    tw_query q = tw_query_begin(world, &(tw_query_desc){.optional = {GAME_BODY}});
+    assert_true(tw_query_next(&q));
+    assert_null(game_body_of(&q));
+    assert_ok(game_body_set(world, q.entity, (game_body){3, 4}));
+    assert_true(game_body_of(&q)->y == 4);
+    tw_world_destroy(world);
+}
+
 TEST(a_join_follows_a_reference) {
     tw_world *world = new_world();
     tw_entity victims[] = {entity_with_hp(world, 10), tw_entity_create(world),
@@ -229,6 +240,7 @@ int main(void) {
         cmocka_unit_test(like_entities_come_in_long_runs_however_they_were_spawned),
         cmocka_unit_test(lists_of_rows_cover_every_density),
         cmocka_unit_test(a_query_survives_changes_between_its_steps),
+        cmocka_unit_test(an_optional_component_can_be_added_and_read_in_one_step),
         cmocka_unit_test(a_join_follows_a_reference),
         cmocka_unit_test(a_lookup_agrees_with_get_before_and_after_changes),
         cmocka_unit_test(archetypes_group_entities_by_what_they_have_now),

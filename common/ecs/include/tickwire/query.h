@@ -114,7 +114,8 @@ static inline bool tw_query_next(tw_query *query) {
     return true;
 }
 
-/* The current entity's component, or NULL. For arrays, it must be in `all` or `optional`. */
+/* The current entity's component, or NULL. For arrays, it must be in `all` or `optional`. A
+ * component that was removed during this step may still be returned. */
 static inline void *tw_query_get(const tw_query *query, tw_type_id component) {
     uint8_t hint = query->column_hints[component % sizeof query->column_hints];
     const tw_query_column *column = &query->columns[hint];
@@ -144,10 +145,12 @@ static inline void *tw_lookup_get(const tw_lookup *lookup, tw_entity entity) {
         return tw_get(lookup->world, entity, lookup->component);
     }
 
-    const tw_cell *cell = &lookup->cells[index / 64];
-    if (lookup->generations[index] != tw_entity_generation(entity)) return NULL;
-    return cell->present >> index % 64 & 1 ? cell->page + (size_t)(index % 64) * lookup->size
-                                           : NULL;
+    const uint32_t cell_rows = 8 * sizeof lookup->cells->present;
+    const tw_cell *cell = &lookup->cells[index / cell_rows];
+    uint32_t row = index % cell_rows;
+    bool found =
+        lookup->generations[index] == tw_entity_generation(entity) && cell->present >> row & 1;
+    return found ? cell->page + (size_t)row * lookup->size : NULL;
 }
 
 /* The active entities that have exactly one set of components. Valid during the call. */
