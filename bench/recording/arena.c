@@ -7,7 +7,13 @@
 
 #include <stdlib.h>
 
-enum { FIGHTERS = 64, MAX_CLIENTS = 8, WARM_UP_TICKS = 600, SLICE_TICKS = 90, SLICES = 200 };
+enum {
+    FIGHTERS = 64,
+    MAX_CLIENTS = 8,
+    SLICE_TICKS = 90,                    /* a chunk */
+    WARM_UP_TICKS = 7 * SLICE_TICKS + 1, /* so that each slice ends as a chunk is handed over */
+    SLICES = 200
+};
 
 /* A server with clients in memory, which only acknowledge. */
 typedef struct hosted_match {
