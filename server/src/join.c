@@ -118,9 +118,8 @@ static void let_in(tw_server *server, tw_connection *connection, const tw_applic
     tw_copy_text(seat->name, sizeof seat->name, applicant->name);
     tw_copy_text(seat->address, sizeof seat->address, applicant->address);
     tw_session_start_loading(server, seat->session);
-    tw_log(&server->desc.logger, TW_LOG_INFO, "%s %" PRIu64 " (%s) %s from %s",
-           applicant->spectator ? "spectator" : "player", seat->id, seat->name,
-           applicant->returning ? "returned" : "connected", seat->address);
+    tw_seat_log(server, seat, applicant->returning ? "returned from " : "connected from ",
+                seat->address);
 }
 
 void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_cursor *in) {

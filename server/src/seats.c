@@ -29,6 +29,25 @@ tw_result tw_seat_require(const tw_server *server, tw_player player, tw_seat **o
     return TW_ERR_NOT_FOUND;
 }
 
+/* A burst has room for everybody to come and go, but a client that keeps doing so fills no disk. */
+void tw_seat_log(tw_server *server, const tw_seat *seat, const char *what, const char *detail) {
+    const uint64_t line_ns = TW_SECOND / 2;
+    const tw_logger *logger = &server->desc.logger;
+    uint64_t paid_until_ns = TW_MAX(server->log_paid_until_ns, server->now_ns);
+    if ((paid_until_ns - server->now_ns) / line_ns > 2 * (uint64_t)server->desc.max_clients) {
+        server->lines_left_out++;
+        return;
+    }
+
+    if (server->lines_left_out)
+        tw_log(logger, TW_LOG_INFO, "%" PRIu64 " comings and goings were not logged",
+               server->lines_left_out);
+    server->lines_left_out = 0;
+    server->log_paid_until_ns = paid_until_ns + line_ns;
+    tw_log(logger, TW_LOG_INFO, "%s %" PRIu64 " (%s) %s%s",
+           seat->viewer.spectator ? "spectator" : "player", seat->id, seat->name, what, detail);
+}
+
 tw_seat *tw_seat_add(tw_server *server, tw_player player, bool spectator) {
     const tw_allocator *allocator = &server->desc.allocator;
     if (!tw_reserve(allocator, &server->seats, &server->seat_capacity, server->seat_count + 1,
@@ -97,8 +116,7 @@ static void end_session(tw_server *server, tw_seat *seat, const tw_ending *endin
     seat->session = NULL;
     seat->away_since_ns = server->now_ns;
 
-    tw_log(&server->desc.logger, TW_LOG_INFO, "%s %" PRIu64 " (%s) disconnected: %s",
-           seat->viewer.spectator ? "spectator" : "player", seat->id, seat->name, ending->message);
+    tw_seat_log(server, seat, "disconnected: ", ending->message);
     if (server->desc.ended) server->desc.ended(server->desc.game, seat->id, ending);
 }
 
@@ -163,8 +181,7 @@ void tw_seats_expire(tw_server *server) {
                                "the client has stopped acknowledging snapshots");
             if (!deserves_grace(server, seat, TW_REASON_TIMEOUT)) remove_seat(server, seat);
         } else if (!seat->session && server->now_ns - seat->away_since_ns >= grace_ns) {
-            tw_log(&server->desc.logger, TW_LOG_INFO, "player %" PRIu64 " (%s) did not return",
-                   seat->id, seat->name);
+            tw_seat_log(server, seat, "did not return", "");
             remove_seat(server, seat);
         }
     }

@@ -93,6 +93,8 @@ struct tw_server {
     uint32_t seat_count, seat_capacity;
     tw_player last_id; /* of those that the server counted out */
     bool takes_tokens;
+    uint64_t log_paid_until_ns; /* each line about a seat moves it on */
+    uint64_t lines_left_out;
     bool roster_stale;    /* it may hold a player who has no seat */
     bool roster_settling; /* it holds leaves that must be seen before anybody joins again */
 
@@ -118,6 +120,8 @@ struct tw_server {
 tw_seat *tw_seat_find(const tw_server *server, tw_player player);
 /* The same, for a public call. */
 tw_result tw_seat_require(const tw_server *server, tw_player player, tw_seat **out, tw_error *err);
+/* Logs a coming or going, as `what` and then `detail`, at a bounded rate. */
+void tw_seat_log(tw_server *server, const tw_seat *seat, const char *what, const char *detail);
 /* NULL when memory is short. */
 tw_seat *tw_seat_add(tw_server *server, tw_player player, bool spectator);
 bool tw_seat_connect(tw_server *server, tw_seat *seat, tw_connection *connection);

@@ -72,7 +72,8 @@ static bool read_hints(const tw_interest_map *map, tw_node *node) {
     node->has_position = false;
     node->target = 0;
 
-    for (const tw_hint *hint = map->hints; hint < map->hints + map->hint_count; hint++) {
+    for (uint32_t i = 0; i < map->hint_count; i++) {
+        const tw_hint *hint = &map->hints[i];
         const char *component = tw_get(map->world, node->entity, hint->component);
         if (!component) continue;
 

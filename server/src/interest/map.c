@@ -160,10 +160,11 @@ static void poll_block(tw_interest_map *map, const tw_block_view *block) {
     page->owned = column.present;
 
     uint64_t watched = 0;
-    for (const tw_hint *hint = map->hints; hint < map->hints + map->hint_count; hint++)
-        if (hint->server_only)
-            watched |=
-                tw_block_column(map->world, block, hint->component, map->column_scratch).present;
+    for (uint32_t i = 0; i < map->hint_count; i++) {
+        const tw_hint *hint = &map->hints[i];
+        if (!hint->server_only) continue;
+        watched |= tw_block_column(map->world, block, hint->component, map->column_scratch).present;
+    }
     for (uint64_t rows = watched | page->watched; rows;) {
         tw_node *node = &page->nodes[take_row(&rows)];
         refresh(map, node, tw_frame_row(map->frame, node->index));
