@@ -295,6 +295,19 @@ TEST(a_name_is_valid_text_in_the_roster_and_harmless_in_the_log) {
     match_end(m);
 }
 
+TEST(a_client_that_keeps_coming_and_going_does_not_flood_the_log) {
+    match *m = match_start((tw_server_desc){.max_clients = 2}, clean);
+    for (int i = 0; i < 30; i++) {
+        rogue_destroy(rogue_join(m));
+        match_run(m, 1);
+    }
+    uint32_t lines = 0;
+    for (const char *at = m->log.text; (at = strstr(at, "(rogue)")); at++) lines++;
+    assert_in_range(lines, 4, 16);
+    assert_contains(m->log.text, "were not logged");
+    match_end(m);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_player_joins_once_and_leaves_once),
@@ -312,6 +325,7 @@ int main(void) {
         cmocka_unit_test(a_server_listens_on_two_transports),
         cmocka_unit_test(another_protocol_and_a_malformed_hello_are_refused),
         cmocka_unit_test(a_name_is_valid_text_in_the_roster_and_harmless_in_the_log),
+        cmocka_unit_test(a_client_that_keeps_coming_and_going_does_not_flood_the_log),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

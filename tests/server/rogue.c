@@ -67,6 +67,21 @@ void rogue_send_datagram(rogue *r, tw_datagram_kind kind) {
     tw_buffer_clear(&r->buffer);
 }
 
+bool rogue_play(rogue *r, tw_cursor *script) {
+    enum { KINDS = 8 };
+    uint32_t what = (uint32_t)tw_take_uint(script, 1);
+    size_t size = (size_t)tw_take_uint(script, 1);
+    const uint8_t *contents = tw_take_bytes(script, size);
+    if (script->failed || !r->connection) return false;
+
+    tw_put_bytes(&r->buffer, contents, size);
+    if (what & KINDS)
+        rogue_send_datagram(r, (tw_datagram_kind)(what % TW_DATAGRAM_TAGS));
+    else
+        rogue_send_message(r, (tw_message_kind)(what % KINDS));
+    return true;
+}
+
 void rogue_run(rogue *r, match *m, uint32_t ticks) {
     for (uint32_t i = 0; i < ticks; i++) {
         rogue_update(r, m->now_ns);

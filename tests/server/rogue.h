@@ -27,6 +27,11 @@ void rogue_update(rogue *r, uint64_t now_ns);
 void rogue_send_message(rogue *r, tw_message_kind kind);
 void rogue_send_datagram(rogue *r, tw_datagram_kind kind);
 
+/* Sends the next step of a fuzzer's script: a byte whose low three bits are the kind and whose next
+ * bit selects a datagram, a byte of size, and the contents. False when the script or the connection
+ * has ended. */
+bool rogue_play(rogue *r, tw_cursor *script);
+
 /* Runs the match and the rogue client side by side. */
 void rogue_run(rogue *r, match *m, uint32_t ticks);
 /* A rogue client that has joined properly. Its id is the highest. */
