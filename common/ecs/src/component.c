@@ -106,23 +106,25 @@ TW_OUT_OF_LINE tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_i
     return TW_OK;
 }
 
-/* The cell to change, when there is nothing else to see to; otherwise NULL. */
-static inline tw_cell *quick_cell(const tw_world *world, tw_entity entity, tw_type_id component) {
-    if (!tw_is_type(world, component) || world->in_batch) return NULL;
-    const tw_store *store = &world->stores[tw_store_of(component)];
-    uint32_t index = tw_entity_index(entity);
-    if (index >= store->quick_write_end || !is_current(world, entity)) return NULL;
-    return &store->table.cells[tw_straight_place(index).slot];
+/* Whether the id is current, and there is nothing to see to but the component's cell. */
+static inline bool is_quick(const tw_world *world, tw_entity entity, tw_type_id component) {
+    return tw_is_type(world, component) && !world->in_batch &&
+           tw_entity_index(entity) < world->stores[tw_store_of(component)].quick_write_end &&
+           is_current(world, entity);
 }
 
 tw_result tw_set(tw_world *world, tw_entity entity, tw_type_id component, const void *value) {
+    if (!is_quick(world, entity, component))
+        return tw_replace(world, entity, component, value, NULL, NULL);
+
+    /* An empty cell may have no page, and its summary would change. */
+    const tw_store *store = &world->stores[tw_store_of(component)];
     tw_place place = tw_straight_place(tw_entity_index(entity));
-    tw_cell *cell = quick_cell(world, entity, component);
-    if (!cell || !cell->present || !tw_table_has(tw_table_of(world, TW_STORE_ALIVE), place)) {
+    tw_cell *cell = &store->table.cells[place.slot];
+    if (!cell->present || !tw_table_has(tw_table_of(world, TW_STORE_ALIVE), place)) {
         return tw_replace(world, entity, component, value, NULL, NULL);
     }
 
-    const tw_store *store = &world->stores[tw_store_of(component)];
     uint32_t size = store->table.size;
     if (!value) value = store->type.defaults;
     world->changes += ~cell->present >> place.bit & 1;
@@ -152,13 +154,14 @@ TW_OUT_OF_LINE tw_result tw_take(tw_world *world, tw_entity entity, tw_type_id c
 }
 
 tw_result tw_unset(tw_world *world, tw_entity entity, tw_type_id component) {
-    uint64_t row = tw_bit(tw_entity_index(entity) % TW_BLOCK_ROWS);
-    tw_cell *cell = quick_cell(world, entity, component);
-    if (!cell || !(cell->present & row) || cell->present == row) {
-        return tw_take(world, entity, component, NULL);
-    }
+    if (!is_quick(world, entity, component)) return tw_take(world, entity, component, NULL);
 
-    cell->present &= ~row;
+    tw_place place = tw_straight_place(tw_entity_index(entity));
+    tw_cell *cell = &world->stores[tw_store_of(component)].table.cells[place.slot];
+    uint64_t others = cell->present & ~tw_bit(place.bit);
+    if (!others || others == cell->present) return tw_take(world, entity, component, NULL);
+
+    cell->present = others;
     world->changes++;
     return TW_OK;
 }
