@@ -9,7 +9,7 @@ enum {
     KEY_MARGIN = TW_BIT * 3 / 4,   /* what a key must save on each use, as it costs time */
     MIN_KEYS_GAIN = TW_BIT / 8,    /* of all of a table's keys, for each case */
     MAX_VALUE_KEYS = 31,
-    UNSEEN_WEIGHT = 4 /* the cases that the escape is given for all that the samples missed */
+    UNSEEN_WEIGHT = 8 /* the cases that the escape is given for all that the samples missed */
 };
 
 /* A line between the powers of two is close enough. */

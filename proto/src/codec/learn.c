@@ -151,7 +151,7 @@ static uint32_t list_neighbours(const tw_lesson *lesson, uint32_t out[2 * REACH]
 
 tw_rated_predictor tw_learn_link(const tw_lesson *lesson, tw_rated_predictor alone,
                                  const uint32_t *sources) {
-    if (lesson->is_float && !alone.predictor.whole) return alone;
+    if (alone.cost <= LINK_MARGIN || (lesson->is_float && !alone.predictor.whole)) return alone;
 
     uint32_t neighbours[2 * REACH];
     uint32_t count = list_neighbours(lesson, neighbours);

@@ -4,8 +4,6 @@
  * row holds before it is used, so bad bits can spoil the row and nothing else. */
 #include "codec/set.h"
 
-#include <proto/memory.h>
-
 /* The links that changed, by their places in the order. */
 typedef struct waiting_links {
     const tw_table *tables[TW_MAX_LINKS];

@@ -205,6 +205,9 @@ static void draft_table(tw_review *review, uint32_t slot, tw_predictor predictor
     if (saved <= out.at - review->out.at || out.at >= TW_CODES_MAX_SIZE * 8) return;
 
     review->out = out;
+
+    /* The rival gets full credit for the samples, so this set must too. */
+    saved = (plain_bits - bits) * review->worth / TW_BIT;
     review->verdict.bits -= TW_MIN(saved, review->verdict.bits);
 }
 
@@ -271,7 +274,7 @@ static void draft_lanes(tw_review *review) {
                 draft_table(review, link->slot, (depth ? link->linked : link->alone).predictor);
 }
 
-static void draft_masks(tw_review *review, uint32_t first_slot, uint32_t end_slot) {
+static void draft_unpredicted(tw_review *review, uint32_t first_slot, uint32_t end_slot) {
     for (uint32_t slot = first_slot; slot < end_slot; slot++)
         if (review->files[slot].count) draft_table(review, slot, (tw_predictor){0});
 }
@@ -279,7 +282,7 @@ static void draft_masks(tw_review *review, uint32_t first_slot, uint32_t end_slo
 static void draft_side(tw_review *review, uint32_t stream) {
     const tw_side *side = &review->plan->sides[stream == TW_SPAWNS];
     hear_stream(review, stream);
-    draft_masks(review, side->blocks, side->lanes);
+    draft_unpredicted(review, side->blocks, side->lanes);
     draft_lanes(review);
 }
 
@@ -291,10 +294,10 @@ tw_verdict tw_review_run(tw_review *review, const tw_review_desc *desc) {
     tw_put_bits(&review->out, TW_CODES_VERSION, 8);
 
     hear_stream(review, TW_STEPS);
-    draft_masks(review, TW_SLOT_STEP, TW_SLOT_STEP + 1);
+    draft_unpredicted(review, TW_SLOT_STEP, TW_SLOT_STEP + 1);
     draft_side(review, TW_UPDATES);
     draft_side(review, TW_SPAWNS);
-    draft_masks(review, TW_SLOT_PRESENCE, plan->sides[0].blocks);
+    draft_unpredicted(review, TW_SLOT_PRESENCE, plan->sides[0].blocks);
     if (review->files[TW_SLOT_GENERATION].count) {
         tw_rated_predictor generation = tw_learn_predictor(
             prepare_lesson(review, TW_SLOT_GENERATION), tw_slot_holding(plan, TW_SLOT_GENERATION));

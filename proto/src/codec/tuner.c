@@ -18,7 +18,7 @@ enum {
     PERIOD_GROWTH = 3,
     STEADY_PERIOD_TICKS = 512,
     MIN_SPELL_TICKS = 8,
-    PAYBACK_PERIODS = 2,  /* in which a set must save its own size */
+    MEMORY_PERIODS = 2,   /* samples that stand for more than this fade */
     MIN_GAIN_PERCENT = 2, /* a set always looks a little better on the samples that made it */
 
     CHECK_TICKS = 32,
@@ -142,7 +142,7 @@ static tw_verdict review_for_next_period(tw_tuner *tuner, const tw_codes *curren
                            .rival = current};
     tw_verdict verdict = tw_review_run(tuner->review, &desc);
 
-    if (tuner->sampled_ticks > tuner->period_ticks) fade(tuner);
+    if (tuner->sampled_ticks > MEMORY_PERIODS * tuner->period_ticks) fade(tuner);
     return verdict;
 }
 
@@ -157,7 +157,7 @@ tw_result tw_tuner_tick(tw_tuner *tuner, const tw_codes *current, tw_codes **out
     if (--tuner->wait_ticks) return TW_OK;
 
     tw_verdict verdict = review_for_next_period(tuner, current);
-    uint64_t price = verdict.size * 8 / PAYBACK_PERIODS + verdict.bits * MIN_GAIN_PERCENT / 100;
+    uint64_t price = verdict.size * 8 + verdict.bits * MIN_GAIN_PERCENT / 100;
     if (verdict.bits + price >= verdict.rival_bits) return TW_OK;
 
     tuner->usual_cost = 0;

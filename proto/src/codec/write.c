@@ -3,14 +3,8 @@
  * A record is a spawn's generation and presence; for each block, the mask of its changed groups;
  * for each of those, the mask of its changed lanes and their values; and last, the values of links.
  * The first block's mask also *opens* the record: what is unusual hides behind its escape. */
+#include "codec/differences.h"
 #include "codec/set.h"
-
-#include <proto/memory.h>
-
-#if defined(__SSE2__) && !defined(TW_PORTABLE)
-#include <emmintrin.h>
-#define HAVE_SSE2
-#endif
 
 enum { OPENING_FLAGS = 2 }; /* raw, and reshaped */
 
@@ -158,27 +152,6 @@ TW_INLINE void put_opening(encoder *e, uint32_t changed, uint32_t among) {
     announce(e, (tw_utterance){.slot = e->side->blocks, .key = changed, .escaped = e->reshaped});
 }
 
-#ifdef HAVE_SSE2
-TW_INLINE uint64_t four_differences(const uint32_t *now, const uint32_t *old, uint32_t at) {
-    __m128i equal = _mm_cmpeq_epi32(_mm_loadu_si128((const void *)(now + at)),
-                                    _mm_loadu_si128((const void *)(old + at)));
-    return (uint64_t)(_mm_movemask_ps(_mm_castsi128_ps(equal)) ^ 0xF) << at;
-}
-#endif
-
-/* A bit for each of up to 64 lanes that differs. It reads no others, since a row may end there. */
-TW_INLINE uint64_t differences(const uint32_t *now, const uint32_t *old, uint32_t count) {
-    uint64_t mask = 0;
-#ifdef HAVE_SSE2
-    if (count >= 4) {
-        for (uint32_t at = 0; at < count - 4; at += 4) mask |= four_differences(now, old, at);
-        return mask | four_differences(now, old, count - 4);
-    }
-#endif
-    for (uint32_t at = 0; at < count; at++) mask |= (uint64_t)(now[at] != old[at]) << at;
-    return mask;
-}
-
 TW_INLINE const uint32_t *old_lanes(const encoder *e, const tw_group *group, uint32_t at) {
     if (e->aligned) return e->base + at;
     return tw_lanes_or_defaults(e->plan->layout, e->base, group->part) + group->offset;
@@ -212,8 +185,8 @@ TW_INLINE size_t put_block(encoder *e, uint32_t index, tw_survey *survey, waitin
     uint32_t among = tw_survey_block(survey, e->plan, block, e->row);
 
     /* Most rows are short and keep their shape, and are compared in one go. */
-    bool at_once = e->aligned && survey->end < 64;
-    uint64_t all = at_once ? differences(e->row, e->base, survey->end) : 0;
+    bool at_once = e->aligned && survey->end <= TW_MAX_COMPARED;
+    uint64_t all = at_once ? tw_differences(e->row, e->base, survey->end) : 0;
 
     uint32_t masks[TW_BLOCK_GROUPS], changed = 0;
     size_t raw_bits = 0;
@@ -222,7 +195,8 @@ TW_INLINE size_t put_block(encoder *e, uint32_t index, tw_survey *survey, waitin
         const tw_group *group = &e->plan->groups[block->first_group + i];
         uint32_t at = tw_group_at(survey, group);
         uint64_t differing =
-            at_once ? all >> at : differences(e->row + at, old_lanes(e, group, at), group->width);
+            at_once ? all >> at
+                    : tw_differences(e->row + at, old_lanes(e, group, at), group->width);
         masks[i] = (uint32_t)differing & group->lanes;
         changed |= (uint32_t)(masks[i] != 0) << i;
         raw_bits += group->raw_bits;

@@ -1,5 +1,7 @@
-/* The bit writer and reader. */
+/* The bit writer and reader, and the comparison of rows. */
 #include "game.h"
+
+#include "proto/src/codec/differences.h"
 
 TEST(bits_fill_bytes_from_the_low_end) {
     uint8_t bytes[2 + TW_BITS_SLACK];
@@ -93,6 +95,23 @@ TEST(a_reader_gives_zeros_past_the_end_and_knows_it) {
     assert_true(tw_bits_failed(&reader));
 }
 
+TEST(vector_and_portable_comparisons_agree) {
+    uint64_t random = 1;
+    for (uint32_t round = 0; round < 2000; round++) {
+        uint32_t a[TW_MAX_COMPARED], b[TW_MAX_COMPARED];
+        uint32_t count = round % (TW_MAX_COMPARED + 1), first = TW_MAX_COMPARED - count;
+        uint64_t differing = tw_random_next(&random);
+        for (uint32_t i = 0; i < TW_MAX_COMPARED; i++) {
+            a[i] = (uint32_t)tw_random_next(&random);
+            b[i] = a[i] ^ (uint32_t)(differing >> i & 1) << tw_random_below(&random, 32);
+        }
+
+        uint64_t expected = count ? differing >> first : 0;
+        assert_int_equal(tw_portable_differences(a + first, b + first, count), expected);
+        assert_int_equal(tw_differences(a + first, b + first, count), expected);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bits_fill_bytes_from_the_low_end),
@@ -102,6 +121,7 @@ int main(void) {
         cmocka_unit_test(a_stream_of_any_length_is_appended_exactly),
         cmocka_unit_test(gamma_codes_reach_both_ends_and_no_further),
         cmocka_unit_test(a_reader_gives_zeros_past_the_end_and_knows_it),
+        cmocka_unit_test(vector_and_portable_comparisons_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
