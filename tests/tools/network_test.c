@@ -1,0 +1,103 @@
+#include "shell.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#define TRACES SOURCE_DIR "/../shared/traces"
+
+TEST(a_capture_has_every_tick_event_and_world_that_was_served) {
+    record_duel("duel", "Ada", false);
+    serve_and_capture("duel", "--speed 1000000");
+    assert_string_equal(shell(0, "tw play captured.twr --changes").out,
+                        shell(0, "tw play duel.twr --changes").out);
+    shell(0, "tw diff duel.twr captured.twr");
+}
+
+TEST(gaps_in_ticks_and_returning_ids_come_through) {
+    import_as(
+        "gaps",
+        "tick,entity,generation,A.x\n0,0,5,1\n1,0,2,2\n500,0,2,\n100000,9,1,3\n5000000000,9,1,4\n",
+        NULL);
+    serve_and_capture("gaps", "--speed 100");
+    assert_string_equal(shell(0, "tw export captured.twr").out, shell(0, "cat in.csv").out);
+}
+
+TEST(a_wrong_password_and_a_port_in_use_are_named) {
+    record_duel("duel", "Ada", false);
+    child server = child_start("tickwire-replay serve '%s' --port 0 --password sesame --speed 0.5",
+                               temp_path("duel.twr"));
+    int port = child_port(&server);
+    char line[128];
+
+    snprintf(line, sizeof line, "tw serve duel.twr --port %d", port);
+    assert_contains(shell(1, line).err, "in use");
+    snprintf(line, sizeof line, "tw capture 127.0.0.1:%d -o new.twr --password guess", port);
+    assert_contains(shell(1, line).err, "password");
+    shell(1, "test -e new.twr");
+    snprintf(line, sizeof line, "tw capture 127.0.0.1:%d -o duel.twr", port);
+    assert_contains(shell(1, line).err, "--force");
+
+    snprintf(line, sizeof line,
+             "tw capture 127.0.0.1:%d -o - --password sesame --ticks 1 | tw info - --json", port);
+    assert_contains(shell(0, line).out, "\"first_tick\":10,");
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
+/* One of them, unless TICKWIRE_ALL_TRACES is 1. */
+TEST(real_matches_come_out_as_they_went_in_and_smaller_than_with_xz) {
+    if (access(TRACES, R_OK) != 0) {
+        print_message("there are no traces in " TRACES "\n");
+        skip();
+    }
+    need_program("xz");
+
+    const char *const names[] = {"q3_tdm_8p", "q3_ctf_10p", "ddnet_race_62p", "ddnet_block_18p"};
+    for (size_t i = 0; i < (number_from_environment("TICKWIRE_ALL_TRACES", 0) ? 4 : 1); i++) {
+        char line[1024];
+        snprintf(line, sizeof line, "cp -f '" TRACES "/%s.csv.xz' trace.xz", names[i]);
+        shell(0, line);
+        shell(0,
+              "xz -dc trace.xz | tee trace.csv | tw import - -o trace.twr --force --tick-rate 30");
+        serve_and_capture("trace", "--speed 1000000");
+        shell(0, "tw export captured.twr | cut -d, -f1,2,4- | cmp - trace.csv");
+        shell(0, "for f in trace captured; do test $(wc -c < $f.twr) -lt $(wc -c < trace.xz) || "
+                 "exit 1; done");
+    }
+}
+
+static unsigned long last_tick_of(const char *line) {
+    const char *found = strstr(shell(0, line).out, "\"last_tick\":");
+    assert_non_null(found);
+    return strtoul(found + strlen("\"last_tick\":"), NULL, 10);
+}
+
+/* A spectator tells how far the match had come. */
+TEST(a_killed_server_loses_under_two_seconds) {
+    enum { TICK_RATE = 60 };
+    need_program("arena-server");
+    child server =
+        child_start("arena-server --bind 127.0.0.1 --port 0 --npcs 8 --spectators --record '%s'",
+                    temp_path("killed.twr"));
+
+    char line[128];
+    snprintf(line, sizeof line, "tw capture 127.0.0.1:%d -o seen.twr --ticks %d",
+             child_port(&server), 2 * TICK_RATE + 10);
+    shell(0, line);
+    assert_int_equal(child_stop(&server, SIGKILL), 128 + SIGKILL);
+
+    assert_true(last_tick_of("tw info killed.twr --json") + 2 * TICK_RATE >=
+                last_tick_of("tw info seen.twr --json"));
+    assert_contains(shell(1, "tw verify killed.twr").out, "cut short");
+    shell(0, "tw diff killed.twr seen.twr --view");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_capture_has_every_tick_event_and_world_that_was_served),
+        cmocka_unit_test(gaps_in_ticks_and_returning_ids_come_through),
+        cmocka_unit_test(a_wrong_password_and_a_port_in_use_are_named),
+        cmocka_unit_test(real_matches_come_out_as_they_went_in_and_smaller_than_with_xz),
+        cmocka_unit_test(a_killed_server_loses_under_two_seconds),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
