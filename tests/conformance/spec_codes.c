@@ -1,0 +1,108 @@
+/* codec.md: the notation, and "A code set". */
+#include "spec.h"
+
+uint64_t spec_u(spec_bits *in, uint32_t n) {
+    assert_true(n <= in->end - in->at);
+    uint64_t value = 0;
+    for (uint32_t i = 0; i < n; i++, in->at++) {
+        value |= (uint64_t)(in->bytes[in->at / 8] >> in->at % 8 & 1) << i;
+    }
+    return value;
+}
+
+uint32_t spec_gamma(spec_bits *in) {
+    uint32_t k = 0;
+    while (!spec_u(in, 1)) assert_true(++k <= 32);
+    return (uint32_t)((UINT64_C(1) << k) + spec_u(in, k) - 1);
+}
+
+uint32_t spec_length(uint64_t v) {
+    uint32_t length = 0;
+    for (; v; v /= 2) length++;
+    return length;
+}
+
+static uint32_t classes_of(const spec_layout *layout, uint32_t slot) {
+    if (slot < 2) return slot == 0 ? 150 : 64;
+    if (slot < 2 + layout->word_count) return 0;
+    uint32_t masks = layout->block_count + layout->group_count;
+    return (slot - 2 - layout->word_count) % (masks + layout->lane_count) < masks ? 0 : 64;
+}
+
+static void add_symbol(spec_bits *in, spec_table *table, spec_symbol symbol) {
+    assert_true(table->symbol_count < SPEC_MAX_SYMBOLS);
+    symbol.length = (uint32_t)spec_u(in, 4);
+    assert_in_range(symbol.length, 1, 10);
+    table->symbols[table->symbol_count++] = symbol;
+}
+
+static void assign_codewords(spec_table *table) {
+    uint32_t code = 0;
+    for (uint32_t length = 1; length <= 10; length++) {
+        code *= 2;
+        for (uint32_t i = 0; i < table->symbol_count; i++) {
+            if (table->symbols[i].length == length) table->symbols[i].code = code++;
+        }
+    }
+    assert_int_equal(code, 1 << 10);
+}
+
+static void read_table(spec_bits *in, const spec_layout *layout, spec_table *table) {
+    *table = (spec_table){.slot = (uint32_t)spec_u(in, spec_length(layout->slot_count))};
+    assert_true(table->slot < layout->slot_count);
+    uint32_t classes = classes_of(layout, table->slot);
+
+    if (classes == 64) {
+        table->kind = (spec_kind)spec_u(in, 2);
+        table->whole = spec_u(in, 1);
+        int64_t folded = (int64_t)spec_u(in, (uint32_t)spec_u(in, 6));
+        table->amount = folded % 2 ? -(folded + 1) / 2 : folded / 2;
+        if (table->kind >= SPEED)
+            table->source = (uint32_t)spec_u(in, spec_length(layout->lane_count));
+    }
+
+    for (uint32_t left = classes ? spec_gamma(in) : 0, next = 0; left; left--, next++) {
+        next += spec_gamma(in);
+        assert_true(next < classes);
+        add_symbol(in, table, (spec_symbol){CLASS, .value = next});
+    }
+    add_symbol(in, table, (spec_symbol){.is = ESCAPE});
+    uint32_t keys = spec_gamma(in), key_width = keys ? (uint32_t)spec_u(in, 6) : 0;
+    for (; keys; keys--) {
+        add_symbol(in, table, (spec_symbol){KEY, .value = (uint32_t)spec_u(in, key_width)});
+    }
+    assign_codewords(table);
+}
+
+void spec_read_set(spec_set *set, const spec_layout *layout, const uint8_t *bytes, size_t size) {
+    spec_bits in = {bytes, 0, size * 8};
+    assert_true(size <= 8192);
+    assert_int_equal(spec_u(&in, 8), 1);
+
+    free(set->tables);
+    *set = (spec_set){.tables = malloc(layout->slot_count * sizeof(spec_table))};
+    assert_non_null(set->tables);
+    while (spec_u(&in, 1)) read_table(&in, layout, &set->tables[set->count++]);
+
+    assert_true(in.end - in.at < 8);
+    assert_int_equal(spec_u(&in, (uint32_t)(in.end - in.at)), 0);
+}
+
+const spec_table *spec_table_of(const spec_set *set, uint32_t slot) {
+    for (uint32_t i = 0; i < set->count; i++) {
+        if (set->tables[i].slot == slot) return &set->tables[i];
+    }
+    return NULL;
+}
+
+spec_symbol spec_read_symbol(spec_bits *in, const spec_set *set, uint32_t slot) {
+    const spec_table *table = spec_table_of(set, slot);
+    for (uint32_t length = 1, code = 0; table; length++) {
+        code = code * 2 + (uint32_t)spec_u(in, 1);
+        for (uint32_t i = 0; i < table->symbol_count; i++) {
+            const spec_symbol *symbol = &table->symbols[i];
+            if (symbol->length == length && symbol->code == code) return *symbol;
+        }
+    }
+    return (spec_symbol){.is = ESCAPE};
+}

@@ -1,0 +1,247 @@
+/* The library's datagrams, read by the second decoder. */
+#include "spec.h"
+
+#include "common/replication/simulation/game.h"
+#include "replication/capture.h"
+#include "replication/receiver.h"
+#include "replication/sender.h"
+
+enum { WINDOW = 16, TICKS = 160, PLAYER = 1, DELAY_SLOTS = 4 };
+
+typedef struct packet {
+    uint8_t bytes[4096];
+    size_t size;
+} packet;
+
+typedef struct session {
+    game *game;
+    uint64_t random;
+    tw_history *history;
+    tw_capture *capture;
+    tw_replicator *replicator;
+    tw_sender *sender;
+    tw_outbox *outbox;
+    tw_receiver *receiver; /* the library's, which makes the acknowledgements */
+    spec_receiver spec;
+    packet acks[DELAY_SLOTS], straggler;
+    uint64_t hidden; /* a bit for each slot */
+    uint64_t ticks_checked;
+} session;
+
+static bool is_owned(const session *s, tw_entity entity) {
+    return tw_entity_owner(s->game->world, entity) == PLAYER;
+}
+
+static tw_entity entity_in_view(const session *s, uint32_t slot) {
+    tw_entity entity = tw_entity_at(s->game->world, s->game->indices[slot]);
+    return s->hidden >> slot & 1 || !tw_entity_is_active(s->game->world, entity) ? 0 : entity;
+}
+
+static void assert_row_is(const session *s, const spec_row *row, tw_entity entity) {
+    const tw_layout *layout = s->game->layout;
+    const tw_world *world = s->game->world;
+    assert_int_equal(row ? row->generation : 0, tw_entity_generation(entity));
+    if (!row) return;
+
+    assert_int_equal(row->owned, is_owned(s, entity));
+    assert_int_equal(row->lanes[0], tw_entity_teleports(world, entity));
+    assert_int_equal(tw_entity_make(row->lanes[1], row->lanes[2]), tw_entity_parent(world, entity));
+    for (uint32_t number = 1; number < layout->component_count; number++) {
+        const tw_part *part = &layout->parts[number];
+        bool held =
+            tw_has(world, entity, part->id) && (row->owned || !(part->flags & TW_OWNER_ONLY));
+        assert_int_equal(spec_holds(row, number), held);
+        if (!held) continue;
+
+        uint32_t lanes[SPEC_MAX_LANES];
+        tw_part_pack(layout, part, tw_get(world, entity, part->id), lanes, NULL);
+        for (uint32_t i = 0, at = part->first_lane; i < part->lane_count; i++, at++) {
+            bool secret = layout->lanes[at].flags & TW_OWNER_ONLY && !row->owned;
+            assert_int_equal(row->lanes[at], secret ? layout->defaults[at] : lanes[i]);
+        }
+    }
+}
+
+static void deliver(session *s, const uint8_t *bytes, size_t size) {
+    tw_arrival arrival;
+    assert_ok(tw_receiver_read(s->receiver, bytes, size, &arrival, NULL));
+    assert_int_equal(spec_receive(&s->spec, bytes, size), arrival.accepted);
+    if (arrival.accepted)
+        assert_int_equal(spec_is_complete(&s->spec, arrival.tick), arrival.complete);
+}
+
+static void send_tick(session *s, uint32_t allowance) {
+    tw_view_entry view[MAX_SLOTS];
+    uint32_t count = 0;
+    if (chance(&s->random, 10)) s->hidden = UINT64_C(1) << tw_random_below(&s->random, MAX_SLOTS);
+    for (uint32_t slot = 0; slot < s->game->slot_count; slot++) {
+        tw_entity entity = entity_in_view(s, slot);
+        if (entity) view[count++] = (tw_view_entry){entity, 1, is_owned(s, entity) * TW_VIEW_OWNED};
+    }
+
+    assert_ok(tw_capture_world(s->capture, s->game->world, NULL));
+    assert_ok(tw_replicator_prepare(s->replicator, NULL));
+    assert_ok(tw_sender_set_view(s->sender, view, count, NULL));
+    assert_ok(tw_sender_write(s->sender, allowance, s->outbox, NULL));
+}
+
+/* Some datagrams are lost, and now and then one is held back, or comes again much later. */
+static void receive_tick(session *s) {
+    size_t size;
+    const uint8_t *bytes = tw_outbox_codes(s->outbox, &size);
+    if (bytes) {
+        assert_ok(tw_receiver_read_codes(s->receiver, bytes, size, NULL));
+        spec_receive_set(&s->spec, bytes, size);
+    }
+
+    for (uint32_t i = 0; i < tw_outbox_count(s->outbox); i++) {
+        bytes = tw_outbox_datagram(s->outbox, i, &size);
+        if (chance(&s->random, 90)) deliver(s, bytes, size);
+        if (!chance(&s->random, 10)) continue;
+        if (s->straggler.size) deliver(s, s->straggler.bytes, s->straggler.size);
+        memcpy(s->straggler.bytes, bytes, s->straggler.size = size);
+    }
+
+    tw_tick tick = tw_world_tick(s->game->world);
+    for (uint32_t slot = 0; slot < s->game->slot_count && spec_is_complete(&s->spec, tick);
+         slot++) {
+        const spec_row *row = spec_version_at(&s->spec, s->game->indices[slot], tick);
+        assert_row_is(s, row, entity_in_view(s, slot));
+        s->ticks_checked += slot == 0;
+    }
+
+    packet *ack = &s->acks[tick % DELAY_SLOTS];
+    if (ack->size) assert_ok(tw_sender_read_ack(s->sender, ack->bytes, ack->size, NULL));
+    ack->size = tw_receiver_write_ack(s->receiver, ack->bytes, TW_MAX_ACK_SIZE);
+    if (ack->size) spec_check_ack(&s->spec, ack->bytes, ack->size);
+}
+
+static uint32_t least_datagram_size(const tw_layout *layout) {
+    uint32_t bits = 0;
+    for (uint32_t i = 0; i < layout->component_count; i++) bits += layout->parts[i].raw_bits;
+    return bits / 8 + 96;
+}
+
+/* Returns the number of ticks that were compared. */
+static uint64_t play(game *played, void (*change)(game *), uint32_t allowance,
+                     spec_census *census) {
+    static spec_layout layout;
+    spec_lay_out(&layout, played->schema, played->layout->defaults);
+    session s = {played, played->random, .spec = {&layout, census, .window = WINDOW}};
+
+    tw_history_desc history = {.layout = played->layout, .ticks = WINDOW};
+    assert_ok(tw_history_create(&history, &s.history, NULL));
+    assert_ok(tw_capture_create(s.history, NULL, NULL, &s.capture, NULL));
+    tw_replicator_desc shared = {.history = s.history, .window = WINDOW, .tuning_interval = 40};
+    assert_ok(tw_replicator_create(&shared, &s.replicator, NULL));
+    tw_sender_desc sender = {s.replicator, .datagram_size = least_datagram_size(played->layout)};
+    assert_ok(tw_sender_create(&sender, &s.sender, NULL));
+    assert_ok(tw_outbox_create(NULL, &s.outbox, NULL));
+    tw_receiver_desc receiver = {.layout = played->layout, .window = WINDOW};
+    assert_ok(tw_receiver_create(&receiver, &s.receiver, NULL));
+
+    for (tw_tick tick = 1; tick <= TICKS; tick++) {
+        tw_world_set_tick(played->world, tick);
+        change(played);
+        send_tick(&s, allowance);
+        receive_tick(&s);
+    }
+
+    spec_free(&s.spec);
+    tw_receiver_destroy(s.receiver);
+    tw_outbox_destroy(s.outbox);
+    tw_sender_destroy(s.sender);
+    tw_replicator_destroy(s.replicator);
+    tw_capture_destroy(s.capture);
+    tw_history_destroy(s.history);
+    game_stop(played);
+    return s.ticks_checked;
+}
+
+TEST(random_games_read_as_the_pages_say) {
+    spec_census census = {0};
+    uint64_t seeds = number_from_environment("TICKWIRE_SEEDS", 60), checked = 0;
+    for (uint64_t seed = 1; seed <= seeds; seed++) {
+        game random_game;
+        game_start(&random_game, seed);
+        checked += play(&random_game, game_change, seed % 4 ? TW_NO_BYTE_LIMIT : 40, &census);
+    }
+
+    assert_true(checked > seeds * TICKS / 3);
+    for (int operation = UPDATE; operation <= LEAVE; operation++) {
+        assert_true(census.operations[operation] > 0);
+    }
+    assert_true(census.keys && census.raw && census.reshaped);
+    assert_true(census.partial && census.split && census.ack_runs);
+}
+
+/* Random values give the predictors nothing to find, so here is a game in which they all pay. */
+static const char moving_schema[] =
+    "component Body { i32 x  i32 speed  i32 hook  f32 y  u32 clock  "
+    "u32 noise }";
+
+typedef struct body {
+    int32_t x, speed, hook;
+    float y;
+    uint32_t clock, noise;
+} body;
+
+static void move_bodies(game *self) {
+    for (uint32_t slot = 0; slot < self->slot_count; slot++) {
+        body *b = tw_get(self->world, tw_entity_at(self->world, slot), 1);
+        b->speed += (int32_t)tw_random_below(&self->random, 41) - 20;
+        b->x += b->speed;
+        b->y += (float)tw_random_below(&self->random, 2000) - 1000;
+        b->hook = (int32_t)b->y + 1000 * (int32_t)slot;
+        b->clock += 50;
+        b->noise = 70000 + tw_random_below(&self->random, 300);
+    }
+}
+
+TEST(every_predictor_reads_as_the_page_says) {
+    game moving = {.random = 1, .slot_count = 20};
+    assert_ok(
+        tw_schema_parse(moving_schema, strlen(moving_schema), "", NULL, &moving.schema, NULL));
+    assert_ok(tw_layout_create(moving.schema, NULL, &moving.layout, NULL));
+    assert_ok(tw_world_create(&(tw_world_desc){.schema = moving.schema}, &moving.world, NULL));
+    for (uint32_t slot = 0; slot < moving.slot_count; slot++) {
+        moving.indices[slot] = slot;
+        assert_ok(tw_set(moving.world, tw_entity_create(moving.world), 1, NULL));
+    }
+
+    spec_census census = {0};
+    assert_true(play(&moving, move_bodies, TW_NO_BYTE_LIMIT, &census) > TICKS / 3);
+    for (int kind = CENTRE; kind <= FOLLOW; kind++) assert_true(census.kinds[kind] > 0);
+    assert_true(census.whole_floats > 0);
+}
+
+TEST(the_pages_examples_read_as_they_say) {
+    const char text[] = "component Body { u16 x [max = 1000]  i8 speed [min = -7, max = 7] }";
+    tw_schema *schema;
+    static spec_layout layout;
+    assert_ok(tw_schema_parse(text, strlen(text), "", NULL, &schema, NULL));
+    spec_lay_out(&layout, schema, (const uint32_t[]){0, 0, 0, 0, 7});
+    assert_int_equal(layout.slot_count, 19);
+
+    spec_census census = {0};
+    spec_receiver receiver = {&layout, &census, .window = WINDOW};
+    spec_receive_set(&receiver, (const uint8_t *)"\x01\x47\x48\x30\x26\x55\0\0\x90\x1e\x12\x09",
+                     12);
+    spec_reader reader = {
+        {(const uint8_t *)"\xcf\x05", 0, 11}, &layout, &receiver.sets[1], &census};
+    spec_row baseline = {1, {2}, .lanes = {0, 0, 0, 100, 10}}, row = {0};
+    spec_read_record(&reader, &baseline, 3, &row);
+    assert_true(reader.in.at == 11 && row.lanes[3] == 115 && row.lanes[4] == 12);
+
+    spec_free(&receiver);
+    tw_schema_destroy(schema);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_games_read_as_the_pages_say),
+        cmocka_unit_test(every_predictor_reads_as_the_page_says),
+        cmocka_unit_test(the_pages_examples_read_as_they_say),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
