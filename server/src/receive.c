@@ -2,8 +2,8 @@
  * own seat alone. It is sealed, so one that is malformed is the client's fault, and drops it. */
 #include "server_state.h"
 
-/* For one tick. A batch can hold many, and while no ticks run they pile up in the world. */
-enum { MAX_MESSAGES_WAITING = 256 };
+/* While no ticks run, messages pile up in the world. */
+enum { MAX_MESSAGES_WAITING = 4096 };
 
 /* Why a client has to go. Zeroed, it need not. */
 typedef struct offence {
@@ -35,25 +35,25 @@ static offence read_report(tw_server *server, tw_seat *seat, const tw_cursor *in
     return none;
 }
 
-static offence read_events(tw_server *server, tw_seat *seat, tw_cursor *in) {
-    tw_session *session = seat->session;
+/* A client's batch holds one event, so that the limit on its messages is one on its events too. */
+static offence read_event(tw_server *server, tw_seat *seat, tw_cursor *in) {
     tw_batch_head head = tw_batch_head_read(in);
-    bool counts = head.epoch == server->epoch && session->playing && !seat->viewer.spectator;
+    tw_wire_event event;
+    if (!tw_wire_event_read(&server->codec, in, &event) || in->at != in->size)
+        return malformed("the client sent an event that is malformed or out of range");
+    if (!(event.part->flags & TW_FROM_CLIENT))
+        return malformed("the client sent an event that is not marked from_client");
 
-    for (tw_wire_event event; tw_wire_event_read(&server->codec, in, &event);) {
-        if (!(event.part->flags & TW_FROM_CLIENT))
-            return malformed("the client sent an event that is not marked from_client");
-        if (!counts) continue;
-        if (++session->messages_waiting > MAX_MESSAGES_WAITING)
-            return (offence){TW_REASON_FLOOD, "the client sent too many messages for one tick"};
+    tw_session *session = seat->session;
+    if (head.epoch != server->epoch || !session->playing || seat->viewer.spectator) return none;
+    if (++session->messages_waiting > MAX_MESSAGES_WAITING)
+        return (offence){TW_REASON_FLOOD, "the client sent too many messages for one tick"};
 
-        tw_event message = {.type = event.part->id, .value = event.value, .sender = seat->id};
-        if (tw_event_post(server->desc.world, &message) != TW_OK)
-            return (offence){TW_REASON_MEMORY, TW_OUT_OF_MEMORY};
-        server->stats.messages_received++;
-    }
-    return in->failed ? malformed("the client sent an event that is malformed or out of range")
-                      : none;
+    tw_event message = {.type = event.part->id, .value = event.value, .sender = seat->id};
+    if (tw_event_post(server->desc.world, &message) != TW_OK)
+        return (offence){TW_REASON_MEMORY, TW_OUT_OF_MEMORY};
+    server->stats.messages_received++;
+    return none;
 }
 
 static offence read_ready(tw_server *server, tw_session *session, tw_cursor *in) {
@@ -73,11 +73,11 @@ static offence read_data(tw_server *server, tw_seat *seat, const tw_channel_even
                          tw_cursor *in) {
     if (event->kind == TW_CHANNEL_DATAGRAM) {
         if (event->tag == TW_DATAGRAM_REPORT) return read_report(server, seat, in);
-        if (event->tag == TW_DATAGRAM_EVENTS) return read_events(server, seat, in);
+        if (event->tag == TW_DATAGRAM_EVENTS) return read_event(server, seat, in);
     } else {
         uint64_t kind = tw_take_uint(in, 1);
         if (kind == TW_MESSAGE_READY) return read_ready(server, seat->session, in);
-        if (kind == TW_MESSAGE_EVENTS) return read_events(server, seat, in);
+        if (kind == TW_MESSAGE_EVENTS) return read_event(server, seat, in);
     }
     return malformed("the client sent a message of an unknown kind");
 }

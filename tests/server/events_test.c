@@ -136,14 +136,17 @@ static void write_event(rogue *r, tw_type_id type) {
                         NULL);
 }
 
-TEST(a_client_cannot_send_the_servers_events_or_values_out_of_range) {
+TEST(a_client_may_send_only_its_own_events_in_range_and_one_at_a_time) {
+    enum { SERVERS_EVENT, INPUT_AS_EVENT, OUT_OF_RANGE, TWO_AT_ONCE, SERVERS_MESSAGE, OFFENCES };
+    const tw_type_id types[OFFENCES] = {YARD_KILL, YARD_CONTROLS, YARD_WAVE, YARD_WAVE, YARD_WAVE};
     match *m = match_start((tw_server_desc){0}, clean);
-    for (int attempt = 0; attempt < 4; attempt++) {
+    for (int offence = 0; offence < OFFENCES; offence++) {
         rogue *r = rogue_join(m);
         tw_batch_head_write(&r->buffer, (tw_batch_head){0});
-        write_event(r, attempt == 0 ? YARD_KILL : attempt == 1 ? YARD_CONTROLS : YARD_WAVE);
-        if (attempt == 2) r->buffer.data[r->buffer.size - 1] = 3;
-        rogue_send_message(r, attempt == 3 ? TW_MESSAGE_LEVEL : TW_MESSAGE_EVENTS);
+        write_event(r, types[offence]);
+        if (offence == OUT_OF_RANGE) r->buffer.data[r->buffer.size - 1] = 3;
+        if (offence == TWO_AT_ONCE) write_event(r, YARD_WAVE);
+        rogue_send_message(r, offence == SERVERS_MESSAGE ? TW_MESSAGE_LEVEL : TW_MESSAGE_EVENTS);
         rogue_run(r, m, 5);
         assert_int_equal(r->ending.reason, TW_REASON_PROTOCOL);
         rogue_destroy(r);
@@ -152,16 +155,16 @@ TEST(a_client_cannot_send_the_servers_events_or_values_out_of_range) {
     match_end(m);
 }
 
-TEST(a_client_cannot_pile_up_messages_in_the_world) {
+TEST(a_client_cannot_pile_up_messages_while_no_ticks_run) {
     match *m = match_start((tw_server_desc){0}, clean);
-    rogue *r = rogue_join(m);
-    tw_batch_head_write(&r->buffer, (tw_batch_head){0});
-    for (int i = 0; i < 400; i++) write_event(r, YARD_WAVE);
-    rogue_send_message(r, TW_MESSAGE_EVENTS);
-    rogue_run(r, m, 5);
-    assert_int_equal(r->ending.reason, TW_REASON_FLOOD);
-    assert_in_range(m->waves, 1, 256);
-    rogue_destroy(r);
+    guest *g = match_join(m, (tw_client_desc){0});
+    for (int i = 0; i < 20 * SECOND && !g->endings; i++) {
+        for (int k = 0; k < 10; k++) tw_client_send(g->client, YARD_WAVE, NULL, NULL);
+        guest_update(g, m->now_ns += TICK_NS);
+        tw_server_pump(m->server, m->now_ns);
+    }
+    assert_int_equal(tw_client_ending(g->client)->reason, TW_REASON_FLOOD);
+    assert_int_equal(tw_server_get_stats(m->server).messages_received, 4096);
     match_end(m);
 }
 
@@ -215,8 +218,8 @@ int main(void) {
         cmocka_unit_test(each_event_reaches_its_audience_and_nobody_else),
         cmocka_unit_test(an_event_that_names_a_stranger_never_names_another_entity),
         cmocka_unit_test(messages_reach_the_systems_with_their_sender),
-        cmocka_unit_test(a_client_cannot_send_the_servers_events_or_values_out_of_range),
-        cmocka_unit_test(a_client_cannot_pile_up_messages_in_the_world),
+        cmocka_unit_test(a_client_may_send_only_its_own_events_in_range_and_one_at_a_time),
+        cmocka_unit_test(a_client_cannot_pile_up_messages_while_no_ticks_run),
         cmocka_unit_test(a_server_with_no_schedule_sends_the_world_as_it_is),
         cmocka_unit_test(a_caller_that_runs_the_schedule_itself_has_each_event_sent_once),
     };

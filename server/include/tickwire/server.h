@@ -48,8 +48,8 @@ typedef struct tw_server_desc {
     tw_limits limits;
     /* Returns NULL to let the applicant in, or the text to refuse it with. May be NULL. */
     const char *(*admit)(void *game, const tw_applicant *applicant);
-    /* Hears why the connection of somebody who was let in has ended. May be NULL. Neither of the
-     * two may call a function that changes the server. */
+    /* Hears why the connection of somebody who was let in has ended, also from within a kick or
+     * tw_server_destroy. May be NULL. Neither of the two may change the server. */
     void (*ended)(void *game, tw_player player, const tw_ending *ending);
 
     tw_interest interest;
