@@ -6,44 +6,52 @@ include(CMakePackageConfigHelpers)
 get_property(modules GLOBAL PROPERTY TICKWIRE_MODULES)
 get_property(programs GLOBAL PROPERTY TICKWIRE_PROGRAMS)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Tickwire)
+set(manual_dir ${CMAKE_INSTALL_DATAROOTDIR}/doc/tickwire)
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-file(RELATIVE_PATH prefix_from_pkgconfig /prefix/${CMAKE_INSTALL_LIBDIR}/pkgconfig /prefix)
-string(REGEX REPLACE "/$" "" prefix_from_pkgconfig ${prefix_from_pkgconfig})
 
-# A static library carries none of its dependencies, so there even the private ones are plain
-# requirements, and `pkg-config --libs` works without --static.
-function(tickwire_install_pkg_config module)
+# A pkg-config file finds the other folders from its own.
+foreach(folder INCLUDEDIR BINDIR)
+  file(RELATIVE_PATH ${folder}_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_${folder}})
+endforeach()
+
+function(tickwire_install_pkg_config name description requires libs)
+  list(JOIN requires " " requires)
+  list(JOIN libs " " libs)
+  set(file ${PROJECT_BINARY_DIR}/pkgconfig/${name}.pc)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/module.pc.in ${file} @ONLY)
+  install(FILES ${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+function(tickwire_describe_for_pkg_config module)
   get_target_property(requires tickwire_${module} TICKWIRE_PUBLIC)
   get_target_property(requires_private tickwire_${module} TICKWIRE_PRIVATE)
   get_target_property(links tickwire_${module} TICKWIRE_LINK)
   list(TRANSFORM requires PREPEND tickwire-)
   list(TRANSFORM requires_private PREPEND tickwire-)
 
-  set(libs)
+  set(libs -ltickwire-${module})
+  set(libs_private)
   foreach(link IN LISTS links)
     if(link MATCHES "^PkgConfig::(.*)")
       list(APPEND requires_private ${TICKWIRE_PKG_CONFIG_${CMAKE_MATCH_1}})
     elseif(link STREQUAL "Threads::Threads")
-      list(APPEND libs -pthread)
+      list(APPEND libs_private -pthread)
+    elseif(link STREQUAL "m") # the inline functions of math.h call it from the game's own code
+      list(APPEND libs -lm)
     else()
       string(REGEX REPLACE ".*::" "" library ${link})
-      list(APPEND libs -l${library})
+      list(APPEND libs_private -l${library})
     endif()
   endforeach()
 
-  if(BUILD_SHARED_LIBS)
-    set(libs)
-  else()
+  # An installation is all shared or all static. A shared library brings what it links; a static
+  # one brings nothing, and `pkg-config --libs` should work for it without --static.
+  if(NOT BUILD_SHARED_LIBS)
     list(APPEND requires ${requires_private})
-    set(requires_private)
+    list(APPEND libs ${libs_private})
   endif()
-  foreach(list requires requires_private libs)
-    list(JOIN ${list} " " ${list})
-  endforeach()
-
-  set(file ${PROJECT_BINARY_DIR}/pkgconfig/tickwire-${module}.pc)
-  configure_file(${PROJECT_SOURCE_DIR}/cmake/module.pc.in ${file} @ONLY)
-  install(FILES ${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  tickwire_install_pkg_config(tickwire-${module} "${PROJECT_DESCRIPTION} (${module})" "${requires}"
+                              "${libs}")
 endfunction()
 
 foreach(module IN LISTS modules)
@@ -52,8 +60,10 @@ foreach(module IN LISTS modules)
   install(TARGETS tickwire_${module} EXPORT TickwireTargets
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(DIRECTORY ${folder}/include/ TYPE INCLUDE)
-  tickwire_install_pkg_config(${module})
+  tickwire_describe_for_pkg_config(${module})
 endforeach()
+list(TRANSFORM modules PREPEND tickwire- OUTPUT_VARIABLE packages)
+tickwire_install_pkg_config(tickwire "${PROJECT_DESCRIPTION}" "${packages}" "")
 
 if(BUILD_SHARED_LIBS)
   set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin})
@@ -61,8 +71,8 @@ endif()
 list(REMOVE_ITEM programs tickwire-gen)
 install(TARGETS tickwire-gen EXPORT TickwireTargets)
 install(TARGETS ${programs})
-install(FILES README.md TYPE DOC)
-install(DIRECTORY docs examples deploy TYPE DOC)
+install(FILES README.md DESTINATION ${manual_dir} OPTIONAL)
+install(DIRECTORY docs examples deploy DESTINATION ${manual_dir} PATTERN build EXCLUDE)
 
 install(EXPORT TickwireTargets NAMESPACE Tickwire:: DESTINATION ${package_dir})
 configure_package_config_file(cmake/TickwireConfig.cmake.in TickwireConfig.cmake
@@ -81,11 +91,14 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_DESCRIPTION
       "A C11 library with an entity-component system, snapshot replication over ENet and
 recordings, with its tools and the reference game, arena.")
+  set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
-      "pkg-config, libenet-dev, libsodium-dev, libzstd-dev, libinih-dev, libjansson-dev, libcivetweb-dev")
+      "pkg-config, libc6-dev, libenet-dev, libsodium-dev, libzstd-dev, libinih-dev, \
+libjansson-dev, libcivetweb-dev")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libsdl2-dev")
   include(CPack)
 endif()

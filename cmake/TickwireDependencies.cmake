@@ -9,9 +9,10 @@ set(TICKWIRE_PKG_CONFIG_SODIUM libsodium)
 set(TICKWIRE_PKG_CONFIG_ZSTD libzstd)
 set(TICKWIRE_PKG_CONFIG_INIH inih)
 set(TICKWIRE_PKG_CONFIG_JANSSON jansson)
-foreach(library ENET SODIUM ZSTD INIH JANSSON)
-  if(PKG_CONFIG_FOUND AND NOT TARGET PkgConfig::${library})
-    pkg_check_modules(${library} QUIET IMPORTED_TARGET GLOBAL ${TICKWIRE_PKG_CONFIG_${library}})
+foreach(tickwire_need ENET SODIUM ZSTD INIH JANSSON)
+  if(PKG_CONFIG_FOUND AND NOT TARGET PkgConfig::${tickwire_need})
+    pkg_check_modules(${tickwire_need} QUIET IMPORTED_TARGET GLOBAL
+                      ${TICKWIRE_PKG_CONFIG_${tickwire_need}})
   endif()
 endforeach()
 
