@@ -132,7 +132,7 @@ void time_changes(uint32_t size, score *total) {
 
 typedef struct shape {
     const char *name;
-    uint32_t percent_missing; /* the entities, at random, that lack the last table */
+    uint32_t percent_missing; /* so many, at random, lose the last table, or after churn die */
     bool churned;
 } shape;
 
