@@ -14,7 +14,7 @@ TEST(wrong_usage_exits_2_and_help_has_an_example) {
         "tw info",
         "tw import a.csv",
         "tw cut server.twr",
-        "tw capture 127.0.0.1:1",
+        "tw capture no!host",
         "tw diff server.twr",
         "tw export server.twr --format xml",
         "tw export server.twr --from 9 --to 8",

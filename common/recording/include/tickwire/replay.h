@@ -2,7 +2,8 @@
  *
  * A replay has no clock: the caller steps or seeks, at any speed. A recording that was cut short
  * plays up to its last whole chunk, and a damaged chunk is passed over. Neither is an error;
- * tw_replay_info tells of both. */
+ * tw_replay_info tells of both. When a step or a seek fails for lack of memory or with TW_ERR_IO,
+ * the mirror may be between two ticks, and every later one fails the same way. */
 #ifndef TICKWIRE_REPLAY_H
 #define TICKWIRE_REPLAY_H
 
