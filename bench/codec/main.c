@@ -97,10 +97,8 @@ static void time_round(contest *run, bool plain, result *best) {
     uint64_t read_ns = tw_thread_cpu_ns();
 
     double count = run->scene->count;
-    tw_error err;
     if (best->bytes == 0) {
-        if (!read_all(run, plain, true))
-            require(tw_fail(&err, TW_ERR_FORMAT, "what was read is not what was written"), &err);
+        if (!read_all(run, plain, true)) give_up("what was read is not what was written");
         *best = (result){1e9, 1e9, (double)run->size / count};
     }
     best->write_ns = TW_MIN(best->write_ns, (double)(written_ns - start_ns) / count);
@@ -108,8 +106,7 @@ static void time_round(contest *run, bool plain, result *best) {
 }
 
 static void run_scene(const char *name, match *scene) {
-    tw_error err;
-    if (!scene->count) require(tw_fail(&err, TW_ERR_FORMAT, "%s has no updates", name), &err);
+    if (!scene->count) give_up("the recording has no updates");
 
     contest run = {.scene = scene, .codes = tune(scene)};
     for (uint32_t i = 0; i < scene->count; i++) {
@@ -118,7 +115,7 @@ static void run_scene(const char *name, match *scene) {
     }
     run.bytes = malloc(run.capacity + TW_BITS_SLACK);
     run.row = calloc(scene->layout->max_row_words, sizeof *run.row);
-    if (!run.bytes || !run.row) require(tw_no_memory(&err), &err);
+    if (!run.bytes || !run.row) give_up("out of memory");
 
     result plain = {0}, coded = {0};
     for (int round = 0; round < ROUNDS; round++) {

@@ -25,10 +25,13 @@ typedef struct mover {
 
 enum { MAP_STEPS = 8192 * 64, STILL = 2048, TOP_SPEED = 1200, PUSH = 60, AIM_STEPS = 4096 };
 
-void require(tw_result result, const tw_error *err) {
-    if (result == TW_OK) return;
-    fprintf(stderr, "bench-codec: %s\n", err->message);
+void give_up(const char *why) {
+    fprintf(stderr, "bench-codec: %s\n", why);
     exit(EXIT_FAILURE);
+}
+
+void require(tw_result result, const tw_error *err) {
+    if (result != TW_OK) give_up(err->message);
 }
 
 static void open_history(match *scene, const tw_schema *schema) {
@@ -50,9 +53,8 @@ static void list_updates(match *scene, uint32_t age) {
             diff.before[TW_ROW_GENERATION] != diff.after[TW_ROW_GENERATION])
             continue;
 
-        tw_error err;
         if (!tw_reserve(NULL, &scene->updates, &scene->capacity, scene->count + 1, sizeof(update)))
-            require(tw_no_memory(&err), &err);
+            give_up("out of memory");
         scene->updates[scene->count++] =
             (update){.record = {diff.after, diff.before, .age = age, .owned = true},
                      .index = diff.index,

@@ -28,7 +28,8 @@ void scene_of_movers(match *scene);
 void scene_of_recording(match *scene, const char *path);
 void scene_free(match *scene);
 
-/* Ends the program unless `result` is TW_OK. */
+_Noreturn void give_up(const char *why);
+/* Gives up unless `result` is TW_OK. */
 void require(tw_result result, const tw_error *err);
 
 #endif

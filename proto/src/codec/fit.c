@@ -70,7 +70,8 @@ static uint32_t count_ones(uint32_t bits) {
 
 uint64_t tw_fitting_future(const tw_fitting *fitting, uint32_t spells, uint64_t amount) {
     uint64_t future = amount * fitting->worth / TW_BIT;
-    return fitting->forecast ? future - future / count_ones(spells) : future;
+    uint32_t count = count_ones(spells);
+    return fitting->forecast && count ? future - future / count : future;
 }
 
 /* What a key would save in the table's life, less its entry. */

@@ -21,7 +21,7 @@ enum { CENTRE, RATE, FROM_SPEED, FOLLOW };
 /* Makes it the game's set, or returns what is wrong with it. */
 static const char *load(test_game *game, const uint32_t *pairs) {
     static tw_error err;
-    uint8_t bytes[128];
+    uint8_t bytes[256];
     tw_bit_writer writer = {.data = bytes, .capacity = sizeof bytes - TW_BITS_SLACK};
     for (; pairs[1]; pairs += 2) tw_put_bits(&writer, pairs[0], pairs[1]);
 
@@ -75,6 +75,21 @@ TEST(each_fault_in_a_set_is_named) {
     assert_contains(LOAD(LINK(X, SPEED), LINK(SPEED, 0)), "after a link that needs it");
     assert_contains(LOAD(TABLE(MASK), 1, 4, GAMMA_1, 32, 6), "cut short");
     assert_contains(LOAD(0, 1, 1, 1), "does not end");
+    game_close(&game);
+}
+
+TEST(a_set_has_at_most_32_links_for_each_kind_of_record) {
+    enum { WIDE_SLOT_BITS = 7, WIDE_LANE_BITS = 6, FIRST_LINK = 11 };
+    test_game game = game_open("component Wide { u8 values[40] }");
+    uint32_t pairs[33 * 22 + 6] = {1, 8}, *end = pairs + 2;
+    for (uint32_t i = 0; i < 33; i++) {
+        const uint32_t link[] = {
+            1,        1, FIRST_LINK + i, WIDE_SLOT_BITS, PREDICTOR(FOLLOW, 0), 0, WIDE_LANE_BITS,
+            ONE_CLASS};
+        end = (uint32_t *)memcpy(end, link, sizeof link) + TW_COUNT(link);
+        memcpy(end, (const uint32_t[]){0, 1, 0, 0}, 4 * sizeof *end);
+        assert_contains(load(&game, pairs), i < 32 ? "loaded" : "one link too many");
+    }
     game_close(&game);
 }
 
@@ -151,6 +166,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_documented_example_holds),
         cmocka_unit_test(each_fault_in_a_set_is_named),
+        cmocka_unit_test(a_set_has_at_most_32_links_for_each_kind_of_record),
         cmocka_unit_test(a_source_is_never_owner_only),
         cmocka_unit_test(a_set_of_another_version_or_size_is_refused),
         cmocka_unit_test(a_key_for_groups_that_the_row_lacks_is_refused),
