@@ -46,13 +46,18 @@ tw_result tw_schedule_create(const tw_allocator *allocator, tw_schedule **out, t
     return TW_OK;
 }
 
+static void keep_first_systems(tw_schedule *schedule, uint32_t count) {
+    while (schedule->system_count > count) {
+        const entry *last = &schedule->systems[--schedule->system_count];
+        tw_text_free(&schedule->allocator, (char *)last->desc.name);
+    }
+}
+
 void tw_schedule_destroy(tw_schedule *schedule) {
     if (!schedule) return;
 
     tw_allocator allocator = schedule->allocator;
-    for (uint32_t i = 0; i < schedule->system_count; i++) {
-        tw_text_free(&allocator, (char *)schedule->systems[i].desc.name);
-    }
+    keep_first_systems(schedule, 0);
     for (uint32_t i = 0; i < schedule->most_tasks; i++) tw_task_free(&schedule->tasks[i]);
     tw_free(&allocator, schedule->systems, schedule->system_capacity, sizeof *schedule->systems);
     tw_free(&allocator, schedule->tasks, schedule->task_capacity, sizeof *schedule->tasks);
@@ -121,7 +126,17 @@ tw_result tw_schedule_add(tw_schedule *schedule, const tw_system_desc *desc, tw_
     return TW_OK;
 }
 
-bool tw_schedule_stats(const tw_schedule *schedule, uint32_t system, tw_system_stats *out) {
+tw_result tw_schedule_add_all(tw_schedule *schedule, const tw_system_desc *systems, tw_error *err) {
+    uint32_t count_before = schedule->system_count;
+    tw_result result = TW_OK;
+    for (; result == TW_OK && (systems->name || systems->run); systems++) {
+        result = tw_schedule_add(schedule, systems, err);
+    }
+    if (result != TW_OK) keep_first_systems(schedule, count_before);
+    return result;
+}
+
+bool tw_schedule_get_stats(const tw_schedule *schedule, uint32_t system, tw_system_stats *out) {
     if (system >= schedule->system_count) return false;
     *out = schedule->systems[system].stats;
     return true;

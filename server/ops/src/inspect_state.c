@@ -20,7 +20,7 @@ static json_t *list_history(const tw_figures *figures) {
 static json_t *list_systems(const tw_schedule *schedule) {
     json_t *list = json_array();
     tw_system_stats system;
-    for (uint32_t i = 0; tw_schedule_stats(schedule, i, &system); i++) {
+    for (uint32_t i = 0; tw_schedule_get_stats(schedule, i, &system); i++) {
         json_t *item = json_object();
         json_object_set_new(item, "name", tw_json_text(system.name));
         json_object_set_new(item, "mean_us",

@@ -56,7 +56,7 @@ static void put_time_spent(tw_buffer *out, const tw_ops *ops, const tw_server_st
 
     declare(out, "system_seconds_total", "counter", "Time spent in each system.");
     tw_system_stats system;
-    for (uint32_t i = 0; tw_schedule_stats(ops->match.schedule, i, &system); i++) {
+    for (uint32_t i = 0; tw_schedule_get_stats(ops->match.schedule, i, &system); i++) {
         put_labelled(out, "system_seconds_total", "system", system.name,
                      tw_ratio(system.total_ns, TW_SECOND));
     }

@@ -58,6 +58,7 @@ static const tw_system_desc systems[] = {
     {"wound", wound, .reads = {GAME_DAMAGE}, .writes = {GAME_HEALTH}},
     {"die", die, .reads = {GAME_HEALTH}, .split = GAME_HEALTH},
     {"replace", replace, .writes = {GAME_ROUND}, .barrier = true},
+    {0},
 };
 
 tw_result little_game_start(little_game *game, tw_world_desc desc, uint32_t fighters) {
@@ -65,9 +66,7 @@ tw_result little_game_start(little_game *game, tw_world_desc desc, uint32_t figh
     tw_result result = tw_world_create(&desc, &game->world, NULL);
     if (result == TW_OK) result = make_prefabs(&desc.allocator, &game->prefabs);
     if (result == TW_OK) result = tw_schedule_create(&desc.allocator, &game->schedule, NULL);
-    for (size_t i = 0; result == TW_OK && i < sizeof systems / sizeof *systems; i++) {
-        result = tw_schedule_add(game->schedule, &systems[i], NULL);
-    }
+    if (result == TW_OK) result = tw_schedule_add_all(game->schedule, systems, NULL);
     if (result == TW_OK) result = tw_singleton_set(game->world, GAME_ROUND, NULL);
     if (result != TW_OK) return result;
     return tw_spawn_many(game->world, tw_prefabs_at(game->prefabs, 0), fighters, NULL);

@@ -96,10 +96,10 @@ TEST(only_systems_that_do_not_conflict_share_a_batch) {
     assert_string_equal(texts[2], "(b)f");
 
     tw_system_stats stats;
-    assert_true(tw_schedule_stats(schedule, 1, &stats));
+    assert_true(tw_schedule_get_stats(schedule, 1, &stats));
     assert_string_equal(stats.name, "b");
     assert_true(stats.runs == 3 && stats.total_ns >= stats.last_ns);
-    assert_false(tw_schedule_stats(schedule, 8, &stats));
+    assert_false(tw_schedule_get_stats(schedule, 8, &stats));
     tw_schedule_destroy(schedule);
     tw_world_destroy(world);
 }
@@ -123,7 +123,9 @@ TEST(a_step_says_when_and_as_what_it_runs) {
     assert_true(seen.tick == 2 && seen.dt == 0.5F && seen.context == mirror);
     assert_int_equal(seen.mode, TW_MODE_PREDICTION);
 
-    assert_int_equal(tw_schedule_add(schedule, &systems[0], NULL), TW_ERR_EXISTS);
+    const tw_system_desc clashing[] = {{.name = "new", .run = sign}, systems[0], {0}};
+    assert_int_equal(tw_schedule_add_all(schedule, clashing, NULL), TW_ERR_EXISTS);
+    assert_false(tw_schedule_get_stats(schedule, 1, &(tw_system_stats){0}));
     assert_int_equal(tw_schedule_add(schedule, &(tw_system_desc){.name = "idle"}, NULL),
                      TW_ERR_ARGUMENT);
     assert_int_equal(

@@ -70,6 +70,8 @@ void tw_schedule_destroy(tw_schedule *schedule);
 /* Appends a system. TW_ERR_ARGUMENT with no name or no `run`; TW_ERR_EXISTS if the name is taken.
  */
 tw_result tw_schedule_add(tw_schedule *schedule, const tw_system_desc *desc, tw_error *err);
+/* Appends each of a list that ends with {0}, or on failure none. */
+tw_result tw_schedule_add_all(tw_schedule *schedule, const tw_system_desc *systems, tw_error *err);
 
 typedef struct tw_run_desc {
     float dt; /* seconds; 0 selects 1/60 */
@@ -94,7 +96,7 @@ typedef struct tw_system_stats {
 } tw_system_stats;
 
 /* False when `system`, counted from 0, is past the last. */
-bool tw_schedule_stats(const tw_schedule *schedule, uint32_t system, tw_system_stats *out);
+bool tw_schedule_get_stats(const tw_schedule *schedule, uint32_t system, tw_system_stats *out);
 
 /* As tw_query_begin on the step's world; in a split system, over this call's share. */
 tw_query tw_step_query(const tw_step *step, const tw_query_desc *desc);
