@@ -12,7 +12,7 @@ uint32_t tw_frame_entity_count(const tw_frame *frame) {
 }
 
 const uint32_t *tw_frame_row(const tw_frame *frame, uint32_t index) {
-    return tw_leaf_row(tw_frame_leaf(frame, index), index);
+    return tw_row_in(frame, index);
 }
 
 const tw_frame *tw_frame_retain(const tw_frame *frame) {

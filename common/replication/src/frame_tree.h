@@ -41,6 +41,11 @@ static inline const uint32_t *tw_leaf_row(const tw_leaf *leaf, uint32_t index) {
     return leaf ? leaf->rows[index % TW_FANOUT] : NULL;
 }
 
+/* tw_frame_row, for loops that cannot afford a call. */
+static inline const uint32_t *tw_row_in(const tw_frame *frame, uint32_t index) {
+    return tw_leaf_row(tw_frame_leaf(frame, index), index);
+}
+
 static inline bool tw_stored_row_equals(const uint32_t *stored, const uint32_t *row,
                                         uint32_t words) {
     return tw_stored_row_words(stored) == words && memcmp(stored, row, words * sizeof *row) == 0;

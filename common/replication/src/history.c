@@ -6,8 +6,11 @@
  * reference count, and the draft owns exactly what the last frame does not hold. */
 #include "frame_tree.h"
 #include "pool.h"
+#include "rows.h"
 
 #include "proto/memory.h"
+
+enum { CATCH_UP_INTERVAL = 8 };
 
 struct tw_history {
     tw_history_desc desc;
@@ -15,6 +18,7 @@ struct tw_history {
     tw_frame *oldest, *last;
     tw_frame *findable; /* the oldest that look-ups may return, or NULL */
     tw_frame *draft;    /* NULL until the first change */
+    uint32_t drafts;
 };
 
 tw_result tw_history_create(const tw_history_desc *desc, tw_history **out, tw_error *err) {
@@ -53,7 +57,7 @@ void tw_history_forget(tw_history *history) {
 }
 
 const uint32_t *tw_history_row(const tw_history *history, uint32_t index) {
-    return tw_frame_row(history->draft ? history->draft : history->last, index);
+    return tw_row_in(history->draft ? history->draft : history->last, index);
 }
 
 /* `size` bytes that start with the first `copied` of `original`, if any, and are otherwise zero. */
@@ -72,6 +76,8 @@ static size_t root_size(uint32_t branch_count) {
 
 static void free_leaf(tw_pool *pool, const tw_leaf *leaf, const tw_leaf *successor) {
     if (!leaf || leaf == successor) return;
+    for (uint32_t i = 0; i < TW_FANOUT; i++)
+        if (leaf->rows[i] != successor->rows[i]) tw_prefetch_row(leaf->rows[i]);
     for (uint32_t i = 0; i < TW_FANOUT; i++)
         if (leaf->rows[i] != successor->rows[i]) tw_pool_give_row(pool, leaf->rows[i]);
     tw_pool_give(pool, leaf, sizeof *leaf);
@@ -96,16 +102,22 @@ static void free_oldest(tw_history *history) {
     tw_pool_give(pool, frame, sizeof *frame);
 }
 
-static void free_unused_frames(tw_history *history) {
-    while (history->oldest != history->last && history->oldest != history->findable &&
-           atomic_load(&history->oldest->references) == 0)
+static void free_unused_frames(tw_history *history, uint32_t most) {
+    for (; most && history->oldest != history->last && history->oldest != history->findable &&
+           atomic_load(&history->oldest->references) == 0;
+         most--)
         free_oldest(history);
 }
 
 /* Makes sure of a draft with at least so many branches. */
 static bool open_draft(tw_history *history, uint32_t branch_count) {
     tw_pool *pool = &history->pool;
-    free_unused_frames(history);
+    /* A recorder releases many frames at once. Freeing them by turns spreads the work, and leaves
+     * their rows in the cache for the draft. */
+    if (pool->at_limit)
+        free_unused_frames(history, UINT32_MAX);
+    else if (!history->draft)
+        free_unused_frames(history, ++history->drafts % CATCH_UP_INTERVAL ? 1 : 2);
     if (history->draft && history->draft->branch_count >= branch_count) return true;
 
     const tw_frame empty = {0};
@@ -153,7 +165,7 @@ static void replace_row(tw_history *history, tw_leaf *leaf, uint32_t index, cons
     const uint32_t **slot = &leaf->rows[index % TW_FANOUT];
     if (*slot) history->draft->entity_count--;
     if (row) history->draft->entity_count++;
-    if (*slot != tw_frame_row(history->last, index)) tw_pool_give_row(&history->pool, *slot);
+    if (*slot != tw_row_in(history->last, index)) tw_pool_give_row(&history->pool, *slot);
     *slot = row;
 }
 

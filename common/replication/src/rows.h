@@ -21,4 +21,12 @@ static inline void tw_prefetch(const void *memory) {
 #endif
 }
 
+/* A stored row's length and its first lanes, which is all of most rows. Accepts NULL. */
+static inline void tw_prefetch_row(const uint32_t *row) {
+    enum { CACHE_LINE = 64 };
+    uintptr_t start = (uintptr_t)row - sizeof *row;
+    tw_prefetch((const void *)start);
+    tw_prefetch((const void *)(start + CACHE_LINE));
+}
+
 #endif

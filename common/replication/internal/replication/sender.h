@@ -61,7 +61,8 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch);
 
 enum {
     TW_VIEW_OWNED = 1 << 0, /* the client gets its owner-only data, and is told that it owns it */
-    TW_VIEW_PREDICTED = 1 << 1 /* never put off */
+    TW_VIEW_PREDICTED = 1 << 1, /* never put off */
+    TW_VIEW_REMOVED = 1 << 2    /* in an edit: the index leaves the view */
 };
 
 typedef struct tw_view_entry {
@@ -74,6 +75,9 @@ typedef struct tw_view_entry {
  * hold counts as absent, so a view may be some ticks old, but its owned bits must be current. */
 tw_result tw_sender_set_view(tw_sender *sender, const tw_view_entry *view, uint32_t count,
                              tw_error *err);
+/* The same for the listed indices alone, at a cost that follows them. */
+tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
+                              tw_error *err);
 /* Whether the id is in the view. */
 bool tw_sender_sees(const tw_sender *sender, tw_entity entity);
 
@@ -97,7 +101,6 @@ typedef struct tw_sender_stats {
     uint64_t put_off;  /* for each snapshot, the entities that had to wait */
     uint64_t withheld; /* likewise, those too large for a datagram */
     tw_entity last_withheld;
-    uint32_t visible; /* entities in the view, at the last snapshot */
 
     /* Since the last restart: the newest tick of which any datagram was acknowledged, and the
      * newest of which all were, with nothing put off. */
@@ -109,6 +112,7 @@ const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender);
 
 enum { TW_DATAGRAM_HEADROOM = 8 };
 
+/* An outbox serves the senders of one replicator. */
 tw_result tw_outbox_create(const tw_allocator *allocator, tw_outbox **out, tw_error *err);
 void tw_outbox_destroy(tw_outbox *outbox);
 /* What the last tw_sender_write left, valid until the next. The caller may write to the

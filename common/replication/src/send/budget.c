@@ -30,8 +30,8 @@ void tw_budget_spend(tw_budget *budget, size_t bytes) {
 
 /* Distinct for each entry. Among equals the lower index goes first. */
 static uint64_t rank_of(const tw_sender *sender, const tw_due *due) {
-    const tw_entry *entry = &sender->entries[due->position];
-    uint64_t gathered = TW_MIN((uint64_t)entry->waited + entry->priority, UINT32_MAX);
+    const tw_standing *standing = tw_standing_of(sender, sender->entries[due->position]);
+    uint64_t gathered = TW_MIN((uint64_t)standing->waited + standing->priority, UINT32_MAX);
     return gathered << 32 | ~due->position;
 }
 
@@ -80,6 +80,7 @@ static bool choose(const tw_sender *sender, tw_outbox *outbox, uint32_t count) {
         if (is_deferrable(due))
             due->urgency = rank_of(sender, due) >= lowest ? TW_CHOSEN : TW_PUT_OFF;
     }
+    outbox->chosen = count;
     outbox->header.partial = true;
     return true;
 }
@@ -92,6 +93,7 @@ static uint32_t affordable(int64_t tokens, uint32_t records, size_t bytes) {
 
 bool tw_pack_within_budget(tw_sender *sender, tw_outbox *outbox) {
     tw_budget *budget = &sender->budget;
+    outbox->chosen = outbox->deferrable;
     outbox->header.partial = false;
     if (budget->tokens == UNLIMITED) return tw_pack(sender, outbox, SIZE_MAX);
 
@@ -103,7 +105,7 @@ bool tw_pack_within_budget(tw_sender *sender, tw_outbox *outbox) {
         if (count < outbox->deferrable && !choose(sender, outbox, count)) return false;
         if (!tw_pack(sender, outbox, limit)) return false;
         if (outbox->cost <= limit) break;
-        count = TW_MIN(count - 1, affordable(budget->tokens, outbox->packed, outbox->cost));
+        count = TW_MIN(count - 1, affordable(budget->tokens, outbox->records, outbox->cost));
     }
 
     tw_budget_spend(budget, outbox->cost);

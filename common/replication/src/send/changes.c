@@ -33,7 +33,7 @@ bool tw_rows_differ_in_public(const tw_layout *layout, const uint32_t *a, const 
 }
 
 static bool same_shape(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
-    for (uint32_t i = TW_ROW_PRESENCE; i < tw_row_first_lane(layout); i++)
+    for (uint32_t i = 0; i < tw_row_first_lane(layout); i++)
         if (a[i] != b[i]) return false;
     return true;
 }
@@ -64,13 +64,15 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
         uint32_t slot = diff.index % TW_FANOUT;
         bool stays = diff.before && diff.after;
 
-        page->entities[slot].generation = diff.after ? diff.after[TW_ROW_GENERATION] : 0;
         page->changed_for_owner[slot] = (uint32_t)serial;
-        if (diff.after && !(stays && same_shape(layout, diff.before, diff.after)))
-            page->raw_bits[slot] = tw_row_raw_bits(layout, diff.after, true);
+        if (!stays || !same_shape(layout, diff.before, diff.after)) {
+            page->stamps[slot].reshaped = (uint32_t)serial;
+            page->generations[slot] = diff.after ? diff.after[TW_ROW_GENERATION] : 0;
+            page->raw_bits[slot] = diff.after ? tw_row_raw_bits(layout, diff.after, true) : 0;
+        }
         if (stays && !tw_rows_differ_in_public(layout, diff.before, diff.after)) continue;
 
-        page->entities[slot].changed = (uint32_t)serial;
+        page->stamps[slot].changed = (uint32_t)serial;
         page->changed = serial;
         changes->moved++;
     }

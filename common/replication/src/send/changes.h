@@ -8,13 +8,16 @@
 
 #include "frame_tree.h"
 
+typedef struct tw_stamps {
+    uint32_t changed;
+    uint32_t reshaped; /* it came or went, or a component did */
+} tw_stamps;
+
 typedef struct tw_change_page {
-    struct {
-        uint32_t generation; /* 0 when the index is free */
-        uint32_t changed;
-    } entities[TW_FANOUT];
-    uint32_t shared_page; /* its place in this tick's shared records, or TW_NOT_SHARED */
     uint64_t changed;     /* the latest of its entities' */
+    uint32_t shared_page; /* its place in this tick's shared records, or TW_NOT_SHARED */
+    tw_stamps stamps[TW_FANOUT];
+    uint32_t generations[TW_FANOUT]; /* 0 where the index is free */
     uint32_t changed_for_owner[TW_FANOUT];
     uint32_t raw_bits[TW_FANOUT]; /* as its owner sees it */
 } tw_change_page;
@@ -37,9 +40,9 @@ static inline const tw_change_page *tw_changes_page(const tw_changes *changes, u
     return index / TW_FANOUT < changes->page_capacity ? changes->pages[index / TW_FANOUT] : NULL;
 }
 
-/* Whether a stamp is one of the last `frames` serials, up to `now`. */
-static inline bool tw_changed_within(uint32_t stamp, uint64_t now, uint64_t frames) {
-    return (uint32_t)(now - stamp) < frames;
+/* Whether a stamp is after the serial `then`, given that none is after `now`. */
+static inline bool tw_stamped_after(uint32_t stamp, uint64_t then, uint64_t now) {
+    return (uint32_t)(now - stamp) < now - then;
 }
 
 bool tw_rows_differ_in_public(const tw_layout *layout, const uint32_t *a, const uint32_t *b);

@@ -4,26 +4,15 @@
 
 #include "proto/memory.h"
 
-enum {
-    LOSS_DELAY_TICKS = 4, /* how far a datagram may be overtaken before it counts as lost */
-    RENUMBER_BY = 4 * TW_LOG_SIZE
-};
+/* How far a datagram may be overtaken before it counts as lost. */
+enum { LOSS_DELAY_TICKS = 4 };
 
-static tw_sent_snapshot *logged(const tw_send_log *log, uint32_t number) {
+static tw_sent_snapshot *logged(const tw_send_log *log, uint64_t number) {
     return (tw_sent_snapshot *)&log->snapshots[number % TW_LOG_SIZE];
 }
 
-static uint32_t oldest_logged(const tw_send_log *log) {
-    return log->next > TW_LOG_SIZE ? log->next - (uint32_t)TW_LOG_SIZE : 1;
-}
-
-uint32_t tw_sender_baseline_age(const tw_sender *sender, tw_snapshot_number number) {
-    if (number < oldest_logged(&sender->log)) return 0;
-    const tw_replicator *replicator = sender->replicator;
-    const tw_sent_snapshot *snapshot = logged(&sender->log, number);
-    tw_tick age = replicator->tick - snapshot->tick;
-    bool held = age <= replicator->desc.window && replicator->past[age].serial == snapshot->serial;
-    return held ? (uint32_t)age : 0;
+static uint64_t oldest_logged(const tw_send_log *log) {
+    return log->next > TW_LOG_SIZE ? log->next - TW_LOG_SIZE : 1;
 }
 
 bool tw_log_has_room(const tw_send_log *log) {
@@ -54,48 +43,25 @@ bool tw_sender_log_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t
     return true;
 }
 
-/* Numbers that fall off the bottom are far older than the log, and all become 1. */
-static tw_snapshot_number lowered(tw_snapshot_number number) {
-    return number > RENUMBER_BY ? (tw_snapshot_number)(number - RENUMBER_BY) : number != 0;
-}
-
-void tw_sender_renumber(tw_sender *sender) {
-    tw_send_log *log = &sender->log;
-    if (log->next < RENUMBER_BY + 2 * TW_LOG_SIZE) return;
-
-    for (uint32_t i = 0; i < sender->entry_count; i++) {
-        tw_entry *entry = &sender->entries[i];
-        tw_snapshot_number confirmed = tw_entry_confirmed(entry, log);
-        bool due = confirmed < entry->changed;
-        entry->acked = due && lowered(confirmed) == 1 ? 0 : lowered(confirmed);
-        entry->since = lowered(entry->since);
-        entry->changed = lowered(entry->changed);
-        entry->recorded_at = lowered(entry->recorded_at);
-    }
-    log->next = lowered(log->next);
-    log->unjudged = lowered(log->unjudged);
-    log->newest_acked = lowered(log->newest_acked);
-    log->newest_whole = lowered(log->newest_whole) > 1 ? lowered(log->newest_whole) : 0;
-}
-
-static bool had_record(const tw_entry *entry, uint32_t number) {
-    uint32_t back = entry->recorded_at - number;
-    return back < TW_LOG_SIZE && entry->recorded >> back & 1;
+static bool had_record(const tw_standing *standing, uint64_t number) {
+    uint32_t back = standing->recorded_at - (uint32_t)number;
+    return back < TW_LOG_SIZE && standing->recorded >> back & 1;
 }
 
 /* A partial datagram confirms only its records; any other, its whole range. */
-static void confirm_entries(tw_sender *sender, uint32_t number, uint32_t datagram) {
-    const tw_sent_datagram *sent = &logged(&sender->log, number)->datagrams[datagram];
-    uint32_t from = datagram ? tw_sender_seek(sender, sent[-1].end_index) : 0;
-    uint32_t end = tw_sender_seek(sender, sent->end_index);
+static void confirm_entries(tw_sender *sender, uint64_t number, uint32_t datagram) {
+    const tw_sent_snapshot *snapshot = logged(&sender->log, number);
+    const tw_sent_datagram *sent = &snapshot->datagrams[datagram];
+    uint32_t from = datagram ? tw_sender_seek(sender, 0, sent[-1].end_index) : 0;
+    uint32_t end = tw_sender_seek(sender, from, sent->end_index);
     for (uint32_t i = from; i < end; i++) {
-        tw_entry *entry = &sender->entries[i];
-        if (entry->acked < number && (!sent->partial || had_record(entry, number)))
-            entry->acked = (tw_snapshot_number)number;
+        tw_standing *standing = tw_standing_of(sender, sender->entries[i]);
+        if (!sent->partial || had_record(standing, number))
+            standing->acked = TW_MAX(standing->acked, snapshot->serial);
     }
 }
 
-static void acknowledge(tw_sender *sender, uint32_t number, uint32_t first, uint32_t count) {
+static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint32_t count) {
     tw_send_log *log = &sender->log;
     tw_sent_snapshot *snapshot = logged(log, number);
     if (snapshot->acked_count == snapshot->count || first >= snapshot->count) return;
@@ -110,25 +76,29 @@ static void acknowledge(tw_sender *sender, uint32_t number, uint32_t first, uint
         if (!whole && number > log->newest_whole) confirm_entries(sender, number, i);
     }
 
-    if (number > log->newest_acked) log->newest_acked = (tw_snapshot_number)number;
+    if (number > log->newest_acked) {
+        log->newest_acked = number;
+        log->acked = snapshot->serial;
+    }
     if (number > log->newest_whole && tw_snapshot_is_whole(snapshot)) {
-        log->newest_whole = (tw_snapshot_number)number;
+        log->newest_whole = number;
+        log->whole = snapshot->serial;
         sender->stats.acked_whole = true;
         sender->stats.acked_whole_tick = snapshot->tick;
     }
 }
 
 /* The number of the snapshot that was logged at this clock, or 0. */
-static uint32_t find_snapshot(const tw_send_log *log, uint64_t clock) {
-    for (uint32_t number = log->next - 1u; number >= oldest_logged(log); number--)
+static uint64_t find_snapshot(const tw_send_log *log, uint64_t clock) {
+    for (uint64_t number = log->next - 1; number >= oldest_logged(log); number--)
         if (logged(log, number)->clock == clock) return number;
     return 0;
 }
 
 static void acknowledge_arrived(tw_sender *sender, uint64_t clock, uint64_t arrived) {
     const tw_send_log *log = &sender->log;
-    uint32_t oldest = TW_MAX(oldest_logged(log), TW_MIN(log->unjudged, log->newest_whole));
-    for (uint32_t number = oldest; number < log->next; number++) {
+    uint64_t oldest = TW_MAX(oldest_logged(log), TW_MIN(log->unjudged, log->newest_whole));
+    for (uint64_t number = oldest; number < log->next; number++) {
         uint64_t sent_at = logged(log, number)->clock;
         if (sent_at > clock) break;
         if (clock - sent_at < TW_AGES && arrived >> (clock - sent_at) & 1)
@@ -153,7 +123,7 @@ static void hear(tw_sender *sender, uint64_t clock) {
 
     /* Across a break in the clock, only the log can say which tick that was. */
     uint64_t behind = sender->clock - clock;
-    uint32_t number = behind < TW_MAX_LEAD ? 0 : find_snapshot(&sender->log, clock);
+    uint64_t number = behind < TW_MAX_LEAD ? 0 : find_snapshot(&sender->log, clock);
     if (!sender->started || (behind >= TW_MAX_LEAD && !number)) return;
     sender->stats.acked = true;
     sender->stats.acked_tick = number ? logged(&sender->log, number)->tick : sender->tick - behind;
@@ -172,7 +142,7 @@ tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t siz
     hear(sender, clock);
     acknowledge_arrived(sender, clock, ack.arrived);
     while (tw_ack_read_run(&runs, &run)) {
-        uint32_t number = find_snapshot(&sender->log, clock - run.age);
+        uint64_t number = find_snapshot(&sender->log, clock - run.age);
         if (number && run.count) acknowledge(sender, number, run.first, run.count);
     }
     judge_losses(sender);

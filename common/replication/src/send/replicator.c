@@ -25,6 +25,13 @@ static tw_result adopt_codes(tw_replicator *replicator, tw_codes *codes, tw_erro
         return tw_no_memory(err);
     }
     set->codes = codes;
+    set->number = replicator->newest_set ? replicator->newest_set->number + 1 : 1;
+    for (uint32_t skip = 0; skip < TW_READY_STEPS; skip++) {
+        uint8_t data[TW_RUN_BYTES + TW_BITS_SLACK];
+        tw_bit_writer writer = {.data = data, .capacity = TW_RUN_BYTES};
+        tw_step_write(&writer, codes, (tw_record_step){.op = TW_OP_UPDATE, .skip = skip});
+        set->update_steps[skip] = tw_finish_run(&writer, NULL);
+    }
     tw_code_set_drop(replicator->newest_set, &replicator->desc.allocator);
     replicator->newest_set = tw_code_set_use(set);
     return TW_OK;
@@ -84,6 +91,10 @@ static void push_frame(tw_replicator *replicator, const tw_frame *frame) {
 
     replicator->tick = tick;
     past[0] = (tw_past_frame){.frame = tw_frame_retain(frame), .serial = ++replicator->serial};
+
+    memset(replicator->ages, 0, sizeof replicator->ages);
+    for (uint32_t age = 1; age < ages; age++)
+        if (past[age].frame) replicator->ages[replicator->serial - past[age].serial] = (uint8_t)age;
 }
 
 static tw_result tune(tw_replicator *replicator, tw_error *err) {

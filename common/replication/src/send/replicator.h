@@ -9,23 +9,26 @@
 #include "proto/tuner.h"
 #include "replication/sender.h"
 
+/* A short run of bits in one word: their count in the low byte, and they above it. 0 is none. */
+typedef uint64_t tw_bit_run;
+
+enum { TW_RUN_COUNT_BITS = 8, TW_RUN_BYTES = TW_BITS_AT_ONCE / 8, TW_READY_STEPS = 512 };
+
 /* A code set lives while it is the newest or a sender uses it. */
 typedef struct tw_code_set {
     tw_codes *codes;
     uint32_t users;
+    uint32_t number;
+    tw_bit_run update_steps[TW_READY_STEPS]; /* by skip */
 } tw_code_set;
 
-/* A public update, encoded once for every client with its baseline. */
-typedef struct tw_shared_record {
-    uint8_t data[15];
-    uint8_t bits; /* 0 when it is not there, and each sender must encode it */
-} tw_shared_record;
-
-/* The shared records against one baseline in one code set: 64 for each page that has changes. */
+/* Public updates against one baseline in one code set, encoded once for every client that has it:
+ * 64 for each page that has changes. Where a head is 0, each sender has to encode its own. */
 typedef struct tw_shared_table {
     const tw_code_set *set;
     uint32_t age;
-    tw_shared_record *records;
+    tw_bit_run *heads; /* the count of the whole record, and its first TW_BITS_AT_ONCE bits */
+    uint64_t *tails;   /* as many again, if it has more */
 } tw_shared_table;
 
 enum {
@@ -39,8 +42,8 @@ typedef struct tw_sharing {
     uint32_t table_count;
     uint32_t *pages; /* the numbers of the change pages that the tables cover */
     uint32_t page_count, page_capacity;
-    tw_shared_record *records;
-    uint32_t record_capacity;
+    uint64_t *words; /* every head and tail */
+    uint32_t word_capacity;
 } tw_sharing;
 
 typedef struct tw_past_frame {
@@ -58,6 +61,7 @@ struct tw_replicator {
 
     /* The prepared frame and the baselines before it, by age. Each is retained. */
     tw_past_frame past[TW_AGES];
+    uint8_t ages[TW_AGES]; /* the same, by how far a serial is behind; 0 where there is none */
     tw_tick tick;
     uint64_t serial;
     tw_changes changes;
@@ -70,6 +74,20 @@ struct tw_replicator {
     uint32_t watched_for;  /* frames so far */
     bool watched_has_sent; /* the one member that a sender writes, and only that sender */
 };
+
+static inline size_t tw_shared_place(const tw_change_page *page, uint32_t index) {
+    return (size_t)page->shared_page * TW_FANOUT + index % TW_FANOUT;
+}
+
+/* How many ticks old the frame of a serial is, or 0 if it cannot be a baseline. */
+static inline uint32_t tw_baseline_age(const tw_replicator *replicator, uint64_t serial) {
+    uint64_t behind = replicator->serial - serial;
+    return behind < TW_AGES ? replicator->ages[behind] : 0;
+}
+
+/* What a writer holds, or 0 if it ran out of room. Its capacity is TW_RUN_BYTES, or twice that when
+ * there is a `tail`. */
+tw_bit_run tw_finish_run(tw_bit_writer *writer, uint64_t *tail);
 
 tw_code_set *tw_code_set_use(tw_code_set *set);
 void tw_code_set_drop(tw_code_set *set, const tw_allocator *allocator);

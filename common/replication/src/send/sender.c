@@ -69,18 +69,20 @@ void tw_sender_destroy(tw_sender *sender) {
         tw_free(allocator, snapshot->datagrams, snapshot->capacity, sizeof *snapshot->datagrams);
     }
     tw_free(allocator, sender->entries, sender->entry_capacity, sizeof *sender->entries);
+    tw_free(allocator, sender->standings, sender->standing_capacity, sizeof *sender->standings);
     tw_free(allocator, sender, 1, sizeof *sender);
 }
 
 void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
     sender->desc.epoch = epoch;
     sender->started = false;
-    sender->entry_count = 0;
+    sender->entry_count = sender->standing_count = 0;
     sender->updates = 0;
     sender->budget.records = 0;
     sender->stats.acked = sender->stats.acked_whole = false;
     sender->log.next = sender->log.unjudged = 1;
     sender->log.newest_acked = sender->log.newest_whole = 0;
+    sender->log.acked = sender->log.whole = 0;
 }
 
 const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender) {
@@ -116,34 +118,29 @@ static void offer_codes(tw_sender *sender, tw_outbox *outbox) {
     tw_budget_spend(&sender->budget, size);
 }
 
-static void note_record(tw_entry *entry, tw_snapshot_number number) {
-    uint32_t back = (uint32_t)number - entry->recorded_at;
-    entry->recorded = (back < TW_LOG_SIZE ? entry->recorded << back : 0) | 1;
-    entry->recorded_at = number;
+static void note_record(tw_standing *standing, uint64_t number) {
+    uint32_t back = (uint32_t)number - standing->recorded_at;
+    standing->recorded = (back < TW_LOG_SIZE ? standing->recorded << back : 0) | 1;
+    standing->recorded_at = (uint32_t)number;
 }
 
-/* Tells the entries which of them went out, in the snapshot of that number if it was logged. */
-static void settle_entries(tw_sender *sender, const tw_outbox *outbox, tw_snapshot_number number) {
-    uint32_t records = 0;
-    uint32_t put_off = 0;
-    uint32_t updates = 0;
-    for (uint32_t i = 0; i < outbox->due_count; i++) {
-        const tw_due *due = &outbox->due[i];
+/* Tells the entries which of them went out, in the snapshot of that number if it was logged. A
+ * steady one has nothing to learn unless something was put off. */
+static void settle_entries(tw_sender *sender, const tw_outbox *outbox, uint64_t number) {
+    bool partial = outbox->header.partial;
+    for (uint32_t i = 0; i < (partial ? outbox->due_count : outbox->unsteady_count); i++) {
+        const tw_due *due = &outbox->due[partial ? i : outbox->unsteady[i]];
         tw_entry *entry = &sender->entries[due->position];
+        tw_standing *standing = tw_standing_of(sender, *entry);
         if (tw_due_is_sent(due, outbox)) {
-            records++;
-            updates += due->op == TW_OP_UPDATE;
-            entry->flags |= TW_ENTRY_SENT;
-            entry->waited = 0;
-            if (outbox->header.partial && number) note_record(entry, number);
+            standing->flags |= TW_SENT;
+            standing->waited = 0;
+            if (partial && number) note_record(standing, number);
         } else if (due->urgency == TW_PUT_OFF) {
-            put_off++;
-            entry->waited += TW_MIN(entry->priority, UINT32_MAX - entry->waited);
+            entry->standing &= ~TW_STEADY;
+            standing->waited += TW_MIN(standing->priority, UINT32_MAX - standing->waited);
         }
     }
-    sender->updates = updates;
-    sender->stats.records += records;
-    sender->stats.put_off += put_off;
 }
 
 static void count_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t clock) {
@@ -152,7 +149,11 @@ static void count_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t 
     sender->clock = clock;
     sender->started = true;
 
+    sender->updates = outbox->updates;
+
     sender->stats.snapshots++;
+    sender->stats.records += outbox->records;
+    sender->stats.put_off += outbox->deferrable - outbox->chosen;
     sender->stats.datagrams += outbox->datagram_count;
     sender->stats.bytes += outbox->cost - outbox->datagram_count * sender->desc.datagram_overhead;
 }
@@ -172,9 +173,8 @@ tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_outbox *outb
                                  .epoch = sender->desc.epoch,
                                  .tick = replicator->tick};
 
-    tw_sender_renumber(sender);
-    tw_snapshot_number number = tw_log_has_room(&sender->log) ? sender->log.next : 0;
-    if (!tw_survey(sender, outbox) || !tw_pack_within_budget(sender, outbox) ||
+    uint64_t number = tw_log_has_room(&sender->log) ? sender->log.next : 0;
+    if (!tw_survey_entries(sender, outbox) || !tw_pack_within_budget(sender, outbox) ||
         !tw_sender_log_snapshot(sender, outbox, clock)) {
         outbox->datagram_count = 0;
         return tw_no_memory(err);
@@ -188,5 +188,6 @@ tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_outbox *outb
         tw_show_packed(sender, outbox);
         replicator->watched_has_sent = true;
     }
+    tw_sender_drop_entries(sender, outbox->finished, outbox->finished_count);
     return TW_OK;
 }

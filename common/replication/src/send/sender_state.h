@@ -1,40 +1,45 @@
 /* One client, as its sender knows it, for the files that make up the sender.
  *
- * Snapshots are numbered from 1, and the last 64 are in a *log* that says which of their datagrams
- * were acknowledged. Each index that is in the view, or whose absence the client has yet to
- * confirm, has an *entry* that says in which snapshot it last changed, as that client sees it. An
- * entry is due until a snapshot from then on is confirmed for it.
+ * The last 64 snapshots are in a *log*, which says which of their datagrams were acknowledged. Each
+ * index that is in the view, or whose absence the client has yet to confirm, has an *entry*. It is
+ * due until a snapshot is confirmed for it from on or after its last change. Time is counted in the
+ * replicator's serials, and 0 is never.
  *
  * Usually a snapshot is acknowledged *whole*, with nothing put off. That confirms every entry, and
- * is noted once, in the log. Only the datagrams of other snapshots are noted entry by entry. */
+ * is noted once, in the log. And most entries are *steady*: somebody else's entity, which the
+ * client has long had. What a steady entry needs after a whole snapshot follows from its index
+ * alone, so the rest of it, its *standing*, is kept apart and stays out of the cache. */
 #ifndef TW_REPLICATION_SENDER_STATE_H
 #define TW_REPLICATION_SENDER_STATE_H
 
 #include "replicator.h"
 
-/* Narrow, to keep entries small, and so lowered now and then. 0 is none. */
-typedef uint16_t tw_snapshot_number;
-
 /* Besides the view's own flags. */
 enum {
-    TW_ENTRY_IN_VIEW = 1 << 2,
-    TW_ENTRY_RENEWED = 1 << 3,   /* the view has changed its generation or its owned bit */
-    TW_ENTRY_REPLACED = 1 << 4,  /* its generation, at least */
-    TW_ENTRY_PRESENT = 1 << 5,   /* as of the last snapshot */
-    TW_ENTRY_LEFT_VIEW = 1 << 6, /* why it is not */
-    TW_ENTRY_SENT = 1 << 7       /* the client may hold something at this index */
+    TW_IN_VIEW = 1 << 3,
+    TW_RENEWED = 1 << 4,   /* the view has changed its generation or its owned bit */
+    TW_REPLACED = 1 << 5,  /* its generation, at least */
+    TW_PRESENT = 1 << 6,   /* as of the last snapshot */
+    TW_LEFT_VIEW = 1 << 7, /* why it is not */
+    TW_SENT = 1 << 8       /* the client may hold something at this index */
 };
 
-typedef struct tw_entry {
-    uint32_t index, generation;
-    uint16_t flags, priority;
-    tw_snapshot_number since;   /* its presence, generation and owned bit; no baseline is older */
-    tw_snapshot_number changed; /* those, or a lane that the client sees */
-    tw_snapshot_number acked;   /* the newest confirmed by a snapshot that was not whole */
-    tw_snapshot_number recorded_at;
-    uint32_t waited;   /* the priority that it has gathered since it was last sent */
+typedef struct tw_standing {
+    uint64_t since;    /* its presence, generation and owned bit; no baseline is older */
+    uint64_t acked;    /* the newest confirmed by a snapshot that was not whole */
     uint64_t recorded; /* a bit for each partial snapshot with a record, back from `recorded_at` */
+    uint32_t recorded_at; /* the low bits of that snapshot's number */
+    uint32_t generation;  /* or, while it is spare, the next spare one */
+    uint32_t waited;      /* the priority that it has gathered since it was last sent */
+    uint16_t flags, priority;
+} tw_standing;
+
+typedef struct tw_entry {
+    uint32_t index;
+    uint32_t standing; /* its place among the sender's, and this bit: */
 } tw_entry;
+
+#define TW_STEADY (UINT32_C(1) << 31)
 
 typedef struct tw_sent_datagram {
     uint32_t end_index;
@@ -54,10 +59,11 @@ enum { TW_LOG_SIZE = 64 };
 /* While the log is full of snapshots that may yet be acknowledged, new ones are sent but not
  * logged. So however long the round trip, some acknowledgements count. */
 typedef struct tw_send_log {
-    tw_snapshot_number next;
-    tw_snapshot_number unjudged; /* from here on, a missing acknowledgement is not yet a loss */
-    tw_snapshot_number newest_acked, newest_whole;
-    uint64_t heard_clock; /* the newest that the receiver has reported */
+    uint64_t next;     /* snapshots are numbered from 1 */
+    uint64_t unjudged; /* from this number on, a missing acknowledgement is not yet a loss */
+    uint64_t newest_acked, newest_whole; /* numbers */
+    uint64_t acked, whole;               /* and the serials of those two */
+    uint64_t heard_clock;                /* the newest that the receiver has reported */
     tw_sent_snapshot snapshots[TW_LOG_SIZE];
 } tw_send_log;
 
@@ -83,6 +89,9 @@ struct tw_sender {
 
     tw_entry *entries; /* in ascending order of index */
     uint32_t entry_count, entry_capacity;
+    tw_standing *standings;
+    uint32_t standing_count, standing_capacity;
+    uint32_t spare; /* the first of the standings that no entry has, while there is one */
 
     /* The last snapshot. */
     bool started;
@@ -96,8 +105,12 @@ struct tw_sender {
     tw_send_log log;
 };
 
-static inline tw_snapshot_number tw_entry_confirmed(const tw_entry *entry, const tw_send_log *log) {
-    return entry->acked > log->newest_whole ? entry->acked : log->newest_whole;
+static inline tw_standing *tw_standing_of(const tw_sender *sender, tw_entry entry) {
+    return &sender->standings[entry.standing & ~TW_STEADY];
+}
+
+static inline uint64_t tw_confirmed(const tw_standing *standing, const tw_send_log *log) {
+    return standing->acked > log->whole ? standing->acked : log->whole;
 }
 
 static inline bool tw_snapshot_is_whole(const tw_sent_snapshot *snapshot) {
@@ -105,17 +118,16 @@ static inline bool tw_snapshot_is_whole(const tw_sent_snapshot *snapshot) {
 }
 
 /* view.c */
-/* The position of the first entry at or after an index. */
-uint32_t tw_sender_seek(const tw_sender *sender, uint32_t index);
+/* The position of the first entry at or after an index, which is not before `from`. */
+uint32_t tw_sender_seek(const tw_sender *sender, uint32_t from, uint32_t index);
+/* Drops the entries at these positions, which ascend. */
+void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32_t count);
 
 /* log.c */
-/* How many ticks old that snapshot is, or 0 if it cannot be a baseline now. */
-uint32_t tw_sender_baseline_age(const tw_sender *sender, tw_snapshot_number number);
 /* Whether the next snapshot will be logged. */
 bool tw_log_has_room(const tw_send_log *log);
 /* Logs the snapshot just packed, if there is room. False when memory is short. */
 bool tw_sender_log_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t clock);
-void tw_sender_renumber(tw_sender *sender);
 
 /* sender.c */
 void tw_sender_advance_codes(tw_sender *sender);

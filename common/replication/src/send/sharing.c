@@ -15,7 +15,7 @@ enum { PAGES_IN_A_JOB = 16 };
 
 void tw_sharing_free(tw_sharing *sharing, const tw_allocator *allocator) {
     tw_free(allocator, sharing->pages, sharing->page_capacity, sizeof *sharing->pages);
-    tw_free(allocator, sharing->records, sharing->record_capacity, sizeof *sharing->records);
+    tw_free(allocator, sharing->words, sharing->word_capacity, sizeof *sharing->words);
 }
 
 const tw_shared_table *tw_sharing_find(const tw_sharing *sharing, const tw_code_set *set,
@@ -35,7 +35,7 @@ static void plan_tables(tw_replicator *replicator, const tw_code_set *set) {
         const tw_sender *sender = replicator->senders[i];
         bool expected = replicator->tick - sender->tick == sender->interval;
         if (sender->codes.current != set || !expected) continue;
-        uint32_t age = tw_sender_baseline_age(sender, sender->log.newest_whole);
+        uint32_t age = tw_baseline_age(replicator, sender->log.whole);
         updates[age] += sender->updates;
         senders[age]++;
     }
@@ -74,27 +74,29 @@ static bool lay_out_tables(tw_replicator *replicator) {
         if (page->changed > oldest) sharing->pages[sharing->page_count++] = number;
     }
 
-    /* One more record is the slack that tw_put_stream reads into. */
     size_t table_size = (size_t)sharing->page_count * TW_FANOUT;
-    if (!tw_reserve(allocator, &sharing->records, &sharing->record_capacity,
-                    table_size * sharing->table_count + 1, sizeof *sharing->records))
+    if (!tw_reserve(allocator, &sharing->words, &sharing->word_capacity,
+                    2 * table_size * sharing->table_count, sizeof *sharing->words))
         return false;
-    for (uint32_t i = 0; i < sharing->table_count; i++)
-        sharing->tables[i].records = sharing->records + i * table_size;
+    for (uint32_t i = 0; i < sharing->table_count; i++) {
+        sharing->tables[i].heads = sharing->words + 2 * table_size * i;
+        sharing->tables[i].tails = sharing->tables[i].heads + table_size;
+    }
     return true;
 }
 
-static tw_shared_record encode(const tw_codes *codes, const tw_record *record) {
-    tw_shared_record shared = {0};
-    uint8_t data[sizeof shared.data + TW_BITS_SLACK] = {0};
-    tw_bit_writer writer = {.data = data, .capacity = sizeof shared.data};
-    tw_record_write(&writer, codes, record);
+static uint64_t load_run(const uint8_t *data, size_t bits) {
+    uint64_t word;
+    memcpy(&word, data, sizeof word);
+    return tw_low_bits(tw_little_endian(word), (uint32_t)TW_MIN(bits, TW_BITS_AT_ONCE));
+}
 
-    size_t bits = writer.at;
-    if (tw_bits_finish(&writer) > sizeof shared.data) return shared;
-    memcpy(shared.data, data, sizeof shared.data);
-    shared.bits = (uint8_t)bits;
-    return shared;
+tw_bit_run tw_finish_run(tw_bit_writer *writer, uint64_t *tail) {
+    size_t bits = writer->at;
+    if (bits > writer->capacity * 8) return 0;
+    if (bits > TW_BITS_AT_ONCE)
+        *tail = load_run(writer->data + TW_RUN_BYTES, bits - TW_BITS_AT_ONCE);
+    return load_run(writer->data, bits) << TW_RUN_COUNT_BITS | bits;
 }
 
 static void encode_page(const tw_replicator *replicator, const tw_shared_table *table,
@@ -104,17 +106,26 @@ static void encode_page(const tw_replicator *replicator, const tw_shared_table *
     const tw_past_frame *baseline = &replicator->past[table->age];
     const tw_leaf *rows = tw_frame_leaf(replicator->past[0].frame, number * TW_FANOUT);
     const tw_leaf *bases = tw_frame_leaf(baseline->frame, number * TW_FANOUT);
-    for (uint32_t i = 0; i < TW_FANOUT; i++) tw_prefetch(tw_leaf_row(bases, i));
 
-    tw_shared_record *records = table->records + (size_t)shared_page * TW_FANOUT;
-    for (uint32_t i = 0; i < TW_FANOUT; i++) {
-        tw_record record = {
-            .row = tw_leaf_row(rows, i), .base = tw_leaf_row(bases, i), .age = table->age};
-        bool wanted = tw_changed_within(page->entities[i].changed, replicator->serial,
-                                        replicator->serial - baseline->serial) &&
-                      record.row && record.base &&
-                      record.row[TW_ROW_GENERATION] == record.base[TW_ROW_GENERATION];
-        records[i] = wanted ? encode(table->set->codes, &record) : (tw_shared_record){0};
+    uint64_t wanted = 0;
+    for (uint32_t i = 0; bases && i < TW_FANOUT; i++) {
+        if (!tw_stamped_after(page->stamps[i].changed, baseline->serial, replicator->serial))
+            continue;
+        wanted |= (uint64_t)(rows->rows[i] && bases->rows[i]) << i;
+        tw_prefetch_row(bases->rows[i]);
+    }
+
+    size_t first = (size_t)shared_page * TW_FANOUT;
+    memset(table->heads + first, 0, TW_FANOUT * sizeof *table->heads);
+    while (wanted) {
+        uint32_t i = tw_pop_bit(&wanted);
+        tw_record record = {.row = rows->rows[i], .base = bases->rows[i], .age = table->age};
+        if (record.row[TW_ROW_GENERATION] != record.base[TW_ROW_GENERATION]) continue;
+
+        uint8_t data[2 * TW_RUN_BYTES + TW_BITS_SLACK];
+        tw_bit_writer writer = {.data = data, .capacity = 2 * TW_RUN_BYTES};
+        tw_record_write(&writer, table->set->codes, &record);
+        table->heads[first + i] = tw_finish_run(&writer, &table->tails[first + i]);
     }
 }
 

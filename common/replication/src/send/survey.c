@@ -1,5 +1,5 @@
 /* The pass over a sender's entries that finds what a snapshot has to say. It runs for everything
- * that every client sees, so it reads no row. */
+ * that every client sees, so it reads no row, and sifts out the steady entries first. */
 #include "outbox.h"
 
 #include "rows.h"
@@ -10,129 +10,196 @@
 enum { WHOLE_BASELINE_SLACK = 2 };
 
 typedef struct baseline {
-    tw_snapshot_number number; /* 0 when there is none */
+    uint64_t serial; /* 0 when there is none */
     uint32_t age;
     bool whole;
+    const tw_shared_table *table;
 } baseline;
 
-static baseline choose_baseline(const tw_sender *sender, const tw_shared_table **out_table) {
+static baseline choose_baseline(const tw_sender *sender) {
+    const tw_replicator *replicator = sender->replicator;
     const tw_send_log *log = &sender->log;
-    baseline best = {log->newest_whole, tw_sender_baseline_age(sender, log->newest_whole), true};
-    *out_table = NULL;
-    if (!best.age || log->newest_acked - best.number > WHOLE_BASELINE_SLACK) {
-        uint32_t age = tw_sender_baseline_age(sender, log->newest_acked);
-        return age ? (baseline){log->newest_acked, age, false} : (baseline){.age = 1};
+    baseline best = {log->whole, tw_baseline_age(replicator, log->whole), .whole = true};
+    if (!best.age || log->newest_acked - log->newest_whole > WHOLE_BASELINE_SLACK) {
+        uint32_t age = tw_baseline_age(replicator, log->acked);
+        return age ? (baseline){.serial = log->acked, .age = age} : (baseline){.age = 1};
     }
 
-    const tw_sharing *sharing = &sender->replicator->sharing;
-    for (tw_snapshot_number number = best.number; sharing->table_count; number--) {
-        uint32_t age = tw_sender_baseline_age(sender, number);
+    for (uint64_t number = log->newest_whole;
+         replicator->sharing.table_count && number && log->next - number <= TW_LOG_SIZE; number--) {
+        const tw_sent_snapshot *snapshot = &log->snapshots[number % TW_LOG_SIZE];
+        uint32_t age = tw_baseline_age(replicator, snapshot->serial);
         if (!age || age > best.age + TW_SHARING_SLACK) break;
-        if (!tw_snapshot_is_whole(&log->snapshots[number % TW_LOG_SIZE])) continue;
-        *out_table = tw_sharing_find(sharing, sender->codes.current, age);
-        if (*out_table) return (baseline){number, age, true};
+        const tw_shared_table *table =
+            tw_sharing_find(&replicator->sharing, sender->codes.current, age);
+        if (table && tw_snapshot_is_whole(snapshot))
+            return (baseline){snapshot->serial, age, true, table};
     }
     return best;
 }
 
-static bool withhold(tw_sender *sender, const tw_entry *entry) {
+/* Lists, in `positions`, the entries that are not steady or have changed. Whether one has is a toss
+ * of a coin to the processor, so nothing here branches on it. */
+static uint32_t sift_entries(const tw_sender *sender, bool all, uint32_t *positions) {
     const tw_replicator *replicator = sender->replicator;
-    const uint32_t *row = tw_frame_row(replicator->past[0].frame, entry->index);
-    bool owned = entry->flags & TW_VIEW_OWNED;
+    const tw_entry *entries = sender->entries;
+    const uint32_t entry_count = sender->entry_count;
+    const tw_changes changes = replicator->changes;
+    const uint64_t whole = sender->log.whole;
+    const uint64_t now = replicator->serial;
+
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < entry_count; i++) {
+        const tw_change_page *page = tw_changes_page(&changes, entries[i].index);
+        uint32_t changed = page ? page->stamps[entries[i].index % TW_FANOUT].changed : 0;
+        positions[count] = i;
+        count += (uint32_t)all | (entries[i].standing < TW_STEADY) |
+                 tw_stamped_after(changed, whole, now);
+    }
+    return count;
+}
+
+/* Makes an update of each steady entry among them, and lists the others for a closer look. */
+static void list_due(const tw_sender *sender, tw_outbox *outbox, baseline usual) {
+    const tw_replicator *replicator = sender->replicator;
+    const tw_bit_run *heads = usual.table ? usual.table->heads : NULL;
+    const uint64_t surveyed = sender->serial;
+    const uint64_t now = replicator->serial;
+    const uint32_t count = outbox->due_count;
+    uint32_t *positions = outbox->unsteady;
+    uint32_t unsteady = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        tw_entry entry = sender->entries[positions[i]];
+        tw_due *due = &outbox->due[i];
+        due->position = positions[i];
+        due->index = entry.index;
+        due->op = TW_OP_UPDATE;
+        due->age = (uint8_t)usual.age;
+        due->urgency = TW_CHOSEN;
+        due->owned = false;
+        due->shared = 0;
+
+        const tw_change_page *page = usual.whole && entry.standing & TW_STEADY
+                                         ? replicator->changes.pages[entry.index / TW_FANOUT]
+                                         : NULL;
+        if (!page ||
+            tw_stamped_after(page->stamps[entry.index % TW_FANOUT].reshaped, surveyed, now)) {
+            tw_prefetch(tw_standing_of(sender, entry));
+            positions[unsteady++] = i;
+        } else if (heads) {
+            due->shared = heads[tw_shared_place(page, entry.index)];
+        }
+    }
+    outbox->unsteady_count = unsteady;
+}
+
+static bool withhold(tw_sender *sender, uint32_t index, const tw_standing *standing) {
+    const tw_replicator *replicator = sender->replicator;
+    const uint32_t *row = tw_row_in(replicator->past[0].frame, index);
+    bool owned = standing->flags & TW_VIEW_OWNED;
     if (tw_row_raw_bits(replicator->layout, row, owned) <= sender->max_raw_bits) return false;
     sender->stats.withheld++;
-    sender->stats.last_withheld = tw_entity_make(entry->index, entry->generation);
+    sender->stats.last_withheld = tw_entity_make(index, standing->generation);
     return true;
 }
 
-/* Notes that the entry has entered, left, or become another entity or another's. */
-static void renew(tw_entry *entry, bool present, bool alive, tw_snapshot_number now) {
-    uint32_t flags = entry->flags;
-    entry->flags &= (uint16_t) ~(TW_ENTRY_RENEWED | TW_ENTRY_REPLACED);
-    if (!present && !(flags & TW_ENTRY_PRESENT)) return;
-
-    entry->flags &= (uint16_t) ~(TW_ENTRY_PRESENT | TW_ENTRY_LEFT_VIEW);
-    if (present)
-        entry->flags |= TW_ENTRY_PRESENT;
-    else if (alive && !(flags & TW_ENTRY_REPLACED))
-        entry->flags |= TW_ENTRY_LEFT_VIEW;
-    entry->since = now;
-    entry->changed = present || flags & TW_ENTRY_SENT ? now : 0;
-}
-
-/* Returns whether the entity is present, as this client sees it. */
-static bool observe(tw_sender *sender, tw_entry *entry, const tw_change_page *page) {
-    const tw_replicator *replicator = sender->replicator;
-    uint32_t slot = entry->index % TW_FANOUT;
-    bool alive = page && entry->generation && page->entities[slot].generation == entry->generation;
-    bool present = alive && entry->flags & TW_ENTRY_IN_VIEW;
-    if (present && replicator->max_raw_bits > sender->max_raw_bits &&
+/* Notes whether the entry has entered, left, or become another entity or another's. */
+static void observe(tw_sender *sender, uint32_t index, tw_standing *standing,
+                    const tw_change_page *page) {
+    uint32_t flags = standing->flags;
+    uint32_t slot = index % TW_FANOUT;
+    bool alive = page && standing->generation && page->generations[slot] == standing->generation;
+    bool present = alive && flags & TW_IN_VIEW;
+    if (present && sender->replicator->max_raw_bits > sender->max_raw_bits &&
         page->raw_bits[slot] > sender->max_raw_bits)
-        present = !withhold(sender, entry);
+        present = !withhold(sender, index, standing);
 
-    uint32_t steady = present ? TW_ENTRY_PRESENT : 0;
-    if ((entry->flags & (TW_ENTRY_PRESENT | TW_ENTRY_RENEWED)) != steady) {
-        renew(entry, present, alive, sender->log.next);
-    } else if (present) {
-        uint32_t stamp = entry->flags & TW_VIEW_OWNED ? page->changed_for_owner[slot]
-                                                      : page->entities[slot].changed;
-        if (tw_changed_within(stamp, replicator->serial, replicator->serial - sender->serial))
-            entry->changed = sender->log.next;
-    }
-    return present;
+    standing->flags &= (uint16_t) ~(TW_RENEWED | TW_REPLACED);
+    bool was_present = flags & TW_PRESENT;
+    if (present == was_present && !(present && flags & TW_RENEWED)) return;
+
+    standing->flags &= (uint16_t) ~(TW_PRESENT | TW_LEFT_VIEW);
+    if (present)
+        standing->flags |= TW_PRESENT;
+    else if (alive && !(flags & TW_REPLACED))
+        standing->flags |= TW_LEFT_VIEW;
+    standing->since = sender->replicator->serial;
 }
 
-static void choose_op(const tw_sender *sender, const tw_entry *entry, baseline usual, tw_due *due) {
-    if (!(entry->flags & TW_ENTRY_PRESENT)) {
-        due->op = entry->flags & TW_ENTRY_LEFT_VIEW ? TW_OP_LEAVE : TW_OP_DESTROY;
-    } else if (usual.number >= entry->since && (usual.whole || usual.number == entry->acked)) {
-        due->op = TW_OP_UPDATE;
-        due->age = (uint8_t)usual.age;
+static tw_urgency urgency_of(const tw_sender *sender, uint32_t index, const tw_standing *standing,
+                             const tw_change_page *page) {
+    uint64_t confirmed = tw_confirmed(standing, &sender->log);
+    bool predicted = standing->flags & TW_VIEW_PREDICTED;
+    tw_urgency if_due = predicted ? TW_ESSENTIAL : TW_CHOSEN;
+    if (!(standing->flags & TW_PRESENT))
+        return standing->flags & TW_SENT && confirmed < standing->since ? if_due : TW_NOT_DUE;
+
+    uint32_t slot = index % TW_FANOUT;
+    uint32_t changed = standing->flags & TW_VIEW_OWNED ? page->changed_for_owner[slot]
+                                                       : page->stamps[slot].changed;
+    if (confirmed < standing->since ||
+        tw_stamped_after(changed, confirmed, sender->replicator->serial))
+        return if_due;
+    return predicted ? TW_IF_PARTIAL : TW_NOT_DUE;
+}
+
+static void choose_op(const tw_sender *sender, const tw_standing *standing,
+                      const tw_change_page *page, baseline usual, tw_due *due) {
+    due->owned = standing->flags & TW_VIEW_OWNED;
+    if (!(standing->flags & TW_PRESENT)) {
+        due->op = standing->flags & TW_LEFT_VIEW ? TW_OP_LEAVE : TW_OP_DESTROY;
+    } else if (usual.serial >= standing->since &&
+               (usual.whole || usual.serial == standing->acked)) {
+        if (usual.table && !due->owned && page->shared_page != TW_NOT_SHARED)
+            due->shared = usual.table->heads[tw_shared_place(page, due->index)];
     } else {
-        tw_snapshot_number own = tw_entry_confirmed(entry, &sender->log);
-        due->age = (uint8_t)(own >= entry->since ? tw_sender_baseline_age(sender, own) : 0);
+        uint64_t own = tw_confirmed(standing, &sender->log);
+        due->age = (uint8_t)(own >= standing->since ? tw_baseline_age(sender->replicator, own) : 0);
         due->op = due->age ? TW_OP_UPDATE_FROM : due->owned ? TW_OP_SPAWN_OWNED : TW_OP_SPAWN;
     }
 }
 
-bool tw_survey(tw_sender *sender, tw_outbox *outbox) {
+/* Any whole baseline that may be chosen from now on will do for it. */
+static bool is_steady(const tw_sender *sender, const tw_standing *standing) {
+    return standing->flags == (TW_IN_VIEW | TW_PRESENT | TW_SENT) && !standing->waited &&
+           standing->since + TW_SHARING_SLACK <= sender->log.whole;
+}
+
+static void examine(tw_sender *sender, tw_outbox *outbox, baseline usual, tw_due *due) {
+    tw_entry *entry = &sender->entries[due->position];
+    tw_standing *standing = tw_standing_of(sender, *entry);
+    const tw_change_page *page = tw_changes_page(&sender->replicator->changes, due->index);
+    observe(sender, due->index, standing, page);
+
+    due->urgency = (uint8_t)urgency_of(sender, due->index, standing, page);
+    if (due->urgency != TW_CHOSEN) outbox->deferrable--;
+    if (due->urgency != TW_NOT_DUE)
+        choose_op(sender, standing, page, usual, due);
+    else if (!(standing->flags & TW_IN_VIEW))
+        outbox->finished[outbox->finished_count++] = due->position;
+
+    entry->standing &= ~TW_STEADY;
+    if (is_steady(sender, standing)) entry->standing |= TW_STEADY;
+}
+
+bool tw_survey_entries(tw_sender *sender, tw_outbox *outbox) {
     if (!tw_reserve(&outbox->allocator, &outbox->due, &outbox->due_capacity, sender->entry_count,
-                    sizeof *outbox->due))
+                    sizeof *outbox->due) ||
+        !tw_reserve(&outbox->allocator, &outbox->unsteady, &outbox->list_capacity,
+                    2 * (size_t)sender->entry_count + 1, sizeof *outbox->unsteady))
         return false;
+    outbox->finished = outbox->unsteady + sender->entry_count;
+    outbox->finished_count = 0;
 
-    const tw_shared_table *table;
-    baseline usual = choose_baseline(sender, &table);
-    uint32_t count = 0;
-    uint32_t visible = 0;
-    uint32_t predicted = 0;
-    for (uint32_t i = 0; i < sender->entry_count; i++) {
-        tw_entry *entry = &sender->entries[i];
-        const tw_change_page *page = tw_changes_page(&sender->replicator->changes, entry->index);
-        bool present = observe(sender, entry, page);
-        bool is_due = tw_entry_confirmed(entry, &sender->log) < entry->changed;
-        bool is_predicted = entry->flags & TW_VIEW_PREDICTED && (present || is_due);
-        visible += present;
-        if (!is_due && !is_predicted) continue;
-
-        tw_due *due = &outbox->due[count++];
-        *due = (tw_due){.position = i,
-                        .index = entry->index,
-                        .urgency = !is_predicted ? TW_CHOSEN
-                                   : is_due      ? TW_ESSENTIAL
-                                                 : TW_IF_PARTIAL,
-                        .owned = entry->flags & TW_VIEW_OWNED};
-        predicted += is_predicted;
-        choose_op(sender, entry, usual, due);
-        if (table && due->op == TW_OP_UPDATE && !due->owned && page->shared_page != TW_NOT_SHARED) {
-            due->shared = &table->records[page->shared_page * TW_FANOUT + entry->index % TW_FANOUT];
-            tw_prefetch(due->shared);
-        }
-    }
-
+    baseline usual = choose_baseline(sender);
     outbox->header.baseline_age = usual.age;
-    outbox->due_count = count;
-    outbox->deferrable = count - predicted;
+    outbox->table = usual.table;
+    outbox->due_count = outbox->deferrable = sift_entries(sender, !usual.whole, outbox->unsteady);
+    list_due(sender, outbox, usual);
+    for (uint32_t i = 0; i < outbox->unsteady_count; i++)
+        examine(sender, outbox, usual, &outbox->due[outbox->unsteady[i]]);
+
     sender->serial = sender->replicator->serial;
-    sender->stats.visible = visible;
     return true;
 }

@@ -1,96 +1,137 @@
-/* Merging a new view into a sender's entries. */
+/* Keeping a sender's entries in step with its view. */
 #include "sender_state.h"
+
+#include "rows.h"
 
 #include "proto/memory.h"
 
 enum { VIEW_FLAGS = TW_VIEW_OWNED | TW_VIEW_PREDICTED };
 
-uint32_t tw_sender_seek(const tw_sender *sender, uint32_t index) {
-    uint32_t from = 0;
-    uint32_t end = sender->entry_count;
-    while (from < end) {
-        uint32_t middle = from + (end - from) / 2;
-        if (sender->entries[middle].index < index)
-            from = middle + 1;
-        else
-            end = middle;
-    }
-    return from;
+uint32_t tw_sender_seek(const tw_sender *sender, uint32_t from, uint32_t index) {
+    const tw_entry *entries = sender->entries;
+    uint32_t count = sender->entry_count - from;
+    if (!count || entries[from].index >= index) return from;
+
+    /* With no branch to mispredict. The entry at `from` stays before the index. */
+    for (; count > 1; count -= count / 2)
+        from += entries[from + count / 2].index < index ? count / 2 : 0;
+    return from + 1;
+}
+
+static bool is_at(const tw_sender *sender, uint32_t position, uint32_t index) {
+    return position < sender->entry_count && sender->entries[position].index == index;
 }
 
 bool tw_sender_sees(const tw_sender *sender, tw_entity entity) {
-    uint32_t at = tw_sender_seek(sender, tw_entity_index(entity));
-    if (at == sender->entry_count) return false;
-    const tw_entry *entry = &sender->entries[at];
-    return entry->flags & TW_ENTRY_IN_VIEW &&
-           tw_entity_make(entry->index, entry->generation) == entity;
+    uint32_t at = tw_sender_seek(sender, 0, tw_entity_index(entity));
+    if (!is_at(sender, at, tw_entity_index(entity))) return false;
+    const tw_standing *standing = tw_standing_of(sender, sender->entries[at]);
+    return standing->flags & TW_IN_VIEW && standing->generation == tw_entity_generation(entity);
 }
 
-static void show(tw_entry *entry, const tw_view_entry *seen) {
+static void show(const tw_sender *sender, tw_entry *entry, const tw_view_entry *seen) {
+    tw_standing *standing = tw_standing_of(sender, *entry);
     uint32_t generation = tw_entity_generation(seen->entity);
-    uint32_t flags = (entry->flags & ~(uint32_t)VIEW_FLAGS) | (seen->flags & VIEW_FLAGS);
-    if ((entry->flags ^ flags) & TW_VIEW_OWNED) flags |= TW_ENTRY_RENEWED;
-    if (entry->generation != generation) flags |= TW_ENTRY_RENEWED | TW_ENTRY_REPLACED;
+    uint32_t flags =
+        (standing->flags & ~(uint32_t)VIEW_FLAGS) | (seen->flags & VIEW_FLAGS) | TW_IN_VIEW;
+    if ((standing->flags ^ flags) & TW_VIEW_OWNED) flags |= TW_RENEWED;
+    if (standing->generation != generation) flags |= TW_RENEWED | TW_REPLACED;
 
-    entry->generation = generation;
-    entry->flags = (uint16_t)(flags | TW_ENTRY_IN_VIEW);
-    entry->priority = TW_MAX(seen->priority, 1);
+    if (flags != standing->flags) entry->standing &= ~TW_STEADY;
+    standing->generation = generation;
+    standing->flags = (uint16_t)flags;
+    standing->priority = TW_MAX(seen->priority, 1);
 }
 
-/* Returns whether the entry is still needed, for the client to be told. */
-static bool hide(tw_entry *entry, const tw_send_log *log) {
-    entry->flags &= (uint16_t) ~(TW_ENTRY_IN_VIEW | TW_VIEW_PREDICTED);
-    if (!(entry->flags & TW_ENTRY_SENT)) return false;
-    return entry->flags & TW_ENTRY_PRESENT || tw_entry_confirmed(entry, log) < entry->changed;
+static void hide(const tw_sender *sender, tw_entry *entry) {
+    tw_standing_of(sender, *entry)->flags &= (uint16_t) ~(TW_IN_VIEW | TW_VIEW_PREDICTED);
+    entry->standing &= ~TW_STEADY;
 }
 
-/* Updates the entries that there are, drops the finished, and counts the view's new indices. */
-static uint32_t update_entries(tw_sender *sender, const tw_view_entry *view, uint32_t count) {
-    uint32_t kept = 0;
-    uint32_t matched = 0;
-    uint32_t at = 0;
-    for (uint32_t i = 0; i < sender->entry_count; i++) {
-        tw_entry *entry = &sender->entries[i];
-        while (at < count && tw_entity_index(view[at].entity) < entry->index) at++;
-        if (at < count && tw_entity_index(view[at].entity) == entry->index) {
-            show(entry, &view[at++]);
-            matched++;
-        } else if (!hide(entry, &sender->log)) {
-            continue;
-        }
-        if (kept != i) sender->entries[kept] = *entry;
-        kept++;
+/* Edits the entries that there are, and counts those that must be added. */
+static uint32_t edit_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
+                             bool hide_the_rest) {
+    uint32_t fresh = 0;
+    uint32_t next = 0;
+    for (const tw_view_entry *edit = edits; edit < edits + count; edit++) {
+        uint32_t at = tw_sender_seek(sender, next, tw_entity_index(edit->entity));
+        for (; hide_the_rest && next < at; next++) hide(sender, &sender->entries[next]);
+        next = at;
+
+        bool removed = edit->flags & TW_VIEW_REMOVED;
+        if (!is_at(sender, at, tw_entity_index(edit->entity)))
+            fresh += !removed;
+        else if (removed)
+            hide(sender, &sender->entries[next++]);
+        else
+            show(sender, &sender->entries[next++], edit);
     }
-    sender->entry_count = kept;
-    return count - matched;
+    for (; hide_the_rest && next < sender->entry_count; next++)
+        hide(sender, &sender->entries[next]);
+    return fresh;
+}
+
+/* For an entry that `entry_count` does not yet count. */
+static uint32_t take_standing(tw_sender *sender, uint32_t in_use) {
+    uint32_t taken = sender->spare;
+    if (in_use < sender->standing_count)
+        sender->spare = sender->standings[taken].generation;
+    else
+        taken = sender->standing_count++;
+    sender->standings[taken] = (tw_standing){0};
+    return taken;
 }
 
 /* Merges from the back, so that nothing moves twice. */
-static void insert_entries(tw_sender *sender, const tw_view_entry *view, uint32_t count,
-                           uint32_t fresh) {
+static void add_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
+                        uint32_t fresh) {
     tw_entry *entries = sender->entries;
     uint32_t old = sender->entry_count;
-    sender->entry_count += fresh;
     while (fresh) {
-        uint32_t index = tw_entity_index(view[count - 1].entity);
-        tw_entry *to = &entries[old + fresh - 1];
-        if (old && entries[old - 1].index >= index) {
-            *to = entries[--old];
-            count -= to->index == index;
-        } else {
-            *to = (tw_entry){.index = index};
-            show(to, &view[--count]);
-            fresh--;
-        }
+        const tw_view_entry *edit = &edits[--count];
+        uint32_t index = tw_entity_index(edit->entity);
+        for (; old && entries[old - 1].index > index; old--)
+            entries[old + fresh - 1] = entries[old - 1];
+        if (edit->flags & TW_VIEW_REMOVED || (old && entries[old - 1].index == index)) continue;
+
+        tw_entry *entry = &entries[old + --fresh];
+        *entry = (tw_entry){index, take_standing(sender, sender->entry_count++)};
+        show(sender, entry, edit);
     }
+}
+
+static tw_result change_view(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
+                             bool hide_the_rest, tw_error *err) {
+    const tw_allocator *allocator = &sender->replicator->desc.allocator;
+    uint32_t fresh = edit_entries(sender, edits, count, hide_the_rest);
+    size_t needed = (size_t)sender->entry_count + fresh;
+    if (!tw_reserve(allocator, &sender->entries, &sender->entry_capacity, needed,
+                    sizeof(tw_entry)) ||
+        !tw_reserve(allocator, &sender->standings, &sender->standing_capacity, needed,
+                    sizeof(tw_standing)))
+        return tw_no_memory(err);
+    add_entries(sender, edits, count, fresh);
+    return TW_OK;
 }
 
 tw_result tw_sender_set_view(tw_sender *sender, const tw_view_entry *view, uint32_t count,
                              tw_error *err) {
-    uint32_t fresh = update_entries(sender, view, count);
-    if (!tw_reserve(&sender->replicator->desc.allocator, &sender->entries, &sender->entry_capacity,
-                    (size_t)sender->entry_count + fresh, sizeof *sender->entries))
-        return tw_no_memory(err);
-    insert_entries(sender, view, count, fresh);
-    return TW_OK;
+    return change_view(sender, view, count, true, err);
+}
+
+tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
+                              tw_error *err) {
+    return change_view(sender, edits, count, false, err);
+}
+
+void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        tw_entry *dropped = &sender->entries[positions[i]];
+        tw_standing_of(sender, *dropped)->generation = sender->spare;
+        sender->spare = dropped->standing;
+
+        uint32_t end = i + 1 < count ? positions[i + 1] : sender->entry_count;
+        memmove(dropped - i, dropped + 1, (end - positions[i] - 1) * sizeof *dropped);
+    }
+    sender->entry_count -= count;
 }

@@ -7,11 +7,22 @@
 
 enum { USUAL_SEEDS = 300 };
 
+static uint64_t running_seed; /* 0 once all have passed */
+
+/* Runs after a crash too. */
+static int name_the_seed(void **state) {
+    (void)state;
+    if (running_seed) print_error("rerun with TICKWIRE_FIRST_SEED=%" PRIu64 "\n", running_seed);
+    return 0;
+}
+
 TEST(mirrors_keep_every_promise_and_converge) {
     uint64_t first = number_from_environment("TICKWIRE_FIRST_SEED", 1);
     uint64_t count = number_from_environment("TICKWIRE_SEEDS", USUAL_SEEDS);
     coverage seen = {0};
-    for (uint64_t seed = first; seed < first + count; seed++) simulate(seed, &seen);
+    for (running_seed = first; running_seed < first + count; running_seed++)
+        simulate(running_seed, &seen);
+    running_seed = 0;
 
     print_message("%" PRIu64 " seeds: %" PRIu64 " datagrams, %" PRIu64 " dropped; ticks: %" PRIu64
                   " complete, %" PRIu64 " split, %" PRIu64 " put off; %" PRIu64
@@ -25,6 +36,7 @@ TEST(mirrors_keep_every_promise_and_converge) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(mirrors_keep_every_promise_and_converge)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(mirrors_keep_every_promise_and_converge, name_the_seed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

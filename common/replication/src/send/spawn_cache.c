@@ -1,0 +1,44 @@
+#include "spawn_cache.h"
+
+#include "proto/memory.h"
+
+enum { LEAST_SENDERS = 8, MOST_SLOTS = 1 << 15 };
+
+void tw_spawn_cache_free(tw_spawn_cache *cache, const tw_allocator *allocator) {
+    tw_free(allocator, cache->slots, 1, cache->capacity * sizeof *cache->slots);
+}
+
+void tw_spawn_cache_fit(tw_spawn_cache *cache, const tw_replicator *replicator,
+                        const tw_allocator *allocator) {
+    uint32_t wanted = TW_MIN(replicator->past[0].frame->entity_count, MOST_SLOTS);
+    if (replicator->sender_count < LEAST_SENDERS || wanted <= cache->capacity) return;
+
+    uint32_t capacity = UINT32_C(1) << tw_bit_length(wanted - 1);
+    tw_cached_spawn *slots = tw_alloc_aligned(allocator, capacity * sizeof *slots, sizeof *slots);
+    if (!slots) return;
+    tw_spawn_cache_free(cache, allocator);
+    *cache = (tw_spawn_cache){memset(slots, 0, capacity * sizeof *slots), capacity};
+}
+
+bool tw_spawn_cache_write(const tw_spawn_cache *cache, const tw_replicator *replicator,
+                          const tw_code_set *set, uint32_t index, tw_bit_writer *writer) {
+    tw_cached_spawn *slot = tw_spawn_slot(cache, index);
+    if (!slot) return false;
+
+    const size_t room = sizeof slot->data - TW_BITS_SLACK;
+    const tw_change_page *page = tw_changes_page(&replicator->changes, index);
+    uint32_t changed = page->stamps[index % TW_FANOUT].changed;
+    if (slot->index != index || slot->changed != changed || slot->set != set->number) {
+        tw_bit_writer inside = {.data = slot->data, .capacity = room};
+        tw_record record = {.row = tw_row_in(replicator->past[0].frame, index), .spawn = true};
+        tw_record_write(&inside, set->codes, &record);
+        slot->index = index;
+        slot->changed = changed;
+        slot->set = set->number;
+        slot->bits = (uint32_t)inside.at;
+    }
+
+    if (slot->bits > room * 8) return false;
+    tw_put_stream(writer, slot->data, slot->bits);
+    return true;
+}
