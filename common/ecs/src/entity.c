@@ -54,13 +54,16 @@ tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32
     return TW_OK;
 }
 
-TW_OUT_OF_LINE static tw_entity create_anyhow(tw_world *world) {
+tw_entity tw_apply_create(tw_world *world) {
     uint32_t slot = 0;
     uint64_t rows = 0;
     if (tw_create_rows(world, 0, 1, &slot, &rows) != TW_OK) return 0;
+    return tw_entity_in(&world->directory, (tw_place){slot, tw_first_row(rows)});
+}
 
-    tw_entity entity = tw_entity_in(&world->directory, (tw_place){slot, tw_first_row(rows)});
-    if (world->observer_count) tw_tell_news(world, TW_STORE_ALIVE, entity);
+TW_OUT_OF_LINE static tw_entity create_anyhow(tw_world *world) {
+    tw_entity entity = tw_apply_create(world);
+    if (entity && world->observer_count) tw_tell_news(world, TW_STORE_ALIVE, entity);
     return entity;
 }
 

@@ -64,6 +64,13 @@ static inline void tw_float_store(void *to, size_t size, double value) {
     }
 }
 
+/* The bytes of a float or an integer field, as a number. */
+static inline double tw_number_load(const tw_field *field, const void *from) {
+    if (field->kind == TW_KIND_FLOAT) return tw_float_load(from, field->size);
+    uint64_t whole = tw_integer_load(from, field->size, field->kind == TW_KIND_INT);
+    return field->kind == TW_KIND_INT ? (double)(int64_t)whole : (double)whole;
+}
+
 /* The value as a float of `size` bytes would hold it. */
 static inline double tw_float_narrow(double value, size_t size) {
     return size == sizeof(float) ? (float)value : value;

@@ -39,7 +39,8 @@ typedef struct tw_lane {
 typedef struct tw_part {
     const tw_type *type; /* NULL for part 0 */
     tw_type_id id;
-    uint32_t flags; /* the type's */
+    uint32_t flags;     /* the type's */
+    uint32_t any_flags; /* the type's, and those of any sent field */
     uint32_t first_lane, lane_count;
     uint32_t raw_bits; /* the sum of its lanes' bits */
     uint32_t first_packing, packing_count;
@@ -78,6 +79,24 @@ void tw_part_pack(const tw_layout *layout, const tw_part *part, const void *valu
  * they came from tw_part_pack, packing those values gives them again. */
 void tw_part_unpack(const tw_layout *layout, const tw_part *part, const uint32_t *lanes,
                     void *value);
+
+/* Brings the fields of a struct that have one of `flags` to the values that they would arrive with.
+ * Strings and references are left alone. `clamps` is as for tw_part_pack. */
+void tw_part_round(const tw_layout *layout, const tw_part *part, uint32_t flags, void *value,
+                   uint64_t *clamps);
+
+/* One of a part's sent fields, which are numbered from 0 up to its `packing_count`. */
+typedef struct tw_sent_field {
+    const tw_field *field;
+    uint32_t lane, lane_count; /* among the part's lanes */
+    bool counts_list;
+} tw_sent_field;
+
+tw_sent_field tw_part_field(const tw_layout *layout, const tw_part *part, uint32_t number);
+/* Writes that field's own bytes from the part's lanes. False, with nothing written, for an unused
+ * slot of a list. */
+bool tw_field_unpack(const tw_layout *layout, const tw_part *part, uint32_t number,
+                     const uint32_t *lanes, void *out);
 
 /* TW_ERR_VERSION, naming the first difference, unless the sent parts of the two are the same. */
 tw_result tw_schema_match(const tw_schema *ours, const tw_schema *theirs, tw_error *err);

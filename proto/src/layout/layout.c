@@ -106,6 +106,7 @@ static tw_lane describe_lane(const tw_field *field, const tw_packing *packing, u
 static void add_lane(tw_layout *layout, tw_part *part, tw_lane lane) {
     layout->lanes[part->first_lane + part->lane_count++] = lane;
     part->raw_bits += lane.bits;
+    part->any_flags |= lane.flags;
 }
 
 /* The packing of the part's field at `offset`. They are in the order of their offsets. */
@@ -150,6 +151,7 @@ static tw_result add_part(tw_layout *layout, uint32_t index, tw_type_id id, tw_e
     *part = (tw_part){.type = type,
                       .id = id,
                       .flags = type->flags,
+                      .any_flags = type->flags,
                       .first_lane = before->first_lane + before->lane_count,
                       .first_packing = before->first_packing + before->packing_count};
     layout->part_of_type[id] = index;

@@ -193,3 +193,62 @@ void tw_part_unpack(const tw_layout *layout, const tw_part *part, const uint32_t
         unpack_field(packing, (unused ? defaults : lanes) + packing->lane, bytes + packing->offset);
     }
 }
+
+/* The two that follow work on a part of one field, so that the loops above stay the only callers of
+ * the methods, and have them inlined. */
+
+static void unpack_alone(const tw_layout *layout, tw_packing packing, const uint32_t *lanes,
+                         void *out) {
+    packing.offset = packing.lane = 0;
+    packing.count = NULL;
+    tw_layout alone = {.packings = &packing, .defaults = layout->defaults};
+    tw_part_unpack(&alone, &(tw_part){.packing_count = 1}, lanes, out);
+}
+
+static void pack_alone(const tw_layout *layout, tw_packing packing, uint32_t first_lane,
+                       const void *from, uint32_t *lanes, uint64_t *clamps) {
+    packing.offset = packing.lane = 0;
+    packing.count = NULL;
+    tw_layout alone = {.packings = &packing, .defaults = layout->defaults};
+    tw_part_pack(&alone, &(tw_part){.first_lane = first_lane, .packing_count = 1}, from, lanes,
+                 clamps);
+}
+
+void tw_part_round(const tw_layout *layout, const tw_part *part, uint32_t flags, void *value,
+                   uint64_t *clamps) {
+    const tw_packing *packing = layout->packings + part->first_packing;
+    for (const tw_packing *end = packing + part->packing_count; packing < end; packing++) {
+        uint32_t first_lane = part->first_lane + packing->lane;
+        if (!(layout->lanes[first_lane].flags & flags) || packing->method == TW_PACK_STRING ||
+            packing->method == TW_PACK_ENTITY)
+            continue;
+
+        const tw_packing *count = packing->count;
+        uint8_t *bytes = value;
+        if (count &&
+            packing->list_slot >= tw_integer_load(bytes + count->offset, count->size, false))
+            continue;
+
+        uint32_t lanes[TW_QUAT_LANES] = {0};
+        pack_alone(layout, *packing, first_lane, bytes + packing->offset, lanes, clamps);
+        unpack_alone(layout, *packing, lanes, bytes + packing->offset);
+    }
+}
+
+tw_sent_field tw_part_field(const tw_layout *layout, const tw_part *part, uint32_t number) {
+    const tw_packing *packing = &layout->packings[part->first_packing + number];
+    return (tw_sent_field){
+        .field = layout->lanes[part->first_lane + packing->lane].field,
+        .lane = packing->lane,
+        .lane_count = packing->lane_count,
+        .counts_list = number + 1 < part->packing_count && packing[1].count == packing,
+    };
+}
+
+bool tw_field_unpack(const tw_layout *layout, const tw_part *part, uint32_t number,
+                     const uint32_t *lanes, void *out) {
+    const tw_packing *packing = &layout->packings[part->first_packing + number];
+    if (packing->count && packing->list_slot >= lanes[packing->count->lane]) return false;
+    unpack_alone(layout, *packing, lanes + packing->lane, out);
+    return true;
+}

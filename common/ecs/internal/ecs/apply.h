@@ -14,7 +14,8 @@
 
 TW_BEGIN_API
 
-/* As tw_entity_create_as. */
+/* As tw_entity_create and tw_entity_create_as. */
+tw_entity tw_apply_create(tw_world *world);
 tw_result tw_apply_spawn(tw_world *world, tw_entity entity);
 /* Destroys it alone: its children stay, and go on naming it. */
 tw_result tw_apply_despawn(tw_world *world, tw_entity entity, tw_despawn_reason reason);

@@ -75,12 +75,7 @@ static bool reserve(tw_spatial *spatial, uint32_t count) {
 }
 
 static float coordinate(const tw_field *axis, const unsigned char *value) {
-    if (!axis) return 0;
-
-    const unsigned char *at = value + axis->offset;
-    if (axis->kind == TW_KIND_FLOAT) return (float)tw_float_load(at, axis->size);
-    uint64_t whole = tw_integer_load(at, axis->size, axis->kind == TW_KIND_INT);
-    return axis->kind == TW_KIND_INT ? (float)(int64_t)whole : (float)whole;
+    return axis ? (float)tw_number_load(axis, value + axis->offset) : 0;
 }
 
 static void gather(tw_spatial *spatial, const tw_world *world) {

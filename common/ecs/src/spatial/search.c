@@ -1,6 +1,8 @@
 /* Box, radius and ray queries. Each walks the cells that a box covers, and tests their points. */
 #include "spatial/grid.h"
 
+#include "ecs/displaced.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -16,6 +18,10 @@ typedef struct search {
     float centre[TW_AXES], radius; /* a ray starts at the centre */
     double direction[TW_AXES], length;
     double piece_from, piece_to; /* the part of a ray that `area` is around */
+
+    const tw_displacement *displacement; /* or NULL */
+    tw_type_id component;
+    float reach; /* how far off a point may be in the index, and still match */
 } search;
 
 static void search_area(const tw_spatial *spatial, search *self) {
@@ -81,9 +87,21 @@ static void test_ball(search *self, const tw_point *first, const tw_point *end) 
     self->count = count;
 }
 
+static bool displace(const search *self, tw_point *item) {
+    const tw_displacement *by = self->displacement;
+    return by->move(by->user, item->entity, self->component, item->at);
+}
+
+static void test_displaced_ball(search *self, const tw_point *first, const tw_point *end) {
+    for (const tw_point *item = first; item < end; item++) {
+        tw_point moved = *item;
+        if (displace(self, &moved)) test_ball(self, &moved, &moved + 1);
+    }
+}
+
 /* Sets an axis of the area, a little wider than rounding could make a test reach. */
 static void cover(search *self, int axis, double a, double b) {
-    double margin = self->radius + (fabs(a) + fabs(b) + self->radius) * 4 * FLT_EPSILON;
+    double margin = self->reach + (fabs(a) + fabs(b) + self->reach) * 4 * FLT_EPSILON;
     self->area.min[axis] = (float)fmin(fmax(fmin(a, b) - margin, -FLT_MAX), FLT_MAX);
     self->area.max[axis] = (float)fmin(fmax(fmax(a, b) + margin, -FLT_MAX), FLT_MAX);
 }
@@ -93,12 +111,22 @@ static bool start_at(const tw_spatial *spatial, search *self, tw_vec3 centre, fl
     self->centre[1] = centre.y;
     self->centre[2] = spatial->axes[2] ? centre.z : 0;
     self->radius = radius;
+    self->reach = radius + (self->displacement ? self->displacement->reach : 0);
+    self->component = spatial->desc.component;
     return radius >= 0 && isfinite(centre.x) && isfinite(centre.y) && isfinite(self->centre[2]);
 }
 
 uint32_t tw_spatial_radius(const tw_spatial *spatial, tw_vec3 centre, float radius, tw_hit *hits,
                            uint32_t capacity) {
-    search self = {.test = test_ball, .hits = hits, .capacity = capacity};
+    return tw_displaced_radius(spatial, NULL, centre, radius, hits, capacity);
+}
+
+uint32_t tw_displaced_radius(const tw_spatial *spatial, const tw_displacement *displacement,
+                             tw_vec3 centre, float radius, tw_hit *hits, uint32_t capacity) {
+    search self = {.test = displacement ? test_displaced_ball : test_ball,
+                   .hits = hits,
+                   .capacity = capacity,
+                   .displacement = displacement};
     if (!start_at(spatial, &self, centre, radius)) return 0;
 
     for (int axis = 0; axis < TW_AXES; axis++)
@@ -122,32 +150,55 @@ static void insert_in_order(search *self, tw_hit hit) {
     if (at < self->capacity) self->hits[at] = hit;
 }
 
-/* A point belongs to the piece that passes nearest to it, so it is found once. */
+/* A point as a ray passes it. */
+typedef struct passing {
+    double along, nearest; /* distances down the line: to the point, and to the segment's nearest */
+    double aside, apart;   /* squared distances: from the line, and from the segment */
+} passing;
+
+static inline passing pass(const search *self, const tw_point *item) {
+    double offset[TW_AXES], along = 0, aside = 0;
+    for (int axis = 0; axis < TW_AXES; axis++) {
+        offset[axis] = (double)item->at[axis] - self->centre[axis];
+        along += offset[axis] * self->direction[axis];
+    }
+    for (int axis = 0; axis < TW_AXES; axis++) {
+        double across = offset[axis] - along * self->direction[axis];
+        aside += across * across;
+    }
+    double nearest = TW_MIN(TW_MAX(along, 0), self->length);
+    return (passing){along, nearest, aside, aside + (along - nearest) * (along - nearest)};
+}
+
+/* A point belongs to the piece that passes nearest to it in the index, so it is found once. */
 static void test_ray(search *self, const tw_point *first, const tw_point *end) {
     double limit = (double)self->radius * self->radius;
     for (const tw_point *item = first; item < end; item++) {
-        double offset[TW_AXES], along = 0, aside = 0;
-        for (int axis = 0; axis < TW_AXES; axis++) {
-            offset[axis] = (double)item->at[axis] - self->centre[axis];
-            along += offset[axis] * self->direction[axis];
-        }
-        double nearest = TW_MIN(TW_MAX(along, 0), self->length);
-        if (nearest < self->piece_from || nearest >= self->piece_to) continue;
+        passing by = pass(self, item);
+        if (by.apart > (double)self->reach * self->reach || by.nearest < self->piece_from ||
+            by.nearest >= self->piece_to)
+            continue;
 
-        for (int axis = 0; axis < TW_AXES; axis++) {
-            double across = offset[axis] - along * self->direction[axis];
-            aside += across * across;
+        if (self->displacement) {
+            tw_point moved = *item;
+            if (!displace(self, &moved)) continue;
+            by = pass(self, &moved);
+            if (!(by.apart <= limit)) continue;
         }
-        if (aside + (along - nearest) * (along - nearest) > limit) continue;
-
-        double touch = TW_MAX(along - sqrt(limit - aside), 0);
+        double touch = TW_MAX(by.along - sqrt(limit - by.aside), 0);
         insert_in_order(self, (tw_hit){item->entity, (float)TW_MIN(touch, FLT_MAX)});
     }
 }
 
 uint32_t tw_spatial_ray(const tw_spatial *spatial, tw_vec3 from, tw_vec3 to, float radius,
                         tw_hit *hits, uint32_t capacity) {
-    search self = {.test = test_ray, .hits = hits, .capacity = capacity};
+    return tw_displaced_ray(spatial, NULL, from, to, radius, hits, capacity);
+}
+
+uint32_t tw_displaced_ray(const tw_spatial *spatial, const tw_displacement *displacement,
+                          tw_vec3 from, tw_vec3 to, float radius, tw_hit *hits, uint32_t capacity) {
+    search self = {
+        .test = test_ray, .hits = hits, .capacity = capacity, .displacement = displacement};
     if (!spatial->count || !start_at(spatial, &self, from, radius)) return 0;
 
     const double end[TW_AXES] = {to.x, to.y, spatial->axes[2] ? to.z : 0};
@@ -161,7 +212,7 @@ uint32_t tw_spatial_ray(const tw_spatial *spatial, tw_vec3 from, tw_vec3 to, flo
         self.direction[axis] /= self.length;
 
     /* One box around a slanting ray would cover most of the world. */
-    double stride = 2 * fmax(spatial->cell_size, radius);
+    double stride = 2 * fmax(spatial->cell_size, self.reach);
     int pieces = (int)fmin(1 + self.length / stride, MAX_RAY_PIECES);
     for (int piece = 0; piece < pieces; piece++) {
         double start = self.length * piece / pieces;

@@ -1,0 +1,31 @@
+/* The arithmetic of showing a value between two others. A *gap* leads from one value of a field to
+ * another, the short way round for angles and rotations; a share of it can then be added to a
+ * value. Values are a field's own bytes, and need not be aligned. */
+#ifndef TW_REPLICATION_BLEND_H
+#define TW_REPLICATION_BLEND_H
+
+#include <tickwire/math.h>
+#include <tickwire/schema.h>
+
+TW_BEGIN_API
+
+/* Room for the value of any field that blends. */
+typedef struct tw_blend_value {
+    uint8_t bytes[sizeof(tw_quat)];
+} tw_blend_value;
+
+/* Zeroed, it is none. A number uses the first part; a rotation is kept less the identity. */
+typedef struct tw_gap {
+    double parts[4];
+} tw_gap;
+
+/* Whether it is `interpolated`, and a number, an angle or a rotation. */
+bool tw_field_blends(const tw_field *field);
+
+tw_gap tw_field_gap(const tw_field *field, const void *from, const void *to);
+tw_gap tw_gap_scale(tw_gap gap, double factor);
+/* The result stays within the field's range. */
+void tw_field_shift(const tw_field *field, void *value, tw_gap gap);
+
+TW_END_API
+#endif

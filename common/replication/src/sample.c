@@ -1,0 +1,72 @@
+#include "replication/sample.h"
+
+#include "rows.h"
+
+#include "replication/apply.h"
+#include "replication/blend.h"
+
+const uint32_t *tw_row_lanes(const tw_layout *layout, const uint32_t *row, const tw_part *part) {
+    uint32_t number = (uint32_t)(part - layout->parts);
+    if (!row || !tw_row_has(row, number)) return NULL;
+
+    const uint32_t *lanes = row + tw_row_first_lane(layout);
+    for (uint32_t i = 0; i < number; i++)
+        if (tw_row_has(row, i)) lanes += layout->parts[i].lane_count;
+    return lanes;
+}
+
+static bool is_continuous(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
+    if (!a || !b || a[TW_ROW_GENERATION] != b[TW_ROW_GENERATION]) return false;
+
+    const uint32_t *traits = tw_row_lanes(layout, a, layout->parts);
+    const uint32_t *others = tw_row_lanes(layout, b, layout->parts);
+    if (!traits || !others) return traits == others;
+    return memcmp(traits, others, TW_ENTITY_LANES * sizeof *traits) == 0;
+}
+
+tw_sample tw_sample_make(const tw_layout *layout, const uint32_t *row, const uint32_t *other,
+                         double share) {
+    bool moves = share != 0 && row != other && is_continuous(layout, row, other);
+    return (tw_sample){.row = row, .other = moves ? other : NULL, .share = share};
+}
+
+bool tw_sample_field(const tw_layout *layout, const tw_sample *sample, const tw_part *part,
+                     uint32_t number, void *out) {
+    if (!tw_field_unpack(layout, part, number, tw_row_lanes(layout, sample->row, part), out))
+        return false;
+
+    tw_sent_field sent = tw_part_field(layout, part, number);
+    const uint32_t *others = tw_row_lanes(layout, sample->other, part);
+    if (!others || !tw_field_blends(sent.field) || sent.counts_list) return true;
+
+    tw_blend_value other;
+    if (tw_field_unpack(layout, part, number, others, &other)) {
+        tw_gap gap = tw_field_gap(sent.field, out, &other);
+        tw_field_shift(sent.field, out, tw_gap_scale(gap, sample->share));
+    }
+    return true;
+}
+
+void tw_sample_blend(const tw_layout *layout, const tw_sample *sample, const tw_part *part,
+                     uint32_t except, void *value) {
+    for (uint32_t i = 0; i < part->packing_count; i++) {
+        tw_sent_field sent = tw_part_field(layout, part, i);
+        if (tw_field_blends(sent.field) && !(sent.field->flags & except) && !sent.counts_list)
+            tw_sample_field(layout, sample, part, i, (uint8_t *)value + sent.field->offset);
+    }
+}
+
+tw_result tw_sample_apply(tw_world *world, const tw_layout *layout, uint32_t index,
+                          const tw_sample *sample, tw_error *err) {
+    tw_result result = tw_apply_row(world, layout, index, NULL, sample->row, err);
+    if (result != TW_OK || !sample->other) return result;
+
+    tw_entity entity = tw_entity_make(index, sample->row[TW_ROW_GENERATION]);
+    for (uint32_t i = 1; i < layout->component_count; i++) {
+        const tw_part *part = &layout->parts[i];
+        if (!(part->any_flags & TW_INTERPOLATED) || !tw_row_has(sample->row, i)) continue;
+        void *value = tw_get(world, entity, part->id);
+        if (value) tw_sample_blend(layout, sample, part, 0, value);
+    }
+    return TW_OK;
+}
