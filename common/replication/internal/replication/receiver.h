@@ -64,6 +64,7 @@ typedef struct tw_sighting {
     tw_tick tick;
     const uint32_t *row; /* NULL when it was absent */
     bool owned;
+    bool left_view; /* why it was absent */
 } tw_sighting;
 
 /* An entity is *known* at a tick when a datagram of that tick had a record of it, or skipped it and

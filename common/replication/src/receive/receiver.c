@@ -125,7 +125,7 @@ bool tw_receiver_newest_tick(const tw_receiver *receiver, tw_tick *out) {
 /* `version` is NULL for an index that has never been heard of. */
 static tw_sighting sighting(const tw_entity_version *version, tw_tick tick) {
     if (!version) return (tw_sighting){.tick = tick};
-    return (tw_sighting){.tick = tick, .row = version->row, .owned = version->owned};
+    return (tw_sighting){tick, version->row, version->owned, version->left_view};
 }
 
 bool tw_receiver_at_or_before(const tw_receiver *receiver, uint32_t index, tw_tick tick,
