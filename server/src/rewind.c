@@ -1,4 +1,5 @@
-/* Lag compensation. The world's host is its server, whose history has a frame for each past tick. */
+/* Lag compensation. The world's host is its server, whose history has a frame for each past tick.
+ */
 #include "server_state.h"
 
 #include "ecs/displaced.h"

@@ -1,6 +1,8 @@
 /* A server's life: its making, its changes of world, and its end. */
 #include "server_state.h"
 
+#include "ecs/tick.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -62,9 +64,9 @@ static tw_result check_fit(const tw_server *server, uint32_t datagram_size, tw_e
 static tw_result create_counters(tw_server *server, tw_error *err) {
     const tw_allocator *allocator = &server->desc.allocator;
     uint32_t lanes = server->layout->lane_count;
-    server->event_clamps = tw_alloc(allocator, lanes, sizeof *server->event_clamps);
+    server->clamps = tw_alloc(allocator, lanes, sizeof *server->clamps);
     server->clamp_logged = tw_alloc(allocator, lanes, sizeof *server->clamp_logged);
-    if (!server->event_clamps || !server->clamp_logged) return tw_no_memory(err);
+    if (!server->clamps || !server->clamp_logged) return tw_no_memory(err);
     return tw_ledger_init(&server->ledger, server->layout, err);
 }
 
@@ -72,7 +74,7 @@ static void free_counters(tw_server *server) {
     const tw_allocator *allocator = &server->desc.allocator;
     uint32_t lanes = server->layout ? server->layout->lane_count : 0;
     tw_ledger_free(&server->ledger);
-    tw_free(allocator, server->event_clamps, lanes, sizeof *server->event_clamps);
+    tw_free(allocator, server->clamps, lanes, sizeof *server->clamps);
     tw_free(allocator, server->clamp_logged, lanes, sizeof *server->clamp_logged);
 }
 
@@ -138,10 +140,16 @@ static tw_result replace_level(tw_server *server, uint32_t epoch, const void *le
     return TW_OK;
 }
 
+static void let_go_of_world(tw_server *server) {
+    if (tw_world_host(server->desc.world) == server) tw_world_set_host(server->desc.world, NULL);
+}
+
 /* Whoever the world's roster holds is not here, or not yet. */
 static void adopt_world(tw_server *server, tw_world *world) {
     if (tw_world_tick(world) < server->frame_tick) tw_world_set_tick(world, server->frame_tick);
+    let_go_of_world(server);
     server->desc.world = world;
+    tw_world_set_host(world, server);
     server->input_tick = tw_world_tick(world);
     server->roster_stale = server->roster_settling = tw_player_count(world) > 0;
     tw_server_reserve_owner_ids(server);
@@ -202,6 +210,7 @@ void tw_server_destroy(tw_server *server) {
     tw_allocator allocator = server->desc.allocator;
     tw_server_close(server, NULL);
     tw_server_stop_recording(server, NULL);
+    let_go_of_world(server);
     tw_endpoint_destroy(server->endpoint);
     tw_parcel_release(server->level);
     tw_parcel_release(server->schema);

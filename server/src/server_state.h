@@ -112,7 +112,8 @@ struct tw_server {
 
     tw_server_stats stats; /* with the counts of past sessions, but not of present ones */
     tw_ledger ledger;
-    uint64_t *event_clamps; /* these two have an item for each lane */
+    /* These have an item for each lane. Capture counts its own clamps. */
+    uint64_t *clamps;
     bool *clamp_logged;
 };
 

@@ -34,7 +34,7 @@ void tw_stats_add_session(tw_server_stats *stats, const tw_session *session) {
 }
 
 static uint64_t clamp_count(const tw_server *server, uint32_t lane) {
-    return tw_capture_clamps(server->capture)[lane] + server->event_clamps[lane];
+    return tw_capture_clamps(server->capture)[lane] + server->clamps[lane];
 }
 
 tw_server_stats tw_server_get_stats(const tw_server *server) {

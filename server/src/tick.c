@@ -1,6 +1,8 @@
 /* A tick: receive, run the systems, capture a frame, record it, and send. */
 #include "server_state.h"
 
+#include "replication/rounding.h"
+
 #include <inttypes.h>
 
 /* A tick goes on after a failure, and reports the first. */
@@ -36,7 +38,7 @@ static tw_result gather_mail(tw_server *server, tw_tick last_tick, tw_error *err
         };
         if (!wire.part) continue;
 
-        if (!tw_mail_add(mail, &server->codec, &wire, &event.audience, server->event_clamps))
+        if (!tw_mail_add(mail, &server->codec, &wire, &event.audience, server->clamps))
             return tw_no_memory(err);
         tw_server_record_event(server, &event);
     }
@@ -54,6 +56,7 @@ static void drop_players(tw_server *server) {
 
 static void capture(tw_server *server, outcome *first) {
     server->frame_prepared = false;
+    tw_round_predicted(server->desc.world, server->layout, server->clamps);
     if (!succeeded(first, tw_capture_world(server->capture, server->desc.world, first->err)))
         return;
 

@@ -55,7 +55,7 @@ typedef struct tw_server_desc {
     tw_interest interest;
     uint32_t send_rate;  /* snapshots a second; 0 selects one each tick */
     uint32_t budget;     /* bytes of sealed snapshots a second, for each client; 0 is no limit */
-    uint32_t history_ms; /* how much of the past is kept, for lag compensation; 0 selects 500 */
+    uint32_t history_ms; /* the farthest that lag compensation rewinds; 0 selects 500 */
     /* The most bytes in a datagram of snapshots or events, before sealing; 0 is all that the
      * transport takes. For a network that drops large packets, set the transport's size instead. */
     uint32_t datagram_size;
