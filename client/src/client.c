@@ -8,17 +8,22 @@ enum { LIMITS_PER_MESSAGE = 4 };
 
 _Static_assert(sizeof(tw_ticket) == TW_TICKET_SIZE, "a ticket is sent as it is");
 
-tw_result tw_client_use_schema(tw_client *client, const tw_schema *schema, tw_error *err) {
-    tw_world_desc mirror = {
-        .schema = schema,
+tw_result tw_client_create_world(const tw_client *client, tw_world **out, tw_error *err) {
+    tw_world_desc desc = {
+        .schema = client->layout->schema,
         .mirror = true,
         .allocator = client->allocator,
         .logger = client->desc.logger,
     };
+    return tw_world_create(&desc, out, err);
+}
+
+tw_result tw_client_use_schema(tw_client *client, const tw_schema *schema, tw_error *err) {
     tw_result result = tw_layout_create(schema, &client->allocator, &client->layout, err);
     if (result == TW_OK) result = tw_message_codec_init(&client->codec, client->layout, err);
-    if (result == TW_OK && !tw_inputs_init(client)) result = tw_no_memory(err);
-    if (result == TW_OK) result = tw_world_create(&mirror, &client->mirror, err);
+    if (result == TW_OK) result = tw_client_create_world(client, &client->mirror, err);
+    if (result == TW_OK) result = tw_client_create_world(client, &client->screen.world, err);
+    memcpy(client->inputs.next, client->codec.input_defaults, sizeof client->inputs.next);
     return result;
 }
 
@@ -46,6 +51,8 @@ static tw_result dial(tw_client *client, const tw_client_desc *desc, tw_error *e
 tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error *err) {
     *out = NULL;
     if (!desc->transport) return tw_fail(err, TW_ERR_ARGUMENT, "a client needs a transport");
+    if (desc->prediction.schedule && !desc->schema)
+        return tw_fail(err, TW_ERR_ARGUMENT, "a client that predicts needs a schema of its own");
     tw_client *client = tw_alloc(&desc->allocator, 1, sizeof *client);
     if (!client) return tw_no_memory(err);
 
@@ -59,6 +66,7 @@ tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error
     client->allocator = tw_quota_allocator(&client->quota);
     client->message.allocator = client->level.allocator = &client->allocator;
     client->notices.values.allocator = &client->allocator;
+    tw_display_init(client);
 
     client->game_version =
         tw_text_copy(&client->allocator, desc->game_version ? desc->game_version : "");
@@ -80,7 +88,7 @@ void tw_client_destroy(tw_client *client) {
     tw_endpoint_destroy(client->endpoint);
     tw_receiver_destroy(client->receiver);
     tw_world_destroy(client->mirror);
-    tw_inputs_free(client);
+    tw_play_free(client);
     tw_message_codec_free(&client->codec);
     tw_layout_destroy(client->layout);
     tw_schema_destroy(client->received_schema);
@@ -127,7 +135,7 @@ tw_result tw_client_update(tw_client *client, uint64_t now_ns, tw_error *err) {
     for (tw_channel_event event; tw_endpoint_poll(client->endpoint, &event);)
         tw_client_hear(client, &event);
     if (client->leaving) tw_client_leave(client);
-    if (client->state == TW_CLIENT_PLAYING) tw_inputs_send(client);
+    tw_play_update(client);
     tw_endpoint_flush(client->endpoint);
 
     if (client->state != TW_CLIENT_ENDED) return TW_OK;

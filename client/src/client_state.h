@@ -4,10 +4,13 @@
 
 #include "channel/channel.h"
 #include "clock.h"
+#include "display/display.h"
+#include "predict/predictor.h"
 #include "proto/memory.h"
 #include "proto/messages.h"
 #include "replication/receiver.h"
 
+#include <math.h>
 #include <tickwire/client.h>
 #include <tickwire/platform.h>
 
@@ -27,13 +30,13 @@ typedef struct tw_notice_queue {
     bool ending_due; /* kept apart, so that it needs no memory */
 } tw_notice_queue;
 
-enum { TW_SENT_INPUTS = 128 };
-
 /* The inputs of the ticks from `oldest` to `newest`, in a ring. */
 typedef struct tw_input_history {
     uint32_t *lanes;
+    double *sent_at;        /* in the clock's local time */
     tw_tick oldest, newest; /* 0 while there are none */
     tw_tick acknowledged;
+    bool has_unsent;
 
     bool is_set; /* a client that never sets an input sends none */
     uint32_t next[TW_MAX_INPUT_LANES];
@@ -85,6 +88,13 @@ struct tw_client {
     bool tick_is_open; /* while more of it may come */
 
     tw_clock clock;
+    tw_instant shown;
+    uint32_t ring_ticks; /* how many ticks of inputs and predictions are kept */
+    tw_predictor predictor;
+    tw_screen screen;
+    bool play_failed; /* so those two may be half made, and are left alone */
+    tw_prediction_stats prediction_stats;
+
     tw_input_history inputs;
     uint32_t unreported_ticks; /* that began to arrive since the last report */
     bool has_unreported;       /* an input or a datagram */
@@ -96,8 +106,10 @@ struct tw_client {
 };
 
 /* client.c */
-/* Makes the layout, the codec and the mirror. */
+/* Makes the layout, the codec, the mirror and the displayed world. */
 tw_result tw_client_use_schema(tw_client *client, const tw_schema *schema, tw_error *err);
+/* An empty world of the server's ids. */
+tw_result tw_client_create_world(const tw_client *client, tw_world **out, tw_error *err);
 /* Closes the connection, with the reason that a failure of this kind calls for. */
 void tw_client_give_up(tw_client *client, tw_result failure, const tw_error *err);
 void tw_client_close(tw_client *client, tw_reason reason, const char *message);
@@ -112,15 +124,22 @@ tw_result tw_client_notify(tw_client *client, tw_queued_notice notice, const voi
 void tw_notices_clear(tw_notice_queue *queue);
 void tw_notices_free(tw_notice_queue *queue);
 
+/* play.c. It is made when the welcome has come, and restarted for each world. */
+tw_result tw_play_init(tw_client *client, uint32_t window, tw_error *err);
+void tw_play_free(tw_client *client);
+void tw_play_restart(tw_client *client);
+void tw_play_update(tw_client *client);
+
 /* inputs.c */
 bool tw_inputs_init(tw_client *client);
 void tw_inputs_free(tw_client *client);
-/* Forgets the clock and the inputs that were sent, for a change of world. */
 void tw_inputs_restart(tw_client *client);
 /* The byte that came with the snapshot of `tick`. */
 void tw_inputs_hear_lead(tw_client *client, tw_tick tick, uint8_t lead);
-/* Stamps the inputs that are due, and sends them with an acknowledgement. */
-void tw_inputs_send(tw_client *client);
+/* Stamps inputs up to `due`, as made when the others were shown at `seen`, and sends a report. */
+void tw_inputs_send(tw_client *client, tw_tick due, tw_instant seen);
+/* NULL for a tick that has none. */
+const uint32_t *tw_inputs_at(const tw_client *client, tw_tick tick);
 
 /* record.c. These do nothing while there is no recording. */
 void tw_client_record_connected(tw_client *client);

@@ -1,39 +1,146 @@
 #include "clock.h"
 
 #include "proto/memory.h"
+#include "proto/messages.h"
 
 #include <math.h>
 #include <tickwire/platform.h>
 
-static const double spare_ticks = 2;
-static const double jitters_to_spare = 2;
-static const double settling_seconds = 0.5;
-static const double jump_seconds = 0.25; /* a larger error is not smoothed away */
+static const double period_seconds = 0.25;
+static const double settling_seconds = 0.5; /* so an error of one tick at 60 Hz is 3% of speed */
+static const double slowest_speed = 0.5;
 
-void tw_clock_hear_snapshot(tw_clock *clock, tw_tick tick, uint64_t now_ns) {
-    if (clock->running)
-        clock->ahead -= (double)(tick - clock->snapshot_tick);
-    else
-        *clock = (tw_clock){.tick_rate = clock->tick_rate, .ahead = -INFINITY};
+/* A clock that is this far behind jumps. A late input costs more than a late picture. */
+static const double input_jump_seconds = 0.1;
+static const double shown_jump_seconds = 0.25;
+/* Snapshots whose ticks and arrivals differ by this much mean that the server stalled or skipped.
+ */
+static const double slip_seconds = 0.25;
+/* After this long with no snapshot, the input clock waits for the server. */
+static const double silence_seconds = 0.5;
 
-    clock->running = true;
-    clock->snapshot_tick = tick;
-    clock->snapshot_ns = now_ns;
+/* Each clock also leaves room for one datagram to be lost, and then this much. */
+static const double spare_ticks = 0.5;
+
+static void add_peak(tw_clock *clock, tw_peaks *peaks, double value) {
+    bool period_is_over =
+        fabs(clock->now - peaks->period_start) >= period_seconds * clock->limits.second;
+    if (peaks->periods == 0 || period_is_over) {
+        peaks->highest[peaks->periods++ % TW_PEAK_PERIODS] = value;
+        peaks->period_start = clock->now;
+    }
+    double *highest = &peaks->highest[(peaks->periods - 1) % TW_PEAK_PERIODS];
+    *highest = fmax(*highest, value);
 }
 
-tw_tick tw_clock_advance(tw_clock *clock, uint64_t now_ns, uint64_t round_trip_ns,
-                         uint64_t jitter_ns) {
-    double seconds = (double)(now_ns - clock->advanced_ns) / TW_SECOND;
-    clock->advanced_ns = now_ns;
-    clock->ahead += seconds * clock->tick_rate;
+static void measure(tw_clock *clock, tw_peaks *peaks, bool wait_has_ended, double value) {
+    if (wait_has_ended && peaks->has_pending) add_peak(clock, peaks, peaks->pending);
+    peaks->pending = value;
+    peaks->has_pending = true;
+}
 
-    double wanted_ns = (double)(now_ns - clock->snapshot_ns + round_trip_ns) +
-                       jitters_to_spare * (double)jitter_ns;
-    double wanted = wanted_ns / TW_SECOND * clock->tick_rate + spare_ticks;
-    if (fabs(wanted - clock->ahead) > jump_seconds * clock->tick_rate)
-        clock->ahead = wanted;
-    else
-        clock->ahead += (wanted - clock->ahead) * TW_MIN(seconds / settling_seconds, 1);
+/* The second highest, so that a single stall or blackout does not count. */
+static double usual_worst(const tw_peaks *peaks) {
+    double first = -INFINITY;
+    double second = -INFINITY;
+    for (uint64_t i = 0; i < TW_MIN(peaks->periods, TW_PEAK_PERIODS); i++) {
+        second = fmax(second, fmin(first, peaks->highest[i]));
+        first = fmax(first, peaks->highest[i]);
+    }
+    return peaks->periods > 1 ? second : first;
+}
 
-    return clock->snapshot_tick + (tw_tick)TW_MAX(clock->ahead, 0);
+/* By how much the newest snapshot trails local time. */
+static double lag(const tw_clock *clock) {
+    return clock->now - (double)(clock->newest - clock->origin_tick);
+}
+
+static double wanted_input_lead(const tw_clock *clock) {
+    return lag(clock) + usual_worst(&clock->advances) + 1 + spare_ticks;
+}
+
+static double wanted_shown_lead(const tw_clock *clock) {
+    const tw_clock_limits *limits = &clock->limits;
+    return lag(clock) - usual_worst(&clock->delays) - limits->snapshot_interval - spare_ticks -
+           limits->extra_delay;
+}
+
+static void start(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t round_trip_ns) {
+    clock->running = true;
+    clock->origin_tick = clock->newest = newest;
+    clock->origin_ns = now_ns;
+
+    add_peak(clock, &clock->advances, (double)round_trip_ns / TW_SECOND * clock->limits.second + 1);
+    add_peak(clock, &clock->delays, clock->limits.snapshot_interval);
+    clock->input_lead = wanted_input_lead(clock);
+    clock->shown_lead = wanted_shown_lead(clock);
+}
+
+static void hear_snapshot(tw_clock *clock, tw_tick newest) {
+    double ticks = (double)(newest - clock->newest);
+    double slip = clock->now - clock->newest_at - ticks;
+    if (fabs(slip) > slip_seconds * clock->limits.second) {
+        clock->slipped += slip;
+        clock->now -= slip;
+        clock->advances.has_pending = clock->delays.has_pending = false;
+    }
+
+    clock->newest = newest;
+    clock->newest_at = clock->now;
+    clock->input_lead -= ticks;
+    clock->shown_lead -= ticks;
+}
+
+static double steer(const tw_clock *clock, double lead, double wanted, double elapsed,
+                    double jump_seconds) {
+    double second = clock->limits.second;
+    double error = wanted - (lead + elapsed);
+    if (error > jump_seconds * second) return wanted;
+
+    double step = elapsed + error * fmin(elapsed / (settling_seconds * second), 1);
+    return lead + fmax(step, elapsed * slowest_speed);
+}
+
+void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t round_trip_ns) {
+    const tw_clock_limits *limits = &clock->limits;
+    if (!clock->running) start(clock, now_ns, newest, round_trip_ns);
+
+    double now = (double)(now_ns - clock->origin_ns) / TW_SECOND * limits->second - clock->slipped;
+    double elapsed = fmax(now - clock->now, 0);
+    clock->now = now;
+
+    bool has_snapshot = newest > clock->newest;
+    if (has_snapshot) hear_snapshot(clock, newest);
+    measure(clock, &clock->delays, has_snapshot, lag(clock));
+
+    double silence = clock->now - clock->newest_at - limits->snapshot_interval;
+    if (silence < silence_seconds * limits->second)
+        clock->input_lead =
+            steer(clock, clock->input_lead, wanted_input_lead(clock), elapsed, input_jump_seconds);
+    clock->input_lead = fmin(fmax(clock->input_lead, 0), limits->most_ahead);
+
+    double shown_lead =
+        steer(clock, clock->shown_lead, wanted_shown_lead(clock), elapsed, shown_jump_seconds);
+    clock->shown_lead = fmin(fmax(shown_lead, -limits->most_behind), limits->extrapolation);
+}
+
+void tw_clock_hear_input(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at) {
+    double advance = (double)(tick - clock->origin_tick) - sent_at;
+    measure(clock, &clock->advances, input != clock->arrived_input, advance);
+    clock->arrived_input = input;
+}
+
+static tw_instant instant_at(const tw_clock *clock, double lead) {
+    if (-lead > (double)clock->newest) return (tw_instant){0};
+    double whole = floor(lead);
+    return (tw_instant){clock->newest + (tw_tick)(int64_t)whole, lead - whole};
+}
+
+tw_instant tw_clock_input(const tw_clock *clock) {
+    return instant_at(clock, clock->input_lead);
+}
+
+tw_instant tw_clock_shown(const tw_clock *clock) {
+    double steps = round(clock->shown_lead * TW_DELAY_STEPS_PER_TICK);
+    return instant_at(clock, steps / TW_DELAY_STEPS_PER_TICK);
 }

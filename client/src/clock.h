@@ -1,24 +1,63 @@
-/* The client's idea of the server's time: which tick to stamp an input with, so that it arrives
- * just before the server needs it. */
+/* The client's two clocks, in the server's ticks. The *input* clock runs just far enough ahead of
+ * the snapshots that inputs reach the server in time. The *shown* clock runs just far enough behind
+ * them that there is a snapshot on either side of it.
+ *
+ * Each measures the offset from local time that it would have needed, which does not depend on the
+ * offset that it had, so it cannot oscillate. It steers towards the recent worst by running a
+ * little faster or slower, jumps only forwards, and never goes back. */
 #ifndef TW_CLIENT_CLOCK_H
 #define TW_CLIENT_CLOCK_H
 
-#include <tickwire/base.h>
+#include "replication/sample.h"
 
-/* Starts zeroed but for the tick rate. */
+enum { TW_PEAK_PERIODS = 8 };
+
+/* The highest measurement in each of the last few periods. */
+typedef struct tw_peaks {
+    double highest[TW_PEAK_PERIODS];
+    uint64_t periods; /* so far */
+    double period_start;
+
+    /* A wait is measured again and again while it lasts, and counts once, when it ends. */
+    double pending;
+    bool has_pending;
+} tw_peaks;
+
+/* All in ticks. */
+typedef struct tw_clock_limits {
+    double second;
+    double snapshot_interval;
+    double extra_delay, extrapolation;
+    double most_ahead, most_behind; /* of the newest snapshot */
+} tw_clock_limits;
+
+/* Starts zeroed but for the limits. */
 typedef struct tw_clock {
-    uint32_t tick_rate;
-    bool running;          /* a snapshot has come */
-    tw_tick snapshot_tick; /* the newest, */
-    uint64_t snapshot_ns;  /* and when it came */
-    double ahead;          /* ticks from `snapshot_tick` to the input that is due */
-    uint64_t advanced_ns;
+    tw_clock_limits limits;
+    bool running; /* a snapshot has come */
+
+    /* Local time counts ticks from the first snapshot, less those that the server has slipped. */
+    tw_tick origin_tick;
+    uint64_t origin_ns;
+    double slipped, now;
+
+    tw_tick newest;    /* snapshot, */
+    double newest_at;  /* and the local time at which it came */
+    double input_lead; /* where the two clocks are, from `newest` */
+    double shown_lead;
+
+    tw_peaks advances; /* of the input clock over local time */
+    tw_peaks delays;   /* of the shown clock */
+    tw_tick arrived_input;
 } tw_clock;
 
-void tw_clock_hear_snapshot(tw_clock *clock, tw_tick tick, uint64_t now_ns);
+/* Call it once a frame. The round trip is only the input clock's first guess. */
+void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t round_trip_ns);
+/* At `tick`, the newest input that the server had was `input`, of the local time `sent_at`. */
+void tw_clock_hear_input(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at);
 
-/* Returns the newest tick whose input is due. The clock must be running. */
-tw_tick tw_clock_advance(tw_clock *clock, uint64_t now_ns, uint64_t round_trip_ns,
-                         uint64_t jitter_ns);
+tw_instant tw_clock_input(const tw_clock *clock);
+/* It falls on a step of those that an input can name, so that the server can rewind exactly. */
+tw_instant tw_clock_shown(const tw_clock *clock);
 
 #endif

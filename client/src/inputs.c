@@ -5,35 +5,40 @@
 /* Keeps a client that updates very often within a server's limit on messages. */
 #define LEAST_REPORT_GAP_NS (2 * TW_MILLISECOND)
 
-enum {
-    MAX_REPEATS = TW_SENT_INPUTS / 2,
-    /* An acknowledgement waits to share a datagram with an input, but no longer than this. */
-    MAX_UNREPORTED_TICKS = 2
-};
+/* An acknowledgement waits to share a datagram with an input, but no longer than this. */
+enum { MAX_UNREPORTED_TICKS = 2 };
 
 static size_t input_size(const tw_client *client) {
     return client->codec.input_lane_count * sizeof(uint32_t);
 }
 
-static uint32_t *input_of(const tw_client *client, tw_tick tick) {
-    return client->inputs.lanes + tick % TW_SENT_INPUTS * client->codec.input_lane_count;
+static uint32_t *slot_of(const tw_client *client, tw_tick tick) {
+    return client->inputs.lanes + tick % client->ring_ticks * client->codec.input_lane_count;
+}
+
+const uint32_t *tw_inputs_at(const tw_client *client, tw_tick tick) {
+    const tw_input_history *inputs = &client->inputs;
+    bool held = inputs->newest != 0 && tick >= inputs->oldest && tick <= inputs->newest &&
+                inputs->newest - tick < client->ring_ticks;
+    return held ? slot_of(client, tick) : NULL;
 }
 
 bool tw_inputs_init(tw_client *client) {
-    memcpy(client->inputs.next, client->codec.input_defaults, input_size(client));
-    client->inputs.lanes = tw_alloc(&client->allocator, TW_SENT_INPUTS, input_size(client));
-    return client->inputs.lanes != NULL;
+    tw_input_history *inputs = &client->inputs;
+    inputs->lanes = tw_alloc(&client->allocator, client->ring_ticks, input_size(client));
+    inputs->sent_at = tw_alloc(&client->allocator, client->ring_ticks, sizeof(double));
+    return inputs->lanes && inputs->sent_at;
 }
 
 void tw_inputs_free(tw_client *client) {
-    tw_free(&client->allocator, client->inputs.lanes, TW_SENT_INPUTS, input_size(client));
+    tw_free(&client->allocator, client->inputs.lanes, client->ring_ticks, input_size(client));
+    tw_free(&client->allocator, client->inputs.sent_at, client->ring_ticks, sizeof(double));
 }
 
 void tw_inputs_restart(tw_client *client) {
     tw_input_history *inputs = &client->inputs;
     inputs->oldest = inputs->newest = inputs->acknowledged = 0;
     tw_input_clear_presses(&client->codec, inputs->next);
-    client->clock = (tw_clock){.tick_rate = client->tick_rate};
 }
 
 tw_result tw_client_set_input(tw_client *client, tw_type_id input, const void *value) {
@@ -58,43 +63,41 @@ tw_result tw_client_set_input(tw_client *client, tw_type_id input, const void *v
 }
 
 void tw_inputs_hear_lead(tw_client *client, tw_tick tick, uint8_t lead) {
+    tw_input_history *inputs = &client->inputs;
     int32_t ticks = lead - TW_LEAD_ZERO;
     client->stats.input_lead = ticks;
 
     tw_tick arrived = tick + (tw_tick)(int64_t)ticks;
-    if (ticks > -TW_MAX_INPUT_LEAD && arrived <= client->inputs.newest)
-        client->inputs.acknowledged = TW_MAX(client->inputs.acknowledged, arrived);
+    if (!tw_inputs_at(client, arrived)) return;
+    if (ticks > -TW_MAX_INPUT_LEAD) inputs->acknowledged = TW_MAX(inputs->acknowledged, arrived);
+    tw_clock_hear_input(&client->clock, tick, arrived,
+                        inputs->sent_at[arrived % client->ring_ticks]);
 }
 
-static void stamp_input(tw_client *client, tw_tick tick) {
+static void stamp_input(tw_client *client, tw_tick tick, tw_instant seen) {
     tw_input_history *inputs = &client->inputs;
-    tw_tick shown_delay = (tick - client->clock.snapshot_tick) * TW_DELAY_STEPS_PER_TICK;
-    inputs->next[TW_INPUT_SHOWN_DELAY] =
-        (uint32_t)TW_MIN(shown_delay, client->codec.input_lanes[TW_INPUT_SHOWN_DELAY].max);
-    memcpy(input_of(client, tick), inputs->next, input_size(client));
+    double delay = tick > seen.tick ? (double)(tick - seen.tick) - seen.fraction : 0;
+    inputs->next[TW_INPUT_SHOWN_DELAY] = (uint32_t)fmin(
+        delay * TW_DELAY_STEPS_PER_TICK, client->codec.input_lanes[TW_INPUT_SHOWN_DELAY].max);
+    memcpy(slot_of(client, tick), inputs->next, input_size(client));
     tw_input_clear_presses(&client->codec, inputs->next);
 
+    inputs->sent_at[tick % client->ring_ticks] = client->clock.now;
     inputs->newest = tick;
     client->stats.inputs_sent++;
-    client->has_unreported = true;
+    inputs->has_unsent = client->has_unreported = true;
 }
 
-/* Returns whether there were any. */
-static bool stamp_due_inputs(tw_client *client) {
+static void stamp_inputs(tw_client *client, tw_tick due, tw_instant seen) {
     tw_input_history *inputs = &client->inputs;
-    tw_connection_stats link = tw_connection_get_stats(client->connection);
-    tw_tick due =
-        tw_clock_advance(&client->clock, client->now_ns, link.round_trip_ns, link.jitter_ns);
 
-    if (inputs->newest == 0 || due > inputs->newest + MAX_REPEATS ||
-        due + MAX_REPEATS < inputs->newest) {
-        inputs->oldest = due;
-        inputs->newest = inputs->acknowledged = due - 1;
+    /* At first, and after a stall, the server is past the ticks that were left out. */
+    if (due > inputs->newest && (inputs->newest == 0 || inputs->newest < client->clock.newest)) {
+        inputs->oldest = inputs->newest == 0 ? due : TW_MIN(client->clock.newest + 1, due);
+        inputs->newest = inputs->acknowledged = inputs->oldest - 1;
     }
 
-    bool any = inputs->newest < due;
-    while (inputs->newest < due) stamp_input(client, inputs->newest + 1);
-    return any;
+    while (inputs->newest < due) stamp_input(client, inputs->newest + 1, seen);
 }
 
 static void send_report(tw_client *client) {
@@ -103,24 +106,24 @@ static void send_report(tw_client *client) {
     tw_report_begin(&report, ack, tw_receiver_write_ack(client->receiver, ack, sizeof ack));
 
     const tw_input_history *inputs = &client->inputs;
-    for (tw_tick tick = inputs->newest; tick > inputs->acknowledged; tick--)
-        if (inputs->newest - tick == MAX_REPEATS ||
-            !tw_report_add(&report, &client->codec, client->epoch, tick, input_of(client, tick)))
-            break;
+    for (tw_tick tick = inputs->newest; tick > inputs->acknowledged; tick--) {
+        const uint32_t *input = tw_inputs_at(client, tick);
+        if (!input || !tw_report_add(&report, &client->codec, client->epoch, tick, input)) break;
+    }
 
     size_t size = tw_report_finish(&report);
     tw_connection_send_datagram(client->connection, TW_DATAGRAM_REPORT, report.bytes, size);
-    client->has_unreported = false;
+    client->inputs.has_unsent = client->has_unreported = false;
     client->unreported_ticks = 0;
     client->reported_ns = client->now_ns;
 }
 
-void tw_inputs_send(tw_client *client) {
-    if (!client->clock.running || client->now_ns - client->reported_ns < LEAST_REPORT_GAP_NS)
-        return;
+void tw_inputs_send(tw_client *client, tw_tick due, tw_instant seen) {
+    tw_input_history *inputs = &client->inputs;
+    bool plays = inputs->is_set && !client->desc.credentials.spectator;
+    if (plays) stamp_inputs(client, due, seen);
 
-    bool plays = client->inputs.is_set && !client->desc.credentials.spectator;
-    bool stamped = plays && stamp_due_inputs(client);
-    bool can_wait = plays && !stamped && client->unreported_ticks < MAX_UNREPORTED_TICKS;
-    if (client->has_unreported && !can_wait) send_report(client);
+    bool can_wait = plays && !inputs->has_unsent && client->unreported_ticks < MAX_UNREPORTED_TICKS;
+    bool too_soon = client->now_ns - client->reported_ns < LEAST_REPORT_GAP_NS;
+    if (client->has_unreported && !can_wait && !too_soon) send_report(client);
 }

@@ -63,6 +63,7 @@ static tw_result read_welcome(tw_client *client, tw_cursor *in, tw_error *err) {
         .allocator = client->allocator,
     };
     tw_result result = tw_receiver_create(&receiver, &client->receiver, err);
+    if (result == TW_OK) result = tw_play_init(client, welcome.window, err);
     if (result != TW_OK) return result;
 
     client->state = TW_CLIENT_LOADING;
@@ -92,7 +93,7 @@ static tw_result read_snapshot(tw_client *client, tw_cursor *in, bool has_lead, 
     tw_result result =
         tw_receiver_read(client->receiver, in->data + in->at, in->size - in->at, &arrival, err);
     if (result != TW_OK || !arrival.accepted) return result;
-    client->has_unreported = true;
+    client->has_unreported = client->predictor.has_news = true;
 
     if (arrival.newest) {
         result = close_tick(client, false, err);
@@ -100,9 +101,8 @@ static tw_result read_snapshot(tw_client *client, tw_cursor *in, bool has_lead, 
         client->open_tick = arrival.tick;
         client->tick_is_open = true;
         client->unreported_ticks++;
-        tw_clock_hear_snapshot(&client->clock, arrival.tick, client->now_ns);
+        if (has_lead) tw_inputs_hear_lead(client, arrival.tick, lead);
     }
-    if (has_lead) tw_inputs_hear_lead(client, arrival.tick, lead);
 
     /* A spectator is sent everything as if it owned it. */
     tw_player owner = client->desc.credentials.spectator ? 0 : client->player;
@@ -120,7 +120,7 @@ static tw_result read_level(tw_client *client, tw_cursor *in, tw_error *err) {
     client->epoch = (uint32_t)epoch;
     tw_receiver_restart(client->receiver, client->epoch);
     tw_world_clear(client->mirror);
-    tw_inputs_restart(client);
+    tw_play_restart(client);
 
     /* The zero after it makes even an empty level a pointer. */
     tw_buffer_clear(&client->level);
@@ -145,6 +145,7 @@ static tw_result read_events(tw_client *client, tw_cursor *in, tw_error *err) {
         tw_event event = {.type = wire.part->id, .value = wire.value, .tick = head.tick - wire.age};
         client->stats.events_received++;
         tw_client_record_event(client, &event);
+        if (!tw_cues_add(client, &event)) return tw_no_memory(err);
 
         tw_queued_notice notice = {TW_NOTICE_EVENT, .type = event.type, .tick = event.tick};
         tw_result result = tw_client_notify(client, notice, event.value, err);

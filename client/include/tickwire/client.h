@@ -4,7 +4,7 @@
  *     tw_client_set_input(client, GAME_CONTROLS, &controls);
  *     tw_client_update(client, tw_now_ns(), &err);
  *     while (tw_client_poll(client, &notice)) ...
- *     draw(tw_client_mirror(client));
+ *     draw(tw_client_displayed(client));
  *
  * To reconnect, make another client with this one's ticket. */
 #ifndef TICKWIRE_CLIENT_H
@@ -12,12 +12,11 @@
 
 #include <tickwire/admission.h>
 #include <tickwire/ecs.h>
+#include <tickwire/prediction.h>
 #include <tickwire/recorder.h>
 #include <tickwire/transport.h>
 
 TW_BEGIN_API
-
-typedef struct tw_client tw_client;
 
 /* A secret that lets its holder return as the same player. Zeroed, it is none. */
 typedef struct tw_ticket {
@@ -37,6 +36,9 @@ typedef struct tw_client_desc {
     bool wait_for_ready;
     /* For load tests: acknowledge snapshots without decoding them. The mirror stays empty. */
     bool light;
+
+    tw_prediction prediction;
+    tw_display display;
 
     uint32_t connect_timeout_ms; /* 0 selects 5,000 */
     uint32_t idle_timeout_ms;    /* 0 selects 10,000 */

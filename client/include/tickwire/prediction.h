@@ -23,10 +23,9 @@ typedef struct tw_client tw_client;
 typedef struct tw_correction {
     tw_tick tick;
     tw_entity entity;
-    tw_type_id component;  /* 0 when only one side has the entity */
-    const tw_field *field; /* NULL when only one side has the entity or the component */
-    /* Structs of the component, as tw_field_print takes them. With no field, they only tell which
-     * side lacks it, by being NULL. */
+    tw_type_id component;  /* 0 when the server has no such entity for this player */
+    const tw_field *field; /* NULL then too, and when only one side has the component */
+    /* Structs of the component, as tw_field_print takes them; NULL for a side that lacks it. */
     const void *predicted, *confirmed;
     uint64_t reserved[2];
 } tw_correction;

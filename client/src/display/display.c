@@ -8,6 +8,12 @@ tw_world *tw_client_displayed(tw_client *client) {
     return client->screen.world;
 }
 
+void tw_display_init(tw_client *client) {
+    tw_buffer empty = {.allocator = &client->allocator};
+    client->screen =
+        (tw_screen){.row = empty, .server_cues = empty, .predicted_cues = empty, .lanes = empty};
+}
+
 void tw_display_free(tw_client *client) {
     tw_screen *screen = &client->screen;
     tw_figures_clear(client);

@@ -44,6 +44,7 @@ typedef struct tw_screen {
 /* Those that return bool are false when memory is short. */
 
 /* display.c */
+void tw_display_init(tw_client *client);
 void tw_display_free(tw_client *client);
 void tw_display_restart(tw_client *client);
 tw_result tw_display_update(tw_client *client, tw_error *err);

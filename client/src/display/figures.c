@@ -196,8 +196,9 @@ static void finish_values(tw_client *client, tw_figure *figure, tw_entity shown,
 
     for (uint32_t i = 1; i < layout->component_count; i++) {
         const tw_part *part = &layout->parts[i];
-        void *value =
-            part->any_flags & TW_INTERPOLATED ? tw_get(client->screen.world, shown, part->id) : NULL;
+        void *value = part->any_flags & TW_INTERPOLATED
+                          ? tw_get(client->screen.world, shown, part->id)
+                          : NULL;
         if (!value) continue;
 
         if (tw_row_lanes(layout, past.row, part))

@@ -69,8 +69,7 @@ tw_moment *tw_predictor_moment(const tw_client *client, tw_tick tick) {
     if (!predictor->running) return NULL;
 
     tw_tick present = tw_world_tick(predictor->world);
-    bool held =
-        tick >= predictor->oldest && tick <= present && present - tick < client->ring_ticks;
+    bool held = tick >= predictor->oldest && tick <= present && present - tick < client->ring_ticks;
     return held ? &predictor->moments[tick % client->ring_ticks] : NULL;
 }
 
