@@ -1,6 +1,6 @@
 /* capture: a spectator with no game, which takes the schema from the server and records it all. */
 #include "commands.h"
-#include "tool.h"
+#include "destination.h"
 
 #include <tickwire/client.h>
 

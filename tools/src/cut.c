@@ -1,5 +1,6 @@
 /* cut: plays a range of ticks into a new recording. So it also mends one that was cut short. */
 #include "commands.h"
+#include "destination.h"
 #include "reading.h"
 
 typedef struct cut_options {

@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "csv/binding.h"
 #include "csv/survey.h"
+#include "destination.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -167,15 +168,14 @@ bool import_table(FILE *file, const char *name, const import_options *options) {
     table_binding *binding = &import->binding;
     tw_schema *inferred = NULL;
 
-    binding->table = table;
-    if (table_open(table, file, name))
-        binding->decimal_mark =
-            options->decimal_mark ? options->decimal_mark : find_decimal_mark(table);
-    if (binding->decimal_mark && !options->schema)
+    *binding = (table_binding){
+        .table = table, .schema = options->schema, .decimal_mark = options->decimal_mark};
+    bool readable = table_open(table, file, name);
+    if (readable && !binding->decimal_mark) binding->decimal_mark = find_decimal_mark(table);
+    readable = readable && binding->decimal_mark;
+    if (readable && !binding->schema)
         binding->schema = inferred = infer_schema(table, binding->decimal_mark);
-    else if (binding->decimal_mark)
-        binding->schema = options->schema;
-    bool imported = binding->schema && record(import, options);
+    bool imported = readable && binding->schema && record(import, options);
 
     for (size_t i = 0; i < COUNT(import->pages); i++) free(import->pages[i]);
     tw_world_destroy(import->world);

@@ -1,6 +1,8 @@
 /* The flags that select from a recording, and the loop over its ticks. */
 #include "reading.h"
 
+#include "destination.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
-/* What the commands share: messages, progress, and opening files. A path of "-" is standard input
- * or output. A function that returns false or NULL has said why. */
+/* What the commands share: messages, progress, and opening recordings. A path of "-" is standard
+ * input or output. A function that returns false or NULL has said why. */
 #ifndef TOOLS_TOOL_H
 #define TOOLS_TOOL_H
 
@@ -50,36 +50,14 @@ typedef struct progress_meter {
 void progress_update(progress_meter *progress, uint64_t done, uint64_t total);
 void progress_end(progress_meter *progress);
 
+bool is_pipe(const char *path);
+
 /* The flag that every command which reads a recording has, and its default. */
 tw_setting memory_limit_setting(uint32_t *mebibytes);
-enum { DEFAULT_MEMORY_MIB = 192 };
 
 tw_replay *open_replay(const char *path, uint32_t memory_mib);
 /* Warns if it was cut short. False, with no more said, if damage has been reported. */
 bool replay_was_intact(const tw_replay *replay, const char *path);
-
-/* -o and --force, for the commands that make a recording. */
-tw_setting output_setting(const char **path);
-tw_setting force_setting(bool *force);
-/* Says that -o is required, and returns TW_EXIT_USAGE. */
-int missing_output(void);
-/* False if a recording may not be made at `path`. */
-bool check_destination(const char *path, bool force);
-bool is_pipe(const char *path);
-tw_sink stream_sink(FILE *stream);
-
-/* A recording that reaches its path only once it is whole, so a failure leaves nothing there. */
-typedef struct draft_recording {
-    const char *path;
-    bool force;
-    FILE *spool;
-    tw_recorder *recorder;
-} draft_recording;
-
-/* `desc` needs no destination. End the draft even when this fails. */
-bool draft_begin(draft_recording *draft, tw_recorder_desc desc);
-/* Publishes it if `keep` is set, and returns whether it did. */
-bool draft_end(draft_recording *draft, bool keep);
 
 /* Copies the rest of a stream; false, with `errno` set and nothing said, on failure. */
 bool copy_stream(FILE *from, FILE *to);

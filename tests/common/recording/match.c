@@ -30,13 +30,13 @@ static tw_result dress(tw_world *world, uint32_t place, tw_tick tick, uint32_t s
 
     const struct {
         tw_type_id id;
-        const void *value;
         bool present;
+        const void *value;
     } parts[] = {
-        {SAMPLE_BODY, &body, place != 2},
-        {SAMPLE_BADGE, &badge, place != 2 && place != 4},
-        {SAMPLE_WEAPON, &weapon, place == 0 && tick % 11 != 0},
-        {SAMPLE_SHIELDED, NULL, place == 3 && tick % 5 < 2},
+        {SAMPLE_BODY, place != 2, &body},
+        {SAMPLE_BADGE, place != 2 && place != 4, &badge},
+        {SAMPLE_WEAPON, place == 0 && tick % 11 != 0, &weapon},
+        {SAMPLE_SHIELDED, place == 3 && tick % 5 < 2, NULL},
     };
     tw_result result = TW_OK;
     for (size_t i = 0; i < TW_COUNT(parts) && result == TW_OK; i++) {

@@ -17,8 +17,8 @@ typedef struct tw_metadata {
     const char *key, *value;
 } tw_metadata;
 
-/* Takes the bytes of a recording, in order, mostly on a thread of the recorder. `write` returns how many it
- * took, and is called again with the rest; 0 is a failure. */
+/* Takes the bytes of a recording, in order, mostly on a thread of the recorder. `write` returns how
+ * many it took, and is called again with the rest; 0 is a failure. */
 typedef struct tw_sink {
     size_t (*write)(void *user, const void *bytes, size_t size);
     void *user;
@@ -27,18 +27,18 @@ typedef struct tw_sink {
 typedef struct tw_recorder_desc {
     const tw_schema *schema;
     uint32_t tick_rate; /* 0 selects 60 */
+    /* Game time in a chunk; 0 selects 1500. Longer chunks are smaller, but slower to seek in. */
+    uint32_t chunk_ms;
 
     const char *path; /* the file to create; NULL selects `sink` */
-    bool overwrite;   /* otherwise a file that exists is TW_ERR_EXISTS */
     tw_sink sink;
 
     const tw_metadata *metadata; /* "date" is added, in UTC, unless it is given */
     uint32_t metadata_count;
 
-    /* Game time in a chunk; 0 selects 1500. Longer chunks are smaller, but slower to seek in. */
-    uint32_t chunk_ms;
-    /* When the disk falls 15 chunks behind, wait for it. Otherwise chunks are dropped and
-     * counted. Set it wherever ticks do not come in real time. */
+    bool overwrite; /* otherwise a file that exists is TW_ERR_EXISTS */
+    /* When the disk falls 15 chunks behind, wait for it. Otherwise chunks are dropped and counted.
+     * Set it wherever ticks do not come in real time. */
     bool wait_for_disk;
 
     tw_allocator allocator; /* called from the recorder's threads too */

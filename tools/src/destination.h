@@ -1,0 +1,31 @@
+/* Where a new recording goes. A function that returns false has said why. */
+#ifndef TOOLS_DESTINATION_H
+#define TOOLS_DESTINATION_H
+
+#include "tool.h"
+
+/* -o and --force, for the commands that make a recording. */
+tw_setting output_setting(const char **path);
+tw_setting force_setting(bool *force);
+/* Says that -o is required, and returns TW_EXIT_USAGE. */
+int missing_output(void);
+/* False if a recording may not be made at `path`. */
+bool check_destination(const char *path, bool force);
+
+/* Flushes each write. */
+tw_sink stream_sink(FILE *stream);
+
+/* A recording that reaches its path only once it is whole, so a failure leaves nothing there. */
+typedef struct draft_recording {
+    const char *path;
+    bool force;
+    FILE *spool;
+    tw_recorder *recorder;
+} draft_recording;
+
+/* `desc` needs no destination. End the draft even when this fails. */
+bool draft_begin(draft_recording *draft, tw_recorder_desc desc);
+/* Publishes it if `keep` is set, and returns whether it did. */
+bool draft_end(draft_recording *draft, bool keep);
+
+#endif
