@@ -1,5 +1,6 @@
-/* Matches over real ENet on loopback. The clock is still the match's own, so they do not wait. */
+/* Matches over real ENet on loopback. */
 #include "match.h"
+#include "support/udp.h"
 
 static match *start(tw_server_desc desc, uint32_t max_datagram_bytes) {
     match *m = match_create(desc);
@@ -12,35 +13,87 @@ static match *start(tw_server_desc desc, uint32_t max_datagram_bytes) {
     return m;
 }
 
-static guest *join(match *m, tw_conditions conditions) {
-    tw_transport *transport;
-    assert_ok(tw_enet_connect(&(tw_enet_desc){.address = m->listener->name}, &transport, NULL));
-    assert_ok(
-        tw_transport_worsen(&transport, &(tw_network_desc){1, .conditions = conditions}, NULL));
-    return match_join(m, (tw_client_desc){.transport = transport});
+static tw_client_desc over_enet(const char *address) {
+    tw_client_desc desc = {.schema = &yard_schema};
+    assert_ok(tw_enet_connect(&(tw_enet_desc){.address = address}, &desc.transport, NULL));
+    return desc;
+}
+
+enum { MAX_HELD = 256, MAX_DATAGRAM = 1200 };
+
+/* 250 ms of round trip, 30 ms of jitter and 1% loss, beneath ENet so that its throttle sees them.
+ */
+typedef struct poor_link {
+    udp_relay relay;
+    match *m;
+    uint64_t random;
+    uint64_t bytes_from_server;
+    struct held {
+        uint64_t due_ns;
+        bool to_server;
+        size_t size; /* 0 for a free place */
+        uint8_t data[MAX_DATAGRAM];
+    } held[MAX_HELD];
+} poor_link;
+
+static bool hold(udp_relay *relay, bool to_server, uint8_t *data, size_t size) {
+    poor_link *link = relay->user;
+    if (!to_server) link->bytes_from_server += size;
+    if (tw_random_below(&link->random, 100) == 0) return false;
+
+    struct held *place = link->held;
+    while (place->size && place < link->held + MAX_HELD - 1) place++;
+    assert_true(place->size == 0 && size <= MAX_DATAGRAM);
+    uint64_t delay_ms = 125 + tw_random_below(&link->random, 30);
+    *place = (struct held){link->m->now_ns + delay_ms * TW_MILLISECOND, to_server, .size = size};
+    memcpy(place->data, data, size);
+    return false;
+}
+
+/* One tick, in real time, since ENet reads the clock itself. */
+static void run_over(poor_link *link) {
+    udp_relay *relay = &link->relay;
+    tw_sleep_until(link->m->now_ns);
+    stir_noise(link->m->world, &link->random);
+    match_run(link->m, 1);
+
+    udp_relay_pump(relay);
+    for (struct held *held = link->held; held < link->held + MAX_HELD; held++) {
+        if (!held->size || held->due_ns > link->m->now_ns + TICK_NS) continue;
+        if (held->to_server)
+            udp_send(relay->back, relay->server_port, held->data, held->size);
+        else
+            udp_send(relay->front, relay->client_port, held->data, held->size);
+        held->size = 0;
+    }
 }
 
 TEST(a_budget_is_kept_on_a_poor_link_and_the_throttle_drops_nothing) {
-    enum { BUDGET = 30000, SECONDS = 20 };
-    match *m = start((tw_server_desc){.budget = BUDGET}, 0);
+    enum { BUDGET = 30000, SECONDS = 6, ENET_PACKET_HEADER = 8 };
+    static poor_link link;
+    match *m = link.m = start((tw_server_desc){.budget = BUDGET}, 0);
+    m->now_ns = tw_now_ns();
     spawn_noise(m->world, 300);
-    guest *g = join(m, (tw_conditions){.latency_ms = 250, .jitter_ms = 30, .loss_percent = 1});
+    link.relay = udp_relay_open(1, m->listener->name);
+    link.relay.inspect = hold;
+    link.relay.user = &link;
 
-    uint64_t random = 1, bytes_before = stats_of(m, g).bytes_sent;
+    guest *g = match_connect(m, over_enet(link.relay.address));
+    while (g->ticks == 0 && g->endings == 0) run_over(&link);
     tw_server_stats before = tw_server_get_stats(m->server);
-    for (int i = 0; i < SECONDS * SECOND; i++) {
-        stir_noise(m->world, &random);
-        match_run(m, 1);
-        assert_int_equal(tw_transport_get_stats(m->listener).throttled_peers, 0);
-    }
+    link.bytes_from_server = 0;
+    for (int i = 0; i < SECONDS * SECOND; i++) run_over(&link);
 
     tw_server_stats after = tw_server_get_stats(m->server);
-    uint64_t rate = (stats_of(m, g).bytes_sent - bytes_before) / SECONDS;
-    uint64_t lost = after.datagrams_lost - before.datagrams_lost;
-    uint64_t acked = after.datagrams_acked - before.datagrams_acked;
-    print_message("%d bytes a second; %d of %d lost\n", (int)rate, (int)lost, (int)(lost + acked));
-    assert_in_range(rate, BUDGET * 0.95, BUDGET * 1.05);
-    assert_true(lost * 100 < acked * 3);
+    uint64_t bytes = after.bytes_sent - before.bytes_sent;
+    uint64_t packets = after.packets_sent - before.packets_sent;
+    print_message("%d bytes a second, %d on the wire; a round trip of %d ms\n",
+                  (int)(bytes / SECONDS), (int)(link.bytes_from_server / SECONDS),
+                  (int)(stats_of(m, g).round_trip_ns / TW_MILLISECOND));
+    assert_in_range(bytes / SECONDS, BUDGET * 0.95, BUDGET * 1.05);
+    assert_true(link.bytes_from_server >= bytes + packets * ENET_PACKET_HEADER);
+    assert_int_equal(tw_transport_get_stats(m->listener).throttled_peers, 0);
+    udp_relay_close(&link.relay);
     match_end(m);
 }
 
@@ -61,7 +114,7 @@ static bool tick_is_acknowledged_by_enet(match *m, const guest *g) {
 
 TEST(no_snapshot_of_any_size_is_fragmented_or_sent_reliably) {
     match *m = start((tw_server_desc){0}, 576);
-    guest *g = join(m, (tw_conditions){0});
+    guest *g = match_join(m, over_enet(m->listener->name));
     assert_ok(yard_kill_emit(m->world, (yard_kill){0}, tw_to_everyone()));
     assert_true(tick_is_acknowledged_by_enet(m, g));
 
