@@ -9,7 +9,6 @@
 #include "json.h"
 #include "log.h"
 #include "options.h"
-#include "pacer.h"
 #include "saver.h"
 
 enum { TW_CONSOLE_LINE_SIZE = 1024 };
