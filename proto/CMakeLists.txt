@@ -8,6 +8,7 @@ set_source_files_properties(src/base/version.c PROPERTIES
 # A fused multiply-add rounds differently, so machines would disagree. Games inherit the flag.
 target_compile_options(tickwire_proto PUBLIC -ffp-contract=off)
 target_compile_features(tickwire_proto PUBLIC c_std_11)
+target_link_libraries(tickwire_proto PUBLIC m) # for the inline functions of math.h
 
 file(GLOB present CONFIGURE_DEPENDS gen/CMakeLists.txt)
 if(present)

@@ -14,6 +14,26 @@ uint64_t tw_now_ns(void);
 /* Returns early if a signal is handled. */
 void tw_sleep_until(uint64_t deadline_ns);
 
+/* Says when ticks are due, to a loop that runs at any rate and on any clock. Set the rate, and zero
+ * the rest:
+ *
+ *     while (tw_pacer_next(&pacer, now_ns)) tw_server_tick(server, now_ns, &err);
+ *
+ * Ticks do not drift. After a stall, up to 250 ms of them are made up and the rest given up. */
+typedef struct tw_pacer {
+    uint32_t tick_rate;  /* 0 selects 60 */
+    uint64_t ticks;      /* begun so far */
+    uint64_t late_ticks; /* begun when the next one was already due */
+    uint64_t dropped_ns; /* time given up */
+    uint64_t origin_ns;  /* private */
+    uint64_t reserved[3];
+} tw_pacer;
+
+/* Whether a tick is due, which then counts as begun. The first is due at once. */
+bool tw_pacer_next(tw_pacer *pacer, uint64_t now_ns);
+/* When the next tick is due, for a loop to sleep until. */
+uint64_t tw_pacer_due_ns(const tw_pacer *pacer);
+
 /* Fills `out` with a job system of `threads` threads, the caller's among them. Fails with
  * TW_ERR_MEMORY, or TW_ERR_LIMIT above 1,024. `allocator` may be NULL. */
 tw_result tw_jobs_start(uint32_t threads, const tw_allocator *allocator, tw_jobs *out,

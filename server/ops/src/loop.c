@@ -96,7 +96,7 @@ static tw_result run_tick(tw_ops *ops, uint64_t start_ns, tw_error *err) {
 
 tw_result tw_ops_run(tw_ops *ops, tw_error *err) {
     uint64_t now_ns = tw_now_ns();
-    ops->pacer = (tw_pacer){.tick_rate = ops->match.tick_rate, .origin_ns = now_ns};
+    ops->pacer = (tw_pacer){.tick_rate = ops->match.tick_rate};
     loop self = {
         .ops = ops,
         .next_save_ns = after_seconds(now_ns, ops->options.save_seconds),
@@ -105,11 +105,10 @@ tw_result tw_ops_run(tw_ops *ops, tw_error *err) {
 
     for (; !should_stop(&self, now_ns); now_ns = tw_now_ns()) {
         if (!ops->options.unpaced) {
-            if (now_ns < tw_pacer_due_ns(&ops->pacer)) {
+            if (!tw_pacer_next(&ops->pacer, now_ns)) {
                 tw_sleep_until(tw_pacer_due_ns(&ops->pacer));
                 continue;
             }
-            tw_pacer_begin_tick(&ops->pacer, now_ns);
             warn_of_overload(&self, now_ns);
         }
 

@@ -11,6 +11,8 @@
 #include "options.h"
 #include "saver.h"
 
+#include <tickwire/platform.h>
+
 enum { TW_CONSOLE_LINE_SIZE = 1024 };
 
 typedef struct tw_console {
