@@ -2,4 +2,4 @@ if(NOT TICKWIRE_ARENA)
   return()
 endif()
 
-tickwire_tests(LINK arena_match Tickwire::storage Tickwire::recording Tickwire::replication)
+tickwire_tests(LINK arena_match Tickwire::storage Tickwire::recording Tickwire::replication Tickwire::client)

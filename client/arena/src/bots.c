@@ -1,5 +1,5 @@
-/* A full bot plays as an NPC does, but from its mirror and through its inputs. A light one has no
- * mirror, and runs about blindly. */
+/* A full bot plays as an NPC does, but by what its client displays, and through its inputs. A light
+ * one sees nothing, and runs about blindly. */
 #include "bots.h"
 
 #include <arena/brain.h>
@@ -44,17 +44,17 @@ static void run_blindly(arena_brain *brain, tw_tick tick, float dt) {
 }
 
 static void think(bot *self, arena_game *game, float dt) {
-    const tw_world *mirror = tw_client_mirror(self->session.client);
-    arena_senses senses = {.world = mirror,
+    const tw_world *world = self->session.displayed;
+    arena_senses senses = {.world = world,
                            .game = game,
-                           .map = arena_map_get(mirror),
+                           .map = session_map(&self->session),
                            .tick = self->session.tick,
                            .dt = dt};
     tw_entity body = session_body(&self->session);
-    if (!senses.map || !arena_health_has(mirror, body)) return;
+    if (!senses.map || !arena_health_has(world, body)) return;
 
     /* The bots share the game's indices, which a brain reads only when it plans. */
-    if (senses.tick >= self->brain.plan_tick && arena_game_survey(game, mirror) != TW_OK) return;
+    if (senses.tick >= self->brain.plan_tick && arena_game_survey(game, world) != TW_OK) return;
     arena_think(&self->brain, body, &senses);
 }
 
@@ -71,7 +71,6 @@ static void play_frame(bot *self, arena_game *game, uint64_t now_ns) {
     }
 
     session_update(&self->session, now_ns);
-    for (tw_notice notice; session_poll(&self->session, &notice);) continue;
 }
 
 static tw_result open_next(squad *self, tw_error *err) {

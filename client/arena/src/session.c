@@ -2,6 +2,7 @@
 #include "session.h"
 
 #include <arena/map.h>
+#include <arena/rules.h>
 
 static tw_result connect_transport(const session_desc *desc, tw_transport **out, tw_error *err) {
     tw_result result =
@@ -13,15 +14,26 @@ static tw_result connect_transport(const session_desc *desc, tw_transport **out,
                                err);
 }
 
-static tw_result create_client(client_session *self, const session_desc *desc, tw_error *err) {
-    tw_client_desc client = {.transport = self->transport,
-                             .schema = &arena_schema,
-                             .name = desc->name,
-                             .credentials = desc->options->credentials,
-                             .light = desc->light};
-    tw_result result = tw_client_create(&client, &self->client, err);
-    if (result != TW_OK || !desc->record_path) return result;
+static tw_result create_systems(tw_schedule **out, tw_error *err) {
+    tw_result result = tw_schedule_create(NULL, out, err);
+    return result == TW_OK ? arena_add_predicted_systems(*out, err) : result;
+}
 
+static tw_result create_client(client_session *self, const session_desc *desc, tw_error *err) {
+    tw_client_desc client = {
+        .transport = self->transport,
+        .schema = &arena_schema,
+        .name = desc->name,
+        .credentials = desc->options->credentials,
+        .wait_for_ready = true,
+        .light = desc->light,
+        .prediction = {.schedule = self->predicted_systems, .game = desc->game}};
+    tw_result result = tw_client_create(&client, &self->client, err);
+    if (result == TW_OK && !desc->light) self->displayed = tw_client_displayed(self->client);
+    return result;
+}
+
+static tw_result start_recording(client_session *self, const session_desc *desc, tw_error *err) {
     tw_recorder_desc recording = {.path = desc->record_path,
                                   .overwrite = desc->options->force,
                                   .metadata = &(tw_metadata){"game", "arena"},
@@ -31,6 +43,7 @@ static tw_result create_client(client_session *self, const session_desc *desc, t
 
 static void release(client_session *self) {
     tw_client_destroy(self->client);
+    tw_schedule_destroy(self->predicted_systems);
     tw_transport_destroy(self->transport);
     *self = (client_session){0};
 }
@@ -39,16 +52,24 @@ tw_result session_open(client_session *self, const session_desc *desc, tw_error 
     *self = (client_session){.ticks_to_stay = desc->options->ticks};
 
     tw_result result = connect_transport(desc, &self->transport, err);
+    if (result == TW_OK && !desc->light) result = create_systems(&self->predicted_systems, err);
     if (result == TW_OK) result = create_client(self, desc, err);
+    if (result == TW_OK && desc->record_path) result = start_recording(self, desc, err);
     if (result != TW_OK) release(self);
     return result;
 }
 
 static void add_counts(const client_session *self, report *totals) {
     tw_client_stats stats = tw_client_get_stats(self->client);
+    tw_prediction_stats prediction = tw_client_get_prediction_stats(self->client);
+
     totals->connected += self->connected;
     totals->ticks_applied += stats.ticks_applied;
     totals->ticks_complete += stats.ticks_complete;
+    totals->ticks_predicted += prediction.ticks_predicted;
+    totals->corrections += prediction.corrections;
+    totals->frames += prediction.frames;
+    totals->frames_starved += prediction.frames_starved;
     totals->bytes_received += stats.bytes_received;
     totals->shots += self->shots;
     totals->hits += self->hits;
@@ -71,13 +92,12 @@ tw_result session_close(client_session *self, report *totals, tw_error *err) {
     return result;
 }
 
-void session_update(client_session *self, uint64_t now_ns) {
-    tw_client_update(self->client, now_ns, NULL); /* an ending also comes as a notice */
-}
-
+/* The map goes into the mirror, where the predicted systems look for it. */
 static void load_level(client_session *self, const tw_notice *notice) {
     tw_world *mirror = tw_client_mirror(self->client);
-    if (arena_level_load(mirror, notice->level, notice->level_size, &self->failure) != TW_OK)
+    if (arena_level_load(mirror, notice->level, notice->level_size, &self->failure) == TW_OK)
+        tw_client_ready(self->client);
+    else
         tw_client_leave(self->client);
 }
 
@@ -89,32 +109,41 @@ static void note_tick(client_session *self, tw_tick tick) {
     if (tick >= self->leave_tick) tw_client_leave(self->client);
 }
 
-static void note_event(client_session *self, const tw_event *event) {
-    const arena_hit *hit = arena_hit_from(event);
-    if (hit && hit->cause == ARENA_CAUSE_RIFLE) self->hits++;
+static void count_shots(client_session *self) {
+    tw_event event;
+    for (uint32_t cursor = 0; tw_event_next(self->displayed, 0, &cursor, &event);) {
+        const arena_hit *hit = arena_hit_from(&event);
+        self->shots += event.type == ARENA_SHOT;
+        self->hits += hit && hit->cause == ARENA_CAUSE_RIFLE;
+    }
 }
 
-bool session_poll(client_session *self, tw_notice *notice) {
-    if (!tw_client_poll(self->client, notice)) return false;
+void session_update(client_session *self, uint64_t now_ns) {
+    tw_client_update(self->client, now_ns, NULL); /* it fails only by ending */
 
-    switch (notice->kind) {
-    case TW_NOTICE_CONNECTED: self->connected = true; break;
-    case TW_NOTICE_LEVEL: load_level(self, notice); break;
-    case TW_NOTICE_TICK: note_tick(self, notice->tick); break;
-    case TW_NOTICE_EVENT: note_event(self, &notice->event); break;
-    default: break;
+    for (tw_notice notice; tw_client_poll(self->client, &notice);) {
+        switch (notice.kind) {
+        case TW_NOTICE_CONNECTED: self->connected = true; break;
+        case TW_NOTICE_LEVEL: load_level(self, &notice); break;
+        case TW_NOTICE_TICK: note_tick(self, notice.tick); break;
+        default: break;
+        }
     }
-    return true;
+    if (self->displayed) count_shots(self);
 }
 
 bool session_ended(const client_session *self) {
     return tw_client_get_state(self->client) == TW_CLIENT_ENDED;
 }
 
+const arena_map *session_map(const client_session *self) {
+    return arena_map_get(tw_client_mirror(self->client));
+}
+
 tw_entity session_body(const client_session *self) {
     tw_player player = tw_client_player(self->client);
     tw_query q = tw_query_begin(
-        tw_client_mirror(self->client),
+        self->displayed,
         &(tw_query_desc){.all = {ARENA_TRANSFORM}, .none = {ARENA_ROCKET}, .owner = player});
     return player && tw_query_next(&q) ? q.entity : 0;
 }

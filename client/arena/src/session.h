@@ -19,7 +19,9 @@ typedef struct session_desc {
 
 typedef struct client_session {
     tw_transport *transport;
+    tw_schedule *predicted_systems;
     tw_client *client;
+    tw_world *displayed; /* NULL when it is light */
 
     bool connected; /* it was, at some time */
     tw_tick tick;   /* the newest that has come */
@@ -35,11 +37,11 @@ tw_result session_open(client_session *self, const session_desc *desc, tw_error 
  * its recording whole. */
 tw_result session_close(client_session *self, report *totals, tw_error *err);
 
-/* Each frame: update, then poll until it returns false. */
 void session_update(client_session *self, uint64_t now_ns);
-bool session_poll(client_session *self, tw_notice *notice);
 
 bool session_ended(const client_session *self);
+/* NULL until a level is loaded. */
+const arena_map *session_map(const client_session *self);
 /* The player's fighter, dead or alive, or 0. */
 tw_entity session_body(const client_session *self);
 

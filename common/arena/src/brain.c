@@ -121,12 +121,12 @@ static void steer(const mind *m, tw_vec2 wish) {
     } keys[] = {{1, 0}, {1, 1}, {0, 1}, {-1, 1}, {-1, 0}, {-1, -1}, {0, -1}, {1, -1}};
 
     arena_intent *intent = &m->brain->intent;
-    tw_vec2 going = tw_vec2_normalize((tw_vec2){intent->move_x, intent->move_y});
+    tw_vec2 going = arena_heading(intent->move_x, intent->move_y);
     tw_vec2 leaning = arena_advance(tw_vec2_normalize(wish), going, HABIT);
 
     float best = -INFINITY;
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
-        tw_vec2 direction = tw_vec2_normalize((tw_vec2){keys[i].x, keys[i].y});
+        tw_vec2 direction = arena_heading(keys[i].x, keys[i].y);
         float score = tw_vec2_dot(direction, leaning);
         if (score <= best || !is_open(m, direction)) continue;
 

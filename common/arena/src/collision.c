@@ -23,7 +23,7 @@ static void slide_along(const arena_map *map, const tw_vec2 *centre, float *posi
                         float radius, float dt) {
     /* However low the tick rate, a step enters at most one more cell. */
     float step = tw_clamp(*speed * dt, -ARENA_CELL_SIZE, ARENA_CELL_SIZE);
-    float front = step > 0 ? radius - SKIN : SKIN - radius;
+    float front = copysignf(radius - SKIN, step);
     int32_t cell = cell_of(*position + front);
 
     *position += step;

@@ -23,6 +23,15 @@ static tw_result require(const arena_game *game, const char *name, tw_type_id co
                    tw_schema_type(&arena_schema, component)->name);
 }
 
+static float top_speed(const tw_prefabs *prefabs) {
+    float speed = 0;
+    for (uint32_t i = 0; i < tw_prefabs_count(prefabs); i++) {
+        const arena_legs *legs = tw_prefab_get(tw_prefabs_at(prefabs, i), ARENA_LEGS);
+        if (legs) speed = fmaxf(speed, legs->speed);
+    }
+    return speed;
+}
+
 static tw_result create_index(tw_type_id component, float cell_size, tw_spatial **out,
                               tw_error *err) {
     tw_spatial_desc desc = {
@@ -42,7 +51,10 @@ tw_result arena_game_init(arena_game *game, const char *prefab_path, tw_error *e
         result = create_index(ARENA_HEALTH, FIGHTER_CELL_SIZE, &game->fighters, err);
     if (result == TW_OK) result = create_index(ARENA_PICKUP, PICKUP_CELL_SIZE, &game->pickups, err);
 
-    if (result != TW_OK) arena_game_free(game);
+    if (result == TW_OK)
+        game->top_speed = top_speed(game->prefabs);
+    else
+        arena_game_free(game);
     return result;
 }
 

@@ -23,8 +23,8 @@ static arena_intent intent_of(const tw_step *step, const tw_query *fighter) {
 
 static tw_vec2 approach(tw_vec2 from, tw_vec2 to, float most) {
     tw_vec2 gap = tw_vec2_sub(to, from);
-    float distance = tw_vec2_length(gap);
-    return distance <= most ? to : arena_advance(from, gap, most / distance);
+    if (tw_vec2_dot(gap, gap) <= most * most) return to;
+    return arena_advance(from, gap, most / tw_vec2_length(gap));
 }
 
 void arena_move_fighters(const tw_step *step) {
@@ -37,8 +37,7 @@ void arena_move_fighters(const tw_step *step) {
         const arena_legs *legs = arena_legs_of(&q);
         arena_intent intent = intent_of(step, &q);
 
-        tw_vec2 direction = tw_vec2_normalize((tw_vec2){intent.move_x, intent.move_y});
-        tw_vec2 wish = tw_vec2_scale(direction, legs->speed);
+        tw_vec2 wish = tw_vec2_scale(arena_heading(intent.move_x, intent.move_y), legs->speed);
         body->aim = intent.aim;
         body->velocity = approach(body->velocity, wish, (float)legs->acceleration * step->dt);
         arena_map_slide(map, &body->at, &body->velocity, ARENA_FIGHTER_RADIUS, step->dt);

@@ -3,6 +3,8 @@
 
 #include <arena/map.h>
 
+#include <tickwire/rewind.h>
+
 #define ROCKET_RADIUS 6.0f
 #define PICKUP_RADIUS 20.0f
 
@@ -18,14 +20,33 @@ static void emit_hit(tw_world *world, arena_hit hit) {
     arena_hit_emit(world, hit, attacker ? tw_to_player(attacker) : tw_to_systems());
 }
 
-/* The first fighter but `shooter` that a ball of `radius` meets on its way; entity 0 if none. */
-static tw_hit first_in_line(const tw_step *step, tw_entity shooter, tw_vec2 from, tw_vec2 to,
-                            float radius) {
+/* Of the two nearest in a line of fire, the first that is not the shooter; entity 0 if none. */
+static tw_hit first_but(const tw_hit hits[2], tw_entity shooter) {
+    return hits[0].entity == shooter ? hits[1] : hits[0];
+}
+
+/* A bullet hits the others where its shooter was shown them, some ticks ago. */
+static tw_hit trace_bullet(const tw_step *step, const arena_shot *shot, tw_vec2 from) {
     const arena_game *game = step->game;
+    tw_rewind seen = {.world = step->world,
+                      .player =
+                          game->uncompensated ? 0 : tw_entity_owner(step->world, shot->shooter),
+                      .index = game->fighters,
+                      .max_speed = game->top_speed};
+
+    tw_hit hits[2] = {{0}};
+    tw_rewind_ray(&seen, arena_point(from), arena_point(shot->end), ARENA_FIGHTER_RADIUS, hits, 2);
+    return first_but(hits, shot->shooter);
+}
+
+/* A rocket is slow enough to dodge, so it hits the others where they are now. */
+static tw_hit trace_rocket(const tw_step *step, tw_entity source, tw_vec2 from, tw_vec2 to) {
+    const arena_game *game = step->game;
+
     tw_hit hits[2] = {{0}};
     tw_spatial_ray(game->fighters, arena_point(from), arena_point(to),
-                   ARENA_FIGHTER_RADIUS + radius, hits, 2);
-    return hits[0].entity == shooter ? hits[1] : hits[0];
+                   ARENA_FIGHTER_RADIUS + ROCKET_RADIUS, hits, 2);
+    return first_but(hits, source);
 }
 
 static uint32_t fighters_near(const tw_step *step, tw_vec2 at, float radius,
@@ -44,7 +65,7 @@ void arena_resolve_shots(const tw_step *step) {
         if (!body || !weapon) continue; /* its player has just left */
 
         arena_tracer tracer = {.shooter = shot->shooter, .end = shot->end};
-        tw_hit hit = first_in_line(step, shot->shooter, body->at, shot->end, 0);
+        tw_hit hit = trace_bullet(step, shot, body->at);
         if (hit.entity) {
             tracer.end = arena_advance(body->at, tw_vec2_from_angle(body->aim), hit.measure);
             emit_hit(step->world, (arena_hit){.amount = weapon->damage,
@@ -85,7 +106,7 @@ void arena_detonate_rockets(const tw_step *step) {
 
         if (step->tick < rocket->detonation_tick) {
             tw_vec2 before = arena_advance(body->at, body->velocity, -step->dt);
-            tw_hit hit = first_in_line(step, rocket->source, before, body->at, ROCKET_RADIUS);
+            tw_hit hit = trace_rocket(step, rocket->source, before, body->at);
             if (!hit.entity) continue;
 
             body->at = arena_advance(before, tw_vec2_normalize(body->velocity), hit.measure);

@@ -16,7 +16,7 @@ typedef struct host {
     arena_round_desc round;
     uint32_t round_seconds;
     const char *prefab_path;
-    bool show_kills;
+    bool uncompensated, show_kills;
 
     arena_level level;
     char seed_text[24];
@@ -56,6 +56,7 @@ static tw_result start(tw_match *match, tw_error *err) {
         result = match->loaded ? resume_round(match, err) : start_round(match, 1, err);
     if (result != TW_OK) return result;
 
+    self->game.uncompensated = self->uncompensated;
     self->level = arena_level_of(arena_map_get(match->world));
     match->level = &self->level;
     match->level_size = sizeof self->level;
@@ -147,6 +148,9 @@ int main(int argc, char **argv) {
          .placeholder = "FILE",
          .text = &self.prefab_path,
          .help = "the kinds of fighter, rocket and pickup, in place of the built-in ones"},
+        {.name = "no-rewind",
+         .on = &self.uncompensated,
+         .help = "turn lag compensation off, to feel what it does"},
         {.name = "show-kills", .on = &self.show_kills, .help = "print each kill"},
         {0},
     };

@@ -11,7 +11,7 @@
 enum {
     START_WIDTH = 1280,
     START_HEIGHT = 720,
-    MIN_WIDTH = 800,
+    MIN_WIDTH = 850,
     MIN_HEIGHT = 480,
     BATCH_VERTICES = 6 * 2048,
     LONGEST_TEXT = 640,

@@ -45,7 +45,7 @@ static void add_tracer(effects *self, const ui_scene *scene, tw_entity shooter, 
                         .until = scene->clock + TRACER_SECONDS};
 }
 
-void effects_add(effects *self, const ui_scene *scene, const tw_event *event) {
+static void add_event(effects *self, const ui_scene *scene, const tw_event *event) {
     /* The player's own shots were shown when they were predicted. */
     const arena_shot *shot = arena_shot_from(event);
     const arena_tracer *tracer = arena_tracer_from(event);
@@ -67,6 +67,12 @@ void effects_add(effects *self, const ui_scene *scene, const tw_event *event) {
     if (chat)
         self->chat[self->chat_count++ % MOST_CHAT_LINES] =
             (struct chat_line){*chat, scene->clock + CHAT_SECONDS};
+}
+
+void effects_gather(effects *self, const ui_scene *scene) {
+    tw_event event;
+    for (uint32_t cursor = 0; tw_event_next(scene->world, 0, &cursor, &event);)
+        add_event(self, scene, &event);
 }
 
 /* 1 until the last `seconds`, over which it falls to 0. */
@@ -91,7 +97,7 @@ static void draw_markers(const effects *self, ui_canvas *canvas, const ui_scene 
         const arena_transform *body = arena_transform_get(scene->world, m->victim);
         if (left == 0 || !body) continue;
 
-        tw_vec2 at = scene_position(scene, body);
+        tw_vec2 at = body->at;
         color tint = faded(TEXT, 2 * left);
         for (int arm = 0; arm < 4; arm++) {
             tw_vec2 out = tw_vec2_from_angle(TW_PI / 4 * (float)(2 * arm + 1));

@@ -36,8 +36,9 @@ typedef struct effects {
     int32_t watched_hp;
 } effects;
 
-/* Takes any event, from the server or from the player's own prediction. */
-void effects_add(effects *self, const ui_scene *scene, const tw_event *event);
+/* Takes this frame's events from the scene's world: the server's, and the player's predicted ones.
+ */
+void effects_gather(effects *self, const ui_scene *scene);
 /* Chat ends just above `bottom`. While the player types, old lines show again. */
 void effects_draw(effects *self, ui_canvas *canvas, const ui_scene *scene, float bottom,
                   bool typing);

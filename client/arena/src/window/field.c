@@ -194,7 +194,7 @@ static void draw_each(ui_canvas *canvas, const ui_scene *scene, tw_type_id compo
     tw_query q =
         tw_query_begin(scene->world, &(tw_query_desc){.all = {ARENA_TRANSFORM, component}});
     while (tw_query_next(&q)) {
-        tw_vec2 at = scene_position(scene, arena_transform_of(&q));
+        tw_vec2 at = arena_transform_of(&q)->at;
         if (is_shown(canvas, scene, at)) draw(canvas, scene, &q, at);
     }
 }

@@ -90,32 +90,39 @@ static void follow(play *self) {
     }
 }
 
+static void set_scene(play *self, uint64_t now_ns) {
+    const client_session *session = &self->session;
+    tw_prediction_stats prediction = tw_client_get_prediction_stats(session->client);
+
+    self->scene = (ui_scene){.world = session->displayed,
+                             .map = session_map(session),
+                             .player = tw_client_player(session->client),
+                             .focus = session_body(session),
+                             .camera = self->scene.camera,
+                             .tick_rate = tw_client_tick_rate(session->client),
+                             .tick = prediction.shown_tick,
+                             .own_tick = prediction.predicted_tick,
+                             .clock = (double)(now_ns - self->start_ns) / TW_SECOND};
+}
+
+static net_reading read_network(const tw_client *client, double clock) {
+    tw_client_stats stats = tw_client_get_stats(client);
+    return (net_reading){.clock = clock,
+                         .round_trip_ms = (float)stats.round_trip_ns / TW_MILLISECOND,
+                         .loss_percent = stats.loss * 100,
+                         .bytes = stats.bytes_received,
+                         .corrections = tw_client_get_prediction_stats(client).corrections};
+}
+
 static void update(play *self) {
-    tw_client *client = self->session.client;
     arena_controls controls = read_controls(self);
-    tw_client_set_input(client, ARENA_CONTROLS, &controls);
+    tw_client_set_input(self->session.client, ARENA_CONTROLS, &controls);
 
     uint64_t now_ns = tw_now_ns();
     session_update(&self->session, now_ns);
-
-    ui_scene *scene = &self->scene;
-    scene->world = tw_client_mirror(client);
-    scene->player = tw_client_player(client);
-    scene->focus = session_body(&self->session);
-    scene->tick_rate = tw_client_tick_rate(client);
-    scene->tick = scene->own_tick = (double)self->session.tick;
-    scene->clock = (double)(now_ns - self->start_ns) / TW_SECOND;
-
-    for (tw_notice notice; session_poll(&self->session, &notice);)
-        if (notice.kind == TW_NOTICE_EVENT) effects_add(&self->effects, scene, &notice.event);
-    scene->map = arena_map_get(tw_client_mirror(client));
-
-    tw_client_stats stats = tw_client_get_stats(client);
-    net_graph_add(&self->graph,
-                  (net_reading){.clock = scene->clock,
-                                .round_trip_ms = (float)stats.round_trip_ns / TW_MILLISECOND,
-                                .loss_percent = stats.loss * 100,
-                                .bytes = stats.bytes_received});
+    set_scene(self, now_ns);
+    effects_gather(&self->effects, &self->scene);
+    net_graph_add(&self->graph, read_network(self->session.client, self->scene.clock));
 }
 
 /* ---- Drawing ---- */
@@ -173,7 +180,7 @@ static void run(play *self) {
     uint64_t close_ns = UINT64_MAX;
     while (tw_now_ns() < close_ns) {
         for (SDL_Event event; canvas_poll(self->canvas, &event);) handle(self, &event);
-        update(self);
+        if (!session_ended(&self->session)) update(self);
 
         if (session_ended(&self->session)) {
             bool left = tw_client_ending(self->session.client)->reason == TW_REASON_LEFT;

@@ -17,13 +17,8 @@ typedef struct ui_scene {
     uint32_t tick_rate;
     double tick;     /* at which the world is shown, */
     double own_tick; /* and the player's own entities, which run ahead */
-    float rewind;    /* seconds by which to move things back, to show a replay between its ticks */
     double clock;    /* seconds, for effects */
 } ui_scene;
-
-static inline tw_vec2 scene_position(const ui_scene *self, const arena_transform *body) {
-    return arena_advance(body->at, body->velocity, -self->rewind);
-}
 
 /* Negative once `tick` is past. */
 static inline float scene_seconds_until(const ui_scene *self, tw_tick tick) {

@@ -43,7 +43,7 @@ tw_tick timeline_tick_at(const timeline *self, const ui_canvas *canvas, float x)
 }
 
 static uint64_t seconds_at(const timeline *self, tw_tick tick) {
-    return (tick - self->info->first_tick) / self->info->tick_rate;
+    return (tick - self->info->first_tick + 1) / self->info->tick_rate;
 }
 
 void timeline_draw(const timeline *self, ui_canvas *canvas, tw_tick tick, const char *state,

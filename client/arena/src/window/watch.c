@@ -1,5 +1,5 @@
-/* The replay viewer. A replay has no clock of its own: the viewer owes it time, and steps it when a
- * whole tick is due. */
+/* The replay viewer. It moves a fractional tick, by the clock and by the user's hand, and has the
+ * library's playback display the world at that tick. */
 #include "../window.h"
 #include "effects.h"
 #include "palette.h"
@@ -8,6 +8,7 @@
 #include <arena/map.h>
 
 #include <tickwire/platform.h>
+#include <tickwire/playback.h>
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,76 +17,49 @@
 #define SLOWEST 0.125f
 #define FASTEST 64.0f
 #define PAN_SPEED 900.0f /* points a second */
+#define SKIP_SECONDS 5.0
 #define PICK_RADIUS 48.0f
 #define LONGEST_FRAME_SECONDS 0.25f
-
-enum { SKIP_SECONDS = 5 };
 
 typedef struct viewer {
     ui_canvas *canvas;
     tw_replay *replay;
+    tw_playback *playback;
     timeline timeline;
     effects effects;
     ui_scene scene;
 
-    /* The shown time, in ticks after the mirror's: from -1, the tick before, up to 0. */
-    double phase;
+    double tick; /* to show next */
     float speed, zoom;
     bool paused, scrubbing, closed;
-
-    tw_result result; /* of the first thing that went wrong */
-    tw_error *err;
 } viewer;
 
-static tw_tick current_tick(const viewer *self) {
-    return tw_replay_current(self->replay)->tick;
-}
+/* Brings the scene to the viewer's tick, and pauses at the end. */
+static tw_result catch_up(viewer *self, tw_error *err) {
+    const tw_replay_info *info = self->timeline.info;
+    ui_scene *scene = &self->scene;
+    self->tick = fmin(fmax(self->tick, (double)info->first_tick), (double)info->last_tick);
+    if (self->tick < scene->tick) self->effects = (effects){0};
 
-/* Follows the mirror, after a step or a seek that gave `result`. */
-static void arrive(viewer *self, tw_result result) {
-    if (result == TW_ERR_CLOSED) {
+    tw_result result = tw_playback_show(self->playback, self->tick, err);
+    if (result == TW_ERR_CLOSED)
         self->paused = true;
-        self->phase = 0;
-        return;
-    }
+    else if (result != TW_OK)
+        return result;
 
+    /* Any tick may belong to another round, on another map. */
     const tw_replay_tick *now = tw_replay_current(self->replay);
-    tw_world *mirror = tw_replay_mirror(self->replay);
-    if (result == TW_OK && (now->jumped || !arena_map_get(mirror))) {
-        self->effects = (effects){0};
-        result = arena_level_load(mirror, now->level, now->level_size, self->err);
-    }
-    self->result = result;
-    if (result != TW_OK) return;
+    if (!now) return tw_fail(err, TW_ERR_FORMAT, "the recording holds no ticks");
+    tw_world *world = tw_playback_displayed(self->playback);
+    result = arena_level_load(world, now->level, now->level_size, err);
 
-    self->scene.map = arena_map_get(mirror);
-    self->scene.clock = (double)now->tick / self->scene.tick_rate;
-    for (uint32_t i = 0; i < now->event_count; i++)
-        effects_add(&self->effects, &self->scene, &now->events[i]);
-}
-
-static void step(viewer *self) {
-    arrive(self, tw_replay_step(self->replay, self->err));
-}
-
-static void seek(viewer *self, tw_tick tick) {
-    self->phase = 0;
-    arrive(self, tw_replay_seek(self->replay, tick, self->err));
-}
-
-static void seek_back(viewer *self, tw_tick ticks) {
-    seek(self, current_tick(self) > ticks ? current_tick(self) - ticks : 0);
-}
-
-static void advance(viewer *self, float seconds) {
-    if (self->paused || self->scrubbing) return;
-
-    self->phase += (double)(seconds * self->speed) * self->scene.tick_rate;
-    while (self->phase > 0 && self->result == TW_OK) {
-        tw_tick before = current_tick(self);
-        step(self);
-        self->phase = fmax(self->phase - (double)(current_tick(self) - before), -1);
-    }
+    scene->world = world;
+    scene->map = arena_map_get(world);
+    scene->tick_rate = info->tick_rate;
+    scene->tick = self->tick;
+    scene->clock = self->tick / info->tick_rate;
+    effects_gather(&self->effects, scene);
+    return result;
 }
 
 /* ---- The camera ---- */
@@ -136,27 +110,26 @@ static void place_camera(viewer *self, float seconds) {
     pan(self, tw_vec2_scale(keyed, PAN_SPEED * seconds));
 
     const arena_transform *body = arena_transform_get(scene->world, scene->focus);
-    if (body) scene->camera.centre = scene_position(scene, body);
+    if (body) scene->camera.centre = body->at;
 }
 
 /* ---- Input ---- */
 
+static void pause_at(viewer *self, double tick) {
+    self->paused = true;
+    self->tick = tick;
+}
+
 static void press_key(viewer *self, SDL_Keycode key) {
     const tw_replay_info *info = self->timeline.info;
-    tw_tick skip = (tw_tick)SKIP_SECONDS * info->tick_rate;
-    if (key == SDLK_PERIOD || key == SDLK_COMMA) {
-        self->paused = true;
-        self->phase = 0;
-    }
-
     switch (key) {
     case SDLK_SPACE: self->paused = !self->paused; break;
-    case SDLK_PERIOD: step(self); break;
-    case SDLK_COMMA: seek_back(self, 1); break;
-    case SDLK_RIGHT: seek(self, current_tick(self) + skip); break;
-    case SDLK_LEFT: seek_back(self, skip); break;
-    case SDLK_HOME: seek(self, info->first_tick); break;
-    case SDLK_END: seek(self, info->last_tick); break;
+    case SDLK_PERIOD: pause_at(self, floor(self->tick) + 1); break;
+    case SDLK_COMMA: pause_at(self, ceil(self->tick) - 1); break;
+    case SDLK_RIGHT: self->tick += SKIP_SECONDS * info->tick_rate; break;
+    case SDLK_LEFT: self->tick -= SKIP_SECONDS * info->tick_rate; break;
+    case SDLK_HOME: self->tick = (double)info->first_tick; break;
+    case SDLK_END: self->tick = (double)info->last_tick; break;
     case SDLK_UP: self->speed = fminf(self->speed * 2, FASTEST); break;
     case SDLK_DOWN: self->speed = fmaxf(self->speed / 2, SLOWEST); break;
     case SDLK_f: self->scene.focus = next_fighter(&self->scene); break;
@@ -166,7 +139,7 @@ static void press_key(viewer *self, SDL_Keycode key) {
 }
 
 static void scrub(viewer *self, Sint32 x) {
-    seek(self, timeline_tick_at(&self->timeline, self->canvas, (float)x));
+    self->tick = (double)timeline_tick_at(&self->timeline, self->canvas, (float)x);
 }
 
 static void click(viewer *self, const SDL_MouseButtonEvent *button) {
@@ -203,10 +176,7 @@ static void handle(viewer *self, const SDL_Event *event) {
 /* ---- Frames ---- */
 
 static void draw(viewer *self, float seconds) {
-    ui_scene *scene = &self->scene;
-    scene->tick = scene->own_tick = (double)current_tick(self) + self->phase;
-    scene->rewind = (float)(-self->phase / scene->tick_rate);
-    scene->clock = scene->tick / scene->tick_rate;
+    const ui_scene *scene = &self->scene;
 
     canvas_begin(self->canvas, VOID);
     place_camera(self, seconds);
@@ -218,7 +188,7 @@ static void draw(viewer *self, float seconds) {
 
     char state[32];
     snprintf(state, sizeof state, "%gx%s", self->speed, self->paused ? ", paused" : "");
-    timeline_draw(&self->timeline, self->canvas, current_tick(self), state,
+    timeline_draw(&self->timeline, self->canvas, (tw_tick)self->tick, state,
                   "Space pause    , . step    Left Right skip    Up Down speed    "
                   "F or click follow    WASD or drag look    Wheel zoom");
     canvas_end(self->canvas);
@@ -226,28 +196,30 @@ static void draw(viewer *self, float seconds) {
 
 static void set_title(viewer *self) {
     char paused[64];
-    snprintf(paused, sizeof paused, TITLE ", paused at tick %" PRIu64, current_tick(self));
+    snprintf(paused, sizeof paused, TITLE ", paused at tick %" PRIu64, (tw_tick)self->tick);
     canvas_set_title(self->canvas, self->paused ? paused : TITLE);
 }
 
-static void show(viewer *self) {
+static tw_result show(viewer *self, tw_error *err) {
     float middle = arena_map_size(self->scene.map) / 2;
     self->scene.camera = (camera){{middle, middle}, 1};
     self->scene.focus = next_fighter(&self->scene);
 
-    for (uint64_t last_ns = tw_now_ns(); !self->closed && self->result == TW_OK;) {
+    for (uint64_t last_ns = tw_now_ns(); !self->closed;) {
         uint64_t now_ns = tw_now_ns();
         float seconds = fminf((float)(now_ns - last_ns) / TW_SECOND, LONGEST_FRAME_SECONDS);
         last_ns = now_ns;
 
-        advance(self, seconds);
-        for (SDL_Event event; self->result == TW_OK && canvas_poll(self->canvas, &event);)
-            handle(self, &event);
-        if (self->result != TW_OK) return;
+        if (!self->paused && !self->scrubbing)
+            self->tick += (double)(seconds * self->speed) * self->scene.tick_rate;
+        for (SDL_Event event; canvas_poll(self->canvas, &event);) handle(self, &event);
 
+        tw_result result = catch_up(self, err);
+        if (result != TW_OK) return result;
         set_title(self);
         draw(self, seconds);
     }
+    return TW_OK;
 }
 
 static void print_warning(void *user, tw_log_level level, const char *message) {
@@ -256,28 +228,21 @@ static void print_warning(void *user, tw_log_level level, const char *message) {
     fprintf(stderr, "arena-client: %s\n", message);
 }
 
-static tw_result load(viewer *self, const char *path) {
-    tw_replay_desc desc = {.path = path, .schema = &arena_schema, .logger.write = print_warning};
-    tw_result result = tw_replay_open(&desc, &self->replay, self->err);
-    if (result == TW_OK) result = timeline_init(&self->timeline, self->replay, self->err);
-    if (result != TW_OK) return result;
-
-    self->scene.world = tw_replay_mirror(self->replay);
-    self->scene.tick_rate = self->timeline.info->tick_rate;
-    step(self);
-    if (self->paused) return tw_fail(self->err, TW_ERR_FORMAT, "%s holds no ticks", path);
-    return self->result;
-}
-
 tw_result window_watch(const client_options *options, tw_error *err) {
-    viewer self = {.speed = 1, .zoom = 1, .err = err};
+    viewer self = {.speed = 1, .zoom = 1};
+    tw_replay_desc desc = {
+        .path = options->replay_path, .schema = &arena_schema, .logger.write = print_warning};
 
-    self.result = load(&self, options->replay_path);
-    if (self.result == TW_OK) self.result = canvas_open(TITLE, &self.canvas, err);
-    if (self.result == TW_OK) {
-        show(&self);
+    tw_result result = tw_replay_open(&desc, &self.replay, err);
+    if (result == TW_OK) result = timeline_init(&self.timeline, self.replay, err);
+    if (result == TW_OK) result = tw_playback_create(self.replay, NULL, &self.playback, err);
+    if (result == TW_OK) result = catch_up(&self, err);
+    if (result == TW_OK) result = canvas_open(TITLE, &self.canvas, err);
+    if (result == TW_OK) {
+        result = show(&self, err);
         canvas_close(self.canvas);
     }
+    tw_playback_destroy(self.playback);
     tw_replay_close(self.replay);
-    return self.result;
+    return result;
 }

@@ -12,6 +12,8 @@
 typedef struct arena_game {
     tw_prefabs *prefabs;
     const tw_prefab *player, *rocket, *damage;
+    float top_speed;    /* of any fighter */
+    bool uncompensated; /* judge shots by the present, and not by what the shooter was shown */
 
     tw_spatial *fighters; /* the living */
     tw_spatial *pickups;
@@ -30,6 +32,12 @@ tw_result arena_game_survey(arena_game *game, const tw_world *world);
 static inline tw_tick arena_ticks(uint32_t milliseconds, float dt) {
     tw_tick ticks = (tw_tick)((float)milliseconds / 1000 / dt + 0.5f);
     return ticks ? ticks : 1;
+}
+
+/* Where a pair of keys leads, each -1, 0 or 1. Its length is 1, or 0 for no keys. */
+static inline tw_vec2 arena_heading(int x, int y) {
+    const float diagonal = 0.70710678f;
+    return tw_vec2_scale((tw_vec2){(float)x, (float)y}, x && y ? diagonal : 1);
 }
 
 /* The spatial index speaks 3D. */
