@@ -19,7 +19,7 @@ void tw_tuner_destroy(tw_tuner *tuner);
 /* Notes a step that was written, and its record or NULL. Copies what it keeps. */
 void tw_tuner_note(tw_tuner *tuner, tw_record_step step, const tw_record *record);
 
-/* For a live stream: call it after each tick that was noted. Now and then it reviews the notes, and
+/* For a live stream: call it after each tick. Now and then it reviews the notes, and
  * if a new set would save more over `current` than it takes to send, gives it to the caller in
  * `*out`, which is otherwise NULL. Nothing else allocates. */
 tw_result tw_tuner_tick(tw_tuner *tuner, const tw_codes *current, tw_codes **out, tw_error *err);

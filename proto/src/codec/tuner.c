@@ -1,8 +1,8 @@
 /* Keeps samples of what is sent, and decides when to review them and when a new set pays.
  *
  * Reviews come quickly at first, then at a steady period, and old samples fade. Between them a
- * cheap check watches what records cost. When that leaps, the game has changed, and reviews come
- * quickly again. */
+ * cheap check watches what a record costs and how many there are. When either leaps, the game has
+ * changed, and reviews come quickly again. Ticks in which nothing is sent do not count. */
 #include "codec/fit.h"
 #include "codec/review.h"
 
@@ -23,7 +23,8 @@ enum {
 
     CHECK_TICKS = 32,
     MIN_CHECK_RECORDS = 32,
-    LEAP_PERCENT = 200
+    COST_LEAP = 2, /* times the usual */
+    TRAFFIC_LEAP = 8
 };
 
 struct tw_tuner {
@@ -34,12 +35,15 @@ struct tw_tuner {
     uint32_t sampled_ticks; /* that the samples stand for */
     uint32_t period_ticks;  /* from the last review to the next */
     uint32_t wait_ticks;    /* until the next review */
+    bool noted;             /* in this tick */
+    uint64_t notes;         /* since the last check */
+    uint64_t usual_notes;   /* between the last checks, or 0 */
     uint64_t usual_cost;    /* of an update at the last checks, or 0 */
 };
 
 static void hurry(tw_tuner *tuner) {
     tuner->wait_ticks = tuner->period_ticks = FIRST_PERIOD_TICKS;
-    tuner->usual_cost = 0;
+    tuner->usual_notes = tuner->usual_cost = 0;
 }
 
 static void fade(tw_tuner *tuner) {
@@ -111,8 +115,24 @@ static void note_record(tw_tuner *tuner, const tw_record *record) {
 }
 
 void tw_tuner_note(tw_tuner *tuner, tw_record_step step, const tw_record *record) {
+    tuner->noted = true;
+    tuner->notes++;
     note_step(tuner, step);
     if (record) note_record(tuner, record);
+}
+
+/* Takes a measure into its running mean. Returns whether it is over `factor` times what that was.
+ */
+static bool leapt(uint64_t *usual, uint64_t measure, uint32_t factor) {
+    uint64_t before = *usual ? *usual : measure;
+    *usual = (3 * before + measure) / 4;
+    return measure > factor * before;
+}
+
+static bool traffic_leapt(tw_tuner *tuner) {
+    uint64_t notes = tuner->notes;
+    tuner->notes = 0;
+    return leapt(&tuner->usual_notes, notes, TRAFFIC_LEAP);
 }
 
 /* Whether the updates since the last check cost far more than those before. */
@@ -126,11 +146,8 @@ static bool cost_leapt(tw_tuner *tuner, const tw_codes *current) {
         bits += tw_record_bits(current, &record);
         count++;
     }
-    if (count < MIN_CHECK_RECORDS) return false;
-
-    uint64_t cost = bits * TW_BIT / count, usual = tuner->usual_cost ? tuner->usual_cost : cost;
-    tuner->usual_cost = (3 * usual + cost) / 4;
-    return cost * 100 > usual * LEAP_PERCENT;
+    return count >= MIN_CHECK_RECORDS &&
+           leapt(&tuner->usual_cost, bits * TW_BIT / count, COST_LEAP);
 }
 
 static tw_verdict review_for_next_period(tw_tuner *tuner, const tw_codes *current) {
@@ -148,8 +165,11 @@ static tw_verdict review_for_next_period(tw_tuner *tuner, const tw_codes *curren
 
 tw_result tw_tuner_tick(tw_tuner *tuner, const tw_codes *current, tw_codes **out, tw_error *err) {
     *out = NULL;
+    if (!tuner->noted) return TW_OK;
+    tuner->noted = false;
+
     tuner->tick++;
-    if (tuner->tick % CHECK_TICKS == 0 && cost_leapt(tuner, current)) {
+    if (tuner->tick % CHECK_TICKS == 0 && (traffic_leapt(tuner) || cost_leapt(tuner, current))) {
         fade(tuner);
         hurry(tuner);
     }

@@ -105,11 +105,11 @@ static void scramble(test_game *game, uint32_t *row) {
 }
 
 TEST(random_values_cost_little_more_than_plain_packing) {
-    const char *schemas[] = {
+    const char *fighter =
         "component P { vec3 at [min = 0, max = 8192, step = 0.01]  angle aim }"
-        "component Q { i32 hp [min = 0, max = 1000]  u8 team [max = 3]  bool on  u8 ammo }",
-        "component P { f32 a  f32 b  u32 c  i64 d }",
-        "component P { u8 small[24] [max = 3]  bool flags[4] }"};
+        "component Q { i32 hp [min = 0, max = 1000]  u8 team [max = 3]  bool on  u8 ammo }";
+    const char *schemas[] = {fighter, "component P { f32 a  f32 b  u32 c  i64 d }",
+                             "component P { u8 small[24] [max = 3]  bool flags[4] }"};
     for (size_t i = 0; i < TW_COUNT(schemas); i++) {
         test_game game = game_open(schemas[i]);
         crowd bodies = crowd_of(&game);
@@ -118,7 +118,7 @@ TEST(random_values_cost_little_more_than_plain_packing) {
             plain += game.layout->parts[part].raw_bits;
 
         double ratio = play(&game, &bodies, scramble, 400) / plain;
-        print_message("%.3f times plain packing \n", ratio);
+        print_message("%.3f times plain packing\n", ratio);
         assert_true(ratio <= 1.1);
         game_close(&game);
     }
@@ -141,6 +141,22 @@ TEST(an_idle_game_gets_none) {
     for (int tick = 0; tick < 2000; tick++) end_tick(&game);
     assert_int_equal(game.sets, 0);
     game_close(&game);
+}
+
+TEST(a_match_is_tuned_quickly_after_an_empty_server_or_a_quiet_lobby) {
+    const char *schema = "component P { u32 p  u32 q  u32 r }";
+    for (int lobby = 0; lobby < 2; lobby++) {
+        test_game game = game_open(schema);
+        for (int tick = 0; tick < 1000; tick++) {
+            if (lobby) tw_tuner_note(game.tuner, (tw_record_step){TW_OP_LEAVE, 0}, NULL);
+            end_tick(&game);
+        }
+
+        crowd bodies = crowd_of(&game);
+        play(&game, &bodies, shadow, 100);
+        assert_true(play(&game, &bodies, shadow, 100) < 1.3 * settled_bits(schema, shadow));
+        game_close(&game);
+    }
 }
 
 TEST(codes_follow_a_change_of_behaviour) {
@@ -260,6 +276,7 @@ int main(void) {
         cmocka_unit_test(random_values_cost_little_more_than_plain_packing),
         cmocka_unit_test(a_steady_game_stops_getting_new_sets),
         cmocka_unit_test(an_idle_game_gets_none),
+        cmocka_unit_test(a_match_is_tuned_quickly_after_an_empty_server_or_a_quiet_lobby),
         cmocka_unit_test(codes_follow_a_change_of_behaviour),
         cmocka_unit_test(spawns_from_a_prefab_are_cheap),
         cmocka_unit_test(owner_only_lanes_never_train),
