@@ -3,8 +3,7 @@
 #ifndef TW_SERVER_BITSET_H
 #define TW_SERVER_BITSET_H
 
-#include "proto/bits.h"
-#include "proto/memory.h"
+#include "proto/steady.h"
 
 enum { TW_WORD_BITS = 32 };
 
@@ -17,9 +16,10 @@ typedef struct tw_bitset {
 /* Makes room for the numbers below `limit`. */
 static inline bool tw_bitset_reserve(tw_bitset *set, const tw_allocator *allocator, size_t limit) {
     size_t words = limit / TW_WORD_BITS + 1;
-    return tw_reserve(allocator, &set->words, &set->word_capacity, words, sizeof(uint32_t)) &&
-           tw_reserve(allocator, &set->summary, &set->summary_capacity, words / TW_WORD_BITS + 1,
-                      sizeof(uint32_t));
+    return tw_reserve_ahead(allocator, &set->words, &set->word_capacity, words, sizeof(uint32_t)) &&
+           (words / TW_WORD_BITS < set->summary_capacity ||
+            tw_reserve(allocator, &set->summary, &set->summary_capacity,
+                       set->word_capacity / TW_WORD_BITS + 1, sizeof(uint32_t)));
 }
 
 static inline void tw_bitset_free(tw_bitset *set, const tw_allocator *allocator) {
@@ -35,6 +35,18 @@ static inline void tw_bitset_add(tw_bitset *set, uint32_t number) {
     uint32_t word = number / TW_WORD_BITS;
     set->words[word] |= 1u << (number % TW_WORD_BITS);
     set->summary[word / TW_WORD_BITS] |= 1u << (word % TW_WORD_BITS);
+}
+
+/* A set that numbers are removed from may be asked and cleared, but not taken from. */
+static inline void tw_bitset_remove(tw_bitset *set, uint32_t number) {
+    set->words[number / TW_WORD_BITS] &= ~(1u << (number % TW_WORD_BITS));
+}
+
+/* The same with no branch. Returns whether the number was there. */
+static inline bool tw_bitset_remove_if(tw_bitset *set, uint32_t number, bool condition) {
+    bool had = tw_bitset_has(set, number);
+    set->words[number / TW_WORD_BITS] &= ~((uint32_t)condition << (number % TW_WORD_BITS));
+    return had;
 }
 
 /* Removes the lowest number. `*cursor` starts at 0, and nothing may be added until it is empty. */

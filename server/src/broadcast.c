@@ -55,8 +55,10 @@ static void find_letters(const broadcast *job, tw_worker *worker, const tw_seat 
     if (!mail->has_viewers) return;
 
     const tw_view *view = &seat->session->view;
-    for (uint32_t i = 0; i < view->count; i++)
-        tw_mail_find(mail, TW_REACH_VIEWERS, view->entries[i].entity, &worker->letters);
+    for (const uint32_t *index = view->indices; index < view->indices + view->count; index++)
+        if (tw_mail_may_name(mail, *index))
+            tw_mail_find(mail, TW_REACH_VIEWERS, tw_node_at(&job->server->map, *index)->entity,
+                         &worker->letters);
 
     /* A rocket's viewers hear of its blast, though it is gone in the same tick. */
     const tw_view_scratch *scratch = &worker->view_scratch;
@@ -115,8 +117,9 @@ static bool update_view(const broadcast *job, tw_worker *worker, tw_seat *seat) 
                         &worker->view_scratch))
         return false;
 
-    return !worker->view_scratch.changed ||
-           tw_sender_set_view(seat->session->sender, view->entries, view->count, NULL) == TW_OK;
+    const tw_view_scratch *scratch = &worker->view_scratch;
+    return !scratch->edit_count || tw_sender_edit_view(seat->session->sender, scratch->edits,
+                                                       scratch->edit_count, NULL) == TW_OK;
 }
 
 static bool update_view_and_send_events(const broadcast *job, tw_worker *worker, tw_seat *seat) {

@@ -1,7 +1,6 @@
 #include "mail.h"
 
-/* Most look-ups miss, and an empty list is the quickest miss. */
-enum { LISTS_PER_ADDRESSEE = 8 };
+enum { LISTS_PER_ADDRESSEE = 2 };
 
 void tw_mail_free(tw_mail *mail) {
     const tw_allocator *allocator = mail->bytes.allocator;
@@ -14,10 +13,13 @@ void tw_mail_free(tw_mail *mail) {
 void tw_mail_clear(tw_mail *mail) {
     tw_buffer_clear(&mail->bytes);
     mail->letter_count = mail->addressee_count = 0;
+    if (mail->has_viewers) memset(mail->named, 0, sizeof mail->named);
     mail->has_viewers = false;
 }
 
 static void address(tw_mail *mail, tw_reach reach, uint64_t id) {
+    if (reach == TW_REACH_VIEWERS)
+        mail->named[id % TW_MAIL_FILTER_BITS / 8] |= (uint8_t)(1 << id % 8);
     mail->addressees[mail->addressee_count++] =
         (tw_addressee){.reach = reach, .id = id, .letter = mail->letter_count};
 }
@@ -28,10 +30,11 @@ bool tw_mail_add(tw_mail *mail, tw_message_codec *codec, const tw_wire_event *ev
     size_t offset = mail->bytes.size;
     tw_wire_event_write(codec, &mail->bytes, event, clamps);
     if (mail->bytes.failed ||
-        !tw_reserve(allocator, &mail->letters, &mail->letter_capacity, mail->letter_count + 1,
-                    sizeof *mail->letters) ||
-        !tw_reserve(allocator, &mail->addressees, &mail->addressee_capacity,
-                    mail->addressee_count + TW_COUNT(audience->entities), sizeof *mail->addressees))
+        !tw_reserve_ahead(allocator, &mail->letters, &mail->letter_capacity, mail->letter_count + 1,
+                          sizeof *mail->letters) ||
+        !tw_reserve_ahead(allocator, &mail->addressees, &mail->addressee_capacity,
+                          mail->addressee_count + TW_COUNT(audience->entities),
+                          sizeof *mail->addressees))
         return false;
 
     if (audience->reach == TW_REACH_VIEWERS) {
@@ -52,8 +55,8 @@ bool tw_mail_add(tw_mail *mail, tw_message_codec *codec, const tw_wire_event *ev
 
 bool tw_mail_sort(tw_mail *mail) {
     size_t count = (size_t)LISTS_PER_ADDRESSEE << tw_bit_length(mail->addressee_count);
-    if (!tw_reserve(mail->bytes.allocator, &mail->lists, &mail->list_capacity, count,
-                    sizeof *mail->lists))
+    if (!tw_reserve_ahead(mail->bytes.allocator, &mail->lists, &mail->list_capacity, count,
+                          sizeof *mail->lists))
         return false;
 
     mail->list_count = (uint32_t)count;

@@ -23,6 +23,8 @@ typedef struct tw_addressee {
     uint32_t next; /* in its list, counted from 1 */
 } tw_addressee;
 
+enum { TW_MAIL_FILTER_BITS = 1 << 15 };
+
 /* Starts zeroed but for the allocator of `bytes`. */
 typedef struct tw_mail {
     tw_tick tick; /* that the letters count their age from */
@@ -32,8 +34,9 @@ typedef struct tw_mail {
     tw_addressee *addressees;
     uint32_t addressee_count, addressee_capacity;
     uint32_t *lists;
-    uint32_t list_count, list_capacity; /* the count is a power of two */
-    bool has_viewers;                   /* some letter is for the viewers of an entity */
+    uint32_t list_count, list_capacity;     /* the count is a power of two */
+    bool has_viewers;                       /* some letter is for the viewers of an entity */
+    uint8_t named[TW_MAIL_FILTER_BITS / 8]; /* a bit for the low bits of each such index */
 } tw_mail;
 
 void tw_mail_free(tw_mail *mail);
@@ -44,6 +47,11 @@ bool tw_mail_add(tw_mail *mail, tw_message_codec *codec, const tw_wire_event *ev
                  const tw_audience *audience, uint64_t *clamps);
 /* Call it after the last letter. */
 bool tw_mail_sort(tw_mail *mail);
+
+/* False for nearly every index whose viewers get no letter. */
+static inline bool tw_mail_may_name(const tw_mail *mail, uint32_t index) {
+    return mail->named[index % TW_MAIL_FILTER_BITS / 8] >> index % 8 & 1;
+}
 
 /* Adds to `letters` the numbers of those for one addressee. */
 static inline void tw_mail_find(const tw_mail *mail, tw_reach reach, uint64_t id,

@@ -59,7 +59,7 @@ void *tw_pool_take(tw_pool *pool, size_t size) {
     if (item) {
         ASAN_UNPOISON_MEMORY_REGION(item, size);
         memcpy(recycled, item, sizeof *recycled);
-        tw_prefetch(*recycled);
+        tw_prefetch(*recycled, 2 * TW_CACHE_LINE);
         return item;
     }
 

@@ -1,10 +1,6 @@
 #include "interest/map.h"
 
-enum {
-    LEAST_LIST_BITS = 8,
-    /* Smaller cells fit the circle of a view better, but there are more to visit. */
-    CELLS_PER_REACH = 2
-};
+enum { LEAST_LIST_BITS = 8 };
 
 /* ---- Lists ---- */
 
@@ -98,6 +94,7 @@ static void spread_touches(tw_interest_map *map) {
 void tw_interest_map_settle(tw_interest_map *map) {
     for (tw_node *node = map->first_touched; node; node = node->next_touched) {
         node->touched = false;
+        node->former = 0;
         unlink_node(node, TW_BY_PLACE_IF_TOUCHED);
     }
     map->first_touched = map->last_touched = NULL;
@@ -124,6 +121,10 @@ static void refresh(tw_interest_map *map, tw_node *node, const uint32_t *row) {
 
     bool place_changed = node->place != place || node->target != target || node->group != group;
     file_by_place(map, node, place_changed);
+    if (node->entity != entity) node->former = entity;
+    if (node->place != place)
+        (node->place == TW_PLACE_GRID ? tw_bitset_add : tw_bitset_remove)(&map->on_grid,
+                                                                          node->index);
     if (place_changed || node->entity != entity || node->teleports != teleports ||
         node->predicted != predicted)
         touch(map, node);
@@ -140,13 +141,6 @@ static void set_owner(tw_interest_map *map, tw_node *node, tw_player owner) {
     touch(map, node);
 }
 
-static uint32_t take_row(uint64_t *rows) {
-    uint32_t low = (uint32_t)*rows;
-    uint32_t row = low ? tw_lowest_bit(low) : 32 + tw_lowest_bit((uint32_t)(*rows >> 32));
-    *rows &= *rows - 1;
-    return row;
-}
-
 /* Frames show neither owners nor server-only hints, so the entities that have one are polled. */
 static void poll_block(tw_interest_map *map, const tw_block_view *block) {
     tw_node_page *page = map->pages[block->number];
@@ -154,7 +148,7 @@ static void poll_block(tw_interest_map *map, const tw_block_view *block) {
     tw_column column = tw_block_trait(map->world, block, TW_TRAIT_OWNER, map->column_scratch);
     const tw_player *owners = column.values;
     for (uint64_t rows = column.present | page->owned; rows;) {
-        uint32_t row = take_row(&rows);
+        uint32_t row = tw_pop_bit(&rows);
         set_owner(map, &page->nodes[row], column.present >> row & 1 ? owners[row] : 0);
     }
     page->owned = column.present;
@@ -166,7 +160,7 @@ static void poll_block(tw_interest_map *map, const tw_block_view *block) {
         watched |= tw_block_column(map->world, block, hint->component, map->column_scratch).present;
     }
     for (uint64_t rows = watched | page->watched; rows;) {
-        tw_node *node = &page->nodes[take_row(&rows)];
+        tw_node *node = &page->nodes[tw_pop_bit(&rows)];
         refresh(map, node, tw_frame_row(map->frame, node->index));
     }
     page->watched = watched;
@@ -182,8 +176,9 @@ static bool add_page(tw_interest_map *map, uint32_t number) {
     if (!tw_reserve(allocator, &map->pages, &map->page_capacity, number + 1, sizeof *map->pages))
         return false;
 
-    tw_node_page *page = tw_alloc(allocator, 1, sizeof *page);
+    tw_node_page *page = tw_alloc_aligned(allocator, sizeof *page, _Alignof(tw_node_page));
     if (!page) return false;
+    memset(page, 0, sizeof *page);
     for (uint32_t row = 0; row < TW_BLOCK_ROWS; row++)
         page->nodes[row].index = number * TW_BLOCK_ROWS + row;
     map->pages[number] = page;
@@ -204,7 +199,8 @@ static bool make_room(tw_interest_map *map, const tw_world *world) {
         if (!add_page(map, block.number)) return false;
 
     return grow_lists(map) &&
-           tw_bitset_reserve(&map->touched, &map->layout->allocator, tw_index_limit(map));
+           tw_bitset_reserve(&map->touched, &map->layout->allocator, tw_index_limit(map)) &&
+           tw_bitset_reserve(&map->on_grid, &map->layout->allocator, tw_index_limit(map));
 }
 
 tw_result tw_interest_map_update(tw_interest_map *map, const tw_world *world, const tw_frame *frame,
@@ -258,7 +254,7 @@ tw_result tw_interest_map_init(tw_interest_map *map, const tw_layout *layout,
         .limited = settings->radius > 0 || settings->rule,
     };
     if (settings->radius > 0)
-        map->cells_per_unit = CELLS_PER_REACH / ((double)settings->radius + settings->margin);
+        map->cells_per_unit = TW_CELLS_PER_REACH / ((double)settings->radius + settings->margin);
 
     return grow_lists(map) ? tw_hints_find(map, err) : tw_no_memory(err);
 }
@@ -269,6 +265,7 @@ void tw_interest_map_clear(tw_interest_map *map) {
         map->pages[i] = NULL;
     }
     map->page_count = 0;
+    tw_bitset_clear(&map->on_grid);
 
     if (map->lists) memset(map->lists, 0, list_count(map->list_bits) * sizeof *map->lists);
     map->orphans = map->first_touched = map->last_touched = NULL;
@@ -287,4 +284,5 @@ void tw_interest_map_free(tw_interest_map *map) {
     tw_free(allocator, map->predicted_parts, map->layout->presence_words, sizeof(uint32_t));
     tw_free(allocator, map->column_scratch, 1, map->column_scratch_size);
     tw_bitset_free(&map->touched, allocator);
+    tw_bitset_free(&map->on_grid, allocator);
 }

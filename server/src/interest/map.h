@@ -16,7 +16,11 @@
 
 #include <tickwire/interest.h>
 
-enum { TW_AXES = 3 };
+enum {
+    TW_AXES = 3,
+    /* Smaller cells fit the circle of a view better, but there are more to visit. */
+    TW_CELLS_PER_REACH = 2
+};
 
 typedef enum tw_place {
     TW_PLACE_NOWHERE, /* absent, or for its owner alone */
@@ -36,13 +40,11 @@ typedef struct tw_node_link {
     uint64_t key;
 } tw_node_link;
 
-/* What a search reads comes first, to share a cache line. */
+/* What a scan of the grid reads comes first, to share a cache line. */
 struct tw_node {
+    _Alignas(TW_CACHE_LINE) float position[TW_AXES];
+    uint32_t index;
     tw_entity entity; /* 0 while the index is not in use */
-    tw_node *followers;
-    tw_player owner;
-    float position[TW_AXES];
-    uint32_t group;
     uint16_t priority;
     uint8_t place; /* a tw_place */
     uint8_t teleports;
@@ -51,8 +53,12 @@ struct tw_node {
     bool touched;
     tw_node_link links[TW_FILINGS];
 
-    uint32_t index;
+    tw_node *followers;
     tw_entity target; /* of a follower */
+    tw_player owner;
+    uint32_t group;
+
+    tw_entity former; /* the entity that was destroyed here, while it is touched */
     tw_node *next_touched;
 
     /* What the game has chosen, and for which entity. */
@@ -101,6 +107,7 @@ typedef struct tw_interest_map {
 
     tw_node *first_touched, *last_touched;
     tw_bitset touched;
+    tw_bitset on_grid;
     bool has_news; /* from an update that touched some, until it is settled */
 
     const tw_world *world;

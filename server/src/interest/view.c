@@ -1,5 +1,11 @@
 #include "interest/view.h"
 
+enum {
+    MAX_CELLS_ACROSS = 2 * TW_CELLS_PER_REACH + 2, /* one more than can be, but for rounding */
+    MAX_CELLS = MAX_CELLS_ACROSS * MAX_CELLS_ACROSS * MAX_CELLS_ACROSS,
+    ENTERING_BATCH = 64
+};
+
 typedef struct search {
     const tw_interest_map *map;
     const tw_viewer *viewer;
@@ -84,16 +90,17 @@ static bool find(search *s, const tw_node *node) {
     return true;
 }
 
-/* Walks the tree of followers with no stack, since a game may make it as deep as it likes. */
-static void find_with_followers(search *s, const tw_node *root) {
-    if (!find(s, root)) return;
+/* Visits a node, and the followers of each for which `visit` is true. It needs no stack, since a
+ * game may make the tree as deep as it likes. */
+static void walk_tree(search *s, const tw_node *root, bool (*visit)(search *, const tw_node *)) {
+    if (!visit(s, root)) return;
 
     const tw_node *target = root, *node = root->followers;
     while (node || target != root) {
         if (!node) {
             node = target->links[TW_BY_PLACE].next;
             target = tw_node_at(s->map, tw_entity_index(target->target));
-        } else if (node->target == target->entity && find(s, node)) {
+        } else if (node->target == target->entity && visit(s, node)) {
             target = node;
             node = node->followers;
         } else {
@@ -112,14 +119,13 @@ static bool within_sight(const search *s, const tw_node *node) {
             tw_bitset_has(&s->scratch->taken_out, tw_entity_index(node->entity)));
 }
 
-static void search_key(search *s, uint64_t key) {
-    tw_filing filing = s->whole ? TW_BY_PLACE : TW_BY_PLACE_IF_TOUCHED;
-    const tw_node *node = *tw_node_list(s->map, filing, key);
+static void search_list(search *s, const tw_node *node, tw_filing filing) {
     for (; node; node = node->links[filing].next)
-        if (within_sight(s, node)) find_with_followers(s, node);
+        if (within_sight(s, node)) walk_tree(s, node, find);
 }
 
-static void search_grid(search *s) {
+/* Fills `lists` with those of the cells within reach that are not empty, and counts them. */
+static uint32_t lists_in_reach(const search *s, tw_filing filing, const tw_node **lists) {
     const tw_interest_map *map = s->map;
     double reach = (double)map->settings.radius + map->settings.margin;
     uint64_t low[TW_AXES], high[TW_AXES];
@@ -127,22 +133,39 @@ static void search_grid(search *s) {
         double extent = axis < TW_AXES - 1 || map->three_dimensional ? reach : 0;
         low[axis] = tw_cell_of(map, s->viewer->position[axis] - extent);
         high[axis] = tw_cell_of(map, s->viewer->position[axis] + extent);
+        high[axis] = TW_MIN(high[axis], low[axis] + MAX_CELLS_ACROSS - 1);
     }
 
-    for (uint64_t z = low[2]; z <= high[2]; z++)
-        for (uint64_t y = low[1]; y <= high[1]; y++)
-            for (uint64_t x = low[0]; x <= high[0]; x++) search_key(s, tw_cell_key(x, y, z));
+    uint32_t count = 0;
+    for (uint64_t z = low[2]; z <= high[2]; z++) {
+        for (uint64_t y = low[1]; y <= high[1]; y++) {
+            for (uint64_t x = low[0]; x <= high[0]; x++) {
+                lists[count] = *tw_node_list(map, filing, tw_cell_key(x, y, z));
+                count += lists[count] != NULL;
+            }
+        }
+    }
+    return count;
+}
+
+static bool is_reconsidered(const search *s, const tw_node *node) {
+    return s->whole || node->touched || tw_bitset_has(&s->scratch->crossed, node->index);
 }
 
 static void search_visible(search *s) {
     const tw_viewer *viewer = s->viewer;
     const tw_node *node = *tw_node_list(s->map, TW_BY_OWNER, viewer->player);
     for (; node; node = node->links[TW_BY_OWNER].next)
-        if (owns(viewer, node) && (s->whole || node->touched)) find_with_followers(s, node);
+        if (owns(viewer, node) && is_reconsidered(s, node)) walk_tree(s, node, find);
 
-    search_key(s, 0);
-    for (uint32_t i = 0; i < viewer->group_count; i++) search_key(s, viewer->groups[i]);
-    if (viewer->has_position) search_grid(s);
+    tw_filing filing = s->whole ? TW_BY_PLACE : TW_BY_PLACE_IF_TOUCHED;
+    search_list(s, *tw_node_list(s->map, filing, 0), filing);
+    for (uint32_t i = 0; i < viewer->group_count; i++)
+        search_list(s, *tw_node_list(s->map, filing, viewer->groups[i]), filing);
+
+    const tw_node *lists[MAX_CELLS];
+    uint32_t count = viewer->has_position ? lists_in_reach(s, filing, lists) : 0;
+    for (uint32_t i = 0; i < count; i++) search_list(s, lists[i], filing);
 }
 
 static void search_everything(search *s) {
@@ -155,27 +178,75 @@ static void search_everything(search *s) {
     }
 }
 
-/* ---- The entries ---- */
+/* ---- Movement across the edge ---- */
 
-/* Removes the entries that the search will decide anew. */
-static void take_out(const search *s, tw_view *view) {
-    const tw_bitset *touched = &s->map->touched;
-    tw_view_scratch *scratch = s->scratch;
-    uint32_t kept = 0;
+static bool mark_crossed(search *s, const tw_node *node) {
+    tw_bitset_add(&s->scratch->crossed, node->index);
+    return true;
+}
+
+/* Takes the nodes within reach out of `far`, and finds those within the radius that were not in it.
+ * The lists are walked side by side, so that their cache misses overlap. */
+static void scan_grid(search *s, tw_bitset *far) {
+    const tw_node *lists[MAX_CELLS];
+    const tw_node *entering[ENTERING_BATCH];
+    uint32_t entering_count = 0;
+
+    for (uint32_t count = lists_in_reach(s, TW_BY_PLACE, lists); count;) {
+        uint32_t unfinished = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            const tw_node *node = lists[i];
+            lists[unfinished] = node->links[TW_BY_PLACE].next;
+            tw_prefetch(lists[unfinished], 1);
+            unfinished += lists[unfinished] != NULL;
+
+            float distance = distance_squared(node->position, s->viewer->position);
+            bool seen = tw_bitset_remove_if(far, node->index, distance <= s->reach_squared);
+            entering[entering_count] = node;
+            entering_count +=
+                (distance <= s->radius_squared) & !seen & (node->place == TW_PLACE_GRID);
+            if (entering_count == ENTERING_BATCH)
+                while (entering_count) walk_tree(s, entering[--entering_count], find);
+        }
+        count = unfinished;
+    }
+    while (entering_count) walk_tree(s, entering[--entering_count], find);
+}
+
+/* Finds what has come within the radius, and marks what has gone out of reach as crossed. */
+static void search_edge(search *s, const tw_view *view) {
+    tw_bitset *far = &s->scratch->taken_out; /* not yet in use */
+    for (uint32_t i = 0; i < view->count; i++) tw_bitset_add(far, view->indices[i]);
+    scan_grid(s, far);
 
     for (uint32_t i = 0; i < view->count; i++) {
-        tw_entity entity = view->entries[i].entity;
-        uint32_t index = tw_entity_index(entity);
-        bool is_touched = tw_bitset_has(touched, index);
-        if (!is_touched && !s->whole)
-            view->entries[kept++] = view->entries[i];
-        else if (is_touched && tw_node_at(s->map, index)->entity != entity)
-            scratch->destroyed[scratch->destroyed_count++] = entity;
-        else
-            tw_bitset_add(&scratch->taken_out, index);
+        uint32_t index = view->indices[i];
+        if (tw_bitset_remove_if(far, index, true) & tw_bitset_has(&s->map->on_grid, index))
+            walk_tree(s, tw_node_at(s->map, index), mark_crossed);
     }
-    scratch->changed = kept < view->count;
-    view->count = kept;
+}
+
+/* ---- The edits ---- */
+
+/* Lists the indices of the view that the search will decide anew. */
+static void take_out(const search *s, const tw_view *view) {
+    tw_view_scratch *scratch = s->scratch;
+    const tw_bitset touched = s->map->touched, crossed = scratch->crossed;
+    uint32_t *taken = scratch->taken;
+    uint32_t count = 0;
+    for (const uint32_t *index = view->indices; index < view->indices + view->count; index++)
+        if (s->whole | tw_bitset_has(&touched, *index) | tw_bitset_has(&crossed, *index))
+            taken[count++] = *index;
+
+    for (uint32_t i = 0; i < count; i++) {
+        tw_entity former =
+            tw_bitset_has(&touched, taken[i]) ? tw_node_at(s->map, taken[i])->former : 0;
+        if (former)
+            scratch->destroyed[scratch->destroyed_count++] = former;
+        else
+            tw_bitset_add(&scratch->taken_out, taken[i]);
+    }
+    scratch->taken_count = count;
 }
 
 static tw_view_entry entry_of(const search *s, uint32_t index) {
@@ -188,23 +259,58 @@ static tw_view_entry entry_of(const search *s, uint32_t index) {
     return entry;
 }
 
-/* Merges in place: the kept entries move to the end, and the merged ones never catch up. */
-static bool put_in(const search *s, tw_view *view) {
-    if (s->found_count == 0) return true;
-    if (!tw_reserve(&s->map->layout->allocator, &view->entries, &view->capacity,
-                    (size_t)view->count + s->found_count, sizeof *view->entries))
-        return false;
+/* Merges what was taken out with what was found. */
+static void list_edits(const search *s) {
+    tw_view_scratch *scratch = s->scratch;
+    const uint32_t *taken = scratch->taken, *end = taken + scratch->taken_count;
+    tw_view_entry *edit = scratch->edits;
 
-    tw_view_entry *to = view->entries;
-    tw_view_entry *kept = memmove(to + s->found_count, to, view->count * sizeof *to);
-    const tw_view_entry *end = kept + view->count;
-    for (uint32_t cursor = 0, index; tw_bitset_take(&s->scratch->found, &cursor, &index);) {
-        while (kept < end && tw_entity_index(kept->entity) < index) *to++ = *kept++;
-        *to++ = entry_of(s, index);
+    for (uint32_t cursor = 0, found = 0; found != UINT32_MAX;) {
+        if (!tw_bitset_take(&scratch->found, &cursor, &found)) found = UINT32_MAX;
+        for (; taken < end && *taken <= found; taken++) {
+            tw_bitset_remove(&scratch->taken_out, *taken);
+            if (*taken != found)
+                *edit++ = (tw_view_entry){.entity = *taken, .flags = TW_VIEW_REMOVED};
+        }
+        if (found != UINT32_MAX) *edit++ = entry_of(s, found);
+    }
+    scratch->edit_count = (uint32_t)(edit - scratch->edits);
+}
+
+static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
+    const uint32_t *old = view->indices, *end = old + view->count;
+    uint32_t *merged = scratch->taken;
+    for (const tw_view_entry *edit = scratch->edits; edit < scratch->edits + scratch->edit_count;
+         edit++) {
+        uint32_t index = tw_entity_index(edit->entity);
+        while (old < end && *old < index) *merged++ = *old++;
+        old += old < end && *old == index;
+        if (!(edit->flags & TW_VIEW_REMOVED)) *merged++ = index;
     }
 
-    view->count += s->found_count;
-    s->scratch->changed = true;
+    size_t front = (size_t)(merged - scratch->taken), back = (size_t)(end - old);
+    memmove(view->indices + front, old, back * sizeof *old);
+    memcpy(view->indices, scratch->taken, front * sizeof *old);
+    view->count = (uint32_t)(front + back);
+}
+
+static bool edit_view(const search *s, tw_view *view) {
+    const tw_allocator *allocator = &s->map->layout->allocator;
+    tw_view_scratch *scratch = s->scratch;
+    if (!s->found_count && !scratch->taken_count) return true;
+
+    size_t most = (size_t)view->count + s->found_count;
+    if (!tw_reserve_ahead(allocator, &view->indices, &view->capacity, most, sizeof(uint32_t)) ||
+        !tw_reserve_ahead(allocator, &scratch->taken, &scratch->taken_capacity, most,
+                          sizeof(uint32_t)) ||
+        !tw_reserve_ahead(allocator, &scratch->edits, &scratch->edit_capacity, most,
+                          sizeof(tw_view_entry))) {
+        tw_bitset_clear(&scratch->found);
+        tw_bitset_clear(&scratch->taken_out);
+        return false;
+    }
+    list_edits(s);
+    apply_edits(view, scratch);
     return true;
 }
 
@@ -212,25 +318,31 @@ static bool reserve_scratch(tw_view_scratch *scratch, const tw_interest_map *map
                             const tw_view *view) {
     const tw_allocator *allocator = &map->layout->allocator;
     uint32_t limit = tw_index_limit(map);
-    return tw_bitset_reserve(&scratch->taken_out, allocator, limit) &&
+    return tw_bitset_reserve(&scratch->crossed, allocator, limit) &&
+           tw_bitset_reserve(&scratch->taken_out, allocator, limit) &&
            tw_bitset_reserve(&scratch->found, allocator, limit) &&
-           tw_reserve(allocator, &scratch->priorities, &scratch->priority_capacity, limit,
-                      sizeof *scratch->priorities) &&
-           tw_reserve(allocator, &scratch->destroyed, &scratch->destroyed_capacity, view->count,
-                      sizeof *scratch->destroyed);
+           tw_reserve_ahead(allocator, &scratch->priorities, &scratch->priority_capacity, limit,
+                            sizeof *scratch->priorities) &&
+           tw_reserve_ahead(allocator, &scratch->taken, &scratch->taken_capacity, view->count + 1,
+                            sizeof *scratch->taken) &&
+           tw_reserve_ahead(allocator, &scratch->destroyed, &scratch->destroyed_capacity,
+                            view->count, sizeof *scratch->destroyed);
 }
 
-static bool must_find_anew(tw_view *view, tw_viewer *viewer, const tw_interest_map *map,
-                           bool sees_all) {
+typedef enum effort { MEND, MEND_AND_SCAN, FIND_ANEW } effort;
+
+static effort choose_effort(tw_view *view, tw_viewer *viewer, const tw_interest_map *map,
+                            bool sees_all) {
     const tw_interest *settings = &map->settings;
-    bool anew = !view->mendable || view->sees_all != sees_all;
-    if (sees_all) return anew;
-    if (settings->radius == 0) return anew || settings->rule;
+    bool by_distance = !sees_all && settings->radius > 0;
+    bool moved_far = by_distance && move_viewer(map, viewer, view);
+    if (!view->mendable || view->sees_all != sees_all || (settings->rule && !sees_all))
+        return FIND_ANEW;
+    if (!by_distance || !viewer->has_position) return MEND;
 
     /* Viewers take turns, so that each tick has its share of the work. */
     bool its_turn = (tw_frame_tick(map->frame) + viewer->player) % settings->refresh_ticks == 0;
-    bool moved_far = move_viewer(map, viewer, view);
-    return anew || its_turn || moved_far || settings->rule;
+    return its_turn || moved_far ? MEND_AND_SCAN : MEND;
 }
 
 bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map, void *game,
@@ -245,35 +357,38 @@ bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map
         .radius_squared = radius * radius,
         .reach_squared = reach * reach,
     };
-    s.whole = must_find_anew(view, viewer, map, s.sees_all);
+    effort needed = choose_effort(view, viewer, map, s.sees_all);
+    s.whole = needed == FIND_ANEW;
 
-    scratch->changed = false;
-    scratch->destroyed_count = 0;
-    if (!s.whole && !map->has_news) return true;
+    scratch->edit_count = scratch->destroyed_count = 0;
+    if (needed == MEND && !map->has_news) return true;
     if (!reserve_scratch(scratch, map, view)) return false;
 
+    if (needed == MEND_AND_SCAN) search_edge(&s, view);
     take_out(&s, view);
     if (s.sees_all)
         search_everything(&s);
     else
         search_visible(&s);
-    tw_bitset_clear(&scratch->taken_out);
+    if (needed == MEND_AND_SCAN) tw_bitset_clear(&scratch->crossed);
 
-    view->mendable = put_in(&s, view);
+    view->mendable = edit_view(&s, view);
     view->sees_all = s.sees_all;
-    if (s.whole) memcpy(view->found_at, viewer->position, sizeof view->found_at);
-    if (!view->mendable) tw_bitset_clear(&scratch->found);
+    if (needed != MEND) memcpy(view->found_at, viewer->position, sizeof view->found_at);
     return view->mendable;
 }
 
 void tw_view_free(tw_view *view, const tw_allocator *allocator) {
-    tw_free(allocator, view->entries, view->capacity, sizeof *view->entries);
+    tw_free(allocator, view->indices, view->capacity, sizeof *view->indices);
 }
 
 void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocator) {
+    tw_bitset_free(&scratch->crossed, allocator);
     tw_bitset_free(&scratch->taken_out, allocator);
     tw_bitset_free(&scratch->found, allocator);
     tw_free(allocator, scratch->priorities, scratch->priority_capacity,
             sizeof *scratch->priorities);
+    tw_free(allocator, scratch->taken, scratch->taken_capacity, sizeof *scratch->taken);
+    tw_free(allocator, scratch->edits, scratch->edit_capacity, sizeof *scratch->edits);
     tw_free(allocator, scratch->destroyed, scratch->destroyed_capacity, sizeof *scratch->destroyed);
 }

@@ -1,8 +1,10 @@
-/* One client's view: the entities that it sees, in the order of their indices.
+/* One client's view: the indices that it sees, in ascending order.
  *
- * Every few ticks, and whenever the viewer itself changes, the view is found anew. In the ticks
- * between it is only mended: the touched entities are taken out, and those that the viewer sees
- * now are put back. Both are the same search, of different lists. */
+ * When the viewer itself changes, the view is found anew. Otherwise it is only mended: some
+ * entities are *reconsidered*, which takes them out and puts back those that the viewer sees now.
+ * In every tick those are the touched ones. Every few ticks a scan of the grid adds those that
+ * movement has carried across the edge. Either way the result is a short list of edits for the
+ * sender. */
 #ifndef TW_SERVER_INTEREST_VIEW_H
 #define TW_SERVER_INTEREST_VIEW_H
 
@@ -24,22 +26,26 @@ typedef struct tw_viewer {
 
 /* Starts zeroed. */
 typedef struct tw_view {
-    tw_view_entry *entries;
+    uint32_t *indices;
     uint32_t count, capacity;
 
     bool mendable; /* false when it has to be found anew */
     bool sees_all;
-    float found_at[TW_AXES]; /* where the viewer was when it last was found */
+    float found_at[TW_AXES]; /* where the viewer was when the grid was last scanned */
 } tw_view;
 
 /* One thread's working memory. Starts zeroed. */
 typedef struct tw_view_scratch {
-    tw_bitset taken_out, found;
+    tw_bitset crossed, taken_out, found;
     uint16_t *priorities; /* by index, of those found */
     uint32_t priority_capacity;
 
+    uint32_t *taken; /* `taken_out` as a list; later, room for a merge */
+    uint32_t taken_count, taken_capacity;
+
     /* What the last update has to tell: */
-    bool changed;
+    tw_view_entry *edits;
+    uint32_t edit_count, edit_capacity;
     tw_entity *destroyed; /* entities that were in the view and are no more */
     uint32_t destroyed_count, destroyed_capacity;
 } tw_view_scratch;

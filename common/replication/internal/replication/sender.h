@@ -81,6 +81,9 @@ tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uin
 /* Whether the id is in the view. */
 bool tw_sender_sees(const tw_sender *sender, tw_entity entity);
 
+/* A hint that this sender is the next to be used. */
+void tw_sender_prefetch(const tw_sender *sender);
+
 #define TW_NO_BYTE_LIMIT UINT32_MAX
 
 /* Fills the outbox with the snapshot of the prepared frame. Call it less often than once a tick

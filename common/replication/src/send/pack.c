@@ -29,7 +29,7 @@ static void fetch_rows(const tw_sender *sender, const tw_outbox *outbox) {
         tw_record record = record_of(sender->replicator, due);
         tw_prefetch_row(record.row);
         if (record.base) tw_prefetch_row(record.base);
-        if (due->op == TW_OP_SPAWN) tw_prefetch(tw_spawn_slot(&outbox->spawns, due->index));
+        if (due->op == TW_OP_SPAWN) tw_prefetch(tw_spawn_slot(&outbox->spawns, due->index), 1);
     }
 }
 

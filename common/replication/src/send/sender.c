@@ -1,9 +1,9 @@
 /* A sender's life, its code sets, and the steps of writing one snapshot. */
 #include "outbox.h"
 
-#include "proto/memory.h"
+#include "proto/steady.h"
 
-enum { MAX_DATAGRAM_SIZE = 65535, AGE_MAX_BITS = 2 * TW_AGE_BITS - 1 };
+enum { MAX_DATAGRAM_SIZE = 65535, AGE_MAX_BITS = 2 * TW_AGE_BITS - 1, PREFETCHED_ENTRIES = 128 };
 
 /* Whether a record with so many raw bits is sure to fit a datagram of its own. */
 static bool fits(const tw_layout *layout, size_t raw_bits, size_t size) {
@@ -83,6 +83,11 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
     sender->log.next = sender->log.unjudged = 1;
     sender->log.newest_acked = sender->log.newest_whole = 0;
     sender->log.acked = sender->log.whole = 0;
+}
+
+void tw_sender_prefetch(const tw_sender *sender) {
+    tw_prefetch(sender->entries,
+                TW_MIN(sender->entry_count, PREFETCHED_ENTRIES) * sizeof(tw_entry));
 }
 
 const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender) {

@@ -85,7 +85,7 @@ static void list_due(const tw_sender *sender, tw_outbox *outbox, baseline usual)
                                          : NULL;
         if (!page ||
             tw_stamped_after(page->stamps[entry.index % TW_FANOUT].reshaped, surveyed, now)) {
-            tw_prefetch(tw_standing_of(sender, entry));
+            tw_prefetch(tw_standing_of(sender, entry), 1);
             positions[unsteady++] = i;
         } else if (heads) {
             due->shared = heads[tw_shared_place(page, entry.index)];
@@ -184,10 +184,10 @@ static void examine(tw_sender *sender, tw_outbox *outbox, baseline usual, tw_due
 }
 
 bool tw_survey_entries(tw_sender *sender, tw_outbox *outbox) {
-    if (!tw_reserve(&outbox->allocator, &outbox->due, &outbox->due_capacity, sender->entry_count,
-                    sizeof *outbox->due) ||
-        !tw_reserve(&outbox->allocator, &outbox->unsteady, &outbox->list_capacity,
-                    2 * (size_t)sender->entry_count + 1, sizeof *outbox->unsteady))
+    if (!tw_reserve_ahead(&outbox->allocator, &outbox->due, &outbox->due_capacity,
+                          sender->entry_count, sizeof *outbox->due) ||
+        !tw_reserve_ahead(&outbox->allocator, &outbox->unsteady, &outbox->list_capacity,
+                          2 * (size_t)sender->entry_count + 1, sizeof *outbox->unsteady))
         return false;
     outbox->finished = outbox->unsteady + sender->entry_count;
     outbox->finished_count = 0;

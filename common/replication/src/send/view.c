@@ -105,10 +105,10 @@ static tw_result change_view(tw_sender *sender, const tw_view_entry *edits, uint
     const tw_allocator *allocator = &sender->replicator->desc.allocator;
     uint32_t fresh = edit_entries(sender, edits, count, hide_the_rest);
     size_t needed = (size_t)sender->entry_count + fresh;
-    if (!tw_reserve(allocator, &sender->entries, &sender->entry_capacity, needed,
-                    sizeof(tw_entry)) ||
-        !tw_reserve(allocator, &sender->standings, &sender->standing_capacity, needed,
-                    sizeof(tw_standing)))
+    if (!tw_reserve_ahead(allocator, &sender->entries, &sender->entry_capacity, needed,
+                          sizeof(tw_entry)) ||
+        !tw_reserve_ahead(allocator, &sender->standings, &sender->standing_capacity, needed,
+                          sizeof(tw_standing)))
         return tw_no_memory(err);
     add_entries(sender, edits, count, fresh);
     return TW_OK;
