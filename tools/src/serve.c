@@ -59,6 +59,9 @@ static bool has_everything(const broadcast *show, const tw_player_stats *player)
 }
 
 static bool has_room(const broadcast *show, const tw_player_stats *player) {
+    if (player->state == TW_PLAYER_PLAYING && player->queued_bytes > MAX_AHEAD_BYTES)
+        return false; /* events are sent at a pace of their own */
+
     uint64_t ahead = MAX_AHEAD_BYTES / (show->last_bytes + 1);
     if (ahead > MAX_AHEAD_TICKS) ahead = MAX_AHEAD_TICKS;
     ahead += player->round_trip_ns * show->tick_rate / TW_SECOND;
