@@ -16,7 +16,7 @@ static uint64_t hash_after(arena_round_desc round, uint32_t threads, tw_tick tic
 /* It holds for every compiler, build type and processor. It changes with the rules, the prefabs or
  * the schema: say which in the commit. */
 TEST(a_seed_gives_the_pinned_match) {
-    assert_int_equal(hash_after(skirmish, 1, 1800), UINT64_C(0x81ae1e4034a9706e));
+    assert_int_equal(hash_after(skirmish, 1, 1800), UINT64_C(0xad4a68fd4a0e5635));
 }
 
 TEST(another_seed_or_round_gives_another_match) {
@@ -134,6 +134,8 @@ TEST(a_prefab_file_adds_a_kind_of_npc_but_must_have_what_the_game_needs) {
     const char *path = temp_text("few.prefabs", "[player]\nHealth.hp = 5\n");
     assert_int_equal(arena_game_init(&game, path, &err), TW_ERR_NOT_FOUND);
     assert_contains(err.message, "[rocket]");
+    path = temp_text("long.prefabs", "[a_name_that_no_profile_can_hold_]\nBrain = yes\n");
+    assert_int_equal(arena_game_init(&game, path, &err), TW_ERR_LIMIT);
 
     stage *s = stage_open();
     arena_game_free(&s->game);

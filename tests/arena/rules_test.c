@@ -81,6 +81,19 @@ TEST(a_rifle_fires_at_its_rate_until_it_is_empty) {
     stage_close(s);
 }
 
+TEST(a_brief_click_launches_a_rocket_while_the_rifle_is_firing) {
+    stage *s = stage_open();
+    stage_fighter(s, "me", ME, on_street(100));
+    stage_input(s, ME, (arena_intent){.rifle = true});
+    stage_play(s, 3);
+
+    arena_controls click = {.intent.rifle = true, .rocket_clicked = true};
+    assert_ok(tw_player_set_input(s->world, ME, ARENA_CONTROLS, &click));
+    stage_play(s, 1);
+    assert_int_equal(stage_count(s, ARENA_ROCKET), 1);
+    stage_close(s);
+}
+
 static tw_entity launch(stage *s) {
     stage_input(s, ME, (arena_intent){.rocket = true});
     stage_play(s, 1);
@@ -175,6 +188,7 @@ int main(void) {
         cmocka_unit_test(a_bullet_hits_only_the_nearest_and_marks_it_for_the_shooter),
         cmocka_unit_test(walls_and_range_stop_bullets),
         cmocka_unit_test(a_rifle_fires_at_its_rate_until_it_is_empty),
+        cmocka_unit_test(a_brief_click_launches_a_rocket_while_the_rifle_is_firing),
         cmocka_unit_test(a_rocket_goes_off_at_a_fighter_and_hurts_less_with_distance),
         cmocka_unit_test(a_wall_sets_a_rocket_off_and_shields_only_its_far_side),
         cmocka_unit_test(a_rocket_that_meets_nothing_goes_off_by_its_fuse),

@@ -111,10 +111,6 @@ static bool has_launched(const host *h) {
     return arena_weapon_get(h->world, h->body)->rockets < 3;
 }
 
-static bool is_reloaded(const host *h) {
-    return arena_weapon_get(h->world, h->body)->ready_tick + 30 < tw_world_tick(h->world);
-}
-
 static bool has_spoken(const host *h) {
     return h->chat.text[0] != '\0';
 }
@@ -133,12 +129,10 @@ TEST(keys_and_the_mouse_move_fire_and_chat_on_the_server) {
 
     xdotool("keyup d mousedown 1");
     run_until(&h, has_fired_south);
-    xdotool("mouseup 1");
-    run_until(&h, is_reloaded);
     xdotool("mousedown 3");
     run_until(&h, has_launched);
 
-    xdotool("mouseup 3 key g Tab n Return h i x BackSpace Return");
+    xdotool("mouseup 1 mouseup 3 key g Tab n Return h i x BackSpace Return");
     run_until(&h, has_spoken);
     assert_string_equal(h.chat.name, "Ada");
     assert_string_equal(h.chat.text, "hi");

@@ -3,6 +3,8 @@
 
 #include <tickwire/storage.h>
 
+#include <string.h>
+
 #include "built_in_prefabs.h"
 
 /* Bullets and rockets ask about thin lines, and brains about wide circles. These suit both. */
@@ -21,6 +23,18 @@ static tw_result require(const arena_game *game, const char *name, tw_type_id co
     if (*out && tw_prefab_has(*out, component)) return TW_OK;
     return tw_fail(err, TW_ERR_NOT_FOUND, "the prefabs need a [%s] that has a %s", name,
                    tw_schema_type(&arena_schema, component)->name);
+}
+
+/* A fighter respawns from the prefab that its profile names. */
+static tw_result check_names(const tw_prefabs *prefabs, tw_error *err) {
+    size_t longest = sizeof arena_profile_default().prefab - 1;
+    for (uint32_t i = 0; i < tw_prefabs_count(prefabs); i++) {
+        const char *name = tw_prefab_name(tw_prefabs_at(prefabs, i));
+        if (strlen(name) > longest)
+            return tw_fail(err, TW_ERR_LIMIT, "the prefab [%s] needs a name of at most %zu bytes",
+                           name, longest);
+    }
+    return TW_OK;
 }
 
 static float top_speed(const tw_prefabs *prefabs) {
@@ -43,6 +57,7 @@ tw_result arena_game_init(arena_game *game, const char *prefab_path, tw_error *e
     *game = (arena_game){0};
 
     tw_result result = read_prefabs(prefab_path, &game->prefabs, err);
+    if (result == TW_OK) result = check_names(game->prefabs, err);
     if (result == TW_OK) result = require(game, "player", ARENA_HEALTH, &game->player, err);
     if (result == TW_OK) result = require(game, "rocket", ARENA_TRANSFORM, &game->rocket, err);
     if (result == TW_OK) result = require(game, "rocket", ARENA_ROCKET, &game->rocket, err);

@@ -47,7 +47,7 @@ void arena_move_fighters(const tw_step *step) {
 static void fire_rifle(const tw_step *step, tw_entity shooter, const arena_transform *body,
                        arena_weapon *weapon) {
     weapon->ammo--;
-    weapon->ready_tick = step->tick + arena_ticks(weapon->rifle_ms, step->dt);
+    weapon->rifle_tick = step->tick + arena_ticks(weapon->rifle_ms, step->dt);
 
     tw_vec2 direction = tw_vec2_from_angle(body->aim);
     float reach = arena_map_cast(arena_map_get(step->context), body->at, direction, weapon->range);
@@ -62,7 +62,7 @@ static void launch_rocket(const tw_step *step, tw_entity shooter, const arena_tr
     if (!entity) return;
 
     weapon->rockets--;
-    weapon->ready_tick = step->tick + arena_ticks(weapon->rocket_ms, step->dt);
+    weapon->rocket_tick = step->tick + arena_ticks(weapon->rocket_ms, step->dt);
 
     arena_rocket *rocket = arena_rocket_get(step->world, entity);
     rocket->source = shooter;
@@ -82,12 +82,11 @@ void arena_fire_weapons(const tw_step *step) {
     while (tw_query_next(&q)) {
         arena_intent intent = intent_of(step, &q);
         arena_weapon *weapon = arena_weapon_of(&q);
-        if (!(intent.rifle || intent.rocket) || step->tick < weapon->ready_tick) continue;
 
-        if (intent.rocket && weapon->rockets > 0)
-            launch_rocket(step, q.entity, arena_transform_of(&q), weapon);
-        else if (intent.rifle && weapon->ammo > 0)
+        if (intent.rifle && weapon->ammo > 0 && step->tick >= weapon->rifle_tick)
             fire_rifle(step, q.entity, arena_transform_of(&q), weapon);
+        if (intent.rocket && weapon->rockets > 0 && step->tick >= weapon->rocket_tick)
+            launch_rocket(step, q.entity, arena_transform_of(&q), weapon);
     }
 }
 
