@@ -21,6 +21,11 @@ static const double silence_seconds = 0.5;
 
 /* Each clock also leaves room for one datagram to be lost, and then this much. */
 static const double spare_ticks = 0.5;
+/* The server tells of inputs in whole ticks. To steer within one would be to hunt for ever. */
+static const double least_input_spare_ticks = 1;
+static const double most_input_spare_ticks = 2.25;
+/* Until there are measurements, the input clock allows for a frame of this length. */
+static const double guessed_frame_seconds = 1.0 / 30;
 
 static void add_peak(tw_clock *clock, tw_peaks *peaks, double value) {
     bool period_is_over =
@@ -55,8 +60,12 @@ static double lag(const tw_clock *clock) {
     return clock->now - (double)(clock->newest - clock->origin_tick);
 }
 
-static double wanted_input_lead(const tw_clock *clock) {
-    return lag(clock) + usual_worst(&clock->advances) + 1 + spare_ticks;
+/* `coasting` is where it would be with no steering. */
+static double wanted_input_lead(const tw_clock *clock, double coasting) {
+    double needed = lag(clock) + usual_worst(&clock->advances);
+    bool will_do =
+        coasting >= needed + least_input_spare_ticks && coasting <= needed + most_input_spare_ticks;
+    return will_do ? coasting : needed + 1 + spare_ticks;
 }
 
 static double wanted_shown_lead(const tw_clock *clock) {
@@ -70,9 +79,10 @@ static void start(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t rou
     clock->origin_tick = clock->newest = newest;
     clock->origin_ns = now_ns;
 
-    add_peak(clock, &clock->advances, (double)round_trip_ns / TW_SECOND * clock->limits.second + 1);
+    double guess_seconds = (double)round_trip_ns / TW_SECOND + guessed_frame_seconds;
+    add_peak(clock, &clock->advances, guess_seconds * clock->limits.second);
     add_peak(clock, &clock->delays, clock->limits.snapshot_interval);
-    clock->input_lead = wanted_input_lead(clock);
+    clock->input_lead = wanted_input_lead(clock, -INFINITY);
     clock->shown_lead = wanted_shown_lead(clock);
 }
 
@@ -108,6 +118,7 @@ void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t 
     double now = (double)(now_ns - clock->origin_ns) / TW_SECOND * limits->second - clock->slipped;
     double elapsed = fmax(now - clock->now, 0);
     clock->now = now;
+    clock->frame_ticks = elapsed;
 
     bool has_snapshot = newest > clock->newest;
     if (has_snapshot) hear_snapshot(clock, newest);
@@ -116,7 +127,8 @@ void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t 
     double silence = clock->now - clock->newest_at - limits->snapshot_interval;
     if (silence < silence_seconds * limits->second)
         clock->input_lead =
-            steer(clock, clock->input_lead, wanted_input_lead(clock), elapsed, input_jump_seconds);
+            steer(clock, clock->input_lead, wanted_input_lead(clock, clock->input_lead + elapsed),
+                  elapsed, input_jump_seconds);
     clock->input_lead = fmin(fmax(clock->input_lead, 0), limits->most_ahead);
 
     double shown_lead =
@@ -126,6 +138,10 @@ void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t 
 
 void tw_clock_hear_input(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at) {
     double advance = (double)(tick - clock->origin_tick) - sent_at;
+
+    /* Inputs leave a frame's worth at a time, and a tick with no snapshot may have waited longer.
+     */
+    advance += fmax(fmin(clock->frame_ticks, clock->limits.snapshot_interval) - 1, 0);
     measure(clock, &clock->advances, input != clock->arrived_input, advance);
     clock->arrived_input = input;
 }

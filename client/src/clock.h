@@ -2,9 +2,9 @@
  * the snapshots that inputs reach the server in time. The *shown* clock runs just far enough behind
  * them that there is a snapshot on either side of it.
  *
- * Each measures the offset from local time that it would have needed, which does not depend on the
- * offset that it had, so it cannot oscillate. It steers towards the recent worst by running a
- * little faster or slower, jumps only forwards, and never goes back. */
+ * Each measures the offset from local time that it would have needed, which stays true however long
+ * the news of it took. It steers towards the recent worst by running a little faster or slower,
+ * jumps only forwards, and never goes back. */
 #ifndef TW_CLIENT_CLOCK_H
 #define TW_CLIENT_CLOCK_H
 
@@ -40,6 +40,7 @@ typedef struct tw_clock {
     tw_tick origin_tick;
     uint64_t origin_ns;
     double slipped, now;
+    double frame_ticks; /* since the update before */
 
     tw_tick newest;    /* snapshot, */
     double newest_at;  /* and the local time at which it came */

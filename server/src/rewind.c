@@ -43,8 +43,11 @@ static past find_past(const tw_rewind *rewind) {
     };
 }
 
-static bool is_rewound(const past *then, tw_entity entity) {
-    return then->before && tw_entity_owner(then->rewind->world, entity) != then->rewind->player;
+/* NULL for a component that the player was not shown in the past. */
+static const tw_part *rewound_part(const past *then, tw_entity entity, tw_type_id component) {
+    const tw_part *part = then->before ? tw_layout_part(then->layout, component) : NULL;
+    if (!part || tw_entity_owner(then->rewind->world, entity) != then->rewind->player) return part;
+    return (part->any_flags & (TW_INTERPOLATED | TW_PREDICTED)) == TW_INTERPOLATED ? part : NULL;
 }
 
 /* False unless the entity had the part then, and has come here since with no jump. */
@@ -77,7 +80,7 @@ bool tw_rewind_get(const tw_rewind *rewind, tw_entity entity, tw_type_id compone
     if (!type || !tw_type_is_component(type)) return false;
 
     past then = find_past(rewind);
-    const tw_part *part = is_rewound(&then, entity) ? tw_layout_part(then.layout, component) : NULL;
+    const tw_part *part = rewound_part(&then, entity, component);
     bool has_now = tw_has(rewind->world, entity, component);
     tw_sample sample = {0};
     if (part ? !sample_entity(&then, entity, part, &sample) : !has_now) return false;
@@ -93,8 +96,8 @@ bool tw_rewind_get(const tw_rewind *rewind, tw_entity entity, tw_type_id compone
 
 static bool move_back(const void *user, tw_entity entity, tw_type_id component, float at[3]) {
     const past *then = user;
-    const tw_part *part = tw_layout_part(then->layout, component);
-    if (!part || !is_rewound(then, entity)) return true;
+    const tw_part *part = rewound_part(then, entity, component);
+    if (!part) return true;
 
     tw_sample sample;
     if (!sample_entity(then, entity, part, &sample)) return false;

@@ -85,19 +85,33 @@ static tw_result read_ahead(tw_playback *playback, tw_error *err) {
     return capture(playback, &playback->after, err);
 }
 
+static tw_result post_events(tw_playback *playback, tw_error *err) {
+    const tw_replay_tick *reached = tw_replay_current(playback->replay);
+    for (uint32_t i = 0; i < reached->event_count; i++)
+        if (tw_event_post(playback->displayed, &reached->events[i]) == TW_ERR_MEMORY)
+            return tw_no_memory(err);
+    return TW_OK;
+}
+
+/* Playing from the start is a step, which keeps the first tick's events. */
 static tw_result seek(tw_playback *playback, tw_tick tick, tw_error *err) {
+    tw_replay *replay = playback->replay;
     release_frames(playback);
-    tw_result result = tw_replay_seek(playback->replay, tick, err);
+
+    bool is_fresh = !tw_replay_current(replay);
+    tw_result result = is_fresh ? tw_replay_step(replay, err) : TW_OK;
+    if (result != TW_OK) return result;
+
+    bool starts = is_fresh && tick <= tw_replay_current(replay)->tick;
+    result = starts ? post_events(playback, err) : tw_replay_seek(replay, tick, err);
     if (result == TW_OK) result = capture(playback, &playback->before, err);
     return result == TW_OK ? read_ahead(playback, err) : result;
 }
 
 /* The displayed time has reached the replay's tick. */
 static tw_result pass_tick(tw_playback *playback, tw_error *err) {
-    const tw_replay_tick *reached = tw_replay_current(playback->replay);
-    for (uint32_t i = 0; i < reached->event_count; i++)
-        if (tw_event_post(playback->displayed, &reached->events[i]) == TW_ERR_MEMORY)
-            return tw_no_memory(err);
+    tw_result result = post_events(playback, err);
+    if (result != TW_OK) return result;
 
     tw_frame_release(playback->before);
     playback->before = playback->after;

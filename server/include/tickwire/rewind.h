@@ -6,10 +6,10 @@
  * Each input says at which tick its player was shown the others. The server believes that as far
  * back as its `history_ms`, and samples the past with the client's own interpolation.
  *
- * Only sent fields rewind, and not those of the player's own entities. An entity that has since
- * been destroyed or teleported, or that did not yet exist, is not found. For player 0, or in a
- * world that no server runs, the answers are the present's. These calls only read, so systems may
- * make them side by side. */
+ * Only sent fields rewind. The player's own entities are as they are now, but for components that
+ * are `interpolated` and not `predicted`. An entity that has since been destroyed or teleported, or
+ * that did not yet exist, is not found. For player 0, or in a world that no server runs, the
+ * answers are the present's. These calls only read, so systems may make them side by side. */
 #ifndef TICKWIRE_REWIND_H
 #define TICKWIRE_REWIND_H
 
