@@ -1,0 +1,86 @@
+/* A server and one predicting client, on a simulated network and clock. The server ticks, and the
+ * client draws frames, each at a rate of its own. */
+#ifndef TESTS_CLIENT_PREDICTION_BOUT_H
+#define TESTS_CLIENT_PREDICTION_BOUT_H
+
+#include "rink.h"
+#include "support/support.h"
+
+#include <tickwire/client.h>
+#include <tickwire/platform.h>
+#include <tickwire/server.h>
+
+enum { RATE = 60, SKATING_SPEED = 311, ROCKET_SPEED = 611 };
+
+#define START ((tw_vec2){4000, 4000})
+
+#define assert_near(value, wanted, margin)                                                         \
+    check_between((value), (wanted) - (margin), (wanted) + (margin), #value, __FILE__, __LINE__)
+#define assert_between(value, low, high)                                                           \
+    check_between((value), (low), (high), #value, __FILE__, __LINE__)
+void check_between(double value, double low, double high, const char *text, const char *file,
+                   int line);
+
+typedef struct bout bout;
+
+typedef struct bout_desc {
+    tw_conditions link;
+    uint64_t seed;
+    uint32_t frame_rate; /* 0 selects the tick rate */
+    bool over_enet;      /* on loopback, with the link's conditions added */
+    uint64_t start_ns;
+    tw_tick start_tick;
+    tw_server_desc server; /* these two are filled in; the bout is the game */
+    tw_client_desc client;
+
+    /* Each may be NULL. */
+    void (*on_tick)(bout *b);  /* the server's last system */
+    void (*on_frame)(bout *b); /* after each of the client's updates */
+    void *user;
+} bout_desc;
+
+struct bout {
+    bout_desc desc;
+    tw_schedule *schedule;
+    tw_world *world;
+    tw_server *server;
+    tw_network *network;
+    tw_transport *listener, *transport;
+    tw_client *client;
+    tw_world *displayed;
+    tw_entity skater; /* the client's */
+
+    rink_stick stick; /* is set before each frame, which clears its presses */
+    uint64_t random;
+    uint64_t now_ns, next_tick_ns, next_frame_ns;
+    bool server_stalled, client_stalled;
+};
+
+/* Each has 250 ms of round trip. The rough one has jitter and 1% loss. */
+extern const tw_conditions slow_link, rough_link, blackout;
+
+/* Gives the client's result, so that it can be made with an allocator that fails. */
+tw_result bout_open(bout *b, bout_desc desc);
+/* Opens it, and runs until the client displays its skater and its clocks have settled. */
+void bout_start(bout *b, bout_desc desc);
+void bout_end(bout *b);
+
+void bout_run(bout *b, double seconds);
+/* Runs to the end of the client's next frame. */
+void bout_frame(bout *b);
+/* Either may be NULL, to leave that direction as it is. */
+void bout_set_link(const bout *b, const tw_conditions *up, const tw_conditions *down);
+
+/* An `on_frame` that turns the stick a few times a second. */
+void wander(bout *b);
+/* An `on_tick` whose news cannot be predicted, so that every snapshot brings a rollback. */
+void wound(bout *b);
+
+tw_prediction_stats stats_of(const bout *b);
+tw_player_stats server_stats_of(const bout *b);
+tw_entity spawn_body(tw_world *world, tw_vec2 at);
+/* Fails unless the entity has a body. */
+rink_body *body_of(const tw_world *world, tw_entity entity);
+uint32_t count_of(const tw_world *world, tw_type_id component);
+
+#endif
