@@ -68,6 +68,11 @@ tickwire_install_pkg_config(tickwire "${PROJECT_DESCRIPTION}" "${packages}" "")
 if(BUILD_SHARED_LIBS)
   set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin})
 endif()
+
+add_custom_target(tickwire-installed COMMENT "Built all that is installed")
+list(TRANSFORM modules PREPEND tickwire_ OUTPUT_VARIABLE libraries)
+add_dependencies(tickwire-installed ${libraries} ${programs})
+
 list(REMOVE_ITEM programs tickwire-gen)
 install(TARGETS tickwire-gen EXPORT TickwireTargets)
 install(TARGETS ${programs})

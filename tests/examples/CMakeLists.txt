@@ -1,0 +1,26 @@
+# Builds the examples against this tree, so that the warnings, the sanitizers and clang-tidy cover
+# them. scripts/test-install builds them as a user does.
+
+# The targets exist already, so find_package(Tickwire) has nothing to do.
+set(Tickwire_DIR ${CMAKE_CURRENT_BINARY_DIR})
+file(CONFIGURE OUTPUT TickwireConfig.cmake CONTENT "")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
+set(examples tutorial)
+set(programs coins-server coins-client)
+pkg_check_modules(SDL2 QUIET sdl2>=2.0.18)
+if(SDL2_FOUND)
+  list(APPEND examples balls shooter)
+  list(APPEND programs balls shooter)
+endif()
+
+foreach(example IN LISTS examples)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples/${example} ${example})
+endforeach()
+foreach(program IN LISTS programs)
+  tickwire_strict_warnings(${program})
+endforeach()
+
+add_compile_definitions(HAS_SDL=$<BOOL:${SDL2_FOUND}>
+                        EXAMPLES_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+tickwire_tests(PROGRAMS ${programs} tickwire-replay)
