@@ -25,6 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         .memory_limit = MEMORY_LIMIT,
         .allocator = heap_allocator(&heap),
     };
+    if (desc.schema) assert_ok(tw_schedule_create(NULL, &desc.prediction.schedule, NULL));
 
     tw_network *network;
     tw_client *client;
@@ -32,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rogue *server = rogue_listen(network);
     assert_ok(tw_network_connect(network, NULL, &desc.transport, NULL));
     assert_ok(tw_client_create(&desc, &client, NULL));
+    tw_client_displayed(client);
     run(server, client, &now_ns, 6);
     if (options & IS_GREETED) rogue_greet(server);
     run(server, client, &now_ns, 2);
@@ -40,6 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     assert_true(heap.peak_bytes < MEMORY_LIMIT + (64 << 10));
 
     tw_client_destroy(client);
+    tw_schedule_destroy(desc.prediction.schedule);
     tw_transport_destroy(desc.transport);
     rogue_destroy(server);
     tw_network_destroy(network);

@@ -103,6 +103,11 @@ void wound(bout *b) {
     rink_health_get(b->world, b->skater)->hp++;
 }
 
+void stir_crowd(bout *b) {
+    tw_query q = tw_query_begin(b->world, &(tw_query_desc){.all = {RINK_GAUGE}});
+    while (tw_query_next(&q)) rink_gauge_of(&q)->depth = (double)tw_random_next(&b->random);
+}
+
 /* ---- The bout ---- */
 
 static void open_server(bout *b) {

@@ -75,6 +75,8 @@ void bout_set_link(const bout *b, const tw_conditions *up, const tw_conditions *
 void wander(bout *b);
 /* An `on_tick` whose news cannot be predicted, so that every snapshot brings a rollback. */
 void wound(bout *b);
+/* An `on_tick` that gives every gauge a value that no code can shorten. */
+void stir_crowd(bout *b);
 
 tw_prediction_stats stats_of(const bout *b);
 tw_player_stats server_stats_of(const bout *b);

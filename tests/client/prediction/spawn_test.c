@@ -135,11 +135,6 @@ TEST(a_late_press_still_makes_one_rocket) {
     bout_end(&b);
 }
 
-static void stir_crowd(bout *b) {
-    tw_query q = tw_query_begin(b->world, &(tw_query_desc){.all = {RINK_GAUGE}});
-    while (tw_query_next(&q)) rink_gauge_of(&q)->depth = (double)tw_random_next(&b->random);
-}
-
 TEST(a_rocket_in_another_datagram_than_its_owner_is_still_matched) {
     bout b;
     rocket_watch watch;
