@@ -65,12 +65,12 @@ struct tw_client {
     tw_endpoint *endpoint;
     tw_connection *connection; /* NULL until it is admitted, and once it has ended */
     tw_client_state state;
+    bool schema_agreed;
     bool leaving; /* it may have been asked to before there was a connection to close */
     tw_ending ending;
     tw_buffer message; /* for one that is being written */
 
     tw_schema *received_schema; /* of a client that has none of its own */
-    bool schema_agreed;
     tw_layout *layout;
     tw_message_codec codec;
     tw_world *mirror;

@@ -77,22 +77,21 @@ struct tw_server {
     tw_history *history;
     tw_capture *capture;
     tw_replicator *replicator;
-    uint32_t window;
     tw_interest_map map;
     tw_mail mail;
     tw_worker *workers;
     uint32_t worker_count;
+    uint32_t window; /* how many ticks old a baseline may be */
 
     tw_endpoint *endpoint;
     tw_parcel *schema, *level;
     tw_buffer message; /* for one that is being written */
-    bool draining, closed;
+    bool takes_tokens, draining, closed;
     char closing_message[sizeof((tw_ending){0}.message)];
 
     tw_seat **seats; /* in the order of their ids */
     uint32_t seat_count, seat_capacity;
-    tw_player last_id; /* of those that the server counted out */
-    bool takes_tokens;
+    tw_player last_id;          /* of those that the server counted out */
     uint64_t log_paid_until_ns; /* each line about a seat moves it on */
     uint64_t lines_left_out;
     bool roster_stale;    /* it may hold a player who has no seat */
@@ -102,7 +101,7 @@ struct tw_server {
     tw_tick input_tick;  /* the last one to take its inputs */
     tw_tick frame_tick;  /* of the last frame, in any world */
     bool has_had_frame;  /* in any world */
-    bool frame_prepared; /* senders can write the history's newest */
+    bool frame_prepared; /* the replicator and the map are at the history's newest */
 
     tw_recorder *recorder;
     tw_result recording_result; /* its first failure */
@@ -141,7 +140,7 @@ static inline tw_session *tw_playing_session(const tw_seat *seat) {
 }
 
 /* join.c */
-void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_cursor *hello);
+void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_cursor *in);
 /* The most that a datagram to this client holds, before sealing. */
 uint32_t tw_server_max_datagram(const tw_server *server, const tw_connection *connection);
 void tw_session_start_loading(tw_server *server, tw_session *session);

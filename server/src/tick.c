@@ -46,7 +46,7 @@ static tw_result gather_mail(tw_server *server, tw_tick last_tick, tw_error *err
 }
 
 /* A reliable event that cannot be sent would leave a gap that no client could see. */
-static void drop_players(tw_server *server) {
+static void condemn_sessions(tw_server *server) {
     tw_mail_clear(&server->mail);
     for (uint32_t i = 0; i < server->seat_count; i++) {
         tw_session *session = tw_playing_session(server->seats[i]);
@@ -54,28 +54,34 @@ static void drop_players(tw_server *server) {
     }
 }
 
+/* Makes the world's frame, records it, and readies senders and views for it. */
 static void capture(tw_server *server, outcome *first) {
+    tw_world *world = server->desc.world;
     server->frame_prepared = false;
-    tw_round_predicted(server->desc.world, server->layout, server->clamps);
-    if (!succeeded(first, tw_capture_world(server->capture, server->desc.world, first->err)))
-        return;
+    tw_round_predicted(world, server->layout, server->clamps);
+    if (!succeeded(first, tw_capture_world(server->capture, world, first->err))) return;
 
-    server->frame_tick = tw_world_tick(server->desc.world);
+    const tw_frame *frame = tw_history_newest(server->history);
+    server->frame_tick = tw_world_tick(world);
     server->has_had_frame = true;
     server->ledger.profile.ticks += server->seat_count > 0;
-    server->frame_prepared =
-        succeeded(first, tw_replicator_prepare(server->replicator, first->err));
+    bool prepared = succeeded(first, tw_replicator_prepare(server->replicator, first->err));
     tw_phase_end(server, TW_PHASE_CAPTURE);
 
-    tw_server_record_frame(server, tw_history_newest(server->history));
+    tw_server_record_frame(server, frame);
     tw_phase_end(server, TW_PHASE_RECORD);
+
+    server->frame_prepared =
+        prepared &&
+        succeeded(first, tw_interest_map_update(&server->map, world, frame, first->err));
 }
 
-static void end(tw_server *server, bool all_events, outcome *first) {
-    const tw_world *world = server->desc.world;
-    tw_tick tick = tw_world_tick(world);
+/* A tick that was sent before is still new to a client that has just become ready. `fresh_events`
+ * says that the world holds no event that was sent, and none that it will still hold next time. */
+static void end(tw_server *server, bool fresh_events, outcome *first) {
+    tw_tick tick = tw_world_tick(server->desc.world);
     tw_phase_end(server, TW_PHASE_SYSTEMS);
-    if (server->has_had_frame && tick < server->frame_tick) {
+    if (tick < server->frame_tick) {
         succeeded(first, tw_fail(first->err, TW_ERR_ARGUMENT,
                                  "the world went back from tick %" PRIu64 " to %" PRIu64
                                  " with no call of tw_server_set_world",
@@ -87,21 +93,14 @@ static void end(tw_server *server, bool all_events, outcome *first) {
     bool is_new = !server->has_had_frame || tick > server->frame_tick;
     tw_mail_clear(&server->mail);
     server->mail.tick = tick;
-    if ((is_new || all_events) &&
-        !succeeded(first, gather_mail(server, all_events ? UINT64_MAX : tick, first->err)))
-        drop_players(server);
+    if ((is_new || fresh_events) &&
+        !succeeded(first, gather_mail(server, fresh_events ? UINT64_MAX : tick, first->err)))
+        condemn_sessions(server);
     tw_phase_end(server, TW_PHASE_INTEREST);
 
     if (is_new) capture(server, first);
-    const tw_frame *frame = server->frame_prepared ? tw_history_newest(server->history) : NULL;
-    if (is_new && frame &&
-        !succeeded(first, tw_interest_map_update(&server->map, world, frame, first->err))) {
-        server->frame_prepared = false;
-        frame = NULL;
-    }
-
-    tw_server_broadcast(server, frame);
-    if (is_new && frame) tw_interest_map_settle(&server->map);
+    tw_server_broadcast(server, server->frame_prepared ? tw_history_newest(server->history) : NULL);
+    if (is_new && server->frame_prepared) tw_interest_map_settle(&server->map);
     if (server->stats.ticks++ % server->desc.tick_rate == 0) tw_server_log_troubles(server);
 }
 
