@@ -22,7 +22,7 @@ typedef struct play {
     chat_box chat;
     net_graph graph;
     tw_vec2 pointer;
-    Uint32 clicked; /* buttons that went down in this frame, however briefly */
+    bool left_clicked, right_clicked; /* in this frame, however briefly */
     bool hide_graph, show_ghosts;
     bool closing;
 } play;
@@ -44,7 +44,10 @@ static void handle(play *self, const SDL_Event *event) {
         self->closing = true;
         tw_client_leave(self->session.client);
     }
-    if (event->type == SDL_MOUSEBUTTONDOWN) self->clicked |= SDL_BUTTON(event->button.button);
+    if (event->type == SDL_MOUSEBUTTONDOWN) {
+        self->left_clicked |= event->button.button == SDL_BUTTON_LEFT;
+        self->right_clicked |= event->button.button == SDL_BUTTON_RIGHT;
+    }
 }
 
 static int8_t read_axis(SDL_Scancode less, SDL_Scancode other_less, SDL_Scancode more,
@@ -63,9 +66,10 @@ static arena_controls read_controls(play *self) {
     arena_controls controls = {.intent = {.aim = tw_atan2(offset.y, offset.x),
                                           .rifle = buttons & SDL_BUTTON_LMASK,
                                           .rocket = buttons & SDL_BUTTON_RMASK},
-                               .rifle_clicked = self->clicked & SDL_BUTTON_LMASK,
-                               .rocket_clicked = self->clicked & SDL_BUTTON_RMASK};
-    self->clicked = 0;
+                               .rifle_clicked = self->left_clicked,
+                               .rocket_clicked = self->right_clicked};
+    self->left_clicked = false;
+    self->right_clicked = false;
 
     if (!self->chat.open) {
         controls.intent.move_x =
