@@ -117,9 +117,12 @@ static bool update_view(const broadcast *job, tw_worker *worker, tw_seat *seat) 
                         &worker->view_scratch))
         return false;
 
+    /* The sender gets them as it encodes, when its entries are in the cache anyway. */
     const tw_view_scratch *scratch = &worker->view_scratch;
-    return !scratch->edit_count || tw_sender_edit_view(seat->session->sender, scratch->edits,
-                                                       scratch->edit_count, NULL) == TW_OK;
+    seat->session->edits_at = worker->edits.size;
+    seat->session->edit_count = scratch->edit_count;
+    tw_put_bytes(&worker->edits, scratch->edits, scratch->edit_count * sizeof *scratch->edits);
+    return !worker->edits.failed;
 }
 
 static bool update_view_and_send_events(const broadcast *job, tw_worker *worker, tw_seat *seat) {
@@ -188,6 +191,11 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_seat *se
     tw_tick tick = tw_frame_tick(job->frame);
     uint32_t allowance;
 
+    if (session->edit_count &&
+        tw_sender_edit_view(session->sender,
+                            (const tw_view_entry *)(worker->edits.data + session->edits_at),
+                            session->edit_count, NULL) != TW_OK)
+        return false;
     if (pace(&server->desc, seat, tick, &allowance)) {
         if (tw_sender_write(session->sender, allowance, worker->outbox, NULL) != TW_OK ||
             !send_codes(worker, session))
@@ -209,6 +217,21 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_seat *se
 
 /* ---- Jobs ---- */
 
+/* Between ticks a client's state leaves the cache, and each part of it is found through the one
+ * before. So each of the next few seats has one more part fetched. */
+static void prefetch_ahead(const broadcast *job, tw_seat *const *seats, uint64_t count) {
+    bool encoding = job->step == encode_snapshot;
+    if (count > 4) tw_prefetch(&seats[4]->budget, sizeof(tw_seat) - offsetof(tw_seat, budget));
+    if (count > 3) tw_prefetch(seats[3]->session, offsetof(tw_session, inputs) + TW_CACHE_LINE);
+    if (count > 2 && seats[2]->session && encoding) tw_sender_prefetch(seats[2]->session->sender);
+    if (count <= 1 || !seats[1]->session) return;
+
+    if (encoding)
+        tw_sender_prefetch_view(seats[1]->session->sender);
+    else
+        tw_view_prefetch(&seats[1]->session->view, &seats[1]->viewer, &job->server->map);
+}
+
 static void step_sessions(void *context, uint32_t worker) {
     const broadcast *job = context;
     tw_server *server = job->server;
@@ -216,6 +239,7 @@ static void step_sessions(void *context, uint32_t worker) {
     uint64_t end = (uint64_t)server->seat_count * (worker + 1) / server->worker_count;
 
     for (uint64_t i = first; i < end; i++) {
+        prefetch_ahead(job, server->seats + i, end - i);
         tw_session *session = tw_playing_session(server->seats[i]);
         if (session && !session->out_of_memory)
             session->out_of_memory = !job->step(job, &server->workers[worker], server->seats[i]);
@@ -242,6 +266,7 @@ static void send_packets(tw_worker *worker) {
     for (const uint8_t *packet; (packet = next_packet(worker, &cursor, &head));)
         tw_connection_send_sealed(head.connection, packet, head.size);
     tw_buffer_clear(&worker->packets);
+    tw_buffer_clear(&worker->edits);
 }
 
 void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
@@ -272,6 +297,7 @@ bool tw_workers_create(tw_server *server) {
         worker->reliable_batch.allocator = allocator;
         worker->unreliable_batch.allocator = allocator;
         worker->packets.allocator = allocator;
+        worker->edits.allocator = allocator;
         if (tw_outbox_create(allocator, &worker->outbox, NULL) != TW_OK) return false;
     }
     return true;
@@ -286,6 +312,7 @@ void tw_workers_destroy(tw_server *server) {
         tw_buffer_free(&worker->reliable_batch);
         tw_buffer_free(&worker->unreliable_batch);
         tw_buffer_free(&worker->packets);
+        tw_buffer_free(&worker->edits);
         tw_outbox_destroy(worker->outbox);
     }
     tw_free(allocator, server->workers, server->worker_count, sizeof *server->workers);

@@ -10,10 +10,8 @@
 enum { TW_INPUT_SLOTS = 128 };
 
 typedef struct tw_input_buffer {
-    uint32_t *lanes;               /* an input for each slot, and then `held` */
-    uint32_t *held;                /* the newest input whose tick has come, without its presses */
-    tw_tick ticks[TW_INPUT_SLOTS]; /* whose input each slot holds; tick 0 never has one */
-    bool owed[TW_INPUT_SLOTS];     /* it came late, with presses that no tick has had yet */
+    uint32_t *lanes; /* an input for each slot, and then `held` */
+    uint32_t *held;  /* the newest input whose tick has come, without its presses */
     uint32_t owed_count;
 
     tw_tick held_tick; /* 0 while nothing is held */
@@ -21,6 +19,9 @@ typedef struct tw_input_buffer {
     bool newest_told;  /* so the next report replaces it, even with an older one */
 
     uint64_t missing, late;
+
+    tw_tick ticks[TW_INPUT_SLOTS]; /* whose input each slot holds; tick 0 never has one */
+    bool owed[TW_INPUT_SLOTS];     /* it came late, with presses that no tick has had yet */
 } tw_input_buffer;
 
 bool tw_input_buffer_init(tw_input_buffer *buffer, const tw_message_codec *codec);

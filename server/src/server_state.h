@@ -27,7 +27,8 @@ typedef struct tw_session {
     bool out_of_memory; /* set on a job, which cannot drop it */
 
     tw_view view;
-    tw_input_buffer inputs;
+    size_t edits_at; /* this tick's edits of it, in its worker's buffer */
+    uint32_t edit_count;
     uint32_t messages_waiting; /* for the next tick */
 
     /* When its acknowledgements last made progress, and how many datagrams they had covered. */
@@ -41,6 +42,8 @@ typedef struct tw_session {
     uint64_t entities_visible; /* summed over snapshots */
     uint64_t events_sent;
     tw_entity withheld_logged;
+
+    tw_input_buffer inputs; /* large, so last */
 } tw_session;
 
 typedef struct tw_seat {
@@ -61,6 +64,7 @@ typedef struct tw_worker {
     tw_view_scratch view_scratch;
     tw_bitset letters;
     tw_buffer reliable_batch, unreliable_batch;
+    tw_buffer edits;
     tw_outbox *outbox;
     tw_buffer packets; /* the tick's datagrams */
     char apart[64];    /* keeps the next worker out of its cache lines */

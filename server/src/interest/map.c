@@ -86,6 +86,7 @@ static void spread_touches(tw_interest_map *map) {
             touch(map, other);
 
         tw_bitset_add(&map->touched, node->index);
+        map->touched_owners[node->owner % TW_OWNER_FILTER] = true;
         if (node->place == TW_PLACE_GRID || node->place == TW_PLACE_GROUP)
             file_node(map, node, TW_BY_PLACE_IF_TOUCHED, node->links[TW_BY_PLACE].key);
     }
@@ -95,6 +96,7 @@ void tw_interest_map_settle(tw_interest_map *map) {
     for (tw_node *node = map->first_touched; node; node = node->next_touched) {
         node->touched = false;
         node->former = 0;
+        map->touched_owners[node->owner % TW_OWNER_FILTER] = false;
         unlink_node(node, TW_BY_PLACE_IF_TOUCHED);
     }
     map->first_touched = map->last_touched = NULL;

@@ -18,6 +18,7 @@
 
 enum {
     TW_AXES = 3,
+    TW_OWNER_FILTER = 2048,
     /* Smaller cells fit the circle of a view better, but there are more to visit. */
     TW_CELLS_PER_REACH = 2
 };
@@ -108,6 +109,8 @@ typedef struct tw_interest_map {
     tw_node *first_touched, *last_touched;
     tw_bitset touched;
     tw_bitset on_grid;
+    bool touched_owners[TW_OWNER_FILTER]; /* by the low bits of a player: it may own a touched node
+                                           */
     bool has_news; /* from an update that touched some, until it is settled */
 
     const tw_world *world;

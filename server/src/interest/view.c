@@ -3,7 +3,8 @@
 enum {
     MAX_CELLS_ACROSS = 2 * TW_CELLS_PER_REACH + 2, /* one more than can be, but for rounding */
     MAX_CELLS = MAX_CELLS_ACROSS * MAX_CELLS_ACROSS * MAX_CELLS_ACROSS,
-    ENTERING_BATCH = 64
+    BATCH = 64,
+    PREFETCHED_INDICES = 512
 };
 
 typedef struct search {
@@ -11,7 +12,8 @@ typedef struct search {
     const tw_viewer *viewer;
     void *game;
     tw_view_scratch *scratch;
-    bool whole; /* of all nodes, not of the touched alone */
+    bool whole;   /* of all nodes, not of the touched alone */
+    bool scanned; /* and of those that crossed the edge */
     bool sees_all;
     float radius_squared, reach_squared;
     uint32_t found_count;
@@ -109,6 +111,15 @@ static void walk_tree(search *s, const tw_node *root, bool (*visit)(search *, co
     }
 }
 
+/* Walks a batch of trees and empties it. Their cache misses are started together. */
+static void walk_trees(search *s, const tw_node **roots, uint32_t *count,
+                       bool (*visit)(search *, const tw_node *)) {
+    for (uint32_t i = 0; i < *count; i++) tw_prefetch(roots[i], sizeof(tw_node));
+    for (uint32_t i = 0; i < *count; i++) tw_prefetch(roots[i]->followers, sizeof(tw_node));
+    for (uint32_t i = 0; i < *count; i++) walk_tree(s, roots[i], visit);
+    *count = 0;
+}
+
 static bool within_sight(const search *s, const tw_node *node) {
     if (node->place != TW_PLACE_GRID) return true;
     if (!s->viewer->has_position) return false;
@@ -154,7 +165,9 @@ static bool is_reconsidered(const search *s, const tw_node *node) {
 
 static void search_visible(search *s) {
     const tw_viewer *viewer = s->viewer;
-    const tw_node *node = *tw_node_list(s->map, TW_BY_OWNER, viewer->player);
+    bool owner_news =
+        s->whole || s->scanned || s->map->touched_owners[viewer->player % TW_OWNER_FILTER];
+    const tw_node *node = owner_news ? *tw_node_list(s->map, TW_BY_OWNER, viewer->player) : NULL;
     for (; node; node = node->links[TW_BY_OWNER].next)
         if (owns(viewer, node) && is_reconsidered(s, node)) walk_tree(s, node, find);
 
@@ -189,7 +202,7 @@ static bool mark_crossed(search *s, const tw_node *node) {
  * The lists are walked side by side, so that their cache misses overlap. */
 static void scan_grid(search *s, tw_bitset *far) {
     const tw_node *lists[MAX_CELLS];
-    const tw_node *entering[ENTERING_BATCH];
+    const tw_node *entering[BATCH];
     uint32_t entering_count = 0;
 
     for (uint32_t count = lists_in_reach(s, TW_BY_PLACE, lists); count;) {
@@ -205,12 +218,11 @@ static void scan_grid(search *s, tw_bitset *far) {
             entering[entering_count] = node;
             entering_count +=
                 (distance <= s->radius_squared) & !seen & (node->place == TW_PLACE_GRID);
-            if (entering_count == ENTERING_BATCH)
-                while (entering_count) walk_tree(s, entering[--entering_count], find);
+            if (entering_count == BATCH) walk_trees(s, entering, &entering_count, find);
         }
         count = unfinished;
     }
-    while (entering_count) walk_tree(s, entering[--entering_count], find);
+    walk_trees(s, entering, &entering_count, find);
 }
 
 /* Finds what has come within the radius, and marks what has gone out of reach as crossed. */
@@ -219,11 +231,15 @@ static void search_edge(search *s, const tw_view *view) {
     for (uint32_t i = 0; i < view->count; i++) tw_bitset_add(far, view->indices[i]);
     scan_grid(s, far);
 
-    for (uint32_t i = 0; i < view->count; i++) {
-        uint32_t index = view->indices[i];
-        if (tw_bitset_remove_if(far, index, true) & tw_bitset_has(&s->map->on_grid, index))
-            walk_tree(s, tw_node_at(s->map, index), mark_crossed);
+    const tw_node *leaving[BATCH];
+    uint32_t count = 0;
+    for (const uint32_t *index = view->indices; index < view->indices + view->count; index++) {
+        if (!(tw_bitset_remove_if(far, *index, true) & tw_bitset_has(&s->map->on_grid, *index)))
+            continue;
+        leaving[count++] = tw_node_at(s->map, *index);
+        if (count == BATCH) walk_trees(s, leaving, &count, mark_crossed);
     }
+    walk_trees(s, leaving, &count, mark_crossed);
 }
 
 /* ---- The edits ---- */
@@ -359,23 +375,31 @@ bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map
     };
     effort needed = choose_effort(view, viewer, map, s.sees_all);
     s.whole = needed == FIND_ANEW;
+    s.scanned = needed == MEND_AND_SCAN;
 
     scratch->edit_count = scratch->destroyed_count = 0;
     if (needed == MEND && !map->has_news) return true;
     if (!reserve_scratch(scratch, map, view)) return false;
 
-    if (needed == MEND_AND_SCAN) search_edge(&s, view);
+    if (s.scanned) search_edge(&s, view);
     take_out(&s, view);
     if (s.sees_all)
         search_everything(&s);
     else
         search_visible(&s);
-    if (needed == MEND_AND_SCAN) tw_bitset_clear(&scratch->crossed);
+    if (s.scanned) tw_bitset_clear(&scratch->crossed);
 
     view->mendable = edit_view(&s, view);
     view->sees_all = s.sees_all;
     if (needed != MEND) memcpy(view->found_at, viewer->position, sizeof view->found_at);
     return view->mendable;
+}
+
+void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_interest_map *map) {
+    tw_entity viewpoint =
+        viewer->chosen_viewpoint ? viewer->chosen_viewpoint : viewer->owned_viewpoint;
+    tw_prefetch(tw_node_at(map, tw_entity_index(viewpoint)), offsetof(tw_node, group));
+    tw_prefetch(view->indices, TW_MIN(view->count, PREFETCHED_INDICES) * sizeof *view->indices);
 }
 
 void tw_view_free(tw_view *view, const tw_allocator *allocator) {

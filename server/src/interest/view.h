@@ -54,6 +54,9 @@ typedef struct tw_view_scratch {
 bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map, void *game,
                     tw_view_scratch *scratch);
 
+/* A hint that it is the next to be updated. */
+void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_interest_map *map);
+
 void tw_view_free(tw_view *view, const tw_allocator *allocator);
 void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocator);
 

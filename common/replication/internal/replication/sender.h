@@ -81,8 +81,9 @@ tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uin
 /* Whether the id is in the view. */
 bool tw_sender_sees(const tw_sender *sender, tw_entity entity);
 
-/* A hint that this sender is the next to be used. */
+/* Hints that a sender is about to be written for: the first two senders ahead, the second one. */
 void tw_sender_prefetch(const tw_sender *sender);
+void tw_sender_prefetch_view(const tw_sender *sender);
 
 #define TW_NO_BYTE_LIMIT UINT32_MAX
 

@@ -67,14 +67,15 @@ static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint
     if (snapshot->acked_count == snapshot->count || first >= snapshot->count) return;
     count = TW_MIN(count, snapshot->count - first);
 
-    bool whole = count == snapshot->count && !snapshot->partial;
-    for (uint32_t i = first; i < first + count; i++) {
+    sender->stats.datagrams_acked -= snapshot->acked_count;
+    if (count == snapshot->count && !snapshot->partial) snapshot->acked_count = count;
+    for (uint32_t i = first; i < first + count && snapshot->acked_count < snapshot->count; i++) {
         if (snapshot->datagrams[i].acked) continue;
         snapshot->datagrams[i].acked = true;
         snapshot->acked_count++;
-        sender->stats.datagrams_acked++;
-        if (!whole && number > log->newest_whole) confirm_entries(sender, number, i);
+        if (number > log->newest_whole) confirm_entries(sender, number, i);
     }
+    sender->stats.datagrams_acked += snapshot->acked_count;
 
     if (number > log->newest_acked) {
         log->newest_acked = number;

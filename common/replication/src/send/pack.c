@@ -25,11 +25,14 @@ static void fetch_rows(const tw_sender *sender, const tw_outbox *outbox) {
     for (uint32_t i = 0; i < (few ? outbox->unsteady_count : outbox->due_count); i++) {
         const tw_due *due = &outbox->due[few ? outbox->unsteady[i] : i];
         if (due->shared || !tw_due_is_sent(due, outbox) || !has_record(due)) continue;
+        if (due->op == TW_OP_SPAWN &&
+            tw_spawn_is_cached(tw_spawn_slot(&outbox->spawns, due->index), sender->replicator,
+                               sender->codes.current, due->index))
+            continue;
 
         tw_record record = record_of(sender->replicator, due);
         tw_prefetch_row(record.row);
         if (record.base) tw_prefetch_row(record.base);
-        if (due->op == TW_OP_SPAWN) tw_prefetch(tw_spawn_slot(&outbox->spawns, due->index), 1);
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include "proto/steady.h"
 
-enum { MAX_DATAGRAM_SIZE = 65535, AGE_MAX_BITS = 2 * TW_AGE_BITS - 1, PREFETCHED_ENTRIES = 128 };
+enum { MAX_DATAGRAM_SIZE = 65535, AGE_MAX_BITS = 2 * TW_AGE_BITS - 1, PREFETCHED_ENTRIES = 512 };
 
 /* Whether a record with so many raw bits is sure to fit a datagram of its own. */
 static bool fits(const tw_layout *layout, size_t raw_bits, size_t size) {
@@ -86,6 +86,14 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
 }
 
 void tw_sender_prefetch(const tw_sender *sender) {
+    tw_prefetch(sender, offsetof(tw_sender, log.snapshots));
+}
+
+void tw_sender_prefetch_view(const tw_sender *sender) {
+    const tw_send_log *log = &sender->log;
+    tw_prefetch(&log->snapshots[log->next % TW_LOG_SIZE], 2 * TW_CACHE_LINE);
+    for (uint64_t back = 0; back <= TW_SHARING_SLACK; back++)
+        tw_prefetch(&log->snapshots[(log->newest_whole - back) % TW_LOG_SIZE], 1);
     tw_prefetch(sender->entries,
                 TW_MIN(sender->entry_count, PREFETCHED_ENTRIES) * sizeof(tw_entry));
 }

@@ -20,20 +20,28 @@ void tw_spawn_cache_fit(tw_spawn_cache *cache, const tw_replicator *replicator,
     *cache = (tw_spawn_cache){memset(slots, 0, capacity * sizeof *slots), capacity};
 }
 
+static uint32_t changed_at(const tw_replicator *replicator, uint32_t index) {
+    return tw_changes_page(&replicator->changes, index)->stamps[index % TW_FANOUT].changed;
+}
+
+bool tw_spawn_is_cached(const tw_cached_spawn *slot, const tw_replicator *replicator,
+                        const tw_code_set *set, uint32_t index) {
+    return slot && slot->index == index && slot->set == set->number &&
+           slot->changed == changed_at(replicator, index);
+}
+
 bool tw_spawn_cache_write(const tw_spawn_cache *cache, const tw_replicator *replicator,
                           const tw_code_set *set, uint32_t index, tw_bit_writer *writer) {
     tw_cached_spawn *slot = tw_spawn_slot(cache, index);
     if (!slot) return false;
 
     const size_t room = sizeof slot->data - TW_BITS_SLACK;
-    const tw_change_page *page = tw_changes_page(&replicator->changes, index);
-    uint32_t changed = page->stamps[index % TW_FANOUT].changed;
-    if (slot->index != index || slot->changed != changed || slot->set != set->number) {
+    if (!tw_spawn_is_cached(slot, replicator, set, index)) {
         tw_bit_writer inside = {.data = slot->data, .capacity = room};
         tw_record record = {.row = tw_row_in(replicator->past[0].frame, index), .spawn = true};
         tw_record_write(&inside, set->codes, &record);
         slot->index = index;
-        slot->changed = changed;
+        slot->changed = changed_at(replicator, index);
         slot->set = set->number;
         slot->bits = (uint32_t)inside.at;
     }

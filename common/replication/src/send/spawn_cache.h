@@ -28,6 +28,9 @@ static inline tw_cached_spawn *tw_spawn_slot(const tw_spawn_cache *cache, uint32
     return cache->slots ? &cache->slots[index & (cache->capacity - 1)] : NULL;
 }
 
+/* Whether the slot holds the entity's spawn in the prepared frame. */
+bool tw_spawn_is_cached(const tw_cached_spawn *slot, const tw_replicator *replicator,
+                        const tw_code_set *set, uint32_t index);
 /* Writes the public spawn of an entity in the prepared frame, unless it cannot be cached. */
 bool tw_spawn_cache_write(const tw_spawn_cache *cache, const tw_replicator *replicator,
                           const tw_code_set *set, uint32_t index, tw_bit_writer *writer);

@@ -179,6 +179,13 @@ static void examine(tw_sender *sender, tw_outbox *outbox, baseline usual, tw_due
     else if (!(standing->flags & TW_IN_VIEW))
         outbox->finished[outbox->finished_count++] = due->position;
 
+    if (due->op == TW_OP_SPAWN) {
+        tw_prefetch(tw_spawn_slot(&outbox->spawns, due->index), 1);
+        tw_prefetch(&tw_frame_leaf(sender->replicator->past[0].frame, due->index)
+                         ->rows[due->index % TW_FANOUT],
+                    1);
+    }
+
     entry->standing &= ~TW_STEADY;
     if (is_steady(sender, standing)) entry->standing |= TW_STEADY;
 }
