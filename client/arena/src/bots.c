@@ -12,7 +12,7 @@
 
 enum {
     SPARE_DESCRIPTORS = 32, /* the standard streams, the report, and name look-ups */
-    JOINS_PER_FRAME = 4,    /* a server takes only so many handshakes a tick */
+    JOINS_PER_FRAME = 8,    /* a server takes only so many handshakes a tick */
     FRAME_RATE = 120,
     BLIND_TURN_MS = 500
 };

@@ -14,7 +14,7 @@ enum { FAREWELL_SECONDS = 6 };
 typedef struct play {
     ui_canvas *canvas;
     client_session session;
-    const char *address;
+    const client_options *options;
     uint64_t start_ns;
 
     ui_scene scene;
@@ -88,7 +88,7 @@ static void follow(play *self) {
     scene->camera.zoom = field_zoom(self->canvas);
     if (body) {
         scene->camera.centre = body->at;
-    } else if (scene->map) { /* a spectator sees the whole map */
+    } else { /* a spectator sees the whole map */
         float size = arena_map_size(scene->map);
         scene->camera = (camera){{size / 2, size / 2}, canvas_size(self->canvas).y / size};
     }
@@ -165,17 +165,18 @@ static const char *title_of(const client_session *session) {
 
 static void draw(play *self) {
     tw_client_state state = tw_client_get_state(self->session.client);
-    SDL_ShowCursor(state != TW_CLIENT_PLAYING);
+    bool arrived = self->scene.map && (self->scene.focus || self->options->credentials.spectator);
+    SDL_ShowCursor(!arrived || state == TW_CLIENT_ENDED);
 
     canvas_begin(self->canvas, VOID);
-    if (self->scene.map) draw_match(self);
-    if (state == TW_CLIENT_CONNECTING)
-        draw_notice(self->canvas, "Connecting", self->address, "");
-    else if (state == TW_CLIENT_LOADING)
-        draw_notice(self->canvas, "Loading the map", "", "");
-    else if (state == TW_CLIENT_ENDED)
+    if (arrived) draw_match(self);
+    if (state == TW_CLIENT_ENDED)
         draw_notice(self->canvas, title_of(&self->session),
                     tw_client_ending(self->session.client)->message, "Esc closes the window");
+    else if (state == TW_CLIENT_CONNECTING)
+        draw_notice(self->canvas, "Connecting", self->options->address, "");
+    else if (!arrived)
+        draw_notice(self->canvas, "Loading the map", "", "");
     canvas_end(self->canvas);
 }
 
@@ -208,7 +209,7 @@ static void show_failure(ui_canvas *canvas, const char *message) {
 
 tw_result window_play(const client_options *options, arena_game *game, report *totals,
                       tw_error *err) {
-    play self = {.address = options->address, .start_ns = tw_now_ns()};
+    play self = {.options = options, .start_ns = tw_now_ns()};
     tw_result result = canvas_open("Arena", &self.canvas, err);
     if (result != TW_OK) return tw_fail(err, result, "%s; play with --headless", err->message);
 
