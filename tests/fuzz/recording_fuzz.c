@@ -1,6 +1,6 @@
 /* Any bytes as a recording, and as the payloads of one, behind its checksums and compression: a
  * blob for the header, then for each chunk its first tick, last tick and count, and a blob. */
-#include "common/recording/src/output.h"
+#include "recording/output.h"
 #include "sample.h"
 
 #include <stdlib.h>

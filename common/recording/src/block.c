@@ -1,5 +1,5 @@
 /* The head of a block, to and from its bytes. */
-#include "block.h"
+#include "recording/block.h"
 
 #include <string.h>
 

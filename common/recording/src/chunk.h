@@ -7,8 +7,8 @@
 #ifndef TW_RECORDING_CHUNK_H
 #define TW_RECORDING_CHUNK_H
 
-#include "block.h"
 #include "proto/tuner.h"
+#include "recording/block.h"
 #include "replication/frame.h"
 
 #include <tickwire/event.h>

@@ -6,7 +6,7 @@
 #ifndef TW_RECORDING_INDEX_H
 #define TW_RECORDING_INDEX_H
 
-#include "block.h"
+#include "recording/block.h"
 
 enum { TW_INDEX_ENTRIES = 1024 };
 

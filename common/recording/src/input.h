@@ -3,7 +3,7 @@
 #ifndef TW_RECORDING_INPUT_H
 #define TW_RECORDING_INPUT_H
 
-#include "block.h"
+#include "recording/block.h"
 
 #include <tickwire/replay.h>
 

@@ -1,5 +1,5 @@
 /* Compresses payloads, and writes them as blocks. */
-#include "output.h"
+#include "recording/output.h"
 
 #include "index.h"
 #include "proto/memory.h"

@@ -8,7 +8,7 @@
 #define TW_RECORDING_QUEUE_H
 
 #include "chunk.h"
-#include "output.h"
+#include "recording/output.h"
 
 /* The ticks of one chunk. */
 typedef struct tw_batch {

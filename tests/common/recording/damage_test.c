@@ -1,7 +1,7 @@
 #include "match.h"
 
-#include "common/recording/src/block.h"
 #include "proto/memory.h"
+#include "recording/block.h"
 
 /* Two worlds of two chunks each. */
 static const match_desc small = {.ticks = 36, .world_ticks = 18};

@@ -2,9 +2,11 @@
 #ifndef TW_RECORDING_OUTPUT_H
 #define TW_RECORDING_OUTPUT_H
 
-#include "block.h"
+#include "recording/block.h"
 
 #include <tickwire/recorder.h>
+
+TW_BEGIN_API
 
 typedef struct tw_output tw_output;
 
@@ -25,4 +27,5 @@ tw_result tw_output_finish(tw_output *output, tw_error *err);
 /* How many bytes have been written. */
 uint64_t tw_output_size(const tw_output *output);
 
+TW_END_API
 #endif

@@ -10,6 +10,8 @@
 
 #include "proto/bytes.h"
 
+TW_BEGIN_API
+
 /* The first byte is not ASCII and the last two are a line end, so a copy as text breaks it. */
 #define TW_RECORDING_MAGIC "\x89TWREC\r\n"
 
@@ -55,4 +57,5 @@ static inline uint64_t tw_block_end(const tw_block *block) {
     return block->offset + TW_BLOCK_HEAD_SIZE + block->stored_size;
 }
 
+TW_END_API
 #endif
