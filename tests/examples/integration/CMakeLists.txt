@@ -1,0 +1,1 @@
+tickwire_tests(LINK Tickwire::server Tickwire::client)
