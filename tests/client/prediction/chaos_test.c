@@ -75,10 +75,11 @@ TEST(the_display_and_the_prediction_converge_on_the_mirror) {
     }
 }
 
-/* Over the budget no datagram confirms what it skips, so nothing tells the client of the stop. */
+/* Over the budget no datagram confirms what it skips, and on a short link the last move is
+ * acknowledged before it can be repeated. So nothing tells the client of the stop. */
 TEST(a_mover_that_stops_in_a_crowd_is_not_left_past_its_place) {
     bout b;
-    bout_start(&b, (bout_desc){slow_link, .server.budget = 20000, .on_tick = stir_crowd});
+    bout_start(&b, (bout_desc){.server.budget = 20000, .on_tick = stir_crowd});
     tw_entity mover = spawn_body(b.world, START);
     for (int i = 0; i < CROWD; i++)
         assert_ok(tw_set(b.world, tw_entity_create(b.world), RINK_GAUGE, NULL));
