@@ -111,7 +111,7 @@ void time_threads(void) {
 
 static uint64_t query_around(const tw_spatial *spatial, const tw_world *world, uint32_t queries,
                              float radius) {
-    tw_hit hits[512];
+    tw_spatial_hit hits[512];
     uint64_t found = 0;
     for (uint32_t i = 0; i < queries; i++) {
         const bench_position *at = bench_position_get(world, tw_entity_at(world, i));

@@ -32,7 +32,7 @@ void collide(const tw_step *step) {
         tw_vec2 at = shooter_place_of(&q)->at;
 
         /* The index holds points, so look as far as the largest hitbox could reach. */
-        tw_hit near[MAX_NEIGHBOURS];
+        tw_spatial_hit near[MAX_NEIGHBOURS];
         uint32_t count = tw_spatial_radius(game->hitboxes, tw_vec3_make(at.x, at.y, 0),
                                            mine->radius + MARGIN, near, MAX_NEIGHBOURS);
 

@@ -116,8 +116,8 @@ static tw_displacement displacement_to(const past *then) {
     return (tw_displacement){.reach = reach, .move = move_back, .user = then};
 }
 
-uint32_t tw_rewind_radius(const tw_rewind *rewind, tw_vec3 centre, float radius, tw_hit *hits,
-                          uint32_t capacity) {
+uint32_t tw_rewind_radius(const tw_rewind *rewind, tw_vec3 centre, float radius,
+                          tw_spatial_hit *hits, uint32_t capacity) {
     past then = find_past(rewind);
     tw_displacement back = displacement_to(&then);
     return tw_displaced_radius(rewind->index, then.before ? &back : NULL, centre, radius, hits,
@@ -125,7 +125,7 @@ uint32_t tw_rewind_radius(const tw_rewind *rewind, tw_vec3 centre, float radius,
 }
 
 uint32_t tw_rewind_ray(const tw_rewind *rewind, tw_vec3 from, tw_vec3 to, float radius,
-                       tw_hit *hits, uint32_t capacity) {
+                       tw_spatial_hit *hits, uint32_t capacity) {
     past then = find_past(rewind);
     tw_displacement back = displacement_to(&then);
     return tw_displaced_ray(rewind->index, then.before ? &back : NULL, from, to, radius, hits,

@@ -61,7 +61,7 @@ static bool is_wanted(const mind *m, tw_entity entity) {
 }
 
 typedef struct sighting {
-    tw_hit hits[MOST_NOTICED];
+    tw_spatial_hit hits[MOST_NOTICED];
     uint32_t count; /* may be more than were noticed */
 } sighting;
 
@@ -72,7 +72,7 @@ static void look_around(const mind *m, const tw_spatial *index, sighting *out) {
 
 static tw_entity nearest(const mind *m, const sighting *seen,
                          bool (*suits)(const mind *, tw_entity)) {
-    tw_hit best = {.measure = INFINITY};
+    tw_spatial_hit best = {.measure = INFINITY};
     for (uint32_t i = 0; i < seen->count && i < MOST_NOTICED; i++)
         if (seen->hits[i].measure < best.measure && suits(m, seen->hits[i].entity))
             best = seen->hits[i];

@@ -21,12 +21,12 @@ static void emit_hit(tw_world *world, arena_hit hit) {
 }
 
 /* Of the two nearest in a line of fire, the first that is not the shooter; entity 0 if none. */
-static tw_hit first_but(const tw_hit hits[2], tw_entity shooter) {
+static tw_spatial_hit first_but(const tw_spatial_hit hits[2], tw_entity shooter) {
     return hits[0].entity == shooter ? hits[1] : hits[0];
 }
 
 /* A bullet hits the others where its shooter was shown them, some ticks ago. */
-static tw_hit trace_bullet(const tw_step *step, const arena_shot *shot, tw_vec2 from) {
+static tw_spatial_hit trace_bullet(const tw_step *step, const arena_shot *shot, tw_vec2 from) {
     const arena_game *game = step->game;
     tw_rewind seen = {.world = step->world,
                       .player =
@@ -34,23 +34,24 @@ static tw_hit trace_bullet(const tw_step *step, const arena_shot *shot, tw_vec2 
                       .index = game->fighters,
                       .max_speed = game->top_speed};
 
-    tw_hit hits[2] = {{0}};
+    tw_spatial_hit hits[2] = {{0}};
     tw_rewind_ray(&seen, arena_point(from), arena_point(shot->end), ARENA_FIGHTER_RADIUS, hits, 2);
     return first_but(hits, shot->shooter);
 }
 
 /* A rocket is slow enough to dodge, so it hits the others where they are now. */
-static tw_hit trace_rocket(const tw_step *step, tw_entity source, tw_vec2 from, tw_vec2 to) {
+static tw_spatial_hit trace_rocket(const tw_step *step, tw_entity source, tw_vec2 from,
+                                   tw_vec2 to) {
     const arena_game *game = step->game;
 
-    tw_hit hits[2] = {{0}};
+    tw_spatial_hit hits[2] = {{0}};
     tw_spatial_ray(game->fighters, arena_point(from), arena_point(to),
                    ARENA_FIGHTER_RADIUS + ROCKET_RADIUS, hits, 2);
     return first_but(hits, source);
 }
 
 static uint32_t fighters_near(const tw_step *step, tw_vec2 at, float radius,
-                              tw_hit hits[MOST_TOUCHED]) {
+                              tw_spatial_hit hits[MOST_TOUCHED]) {
     const arena_game *game = step->game;
     uint32_t count = tw_spatial_radius(game->fighters, arena_point(at), radius, hits, MOST_TOUCHED);
     return count < MOST_TOUCHED ? count : MOST_TOUCHED;
@@ -65,7 +66,7 @@ void arena_resolve_shots(const tw_step *step) {
         if (!body || !weapon) continue; /* its player has just left */
 
         arena_tracer tracer = {.shooter = shot->shooter, .end = shot->end};
-        tw_hit hit = trace_bullet(step, shot, body->at);
+        tw_spatial_hit hit = trace_bullet(step, shot, body->at);
         if (hit.entity) {
             tracer.end = arena_advance(body->at, tw_vec2_from_angle(body->aim), hit.measure);
             emit_hit(step->world, (arena_hit){.amount = weapon->damage,
@@ -83,7 +84,7 @@ static void explode(const tw_step *step, const arena_rocket *rocket, tw_vec2 at)
     const arena_map *map = arena_map_get(step->world);
     float radius = rocket->radius;
 
-    tw_hit hits[MOST_TOUCHED];
+    tw_spatial_hit hits[MOST_TOUCHED];
     uint32_t count = fighters_near(step, at, radius + ARENA_FIGHTER_RADIUS, hits);
     for (uint32_t i = 0; i < count; i++) {
         float gap = sqrtf(hits[i].measure) - ARENA_FIGHTER_RADIUS;
@@ -106,7 +107,7 @@ void arena_detonate_rockets(const tw_step *step) {
 
         if (step->tick < rocket->detonation_tick) {
             tw_vec2 before = arena_advance(body->at, body->velocity, -step->dt);
-            tw_hit hit = trace_rocket(step, rocket->source, before, body->at);
+            tw_spatial_hit hit = trace_rocket(step, rocket->source, before, body->at);
             if (!hit.entity) continue;
 
             body->at = arena_advance(before, tw_vec2_normalize(body->velocity), hit.measure);
@@ -141,7 +142,7 @@ void arena_collect_pickups(const tw_step *step) {
         arena_pickup *pickup = arena_pickup_of(&q);
         if (step->tick < pickup->ready_tick) continue;
 
-        tw_hit hits[MOST_TOUCHED];
+        tw_spatial_hit hits[MOST_TOUCHED];
         uint32_t count = fighters_near(step, arena_transform_of(&q)->at,
                                        PICKUP_RADIUS + ARENA_FIGHTER_RADIUS, hits);
         for (uint32_t i = 0; i < count && step->tick >= pickup->ready_tick; i++)

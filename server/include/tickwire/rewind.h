@@ -37,10 +37,10 @@ double tw_rewind_tick(const tw_rewind *rewind);
 bool tw_rewind_get(const tw_rewind *rewind, tw_entity entity, tw_type_id component, void *out);
 
 /* As tw_spatial_radius and tw_spatial_ray. */
-uint32_t tw_rewind_radius(const tw_rewind *rewind, tw_vec3 centre, float radius, tw_hit *hits,
-                          uint32_t capacity);
+uint32_t tw_rewind_radius(const tw_rewind *rewind, tw_vec3 centre, float radius,
+                          tw_spatial_hit *hits, uint32_t capacity);
 uint32_t tw_rewind_ray(const tw_rewind *rewind, tw_vec3 from, tw_vec3 to, float radius,
-                       tw_hit *hits, uint32_t capacity);
+                       tw_spatial_hit *hits, uint32_t capacity);
 
 TW_END_API
 #endif

@@ -42,7 +42,7 @@ static void dodge_and_judge(bout *b) {
     tw_rewind seen = seen_by_client(b, DODGING_SPEED);
     if (!r->compensates) seen.player = 0;
     tw_vec2 end = tw_vec2_add(START, tw_vec2_scale(tw_vec2_from_angle(stick->aim), 2 * RANGE));
-    tw_hit hits[2];
+    tw_spatial_hit hits[2];
     r->shots++;
     r->hits += tw_rewind_ray(&seen, point(START), point(end), TARGET_RADIUS, hits, 2) == 2 &&
                hits[0].entity == b->skater && hits[1].entity == r->target;
@@ -150,7 +150,7 @@ TEST(only_what_was_shown_and_is_still_there_is_found) {
     bout_frame(&b);
 
     tw_rewind seen = seen_by_client(&b, 0);
-    tw_hit hits[4];
+    tw_spatial_hit hits[4];
     assert_int_equal(tw_rewind_radius(&seen, point(START), 10, hits, 4), 1);
     assert_int_equal(hits[0].entity, b.skater);
     assert_near(hits[0].measure, 1, 0); /* one's own entity is where it is now */
@@ -207,7 +207,7 @@ TEST(a_search_narrowed_by_speed_finds_all_that_a_full_one_does) {
     for (int i = 0; i < 1000; i++) {
         if (i % 20 == 0) bout_frame(&b);
         tw_vec2 from = somewhere(&b), to = somewhere(&b);
-        tw_hit some[CROWD], all[CROWD];
+        tw_spatial_hit some[CROWD], all[CROWD];
         uint32_t count = tw_rewind_ray(&full, point(from), point(to), 30, all, CROWD);
         assert_int_equal(tw_rewind_ray(&narrow, point(from), point(to), 30, some, CROWD), count);
         for (uint32_t j = 0; j < count; j++) assert_int_equal(some[j].entity, all[j].entity);

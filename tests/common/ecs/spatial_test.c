@@ -39,7 +39,7 @@ static void build(scene *self, float cell_size, float outlier) {
     assert_ok(tw_spatial_update(self->spatial, self->world));
 }
 
-static void assert_hits_are(const tw_hit *hits, uint32_t count, bool expected[COUNT]) {
+static void assert_hits_are(const tw_spatial_hit *hits, uint32_t count, bool expected[COUNT]) {
     for (uint32_t i = 0; i < count; i++) {
         assert_true(expected[tw_entity_index(hits[i].entity)]);
         expected[tw_entity_index(hits[i].entity)] = false;
@@ -59,7 +59,7 @@ static void check_radius(scene *self) {
         expected[i] = squared_distance(self->points[i], centre) <= radius * radius;
     }
 
-    tw_hit hits[COUNT];
+    tw_spatial_hit hits[COUNT];
     uint32_t count = tw_spatial_radius(self->spatial, centre, radius, hits, COUNT);
     assert_hits_are(hits, count, expected);
     for (uint32_t i = 0; i < count; i++) {
@@ -79,7 +79,7 @@ static void check_box(scene *self) {
                       at.z >= min.z && at.z <= max.z;
     }
 
-    tw_hit hits[COUNT];
+    tw_spatial_hit hits[COUNT];
     assert_hits_are(hits, tw_spatial_box(self->spatial, min, max, hits, COUNT), expected);
 }
 
@@ -96,12 +96,12 @@ static void check_ray(scene *self) {
     }
 
     tw_vec3 to = tw_vec3_add(from, path);
-    tw_hit hits[COUNT];
+    tw_spatial_hit hits[COUNT];
     uint32_t count = tw_spatial_ray(self->spatial, from, to, radius, hits, COUNT);
     assert_hits_are(hits, count, expected);
     for (uint32_t i = 1; i < count; i++) assert_true(hits[i - 1].measure <= hits[i].measure);
 
-    tw_hit first;
+    tw_spatial_hit first;
     assert_int_equal(tw_spatial_ray(self->spatial, from, to, radius, &first, 1), count);
     if (count) assert_int_equal(first.entity, hits[0].entity);
 }
@@ -135,7 +135,7 @@ TEST(a_ray_says_how_far_it_went_before_touching) {
     body_at(world, -6, 0);
 
     tw_spatial *spatial;
-    tw_hit hits[3];
+    tw_spatial_hit hits[3];
     assert_ok(tw_spatial_create(&(tw_spatial_desc){.schema = &game_schema}, &spatial, NULL));
     assert_ok(tw_spatial_update(spatial, world));
     assert_int_equal(tw_spatial_ray(spatial, (tw_vec3){0, 0, 7}, (tw_vec3){99, 0, 9}, 5, hits, 3),
@@ -152,7 +152,7 @@ TEST(the_filtered_the_inactive_and_the_infinite_are_left_out) {
     tw_world *world = new_world();
     tw_spatial *spatial;
     tw_spatial_desc desc = {.schema = &game_schema, .filter.none = {GAME_FROZEN}};
-    tw_hit hit;
+    tw_spatial_hit hit;
     assert_ok(tw_spatial_create(&desc, &spatial, NULL));
     assert_int_equal(tw_spatial_radius(spatial, (tw_vec3){0}, INFINITY, &hit, 1), 0);
 

@@ -80,12 +80,12 @@ static tw_entity next_fighter(const ui_scene *scene) {
 }
 
 static tw_entity fighter_near(const ui_scene *scene, tw_vec2 at) {
-    tw_hit nearest = {.measure = PICK_RADIUS};
+    tw_spatial_hit nearest = {.measure = PICK_RADIUS};
     tw_query q =
         tw_query_begin(scene->world, &(tw_query_desc){.all = {ARENA_TRANSFORM, ARENA_HEALTH}});
     while (tw_query_next(&q)) {
         float distance = tw_vec2_length(tw_vec2_sub(arena_transform_of(&q)->at, at));
-        if (distance < nearest.measure) nearest = (tw_hit){q.entity, distance};
+        if (distance < nearest.measure) nearest = (tw_spatial_hit){q.entity, distance};
     }
     return nearest.entity;
 }

@@ -24,12 +24,12 @@ typedef struct tw_spatial_desc {
     uint64_t reserved[4];
 } tw_spatial_desc;
 
-typedef struct tw_hit {
+typedef struct tw_spatial_hit {
     tw_entity entity;
     /* From a radius query, the square of the distance to the centre. From a ray, how far along it
      * the entity is first touched. From a box, 0. */
     float measure;
-} tw_hit;
+} tw_spatial_hit;
 
 /* It starts empty. TW_ERR_NOT_FOUND when the component has no position. */
 tw_result tw_spatial_create(const tw_spatial_desc *desc, tw_spatial **out, tw_error *err);
@@ -40,14 +40,14 @@ void tw_spatial_destroy(tw_spatial *spatial);
 tw_result tw_spatial_update(tw_spatial *spatial, const tw_world *world);
 
 /* Edges are included. */
-uint32_t tw_spatial_box(const tw_spatial *spatial, tw_vec3 min, tw_vec3 max, tw_hit *hits,
+uint32_t tw_spatial_box(const tw_spatial *spatial, tw_vec3 min, tw_vec3 max, tw_spatial_hit *hits,
                         uint32_t capacity);
-uint32_t tw_spatial_radius(const tw_spatial *spatial, tw_vec3 centre, float radius, tw_hit *hits,
-                           uint32_t capacity);
+uint32_t tw_spatial_radius(const tw_spatial *spatial, tw_vec3 centre, float radius,
+                           tw_spatial_hit *hits, uint32_t capacity);
 /* Takes each entity as a ball of `radius`, and finds those that the segment touches. The hits that
  * are written are the nearest, in order. */
 uint32_t tw_spatial_ray(const tw_spatial *spatial, tw_vec3 from, tw_vec3 to, float radius,
-                        tw_hit *hits, uint32_t capacity);
+                        tw_spatial_hit *hits, uint32_t capacity);
 
 TW_END_API
 #endif

@@ -15,9 +15,10 @@ typedef struct tw_displacement {
 
 /* As tw_spatial_radius and tw_spatial_ray, which a NULL `displacement` selects. */
 uint32_t tw_displaced_radius(const tw_spatial *spatial, const tw_displacement *displacement,
-                             tw_vec3 centre, float radius, tw_hit *hits, uint32_t capacity);
+                             tw_vec3 centre, float radius, tw_spatial_hit *hits, uint32_t capacity);
 uint32_t tw_displaced_ray(const tw_spatial *spatial, const tw_displacement *displacement,
-                          tw_vec3 from, tw_vec3 to, float radius, tw_hit *hits, uint32_t capacity);
+                          tw_vec3 from, tw_vec3 to, float radius, tw_spatial_hit *hits,
+                          uint32_t capacity);
 
 TW_END_API
 #endif

@@ -11,7 +11,7 @@ enum { MAX_RAY_PIECES = 64 };
 /* A query under way. `test` is handed each stretch of points that may match. */
 typedef struct search {
     void (*test)(struct search *self, const tw_point *first, const tw_point *end);
-    tw_hit *hits;
+    tw_spatial_hit *hits;
     uint32_t count, capacity;
 
     tw_box area;
@@ -58,12 +58,13 @@ static void test_box(search *self, const tw_point *first, const tw_point *end) {
             inside &=
                 item->at[axis] >= self->area.min[axis] && item->at[axis] <= self->area.max[axis];
         }
-        if (self->count < self->capacity) self->hits[self->count] = (tw_hit){item->entity, 0};
+        if (self->count < self->capacity)
+            self->hits[self->count] = (tw_spatial_hit){item->entity, 0};
         self->count += inside;
     }
 }
 
-uint32_t tw_spatial_box(const tw_spatial *spatial, tw_vec3 min, tw_vec3 max, tw_hit *hits,
+uint32_t tw_spatial_box(const tw_spatial *spatial, tw_vec3 min, tw_vec3 max, tw_spatial_hit *hits,
                         uint32_t capacity) {
     search self = {test_box, hits, 0, capacity,
                    .area = {{min.x, min.y, min.z}, {max.x, max.y, max.z}}};
@@ -76,12 +77,12 @@ static void test_ball(search *self, const tw_point *first, const tw_point *end) 
     const float x = self->centre[0], y = self->centre[1], z = self->centre[2];
     const float limit = self->radius * self->radius;
     const uint32_t capacity = self->capacity;
-    tw_hit *hits = self->hits;
+    tw_spatial_hit *hits = self->hits;
     uint32_t count = self->count;
     for (const tw_point *item = first; item < end; item++) {
         float dx = item->at[0] - x, dy = item->at[1] - y, dz = item->at[2] - z;
         float squared = dx * dx + dy * dy + dz * dz;
-        if (count < capacity) hits[count] = (tw_hit){item->entity, squared};
+        if (count < capacity) hits[count] = (tw_spatial_hit){item->entity, squared};
         count += squared <= limit;
     }
     self->count = count;
@@ -116,13 +117,14 @@ static bool start_at(const tw_spatial *spatial, search *self, tw_vec3 centre, fl
     return radius >= 0 && isfinite(centre.x) && isfinite(centre.y) && isfinite(self->centre[2]);
 }
 
-uint32_t tw_spatial_radius(const tw_spatial *spatial, tw_vec3 centre, float radius, tw_hit *hits,
-                           uint32_t capacity) {
+uint32_t tw_spatial_radius(const tw_spatial *spatial, tw_vec3 centre, float radius,
+                           tw_spatial_hit *hits, uint32_t capacity) {
     return tw_displaced_radius(spatial, NULL, centre, radius, hits, capacity);
 }
 
 uint32_t tw_displaced_radius(const tw_spatial *spatial, const tw_displacement *displacement,
-                             tw_vec3 centre, float radius, tw_hit *hits, uint32_t capacity) {
+                             tw_vec3 centre, float radius, tw_spatial_hit *hits,
+                             uint32_t capacity) {
     search self = {.test = displacement ? test_displaced_ball : test_ball,
                    .hits = hits,
                    .capacity = capacity,
@@ -135,13 +137,13 @@ uint32_t tw_displaced_radius(const tw_spatial *spatial, const tw_displacement *d
     return self.count;
 }
 
-static bool comes_before(tw_hit a, tw_hit b) {
+static bool comes_before(tw_spatial_hit a, tw_spatial_hit b) {
     if (a.measure != b.measure) return a.measure < b.measure;
     return tw_entity_index(a.entity) < tw_entity_index(b.entity);
 }
 
 /* Pieces are searched in order, so a hit seldom moves far. */
-static void insert_in_order(search *self, tw_hit hit) {
+static void insert_in_order(search *self, tw_spatial_hit hit) {
     uint32_t at = TW_MIN(self->count, self->capacity);
     self->count++;
     for (; at > 0 && comes_before(hit, self->hits[at - 1]); at--) {
@@ -186,17 +188,18 @@ static void test_ray(search *self, const tw_point *first, const tw_point *end) {
             if (!(by.apart <= limit)) continue;
         }
         double touch = TW_MAX(by.along - sqrt(limit - by.aside), 0);
-        insert_in_order(self, (tw_hit){item->entity, (float)TW_MIN(touch, FLT_MAX)});
+        insert_in_order(self, (tw_spatial_hit){item->entity, (float)TW_MIN(touch, FLT_MAX)});
     }
 }
 
 uint32_t tw_spatial_ray(const tw_spatial *spatial, tw_vec3 from, tw_vec3 to, float radius,
-                        tw_hit *hits, uint32_t capacity) {
+                        tw_spatial_hit *hits, uint32_t capacity) {
     return tw_displaced_ray(spatial, NULL, from, to, radius, hits, capacity);
 }
 
 uint32_t tw_displaced_ray(const tw_spatial *spatial, const tw_displacement *displacement,
-                          tw_vec3 from, tw_vec3 to, float radius, tw_hit *hits, uint32_t capacity) {
+                          tw_vec3 from, tw_vec3 to, float radius, tw_spatial_hit *hits,
+                          uint32_t capacity) {
     search self = {
         .test = test_ray, .hits = hits, .capacity = capacity, .displacement = displacement};
     if (!spatial->count || !start_at(spatial, &self, from, radius)) return 0;
