@@ -64,10 +64,10 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
         uint32_t slot = diff.index % TW_FANOUT;
         bool stays = diff.before && diff.after;
 
-        page->changed_for_owner[slot] = (uint32_t)serial;
+        page->stamps[slot].changed_for_owner = (uint32_t)serial;
         if (!stays || !same_shape(layout, diff.before, diff.after)) {
             page->stamps[slot].reshaped = (uint32_t)serial;
-            page->generations[slot] = diff.after ? diff.after[TW_ROW_GENERATION] : 0;
+            page->stamps[slot].generation = diff.after ? diff.after[TW_ROW_GENERATION] : 0;
             page->raw_bits[slot] = diff.after ? tw_row_raw_bits(layout, diff.after, true) : 0;
         }
         if (stays && !tw_rows_differ_in_public(layout, diff.before, diff.after)) continue;

@@ -10,19 +10,17 @@
 
 typedef struct tw_stamps {
     uint32_t changed;
-    uint32_t reshaped; /* it came or went, or a component did */
+    uint32_t changed_for_owner;
+    uint32_t reshaped;   /* it came or went, or a component did */
+    uint32_t generation; /* 0 where the index is free */
 } tw_stamps;
 
 typedef struct tw_change_page {
-    uint64_t changed;     /* the latest of its entities' */
-    uint32_t shared_page; /* its place in this tick's shared records, or TW_NOT_SHARED */
     tw_stamps stamps[TW_FANOUT];
-    uint32_t generations[TW_FANOUT]; /* 0 where the index is free */
-    uint32_t changed_for_owner[TW_FANOUT];
+    uint64_t changed; /* the latest of its entities' */
+
     uint32_t raw_bits[TW_FANOUT]; /* as its owner sees it */
 } tw_change_page;
-
-#define TW_NOT_SHARED UINT32_MAX
 
 /* Starts zeroed. */
 typedef struct tw_changes {

@@ -42,9 +42,8 @@ static void put_shared(tw_bit_writer *writer, const tw_sender *sender, const tw_
     tw_put_bits(writer, due->shared >> TW_RUN_COUNT_BITS, TW_MIN(bits, TW_BITS_AT_ONCE));
     if (bits <= TW_BITS_AT_ONCE) return;
 
-    const tw_change_page *page = tw_changes_page(&sender->replicator->changes, due->index);
-    tw_put_bits(writer, outbox->table->tails[tw_shared_place(page, due->index)],
-                bits - TW_BITS_AT_ONCE);
+    uint32_t place = tw_shared_place(&sender->replicator->sharing, due->index);
+    tw_put_bits(writer, outbox->table->tails[place], bits - TW_BITS_AT_ONCE);
 }
 
 /* The writer goes by value, so that the caller's can stay in registers. */

@@ -6,6 +6,7 @@
 #include "changes.h"
 #include "datagram.h"
 
+#include "proto/memory.h"
 #include "proto/tuner.h"
 #include "replication/sender.h"
 
@@ -22,8 +23,9 @@ typedef struct tw_code_set {
     tw_bit_run update_steps[TW_READY_STEPS]; /* by skip */
 } tw_code_set;
 
-/* Public updates against one baseline in one code set, encoded once for every client that has it:
- * 64 for each page that has changes. Where a head is 0, each sender has to encode its own. */
+/* Public updates against one baseline in one code set, encoded once for every client that has it.
+ * A head is 0 where nothing has changed since, and TW_NOT_SHARED where each sender must look for
+ * itself. */
 typedef struct tw_shared_table {
     const tw_code_set *set;
     uint32_t age;
@@ -32,6 +34,7 @@ typedef struct tw_shared_table {
 } tw_shared_table;
 
 enum {
+    TW_NOT_SHARED = 1 << TW_RUN_COUNT_BITS,
     TW_MAX_SHARED_TABLES = 12,
     TW_MIN_SHARED_UPDATES = 64,
     TW_SHARING_SLACK = 7 /* ticks by which a sender goes back to a baseline that is shared */
@@ -42,6 +45,10 @@ typedef struct tw_sharing {
     uint32_t table_count;
     uint32_t *pages; /* the numbers of the change pages that the tables cover */
     uint32_t page_count, page_capacity;
+    /* Where each change page starts in a table, and last, where any other index does. Those with no
+     * changes all start at 0, where 64 heads are 0. */
+    uint32_t *starts;
+    uint32_t last_start, start_capacity;
     uint64_t *words; /* every head and tail */
     uint32_t word_capacity;
 } tw_sharing;
@@ -75,8 +82,8 @@ struct tw_replicator {
     bool watched_has_sent; /* the one member that a sender writes, and only that sender */
 };
 
-static inline size_t tw_shared_place(const tw_change_page *page, uint32_t index) {
-    return (size_t)page->shared_page * TW_FANOUT + index % TW_FANOUT;
+static inline uint32_t tw_shared_place(const tw_sharing *sharing, uint32_t index) {
+    return sharing->starts[TW_MIN(index / TW_FANOUT, sharing->last_start)] + index % TW_FANOUT;
 }
 
 /* How many ticks old the frame of a serial is, or 0 if it cannot be a baseline. */

@@ -25,13 +25,14 @@ enum {
 };
 
 typedef struct tw_standing {
-    uint64_t since;    /* its presence, generation and owned bit; no baseline is older */
-    uint64_t acked;    /* the newest confirmed by a snapshot that was not whole */
-    uint64_t recorded; /* a bit for each partial snapshot with a record, back from `recorded_at` */
-    uint32_t recorded_at; /* the low bits of that snapshot's number */
-    uint32_t generation;  /* or, while it is spare, the next spare one */
-    uint32_t waited;      /* the priority that it has gathered since it was last sent */
+    uint64_t since;      /* its presence, generation and owned bit; no baseline is older */
+    uint64_t acked;      /* the newest confirmed by a snapshot that was not whole */
+    uint32_t generation; /* or, while it is spare, the next spare one */
     uint16_t flags, priority;
+    uint32_t waited; /* the priority that it has gathered since it was last sent */
+    uint32_t
+        recorded_at;   /* the low bits of the number of the last partial snapshot with a record */
+    uint64_t recorded; /* a bit for that one, and for each one before it that had a record */
 } tw_standing;
 
 typedef struct tw_entry {

@@ -15,6 +15,7 @@ enum { PAGES_IN_A_JOB = 16 };
 
 void tw_sharing_free(tw_sharing *sharing, const tw_allocator *allocator) {
     tw_free(allocator, sharing->pages, sharing->page_capacity, sizeof *sharing->pages);
+    tw_free(allocator, sharing->starts, sharing->start_capacity, sizeof *sharing->starts);
     tw_free(allocator, sharing->words, sharing->word_capacity, sizeof *sharing->words);
 }
 
@@ -64,23 +65,27 @@ static bool lay_out_tables(tw_replicator *replicator) {
 
     const tw_changes *changes = &replicator->changes;
     if (!tw_reserve(allocator, &sharing->pages, &sharing->page_capacity, changes->page_capacity,
-                    sizeof *sharing->pages))
+                    sizeof *sharing->pages) ||
+        !tw_reserve(allocator, &sharing->starts, &sharing->start_capacity,
+                    changes->page_capacity + 1, sizeof *sharing->starts))
         return false;
     sharing->page_count = 0;
-    for (uint32_t number = 0; number < changes->page_capacity; number++) {
-        tw_change_page *page = changes->pages[number];
-        if (!page) continue;
-        page->shared_page = page->changed > oldest ? sharing->page_count : TW_NOT_SHARED;
-        if (page->changed > oldest) sharing->pages[sharing->page_count++] = number;
+    sharing->last_start = changes->page_capacity;
+    for (uint32_t number = 0; number <= sharing->last_start; number++) {
+        const tw_change_page *page = tw_changes_page(changes, number * TW_FANOUT);
+        bool covered = page && page->changed > oldest;
+        if (covered) sharing->pages[sharing->page_count++] = number;
+        sharing->starts[number] = covered ? sharing->page_count * TW_FANOUT : 0;
     }
 
-    size_t table_size = (size_t)sharing->page_count * TW_FANOUT;
-    if (!tw_reserve(allocator, &sharing->words, &sharing->word_capacity,
-                    2 * table_size * sharing->table_count, sizeof *sharing->words))
+    size_t table_size = (size_t)(1 + sharing->page_count) * TW_FANOUT;
+    if (!tw_reserve_ahead(allocator, &sharing->words, &sharing->word_capacity,
+                          2 * table_size * sharing->table_count, sizeof *sharing->words))
         return false;
     for (uint32_t i = 0; i < sharing->table_count; i++) {
         sharing->tables[i].heads = sharing->words + 2 * table_size * i;
         sharing->tables[i].tails = sharing->tables[i].heads + table_size;
+        memset(sharing->tables[i].heads, 0, TW_FANOUT * sizeof(tw_bit_run));
     }
     return true;
 }
@@ -100,32 +105,36 @@ tw_bit_run tw_finish_run(tw_bit_writer *writer, uint64_t *tail) {
 }
 
 static void encode_page(const tw_replicator *replicator, const tw_shared_table *table,
-                        uint32_t shared_page) {
-    uint32_t number = replicator->sharing.pages[shared_page];
+                        uint32_t number) {
     const tw_change_page *page = replicator->changes.pages[number];
     const tw_past_frame *baseline = &replicator->past[table->age];
     const tw_leaf *rows = tw_frame_leaf(replicator->past[0].frame, number * TW_FANOUT);
     const tw_leaf *bases = tw_frame_leaf(baseline->frame, number * TW_FANOUT);
+    tw_bit_run *heads = table->heads + replicator->sharing.starts[number];
+    uint64_t *tails = table->tails + replicator->sharing.starts[number];
 
     uint64_t wanted = 0;
-    for (uint32_t i = 0; bases && i < TW_FANOUT; i++) {
-        if (!tw_stamped_after(page->stamps[i].changed, baseline->serial, replicator->serial))
+    for (uint32_t i = 0; i < TW_FANOUT; i++) {
+        bool changed =
+            tw_stamped_after(page->stamps[i].changed, baseline->serial, replicator->serial);
+        heads[i] = changed ? TW_NOT_SHARED : 0;
+        if (!changed ||
+            tw_stamped_after(page->stamps[i].reshaped, baseline->serial, replicator->serial) ||
+            !tw_leaf_row(rows, i))
             continue;
-        wanted |= (uint64_t)(rows->rows[i] && bases->rows[i]) << i;
+        wanted |= UINT64_C(1) << i;
         tw_prefetch_row(bases->rows[i]);
     }
 
-    size_t first = (size_t)shared_page * TW_FANOUT;
-    memset(table->heads + first, 0, TW_FANOUT * sizeof *table->heads);
     while (wanted) {
         uint32_t i = tw_pop_bit(&wanted);
-        tw_record record = {.row = rows->rows[i], .base = bases->rows[i], .age = table->age};
-        if (record.row[TW_ROW_GENERATION] != record.base[TW_ROW_GENERATION]) continue;
-
         uint8_t data[2 * TW_RUN_BYTES + TW_BITS_SLACK];
         tw_bit_writer writer = {.data = data, .capacity = 2 * TW_RUN_BYTES};
+        tw_record record = {.row = rows->rows[i], .base = bases->rows[i], .age = table->age};
         tw_record_write(&writer, table->set->codes, &record);
-        table->heads[first + i] = tw_finish_run(&writer, &table->tails[first + i]);
+
+        tw_bit_run head = tw_finish_run(&writer, &tails[i]);
+        if (head) heads[i] = head;
     }
 }
 
@@ -135,7 +144,7 @@ static void encode_pages(void *context, uint32_t job) {
     uint32_t end = TW_MIN((job + 1) * PAGES_IN_A_JOB, sharing->page_count);
     for (uint32_t page = job * PAGES_IN_A_JOB; page < end; page++)
         for (uint32_t i = 0; i < sharing->table_count; i++)
-            encode_page(replicator, &sharing->tables[i], page);
+            encode_page(replicator, &sharing->tables[i], sharing->pages[page]);
 }
 
 void tw_share_records(tw_replicator *replicator) {

@@ -38,59 +38,66 @@ static baseline choose_baseline(const tw_sender *sender) {
     return best;
 }
 
-/* Lists, in `positions`, the entries that are not steady or have changed. Whether one has is a toss
- * of a coin to the processor, so nothing here branches on it. */
-static uint32_t sift_entries(const tw_sender *sender, bool all, uint32_t *positions) {
-    const tw_replicator *replicator = sender->replicator;
-    const tw_entry *entries = sender->entries;
-    const uint32_t entry_count = sender->entry_count;
-    const tw_changes changes = replicator->changes;
-    const uint64_t whole = sender->log.whole;
-    const uint64_t now = replicator->serial;
-
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < entry_count; i++) {
-        const tw_change_page *page = tw_changes_page(&changes, entries[i].index);
-        uint32_t changed = page ? page->stamps[entries[i].index % TW_FANOUT].changed : 0;
-        positions[count] = i;
-        count += (uint32_t)all | (entries[i].standing < TW_STEADY) |
-                 tw_stamped_after(changed, whole, now);
-    }
-    return count;
+static inline void prefetch_for_a_look(const tw_sender *sender, tw_entry entry) {
+    const tw_change_page *page = tw_changes_page(&sender->replicator->changes, entry.index);
+    if (page) tw_prefetch(&page->stamps[entry.index % TW_FANOUT], 1);
+    tw_prefetch(tw_standing_of(sender, entry), 1);
+    tw_prefetch(&tw_standing_of(sender, entry)->waited, 1);
 }
 
-/* Makes an update of each steady entry among them, and lists the others for a closer look. */
-static void list_due(const tw_sender *sender, tw_outbox *outbox, baseline usual) {
-    const tw_replicator *replicator = sender->replicator;
-    const tw_bit_run *heads = usual.table ? usual.table->heads : NULL;
-    const uint64_t surveyed = sender->serial;
-    const uint64_t now = replicator->serial;
-    const uint32_t count = outbox->due_count;
-    uint32_t *positions = outbox->unsteady;
-    uint32_t unsteady = 0;
+/* These two list what may be due, taking each for a usual update, and note which of those need a
+ * closer look. Whether an entry has changed is a toss of a coin to the processor, so they write
+ * every one and count only some. */
 
-    for (uint32_t i = 0; i < count; i++) {
-        tw_entry entry = sender->entries[positions[i]];
-        tw_due *due = &outbox->due[i];
-        due->position = positions[i];
-        due->index = entry.index;
-        due->op = TW_OP_UPDATE;
-        due->age = (uint8_t)usual.age;
-        due->urgency = TW_CHOSEN;
-        due->owned = false;
-        due->shared = 0;
+static void sift_by_table(const tw_sender *sender, tw_outbox *outbox, baseline usual) {
+    const tw_sharing sharing = sender->replicator->sharing;
+    const tw_bit_run *heads = usual.table->heads;
+    const tw_entry *entries = sender->entries;
+    const uint32_t entry_count = sender->entry_count;
+    tw_due *const first = outbox->due;
+    tw_due *due = first;
+    uint32_t *unsteady = outbox->unsteady;
 
-        const tw_change_page *page = usual.whole && entry.standing & TW_STEADY
-                                         ? replicator->changes.pages[entry.index / TW_FANOUT]
-                                         : NULL;
-        if (!page ||
-            tw_stamped_after(page->stamps[entry.index % TW_FANOUT].reshaped, surveyed, now)) {
-            tw_prefetch(tw_standing_of(sender, entry), 1);
-            positions[unsteady++] = i;
-        } else if (heads) {
-            due->shared = heads[tw_shared_place(page, entry.index)];
+    tw_due update = {.op = TW_OP_UPDATE, .age = (uint8_t)usual.age, .urgency = TW_CHOSEN};
+    for (; update.position < entry_count; update.position++) {
+        tw_entry entry = entries[update.position];
+        update.index = entry.index;
+        update.shared = heads[tw_shared_place(&sharing, entry.index)];
+        *due = update;
+        if (entry.standing & TW_STEADY && update.shared != TW_NOT_SHARED) {
+            due += update.shared != 0;
+        } else {
+            prefetch_for_a_look(sender, entry);
+            *unsteady++ = (uint32_t)(due++ - first);
         }
     }
+    outbox->due_count = (uint32_t)(due - first);
+    outbox->unsteady_count = (uint32_t)(unsteady - outbox->unsteady);
+}
+
+static void sift_by_stamps(const tw_sender *sender, tw_outbox *outbox, baseline usual) {
+    const tw_replicator *replicator = sender->replicator;
+    const uint64_t now = replicator->serial;
+    uint32_t count = 0;
+    uint32_t unsteady = 0;
+
+    tw_due update = {.op = TW_OP_UPDATE, .age = (uint8_t)usual.age, .urgency = TW_CHOSEN};
+    for (; update.position < sender->entry_count; update.position++) {
+        tw_entry entry = sender->entries[update.position];
+        update.index = entry.index;
+        outbox->due[count] = update;
+        if (usual.whole && entry.standing & TW_STEADY) {
+            tw_stamps stamps =
+                replicator->changes.pages[entry.index / TW_FANOUT]->stamps[entry.index % TW_FANOUT];
+            if (!tw_stamped_after(stamps.reshaped, sender->serial, now)) {
+                count += tw_stamped_after(stamps.changed, sender->log.whole, now);
+                continue;
+            }
+        }
+        prefetch_for_a_look(sender, entry);
+        outbox->unsteady[unsteady++] = count++;
+    }
+    outbox->due_count = count;
     outbox->unsteady_count = unsteady;
 }
 
@@ -109,7 +116,8 @@ static void observe(tw_sender *sender, uint32_t index, tw_standing *standing,
                     const tw_change_page *page) {
     uint32_t flags = standing->flags;
     uint32_t slot = index % TW_FANOUT;
-    bool alive = page && standing->generation && page->generations[slot] == standing->generation;
+    bool alive =
+        page && standing->generation && page->stamps[slot].generation == standing->generation;
     bool present = alive && flags & TW_IN_VIEW;
     if (present && sender->replicator->max_raw_bits > sender->max_raw_bits &&
         page->raw_bits[slot] > sender->max_raw_bits)
@@ -136,7 +144,7 @@ static tw_urgency urgency_of(const tw_sender *sender, uint32_t index, const tw_s
         return standing->flags & TW_SENT && confirmed < standing->since ? if_due : TW_NOT_DUE;
 
     uint32_t slot = index % TW_FANOUT;
-    uint32_t changed = standing->flags & TW_VIEW_OWNED ? page->changed_for_owner[slot]
+    uint32_t changed = standing->flags & TW_VIEW_OWNED ? page->stamps[slot].changed_for_owner
                                                        : page->stamps[slot].changed;
     if (confirmed < standing->since ||
         tw_stamped_after(changed, confirmed, sender->replicator->serial))
@@ -144,15 +152,16 @@ static tw_urgency urgency_of(const tw_sender *sender, uint32_t index, const tw_s
     return predicted ? TW_IF_PARTIAL : TW_NOT_DUE;
 }
 
-static void choose_op(const tw_sender *sender, const tw_standing *standing,
-                      const tw_change_page *page, baseline usual, tw_due *due) {
+static void choose_op(const tw_sender *sender, const tw_standing *standing, baseline usual,
+                      tw_due *due) {
+    tw_bit_run shared = due->shared;
+    due->shared = 0;
     due->owned = standing->flags & TW_VIEW_OWNED;
     if (!(standing->flags & TW_PRESENT)) {
         due->op = standing->flags & TW_LEFT_VIEW ? TW_OP_LEAVE : TW_OP_DESTROY;
     } else if (usual.serial >= standing->since &&
                (usual.whole || usual.serial == standing->acked)) {
-        if (usual.table && !due->owned && page->shared_page != TW_NOT_SHARED)
-            due->shared = usual.table->heads[tw_shared_place(page, due->index)];
+        if (!due->owned && shared != TW_NOT_SHARED) due->shared = shared;
     } else {
         uint64_t own = tw_confirmed(standing, &sender->log);
         due->age = (uint8_t)(own >= standing->since ? tw_baseline_age(sender->replicator, own) : 0);
@@ -175,7 +184,7 @@ static void examine(tw_sender *sender, tw_outbox *outbox, baseline usual, tw_due
     due->urgency = (uint8_t)urgency_of(sender, due->index, standing, page);
     if (due->urgency != TW_CHOSEN) outbox->deferrable--;
     if (due->urgency != TW_NOT_DUE)
-        choose_op(sender, standing, page, usual, due);
+        choose_op(sender, standing, usual, due);
     else if (!(standing->flags & TW_IN_VIEW))
         outbox->finished[outbox->finished_count++] = due->position;
 
@@ -202,8 +211,8 @@ bool tw_survey_entries(tw_sender *sender, tw_outbox *outbox) {
     baseline usual = choose_baseline(sender);
     outbox->header.baseline_age = usual.age;
     outbox->table = usual.table;
-    outbox->due_count = outbox->deferrable = sift_entries(sender, !usual.whole, outbox->unsteady);
-    list_due(sender, outbox, usual);
+    (usual.table ? sift_by_table : sift_by_stamps)(sender, outbox, usual);
+    outbox->deferrable = outbox->due_count;
     for (uint32_t i = 0; i < outbox->unsteady_count; i++)
         examine(sender, outbox, usual, &outbox->due[outbox->unsteady[i]]);
 
