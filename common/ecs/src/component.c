@@ -201,13 +201,20 @@ tw_result tw_entity_strip(tw_world *world, tw_entity entity, const tw_type_id *k
     return TW_OK;
 }
 
+static bool check_singleton(const tw_world *world, tw_type_id id) {
+    if (is_singleton(world, id)) return true;
+    tw_warn(world, "%s is no singleton", tw_type_label(world, id));
+    return false;
+}
+
 void *tw_singleton(const tw_world *world, tw_type_id singleton) {
+    if (!check_singleton(world, singleton)) return NULL;
     tw_entity holder = holder_of(world, singleton);
     return holder ? tw_get(world, holder, singleton) : NULL;
 }
 
 tw_result tw_singleton_set(tw_world *world, tw_type_id singleton, const void *value) {
-    if (!is_singleton(world, singleton)) return TW_ERR_ARGUMENT;
+    if (!check_singleton(world, singleton)) return TW_ERR_ARGUMENT;
     tw_entity holder = holder_of(world, singleton);
     if (holder) return tw_set(world, holder, singleton, value);
 

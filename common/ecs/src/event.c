@@ -69,7 +69,10 @@ void tw_events_copy(tw_world *to, const tw_world *from) {
 }
 
 tw_result tw_event_post(tw_world *world, const tw_event *event) {
-    if (!event_type(world, event->type)) return TW_ERR_ARGUMENT;
+    if (!event_type(world, event->type)) {
+        tw_warn(world, "cannot emit %s: that is no event", tw_type_label(world, event->type));
+        return TW_ERR_ARGUMENT;
+    }
     if (world->in_batch) return tw_refuse_in_batch(world, "emit an event");
     if (!tw_events_reserve(world, world->events.count + 1)) return TW_ERR_MEMORY;
 

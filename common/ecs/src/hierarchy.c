@@ -90,6 +90,10 @@ tw_result tw_entity_set_parent(tw_world *world, tw_entity entity, tw_entity pare
     if (parent && !tw_entity_exists(world, parent)) {
         return tw_refuse(world, "attach a child to", parent);
     }
-    if (descends_from(world, parent, entity)) return TW_ERR_ARGUMENT;
+    if (descends_from(world, parent, entity)) {
+        tw_warn(world, "cannot make entity %u:%u its own ancestor", tw_entity_index(entity),
+                tw_entity_generation(entity));
+        return TW_ERR_ARGUMENT;
+    }
     return tw_attach_to_parent(world, entity, parent);
 }

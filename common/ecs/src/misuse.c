@@ -1,6 +1,7 @@
 /* Calls that cannot be done: which error each gets, and what a strict world says about it. */
 #include "state.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 enum { DESCRIPTION_SIZE = 2 * TW_NAME_SIZE };
@@ -10,6 +11,24 @@ bool tw_listed(const tw_type_id *list, uint32_t capacity, tw_type_id id) {
         if (list[i] == id) return true;
     }
     return false;
+}
+
+void tw_warn(const tw_world *world, const char *format, ...) {
+    if (!world->desc.strict) return;
+
+    tw_error text;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text.message, sizeof text.message, format, arguments);
+    va_end(arguments);
+
+    const tw_system_desc *system = world->running_system;
+    tw_log(&world->desc.logger, TW_LOG_WARNING, "%s%s%s", system ? system->name : "",
+           system ? ": " : "", text.message);
+}
+
+const char *tw_type_label(const tw_world *world, tw_type_id id) {
+    return tw_is_type(world, id) ? world->stores[tw_store_of(id)].type.name : "an unknown type";
 }
 
 static const char must_defer[] = "a system that declares its reads and writes must defer that";
@@ -79,6 +98,6 @@ void tw_check_access(const tw_world *world, tw_type_id component, bool writing) 
         return;
     if (!writing && tw_listed(system->reads, TW_SYSTEM_TERMS, component)) return;
 
-    tw_log(&world->desc.logger, TW_LOG_WARNING, "%s: %s %s without declaring it", system->name,
-           writing ? "writes" : "reads", world->stores[tw_store_of(component)].type.name);
+    tw_warn(world, "%s %s without declaring it", writing ? "writes" : "reads",
+            tw_type_label(world, component));
 }

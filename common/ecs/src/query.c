@@ -53,10 +53,19 @@ static bool resolve_reference(tw_query *query) {
 static bool resolve_terms(tw_query *query) {
     const tw_query_desc *desc = &query->desc;
     for (uint32_t i = 0; i < TW_QUERY_TERMS && desc->all[i]; i++) {
-        if (!tw_is_component(query->world, desc->all[i])) return false;
+        if (!tw_is_component(query->world, desc->all[i])) {
+            tw_warn(query->world, "cannot query %s: that is no component",
+                    tw_type_label(query->world, desc->all[i]));
+            return false;
+        }
         add_column(query, tw_store_of(desc->all[i]));
     }
-    if (desc->via.component && !resolve_reference(query)) return false;
+    const char *field = desc->via.field ? desc->via.field : "";
+    if (desc->via.component && !resolve_reference(query)) {
+        tw_warn(query->world, "cannot join through %s: it has no entity field '%s'",
+                tw_type_label(query->world, desc->via.component), field);
+        return false;
+    }
     if (desc->owner) add_column(query, TW_STORE_OWNER);
     if (!query->column_count) add_column(query, TW_STORE_ALIVE);
     query->required_count = query->column_count;
@@ -121,7 +130,20 @@ tw_query tw_query_begin_range(const tw_world *world, const tw_query_desc *desc, 
     return query;
 }
 
+/* Every call of a split system would visit every entity, and write it once for each share. */
+static void check_share(const tw_world *world, const tw_query_desc *desc) {
+    const tw_system_desc *system = world->running_system;
+    if (!desc || !system || !system->split || !world->in_batch) return;
+
+    for (uint32_t i = 0; i < TW_QUERY_TERMS && desc->all[i]; i++) {
+        if (!tw_listed(system->writes, TW_SYSTEM_TERMS, desc->all[i])) continue;
+        tw_warn(world, "is split, but queries every %s; tw_step_query keeps to its share",
+                tw_type_label(world, desc->all[i]));
+    }
+}
+
 tw_query tw_query_begin(const tw_world *world, const tw_query_desc *desc) {
+    check_share(world, desc);
     return tw_query_begin_range(world, desc, 0, TW_INDEX_END);
 }
 
@@ -268,7 +290,8 @@ tw_entity tw_query_target(const tw_query *query) {
 
 uint32_t tw_query_count(const tw_world *world, const tw_query_desc *desc) {
     uint32_t count = 0;
-    for (tw_query query = tw_query_begin(world, desc); find_block(&query);) {
+    tw_query query = tw_query_begin_range(world, desc, 0, TW_INDEX_END);
+    while (find_block(&query)) {
         count += tw_count_bits(query.pending);
     }
     return count;

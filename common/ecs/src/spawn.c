@@ -53,6 +53,7 @@ static tw_result spawn_litter(tw_world *world, const tw_prefab *prefab, uint32_t
 }
 
 tw_entity tw_spawn(tw_world *world, const tw_prefab *prefab) {
+    if (!prefab) tw_warn(world, "cannot spawn: the prefab is NULL; is its name misspelt?");
     tw_entity entity = 0;
     return prefab && tw_spawn_many(world, prefab, 1, &entity) == TW_OK ? entity : 0;
 }

@@ -203,6 +203,10 @@ tw_result tw_refuse_component(const tw_world *world, const char *action, tw_enti
                               tw_type_id component);
 tw_result tw_refuse_in_batch(const tw_world *world, const char *action);
 void tw_note_absent(const tw_world *world, tw_entity entity, tw_type_id component);
+/* For any other mistake: a strict world logs it, after the running system's name. */
+void tw_warn(const tw_world *world, const char *format, ...) TW_PRINTF(2, 3);
+/* A name for messages, whatever the id. */
+const char *tw_type_label(const tw_world *world, tw_type_id id);
 /* Finds a live entity whose structure may be changed now, or refuses. */
 tw_result tw_locate_to_change(const tw_world *world, const char *action, tw_entity entity,
                               tw_place *out);

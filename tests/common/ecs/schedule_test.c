@@ -216,6 +216,37 @@ TEST(a_batch_refuses_structural_changes_and_a_strict_world_checks_its_access) {
     tw_schedule_destroy(schedule);
 }
 
+static void heal_share(const tw_step *step) {
+    const tw_query_desc living = {.all = {GAME_HEALTH}};
+    int32_t company = (int32_t)tw_query_count(step->world, &living);
+    tw_query q = tw_step_query(step, &living);
+    while (tw_query_next(&q)) game_health_of(&q)->hp += company;
+}
+
+static void heal_all(const tw_step *step) {
+    tw_query q = tw_query_begin(step->world, &(tw_query_desc){.all = {GAME_HEALTH}});
+    while (tw_query_next(&q)) game_health_of(&q)->hp++;
+}
+
+TEST(a_strict_world_reports_a_split_system_that_queries_beyond_its_share) {
+    const tw_system_desc systems[] = {
+        {"careful", heal_share, .writes = {GAME_HEALTH}, .split = GAME_HEALTH},
+        {"whole", heal_all, .writes = {GAME_HEALTH}},
+        {"greedy", heal_all, .writes = {GAME_HEALTH}, .split = GAME_HEALTH},
+    };
+    tw_schedule *schedule = SCHEDULE_OF(systems);
+    test_log log = {0};
+    tw_world *world = world_with((tw_world_desc){.strict = true, .logger = log_collector(&log)});
+    entity_with_hp(world, 1);
+
+    assert_ok(tw_schedule_run(schedule, world, NULL, NULL));
+    assert_contains(log.text, "greedy: is split, but queries every Health");
+    assert_lacks(log.text, "careful");
+    assert_lacks(log.text, "whole");
+    tw_world_destroy(world);
+    tw_schedule_destroy(schedule);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_number_of_threads_gives_the_same_world),
@@ -224,6 +255,7 @@ int main(void) {
         cmocka_unit_test(a_step_says_when_and_as_what_it_runs),
         cmocka_unit_test(deferred_changes_are_applied_in_order_and_a_lost_one_is_reported),
         cmocka_unit_test(a_batch_refuses_structural_changes_and_a_strict_world_checks_its_access),
+        cmocka_unit_test(a_strict_world_reports_a_split_system_that_queries_beyond_its_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

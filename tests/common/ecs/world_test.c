@@ -284,6 +284,26 @@ TEST(a_strict_world_reports_misuse_by_name) {
     tw_world_destroy(world);
 }
 
+TEST(a_strict_world_says_why_a_call_found_or_made_nothing) {
+    test_log log = {0};
+    tw_world *world = world_with((tw_world_desc){.strict = true, .logger = log_collector(&log)});
+    tw_entity door = entity_with_hp(world, 1);
+
+    assert_int_equal(tw_query_count(world, &(tw_query_desc){.all = {GAME_KILL}}), 0);
+    assert_contains(log.text, "cannot query Kill: that is no component");
+    assert_int_equal(tw_query_count(world, &(tw_query_desc){.via = {GAME_DAMAGE, "victm"}}), 0);
+    assert_contains(log.text, "cannot join through Damage: it has no entity field 'victm'");
+    assert_null(tw_singleton(world, GAME_HEALTH));
+    assert_contains(log.text, "Health is no singleton");
+    assert_int_equal(tw_spawn(world, NULL), 0);
+    assert_contains(log.text, "cannot spawn: the prefab is NULL");
+    assert_int_equal(tw_event_emit(world, GAME_BODY, NULL, tw_to_systems()), TW_ERR_ARGUMENT);
+    assert_contains(log.text, "cannot emit Body: that is no event");
+    assert_int_equal(tw_entity_set_parent(world, door, door), TW_ERR_ARGUMENT);
+    assert_contains(log.text, "cannot make entity 0:1 its own ancestor");
+    tw_world_destroy(world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reused_index_does_not_revive_a_stale_id),
@@ -301,6 +321,7 @@ int main(void) {
         cmocka_unit_test(a_world_holds_hundreds_of_local_components),
         cmocka_unit_test(a_bad_registration_names_its_fault),
         cmocka_unit_test(a_strict_world_reports_misuse_by_name),
+        cmocka_unit_test(a_strict_world_says_why_a_call_found_or_made_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,8 +24,8 @@ typedef struct tw_world_desc {
     /* It holds some of another world's entities, under their ids. Its memory follows their number,
      * however scattered they are, and those that it makes itself start at TW_LOCAL_INDEX. */
     bool mirror;
-    /* Logs each misuse by name, and checks systems' reads and writes. A tw_get that finds nothing
-     * is often meant to, so that is logged at TW_LOG_DEBUG and the rest as warnings. */
+    /* Names each misuse to `logger`, and checks systems' reads and writes. A tw_get that finds
+     * nothing is often meant to, so that is logged at TW_LOG_DEBUG and the rest as warnings. */
     bool strict;
     tw_allocator allocator;
     tw_logger logger;
