@@ -37,6 +37,8 @@ static void expect(int status, const char *words, const char *arguments) {
 TEST(it_says_what_is_wrong_and_replaces_no_key) {
     expect(0, "twpub1-", "keygen kept.key");
     expect(1, "kept.key", "keygen kept.key");
+    expect(1, "not the key itself", "public $(cat kept.key)");
+    expect(1, "not the key itself", "keygen $(cat kept.key)");
     expect(1, "missing.key", "public missing.key");
     expect(1, "not a public key", "sign kept.key --player 1 --server-key nonsense");
     expect(2, "--player", "sign kept.key");

@@ -113,9 +113,19 @@ tw_result tw_key_pair_parse(const char *secret_key, tw_key_pair *out, tw_error *
     return parse_pair(secret_key, "the text", out, err);
 }
 
+/* A key that is taken for a path would end up in messages, or as a file's name. */
+static tw_result check_key_path(const char *path, tw_error *err) {
+    uint8_t seed[crypto_sign_SEEDBYTES];
+    bool is_key = tw_text_decode(SECRET_PREFIX, path, seed, sizeof seed);
+    sodium_memzero(seed, sizeof seed);
+    if (!is_key) return TW_OK;
+    return tw_fail(err, TW_ERR_ARGUMENT, "expected the name of a key file, not the key itself");
+}
+
 tw_result tw_key_pair_load(const char *path, tw_key_pair *out, tw_error *err) {
     tw_buffer text = {0};
-    tw_result result = tw_file_read(path, MAX_KEY_FILE_BYTES, &text, err);
+    tw_result result = check_key_path(path, err);
+    if (result == TW_OK) result = tw_file_read(path, MAX_KEY_FILE_BYTES, &text, err);
     if (result == TW_OK && !tw_file_is_private(path)) {
         result = tw_fail(err, TW_ERR_IO, "other users can get at the key in %s; run `chmod 600 %s`",
                          path, path);
@@ -130,7 +140,8 @@ tw_result tw_key_pair_load(const char *path, tw_key_pair *out, tw_error *err) {
 tw_result tw_key_pair_save(const tw_key_pair *pair, const char *path, tw_error *err) {
     char line[TW_KEY_TEXT_SIZE + 1];
     int length = snprintf(line, sizeof line, "%.*s\n", TW_KEY_TEXT_SIZE - 1, pair->secret_key);
-    tw_result result = tw_file_write(path, line, (size_t)length, TW_FILE_PRIVATE, err);
+    tw_result result = check_key_path(path, err);
+    if (result == TW_OK) result = tw_file_write(path, line, (size_t)length, TW_FILE_PRIVATE, err);
     sodium_memzero(line, sizeof line);
     return result;
 }
