@@ -102,17 +102,21 @@ static const char *copy_trimmed(const char *text, const char *end, char *out) {
 }
 
 /* Quotes keep spaces and semicolons, so a quoted value is taken from the line itself. */
-static const char *unquoted(const reader *self, const char *value, char *out) {
+static tw_result read_value(reader *self, const char *value, char *out) {
     copy_trimmed(value, value + strlen(value), out);
-    if (*out != '"') return out;
+    if (*out != '"') {
+        if (!strstr(out, " # ") && !strstr(out, "\t# ")) return TW_OK;
+        return tw_fail(&self->err, TW_ERR_FORMAT,
+                       "a comment after a value starts with ';'; quote a value that holds ' # '");
+    }
 
     const char *open = memchr(self->text, '"', self->length);
     const char *close = self->text + self->length - 1;
     while (*close != '"') close--;
-    if (close == open) return NULL;
+    if (close == open) return tw_fail(&self->err, TW_ERR_FORMAT, "expected a closing quote");
     memcpy(out, open + 1, (size_t)(close - open - 1));
     out[close - open - 1] = '\0';
-    return out;
+    return TW_OK;
 }
 
 static int take_entry(void *user, const char *section, const char *key, const char *value) {
@@ -124,12 +128,11 @@ static int take_entry(void *user, const char *section, const char *key, const ch
     };
     if (!self->opening) {
         entry.key = copy_trimmed(key, key + strlen(key), key_text);
-        entry.value = unquoted(self, value, value_text);
+        entry.value = value_text;
+        self->result = read_value(self, value, value_text);
     }
 
-    self->result = entry.key && !entry.value
-                       ? tw_fail(&self->err, TW_ERR_FORMAT, "expected a closing quote")
-                       : self->visit(self->user, &entry, &self->err);
+    if (self->result == TW_OK) self->result = self->visit(self->user, &entry, &self->err);
     return 1;
 }
 

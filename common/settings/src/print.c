@@ -54,7 +54,7 @@ void tw_settings_print_help(const tw_settings *settings, const tw_settings_desc 
 
 static bool needs_quotes(const char *value) {
     size_t length = strlen(value);
-    return length == 0 || strpbrk(value, ";\"") || value[0] == ' ' || value[length - 1] == ' ';
+    return length == 0 || strpbrk(value, ";#\"") || value[0] == ' ' || value[length - 1] == ' ';
 }
 
 /* The output is itself a configuration file. */

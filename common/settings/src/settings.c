@@ -78,6 +78,12 @@ static tw_setting_state *find_letter(const tw_settings *self, const char *letter
 /* `label` is the setting as its source spelled it. */
 static tw_result assign(tw_settings *self, tw_setting_state *state, tw_source source,
                         const char *label, const char *text, tw_error *err) {
+    /* An unset shell variable, or a password that begins like a comment, must not open a server. */
+    if (state->setting.secret && !*text) {
+        return tw_fail(err, TW_ERR_FORMAT, "%s is empty; %sleave it out to have none", label,
+                       source == TW_SOURCE_FILE ? "quote one that starts with ';', or " : "");
+    }
+
     char *copy = tw_text_copy(&self->allocator, text);
     if (!copy) return tw_no_memory(err);
     for (char *at = copy; *at && state->setting.choices; at++) {
@@ -146,7 +152,7 @@ static tw_result read_command_line(tw_settings *self, int argc, char **argv, tw_
 
 static tw_result check_arguments(const tw_settings *self, const tw_settings_desc *desc,
                                  tw_error *err) {
-    if (self->argument_count < desc->min_arguments) {
+    if (self->argument_count < desc->min_arguments && !self->print_config) {
         return tw_fail(err, TW_ERR_FORMAT, "expected %s",
                        desc->arguments ? desc->arguments : "more arguments");
     }
@@ -212,7 +218,7 @@ static tw_result read_all(tw_settings *self, const tw_settings_desc *desc, int a
     if (result == TW_OK) result = read_command_line(self, argc, argv, err);
     if (result != TW_OK || self->help || self->version) return result;
 
-    if (!self->print_config) result = check_arguments(self, desc, err);
+    result = check_arguments(self, desc, err);
     if (result == TW_OK && desc->environment) {
         result = read_environment(self, desc->environment, err);
     }

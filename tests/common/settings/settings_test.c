@@ -106,6 +106,19 @@ TEST(wrong_usage_names_the_cause) {
     assert_refused(READ("a", "b\x1b"), "unexpected argument 'b\\x1b'");
 }
 
+TEST(what_could_be_misread_is_refused) {
+    assert_refused(READ("--password", ""), "--password is empty");
+    assert_refused(read_config("password = ;secret"), "game.ini:1: password is empty; quote");
+    assert_true(read_config("password = \";secret\"").goes_on);
+
+    assert_refused(read_config("name = Ann # the host"), "game.ini:1: a comment after a value");
+    assert_string_equal(read_config("name = Room #1").name, "Room #1");
+    assert_string_equal(read_config(READ("--name", "a # b", "--print-config").output).name,
+                        "a # b");
+
+    assert_refused(READ("file", "--unpaced", "no", "--print-config"), "unexpected argument 'no'");
+}
+
 TEST(a_flag_wins_over_the_environment_and_that_over_the_file) {
     const char *path = temp_text("game.ini", "tick-rate = 10\nseed = 1\nloss = 1\n");
     setenv("GAME_TICK_RATE", "20", 1);
@@ -197,6 +210,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flags_take_both_forms),
         cmocka_unit_test(wrong_usage_names_the_cause),
+        cmocka_unit_test(what_could_be_misread_is_refused),
         cmocka_unit_test(a_flag_wins_over_the_environment_and_that_over_the_file),
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_mistake_in_a_file_names_its_line),
