@@ -30,15 +30,25 @@ tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err) {
     return result;
 }
 
+static bool same_path(const char *a, const char *b) {
+    return a && b && strcmp(a, b) == 0;
+}
+
 tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err) {
     const char *own = ops->options.save;
     if (!path && !own) return tw_fail(err, TW_ERR_ARGUMENT, "name a file, or start with --save");
 
-    bool is_own = !path || (own && strcmp(path, own) == 0);
+    bool is_own = !path || same_path(path, own);
     tw_result result = is_own ? TW_OK : refuse_to_overwrite(ops, path, err);
     if (result != TW_OK) return result;
     return tw_saver_begin(&ops->saver, ops->match.world, is_own ? own : path,
                           is_own || ops->options.force, err);
+}
+
+/* Only a save may replace the world that was loaded, and nothing may replace the key. */
+static bool is_input(const tw_options *options, const char *output) {
+    return same_path(output, options->server.admission.key_file) ||
+           (same_path(output, options->load) && output != options->save);
 }
 
 static tw_result check_outputs(const tw_ops *ops, tw_error *err) {
@@ -51,10 +61,10 @@ static tw_result check_outputs(const tw_ops *ops, tw_error *err) {
     tw_result result = TW_OK;
     for (size_t i = 0; i < TW_COUNT(paths) && result == TW_OK; i++) {
         if (!paths[i]) continue;
-        for (size_t j = 0; j < i; j++) {
-            if (!paths[j] || strcmp(paths[i], paths[j]) != 0) continue;
-            return tw_fail(err, TW_ERR_ARGUMENT, "%s is named for two purposes", paths[i]);
-        }
+        bool taken = is_input(options, paths[i]);
+        for (size_t j = 0; j < i; j++) taken |= same_path(paths[i], paths[j]);
+        if (taken) return tw_fail(err, TW_ERR_ARGUMENT, "%s is named for two purposes", paths[i]);
+
         if (paths[i] != options->report) result = refuse_to_overwrite(ops, paths[i], err);
         if (result == TW_OK) result = tw_file_check_writable(paths[i], err);
     }
