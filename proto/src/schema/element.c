@@ -69,8 +69,22 @@ static void begin_values(tw_element *element, tw_field value, uint32_t align, ui
     element->settings = settings_of(value.kind);
 }
 
+/* This language's word for a type of C, so that it is the nearest name; otherwise `name`. */
+static const char *translated(const char *name) {
+    static const char *const words[][2] = {
+        {"float", "f32"},    {"double", "f64"}, {"int", "i32"},      {"unsigned", "u32"},
+        {"char", "string"},  {"int8_t", "i8"},  {"int16_t", "i16"},  {"int32_t", "i32"},
+        {"int64_t", "i64"},  {"uint8_t", "u8"}, {"uint16_t", "u16"}, {"uint32_t", "u32"},
+        {"uint64_t", "u64"},
+    };
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (tw_same_word(name, words[i][0])) return words[i][1];
+    }
+    return name;
+}
+
 static bool refuse_type(tw_parser *parser) {
-    tw_suggestion suggestion = {.typed = tw_token_text(parser, parser->token)};
+    tw_suggestion suggestion = {.typed = translated(tw_token_text(parser, parser->token))};
     for (const tw_builtin *builtin = tw_builtins; builtin->name; builtin++) {
         tw_suggest(&suggestion, builtin->name);
     }

@@ -33,6 +33,8 @@ TEST(each_mistake_says_what_was_expected) {
         {"component A { u8 a", "expected '}' or a field's type"},
         {"struct Slot { u8 a } component A { Slto s }", "did you mean 'Slot'"},
         {"struct S { S s }", "from above"},
+        {"component A { float x }", "found 'float'; did you mean 'f32'?"},
+        {"component A { uint8_t x }", "found 'uint8_t'; did you mean 'u8'?"},
         {"tag T component A { T t }", "a field's type"},
         {"struct S {}", "at least one field"},
         {"enum E {}", "at least one name"},
