@@ -1,7 +1,7 @@
 /* Reading frames. */
 #include "frame_tree.h"
 
-#include "proto/memory.h"
+#include "proto/steady.h"
 
 tw_tick tw_frame_tick(const tw_frame *frame) {
     return frame->tick;
@@ -29,32 +29,45 @@ static uint32_t index_end(const tw_frame *frame) {
     return frame ? frame->branch_count * TW_BRANCH_SPAN : 0;
 }
 
-static bool same_row(const uint32_t *a, const uint32_t *b) {
-    return a == b || (a && b && tw_stored_row_equals(a, b, tw_stored_row_words(b)));
-}
-
-bool tw_frame_diff_next(tw_frame_diff *diff) {
+/* Moves on to the next leaf that the two frames do not share. */
+static bool next_leaf(tw_frame_diff *diff) {
+    static const tw_leaf empty = {0};
     uint32_t end = TW_MAX(index_end(diff->from), index_end(diff->to));
-    uint32_t index = diff->next_index;
-    while (index < end) {
+    for (uint32_t index; (index = diff->next_block * TW_FANOUT) < end;) {
         if (tw_frame_branch(diff->from, index) == tw_frame_branch(diff->to, index)) {
-            index += TW_BRANCH_SPAN - index % TW_BRANCH_SPAN;
+            diff->next_block += TW_FANOUT - diff->next_block % TW_FANOUT;
             continue;
         }
 
         const tw_leaf *from = tw_frame_leaf(diff->from, index);
         const tw_leaf *to = tw_frame_leaf(diff->to, index);
-        uint32_t leaf_end = index + TW_FANOUT - index % TW_FANOUT;
-        for (; from != to && index < leaf_end; index++) {
-            diff->before = tw_leaf_row(from, index);
-            diff->after = tw_leaf_row(to, index);
-            if (same_row(diff->before, diff->after)) continue;
-            diff->index = index;
-            diff->next_index = index + 1;
-            return true;
+        diff->next_block++;
+        if (from == to) continue;
+
+        diff->from_leaf = from = from ? from : &empty;
+        diff->to_leaf = to = to ? to : &empty;
+        for (uint32_t i = 0; i < TW_FANOUT; i++) {
+            if (from->rows[i] == to->rows[i]) continue;
+            diff->unseen |= UINT64_C(1) << i;
+            tw_prefetch(from->rows[i], 1);
+            tw_prefetch(to->rows[i], 1);
         }
-        index = leaf_end;
+        return true;
     }
-    diff->next_index = end;
+    return false;
+}
+
+bool tw_frame_diff_next(tw_frame_diff *diff) {
+    do {
+        while (diff->unseen) {
+            uint32_t slot = tw_pop_bit(&diff->unseen);
+            diff->index = (diff->next_block - 1) * TW_FANOUT + slot;
+            diff->before = diff->from_leaf->rows[slot];
+            diff->after = diff->to_leaf->rows[slot];
+            if (!diff->before || !diff->after ||
+                !tw_stored_row_equals(diff->before, diff->after, tw_stored_row_words(diff->after)))
+                return true;
+        }
+    } while (next_leaf(diff));
     return false;
 }

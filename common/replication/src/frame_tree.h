@@ -48,7 +48,12 @@ static inline const uint32_t *tw_row_in(const tw_frame *frame, uint32_t index) {
 
 static inline bool tw_stored_row_equals(const uint32_t *stored, const uint32_t *row,
                                         uint32_t words) {
-    return tw_stored_row_words(stored) == words && memcmp(stored, row, words * sizeof *row) == 0;
+    if (tw_stored_row_words(stored) != words) return false;
+
+    /* Rows that are compared mostly differ, and sooner than memcmp gets going. */
+    for (uint32_t i = 0; i < words; i++)
+        if (stored[i] != row[i]) return false;
+    return true;
 }
 
 #endif

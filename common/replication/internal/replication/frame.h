@@ -37,7 +37,10 @@ typedef struct tw_frame_diff {
     const tw_frame *from, *to;
     uint32_t index;
     const uint32_t *before, *after; /* NULL where there is no entity */
-    uint32_t next_index;
+    /* Private: the block that it is in, and which of its pointers differ and are yet to be seen. */
+    uint32_t next_block;
+    uint64_t unseen;
+    const struct tw_leaf *from_leaf, *to_leaf;
 } tw_frame_diff;
 
 bool tw_frame_diff_next(tw_frame_diff *diff);

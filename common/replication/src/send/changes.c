@@ -53,9 +53,10 @@ static tw_change_page *open_page(tw_changes *changes, uint32_t index,
 bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_frame *from,
                        const tw_frame *to, uint64_t serial, const tw_allocator *allocator) {
     /* Every page comes first, so that a failure leaves no stamp behind. */
-    for (tw_frame_diff diff = {.from = from, .to = to}; tw_frame_diff_next(&diff);) {
-        if (!open_page(changes, diff.index, allocator)) return false;
-        diff.next_index = diff.index - diff.index % TW_FANOUT + TW_FANOUT;
+    for (uint32_t index = 0; index < to->branch_count * TW_BRANCH_SPAN; index += TW_BRANCH_SPAN) {
+        if (tw_frame_branch(from, index) == tw_frame_branch(to, index)) continue;
+        for (uint32_t first = index; first < index + TW_BRANCH_SPAN; first += TW_FANOUT)
+            if (tw_frame_leaf(to, first) && !open_page(changes, first, allocator)) return false;
     }
 
     changes->moved = 0;

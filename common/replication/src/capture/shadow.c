@@ -1,0 +1,170 @@
+#include "shadow.h"
+
+#include "rows.h"
+
+enum { COLUMN_TELEPORTS, COLUMN_PARENT, TRAIT_COLUMNS };
+
+/* The entities of a block that need a new row. */
+typedef struct block_changes {
+    uint64_t values;
+    uint64_t shapes; /* they came or went, or their components did */
+} block_changes;
+
+static uint32_t column_count(const tw_layout *layout) {
+    return layout->component_count + 1;
+}
+
+static size_t value_size(const tw_layout *layout, uint32_t column) {
+    if (column == COLUMN_TELEPORTS) return sizeof(uint8_t);
+    if (column == COLUMN_PARENT) return sizeof(tw_entity);
+    const tw_part *part = &layout->parts[column - 1];
+    return part->lane_count ? part->type->size : 0;
+}
+
+static size_t shadow_size(const tw_layout *layout) {
+    return sizeof(tw_shadow) + column_count(layout) * sizeof(tw_shadow_column);
+}
+
+tw_shadow *tw_shadow_create(const tw_layout *layout, const tw_allocator *allocator) {
+    return tw_alloc(allocator, 1, shadow_size(layout));
+}
+
+void tw_shadow_destroy(tw_shadow *shadow, const tw_layout *layout, const tw_allocator *allocator) {
+    for (uint32_t i = 0; shadow && i < column_count(layout); i++)
+        tw_free(allocator, shadow->columns[i].values, TW_BLOCK_ROWS, value_size(layout, i));
+    tw_free(allocator, shadow, 1, shadow_size(layout));
+}
+
+/* Most values are a few words, for which a call of memcmp costs more than the comparing. */
+static bool values_differ(const uint8_t *a, const uint8_t *b, size_t size) {
+    uint32_t a_word, b_word;
+    if (size % sizeof a_word || size > TW_CACHE_LINE) return memcmp(a, b, size) != 0;
+
+    uint32_t difference = 0;
+    for (size_t at = 0; at < size && !difference; at += sizeof a_word) {
+        memcpy(&a_word, a + at, sizeof a_word);
+        memcpy(&b_word, b + at, sizeof b_word);
+        difference = a_word ^ b_word;
+    }
+    return difference;
+}
+
+/* Brings 64 values up to date, and returns which of those in `wanted` differed. */
+static uint64_t update_values(void *shadow, const void *values, size_t size, uint64_t wanted) {
+    if (memcmp(shadow, values, TW_BLOCK_ROWS * size) == 0) return 0;
+    uint64_t changed = 0;
+    while (wanted) {
+        uint32_t i = tw_pop_bit(&wanted);
+        changed |= (uint64_t)values_differ((uint8_t *)shadow + i * size,
+                                           (const uint8_t *)values + i * size, size) << i;
+    }
+    memcpy(shadow, values, TW_BLOCK_ROWS * size);
+    return changed;
+}
+
+static tw_column read_column(const tw_row_maker *maker, const tw_block_view *block, uint32_t column) {
+    if (column >= TRAIT_COLUMNS)
+        return tw_block_column(maker->world, block, maker->layout->parts[column - 1].id, maker->scratch);
+    tw_trait trait = column == COLUMN_PARENT ? TW_TRAIT_PARENT : TW_TRAIT_TELEPORTS;
+    return tw_block_trait(maker->world, block, trait, maker->scratch);
+}
+
+static bool update_columns(const tw_row_maker *maker, const tw_block_view *block, tw_shadow *shadow,
+                           block_changes *changes) {
+    changes->shapes |=
+        update_values(shadow->generations, block->generations, sizeof(uint32_t), block->active);
+
+    for (uint32_t i = 0; i < column_count(maker->layout); i++) {
+        tw_shadow_column *copy = &shadow->columns[i];
+        tw_column column = read_column(maker, block, i);
+        if (!(copy->present | column.present)) continue;
+        changes->shapes |= copy->present ^ column.present;
+        copy->present = column.present;
+        copy->changed = 0;
+
+        size_t size = column.present ? value_size(maker->layout, i) : 0;
+        if (!size) continue;
+        if (!copy->values) copy->values = tw_alloc(maker->rows.allocator, TW_BLOCK_ROWS, size);
+        if (!copy->values) return false;
+        copy->changed = update_values(copy->values, column.values, size, column.present);
+        changes->values |= copy->changed;
+    }
+    return true;
+}
+
+/* Writes part 0, and returns whether it is present. */
+static bool pack_traits(const tw_shadow *shadow, uint32_t slot, uint32_t *lanes) {
+    const tw_shadow_column *teleports = &shadow->columns[COLUMN_TELEPORTS];
+    const tw_shadow_column *parents = &shadow->columns[COLUMN_PARENT];
+    tw_entity parent = 0;
+    if (parents->present >> slot & 1)
+        memcpy(&parent, parents->values + slot * sizeof parent, sizeof parent);
+
+    lanes[TW_LANE_TELEPORTS] = teleports->present >> slot & 1 ? teleports->values[slot] : 0;
+    lanes[TW_LANE_PARENT_INDEX] = tw_entity_index(parent);
+    lanes[TW_LANE_PARENT_GENERATION] = tw_entity_generation(parent);
+    return parent || lanes[TW_LANE_TELEPORTS];
+}
+
+/* Fills `row` and returns its words. `old` is a row of the same shape, or NULL. */
+static uint32_t pack_row(const tw_row_maker *maker, const tw_shadow *shadow, uint32_t slot,
+                         const uint32_t *old, uint32_t *row) {
+    const tw_layout *layout = maker->layout;
+    uint32_t at = tw_row_first_lane(layout);
+    if (old)
+        memcpy(row, old, tw_stored_row_words(old) * sizeof *row);
+    else
+        memset(row, 0, at * sizeof *row);
+    row[TW_ROW_GENERATION] = shadow->generations[slot];
+
+    uint32_t traits[TW_ENTITY_LANES];
+    if (pack_traits(shadow, slot, traits)) {
+        row[TW_ROW_PRESENCE] |= 1;
+        memcpy(row + at, traits, sizeof traits);
+        at += TW_ENTITY_LANES;
+    }
+
+    for (uint32_t i = 1; i < layout->component_count; i++) {
+        const tw_shadow_column *column = &shadow->columns[i + 1];
+        if (!(column->present >> slot & 1)) continue;
+        const tw_part *part = &layout->parts[i];
+        row[TW_ROW_PRESENCE + i / TW_WORD_PARTS] |= UINT32_C(1) << i % TW_WORD_PARTS;
+        if (part->lane_count && (!old || column->changed >> slot & 1))
+            tw_part_pack(layout, part, column->values + slot * part->type->size, row + at,
+                         maker->clamps);
+        at += part->lane_count;
+    }
+    return at;
+}
+
+static void append_rows(tw_row_maker *maker, const tw_shadow *shadow, uint32_t first_index,
+                        block_changes changes) {
+    const uint32_t *old[TW_BLOCK_ROWS] = {0};
+    for (uint64_t rest = changes.values & ~changes.shapes; rest;) {
+        uint32_t slot = tw_pop_bit(&rest);
+        old[slot] = tw_history_row(maker->history, first_index + slot);
+        tw_prefetch_row(old[slot]);
+    }
+
+    for (uint64_t rest = changes.values | changes.shapes; rest;) {
+        uint32_t slot = tw_pop_bit(&rest);
+        size_t most = maker->layout->max_row_words;
+        uint32_t *made = (void *)tw_buffer_extend(&maker->rows, (TW_MADE_ROW + most) * sizeof *made);
+        if (!made) return;
+
+        made[TW_MADE_INDEX] = first_index + slot;
+        made[TW_MADE_WORDS] =
+            shadow->active >> slot & 1 ? pack_row(maker, shadow, slot, old[slot], made + TW_MADE_ROW) : 0;
+        maker->rows.size -= (most - made[TW_MADE_WORDS]) * sizeof *made;
+    }
+}
+
+void tw_make_rows(tw_row_maker *maker, tw_shadow *shadow, const tw_block_view *block) {
+    block_changes changes = {.shapes = shadow->stale ? UINT64_MAX : shadow->active ^ block->active};
+    shadow->stale = false;
+    shadow->active = block->active;
+    if (block->active && !update_columns(maker, block, shadow, &changes))
+        maker->rows.failed = true;
+    else if (changes.values | changes.shapes)
+        append_rows(maker, shadow, block->number * TW_BLOCK_ROWS, changes);
+}
