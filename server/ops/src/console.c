@@ -68,6 +68,19 @@ static tw_result kick(tw_match *match, const char *text, tw_error *err) {
     return tw_server_kick(match->server, player, *reason ? reason : NULL, err);
 }
 
+/* Bans match the text that `players` shows, so 10.0.0 or 10.0.0.07 would ban nobody. */
+static bool is_plain_address(const char *text) {
+    enum { PARTS = 4, MAX_DIGITS = 3 };
+    for (int part = 1; part <= PARTS; part++) {
+        size_t digits = strspn(text, "0123456789");
+        if (digits == 0 || digits > MAX_DIGITS || (digits > 1 && *text == '0')) return false;
+        if (digits == MAX_DIGITS && strncmp(text, "255", MAX_DIGITS) > 0) return false;
+        if (text[digits] != (part < PARTS ? '.' : '\0')) return false;
+        text += digits + 1;
+    }
+    return true;
+}
+
 static tw_result ban_address(tw_match *match, const char *address, tw_error *err) {
     tw_result result = tw_server_ban_address(match->server, address, err);
     if (result == TW_OK) tw_log(&match->logger, TW_LOG_INFO, "banned the address %s", address);
@@ -77,9 +90,7 @@ static tw_result ban_address(tw_match *match, const char *address, tw_error *err
 static tw_result ban(tw_match *match, const char *text, tw_error *err) {
     const char *rest;
     tw_player player = leading_player(text, &rest);
-    if (!player && !text[strspn(text, "0123456789.")] && strchr(text, '.')) {
-        return ban_address(match, text, err);
-    }
+    if (is_plain_address(text)) return ban_address(match, text, err);
     if (!player || *rest) return tw_fail(err, TW_ERR_ARGUMENT, "expected an id or an address");
 
     /* Without tokens, the player would come back under a new id. */
@@ -97,9 +108,11 @@ static tw_result ban(tw_match *match, const char *text, tw_error *err) {
 }
 
 static tw_result unban(tw_match *match, const char *text, tw_error *err) {
-    if (!*text) return tw_fail(err, TW_ERR_ARGUMENT, "expected an id or an address");
     const char *rest;
     tw_player player = leading_player(text, &rest);
+    if (!player && !is_plain_address(text)) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "expected an id or an address");
+    }
     if (player) tw_server_unban_player(match->server, player);
     if (!player) tw_server_unban_address(match->server, text);
     tw_log(&match->logger, TW_LOG_INFO, "lifted any ban on %s", text);

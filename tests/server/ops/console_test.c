@@ -113,6 +113,15 @@ TEST(a_log_level_hides_what_is_below_it) {
     assert_contains(server.err, "Z error   unknown command 'what'");
 }
 
+TEST(a_ban_that_could_match_nobody_is_refused) {
+    child server;
+    assert_int_equal(run_command(&server, "printf 'ban 10.0.0\\nban 10.0.0.07\\nban 10.0.0.256\\n"
+                                          "ban 10.0.0.1.\\nunban Ann\\nquit' | " DOTS),
+                     0);
+    assert_contains(server.err, "unban: expected an id or an address");
+    assert_lacks(server.err, "banned");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_operator_lists_tells_kicks_and_bans),
@@ -121,6 +130,7 @@ int main(void) {
         cmocka_unit_test(recording_and_saving_start_during_a_match),
         cmocka_unit_test(json_logs_keep_a_name_as_text),
         cmocka_unit_test(a_log_level_hides_what_is_below_it),
+        cmocka_unit_test(a_ban_that_could_match_nobody_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
