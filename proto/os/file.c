@@ -27,6 +27,13 @@ bool tw_file_exists(const char *path) {
     return lstat(path, &status) == 0;
 }
 
+bool tw_file_same(const char *a, const char *b) {
+    if (strcmp(a, b) == 0) return true;
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 bool tw_file_is_private(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;

@@ -41,6 +41,8 @@ const char *tw_environment(const char *name);
 size_t tw_console_read(char *out, size_t capacity, bool *ended);
 
 bool tw_file_exists(const char *path);
+/* Whether two paths are spelled alike, or lead to one file that exists. */
+bool tw_file_same(const char *a, const char *b);
 /* Whether it exists, and only its owner may use it. */
 bool tw_file_is_private(const char *path);
 

@@ -31,7 +31,7 @@ tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err) {
 }
 
 static bool same_path(const char *a, const char *b) {
-    return a && b && strcmp(a, b) == 0;
+    return a && b && tw_file_same(a, b);
 }
 
 tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err) {

@@ -120,7 +120,7 @@ TEST(what_would_fail_at_the_end_is_refused_at_the_start) {
         {"--load $F", "not a Tickwire save", 1},
         {"--force --save $F --record $F", "two purposes", 2},
         {"--key-file $F --report $F", "two purposes", 2},
-        {"--load $F --report $F", "two purposes", 2},
+        {"--load $F --report /.$F", "two purposes", 2},
         {"--save-seconds 5", "needs --save", 2},
         {"--http 8080", "expected ADDRESS:PORT", 2},
     };
