@@ -135,7 +135,8 @@ static tw_result include(tw_prefab *prefab, tw_type_id id, tw_error *err) {
     if (tw_prefab_has(prefab, id)) return TW_OK;
     tw_result result = tw_prefab_set(prefab, id, NULL);
     if (result == TW_ERR_MEMORY) return tw_no_memory(err);
-    return result == TW_OK ? TW_OK : tw_fail(err, TW_ERR_FORMAT, "a prefab cannot hold that");
+    return result == TW_OK ? TW_OK
+                           : tw_fail(err, TW_ERR_FORMAT, "a prefab cannot hold a singleton");
 }
 
 static tw_result set_presence(tw_prefab *prefab, tw_type_id id, const tw_ini_entry *entry,

@@ -71,6 +71,7 @@ TEST(a_mistake_names_its_line_and_the_nearest_name) {
     assert_refused("[a]\nHealth.hp = 1001", "1000");
     assert_refused("[a]\nPose.speed = 2,5", "p:2: Pose.speed");
     assert_refused("[a]\nHealth = 5", "p:2: Health: expected yes or no");
+    assert_refused("[a]\nClock.time = 1", "p:2: a prefab cannot hold a singleton");
     assert_refused("[a]\nPing = yes", "p:2: unknown component 'Ping'");
     assert_refused("[a]\nHealth.hp = 1\nhealth.hp = 2", "p:3: health.hp is also set on line 2");
     assert_refused("[base]\n[a : bsae]", "p:2: no prefab 'bsae' stands above this line; did you");
