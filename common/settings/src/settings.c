@@ -189,7 +189,10 @@ static tw_result read_entry(void *user, const tw_ini_entry *entry, tw_error *err
     tw_suggestion suggestion = {.typed = entry->key + strspn(entry->key, "-")};
     tw_setting_state *state = find(self, suggestion.typed, &suggestion);
     if (!state) {
-        return tw_fail(err, TW_ERR_FORMAT, "unknown key '%s'%s", entry->key, suggestion.hint);
+        /* With its = forgotten, "password c2VjcmV0==" has the secret in its key. */
+        size_t first_word = strcspn(entry->key, " \t");
+        return tw_fail(err, TW_ERR_FORMAT, "unknown key '%.*s%s'%s", (int)first_word, entry->key,
+                       entry->key[first_word] ? " ..." : "", suggestion.hint);
     }
     if (state->asks || state->setting.text == &self->config_path) {
         return tw_fail(err, TW_ERR_FORMAT, "%s cannot be set from a file", state->name);

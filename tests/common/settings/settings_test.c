@@ -111,6 +111,8 @@ TEST(what_could_be_misread_is_refused) {
     assert_refused(read_config("password = ;secret"), "game.ini:1: password is empty; quote");
     assert_true(read_config("password = \";secret\"").goes_on);
 
+    assert_refused(read_config("password c2VjcmV0=="), "unknown key 'password ...'");
+
     assert_refused(read_config("name = Ann # the host"), "game.ini:1: a comment after a value");
     assert_string_equal(read_config("name = Room #1").name, "Room #1");
     assert_string_equal(read_config(READ("--name", "a # b", "--print-config").output).name,
