@@ -86,7 +86,11 @@ TEST(a_mover_that_stops_in_a_crowd_is_not_left_past_its_place) {
 
     b.stick.x = 1;
     for (int i = 0; i < 2 * RATE; i++, bout_frame(&b)) body_of(b.world, mover)->at.x += 4;
-    bout_run(&b, 2);
+    const rink_body *confirmed = body_of(tw_client_mirror(b.client), mover);
+    for (int i = 0; i < RATE && confirmed->at.x < body_of(b.world, mover)->at.x; i++)
+        bout_frame(&b);
+
+    bout_run(&b, 0.3);
     assert_true(server_stats_of(&b).entities_put_off > 0);
     assert_near(body_of(b.displayed, mover)->at.x, body_of(b.world, mover)->at.x, 0);
     assert_int_equal(stats_of(&b).corrections, 0);
