@@ -55,10 +55,10 @@ static void find_letters(const broadcast *job, tw_worker *worker, const tw_seat 
     if (!mail->has_viewers) return;
 
     const tw_view *view = &seat->session->view;
-    for (const uint32_t *index = view->indices; index < view->indices + view->count; index++)
-        if (tw_mail_may_name(mail, *index))
-            tw_mail_find(mail, TW_REACH_VIEWERS, tw_node_at(&job->server->map, *index)->entity,
-                         &worker->letters);
+    for (uint32_t i = 0; i < view->count; i++)
+        if (tw_mail_may_name(mail, view->indices[i]))
+            tw_mail_find(mail, TW_REACH_VIEWERS,
+                         tw_node_at(&job->server->map, view->indices[i])->entity, &worker->letters);
 
     /* A rocket's viewers hear of its blast, though it is gone in the same tick. */
     const tw_view_scratch *scratch = &worker->view_scratch;

@@ -233,10 +233,12 @@ static void search_edge(search *s, const tw_view *view) {
 
     const tw_node *leaving[BATCH];
     uint32_t count = 0;
-    for (const uint32_t *index = view->indices; index < view->indices + view->count; index++) {
-        if (!(tw_bitset_remove_if(far, *index, true) & tw_bitset_has(&s->map->on_grid, *index)))
-            continue;
-        leaving[count++] = tw_node_at(s->map, *index);
+    for (uint32_t i = 0; i < view->count; i++) {
+        uint32_t index = view->indices[i];
+        bool is_far = tw_bitset_remove_if(far, index, true);
+        bool on_grid = tw_bitset_has(&s->map->on_grid, index);
+        leaving[count] = tw_node_at(s->map, index);
+        count += is_far & on_grid;
         if (count == BATCH) walk_trees(s, leaving, &count, mark_crossed);
     }
     walk_trees(s, leaving, &count, mark_crossed);
@@ -248,11 +250,15 @@ static void search_edge(search *s, const tw_view *view) {
 static void take_out(const search *s, const tw_view *view) {
     tw_view_scratch *scratch = s->scratch;
     const tw_bitset touched = s->map->touched, crossed = scratch->crossed;
+    const tw_view seen = *view;
+    const bool whole = s->whole, scanned = s->scanned;
     uint32_t *taken = scratch->taken;
     uint32_t count = 0;
-    for (const uint32_t *index = view->indices; index < view->indices + view->count; index++)
-        if (s->whole | tw_bitset_has(&touched, *index) | tw_bitset_has(&crossed, *index))
-            taken[count++] = *index;
+    for (uint32_t i = 0; i < seen.count; i++) {
+        uint32_t index = seen.indices[i];
+        if (tw_bitset_has(&touched, index) || (scanned && tw_bitset_has(&crossed, index)) || whole)
+            taken[count++] = index;
+    }
 
     for (uint32_t i = 0; i < count; i++) {
         tw_entity former =
