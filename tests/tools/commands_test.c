@@ -20,6 +20,7 @@ TEST(wrong_usage_exits_2_and_help_has_an_example) {
         "tw export server.twr --from 9 --to 8",
         "tw export server.twr --entity one",
         "tw play server.twr --component Mana",
+        "tw help rewind",
     };
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++) {
         child result = shell(2, wrong[i]);
@@ -29,6 +30,8 @@ TEST(wrong_usage_exits_2_and_help_has_an_example) {
 
     shell(0, "for c in '' info play export import cut verify diff profile serve capture; do "
              "tw $c --help | grep -q '  tickwire-replay [a-z]' && tw $c --version || exit 1; done");
+    assert_contains(shell(0, "tw help export").out, "Usage: tickwire-replay export");
+    assert_contains(shell(2, "tw export server.twr --component Health.hp").err, "give Health");
 }
 
 TEST(info_sums_up_a_file_or_a_pipe) {
@@ -89,6 +92,38 @@ TEST(export_writes_events_and_json_lines) {
               "component A { bool on  f32 x  quat turn  u8 bag[..2] }");
     assert_contains(shell(0, "tw export kinds.twr --format jsonl").out,
                     "{\"on\":true,\"x\":\"nan\",\"turn\":[0,0,0,1],\"bag.count\":1,\"bag[0]\":0}");
+}
+
+TEST(export_gives_each_listed_type_or_says_why_not) {
+    child result = shell(0, "tw export server.twr --component Kill");
+    assert_string_equal(result.out,
+                        "tick,event,sender,Kill.victim,Kill.source\n25,Kill,0,0:1,1:1\n");
+    assert_string_equal(result.err, "");
+
+    assert_contains(shell(0, "tw export server.twr --component Health,Kill").err,
+                    "Kill is left out");
+    assert_contains(shell(0, "tw export server.twr --component Health,Kill --events").err,
+                    "Health is left out");
+    assert_string_equal(shell(0, "tw export server.twr --component Health,Kill --format jsonl").err,
+                        "");
+
+    import_as("inputs", "tick,entity\n0,0\n", "input Keys { bool fire }");
+    assert_contains(shell(2, "tw export inputs.twr --component Keys").err, "not recorded");
+}
+
+TEST(selecting_no_ticks_is_never_silent) {
+    const char *range = "server.twr has no ticks in that range; it runs from 10 to 49";
+    assert_contains(shell(0, "tw export server.twr --from 50").err, range);
+    assert_contains(shell(0, "tw play server.twr --to 9").err, range);
+    assert_contains(shell(1, "tw diff server.twr server.twr --from 50").err, range);
+    assert_contains(shell(1, "tw profile server.twr --from 50 --json").err, range);
+    assert_contains(shell(1, "tw serve server.twr --port 0 --from 50").err, range);
+    assert_contains(shell(0, "cat server.twr | tw export - --to 9").err,
+                    "the input has no ticks in that range\n");
+
+    shell(0, "tw cut client.twr --from 11 --to 11 -o stale.twr");
+    assert_contains(shell(0, "tw export stale.twr --complete-only").err, "only incomplete ticks");
+    assert_contains(shell(1, "tw diff server.twr stale.twr --view").err, "only incomplete ticks");
 }
 
 TEST(a_players_name_stays_text_and_comes_back_unchanged) {
@@ -205,6 +240,8 @@ int main(void) {
         cmocka_unit_test(play_tells_of_spawns_events_and_changes),
         cmocka_unit_test(export_selects_ticks_entities_and_components),
         cmocka_unit_test(export_writes_events_and_json_lines),
+        cmocka_unit_test(export_gives_each_listed_type_or_says_why_not),
+        cmocka_unit_test(selecting_no_ticks_is_never_silent),
         cmocka_unit_test(a_players_name_stays_text_and_comes_back_unchanged),
         cmocka_unit_test(a_closed_pipe_ends_it_quietly_but_a_full_disk_does_not),
         cmocka_unit_test(cut_keeps_the_ticks_events_and_worlds_of_a_range),

@@ -27,7 +27,7 @@ static bool copy_ticks(tick_reader *reading, tw_recorder *recorder) {
         if (!succeeded(copy_tick(reading, recorder, new_world, &err), &err)) return false;
     }
     if (reading->failed) return false;
-    return reading->ticks_read > 0 || complain("%s has no ticks in that range", reading->path);
+    return reading->ticks_read > 0 || explain_no_ticks(reading);
 }
 
 static bool cut(tick_reader *reading, void *user) {

@@ -180,6 +180,8 @@ static bool compare(const comparison *both) {
     }
 
     if (a->failed || b->failed) return false;
+    bool selected_nothing = b->ticks_read == 0 && tw_replay_get_info(b->replay)->ticks > 0;
+    if (selected_nothing) return explain_no_ticks(b);
     if (both->view && compared == 0) return complain("they have no complete tick in common");
     printf("no difference in %" PRIu64 "%s ticks\n", compared, both->view ? " complete" : "");
     return true;

@@ -101,11 +101,29 @@ static void print_json_event(const tick_reader *reading, const tw_event *event) 
     puts("}");
 }
 
+static bool lists_only_events(const tick_reader *reading) {
+    for (tw_type_id id = 1; reading->types && id <= reading->schema->type_count; id++)
+        if (has_columns(reading, id, false)) return false;
+    return reading->types != NULL;
+}
+
+static void warn_of_types_left_out(const tick_reader *reading, bool entities, bool events) {
+    for (tw_type_id id = 1; reading->types && id <= reading->schema->type_count; id++) {
+        const char *name = tw_schema_type(reading->schema, id)->name;
+        if (!entities && has_columns(reading, id, false))
+            warn("%s is left out: it is a component, and --events writes only events", name);
+        if (!events && has_columns(reading, id, true))
+            warn("%s is left out: it is an event; export it by itself, or use --format jsonl",
+                 name);
+    }
+}
+
 static bool export(tick_reader *reading, void *user) {
     const export_options *options = user;
     bool csv = strcmp(options->format, "csv") == 0;
-    bool entities = !options->events_only;
-    bool events = options->events_only || !csv; /* a table has rows of one kind */
+    bool entities = !options->events_only && !lists_only_events(reading);
+    bool events = !entities || !csv; /* a table has rows of one kind */
+    warn_of_types_left_out(reading, entities, events);
     if (csv) print_csv_header(reading, events);
 
     while (reading_next(reading)) {
@@ -118,6 +136,7 @@ static bool export(tick_reader *reading, void *user) {
             if (wants_event(reading, &reading->tick->events[i]))
                 (csv ? print_csv_event : print_json_event)(reading, &reading->tick->events[i]);
     }
+    if (reading->ticks_read == 0) explain_no_ticks(reading);
     return true;
 }
 

@@ -196,7 +196,7 @@ static bool import_path(const char *path, const char *schema_path, import_option
     options.schema = schema;
 
     FILE *file = is_pipe(path) ? stdin : fopen(path, "rb");
-    bool imported = file ? import_table(file, is_pipe(path) ? "the input" : path, &options)
+    bool imported = file ? import_table(file, input_name(path), &options)
                          : complain("cannot open %s: %s", path, strerror(errno));
     tw_schema_destroy(schema);
     return imported;

@@ -37,6 +37,11 @@ static int run(int argc, char **argv) {
         return TW_EXIT_USAGE;
     }
 
+    /* "help export" is "export --help". */
+    char help_flag[] = "--help";
+    char *help_arguments[] = {argv[0], argv[2], help_flag, NULL};
+    if (argc == 3 && strcmp(argv[1], "help") == 0) argv = help_arguments;
+
     const char *word = argv[1];
     for (size_t i = 0; i < COUNT(commands); i++)
         if (strcmp(word, commands[i].name) == 0) return commands[i].run(argc - 1, argv + 1);

@@ -101,6 +101,7 @@ static bool play(tick_reader *reading, void *user) {
         }
     }
 
+    if (reading->ticks_read == 0) explain_no_ticks(reading);
     printf("played %" PRIu64 " ticks with %" PRIu64 " events\n", reading->ticks_read, event_count);
     return true;
 }

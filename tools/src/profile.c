@@ -196,6 +196,7 @@ static bool run_profile(tick_reader *pass, void *user) {
     progress_end(&pass->progress);
 
     bool done = succeeded(result, &err) && !pass->failed;
+    if (done && pass->ticks_read == 0) done = explain_no_ticks(pass);
     if (done)
         print_report(options, tw_profiler_read(profiler),
                      tw_replay_get_info(pass->replay)->tick_rate);

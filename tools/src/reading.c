@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { NAME_SIZE = 256 };
+
 /* Copies the next item of a list with commas, and steps over it. False at the end. */
 static bool take_item(const char **list, char *out, size_t capacity) {
     *list += strspn(*list, ", ");
@@ -40,16 +42,24 @@ static tw_type_id find_type(const tw_schema *schema, const char *name) {
     return id;
 }
 
+static int unknown_type(const tw_schema *schema, const char *name) {
+    char before_field[NAME_SIZE];
+    snprintf(before_field, sizeof before_field, "%.*s", (int)strcspn(name, "."), name);
+    if (find_type(schema, before_field))
+        return wrong_usage("--component takes no fields; give %s for all of them", before_field);
+    return wrong_usage("--component: the recording has no '%s'; info shows its schema", name);
+}
+
 static int select_types(tick_reader *reading) {
     const char *list = reading->type_list;
     if (!list) return TW_EXIT_DONE;
     reading->types = allocate(reading->schema->type_count, sizeof *reading->types);
 
-    for (char item[256]; take_item(&list, item, sizeof item);) {
+    for (char item[NAME_SIZE]; take_item(&list, item, sizeof item);) {
         tw_type_id id = find_type(reading->schema, item);
-        if (id == 0)
-            return wrong_usage("--component: the recording has no '%s'; info shows its schema",
-                               item);
+        if (id == 0) return unknown_type(reading->schema, item);
+        if (tw_schema_type(reading->schema, id)->role == TW_ROLE_INPUT)
+            return wrong_usage("--component: %s is an input, and inputs are not recorded", item);
         reading->types[id - 1] = true;
     }
     return TW_EXIT_DONE;
@@ -86,6 +96,10 @@ static void show_progress(tick_reader *reading) {
                     reading->piped ? 0 : info->last_tick - info->first_tick);
 }
 
+static bool in_range(const tick_reader *reading, tw_tick tick) {
+    return tick >= reading->from && tick <= reading->to;
+}
+
 bool reading_next(tick_reader *reading) {
     while (output_open() && !reading->failed &&
            !(reading->tick && reading->tick->tick >= reading->to)) {
@@ -101,9 +115,25 @@ bool reading_next(tick_reader *reading) {
             reading->ticks_read++;
             return true;
         }
+        reading->skipped_incomplete |= in_range(reading, tick->tick);
     }
     progress_end(&reading->progress);
     return false;
+}
+
+bool explain_no_ticks(const tick_reader *reading) {
+    if (reading->failed || !output_open()) return false;
+
+    const tw_replay_info *info = tw_replay_get_info(reading->replay);
+    const char *name = input_name(reading->path);
+    if (info->ticks == 0) return complain("%s has no ticks", name);
+    if (reading->skipped_incomplete)
+        return complain("%s has only incomplete ticks%s, as under a tight budget or heavy loss",
+                        name,
+                        reading->from > 0 || reading->to < UINT64_MAX ? " in that range" : "");
+    if (reading->piped) return complain("%s has no ticks in that range", name);
+    return complain("%s has no ticks in that range; it runs from %" PRIu64 " to %" PRIu64, name,
+                    info->first_tick, info->last_tick);
 }
 
 int reading_close(tick_reader *reading, int status) {
@@ -156,8 +186,7 @@ int reading_main(const reading_command *command, void *options, int argc, char *
 }
 
 bool wants_tick(const tick_reader *reading, const tw_replay_tick *tick) {
-    return tick->tick >= reading->from && tick->tick <= reading->to &&
-           (tick->complete || !reading->complete_only);
+    return in_range(reading, tick->tick) && (tick->complete || !reading->complete_only);
 }
 
 bool wants_type(const tick_reader *reading, tw_type_id type) {

@@ -19,6 +19,7 @@ typedef struct tick_reader {
     const tw_schema *schema;
     const tw_replay_tick *tick; /* the one that it is at */
     uint64_t ticks_read;
+    bool skipped_incomplete; /* a tick in the range was left out for being incomplete */
     bool failed;
 
     tw_entity *entities; /* a generation of 0 stands for any */
@@ -49,6 +50,9 @@ int reading_close(tick_reader *reading, int status);
 
 /* False at the end, after a failure, or once standard output has closed. */
 bool reading_next(tick_reader *reading);
+
+/* After a pass that read no tick, says why, unless a failure has been reported. Returns false. */
+bool explain_no_ticks(const tick_reader *reading);
 
 bool wants_tick(const tick_reader *reading, const tw_replay_tick *tick);
 bool wants_type(const tick_reader *reading, tw_type_id type);

@@ -161,8 +161,7 @@ static tw_result open_transport(const serve_options *options, tw_transport **out
 
 static bool serve(tick_reader *reading, void *user) {
     const serve_options *options = user;
-    if (!reading_next(reading))
-        return !reading->failed && complain("%s has no ticks to serve", reading->path);
+    if (!reading_next(reading)) return explain_no_ticks(reading);
 
     broadcast show = {.tick_rate = tw_replay_get_info(reading->replay)->tick_rate};
     const tw_server_desc desc = {

@@ -113,6 +113,10 @@ bool is_pipe(const char *path) {
     return strcmp(path, "-") == 0;
 }
 
+const char *input_name(const char *path) {
+    return is_pipe(path) ? "the input" : path;
+}
+
 static size_t read_stream(void *stream, uint64_t offset, void *out, size_t size) {
     (void)offset;
     return fread(out, 1, size, stream);
@@ -139,7 +143,7 @@ tw_replay *open_replay(const char *path, uint32_t memory_mib) {
 
 bool replay_was_intact(const tw_replay *replay, const char *path) {
     const tw_replay_info *info = tw_replay_get_info(replay);
-    if (is_pipe(path)) path = "the input";
+    path = input_name(path);
 
     if (info->truncated && info->ticks > 0)
         warn("%s was cut short after tick %" PRIu64, path, info->last_tick);

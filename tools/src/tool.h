@@ -51,6 +51,8 @@ void progress_update(progress_meter *progress, uint64_t done, uint64_t total);
 void progress_end(progress_meter *progress);
 
 bool is_pipe(const char *path);
+/* What messages call the file that is read from `path`. */
+const char *input_name(const char *path);
 
 /* The flag that every command which reads a recording has, and its default. */
 tw_setting memory_limit_setting(uint32_t *mebibytes);
