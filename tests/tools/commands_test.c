@@ -45,6 +45,9 @@ TEST(info_sums_up_a_file_or_a_pipe) {
 
     assert_contains(shell(0, "tw info server.twr").out, "i32 hp [min = 0, max = 100]");
     assert_contains(shell(1, "echo hello | tw info -").err, "is not a Tickwire recording");
+    assert_contains(shell(1, ": | tw info -").err, "it is empty");
+    assert_contains(shell(1, ": > empty.twr; tw info empty.twr").err, "it is empty");
+    assert_lacks(shell(1, "echo hello | tw info -").err, "it is empty");
 }
 
 TEST(play_tells_of_spawns_events_and_changes) {

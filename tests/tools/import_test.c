@@ -86,6 +86,12 @@ TEST(a_table_reads_the_same_however_it_was_saved) {
         "\"2\",\"1\",\"\",\"\",\"\",\"1\"\r",
         "tick, entity, Pos.x, Pos.hp, Name.text, Dead\n0, 1, 15e-1, 1000, Zoë, \n"
         "0, 2, -1234.25, 7, \"a, \"\"b\"\"\" , 1\n1, 2, , , , 1\n",
+        /* pandas' to_csv, then R's write.csv */
+        ",tick,entity,Pos.x,Pos.hp,Name.text,Dead\n0,0,1,1.5,1000.0,Zoë,\n"
+        "1,0,2,-1234.25,7.0,\"a, \"\"b\"\"\",1.0\n2,1,2,,,,1.0\n",
+        "\"\",\"tick\",\"entity\",\"Pos.x\",\"Pos.hp\",\"Name.text\",\"Dead\"\n"
+        "\"1\",0,1,1.5,1000,\"Zoë\",NA\n\"2\",0,2,-1234.25,7,\"a, \"\"b\"\"\",1\n"
+        "\"3\",1,2,NA,NA,\"\",1\n",
     };
     for (size_t i = 0; i < sizeof saved / sizeof *saved; i++) {
         assert_string_equal(round_trip(saved[i], NULL), clean);
@@ -114,6 +120,12 @@ TEST(a_quoted_empty_cell_is_an_empty_string) {
                     "0,1,1,'\n0,2,1,\n");
 }
 
+TEST(na_is_text_unless_it_is_bare_where_text_is_quoted) {
+    assert_contains(round_trip("tick,entity,A.b\n0,0,NA\n", NULL), "0,0,1,NA\n");
+    assert_contains(round_trip("\"tick\",\"entity\",\"A.b\"\n0,0,\"NA\"\n0,1,NA\n", NULL),
+                    "0,0,1,NA\n0,1,1,\n");
+}
+
 TEST(an_ambiguous_number_is_settled_by_a_flag) {
     temp_text("in.csv", "tick;entity;A.b\n0;0;1.234\n");
     assert_contains(shell(1, "tw import in.csv -o a.twr").err,
@@ -138,6 +150,11 @@ static void check_mistakes(const mistake *mistakes, const char *line) {
 TEST(a_mistake_names_its_row_and_column_and_leaves_no_file) {
     const mistake mistakes[] = {
         {"", "has no header"},
+        {"\3757zXZ", "in.csv is compressed; pipe it in from xz -dc"},
+        {"\x1F\x8B\x08", "pipe it in from gzip -dc"},
+        {"PK\3\4", "save the sheet as CSV"},
+        {"\x89TWREC\r\n", "is a recording already"},
+        {",tick,entity\nAda,0,0\n", "column 1: 'Ada' is in a column that the header does not name"},
         {"time,id\n0,0\n", "has no header"},
         {"tick,entity\n0,4\n\n0,4\n",
          "row 4, column 2 (entity): a duplicate: entity 4 is in tick 0 already, in row 2"},
@@ -190,6 +207,9 @@ TEST(a_file_is_replaced_only_with_force_and_only_by_a_whole_one) {
     shell(1, "tw import bad.csv -o kept.twr --force");
     assert_string_equal(shell(0, "cat kept.twr").out, "precious");
 
+    assert_contains(shell(2, "tw import good.csv -o good.csv --force").err, "the table itself");
+    assert_string_equal(shell(0, "cat good.csv").out, clean);
+
     shell(0, "tw import good.csv -o kept.twr --force --tick-rate 25");
     assert_contains(shell(0, "tw info kept.twr --json").out, "\"tick_rate\":25");
     assert_contains(shell(1, "tw import good.csv -o no/such.twr").err, "cannot create no/such.twr");
@@ -205,6 +225,7 @@ int main(void) {
         cmocka_unit_test(a_table_reads_the_same_however_it_was_saved),
         cmocka_unit_test(utf16_is_read_from_a_pipe),
         cmocka_unit_test(a_quoted_empty_cell_is_an_empty_string),
+        cmocka_unit_test(na_is_text_unless_it_is_bare_where_text_is_quoted),
         cmocka_unit_test(an_ambiguous_number_is_settled_by_a_flag),
         cmocka_unit_test(a_mistake_names_its_row_and_column_and_leaves_no_file),
         cmocka_unit_test(what_does_not_fit_the_schema_is_named),

@@ -174,6 +174,9 @@ static tw_result check_signature(tw_input *input, tw_error *err) {
     uint8_t signature[TW_SIGNATURE_SIZE];
     tw_result result = tw_source_read(&input->source, 0, signature, sizeof signature, err);
     if (result == TW_ERR_IO) return result;
+    if (result != TW_OK && input->source.source.size == 0 && input->source.position == 0)
+        return tw_fail(err, TW_ERR_FORMAT, "%s is not a Tickwire recording: it is empty",
+                       input->source.name);
     if (result != TW_OK || memcmp(signature, TW_RECORDING_MAGIC, TW_RECORDING_MAGIC_SIZE) != 0)
         return tw_fail(err, TW_ERR_FORMAT, "%s is not a Tickwire recording", input->source.name);
 

@@ -134,6 +134,8 @@ static row_result read_row(csv_table *table) {
         cell->text = text;
         text += *text ? strlen(text) + 1 : 1;
         if (table->padded && !cell->quoted) cell->text = trim(cell->text);
+        /* R quotes all text, and writes a bare NA for an empty cell. */
+        if (table->quotes_all && !cell->quoted && strcmp(cell->text, "NA") == 0) *cell->text = '\0';
     }
     return ROW_READ;
 }
@@ -203,6 +205,26 @@ static bool check_file(csv_table *table) {
     return complain("cannot read %s: %s", table->name, strerror(errno));
 }
 
+static bool explain_no_header(csv_table *table, uint64_t start) {
+    static const struct {
+        const char *magic, *advice;
+    } others[] = {
+        {"\3757zXZ", "is compressed; pipe it in from xz -dc"},
+        {"\x1F\x8B", "is compressed; pipe it in from gzip -dc"},
+        {"\x28\xB5\x2F\xFD", "is compressed; pipe it in from zstd -dc"},
+        {"PK\3\4", "is a workbook or a zip archive; save the sheet as CSV, or unpack it"},
+        {"\x89TWREC", "is a recording already; export makes a table of one"},
+    };
+    for (size_t i = 0; i < COUNT(others); i++) {
+        const char *rest = others[i].magic;
+        go_to(table, start, 0);
+        for (; *rest && peek(table) == (unsigned char)*rest; rest++) advance(table);
+        if (!*rest) return complain("%s %s", table->name, others[i].advice);
+    }
+    return complain("%s has no header: expected a row with the columns tick and entity",
+                    table->name);
+}
+
 bool table_open(csv_table *table, FILE *file, const char *name) {
     table->name = name;
     table->file = open_as_utf8(file, name);
@@ -211,9 +233,7 @@ bool table_open(csv_table *table, FILE *file, const char *name) {
     uint64_t start = (uint64_t)ftell(table->file);
     fseek(table->file, 0, SEEK_END);
     table->size = (uint64_t)ftell(table->file);
-    if (!find_header(table, start))
-        return check_file(table) &&
-               complain("%s has no header: expected a row with the columns tick and entity", name);
+    if (!find_header(table, start)) return check_file(table) && explain_no_header(table, start);
     if (!check_encoding(table)) return false;
 
     table->header_row = table->row;
@@ -250,9 +270,16 @@ static bool row_is_blank(const csv_table *table) {
     return true;
 }
 
-/* Columns with no name, such as a separator at the end of each line makes, must stay empty. */
+/* pandas and R number the rows, in a first column with no name. */
+static bool starts_with_row_number(const csv_table *table) {
+    const char *first = table->cells[0].text;
+    return !*table->header[0] && !first[strspn(first, "0123456789")];
+}
+
+/* Other columns with no name, such as a separator at the end of each line makes, must stay empty.
+ */
 static bool check_shape(csv_table *table) {
-    for (size_t i = 0; i < table->cell_count; i++)
+    for (size_t i = starts_with_row_number(table) ? 1 : 0; i < table->cell_count; i++)
         if ((i >= table->column_count || !*table->header[i]) && !is_blank(table->cells[i].text))
             return table_complain(table, i, "'%.64s' is in a column that the header does not name",
                                   table->cells[i].text);
