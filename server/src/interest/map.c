@@ -1,6 +1,6 @@
 #include "interest/map.h"
 
-enum { LEAST_LIST_BITS = 8 };
+enum { LEAST_LIST_BITS = 8, PREFETCH_NODES = 6, PAGE_BYTES = TW_BLOCK_ROWS * sizeof(tw_node) };
 
 /* ---- Lists ---- */
 
@@ -145,7 +145,7 @@ static void set_owner(tw_interest_map *map, tw_node *node, tw_player owner) {
 
 /* Frames show neither owners nor server-only hints, so the entities that have one are polled. */
 static void poll_block(tw_interest_map *map, const tw_block_view *block) {
-    tw_node_page *page = map->pages[block->number];
+    tw_node_page *page = &map->pages[block->number];
 
     tw_column column = tw_block_trait(map->world, block, TW_TRAIT_OWNER, map->column_scratch);
     const tw_player *owners = column.values;
@@ -174,16 +174,15 @@ static bool next_block(const tw_world *world, uint32_t from, tw_block_view *bloc
 
 static bool add_page(tw_interest_map *map, uint32_t number) {
     const tw_allocator *allocator = &map->layout->allocator;
-    if (number < map->page_capacity && map->pages[number]) return true;
+    if (number < map->page_capacity && map->pages[number].nodes) return true;
     if (!tw_reserve(allocator, &map->pages, &map->page_capacity, number + 1, sizeof *map->pages))
         return false;
 
-    tw_node_page *page = tw_alloc_aligned(allocator, sizeof *page, _Alignof(tw_node_page));
-    if (!page) return false;
-    memset(page, 0, sizeof *page);
+    tw_node *nodes = tw_alloc_aligned(allocator, PAGE_BYTES, _Alignof(tw_node));
+    if (!nodes) return false;
     for (uint32_t row = 0; row < TW_BLOCK_ROWS; row++)
-        page->nodes[row].index = number * TW_BLOCK_ROWS + row;
-    map->pages[number] = page;
+        nodes[row] = (tw_node){.index = number * TW_BLOCK_ROWS + row};
+    map->pages[number].nodes = nodes;
     map->page_count++;
 
     for (tw_node *orphan = map->orphans, *next; orphan; orphan = next) {
@@ -217,8 +216,12 @@ tw_result tw_interest_map_update(tw_interest_map *map, const tw_world *world, co
     for (tw_node *node = map->first_touched; node; node = node->next_touched)
         refresh(map, node, tw_frame_row(frame, node->index));
 
-    for (tw_frame_diff diff = {.from = previous, .to = frame}; tw_frame_diff_next(&diff);)
-        refresh(map, tw_node_at(map, diff.index), diff.after);
+    for (tw_frame_diff diff = {.from = previous, .to = frame}; tw_frame_diff_next(&diff);) {
+        tw_node *node = tw_node_at(map, diff.index);
+        if (diff.index % TW_BLOCK_ROWS < TW_BLOCK_ROWS - PREFETCH_NODES)
+            tw_prefetch(node + PREFETCH_NODES, sizeof *node);
+        refresh(map, node, diff.after);
+    }
     tw_frame_release(previous);
 
     tw_block_view block;
@@ -263,8 +266,8 @@ tw_result tw_interest_map_init(tw_interest_map *map, const tw_layout *layout,
 
 void tw_interest_map_clear(tw_interest_map *map) {
     for (uint32_t i = 0; i < map->page_capacity; i++) {
-        tw_free(&map->layout->allocator, map->pages[i], 1, sizeof(tw_node_page));
-        map->pages[i] = NULL;
+        tw_free(&map->layout->allocator, map->pages[i].nodes, 1, PAGE_BYTES);
+        map->pages[i] = (tw_node_page){0};
     }
     map->page_count = 0;
     tw_bitset_clear(&map->on_grid);

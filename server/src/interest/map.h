@@ -72,7 +72,7 @@ struct tw_node {
 };
 
 typedef struct tw_node_page {
-    tw_node nodes[TW_BLOCK_ROWS];
+    tw_node *nodes;   /* 64 of them, or NULL for a block that never had an entity */
     uint64_t owned;   /* the rows that had an owner at the last update */
     uint64_t watched; /* and those that had a server-only hint, whose changes no frame shows */
 } tw_node_page;
@@ -98,7 +98,7 @@ typedef struct tw_interest_map {
     void *column_scratch;
     size_t column_scratch_size;
 
-    tw_node_page **pages; /* NULL for a block that never had an entity */
+    tw_node_page *pages;
     uint32_t page_capacity, page_count;
 
     /* A hash table for each filing. A list may hold the nodes of other keys too. */
@@ -140,8 +140,8 @@ static inline uint32_t tw_index_limit(const tw_interest_map *map) {
 
 /* NULL when its block has no page. */
 static inline tw_node *tw_node_at(const tw_interest_map *map, uint32_t index) {
-    tw_node_page *page = index < tw_index_limit(map) ? map->pages[index / TW_BLOCK_ROWS] : NULL;
-    return page ? &page->nodes[index % TW_BLOCK_ROWS] : NULL;
+    tw_node *nodes = index < tw_index_limit(map) ? map->pages[index / TW_BLOCK_ROWS].nodes : NULL;
+    return nodes ? &nodes[index % TW_BLOCK_ROWS] : NULL;
 }
 
 static inline tw_node **tw_node_list(const tw_interest_map *map, tw_filing filing, uint64_t key) {

@@ -4,8 +4,10 @@
 
 #include "proto/memory.h"
 
-/* How far a datagram may be overtaken before it counts as lost. */
-enum { LOSS_DELAY_TICKS = 4 };
+enum {
+    LOSS_DELAY_TICKS = 4, /* how far a datagram may be overtaken before it counts as lost */
+    LEAST_DATAGRAMS = 4 * TW_LOG_SIZE /* so that a burst, as after a teleport, allocates nothing */
+};
 
 static tw_sent_snapshot *logged(const tw_send_log *log, uint64_t number) {
     return (tw_sent_snapshot *)&log->snapshots[number % TW_LOG_SIZE];
@@ -15,31 +17,48 @@ static uint64_t oldest_logged(const tw_send_log *log) {
     return log->next > TW_LOG_SIZE ? log->next - TW_LOG_SIZE : 1;
 }
 
+static tw_sent_datagram *logged_datagram(const tw_send_log *log, uint32_t number) {
+    return &log->datagrams[number & (log->datagram_capacity - 1)];
+}
+
+static bool reserve_datagrams(tw_send_log *log, uint32_t more, const tw_allocator *allocator) {
+    uint32_t held =
+        log->next > 1 ? log->datagram_count - logged(log, oldest_logged(log))->first : 0;
+    if (held + more <= log->datagram_capacity) return true;
+
+    uint32_t capacity = UINT32_C(1) << tw_bit_length(TW_MAX(held + more, LEAST_DATAGRAMS));
+    tw_sent_datagram *larger = tw_alloc(allocator, capacity, sizeof *larger);
+    if (!larger) return false;
+    for (uint32_t number = log->datagram_count - held; number != log->datagram_count; number++)
+        larger[number & (capacity - 1)] = *logged_datagram(log, number);
+
+    tw_free(allocator, log->datagrams, log->datagram_capacity, sizeof *larger);
+    log->datagrams = larger;
+    log->datagram_capacity = capacity;
+    return true;
+}
+
 bool tw_log_has_room(const tw_send_log *log) {
     return log->next - log->unjudged < TW_LOG_SIZE;
 }
 
 bool tw_sender_log_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t clock) {
-    if (!tw_log_has_room(&sender->log)) return true;
     const tw_replicator *replicator = sender->replicator;
-    tw_sent_snapshot *snapshot = logged(&sender->log, sender->log.next);
-    if (!tw_reserve(&replicator->desc.allocator, &snapshot->datagrams, &snapshot->capacity,
-                    outbox->datagram_count, sizeof *snapshot->datagrams))
-        return false;
+    tw_send_log *log = &sender->log;
+    if (!tw_log_has_room(log)) return true;
+    if (!reserve_datagrams(log, outbox->datagram_count, &replicator->desc.allocator)) return false;
 
-    snapshot->tick = replicator->tick;
-    snapshot->clock = clock;
-    snapshot->serial = replicator->serial;
-    snapshot->count = outbox->datagram_count;
-    snapshot->acked_count = 0;
-    snapshot->partial = false;
-    for (uint32_t i = 0; i < snapshot->count; i++) {
+    *logged(log, log->next++) = (tw_sent_snapshot){.tick = replicator->tick,
+                                                   .clock = clock,
+                                                   .serial = replicator->serial,
+                                                   .first = log->datagram_count,
+                                                   .count = outbox->datagram_count,
+                                                   .partial = outbox->header.partial};
+    for (uint32_t i = 0; i < outbox->datagram_count; i++) {
         const tw_packed_datagram *packed = &outbox->datagrams[i];
-        snapshot->datagrams[i] =
+        *logged_datagram(log, log->datagram_count++) =
             (tw_sent_datagram){.end_index = packed->end_index, .partial = packed->partial};
-        snapshot->partial |= packed->partial;
     }
-    sender->log.next++;
     return true;
 }
 
@@ -51,8 +70,9 @@ static bool had_record(const tw_standing *standing, uint64_t number) {
 /* A partial datagram confirms only its records; any other, its whole range. */
 static void confirm_entries(tw_sender *sender, uint64_t number, uint32_t datagram) {
     const tw_sent_snapshot *snapshot = logged(&sender->log, number);
-    const tw_sent_datagram *sent = &snapshot->datagrams[datagram];
-    uint32_t from = datagram ? tw_sender_seek(sender, 0, sent[-1].end_index) : 0;
+    const tw_sent_datagram *sent = logged_datagram(&sender->log, snapshot->first + datagram);
+    const tw_sent_datagram *before = logged_datagram(&sender->log, snapshot->first + datagram - 1);
+    uint32_t from = datagram ? tw_sender_seek(sender, 0, before->end_index) : 0;
     uint32_t end = tw_sender_seek(sender, from, sent->end_index);
     for (uint32_t i = from; i < end; i++) {
         tw_standing *standing = tw_standing_of(sender, sender->entries[i]);
@@ -70,8 +90,9 @@ static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint
     sender->stats.datagrams_acked -= snapshot->acked_count;
     if (count == snapshot->count && !snapshot->partial) snapshot->acked_count = count;
     for (uint32_t i = first; i < first + count && snapshot->acked_count < snapshot->count; i++) {
-        if (snapshot->datagrams[i].acked) continue;
-        snapshot->datagrams[i].acked = true;
+        tw_sent_datagram *sent = logged_datagram(log, snapshot->first + i);
+        if (sent->acked) continue;
+        sent->acked = true;
         snapshot->acked_count++;
         if (number > log->newest_whole) confirm_entries(sender, number, i);
     }

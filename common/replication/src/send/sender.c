@@ -64,10 +64,8 @@ void tw_sender_destroy(tw_sender *sender) {
     replicator->sharing.table_count = 0;
     tw_code_set_drop(sender->codes.current, allocator);
     tw_code_set_drop(sender->codes.offered, allocator);
-    for (uint32_t i = 0; i < TW_LOG_SIZE; i++) {
-        const tw_sent_snapshot *snapshot = &sender->log.snapshots[i];
-        tw_free(allocator, snapshot->datagrams, snapshot->capacity, sizeof *snapshot->datagrams);
-    }
+    tw_free(allocator, sender->log.datagrams, sender->log.datagram_capacity,
+            sizeof(tw_sent_datagram));
     tw_free(allocator, sender->entries, sender->entry_capacity, sizeof *sender->entries);
     tw_free(allocator, sender->standings, sender->standing_capacity, sizeof *sender->standings);
     tw_free(allocator, sender, 1, sizeof *sender);

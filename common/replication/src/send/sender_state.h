@@ -50,8 +50,8 @@ typedef struct tw_sent_datagram {
 typedef struct tw_sent_snapshot {
     tw_tick tick;
     uint64_t clock, serial;
-    tw_sent_datagram *datagrams;
-    uint32_t count, capacity, acked_count;
+    uint32_t first; /* of its datagrams, in the log's count of them */
+    uint32_t count, acked_count;
     bool partial;
 } tw_sent_snapshot;
 
@@ -65,6 +65,8 @@ typedef struct tw_send_log {
     uint64_t newest_acked, newest_whole; /* numbers */
     uint64_t acked, whole;               /* and the serials of those two */
     uint64_t heard_clock;                /* the newest that the receiver has reported */
+    tw_sent_datagram *datagrams;         /* a ring, whose capacity is a power of two */
+    uint32_t datagram_count, datagram_capacity;
     tw_sent_snapshot snapshots[TW_LOG_SIZE];
 } tw_send_log;
 
