@@ -14,6 +14,7 @@ TEST(wrong_usage_exits_2_and_help_has_an_example) {
         "tw info",
         "tw import a.csv",
         "tw cut server.twr",
+        "tw cut server.twr -o server.twr --force",
         "tw capture no!host",
         "tw diff server.twr",
         "tw export server.twr --format xml",

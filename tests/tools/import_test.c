@@ -207,7 +207,7 @@ TEST(a_file_is_replaced_only_with_force_and_only_by_a_whole_one) {
     shell(1, "tw import bad.csv -o kept.twr --force");
     assert_string_equal(shell(0, "cat kept.twr").out, "precious");
 
-    assert_contains(shell(2, "tw import good.csv -o good.csv --force").err, "the table itself");
+    assert_contains(shell(2, "tw import good.csv -o good.csv --force").err, "the input itself");
     assert_string_equal(shell(0, "cat good.csv").out, clean);
 
     shell(0, "tw import good.csv -o kept.twr --force --tick-rate 25");

@@ -17,6 +17,12 @@ int missing_output(void) {
     return wrong_usage("say where the recording goes, with -o FILE");
 }
 
+int check_output_flag(const char *output, const char *input) {
+    if (!output) return missing_output();
+    if (is_pipe(output) || strcmp(output, input) != 0) return TW_EXIT_DONE;
+    return wrong_usage("-o names the input itself; give the recording another name");
+}
+
 bool check_destination(const char *path, bool force) {
     if (is_pipe(path)) return true;
 

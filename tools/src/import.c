@@ -232,12 +232,8 @@ int import_command(int argc, char **argv) {
     if (strcmp(decimal, "point") == 0) options.decimal_mark = '.';
     if (strcmp(decimal, "comma") == 0) options.decimal_mark = ',';
     const char *path = tw_settings_argument(settings, 0);
-    if (!options.output)
-        status = missing_output();
-    else if (!is_pipe(path) && strcmp(path, options.output) == 0)
-        status = wrong_usage("-o names the table itself; give the recording another name");
-    else
-        status = exit_status(import_path(path, schema_path, options));
+    status = check_output_flag(options.output, path);
+    if (status == TW_EXIT_DONE) status = exit_status(import_path(path, schema_path, options));
     tw_settings_destroy(settings);
     return status;
 }

@@ -170,15 +170,15 @@ int reading_main(const reading_command *command, void *options, int argc, char *
     int status = tw_settings_read(&desc, argc, argv, &settings);
     if (!settings) return status;
     if (command->flags == READ_ALL || !tw_settings_given(settings, "to")) reading.to = UINT64_MAX;
+    const char *path = tw_settings_argument(settings, 0);
     reading.second_path = tw_settings_argument(settings, 1);
 
     if (reading.from > reading.to)
         status = wrong_usage("--from %" PRIu64 " is after --to %" PRIu64, reading.from, reading.to);
-    else if (command->output && !*command->output)
-        status = missing_output();
-    else
-        status = reading_open(&reading, tw_settings_argument(settings, 0));
+    else if (command->output)
+        status = check_output_flag(*command->output, path);
 
+    if (status == TW_EXIT_DONE) status = reading_open(&reading, path);
     if (status == TW_EXIT_DONE) status = exit_status(command->run(&reading, options));
     status = reading_close(&reading, status);
     tw_settings_destroy(settings);
