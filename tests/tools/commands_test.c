@@ -55,8 +55,8 @@ TEST(play_tells_of_spawns_events_and_changes) {
     const char *told = shell(0, "tw play server.twr").out;
     assert_contains(told, "tick 10: spawn 0:1 Health hp=15 Name text=\"Ada\"\n");
     assert_contains(told, "tick 25: event Kill victim=0:1 source=1:1\n");
-    assert_contains(told, "tick 40: despawn 2:1\n");
     assert_contains(told, "tick 40: a new world\n");
+    assert_contains(strstr(told, "a new world"), "tick 40: despawn 2:1\n");
     assert_contains(told, "played 40 ticks with 2 events\n");
 
     assert_string_equal(shell(0, "tw play server.twr --changes --entity 0 --from 24 --to 25").out,

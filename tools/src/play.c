@@ -9,8 +9,21 @@ typedef struct play_options {
     bool events_only, changes;
 } play_options;
 
+typedef struct narrator {
+    tick_reader *reading;
+    bool started;
+    uint32_t world; /* of the last line, once started */
+} narrator;
+
 static void start_line(tw_tick tick, const char *what) {
     printf("tick %" PRIu64 ": %s", tick, what);
+}
+
+/* Observers run before a step returns, so they too must check, to keep this line first. */
+static void announce_world(narrator *story, const tw_replay_tick *tick) {
+    if (story->started && tick->world != story->world) start_line(tick->tick, "a new world\n");
+    story->started = true;
+    story->world = tick->world;
 }
 
 static void print_components(const tick_reader *reading, tw_entity entity) {
@@ -46,10 +59,12 @@ static const char *verb_of(uint32_t what) {
 }
 
 static void tell(void *user, const tw_observation *seen) {
-    const tick_reader *reading = user;
+    narrator *story = user;
+    const tick_reader *reading = story->reading;
     const tw_replay_tick *tick = tw_replay_current(reading->replay);
     if (!wants_tick(reading, tick) || !wants_entity(reading, seen->entity)) return;
 
+    announce_world(story, tick);
     start_line(tick->tick, verb_of(seen->what));
     print_entity(seen->entity);
 
@@ -63,9 +78,10 @@ static void tell(void *user, const tw_observation *seen) {
     putchar('\n');
 }
 
-static bool observe(tick_reader *reading, bool changes) {
+static bool observe(narrator *story, bool changes) {
+    const tick_reader *reading = story->reading;
     tw_error err;
-    tw_observer_desc desc = {.on = TW_ON_SPAWN | TW_ON_DESPAWN, .call = tell, .user = reading};
+    tw_observer_desc desc = {.on = TW_ON_SPAWN | TW_ON_DESPAWN, .call = tell, .user = story};
     tw_result result = tw_observer_add(reading->world, &desc, &err);
 
     for (tw_type_id id = 1; changes && result == TW_OK && id <= reading->schema->type_count; id++) {
@@ -80,15 +96,13 @@ static bool observe(tick_reader *reading, bool changes) {
 
 static bool play(tick_reader *reading, void *user) {
     const play_options *options = user;
-    if (!options->events_only && !observe(reading, options->changes)) return false;
+    narrator story = {.reading = reading};
+    if (!options->events_only && !observe(&story, options->changes)) return false;
 
     uint64_t event_count = 0;
-    uint32_t world = 0;
     while (reading_next(reading)) {
         const tw_replay_tick *tick = reading->tick;
-        if (reading->ticks_read > 1 && tick->world != world)
-            start_line(tick->tick, "a new world\n");
-        world = tick->world;
+        announce_world(&story, tick);
 
         for (uint32_t i = 0; i < tick->event_count; i++) {
             const tw_event *event = &tick->events[i];
