@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_STEP = 1 << 16, SPARE_NAME_TRIES = 100 };
+enum { READ_STEP = 1 << 16, SPARE_NAME_TRIES = 100, SNIFFED_BYTES = 64 };
 
 static tw_result fail_with_errno(tw_error *err, const char *verb, const char *path) {
     int cause = errno;
@@ -37,6 +37,18 @@ bool tw_file_same(const char *a, const char *b) {
 bool tw_file_is_private(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+}
+
+bool tw_file_is_binary(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+
+    char start[SNIFFED_BYTES];
+    ssize_t size = pread(file, start, sizeof start, 0);
+    close(file);
+    return size > 0 && memchr(start, 0, (size_t)size);
 }
 
 static tw_result read_all(int file, const char *path, size_t max_size, tw_buffer *out,
@@ -81,11 +93,15 @@ static int create_spare(const char *path, uint32_t flags, char spare[static PATH
     return -1;
 }
 
-tw_result tw_file_check_writable(const char *path, tw_error *err) {
+tw_result tw_file_check_writable(const char *path, bool in_place, tw_error *err) {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode)) {
         if (!S_ISDIR(status.st_mode)) return TW_OK;
         return tw_fail(err, TW_ERR_IO, "cannot write %s: it is a folder", path);
+    }
+    if (exists && in_place) {
+        return access(path, W_OK) == 0 ? TW_OK : fail_with_errno(err, "write", path);
     }
 
     char spare[PATH_MAX];

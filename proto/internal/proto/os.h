@@ -45,6 +45,8 @@ bool tw_file_exists(const char *path);
 bool tw_file_same(const char *a, const char *b);
 /* Whether it exists, and only its owner may use it. */
 bool tw_file_is_private(const char *path);
+/* Whether it is a plain file with a zero byte near its start, as recordings and saves have. */
+bool tw_file_is_binary(const char *path);
 
 /* Appends a whole file to `out`, with a zero after it that `size` does not count. Every error of
  * the file functions names the path: TW_ERR_NOT_FOUND, _EXISTS, _LIMIT, _MEMORY or _IO. */
@@ -52,8 +54,9 @@ tw_result tw_file_read(const char *path, size_t max_size, tw_buffer *out, tw_err
 
 enum { TW_FILE_OVERWRITE = 1 << 0, TW_FILE_PRIVATE = 1 << 1 };
 
-/* Fails as writing there later would, and changes nothing. */
-tw_result tw_file_check_writable(const char *path, tw_error *err);
+/* Fails as writing there later would, and changes nothing. A file that exists is to be replaced by
+ * way of its folder, or with `in_place` opened. */
+tw_result tw_file_check_writable(const char *path, bool in_place, tw_error *err);
 
 /* Writes a whole file so that a crash at any moment leaves the old one or the new one. */
 tw_result tw_file_write(const char *path, const void *bytes, size_t size, uint32_t flags,

@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 #define OVERLOAD_WINDOW_NS (5 * TW_SECOND)
+#define PROGRESS_INTERVAL_NS (250 * TW_MILLISECOND)
+#define CLEAR_LINE "\r\033[K"
 
 typedef struct loop {
     tw_ops *ops;
@@ -13,6 +15,8 @@ typedef struct loop {
     uint64_t next_save_ns;
     tw_pacer window_start; /* the pacer as it was when the present window began */
     uint64_t window_end_ns;
+    bool shows_progress;
+    uint64_t next_progress_ns;
 } loop;
 
 static uint64_t after_seconds(uint64_t now_ns, double seconds) {
@@ -63,6 +67,18 @@ static void warn_of_overload(loop *self, uint64_t now_ns) {
     self->window_end_ns = now_ns + OVERLOAD_WINDOW_NS;
 }
 
+/* The cursor is left at the start of the line, so that a log line covers it. */
+static void show_progress(loop *self, uint64_t now_ns) {
+    if (!self->shows_progress || now_ns < self->next_progress_ns) return;
+    self->next_progress_ns = now_ns + PROGRESS_INTERVAL_NS;
+
+    uint64_t done = self->ops->figures.tick_times.count;
+    uint64_t limit = self->ops->options.ticks;
+    fprintf(stderr, CLEAR_LINE "tick %" PRIu64, done);
+    if (limit) fprintf(stderr, " of %" PRIu64, limit);
+    fputc('\r', stderr);
+}
+
 static void save_when_due(loop *self, uint64_t now_ns) {
     tw_ops *ops = self->ops;
     if (ops->options.save_seconds == 0 || now_ns < self->next_save_ns) return;
@@ -101,8 +117,10 @@ tw_result tw_ops_run(tw_ops *ops, tw_error *err) {
         .ops = ops,
         .next_save_ns = after_seconds(now_ns, ops->options.save_seconds),
         .window_end_ns = now_ns + OVERLOAD_WINDOW_NS,
+        .shows_progress = ops->options.unpaced && tw_stderr_is_terminal(),
     };
 
+    tw_result result = TW_OK;
     for (; !should_stop(&self, now_ns); now_ns = tw_now_ns()) {
         if (!ops->options.unpaced) {
             if (!tw_pacer_next(&ops->pacer, now_ns)) {
@@ -112,12 +130,14 @@ tw_result tw_ops_run(tw_ops *ops, tw_error *err) {
             warn_of_overload(&self, now_ns);
         }
 
-        tw_result result = run_tick(ops, now_ns, err);
-        if (result != TW_OK) return result;
+        result = run_tick(ops, now_ns, err);
+        if (result != TW_OK) break;
 
         tw_ops_read_console(ops);
         if (ops->http) tw_http_answer(ops->http, answer, ops);
         save_when_due(&self, now_ns);
+        show_progress(&self, now_ns);
     }
-    return TW_OK;
+    if (self.shows_progress) fputs(CLEAR_LINE, stderr);
+    return result;
 }

@@ -65,8 +65,12 @@ static tw_result check_outputs(const tw_ops *ops, tw_error *err) {
         for (size_t j = 0; j < i; j++) taken |= same_path(paths[i], paths[j]);
         if (taken) return tw_fail(err, TW_ERR_ARGUMENT, "%s is named for two purposes", paths[i]);
 
-        if (paths[i] != options->report) result = refuse_to_overwrite(ops, paths[i], err);
-        if (result == TW_OK) result = tw_file_check_writable(paths[i], err);
+        /* A report replaces an earlier one freely, but not a recording or a save. */
+        if (paths[i] != options->report || tw_file_is_binary(paths[i])) {
+            result = refuse_to_overwrite(ops, paths[i], err);
+        }
+        bool in_place = paths[i] != options->save;
+        if (result == TW_OK) result = tw_file_check_writable(paths[i], in_place, err);
     }
     return result;
 }

@@ -137,6 +137,37 @@ TEST(what_would_fail_at_the_end_is_refused_at_the_start) {
     free(content);
 }
 
+TEST(a_report_replaces_a_report_but_not_a_recording_or_a_save) {
+    const char *const flags[] = {"record", "save", "report"};
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+        const char *path = temp_path(flags[i]);
+        bool is_report = strcmp(flags[i], "report") == 0;
+        child server;
+        assert_int_equal(run_command(&server, DOTS "--ticks 1 --%s %s", flags[i], path), 0);
+        assert_int_equal(run_command(&server, DOTS "--ticks 1 --report %s", path), !is_report);
+        assert_int_equal(run_command(&server, "grep -q late_ticks %s", path), !is_report);
+        assert_int_equal(run_command(&server, DOTS "--ticks 1 --report %s --force", path), 0);
+    }
+}
+
+TEST(a_report_can_go_to_a_redirected_stream) {
+    child server;
+    const char *path = temp_path("stream");
+    assert_int_equal(run_command(&server, DOTS "--ticks 1 --report /dev/fd/3 3> %s", path), 0);
+    assert_int_equal(run_command(&server, "grep -q late_ticks %s", path), 0);
+}
+
+TEST(an_unpaced_run_shows_progress_only_on_a_terminal) {
+    child server;
+    assert_int_equal(run_command(&server, DOTS "--ticks 5 --unpaced"), 0);
+    assert_lacks(server.err, "tick 1 of 5");
+
+    need_program("script");
+    assert_int_equal(run_command(&server, "script -qec \"" DOTS "--ticks 5 --unpaced\" /dev/null"),
+                     0);
+    assert_contains(server.out, "tick 1 of 5");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stopped_server_goes_on_from_its_save),
@@ -144,6 +175,9 @@ int main(void) {
         cmocka_unit_test(a_draining_server_refuses_newcomers_and_waits_for_its_players),
         cmocka_unit_test(a_drain_ends_at_its_time_or_a_second_signal),
         cmocka_unit_test(what_would_fail_at_the_end_is_refused_at_the_start),
+        cmocka_unit_test(a_report_replaces_a_report_but_not_a_recording_or_a_save),
+        cmocka_unit_test(a_report_can_go_to_a_redirected_stream),
+        cmocka_unit_test(an_unpaced_run_shows_progress_only_on_a_terminal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
