@@ -217,19 +217,18 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_seat *se
 
 /* ---- Jobs ---- */
 
-/* Between ticks a client's state leaves the cache, and each part of it is found through the one
- * before. So each of the next few seats has one more part fetched. */
-static void prefetch_ahead(const broadcast *job, tw_seat *const *seats, uint64_t count) {
-    bool encoding = job->step == encode_snapshot;
-    if (count > 4) tw_prefetch(&seats[4]->budget, sizeof(tw_seat) - offsetof(tw_seat, budget));
-    if (count > 3) tw_prefetch(seats[3]->session, offsetof(tw_session, inputs) + TW_CACHE_LINE);
-    if (count > 2 && seats[2]->session && encoding) tw_sender_prefetch(seats[2]->session->sender);
-    if (count <= 1 || !seats[1]->session) return;
+static void prefetch_ahead(const broadcast *job, uint32_t at) {
+    const tw_server *server = job->server;
+    const tw_session *after_next = tw_seats_prefetch(server, at);
+    const tw_seat *next = at + 1 < server->seat_count ? server->seats[at + 1] : NULL;
+    if (!next || !next->session) return;
 
-    if (encoding)
-        tw_sender_prefetch_view(seats[1]->session->sender);
-    else
-        tw_view_prefetch(&seats[1]->session->view, &seats[1]->viewer, &job->server->map);
+    if (job->step == encode_snapshot) {
+        if (after_next) tw_sender_prefetch(after_next->sender);
+        tw_sender_prefetch_view(next->session->sender);
+    } else {
+        tw_view_prefetch(&next->session->view, &next->viewer, &server->map);
+    }
 }
 
 static void step_sessions(void *context, uint32_t worker) {
@@ -239,7 +238,7 @@ static void step_sessions(void *context, uint32_t worker) {
     uint64_t end = (uint64_t)server->seat_count * (worker + 1) / server->worker_count;
 
     for (uint64_t i = first; i < end; i++) {
-        prefetch_ahead(job, server->seats + i, end - i);
+        if (i + 1 < end) prefetch_ahead(job, (uint32_t)i); /* the next worker's are being written */
         tw_session *session = tw_playing_session(server->seats[i]);
         if (session && !session->out_of_memory)
             session->out_of_memory = !job->step(job, &server->workers[worker], server->seats[i]);

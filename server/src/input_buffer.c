@@ -1,6 +1,6 @@
 #include "input_buffer.h"
 
-#include "proto/memory.h"
+#include "proto/steady.h"
 
 /* Inputs are kept from this many ticks before the next one to just short of as many after. */
 enum { REACH = TW_INPUT_SLOTS / 2 };
@@ -34,6 +34,15 @@ void tw_input_buffer_clear(tw_input_buffer *buffer) {
         .missing = buffer->missing,
         .late = buffer->late,
     };
+}
+
+void tw_input_buffer_prefetch(const tw_input_buffer *buffer, const tw_message_codec *codec,
+                              tw_tick tick) {
+    size_t slot = tick % TW_INPUT_SLOTS;
+    tw_prefetch(&buffer->ticks[slot], 1);
+    tw_prefetch(&buffer->owed[slot], 1);
+    tw_prefetch(slot_lanes(buffer, codec, slot), 2 * TW_CACHE_LINE);
+    tw_prefetch(buffer->held, 1);
 }
 
 static void hold(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,

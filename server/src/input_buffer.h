@@ -29,6 +29,10 @@ void tw_input_buffer_free(tw_input_buffer *buffer, const tw_message_codec *codec
 /* Forgets every input, and keeps the counters. */
 void tw_input_buffer_clear(tw_input_buffer *buffer);
 
+/* A hint that the inputs from `tick` on are about to be used. */
+void tw_input_buffer_prefetch(const tw_input_buffer *buffer, const tw_message_codec *codec,
+                              tw_tick tick);
+
 /* Stores the inputs that it lacks. `next_tick` is the first that has not taken its input. */
 void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec,
                           tw_report_reader *report, tw_tick next_tick);

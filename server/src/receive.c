@@ -19,7 +19,10 @@ static offence malformed(const char *message) {
 
 static offence read_report(tw_server *server, tw_seat *seat, const tw_cursor *in) {
     tw_session *session = seat->session;
+    tw_session_prefetch(session);
     if (!session->playing) return none;
+    tw_sender_prefetch(session->sender);
+    tw_input_buffer_prefetch(&session->inputs, &server->codec, server->input_tick + 1);
 
     tw_report_reader report;
     tw_tick next_tick = server->input_tick + 1;

@@ -39,6 +39,9 @@ tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) 
     if (server->roster_stale) remove_leavers(server);
 
     for (uint32_t i = 0; i < server->seat_count; i++) {
+        const tw_session *later = tw_seats_prefetch(server, i);
+        if (later) tw_input_buffer_prefetch(&later->inputs, &server->codec, tick);
+
         tw_seat *seat = server->seats[i];
         tw_session *session = tw_playing_session(seat);
         if (session) session->messages_waiting = 0;

@@ -48,15 +48,16 @@ typedef struct tw_session {
 
 typedef struct tw_seat {
     tw_player id;
-    char name[TW_HELLO_NAME_SIZE];
-    char address[sizeof((tw_connection_info){0}.address)];
-    uint8_t ticket[TW_TICKET_SIZE];
+    tw_session *session; /* NULL while it is away */
+    bool in_roster;
     uint32_t budget;
     tw_viewer viewer;
 
-    tw_session *session; /* NULL while it is away */
+    /* No tick reads these. */
     uint64_t away_since_ns;
-    bool in_roster;
+    char name[TW_HELLO_NAME_SIZE];
+    char address[sizeof((tw_connection_info){0}.address)];
+    uint8_t ticket[TW_TICKET_SIZE];
 } tw_seat;
 
 /* One job's share of the seats, and its working memory. */
@@ -141,6 +142,21 @@ void tw_seats_expire(tw_server *server);
 
 static inline tw_session *tw_playing_session(const tw_seat *seat) {
     return seat->session && seat->session->playing ? seat->session : NULL;
+}
+
+static inline void tw_session_prefetch(const tw_session *session) {
+    tw_prefetch(session, offsetof(tw_session, inputs.ticks) + TW_CACHE_LINE);
+}
+
+/* Between ticks a client's state leaves the cache, and each part of it is found through the one
+ * before. So a loop that is at one seat fetches one more part of each of the next few. Returns the
+ * session two seats on, which has arrived by now; or NULL. */
+static inline const tw_session *tw_seats_prefetch(const tw_server *server, uint32_t at) {
+    tw_seat *const *seats = server->seats + at;
+    uint32_t left = server->seat_count - at;
+    if (left > 4) tw_prefetch(seats[4], offsetof(tw_seat, away_since_ns));
+    if (left > 3) tw_session_prefetch(seats[3]->session);
+    return left > 2 ? seats[2]->session : NULL;
 }
 
 /* join.c */

@@ -1,7 +1,7 @@
 /* An endpoint's rounds, and the tables of its transports and connections. */
 #include "endpoint.h"
 
-#include "proto/memory.h"
+#include "proto/steady.h"
 
 #include <stdio.h>
 
@@ -101,6 +101,13 @@ static void destroy_connection(tw_connection *connection) {
     tw_free(&endpoint->allocator, connection, 1, sizeof *connection);
 }
 
+/* For a loop over all connections, which have left the cache since the last round. */
+static void prefetch_ahead(const tw_endpoint *endpoint, uint32_t at) {
+    enum { AHEAD = 4 };
+    if (at + AHEAD < endpoint->connection_count)
+        tw_prefetch(endpoint->connections[at + AHEAD], offsetof(tw_connection, bucket));
+}
+
 void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns) {
     if (endpoint->started && now_ns > endpoint->now_ns) {
         endpoint->clock_ns += TW_MIN(now_ns - endpoint->now_ns, LONGEST_STEP_NS);
@@ -118,6 +125,7 @@ void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns) {
 
     uint32_t kept = 0;
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
+        prefetch_ahead(endpoint, i);
         tw_connection *connection = endpoint->connections[i];
         tw_connection_keep_time(connection);
         if (connection->stage == TW_STAGE_GONE && !connection->owes_ended) {
@@ -169,6 +177,7 @@ bool tw_endpoint_poll(tw_endpoint *endpoint, tw_channel_event *out) {
 void tw_endpoint_flush(tw_endpoint *endpoint) {
     uint32_t shared_packets = SHARED_PACKETS_PER_ROUND;
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
+        prefetch_ahead(endpoint, i);
         tw_connection_flush(endpoint->connections[i], &shared_packets);
     }
     for (uint32_t i = 0; i < endpoint->port_count; i++) {

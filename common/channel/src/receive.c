@@ -3,7 +3,7 @@
 #include "endpoint.h"
 
 #include "login.h"
-#include "proto/memory.h"
+#include "proto/steady.h"
 #include "reason.h"
 
 #include <string.h>
@@ -145,6 +145,7 @@ bool tw_connection_receive(tw_connection *connection, const tw_transport_event *
         return false;
     }
 
+    tw_prefetch(connection->info.user, 2 * TW_CACHE_LINE); /* while the packet is opened */
     count_received(&connection->traffic, event->size);
     count_received(&connection->endpoint->stats.traffic, event->size);
     if (!charge_bytes(connection, event->size)) return false;

@@ -201,7 +201,7 @@ static void examine(tw_sender *sender, tw_outbox *outbox, baseline usual, tw_due
 
 bool tw_survey_entries(tw_sender *sender, tw_outbox *outbox) {
     if (!tw_reserve_ahead(&outbox->allocator, &outbox->due, &outbox->due_capacity,
-                          sender->entry_count, sizeof *outbox->due) ||
+                          sender->entry_count + 1, sizeof *outbox->due) ||
         !tw_reserve_ahead(&outbox->allocator, &outbox->unsteady, &outbox->list_capacity,
                           2 * (size_t)sender->entry_count + 1, sizeof *outbox->unsteady))
         return false;
