@@ -21,7 +21,7 @@ typedef struct past {
 static past find_past(const tw_rewind *rewind) {
     tw_tick now = tw_world_tick(rewind->world);
     past present = {.rewind = rewind, .tick = (double)now};
-    const tw_server *server = tw_world_host(rewind->world);
+    const tw_server *server = tw_world_server(rewind->world);
     const tw_player_info *player = tw_player_find(rewind->world, rewind->player);
     if (!server || !player) return present;
 

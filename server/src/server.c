@@ -243,6 +243,10 @@ tw_world *tw_server_world(const tw_server *server) {
     return server->desc.world;
 }
 
+tw_server *tw_world_server(const tw_world *world) {
+    return tw_world_host(world);
+}
+
 tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *level, size_t size,
                               tw_error *err) {
     if (!world || tw_world_schema(world) != server->layout->schema)

@@ -133,6 +133,30 @@ TEST(mirrors_survive_many_quick_changes_of_world_on_a_rough_link) {
     match_end(m);
 }
 
+static void hide(const tw_step *step) {
+    const tw_entity *secret = step->user;
+    assert_ok(tw_server_set_visibility(tw_world_server(step->world), *secret,
+                                       &(tw_visibility){.group = 1}, NULL));
+}
+
+TEST(a_system_finds_the_server_through_its_world) {
+    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+    tw_world *first = m->world, *second = new_world();
+    assert_ok(tw_world_copy(second, first, NULL));
+    assert_ptr_equal(tw_world_server(first), m->server);
+    assert_null(tw_world_server(second));
+
+    assert_ok(tw_server_set_world(m->server, m->world = second, NULL, 0, NULL));
+    assert_null(tw_world_server(first));
+    tw_entity secret = spawn_body(second, 1, 1);
+    tw_system_desc hider = {.name = "hide", .run = hide, .user = &secret};
+    assert_ok(tw_schedule_add(m->schedule, &hider, NULL));
+    assert_false(guest_has(match_join(m, (tw_client_desc){0}), secret));
+
+    tw_world_destroy(first);
+    match_end(m);
+}
+
 TEST(the_same_world_can_start_over_and_its_ticks_go_on) {
     match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
     guest *g = match_join(m, (tw_client_desc){0});
@@ -238,6 +262,7 @@ int main(void) {
         cmocka_unit_test(a_client_that_waits_gets_nothing_until_it_is_ready),
         cmocka_unit_test(no_late_datagram_of_the_old_world_has_any_effect),
         cmocka_unit_test(mirrors_survive_many_quick_changes_of_world_on_a_rough_link),
+        cmocka_unit_test(a_system_finds_the_server_through_its_world),
         cmocka_unit_test(the_same_world_can_start_over_and_its_ticks_go_on),
         cmocka_unit_test(recordings_of_both_ends_span_a_change_of_world),
         cmocka_unit_test(a_full_disk_is_reported_once_and_the_match_goes_on),

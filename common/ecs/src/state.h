@@ -93,7 +93,7 @@ struct tw_world {
     bool in_tick;
     tw_event_queue events;
     tw_roster roster;
-    const void *host;
+    void *host;
     const tw_system_desc *running_system; /* known only in a strict world */
 };
 

@@ -180,10 +180,10 @@ void tw_world_end_tick(tw_world *world) {
     tw_roster_end_tick(&world->roster);
 }
 
-void tw_world_set_host(tw_world *world, const void *host) {
+void tw_world_set_host(tw_world *world, void *host) {
     world->host = host;
 }
 
-const void *tw_world_host(const tw_world *world) {
+void *tw_world_host(const tw_world *world) {
     return world->host;
 }

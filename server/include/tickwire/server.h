@@ -4,8 +4,10 @@
  *     tw_server_listen(server, transport, &err);
  *     for (;;) tw_server_tick(server, tw_now_ns(), &err);     once for each step of the clock
  *
- * Systems need no server: they find players, inputs and clients' messages in the world, and the
- * events that they emit are sent. They may call the functions that take a player or an entity.
+ * Systems find players, inputs and clients' messages in the world, and the events that they emit
+ * are sent. One that runs alone may call the functions that take a player or an entity, on
+ * tw_world_server(step->world).
+ *
  * A client that misbehaves, or that memory is short for, is dropped; no call fails for it. */
 #ifndef TICKWIRE_SERVER_H
 #define TICKWIRE_SERVER_H
@@ -95,10 +97,14 @@ tw_result tw_server_end_tick(tw_server *server, tw_error *err);
 void tw_server_pump(tw_server *server, uint64_t now_ns);
 
 tw_world *tw_server_world(const tw_server *server);
+/* NULL for a world that no server runs, such as a client's or a copy. */
+tw_server *tw_world_server(const tw_world *world);
+
 /* Starts over with another world of the same schema, or with the same one after it was cleared or
  * loaded. Call it between ticks; the old world may then be destroyed. Clients load the level, which
- * is copied, and each player joins anew when it is ready. Ticks never go back, so a world that is
- * behind is moved on to the tick that was last sent. Visibilities, viewpoints and groups end. */
+ * is copied, and each player joins anew when it is ready; in the same world it is first `left` for
+ * a tick. Ticks never go back, so a world that is behind is moved on to the tick that was last
+ * sent. Visibilities, viewpoints and groups end. */
 tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *level, size_t size,
                               tw_error *err);
 

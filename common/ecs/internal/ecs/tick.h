@@ -11,9 +11,9 @@ void tw_world_begin_tick(tw_world *world);
 /* Tells observers what changed. Events, joins and leaves from now on belong to the next tick. */
 void tw_world_end_tick(tw_world *world);
 
-/* The server that runs it, or NULL, so that a system's call can reach the past. A copy has none. */
-void tw_world_set_host(tw_world *world, const void *host);
-const void *tw_world_host(const tw_world *world);
+/* The server that runs it, or NULL, so that a system can reach it. A copy has none. */
+void tw_world_set_host(tw_world *world, void *host);
+void *tw_world_host(const tw_world *world);
 
 TW_END_API
 #endif
