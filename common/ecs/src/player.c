@@ -6,6 +6,7 @@
 #include "proto/text.h"
 
 #include <tickwire/player.h>
+#include <tickwire/query.h>
 
 enum { ALIGN = _Alignof(max_align_t) };
 
@@ -106,6 +107,12 @@ const void *tw_player_input(const tw_world *world, tw_player player, tw_type_id 
 
     const unsigned char *value = (const unsigned char *)found + store->input_at;
     return value[store->type.size] ? value : NULL;
+}
+
+tw_entity tw_player_entity(const tw_world *world, tw_player player, tw_type_id component) {
+    if (!player) return 0;
+    tw_query owned = tw_query_begin(world, &(tw_query_desc){.all = {component}, .owner = player});
+    return tw_query_next(&owned) ? owned.entity : 0;
 }
 
 static void copy_name(char to[TW_NAME_SIZE], const char *name) {

@@ -108,6 +108,21 @@ TEST(each_player_has_its_own_input_and_state) {
     tw_world_destroy(world);
 }
 
+TEST(a_players_entity_is_the_first_that_it_owns_of_a_kind) {
+    tw_world *world = new_world();
+    tw_entity stray = entity_with_hp(world, 1), shot = tw_entity_create(world);
+    tw_entity avatar = entity_with_hp(world, 2);
+    assert_ok(tw_entity_set_owner(world, shot, 7));
+    assert_ok(tw_entity_set_owner(world, avatar, 7));
+
+    assert_int_equal(tw_player_entity(world, 7, GAME_HEALTH), avatar);
+    assert_int_equal(tw_player_entity(world, 8, GAME_HEALTH), 0);
+    assert_int_equal(tw_player_entity(world, tw_entity_owner(world, stray), GAME_HEALTH), 0);
+    assert_ok(tw_entity_set_active(world, avatar, false));
+    assert_int_equal(tw_player_entity(world, 7, GAME_HEALTH), 0);
+    tw_world_destroy(world);
+}
+
 TEST(a_long_name_is_cut_at_a_whole_character) {
     tw_world *world = new_world();
     char name[2 * TW_NAME_SIZE];
@@ -124,6 +139,7 @@ int main(void) {
         cmocka_unit_test(a_join_and_a_leave_each_show_for_one_tick),
         cmocka_unit_test(a_player_who_returns_joins_again_only_if_a_tick_saw_it_leave),
         cmocka_unit_test(each_player_has_its_own_input_and_state),
+        cmocka_unit_test(a_players_entity_is_the_first_that_it_owns_of_a_kind),
         cmocka_unit_test(a_long_name_is_cut_at_a_whole_character),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,6 +28,10 @@ const tw_player_info *tw_player_find(const tw_world *world, tw_player player);
 /* NULL too while the player has no input of this type. */
 const void *tw_player_input(const tw_world *world, tw_player player, tw_type_id input);
 
+/* The first active entity that a player owns and that has `component`, such as its avatar. 0 when
+ * there is none, and for player 0, which is what a client is until it is connected. */
+tw_entity tw_player_entity(const tw_world *world, tw_player player, tw_type_id component);
+
 /* A longer name is cut at a whole character; NULL is "". TW_ERR_EXISTS for a player who is there
  * and not leaving. Adding one whose leave no tick has seen yet takes the leave back. */
 tw_result tw_player_add(tw_world *world, tw_player player, const char *name);

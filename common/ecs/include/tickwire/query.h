@@ -28,7 +28,7 @@ typedef struct tw_query_desc {
         const char *field;
         tw_type_id all[TW_QUERY_TERMS];
     } via;
-    tw_player owner; /* only this player's entities */
+    tw_player owner; /* only this player's entities; 0 is anybody's, and nobody's too */
     bool inactive;   /* inactive entities too */
     uint64_t reserved[4];
 } tw_query_desc;
