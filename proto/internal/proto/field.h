@@ -73,7 +73,9 @@ static inline double tw_number_load(const tw_field *field, const void *from) {
 
 /* The value as a float of `size` bytes would hold it. */
 static inline double tw_float_narrow(double value, size_t size) {
-    return size == sizeof(float) ? (float)value : value;
+    if (size != sizeof(float)) return value;
+    volatile float narrow = (float)value; /* gcc 12's vectoriser drops a pair of bare casts */
+    return narrow;
 }
 
 /* Gives an integer field the whole range of its kind and size. */
