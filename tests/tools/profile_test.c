@@ -49,6 +49,15 @@ TEST(the_table_has_each_cost_and_range) {
     assert_contains(json, "\"decode_ns_per_tick\":");
 }
 
+TEST(the_table_has_whole_integers_and_no_unused_slots) {
+    import_as("bag", "tick,entity,Bag.serial,Bag.lots.count,Bag.lots[0]\n1,0,123456789,1,5\n",
+              "component Bag { u32 serial  u8 lots[..4] }");
+    const char *table = shell(0, "tw profile bag.twr | tr -s ' '").out;
+    assert_contains(table, " 123456789 to 123456789 0 to 4294967295\n");
+    assert_contains(table, "lots[0]");
+    assert_lacks(table, "lots[1]");
+}
+
 TEST(a_clients_recording_with_two_worlds_is_profiled) {
     record_duel("duel", "Ada", true);
     assert_contains(profile_json("duel", 2, 0), "\"ticks\":40,\"ticks_checked\":40,");
@@ -214,6 +223,7 @@ TEST(renaming_every_column_changes_nothing) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_table_has_each_cost_and_range),
+        cmocka_unit_test(the_table_has_whole_integers_and_no_unused_slots),
         cmocka_unit_test(a_clients_recording_with_two_worlds_is_profiled),
         cmocka_unit_test(noise_takes_little_more_than_its_plain_bits),
         cmocka_unit_test(a_socket_carries_what_the_profile_says),

@@ -5,7 +5,7 @@
 
 #include <tickwire/profile.h>
 
-enum { NAME_WIDTH = 30, TEXT_SIZE = 256 };
+enum { NAME_WIDTH = 30, TEXT_SIZE = 256, FLOAT_DIGITS = 8, EXACT_INTEGER_DIGITS = 15 };
 
 typedef struct profile_options {
     tw_profiler_desc desc;
@@ -112,8 +112,10 @@ static void print_cost(const findings *report, int indent, const char *name, uin
            100 * share(report, bits));
 }
 
-static const char *range_text(bool known, interval range, char *text) {
-    snprintf(text, TEXT_SIZE, known ? "%.8g to %.8g" : "-", range.lowest, range.highest);
+static const char *range_text(const tw_field *field, bool known, interval range, char *text) {
+    int digits = field->kind == TW_KIND_FLOAT ? FLOAT_DIGITS : EXACT_INTEGER_DIGITS;
+    snprintf(text, TEXT_SIZE, known ? "%.*g to %.*g" : "-", digits, range.lowest, digits,
+             range.highest);
     return text;
 }
 
@@ -124,11 +126,13 @@ static void print_field_row(const findings *report, const tw_field_profile *seen
 
     print_cost(report, 2, seen->field->name, seen->bits);
     printf(" %7.1f%%  %-24s %s\n", 100 * ratio(seen->changes, seen->holdings),
-           range_text(seen->has_range, (interval){seen->lowest, seen->highest}, seen_text),
-           range_text(known, declared, declared_text));
+           range_text(seen->field, seen->has_range, (interval){seen->lowest, seen->highest},
+                      seen_text),
+           range_text(seen->field, known, declared, declared_text));
 }
 
-/* Prints the component that `first` begins, and returns the next one's first field. */
+/* Prints the component that `first` begins, but for the slots of a list that were never sent, and
+ * returns the next one's first field. */
 static const tw_field_profile *print_component(const findings *report,
                                                const tw_field_profile *first) {
     const tw_field_profile *last = report->profile->fields + report->profile->field_count;
@@ -140,7 +144,7 @@ static const tw_field_profile *print_component(const findings *report,
     print_cost(report, 0, first->type ? first->type->name : "parents and teleports", bits);
     putchar('\n');
     for (const tw_field_profile *seen = first; seen < end && seen->field; seen++)
-        print_field_row(report, seen);
+        if (seen->bits || !seen->field->list) print_field_row(report, seen);
     return end;
 }
 
