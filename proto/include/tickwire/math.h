@@ -118,7 +118,7 @@ static inline tw_vec3 tw_vec3_normalize(tw_vec3 v) {
     return length > 0 ? tw_vec3_make(v.x / length, v.y / length, v.z / length) : v;
 }
 
-/* A right-handed turn about `axis`, which need not be of length 1. */
+/* A right-handed turn about `axis`, which need not be of length 1. A zero axis is no turn. */
 tw_quat tw_quat_from_axis_angle(tw_vec3 axis, float angle);
 /* The rotation `b`, then `a`. */
 tw_quat tw_quat_multiply(tw_quat a, tw_quat b);

@@ -59,7 +59,7 @@ tw_result tw_event_emit(tw_world *world, tw_type_id type, const void *value, tw_
 tw_result tw_event_post(tw_world *world, const tw_event *event);
 
 /* Reads the events of one type, or of any for 0, in the order of emission. `*cursor` starts at 0.
- * The value is good until the next tick begins, even if more events are emitted. */
+ * A loop also meets the events that it emits. The value is good until the next tick begins. */
 bool tw_event_next(const tw_world *world, tw_type_id type, uint32_t *cursor, tw_event *out);
 
 TW_END_API
