@@ -2,6 +2,8 @@
  * tw_client_stop_recording. */
 #include "client_state.h"
 
+#include "proto/os.h"
+
 static void note(tw_client *client, tw_result result, const tw_error *err) {
     tw_client_recording *recording = &client->recording;
     if (result == TW_OK || recording->result != TW_OK) return;
@@ -55,6 +57,8 @@ static tw_result keep_desc(tw_client *client, const tw_recorder_desc *desc, tw_e
 tw_result tw_client_record(tw_client *client, const tw_recorder_desc *desc, tw_error *err) {
     if (client->recording.wanted)
         return tw_fail(err, TW_ERR_EXISTS, "the client is already recording");
+    if (desc->path && !desc->overwrite && tw_file_exists(desc->path))
+        return tw_fail(err, TW_ERR_EXISTS, "%s exists already", desc->path);
 
     tw_result result =
         client->receiver ? open_recorder(client, *desc, err) : keep_desc(client, desc, err);

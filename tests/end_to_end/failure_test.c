@@ -88,6 +88,10 @@ TEST(another_schema) {
     s.port = child_port(&s.process);
     expect_failure(bots_start(&s, "--name Lost"), 1, "schema");
     child_stop(&s.process, SIGTERM);
+
+    if (HAS_WINDOW)
+        expect_failure(child_start("arena-client --replay %s", recording), 1,
+                       "not a recording of arena");
 }
 
 TEST(junk_datagrams_do_not_disturb_a_match) {
@@ -124,8 +128,12 @@ TEST(a_file_that_is_no_recording) {
 TEST(a_recording_is_not_overwritten) {
     const char *path = temp_text("precious.twr", "precious");
     server s = server_start("--npcs 0");
-    expect_failure(bots_start(&s, "--ticks 1 --record %s", path), 1, "exists");
+    expect_failure(bots_start(&s, "--ticks 1 --record %s", path), 1, "--force");
+    expect_failure(bots_start(&s, "--ticks 1 --report %s", path), 1, "not a report");
+    expect_failure(bots_start(&s, "--record %s --report %s --force", path, path), 2, "a file each");
+    expect_failure(bots_start(&s, "--report %s/below", path), 1, "cannot write");
     server_stop(&s);
+    assert_lacks(s.process.err, "connected");
 
     char *kept = read_file(path, NULL);
     assert_string_equal(kept, "precious");
@@ -161,6 +169,7 @@ TEST(no_display) {
 TEST(wrong_usage) {
     expect_failure(child_start("arena-client --headless"), 2, "HOST");
     expect_failure(child_start("arena-client 127.0.0.1 --loss 101"), 2, "loss");
+    expect_failure(child_start("arena-client --headless 127.0.0.1:99999"), 2, "port");
     expect_failure(child_start("arena-server --map-size 99999"), 2, "map-size");
 }
 

@@ -45,7 +45,7 @@ static child start_display(void) {
 }
 
 static void xdotool(const char *command) {
-    assert_int_equal(run_command(NULL, "xdotool %s", command), 0);
+    assert_int_equal(run_command(NULL, "timeout 60 xdotool %s", command), 0);
 }
 
 static void host_open(host *h) {

@@ -7,6 +7,7 @@
 #include <tickwire/settings.h>
 
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_BOTS = 60000, MAX_DELAY_MS = 10000 };
 
@@ -115,6 +116,8 @@ static const char *find_misuse(const client_options *o) {
     if (o->address && o->replay_path) return "give a host or --replay, not both";
     if (o->replay_path && (o->headless || o->record_path))
         return "--replay only shows a recording in a window; tickwire-replay does the rest";
+    if (o->record_path && o->report_path && strcmp(o->record_path, o->report_path) == 0)
+        return "--record and --report need a file each";
     return NULL;
 }
 
@@ -138,12 +141,17 @@ static int run(const client_options *o) {
     const char *misuse = find_misuse(o);
     if (misuse) return complain(misuse, TW_EXIT_USAGE);
 
+    tw_error err;
+    if (o->report_path && report_check_path(o->report_path, &err) != TW_OK)
+        return complain(err.message, TW_EXIT_FAILED);
+
     tw_catch_stop_signals();
     report totals = {0};
-    tw_error err;
     tw_result result = o->replay_path ? window_watch(o, &err) : play(o, &totals, &err);
-    int status = result == TW_OK ? TW_EXIT_DONE : complain(err.message, TW_EXIT_FAILED);
 
+    int status = TW_EXIT_DONE;
+    if (result != TW_OK)
+        status = complain(err.message, result == TW_ERR_ARGUMENT ? TW_EXIT_USAGE : TW_EXIT_FAILED);
     if (o->report_path && report_write(&totals, o->report_path, &err) != TW_OK)
         status = complain(err.message, TW_EXIT_FAILED);
     return status;

@@ -28,11 +28,27 @@ static void print(const report *totals, FILE *file) {
     fputs("\n}\n", file);
 }
 
-tw_result report_write(const report *totals, const char *path, tw_error *err) {
-    FILE *file = fopen(path, "w");
-    if (file) {
-        print(totals, file);
-        if (fclose(file) == 0) return TW_OK;
-    }
+static tw_result cannot_write(const char *path, tw_error *err) {
     return tw_fail(err, TW_ERR_IO, "cannot write %s: %s", path, strerror(errno));
+}
+
+tw_result report_check_path(const char *path, tw_error *err) {
+    FILE *file = fopen(path, "a+");
+    if (!file) return cannot_write(path, err);
+
+    /* A pipe or a terminal has no end to seek to, and nothing to lose. */
+    bool has_content = fseek(file, 0, SEEK_END) == 0 && ftell(file) > 0;
+    bool foreign = has_content && fseek(file, 0, SEEK_SET) == 0 && fgetc(file) != '{';
+    fclose(file);
+    return foreign ? tw_fail(err, TW_ERR_EXISTS, "%s exists, and is not a report", path) : TW_OK;
+}
+
+tw_result report_write(const report *totals, const char *path, tw_error *err) {
+    tw_result result = report_check_path(path, err); /* it may have become the recording */
+    if (result != TW_OK) return result;
+
+    FILE *file = fopen(path, "w");
+    if (!file) return cannot_write(path, err);
+    print(totals, file);
+    return fclose(file) == 0 ? TW_OK : cannot_write(path, err);
 }

@@ -38,7 +38,9 @@ static tw_result start_recording(client_session *self, const session_desc *desc,
                                   .overwrite = desc->options->force,
                                   .metadata = &(tw_metadata){"game", "arena"},
                                   .metadata_count = 1};
-    return tw_client_record(self->client, &recording, err);
+    tw_result result = tw_client_record(self->client, &recording, err);
+    if (result != TW_ERR_EXISTS) return result;
+    return tw_fail(err, result, "%s; --force replaces it", err->message);
 }
 
 static void release(client_session *self) {

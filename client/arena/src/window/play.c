@@ -160,7 +160,7 @@ static void draw_match(play *self) {
 static const char *title_of(const client_session *session) {
     if (!session->connected) return "Cannot join";
     bool over = tw_client_ending(session->client)->reason == TW_REASON_SHUTDOWN;
-    return over ? "The match is over" : "Disconnected";
+    return over ? "Game over" : "Disconnected";
 }
 
 static void draw(play *self) {

@@ -228,12 +228,28 @@ static void print_warning(void *user, tw_log_level level, const char *message) {
     fprintf(stderr, "arena-client: %s\n", message);
 }
 
+/* Asked first, in the recording's own schema, since another game's would load as a list of losses.
+ */
+static tw_result check_game(const char *path, tw_error *err) {
+    tw_replay *replay;
+    tw_result result = tw_replay_open(&(tw_replay_desc){.path = path}, &replay, err);
+    if (result != TW_OK) return result;
+
+    const tw_schema *schema = tw_replay_get_info(replay)->schema;
+    if (!tw_schema_find(schema, "Transform") || !tw_schema_find(schema, "Scoreboard"))
+        result = tw_fail(err, TW_ERR_FORMAT,
+                         "%s is not a recording of arena; tickwire-replay reads any game's", path);
+    tw_replay_close(replay);
+    return result;
+}
+
 tw_result window_watch(const client_options *options, tw_error *err) {
     viewer self = {.speed = 1, .zoom = 1};
     tw_replay_desc desc = {
         .path = options->replay_path, .schema = &arena_schema, .logger.write = print_warning};
 
-    tw_result result = tw_replay_open(&desc, &self.replay, err);
+    tw_result result = check_game(options->replay_path, err);
+    if (result == TW_OK) result = tw_replay_open(&desc, &self.replay, err);
     if (result == TW_OK) result = timeline_init(&self.timeline, self.replay, err);
     if (result == TW_OK) result = tw_playback_create(self.replay, NULL, &self.playback, err);
     if (result == TW_OK) result = catch_up(&self, err);
