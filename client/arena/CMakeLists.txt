@@ -6,7 +6,7 @@ endif()
 tickwire_program(arena-client SOURCES src/bots.c src/main.c src/report.c src/session.c
                  LINK arena_common Tickwire::client Tickwire::settings)
 
-if(TARGET PkgConfig::SDL2)
+if(TICKWIRE_WINDOW AND TARGET PkgConfig::SDL2)
   file(GLOB window_sources CONFIGURE_DEPENDS src/window/*.c)
   target_sources(arena-client PRIVATE ${window_sources})
   target_link_libraries(arena-client PRIVATE Tickwire::recording PkgConfig::SDL2)

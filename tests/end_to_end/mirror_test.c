@@ -1,13 +1,24 @@
 /* A client's mirror is the server's world, over real UDP. */
 #include "programs.h"
 
+enum { ALL = 100000 };
+
 typedef struct outcome {
     double applied, complete;
     uint64_t compared;
 } outcome;
 
-/* The exports are compared over the last `exported` ticks, and the recordings over all. */
-static outcome play(const char *server_flags, const char *client_flags, uint64_t exported) {
+/* The first of a recording's last `count` complete ticks. A Round is one row in each. */
+static uint64_t start_of_last_complete(const char *path, int count) {
+    child rows;
+    run_command(&rows,
+                "tickwire-replay export %s --complete-only --component Round | sed 1d | tail -n %d",
+                path, count);
+    return strtoull(rows.out, NULL, 10);
+}
+
+/* The exports are compared at the last `exported` complete ticks, and the recordings at all. */
+static outcome play(const char *server_flags, const char *client_flags, int exported) {
     const char *truth = temp_path("server.twr");
     const char *mirror = temp_path("client.twr");
     const char *report = temp_path("client.json");
@@ -20,37 +31,36 @@ static outcome play(const char *server_flags, const char *client_flags, uint64_t
     child diff = child_start("tickwire-replay diff %s %s --view", truth, mirror);
     expect_exit(&diff, 0);
 
-    const char *info = temp_path("info.json");
-    assert_int_equal(run_command(NULL, "tickwire-replay info %s --json > %s", mirror, info), 0);
-    uint64_t last = (uint64_t)json_number_in(info, "last_tick");
+    uint64_t from = start_of_last_complete(mirror, exported);
     return (outcome){json_number_in(report, "ticks_applied"),
                      json_number_in(report, "ticks_complete"),
-                     expect_equal_exports(truth, mirror, last > exported ? last - exported : 0)};
+                     expect_equal_exports(truth, mirror, from)};
 }
 
 TEST(on_a_clean_link_every_tick_is_complete_and_equal) {
-    outcome seen = play("--npcs 16", "--ticks 90", UINT64_MAX);
+    outcome seen = play("--npcs 16", "--ticks 90", ALL);
     assert_true(seen.applied >= 90);
     assert_true(seen.complete == seen.applied);
     assert_int_equal(seen.compared, (uint64_t)seen.complete);
 }
 
 TEST(with_latency_and_loss_a_quarter_are_complete_and_those_are_equal) {
-    outcome seen = play("--npcs 16", "--ticks 180 --latency 250 --loss 5 --seed 1", UINT64_MAX);
+    outcome seen = play("--npcs 16", "--ticks 180 --latency 250 --loss 5 --seed 1", ALL);
     assert_true(seen.complete >= 180 / 4.0);
     assert_int_equal(seen.compared, (uint64_t)seen.complete);
 }
 
 TEST(so_too_when_a_tick_needs_many_datagrams) {
     outcome seen =
-        play("--npcs 2000 --tick-rate 20", "--ticks 70 --latency 250 --loss 5 --seed 2", 20);
+        play("--npcs 2000 --tick-rate 20", "--ticks 70 --latency 250 --loss 5 --seed 2", 10);
+    print_message("%.0f of %.0f ticks complete\n", seen.complete, seen.applied);
     assert_true(seen.complete >= 70 / 4.0);
     assert_true(seen.complete < seen.applied);
-    assert_true(seen.compared > 0);
+    assert_int_equal(seen.compared, 10);
 }
 
 TEST(so_too_across_rounds) {
-    outcome seen = play("--round-seconds 1", "--ticks 150 --latency 40 --seed 3", UINT64_MAX);
+    outcome seen = play("--round-seconds 1", "--ticks 150 --latency 40 --seed 3", ALL);
     assert_true(seen.compared > 60);
 
     child rounds;

@@ -7,6 +7,7 @@
 
 #define SHOWN_AREA (1440.0f * 810.0f)
 #define OFF_SCREEN_MARGIN 160.0f
+#define LEAST_ZOOM_FOR_LABELS 0.3f
 #define RADIUS ARENA_FIGHTER_RADIUS
 
 float field_zoom(const ui_canvas *canvas) {
@@ -206,7 +207,8 @@ void draw_field(ui_canvas *canvas, const ui_scene *scene) {
     draw_each(canvas, scene, ARENA_DEAD, draw_corpse);
     draw_each(canvas, scene, ARENA_HEALTH, draw_fighter);
     draw_each(canvas, scene, ARENA_ROCKET, draw_rocket);
-    draw_each(canvas, scene, ARENA_HEALTH, draw_label);
+    if (scene->camera.zoom > LEAST_ZOOM_FOR_LABELS)
+        draw_each(canvas, scene, ARENA_HEALTH, draw_label);
     canvas_set_camera(canvas, NULL);
 }
 
