@@ -89,6 +89,7 @@ static tw_result make_world(tw_ops *ops, tw_error *err) {
     tw_match *match = &ops->match;
     const tw_world_desc desc = {
         .schema = ops->desc->schema,
+        .strict = ops->options.strict,
         .allocator = *ops->allocator,
         .logger = match->logger,
     };

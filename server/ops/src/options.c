@@ -92,6 +92,8 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
          .choices = TW_LOG_LEVELS},
         {"log-format", NULL, "how log lines are written", .text = &options->log_format,
          .choices = "text|json"},
+        {"strict", NULL, "log each misuse of the world; systems then run one at a time",
+         .on = &options->strict},
         {0},
     };
 

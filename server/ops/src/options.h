@@ -10,7 +10,7 @@ typedef struct tw_options {
     uint32_t port, max_datagram_bytes;
     uint32_t threads;
     uint64_t ticks;
-    bool unpaced;
+    bool unpaced, strict;
     double drain_seconds;
 
     const char *http, *http_token;

@@ -61,6 +61,22 @@ TEST(a_mistake_is_named_and_the_match_goes_on) {
     assert_contains(server.out, "wait for it");
 }
 
+TEST(a_command_may_replace_the_world) {
+    child server;
+    const char *save = temp_path("next.tws");
+    assert_int_equal(run_command(&server, "printf 'restart\\nquit' | " DOTS "--save %s", save), 0);
+    assert_int_equal(run_command(&server, "printf 'status\\nquit' | " DOTS "--load %s", save), 0);
+    assert_contains(server.out, " 1 entities");
+}
+
+TEST(a_strict_server_names_a_misuse_of_its_world) {
+    child server;
+    assert_int_equal(run_command(&server, "printf 'restart\\nquit' | " DOTS "--strict"), 0);
+    assert_contains(server.err, "cannot remove Dot");
+    assert_int_equal(run_command(&server, "printf 'restart\\nquit' | " DOTS), 0);
+    assert_lacks(server.err, "cannot remove");
+}
+
 TEST(no_input_is_harmless) {
     const char *inputs[] = {"</dev/null", "<&-", "</dev/zero"};
     for (size_t i = 0; i < 3; i++) {
@@ -126,6 +142,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_operator_lists_tells_kicks_and_bans),
         cmocka_unit_test(a_mistake_is_named_and_the_match_goes_on),
+        cmocka_unit_test(a_command_may_replace_the_world),
+        cmocka_unit_test(a_strict_server_names_a_misuse_of_its_world),
         cmocka_unit_test(no_input_is_harmless),
         cmocka_unit_test(recording_and_saving_start_during_a_match),
         cmocka_unit_test(json_logs_keep_a_name_as_text),

@@ -20,12 +20,13 @@
 TW_BEGIN_API
 
 /* What the callbacks are handed. It stays where it is until `stop` returns, so a game may keep the
- * pointer. All that it holds belongs to ops, but for what `start` sets. */
+ * pointer. All that it holds belongs to ops, but for what `start` sets. A world given to
+ * tw_server_set_world becomes ops's, and the one that it replaces the game's to destroy. */
 typedef struct tw_match {
     void *game;
     tw_world *world;
     tw_schedule *schedule;
-    tw_server *server; /* NULL during `start` and `stop` */
+    tw_server *server; /* NULL during `start` and `stop`; systems use tw_world_server */
     tw_logger logger;
     uint32_t tick_rate;
     bool loaded; /* the world came from --load, and is not to be filled again */

@@ -62,6 +62,20 @@ static tw_result stall(tw_match *match, const char *path, tw_error *err) {
     return TW_OK;
 }
 
+/* Moves to a new world with one dot. It misuses the old one, for --strict to notice. */
+static tw_result restart(tw_match *match, const char *text, tw_error *err) {
+    (void)text;
+    tw_world *next;
+    tw_result result = tw_world_create(&(tw_world_desc){.schema = &dots_schema}, &next, err);
+    if (result != TW_OK) return result;
+
+    dots_dot_set(next, tw_entity_create(next), dots_dot_default());
+    result = tw_server_set_world(match->server, next, NULL, 0, err);
+    dots_dot_unset(match->world, 0);
+    tw_world_destroy(result == TW_OK ? match->world : next);
+    return result;
+}
+
 int main(int argc, char **argv) {
     game self = {.dots = 3};
     const tw_ops_desc desc = {
@@ -71,7 +85,9 @@ int main(int argc, char **argv) {
         .say = say,
         .environment = "DOTS",
         .settings = (const tw_setting[]){{"dots", "N", "how many", .u32 = &self.dots}, {0}},
-        .commands = (const tw_command[]){{"stall", "FILE", "wait for it", .run = stall}, {0}},
+        .commands = (const tw_command[]){{"stall", "FILE", "wait for it", .run = stall},
+                                         {"restart", "", "start over", .run = restart},
+                                         {0}},
         .counters = (const tw_counter[]){{"visitors", "Joins.", .value = &self.visitors}, {0}},
         .server = {.game = &self},
     };
