@@ -85,6 +85,33 @@ TEST(a_tight_budget_favours_priority_and_never_puts_off_the_players_own) {
     match_end(m);
 }
 
+TEST(the_end_of_what_a_player_predicts_is_never_put_off) {
+    match *m = match_start((tw_server_desc){.budget = 10000}, clean);
+    guest *g = match_join(m, (tw_client_desc){0});
+    spawn_noise(m->world, 400);
+    tw_entity sold = tw_entity_at(m->world, 200), wrecked = tw_entity_at(m->world, 300);
+    const tw_entity both[] = {sold, wrecked};
+    for (size_t i = 0; i < 2; i++) {
+        assert_ok(tw_set(m->world, both[i], YARD_STRIDE, NULL));
+        assert_ok(tw_entity_set_owner(m->world, both[i], player_of(g)));
+    }
+    run_noisily(m, SECOND);
+    assert_true(tw_entity_owner(mirror_of(g), sold) && guest_has(g, wrecked));
+
+    assert_ok(tw_entity_set_owner(m->world, sold, 0));
+    assert_ok(tw_entity_destroy(m->world, wrecked));
+    run_noisily(m, 3);
+    assert_int_equal(tw_entity_owner(mirror_of(g), sold), 0);
+    assert_false(guest_has(g, wrecked));
+
+    /* From then on it takes its turn. */
+    run_noisily(m, 10);
+    yard_noise before = *yard_noise_get(mirror_of(g), sold);
+    run_noisily(m, 10);
+    assert_memory_equal(yard_noise_get(mirror_of(g), sold), &before, sizeof before);
+    match_end(m);
+}
+
 TEST(the_send_rate_need_not_divide_the_tick_rate) {
     match *m = match_start((tw_server_desc){.send_rate = 25, .budget = 20000}, clean);
     spawn_noise(m->world, 200);
@@ -181,6 +208,7 @@ int main(void) {
         cmocka_unit_test(a_big_world_converges_within_the_budget_and_stalls_nobody),
         cmocka_unit_test(a_resting_world_costs_a_playing_client_at_most_eight_bytes_a_tick),
         cmocka_unit_test(a_tight_budget_favours_priority_and_never_puts_off_the_players_own),
+        cmocka_unit_test(the_end_of_what_a_player_predicts_is_never_put_off),
         cmocka_unit_test(the_send_rate_need_not_divide_the_tick_rate),
         cmocka_unit_test(the_sender_backs_off_on_a_congested_link_and_recovers),
         cmocka_unit_test(a_longer_route_or_random_loss_is_not_taken_for_congestion_for_long),

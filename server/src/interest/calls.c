@@ -38,9 +38,13 @@ tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32
         return tw_fail(err, TW_ERR_LIMIT, "a player can be in %d groups, not %" PRIu32,
                        TW_MAX_GROUPS, count);
 
-    for (uint32_t i = 0; i < count; i++) seat->viewer.groups[i] = groups[i];
+    bool changed = count != seat->viewer.group_count;
+    for (uint32_t i = 0; i < count; i++) {
+        changed |= seat->viewer.groups[i] != groups[i];
+        seat->viewer.groups[i] = groups[i];
+    }
     seat->viewer.group_count = count;
-    if (seat->session) seat->session->view.mendable = false;
+    if (changed && seat->session) seat->session->view.mendable = false;
     return TW_OK;
 }
 

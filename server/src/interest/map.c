@@ -239,6 +239,11 @@ tw_result tw_interest_map_choose(tw_interest_map *map, tw_entity entity,
     if (!add_page(map, index / TW_BLOCK_ROWS)) return tw_no_memory(err);
 
     tw_node *node = tw_node_at(map, index);
+    if (node->chosen.entity == entity && node->chosen.with == visibility->with &&
+        node->chosen.group == visibility->group && node->chosen.priority == visibility->priority &&
+        node->chosen.seen == visibility->seen)
+        return TW_OK;
+
     node->chosen.entity = entity;
     node->chosen.with = visibility->with;
     node->chosen.group = visibility->group;

@@ -17,11 +17,12 @@
 /* Besides the view's own flags. */
 enum {
     TW_IN_VIEW = 1 << 3,
-    TW_RENEWED = 1 << 4,   /* the view has changed its generation or its owned bit */
-    TW_REPLACED = 1 << 5,  /* its generation, at least */
-    TW_PRESENT = 1 << 6,   /* as of the last snapshot */
-    TW_LEFT_VIEW = 1 << 7, /* why it is not */
-    TW_SENT = 1 << 8       /* the client may hold something at this index */
+    TW_RENEWED = 1 << 4,      /* the view has changed its generation or its owned bit */
+    TW_REPLACED = 1 << 5,     /* its generation, at least */
+    TW_PRESENT = 1 << 6,      /* as of the last snapshot */
+    TW_LEFT_VIEW = 1 << 7,    /* why it is not */
+    TW_SENT = 1 << 8,         /* the client may hold something at this index */
+    TW_WAS_PREDICTED = 1 << 9 /* and may not have heard yet that it is no longer */
 };
 
 typedef struct tw_standing {

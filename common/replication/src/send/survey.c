@@ -139,7 +139,7 @@ static tw_urgency urgency_of(const tw_sender *sender, uint32_t index, const tw_s
                              const tw_change_page *page) {
     uint64_t confirmed = tw_confirmed(standing, &sender->log);
     bool predicted = standing->flags & TW_VIEW_PREDICTED;
-    tw_urgency if_due = predicted ? TW_ESSENTIAL : TW_CHOSEN;
+    tw_urgency if_due = predicted || standing->flags & TW_WAS_PREDICTED ? TW_ESSENTIAL : TW_CHOSEN;
     if (!(standing->flags & TW_PRESENT))
         return standing->flags & TW_SENT && confirmed < standing->since ? if_due : TW_NOT_DUE;
 
@@ -180,6 +180,9 @@ static void examine(tw_sender *sender, tw_outbox *outbox, baseline usual, tw_due
     tw_standing *standing = tw_standing_of(sender, *entry);
     const tw_change_page *page = tw_changes_page(&sender->replicator->changes, due->index);
     observe(sender, due->index, standing, page);
+    if (standing->flags & TW_WAS_PREDICTED &&
+        tw_confirmed(standing, &sender->log) >= standing->since)
+        standing->flags &= (uint16_t)~TW_WAS_PREDICTED;
 
     due->urgency = (uint8_t)urgency_of(sender, due->index, standing, page);
     if (due->urgency != TW_CHOSEN) outbox->deferrable--;

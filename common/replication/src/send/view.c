@@ -29,11 +29,17 @@ bool tw_sender_sees(const tw_sender *sender, tw_entity entity) {
     return standing->flags & TW_IN_VIEW && standing->generation == tw_entity_generation(entity);
 }
 
+/* A client goes on predicting an entity until it is told that it is gone, or another's. */
+static uint32_t without_prediction(uint32_t flags) {
+    return flags & TW_VIEW_PREDICTED ? (flags ^ TW_VIEW_PREDICTED) | TW_WAS_PREDICTED : flags;
+}
+
 static void show(const tw_sender *sender, tw_entry *entry, const tw_view_entry *seen) {
     tw_standing *standing = tw_standing_of(sender, *entry);
     uint32_t generation = tw_entity_generation(seen->entity);
     uint32_t flags =
-        (standing->flags & ~(uint32_t)VIEW_FLAGS) | (seen->flags & VIEW_FLAGS) | TW_IN_VIEW;
+        seen->flags & TW_VIEW_PREDICTED ? standing->flags : without_prediction(standing->flags);
+    flags = (flags & ~(uint32_t)VIEW_FLAGS) | (seen->flags & VIEW_FLAGS) | TW_IN_VIEW;
     if ((standing->flags ^ flags) & TW_VIEW_OWNED) flags |= TW_RENEWED;
     if (standing->generation != generation) flags |= TW_RENEWED | TW_REPLACED;
 
@@ -44,7 +50,8 @@ static void show(const tw_sender *sender, tw_entry *entry, const tw_view_entry *
 }
 
 static void hide(const tw_sender *sender, tw_entry *entry) {
-    tw_standing_of(sender, *entry)->flags &= (uint16_t) ~(TW_IN_VIEW | TW_VIEW_PREDICTED);
+    tw_standing *standing = tw_standing_of(sender, *entry);
+    standing->flags = (uint16_t)(without_prediction(standing->flags) & ~(uint32_t)TW_IN_VIEW);
     entry->standing &= ~TW_STEADY;
 }
 
