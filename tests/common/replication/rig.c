@@ -55,6 +55,7 @@ tw_result rig_try_start(rig *self, rig_options options) {
     tw_replicator_desc replicator = {.history = self->history,
                                      .fixed_codes = options.fixed_codes,
                                      .tuning_interval = options.tuning_interval,
+                                     .sharing_threshold = 1,
                                      .jobs = options.jobs,
                                      .allocator = *allocator};
     if (!result) result = tw_replicator_create(&replicator, &self->replicator, NULL);

@@ -191,6 +191,25 @@ TEST(a_steady_tick_allocates_nothing) {
     rig_stop(&r);
 }
 
+/* Random words make records of every length: too long to share, in two words, and in one. */
+TEST(shared_records_of_any_length_arrive_whole) {
+    rig r;
+    rig_start(&r, (rig_options){.clients = 8, .fixed_codes = true});
+    populate(&r, 60);
+    uint64_t random = 1;
+    for (uint32_t tick = 0; tick < 30; tick++) {
+        for (tw_entity each = 0; (each = tw_entity_next(r.world, each));) {
+            yard_scroll scroll = {0};
+            for (uint32_t i = 0; i <= tw_entity_index(each) % 6; i++)
+                scroll.words[i] = (uint32_t)tw_random_next(&random);
+            assert_ok(yard_scroll_set(r.world, each, scroll));
+        }
+        rig_run(&r, 1);
+        assert_true(mirror_is_right(&r, &r.clients[7]));
+    }
+    rig_stop(&r);
+}
+
 /* Enough clients that records are shared, acknowledging at different rates. */
 static uint32_t checksum_of_a_match(tw_jobs jobs) {
     rig r;
@@ -229,6 +248,7 @@ int main(void) {
         cmocka_unit_test(a_light_receiver_acknowledges_as_a_full_one_does),
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(a_steady_tick_allocates_nothing),
+        cmocka_unit_test(shared_records_of_any_length_arrive_whole),
         cmocka_unit_test(threads_change_no_snapshot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

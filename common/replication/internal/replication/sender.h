@@ -25,11 +25,12 @@ typedef struct tw_sender tw_sender;
 typedef struct tw_outbox tw_outbox;
 
 typedef struct tw_replicator_desc {
-    const tw_history *history; /* outlives it, and keeps at least `window` ticks */
-    uint32_t window;           /* up to TW_MAX_WINDOW; 0 selects TW_DEFAULT_WINDOW */
-    bool fixed_codes;          /* never tune: send everything in set 0 */
-    uint32_t tuning_interval;  /* ticks between code sets; 0 lets the tuner choose */
-    tw_tally *tally;           /* counts one client's snapshot each tick, in turn; may be NULL */
+    const tw_history *history;  /* outlives it, and keeps at least `window` ticks */
+    uint32_t window;            /* up to TW_MAX_WINDOW; 0 selects TW_DEFAULT_WINDOW */
+    bool fixed_codes;           /* never tune: send everything in set 0 */
+    uint32_t tuning_interval;   /* ticks between code sets; 0 lets the tuner choose */
+    uint32_t sharing_threshold; /* updates that a shared baseline must save; 0 selects 4,096 */
+    tw_tally *tally;            /* counts one client's snapshot each tick, in turn; may be NULL */
     tw_jobs jobs;
     tw_allocator allocator;
 } tw_replicator_desc;

@@ -67,8 +67,12 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
 
         page->stamps[slot].changed_for_owner = (uint32_t)serial;
         if (!stays || !same_shape(layout, diff.before, diff.after)) {
-            page->stamps[slot].reshaped = (uint32_t)serial;
-            page->stamps[slot].generation = diff.after ? diff.after[TW_ROW_GENERATION] : 0;
+            uint32_t generation = diff.after ? diff.after[TW_ROW_GENERATION] : 0;
+            if (!stays || generation != page->stamps[slot].generation ||
+                tw_row_raw_bits(layout, diff.before, false) !=
+                    tw_row_raw_bits(layout, diff.after, false))
+                page->stamps[slot].reshaped = (uint32_t)serial;
+            page->stamps[slot].generation = generation;
             page->raw_bits[slot] = diff.after ? tw_row_raw_bits(layout, diff.after, true) : 0;
         }
         if (stays && !tw_rows_differ_in_public(layout, diff.before, diff.after)) continue;

@@ -11,7 +11,7 @@
 typedef struct tw_stamps {
     uint32_t changed;
     uint32_t changed_for_owner;
-    uint32_t reshaped;   /* it came or went, or a component did */
+    uint32_t reshaped;   /* it came or went, or its public size changed */
     uint32_t generation; /* 0 where the index is free */
 } tw_stamps;
 

@@ -3,8 +3,10 @@
 
 #include "proto/memory.h"
 
-/* The tuner moves on from a sender that is not being written for. */
-enum { WATCH_PATIENCE_FRAMES = 8 };
+enum {
+    WATCH_PATIENCE_FRAMES = 8,     /* before the tuner leaves a sender that is not written for */
+    USUAL_SHARING_THRESHOLD = 4096 /* about a third of a millisecond of encoding */
+};
 
 tw_code_set *tw_code_set_use(tw_code_set *set) {
     set->users++;
@@ -48,6 +50,7 @@ tw_result tw_replicator_create(const tw_replicator_desc *desc, tw_replicator **o
     const tw_layout *layout = tw_history_layout(desc->history);
     replicator->desc = *desc;
     if (!desc->window) replicator->desc.window = TW_DEFAULT_WINDOW;
+    if (!desc->sharing_threshold) replicator->desc.sharing_threshold = USUAL_SHARING_THRESHOLD;
     replicator->layout = layout;
     for (uint32_t i = 0; i < layout->component_count; i++)
         replicator->max_raw_bits += layout->parts[i].raw_bits;

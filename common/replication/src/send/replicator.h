@@ -36,7 +36,7 @@ typedef struct tw_shared_table {
 enum {
     TW_NOT_SHARED = 1 << TW_RUN_COUNT_BITS,
     TW_MAX_SHARED_TABLES = 12,
-    TW_MIN_SHARED_UPDATES = 64,
+
     TW_SHARING_SLACK = 7 /* ticks by which a sender goes back to a baseline that is shared */
 };
 

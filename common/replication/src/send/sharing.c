@@ -49,7 +49,8 @@ static void plan_tables(tw_replicator *replicator, const tw_code_set *set) {
         for (uint32_t near = youngest; near <= age; near++) demand += updates[near];
 
         /* An older baseline costs bytes, so a small saving of time is not worth it. */
-        if (demand < 2 * (uint64_t)replicator->changes.moved + TW_MIN_SHARED_UPDATES) continue;
+        if (demand < 2 * (uint64_t)replicator->changes.moved + replicator->desc.sharing_threshold)
+            continue;
         sharing->tables[sharing->table_count++] = (tw_shared_table){.set = set, .age = age};
         age = youngest;
     }

@@ -301,6 +301,7 @@ static void start_server(simulation *sim) {
     assert_ok(tw_capture_create(sim->history, NULL, NULL, &sim->capture, NULL));
     tw_replicator_desc replicator = {.history = sim->history,
                                      .window = sim->window,
+                                     .sharing_threshold = 1,
                                      .fixed_codes = chance(random, 30),
                                      .tuning_interval =
                                          chance(random, 30) ? 0 : 5 + tw_random_below(random, 40)};
@@ -313,7 +314,7 @@ void simulate(uint64_t seed, coverage *coverage) {
     game_start(&sim.game, seed);
     start_server(&sim);
     sim.scratch = create_mirror(&sim);
-    sim.client_count = chance(&sim.random, 8) ? MAX_PLAYERS : 1 + tw_random_below(&sim.random, 2);
+    sim.client_count = chance(&sim.random, 12) ? MAX_PLAYERS : 1 + tw_random_below(&sim.random, 2);
     for (uint32_t i = 0; i < sim.client_count; i++) {
         sim.clients[i] = (client){.player = i + 1, .truths = malloc(MAX_STEPS * sizeof(truth))};
         assert_non_null(sim.clients[i].truths);
