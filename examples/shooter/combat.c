@@ -49,9 +49,8 @@ void collide(const tw_step *step) {
 }
 
 static void award(const tw_world *world, tw_player player, uint32_t points) {
-    if (!player) return; /* to a query, an owner of 0 means anybody */
-    tw_query q = tw_query_begin(world, &(tw_query_desc){.all = {SHOOTER_SEAT}, .owner = player});
-    if (tw_query_next(&q)) shooter_seat_of(&q)->score += points;
+    shooter_seat *seat = shooter_seat_get(world, tw_player_entity(world, player, SHOOTER_SEAT));
+    if (seat) seat->score += points;
 }
 
 void take_damage(const tw_step *step) {

@@ -19,14 +19,12 @@ shooter_controls controls_from_keys(void) {
 /* Keeps firing, and lines up with the nearest thing that is coming down its half of the screen. */
 shooter_controls controls_from_autopilot(const tw_world *displayed, tw_player player) {
     shooter_controls controls = {.fire = true};
-    tw_query_desc own_seat = {.all = {SHOOTER_SEAT}, .owner = player};
-    tw_query_desc own_ship = {.all = {SHOOTER_PLACE, SHOOTER_SHIP}, .owner = player};
-    tw_query seat = tw_query_begin(displayed, &own_seat);
-    tw_query ship = tw_query_begin(displayed, &own_ship);
-    if (!tw_query_next(&seat) || !tw_query_next(&ship)) return controls;
+    tw_entity seat = tw_player_entity(displayed, player, SHOOTER_SEAT);
+    tw_entity ship = tw_player_entity(displayed, player, SHOOTER_SHIP);
+    if (!seat || !shooter_place_has(displayed, ship)) return controls;
 
-    tw_vec2 here = shooter_place_of(&ship)->at;
-    bool guards_left = shooter_seat_of(&seat)->number == 0;
+    tw_vec2 here = shooter_place_get(displayed, ship)->at;
+    bool guards_left = shooter_seat_get(displayed, seat)->number == 0;
     float nearest = INFINITY;
 
     tw_query_desc targets = {.all = {SHOOTER_PLACE, SHOOTER_VELOCITY, SHOOTER_HEALTH},

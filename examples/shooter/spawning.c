@@ -62,8 +62,7 @@ void launch_ships(const tw_step *step) {
     while (tw_query_next(&q)) {
         shooter_seat *seat = shooter_seat_of(&q);
         tw_player player = tw_entity_owner(step->world, q.entity);
-        tw_query_desc ships = {.all = {SHOOTER_SHIP}, .owner = player};
-        if (!seat->taken || tw_query_count(step->world, &ships) > 0) continue;
+        if (!seat->taken || tw_player_entity(step->world, player, SHOOTER_SHIP)) continue;
 
         seat->wait -= step->dt;
         if (seat->wait > 0) continue;

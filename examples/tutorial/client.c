@@ -29,14 +29,12 @@ static void play(tw_client *client, tw_error *err) {
     const tw_world *world = tw_client_displayed(client);
     uint32_t coins = 0;
     while (tw_client_update(client, tw_now_ns(), err) == TW_OK) {
-        tw_query_desc mine = {.all = {COINS_PURSE}, .owner = tw_client_player(client)};
-        tw_query me = tw_query_begin(world, &mine);
-        if (tw_query_next(&me)) {
-            coins = coins_purse_of(&me)->coins;
-            coins_controls controls = steer(world, me.entity);
-            tw_client_set_input(client, COINS_CONTROLS, &controls);
-            if (tw_stderr_is_terminal()) draw(world, me.entity);
-        }
+        tw_entity me = tw_player_entity(world, tw_client_player(client), COINS_PURSE);
+        if (me) coins = coins_purse_get(world, me)->coins;
+
+        coins_controls controls = steer(world, me);
+        tw_client_set_input(client, COINS_CONTROLS, &controls);
+        if (me && tw_stderr_is_terminal()) draw(world, me);
         tw_sleep_until(tw_now_ns() + TW_SECOND / 60);
     }
     tw_prediction_stats stats = tw_client_get_prediction_stats(client);
