@@ -16,7 +16,7 @@ enum {
     UNITS_PER_FIGHTER = 128, /* the side of the square that each has to itself */
     TICKS_BETWEEN_TURNS = 40,
     EMPTY_TICKS = 40,     /* before the clients come, to fill the history */
-    SETTLING_TICKS = 300, /* after they have, for the codes to be tuned */
+    SETTLING_TICKS = 240, /* after they have, for the codes to be tuned */
     MAX_JOIN_TICKS = 20 * TICK_RATE
 };
 
@@ -49,6 +49,10 @@ static void start_world(match *self) {
     must(tw_schedule_create(&world.allocator, &self->schedule, &err), &err);
     must(arena_add_systems(self->schedule, &err), &err);
     must(arena_start_round(self->world, &self->game, &round, &err), &err);
+
+    const arena_transform far_corner = {.at = {ARENA_MAX_MAP_SIZE, ARENA_MAX_MAP_SIZE}};
+    for (uint32_t i = 0; i < self->desc.scenery; i++)
+        must(arena_transform_set(self->world, tw_entity_create(self->world), far_corner), NULL);
 }
 
 static void start_server(match *self) {

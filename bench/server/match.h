@@ -19,6 +19,7 @@ enum { USUAL_FIGHTERS = 10000, USUAL_CLIENTS = 1000, TICK_RATE = 60, VIEW_RADIUS
 typedef struct match_desc {
     uint32_t clients;
     uint32_t fighters; /* the clients' among them; the map grows with it */
+    uint32_t scenery;  /* entities that rest beyond the map, where nobody sees them */
     bool enet;
     uint32_t threads; /* 0 times the caller's processor time, and any other the wall clock */
     uint32_t budget;

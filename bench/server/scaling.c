@@ -30,6 +30,18 @@ static void print_growth(const outcome found[2]) {
            (double)found[1].bytes / (double)found[0].bytes);
 }
 
+/* Interest's upkeep of the whole world is in its phase too, so this errs on the high side. */
+static void print_time_for_each_client(const outcome found[2], uint32_t clients) {
+    double us[2];
+    for (int i = 0; i < 2; i++) {
+        const uint64_t *phases = found[i].best.phases;
+        uint64_t ns = found[i].best.total - phases[TW_PHASE_SYSTEMS] - phases[TW_PHASE_CAPTURE];
+        us[i] = (double)ns / 1000 / clients;
+    }
+    printf("  for each client, all but systems and capture: %.1f to %.1f us, %.2f times\n", us[0],
+           us[1], us[1] / us[0]);
+}
+
 void time_scaling(const options *chosen) {
     uint32_t clients = chosen->clients ? chosen->clients : USUAL_CLIENTS;
     uint32_t few = TW_MAX(clients / 10, 1);
@@ -50,6 +62,17 @@ void time_scaling(const options *chosen) {
         (match_desc[]){{.clients = few, .fighters = SMALL}, {.clients = few, .fighters = LARGE}},
         found);
     print_growth(found);
+    printf("  encoding alone: %.2f times\n", (double)found[1].best.phases[TW_PHASE_ENCODE] /
+                                                 (double)found[0].best.phases[TW_PHASE_ENCODE]);
+
+    /* A fighter is two entities, and there are pickups besides. */
+    enum { SCENERY = 9 * 21000 };
+    printf("the same views, and with scenery ten times the entities, %u clients\n", clients);
+    compare(chosen,
+            (match_desc[]){{.clients = clients, .fighters = USUAL_FIGHTERS},
+                           {.clients = clients, .fighters = USUAL_FIGHTERS, .scenery = SCENERY}},
+            found);
+    print_time_for_each_client(found, clients);
 }
 
 void time_threads(const options *chosen) {
