@@ -5,6 +5,7 @@
 
 #include <enet/enet.h>
 #include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -26,8 +27,9 @@ struct bare_server {
 };
 
 static void require(bool condition, const char *what) {
-    tw_error err;
-    if (!condition) must(tw_fail(&err, TW_ERR_IO, "the floor could not %s", what), &err);
+    if (condition) return;
+    fprintf(stderr, "bench-server: the floor could not %s\n", what);
+    exit(EXIT_FAILURE);
 }
 
 static void send_sealed(ENetPeer *peer, size_t size) {

@@ -215,9 +215,9 @@ static void scan_grid(search *s, tw_bitset *far) {
 
             float distance = distance_squared(node->position, s->viewer->position);
             bool seen = tw_bitset_remove_if(far, node->index, distance <= s->reach_squared);
-            entering[entering_count] = node;
-            entering_count +=
-                (distance <= s->radius_squared) & !seen & (node->place == TW_PLACE_GRID);
+            bool is_near = distance <= s->radius_squared;
+            if (!(is_near & !seen) || node->place != TW_PLACE_GRID) continue;
+            entering[entering_count++] = node;
             if (entering_count == BATCH) walk_trees(s, entering, &entering_count, find);
         }
         count = unfinished;
@@ -237,8 +237,8 @@ static void search_edge(search *s, const tw_view *view) {
         uint32_t index = view->indices[i];
         bool is_far = tw_bitset_remove_if(far, index, true);
         bool on_grid = tw_bitset_has(&s->map->on_grid, index);
-        leaving[count] = tw_node_at(s->map, index);
-        count += is_far & on_grid;
+        if (!(is_far & on_grid)) continue;
+        leaving[count++] = tw_node_at(s->map, index);
         if (count == BATCH) walk_trees(s, leaving, &count, mark_crossed);
     }
     walk_trees(s, leaving, &count, mark_crossed);

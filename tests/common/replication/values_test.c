@@ -13,7 +13,7 @@ TEST(a_value_that_returns_to_its_baseline_ends_there_under_every_loss) {
     /* Two bits for each tick: its snapshot is lost, and its acknowledgement is. */
     for (uint32_t losses = 0; losses < 1u << 2 * TICKS; losses++) {
         for (uint32_t tick = 0; tick < TICKS; tick++) {
-            yard_place_get(r.world, entity)->x = tick == 0;
+            yard_place_get(r.world, entity)->x = tick == 0 ? 1.0f : 0.0f;
             const snapshot *sent = rig_tick(&r);
             if (!(losses >> 2 * tick & 1)) deliver(client, sent);
             if (!(losses >> 2 * tick & 2)) acknowledge(client);

@@ -44,15 +44,18 @@ tw_result tw_capture_create(tw_history *history, const tw_jobs *jobs, const tw_a
     capture->layout = layout;
     capture->scratch_size = TW_BLOCK_ROWS * sizeof(tw_entity);
     for (uint32_t i = 1; i < layout->component_count; i++)
-        capture->scratch_size = TW_MAX(capture->scratch_size, TW_BLOCK_ROWS * layout->parts[i].type->size);
+        capture->scratch_size =
+            TW_MAX(capture->scratch_size, TW_BLOCK_ROWS * layout->parts[i].type->size);
 
     capture->maker_count = TW_MIN(TW_MAX(capture->jobs.threads, 1), MAX_JOBS);
-    capture->wave_capacity = capture->maker_count > 1 ? capture->maker_count * BLOCKS_FOR_A_JOB : BLOCKS_ALONE;
+    capture->wave_capacity =
+        capture->maker_count > 1 ? capture->maker_count * BLOCKS_FOR_A_JOB : BLOCKS_ALONE;
     capture->wave = tw_alloc(allocator, capture->wave_capacity, sizeof *capture->wave);
     bool made = capture->wave != NULL;
     for (uint32_t i = 0; i < capture->maker_count; i++) {
         tw_row_maker *maker = &capture->makers[i];
-        *maker = (tw_row_maker){.layout = layout, .history = history, .rows.allocator = &capture->allocator};
+        *maker = (tw_row_maker){
+            .layout = layout, .history = history, .rows.allocator = &capture->allocator};
         maker->scratch = tw_alloc_aligned(allocator, capture->scratch_size, TW_CACHE_LINE);
         maker->clamps = tw_alloc(allocator, layout->lane_count, sizeof *maker->clamps);
         made &= maker->scratch && maker->clamps;
@@ -90,7 +93,8 @@ static void make_rows(void *context, uint32_t job) {
     uint32_t end = capture->wave_count * (job + 1) / capture->maker_count;
     tw_buffer_clear(&capture->makers[job].rows);
     for (uint32_t i = capture->wave_count * job / capture->maker_count; i < end; i++)
-        tw_make_rows(&capture->makers[job], capture->shadows[capture->wave[i].number], &capture->wave[i]);
+        tw_make_rows(&capture->makers[job], capture->shadows[capture->wave[i].number],
+                     &capture->wave[i]);
 }
 
 static tw_result put_rows(tw_history *history, const tw_buffer *rows, tw_error *err) {
@@ -134,7 +138,8 @@ static tw_result add_to_wave(tw_capture *capture, tw_block_view block, tw_error 
 /* Blocks that no longer have an entity, but may still have rows. */
 static tw_result add_emptied(tw_capture *capture, uint32_t from, uint32_t end, tw_error *err) {
     tw_result result = TW_OK;
-    for (uint32_t number = from; !result && number < TW_MIN(end, capture->shadow_capacity); number++) {
+    for (uint32_t number = from; !result && number < TW_MIN(end, capture->shadow_capacity);
+         number++) {
         const tw_shadow *shadow = capture->shadows[number];
         if (shadow && (shadow->active || shadow->stale))
             result = add_to_wave(capture, (tw_block_view){.number = number}, err);
@@ -157,7 +162,8 @@ tw_result tw_capture_world(tw_capture *capture, const tw_world *world, tw_error 
 
     tw_result result = TW_OK;
     uint32_t next = 0;
-    for (tw_block_view block; !result && tw_block_find(world, next, &block) && block.number < BLOCK_LIMIT;
+    for (tw_block_view block;
+         !result && tw_block_find(world, next, &block) && block.number < BLOCK_LIMIT;
          next = block.number + 1) {
         result = add_emptied(capture, next, block.number, err);
         if (!result) result = add_to_wave(capture, block, err);

@@ -56,15 +56,18 @@ static uint64_t update_values(void *shadow, const void *values, size_t size, uin
     while (wanted) {
         uint32_t i = tw_pop_bit(&wanted);
         changed |= (uint64_t)values_differ((uint8_t *)shadow + i * size,
-                                           (const uint8_t *)values + i * size, size) << i;
+                                           (const uint8_t *)values + i * size, size)
+                   << i;
     }
     memcpy(shadow, values, TW_BLOCK_ROWS * size);
     return changed;
 }
 
-static tw_column read_column(const tw_row_maker *maker, const tw_block_view *block, uint32_t column) {
+static tw_column read_column(const tw_row_maker *maker, const tw_block_view *block,
+                             uint32_t column) {
     if (column >= TRAIT_COLUMNS)
-        return tw_block_column(maker->world, block, maker->layout->parts[column - 1].id, maker->scratch);
+        return tw_block_column(maker->world, block, maker->layout->parts[column - 1].id,
+                               maker->scratch);
     tw_trait trait = column == COLUMN_PARENT ? TW_TRAIT_PARENT : TW_TRAIT_TELEPORTS;
     return tw_block_trait(maker->world, block, trait, maker->scratch);
 }
@@ -149,12 +152,14 @@ static void append_rows(tw_row_maker *maker, const tw_shadow *shadow, uint32_t f
     for (uint64_t rest = changes.values | changes.shapes; rest;) {
         uint32_t slot = tw_pop_bit(&rest);
         size_t most = maker->layout->max_row_words;
-        uint32_t *made = (void *)tw_buffer_extend(&maker->rows, (TW_MADE_ROW + most) * sizeof *made);
+        uint32_t *made =
+            (void *)tw_buffer_extend(&maker->rows, (TW_MADE_ROW + most) * sizeof *made);
         if (!made) return;
 
         made[TW_MADE_INDEX] = first_index + slot;
-        made[TW_MADE_WORDS] =
-            shadow->active >> slot & 1 ? pack_row(maker, shadow, slot, old[slot], made + TW_MADE_ROW) : 0;
+        made[TW_MADE_WORDS] = shadow->active >> slot & 1
+                                  ? pack_row(maker, shadow, slot, old[slot], made + TW_MADE_ROW)
+                                  : 0;
         maker->rows.size -= (most - made[TW_MADE_WORDS]) * sizeof *made;
     }
 }

@@ -1,6 +1,6 @@
 /* The *shadow* of a block of 64 entities: the bytes of its columns as they were last captured.
- * Comparing finds the values that changed, and only those are quantised; the rest of a row is copied
- * from the last one. */
+ * Comparing finds the values that changed, and only those are quantised; the rest of a row is
+ * copied from the last one. */
 #ifndef TW_REPLICATION_SHADOW_H
 #define TW_REPLICATION_SHADOW_H
 
@@ -28,7 +28,8 @@ typedef struct tw_row_maker {
     const tw_world *world;
     void *scratch; /* for tw_block_column */
     uint64_t *clamps;
-    /* Words: for each entity that changed, its index, the length of its row (0 for none), and that. */
+    /* Words: for each entity that changed, its index, the length of its row (0 for none), and that.
+     */
     tw_buffer rows;
     char apart[64]; /* keeps the next thread's out of its cache lines */
 } tw_row_maker;
@@ -39,8 +40,8 @@ enum { TW_MADE_INDEX, TW_MADE_WORDS, TW_MADE_ROW };
 tw_shadow *tw_shadow_create(const tw_layout *layout, const tw_allocator *allocator);
 void tw_shadow_destroy(tw_shadow *shadow, const tw_layout *layout, const tw_allocator *allocator);
 
-/* Brings the shadow up to the block, whose `active` may be 0, and appends the rows that differ. When
- * memory is short it sets `rows.failed`. */
+/* Brings the shadow up to the block, whose `active` may be 0, and appends the rows that differ.
+ * When memory is short it sets `rows.failed`. */
 void tw_make_rows(tw_row_maker *maker, tw_shadow *shadow, const tw_block_view *block);
 
 #endif

@@ -26,7 +26,8 @@ bool tw_arrivals_admit(const tw_arrivals *arrivals, tw_header *header) {
     if (!header->anchored && !place_stamp(arrivals, header)) return false;
     if (header->tick < tw_arrivals_horizon(arrivals)) return false;
 
-    const tw_arrived_tick *arrived = find_tick(arrivals, header->tick);
+    const tw_arrived_tick *arrived = &arrivals->ticks[header->tick % TW_AGES];
+    if (arrived->tick != header->tick) return true;
     uint32_t at = count_before(arrived, header->number);
     return at == arrived->count || arrived->datagrams[at].number != header->number;
 }

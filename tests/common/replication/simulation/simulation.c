@@ -187,7 +187,7 @@ static void run_server(simulation *sim, bool storm) {
     assert_ok(tw_capture_world(sim->capture, world, NULL));
     assert_ok(tw_replicator_prepare(sim->replicator, NULL));
 
-    uint64_t digests[MAX_SLOTS][2];
+    uint64_t digests[MAX_SLOTS][2] = {{0}};
     for (uint32_t slot = 0; slot < sim->game.slot_count; slot++) {
         uint32_t index = sim->game.indices[slot];
         digests[slot][false] = digest_entity(world, index, TW_SERVER_ONLY | TW_OWNER_ONLY);
@@ -274,7 +274,7 @@ static void run_calm(simulation *sim) {
     }
 
     while (unsettled) {
-        tw_receiver_stats before[MAX_PLAYERS];
+        tw_receiver_stats before[MAX_PLAYERS] = {{0}};
         for (uint32_t i = 0; i < sim->client_count; i++)
             if (unsettled >> i & 1) before[i] = *tw_receiver_get_stats(sim->clients[i].receiver);
         run_step(sim, false);
