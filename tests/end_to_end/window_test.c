@@ -25,7 +25,7 @@ typedef struct host {
 } host;
 
 static child start_display(void) {
-    if (!HAS_WINDOW) skip();
+    need(HAS_WINDOW, "SDL2");
     need_program("Xvfb");
     need_program("xdotool");
 

@@ -16,7 +16,7 @@ static long number_before(const char *text, const char *words) {
 }
 
 static void use_dummy_display(void) {
-    if (!HAS_SDL) skip();
+    need(HAS_SDL, "SDL2");
     setenv("SDL_VIDEODRIVER", "dummy", true);
     setenv("SDL_RENDER_DRIVER", "software", true);
     setenv("SDL_FRAMEBUFFER_ACCELERATION", "0", true);

@@ -124,9 +124,13 @@ int run_command(child *process, const char *format, ...) {
     return status;
 }
 
-void need_program(const char *program) {
-    if (run_command(NULL, "command -v %s", program) == 0) return;
-    if (getenv("TICKWIRE_NO_SKIP")) fail_msg("%s is not installed", program);
-    print_message("SKIPPED: %s is not installed\n", program);
+void need(bool present, const char *what) {
+    if (present) return;
+    if (getenv("TICKWIRE_NO_SKIP")) fail_msg("%s is not installed", what);
+    print_message("SKIPPED: %s is not installed\n", what);
     skip();
+}
+
+void need_program(const char *program) {
+    need(run_command(NULL, "command -v %s", program) == 0, program);
 }

@@ -14,16 +14,6 @@
 
 #include <cmocka.h>
 
-/* A failed assertion leaves the test, which the static analyser cannot see in cmocka. */
-#ifdef __clang_analyzer__
-#undef assert_true
-#undef assert_non_null
-#undef fail_msg
-#define assert_true(condition) ((condition) ? (void)0 : abort())
-#define assert_non_null(pointer) assert_true(pointer)
-#define fail_msg(...) (print_error(__VA_ARGS__), abort())
-#endif
-
 /* Declares a test that takes no state. */
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
@@ -90,5 +80,7 @@ int run_command(child *process, const char *format, ...) TW_PRINTF(2, 3);
 /* Skips the test, visibly, unless `program` is on the PATH. Where TICKWIRE_NO_SKIP is set, fails.
  */
 void need_program(const char *program);
+/* Likewise, unless `what` is present. */
+void need(bool present, const char *what);
 
 #endif

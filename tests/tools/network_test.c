@@ -46,7 +46,7 @@ TEST(a_wrong_password_and_a_port_in_use_are_named) {
 /* One of them, unless TICKWIRE_ALL_TRACES is 1. */
 TEST(real_matches_come_out_as_they_went_in_and_smaller_than_with_xz) {
     if (access(TRACES, R_OK) != 0) {
-        print_message("there are no traces in " TRACES "\n");
+        print_message("SKIPPED: there are no traces in " TRACES "\n");
         skip();
     }
     need_program("xz");

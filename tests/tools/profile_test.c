@@ -162,7 +162,7 @@ TEST(arena_takes_under_a_quarter_of_its_structs_and_little_more_under_loss) {
 
 static void need_traces(void) {
     if (access(TRACES, R_OK) != 0) {
-        print_message("there are no traces in " TRACES "\n");
+        print_message("SKIPPED: there are no traces in " TRACES "\n");
         skip();
     }
     need_program("xz");

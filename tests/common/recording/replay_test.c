@@ -220,15 +220,9 @@ TEST(any_allocation_may_fail) {
     tw_buffer_free(&bytes);
 }
 
-/* To make the file for a new version of the format, set TICKWIRE_WRITE_FORMATS=1. */
 TEST(the_kept_recording_still_plays) {
     const match_desc match = {.ticks = 100, .world_ticks = 40, .lossy = true};
     const char *path = SOURCE_DIR "/tests/formats/recording-1.twr";
-    if (number_from_environment("TICKWIRE_WRITE_FORMATS", 0)) {
-        tw_buffer bytes = record(&match);
-        write_file(path, bytes.data, bytes.size);
-        tw_buffer_free(&bytes);
-    }
 
     tw_replay *replay;
     assert_ok(

@@ -80,7 +80,6 @@ TEST(a_loaded_world_goes_on_identically) {
 
 TEST(the_kept_save_of_version_1_opens_whole) {
     tw_world *expected = sample_world(), *loaded = empty_world(&keep_schema, NULL);
-    if (getenv("TICKWIRE_WRITE_FORMATS")) assert_ok(tw_world_save(expected, KEPT_SAVE, true, NULL));
     assert_ok(tw_world_load(loaded, KEPT_SAVE, NULL));
     assert_same(expected, loaded);
 
