@@ -37,10 +37,7 @@ if(NOT PROJECT_IS_TOP_LEVEL AND NOT TICKWIRE_INSTALL AND NOT TICKWIRE_ARENA AND 
   set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL TRUE) # a game builds only what it links
 endif()
 foreach(folder IN LISTS folders)
-  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
-  if(present)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(TICKWIRE_INSTALL)

@@ -10,7 +10,4 @@ target_compile_options(tickwire_proto PUBLIC -ffp-contract=off)
 target_compile_features(tickwire_proto PUBLIC c_std_11)
 target_link_libraries(tickwire_proto PUBLIC m) # for the inline functions of math.h
 
-file(GLOB present CONFIGURE_DEPENDS gen/CMakeLists.txt)
-if(present)
-  add_subdirectory(gen)
-endif()
+add_subdirectory(gen)

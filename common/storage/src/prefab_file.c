@@ -168,6 +168,8 @@ static tw_result set_field(prefab_reader *self, tw_type_id id, const char *name,
     const tw_type *type = tw_schema_type(self->schema, id);
     const tw_field *field;
     tw_result result = find_field(type, name, &field, err);
+    if (!field) return result;
+
     if (result == TW_OK) result = note_key(self, field, entry, err);
     if (result == TW_OK) result = include(self->prefab, id, err);
     if (result != TW_OK) return result;

@@ -102,15 +102,15 @@ static double extent(const tw_spatial *spatial, int axis) {
     return (double)spatial->bounds.max[axis] - spatial->bounds.min[axis];
 }
 
-/* Shrinks cells until the bounds hold enough of them. A flat or thin world needs no special case.
- */
+/* Shrinks cells until the bounds hold enough of them, which also suits a flat or thin world. */
 static float derive_cell_size(const tw_spatial *spatial) {
     const double shrink = 0.75;
     double size = fmax(fmax(extent(spatial, 0), extent(spatial, 1)), extent(spatial, 2));
-    for (; size > FLT_MIN; size *= shrink) {
+    while (size > FLT_MIN) {
         double cells = 1;
         for (int axis = 0; axis < TW_AXES; axis++) cells *= 1 + extent(spatial, axis) / size;
         if (cells * POINTS_PER_CELL >= spatial->count) return (float)fmin(size, FLT_MAX);
+        size *= shrink;
     }
     return 1;
 }
