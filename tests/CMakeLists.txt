@@ -54,6 +54,14 @@ function(tickwire_tests)
   endforeach()
 endfunction()
 
+# For a test that calls a module's private functions, which a shared library hides.
+function(tickwire_link_objects test module)
+  if(BUILD_SHARED_LIBS)
+    get_target_property(libraries tickwire_${module} LINK_LIBRARIES)
+    target_link_libraries(${test} PRIVATE $<TARGET_OBJECTS:tickwire_${module}> ${libraries})
+  endif()
+endfunction()
+
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)
 list(REMOVE_ITEM lists ${CMAKE_CURRENT_LIST_FILE})
 foreach(list IN LISTS lists)

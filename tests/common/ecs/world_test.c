@@ -291,7 +291,8 @@ TEST(a_strict_world_says_why_a_call_found_or_made_nothing) {
 
     assert_int_equal(tw_query_count(world, &(tw_query_desc){.all = {GAME_KILL}}), 0);
     assert_contains(log.text, "cannot query Kill: that is no component");
-    assert_int_equal(tw_query_count(world, &(tw_query_desc){.via = {GAME_DAMAGE, "victm"}}), 0);
+    tw_query_desc misspelt = {.via = {.component = GAME_DAMAGE, .field = "victm"}};
+    assert_int_equal(tw_query_count(world, &misspelt), 0);
     assert_contains(log.text, "cannot join through Damage: it has no entity field 'victm'");
     assert_null(tw_singleton(world, GAME_HEALTH));
     assert_contains(log.text, "Health is no singleton");

@@ -136,8 +136,7 @@ TEST(a_flag_wins_over_the_environment_and_that_over_the_file) {
 TEST(a_file_reads_the_same_however_it_was_saved) {
     const char *forms[] = {
         "tick-rate = 30\nname = Ann\nunpaced = yes",
-        "\xef\xbb\xbf; note\r\n[Server]\r\nTICK_RATE=30\r\n\r\n  Name : Ann  \r\n\tUnpaced = "
-        "TRUE\r\n",
+        "\xef\xbb\xbf; c\r\n[Server]\r\nTICK_RATE=30\r\n\r\n  Name : Ann  \r\n\tUnpaced = TRUE\r\n",
         "# note\rtick rate = 30 ; note\rname = \"Ann\"\xc2\xa0\r--unpaced = on\r",
     };
     for (size_t i = 0; i < 3; i++) {

@@ -4,3 +4,4 @@ target_compile_definitions(dots-server PRIVATE _GNU_SOURCE)
 tickwire_schema(dots-server game/dots.schema)
 
 tickwire_tests(LINK tickwire_ops tickwire_client PkgConfig::JANSSON PROGRAMS dots-server)
+tickwire_link_objects(server-ops-histogram ops)
