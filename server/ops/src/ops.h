@@ -56,6 +56,6 @@ void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out);
 tw_result tw_ops_write_report(const tw_ops *ops, tw_error *err);
 
 /* The live entities that match a filter, as members of `state`. */
-void tw_inspect_entities(const tw_world *world, const char *filter, json_t *state);
+void tw_inspect_entities(const tw_world *world, const char *text, json_t *state);
 
 #endif
