@@ -160,7 +160,6 @@ TEST(reliable_packets_flow_through_loss_within_a_window) {
     await(self, &self->server.reliable, sent);
     assert_true(sent >= 900);
     assert_int_equal(server_stats(self).datagrams_dropped, 0);
-    assert_int_equal(server_stats(self).throttled_peers, 0);
     part(self);
 }
 

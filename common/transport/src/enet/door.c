@@ -183,7 +183,8 @@ int tw_door_intercept(ENetHost *enet, ENetEvent *event) {
     uint32_t index = 0;
     tw_raw_kind kind = tw_filter_classify(enet->receivedData, enet->receivedDataLength, &index);
 
-    if (kind == TW_RAW_TRAFFIC && is_harmless_traffic(host, index)) return PASS;
+    if (kind == TW_RAW_TRAFFIC && is_harmless_traffic(host, index))
+        return tw_datagrams_take(host, index) ? DROP : PASS;
     if (kind == TW_RAW_CONNECT && host->door) return screen_connect(host);
     if (host->door || !take_answer(host)) host->stats.datagrams_dropped++;
     return DROP;

@@ -14,6 +14,7 @@ enum {
 
     FIRST_RETRY_MS = 250,
     LONGEST_RETRY_MS = 1500,
+    PING_PERIOD_MS = 5000, /* they only keep up the round trip that retries go by */
     NO_TIMEOUT_MS = 12 * 60 * 60 * 1000
 };
 static const uint64_t LINGER_NS = 2 * TW_SECOND;
@@ -57,7 +58,6 @@ static void cap_retry_waits(ENetPeer *peer, uint32_t enet_now_ms) {
 
 static void sweep(tw_host *host) {
     host->stats.half_open_peers = 0;
-    host->stats.throttled_peers = 0;
 
     for (uint32_t i = 0; i < host->slot_count; i++) {
         ENetPeer *peer = &host->enet->peers[i];
@@ -68,7 +68,6 @@ static void sweep(tw_host *host) {
         }
         cap_retry_waits(peer, host->enet->serviceTime);
         host->stats.half_open_peers += peer->state == ENET_PEER_STATE_ACKNOWLEDGING_CONNECT;
-        host->stats.throttled_peers += peer->packetThrottle < ENET_PEER_PACKET_THROTTLE_SCALE;
     }
 }
 
@@ -116,9 +115,7 @@ static void open_peer(tw_host *host, ENetPeer *peer, tw_transport_event *out) {
     host->slots[out->peer].open = true;
     peer->mtu = TW_MIN(peer->mtu, host->desc.max_datagram_bytes);
     never_time_out(peer);
-    /* With no deceleration, ENet never discards datagrams because the round trip has grown. */
-    enet_peer_throttle_configure(peer, ENET_PEER_PACKET_THROTTLE_INTERVAL,
-                                 ENET_PEER_PACKET_THROTTLE_SCALE, 0);
+    enet_peer_ping_interval(peer, PING_PERIOD_MS);
 
     enet_address_get_host_ip(&peer->address, host->event_address, sizeof host->event_address);
     out->kind = TW_TRANSPORT_CONNECTED;
@@ -169,6 +166,7 @@ static bool host_receive(tw_transport *self, tw_transport_event *out) {
 
         ENetEvent event;
         bool found = enet_host_check_events(host->enet, &event) > 0;
+        if (!found && tw_datagrams_receive(host, out)) return true;
         if (!found && host->read_budget <= 0) return false;
         if (!found) found = service(host, &event);
         if (found && translate(host, &event, out)) return true;
@@ -197,44 +195,47 @@ static void mark_acknowledged(ENetPacket *packet) {
     *(bool *)packet->userData = false;
 }
 
+static tw_result send_reliably(tw_slot *slot, ENetPeer *to, const uint8_t *data, size_t size) {
+    if (slot->unacknowledged[slot->next_packet]) return TW_ERR_LIMIT;
+
+    ENetPacket *packet = enet_packet_create(data, size, ENET_PACKET_FLAG_RELIABLE);
+    if (!packet || enet_peer_send(to, 0, packet) < 0) {
+        enet_packet_destroy(packet);
+        return TW_ERR_MEMORY;
+    }
+
+    slot->unacknowledged[slot->next_packet] = true;
+    packet->userData = &slot->unacknowledged[slot->next_packet];
+    packet->freeCallback = mark_acknowledged;
+    slot->next_packet = (uint8_t)((slot->next_packet + 1) % TW_RELIABLE_WINDOW);
+    return TW_OK;
+}
+
 static tw_result host_send(tw_transport *self, tw_peer peer, tw_delivery delivery,
                            const uint8_t *data, size_t size) {
     tw_host *host = (tw_host *)self;
     if (!is_open(host, peer)) return TW_ERR_CLOSED;
 
     ENetPeer *to = &host->enet->peers[peer];
-    tw_slot *slot = &host->slots[peer];
-    bool reliable = delivery == TW_DELIVERY_RELIABLE;
     if (to->state != ENET_PEER_STATE_CONNECTED) return TW_ERR_CLOSED;
     if (size == 0 || size > max_payload(to)) return TW_ERR_ARGUMENT;
-    if (reliable && slot->unacknowledged[slot->next_packet]) return TW_ERR_LIMIT;
-
-    ENetPacket *packet = enet_packet_create(
-        data, size, reliable ? ENET_PACKET_FLAG_RELIABLE : ENET_PACKET_FLAG_UNSEQUENCED);
-    if (!packet || enet_peer_send(to, 0, packet) < 0) {
-        enet_packet_destroy(packet);
-        return TW_ERR_MEMORY;
-    }
-
-    if (reliable) {
-        slot->unacknowledged[slot->next_packet] = true;
-        packet->userData = &slot->unacknowledged[slot->next_packet];
-        packet->freeCallback = mark_acknowledged;
-        slot->next_packet = (uint8_t)((slot->next_packet + 1) % TW_RELIABLE_WINDOW);
-    }
-    return TW_OK;
+    return delivery == TW_DELIVERY_RELIABLE ? send_reliably(&host->slots[peer], to, data, size)
+                                            : tw_datagrams_send(host, peer, data, size);
 }
 
+/* Reliable packets go first, since a datagram may be sealed with the keys that one brings. */
 static void host_flush(tw_transport *self) {
     tw_host *host = (tw_host *)self;
     enet_host_flush(host->enet);
     collect_counters(host);
+    tw_datagrams_flush(host);
 }
 
 static void host_close(tw_transport *self, tw_peer peer) {
     tw_host *host = (tw_host *)self;
     if (!is_open(host, peer)) return;
 
+    if (host->slots[peer].envelope_end) tw_datagrams_flush(host);
     host->slots[peer].open = false;
     host->slots[peer].deadline_ns = host->now_ns + LINGER_NS;
     enet_peer_disconnect_later(&host->enet->peers[peer], 0);
@@ -246,11 +247,13 @@ static void host_destroy(tw_transport *self) {
 
     enet_packet_destroy(host->delivered);
     if (host->enet) {
-        enet_host_flush(host->enet);
+        host_flush(self);
         enet_host_destroy(host->enet); /* before the slots, which its packets point into */
     }
     enet_deinitialize();
 
+    tw_buffer_free(&host->departures);
+    tw_buffer_free(&host->arrivals);
     tw_free(&allocator, host->slots, host->slot_count, sizeof *host->slots);
     tw_free(&allocator, host->door, 1, sizeof *host->door);
     tw_free(&allocator, host, 1, sizeof *host);

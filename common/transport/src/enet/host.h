@@ -3,6 +3,7 @@
 #ifndef TW_TRANSPORT_ENET_HOST_H
 #define TW_TRANSPORT_ENET_HOST_H
 
+#include "proto/bytes.h"
 #include "transport/filter.h"
 #include "transport/rate.h"
 
@@ -17,6 +18,7 @@ typedef struct tw_slot {
     bool open;            /* the caller knows of it, and has not closed it */
     uint8_t next_packet;  /* where the next reliable packet goes in `unacknowledged` */
     uint64_t deadline_ns; /* when to give up on a peer that is half open or closing */
+    size_t envelope_end;  /* of its latest among the departures, or 0 */
     tw_rate datagrams;
     bool unacknowledged[TW_RELIABLE_WINDOW];
 } tw_slot;
@@ -42,6 +44,8 @@ typedef struct tw_host {
     uint64_t now_ns, next_sweep_ns;
     int32_t read_budget; /* how many more datagrams this round may read */
     ENetPacket *delivered;
+    tw_buffer departures, arrivals; /* datagrams */
+    size_t next_arrival;
     tw_transport_stats stats;
     char name[sizeof "255.255.255.255:65535"];
     char event_address[sizeof "255.255.255.255"];
@@ -53,6 +57,15 @@ bool tw_address_is_loopback(const ENetAddress *address);
 
 /* ENet's intercept callback: returns 1 to drop the datagram that it has just read. */
 int tw_door_intercept(ENetHost *enet, ENetEvent *event);
+
+/* Queues a packet for a connected peer, in one UDP datagram with its last if there is room. */
+tw_result tw_datagrams_send(tw_host *host, tw_peer peer, const uint8_t *data, size_t size);
+void tw_datagrams_flush(tw_host *host);
+/* Keeps the packets of what ENet has just read and the filter has passed. False leaves it to ENet.
+ */
+bool tw_datagrams_take(tw_host *host, tw_peer peer);
+/* The next of those. Until it returns false, no more may be taken. */
+bool tw_datagrams_receive(tw_host *host, tw_transport_event *out);
 
 /* The transport's functions, for a tw_host whose members are filled in. */
 tw_transport tw_host_functions(void);

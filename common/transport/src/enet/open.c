@@ -140,6 +140,7 @@ static tw_result open_host(const tw_enet_desc *given, bool listening, tw_transpo
     host->transport = tw_host_functions();
     host->transport.name = host->name;
     host->desc = desc;
+    host->departures.allocator = host->arrivals.allocator = &host->desc.allocator;
 
     const ENetCallbacks callbacks = {.no_memory = let_the_call_fail};
     bool ready =
