@@ -92,6 +92,7 @@ TEST(a_budget_is_kept_on_a_poor_link_and_the_throttle_drops_nothing) {
                   (int)(stats_of(m, g).round_trip_ns / TW_MILLISECOND));
     assert_in_range(bytes / SECONDS, BUDGET * 0.95, BUDGET * 1.05);
     assert_true(link.bytes_from_server >= bytes + packets * ENET_PACKET_HEADER);
+    assert_int_equal(tw_transport_get_stats(m->listener).throttled_peers, 0);
     udp_relay_close(&link.relay);
     match_end(m);
 }

@@ -119,6 +119,8 @@ static void put_totals(tw_buffer *out, const tw_ops *ops, const tw_server_stats 
     put_single(out, "entities", "gauge", "Entities in the last frame.", stats->entities);
     put_single(out, "half_open_peers", "gauge", "Peers that never finished connecting.",
                wire.half_open_peers);
+    put_single(out, "throttled_peers", "gauge", "Peers that asked ENet to drop their datagrams.",
+               wire.throttled_peers);
 }
 
 void tw_ops_write_metrics(const tw_ops *ops, tw_buffer *out) {

@@ -160,6 +160,45 @@ TEST(reliable_packets_flow_through_loss_within_a_window) {
     await(self, &self->server.reliable, sent);
     assert_true(sent >= 900);
     assert_int_equal(server_stats(self).datagrams_dropped, 0);
+    assert_int_equal(server_stats(self).throttled_peers, 0);
+    part(self);
+}
+
+static void send_datagrams(station *from, uint32_t first, uint32_t end, size_t size) {
+    for (uint32_t i = first; i < end; i++)
+        assert_ok(station_send(from, TW_DELIVERY_DATAGRAM, i, size));
+}
+
+TEST(on_a_clean_link_both_kinds_of_packet_keep_one_order) {
+    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+    for (int i = 0; i < 20; i++) step(self);
+
+    tw_transport *client = self->client.transport;
+    send_datagrams(&self->client, 0, 5, 500);
+    assert_ok(station_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4));
+    send_datagrams(&self->client, 5, 10, 500);
+    client->flush(client);
+    send_datagrams(&self->client, 10, 15, 500);
+
+    await(self, &self->server.datagrams, 15);
+    assert_int_equal(self->server.datagrams_before_reliable, 5);
+    for (uint32_t i = 0; i < 15; i++) assert_int_equal(self->server.numbers[i], i);
+    part(self);
+}
+
+/* ENet drops an unsequenced packet that is 32,768 or more ahead of the last one that it saw. */
+TEST(a_datagram_beside_a_reliable_packet_arrives_after_a_long_run_of_others) {
+    enum { RUN = 40000, AT_ONCE = 500 };
+    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+    for (uint32_t sent = 0; sent < RUN; sent += AT_ONCE) {
+        send_datagrams(&self->server, sent, sent + AT_ONCE, 4);
+        await(self, &self->client.datagrams, sent + AT_ONCE);
+    }
+
+    send_datagrams(&self->server, RUN, RUN + 1, 4);
+    assert_ok(station_send(&self->server, TW_DELIVERY_RELIABLE, 0, 4));
+    await(self, &self->client.reliable, 1);
+    assert_int_equal(self->client.datagrams, RUN + 1);
     part(self);
 }
 
@@ -334,6 +373,8 @@ int main(void) {
         cmocka_unit_test(no_size_is_fragmented_or_silently_reliable),
         cmocka_unit_test(the_lower_datagram_size_holds_whichever_end_sets_it),
         cmocka_unit_test(reliable_packets_flow_through_loss_within_a_window),
+        cmocka_unit_test(on_a_clean_link_both_kinds_of_packet_keep_one_order),
+        cmocka_unit_test(a_datagram_beside_a_reliable_packet_arrives_after_a_long_run_of_others),
         cmocka_unit_test(closing_delivers_what_was_sent_and_then_disconnects),
         cmocka_unit_test(one_round_reads_past_junk_and_oversize_datagrams),
         cmocka_unit_test(commands_that_would_make_enet_hold_memory_are_dropped),

@@ -7,6 +7,7 @@ static void note_packet(station *self, const tw_transport_event *event) {
 
     if (event->delivery == TW_DELIVERY_RELIABLE) {
         assert_int_equal(number, self->reliable++);
+        self->datagrams_before_reliable = self->datagrams;
     } else {
         self->numbers[self->datagrams++ % KEPT_NUMBERS] = number;
     }

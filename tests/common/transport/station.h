@@ -19,6 +19,7 @@ typedef struct station {
 
     uint32_t reliable; /* each must carry the count of those before it */
     uint32_t datagrams;
+    uint32_t datagrams_before_reliable; /* before the last one */
     uint32_t numbers[KEPT_NUMBERS];
 } station;
 

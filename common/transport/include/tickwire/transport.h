@@ -55,6 +55,7 @@ typedef struct tw_transport_stats {
     uint64_t bytes_sent, bytes_received; /* with the transport's own headers, but not UDP's */
     uint64_t datagrams_dropped;          /* junk, oversize or past a limit; or lost on purpose */
     uint32_t half_open_peers;
+    uint32_t throttled_peers; /* whose datagrams ENet may discard; only a peer can ask for that */
     uint64_t reserved[4];
 } tw_transport_stats;
 

@@ -1,6 +1,8 @@
-/* Datagrams, in ENet's format for unsequenced packets, but not through ENet's queues. Those cost
- * three allocations for each packet and a system call for each peer, and a throttle in them drops
- * what it likes. ENet is left with connections and reliable packets. */
+/* Datagrams, in ENet's format for unsequenced packets, but not through ENet's queues, which cost
+ * three allocations for each packet and a system call for each peer.
+ *
+ * A peer's packets keep their order all the same. Once one of them needs ENet, those after it in
+ * that flush or service go through ENet too, and ENet's are sent, or given out, last. */
 #define _GNU_SOURCE /* NOLINT: for sendmmsg */
 #include "enet/host.h"
 
@@ -58,8 +60,17 @@ static envelope *open_envelope(tw_host *host, tw_peer peer) {
     return opened;
 }
 
+static tw_result send_through_enet(ENetPeer *to, const void *data, size_t size) {
+    ENetPacket *packet = enet_packet_create(data, size, ENET_PACKET_FLAG_UNSEQUENCED);
+    if (packet && enet_peer_send(to, 0, packet) == 0) return TW_OK;
+    enet_packet_destroy(packet);
+    return TW_ERR_MEMORY;
+}
+
 tw_result tw_datagrams_send(tw_host *host, tw_peer peer, const uint8_t *data, size_t size) {
     ENetPeer *to = &host->enet->peers[peer];
+    if (host->flushes < host->slots[peer].sends_from) return send_through_enet(to, data, size);
+
     ENetProtocolSendUnsequenced command = {
         .header.command = COMMAND,
         .unsequencedGroup = ENET_HOST_TO_NET_16(++to->outgoingUnsequencedGroup),
@@ -80,6 +91,22 @@ tw_result tw_datagrams_send(tw_host *host, tw_peer peer, const uint8_t *data, si
     return TW_OK;
 }
 
+void tw_datagrams_hand_over(tw_host *host, tw_peer peer) {
+    tw_slot *slot = &host->slots[peer];
+    slot->sends_from = host->flushes + 1;
+    if (!slot->envelope_end) return;
+
+    envelope *last = envelope_ending_at(host, slot->envelope_end);
+    for (size_t at = HEADER_BYTES; at < last->size;) {
+        const ENetProtocolSendUnsequenced *command = (const void *)(last->data + at);
+        size_t size = ENET_NET_TO_HOST_16(command->dataLength);
+        send_through_enet(&host->enet->peers[peer], command + 1, size);
+        at += sizeof *command + size;
+    }
+    last->commands = 0;
+    slot->envelope_end = 0;
+}
+
 /* One that the system refuses is lost, as it might be on the way. */
 static void send_messages(tw_host *host, struct mmsghdr *messages, uint32_t count) {
     for (uint32_t next = 0; next < count;) {
@@ -97,45 +124,63 @@ void tw_datagrams_flush(tw_host *host) {
     struct iovec contents[SENDS_PER_CALL];
     for (size_t end = 0; end < host->departures.size;) {
         uint32_t count = 0;
-        for (; count < SENDS_PER_CALL && end < host->departures.size; count++) {
+        while (count < SENDS_PER_CALL && end < host->departures.size) {
             end += envelope_size(host);
             envelope *full = envelope_ending_at(host, end);
+            if (!full->commands) continue;
+
             host->slots[full->peer].envelope_end = 0;
             contents[count] = (struct iovec){.iov_base = full->data, .iov_len = full->size};
             messages[count] = (struct mmsghdr){.msg_hdr = {.msg_name = &full->to,
                                                            .msg_namelen = sizeof full->to,
                                                            .msg_iov = &contents[count],
                                                            .msg_iovlen = 1}};
+            count++;
         }
         send_messages(host, messages, count);
     }
     tw_buffer_clear(&host->departures);
+    host->flushes++;
 }
 
 /* ---- Receiving ---- */
 
+/* ENet looks for repeats in a window of groups, and drops a packet that is far ahead of it. */
+static void move_enets_window(ENetPeer *from, uint16_t group) {
+    uint16_t start = (uint16_t)(group - group % ENET_PEER_UNSEQUENCED_WINDOW_SIZE);
+    if (from->incomingUnsequencedGroup == start) return;
+    from->incomingUnsequencedGroup = start;
+    memset(from->unsequencedWindow, 0, sizeof from->unsequencedWindow);
+}
+
+/* False when it holds anything but unsequenced packets, or memory is short. */
+static bool add_arrivals(tw_host *host, tw_peer peer, const uint8_t *data, size_t size) {
+    if (data[0] << 8 & ENET_PROTOCOL_HEADER_FLAG_SENT_TIME) return false;
+
+    for (size_t at = HEADER_BYTES; at < size;) {
+        if (data[at] != COMMAND) return false;
+        const ENetProtocolSendUnsequenced *command = (const void *)(data + at);
+        arrival head = {.peer = peer, .size = ENET_NET_TO_HOST_16(command->dataLength)};
+        tw_put_bytes(&host->arrivals, &head, sizeof head);
+        tw_put_bytes(&host->arrivals, command + 1, head.size);
+        move_enets_window(&host->enet->peers[peer], ENET_NET_TO_HOST_16(command->unsequencedGroup));
+        at += sizeof *command + head.size;
+    }
+    return !host->arrivals.failed;
+}
+
 bool tw_datagrams_take(tw_host *host, tw_peer peer) {
     const ENetHost *enet = host->enet;
-    if (!host->slots[peer].open || enet->peers[peer].state != ENET_PEER_STATE_CONNECTED ||
-        enet->receivedData[0] << 8 & ENET_PROTOCOL_HEADER_FLAG_SENT_TIME)
-        return false;
-
+    tw_slot *slot = &host->slots[peer];
     size_t before = host->arrivals.size;
-    for (size_t at = HEADER_BYTES; at < enet->receivedDataLength;) {
-        const ENetProtocolSendUnsequenced *command = (const void *)(enet->receivedData + at);
-        bool takes = command->header.command == COMMAND;
-        if (takes) {
-            arrival head = {.peer = peer, .size = ENET_NET_TO_HOST_16(command->dataLength)};
-            tw_put_bytes(&host->arrivals, &head, sizeof head);
-            tw_put_bytes(&host->arrivals, command + 1, head.size);
-            at += sizeof *command + head.size;
-        }
-        if (!takes || host->arrivals.failed) {
-            host->arrivals.size = before;
-            return false;
-        }
-    }
-    return true;
+    if (slot->open && enet->peers[peer].state == ENET_PEER_STATE_CONNECTED &&
+        host->services >= slot->reads_from &&
+        add_arrivals(host, peer, enet->receivedData, enet->receivedDataLength))
+        return true;
+
+    host->arrivals.size = before;
+    slot->reads_from = host->services + 1;
+    return false;
 }
 
 bool tw_datagrams_receive(tw_host *host, tw_transport_event *out) {

@@ -58,6 +58,7 @@ static void cap_retry_waits(ENetPeer *peer, uint32_t enet_now_ms) {
 
 static void sweep(tw_host *host) {
     host->stats.half_open_peers = 0;
+    host->stats.throttled_peers = 0;
 
     for (uint32_t i = 0; i < host->slot_count; i++) {
         ENetPeer *peer = &host->enet->peers[i];
@@ -68,6 +69,7 @@ static void sweep(tw_host *host) {
         }
         cap_retry_waits(peer, host->enet->serviceTime);
         host->stats.half_open_peers += peer->state == ENET_PEER_STATE_ACKNOWLEDGING_CONNECT;
+        host->stats.throttled_peers += peer->packetThrottle < ENET_PEER_PACKET_THROTTLE_SCALE;
     }
 }
 
@@ -96,8 +98,10 @@ static void collect_counters(tw_host *host) {
 /* Reads from the socket. Each call scans every slot, so it is repeated only while more may be
  * waiting. It is given an event because, without one, ENet drops what a new peer sends in the same
  * batch as its connection. */
-static bool service(tw_host *host, ENetEvent *event) {
+static void service(tw_host *host) {
     ENetHost *enet = host->enet;
+    ENetEvent *event = &host->waiting;
+    host->services++;
     enet->recalculateBandwidthLimits = 0; /* or each join sends "no limit" to every peer again */
     int result = enet_host_service(enet, event, 0);
 
@@ -107,8 +111,8 @@ static bool service(tw_host *host, ENetEvent *event) {
     host->read_budget = more ? host->read_budget - reads - SERVICE_COST : 0;
 
     if (result < 0) host->stats.datagrams_dropped++; /* an oversize one; the host works on */
+    if (result <= 0) *event = (ENetEvent){0};
     collect_counters(host);
-    return result > 0;
 }
 
 static void open_peer(tw_host *host, ENetPeer *peer, tw_transport_event *out) {
@@ -116,6 +120,9 @@ static void open_peer(tw_host *host, ENetPeer *peer, tw_transport_event *out) {
     peer->mtu = TW_MIN(peer->mtu, host->desc.max_datagram_bytes);
     never_time_out(peer);
     enet_peer_ping_interval(peer, PING_PERIOD_MS);
+    /* With no deceleration, ENet never discards datagrams because the round trip has grown. */
+    enet_peer_throttle_configure(peer, ENET_PEER_PACKET_THROTTLE_INTERVAL,
+                                 ENET_PEER_PACKET_THROTTLE_SCALE, 0);
 
     enet_address_get_host_ip(&peer->address, host->event_address, sizeof host->event_address);
     out->kind = TW_TRANSPORT_CONNECTED;
@@ -164,12 +171,17 @@ static bool host_receive(tw_transport *self, tw_transport_event *out) {
         host->delivered = NULL;
         if (!host->door && follow_answer(host, out)) return true;
 
-        ENetEvent event;
-        bool found = enet_host_check_events(host->enet, &event) > 0;
-        if (!found && tw_datagrams_receive(host, out)) return true;
-        if (!found && host->read_budget <= 0) return false;
-        if (!found) found = service(host, &event);
-        if (found && translate(host, &event, out)) return true;
+        if (tw_datagrams_receive(host, out)) return true;
+
+        ENetEvent event = host->waiting;
+        host->waiting = (ENetEvent){0};
+        if (event.type != ENET_EVENT_TYPE_NONE || enet_host_check_events(host->enet, &event) > 0) {
+            if (translate(host, &event, out)) return true;
+        } else if (host->read_budget > 0) {
+            service(host);
+        } else {
+            return false;
+        }
     }
 }
 
@@ -219,23 +231,24 @@ static tw_result host_send(tw_transport *self, tw_peer peer, tw_delivery deliver
     ENetPeer *to = &host->enet->peers[peer];
     if (to->state != ENET_PEER_STATE_CONNECTED) return TW_ERR_CLOSED;
     if (size == 0 || size > max_payload(to)) return TW_ERR_ARGUMENT;
-    return delivery == TW_DELIVERY_RELIABLE ? send_reliably(&host->slots[peer], to, data, size)
-                                            : tw_datagrams_send(host, peer, data, size);
+    if (delivery == TW_DELIVERY_DATAGRAM) return tw_datagrams_send(host, peer, data, size);
+
+    tw_datagrams_hand_over(host, peer);
+    return send_reliably(&host->slots[peer], to, data, size);
 }
 
-/* Reliable packets go first, since a datagram may be sealed with the keys that one brings. */
 static void host_flush(tw_transport *self) {
     tw_host *host = (tw_host *)self;
+    tw_datagrams_flush(host);
     enet_host_flush(host->enet);
     collect_counters(host);
-    tw_datagrams_flush(host);
 }
 
 static void host_close(tw_transport *self, tw_peer peer) {
     tw_host *host = (tw_host *)self;
     if (!is_open(host, peer)) return;
 
-    if (host->slots[peer].envelope_end) tw_datagrams_flush(host);
+    tw_datagrams_hand_over(host, peer);
     host->slots[peer].open = false;
     host->slots[peer].deadline_ns = host->now_ns + LINGER_NS;
     enet_peer_disconnect_later(&host->enet->peers[peer], 0);
@@ -246,6 +259,7 @@ static void host_destroy(tw_transport *self) {
     tw_allocator allocator = host->desc.allocator;
 
     enet_packet_destroy(host->delivered);
+    enet_packet_destroy(host->waiting.packet);
     if (host->enet) {
         host_flush(self);
         enet_host_destroy(host->enet); /* before the slots, which its packets point into */

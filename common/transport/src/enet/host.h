@@ -15,10 +15,11 @@
 enum { TW_CONNECT_BUCKETS = 1024 };
 
 typedef struct tw_slot {
-    bool open;            /* the caller knows of it, and has not closed it */
-    uint8_t next_packet;  /* where the next reliable packet goes in `unacknowledged` */
-    uint64_t deadline_ns; /* when to give up on a peer that is half open or closing */
-    size_t envelope_end;  /* of its latest among the departures, or 0 */
+    bool open;                       /* the caller knows of it, and has not closed it */
+    uint8_t next_packet;             /* where the next reliable packet goes in `unacknowledged` */
+    uint64_t deadline_ns;            /* when to give up on a peer that is half open or closing */
+    size_t envelope_end;             /* of its latest among the departures, or 0 */
+    uint64_t sends_from, reads_from; /* the flush and the service from which they go around ENet */
     tw_rate datagrams;
     bool unacknowledged[TW_RELIABLE_WINDOW];
 } tw_slot;
@@ -46,6 +47,8 @@ typedef struct tw_host {
     ENetPacket *delivered;
     tw_buffer departures, arrivals; /* datagrams */
     size_t next_arrival;
+    uint64_t flushes, services;
+    ENetEvent waiting; /* from the last service, until the arrivals have been given out */
     tw_transport_stats stats;
     char name[sizeof "255.255.255.255:65535"];
     char event_address[sizeof "255.255.255.255"];
@@ -60,6 +63,8 @@ int tw_door_intercept(ENetHost *enet, ENetEvent *event);
 
 /* Queues a packet for a connected peer, in one UDP datagram with its last if there is room. */
 tw_result tw_datagrams_send(tw_host *host, tw_peer peer, const uint8_t *data, size_t size);
+/* Leaves the peer's last UDP datagram to ENet, and all that it is sent until the next flush. */
+void tw_datagrams_hand_over(tw_host *host, tw_peer peer);
 void tw_datagrams_flush(tw_host *host);
 /* Keeps the packets of what ENet has just read and the filter has passed. False leaves it to ENet.
  */
