@@ -1,6 +1,8 @@
 /* A world read a block at a time. */
 #include "state.h"
 
+enum { TYPE_TO_STORE = TW_FIRST_TYPE_STORE - 1 };
+
 bool tw_block_find(const tw_world *world, uint32_t from, tw_block_view *out) {
     const tw_table *alive = tw_table_of(world, TW_STORE_ALIVE);
     const tw_table *inactive = tw_table_of(world, TW_STORE_INACTIVE);
@@ -9,11 +11,13 @@ bool tw_block_find(const tw_world *world, uint32_t from, tw_block_view *out) {
         if (!slot) return false;
 
         const tw_block *block = &world->directory.blocks[slot];
-        *out =
-            (tw_block_view){.number = block->number,
-                            .slot = slot,
-                            .active = tw_table_word(alive, slot) & ~tw_table_word(inactive, slot),
-                            .generations = tw_generations(&world->directory, slot)};
+        *out = (tw_block_view){
+            .number = block->number,
+            .slot = slot,
+            .active = tw_table_word(alive, slot) & ~tw_table_word(inactive, slot),
+            .generations = tw_generations(&world->directory, slot),
+            .types = block->tables >> TYPE_TO_STORE | block->tables << (64 - TYPE_TO_STORE),
+            .traits = (uint32_t)block->tables};
         if (out->active) return true;
         from = block->number + 1;
     }

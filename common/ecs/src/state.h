@@ -76,8 +76,10 @@ struct tw_world {
     tw_store *stores;
     uint32_t type_count; /* the schema's and local ones */
     uint32_t store_capacity;
-    uint64_t changes; /* see tw_world_changes */
-    bool in_batch;    /* systems may be running side by side, so only values may change */
+    /* Rises whenever an entity or a component comes or goes, or a trait is set. While it stands
+     * still, only values can have changed, and they are where they were. */
+    uint64_t changes;
+    bool in_batch; /* systems may be running side by side, so only values may change */
     tw_world_desc desc;
 
     tw_supply supply;

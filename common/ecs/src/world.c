@@ -154,10 +154,6 @@ const tw_world_desc *tw_world_describe(const tw_world *world) {
     return &world->desc;
 }
 
-uint64_t tw_world_changes(const tw_world *world) {
-    return world->changes;
-}
-
 tw_tick tw_world_tick(const tw_world *world) {
     return world->tick;
 }

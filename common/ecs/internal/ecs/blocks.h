@@ -21,7 +21,18 @@ typedef struct tw_block_view {
     uint32_t slot;               /* private */
     uint64_t active;             /* a bit for each active entity; never 0 */
     const uint32_t *generations; /* 64 of them */
+    uint64_t types;              /* bit n % 64 is set if it may have component n */
+    uint32_t traits;             /* and likewise for each trait */
 } tw_block_view;
+
+/* Most blocks lack most columns, and these say so without a call. */
+static inline bool tw_block_may_have(const tw_block_view *block, tw_type_id component) {
+    return block->types >> component % 64 & 1;
+}
+
+static inline bool tw_block_may_have_trait(const tw_block_view *block, tw_trait trait) {
+    return block->traits >> trait & 1;
+}
 
 typedef struct tw_column {
     uint64_t present; /* within the block's `active` */
@@ -39,10 +50,6 @@ tw_column tw_block_column(const tw_world *world, const tw_block_view *block, tw_
                           void *scratch);
 tw_column tw_block_trait(const tw_world *world, const tw_block_view *block, tw_trait trait,
                          void *scratch);
-
-/* Rises whenever an entity or a component comes or goes, or a trait is set. While it stands still,
- * only components' values can have changed, and an ordinary world's columns are where they were. */
-uint64_t tw_world_changes(const tw_world *world);
 
 TW_END_API
 #endif

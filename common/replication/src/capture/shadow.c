@@ -65,11 +65,16 @@ static uint64_t update_values(void *shadow, const void *values, size_t size, uin
 
 static tw_column read_column(const tw_row_maker *maker, const tw_block_view *block,
                              uint32_t column) {
-    if (column >= TRAIT_COLUMNS)
-        return tw_block_column(maker->world, block, maker->layout->parts[column - 1].id,
-                               maker->scratch);
-    tw_trait trait = column == COLUMN_PARENT ? TW_TRAIT_PARENT : TW_TRAIT_TELEPORTS;
-    return tw_block_trait(maker->world, block, trait, maker->scratch);
+    if (column >= TRAIT_COLUMNS) {
+        tw_type_id id = maker->layout->parts[column - 1].id;
+        if (tw_block_may_have(block, id))
+            return tw_block_column(maker->world, block, id, maker->scratch);
+    } else {
+        tw_trait trait = column == COLUMN_PARENT ? TW_TRAIT_PARENT : TW_TRAIT_TELEPORTS;
+        if (tw_block_may_have_trait(block, trait))
+            return tw_block_trait(maker->world, block, trait, maker->scratch);
+    }
+    return (tw_column){0};
 }
 
 static bool update_columns(const tw_row_maker *maker, const tw_block_view *block, tw_shadow *shadow,
