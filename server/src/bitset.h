@@ -42,13 +42,6 @@ static inline void tw_bitset_remove(tw_bitset *set, uint32_t number) {
     set->words[number / TW_WORD_BITS] &= ~(1u << (number % TW_WORD_BITS));
 }
 
-/* The same with no branch. Returns whether the number was there. */
-static inline bool tw_bitset_remove_if(tw_bitset *set, uint32_t number, bool condition) {
-    bool had = tw_bitset_has(set, number);
-    set->words[number / TW_WORD_BITS] &= ~((uint32_t)condition << (number % TW_WORD_BITS));
-    return had;
-}
-
 /* Removes the lowest number. `*cursor` starts at 0, and nothing may be added until it is empty. */
 static inline bool tw_bitset_take(tw_bitset *set, uint32_t *cursor, uint32_t *number) {
     while (*cursor < set->summary_capacity && set->summary[*cursor] == 0) ++*cursor;

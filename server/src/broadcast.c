@@ -9,6 +9,7 @@
 
 /* Unreliable events are cosmetic, so a crowd of them may not swamp a client. */
 enum { MAX_EVENT_DATAGRAMS = 4 };
+enum { TICKS_BETWEEN_SORTS = 8 };
 
 /* Ahead of each datagram in a worker's buffer, which has room for its seal around it. */
 typedef struct packet_head {
@@ -217,10 +218,10 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_seat *se
 
 /* ---- Jobs ---- */
 
-static void prefetch_ahead(const broadcast *job, uint32_t at) {
+static void prefetch_ahead(const broadcast *job, tw_seat *const *seats, uint32_t left) {
     const tw_server *server = job->server;
-    const tw_session *after_next = tw_seats_prefetch(server, at);
-    const tw_seat *next = at + 1 < server->seat_count ? server->seats[at + 1] : NULL;
+    const tw_session *after_next = tw_seats_prefetch(seats, left);
+    const tw_seat *next = left > 1 ? seats[1] : NULL;
     if (!next || !next->session) return;
 
     if (job->step == encode_snapshot) {
@@ -238,10 +239,11 @@ static void step_sessions(void *context, uint32_t worker) {
     uint64_t end = (uint64_t)server->seat_count * (worker + 1) / server->worker_count;
 
     for (uint64_t i = first; i < end; i++) {
-        if (i + 1 < end) prefetch_ahead(job, (uint32_t)i); /* the next worker's are being written */
-        tw_session *session = tw_playing_session(server->seats[i]);
+        tw_seat *const *seats = server->route.seats + i;
+        prefetch_ahead(job, seats, (uint32_t)(end - i));
+        tw_session *session = tw_playing_session(*seats);
         if (session && !session->out_of_memory)
-            session->out_of_memory = !job->step(job, &server->workers[worker], server->seats[i]);
+            session->out_of_memory = !job->step(job, &server->workers[worker], *seats);
     }
 }
 
@@ -269,6 +271,8 @@ static void send_packets(tw_worker *worker) {
 }
 
 void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
+    if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0) tw_route_sort(&server->route, &server->map);
+
     broadcast job = {server, frame, update_view_and_send_events};
     run_workers(&job, step_sessions, TW_PHASE_INTEREST);
     job.step = encode_snapshot;

@@ -39,7 +39,7 @@ tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) 
     if (server->roster_stale) remove_leavers(server);
 
     for (uint32_t i = 0; i < server->seat_count; i++) {
-        const tw_session *later = tw_seats_prefetch(server, i);
+        const tw_session *later = tw_seats_prefetch(server->seats + i, server->seat_count - i);
         if (later) tw_input_buffer_prefetch(&later->inputs, &server->codec, tick);
 
         tw_seat *seat = server->seats[i];

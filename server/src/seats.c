@@ -54,7 +54,10 @@ tw_seat *tw_seat_add(tw_server *server, tw_player player, bool spectator) {
                     sizeof *server->seats))
         return NULL;
     tw_seat *seat = tw_alloc(allocator, 1, sizeof *seat);
-    if (!seat) return NULL;
+    if (!seat || !tw_route_add(&server->route, seat, allocator)) {
+        tw_free(allocator, seat, 1, sizeof *seat);
+        return NULL;
+    }
 
     *seat = (tw_seat){
         .id = player,
@@ -76,6 +79,7 @@ static void remove_seat(tw_server *server, tw_seat *seat) {
     uint32_t place = place_for(server, seat->id);
     memmove(server->seats + place, server->seats + place + 1,
             (--server->seat_count - place) * sizeof *server->seats);
+    tw_route_remove(&server->route, seat);
     server->roster_stale |= seat->in_roster;
     tw_free(&server->desc.allocator, seat, 1, sizeof *seat);
 }

@@ -217,6 +217,7 @@ void tw_server_destroy(tw_server *server) {
     tw_buffer_free(&server->level_message);
     tw_buffer_free(&server->message);
     tw_free(&allocator, server->seats, server->seat_capacity, sizeof *server->seats);
+    tw_route_free(&server->route, &allocator);
 
     tw_workers_destroy(server);
     tw_mail_free(&server->mail);

@@ -13,6 +13,7 @@
 #include "mail.h"
 #include "replication/capture.h"
 #include "replication/ledger.h"
+#include "route.h"
 
 #include <tickwire/platform.h>
 #include <tickwire/server.h>
@@ -46,19 +47,20 @@ typedef struct tw_session {
     tw_input_buffer inputs; /* large, so last */
 } tw_session;
 
-typedef struct tw_seat {
+struct tw_seat {
     tw_player id;
     tw_session *session; /* NULL while it is away */
     bool in_roster;
     uint32_t budget;
     tw_viewer viewer;
+    uint64_t place_on_route;
 
     /* No tick reads these. */
     uint64_t away_since_ns;
     char name[TW_HELLO_NAME_SIZE];
     char address[sizeof((tw_connection_info){0}.address)];
     uint8_t ticket[TW_TICKET_SIZE];
-} tw_seat;
+};
 
 /* One job's share of the seats, and its working memory. */
 typedef struct tw_worker {
@@ -96,6 +98,7 @@ struct tw_server {
 
     tw_seat **seats; /* in the order of their ids */
     uint32_t seat_count, seat_capacity;
+    tw_route route;
     tw_player last_id;          /* of those that the server counted out */
     uint64_t log_paid_until_ns; /* each line about a seat moves it on */
     uint64_t lines_left_out;
@@ -149,11 +152,9 @@ static inline void tw_session_prefetch(const tw_session *session) {
 }
 
 /* Between ticks a client's state leaves the cache, and each part of it is found through the one
- * before. So a loop that is at one seat fetches one more part of each of the next few. Returns the
- * session two seats on, which has arrived by now; or NULL. */
-static inline const tw_session *tw_seats_prefetch(const tw_server *server, uint32_t at) {
-    tw_seat *const *seats = server->seats + at;
-    uint32_t left = server->seat_count - at;
+ * before. So a loop with `left` seats to go fetches one more part of each of the next few. Returns
+ * the session two seats on, which has arrived by now; or NULL. */
+static inline const tw_session *tw_seats_prefetch(tw_seat *const *seats, uint32_t left) {
     if (left > 4) tw_prefetch(seats[4], offsetof(tw_seat, away_since_ns));
     if (left > 3) tw_session_prefetch(seats[3]->session);
     return left > 2 ? seats[2]->session : NULL;

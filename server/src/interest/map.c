@@ -79,6 +79,8 @@ static void touch(tw_interest_map *map, tw_node *node) {
 
 /* The list grows as it is walked, until it holds whole trees of followers. */
 static void spread_touches(tw_interest_map *map) {
+    for (tw_node *node = map->first_touched; node; node = node->next_touched) node->changed = true;
+
     for (tw_node *node = map->first_touched; node; node = node->next_touched) {
         tw_node *target = node->target ? tw_node_at(map, tw_entity_index(node->target)) : NULL;
         if (target) touch(map, target);
@@ -94,7 +96,7 @@ static void spread_touches(tw_interest_map *map) {
 
 void tw_interest_map_settle(tw_interest_map *map) {
     for (tw_node *node = map->first_touched; node; node = node->next_touched) {
-        node->touched = false;
+        node->touched = node->changed = false;
         node->former = 0;
         map->touched_owners[node->owner % TW_OWNER_FILTER] = false;
         unlink_node(node, TW_BY_PLACE_IF_TOUCHED);
@@ -147,7 +149,9 @@ static void set_owner(tw_interest_map *map, tw_node *node, tw_player owner) {
 static void poll_block(tw_interest_map *map, const tw_block_view *block) {
     tw_node_page *page = &map->pages[block->number];
 
-    tw_column column = tw_block_trait(map->world, block, TW_TRAIT_OWNER, map->column_scratch);
+    tw_column column = {0};
+    if (tw_block_may_have_trait(block, TW_TRAIT_OWNER))
+        column = tw_block_trait(map->world, block, TW_TRAIT_OWNER, map->column_scratch);
     const tw_player *owners = column.values;
     for (uint64_t rows = column.present | page->owned; rows;) {
         uint32_t row = tw_pop_bit(&rows);
@@ -193,10 +197,16 @@ static bool add_page(tw_interest_map *map, uint32_t number) {
     return true;
 }
 
+static uint32_t next_without_page(const tw_interest_map *map, uint32_t number) {
+    while (number < map->page_capacity && map->pages[number].nodes) number++;
+    return number;
+}
+
 /* All that can fail is done first, so that an update happens whole or not at all. */
 static bool make_room(tw_interest_map *map, const tw_world *world) {
     tw_block_view block;
-    for (uint32_t from = 0; next_block(world, from, &block); from = block.number + 1)
+    for (uint32_t from = 0; next_block(world, next_without_page(map, from), &block);
+         from = block.number + 1)
         if (!add_page(map, block.number)) return false;
 
     return grow_lists(map) &&

@@ -52,6 +52,7 @@ struct tw_node {
     bool has_position;
     bool predicted; /* it has a field that its owner predicts */
     bool touched;
+    bool changed; /* it is touched for its own sake, not only for its tree's */
     tw_node_link links[TW_FILINGS];
 
     tw_node *followers;

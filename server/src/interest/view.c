@@ -198,25 +198,30 @@ static bool mark_crossed(search *s, const tw_node *node) {
     return true;
 }
 
-/* Takes the nodes within reach out of `far`, and finds those within the radius that were not in it.
+/* Meets the nodes within reach, and finds those within the radius that were not in the view.
  * The lists are walked side by side, so that their cache misses overlap. */
-static void scan_grid(search *s, tw_bitset *far) {
+static void scan_grid(search *s) {
     const tw_node *lists[MAX_CELLS];
     const tw_node *entering[BATCH];
     uint32_t entering_count = 0;
 
+    /* Copies, since a store to `unmet` might change anything that is reached by a pointer. */
+    const tw_viewer viewer = *s->viewer;
+    const float radius_squared = s->radius_squared, reach_squared = s->reach_squared;
+    bool *unmet = s->scratch->unmet;
+
     for (uint32_t count = lists_in_reach(s, TW_BY_PLACE, lists); count;) {
         uint32_t unfinished = 0;
         for (uint32_t i = 0; i < count; i++) {
-            const tw_node *node = lists[i];
-            lists[unfinished] = node->links[TW_BY_PLACE].next;
-            tw_prefetch(lists[unfinished], 1);
-            unfinished += lists[unfinished] != NULL;
+            const tw_node *node = lists[i], *next = node->links[TW_BY_PLACE].next;
+            tw_prefetch(next, 1);
+            lists[unfinished] = next;
+            unfinished += next != NULL;
 
-            float distance = distance_squared(node->position, s->viewer->position);
-            bool seen = tw_bitset_remove_if(far, node->index, distance <= s->reach_squared);
-            bool is_near = distance <= s->radius_squared;
-            if (!(is_near & !seen) || node->place != TW_PLACE_GRID) continue;
+            float distance = distance_squared(node->position, viewer.position);
+            bool seen = unmet[node->index];
+            unmet[node->index] = seen & !(distance <= reach_squared);
+            if (!((distance <= radius_squared) & !seen) || node->place != TW_PLACE_GRID) continue;
             entering[entering_count++] = node;
             if (entering_count == BATCH) walk_trees(s, entering, &entering_count, find);
         }
@@ -227,17 +232,19 @@ static void scan_grid(search *s, tw_bitset *far) {
 
 /* Finds what has come within the radius, and marks what has gone out of reach as crossed. */
 static void search_edge(search *s, const tw_view *view) {
-    tw_bitset *far = &s->scratch->taken_out; /* not yet in use */
-    for (uint32_t i = 0; i < view->count; i++) tw_bitset_add(far, view->indices[i]);
-    scan_grid(s, far);
+    const tw_view seen = *view;
+    const tw_bitset on_grid = s->map->on_grid;
+    bool *unmet = s->scratch->unmet;
+    for (uint32_t i = 0; i < seen.count; i++) unmet[seen.indices[i]] = true;
+    scan_grid(s);
 
     const tw_node *leaving[BATCH];
     uint32_t count = 0;
-    for (uint32_t i = 0; i < view->count; i++) {
-        uint32_t index = view->indices[i];
-        bool is_far = tw_bitset_remove_if(far, index, true);
-        bool on_grid = tw_bitset_has(&s->map->on_grid, index);
-        if (!(is_far & on_grid)) continue;
+    for (uint32_t i = 0; i < seen.count; i++) {
+        uint32_t index = seen.indices[i];
+        bool leaves = unmet[index] & tw_bitset_has(&on_grid, index);
+        unmet[index] = false;
+        if (!leaves) continue;
         leaving[count++] = tw_node_at(s->map, index);
         if (count == BATCH) walk_trees(s, leaving, &count, mark_crossed);
     }
@@ -281,7 +288,7 @@ static tw_view_entry entry_of(const search *s, uint32_t index) {
     return entry;
 }
 
-/* Merges what was taken out with what was found. */
+/* Merges what was taken out with what was found. What is put back as it was needs no edit. */
 static void list_edits(const search *s) {
     tw_view_scratch *scratch = s->scratch;
     const uint32_t *taken = scratch->taken, *end = taken + scratch->taken_count;
@@ -289,14 +296,23 @@ static void list_edits(const search *s) {
 
     for (uint32_t cursor = 0, found = 0; found != UINT32_MAX;) {
         if (!tw_bitset_take(&scratch->found, &cursor, &found)) found = UINT32_MAX;
+        bool stays = false;
         for (; taken < end && *taken <= found; taken++) {
             tw_bitset_remove(&scratch->taken_out, *taken);
-            if (*taken != found)
-                *edit++ = (tw_view_entry){.entity = *taken, .flags = TW_VIEW_REMOVED};
+            stays = *taken == found;
+            if (!stays) *edit++ = (tw_view_entry){.entity = *taken, .flags = TW_VIEW_REMOVED};
         }
-        if (found != UINT32_MAX) *edit++ = entry_of(s, found);
+        if (found != UINT32_MAX && (!stays || s->whole || tw_node_at(s->map, found)->changed))
+            *edit++ = entry_of(s, found);
     }
     scratch->edit_count = (uint32_t)(edit - scratch->edits);
+}
+
+/* How many of the ascending indices are below `index`. There is no branch to mispredict. */
+static size_t count_below(const uint32_t *indices, size_t count, uint32_t index) {
+    const uint32_t *from = indices;
+    for (; count > 1; count -= count / 2) from += from[count / 2] < index ? count / 2 : 0;
+    return (size_t)(from - indices) + (count && *from < index);
 }
 
 static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
@@ -305,7 +321,10 @@ static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
     for (const tw_view_entry *edit = scratch->edits; edit < scratch->edits + scratch->edit_count;
          edit++) {
         uint32_t index = tw_entity_index(edit->entity);
-        while (old < end && *old < index) *merged++ = *old++;
+        size_t kept = count_below(old, (size_t)(end - old), index);
+        memcpy(merged, old, kept * sizeof *old);
+        merged += kept;
+        old += kept;
         old += old < end && *old == index;
         if (!(edit->flags & TW_VIEW_REMOVED)) *merged++ = index;
     }
@@ -345,6 +364,8 @@ static bool reserve_scratch(tw_view_scratch *scratch, const tw_interest_map *map
            tw_bitset_reserve(&scratch->found, allocator, limit) &&
            tw_reserve_ahead(allocator, &scratch->priorities, &scratch->priority_capacity, limit,
                             sizeof *scratch->priorities) &&
+           tw_reserve_ahead(allocator, &scratch->unmet, &scratch->unmet_capacity, limit,
+                            sizeof *scratch->unmet) &&
            tw_reserve_ahead(allocator, &scratch->taken, &scratch->taken_capacity, view->count + 1,
                             sizeof *scratch->taken) &&
            tw_reserve_ahead(allocator, &scratch->destroyed, &scratch->destroyed_capacity,
@@ -418,6 +439,7 @@ void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocato
     tw_bitset_free(&scratch->found, allocator);
     tw_free(allocator, scratch->priorities, scratch->priority_capacity,
             sizeof *scratch->priorities);
+    tw_free(allocator, scratch->unmet, scratch->unmet_capacity, sizeof *scratch->unmet);
     tw_free(allocator, scratch->taken, scratch->taken_capacity, sizeof *scratch->taken);
     tw_free(allocator, scratch->edits, scratch->edit_capacity, sizeof *scratch->edits);
     tw_free(allocator, scratch->destroyed, scratch->destroyed_capacity, sizeof *scratch->destroyed);

@@ -92,6 +92,8 @@ void tw_sender_prefetch_view(const tw_sender *sender) {
     tw_prefetch(&log->snapshots[log->next % TW_LOG_SIZE], 2 * TW_CACHE_LINE);
     for (uint64_t back = 0; back <= TW_SHARING_SLACK; back++)
         tw_prefetch(&log->snapshots[(log->newest_whole - back) % TW_LOG_SIZE], 1);
+    if (sender->entry_count < sender->standing_count)
+        tw_prefetch(&sender->standings[sender->spare], sizeof(tw_standing));
     tw_prefetch(sender->entries,
                 TW_MIN(sender->entry_count, PREFETCHED_ENTRIES) * sizeof(tw_entry));
 }

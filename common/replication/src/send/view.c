@@ -7,15 +7,18 @@
 
 enum { VIEW_FLAGS = TW_VIEW_OWNED | TW_VIEW_PREDICTED };
 
-uint32_t tw_sender_seek(const tw_sender *sender, uint32_t from, uint32_t index) {
-    const tw_entry *entries = sender->entries;
-    uint32_t count = sender->entry_count - from;
+static uint32_t seek(const tw_entry *entries, uint32_t from, uint32_t end, uint32_t index) {
+    uint32_t count = end - from;
     if (!count || entries[from].index >= index) return from;
 
     /* With no branch to mispredict. The entry at `from` stays before the index. */
     for (; count > 1; count -= count / 2)
         from += entries[from + count / 2].index < index ? count / 2 : 0;
     return from + 1;
+}
+
+uint32_t tw_sender_seek(const tw_sender *sender, uint32_t from, uint32_t index) {
+    return seek(sender->entries, from, sender->entry_count, index);
 }
 
 static bool is_at(const tw_sender *sender, uint32_t position, uint32_t index) {
@@ -97,10 +100,12 @@ static void add_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t 
     while (fresh) {
         const tw_view_entry *edit = &edits[--count];
         uint32_t index = tw_entity_index(edit->entity);
-        for (; old && entries[old - 1].index > index; old--)
-            entries[old + fresh - 1] = entries[old - 1];
-        if (edit->flags & TW_VIEW_REMOVED || (old && entries[old - 1].index == index)) continue;
+        if (edit->flags & TW_VIEW_REMOVED) continue;
+        uint32_t at = seek(entries, 0, old, index);
+        if (at < old && entries[at].index == index) continue;
 
+        memmove(entries + at + fresh, entries + at, (old - at) * sizeof *entries);
+        old = at;
         tw_entry *entry = &entries[old + --fresh];
         *entry = (tw_entry){index, take_standing(sender, sender->entry_count++)};
         show(sender, entry, edit);
