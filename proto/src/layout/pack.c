@@ -214,14 +214,36 @@ static void pack_alone(const tw_layout *layout, tw_packing packing, uint32_t fir
                  clamps);
 }
 
+static bool is_rounded(const tw_layout *layout, const tw_part *part, const tw_packing *packing,
+                       uint32_t flags) {
+    return layout->lanes[part->first_lane + packing->lane].flags & flags &&
+           packing->method != TW_PACK_STRING && packing->method != TW_PACK_ENTITY;
+}
+
+/* Most predicted fields stand at the start of their part, and those are rounded in one go. Returns
+ * how many there were. */
+static uint32_t round_leading(const tw_layout *layout, const tw_part *part, uint32_t flags,
+                              void *value, uint64_t *clamps) {
+    uint32_t lanes[32];
+    tw_part leading = {.first_lane = part->first_lane, .first_packing = part->first_packing};
+    const tw_packing *packing = layout->packings + part->first_packing;
+    for (; leading.packing_count < part->packing_count; leading.packing_count++, packing++)
+        if (!is_rounded(layout, part, packing, flags) || packing->count ||
+            packing->lane + packing->lane_count > TW_COUNT(lanes))
+            break;
+
+    tw_part_pack(layout, &leading, value, lanes, clamps);
+    tw_part_unpack(layout, &leading, lanes, value);
+    return leading.packing_count;
+}
+
 void tw_part_round(const tw_layout *layout, const tw_part *part, uint32_t flags, void *value,
                    uint64_t *clamps) {
     const tw_packing *packing = layout->packings + part->first_packing;
-    for (const tw_packing *end = packing + part->packing_count; packing < end; packing++) {
+    const tw_packing *end = packing + part->packing_count;
+    for (packing += round_leading(layout, part, flags, value, clamps); packing < end; packing++) {
         uint32_t first_lane = part->first_lane + packing->lane;
-        if (!(layout->lanes[first_lane].flags & flags) || packing->method == TW_PACK_STRING ||
-            packing->method == TW_PACK_ENTITY)
-            continue;
+        if (!is_rounded(layout, part, packing, flags)) continue;
 
         const tw_packing *count = packing->count;
         uint8_t *bytes = value;
