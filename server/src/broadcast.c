@@ -55,11 +55,16 @@ static void find_letters(const broadcast *job, tw_worker *worker, const tw_seat 
     tw_mail_find(mail, TW_REACH_PLAYER, seat->id, &worker->letters);
     if (!mail->has_viewers) return;
 
+    enum { BATCH = 256 };
     const tw_view *view = &seat->session->view;
-    for (uint32_t i = 0; i < view->count; i++)
-        if (tw_mail_may_name(mail, view->indices[i]))
-            tw_mail_find(mail, TW_REACH_VIEWERS,
-                         tw_node_at(&job->server->map, view->indices[i])->entity, &worker->letters);
+    for (uint32_t first = 0; first < view->count; first += BATCH) {
+        uint32_t named[BATCH];
+        uint32_t count =
+            tw_mail_sift(mail, view->indices + first, TW_MIN(view->count - first, BATCH), named);
+        for (uint32_t i = 0; i < count; i++)
+            tw_mail_find(mail, TW_REACH_VIEWERS, tw_node_at(&job->server->map, named[i])->entity,
+                         &worker->letters);
+    }
 
     /* A rocket's viewers hear of its blast, though it is gone in the same tick. */
     const tw_view_scratch *scratch = &worker->view_scratch;

@@ -18,8 +18,7 @@ void tw_mail_clear(tw_mail *mail) {
 }
 
 static void address(tw_mail *mail, tw_reach reach, uint64_t id) {
-    if (reach == TW_REACH_VIEWERS)
-        mail->named[id % TW_MAIL_FILTER_BITS / 8] |= (uint8_t)(1 << id % 8);
+    if (reach == TW_REACH_VIEWERS) mail->named[id % TW_MAIL_FILTER_SIZE] = true;
     mail->addressees[mail->addressee_count++] =
         (tw_addressee){.reach = reach, .id = id, .letter = mail->letter_count};
 }

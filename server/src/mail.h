@@ -7,6 +7,7 @@
 #define TW_SERVER_MAIL_H
 
 #include "bitset.h"
+#include "marks.h"
 #include "proto/messages.h"
 
 #include <tickwire/event.h>
@@ -23,7 +24,7 @@ typedef struct tw_addressee {
     uint32_t next; /* in its list, counted from 1 */
 } tw_addressee;
 
-enum { TW_MAIL_FILTER_BITS = 1 << 15 };
+enum { TW_MAIL_FILTER_SIZE = 1 << 14 };
 
 /* Starts zeroed but for the allocator of `bytes`. */
 typedef struct tw_mail {
@@ -34,9 +35,9 @@ typedef struct tw_mail {
     tw_addressee *addressees;
     uint32_t addressee_count, addressee_capacity;
     uint32_t *lists;
-    uint32_t list_count, list_capacity;     /* the count is a power of two */
-    bool has_viewers;                       /* some letter is for the viewers of an entity */
-    uint8_t named[TW_MAIL_FILTER_BITS / 8]; /* a bit for the low bits of each such index */
+    uint32_t list_count, list_capacity; /* the count is a power of two */
+    bool has_viewers;                   /* some letter is for the viewers of an entity */
+    bool named[TW_MAIL_FILTER_SIZE];    /* by the low bits of each such index */
 } tw_mail;
 
 void tw_mail_free(tw_mail *mail);
@@ -48,9 +49,10 @@ bool tw_mail_add(tw_mail *mail, tw_message_codec *codec, const tw_wire_event *ev
 /* Call it after the last letter. */
 bool tw_mail_sort(tw_mail *mail);
 
-/* False for nearly every index whose viewers get no letter. */
-static inline bool tw_mail_may_name(const tw_mail *mail, uint32_t index) {
-    return mail->named[index % TW_MAIL_FILTER_BITS / 8] >> index % 8 & 1;
+/* Copies the indices whose viewers get a letter, and very few others. Returns how many. */
+static inline uint32_t tw_mail_sift(const tw_mail *mail, const uint32_t *indices, uint32_t count,
+                                    uint32_t *out) {
+    return tw_pick_marked(mail->named, TW_MAIL_FILTER_SIZE - 1, indices, count, out);
 }
 
 /* Adds to `letters` the numbers of those for one addressee. */

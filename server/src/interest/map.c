@@ -87,7 +87,7 @@ static void spread_touches(tw_interest_map *map) {
         for (tw_node *other = node->followers; other; other = other->links[TW_BY_PLACE].next)
             touch(map, other);
 
-        tw_bitset_add(&map->touched, node->index);
+        map->touched.at[node->index] = true;
         map->touched_owners[node->owner % TW_OWNER_FILTER] = true;
         if (node->place == TW_PLACE_GRID || node->place == TW_PLACE_GROUP)
             file_node(map, node, TW_BY_PLACE_IF_TOUCHED, node->links[TW_BY_PLACE].key);
@@ -102,8 +102,8 @@ void tw_interest_map_settle(tw_interest_map *map) {
         unlink_node(node, TW_BY_PLACE_IF_TOUCHED);
     }
     map->first_touched = map->last_touched = NULL;
+    if (map->has_news) tw_marks_clear(&map->touched);
     map->has_news = false;
-    tw_bitset_clear(&map->touched);
 }
 
 /* ---- Keeping up with the world ---- */
@@ -126,9 +126,7 @@ static void refresh(tw_interest_map *map, tw_node *node, const uint32_t *row) {
     bool place_changed = node->place != place || node->target != target || node->group != group;
     file_by_place(map, node, place_changed);
     if (node->entity != entity) node->former = entity;
-    if (node->place != place)
-        (node->place == TW_PLACE_GRID ? tw_bitset_add : tw_bitset_remove)(&map->on_grid,
-                                                                          node->index);
+    map->on_grid.at[node->index] = node->place == TW_PLACE_GRID;
     if (place_changed || node->entity != entity || node->teleports != teleports ||
         node->predicted != predicted)
         touch(map, node);
@@ -210,8 +208,8 @@ static bool make_room(tw_interest_map *map, const tw_world *world) {
         if (!add_page(map, block.number)) return false;
 
     return grow_lists(map) &&
-           tw_bitset_reserve(&map->touched, &map->layout->allocator, tw_index_limit(map)) &&
-           tw_bitset_reserve(&map->on_grid, &map->layout->allocator, tw_index_limit(map));
+           tw_marks_reserve(&map->touched, &map->layout->allocator, tw_index_limit(map)) &&
+           tw_marks_reserve(&map->on_grid, &map->layout->allocator, tw_index_limit(map));
 }
 
 tw_result tw_interest_map_update(tw_interest_map *map, const tw_world *world, const tw_frame *frame,
@@ -285,7 +283,8 @@ void tw_interest_map_clear(tw_interest_map *map) {
         map->pages[i] = (tw_node_page){0};
     }
     map->page_count = 0;
-    tw_bitset_clear(&map->on_grid);
+    tw_marks_clear(&map->touched);
+    tw_marks_clear(&map->on_grid);
 
     if (map->lists) memset(map->lists, 0, list_count(map->list_bits) * sizeof *map->lists);
     map->orphans = map->first_touched = map->last_touched = NULL;
@@ -303,6 +302,6 @@ void tw_interest_map_free(tw_interest_map *map) {
     tw_free(allocator, map->hints, map->hint_capacity, sizeof *map->hints);
     tw_free(allocator, map->predicted_parts, map->layout->presence_words, sizeof(uint32_t));
     tw_free(allocator, map->column_scratch, 1, map->column_scratch_size);
-    tw_bitset_free(&map->touched, allocator);
-    tw_bitset_free(&map->on_grid, allocator);
+    tw_marks_free(&map->touched, allocator);
+    tw_marks_free(&map->on_grid, allocator);
 }

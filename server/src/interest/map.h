@@ -12,6 +12,7 @@
 
 #include "bitset.h"
 #include "ecs/blocks.h"
+#include "marks.h"
 #include "replication/frame.h"
 
 #include <tickwire/interest.h>
@@ -108,8 +109,7 @@ typedef struct tw_interest_map {
     tw_node *orphans;   /* followers of an index that has no page */
 
     tw_node *first_touched, *last_touched;
-    tw_bitset touched;
-    tw_bitset on_grid;
+    tw_marks touched, on_grid;
     bool touched_owners[TW_OWNER_FILTER]; /* by the low bits of a player: it may own a touched node
                                            */
     bool has_news; /* from an update that touched some, until it is settled */

@@ -208,7 +208,7 @@ static void scan_grid(search *s) {
     /* Copies, since a store to `unmet` might change anything that is reached by a pointer. */
     const tw_viewer viewer = *s->viewer;
     const float radius_squared = s->radius_squared, reach_squared = s->reach_squared;
-    bool *unmet = s->scratch->unmet;
+    bool *unmet = s->scratch->unmet.at;
 
     for (uint32_t count = lists_in_reach(s, TW_BY_PLACE, lists); count;) {
         uint32_t unfinished = 0;
@@ -221,8 +221,8 @@ static void scan_grid(search *s) {
             float distance = distance_squared(node->position, viewer.position);
             bool seen = unmet[node->index];
             unmet[node->index] = seen & !(distance <= reach_squared);
-            if (!((distance <= radius_squared) & !seen) || node->place != TW_PLACE_GRID) continue;
-            entering[entering_count++] = node;
+            entering[entering_count] = node;
+            entering_count += (distance <= radius_squared) & !seen & (node->place == TW_PLACE_GRID);
             if (entering_count == BATCH) walk_trees(s, entering, &entering_count, find);
         }
         count = unfinished;
@@ -233,19 +233,18 @@ static void scan_grid(search *s) {
 /* Finds what has come within the radius, and marks what has gone out of reach as crossed. */
 static void search_edge(search *s, const tw_view *view) {
     const tw_view seen = *view;
-    const tw_bitset on_grid = s->map->on_grid;
-    bool *unmet = s->scratch->unmet;
-    for (uint32_t i = 0; i < seen.count; i++) unmet[seen.indices[i]] = true;
+    const bool *on_grid = s->map->on_grid.at;
+    bool *unmet = s->scratch->unmet.at;
+    for (uint32_t i = 0; i < seen.count; i++) unmet[seen.indices[i]] = on_grid[seen.indices[i]];
     scan_grid(s);
 
+    uint32_t *far = s->scratch->taken; /* not yet in use */
+    uint32_t far_count = tw_pick_marked(unmet, UINT32_MAX, seen.indices, seen.count, far);
     const tw_node *leaving[BATCH];
     uint32_t count = 0;
-    for (uint32_t i = 0; i < seen.count; i++) {
-        uint32_t index = seen.indices[i];
-        bool leaves = unmet[index] & tw_bitset_has(&on_grid, index);
-        unmet[index] = false;
-        if (!leaves) continue;
-        leaving[count++] = tw_node_at(s->map, index);
+    for (uint32_t i = 0; i < far_count; i++) {
+        unmet[far[i]] = false;
+        leaving[count++] = tw_node_at(s->map, far[i]);
         if (count == BATCH) walk_trees(s, leaving, &count, mark_crossed);
     }
     walk_trees(s, leaving, &count, mark_crossed);
@@ -253,23 +252,28 @@ static void search_edge(search *s, const tw_view *view) {
 
 /* ---- The edits ---- */
 
-/* Lists the indices of the view that the search will decide anew. */
+/* Lists the indices of the view that the search will decide anew, and counts them. */
+static uint32_t list_reconsidered(const search *s, tw_view view, uint32_t *out) {
+    const bool *touched = s->map->touched.at;
+    if (!s->whole && !s->scanned)
+        return tw_pick_marked(touched, UINT32_MAX, view.indices, view.count, out);
+
+    const tw_bitset crossed = s->scratch->crossed;
+    const bool whole = s->whole;
+    size_t count = 0;
+    for (size_t i = 0; i < view.count; i++) {
+        uint32_t index = out[count] = view.indices[i];
+        count += whole | touched[index] | tw_bitset_has(&crossed, index);
+    }
+    return (uint32_t)count;
+}
+
 static void take_out(const search *s, const tw_view *view) {
     tw_view_scratch *scratch = s->scratch;
-    const tw_bitset touched = s->map->touched, crossed = scratch->crossed;
-    const tw_view seen = *view;
-    const bool whole = s->whole, scanned = s->scanned;
-    uint32_t *taken = scratch->taken;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < seen.count; i++) {
-        uint32_t index = seen.indices[i];
-        if (tw_bitset_has(&touched, index) || (scanned && tw_bitset_has(&crossed, index)) || whole)
-            taken[count++] = index;
-    }
-
+    const uint32_t *taken = scratch->taken;
+    uint32_t count = list_reconsidered(s, *view, scratch->taken);
     for (uint32_t i = 0; i < count; i++) {
-        tw_entity former =
-            tw_bitset_has(&touched, taken[i]) ? tw_node_at(s->map, taken[i])->former : 0;
+        tw_entity former = s->map->touched.at[taken[i]] ? tw_node_at(s->map, taken[i])->former : 0;
         if (former)
             scratch->destroyed[scratch->destroyed_count++] = former;
         else
@@ -364,8 +368,7 @@ static bool reserve_scratch(tw_view_scratch *scratch, const tw_interest_map *map
            tw_bitset_reserve(&scratch->found, allocator, limit) &&
            tw_reserve_ahead(allocator, &scratch->priorities, &scratch->priority_capacity, limit,
                             sizeof *scratch->priorities) &&
-           tw_reserve_ahead(allocator, &scratch->unmet, &scratch->unmet_capacity, limit,
-                            sizeof *scratch->unmet) &&
+           tw_marks_reserve(&scratch->unmet, allocator, limit) &&
            tw_reserve_ahead(allocator, &scratch->taken, &scratch->taken_capacity, view->count + 1,
                             sizeof *scratch->taken) &&
            tw_reserve_ahead(allocator, &scratch->destroyed, &scratch->destroyed_capacity,
@@ -439,7 +442,7 @@ void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocato
     tw_bitset_free(&scratch->found, allocator);
     tw_free(allocator, scratch->priorities, scratch->priority_capacity,
             sizeof *scratch->priorities);
-    tw_free(allocator, scratch->unmet, scratch->unmet_capacity, sizeof *scratch->unmet);
+    tw_marks_free(&scratch->unmet, allocator);
     tw_free(allocator, scratch->taken, scratch->taken_capacity, sizeof *scratch->taken);
     tw_free(allocator, scratch->edits, scratch->edit_capacity, sizeof *scratch->edits);
     tw_free(allocator, scratch->destroyed, scratch->destroyed_capacity, sizeof *scratch->destroyed);

@@ -39,8 +39,7 @@ typedef struct tw_view_scratch {
     tw_bitset crossed, taken_out, found;
     uint16_t *priorities; /* by index, of those found */
     uint32_t priority_capacity;
-    bool *unmet; /* by index, during a scan: in the view, and not yet met within reach */
-    uint32_t unmet_capacity;
+    tw_marks unmet; /* during a scan: on the grid and in the view, but not yet met within reach */
 
     uint32_t *taken; /* `taken_out` as a list; later, room for a merge */
     uint32_t taken_count, taken_capacity;
