@@ -48,7 +48,8 @@ int main(int argc, char **argv) {
     const char *part = "all";
     uint32_t size = 0;
     const tw_setting list[] = {
-        {"part", "NAME", "what to time", .text = &part, .choices = "all|changes|joins|world"},
+        {"part", "NAME", "all, changes, joins or world", .text = &part,
+         .choices = "all|changes|joins|world"},
         {"entities", "N", "one size of world; 0 is 10,000, 100,000 and 1,000,000", .u32 = &size,
          .max = 1000000},
         {0},

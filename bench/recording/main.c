@@ -18,7 +18,7 @@ int main(int argc, char **argv) {
     const char *traces = NULL;
     double hours = 10;
     const tw_setting flags[] = {
-        {"only", "NAME", "run one benchmark", .text = &only,
+        {"only", "NAME", "all, size, seek, playback or tick", .text = &only,
          .choices = "all|size|seek|playback|tick"},
         {"traces", "FOLDER", "matches as NAME.csv.xz, for the size benchmark", .text = &traces},
         {"hours", "N", "the length of the long recording", .number = &hours, .min = 0.1},

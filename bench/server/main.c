@@ -35,11 +35,12 @@ int main(int argc, char **argv) {
     const char *part = "all";
     options chosen = {.rounds = 8, .network = "both"};
     const tw_setting list[] = {
-        {"part", "NAME", "what to time", .text = &part,
+        {"part", "NAME", "all, tick, scaling, resting, threads or crowd", .text = &part,
          .choices = "all|tick|scaling|resting|threads|crowd"},
         {"clients", "N", "one number of clients; 0 is 64, 256 and 1,000", .u32 = &chosen.clients,
          .max = MAX_CLIENTS},
-        {"network", "NAME", "for the tick", .text = &chosen.network, .choices = "both|memory|enet"},
+        {"network", "NAME", "for the tick: both, memory or enet", .text = &chosen.network,
+         .choices = "both|memory|enet"},
         {"rounds", "N", "of 24 ticks; the best counts", .u32 = &chosen.rounds, .min = 1,
          .max = 10000},
         {0},
