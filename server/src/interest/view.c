@@ -221,8 +221,9 @@ static void scan_grid(search *s) {
             float distance = distance_squared(node->position, viewer.position);
             bool seen = unmet[node->index];
             unmet[node->index] = seen & !(distance <= reach_squared);
+            bool enters = (distance <= radius_squared) & !seen & (node->place == TW_PLACE_GRID);
             entering[entering_count] = node;
-            entering_count += (distance <= radius_squared) & !seen & (node->place == TW_PLACE_GRID);
+            entering_count += enters;
             if (entering_count == BATCH) walk_trees(s, entering, &entering_count, find);
         }
         count = unfinished;
