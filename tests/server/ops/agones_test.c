@@ -90,13 +90,21 @@ TEST(a_server_reports_ready_health_players_and_shutdown_in_order) {
 }
 
 TEST(a_sidecar_that_starts_late_is_waited_for) {
+    enum { MAX_CALLS = 20 };
+    int calls = 0;
     sidecar self = start(false);
     child_await(&self.server, "does not answer /ready");
     visitor_leave(visit(child_port(&self.server), "early"));
 
     assert_int_equal(listen(self.listener, 8), 0);
     serve(&self, READY, 200);
-    serve(&self, PLAYERS(0), 200);
+    while (strcmp(self.call, PLAYERS(0)) != 0) { /* the visitor counts until its last tick ends */
+        take_call(&self);
+        if (strcmp(self.call, HEALTH) != 0 && strcmp(self.call, PLAYERS(1)) != 0)
+            assert_string_equal(self.call, PLAYERS(0));
+        assert_true(++calls < MAX_CALLS);
+        answer(&self, 200);
+    }
     finish(&self);
 }
 
