@@ -4,6 +4,7 @@
 #include "proto/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -45,6 +46,21 @@ uint64_t tw_raise_descriptor_limit(uint64_t wanted) {
 
     struct rlimit raised = {TW_MIN((rlim_t)wanted, limit.rlim_max), limit.rlim_max};
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+void tw_reserve_standard_descriptors(void) {
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++) {
+        if (fcntl(standard, F_GETFD) >= 0) continue;
+
+        int wrong_way = standard == STDIN_FILENO ? O_WRONLY : O_RDONLY;
+        int filler = open("/dev/null", wrong_way | O_CLOEXEC);
+        if (filler < 0) filler = open("/", O_RDONLY | O_CLOEXEC); /* a chroot may have no /dev */
+        if (filler > STDERR_FILENO) close(filler);                /* another thread was first */
+    }
+}
+
+void tw_close_on_exec(int descriptor) {
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
 }
 
 const char *tw_environment(const char *name) {

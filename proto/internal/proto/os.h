@@ -33,6 +33,13 @@ void tw_monitor_wait(tw_monitor *monitor);
 void tw_monitor_wait_until(tw_monitor *monitor, uint64_t deadline_ns);
 void tw_monitor_wake_all(tw_monitor *monitor);
 
+/* Call it before anything that opens a file or socket, which would otherwise take the place of a
+ * closed standard stream. It fills each such place with a descriptor that acts as closed: reading
+ * or writing fails, and no child inherits it. */
+void tw_reserve_standard_descriptors(void);
+/* For a descriptor that another library opened. Our own are opened with O_CLOEXEC. */
+void tw_close_on_exec(int descriptor);
+
 /* The environment's value for `name`, or NULL. */
 const char *tw_environment(const char *name);
 

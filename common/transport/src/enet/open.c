@@ -2,6 +2,7 @@
 #include "enet/host.h"
 
 #include "proto/memory.h"
+#include "proto/os.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -80,6 +81,7 @@ static tw_result fill_host(tw_host *host, bool listening, tw_error *err) {
         return tw_fail(err, TW_ERR_IO, "cannot open a UDP socket: %s%s", strerror(errno),
                        errno == EMFILE ? "; raise the limit with `ulimit -n`" : "");
     }
+    tw_close_on_exec(host->enet->socket);
     configure(host);
     return TW_OK;
 }
@@ -129,6 +131,7 @@ static tw_result start_connecting(tw_host *host, const ENetAddress *address, tw_
 static tw_result open_host(const tw_enet_desc *given, bool listening, tw_transport **out,
                            tw_error *err) {
     *out = NULL;
+    tw_reserve_standard_descriptors();
     tw_enet_desc desc = *given;
     ENetAddress address;
     tw_result result = resolve_desc(&desc, err);
