@@ -378,6 +378,12 @@ static bool reserve_scratch(tw_view_scratch *scratch, const tw_interest_map *map
 
 typedef enum effort { MEND, MEND_AND_SCAN, FIND_ANEW } effort;
 
+/* A view is scanned in the first tick that it gets of each period. The periods of different viewers
+ * start at different ticks, so that each tick has its share of the work. */
+static uint64_t refresh_period(const tw_viewer *viewer, const tw_interest_map *map) {
+    return (tw_frame_tick(map->frame) + viewer->player) / map->settings.refresh_ticks;
+}
+
 static effort choose_effort(tw_view *view, tw_viewer *viewer, const tw_interest_map *map,
                             bool sees_all) {
     const tw_interest *settings = &map->settings;
@@ -387,9 +393,7 @@ static effort choose_effort(tw_view *view, tw_viewer *viewer, const tw_interest_
         return FIND_ANEW;
     if (!by_distance || !viewer->has_position) return MEND;
 
-    /* Viewers take turns, so that each tick has its share of the work. */
-    bool its_turn = (tw_frame_tick(map->frame) + viewer->player) % settings->refresh_ticks == 0;
-    return its_turn || moved_far ? MEND_AND_SCAN : MEND;
+    return view->period != refresh_period(viewer, map) || moved_far ? MEND_AND_SCAN : MEND;
 }
 
 bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map, void *game,
@@ -422,7 +426,10 @@ bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map
 
     view->mendable = edit_view(&s, view);
     view->sees_all = s.sees_all;
-    if (needed != MEND) memcpy(view->found_at, viewer->position, sizeof view->found_at);
+    if (needed != MEND) {
+        memcpy(view->found_at, viewer->position, sizeof view->found_at);
+        view->period = refresh_period(viewer, map);
+    }
     return view->mendable;
 }
 

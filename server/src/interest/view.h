@@ -32,6 +32,7 @@ typedef struct tw_view {
     bool mendable; /* false when it has to be found anew */
     bool sees_all;
     float found_at[TW_AXES]; /* where the viewer was when the grid was last scanned */
+    uint64_t period;         /* and in which period of `refresh_ticks` that was */
 } tw_view;
 
 /* One thread's working memory. Starts zeroed. */
