@@ -5,6 +5,8 @@
 
 #include <tickwire/math.h>
 
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { PATIENCE_STEPS = 30000 };
@@ -215,16 +217,68 @@ TEST(closing_delivers_what_was_sent_and_then_disconnects) {
     part(self);
 }
 
-TEST(one_round_reads_past_junk_and_oversize_datagrams) {
-    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+/* Puts `count` datagrams from a stranger, of the sizes in turn, ahead of one from the peer. One
+ * round must reach that. They fit the smallest socket buffer that Linux grants by default. */
+static void expect_one_round(pair *self, bool to_server, const size_t sizes[4], int count) {
     static const uint8_t junk[5000] = {0x0F, 0xFF};
-    for (int i = 0; i < 300; i++) {
-        udp_send(self->relay.back, self->relay.server_port, junk, i % 100 ? 20 : sizeof junk);
+    station *from = to_server ? &self->client : &self->server;
+    station *to = to_server ? &self->server : &self->client;
+    uint16_t port = to_server ? self->relay.server_port : self->relay.client_port;
+
+    int stranger = udp_open(3);
+    for (int i = 0; i < count; i++) udp_send(stranger, port, junk, i < 4 ? sizes[i] : sizes[i % 2]);
+    close(stranger);
+    assert_ok(station_send(from, TW_DELIVERY_DATAGRAM, 0, 4));
+    from->transport->flush(from->transport);
+    udp_relay_pump(&self->relay);
+
+    uint32_t before = to->datagrams;
+    station_step(to, tw_now_ns());
+    assert_int_equal(to->datagrams, before + 1);
+}
+
+TEST(one_round_reads_past_junk_and_empty_and_oversize_datagrams) {
+    const size_t mixes[][4] = {
+        {20, 20, 20, 20}, {20, 20, 20, 0}, {20, 20, 20, 5000},
+        {0, 0, 0, 0},     {0, 20, 0, 20},  {0, 0, 5000, 4097},
+    };
+    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+    for (int i = 0; i < 20; i++) step(self);
+    for (size_t i = 0; i < sizeof mixes / sizeof *mixes; i++) {
+        for (int to_server = 0; to_server < 2; to_server++) {
+            expect_one_round(self, to_server, mixes[i], 4);
+            expect_one_round(self, to_server, mixes[i], 300);
+        }
     }
-    assert_ok(station_send(&self->client, TW_DELIVERY_DATAGRAM, 0, 4));
-    await(self, &self->server.datagrams, 1);
-    /* ENet reports an oversize one only up to 1.3.17. */
-    assert_in_range(server_stats(self).datagrams_dropped, 297, 300);
+
+    /* Of a run of empty ones, ENet swallows the first unseen. */
+    uint64_t before = server_stats(self).datagrams_dropped;
+    expect_one_round(self, true, mixes[3], 300);
+    assert_int_equal(server_stats(self).datagrams_dropped - before, 299);
+    part(self);
+}
+
+static int socket_on(uint16_t port) {
+    for (int descriptor = 0; descriptor < 1024; descriptor++) {
+        struct sockaddr_in address = {0};
+        socklen_t size = sizeof address;
+        getsockname(descriptor, (struct sockaddr *)&address, &size);
+        if (address.sin_family == AF_INET && ntohs(address.sin_port) == port) return descriptor;
+    }
+    return -1;
+}
+
+TEST(one_round_reads_past_socket_errors) {
+    pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
+    for (int i = 0; i < 20; i++) step(self);
+
+    /* With this, each answer to a port that has closed makes the next read fail. */
+    int listener = socket_on(self->relay.server_port);
+    assert_int_equal(setsockopt(listener, IPPROTO_IP, IP_RECVERR, &(int){1}, sizeof(int)), 0);
+    int gone = udp_open(3);
+    for (uint32_t id = 0; id < 5; id++) udp_knock(gone, self->relay.server_port, id, 0);
+    close(gone);
+    expect_one_round(self, true, (const size_t[]){0, 20, 0, 20}, 4);
     part(self);
 }
 
@@ -376,7 +430,8 @@ int main(void) {
         cmocka_unit_test(on_a_clean_link_both_kinds_of_packet_keep_one_order),
         cmocka_unit_test(a_datagram_beside_a_reliable_packet_arrives_after_a_long_run_of_others),
         cmocka_unit_test(closing_delivers_what_was_sent_and_then_disconnects),
-        cmocka_unit_test(one_round_reads_past_junk_and_oversize_datagrams),
+        cmocka_unit_test(one_round_reads_past_junk_and_empty_and_oversize_datagrams),
+        cmocka_unit_test(one_round_reads_past_socket_errors),
         cmocka_unit_test(commands_that_would_make_enet_hold_memory_are_dropped),
         cmocka_unit_test(a_peer_has_a_rate_of_datagrams),
         cmocka_unit_test(a_connect_from_an_unproven_address_holds_nothing_and_draws_fewer_bytes),

@@ -3,11 +3,12 @@
 
 #include "proto/memory.h"
 
+#include <errno.h>
+
 enum {
     /* ENet cuts up a packet that leaves less of the datagram than this, and sends it reliably. */
     HEADER_ROOM = sizeof(ENetProtocolHeader) + sizeof(ENetProtocolSendFragment),
 
-    READS_PER_SERVICE = 256, /* ENet stops after as many, even if more are waiting */
     READS_PER_ROUND = 8192,
     READS_PER_PEER = 4,
     SERVICE_COST = 4, /* in reads, so that calls which read nothing are bounded too */
@@ -95,6 +96,21 @@ static void collect_counters(tw_host *host) {
     enet->totalSentData = enet->totalReceivedData = 0;
 }
 
+/* ENet does not say whether it has emptied the socket: it also stops after 256 reads, at an empty
+ * datagram and, up to 1.3.17, at an oversize one. A run of those is dropped here, which costs far
+ * less than a service for each. */
+static bool more_is_waiting(tw_host *host) {
+    for (; host->read_budget > 0; host->read_budget--) {
+        ssize_t size = recv(host->enet->socket, NULL, 0, MSG_PEEK | MSG_TRUNC);
+        if (size < 0) return errno != EAGAIN;
+        if (size > 0 && size <= ENET_PROTOCOL_MAXIMUM_MTU) return true;
+
+        recv(host->enet->socket, NULL, 0, 0);
+        host->stats.datagrams_dropped++;
+    }
+    return false;
+}
+
 /* Reads from the socket. Each call scans every slot, so it is repeated only while more may be
  * waiting. It is given an event because, without one, ENet drops what a new peer sends in the same
  * batch as its connection. */
@@ -105,10 +121,9 @@ static void service(tw_host *host) {
     enet->recalculateBandwidthLimits = 0; /* or each join sends "no limit" to every peer again */
     int result = enet_host_service(enet, event, 0);
 
-    int32_t reads = (int32_t)enet->totalReceivedPackets;
+    host->read_budget -= (int32_t)enet->totalReceivedPackets + SERVICE_COST;
     bool interrupted = result < 0 || (result > 0 && event->type != ENET_EVENT_TYPE_RECEIVE);
-    bool more = interrupted || reads >= READS_PER_SERVICE;
-    host->read_budget = more ? host->read_budget - reads - SERVICE_COST : 0;
+    if (!more_is_waiting(host) && !interrupted) host->read_budget = 0;
 
     if (result < 0) host->stats.datagrams_dropped++; /* an oversize one; the host works on */
     if (result <= 0) *event = (ENetEvent){0};
