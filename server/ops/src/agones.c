@@ -136,6 +136,7 @@ tw_result tw_agones_start(const char *port, const tw_pulse *pulse, uint32_t max_
         .monitor = tw_monitor_create(allocator),
     };
 
+    tw_reserve_standard_descriptors();
     mg_init_library(0);
     if (self->monitor) self->thread = tw_thread_start(allocator, report_until_stopped, self);
     if (!self->thread) {

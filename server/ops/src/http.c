@@ -46,6 +46,7 @@ static int respond(struct mg_connection *connection, int status, const char *typ
         {"Content-Length", length},
         {"Cache-Control", "no-store"},
         {"X-Content-Type-Options", "nosniff"},
+        {"Cross-Origin-Opener-Policy", "same-origin"},
         {"Cross-Origin-Resource-Policy", "same-origin"},
         {"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; "
                                     "connect-src 'self'; img-src data:; frame-ancestors 'none'"},
@@ -55,6 +56,8 @@ static int respond(struct mg_connection *connection, int status, const char *typ
     for (size_t i = 0; i < TW_COUNT(headers); i++) {
         mg_response_header_add(connection, headers[i][0], headers[i][1], -1);
     }
+    if (status == WRONG_METHOD) mg_response_header_add(connection, "Allow", "GET, HEAD", -1);
+    if (status == UNAUTHORIZED) mg_response_header_add(connection, "WWW-Authenticate", "Bearer", -1);
     mg_response_header_send(connection);
     if (strcmp(mg_get_request_info(connection)->request_method, "HEAD") != 0) {
         mg_write(connection, body, size);
@@ -159,13 +162,17 @@ static int route(struct mg_connection *connection) {
         .host = mg_get_header(connection, "Host"),
         .origin = mg_get_header(connection, "Origin"),
         .fetch_site = mg_get_header(connection, "Sec-Fetch-Site"),
+        .fetch_mode = mg_get_header(connection, "Sec-Fetch-Mode"),
+        .fetch_dest = mg_get_header(connection, "Sec-Fetch-Dest"),
         .authorization = mg_get_header(connection, "Authorization"),
     };
 
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
         return respond_text(connection, WRONG_METHOD, PLAIN_TEXT, "this server is read-only\n");
     }
-    if (tw_is_cross_site(&headers)) {
+    /* Another site may link to the page, since it cannot read what the link opens. */
+    bool follows_link = strcmp(path, "/") == 0 && tw_is_navigation(&headers);
+    if (tw_is_cross_site(&headers) && !follows_link) {
         return respond_text(connection, FORBIDDEN, PLAIN_TEXT, "not for another site's page\n");
     }
     if (strcmp(path, "/healthz") == 0) {
@@ -215,6 +222,13 @@ tw_result tw_http_start(const char *address, const char *token, const tw_pulse *
         return tw_fail(err, TW_ERR_ARGUMENT, "--http: expected ADDRESS:PORT, not '%s'", address);
     }
 
+    if (address[0] == '[' && !mg_check_feature(MG_FEATURES_IPV6)) {
+        return tw_fail(err, TW_ERR_ARGUMENT,
+                       "--http: cannot serve on %s, since this CivetWeb was built without IPv6; "
+                       "give an IPv4 address",
+                       address);
+    }
+
     tw_http *self = tw_alloc(allocator, 1, sizeof *self);
     if (!self) return tw_no_memory(err);
     *self = (tw_http){
@@ -225,6 +239,7 @@ tw_result tw_http_start(const char *address, const char *token, const tw_pulse *
         .monitor = tw_monitor_create(allocator),
     };
 
+    tw_reserve_standard_descriptors();
     mg_init_library(0);
     tw_result result = self->monitor ? listen_on(self, address, logger, err) : tw_no_memory(err);
     if (result == TW_OK) *out = self;

@@ -1,5 +1,7 @@
 #include "http_guard.h"
 
+#include "proto/text.h"
+
 #include <sodium.h>
 #include <string.h>
 
@@ -28,8 +30,24 @@ bool tw_is_cross_site(const tw_http_headers *headers) {
     return !authority || !headers->host || strcmp(authority, headers->host) != 0;
 }
 
+bool tw_is_navigation(const tw_http_headers *headers) {
+    return headers->fetch_mode && strcmp(headers->fetch_mode, "navigate") == 0 &&
+           headers->fetch_dest && strcmp(headers->fetch_dest, "document") == 0;
+}
+
+/* The scheme's name matches in any letter case. */
+static const char *bearer_token(const char *authorization) {
+    char scheme[sizeof "Bearer "] = "";
+    if (!authorization) return NULL;
+    tw_copy_text(scheme, sizeof scheme, authorization);
+    if (!tw_same_word(scheme, "Bearer ")) return NULL;
+
+    const char *rest = authorization + strlen(scheme);
+    return rest + strspn(rest, " ");
+}
+
 bool tw_bears_token(const tw_http_headers *headers, const char *token) {
-    const char *given = after(headers->authorization, "Bearer ");
+    const char *given = bearer_token(headers->authorization);
     size_t length = strlen(token);
     return given && strlen(given) == length && sodium_memcmp(given, token, length) == 0;
 }

@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <civetweb.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -110,6 +111,37 @@ TEST(the_inspector_answers_no_other_site) {
     assert_int_equal(child_stop(&server, SIGTERM), 0);
 }
 
+#define LINK "-H 'Sec-Fetch-Site: cross-site' -H 'Sec-Fetch-Mode: navigate' "
+
+TEST(a_link_on_another_site_opens_the_page_and_nothing_else) {
+    child server = child_start(WATCHED), reply;
+    int port = http_port(&server);
+    assert_int_equal(http_get(&reply, port, "/", LINK "-H 'Sec-Fetch-Dest: document'"), 200);
+    assert_int_equal(http_get(&reply, port, "/", LINK "-H 'Sec-Fetch-Dest: iframe'"), 403);
+    assert_int_equal(http_get(&reply, port, "/state", LINK "-H 'Sec-Fetch-Dest: document'"), 403);
+    assert_int_equal(
+        http_get(&reply, port, "/", LINK "-H 'Sec-Fetch-Dest: document' -H 'Host: other.example'"),
+        403);
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
+TEST(a_refusal_says_what_would_be_accepted) {
+    child server = child_start(WATCHED "--http-token sesame"), reply;
+    int port = http_port(&server);
+    assert_int_equal(http_get(&reply, port, "/state", "-i -X POST"), 405);
+    assert_contains(reply.out, "Allow: GET, HEAD\r\n");
+    assert_int_equal(http_get(&reply, port, "/state", "-i"), 401);
+    assert_contains(reply.out, "WWW-Authenticate: Bearer\r\n");
+    assert_int_equal(http_get(&reply, port, "/state", "-H 'Authorization: bEARER  sesame'"), 200);
+    assert_int_equal(http_get(&reply, port, "/state", "-H 'Authorization: Bearer SESAME'"), 401);
+    assert_int_equal(http_get(&reply, port, "/state", "-H 'Authorization: Bearer'"), 401);
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+
+    run_command(&server, DOTS "--ticks 1 --http '[::1]:0'");
+    assert_contains(server.err,
+                    mg_check_feature(MG_FEATURES_IPV6) ? "[::1]:" : "built without IPv6");
+}
+
 TEST(off_loopback_the_inspector_needs_a_token) {
     child open = child_start(DOTS "--http 0.0.0.0:0"), reply;
     assert_int_equal(http_get(&reply, http_port(&open), "/state", ""), 403);
@@ -160,6 +192,8 @@ int main(void) {
         cmocka_unit_test(prometheus_scrapes_a_running_match),
         cmocka_unit_test(the_inspector_filters_entities),
         cmocka_unit_test(the_inspector_answers_no_other_site),
+        cmocka_unit_test(a_link_on_another_site_opens_the_page_and_nothing_else),
+        cmocka_unit_test(a_refusal_says_what_would_be_accepted),
         cmocka_unit_test(off_loopback_the_inspector_needs_a_token),
         cmocka_unit_test(in_a_browser_a_name_stays_text),
     };
