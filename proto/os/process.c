@@ -12,19 +12,24 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* The library's one variable: a signal handler has nowhere else to write. */
+/* A signal handler has nowhere else to write. */
 static atomic_uint stop_signals;
 
 static void count_stop_signal(int number) {
-    (void)number;
-    atomic_fetch_add(&stop_signals, 1);
+    /* A terminal that closes sends SIGHUP twice, which is no request to hurry. */
+    if (number != SIGHUP || atomic_load(&stop_signals) == 0) atomic_fetch_add(&stop_signals, 1);
 }
 
 void tw_catch_stop_signals(void) {
     struct sigaction action = {.sa_handler = count_stop_signal, .sa_flags = SA_RESTART};
-    sigemptyset(&action.sa_mask);
+    sigfillset(&action.sa_mask);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+
+    /* It is ignored under nohup, and a game may have a use of its own for it. */
+    struct sigaction hang_up;
+    sigaction(SIGHUP, NULL, &hang_up);
+    if (hang_up.sa_handler == SIG_DFL) sigaction(SIGHUP, &action, NULL);
 
     /* A reader of the log that goes away must not take the unfinished recording with it. */
     action.sa_handler = SIG_IGN;

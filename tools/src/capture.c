@@ -47,9 +47,10 @@ static tw_result watch(tw_client *client, uint64_t tick_limit, tw_error *err) {
 
 static bool record(tw_client *client, const capture_options *options) {
     tw_error err;
+    tw_catch_stop_signals();
+    if (!succeeded(tw_queue_output(0, &err), &err)) return false;
     if (!succeeded(start_recording(client, options, &err), &err)) return false;
 
-    tw_catch_stop_signals();
     bool watched = succeeded(watch(client, options->ticks, &err), &err);
     if (!tw_client_mirror(client)) return false;
 

@@ -181,6 +181,7 @@ static bool serve(tick_reader *reading, void *user) {
     tw_result result = tw_server_create(&desc, &show.server, &err);
     if (result == TW_OK) result = open_transport(options, &transport, &err);
     if (result == TW_OK) result = tw_server_listen(show.server, transport, &err);
+    if (result == TW_OK) result = tw_queue_output(TW_QUEUE_STDOUT, &err);
     if (result == TW_OK) {
         tw_catch_stop_signals();
         printf("listening on %s\n", transport->name);

@@ -145,6 +145,7 @@ static int run(const client_options *o) {
     if (o->report_path && report_check_path(o->report_path, &err) != TW_OK)
         return complain(err.message, TW_EXIT_FAILED);
 
+    if (tw_queue_output(0, &err) != TW_OK) return complain(err.message, TW_EXIT_FAILED);
     tw_catch_stop_signals();
     report totals = {0};
     tw_result result = o->replay_path ? window_watch(o, &err) : play(o, &totals, &err);

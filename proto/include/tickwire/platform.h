@@ -41,11 +41,21 @@ tw_result tw_jobs_start(uint32_t threads, const tw_allocator *allocator, tw_jobs
 /* Ends the threads of a job system from tw_jobs_start, and zeroes it. */
 void tw_jobs_stop(tw_jobs *jobs);
 
-/* From this call on, SIGINT and SIGTERM ask the process to stop, and SIGPIPE is ignored. The
- * library never calls it, but for the ops target. */
+/* From this call on, SIGINT, SIGTERM and SIGHUP ask the process to stop, and SIGPIPE is ignored.
+ * SIGHUP is left alone if it is ignored, as under nohup, or handled. Of the library, only ops calls
+ * this. */
 void tw_catch_stop_signals(void);
-/* How many such signals have come. */
+/* How many such signals have come. A SIGHUP counts only as the first. */
 uint32_t tw_stop_signals(void);
+
+enum {
+    TW_QUEUE_STDOUT = 1 << 0,  /* `stdout` too; not where it carries data, which must not be lost */
+    TW_QUEUE_JSON_LOG = 1 << 1 /* the line that counts what was dropped is JSON */
+};
+/* From this call on, a reader that stops reading `stderr` holds up neither the program nor its exit.
+ * Up to 1 MiB waits for it; further lines are dropped, and a line on `stderr` says how many. Call it
+ * before other threads print. Fails with TW_ERR_MEMORY. Of the library, only ops calls it. */
+tw_result tw_queue_output(uint32_t flags, tw_error *err);
 
 /* Whether a person is likely to be watching standard error, for showing progress. */
 bool tw_stderr_is_terminal(void);

@@ -6,6 +6,8 @@
 
 #include <tickwire/platform.h>
 
+#include <stdarg.h>
+
 TW_BEGIN_API
 
 /* Since 1970, in UTC. It can step back. */
@@ -39,6 +41,16 @@ void tw_monitor_wake_all(tw_monitor *monitor);
 void tw_reserve_standard_descriptors(void);
 /* For a descriptor that another library opened. Our own are opened with O_CLOEXEC. */
 void tw_close_on_exec(int descriptor);
+
+/* How many lines tw_queue_output has dropped. */
+uint64_t tw_dropped_output_lines(void);
+
+/* A game may set any locale. Between these two calls, the calling thread has the C locale. */
+typedef struct tw_locale tw_locale;
+tw_locale *tw_use_c_locale(void);
+void tw_restore_locale(tw_locale *before);
+/* vsnprintf in the C locale. */
+int tw_vformat(char *out, size_t capacity, const char *format, va_list arguments) TW_PRINTF(3, 0);
 
 /* The environment's value for `name`, or NULL. */
 const char *tw_environment(const char *name);

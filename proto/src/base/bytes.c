@@ -1,6 +1,7 @@
 #include "proto/bytes.h"
 
 #include "proto/memory.h"
+#include "proto/os.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -60,7 +61,7 @@ void tw_put_blob(tw_buffer *buffer, const void *bytes, size_t size) {
 void tw_put_format(tw_buffer *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = tw_vformat(NULL, 0, format, arguments);
     va_end(arguments);
 
     if (length < 0) buffer->failed = true;
@@ -68,7 +69,7 @@ void tw_put_format(tw_buffer *buffer, const char *format, ...) {
     if (!to) return;
 
     va_start(arguments, format);
-    vsnprintf(to, (size_t)length + 1, format, arguments);
+    tw_vformat(to, (size_t)length + 1, format, arguments);
     va_end(arguments);
     buffer->size--;
 }

@@ -1,4 +1,5 @@
 /* Errors and logs: the text that reaches a person. */
+#include "proto/os.h"
 #include "proto/text.h"
 
 #include <stdarg.h>
@@ -45,7 +46,7 @@ tw_result tw_fail(tw_error *err, tw_result result, const char *format, ...) {
     char raw[sizeof err->message]; /* apart, since the old message may be an argument */
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
+    tw_vformat(raw, sizeof raw, format, arguments);
     va_end(arguments);
 
     escape(raw, true, err->message, sizeof err->message);
@@ -58,7 +59,7 @@ void tw_log(const tw_logger *logger, tw_log_level level, const char *format, ...
     char raw[LOG_LINE_SIZE], line[LOG_LINE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
+    tw_vformat(raw, sizeof raw, format, arguments);
     va_end(arguments);
 
     logger->write(logger->user, level, tw_printable(raw, line, sizeof line));

@@ -69,11 +69,6 @@ static json_t *list_fields(const tw_profile *profile) {
     return list;
 }
 
-static int append(const char *bytes, size_t size, void *out) {
-    tw_put_bytes(out, bytes, size);
-    return 0;
-}
-
 void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out) {
     const tw_match *match = &ops->match;
     json_t *state = json_object();
@@ -89,7 +84,6 @@ void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out) {
     json_object_set_new(state, "fields", list_fields(tw_server_profile(match->server)));
     tw_inspect_entities(match->world, filter, state);
 
-    size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(6);
-    if (!state || json_dump_callback(state, append, out, flags) != 0) out->failed = true;
+    tw_put_json(out, state, JSON_COMPACT);
     json_decref(state);
 }

@@ -2,6 +2,8 @@
  * from HTTP, periodic saves, and the drain before a shutdown. */
 #include "ops.h"
 
+#include "proto/number.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -30,8 +32,9 @@ static void begin_drain(loop *self, uint64_t now_ns) {
     tw_server_set_draining(ops->match.server, true);
     if (seconds == 0 || atomic_load(&ops->pulse.players) == 0) return;
 
-    char notice[64];
-    snprintf(notice, sizeof notice, "The server shuts down in %g seconds.", seconds);
+    char number[TW_NUMBER_TEXT_SIZE], notice[2 * TW_NUMBER_TEXT_SIZE + 8];
+    tw_float_print(seconds, false, number);
+    snprintf(notice, sizeof notice, "The server shuts down in %s seconds.", number);
     if (ops->desc->say) ops->desc->say(&ops->match, notice, NULL);
     tw_log(&ops->match.logger, TW_LOG_INFO,
            "draining for up to %g s; a second signal stops at once", seconds);

@@ -1,6 +1,8 @@
 /* Prometheus's text format. No label names a player: there would be no end of series. */
 #include "ops.h"
 
+#include "proto/os.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -111,6 +113,7 @@ static void put_totals(tw_buffer *out, const tw_ops *ops, const tw_server_stats 
         {"values_clamped_total", stats->values_clamped, "Values sent as the nearest in range."},
         {"events_sent_total", stats->events_sent, "Events sent to clients."},
         {"inputs_missing_total", stats->inputs_missing, "Inputs that did not come in time."},
+        {"log_lines_dropped_total", tw_dropped_output_lines(), "Lines that found no reader."},
     };
     for (size_t i = 0; i < sizeof counters / sizeof *counters; i++) {
         put_single(out, counters[i].name, "counter", counters[i].help, counters[i].value);

@@ -226,7 +226,9 @@ static int serve(tw_ops *ops) {
     tw_catch_stop_signals();
 
     tw_error err = {"the game gave no reason"};
-    tw_result result = start(ops, &err);
+    tw_result result =
+        tw_queue_output(TW_QUEUE_STDOUT | (ops->log_style.json ? TW_QUEUE_JSON_LOG : 0u), &err);
+    if (result == TW_OK) result = start(ops, &err);
     int status = result == TW_ERR_ARGUMENT ? TW_EXIT_USAGE : TW_EXIT_FAILED;
     if (result == TW_OK) {
         bool ran = succeeded(ops, tw_ops_run(ops, &err), &err);

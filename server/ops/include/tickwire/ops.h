@@ -9,8 +9,8 @@
  *         return tw_ops_main(&(tw_ops_desc){"game-server", &game_schema, start}, argc, argv);
  *     }
  *
- * It takes over SIGINT, SIGTERM and the standard streams. Every callback runs on the caller's
- * thread, between ticks. */
+ * It takes over SIGINT, SIGTERM, SIGHUP and the standard streams, so that a game's own printf never
+ * waits for a reader. Every callback runs on the caller's thread, between ticks. */
 #ifndef TICKWIRE_OPS_H
 #define TICKWIRE_OPS_H
 

@@ -2,6 +2,8 @@
 #include "dots.h"
 
 #include <inttypes.h>
+#include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <tickwire/ops.h>
@@ -76,7 +78,33 @@ static tw_result restart(tw_match *match, const char *text, tw_error *err) {
     return result;
 }
 
+/* Prints numbered lines in each of the ways that a game has. */
+static tw_result chatter(tw_match *match, const char *count, tw_error *err) {
+    (void)err;
+    for (long i = 0; i < strtol(count, NULL, 10); i++) {
+        printf("out %ld %100s\n", i, "");
+        tw_log(&match->logger, TW_LOG_INFO, "log %ld %100s", i, "");
+    }
+    fflush(stdout);
+    return TW_OK;
+}
+
+static tw_result use_streams(tw_match *match, const char *path, tw_error *err) {
+    (void)match;
+    if (!freopen(path, "w", stdout)) return tw_fail(err, TW_ERR_IO, "cannot open it");
+    printf("descriptors %d and %d\n", fileno(stdout), fileno(stderr));
+    return TW_OK;
+}
+
+static tw_result crash(tw_match *match, const char *text, tw_error *err) {
+    (void)match, (void)err;
+    fprintf(stderr, "%s\n", text);
+    raise(SIGKILL);
+    return TW_OK;
+}
+
 int main(int argc, char **argv) {
+    if (getenv("DOTS_LOCALE") && !setlocale(LC_ALL, getenv("DOTS_LOCALE"))) return 1;
     game self = {.dots = 3};
     const tw_ops_desc desc = {
         .program = "dots-server",
@@ -87,6 +115,9 @@ int main(int argc, char **argv) {
         .settings = (const tw_setting[]){{"dots", "N", "how many", .u32 = &self.dots}, {0}},
         .commands = (const tw_command[]){{"stall", "FILE", "wait for it", .run = stall},
                                          {"restart", "", "start over", .run = restart},
+                                         {"chatter", "N", "print lines", .run = chatter},
+                                         {"reopen", "FILE", "print there", .run = use_streams},
+                                         {"crash", "TEXT", "die saying it", .run = crash},
                                          {0}},
         .counters = (const tw_counter[]){{"visitors", "Joins.", .value = &self.visitors}, {0}},
         .server = {.game = &self},
