@@ -52,9 +52,10 @@ enum {
     TW_QUEUE_STDOUT = 1 << 0,  /* `stdout` too; not where it carries data, which must not be lost */
     TW_QUEUE_JSON_LOG = 1 << 1 /* the line that counts what was dropped is JSON */
 };
-/* From this call on, a reader that stops reading `stderr` holds up neither the program nor its exit.
- * Up to 1 MiB waits for it; further lines are dropped, and a line on `stderr` says how many. Call it
- * before other threads print. Fails with TW_ERR_MEMORY. Of the library, only ops calls it. */
+/* From this call on, a reader that stops reading `stderr` holds up neither the program nor its
+ * exit. Up to 1 MiB waits for it; further lines are dropped, and a line on `stderr` says how many.
+ * Call it before other threads print. Fails with TW_ERR_MEMORY. Of the library, only ops calls it.
+ */
 tw_result tw_queue_output(uint32_t flags, tw_error *err);
 
 /* Whether a person is likely to be watching standard error, for showing progress. */

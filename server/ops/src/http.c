@@ -57,7 +57,8 @@ static int respond(struct mg_connection *connection, int status, const char *typ
         mg_response_header_add(connection, headers[i][0], headers[i][1], -1);
     }
     if (status == WRONG_METHOD) mg_response_header_add(connection, "Allow", "GET, HEAD", -1);
-    if (status == UNAUTHORIZED) mg_response_header_add(connection, "WWW-Authenticate", "Bearer", -1);
+    if (status == UNAUTHORIZED)
+        mg_response_header_add(connection, "WWW-Authenticate", "Bearer", -1);
     mg_response_header_send(connection);
     if (strcmp(mg_get_request_info(connection)->request_method, "HEAD") != 0) {
         mg_write(connection, body, size);
