@@ -94,7 +94,7 @@ TW_OUT_OF_LINE tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_i
         if (had) *had = true;
         tw_check_access(world, component, true);
         overwrite(world, store, place, value, old);
-    } else if (world->in_batch) {
+    } else if (world->lock) {
         return tw_refuse_component(world, "add", entity, component);
     } else if (is_singleton(world, component) && holder_of(world, component)) {
         return TW_ERR_EXISTS;
@@ -102,13 +102,13 @@ TW_OUT_OF_LINE tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_i
         return TW_ERR_MEMORY;
     }
 
-    if (!world->in_batch) tw_tell_news(world, store, entity);
+    if (!world->lock) tw_tell_news(world, store, entity);
     return TW_OK;
 }
 
 /* Whether the id is current, and there is nothing to see to but the component's cell. */
 static inline bool is_quick(const tw_world *world, tw_entity entity, tw_type_id component) {
-    return tw_is_type(world, component) && !world->in_batch &&
+    return tw_is_type(world, component) && !world->lock &&
            tw_entity_index(entity) < world->stores[tw_store_of(component)].quick_write_end &&
            is_current(world, entity);
 }
@@ -135,7 +135,7 @@ tw_result tw_set(tw_world *world, tw_entity entity, tw_type_id component, const 
 
 TW_OUT_OF_LINE tw_result tw_take(tw_world *world, tw_entity entity, tw_type_id component,
                                  void *old) {
-    if (world->in_batch || !tw_has(world, entity, component)) {
+    if (world->lock || !tw_has(world, entity, component)) {
         return tw_refuse_component(world, "remove", entity, component);
     }
 

@@ -32,7 +32,7 @@ static void give_birth(tw_world *world, uint32_t slot, uint64_t rows, uint32_t c
 
 tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32_t *out_slot,
                          uint64_t *out_rows) {
-    if (world->in_batch) return tw_refuse_in_batch(world, "create an entity");
+    if (world->lock || world->clearing) return tw_refuse_birth(world);
     if (wanted > world->desc.capacity - world->entity_count) return TW_ERR_LIMIT;
 
     tw_directory *directory = &world->directory;
@@ -71,7 +71,7 @@ TW_OUT_OF_LINE static tw_entity create_anyhow(tw_world *world) {
 tw_entity tw_entity_create(tw_world *world) {
     const tw_directory *directory = &world->directory;
     uint32_t first = tw_supply_guess(&world->supply) * TW_BLOCK_ROWS;
-    if (first >= directory->straight_end || world->in_batch || world->observer_count ||
+    if (first >= directory->straight_end || world->lock || world->observer_count ||
         world->entity_count >= world->desc.capacity) {
         return create_anyhow(world);
     }
@@ -102,7 +102,7 @@ tw_result tw_apply_spawn(tw_world *world, tw_entity entity) {
     uint32_t index = tw_entity_index(entity);
     uint32_t generation = tw_entity_generation(entity);
     uint32_t number = index / TW_BLOCK_ROWS;
-    if (world->in_batch) return tw_refuse_in_batch(world, "create an entity");
+    if (world->lock || world->clearing) return tw_refuse_birth(world);
     if (!generation || number >= world->supply.end_block) return TW_ERR_ARGUMENT;
 
     tw_directory *directory = &world->directory;
@@ -191,9 +191,12 @@ void tw_uncreate_rows(tw_world *world, uint32_t slot, uint64_t rows) {
 
 static void despawn(tw_world *world, tw_entity entity, tw_despawn_reason reason) {
     if (world->observer_count) {
+        tw_destruction destruction = {world->destruction, entity, .despawning = true};
+        world->destruction = &destruction;
         for (uint32_t store = TW_STORE_ALIVE; store < tw_store_count(world); store++) {
             if (world->stores[store].told) tw_tell_loss(world, store, entity, reason);
         }
+        world->destruction = destruction.outer;
     }
 
     tw_place place;
@@ -207,8 +210,11 @@ tw_result tw_apply_despawn(tw_world *world, tw_entity entity, tw_despawn_reason 
     return result;
 }
 
-/* Leaves first, and with no recursion, since a chain may be a million long. */
+/* Leaves first, and with no recursion, since a chain may be a million long. Nothing can be
+ * attached to the tree meanwhile, so it only shrinks. */
 TW_OUT_OF_LINE static void destroy_tree(tw_world *world, tw_entity root) {
+    tw_destruction destruction = {.outer = world->destruction, .entity = root};
+    world->destruction = &destruction;
     for (tw_entity at = root; tw_entity_exists(world, root);) {
         tw_entity child = tw_entity_first_child(world, at);
         if (child == root)
@@ -224,11 +230,12 @@ TW_OUT_OF_LINE static void destroy_tree(tw_world *world, tw_entity root) {
         bool undisturbed = attachments == world->attachments && tw_entity_exists(world, parent);
         at = undisturbed ? parent : root; /* an observer may have rearranged the tree */
     }
+    world->destruction = destruction.outer;
 }
 
 tw_result tw_entity_destroy(tw_world *world, tw_entity entity) {
     tw_place place;
-    if (world->in_batch || !tw_locate(world, entity, &place)) {
+    if (world->lock || !tw_locate(world, entity, &place)) {
         return tw_refuse(world, "destroy", entity);
     }
 
@@ -241,9 +248,17 @@ tw_result tw_entity_destroy(tw_world *world, tw_entity entity) {
 }
 
 void tw_world_clear(tw_world *world) {
-    for (tw_entity entity = 0; (entity = tw_entity_next(world, entity));) {
-        if (tw_entity_destroy(world, entity) != TW_OK) return;
+    if (world->lock) {
+        tw_refuse_locked(world, "clear the world");
+        return;
     }
+
+    bool was_clearing = world->clearing;
+    world->clearing = true;
+    for (tw_entity entity = 0; (entity = tw_entity_next(world, entity));) {
+        tw_entity_destroy(world, entity);
+    }
+    world->clearing = was_clearing;
 }
 
 bool tw_entity_exists(const tw_world *world, tw_entity entity) {

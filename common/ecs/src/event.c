@@ -73,7 +73,7 @@ tw_result tw_event_post(tw_world *world, const tw_event *event) {
         tw_warn(world, "cannot emit %s: that is no event", tw_type_label(world, event->type));
         return TW_ERR_ARGUMENT;
     }
-    if (world->in_batch) return tw_refuse_in_batch(world, "emit an event");
+    if (world->lock) return tw_refuse_locked(world, "emit an event");
     if (!tw_events_reserve(world, world->events.count + 1)) return TW_ERR_MEMORY;
 
     tw_event *posted = append(world, event);

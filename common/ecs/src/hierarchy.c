@@ -83,12 +83,24 @@ static bool descends_from(const tw_world *world, tw_entity entity, tw_entity anc
     return false;
 }
 
+static bool is_being_destroyed(const tw_world *world, tw_entity entity) {
+    for (const tw_destruction *at = world->destruction; at; at = at->outer) {
+        if (descends_from(world, entity, at->entity)) return true;
+    }
+    return false;
+}
+
 tw_result tw_entity_set_parent(tw_world *world, tw_entity entity, tw_entity parent) {
     tw_place place;
     tw_result result = tw_locate_to_change(world, "set the parent of", entity, &place);
     if (result != TW_OK) return result;
     if (parent && !tw_entity_exists(world, parent)) {
         return tw_refuse(world, "attach a child to", parent);
+    }
+    if (parent && parent != tw_entity_parent(world, entity) && is_being_destroyed(world, parent)) {
+        tw_warn(world, "cannot attach a child to entity %u:%u: it is being destroyed",
+                tw_entity_index(parent), tw_entity_generation(parent));
+        return TW_ERR_NOT_FOUND;
     }
     if (descends_from(world, parent, entity)) {
         tw_warn(world, "cannot make entity %u:%u its own ancestor", tw_entity_index(entity),

@@ -1,6 +1,8 @@
 /* Calls that cannot be done: which error each gets, and what a strict world says about it. */
 #include "state.h"
 
+#include "ecs/tick.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -31,7 +33,13 @@ const char *tw_type_label(const tw_world *world, tw_type_id id) {
     return tw_is_type(world, id) ? world->stores[tw_store_of(id)].type.name : "an unknown type";
 }
 
-static const char must_defer[] = "a system that declares its reads and writes must defer that";
+const char *tw_lock_reason(const tw_world *world) {
+    switch (world->lock) {
+    case TW_LOCK_DESTRUCTOR: return "a destructor must not change the world";
+    case TW_LOCK_DEPTH: return "observers are nested too deeply";
+    default: return "a system that declares its reads and writes must defer that";
+    }
+}
 
 /* Says "SYSTEM: cannot ACTION COMPONENT of entity ID NAME: WHY", less the parts that are 0. */
 static void report(const tw_world *world, tw_log_level level, const char *action, tw_entity entity,
@@ -52,17 +60,45 @@ static void report(const tw_world *world, tw_log_level level, const char *action
 
     const tw_system_desc *system = world->running_system;
     tw_log(&world->desc.logger, level, "%s%scannot %s%s%s: %s", system ? system->name : "",
-           system ? ": " : "", action, part, entity || why != must_defer ? whole : "", why);
+           system ? ": " : "", action, part, entity || why != tw_lock_reason(world) ? whole : "",
+           why);
 }
 
-tw_result tw_refuse_in_batch(const tw_world *world, const char *action) {
-    report(world, TW_LOG_WARNING, action, 0, 0, must_defer);
+tw_result tw_refuse_locked(const tw_world *world, const char *action) {
+    report(world, TW_LOG_WARNING, action, 0, 0, tw_lock_reason(world));
     return TW_ERR_ARGUMENT;
+}
+
+tw_result tw_refuse_birth(const tw_world *world) {
+    if (world->lock) return tw_refuse_locked(world, "create an entity");
+    tw_warn(world, "cannot create an entity: the world is being cleared");
+    return TW_ERR_ARGUMENT;
+}
+
+tw_result tw_world_require_unlocked(const tw_world *world, const char *action, tw_error *err) {
+    if (!world->lock) return TW_OK;
+    return tw_fail(err, TW_ERR_ARGUMENT, "cannot %s: %s", action, tw_lock_reason(world));
+}
+
+tw_result tw_world_require_idle(const tw_world *world, const char *action, tw_error *err) {
+    if (!world->in_tick && !world->dispatch && !world->lock) return TW_OK;
+    const char *when = world->lock == TW_LOCK_DESTRUCTOR ? "from a destructor"
+                       : world->dispatch                 ? "from an observer"
+                                                         : "during its tick";
+    return tw_fail(err, TW_ERR_ARGUMENT, "cannot %s %s", action, when);
+}
+
+bool tw_world_check_idle(const tw_world *world, const char *action) {
+    tw_error why;
+    if (tw_world_require_idle(world, action, &why) == TW_OK) return true;
+    tw_log(&world->desc.logger, TW_LOG_ERROR, "%s", why.message);
+    return false;
 }
 
 tw_result tw_refuse(const tw_world *world, const char *action, tw_entity entity) {
     bool exists = tw_entity_exists(world, entity);
-    report(world, TW_LOG_WARNING, action, entity, 0, exists ? must_defer : "it does not exist");
+    report(world, TW_LOG_WARNING, action, entity, 0,
+           exists ? tw_lock_reason(world) : "it does not exist");
     return exists ? TW_ERR_ARGUMENT : TW_ERR_NOT_FOUND;
 }
 
@@ -74,9 +110,9 @@ static const char *why_absent(const tw_world *world, tw_entity entity, tw_type_i
 tw_result tw_refuse_component(const tw_world *world, const char *action, tw_entity entity,
                               tw_type_id component) {
     bool known = tw_is_component(world, component);
-    bool untimely = known && world->in_batch && tw_entity_exists(world, entity);
+    bool untimely = known && world->lock && tw_entity_exists(world, entity);
     report(world, TW_LOG_WARNING, action, entity, component,
-           untimely ? must_defer : why_absent(world, entity, component));
+           untimely ? tw_lock_reason(world) : why_absent(world, entity, component));
     return known && !untimely ? TW_ERR_NOT_FOUND : TW_ERR_ARGUMENT;
 }
 
@@ -88,13 +124,14 @@ void tw_note_absent(const tw_world *world, tw_entity entity, tw_type_id componen
 
 tw_result tw_locate_to_change(const tw_world *world, const char *action, tw_entity entity,
                               tw_place *out) {
-    if (tw_locate(world, entity, out) && !world->in_batch) return TW_OK;
+    if (tw_locate(world, entity, out) && !world->lock) return TW_OK;
     return tw_refuse(world, action, entity);
 }
 
 void tw_check_access(const tw_world *world, tw_type_id component, bool writing) {
     const tw_system_desc *system = world->running_system;
-    if (!system || !world->in_batch || tw_listed(system->writes, TW_SYSTEM_TERMS, component))
+    if (!system || world->lock != TW_LOCK_BATCH ||
+        tw_listed(system->writes, TW_SYSTEM_TERMS, component))
         return;
     if (!writing && tw_listed(system->reads, TW_SYSTEM_TERMS, component)) return;
 

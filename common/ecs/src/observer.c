@@ -1,15 +1,35 @@
 /* Observers. An observed store has a second table, `told`, of what its observers last heard; news
  * is the difference between the two. So nothing is queued, nothing is told twice, and a write
- * through a pointer is noticed like any other. Spawns are the news of TW_STORE_ALIVE. */
+ * through a pointer is noticed like any other. Spawns are the news of TW_STORE_ALIVE.
+ *
+ * An observer may act on the very thing that the observers after it have yet to hear of. Each of
+ * those still hears of an arrival before anything else, and of a loss exactly if it heard of the
+ * arrival. */
 #include "state.h"
 
 #include "ecs/apply.h"
+#include "ecs/tick.h"
 #include "proto/memory.h"
 
 enum {
     ON_ENTITY = TW_ON_SPAWN | TW_ON_DESPAWN,
-    ON_COMPONENT = TW_ON_ADD | TW_ON_REMOVE | TW_ON_CHANGE
+    ON_COMPONENT = TW_ON_ADD | TW_ON_REMOVE | TW_ON_CHANGE,
+    ON_ARRIVAL = TW_ON_SPAWN | TW_ON_ADD,
+    ON_LOSS = TW_ON_DESPAWN | TW_ON_REMOVE,
+    MAX_DEPTH = 1000 /* about half a megabyte of stack */
 };
+
+/* One observation on its way round the observers. These are on the C stack. */
+typedef struct tw_dispatch {
+    struct tw_dispatch *outer;
+    struct tw_dispatch *earlier; /* the next outer one about the same entity and store */
+    uint32_t depth;
+    uint32_t store;
+    uint32_t next;       /* the place of the next observer to call */
+    uint64_t end_serial; /* observers that were added since it began do not hear it */
+    bool outdated;       /* what it tells of has been removed */
+    tw_observation observation;
+} tw_dispatch;
 
 static bool watch(tw_world *world, uint32_t store) {
     tw_store *self = &world->stores[store];
@@ -40,9 +60,8 @@ tw_result tw_observer_add(tw_world *world, const tw_observer_desc *desc, tw_erro
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot observe type %u, which is no component",
                        desc->component);
     }
-    if (world->in_batch) {
-        return tw_fail(err, TW_ERR_ARGUMENT, "cannot add an observer during a batch of systems");
-    }
+    tw_result result = tw_world_require_unlocked(world, "add an observer", err);
+    if (result != TW_OK) return result;
 
     if (!tw_reserve(&world->desc.allocator, &world->observers, &world->observer_capacity,
                     world->observer_count + 1, sizeof *world->observers) ||
@@ -53,33 +72,87 @@ tw_result tw_observer_add(tw_world *world, const tw_observer_desc *desc, tw_erro
 
     /* Removed observers keep their places, as a call may be under way; the last ones are reused. */
     uint32_t place = world->observer_count;
-    while (place && !world->observers[place - 1].call) place--;
-    world->observers[place] = *desc;
+    while (place && !world->observers[place - 1].desc.call) place--;
+    world->observers[place] = (tw_observer){*desc, world->observers_added++};
     world->observer_count = place + 1;
     return TW_OK;
 }
 
 void tw_observer_remove(tw_world *world, void (*call)(void *, const tw_observation *), void *user) {
     for (uint32_t i = 0; i < world->observer_count; i++) {
-        tw_observer_desc *observer = &world->observers[i];
+        tw_observer_desc *observer = &world->observers[i].desc;
         if (observer->call == call && observer->user == user) observer->call = NULL;
     }
+}
+
+/* The innermost dispatch about this, or NULL. */
+static tw_dispatch *dispatch_about(const tw_world *world, uint32_t store, tw_entity entity) {
+    tw_dispatch *at = world->dispatch;
+    while (at && (at->store != store || at->observation.entity != entity)) at = at->outer;
+    return at;
+}
+
+static bool is_for(const tw_dispatch *dispatch, const tw_observer *observer) {
+    const tw_observation *observation = &dispatch->observation;
+    return observer->desc.call && observer->serial < dispatch->end_serial &&
+           observer->desc.on & observation->what &&
+           (!observation->component || observer->desc.component == observation->component);
+}
+
+/* Whether the observer at `place` is still waiting its turn to hear that the thing arrived. */
+static bool awaits_arrival(const tw_world *world, const tw_dispatch *dispatch, uint32_t place) {
+    for (const tw_dispatch *at = dispatch->earlier; at && !at->outdated; at = at->earlier) {
+        if (at->observation.what & ON_ARRIVAL) {
+            return place >= at->next && is_for(at, &world->observers[place]);
+        }
+    }
+    return false;
+}
+
+static void call_observers(tw_world *world, tw_dispatch *dispatch) {
+    tw_observation *observation = &dispatch->observation;
+    while (dispatch->next < world->observer_count && !dispatch->outdated) {
+        uint32_t at = dispatch->next++;
+        const tw_observer *observer = &world->observers[at];
+        if (!is_for(dispatch, observer) || awaits_arrival(world, dispatch, at)) continue;
+
+        observation->value = tw_value_of(world, dispatch->store, observation->entity);
+        observer->desc.call(observer->desc.user, observation);
+    }
+}
+
+/* Runs a dispatch, which is new or has taken over from an outer one. */
+static void run(tw_world *world, tw_dispatch *dispatch) {
+    dispatch->outer = world->dispatch;
+    dispatch->depth = dispatch->outer ? dispatch->outer->depth + 1 : 1;
+    world->dispatch = dispatch;
+    if (dispatch->depth == MAX_DEPTH) {
+        tw_log(&world->desc.logger, TW_LOG_ERROR,
+               "observers are nested %d deep, so the innermost can only change values", MAX_DEPTH);
+        world->lock = TW_LOCK_DEPTH;
+    }
+
+    call_observers(world, dispatch);
+    world->lock = TW_UNLOCKED;
+    world->dispatch = dispatch->outer;
 }
 
 static void tell(tw_world *world, uint32_t store, tw_observation observation) {
     observation.world = world;
     observation.component = store == TW_STORE_ALIVE ? 0 : tw_type_of(store);
+    run(world, &(tw_dispatch){.earlier = dispatch_about(world, store, observation.entity),
+                              .store = store,
+                              .end_serial = world->observers_added,
+                              .observation = observation});
+}
 
-    for (uint32_t i = 0; i < world->observer_count; i++) {
-        const tw_observer_desc *observer = &world->observers[i];
-        if (!observer->call || !(observer->on & observation.what)) continue;
-        if (observation.component && observer->component != observation.component) continue;
-
-        tw_place place; /* an earlier observer may have removed it */
-        if (!tw_locate_in(world, store, observation.entity, &place)) return;
-        observation.value = tw_value_at(world, store, place);
-        observer->call(observer->user, &observation);
+/* Its loss is being told, or has been, so to tell of it again would bring it back for good. */
+static bool is_leaving(const tw_world *world, uint32_t store, tw_entity entity) {
+    for (const tw_destruction *at = world->destruction; at; at = at->outer) {
+        if (at->despawning && at->entity == entity) return true;
     }
+    const tw_dispatch *dispatch = dispatch_about(world, store, entity);
+    return dispatch && dispatch->observation.what & ON_LOSS;
 }
 
 static void remember(tw_world *world, uint32_t store, tw_place place) {
@@ -100,6 +173,7 @@ void tw_tell_news(tw_world *world, uint32_t store, tw_entity entity) {
     const tw_store *self = &world->stores[store];
     tw_place place;
     if (!self->told || !tw_locate_in(world, store, entity, &place)) return;
+    if (world->dispatch && is_leaving(world, store, entity)) return;
 
     if (!tw_table_has(self->told, place)) {
         uint32_t what = store == TW_STORE_ALIVE ? TW_ON_SPAWN : TW_ON_ADD;
@@ -121,11 +195,20 @@ void tw_tell_news(tw_world *world, uint32_t store, tw_entity entity) {
 void tw_tell_loss(tw_world *world, uint32_t store, tw_entity entity, tw_despawn_reason reason) {
     tw_table *told = world->stores[store].told;
     tw_place place;
-    if (!told || !tw_locate_in(world, store, entity, &place) || !tw_table_has(told, place)) return;
+    if (!told || !tw_locate_in(world, store, entity, &place)) return;
 
-    uint32_t what = store == TW_STORE_ALIVE ? TW_ON_DESPAWN : TW_ON_REMOVE;
-    tw_table_erase(told, &world->directory, place);
-    tell(world, store, (tw_observation){.what = what, .entity = entity, .reason = reason});
+    tw_dispatch *earlier = dispatch_about(world, store, entity);
+    if (earlier && earlier->observation.what & ON_LOSS) {
+        /* An observer is removing it again: the others must hear while the value is still there. */
+        tw_dispatch rest = *earlier;
+        earlier->next = UINT32_MAX;
+        run(world, &rest);
+    } else if (tw_table_has(told, place)) {
+        uint32_t what = store == TW_STORE_ALIVE ? TW_ON_DESPAWN : TW_ON_REMOVE;
+        tw_table_erase(told, &world->directory, place);
+        tell(world, store, (tw_observation){.what = what, .entity = entity, .reason = reason});
+    }
+    for (; earlier; earlier = earlier->earlier) earlier->outdated = true;
 }
 
 void tw_apply_notify(tw_world *world, tw_entity entity) {
@@ -162,7 +245,7 @@ static void notify_store(tw_world *world, uint32_t store) {
 }
 
 void tw_world_notify(tw_world *world) {
-    if (!world->observer_count || world->in_batch) return;
+    if (!world->observer_count || world->lock) return;
     for (uint32_t store = TW_STORE_ALIVE; store < tw_store_count(world); store++) {
         if (world->stores[store].told) notify_store(world, store);
     }

@@ -2,6 +2,7 @@
  * that says whether it is set. Records hold no pointers, so a roster is copied as bytes. */
 #include "state.h"
 
+#include "ecs/tick.h"
 #include "proto/memory.h"
 #include "proto/text.h"
 
@@ -141,7 +142,7 @@ static member *insert(tw_world *world, tw_player player) {
 
 tw_result tw_player_add(tw_world *world, tw_player player, const char *name) {
     if (!player) return TW_ERR_ARGUMENT;
-    if (world->in_batch) return tw_refuse_in_batch(world, "add a player");
+    if (world->lock) return tw_refuse_locked(world, "add a player");
 
     tw_player_info info = {.id = player, .joined = true};
     copy_name(info.name, name); /* first, as the name may be in the roster */
@@ -164,7 +165,7 @@ tw_result tw_player_add(tw_world *world, tw_player player, const char *name) {
 static tw_result find_to_change(tw_world *world, tw_player player, member **out) {
     *out = find(&world->roster, player);
     if (!*out) return TW_ERR_NOT_FOUND;
-    return world->in_batch ? tw_refuse_in_batch(world, "change a player") : TW_OK;
+    return world->lock ? tw_refuse_locked(world, "change a player") : TW_OK;
 }
 
 tw_result tw_player_remove(tw_world *world, tw_player player) {
@@ -172,6 +173,15 @@ tw_result tw_player_remove(tw_world *world, tw_player player) {
     tw_result result = find_to_change(world, player, &found);
     if (result == TW_OK) found->info.left = true;
     return result;
+}
+
+void tw_player_forget(tw_world *world, tw_player player) {
+    tw_roster *roster = &world->roster;
+    if (!find(roster, player)) return;
+
+    uint32_t place = place_for(roster, player);
+    memmove(member_at(roster, place), member_at(roster, place + 1),
+            (size_t)(--roster->count - place) * roster->record_size);
 }
 
 tw_result tw_player_set_away(tw_world *world, tw_player player, bool away) {

@@ -133,7 +133,7 @@ tw_query tw_query_begin_range(const tw_world *world, const tw_query_desc *desc, 
 /* Every call of a split system would visit every entity, and write it once for each share. */
 static void check_share(const tw_world *world, const tw_query_desc *desc) {
     const tw_system_desc *system = world->running_system;
-    if (!desc || !system || !system->split || !world->in_batch) return;
+    if (!desc || !system || !system->split || world->lock != TW_LOCK_BATCH) return;
 
     for (uint32_t i = 0; i < TW_QUERY_TERMS && desc->all[i]; i++) {
         if (!tw_listed(system->writes, TW_SYSTEM_TERMS, desc->all[i])) continue;

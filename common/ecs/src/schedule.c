@@ -26,7 +26,8 @@ struct tw_schedule {
     uint32_t system_count, system_capacity;
     tw_task *tasks;
     uint32_t task_capacity;
-    uint32_t most_tasks; /* if every system were in one batch */
+    uint32_t most_tasks;     /* if every system were in one batch */
+    const tw_world *running; /* the world that it is stepping, or NULL */
 };
 
 /* One call of tw_schedule_run. */
@@ -55,6 +56,11 @@ static void keep_first_systems(tw_schedule *schedule, uint32_t count) {
 
 void tw_schedule_destroy(tw_schedule *schedule) {
     if (!schedule) return;
+    if (schedule->running) {
+        tw_log(&schedule->running->desc.logger, TW_LOG_ERROR,
+               "cannot destroy a schedule while it runs");
+        return;
+    }
 
     tw_allocator allocator = schedule->allocator;
     keep_first_systems(schedule, 0);
@@ -92,6 +98,10 @@ static tw_result check_system(const tw_schedule *schedule, const tw_system_desc 
                               tw_error *err) {
     if (!desc->name || !*desc->name || !desc->run) {
         return tw_fail(err, TW_ERR_ARGUMENT, "a system needs a name and a function to run");
+    }
+    if (schedule->running) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "cannot add system '%s' while the schedule runs",
+                       desc->name);
     }
     if (desc->split && runs_alone(desc)) {
         return tw_fail(err, TW_ERR_ARGUMENT,
@@ -273,9 +283,9 @@ static void run_batch(run *self, uint32_t first, uint32_t end) {
     for (uint32_t i = first; i < end; i++) {
         if (is_due(self, i)) add_shares(self, i);
     }
-    self->step.world->in_batch = !runs_alone(&systems[first].desc);
+    self->step.world->lock = runs_alone(&systems[first].desc) ? TW_UNLOCKED : TW_LOCK_BATCH;
     run_tasks(self);
-    self->step.world->in_batch = false;
+    self->step.world->lock = TW_UNLOCKED;
     finish_tasks(self);
 
     for (uint32_t i = first; i < end; i++) {
@@ -287,8 +297,13 @@ tw_result tw_schedule_run(tw_schedule *schedule, tw_world *world, const tw_run_d
                           tw_error *err) {
     const tw_run_desc defaults = {0};
     if (!desc) desc = &defaults;
-    if (world->in_tick) return tw_fail(err, TW_ERR_ARGUMENT, "the world is already in a tick");
+    tw_result result = tw_world_require_idle(world, "step a world", err);
+    if (result != TW_OK) return result;
+    if (schedule && schedule->running) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "the schedule is already running another world");
+    }
 
+    if (schedule) schedule->running = world;
     tw_world_begin_tick(world);
     run self = {.schedule = schedule,
                 .step = {.world = world,
@@ -306,5 +321,6 @@ tw_result tw_schedule_run(tw_schedule *schedule, tw_world *world, const tw_run_d
         run_batch(&self, first, end);
     }
     tw_world_end_tick(world);
+    if (schedule) schedule->running = NULL;
     return self.result;
 }

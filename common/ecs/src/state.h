@@ -71,6 +71,26 @@ typedef struct tw_roster {
     uint32_t record_size;
 } tw_roster;
 
+/* Why only values may change at present, and not the world's structure. */
+typedef enum tw_lock {
+    TW_UNLOCKED,
+    TW_LOCK_BATCH,      /* systems may be running side by side */
+    TW_LOCK_DESTRUCTOR, /* a value is half removed */
+    TW_LOCK_DEPTH       /* observers have nested as deeply as they may */
+} tw_lock;
+
+typedef struct tw_observer {
+    tw_observer_desc desc; /* a removed one has no `call` */
+    uint64_t serial;       /* how many were added before it */
+} tw_observer;
+
+/* An entity whose destruction is under way. These are on the C stack, the innermost first. */
+typedef struct tw_destruction {
+    const struct tw_destruction *outer;
+    tw_entity entity;
+    bool despawning; /* its own turn has come, after its descendants' */
+} tw_destruction;
+
 struct tw_world {
     tw_directory directory;
     tw_store *stores;
@@ -79,7 +99,7 @@ struct tw_world {
     /* Rises whenever an entity or a component comes or goes, or a trait is set. While it stands
      * still, only values can have changed, and they are where they were. */
     uint64_t changes;
-    bool in_batch; /* systems may be running side by side, so only values may change */
+    tw_lock lock;
     tw_world_desc desc;
 
     tw_supply supply;
@@ -88,8 +108,12 @@ struct tw_world {
     tw_map names;          /* entities, by the hash of their name */
     uint64_t attachments;  /* how often a parent has been set */
 
-    tw_observer_desc *observers; /* a removed one has no `call` */
+    tw_observer *observers;
     uint32_t observer_count, observer_capacity;
+    uint64_t observers_added;
+    struct tw_dispatch *dispatch; /* the innermost observation that is being told */
+    const tw_destruction *destruction;
+    bool clearing; /* nothing may be created, so that a clear ends, and ends empty */
 
     tw_tick tick;
     bool in_tick;
@@ -203,7 +227,8 @@ void tw_tell_loss(tw_world *world, uint32_t store, tw_entity entity, tw_despawn_
 tw_result tw_refuse(const tw_world *world, const char *action, tw_entity entity);
 tw_result tw_refuse_component(const tw_world *world, const char *action, tw_entity entity,
                               tw_type_id component);
-tw_result tw_refuse_in_batch(const tw_world *world, const char *action);
+tw_result tw_refuse_locked(const tw_world *world, const char *action);
+tw_result tw_refuse_birth(const tw_world *world);
 void tw_note_absent(const tw_world *world, tw_entity entity, tw_type_id component);
 /* For any other mistake: a strict world logs it, after the running system's name. */
 void tw_warn(const tw_world *world, const char *format, ...) TW_PRINTF(2, 3);
@@ -212,6 +237,8 @@ const char *tw_type_label(const tw_world *world, tw_type_id id);
 /* Finds a live entity whose structure may be changed now, or refuses. */
 tw_result tw_locate_to_change(const tw_world *world, const char *action, tw_entity entity,
                               tw_place *out);
+/* Why the world is locked, to follow "cannot do this: ". */
+const char *tw_lock_reason(const tw_world *world);
 /* Logs it if the running system did not declare this. */
 void tw_check_access(const tw_world *world, tw_type_id component, bool writing);
 bool tw_listed(const tw_type_id *list, uint32_t capacity, tw_type_id id);

@@ -51,9 +51,12 @@ void tw_store_erase(tw_world *world, uint32_t store, tw_place place) {
 
 void tw_store_drop(tw_world *world, uint32_t store, tw_place place) {
     const tw_store *self = &world->stores[store];
-    if (self->destroy && tw_table_has(&self->table, place)) {
-        self->destroy(self->destroy_user, tw_value_at(world, store, place));
-    }
+    if (!self->destroy || !tw_table_has(&self->table, place)) return;
+
+    bool locks = !world->lock; /* in a batch, other threads are reading the lock */
+    if (locks) world->lock = TW_LOCK_DESTRUCTOR;
+    self->destroy(self->destroy_user, tw_value_at(world, store, place));
+    if (locks) world->lock = TW_UNLOCKED;
 }
 
 void tw_store_drop_all(tw_world *world, uint32_t store) {

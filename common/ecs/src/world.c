@@ -79,7 +79,7 @@ static void free_stores(tw_world *world) {
 }
 
 void tw_world_destroy(tw_world *world) {
-    if (!world) return;
+    if (!world || !tw_world_check_idle(world, "destroy a world")) return;
 
     tw_allocator allocator = world->desc.allocator;
     if (world->stores) free_stores(world);
@@ -98,9 +98,9 @@ static tw_result check_component(const tw_world *world, const tw_component_desc 
     if (!desc->name || !*desc->name) {
         return tw_fail(err, TW_ERR_ARGUMENT, "a component needs a name");
     }
-    if (world->in_batch) {
-        return tw_fail(err, TW_ERR_ARGUMENT, "cannot register '%s' during a batch of systems",
-                       desc->name);
+    if (world->lock) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "cannot register '%s': %s", desc->name,
+                       tw_lock_reason(world));
     }
     if (desc->size > MAX_COMPONENT_SIZE) {
         return tw_fail(err, TW_ERR_LIMIT, "component '%s' has %u bytes; the limit is %d",
@@ -159,7 +159,11 @@ tw_tick tw_world_tick(const tw_world *world) {
 }
 
 void tw_world_set_tick(tw_world *world, tw_tick tick) {
-    world->tick = tick;
+    if (world->lock) {
+        tw_refuse_locked(world, "set the tick");
+    } else {
+        world->tick = tick;
+    }
 }
 
 void tw_world_begin_tick(tw_world *world) {

@@ -4,7 +4,7 @@
  * from a prefab or a snapshot already has all its components. Despawns and then removals are told
  * while the values are still there. A value written through a pointer is noticed when the tick
  * ends, or by tw_world_notify. An observer may change the world; its own changes to the component
- * that it is being told of are not told again. */
+ * that it is being told of are not told again. It cannot step, replace or destroy the world. */
 #ifndef TICKWIRE_OBSERVER_H
 #define TICKWIRE_OBSERVER_H
 

@@ -1,10 +1,10 @@
 /* Systems, and the schedule that runs them in a fixed order.
  *
  * A system that declares no reads and no writes runs alone, on the caller's thread, and may do
- * anything to the world. One that declares them joins a *batch* with those just before it that it
- * does not conflict with. A batch may run side by side, so its systems may only read and write the
- * values that they declared, and read players and events. They make every other change with
- * tw_defer_*; a direct one fails with TW_ERR_ARGUMENT.
+ * anything to the world but step, replace or destroy it. One that declares them joins a *batch*
+ * with those just before it that it does not conflict with. A batch may run side by side, so its
+ * systems may only read and write the values that they declared, and read players and events. They
+ * make every other change with tw_defer_*; a direct one fails with TW_ERR_ARGUMENT.
  *
  * Deferred changes are applied when the batch ends, in the order of the systems and then of the
  * calls. Batches never depend on the number of threads, so neither does the result. */
@@ -66,9 +66,10 @@ typedef struct tw_schedule tw_schedule;
 
 /* `allocator` may be NULL. */
 tw_result tw_schedule_create(const tw_allocator *allocator, tw_schedule **out, tw_error *err);
+/* While the schedule runs, this logs an error to the world's logger and does nothing. */
 void tw_schedule_destroy(tw_schedule *schedule);
-/* Appends a system. TW_ERR_ARGUMENT with no name or no `run`; TW_ERR_EXISTS if the name is taken.
- */
+/* Appends a system. TW_ERR_ARGUMENT with no name or no `run`, or while the schedule runs;
+ * TW_ERR_EXISTS if the name is taken. */
 tw_result tw_schedule_add(tw_schedule *schedule, const tw_system_desc *desc, tw_error *err);
 /* Appends each of a list that ends with {0}, or on failure none. */
 tw_result tw_schedule_add_all(tw_schedule *schedule, const tw_system_desc *systems, tw_error *err);

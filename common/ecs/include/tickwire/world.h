@@ -33,10 +33,11 @@ typedef struct tw_world_desc {
 } tw_world_desc;
 
 tw_result tw_world_create(const tw_world_desc *desc, tw_world **out, tw_error *err);
-/* Runs the destructors of local components, but no observer. */
+/* Runs the destructors of local components, but no observer. From the world's own system or
+ * observer, it logs an error and does nothing. */
 void tw_world_destroy(tw_world *world);
 const tw_schema *tw_world_schema(const tw_world *world);
-/* Destroys every entity. Their ids stay dead. */
+/* Destroys every entity. Their ids stay dead. Observers cannot create one meanwhile. */
 void tw_world_clear(tw_world *world);
 
 /* The tick that the world's state belongs to. Running its systems adds one. */
@@ -75,7 +76,8 @@ tw_result tw_entity_set_owner(tw_world *world, tw_entity entity, tw_player owner
 
 /* In a mirror, the parent may be hidden or yet to arrive. */
 tw_entity tw_entity_parent(const tw_world *world, tw_entity entity);
-/* A parent of 0 detaches it. TW_ERR_ARGUMENT if it would become its own ancestor. */
+/* A parent of 0 detaches it. TW_ERR_ARGUMENT if it would become its own ancestor, and
+ * TW_ERR_NOT_FOUND if the parent, or an ancestor of it, is being destroyed. */
 tw_result tw_entity_set_parent(tw_world *world, tw_entity entity, tw_entity parent);
 /* Children come in the order in which they were attached; 0 follows the last. */
 tw_entity tw_entity_first_child(const tw_world *world, tw_entity parent);
@@ -130,7 +132,7 @@ typedef struct tw_component_desc {
     uint32_t size;        /* 0 makes a tag */
     uint32_t align;       /* 0 suits any C type */
     const void *defaults; /* copied; NULL is zeros */
-    /* Called when a value is overwritten or removed. It must not change the world. */
+    /* Called when a value is overwritten or removed. It cannot change the world's structure. */
     void (*destroy)(void *user, void *value);
     void *user;
     uint64_t reserved[4];

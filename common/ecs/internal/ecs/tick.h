@@ -1,4 +1,4 @@
-/* The two ends of tw_schedule_run, for a host whose game steps the world by other means. */
+/* What the host of a world needs: a server, a client or a replay. */
 #ifndef TW_ECS_TICK_H
 #define TW_ECS_TICK_H
 
@@ -6,10 +6,23 @@
 
 TW_BEGIN_API
 
-/* Adds one to the tick, and forgets the events, joins and leaves that the last tick saw. */
+/* The two ends of tw_schedule_run, for a host that steps the world by other means.
+ * The first adds one to the tick, and forgets the events, joins and leaves that the last tick saw.
+ */
 void tw_world_begin_tick(tw_world *world);
 /* Tells observers what changed. Events, joins and leaves from now on belong to the next tick. */
 void tw_world_end_tick(tw_world *world);
+
+/* For a call that must not be made under a caller that is still using the world. Fails with
+ * TW_ERR_ARGUMENT and "cannot ACTION ..." in a tick, an observer or a destructor. */
+tw_result tw_world_require_idle(const tw_world *world, const char *action, tw_error *err);
+/* The same for a call that has no result: it logs the refusal, as an error. */
+bool tw_world_check_idle(const tw_world *world, const char *action);
+/* Fails only where the world's structure may not change either, as in a batch of systems. */
+tw_result tw_world_require_unlocked(const tw_world *world, const char *action, tw_error *err);
+
+/* Takes a player out of the roster at once, so that no system sees it leave. */
+void tw_player_forget(tw_world *world, tw_player player);
 
 /* The server that runs it, or NULL, so that a system can reach it. A copy has none. */
 void tw_world_set_host(tw_world *world, void *host);
