@@ -5,6 +5,7 @@
  * so that a peer which misbehaves holds nothing here. */
 #include "endpoint.h"
 
+#include "proto/os.h"
 #include "reason.h"
 
 #include <inttypes.h>
@@ -93,7 +94,7 @@ void tw_connection_fail(tw_connection *connection, tw_reason reason, const char 
     char message[sizeof connection->ending.message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    tw_vformat(message, sizeof message, format, arguments);
     va_end(arguments);
     tw_connection_close(connection, reason, message);
 }

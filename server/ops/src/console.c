@@ -36,10 +36,12 @@ static tw_result show_status(tw_match *match, const char *text, tw_error *err) {
     printf("tick %" PRIu64 ", %u entities, %u players, %u spectators, %u away%s\n",
            tw_world_tick(match->world), stats.entities, stats.players, stats.spectators, stats.away,
            stats.recording ? ", recording" : "");
+    tw_locale *locale = tw_use_c_locale();
     printf("a tick takes %.2f ms (p99 %.2f ms); %" PRIu64 " were late; %" PRIu64 " bytes sent\n",
            tw_ratio(tw_histogram_percentile_ns(times, 50), TW_MILLISECOND),
            tw_ratio(tw_histogram_percentile_ns(times, 99), TW_MILLISECOND), ops->pacer.late_ticks,
            stats.bytes_sent);
+    tw_restore_locale(locale);
     return TW_OK;
 }
 
@@ -53,10 +55,12 @@ static tw_result list_players(tw_match *match, const char *text, tw_error *err) 
         if (!tw_server_get_player_stats(match->server, player, &stats)) continue;
 
         char name[SHOWN_NAME_SIZE];
+        tw_locale *locale = tw_use_c_locale();
         printf("%6" PRIu64 "  %-9s %-16s %4" PRIu64 " ms %5.1f%%  %s\n", player,
                stats.spectator ? "watching" : states[stats.state], stats.address,
                stats.round_trip_ns / TW_MILLISECOND, (double)stats.loss * 100,
                tw_printable(stats.name, name, sizeof name));
+        tw_restore_locale(locale);
     }
     return TW_OK;
 }

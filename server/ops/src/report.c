@@ -44,11 +44,15 @@ tw_result tw_ops_write_report(const tw_ops *ops, tw_error *err) {
     json_t *report = build_report(ops);
     if (!report) return tw_no_memory(err);
 
-    FILE *file = fopen(ops->options.report, "w");
-    bool written = file && json_dumpf(report, file, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0 &&
-                   fputc('\n', file) != EOF;
-    if (file && fclose(file) != 0) written = false;
+    tw_buffer text = {.allocator = ops->allocator};
+    tw_put_json(&text, report, JSON_INDENT(2));
+    tw_put_bytes(&text, "\n", 1);
     json_decref(report);
+
+    FILE *file = text.failed ? NULL : fopen(ops->options.report, "w");
+    bool written = file && fwrite(text.data, 1, text.size, file) == text.size;
+    if (file && fclose(file) != 0) written = false;
+    tw_buffer_free(&text);
     if (written) return TW_OK;
     return tw_fail(err, TW_ERR_IO, "cannot write %s: %s", ops->options.report, strerror(errno));
 }
