@@ -1,6 +1,8 @@
 /* A client's life: its making, its updates and its end. */
 #include "client_state.h"
 
+#include "ecs/tick.h"
+
 #define DEFAULT_MEMORY_LIMIT ((size_t)256 << 20)
 
 /* A message is held twice while it is read: as it came, and as the level or schema that it is. */
@@ -81,8 +83,23 @@ tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error
     return TW_OK;
 }
 
+/* Fails in a call of the game that the client, or one of its worlds, has yet to return from. */
+static tw_result require_idle(const tw_client *client, const char *action, tw_error *err) {
+    if (client->updating)
+        return tw_fail(err, TW_ERR_ARGUMENT, "cannot %s during its update", action);
+
+    tw_result result = client->mirror ? tw_world_require_idle(client->mirror, action, err) : TW_OK;
+    if (result != TW_OK || !client->screen.world) return result;
+    return tw_world_require_idle(client->screen.world, action, err);
+}
+
 void tw_client_destroy(tw_client *client) {
     if (!client) return;
+    tw_error why;
+    if (require_idle(client, "destroy a client", &why) != TW_OK) {
+        tw_log(&client->desc.logger, TW_LOG_ERROR, "%s", why.message);
+        return;
+    }
 
     tw_client_stop_recording(client, NULL);
     tw_endpoint_destroy(client->endpoint);
@@ -127,6 +144,10 @@ void tw_client_leave(tw_client *client) {
 }
 
 tw_result tw_client_update(tw_client *client, uint64_t now_ns, tw_error *err) {
+    tw_result result = require_idle(client, "update a client", err);
+    if (result != TW_OK) return result;
+
+    client->updating = true;
     client->now_ns = now_ns;
     tw_notices_clear(&client->notices);
     if (!client->desc.wait_for_ready) tw_client_ready(client);
@@ -137,6 +158,7 @@ tw_result tw_client_update(tw_client *client, uint64_t now_ns, tw_error *err) {
     if (client->leaving) tw_client_leave(client);
     tw_play_update(client);
     tw_endpoint_flush(client->endpoint);
+    client->updating = false;
 
     if (client->state != TW_CLIENT_ENDED) return TW_OK;
     return tw_fail(err, TW_ERR_CLOSED, "%s", client->ending.message);

@@ -65,6 +65,7 @@ struct tw_client {
     tw_endpoint *endpoint;
     tw_connection *connection; /* NULL until it is admitted, and once it has ended */
     tw_client_state state;
+    bool updating; /* so a call comes from an observer, a predicted system or a callback */
     bool schema_agreed;
     bool leaving; /* it may have been asked to before there was a connection to close */
     tw_ending ending;

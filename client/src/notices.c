@@ -23,6 +23,7 @@ tw_result tw_client_notify(tw_client *client, tw_queued_notice notice, const voi
 
 bool tw_client_poll(tw_client *client, tw_notice *out) {
     tw_notice_queue *queue = &client->notices;
+    if (client->updating) return false; /* the values may yet move */
     if (queue->polled == queue->count) {
         if (!queue->ending_due) return false;
         queue->ending_due = false;

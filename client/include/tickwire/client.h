@@ -60,7 +60,8 @@ void tw_client_leave(tw_client *client);
 
 /* Receives, brings the mirror up to date, and sends. Once the connection has ended, for whatever
  * reason, it returns TW_ERR_CLOSED with the ending's message; the last notices can still be polled,
- * and the mirror stays as it was. */
+ * and the mirror stays as it was. An observer, a predicted system or a callback of this client can
+ * neither update it, which is TW_ERR_ARGUMENT, nor poll or destroy it. */
 tw_result tw_client_update(tw_client *client, uint64_t now_ns, tw_error *err);
 
 typedef enum tw_notice_kind {

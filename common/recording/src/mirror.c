@@ -9,6 +9,7 @@ tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded, const tw
                           const tw_logger *logger, const tw_allocator *allocator, tw_error *err) {
     mirror->allocator = allocator;
     tw_world_desc desc = {.schema = game, .mirror = true, .allocator = *allocator};
+    if (logger) desc.logger = *logger;
     tw_result result = tw_world_create(&desc, &mirror->world, err);
     if (result != TW_OK) return result;
 

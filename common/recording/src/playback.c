@@ -2,6 +2,7 @@
  * frame of that tick and of the one before. */
 #include <tickwire/playback.h>
 
+#include "ecs/save.h"
 #include "ecs/tick.h"
 #include "proto/memory.h"
 #include "replication/apply.h"
@@ -36,6 +37,7 @@ tw_result tw_playback_create(tw_replay *replay, const tw_allocator *allocator, t
     tw_result result = tw_layout_create(schema, allocator, &playback->layout, err);
     tw_history_desc history = {.layout = playback->layout, .allocator = playback->allocator};
     tw_world_desc world = {.schema = schema, .mirror = true, .allocator = playback->allocator};
+    world.logger = tw_world_describe(tw_replay_mirror(replay))->logger;
     if (result == TW_OK) result = tw_history_create(&history, &playback->history, err);
     if (result == TW_OK)
         result = tw_capture_create(playback->history, NULL, &playback->allocator,
@@ -57,6 +59,8 @@ static void release_frames(tw_playback *playback) {
 
 void tw_playback_destroy(tw_playback *playback) {
     if (!playback) return;
+    if (playback->displayed && !tw_world_check_idle(playback->displayed, "destroy a playback"))
+        return;
 
     release_frames(playback);
     tw_world_destroy(playback->displayed);
@@ -143,6 +147,12 @@ static tw_result show_entities(tw_playback *playback, tw_error *err) {
 }
 
 tw_result tw_playback_show(tw_playback *playback, double tick, tw_error *err) {
+    const char *action = "move a playback";
+    tw_result result = tw_world_require_idle(playback->displayed, action, err);
+    if (result == TW_OK)
+        result = tw_world_require_idle(tw_replay_mirror(playback->replay), action, err);
+    if (result != TW_OK) return result;
+
     tick = fmin(fmax(tick, 0), (double)INT64_MAX);
     double ticks_on = tick - playback->tick;
     bool follows = playback->before && ticks_on >= 0 &&
@@ -150,7 +160,7 @@ tw_result tw_playback_show(tw_playback *playback, double tick, tw_error *err) {
     playback->tick = tick;
 
     tw_world_begin_tick(playback->displayed);
-    tw_result result = follows ? TW_OK : seek(playback, (tw_tick)tick, err);
+    result = follows ? TW_OK : seek(playback, (tw_tick)tick, err);
     while (result == TW_OK && playback->after && tw_frame_tick(playback->after) <= (tw_tick)tick)
         result = pass_tick(playback, err);
     if (result == TW_OK) result = show_entities(playback, err);

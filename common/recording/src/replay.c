@@ -5,6 +5,7 @@
 #include <tickwire/replay.h>
 
 #include "chunk.h"
+#include "ecs/tick.h"
 #include "header.h"
 #include "input.h"
 #include "mirror.h"
@@ -112,6 +113,8 @@ static void free_events(tw_replay *replay, event_list *list) {
 
 void tw_replay_close(tw_replay *replay) {
     if (!replay) return;
+    const tw_world *world = replay->mirror.world;
+    if (world && !tw_world_check_idle(world, "close a replay")) return;
     free_events(replay, &replay->events);
     tw_buffer_free(&replay->level);
     tw_free(&replay->allocator, replay->scratch, replay->scratch_words, sizeof *replay->scratch);
@@ -254,7 +257,10 @@ static tw_result conclude(tw_replay *replay, tw_result result, tw_error *err) {
 }
 
 tw_result tw_replay_step(tw_replay *replay, tw_error *err) {
-    tw_result result = replay->failure;
+    tw_result result = tw_world_require_idle(replay->mirror.world, "step a replay", err);
+    if (result != TW_OK) return result;
+
+    result = replay->failure;
     if (result == TW_OK) result = decode_tick(replay, UINT64_MAX);
     if (result == TW_OK) result = show(replay, true);
     return conclude(replay, result, err);
@@ -307,6 +313,8 @@ static tw_result seek(tw_replay *replay, tw_tick tick) {
 }
 
 tw_result tw_replay_seek(tw_replay *replay, tw_tick tick, tw_error *err) {
+    tw_result result = tw_world_require_idle(replay->mirror.world, "seek in a replay", err);
+    if (result != TW_OK) return result;
     if (tw_input_is_stream(replay->input) && replay->started && tick < replay->current.tick)
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot go back to tick %" PRIu64 " in a stream",
                        tick);

@@ -1,0 +1,92 @@
+/* What a game may call on a server, a client or a replay from the calls that they make to it. */
+#include "match.h"
+
+#include <tickwire/playback.h>
+
+static void observe(tw_world *world, void (*call)(void *, const tw_observation *), void *user) {
+    tw_observer_desc desc = {.on = TW_ON_SPAWN | TW_ON_DESPAWN, .call = call, .user = user};
+    assert_ok(tw_observer_add(world, &desc, NULL));
+}
+
+typedef struct viewer {
+    tw_client *client;
+    tw_replay *replay;
+    tw_playback *playback;
+    uint32_t calls;
+} viewer;
+
+static void misuse_client(void *user, const tw_observation *seen) {
+    viewer *self = user;
+    tw_notice notice;
+    self->calls++;
+    assert_int_equal(tw_client_update(self->client, 0, NULL), TW_ERR_ARGUMENT);
+    if (tw_entity_index(seen->entity) < TW_LOCAL_INDEX)
+        assert_false(tw_client_poll(self->client, &notice));
+    tw_client_destroy(self->client);
+}
+
+TEST(an_observer_cannot_update_or_destroy_its_client) {
+    test_log log = {0};
+    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+    guest *g = match_join(m, (tw_client_desc){.logger = log_collector(&log)});
+    viewer self = {.client = g->client};
+    observe(mirror_of(g), misuse_client, &self);
+    observe(tw_client_displayed(g->client), misuse_client, &self);
+
+    spawn_body(m->world, 1, 1);
+    match_run(m, SECOND);
+    assert_true(self.calls == 2 && mirror_is_right(m, g));
+    assert_contains(log.text, "cannot destroy a client during its update");
+
+    tw_entity_create(mirror_of(g));
+    assert_contains(log.text, "cannot destroy a client from an observer");
+    match_end(m);
+}
+
+static void misuse_replay(void *user, const tw_observation *seen) {
+    viewer *self = user;
+    self->calls++;
+    assert_int_equal(tw_playback_show(self->playback, 1, NULL), TW_ERR_ARGUMENT);
+    tw_playback_destroy(self->playback);
+    if (seen->world != tw_replay_mirror(self->replay)) return;
+
+    assert_int_equal(tw_replay_step(self->replay, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_replay_seek(self->replay, 1, NULL), TW_ERR_ARGUMENT);
+    tw_replay_close(self->replay);
+}
+
+TEST(an_observer_cannot_move_or_close_its_replay) {
+    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+    const char *path = temp_path("reentry.twr");
+    assert_ok(tw_server_record(m->server, &(tw_recorder_desc){.path = path, .wait_for_disk = true},
+                               NULL));
+    for (int i = 0; i < 10; i++) {
+        spawn_body(m->world, 1, 1);
+        match_run(m, 1);
+    }
+    match_end(m);
+
+    test_log log = {0};
+    viewer self = {0};
+    assert_ok(
+        tw_replay_open(&(tw_replay_desc){path, .logger = log_collector(&log)}, &self.replay, NULL));
+    assert_ok(tw_playback_create(self.replay, NULL, &self.playback, NULL));
+    observe(tw_replay_mirror(self.replay), misuse_replay, &self);
+    observe(tw_playback_displayed(self.playback), misuse_replay, &self);
+
+    assert_ok(tw_playback_show(self.playback, 1, NULL));
+    assert_int_equal(tw_playback_show(self.playback, 10, NULL), TW_ERR_CLOSED);
+    assert_int_equal(self.calls, 20);
+    assert_contains(log.text, "cannot close a replay from an observer");
+    assert_contains(log.text, "cannot destroy a playback");
+    tw_playback_destroy(self.playback);
+    tw_replay_close(self.replay);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_observer_cannot_update_or_destroy_its_client),
+        cmocka_unit_test(an_observer_cannot_move_or_close_its_replay),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
