@@ -1,6 +1,7 @@
 /* Any bytes as a save's content, behind the checksum and compression, and as the compressed frame
  * behind a right checksum. What loads must save, and load again the same. */
 #include "common/storage/src/save_format.h"
+#include "ecs/visibility.h"
 #include "keep.h"
 
 #include <stdlib.h>
@@ -26,16 +27,26 @@ static void load_as_frame(tw_world *world, const uint8_t *data, size_t size) {
     tw_buffer_free(&file);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    tw_world *world = empty_world(), *again = empty_world();
+static void load_as_content(tw_world *again, uint32_t version, const uint8_t *data, size_t size) {
+    tw_world *world = empty_world();
+    tw_cursor in = {.data = data, .size = size};
     tw_error err;
-    load_as_frame(again, data, size);
-
-    if (tw_save_read_content(world, &(tw_cursor){.data = data, .size = size}, &err) == TW_OK) {
+    if (tw_save_read_content(world, &in, version, &err) == TW_OK) {
         if (tw_world_save_bytes(world, load_into, again, &err) != TW_OK) abort();
         if (!tw_world_equal(world, again, NULL)) abort();
+        for (tw_entity e = 0; (e = tw_entity_next(world, e));)
+            if (!tw_visibility_equal(tw_entity_visibility(world, e),
+                                     tw_entity_visibility(again, e)))
+                abort();
     }
     tw_world_destroy(world);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    tw_world *again = empty_world();
+    load_as_frame(again, data, size);
+    for (uint32_t version = 1; version <= TW_SAVE_VERSION; version++)
+        load_as_content(again, version, data, size);
     tw_world_destroy(again);
     return 0;
 }

@@ -2,6 +2,7 @@
  * All memory is found first, so that a failure changes nothing. */
 #include "state.h"
 
+#include "ecs/visibility.h"
 #include "proto/memory.h"
 
 /* Whether a store of `to` has a twin in `from` whose values are mere bytes. */
@@ -77,5 +78,11 @@ tw_result tw_world_copy(tw_world *to, const tw_world *from, tw_error *err) {
     }
     to->entity_count = from->entity_count;
     to->tick = from->tick;
+    to->visibility_changes++;
+    to->replacements++;
     return TW_OK;
+}
+
+uint64_t tw_world_replacements(const tw_world *world) {
+    return world->replacements;
 }

@@ -5,12 +5,18 @@
  *     owners, teleports, names and parents: each a list of (entity, value) that ends with entity 0
  *
  * Parents are listed in the order of each family's children, so attaching them in turn restores it.
+ *
+ * *Numbered traits* follow: each is its number and such a list, in ascending order, and number 0
+ * ends them. One that no entity has is left out, so a new trait changes no save that lacks it.
  */
 #include "state.h"
 
 #include "ecs/apply.h"
 #include "ecs/save.h"
+#include "ecs/visibility.h"
 #include "proto/memory.h"
+
+#include <inttypes.h>
 
 static void write_block(const tw_world *world, uint32_t slot, tw_buffer *out) {
     const tw_block *block = &world->directory.blocks[slot];
@@ -56,6 +62,12 @@ static void write_trait(const tw_world *world, uint32_t store, tw_entity entity,
     if (store == TW_STORE_NAME) {
         const char *name = tw_entity_name(world, entity);
         tw_put_blob(out, name, strlen(name));
+    } else if (store == TW_STORE_VISIBILITY) {
+        tw_stored_visibility visibility = tw_entity_visibility(world, entity);
+        tw_put_varint(out, visibility.seen);
+        tw_put_varint(out, visibility.with);
+        tw_put_varint(out, visibility.group);
+        tw_put_varint(out, visibility.priority);
     } else {
         tw_put_varint(out, store == TW_STORE_OWNER ? tw_entity_owner(world, entity)
                                                    : tw_entity_teleports(world, entity));
@@ -65,20 +77,33 @@ static void write_trait(const tw_world *world, uint32_t store, tw_entity entity,
 static const uint32_t saved_traits[] = {TW_STORE_OWNER, TW_STORE_TELEPORTS, TW_STORE_NAME,
                                         TW_STORE_PARENT};
 
+/* Numbered from 1. Saves hold the numbers, so add only to the end. */
+static const uint32_t numbered_traits[] = {TW_STORE_VISIBILITY};
+
+static void write_list(const tw_world *world, uint32_t store, tw_buffer *out) {
+    const tw_table *table = tw_table_of(world, store);
+    tw_entity entity = tw_table_next(table, &world->directory, 0);
+    while (entity) {
+        write_trait(world, store, entity, out);
+        entity = tw_table_next(table, &world->directory, tw_entity_index(entity) + 1);
+    }
+    tw_put_varint(out, 0);
+}
+
 void tw_world_write_entities(const tw_world *world, tw_buffer *out) {
     tw_put_varint(out, world->tick);
     tw_put_varint(out, write_blocks(world, NULL));
     write_blocks(world, out);
+    for (size_t i = 0; i < TW_COUNT(saved_traits); i++) write_list(world, saved_traits[i], out);
+}
 
-    for (size_t i = 0; i < TW_COUNT(saved_traits); i++) {
-        const tw_table *table = tw_table_of(world, saved_traits[i]);
-        tw_entity entity = tw_table_next(table, &world->directory, 0);
-        while (entity) {
-            write_trait(world, saved_traits[i], entity, out);
-            entity = tw_table_next(table, &world->directory, tw_entity_index(entity) + 1);
-        }
-        tw_put_varint(out, 0);
+void tw_world_write_numbered_traits(const tw_world *world, tw_buffer *out) {
+    for (size_t i = 0; i < TW_COUNT(numbered_traits); i++) {
+        if (!tw_table_next(tw_table_of(world, numbered_traits[i]), &world->directory, 0)) continue;
+        tw_put_varint(out, i + 1);
+        write_list(world, numbered_traits[i], out);
     }
+    tw_put_varint(out, 0);
 }
 
 static tw_result read_row(tw_world *world, tw_cursor *in, tw_place place, bool alive) {
@@ -129,9 +154,21 @@ static tw_result read_name(tw_world *world, tw_cursor *in, tw_entity entity) {
     return tw_entity_set_name(world, entity, memcpy(name, bytes, size));
 }
 
+static tw_result read_visibility(tw_world *world, tw_cursor *in, tw_entity entity) {
+    uint64_t seen = tw_take_varint(in);
+    tw_entity with = tw_take_varint(in);
+    uint64_t group = tw_take_varint(in);
+    uint64_t priority = tw_take_varint(in);
+    if (seen >= TW_SEEN_COUNT || group > UINT32_MAX || priority > UINT16_MAX) return TW_ERR_FORMAT;
+
+    tw_stored_visibility visibility = {with, (uint32_t)group, (uint16_t)priority, (uint8_t)seen};
+    return tw_entity_set_visibility(world, entity, visibility);
+}
+
 static tw_result read_trait(tw_world *world, tw_cursor *in, uint32_t store, tw_entity entity) {
     if (!tw_entity_exists(world, entity)) return TW_ERR_FORMAT;
     if (store == TW_STORE_NAME) return read_name(world, in, entity);
+    if (store == TW_STORE_VISIBILITY) return read_visibility(world, in, entity);
 
     uint64_t value = tw_take_varint(in);
     if (store == TW_STORE_OWNER) return tw_entity_set_owner(world, entity, value);
@@ -145,6 +182,14 @@ static tw_result read_trait(tw_world *world, tw_cursor *in, uint32_t store, tw_e
     return tw_attach_to_parent(world, entity, value);
 }
 
+static tw_result read_list(tw_world *world, tw_cursor *in, uint32_t store) {
+    for (tw_entity entity; (entity = tw_take_varint(in));) {
+        tw_result result = read_trait(world, in, store, entity);
+        if (result != TW_OK) return result;
+    }
+    return TW_OK;
+}
+
 static tw_result read_all(tw_world *world, tw_cursor *in) {
     world->tick = tw_take_varint(in);
     for (uint64_t blocks = tw_take_varint(in); blocks > 0; blocks--) {
@@ -153,10 +198,8 @@ static tw_result read_all(tw_world *world, tw_cursor *in) {
     }
 
     for (size_t i = 0; i < TW_COUNT(saved_traits); i++) {
-        for (tw_entity entity; (entity = tw_take_varint(in));) {
-            tw_result result = read_trait(world, in, saved_traits[i], entity);
-            if (result != TW_OK) return result;
-        }
+        tw_result result = read_list(world, in, saved_traits[i]);
+        if (result != TW_OK) return result;
     }
     return in->failed ? TW_ERR_FORMAT : TW_OK;
 }
@@ -174,4 +217,22 @@ tw_result tw_world_read_entities(tw_world *world, tw_cursor *in, tw_error *err) 
                        world->desc.capacity);
     default: return tw_fail(err, TW_ERR_FORMAT, "its list of entities is damaged");
     }
+}
+
+tw_result tw_world_read_numbered_traits(tw_world *world, tw_cursor *in, tw_error *err) {
+    tw_result result = TW_OK;
+    for (uint64_t last = 0, number; result == TW_OK && (number = tw_take_varint(in));
+         last = number) {
+        /* To skip one would lose it in silence, and it might be what hides an entity. */
+        if (number > TW_COUNT(numbered_traits)) {
+            return tw_fail(err, TW_ERR_VERSION,
+                           "its entities have trait %" PRIu64 ", which needs a later build",
+                           number);
+        }
+        result = number > last ? read_list(world, in, numbered_traits[number - 1]) : TW_ERR_FORMAT;
+    }
+
+    if (result == TW_ERR_MEMORY) return tw_no_memory(err);
+    if (result == TW_OK && !in->failed) return TW_OK;
+    return tw_fail(err, TW_ERR_FORMAT, "its entities' traits are damaged");
 }

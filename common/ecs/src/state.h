@@ -30,6 +30,7 @@ enum {
     TW_STORE_TELEPORTS = TW_TRAIT_TELEPORTS,
     TW_STORE_SIBLINGS,
     TW_STORE_NAME,
+    TW_STORE_VISIBILITY,
     TW_STORE_INACTIVE,
     TW_STORE_ALIVE,
     TW_FIRST_TYPE_STORE
@@ -104,9 +105,10 @@ struct tw_world {
 
     tw_supply supply;
     uint32_t entity_count;
-    tw_map first_children; /* by the parent's id, which need not be alive */
-    tw_map names;          /* entities, by the hash of their name */
-    uint64_t attachments;  /* how often a parent has been set */
+    tw_map first_children;                     /* by the parent's id, which need not be alive */
+    tw_map names;                              /* entities, by the hash of their name */
+    uint64_t attachments;                      /* how often a parent has been set */
+    uint64_t visibility_changes, replacements; /* see ecs/visibility.h */
 
     tw_observer *observers;
     uint32_t observer_count, observer_capacity;

@@ -1,8 +1,9 @@
-/* What belongs to an entity itself: its owner, teleports, activity and name. Each is a store that
- * holds only the entities for which it is not zero. */
+/* What belongs to an entity itself: its owner, teleports, activity, name and visibility. Each is a
+ * store that holds only the entities for which it is not zero. */
 #include "state.h"
 
 #include "ecs/apply.h"
+#include "ecs/visibility.h"
 
 /* A NULL `value` takes the entity out of the store. */
 static tw_result set_trait(tw_world *world, const char *action, uint32_t store, tw_entity entity,
@@ -96,4 +97,34 @@ tw_result tw_entity_set_name(tw_world *world, tw_entity entity, const char *name
     tw_map_put(&world->names, hash, entity);
     tw_store_put(world, TW_STORE_NAME, place, padded);
     return TW_OK;
+}
+
+tw_stored_visibility tw_entity_visibility(const tw_world *world, tw_entity entity) {
+    const tw_stored_visibility *stored = tw_value_of(world, TW_STORE_VISIBILITY, entity);
+    return stored ? *stored : (tw_stored_visibility){0};
+}
+
+/* Goes straight to the table and leaves `changes` alone, which other systems may be reading. */
+tw_result tw_entity_set_visibility(tw_world *world, tw_entity entity,
+                                   tw_stored_visibility visibility) {
+    tw_table *table = &world->stores[TW_STORE_VISIBILITY].table;
+    tw_directory *directory = &world->directory;
+    tw_place place;
+    if (!tw_locate(world, entity, &place)) return TW_ERR_NOT_FOUND;
+
+    if (!tw_visibility_equal(visibility, (tw_stored_visibility){0})) {
+        if (!tw_table_reserve(table, directory, &world->desc.allocator, place))
+            return TW_ERR_MEMORY;
+        tw_table_insert(table, directory, place.slot, tw_bit(place.bit));
+        directory->blocks[place.slot].tables |= tw_bit(TW_STORE_VISIBILITY);
+        tw_store_write(world, TW_STORE_VISIBILITY, place, &visibility);
+    } else if (tw_table_has(table, place)) {
+        tw_table_erase(table, directory, place);
+    }
+    world->visibility_changes++;
+    return TW_OK;
+}
+
+uint64_t tw_world_visibility_changes(const tw_world *world) {
+    return world->visibility_changes;
 }

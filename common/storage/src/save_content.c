@@ -72,6 +72,7 @@ void tw_save_write_content(const tw_world *world, tw_buffer *out) {
     out->size--;
 
     tw_world_write_entities(world, out);
+    tw_world_write_numbered_traits(world, out);
     for (tw_type_id id = 1; id <= schema->type_count; id++) {
         if (tw_type_is_component(tw_schema_type(schema, id))) write_holders(world, id, out);
     }
@@ -128,7 +129,7 @@ static tw_result read_components(const loader *self, tw_error *err) {
     return tw_fail(err, TW_ERR_FORMAT, "the save goes on past its last component");
 }
 
-tw_result tw_save_read_content(tw_world *world, tw_cursor *in, tw_error *err) {
+tw_result tw_save_read_content(tw_world *world, tw_cursor *in, uint32_t version, tw_error *err) {
     const tw_world_desc *desc = tw_world_describe(world);
     size_t length;
     const char *text = (const char *)tw_take_blob(in, &length);
@@ -138,6 +139,7 @@ tw_result tw_save_read_content(tw_world *world, tw_cursor *in, tw_error *err) {
     tw_result result =
         tw_schema_parse(text, length, "its schema", &desc->allocator, &self.saved, err);
     if (result == TW_OK) result = tw_world_read_entities(world, in, err);
+    if (result == TW_OK && version >= 2) result = tw_world_read_numbered_traits(world, in, err);
     if (result == TW_OK) {
         result = tw_carry_create(self.saved, desc->schema, 0, &desc->logger, &desc->allocator,
                                  &self.carry, err);

@@ -69,14 +69,19 @@ tw_result tw_world_save(const tw_world *world, const char *path, bool overwrite,
     return tw_world_save_bytes(world, write_file, &to, err);
 }
 
+static uint32_t version_of(const uint8_t *file) {
+    return (uint32_t)tw_load_uint(file + TW_SAVE_VERSION_AT, 4);
+}
+
 static tw_result check_header(const uint8_t *file, size_t size, tw_error *err) {
     if (size < TW_SAVE_HEADER_SIZE || memcmp(file, TW_SAVE_MAGIC, TW_SAVE_VERSION_AT) != 0) {
         return tw_fail(err, TW_ERR_FORMAT, "this is not a Tickwire save");
     }
-    uint32_t version = (uint32_t)tw_load_uint(file + TW_SAVE_VERSION_AT, 4);
-    if (version != TW_SAVE_VERSION) {
-        return tw_fail(err, TW_ERR_VERSION, "the save has format version %u; this build reads %d",
-                       version, TW_SAVE_VERSION);
+    uint32_t version = version_of(file);
+    if (version < 1 || version > TW_SAVE_VERSION) {
+        return tw_fail(err, TW_ERR_VERSION,
+                       "the save has format version %u; this build reads 1 to %d", version,
+                       TW_SAVE_VERSION);
     }
     if (tw_load_uint(file + TW_SAVE_CHECKSUM_AT, 4) != checksum(file, size)) {
         return tw_fail(err, TW_ERR_FORMAT, "the save is damaged or cut short");
@@ -122,7 +127,7 @@ tw_result tw_world_load_bytes(tw_world *world, const void *bytes, size_t size, t
     if (result == TW_OK) result = tw_world_create(desc, &loaded, err);
     if (result == TW_OK) {
         tw_cursor in = {.data = content.data, .size = content.size};
-        result = tw_save_read_content(loaded, &in, err);
+        result = tw_save_read_content(loaded, &in, version_of(bytes), err);
     }
     tw_buffer_free(&content);
 

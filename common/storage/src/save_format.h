@@ -8,7 +8,7 @@
 
 #define TW_SAVE_MAGIC "TWSAVE\r\n"
 
-enum { TW_SAVE_VERSION = 1, TW_SAVE_MAX_CONTENT = 1 << 30 };
+enum { TW_SAVE_VERSION = 2, TW_SAVE_MAX_CONTENT = 1 << 30 };
 enum {
     TW_SAVE_VERSION_AT = 8,
     TW_SAVE_CHECKSUM_AT = 12, /* of all that follows it */
@@ -19,6 +19,6 @@ enum {
 /* The content: the schema as text, the entities, then each component's holders and values. */
 void tw_save_write_content(const tw_world *world, tw_buffer *out);
 /* Into a new world, which after a failure is fit only to be destroyed. */
-tw_result tw_save_read_content(tw_world *world, tw_cursor *in, tw_error *err);
+tw_result tw_save_read_content(tw_world *world, tw_cursor *in, uint32_t version, tw_error *err);
 
 #endif

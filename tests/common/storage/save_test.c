@@ -1,11 +1,14 @@
 #include "support/support.h"
 
+#include "ecs/save.h"
+#include "ecs/visibility.h"
 #include "keep.h"
 
 #include <tickwire/math.h>
 #include <tickwire/storage.h>
 
 #define KEPT_SAVE SOURCE_DIR "/tests/formats/save-1.twsave"
+#define KEPT_SAVE_2 SOURCE_DIR "/tests/formats/save-2.twsave"
 
 static tw_world *empty_world(const tw_schema *schema, test_log *log) {
     tw_world_desc desc = {.schema = schema, .logger = log ? log_collector(log) : (tw_logger){0}};
@@ -14,7 +17,7 @@ static tw_world *empty_world(const tw_schema *schema, test_log *log) {
     return world;
 }
 
-/* Has something of all that a save holds. The kept save of version 1 is this world. */
+/* Has something of all that version 1 holds, and is the kept save of that version. */
 static tw_world *sample_world(void) {
     tw_world *world = empty_world(&keep_schema, NULL);
     tw_world_set_tick(world, UINT64_C(5000000000));
@@ -40,9 +43,19 @@ static tw_world *sample_world(void) {
     return world;
 }
 
+/* Likewise for version 2. */
+static tw_world *sample_world_2(void) {
+    tw_world *world = sample_world();
+    tw_entity hero = tw_entity_at(world, 0), pet = tw_entity_at(world, 70);
+    assert_ok(tw_entity_set_visibility(world, hero, (tw_stored_visibility){.seen = 3}));
+    assert_ok(tw_entity_set_visibility(world, pet,
+                                       (tw_stored_visibility){hero, UINT32_MAX, UINT16_MAX, 4}));
+    return world;
+}
+
 static const char *saved_sample(void) {
     const char *path = temp_path("sample.twsave");
-    tw_world *world = sample_world();
+    tw_world *world = sample_world_2();
     assert_ok(tw_world_save(world, path, true, NULL));
     assert_int_equal(tw_world_save(world, path, false, NULL), TW_ERR_EXISTS);
     tw_world_destroy(world);
@@ -53,6 +66,8 @@ static void assert_same(const tw_world *a, const tw_world *b) {
     tw_error difference;
     if (!tw_world_equal(a, b, &difference)) fail_msg("%s", difference.message);
     assert_int_equal(tw_world_tick(a), tw_world_tick(b));
+    for (tw_entity e = 0; (e = tw_entity_next(a, e));)
+        assert_true(tw_visibility_equal(tw_entity_visibility(a, e), tw_entity_visibility(b, e)));
 }
 
 static void churn(tw_world *world, uint64_t seed) {
@@ -64,7 +79,7 @@ static void churn(tw_world *world, uint64_t seed) {
 }
 
 TEST(a_loaded_world_goes_on_identically) {
-    tw_world *original = sample_world(), *loaded = empty_world(&keep_schema, NULL);
+    tw_world *original = sample_world_2(), *loaded = empty_world(&keep_schema, NULL);
     churn(original, 1);
     churn(loaded, 2);
     assert_ok(tw_world_save(original, temp_path("churned"), false, NULL));
@@ -91,6 +106,43 @@ TEST(the_kept_save_of_version_1_opens_whole) {
     assert_int_equal(tw_entity_create_as(loaded, tw_entity_make(2, 9)), TW_ERR_EXISTS);
     tw_world_destroy(expected);
     tw_world_destroy(loaded);
+}
+
+TEST(the_kept_save_of_version_2_and_a_new_one_open_whole) {
+    const char *paths[] = {saved_sample(), KEPT_SAVE_2};
+    for (size_t i = 0; i < 2; i++) {
+        tw_world *expected = sample_world_2(), *loaded = empty_world(&keep_schema, NULL);
+        assert_ok(tw_world_load(loaded, paths[i], NULL));
+        assert_same(expected, loaded);
+        assert_int_equal(tw_entity_visibility(loaded, tw_entity_at(loaded, 70)).group, UINT32_MAX);
+        tw_world_destroy(expected);
+        tw_world_destroy(loaded);
+    }
+}
+
+TEST(a_trait_that_is_unknown_or_out_of_range_is_refused) {
+    const tw_entity hero = tw_entity_make(0, 1);
+    const struct {
+        tw_result result;
+        uint64_t varints[8];
+    } cases[] = {
+        {TW_OK, {1, hero, 4, 9, 9, 9}},
+        {TW_ERR_VERSION, {1000}},
+        {TW_ERR_FORMAT, {1, 0, 1}},
+        {TW_ERR_FORMAT, {1, tw_entity_make(2, 9), 1}},
+        {TW_ERR_FORMAT, {1, hero, TW_SEEN_COUNT}},
+        {TW_ERR_FORMAT, {1, hero, 0, 0, UINT64_C(1) << 32}},
+        {TW_ERR_FORMAT, {1, hero, 0, 0, 0, 1 << 16}},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        tw_world *world = sample_world();
+        tw_buffer bytes = {0};
+        for (size_t at = 0; at < 8; at++) tw_put_varint(&bytes, cases[i].varints[at]);
+        tw_cursor in = {.data = bytes.data, .size = bytes.size};
+        assert_int_equal(tw_world_read_numbered_traits(world, &in, NULL), cases[i].result);
+        tw_buffer_free(&bytes);
+        tw_world_destroy(world);
+    }
 }
 
 static const char *field_text(const tw_world *world, uint32_t index, const char *type,
@@ -172,6 +224,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_loaded_world_goes_on_identically),
         cmocka_unit_test(the_kept_save_of_version_1_opens_whole),
+        cmocka_unit_test(the_kept_save_of_version_2_and_a_new_one_open_whole),
+        cmocka_unit_test(a_trait_that_is_unknown_or_out_of_range_is_refused),
         cmocka_unit_test(a_changed_schema_loads_by_name_and_says_what_is_lost),
         cmocka_unit_test(a_damaged_save_changes_nothing),
         cmocka_unit_test(a_failed_allocation_is_an_error),
