@@ -6,6 +6,7 @@
 
 #define PERIOD_NS (400 * TW_MILLISECOND)
 #define TROUBLING_DELAY_NS (100 * TW_MILLISECOND)
+#define USUAL_GAP_NS (50 * TW_MILLISECOND) /* between ticks, at most */
 
 enum {
     LEAST_LIMIT = 4000,
@@ -21,7 +22,7 @@ static const double raise_factor = 1.15;
 static const double unused_limit_factor = 2;
 
 typedef struct period {
-    uint64_t delay_ns;
+    uint64_t delay_ns, sure_delay_ns;
     double loss;
     double sent_rate, delivered_rate; /* bytes a second */
 } period;
@@ -36,6 +37,7 @@ static period measure(const tw_congestion *congestion, tw_delivery_counts counts
 
     return (period){
         .delay_ns = congestion->least_delay_ns,
+        .sure_delay_ns = congestion->least_sure_delay_ns,
         .loss = acked + lost >= LEAST_DATAGRAMS_FOR_LOSS ? lost / (acked + lost) : 0,
         .sent_rate = sent_rate,
         .delivered_rate = acked < sent ? sent_rate * acked / sent : sent_rate,
@@ -73,7 +75,7 @@ static void judge(tw_congestion *congestion, const period *past) {
     if (congestion->usual_delay_ns == 0 || past->delay_ns < congestion->usual_delay_ns)
         congestion->usual_delay_ns = past->delay_ns;
 
-    if (past->delay_ns > congestion->usual_delay_ns + TROUBLING_DELAY_NS ||
+    if (past->sure_delay_ns > congestion->usual_delay_ns + TROUBLING_DELAY_NS ||
         past->loss > congestion->usual_loss + troubling_loss)
         back_off(congestion, past);
     else
@@ -84,10 +86,15 @@ void tw_congestion_update(tw_congestion *congestion, tw_delivery_counts counts, 
     uint64_t accounted = counts.acked + counts.lost;
     if (congestion->probing && accounted >= congestion->probe_datagrams) {
         uint64_t delay_ns = TW_MAX(now_ns - congestion->probe_start_ns, 1);
-        if (congestion->least_delay_ns == 0 || delay_ns < congestion->least_delay_ns)
-            congestion->least_delay_ns = delay_ns;
+        uint64_t sure_ns =
+            TW_MIN(delay_ns, congestion->updated_ns - congestion->probe_start_ns + USUAL_GAP_NS);
+        bool first = congestion->least_delay_ns == 0;
+        if (first || delay_ns < congestion->least_delay_ns) congestion->least_delay_ns = delay_ns;
+        if (first || sure_ns < congestion->least_sure_delay_ns)
+            congestion->least_sure_delay_ns = sure_ns;
         congestion->probing = false;
     }
+    congestion->updated_ns = now_ns;
 
     if (!congestion->probing && counts.datagrams > congestion->probe_datagrams) {
         if (congestion->probe_datagrams == 0) {

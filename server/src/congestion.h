@@ -25,6 +25,9 @@ typedef struct tw_congestion {
     uint64_t period_start_ns;
     tw_delivery_counts period_start;
     uint64_t least_delay_ns; /* of the period; 0 until a probe has returned */
+    /* The same, less any long wait for the next tick, during which the probe may have been back. */
+    uint64_t least_sure_delay_ns;
+    uint64_t updated_ns;
 
     /* A probe times how long it takes until all that was sent is accounted for. */
     bool probing;

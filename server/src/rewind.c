@@ -32,12 +32,11 @@ static past find_past(const tw_rewind *rewind) {
 
     const tw_frame *before = tw_history_at(server->history, (tw_tick)tick);
     if (!before) return present;
-    const tw_frame *after = tw_history_at(server->history, (tw_tick)tick + 1);
     return (past){
         .rewind = rewind,
         .layout = server->layout,
         .before = before,
-        .after = after == before ? NULL : after,
+        .after = tw_history_after(server->history, before),
         .tick = tick,
         .seconds_ago = (double)(now - tw_frame_tick(before)) / rate,
     };

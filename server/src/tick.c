@@ -91,6 +91,8 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     }
 
     bool is_new = !server->has_had_frame || tick > server->frame_tick;
+    uint32_t second = server->desc.tick_rate;
+    bool starts_second = !server->has_had_frame || tick / second != server->frame_tick / second;
     tw_mail_clear(&server->mail);
     server->mail.tick = tick;
     if ((is_new || fresh_events) &&
@@ -101,7 +103,8 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     if (is_new) capture(server, first);
     tw_server_broadcast(server, server->frame_prepared ? tw_history_newest(server->history) : NULL);
     if (is_new && server->frame_prepared) tw_interest_map_settle(&server->map);
-    if (server->stats.ticks++ % server->desc.tick_rate == 0) tw_server_log_troubles(server);
+    server->stats.ticks++;
+    if (starts_second) tw_server_log_troubles(server);
 }
 
 tw_result tw_server_begin_tick(tw_server *server, uint64_t now_ns, tw_error *err) {

@@ -52,6 +52,10 @@ const tw_frame *tw_history_at(const tw_history *history, tw_tick tick) {
     return frame;
 }
 
+const tw_frame *tw_history_after(const tw_history *history, const tw_frame *frame) {
+    return frame == history->last ? NULL : frame->newer;
+}
+
 void tw_history_forget(tw_history *history) {
     history->findable = NULL;
 }
@@ -211,7 +215,8 @@ tw_result tw_history_commit(tw_history *history, tw_tick tick, tw_error *err) {
     *(history->last ? &history->last->newer : &history->oldest) = frame;
     history->last = frame;
 
-    while (tick - history->findable->tick > history->desc.ticks)
+    while (history->findable != frame &&
+           tick - history->findable->newer->tick >= history->desc.ticks)
         history->findable = history->findable->newer;
     return TW_OK;
 }

@@ -47,7 +47,7 @@ bool tw_frame_diff_next(tw_frame_diff *diff);
 
 typedef struct tw_history_desc {
     const tw_layout *layout;
-    uint32_t ticks;      /* how far behind the newest it keeps frames; 0 keeps the newest alone */
+    uint32_t ticks; /* how far behind the newest a look-up succeeds; 0 keeps the newest alone */
     size_t memory_limit; /* in bytes, for rows and blocks; 0 is none */
     tw_allocator allocator;
 } tw_history_desc;
@@ -61,6 +61,8 @@ const tw_layout *tw_history_layout(const tw_history *history);
 const tw_frame *tw_history_newest(const tw_history *history);
 /* The newest frame at or before `tick`. */
 const tw_frame *tw_history_at(const tw_history *history, tw_tick tick);
+/* The frame that follows one of those; NULL for the newest. */
+const tw_frame *tw_history_after(const tw_history *history, const tw_frame *frame);
 /* Makes the frames so far unfindable, as when the world is replaced. */
 void tw_history_forget(tw_history *history);
 
