@@ -16,7 +16,7 @@ static const double shown_jump_seconds = 0.25;
 /* Snapshots whose ticks and arrivals differ by this much mean that the server stalled or skipped.
  */
 static const double slip_seconds = 0.25;
-/* After this long with no snapshot, the input clock waits for the server. */
+/* When a snapshot is this long overdue, the input clock waits for the server. */
 static const double silence_seconds = 0.5;
 
 /* Each clock also leaves room for one datagram to be lost, and then this much. */
@@ -88,12 +88,18 @@ static void start(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t rou
 
 static void hear_snapshot(tw_clock *clock, tw_tick newest) {
     double ticks = (double)(newest - clock->newest);
-    double slip = clock->now - clock->newest_at - ticks;
-    if (fabs(slip) > slip_seconds * clock->limits.second) {
-        clock->slipped += slip;
-        clock->now -= slip;
-        clock->advances.has_pending = clock->delays.has_pending = false;
+    double waited = fmax(clock->now - clock->newest_at, 0);
+    double most_slip = slip_seconds * clock->limits.second;
+    if (waited - ticks > most_slip) {
+        clock->slipped += waited - ticks;
+        clock->now -= waited - ticks;
+    } else if (ticks - waited > most_slip) {
+        /* In whole numbers, since a jump may be too far for a double to hold the time after it. */
+        clock->origin_tick += newest - clock->newest - (tw_tick)round(waited);
     }
+    if (fabs(waited - ticks) > most_slip)
+        clock->advances.has_pending = clock->delays.has_pending = false;
+    add_peak(clock, &clock->gaps, fmin(ticks, waited));
 
     clock->newest = newest;
     clock->newest_at = clock->now;
@@ -124,7 +130,8 @@ void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t 
     if (has_snapshot) hear_snapshot(clock, newest);
     measure(clock, &clock->delays, has_snapshot, lag(clock));
 
-    double silence = clock->now - clock->newest_at - limits->snapshot_interval;
+    double usual_gap = fmax(usual_worst(&clock->gaps), limits->snapshot_interval);
+    double silence = clock->now - clock->newest_at - usual_gap;
     if (silence < silence_seconds * limits->second)
         clock->input_lead =
             steer(clock, clock->input_lead, wanted_input_lead(clock, clock->input_lead + elapsed),

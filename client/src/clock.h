@@ -36,7 +36,8 @@ typedef struct tw_clock {
     tw_clock_limits limits;
     bool running; /* a snapshot has come */
 
-    /* Local time counts ticks from the first snapshot, less those that the server has slipped. */
+    /* Local time counts ticks from the first snapshot, less those that the server has stalled
+     * for. Ticks that it jumps over move the origin. */
     tw_tick origin_tick;
     uint64_t origin_ns;
     double slipped, now;
@@ -49,6 +50,7 @@ typedef struct tw_clock {
 
     tw_peaks advances; /* of the input clock over local time */
     tw_peaks delays;   /* of the shown clock */
+    tw_peaks gaps;     /* between snapshots, which are wide when the server skips ticks */
     tw_tick arrived_input;
 } tw_clock;
 

@@ -88,13 +88,38 @@ static void stamp_input(tw_client *client, tw_tick tick, tw_instant seen) {
     inputs->has_unsent = client->has_unreported = true;
 }
 
+static bool has_unacknowledged_press(const tw_client *client) {
+    const uint32_t *input;
+    for (tw_tick tick = client->inputs.newest;
+         tick > client->inputs.acknowledged && (input = tw_inputs_at(client, tick)); tick--)
+        if (tw_input_has_press(&client->codec, input)) return true;
+    return false;
+}
+
+/* Repeats the newest input, without its presses, up to `last`. */
+static void pad_inputs(tw_client *client, tw_tick last) {
+    tw_input_history *inputs = &client->inputs;
+    for (; inputs->newest < last; inputs->newest++) {
+        uint32_t *copy = slot_of(client, inputs->newest + 1);
+        memcpy(copy, slot_of(client, inputs->newest), input_size(client));
+        tw_input_clear_presses(&client->codec, copy);
+        inputs->sent_at[(inputs->newest + 1) % client->ring_ticks] = client->clock.now;
+    }
+}
+
 static void stamp_inputs(tw_client *client, tw_tick due, tw_instant seen) {
     tw_input_history *inputs = &client->inputs;
 
-    /* At first, and after a stall, the server is past the ticks that were left out. */
+    /* At first, and after a stall or a skip, the server is past the ticks that were left out. A
+     * report has no gaps, so they are filled in for the sake of a press that it must repeat. */
     if (due > inputs->newest && (inputs->newest == 0 || inputs->newest < client->clock.newest)) {
-        inputs->oldest = inputs->newest == 0 ? due : TW_MIN(client->clock.newest + 1, due);
-        inputs->newest = inputs->acknowledged = inputs->oldest - 1;
+        tw_tick first = inputs->newest == 0 ? due : TW_MIN(client->clock.newest + 1, due);
+        if (due - inputs->newest < client->ring_ticks && has_unacknowledged_press(client)) {
+            pad_inputs(client, first - 1);
+        } else {
+            inputs->oldest = first;
+            inputs->newest = inputs->acknowledged = first - 1;
+        }
     }
 
     while (inputs->newest < due) stamp_input(client, inputs->newest + 1, seen);

@@ -2,8 +2,15 @@
 
 #include "proto/steady.h"
 
-/* Inputs are kept from this many ticks before the next one to just short of as many after. */
-enum { REACH = TW_INPUT_SLOTS / 2 };
+#include <tickwire/platform.h>
+
+enum {
+    MOST_LATE = TW_INPUT_SLOTS / 2, /* ticks; and how many a press waits for room */
+    /* No client's clock is further ahead of its snapshots than this, or the ticks above. */
+    MOST_EARLY_SECONDS = 2,
+    STAND_IN_SECONDS = 1,
+    INPUTS_KEPT = 2 * TW_INPUT_SLOTS + 1
+};
 
 static size_t input_size(const tw_message_codec *codec) {
     return codec->input_lane_count * sizeof(uint32_t);
@@ -14,23 +21,32 @@ static uint32_t *slot_lanes(const tw_input_buffer *buffer, const tw_message_code
     return buffer->lanes + slot * codec->input_lane_count;
 }
 
-bool tw_input_buffer_init(tw_input_buffer *buffer, const tw_message_codec *codec) {
-    *buffer = (tw_input_buffer){0};
-    buffer->lanes = tw_alloc(&codec->layout->allocator, TW_INPUT_SLOTS + 1, input_size(codec));
+static uint32_t *press_lanes(const tw_input_buffer *buffer, const tw_message_codec *codec,
+                             size_t place) {
+    return buffer->presses + place * codec->input_lane_count;
+}
+
+bool tw_input_buffer_init(tw_input_buffer *buffer, const tw_message_codec *codec,
+                          uint32_t tick_rate) {
+    *buffer = (tw_input_buffer){.tick_rate = tick_rate};
+    buffer->lanes = tw_alloc(&codec->layout->allocator, INPUTS_KEPT, input_size(codec));
     if (!buffer->lanes) return false;
 
     buffer->held = slot_lanes(buffer, codec, TW_INPUT_SLOTS);
+    buffer->presses = slot_lanes(buffer, codec, TW_INPUT_SLOTS + 1);
     return true;
 }
 
 void tw_input_buffer_free(tw_input_buffer *buffer, const tw_message_codec *codec) {
-    tw_free(&codec->layout->allocator, buffer->lanes, TW_INPUT_SLOTS + 1, input_size(codec));
+    tw_free(&codec->layout->allocator, buffer->lanes, INPUTS_KEPT, input_size(codec));
 }
 
 void tw_input_buffer_clear(tw_input_buffer *buffer) {
     *buffer = (tw_input_buffer){
         .lanes = buffer->lanes,
         .held = buffer->held,
+        .presses = buffer->presses,
+        .tick_rate = buffer->tick_rate,
         .missing = buffer->missing,
         .late = buffer->late,
     };
@@ -40,25 +56,45 @@ void tw_input_buffer_prefetch(const tw_input_buffer *buffer, const tw_message_co
                               tw_tick tick) {
     size_t slot = tick % TW_INPUT_SLOTS;
     tw_prefetch(&buffer->ticks[slot], 1);
-    tw_prefetch(&buffer->owed[slot], 1);
     tw_prefetch(slot_lanes(buffer, codec, slot), 2 * TW_CACHE_LINE);
     tw_prefetch(buffer->held, 1);
 }
 
-static void hold(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,
-                 const uint32_t *input) {
-    memcpy(buffer->held, input, input_size(codec));
-    tw_input_clear_presses(codec, buffer->held);
-    buffer->held_tick = tick;
+/* Holds a slot's input, if its tick has come by `tick` and it is newer than the one held. */
+static void hold(tw_input_buffer *buffer, const tw_message_codec *codec, size_t slot,
+                 tw_tick tick) {
+    if (buffer->ticks[slot] > tick || buffer->ticks[slot] <= buffer->held_tick) return;
+    memcpy(buffer->held, slot_lanes(buffer, codec, slot), input_size(codec));
+    buffer->held_tick = buffer->ticks[slot];
+    buffer->held_is_fresh = true;
 }
 
-static void set_owed(tw_input_buffer *buffer, size_t slot, bool owed) {
-    buffer->owed_count = buffer->owed_count - buffer->owed[slot] + owed;
-    buffer->owed[slot] = owed;
+static void move_press(tw_input_buffer *buffer, const tw_message_codec *codec, size_t to,
+                       size_t from) {
+    memmove(press_lanes(buffer, codec, to), press_lanes(buffer, codec, from), input_size(codec));
+    buffer->press_ticks[to] = buffer->press_ticks[from];
+    buffer->press_waits[to] = buffer->press_waits[from];
+}
+
+static void queue_presses(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,
+                          const uint32_t *input) {
+    if (!tw_input_has_press(codec, input)) return;
+    if (buffer->press_count == TW_INPUT_SLOTS) { /* the oldest makes way */
+        buffer->press_count--;
+        for (size_t i = 0; i < buffer->press_count; i++) move_press(buffer, codec, i, i + 1);
+    }
+
+    size_t place = buffer->press_count++;
+    for (; place > 0 && buffer->press_ticks[place - 1] > tick; place--)
+        move_press(buffer, codec, place, place - 1);
+    memcpy(press_lanes(buffer, codec, place), input, input_size(codec));
+    buffer->press_ticks[place] = tick;
+    buffer->press_waits[place] = 0;
 }
 
 void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec,
                           tw_report_reader *report, tw_tick next_tick) {
+    uint32_t most_early = TW_MAX(MOST_EARLY_SECONDS * buffer->tick_rate, MOST_LATE);
     for (bool first = true; tw_report_next(report, codec); first = false) {
         tw_tick tick = report->tick;
         if (first && (buffer->newest_told || tick > buffer->newest)) {
@@ -68,46 +104,70 @@ void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec
 
         /* The report that brought an input also brought those before it. */
         size_t slot = tick % TW_INPUT_SLOTS;
-        if (tick == 0 || buffer->ticks[slot] == tick || tick + REACH < next_tick) return;
-        if (tick >= next_tick + REACH) continue;
+        if (buffer->ticks[slot] >= tick) return;
 
+        /* A skip makes inputs late by any amount, until their client has heard of it. */
         bool late = tick < next_tick;
+        if (late && next_tick - tick > MOST_LATE && !buffer->recent_skip) return;
+        if (!late && tick - next_tick >= most_early) continue;
+
         buffer->ticks[slot] = tick;
         memcpy(slot_lanes(buffer, codec, slot), report->input, input_size(codec));
-        set_owed(buffer, slot, late && tw_input_has_press(codec, report->input));
+        tw_input_clear_presses(codec, slot_lanes(buffer, codec, slot));
+        queue_presses(buffer, codec, tick, report->input);
         buffer->late += late;
-        if (late && tick > buffer->held_tick) hold(buffer, codec, tick, report->input);
+        if (late) hold(buffer, codec, slot, tick);
     }
 }
 
-/* Moves late presses into the input, oldest first, as far as their lanes are free. */
-static void pay_owed_presses(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,
-                             uint32_t *input) {
-    for (size_t i = 0; i < TW_INPUT_SLOTS && buffer->owed_count > 0; i++) {
-        size_t slot = (tick + i) % TW_INPUT_SLOTS;
-        if (!buffer->owed[slot]) continue;
+/* Moves the tick's own presses into the input, and then earlier ones, oldest first, as far as their
+ * lanes are free. With no input, they are dropped. */
+static void give_presses(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,
+                         uint32_t *input) {
+    for (size_t i = 0; input && i < buffer->press_count; i++)
+        if (buffer->press_ticks[i] == tick)
+            tw_input_take_presses(codec, input, press_lanes(buffer, codec, i));
 
-        bool expired = buffer->ticks[slot] + REACH < tick;
-        if (expired || tw_input_take_presses(codec, input, slot_lanes(buffer, codec, slot)))
-            set_owed(buffer, slot, false);
+    uint32_t kept = 0;
+    for (size_t i = 0; i < buffer->press_count; i++) {
+        bool spent = buffer->press_ticks[i] <= tick &&
+                     (!input || buffer->press_ticks[i] == tick ||
+                      tw_input_take_presses(codec, input, press_lanes(buffer, codec, i)) ||
+                      ++buffer->press_waits[i] == MOST_LATE);
+        if (!spent) move_press(buffer, codec, kept++, i);
     }
+    buffer->press_count = kept;
+}
+
+/* Both ticks and time must pass: ticks may skip, and a server may stall. */
+static bool held_is_stale(const tw_input_buffer *buffer, tw_tick tick, uint64_t now_ns) {
+    return tick - buffer->held_since > (tw_tick)STAND_IN_SECONDS * buffer->tick_rate &&
+           now_ns - buffer->held_since_ns > STAND_IN_SECONDS * TW_SECOND;
 }
 
 bool tw_input_buffer_take(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,
-                          uint32_t patience, uint32_t *input) {
-    size_t slot = tick % TW_INPUT_SLOTS;
-    if (buffer->ticks[slot] == tick && tick > buffer->held_tick) {
-        memcpy(input, slot_lanes(buffer, codec, slot), input_size(codec));
-        hold(buffer, codec, tick, input);
-    } else if (buffer->held_tick != 0 && tick <= buffer->held_tick + patience) {
-        memcpy(input, buffer->held, input_size(codec));
-        buffer->missing++;
-    } else {
-        return false;
+                          uint64_t now_ns, uint32_t *input) {
+    bool skipped = buffer->taken_tick != 0 && tick > buffer->taken_tick + 1;
+    buffer->recent_skip = skipped ? MOST_LATE : buffer->recent_skip - (buffer->recent_skip > 0);
+
+    hold(buffer, codec, tick % TW_INPUT_SLOTS, tick);
+    if (tick != buffer->taken_tick + 1)
+        for (size_t slot = 0; slot < TW_INPUT_SLOTS && buffer->held_tick < tick; slot++)
+            hold(buffer, codec, slot, tick);
+    buffer->taken_tick = tick;
+
+    bool on_time = buffer->held_is_fresh && buffer->held_tick == tick;
+    if (buffer->held_is_fresh) {
+        buffer->held_since = tick;
+        buffer->held_since_ns = now_ns;
+        buffer->held_is_fresh = false;
     }
 
-    pay_owed_presses(buffer, codec, tick, input);
-    return true;
+    bool has_input = buffer->held_tick != 0 && !held_is_stale(buffer, tick, now_ns);
+    if (has_input) memcpy(input, buffer->held, input_size(codec));
+    buffer->missing += has_input && !on_time;
+    give_presses(buffer, codec, tick, has_input ? input : NULL);
+    return has_input;
 }
 
 bool tw_input_buffer_tell(tw_input_buffer *buffer, tw_tick snapshot_tick, uint8_t *lead) {

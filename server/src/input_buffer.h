@@ -1,7 +1,9 @@
 /* One player's inputs, between their arrival and their tick.
  *
  * A ring holds a slot for each tick near the present. The first input to arrive for a tick fills
- * its slot for good, and each tick takes one input, so no client can act twice in a tick. */
+ * its slot for good, and each tick takes one input, so no client can act twice in a tick. Presses
+ * wait in a queue instead, since one whose tick has passed, or was skipped, goes to a later tick.
+ */
 #ifndef TW_SERVER_INPUT_BUFFER_H
 #define TW_SERVER_INPUT_BUFFER_H
 
@@ -10,21 +12,32 @@
 enum { TW_INPUT_SLOTS = 128 };
 
 typedef struct tw_input_buffer {
-    uint32_t *lanes; /* an input for each slot, and then `held` */
-    uint32_t *held;  /* the newest input whose tick has come, without its presses */
-    uint32_t owed_count;
+    uint32_t *lanes;   /* an input for each slot, without its presses, and then these: */
+    uint32_t *held;    /* the newest input whose tick has come, likewise */
+    uint32_t *presses; /* the inputs with presses that no tick has had yet, oldest first */
+    uint32_t press_count;
+    uint32_t tick_rate;
 
-    tw_tick held_tick; /* 0 while nothing is held */
-    tw_tick newest;    /* in the last reports; 0 before the first */
-    bool newest_told;  /* so the next report replaces it, even with an older one */
+    tw_tick taken_tick;   /* the last to take an input; 0 before the first */
+    uint32_t recent_skip; /* counts down the ticks that are run after a skip */
+
+    tw_tick held_tick;  /* 0 while nothing is held */
+    bool held_is_fresh; /* no tick has taken it; or else when the first did: */
+    tw_tick held_since;
+    uint64_t held_since_ns;
+
+    tw_tick newest;   /* in the last reports; 0 before the first */
+    bool newest_told; /* so the next report replaces it, even with an older one */
 
     uint64_t missing, late;
 
     tw_tick ticks[TW_INPUT_SLOTS]; /* whose input each slot holds; tick 0 never has one */
-    bool owed[TW_INPUT_SLOTS];     /* it came late, with presses that no tick has had yet */
+    tw_tick press_ticks[TW_INPUT_SLOTS];
+    uint8_t press_waits[TW_INPUT_SLOTS]; /* how many ticks have had no room for it */
 } tw_input_buffer;
 
-bool tw_input_buffer_init(tw_input_buffer *buffer, const tw_message_codec *codec);
+bool tw_input_buffer_init(tw_input_buffer *buffer, const tw_message_codec *codec,
+                          uint32_t tick_rate);
 void tw_input_buffer_free(tw_input_buffer *buffer, const tw_message_codec *codec);
 /* Forgets every input, and keeps the counters. */
 void tw_input_buffer_clear(tw_input_buffer *buffer);
@@ -37,9 +50,10 @@ void tw_input_buffer_prefetch(const tw_input_buffer *buffer, const tw_message_co
 void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec,
                           tw_report_reader *report, tw_tick next_tick);
 
-/* Writes the input of `tick`, or a stand-in for up to `patience` ticks. False for neither. */
+/* Writes the input of `tick`, or else the newest before it, which stands in for up to a second.
+ * False for neither. */
 bool tw_input_buffer_take(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,
-                          uint32_t patience, uint32_t *input);
+                          uint64_t now_ns, uint32_t *input);
 
 /* The byte that tells the lead with a snapshot. False while no input has come. */
 bool tw_input_buffer_tell(tw_input_buffer *buffer, tw_tick snapshot_tick, uint8_t *lead);

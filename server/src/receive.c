@@ -31,6 +31,11 @@ static offence read_report(tw_server *server, tw_seat *seat, const tw_cursor *in
         tw_sender_read_ack(session->sender, report.ack, report.ack_size, NULL) != TW_OK)
         return malformed("the client sent a malformed acknowledgement");
 
+    /* An input names only its tick's low bits. After a jump it is near the client's newest tick. */
+    const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
+    if (sent->acked && next_tick - sent->last_ack_tick > TW_MAX_TICK_RATE)
+        tw_report_open(&report, in->data, in->size, server->epoch, sent->last_ack_tick);
+
     if (!seat->viewer.spectator)
         tw_input_buffer_fill(&session->inputs, &server->codec, &report, next_tick);
     if (tw_bits_failed(&report.bits))

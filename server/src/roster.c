@@ -1,9 +1,6 @@
 /* Brings the world's roster in line with the seats, and gives each player its input for a tick. */
 #include "server_state.h"
 
-/* A player whose inputs stop runs on for this long, and then has none. */
-enum { STAND_IN_SECONDS = 1 };
-
 static void remove_leavers(tw_server *server) {
     tw_world *world = server->desc.world;
     for (uint32_t i = 0; i < tw_player_count(world); i++) {
@@ -19,8 +16,7 @@ static void give_input(tw_server *server, tw_player player, tw_session *session,
     tw_message_codec *codec = &server->codec;
     uint32_t input[TW_MAX_INPUT_LANES];
     bool has_input =
-        session && tw_input_buffer_take(&session->inputs, codec, tick,
-                                        STAND_IN_SECONDS * server->desc.tick_rate, input);
+        session && tw_input_buffer_take(&session->inputs, codec, tick, server->now_ns, input);
 
     for (uint32_t i = 0; i < codec->input_part_count; i++) {
         const tw_input_part *at = &codec->input_parts[i];

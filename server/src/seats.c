@@ -103,7 +103,7 @@ bool tw_seat_connect(tw_server *server, tw_seat *seat, tw_connection *connection
         .datagram_overhead = TW_SEAL_OVERHEAD + TW_LEAD_BYTES,
         .epoch = server->epoch,
     };
-    if (!tw_input_buffer_init(&session->inputs, &server->codec) ||
+    if (!tw_input_buffer_init(&session->inputs, &server->codec, server->desc.tick_rate) ||
         tw_sender_create(&sender, &session->sender, NULL) != TW_OK) {
         destroy_session(server, session);
         return false;

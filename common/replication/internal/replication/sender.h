@@ -111,6 +111,7 @@ typedef struct tw_sender_stats {
      * newest of which all were, with nothing put off. */
     bool acked, acked_whole;
     tw_tick acked_tick, acked_whole_tick;
+    tw_tick last_ack_tick; /* the newest that the last one read names, though it was overtaken */
 } tw_sender_stats;
 
 const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender);

@@ -138,17 +138,20 @@ static void judge_losses(tw_sender *sender) {
     }
 }
 
-/* Notes the newest clock that the receiver has reported. */
+/* Notes which tick the receiver had as its newest, and the newest that it has ever reported. */
 static void hear(tw_sender *sender, uint64_t clock) {
-    if (clock <= sender->log.heard_clock) return;
-    sender->log.heard_clock = clock;
+    bool is_newest = clock > sender->log.heard_clock;
+    if (is_newest) sender->log.heard_clock = clock;
 
     /* Across a break in the clock, only the log can say which tick that was. */
     uint64_t behind = sender->clock - clock;
     uint64_t number = behind < TW_MAX_LEAD ? 0 : find_snapshot(&sender->log, clock);
     if (!sender->started || (behind >= TW_MAX_LEAD && !number)) return;
+    sender->stats.last_ack_tick =
+        number ? logged(&sender->log, number)->tick : sender->tick - behind;
+    if (!is_newest) return;
     sender->stats.acked = true;
-    sender->stats.acked_tick = number ? logged(&sender->log, number)->tick : sender->tick - behind;
+    sender->stats.acked_tick = sender->stats.last_ack_tick;
 }
 
 tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t size, tw_error *err) {
