@@ -1,6 +1,7 @@
 /* Random changes of every kind, with each view compared in every tick to the rules worked out the
  * slow way. Bodies that move say so with a teleport, so no view may lag. */
 #include "match.h"
+#include "support/strides.h"
 
 enum { ENTITIES = 150, PLAYERS = 3, GROUPS = 3, RADIUS = 100, SIDE = 400, TICKS = 200 };
 
@@ -99,6 +100,7 @@ static void run_seed(uint64_t seed) {
         for (uint32_t count = roll(&w, 30); count > 0; count--) change_something(&w);
         if (roll(&w, 10) == 0)
             move_body(w.m->world, w.eyes[roll(&w, PLAYERS)], any_coordinate(&w), 200);
+        tw_world_set_tick(w.m->world, tw_world_tick(w.m->world) + next_stride(seed, &w.random) - 1);
         match_run(w.m, 1);
         check_views(&w, seed);
     }

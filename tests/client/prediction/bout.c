@@ -158,11 +158,13 @@ tw_result bout_open(bout *b, bout_desc desc) {
 void bout_start(bout *b, bout_desc desc) {
     bout_desc quiet = desc;
     quiet.on_tick = quiet.on_frame = NULL;
+    quiet.stride_kind = 0;
     assert_ok(bout_open(b, quiet));
     for (int i = 0; i < 100 && !tw_entity_exists(b->displayed, b->skater); i++) bout_run(b, 0.1);
     assert_true(tw_entity_exists(b->displayed, b->skater));
 
     bout_run(b, 3);
+    b->desc.stride_kind = desc.stride_kind;
     b->desc.on_tick = desc.on_tick;
     b->desc.on_frame = desc.on_frame;
 }
@@ -177,12 +179,23 @@ void bout_end(bout *b) {
     tw_schedule_destroy(b->schedule);
 }
 
+static void tick_or_skip(bout *b) {
+    if (b->ticks_to_skip > 0) {
+        b->ticks_to_skip--;
+        tw_world_set_tick(b->world, tw_world_tick(b->world) + 1);
+        tw_server_pump(b->server, b->now_ns);
+    } else {
+        assert_ok(tw_server_tick(b->server, b->now_ns, NULL));
+        b->ticks_to_skip = next_stride(b->desc.stride_kind, &b->random) - 1;
+    }
+}
+
 /* Does whichever of a tick and a frame comes next, and says whether that was a frame. */
 static bool take_turn(bout *b) {
     if (b->next_tick_ns <= b->next_frame_ns) {
         b->now_ns = b->next_tick_ns;
         b->next_tick_ns += TW_SECOND / b->desc.server.tick_rate;
-        if (!b->server_stalled) assert_ok(tw_server_tick(b->server, b->now_ns, NULL));
+        if (!b->server_stalled) tick_or_skip(b);
         return false;
     }
 

@@ -4,6 +4,7 @@
 #define TESTS_CLIENT_PREDICTION_BOUT_H
 
 #include "rink.h"
+#include "support/strides.h"
 #include "support/support.h"
 
 #include <tickwire/client.h>
@@ -30,6 +31,7 @@ typedef struct bout_desc {
     bool over_enet;      /* on loopback, with the link's conditions added */
     uint64_t start_ns;
     tw_tick start_tick;
+    uint64_t stride_kind;  /* how the server skips ticks, while their time passes */
     tw_server_desc server; /* these two are filled in; the bout is the game */
     tw_client_desc client;
 
@@ -53,6 +55,7 @@ struct bout {
     rink_stick stick; /* is set before each frame, which clears its presses */
     uint64_t random;
     uint64_t now_ns, next_tick_ns, next_frame_ns;
+    tw_tick ticks_to_skip;
     bool server_stalled, client_stalled;
 };
 

@@ -45,7 +45,7 @@ static void assert_same_entity(const tw_world *shown, const tw_world *mirror, tw
 }
 
 TEST(the_display_and_the_prediction_converge_on_the_mirror) {
-    uint64_t seeds = number_from_environment("TICKWIRE_SEEDS", 20);
+    uint64_t seeds = number_from_environment("TICKWIRE_SEEDS", 36);
     for (uint64_t seed = 0; seed < seeds; seed++) {
         tw_conditions link = {.latency_ms = (double)(seed % 4 * 100),
                               .jitter_ms = 40,
@@ -55,13 +55,21 @@ TEST(the_display_and_the_prediction_converge_on_the_mirror) {
                               .duplicate_percent = 5};
         bout b;
         bout_start(&b, (bout_desc){link, seed, seed % 3 ? 90 : 20, .on_tick = meddle,
-                                   .on_frame = flail, .server.send_rate = seed % 2 ? 20 : 0});
-        bout_run(&b, 8);
-        assert_true(stats_of(&b).corrections > 0);
+                                   .on_frame = flail, .server.send_rate = seed % 2 ? 20 : 0,
+                                   .stride_kind = seed % 9 < 4 ? 0 : seed});
+        bout_run(&b, 4);
+        if (seed % 5 == 4) tw_world_set_tick(b.world, UINT64_C(1) << (10 + seed % 53));
+        bout_run(&b, 4);
+        assert_true(stats_of(&b).corrections > 0 || b.desc.stride_kind != 0);
+        /* No frame makes up for the ticks of a jump. */
+        assert_true(stats_of(&b).ticks_predicted < 30 * RATE);
 
         b.desc.on_tick = b.desc.on_frame = NULL;
         b.stick = (rink_stick){0};
         bout_set_link(&b, &slow_link, &slow_link);
+        bout_run(&b, (double)b.ticks_to_skip / RATE);
+        b.desc.stride_kind = 0;
+        b.ticks_to_skip = 0;
         bout_run(&b, 4);
 
         const tw_world *mirror = tw_client_mirror(b.client);

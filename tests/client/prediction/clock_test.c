@@ -90,6 +90,38 @@ TEST(the_clocks_recover_from_a_stall_at_either_end_and_from_a_blackout) {
     bout_end(&b);
 }
 
+TEST(the_clocks_run_evenly_while_the_server_skips_ticks) {
+    for (uint64_t kind = 1; kind <= STRIDE_OF_64; kind++) {
+        bout b;
+        bout_start(&b, (bout_desc){.link.latency_ms = 100, .stride_kind = kind});
+        bout_run(&b, 15);
+        double predicted = stats_of(&b).predicted_tick;
+        for (int i = 1; i <= 5 * RATE; i++) {
+            bout_frame(&b);
+            assert_near(stats_of(&b).predicted_tick - predicted, i, 1.5);
+        }
+
+        stretch seen = watch(&b, 5);
+        assert_int_equal(seen.missing, 0);
+        assert_between(seen.most_lead, 1, 3);
+        assert_true(seen.slowest >= 0);
+        if (kind < STRIDE_OF_64) assert_int_equal(seen.starved, 0); /* that is past the window */
+        bout_end(&b);
+    }
+}
+
+TEST(the_clocks_settle_after_a_jump_of_any_length) {
+    for (uint32_t bits = 4; bits <= 44; bits += 4) {
+        bout b;
+        bout_start(&b, (bout_desc){.link = slow_link});
+        tw_world_set_tick(b.world, tw_world_tick(b.world) + (UINT64_C(1) << bits));
+        assert_true(watch(&b, 0.6).slowest >= 0);
+        assert_int_equal(watch(&b, 6).missing, 0);
+        assert_settled(&b, slow_link.latency_ms);
+        bout_end(&b);
+    }
+}
+
 TEST(the_delay_follows_the_jitter) {
     tw_conditions steady = {.latency_ms = 100};
     tw_conditions shaky = {.latency_ms = 100, .jitter_ms = 120};
@@ -151,6 +183,8 @@ int main(void) {
         cmocka_unit_test(the_servers_buffer_is_kept_just_full_enough),
         cmocka_unit_test(the_clocks_follow_a_change_of_latency_and_never_go_back),
         cmocka_unit_test(the_clocks_recover_from_a_stall_at_either_end_and_from_a_blackout),
+        cmocka_unit_test(the_clocks_run_evenly_while_the_server_skips_ticks),
+        cmocka_unit_test(the_clocks_settle_after_a_jump_of_any_length),
         cmocka_unit_test(the_delay_follows_the_jitter),
         cmocka_unit_test(a_slow_frame_rate_sends_inputs_further_ahead),
         cmocka_unit_test(a_game_can_ask_for_more_delay),

@@ -224,8 +224,35 @@ TEST(a_search_narrowed_by_speed_finds_all_that_a_full_one_does) {
     close_range(&b, &r);
 }
 
+TEST(a_rewind_interpolates_across_skipped_ticks) {
+    for (uint64_t kind = 0; kind < STRIDE_KINDS; kind++) {
+        bout b;
+        bout_start(&b, (bout_desc){0});
+        tw_entity target = spawn_body(b.world, (tw_vec2){0, 0});
+        tw_tick origin = tw_world_tick(b.world), tick = origin;
+        for (int steps = 0; steps < 5 || tick < origin + 2 * RATE; steps++) {
+            tick += next_stride(kind, &b.random);
+            tw_world_set_tick(b.world, tick - 1);
+            body_of(b.world, target)->at.x = (float)(tick - origin);
+            assert_ok(tw_server_tick(b.server, b.now_ns, NULL));
+        }
+
+        tw_rewind seen = {.world = b.world, .player = tw_client_player(b.client)};
+        for (int back = 1; back <= RATE / 2; back++) {
+            double shown = (double)tick - back;
+            assert_ok(tw_player_set_shown_tick(b.world, seen.player, shown));
+            rink_body body;
+            assert_true(tw_rewind_get(&seen, target, RINK_BODY, &body));
+            assert_near(tw_rewind_tick(&seen), shown, 0);
+            assert_near(body.at.x, shown - (double)origin, 0.01);
+        }
+        bout_end(&b);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_rewind_interpolates_across_skipped_ticks),
         cmocka_unit_test(what_is_aimed_at_is_hit_at_250_ms_as_at_none),
         cmocka_unit_test(the_server_rewinds_to_the_very_values_that_were_displayed),
         cmocka_unit_test(a_client_cannot_stretch_the_cap),

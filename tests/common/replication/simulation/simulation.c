@@ -3,6 +3,7 @@
 #include "simulation.h"
 
 #include "proto/memory.h"
+#include "support/strides.h"
 #include "support/support.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
     MAX_STEPS = 4000,
     OVERHEAD = 10,
     IDLE_BYTES = 8,
+    ANCHOR_BYTES = 11,
     RELIABLE_CODES = 0,
     RELIABLE_EPOCH = 1
 };
@@ -181,7 +183,8 @@ static void run_server(simulation *sim, bool storm) {
 
     tw_world *world = sim->game.world;
     bool jump = storm && tw_random_below(&sim->random, 300) == 0;
-    tw_tick ticks = jump ? 1u << tw_random_below(&sim->random, 18) : 1;
+    tw_tick ticks = jump ? UINT64_C(1) << tw_random_below(&sim->random, 48)
+                         : next_stride(sim->stride_kind, &sim->random);
     tw_world_set_tick(world, tw_world_tick(world) + ticks);
     if (storm) game_change(&sim->game);
     assert_ok(tw_capture_world(sim->capture, world, NULL));
@@ -257,8 +260,10 @@ static void run_storm(simulation *sim) {
 /* The last datagram that it accepted was empty and small, and the mirror is right. */
 static bool has_converged(simulation *sim, client *who, const tw_receiver_stats *before) {
     const tw_receiver_stats *now = tw_receiver_get_stats(who->receiver);
+    /* With a round trip beyond TW_MAX_LEAD ticks, each header spells out its tick. */
+    uint64_t idle_bytes = IDLE_BYTES + (sim->stride_kind ? ANCHOR_BYTES : 0);
     return who->epoch == sim->epoch && now->datagrams == before->datagrams + 1 &&
-           now->records == before->records && now->bytes - before->bytes <= IDLE_BYTES &&
+           now->records == before->records && now->bytes - before->bytes <= idle_bytes &&
            mirror_equals(sim, who, &who->truths[sim->step - 1]);
 }
 
@@ -311,6 +316,7 @@ static void start_server(simulation *sim) {
 
 void simulate(uint64_t seed, coverage *coverage) {
     simulation sim = {.seed = seed, .random = ~seed, .step = 1, .coverage = coverage};
+    if (seed % 3 == 0) sim.stride_kind = seed / 3 % STRIDE_KINDS;
     game_start(&sim.game, seed);
     start_server(&sim);
     sim.scratch = create_mirror(&sim);

@@ -49,6 +49,7 @@ typedef struct coverage {
 
 typedef struct simulation {
     uint64_t seed, random;
+    uint64_t stride_kind;
     game game;
     uint32_t window, step, epoch;
     tw_history *history;

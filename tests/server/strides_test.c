@@ -1,0 +1,204 @@
+/* A server whose ticks skip: at each stride, whether the time for the skipped ticks passes or not,
+ * and across one long jump. */
+#include "match.h"
+#include "support/strides.h"
+
+typedef struct race {
+    match *m;
+    guest *g;
+    tw_entity avatar;
+    uint64_t kind, random;
+    bool hurried; /* each step takes the time of one tick, however many it skips */
+} race;
+
+static const tw_tick jumps[] = {100, 130, 1000, 40000, 65536, UINT64_C(1) << 40, UINT64_C(1) << 62};
+
+static void skip_ticks(const race *r, tw_tick ticks) {
+    tw_world_set_tick(r->m->world, tw_world_tick(r->m->world) + ticks);
+}
+
+static void run(race *r, uint32_t steps) {
+    for (; steps > 0; steps--) {
+        tw_tick skipped = next_stride(r->kind, &r->random) - 1;
+        for (tw_tick i = 0; i < skipped && !r->hurried; i++) {
+            r->m->now_ns += TICK_NS;
+            tw_server_pump(r->m->server, r->m->now_ns);
+            if (!r->g->stalled) guest_update(r->g, r->m->now_ns);
+        }
+        skip_ticks(r, skipped);
+        match_run(r->m, 1);
+    }
+}
+
+static race start(uint64_t kind, bool hurried, tw_server_desc desc, tw_conditions link) {
+    race r = {match_start(desc, link), .kind = kind, .random = 1, .hurried = hurried};
+    r.g = match_join(r.m, (tw_client_desc){0});
+    r.avatar = spawn_avatar(r.m, r.g, 1000, 1000);
+    assert_ok(tw_client_set_input(r.g->client, YARD_CONTROLS, NULL));
+    match_run(r.m, SECOND);
+    return r;
+}
+
+static void press(const race *r) {
+    assert_ok(tw_client_set_input(r->g->client, YARD_CONTROLS, &(yard_controls){.jump = true}));
+    assert_ok(tw_client_set_input(r->g->client, YARD_CONTROLS, NULL));
+}
+
+static void at_every_stride(void (*check)(uint64_t kind, bool hurried)) {
+    for (uint64_t kind = 0; kind < STRIDE_KINDS; kind++) {
+        check(kind, false);
+        check(kind, true);
+    }
+}
+
+static void check_view(uint64_t kind, bool hurried) {
+    for (tw_tick phase = 0; phase < 3; phase++) {
+        race r = start(kind, hurried, (tw_server_desc){.interest.radius = 100}, (tw_conditions){0});
+        tw_entity comer = spawn_body(r.m->world, 2000, 1000);
+        tw_entity goer = spawn_body(r.m->world, 1010, 1000);
+        skip_ticks(&r, phase);
+        run(&r, 2);
+        assert_true(!guest_has(r.g, comer) && guest_has(r.g, goer));
+
+        move_body(r.m->world, comer, 1010, 1000);
+        move_body(r.m->world, goer, 2000, 1000);
+        run(&r, SECOND / 10);
+        assert_true(guest_has(r.g, comer) && !guest_has(r.g, goer));
+        match_end(r.m);
+    }
+}
+
+TEST(a_standing_player_sees_who_comes_and_not_who_goes) {
+    at_every_stride(check_view);
+}
+
+static void check_presses(uint64_t kind, bool hurried) {
+    enum { PRESSES = 20 };
+    tw_conditions link = {.latency_ms = 100, .loss_percent = hurried ? 0 : 5};
+    race r = start(kind, hurried, (tw_server_desc){0}, link);
+    for (uint32_t i = 0; i < PRESSES; i++) {
+        press(&r);
+        run(&r, 3 + i % 2);
+    }
+    run(&r, 30);
+    if (r.m->jumps != PRESSES)
+        fail_msg("stride kind %d, hurried %d: %u presses", (int)kind, hurried, r.m->jumps);
+    match_end(r.m);
+}
+
+TEST(every_press_counts_once) {
+    at_every_stride(check_presses);
+}
+
+TEST(presses_within_one_stride_each_get_a_tick) {
+    race r = start(STRIDE_OF_64, false, (tw_server_desc){0}, (tw_conditions){0});
+    run(&r, 4);
+    for (int i = 0; i < 63; i++) {
+        if (i % 8 == 0) press(&r);
+        r.m->now_ns += TICK_NS;
+        guest_update(r.g, r.m->now_ns);
+    }
+    skip_ticks(&r, 63);
+    match_run(r.m, 1);
+    run(&r, 12);
+    assert_int_equal(r.m->jumps, 8);
+    match_end(r.m);
+}
+
+TEST(a_press_that_was_lost_is_repeated_after_a_skip) {
+    race r = start(0, false, (tw_server_desc){0}, (tw_conditions){0});
+    assert_ok(tw_transport_set_conditions(r.g->transport, &(tw_conditions){.loss_percent = 100},
+                                          NULL, NULL));
+    press(&r);
+    run(&r, 3);
+    guest_set_link(r.g, (tw_conditions){0});
+    skip_ticks(&r, 20);
+    run(&r, 30);
+    assert_int_equal(r.m->jumps, 1);
+    match_end(r.m);
+}
+
+static void check_walking(uint64_t kind, bool hurried) {
+    race r = start(kind, hurried, (tw_server_desc){0}, (tw_conditions){.latency_ms = 100});
+    assert_ok(tw_client_set_input(r.g->client, YARD_CONTROLS, &(yard_controls){.walk = 1}));
+    run(&r, 15);
+    float from = yard_body_get(r.m->world, r.avatar)->at.x;
+    run(&r, 20);
+    assert_true(yard_body_get(r.m->world, r.avatar)->at.x == from + 20);
+
+    /* The inputs that it has sent ahead run out, and then the stand-in does. */
+    r.g->stalled = true;
+    for (uint64_t end_ns = r.m->now_ns + 5 * TW_SECOND; r.m->now_ns < end_ns;) run(&r, 1);
+    run(&r, 1);
+    assert_null(yard_controls_of(r.m->world, player_of(r.g)));
+    match_end(r.m);
+}
+
+TEST(a_held_input_reaches_every_tick_until_its_client_falls_silent) {
+    at_every_stride(check_walking);
+}
+
+TEST(presses_before_during_and_after_a_jump_count_once) {
+    for (size_t i = 0; i < sizeof jumps / sizeof *jumps; i++) {
+        race r = start(0, false, (tw_server_desc){0}, (tw_conditions){.latency_ms = 200});
+        for (int step = 0; step < 60; step++) {
+            if (step == 30) skip_ticks(&r, jumps[i]);
+            if (step % 3 == 0) press(&r);
+            run(&r, 1);
+        }
+        run(&r, 2 * SECOND);
+        assert_int_equal(r.m->jumps, 20);
+
+        uint64_t missing = stats_of(r.m, r.g).inputs_missing;
+        run(&r, SECOND);
+        assert_int_equal(stats_of(r.m, r.g).inputs_missing, missing);
+        assert_true(mirror_is_right(r.m, r.g));
+        match_end(r.m);
+    }
+}
+
+static void check_events_and_budget(uint64_t kind, bool hurried) {
+    enum { STEPS = 40 };
+    race r = start(kind, hurried, (tw_server_desc){.send_rate = 20}, (tw_conditions){0});
+    uint64_t snapshots = stats_of(r.m, r.g).snapshots;
+    tw_tick first = tw_world_tick(r.m->world);
+    for (uint32_t i = 0; i < STEPS; i++) {
+        yard_kill_emit(r.m->world, (yard_kill){.number = (uint16_t)i}, tw_to_everyone());
+        run(&r, 1);
+        assert_int_equal(stats_of(r.m, r.g).budget, 0); /* a wait for the server is no congestion */
+    }
+    snapshots = stats_of(r.m, r.g).snapshots - snapshots;
+    uint64_t earned = (tw_world_tick(r.m->world) - first) / 3;
+    uint64_t due = earned < STEPS ? earned : STEPS;
+    assert_in_range(snapshots, kind == IRREGULAR_STRIDE ? STEPS / 3 : due - 1, due + 1);
+
+    assert_int_equal(r.g->heard_count, STEPS);
+    for (uint32_t i = 0; i < STEPS; i++) assert_int_equal(r.g->heard[i].number, i);
+    match_end(r.m);
+}
+
+TEST(events_the_send_rate_and_the_budget_hold) {
+    at_every_stride(check_events_and_budget);
+}
+
+TEST(a_clamped_field_is_logged_within_a_second_of_ticks) {
+    race r = start(STRIDE_OF_64, false, (tw_server_desc){0}, (tw_conditions){0});
+    move_body(r.m->world, r.avatar, -5, 0);
+    run(&r, 1);
+    assert_contains(r.m->log.text, "Body.at.x is out of its range");
+    match_end(r.m);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_standing_player_sees_who_comes_and_not_who_goes),
+        cmocka_unit_test(every_press_counts_once),
+        cmocka_unit_test(presses_within_one_stride_each_get_a_tick),
+        cmocka_unit_test(a_press_that_was_lost_is_repeated_after_a_skip),
+        cmocka_unit_test(a_held_input_reaches_every_tick_until_its_client_falls_silent),
+        cmocka_unit_test(presses_before_during_and_after_a_jump_count_once),
+        cmocka_unit_test(events_the_send_rate_and_the_budget_hold),
+        cmocka_unit_test(a_clamped_field_is_logged_within_a_second_of_ticks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
