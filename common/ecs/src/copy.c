@@ -2,6 +2,7 @@
  * All memory is found first, so that a failure changes nothing. */
 #include "state.h"
 
+#include "ecs/tick.h"
 #include "ecs/visibility.h"
 #include "proto/memory.h"
 
@@ -49,13 +50,19 @@ static void copy_stores(tw_world *to, const tw_world *from) {
     }
 }
 
+static void copy_roster(tw_roster *to, const tw_roster *from) {
+    to->count = from->count;
+    if (from->count) memcpy(to->records, from->records, (size_t)from->count * from->record_size);
+}
+
 tw_result tw_world_copy(tw_world *to, const tw_world *from, tw_error *err) {
     if (to == from) return TW_OK;
     if (to->desc.schema != from->desc.schema || to->desc.mirror != from->desc.mirror) {
         return tw_fail(err, TW_ERR_ARGUMENT,
                        "a copy needs the same schema object and `mirror` as its original");
     }
-    if (to->in_tick) return tw_fail(err, TW_ERR_ARGUMENT, "cannot replace a world during its tick");
+    tw_result result = tw_world_require_idle(to, "replace a world", err);
+    if (result != TW_OK) return result;
     if (from->entity_count > to->desc.capacity) {
         return tw_fail(err, TW_ERR_LIMIT, "%u entities do not fit a world with a capacity of %u",
                        from->entity_count, to->desc.capacity);
@@ -71,11 +78,7 @@ tw_result tw_world_copy(tw_world *to, const tw_world *from, tw_error *err) {
     tw_map_copy(&to->names, &from->names);
     tw_events_copy(to, from);
 
-    const tw_roster *roster = &from->roster;
-    to->roster.count = roster->count;
-    if (roster->count) {
-        memcpy(to->roster.records, roster->records, (size_t)roster->count * roster->record_size);
-    }
+    if (!to->host) copy_roster(&to->roster, &from->roster); /* a server's follows its clients */
     to->entity_count = from->entity_count;
     to->tick = from->tick;
     to->visibility_changes++;

@@ -126,6 +126,8 @@ static tw_result read_block(tw_world *world, tw_cursor *in) {
     uint64_t kind = tw_take_varint(in);
     uint64_t alive = tw_take_varint(in);
     uint64_t inactive = tw_take_varint(in);
+    bool is_local = number >= world->supply.end_block && number < TW_INDEX_END / TW_BLOCK_ROWS;
+    if (is_local && !in->failed) return TW_ERR_ARGUMENT;
     if (in->failed || number >= world->supply.end_block || kind >= TW_KIND_COUNT ||
         inactive & ~alive || tw_block_slot(directory, (uint32_t)number)) {
         return TW_ERR_FORMAT;
@@ -177,8 +179,10 @@ static tw_result read_trait(tw_world *world, tw_cursor *in, uint32_t store, tw_e
                                  : tw_apply_traits(world, entity, 0, (uint8_t)value);
     }
 
-    /* A cycle is let through: looking for one could take quadratic time, and it does no harm. */
-    if (!world->desc.mirror && !tw_entity_exists(world, value)) return TW_ERR_FORMAT;
+    /* A cycle is let through: looking for one could take quadratic time, and it does no harm. So
+     * is a parent that is not there, as in the save of a mirror. */
+    bool is_id = tw_entity_generation(value) && tw_entity_index(value) < TW_LOCAL_INDEX;
+    if (!world->desc.mirror && !is_id) return TW_ERR_FORMAT;
     return tw_attach_to_parent(world, entity, value);
 }
 
@@ -212,6 +216,8 @@ tw_result tw_world_read_entities(tw_world *world, tw_cursor *in, tw_error *err) 
     switch (read_all(world, in)) {
     case TW_OK: return TW_OK;
     case TW_ERR_MEMORY: return tw_no_memory(err);
+    case TW_ERR_ARGUMENT:
+        return tw_fail(err, TW_ERR_FORMAT, "it has local entities, which only a mirror can hold");
     case TW_ERR_LIMIT:
         return tw_fail(err, TW_ERR_LIMIT, "it has more entities than the world's capacity of %u",
                        world->desc.capacity);

@@ -43,6 +43,10 @@ tw_result tw_world_save_bytes(const tw_world *world,
                               void *user, tw_error *err) {
     const tw_world_desc *desc = tw_world_describe(world);
     if (!desc->schema) return tw_fail(err, TW_ERR_ARGUMENT, "a save needs a world with a schema");
+    if (tw_schema_print(desc->schema, 0, NULL, 0) > TW_SCHEMA_MAX_TEXT_BYTES) {
+        return tw_fail(err, TW_ERR_LIMIT, "a save's schema is at most %d bytes as flat text",
+                       TW_SCHEMA_MAX_TEXT_BYTES);
+    }
 
     tw_buffer content = {.allocator = &desc->allocator}, file = content;
     tw_save_write_content(world, &content);

@@ -1,1 +1,1 @@
-tickwire_tests(LINK tickwire_ecs)
+tickwire_tests(LINK tickwire_ecs tickwire_storage)

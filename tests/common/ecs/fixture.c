@@ -1,5 +1,9 @@
 #include "fixture.h"
 
+#include "ecs/save.h"
+
+#include <tickwire/storage.h>
+
 tw_world *world_with(tw_world_desc desc) {
     tw_world *world;
     desc.schema = &game_schema;
@@ -49,4 +53,15 @@ void assert_worlds_equal(const tw_world *a, const tw_world *b) {
     tw_error difference;
     if (!tw_world_equal(a, b, &difference)) fail_msg("%s", difference.message);
     assert_int_equal(tw_world_hash(a), tw_world_hash(b));
+}
+
+static tw_result load_into(void *world, const void *bytes, size_t size, tw_error *err) {
+    return tw_world_load_bytes(world, bytes, size, err);
+}
+
+tw_world *reloaded(const tw_world *world) {
+    tw_error err;
+    tw_world *loaded = world_with(*tw_world_describe(world));
+    if (tw_world_save_bytes(world, load_into, loaded, &err) != TW_OK) fail_msg("%s", err.message);
+    return loaded;
 }

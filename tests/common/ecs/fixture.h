@@ -16,5 +16,7 @@ tw_prefabs *new_prefabs(void);
 
 tw_schedule *schedule_of(const tw_system_desc *systems, size_t count);
 void assert_worlds_equal(const tw_world *a, const tw_world *b);
+/* A new world like this one, loaded from its save. */
+tw_world *reloaded(const tw_world *world);
 
 #endif

@@ -1,8 +1,8 @@
 /* Seeded random operations on a world and on a plain hash map of records, which must agree. Now and
- * then the world is swapped for a copy or a saved one, and a twin that never is must stay equal. */
+ * then the world is swapped for a copy or a saved one, and a twin that never is must stay equal.
+ * Each run ends with observers that make random calls of their own. */
 #include "fixture.h"
-
-#include "ecs/save.h"
+#include "random_observers.h"
 
 enum { BUCKETS = 512, MAX_IDS = 8192, OPERATIONS = 4000, CHECK_EVERY = 250, PLAYERS = 3 };
 
@@ -235,22 +235,6 @@ static void check(trial *self) {
     assert_worlds_equal(world, self->worlds[1]);
 }
 
-static tw_world *reloaded(const tw_world *world) {
-    tw_world *loaded = world_with(*tw_world_describe(world));
-    tw_buffer bytes = {0};
-    tw_world_write_entities(world, &bytes);
-    assert_ok(tw_world_read_entities(loaded, &(tw_cursor){bytes.data, bytes.size, 0, false}, NULL));
-    tw_buffer_free(&bytes);
-
-    for (tw_entity id = 0; (id = tw_entity_next(world, id));) {
-        for (tw_type_id type = 1; type <= game_schema.type_count; type++) {
-            if (tw_has(world, id, type))
-                assert_ok(tw_set(loaded, id, type, tw_get(world, id, type)));
-        }
-    }
-    return loaded;
-}
-
 /* `spare` is an older world, so that a copy has something to overwrite. */
 static void swap_world(trial *self, tw_world **spare) {
     tw_world *old = self->worlds[0];
@@ -283,6 +267,10 @@ static void run_trial(trial *self) {
         check(self);
     }
 
+    tw_world *observed = reloaded(self->worlds[0]);
+    run_random_observers(observed, self->prefabs, self->seed);
+    tw_world_destroy(observed);
+
     for (uint32_t i = 0; i < self->id_count; i++) {
         if (*link_to(self, self->ids[i])) forget(self, self->ids[i]);
     }
@@ -302,7 +290,22 @@ TEST(random_operations_agree_with_a_hash_map) {
     tw_prefabs_destroy(prefabs);
 }
 
+/* With few entities, observers' calls meet each other far more often. */
+TEST(random_observers_leave_a_small_world_consistent) {
+    tw_prefabs *prefabs = new_prefabs();
+    uint64_t seeds = 20 * number_from_environment("TICKWIRE_SEEDS", 12);
+    for (uint64_t seed = 1; seed <= seeds; seed++) {
+        tw_world *world = world_with((tw_world_desc){.mirror = seed % 2, .capacity = 40});
+        run_random_observers(world, prefabs, seed);
+        tw_world_destroy(world);
+    }
+    tw_prefabs_destroy(prefabs);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_operations_agree_with_a_hash_map)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_operations_agree_with_a_hash_map),
+        cmocka_unit_test(random_observers_leave_a_small_world_consistent),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,7 +46,8 @@ void tw_world_set_tick(tw_world *world, tw_tick tick);
 
 /* Makes `to` go on exactly as `from` would: entities, ids to come, tick, players and events. Both
  * must have the same schema object and the same `mirror`, or it is TW_ERR_ARGUMENT. A local
- * component is copied if both registered it alike, with no destructor. No observer is called. */
+ * component is copied if both registered it alike, with no destructor. No observer is called. A
+ * world that a server runs keeps its own players. */
 tw_result tw_world_copy(tw_world *to, const tw_world *from, tw_error *err);
 /* The same on every machine. Covers entities and the schema's components. */
 uint64_t tw_world_hash(const tw_world *world);
