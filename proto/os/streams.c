@@ -218,7 +218,22 @@ static void close_queues(void) {
     close_queue(&streams.err, exit_ns);
 }
 
-static bool open_queue(queue *self, FILE **standard, int descriptor, int buffering) {
+/* musl's standard streams cannot be replaced, so there they stay as they are. */
+static void replace_standard_stream(const queue *self) {
+    bool is_log = self == &streams.err;
+    setvbuf(self->stream, NULL, is_log ? _IONBF : _IOLBF, 0);
+#ifdef __GLIBC__
+    /* So that a game's fileno(stdout) and freopen work as they do on glibc's own streams. */
+    self->stream->_fileno = self->descriptor;
+    self->stream->_wide_data = NULL;
+
+    FILE **standard = is_log ? &stderr : &stdout;
+    fflush(*standard);
+    *standard = self->stream;
+#endif
+}
+
+static bool open_queue(queue *self, int descriptor) {
     if (self->thread) return true;
     self->descriptor = descriptor;
     if (!self->ring) self->ring = tw_alloc(NULL, QUEUE_BYTES, 1);
@@ -229,15 +244,8 @@ static bool open_queue(queue *self, FILE **standard, int descriptor, int bufferi
     tw_monitor_lock(streams.monitor);
     self->thread = tw_thread_start(NULL, write_until_closed, self);
     tw_monitor_unlock(streams.monitor);
-    if (!self->thread) return false;
-
-    /* So that a game's fileno(stdout) and freopen work as they do on glibc's own streams. */
-    self->stream->_fileno = descriptor;
-    self->stream->_wide_data = NULL;
-    setvbuf(self->stream, NULL, buffering, 0);
-    fflush(*standard);
-    *standard = self->stream;
-    return true;
+    if (self->thread) replace_standard_stream(self);
+    return self->thread != NULL;
 }
 
 tw_result tw_queue_output(uint32_t flags, tw_error *err) {
@@ -251,9 +259,8 @@ tw_result tw_queue_output(uint32_t flags, tw_error *err) {
     streams.json = flags & TW_QUEUE_JSON_LOG;
     tw_monitor_unlock(streams.monitor);
 
-    bool opened = open_queue(&streams.err, &stderr, STDERR_FILENO, _IONBF);
-    if (opened && flags & TW_QUEUE_STDOUT)
-        opened = open_queue(&streams.out, &stdout, STDOUT_FILENO, _IOLBF);
+    bool opened = open_queue(&streams.err, STDERR_FILENO);
+    if (opened && flags & TW_QUEUE_STDOUT) opened = open_queue(&streams.out, STDOUT_FILENO);
     return opened ? TW_OK : tw_no_memory(err);
 }
 

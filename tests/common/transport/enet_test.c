@@ -5,6 +5,7 @@
 
 #include <tickwire/math.h>
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -282,6 +283,26 @@ TEST(one_round_reads_past_socket_errors) {
     part(self);
 }
 
+TEST(a_socket_takes_no_standard_descriptor_and_passes_to_no_child) {
+    for (int standard = 0; standard <= STDERR_FILENO; standard++) {
+        int kept = fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        close(standard);
+        tw_transport *server;
+        tw_result result = tw_enet_listen(&(tw_enet_desc){.address = "127.0.0.1:0"}, &server, NULL);
+        int listener = server ? socket_on(udp_port_in(server->name)) : -1;
+        char byte = 0;
+        ssize_t moved = standard ? write(standard, &byte, 1) : read(standard, &byte, 1);
+        dup2(kept, standard);
+        close(kept);
+
+        assert_ok(result);
+        assert_true(listener > STDERR_FILENO);
+        assert_int_equal(fcntl(listener, F_GETFD), FD_CLOEXEC);
+        assert_int_equal(moved, -1); /* the stream still acts as closed */
+        tw_transport_destroy(server);
+    }
+}
+
 /* Sends commands as if from the connected client. */
 static uint64_t count_dropped(pair *self, const uint8_t *commands, size_t size) {
     uint8_t datagram[256] = {self->header[0] | 0x80, self->header[1]};
@@ -432,6 +453,7 @@ int main(void) {
         cmocka_unit_test(closing_delivers_what_was_sent_and_then_disconnects),
         cmocka_unit_test(one_round_reads_past_junk_and_empty_and_oversize_datagrams),
         cmocka_unit_test(one_round_reads_past_socket_errors),
+        cmocka_unit_test(a_socket_takes_no_standard_descriptor_and_passes_to_no_child),
         cmocka_unit_test(commands_that_would_make_enet_hold_memory_are_dropped),
         cmocka_unit_test(a_peer_has_a_rate_of_datagrams),
         cmocka_unit_test(a_connect_from_an_unproven_address_holds_nothing_and_draws_fewer_bytes),
