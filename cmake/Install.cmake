@@ -102,7 +102,7 @@ recordings, with its tools and the reference game, arena.")
   set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
-      "pkg-config, libc6-dev, libenet-dev, libsodium-dev, libzstd-dev, libinih-dev, \
+      "pkg-config, libc6-dev, libenet-dev, libsodium-dev, libzstd-dev, \
 libjansson-dev, libcivetweb-dev")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libsdl2-dev")
   include(CPack)

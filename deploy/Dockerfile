@@ -2,14 +2,14 @@
 FROM debian:12-slim AS build
 RUN apt-get update && apt-get install -y --no-install-recommends \
       gcc libc6-dev make cmake pkg-config \
-      libenet-dev libsodium-dev libzstd-dev libinih-dev libjansson-dev libcivetweb-dev
+      libenet-dev libsodium-dev libzstd-dev libjansson-dev libcivetweb-dev
 COPY . /source
 RUN cmake -S /source -B /build -DTICKWIRE_TESTS=OFF -DTICKWIRE_BENCH=OFF \
     && cmake --build /build --parallel "$(nproc)" --target arena-server
 
 FROM debian:12-slim
 RUN apt-get update && apt-get install -y --no-install-recommends \
-      libenet7 libsodium23 libzstd1 libinih1 libjansson4 libcivetweb1 \
+      libenet7 libsodium23 libzstd1 libjansson4 libcivetweb1 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /build/bin/arena-server /usr/local/bin/
 USER 65534:65534

@@ -1,1 +1,1 @@
-tickwire_library(settings PUBLIC proto LINK PkgConfig::INIH)
+tickwire_library(settings PUBLIC proto)

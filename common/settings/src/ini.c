@@ -1,163 +1,165 @@
-/* inih pulls lines through next_line, which covers its blind spots: it would cut long lines and
- * section names, take an indented line for a continuation, and pass over an empty section. */
+/* Works on a copy of the text, which it cuts into strings where they stand. */
 #include "settings/ini.h"
 
 #include "proto/memory.h"
+#include "proto/text.h"
 
-#include <ini.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_SECTION_LENGTH = 49, MAX_VALUE_SIZE = 256 };
+#define HEX_DIGITS "0123456789abcdefABCDEF"
 
-typedef struct reader {
-    const char *at, *end;
-    const char *text; /* the current line, trimmed */
-    size_t length;
-    uint32_t line;
-    bool opening; /* inih is being fed an empty entry, so that it reports a new section */
-
-    tw_ini_visitor visit;
-    void *user;
-    tw_result result;
-    tw_error err;
-} reader;
-
-/* The length of the space at `text`: a blank, a tab, or the no-break space of pasted text. */
-static size_t space_at(const char *text, const char *end) {
-    if (text < end && (*text == ' ' || *text == '\t')) return 1;
-    return end - text >= 2 && memcmp(text, "\xc2\xa0", 2) == 0 ? 2 : 0;
+static char *skip_spaces(char *text) {
+    while (tw_space_length(text)) text += tw_space_length(text);
+    return text;
 }
 
-static void trim(const char **text, const char **end) {
-    while (space_at(*text, *end)) *text += space_at(*text, *end);
-    while (*end > *text) {
-        size_t last = *end - *text >= 2 && space_at(*end - 2, *end) == 2 ? 2 : 1;
-        if (!space_at(*end - last, *end)) break;
-        *end -= last;
-    }
+/* Ends `text` at `end`, and drops the spaces around it. */
+static char *cut(char *text, char *end) {
+    *end = '\0';
+    text = skip_spaces(text);
+    end = text;
+    for (char *at = text; *at; at = skip_spaces(at)) end = ++at;
+    *end = '\0';
+    return text;
 }
 
-static void advance(reader *self) {
-    const char *text = self->at, *end = text;
-    while (end < self->end && *end != '\n' && *end != '\r') end++;
-    self->at = end;
-    if (self->at < self->end && *self->at == '\r') self->at++;
-    if (self->at < self->end && *self->at == '\n') self->at++;
-
-    trim(&text, &end);
-    bool comment = text < end && (*text == '#' || *text == ';');
-    self->text = text;
-    self->length = comment ? 0 : (size_t)(end - text);
-    self->line++;
+/* The first `mark` that follows a space, or NULL. */
+static char *find_after_space(char *text, const char *mark) {
+    for (; *text; text++) {
+        size_t space = tw_space_length(text);
+        if (space && strncmp(text + space, mark, strlen(mark)) == 0) return text + space;
+    }
+    return NULL;
 }
 
-static tw_result check_line(reader *self, size_t max_length) {
-    if (memchr(self->text, '\0', self->length)) {
-        return tw_fail(&self->err, TW_ERR_FORMAT, "this is not UTF-8 text (is it UTF-16?)");
-    }
-    if (self->length > max_length) {
-        return tw_fail(&self->err, TW_ERR_LIMIT, "the line has %zu bytes; the limit is %zu",
-                       self->length, max_length);
-    }
-    if (self->length == 0) return TW_OK;
+static bool only_comment_follows(char *text) {
+    text = skip_spaces(text);
+    return !*text || *text == ';' || *text == '#';
+}
 
-    const char *end = self->text + self->length;
-    if (*self->text == '[') {
-        const char *close = memchr(self->text, ']', self->length);
-        if (!close) return tw_fail(&self->err, TW_ERR_FORMAT, "expected ']'");
-        if (close - self->text - 1 > MAX_SECTION_LENGTH) {
-            return tw_fail(&self->err, TW_ERR_LIMIT, "the limit between [ and ] is %d bytes",
-                           MAX_SECTION_LENGTH);
-        }
-        close++;
-        trim(&close, &end);
-        if (close < end && *close != ';' && *close != '#') {
-            return tw_fail(&self->err, TW_ERR_FORMAT, "expected the end of the line after ']'");
-        }
+static tw_result check_name(const char *name, tw_error *err) {
+    if (strlen(name) < TW_INI_NAME_SIZE) return TW_OK;
+    return tw_fail(err, TW_ERR_LIMIT, "a name has at most %d bytes", TW_INI_NAME_SIZE - 1);
+}
+
+static tw_result read_section(char *text, tw_ini_entry *entry, tw_error *err) {
+    char *close = strchr(text, ']');
+    if (!close) return tw_fail(err, TW_ERR_FORMAT, "expected ']'");
+    if (!only_comment_follows(close + 1)) {
+        return tw_fail(err, TW_ERR_FORMAT, "expected the end of the line after ']'");
+    }
+    entry->section = cut(text, close);
+    return check_name(entry->section, err);
+}
+
+/* In "a"#1" the '#' is text, as it is in a value with no quotes. */
+static bool closes_value(char *quote) {
+    return only_comment_follows(quote + 1) && (quote[1] != '#' || !strchr(quote + 1, '"'));
+}
+
+/* From after the opening quote, to the first quote that ends the line or has a comment after it. */
+static tw_result read_quoted(char *text, tw_error *err) {
+    char *first = strchr(text, '"'), *close = first;
+    if (!first) return tw_fail(err, TW_ERR_FORMAT, "expected a closing quote");
+    while (close && !closes_value(close)) close = strchr(close + 1, '"');
+    if (!close) {
+        return tw_fail(err, TW_ERR_FORMAT, "expected ' ;' or the end of the line after the quote");
+    }
+
+    *close = '\0';
+    if (close != first && (find_after_space(text, ";") || find_after_space(text, "# "))) {
+        return tw_fail(err, TW_ERR_FORMAT,
+                       "it is unclear which quote ends the value; write e\"...\", with \\x22 for "
+                       "a quote within it");
     }
     return TW_OK;
 }
 
-static char *next_line(char *out, int capacity, void *stream) {
-    reader *self = stream;
-    if (self->result != TW_OK) return NULL;
-
-    self->opening = !self->opening && self->length && *self->text == '[';
-    if (self->opening) return memcpy(out, "=", 2);
-
-    if (self->at == self->end) return NULL;
-    advance(self);
-    self->result = check_line(self, TW_MIN((size_t)capacity, (size_t)MAX_VALUE_SIZE) - 1);
-    if (self->result != TW_OK) return NULL;
-    memcpy(out, self->text, self->length);
-    out[self->length] = '\0';
-    return out;
-}
-
-static const char *copy_trimmed(const char *text, const char *end, char *out) {
-    trim(&text, &end);
-    memcpy(out, text, (size_t)(end - text));
-    out[end - text] = '\0';
-    return out;
-}
-
-/* Quotes keep spaces and semicolons, so a quoted value is taken from the line itself. */
-static tw_result read_value(reader *self, const char *value, char *out) {
-    copy_trimmed(value, value + strlen(value), out);
-    if (*out != '"') {
-        if (!strstr(out, " # ") && !strstr(out, "\t# ")) return TW_OK;
-        return tw_fail(&self->err, TW_ERR_FORMAT,
-                       "a comment after a value starts with ';'; quote a value that holds ' # '");
+static tw_result unescape(char *text, tw_error *err) {
+    char *to = text;
+    for (const char *from = text; *from; to++) {
+        *to = *from++;
+        if (*to != '\\') continue;
+        bool complete = from[0] == 'x' && from[1] && from[2] && strchr(HEX_DIGITS, from[1]) &&
+                        strchr(HEX_DIGITS, from[2]);
+        *to = (char)(complete ? strtol((char[]){from[1], from[2], '\0'}, NULL, 16) : 0);
+        if (!*to) {
+            return tw_fail(err, TW_ERR_FORMAT, "in e\"...\", a backslash starts \\x01 to \\xff");
+        }
+        from += 3;
     }
-
-    const char *open = memchr(self->text, '"', self->length);
-    const char *close = self->text + self->length - 1;
-    while (*close != '"') close--;
-    if (close == open) return tw_fail(&self->err, TW_ERR_FORMAT, "expected a closing quote");
-    memcpy(out, open + 1, (size_t)(close - open - 1));
-    out[close - open - 1] = '\0';
+    *to = '\0';
     return TW_OK;
 }
 
-static int take_entry(void *user, const char *section, const char *key, const char *value) {
-    reader *self = user;
-    char section_text[MAX_VALUE_SIZE], key_text[MAX_VALUE_SIZE], value_text[MAX_VALUE_SIZE];
-    tw_ini_entry entry = {
-        .line = self->line,
-        .section = copy_trimmed(section, section + strlen(section), section_text),
-    };
-    if (!self->opening) {
-        entry.key = copy_trimmed(key, key + strlen(key), key_text);
-        entry.value = value_text;
-        self->result = read_value(self, value, value_text);
+static tw_result read_value(char *text, const char **out, tw_error *err) {
+    char *start = skip_spaces(text);
+    bool escaped = start[0] == 'e' && start[1] == '"';
+    if (escaped || *start == '"') {
+        start += escaped ? 2 : 1;
+        *out = start;
+        tw_result result = read_quoted(start, err);
+        return result == TW_OK && escaped ? unescape(start, err) : result;
     }
 
-    if (self->result == TW_OK) self->result = self->visit(self->user, &entry, &self->err);
-    return 1;
+    char *comment = find_after_space(text, ";");
+    *out = cut(text, comment ? comment : text + strlen(text));
+    if (!find_after_space(text, "# ")) return TW_OK;
+    return tw_fail(err, TW_ERR_FORMAT,
+                   "a comment after a value starts with ';'; quote a value that holds ' # '");
 }
 
-/* inih goes on after a line that it cannot read, and counts the lines fed to it for openings. */
-static uint32_t line_of_fed_line(reader self, int fed) {
-    for (; fed > 0; fed--) {
-        advance(&self);
-        if (self.length && *self.text == '[') fed--;
+static tw_result read_pair(char *text, tw_ini_entry *entry, tw_error *err) {
+    char *sign = strpbrk(text, "=:"), *comment = find_after_space(text, ";");
+    if (!sign || sign == text || (comment && comment < sign)) {
+        return tw_fail(err, TW_ERR_FORMAT, "expected NAME = VALUE");
     }
-    return self.line;
+    entry->key = cut(text, sign);
+    tw_result result = check_name(entry->key, err);
+    return result == TW_OK ? read_value(sign + 1, &entry->value, err) : result;
 }
 
-tw_result tw_ini_parse(const char *text, size_t size, const char *origin, tw_ini_visitor visit,
-                       void *user, tw_error *err) {
+static tw_result read_line(char *text, tw_ini_entry *entry, tw_error *err) {
+    if (*text == '[') return read_section(text + 1, entry, err);
+    if (*text != ';' && *text != '#') return read_pair(text, entry, err);
+    entry->comment = skip_spaces(text + 1);
+    return TW_OK;
+}
+
+/* `end` is the zero that follows the text. */
+static tw_result read_lines(char *at, const char *end, tw_ini_visitor visit, void *user,
+                            uint32_t *line, tw_error *err) {
+    tw_result result = TW_OK;
+    while (result == TW_OK && at < end) {
+        tw_ini_entry entry = {.line = ++*line};
+        char *text = at, *stop = at + strcspn(at, "\r\n");
+        if (!*stop && stop < end) {
+            return tw_fail(err, TW_ERR_FORMAT, "this is not UTF-8 text (is it UTF-16?)");
+        }
+        at = stop + (stop[0] == '\r' && stop[1] == '\n' ? 2 : 1);
+
+        text = cut(text, stop);
+        if (!*text) continue;
+        result = read_line(text, &entry, err);
+        if (result == TW_OK) result = visit(user, &entry, err);
+    }
+    return result;
+}
+
+tw_result tw_ini_parse(const char *text, size_t size, const char *origin,
+                       const tw_allocator *allocator, tw_ini_visitor visit, void *user,
+                       tw_error *err) {
     if (size == 0) return TW_OK;
-    size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    const reader start = {.at = text + mark, .end = text + size, .visit = visit, .user = user};
+    char *copy = tw_alloc(allocator, size + 1, 1);
+    if (!copy) return tw_no_memory(err);
+    memcpy(copy, text, size);
+    size_t mark = strncmp(copy, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
-    reader self = start;
-    int unreadable = ini_parse_stream(next_line, &self, take_entry, &self);
-    if (unreadable < 0) return tw_no_memory(err);
-    if (unreadable > 0) {
-        return tw_fail(err, TW_ERR_FORMAT, "%s:%u: expected NAME = VALUE", origin,
-                       line_of_fed_line(start, unreadable));
-    }
-    if (self.result == TW_OK) return TW_OK;
-    return tw_fail(err, self.result, "%s:%u: %s", origin, self.line, self.err.message);
+    uint32_t line = 0;
+    tw_error cause;
+    tw_result result = read_lines(copy + mark, copy + size, visit, user, &line, &cause);
+    tw_free(allocator, copy, size + 1, 1);
+    if (result == TW_OK) return TW_OK;
+    return tw_fail(err, result, "%s:%u: %s", origin, line, cause.message);
 }

@@ -1,10 +1,12 @@
 /* What --help and --print-config show. */
 #include "settings.h"
 
+#include "proto/text.h"
+
 #include <stdio.h>
 #include <string.h>
 
-enum { HELP_COLUMN = 28, PAGE_WIDTH = 100, VALUE_SIZE = 4096 };
+enum { HELP_COLUMN = 28, PAGE_WIDTH = 100 };
 
 /* Prints from `column`, breaking between words. Returns the column reached. */
 static size_t print_wrapped(const char *text, size_t column) {
@@ -52,29 +54,61 @@ void tw_settings_print_help(const tw_settings *settings, const tw_settings_desc 
     if (desc->example) printf("\nExample:\n  %s\n", desc->example);
 }
 
-static bool needs_quotes(const char *value) {
-    size_t length = strlen(value);
-    return length == 0 || strpbrk(value, ";#\"") || value[0] == ' ' || value[length - 1] == ' ';
+/* The length of the character at `text`, or 0 if a terminal would not show it as it is. */
+static size_t printable_length(const char *text) {
+    uint32_t code;
+    size_t length = tw_utf8_next(text, &code);
+    char character[sizeof code + 1] = {0}, shown[sizeof "\\xff" * sizeof code];
+    tw_printable(memcpy(character, text, length), shown, sizeof shown);
+    return strcmp(character, shown) == 0 ? length : 0;
 }
 
-/* The output is itself a configuration file. */
+static bool needs_escapes(const char *value) {
+    if (strchr(value, '"') && strpbrk(value, ";#")) return true;
+    while (*value && printable_length(value)) value += printable_length(value);
+    return *value != '\0';
+}
+
+static bool needs_quotes(const char *value) {
+    if (!*value || strpbrk(value, ";#\"") || tw_space_length(value)) return true;
+    size_t length = strlen(value);
+    return tw_is_blank(value + length - 1) || (length > 1 && tw_is_blank(value + length - 2));
+}
+
+/* Returns the bytes printed. */
+static int print_value(const char *value) {
+    if (!needs_escapes(value)) return printf(needs_quotes(value) ? "\"%s\"" : "%s", value);
+
+    int width = printf("e\"");
+    while (*value) {
+        size_t length = *value == '"' || *value == '\\' ? 0 : printable_length(value);
+        width += length ? printf("%.*s", (int)length, value)
+                        : printf("\\x%02x", (unsigned)(unsigned char)*value);
+        value += length ? length : 1;
+    }
+    return width + printf("\"");
+}
+
+/* The output is itself a configuration file. A secret that was given has its key but no value, so
+ * the file is refused until the secret is given again. */
 void tw_settings_print_config(const tw_settings *settings) {
     static const char *const sources[] = {"default", "file", "environment", "flag"};
     for (uint32_t i = 0; i < settings->count; i++) {
         const tw_setting_state *state = &settings->states[i];
         if (state->asks || state->setting.text == &settings->config_path) continue;
 
-        char scratch[TW_SETTING_TEXT_SIZE], shown[VALUE_SIZE];
+        char scratch[TW_SETTING_TEXT_SIZE];
         const char *value = tw_setting_print(&state->setting, scratch);
+        bool secret = value && state->setting.secret;
         int width;
-        if (!value || state->setting.secret) {
-            width = printf("; %s is %s", state->name, value ? "set, and secret" : "not set");
+        if (!value || (secret && state->source == TW_SOURCE_DEFAULT)) {
+            width = printf("; %s is %s", state->name, value ? "secret" : "not set");
         } else {
-            const char *quote = needs_quotes(value) ? "\"" : "";
-            tw_printable(value, shown, sizeof shown);
-            width = printf("%s = %s%s%s", state->name, quote, shown, quote);
+            width = printf("%s = ", state->name);
+            if (!secret) width += print_value(value);
         }
         int padding = width < HELP_COLUMN + 8 ? HELP_COLUMN + 8 - width : 0;
-        printf("%*s ; %s\n", padding, "", sources[state->source]);
+        printf("%*s ; %s%s\n", padding, "", sources[state->source],
+               secret ? "; the secret is left out" : "");
     }
 }

@@ -36,7 +36,8 @@ static tw_result declare(tw_settings *self, const tw_setting *list, bool asks, t
 
 static tw_result declare_all(tw_settings *self, const tw_settings_desc *desc, tw_error *err) {
     const tw_setting config[] = {
-        {"config", "FILE", "INI file with the same names as the flags", .text = &self->config_path},
+        {"config", "FILE", "INI file with the same names as the flags", .text = &self->config_path,
+         .guard = true},
         {0},
     };
     const tw_setting questions[] = {
@@ -75,15 +76,13 @@ static tw_setting_state *find_letter(const tw_settings *self, const char *letter
     return NULL;
 }
 
+static bool is_blank_guard(const tw_setting_state *state, const char *text) {
+    return (state->setting.secret || state->setting.guard) && tw_is_blank(text);
+}
+
 /* `label` is the setting as its source spelled it. */
 static tw_result assign(tw_settings *self, tw_setting_state *state, tw_source source,
                         const char *label, const char *text, tw_error *err) {
-    /* An unset shell variable, or a password that begins like a comment, must not open a server. */
-    if (state->setting.secret && !*text) {
-        return tw_fail(err, TW_ERR_FORMAT, "%s is empty; %sleave it out to have none", label,
-                       source == TW_SOURCE_FILE ? "quote one that starts with ';', or " : "");
-    }
-
     char *copy = tw_text_copy(&self->allocator, text);
     if (!copy) return tw_no_memory(err);
     for (char *at = copy; *at && state->setting.choices; at++) {
@@ -129,6 +128,9 @@ static tw_result read_flag(tw_settings *self, int argc, char **argv, int *at, tw
         }
         value = argv[++*at];
     }
+    if (is_blank_guard(state, value)) {
+        return tw_fail(err, TW_ERR_FORMAT, "%s is empty; give it a value, or leave it out", flag);
+    }
     return assign(self, state, TW_SOURCE_FLAG, flag, value, err);
 }
 
@@ -164,26 +166,53 @@ static tw_result check_arguments(const tw_settings *self, const tw_settings_desc
                    tw_printable(extra, shown, sizeof shown));
 }
 
+static const char *variable_name(const char *prefix, const tw_setting_state *state,
+                                 char out[NAME_SIZE]) {
+    snprintf(out, NAME_SIZE, "%s_%s", prefix, state->name);
+    for (char *at = out; *at; at++) {
+        if (*at >= 'a' && *at <= 'z') *at = (char)(*at - 'a' + 'A');
+        if (*at == '-') *at = '_';
+    }
+    return out;
+}
+
 static tw_result read_environment(tw_settings *self, const char *prefix, tw_error *err) {
     tw_result result = TW_OK;
     for (uint32_t i = 0; i < self->count && result == TW_OK; i++) {
+        tw_setting_state *state = &self->states[i];
         char variable[NAME_SIZE];
-        snprintf(variable, sizeof variable, "%s_%s", prefix, self->states[i].name);
-        for (char *at = variable; *at; at++) {
-            if (*at >= 'a' && *at <= 'z') *at = (char)(*at - 'a' + 'A');
-            if (*at == '-') *at = '_';
-        }
+        const char *value = tw_environment(variable_name(prefix, state, variable));
+        if (!value || state->asks) continue;
 
-        const char *value = tw_environment(variable);
-        if (!value || !*value || self->states[i].asks) continue;
-        result = assign(self, &self->states[i], TW_SOURCE_ENVIRONMENT, variable, value, err);
+        if (is_blank_guard(state, value)) {
+            state->blank_source = TW_SOURCE_ENVIRONMENT;
+        } else if (*value) {
+            result = assign(self, state, TW_SOURCE_ENVIRONMENT, variable, value, err);
+        }
     }
     return result;
+}
+
+static void note_blank_line(tw_setting_state *state, uint32_t line) {
+    state->blank_source = TW_SOURCE_FILE;
+    state->blank_line = line;
+}
+
+/* Version 0.1 printed a secret as the comment "NAME is set, and secret ; SOURCE". */
+static void read_comment(tw_settings *self, const tw_ini_entry *entry) {
+    const char *words = strstr(entry->comment, " is set, and secret ");
+    if (!words || strstr(words, "; default")) return;
+
+    char name[NAME_SIZE];
+    snprintf(name, sizeof name, "%.*s", (int)(words - entry->comment), entry->comment);
+    tw_setting_state *state = find(self, name, NULL);
+    if (state && state->setting.secret) note_blank_line(state, entry->line);
 }
 
 /* Sections only group the keys for whoever reads the file. */
 static tw_result read_entry(void *user, const tw_ini_entry *entry, tw_error *err) {
     tw_settings *self = user;
+    if (entry->comment) read_comment(self, entry);
     if (!entry->key) return TW_OK;
 
     tw_suggestion suggestion = {.typed = entry->key + strspn(entry->key, "-")};
@@ -197,6 +226,10 @@ static tw_result read_entry(void *user, const tw_ini_entry *entry, tw_error *err
     if (state->asks || state->setting.text == &self->config_path) {
         return tw_fail(err, TW_ERR_FORMAT, "%s cannot be set from a file", state->name);
     }
+    if (is_blank_guard(state, entry->value)) {
+        note_blank_line(state, entry->line);
+        return TW_OK;
+    }
     if (state->line) {
         return tw_fail(err, TW_ERR_FORMAT, "%s is also set on line %u", state->name, state->line);
     }
@@ -208,11 +241,32 @@ static tw_result read_config_file(tw_settings *self, tw_error *err) {
     tw_buffer file = {.allocator = &self->allocator};
     tw_result result = tw_file_read(self->config_path, TW_INI_MAX_FILE_SIZE, &file, err);
     if (result == TW_OK) {
-        result = tw_ini_parse((const char *)file.data, file.size, self->config_path, read_entry,
-                              self, err);
+        result = tw_ini_parse((const char *)file.data, file.size, self->config_path,
+                              &self->allocator, read_entry, self, err);
     }
     tw_buffer_free(&file);
     return result;
+}
+
+/* An unset shell variable, a password that begins like a comment, or one that --print-config left
+ * out must not open a server. So a guard that was named needs a value from somewhere. */
+static tw_result check_guards(const tw_settings *self, const char *prefix, tw_error *err) {
+    for (uint32_t i = 0; i < self->count; i++) {
+        const tw_setting_state *state = &self->states[i];
+        if (state->source != TW_SOURCE_DEFAULT) continue;
+        if (state->blank_source == TW_SOURCE_FILE) {
+            return tw_fail(err, TW_ERR_FORMAT,
+                           "%s:%u: %s is empty; give it a value (quote one that starts with ';'), "
+                           "or delete the line",
+                           self->config_path, state->blank_line, state->name);
+        }
+        if (state->blank_source == TW_SOURCE_ENVIRONMENT) {
+            char variable[NAME_SIZE];
+            return tw_fail(err, TW_ERR_FORMAT, "%s is empty; give it a value, or unset it",
+                           variable_name(prefix, state, variable));
+        }
+    }
+    return TW_OK;
 }
 
 static tw_result read_all(tw_settings *self, const tw_settings_desc *desc, int argc, char **argv,
@@ -226,7 +280,7 @@ static tw_result read_all(tw_settings *self, const tw_settings_desc *desc, int a
         result = read_environment(self, desc->environment, err);
     }
     if (result == TW_OK && self->config_path) result = read_config_file(self, err);
-    return result;
+    return result == TW_OK ? check_guards(self, desc->environment, err) : result;
 }
 
 int tw_settings_read(const tw_settings_desc *desc, int argc, char **argv, tw_settings **out) {

@@ -20,8 +20,10 @@ typedef struct tw_setting_state {
     char *owned_text;
     char default_text[TW_SETTING_TEXT_SIZE];
     tw_source source;
-    uint32_t line; /* of the file that named it */
-    bool asks;     /* it asks for output, such as the help, so only a flag can give it */
+    uint32_t line;          /* of the file that named it */
+    tw_source blank_source; /* where a guard was named with no value */
+    uint32_t blank_line;
+    bool asks; /* it asks for output, such as the help, so only a flag can give it */
 } tw_setting_state;
 
 struct tw_settings {

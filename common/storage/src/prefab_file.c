@@ -10,7 +10,7 @@
 #include <string.h>
 #include <tickwire/storage.h>
 
-enum { LINE_SIZE = 256, MAX_KEYS_IN_A_PREFAB = 4096 };
+enum { MAX_KEYS_IN_A_PREFAB = 4096 };
 
 /* A key of the current section, kept to refuse a second line for it. */
 typedef struct given_key {
@@ -76,7 +76,7 @@ static tw_result find_field(const tw_type *type, const char *name, const tw_fiel
     }
     *out = search.found ? &type->fields[search.found - 1] : NULL;
 
-    char what[LINE_SIZE];
+    char what[TW_INI_NAME_SIZE];
     snprintf(what, sizeof what, "%s field", type->name);
     return conclude(&search, what, err);
 }
@@ -92,7 +92,7 @@ static char *split_at(char *text, char mark) {
 }
 
 static tw_result open_prefab(prefab_reader *self, const char *section, tw_error *err) {
-    char name[LINE_SIZE];
+    char name[TW_INI_NAME_SIZE];
     snprintf(name, sizeof name, "%s", section);
     const char *base_name = split_at(name, ':');
     if (!*name) return tw_fail(err, TW_ERR_FORMAT, "expected a name after '['");
@@ -184,10 +184,11 @@ static tw_result set_field(prefab_reader *self, tw_type_id id, const char *name,
 
 static tw_result read_entry(void *user, const tw_ini_entry *entry, tw_error *err) {
     prefab_reader *self = user;
-    if (!entry->key) return open_prefab(self, entry->section, err);
+    if (entry->comment) return TW_OK;
+    if (entry->section) return open_prefab(self, entry->section, err);
     if (!self->prefab) return tw_fail(err, TW_ERR_FORMAT, "expected [NAME] before the first value");
 
-    char component[LINE_SIZE];
+    char component[TW_INI_NAME_SIZE];
     snprintf(component, sizeof component, "%s", entry->key);
     const char *field = split_at(component, '.');
 
@@ -206,7 +207,8 @@ tw_result tw_prefabs_parse(const tw_schema *schema, const char *text, size_t siz
     *out = NULL;
     prefab_reader self = {.schema = schema, .allocator = allocator};
     tw_result result = tw_prefabs_create(schema, allocator, &self.prefabs, err);
-    if (result == TW_OK) result = tw_ini_parse(text, size, origin, read_entry, &self, err);
+    if (result == TW_OK)
+        result = tw_ini_parse(text, size, origin, allocator, read_entry, &self, err);
 
     tw_free(allocator, self.keys, self.key_capacity, sizeof *self.keys);
     if (result == TW_OK) *out = self.prefabs;

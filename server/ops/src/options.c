@@ -28,7 +28,7 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
     double view_radius = server->interest.radius;
 
     const tw_setting settings[] = {
-        {"bind", "ADDRESS", "where to listen", .text = &options->bind},
+        {"bind", "ADDRESS", "where to listen", .text = &options->bind, .guard = true},
         {"port", "N", "the UDP port; 0 takes a free one", .u32 = &options->port, .max = 65535},
         {"tick-rate", "HZ", "ticks a second", .u32 = &server->tick_rate, .min = 1, .max = 1000},
         {"ticks", "N", "stop after N ticks", .u64 = &options->ticks},
@@ -54,9 +54,9 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
         {"spectator-password", "TEXT", "let whoever knows this watch",
          .text = &admission->spectator_password, .secret = true},
         {"key-file", "FILE", "the server's key, for clients to pin; made if it is missing",
-         .text = &admission->key_file},
+         .text = &admission->key_file, .guard = true},
         {"token-issuer", "KEY", "admit by tokens that this public key signed",
-         .text = &admission->token_issuer},
+         .text = &admission->token_issuer, .guard = true},
 
         {"max-pending", "N", "connections not yet admitted; 0 is --max-clients + 128",
          .u32 = &limits->max_pending},

@@ -9,10 +9,10 @@ typedef struct outcome {
     uint64_t seed;
     double loss;
     bool unpaced;
-    char name[256], format[16], argument[16];
+    char name[8192], password[16], format[16], argument[16];
     int status;
     bool goes_on, seed_given;
-    char output[8192];
+    char output[16384];
 } outcome;
 
 static tw_allocator allocator;
@@ -20,7 +20,7 @@ static tw_allocator allocator;
 /* Reads a command line as a program would, catching what it prints. */
 static outcome read_words(char **argv) {
     outcome got = {.tick_rate = 60};
-    const char *name = "anon", *password = NULL, *format = "csv";
+    const char *name = "anon", *password = NULL, *format = "csv", *issuer = NULL;
     const tw_setting list[] = {
         {"tick-rate", "HZ", "ticks a second", .u32 = &got.tick_rate, .min = 1, .max = 1000},
         {"seed", "N", "the seed", .u64 = &got.seed},
@@ -28,6 +28,7 @@ static outcome read_words(char **argv) {
         {"unpaced", NULL, "no waiting", .on = &got.unpaced},
         {"name", "TEXT", "a name", .text = &name, .letter = 'n'},
         {"password", "TEXT", "a secret", .text = &password, .secret = true},
+        {"issuer", "KEY", "a guard", .text = &issuer, .guard = true},
         {"format", NULL, "a format", .text = &format, .choices = "csv|jsonl"},
         {0},
     };
@@ -63,6 +64,7 @@ static outcome read_words(char **argv) {
         const char *argument = tw_settings_argument(settings, 0);
         snprintf(got.argument, sizeof got.argument, "%s", argument ? argument : "");
         snprintf(got.name, sizeof got.name, "%s", name);
+        snprintf(got.password, sizeof got.password, "%s", password ? password : "");
         snprintf(got.format, sizeof got.format, "%s", format);
         got.seed_given = tw_settings_given(settings, "seed");
     }
@@ -108,7 +110,7 @@ TEST(wrong_usage_names_the_cause) {
 
 TEST(what_could_be_misread_is_refused) {
     assert_refused(READ("--password", ""), "--password is empty");
-    assert_refused(read_config("password = ;secret"), "game.ini:1: password is empty; quote");
+    assert_refused(read_config("password = ;secret"), "game.ini:1: password is empty");
     assert_true(read_config("password = \";secret\"").goes_on);
 
     assert_refused(read_config("password c2VjcmV0=="), "unknown key 'password ...'");
@@ -164,15 +166,17 @@ TEST(a_mistake_in_a_file_names_its_line) {
     assert_int_equal(READ("--config", (char *)temp_path("none.ini")).status, TW_EXIT_FAILED);
 }
 
-TEST(a_long_line_is_whole_or_refused) {
-    for (int length = 185; length < 250; length++) {
-        char text[1024];
-        snprintf(text, sizeof text, "# %0500d\nname = %0*d\n", 0, length, 7);
+TEST(a_long_line_is_whole) {
+    for (int length = 185; length < 6000; length += length < 260 ? 1 : 997) {
+        char text[8192];
+        snprintf(text, sizeof text, "# %0500d\nname = %0*d\npassword = next\n", 0, length, 7);
         outcome got = read_config(text);
-        if (got.goes_on) assert_int_equal(strlen(got.name), length);
-        if (!got.goes_on) assert_refused(got, ":2: the line has");
-        assert_true(got.goes_on || length > 190);
+        assert_int_equal(strlen(got.name), length);
+        assert_string_equal(got.password, "next");
     }
+    char key[2048];
+    snprintf(key, sizeof key, "%01024d = 1", 0);
+    assert_refused(read_config(key), ":1: a name has at most 1023 bytes");
 }
 
 TEST(the_printed_configuration_reads_back_and_keeps_secrets) {
@@ -181,7 +185,11 @@ TEST(the_printed_configuration_reads_back_and_keeps_secrets) {
     assert_false(got.goes_on);
     assert_lacks(got.output, "hunter2");
 
+    assert_refused(read_config(got.output), "password is empty");
+    setenv("GAME_PASSWORD", "again", 1);
     outcome again = read_config(got.output);
+    unsetenv("GAME_PASSWORD");
+    assert_string_equal(again.password, "again");
     assert_string_equal(again.name, "a ;b");
     assert_true(again.loss == 0.1);
 }
@@ -207,6 +215,88 @@ TEST(a_failed_allocation_is_an_error) {
     fail_each_allocation(read_with, (char *)temp_text("small.ini", "seed = 1"));
 }
 
+TEST(a_quote_in_a_comment_is_no_part_of_the_value) {
+    const char *const lines[][2] = {
+        {"name = \"a b\" ; was \"c\"", "a b"},
+        {"name = \"a\"; was \"c\"", "a"},
+        {"name = \"a\"\t# was \"c\"", "a"},
+        {"name = \"a ;b\" ; 5\" wide", "a ;b"},
+        {"name = \"\" ; \"c\"", ""},
+        {"name = a ; was \"c\"", "a"},
+        {"name = a\xc2\xa0; was \"c\"", "a"},
+        {"name = \"say \"hi\"\" ; \"c\"", "say \"hi\""},
+        {"name = \"a\"#1\"", "a\"#1"},
+        {"name = \"C:\\x41\\\" ; \"c\"", "C:\\x41\\"},
+        {"name = e\"\\x22 ;\\x0A\" ; \"c\"", "\" ;\n"},
+    };
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++) {
+        outcome got = read_config(lines[i][0]);
+        assert_true(got.goes_on);
+        assert_string_equal(got.name, lines[i][1]);
+    }
+    assert_refused(read_config("name = \"a\" junk"), ":1: expected ' ;' or the end of the line");
+    assert_refused(read_config("name = \"a\" junk ; \"c\""), ":1: it is unclear which quote");
+    assert_refused(read_config("name = \"open ; was \"c\""), ":1: it is unclear which quote");
+    assert_refused(read_config("name ; a = \"c\""), ":1: expected NAME = VALUE");
+    assert_refused(read_config("name = e\"\\x4\""), ":1: in e\"...\", a backslash");
+    assert_refused(read_config("name = e\"\\x00\""), ":1: in e\"...\", a backslash");
+}
+
+static void assert_reads_back(char *name) {
+    outcome printed = READ("--print-config", "--name", name);
+    assert_null(strpbrk(printed.output, "\x1b\r\xff"));
+    outcome got = read_config(printed.output);
+    if (!got.goes_on) fail_msg("%s%s", printed.output, got.output);
+    assert_string_equal(got.name, name);
+}
+
+TEST(any_printed_text_reads_back) {
+    const char *const pieces[] = {"",  "\"",    " ",  ";",        "# ",
+                                  "e", "\\x41", "\n", "\xc2\xa0", "\xff\x1b"};
+    enum { PIECES = sizeof pieces / sizeof *pieces };
+    char name[6000];
+    for (size_t i = 0; i < (size_t)PIECES * PIECES * PIECES; i++) {
+        snprintf(name, sizeof name, "%s%s%s", pieces[i % PIECES], pieces[i / PIECES % PIECES],
+                 pieces[i / PIECES / PIECES]);
+        assert_reads_back(name);
+    }
+    snprintf(name, sizeof name, "%05000d", 7);
+    assert_reads_back(name);
+}
+
+TEST(an_empty_secret_or_guard_is_refused_from_every_source) {
+    char *const names[][2] = {{"--password", "GAME_PASSWORD"}, {"--issuer", "GAME_ISSUER"}};
+    char *const blanks[] = {"", " ", "\t\xc2\xa0"};
+    for (size_t i = 0; i < 2; i++) {
+        for (size_t j = 0; j < 3; j++) {
+            assert_refused(READ(names[i][0], blanks[j]), " is empty");
+            char line[64];
+            snprintf(line, sizeof line, "%s = \"%s\"", names[i][0] + 2, blanks[j]);
+            assert_refused(read_config(line), " is empty");
+
+            setenv(names[i][1], blanks[j], 1);
+            outcome got = READ("file");
+            unsetenv(names[i][1]);
+            assert_refused(got, names[i][1]);
+        }
+    }
+    setenv("GAME_CONFIG", "", 1);
+    outcome got = READ("file");
+    unsetenv("GAME_CONFIG");
+    assert_refused(got, "GAME_CONFIG is empty");
+    assert_refused(read_config("; password is set, and secret  ; flag"), ":1: password is empty");
+}
+
+TEST(an_empty_secret_gives_way_to_a_real_one) {
+    setenv("GAME_PASSWORD", "", 1);
+    setenv("GAME_SEED", "", 1);
+    outcome got = read_config("password =\npassword = real");
+    unsetenv("GAME_PASSWORD");
+    unsetenv("GAME_SEED");
+    assert_string_equal(got.password, "real");
+    assert_false(got.seed_given);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flags_take_both_forms),
@@ -215,10 +305,14 @@ int main(void) {
         cmocka_unit_test(a_flag_wins_over_the_environment_and_that_over_the_file),
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_mistake_in_a_file_names_its_line),
-        cmocka_unit_test(a_long_line_is_whole_or_refused),
+        cmocka_unit_test(a_long_line_is_whole),
         cmocka_unit_test(the_printed_configuration_reads_back_and_keeps_secrets),
         cmocka_unit_test(help_and_version_end_the_program),
         cmocka_unit_test(a_failed_allocation_is_an_error),
+        cmocka_unit_test(a_quote_in_a_comment_is_no_part_of_the_value),
+        cmocka_unit_test(any_printed_text_reads_back),
+        cmocka_unit_test(an_empty_secret_or_guard_is_refused_from_every_source),
+        cmocka_unit_test(an_empty_secret_gives_way_to_a_real_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

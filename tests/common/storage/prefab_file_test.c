@@ -49,7 +49,7 @@ TEST(a_prefab_inherits_and_overrides) {
 
 TEST(a_file_reads_the_same_however_it_was_saved) {
     assert_reads_as_clean("\xef\xbb\xbf# Fighters\r\n\r\n [ FIGHTER ] \r\n  health . HP=80\r\n"
-                          "\tlabel.text=\"a ;b\"\r\nLABEL.TEAM = Blue ; a note\r\n"
+                          "\tlabel.text=\"a ;b\" ; not \"c\"\r\nLABEL.TEAM = Blue ; a note\r\n"
                           "pose.at.y: 2.50\r\npose.turn = 0 1 0 0\r\ninvincible = TRUE\r\n"
                           "[Boss:Fighter]\r\nHealth.secret = 7\r\nInvincible = 0\r\n"
                           "bag.slots[2].item = 9\r\n[empty]");

@@ -26,7 +26,9 @@ typedef struct tw_setting {
     double min, max;     /* of a number; a `max` of 0 is no limit */
     const char *choices; /* of text, in lower case, such as "csv|jsonl" */
     char letter;         /* a short flag, such as 'o' */
-    bool secret;         /* never printed */
+    bool secret;         /* never printed; a secret is also a guard */
+    /* It keeps somebody out, so giving it empty or blank is an error, not a way to have none. */
+    bool guard;
     uint64_t reserved[2];
 } tw_setting;
 
