@@ -44,7 +44,9 @@ TEST(numbers_that_no_kind_holds_are_kept_as_text_with_a_warning) {
 
 TEST(without_generations_an_index_that_returns_is_a_new_entity) {
     assert_string_equal(round_trip("tick,entity\n0,5\n0,1\n1,1\n2,5\n2,1\n4,1\n", NULL),
-                        "tick,entity,generation\n0,1,1\n0,5,1\n1,1,1\n2,1,1\n2,5,2\n4,1,2\n");
+                        "tick,entity,generation\n0,1,1\n0,5,1\n1,1,1\n2,1,1\n2,5,2\n4,1,1\n");
+    assert_string_equal(round_trip("tick,entity\n10,0\n10,1\n20,0\n35,1\n35,0\n", NULL),
+                        "tick,entity,generation\n10,0,1\n10,1,1\n20,0,1\n35,0,1\n35,1,2\n");
 }
 
 TEST(every_kind_of_field_is_stable_with_its_schema_and_without) {
@@ -150,10 +152,12 @@ static void check_mistakes(const mistake *mistakes, const char *line) {
 TEST(a_mistake_names_its_row_and_column_and_leaves_no_file) {
     const mistake mistakes[] = {
         {"", "has no header"},
-        {"\3757zXZ", "in.csv is compressed; pipe it in from xz -dc"},
-        {"\x1F\x8B\x08", "pipe it in from gzip -dc"},
-        {"PK\3\4", "save the sheet as CSV"},
-        {"\x89TWREC\r\n", "is a recording already"},
+        {"\x1F\x8B\x08", "has no header: expected plain CSV text"},
+        {"\xFF\xFE\x41\xD8\x41\x41", "is not valid UTF-16"},
+        {"\xFF\xFE\x41\x41\x41", "is not valid UTF-16"},
+        {"0,0,5\ntick,entity,A.x\n1,0,5\n", "row 1: it has a tick and an entity, but stands above"},
+        {"\"My\" match\n\nx;1,0;\"0\"\nA.x;entity;tick", "row 3: it has a tick and an entity"},
+        {"0,0,\"a\"b\ntick,entity,A.x\n", "above the header in row 2"},
         {",tick,entity\nAda,0,0\n", "column 1: 'Ada' is in a column that the header does not name"},
         {"time,id\n0,0\n", "has no header"},
         {"tick,entity\n0,4\n\n0,4\n",
@@ -185,10 +189,14 @@ TEST(a_mistake_names_its_row_and_column_and_leaves_no_file) {
 
 TEST(what_does_not_fit_the_schema_is_named) {
     temp_text("in.schema",
-              "component A { u8 x [max = 9]  u8 y [server_only] }  singleton S { u8 n }");
+              "component A { u8 x [max = 9]  u8 y [server_only] }  singleton S { u8 n }"
+              "component L { u8 bag[..2] }");
     const mistake mistakes[] = {
         {"tick,entity,A.x\n0,0,10\n",
          "row 2, column 3 (A.x): expected a whole number from 0 to 9, found '10'"},
+        {"tick,entity,L.bag.count,L.bag[1]\n0,0,1,7\n",
+         "column 4 (L.bag[1]): it has a value, but L.bag.count ends the list"},
+        {"tick,entity,L.bag[0]\n0,0,7\n", "column 3 (L.bag[0]): it has a value, but"},
         {"tick,entity,A.z\n", "row 1, column 3 (A.z): the schema has no such field"},
         {"tick,entity,A.y\n", "row 1, column 3 (A.y): it is server_only"},
         {"tick,entity,A.x,a.x\n", "column 4 (a.x): it repeats column 3"},
@@ -216,6 +224,26 @@ TEST(a_file_is_replaced_only_with_force_and_only_by_a_whole_one) {
     assert_contains(shell(1, "tw import absent.csv -o new.twr").err, "cannot open absent.csv");
 }
 
+TEST(a_title_that_could_be_data_is_left_out_with_a_warning) {
+    temp_text("in.csv", "Final,,\n0,,5\ntick,entity,A.x\n1,0,5\n");
+    const char *said = shell(0, "tw import in.csv -o titled.twr").err;
+    assert_contains(said, "row 2 is taken for a title");
+    assert_lacks(said, "row 1 ");
+}
+
+TEST(utf16_is_whole_where_a_pair_spans_two_blocks) {
+    need_program("iconv");
+    static char csv[1 << 15] = "tick,entity,generation,A.b\n";
+    for (int i = 0; i < 400; i++) {
+        size_t size = strlen(csv);
+        snprintf(csv + size, sizeof csv - size,
+                 "%d,0,1,🙂🙂🙂🙂🙂🙂🙂🙂🙂🙂🙂🙂\n", i);
+    }
+    temp_text("in.csv", csv);
+    assert_string_equal(
+        shell(0, "iconv -f UTF-8 -t UTF-16 in.csv | tw import - -o - | tw export -").out, csv);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(with_no_schema_nothing_is_lost),
@@ -230,6 +258,8 @@ int main(void) {
         cmocka_unit_test(a_mistake_names_its_row_and_column_and_leaves_no_file),
         cmocka_unit_test(what_does_not_fit_the_schema_is_named),
         cmocka_unit_test(a_file_is_replaced_only_with_force_and_only_by_a_whole_one),
+        cmocka_unit_test(a_title_that_could_be_data_is_left_out_with_a_warning),
+        cmocka_unit_test(utf16_is_whole_where_a_pair_spans_two_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

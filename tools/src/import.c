@@ -31,6 +31,7 @@ typedef struct table_import {
     tw_world *world;
     draft_recording draft;
     uint64_t rows;
+    tw_tick previous_tick; /* in the table, which may skip ticks */
     last_row *pages[TW_LOCAL_INDEX / PAGE_INDICES];
 } table_import;
 
@@ -62,9 +63,12 @@ static bool read_tick(table_import *import) {
     if (import->rows > 0 && tick < previous)
         return table_complain(table, table->tick_column,
                               "ticks are out of order: %" PRIu64 " comes after %" PRIu64
-                              "; sort the rows by tick",
+                              "; sort the rows below the header by tick",
                               tick, previous);
-    if (import->rows > 0 && tick > previous && !finish_tick(import)) return false;
+    if (import->rows > 0 && tick > previous) {
+        if (!finish_tick(import)) return false;
+        import->previous_tick = previous;
+    }
 
     tw_world_set_tick(import->world, tick);
     return true;
@@ -87,7 +91,7 @@ static tw_entity read_entity(table_import *import) {
         return 0;
     }
 
-    uint64_t generation = last->generation + (!last->row || last->tick + 1 < tick);
+    uint64_t generation = last->generation + (!last->row || last->tick != import->previous_tick);
     if (table->generation_column != NO_COLUMN &&
         !binding_read_key(&import->binding, table->generation_column, 1, UINT32_MAX, &generation))
         return 0;

@@ -141,6 +141,48 @@ static bool find_components(table_binding *binding) {
     return true;
 }
 
+static uint32_t list_length(const tw_field *count, const void *value) {
+    const uint8_t *bytes = (const uint8_t *)value + count->offset;
+    if (count->size == 1) return *bytes;
+    uint16_t length;
+    memcpy(&length, bytes, sizeof length);
+    return length;
+}
+
+/* The count of a list that ends before this element, or NULL. */
+static const tw_field *short_list(const tw_type *type, const tw_field *field, const void *value) {
+    for (; field->list; field = &type->fields[field->list - 1]) {
+        const tw_field *count = &type->fields[field->list - 1];
+        if (list_length(count, value) <= field->list_slot) return count;
+    }
+    return NULL;
+}
+
+static bool is_default_or_zero(const tw_type *type, const tw_field *field, const void *value) {
+    const char *bytes = (const char *)value + field->offset;
+    size_t zeros = 0;
+    while (zeros < field->size && !bytes[zeros]) zeros++;
+    return zeros == field->size ||
+           memcmp(bytes, (const char *)type->defaults + field->offset, field->size) == 0;
+}
+
+/* A recording keeps nothing past a list's count. */
+static bool check_lists(table_binding *binding) {
+    for (size_t i = 0; i < binding->table->column_count; i++) {
+        const bound_column *column = &binding->columns[i];
+        if (!column->field || !binding->values[column->type - 1].present) continue;
+
+        const tw_type *type = tw_schema_type(binding->schema, column->type);
+        const void *value = binding->values[column->type - 1].value;
+        const tw_field *count = short_list(type, column->field, value);
+        if (count && !is_default_or_zero(type, column->field, value))
+            return table_complain(binding->table, i,
+                                  "it has a value, but %s.%s ends the list before it", type->name,
+                                  count->name);
+    }
+    return true;
+}
+
 bool binding_read_row(table_binding *binding) {
     csv_table *table = binding->table;
     if (!find_components(binding)) return false;
@@ -155,5 +197,5 @@ bool binding_read_row(table_binding *binding) {
                                   table->header[value->column]);
         if (!parse_cell(binding, i, column->field, value->value)) return false;
     }
-    return true;
+    return check_lists(binding);
 }

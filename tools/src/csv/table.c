@@ -117,17 +117,16 @@ static row_result read_cell(csv_table *table) {
     return result;
 }
 
+/* After a fault, the cells are those read so far. */
 static row_result read_row(csv_table *table) {
     if (peek(table) == EOF) return ROW_NONE;
     table->row++;
     table->text_size = table->cell_count = 0;
 
-    do {
-        row_result result = read_cell(table);
-        if (result != ROW_READ) return result;
-    } while (accept(table, table->separator));
-    accept(table, '\r');
-    accept(table, '\n');
+    row_result result = read_cell(table);
+    while (result == ROW_READ && accept(table, table->separator)) result = read_cell(table);
+    if (result == ROW_READ) accept(table, '\r');
+    if (result == ROW_READ) accept(table, '\n');
 
     char *text = table->text;
     for (csv_cell *cell = table->cells; cell < table->cells + table->cell_count; cell++) {
@@ -137,7 +136,7 @@ static row_result read_row(csv_table *table) {
         /* R quotes all text, and writes a bare NA for an empty cell. */
         if (table->quotes_all && !cell->quoted && strcmp(cell->text, "NA") == 0) *cell->text = '\0';
     }
-    return ROW_READ;
+    return result;
 }
 
 /* An exact match wins, since a game may have a tag named Entity. */
@@ -205,24 +204,35 @@ static bool check_file(csv_table *table) {
     return complain("cannot read %s: %s", table->name, strerror(errno));
 }
 
-static bool explain_no_header(csv_table *table, uint64_t start) {
-    static const struct {
-        const char *magic, *advice;
-    } others[] = {
-        {"\3757zXZ", "is compressed; pipe it in from xz -dc"},
-        {"\x1F\x8B", "is compressed; pipe it in from gzip -dc"},
-        {"\x28\xB5\x2F\xFD", "is compressed; pipe it in from zstd -dc"},
-        {"PK\3\4", "is a workbook or a zip archive; save the sheet as CSV, or unpack it"},
-        {"\x89TWREC", "is a recording already; export makes a table of one"},
-    };
-    for (size_t i = 0; i < COUNT(others); i++) {
-        const char *rest = others[i].magic;
-        go_to(table, start, 0);
-        for (; *rest && peek(table) == (unsigned char)*rest; rest++) advance(table);
-        if (!*rest) return complain("%s %s", table->name, others[i].advice);
+static bool has_number(const csv_table *table, size_t column) {
+    char number[NUMBER_SIZE];
+    return column < table->cell_count && (plain_number(table->cells[column].text, '.', number) ||
+                                          plain_number(table->cells[column].text, ',', number));
+}
+
+/* What stands above the header is passed over, so none of it may be data: sorting a whole file
+ * puts rows there. Ends after the header again. */
+static bool check_title(csv_table *table, uint64_t start) {
+    go_to(table, start, 0);
+    for (row_result result = ROW_READ; result == ROW_READ || result == ROW_STRAY_QUOTE;) {
+        if (result == ROW_STRAY_QUOTE) table->row--;
+        result = read_row(table);
+        if (table->position >= table->body_position) break;
+
+        bool tick = has_number(table, table->tick_column);
+        bool entity = has_number(table, table->entity_column);
+        if (tick && entity)
+            return table_complain(table, NO_COLUMN,
+                                  "it has a tick and an entity, but stands above the header in row "
+                                  "%" PRIu64 "; move the header to the top",
+                                  table->header_row);
+        if (tick || entity)
+            warn("%s, row %" PRIu64 " is taken for a title and left out, since the header is in "
+                 "row %" PRIu64,
+                 table->name, table->row, table->header_row);
     }
-    return complain("%s has no header: expected a row with the columns tick and entity",
-                    table->name);
+    table_rewind(table);
+    return check_file(table);
 }
 
 bool table_open(csv_table *table, FILE *file, const char *name) {
@@ -233,7 +243,11 @@ bool table_open(csv_table *table, FILE *file, const char *name) {
     uint64_t start = (uint64_t)ftell(table->file);
     fseek(table->file, 0, SEEK_END);
     table->size = (uint64_t)ftell(table->file);
-    if (!find_header(table, start)) return check_file(table) && explain_no_header(table, start);
+    if (!find_header(table, start))
+        return check_file(table) &&
+               complain("%s has no header: expected plain CSV text, with the columns tick and "
+                        "entity named in one of its first %d rows",
+                        name, MAX_TITLE_ROWS + 1);
     if (!check_encoding(table)) return false;
 
     table->header_row = table->row;
@@ -244,7 +258,7 @@ bool table_open(csv_table *table, FILE *file, const char *name) {
         const char *text = decode_text(table->cells[i].text);
         table->header[i] = memcpy(allocate(strlen(text) + 1, 1), text, strlen(text));
     }
-    return true;
+    return check_title(table, start);
 }
 
 void table_close(csv_table *table) {
