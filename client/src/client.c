@@ -60,6 +60,7 @@ tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error
 
     /* The descriptor's text was only lent for the call. */
     client->desc = *desc;
+    client->ticket = desc->ticket;
     client->desc.name = client->desc.game_version = NULL;
     client->desc.credentials = (tw_credentials){.spectator = desc->credentials.spectator};
     if (desc->memory_limit == 0) client->desc.memory_limit = DEFAULT_MEMORY_LIMIT;

@@ -17,9 +17,15 @@ void tw_server_reserve_owner_ids(tw_server *server) {
         server->last_id = TW_MAX(server->last_id, tw_entity_owner(world, all.entity));
 }
 
+bool tw_server_is_token_id(const tw_server *server, tw_player player) {
+    /* A backend's ids may be hashes, and so lie anywhere: only the start of the half is ours. */
+    bool counted = player > FIRST_ID_BESIDE_TOKENS && player - FIRST_ID_BESIDE_TOKENS <= UINT32_MAX;
+    return server->takes_tokens && !counted;
+}
+
 static tw_player next_id(const tw_server *server) {
     tw_player id = server->last_id + 1;
-    while (id == 0 || tw_seat_find(server, id) || tw_endpoint_player_banned(server->endpoint, id))
+    while (id == 0 || tw_seat_find(server, id) || tw_endpoint_is_banned(server->endpoint, id, ""))
         id++;
     return id;
 }
@@ -63,7 +69,7 @@ static tw_reason judge(const tw_server *server, const tw_connection *connection,
     return TW_REASON_REFUSED;
 }
 
-static bool send_welcome(tw_server *server, const tw_seat *seat) {
+static bool send_welcome(tw_server *server, const tw_seat *seat, tw_connection *connection) {
     tw_welcome welcome = {
         .player = seat->id,
         .tick_rate = server->desc.tick_rate,
@@ -80,46 +86,31 @@ static bool send_welcome(tw_server *server, const tw_seat *seat) {
     tw_welcome_write(message, &welcome);
     if (message->failed) return false;
 
-    tw_connection_send_parcel(seat->session->connection, server->schema);
-    tw_connection_send_message(seat->session->connection, message->data, message->size);
+    tw_connection_send_parcel(connection, server->schema);
+    tw_connection_send_message(connection, message->data, message->size);
     return true;
 }
 
-void tw_session_start_loading(tw_server *server, tw_session *session) {
-    session->playing = false;
-    session->view.count = 0;
-    session->view.mendable = false;
-    tw_input_buffer_clear(&session->inputs);
-
-    tw_connection_set_loading(session->connection, true);
-    tw_connection_send_parcel(session->connection, server->level);
-}
-
 static void let_in(tw_server *server, tw_connection *connection, const tw_applicant *applicant) {
-    tw_seat *seat = tw_seat_find(server, applicant->player);
-    if (seat)
-        tw_seat_disconnect(server, seat, TW_REASON_REPLACED, "the same player connected again");
-    else
-        seat = tw_seat_add(server, applicant->player, applicant->spectator);
-
-    if (!seat || !tw_seat_connect(server, seat, connection) || !send_welcome(server, seat)) {
+    tw_seat *seat = tw_seat_add(server, applicant->player, applicant->spectator);
+    tw_session *session = seat ? tw_session_create(server, connection) : NULL;
+    if (session) tw_seat_connect(server, seat, session, applicant->name);
+    if (!session || !send_welcome(server, seat, connection)) {
         tw_connection_close(connection, TW_REASON_MEMORY, NULL);
         if (seat) tw_seat_drop(server, seat, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
         return;
     }
+    tw_seat_start_loading(server, seat);
+    tw_seat_log(server, seat, "connected from ", seat->address);
+}
 
-    /* A player who comes back to watch has left the game. */
-    seat->viewer.spectator = applicant->spectator;
-    if (applicant->spectator && seat->in_roster) {
-        seat->in_roster = false;
-        server->roster_stale = true;
-    }
-
-    tw_copy_text(seat->name, sizeof seat->name, applicant->name);
-    tw_copy_text(seat->address, sizeof seat->address, applicant->address);
-    tw_session_start_loading(server, seat->session);
-    tw_seat_log(server, seat, applicant->returning ? "returned from " : "connected from ",
-                seat->address);
+static void let_return(tw_server *server, tw_seat *seat, tw_connection *connection,
+                       const char *name) {
+    tw_return *attempt = tw_return_add(server, seat, connection, name);
+    if (send_welcome(server, seat, connection))
+        tw_load_start(server, &attempt->load, connection);
+    else
+        tw_return_close(server, seat, attempt, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
 }
 
 void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_cursor *in) {
@@ -133,7 +124,13 @@ void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_curso
     }
 
     const tw_connection_info *info = tw_connection_get_info(connection);
-    const tw_seat *seat = claimed_seat(server, info, &hello);
+    tw_player ticket_holder = tw_load_uint(hello.ticket, TW_TICKET_PLAYER_BYTES);
+    if (!info->player && tw_endpoint_is_banned(server->endpoint, ticket_holder, "")) {
+        tw_connection_close(connection, TW_REASON_BANNED, NULL);
+        return;
+    }
+
+    tw_seat *seat = claimed_seat(server, info, &hello);
     bool is_counted = !seat && !info->player;
     tw_applicant applicant = {
         .player = is_counted ? next_id(server) : (seat ? seat->id : info->player),
@@ -149,5 +146,8 @@ void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_curso
         return;
     }
     if (is_counted) server->last_id = applicant.player;
-    let_in(server, connection, &applicant);
+    if (seat)
+        let_return(server, seat, connection, hello.name);
+    else
+        let_in(server, connection, &applicant);
 }

@@ -64,28 +64,28 @@ static offence read_event(tw_server *server, tw_seat *seat, tw_cursor *in) {
     return none;
 }
 
-static offence read_ready(tw_server *server, tw_session *session, tw_cursor *in) {
+/* `attempt` is NULL for the seat's own session. */
+static offence read_ready(tw_server *server, tw_seat *seat, tw_return *attempt, tw_cursor *in) {
     uint64_t epoch = tw_take_varint(in);
     if (in->failed) return malformed("the client sent a malformed message");
-    if (epoch != server->epoch || session->playing) return none;
+    if (epoch != server->epoch || (!attempt && seat->session->playing)) return none;
 
-    session->playing = true;
-    session->paced_tick = server->frame_tick;
-    session->snapshot_credit = server->desc.tick_rate;
-    tw_sender_restart(session->sender, server->epoch);
-    tw_connection_set_loading(session->connection, false);
+    if (attempt && !tw_return_finish(server, seat, attempt))
+        return (offence){TW_REASON_MEMORY, TW_OUT_OF_MEMORY};
+    tw_seat_finish_loading(server, seat);
     return none;
 }
 
-static offence read_data(tw_server *server, tw_seat *seat, const tw_channel_event *event,
-                         tw_cursor *in) {
+static offence read_data(tw_server *server, tw_seat *seat, tw_return *attempt,
+                         const tw_channel_event *event, tw_cursor *in) {
     if (event->kind == TW_CHANNEL_DATAGRAM) {
+        if (attempt) return none; /* it has overtaken the word that the client is ready */
         if (event->tag == TW_DATAGRAM_REPORT) return read_report(server, seat, in);
         if (event->tag == TW_DATAGRAM_EVENTS) return read_event(server, seat, in);
     } else {
         uint64_t kind = tw_take_uint(in, 1);
-        if (kind == TW_MESSAGE_READY) return read_ready(server, seat->session, in);
-        if (kind == TW_MESSAGE_EVENTS) return read_event(server, seat, in);
+        if (kind == TW_MESSAGE_READY) return read_ready(server, seat, attempt, in);
+        if (kind == TW_MESSAGE_EVENTS) return attempt ? none : read_event(server, seat, in);
     }
     return malformed("the client sent a message of an unknown kind");
 }
@@ -98,14 +98,20 @@ static void hear(tw_server *server, const tw_channel_event *event) {
         tw_seats_hear_ending(server, event->connection, event->ending);
     } else {
         tw_seat *seat = tw_connection_get_info(event->connection)->user;
-        offence found = read_data(server, seat, event, &in);
-        if (found.reason) tw_seat_drop(server, seat, found.reason, found.message);
+        tw_return *attempt = tw_return_find(seat, event->connection);
+        offence found = read_data(server, seat, attempt, event, &in);
+        if (found.reason && attempt)
+            tw_return_close(server, seat, attempt, found.reason, found.message);
+        else if (found.reason)
+            tw_seat_drop(server, seat, found.reason, found.message);
     }
 }
 
 void tw_server_receive(tw_server *server, uint64_t now_ns) {
+    /* A stall of the server's own is held against no client. */
+    uint64_t step_ns = now_ns > server->now_ns ? TW_MIN(now_ns - server->now_ns, TW_SECOND) : 0;
     server->now_ns = now_ns;
     tw_endpoint_update(server->endpoint, now_ns);
     for (tw_channel_event event; tw_endpoint_poll(server->endpoint, &event);) hear(server, &event);
-    tw_seats_expire(server);
+    tw_seats_expire(server, step_ns);
 }

@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+/* By returns that the network cut short. Without a bound they could keep a seat for ever. */
+enum { MAX_GRACE_RENEWALS = 5 };
+
 /* Where the player's seat is, or would go. */
 static uint32_t place_for(const tw_server *server, tw_player player) {
     uint32_t low = 0;
@@ -91,9 +94,9 @@ static void destroy_session(tw_server *server, tw_session *session) {
     tw_free(&server->desc.allocator, session, 1, sizeof *session);
 }
 
-bool tw_seat_connect(tw_server *server, tw_seat *seat, tw_connection *connection) {
+tw_session *tw_session_create(tw_server *server, tw_connection *connection) {
     tw_session *session = tw_alloc(&server->desc.allocator, 1, sizeof *session);
-    if (!session) return false;
+    if (!session) return NULL;
 
     session->connection = connection;
     session->max_datagram = tw_server_max_datagram(server, connection);
@@ -106,18 +109,32 @@ bool tw_seat_connect(tw_server *server, tw_seat *seat, tw_connection *connection
     if (!tw_input_buffer_init(&session->inputs, &server->codec, server->desc.tick_rate) ||
         tw_sender_create(&sender, &session->sender, NULL) != TW_OK) {
         destroy_session(server, session);
-        return false;
+        return NULL;
     }
+    return session;
+}
 
+void tw_seat_connect(tw_server *server, tw_seat *seat, tw_session *session, const char *name) {
+    const tw_connection_info *info = tw_connection_get_info(session->connection);
     seat->session = session;
-    tw_connection_admit(connection, seat);
-    return true;
+    seat->by_token = info->player != 0;
+    tw_copy_text(seat->name, sizeof seat->name, name);
+    tw_copy_text(seat->address, sizeof seat->address, info->address);
+    tw_connection_admit(session->connection, seat);
+
+    /* A player who comes back to watch has left the game. */
+    seat->viewer.spectator = info->spectator;
+    if (info->spectator && seat->in_roster) {
+        seat->in_roster = false;
+        server->roster_stale = true;
+    }
 }
 
 static void end_session(tw_server *server, tw_seat *seat, const tw_ending *ending) {
     tw_stats_add_session(&server->stats, seat->session);
     destroy_session(server, seat->session);
     seat->session = NULL;
+    seat->awaited = false;
     seat->away_since_ns = server->now_ns;
 
     tw_seat_log(server, seat, "disconnected: ", ending->message);
@@ -134,16 +151,41 @@ void tw_seat_disconnect(tw_server *server, tw_seat *seat, tw_reason reason, cons
 }
 
 void tw_seat_drop(tw_server *server, tw_seat *seat, tw_reason reason, const char *message) {
+    while (seat->return_count > 0)
+        tw_return_close(server, seat, &seat->returns[0], reason, message);
     tw_seat_disconnect(server, seat, reason, message);
     remove_seat(server, seat);
 }
 
-/* A player is waited for when the network may be to blame. */
-static bool deserves_grace(const tw_server *server, const tw_seat *seat, tw_reason reason) {
-    if (seat->viewer.spectator || server->desc.grace_ms == TW_NO_GRACE) return false;
+static bool is_network_failure(tw_reason reason) {
     return reason == TW_REASON_TIMEOUT || reason == TW_REASON_LOST ||
            reason == TW_REASON_NARROW_PATH || reason == TW_REASON_BACKLOG ||
            reason == TW_REASON_TAMPERED;
+}
+
+static void start_grace(const tw_server *server, tw_seat *seat) {
+    seat->awaited = !seat->viewer.spectator && server->desc.grace_ms != TW_NO_GRACE;
+    seat->away_since_ns = server->now_ns;
+}
+
+static void hear_session_ending(tw_server *server, tw_seat *seat, const tw_ending *ending) {
+    end_session(server, seat, ending);
+    /* A game may well destroy its old client while the new one loads. */
+    bool handing_over = ending->reason == TW_REASON_LEFT && seat->return_count > 0;
+    if (is_network_failure(ending->reason))
+        start_grace(server, seat);
+    else if (!handing_over)
+        tw_seat_drop(server, seat, ending->reason, ending->message);
+}
+
+static void hear_return_ending(tw_server *server, tw_seat *seat, tw_return *attempt,
+                               const tw_ending *ending) {
+    tw_return_close(server, seat, attempt, ending->reason, ending->message);
+    if (seat->session || !is_network_failure(ending->reason) ||
+        seat->grace_renewals == MAX_GRACE_RENEWALS)
+        return;
+    seat->grace_renewals++;
+    start_grace(server, seat);
 }
 
 void tw_seats_hear_ending(tw_server *server, const tw_connection *connection,
@@ -151,10 +193,13 @@ void tw_seats_hear_ending(tw_server *server, const tw_connection *connection,
     /* The connection's own pointer may be to a seat that was dropped. */
     for (uint32_t i = 0; i < server->seat_count; i++) {
         tw_seat *seat = server->seats[i];
-        if (!seat->session || seat->session->connection != connection) continue;
-
-        end_session(server, seat, ending);
-        if (!deserves_grace(server, seat, ending->reason)) remove_seat(server, seat);
+        tw_return *attempt = tw_return_find(seat, connection);
+        if (attempt)
+            hear_return_ending(server, seat, attempt, ending);
+        else if (seat->session && seat->session->connection == connection)
+            hear_session_ending(server, seat, ending);
+        else
+            continue;
         return;
     }
 }
@@ -176,16 +221,22 @@ static bool stopped_acknowledging(const tw_server *server, tw_session *session) 
            ticks * (TW_SECOND / server->desc.tick_rate) > limit_ns;
 }
 
-void tw_seats_expire(tw_server *server) {
+void tw_seats_expire(tw_server *server, uint64_t step_ns) {
     uint64_t grace_ns = server->desc.grace_ms * TW_MILLISECOND;
     for (uint32_t i = server->seat_count; i-- > 0;) {
         tw_seat *seat = server->seats[i];
         if (seat->session && stopped_acknowledging(server, seat->session)) {
             tw_seat_disconnect(server, seat, TW_REASON_TIMEOUT,
                                "the client has stopped acknowledging snapshots");
-            if (!deserves_grace(server, seat, TW_REASON_TIMEOUT)) remove_seat(server, seat);
-        } else if (!seat->session && server->now_ns - seat->away_since_ns >= grace_ns) {
-            tw_seat_log(server, seat, "did not return", "");
+            start_grace(server, seat);
+        }
+        if (!tw_seat_time_loading(server, seat, step_ns) || seat->session) continue;
+
+        if (seat->return_count > 0) {
+            /* A try uses up none of the grace period. */
+            seat->away_since_ns = TW_MIN(seat->away_since_ns + step_ns, server->now_ns);
+        } else if (!seat->awaited || server->now_ns - seat->away_since_ns >= grace_ns) {
+            if (seat->awaited) tw_seat_log(server, seat, "did not return", "");
             remove_seat(server, seat);
         }
     }
@@ -216,28 +267,33 @@ tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t bud
     return result;
 }
 
-static void drop_banned(tw_server *server, tw_seat *seat) {
-    tw_seat_drop(server, seat, TW_REASON_BANNED, "banned from the server");
+static tw_result ban(tw_server *server, tw_player player, const char *address, tw_error *err) {
+    tw_result result = tw_endpoint_ban(server->endpoint, player, address, err);
+    for (uint32_t i = server->seat_count; result == TW_OK && i-- > 0;) {
+        tw_seat *seat = server->seats[i];
+        if (tw_endpoint_is_banned(server->endpoint, seat->id, seat->address))
+            tw_seat_drop(server, seat, TW_REASON_BANNED, "banned from the server");
+    }
+    return result;
 }
 
 tw_result tw_server_ban_player(tw_server *server, tw_player player, tw_error *err) {
-    tw_result result = tw_endpoint_ban_player(server->endpoint, player, err);
+    /* Without a token, the player would come back under a new id. */
     tw_seat *seat = tw_seat_find(server, player);
-    if (result == TW_OK && seat) drop_banned(server, seat);
-    return result;
+    if (seat) return ban(server, player, seat->by_token ? "" : seat->address, err);
+    if (!player || tw_server_is_token_id(server, player)) return ban(server, player, "", err);
+    if (tw_endpoint_is_banned(server->endpoint, player, "")) return TW_OK;
+    return tw_seat_require(server, player, &seat, err);
 }
 
 tw_result tw_server_ban_address(tw_server *server, const char *address, tw_error *err) {
-    tw_result result = tw_endpoint_ban_address(server->endpoint, address, err);
-    for (uint32_t i = server->seat_count; result == TW_OK && i-- > 0;)
-        if (strcmp(server->seats[i]->address, address) == 0) drop_banned(server, server->seats[i]);
-    return result;
+    return ban(server, 0, address, err);
 }
 
 void tw_server_unban_player(tw_server *server, tw_player player) {
-    tw_endpoint_unban_player(server->endpoint, player);
+    tw_endpoint_unban(server->endpoint, player, "");
 }
 
 void tw_server_unban_address(tw_server *server, const char *address) {
-    tw_endpoint_unban_address(server->endpoint, address);
+    tw_endpoint_unban(server->endpoint, 0, address);
 }

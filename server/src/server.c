@@ -10,7 +10,6 @@ enum {
     DEFAULT_TICK_RATE = 60,
     DEFAULT_MAX_CLIENTS = 64,
     DEFAULT_GRACE_MS = 10000,
-    DEFAULT_IDLE_TIMEOUT_MS = 10000,
     DEFAULT_HISTORY_MS = 500,
     DEFAULT_REFRESHES_PER_SECOND = 10,
     RADII_PER_DEFAULT_MARGIN = 10,
@@ -24,7 +23,7 @@ static tw_server_desc with_defaults(tw_server_desc desc) {
     if (desc.send_rate == 0 || desc.send_rate > desc.tick_rate) desc.send_rate = desc.tick_rate;
     if (desc.max_clients == 0) desc.max_clients = DEFAULT_MAX_CLIENTS;
     if (desc.grace_ms == 0) desc.grace_ms = DEFAULT_GRACE_MS;
-    if (desc.limits.idle_timeout_ms == 0) desc.limits.idle_timeout_ms = DEFAULT_IDLE_TIMEOUT_MS;
+    desc.limits = tw_limits_resolve(desc.limits, desc.max_clients);
     if (desc.history_ms == 0) desc.history_ms = DEFAULT_HISTORY_MS;
     if (!desc.game_version) desc.game_version = "";
 
@@ -265,7 +264,7 @@ tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *le
         tw_seat *seat = server->seats[i];
         seat->in_roster = false;
         seat->viewer = (tw_viewer){.player = seat->id, .spectator = seat->viewer.spectator};
-        if (seat->session) tw_session_start_loading(server, seat->session);
+        tw_seat_start_loading(server, seat);
     }
     return TW_OK;
 }

@@ -2,7 +2,8 @@
  *
  * A *seat* is a player's or a spectator's place, and has its id. A *session* is one connection to a
  * seat. A seat outlives its session for a grace period, if that failed; a session never outlives
- * its seat. The world's roster is brought in line with the seats as each tick begins. */
+ * its seat. A *return* is a connection that will become a seat's session once it is ready.
+ * The world's roster is brought in line with the seats as each tick begins. */
 #ifndef TW_SERVER_SERVER_STATE_H
 #define TW_SERVER_SERVER_STATE_H
 
@@ -47,16 +48,37 @@ typedef struct tw_session {
     tw_input_buffer inputs; /* large, so last */
 } tw_session;
 
+/* How long a connection has been loading its level. */
+typedef struct tw_load {
+    uint64_t elapsed_ns;
+    uint64_t queued_bytes, stuck_ns; /* what is yet to be sent, and since when none of it was */
+} tw_load;
+
+enum { TW_MAX_RETURNS = 3 };
+
+typedef struct tw_return {
+    tw_connection *connection;
+    tw_load load;
+    char name[TW_HELLO_NAME_SIZE];
+} tw_return;
+
 struct tw_seat {
     tw_player id;
     tw_session *session; /* NULL while it is away */
     bool in_roster;
+    uint8_t return_count;
     uint32_t budget;
     tw_viewer viewer;
     uint64_t place_on_route;
 
     /* No tick reads these. */
     uint64_t away_since_ns;
+    bool awaited;            /* its session has ended in a way that earns a grace period */
+    bool by_token;           /* its last session came in with one */
+    uint32_t grace_renewals; /* since it was last ready */
+    uint64_t unready_ns;     /* spent on loading since then */
+    tw_load load;            /* its session's */
+    tw_return returns[TW_MAX_RETURNS]; /* oldest first */
     char name[TW_HELLO_NAME_SIZE];
     char address[sizeof((tw_connection_info){0}.address)];
     uint8_t ticket[TW_TICKET_SIZE];
@@ -132,16 +154,19 @@ tw_result tw_seat_require(const tw_server *server, tw_player player, tw_seat **o
 void tw_seat_log(tw_server *server, const tw_seat *seat, const char *what, const char *detail);
 /* NULL when memory is short. */
 tw_seat *tw_seat_add(tw_server *server, tw_player player, bool spectator);
-bool tw_seat_connect(tw_server *server, tw_seat *seat, tw_connection *connection);
+tw_session *tw_session_create(tw_server *server, tw_connection *connection);
+/* Gives a session to a seat that has none. */
+void tw_seat_connect(tw_server *server, tw_seat *seat, tw_session *session, const char *name);
 /* Ends its session, if it has one, and keeps the seat. */
 void tw_seat_disconnect(tw_server *server, tw_seat *seat, tw_reason reason, const char *message);
-/* Ends its session and frees it, which moves the later seats down. */
+/* Ends its session and its returns and frees it, which moves the later seats down. */
 void tw_seat_drop(tw_server *server, tw_seat *seat, tw_reason reason, const char *message);
 /* Deals with a connection that has ended by itself. */
 void tw_seats_hear_ending(tw_server *server, const tw_connection *connection,
                           const tw_ending *ending);
-/* Ends the sessions that acknowledge nothing, and the grace periods that are over. */
-void tw_seats_expire(tw_server *server);
+/* Ends the sessions that acknowledge nothing or load too long, and the grace periods that are over.
+ */
+void tw_seats_expire(tw_server *server, uint64_t step_ns);
 
 static inline tw_session *tw_playing_session(const tw_seat *seat) {
     return seat->session && seat->session->playing ? seat->session : NULL;
@@ -164,9 +189,28 @@ static inline const tw_session *tw_seats_prefetch(tw_seat *const *seats, uint32_
 void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_cursor *in);
 /* The most that a datagram to this client holds, before sealing. */
 uint32_t tw_server_max_datagram(const tw_server *server, const tw_connection *connection);
-void tw_session_start_loading(tw_server *server, tw_session *session);
+/* Whether a token could bring this id, which is then the same each time. */
+bool tw_server_is_token_id(const tw_server *server, tw_player player);
 /* Makes sure that no later player has the id of an owner in the world. */
 void tw_server_reserve_owner_ids(tw_server *server);
+
+/* loading.c */
+void tw_load_start(const tw_server *server, tw_load *load, tw_connection *connection);
+/* Sends the level to its session and its returns. */
+void tw_seat_start_loading(const tw_server *server, tw_seat *seat);
+void tw_seat_finish_loading(const tw_server *server, tw_seat *seat);
+/* Ends whichever of its connections has taken too long. False if it has dropped the seat. */
+bool tw_seat_time_loading(tw_server *server, tw_seat *seat, uint64_t step_ns);
+
+/* returns.c */
+tw_return *tw_return_add(tw_server *server, tw_seat *seat, tw_connection *connection,
+                         const char *name);
+tw_return *tw_return_find(tw_seat *seat, const tw_connection *connection);
+/* Moves the later returns down. */
+void tw_return_close(tw_server *server, tw_seat *seat, tw_return *attempt, tw_reason reason,
+                     const char *message);
+/* Makes it the session, in place of any other and of older returns. False when memory is short. */
+bool tw_return_finish(tw_server *server, tw_seat *seat, tw_return *attempt);
 
 /* receive.c */
 void tw_server_receive(tw_server *server, uint64_t now_ns);

@@ -106,6 +106,7 @@ bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_pl
     tw_copy_text(out->name, sizeof out->name, seat->name);
     tw_copy_text(out->address, sizeof out->address, seat->address);
     const tw_session *session = seat->session;
+    if (seat->return_count > 0) out->state = TW_PLAYER_LOADING;
     if (!session) return true;
 
     tw_connection_stats link = tw_connection_get_stats(session->connection);

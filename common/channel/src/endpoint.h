@@ -133,7 +133,6 @@ struct tw_endpoint {
 };
 
 /* endpoint.c */
-tw_limits tw_limits_resolve(tw_limits limits, uint32_t max_clients);
 /* Appends a connection in stage DIALING, or returns NULL. */
 tw_connection *tw_connection_create(tw_endpoint *endpoint, uint32_t port);
 /* Gives it the peer that has connected, and moves it to GREETING. */

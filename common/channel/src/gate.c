@@ -3,7 +3,6 @@
 #include "proto/memory.h"
 #include "proto/os.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { FREE_WRONG_PASSWORDS = 3, MAX_USED_TOKENS = 1 << 18, MILLISECONDS_PER_SECOND = 1000 };
@@ -34,8 +33,8 @@ static tw_result find_identity(const tw_admission *admission, tw_identity *out, 
 }
 
 tw_result tw_gate_start(tw_gate *gate, const tw_admission *admission, const tw_limits *limits,
-                        const tw_allocator *allocator, tw_error *err) {
-    gate->allocator = allocator;
+                        const tw_allocator *allocator, tw_logger logger, tw_error *err) {
+    gate->bans.allocator = gate->used_tokens.allocator = allocator;
     gate->limits = limits;
     gate->allow_spectators = admission->allow_spectators;
     gate->password.given = tw_password_key(admission->password, gate->password.bytes);
@@ -49,12 +48,16 @@ tw_result tw_gate_start(tw_gate *gate, const tw_admission *admission, const tw_l
         result = tw_public_key_parse(admission->token_issuer, "the token issuer's key",
                                      gate->issuer.bytes, err);
     }
-    return result == TW_OK ? find_identity(admission, &gate->identity, err) : result;
+    if (result == TW_OK) result = find_identity(admission, &gate->identity, err);
+    if (result != TW_OK) return result;
+    return tw_store_open(admission, allocator, logger, &gate->bans, &gate->used_tokens,
+                         &gate->store, err);
 }
 
 void tw_gate_stop(tw_gate *gate) {
-    tw_free(gate->allocator, gate->used_tokens, gate->used_capacity, sizeof *gate->used_tokens);
-    tw_free(gate->allocator, gate->bans, gate->ban_capacity, sizeof *gate->bans);
+    tw_store_close(gate->store);
+    tw_buffer_free(&gate->used_tokens);
+    tw_ban_list_free(&gate->bans);
     sodium_memzero(gate, sizeof *gate);
 }
 
@@ -66,40 +69,27 @@ uint32_t tw_gate_bucket(const tw_gate *gate, const char *address) {
 
 /* ---- Bans ---- */
 
-tw_ban tw_ban_make(tw_player player, const char *address) {
-    tw_ban ban = {.player = player};
-    snprintf(ban.address, sizeof ban.address, "%s", address);
-    return ban;
+bool tw_gate_is_banned(const tw_gate *gate, tw_player player, const char *address) {
+    return tw_ban_list_matches(&gate->bans, player, address,
+                               tw_wall_clock_ms() / MILLISECONDS_PER_SECOND);
 }
 
-static tw_ban *find_ban(const tw_gate *gate, tw_ban wanted) {
-    for (uint32_t i = 0; i < gate->ban_count; i++) {
-        tw_ban *ban = &gate->bans[i];
-        if (ban->player == wanted.player && strcmp(ban->address, wanted.address) == 0) return ban;
-    }
-    return NULL;
-}
-
-bool tw_gate_has_ban(const tw_gate *gate, tw_ban ban) {
-    return find_ban(gate, ban) != NULL;
-}
-
-tw_result tw_gate_add_ban(tw_gate *gate, tw_ban ban, tw_error *err) {
-    if (!ban.player && !ban.address[0]) {
+tw_result tw_gate_add_ban(tw_gate *gate, const tw_ban *ban, tw_error *err) {
+    if (!ban->player && !ban->address[0]) {
         return tw_fail(err, TW_ERR_ARGUMENT, "a ban needs a player or an address");
     }
-    if (tw_gate_has_ban(gate, ban)) return TW_OK;
-    if (!tw_reserve(gate->allocator, &gate->bans, &gate->ban_capacity, (size_t)gate->ban_count + 1,
-                    sizeof ban)) {
-        return tw_no_memory(err);
+    uint32_t count_before = gate->bans.count;
+    if (tw_ban_list_add(&gate->bans, ban) &&
+        tw_store_change_ban(gate->store, &(tw_ban_change){.ban = *ban})) {
+        return TW_OK;
     }
-    gate->bans[gate->ban_count++] = ban;
-    return TW_OK;
+    gate->bans.count = count_before;
+    return tw_no_memory(err);
 }
 
-void tw_gate_lift_ban(tw_gate *gate, tw_ban ban) {
-    tw_ban *found = find_ban(gate, ban);
-    if (found) *found = gate->bans[--gate->ban_count];
+bool tw_gate_lift_ban(tw_gate *gate, const tw_ban *ban) {
+    tw_ban_list_lift(&gate->bans, ban);
+    return tw_store_change_ban(gate->store, &(tw_ban_change){.ban = *ban, .lifted = true});
 }
 
 /* ---- Tokens ---- */
@@ -109,24 +99,29 @@ static tw_verdict refuse(tw_reason reason, const char *message) {
 }
 
 /* Remembers a token until it expires, and forgets those that have. */
-static tw_verdict use_up(tw_gate *gate, const tw_token *token, uint64_t expires) {
-    for (uint32_t i = gate->used_count; i-- > 0;) {
-        tw_used_token *used = &gate->used_tokens[i];
-        if (used->expires_unix_seconds < gate->unix_seconds) {
-            *used = gate->used_tokens[--gate->used_count];
-        } else if (memcmp(used->id, token->id, sizeof used->id) == 0) {
+static tw_verdict use_up(tw_gate *gate, const tw_token *token) {
+    tw_buffer *list = &gate->used_tokens;
+    tw_used_token *all = (tw_used_token *)list->data;
+    for (size_t i = list->size / sizeof *all; i-- > 0;) {
+        if (tw_load_uint(all[i].expires_unix_seconds, sizeof all->expires_unix_seconds) <
+            gate->unix_seconds) {
+            list->size -= sizeof *all;
+            all[i] = all[list->size / sizeof *all];
+        } else if (memcmp(all[i].id, token->id, sizeof all->id) == 0) {
             return refuse(TW_REASON_TOKEN_USED, NULL);
         }
     }
+    if (list->size / sizeof *all >= MAX_USED_TOKENS) return refuse(TW_REASON_BUSY, NULL);
 
-    if (gate->used_count == MAX_USED_TOKENS) return refuse(TW_REASON_BUSY, NULL);
-    if (!tw_reserve(gate->allocator, &gate->used_tokens, &gate->used_capacity,
-                    (size_t)gate->used_count + 1, sizeof *gate->used_tokens)) {
+    tw_used_token used;
+    memcpy(used.id, token->id, sizeof used.id);
+    memcpy(used.expires_unix_seconds, token->expires_unix_seconds,
+           sizeof used.expires_unix_seconds);
+    tw_put_bytes(list, &used, sizeof used);
+    if (list->failed || !tw_store_use_token(gate->store, &used)) {
+        list->failed = false;
         return refuse(TW_REASON_MEMORY, NULL);
     }
-    tw_used_token *used = &gate->used_tokens[gate->used_count++];
-    memcpy(used->id, token->id, sizeof used->id);
-    used->expires_unix_seconds = expires;
     return (tw_verdict){.player = tw_load_uint(token->player, sizeof token->player)};
 }
 
@@ -153,10 +148,10 @@ static tw_verdict judge_token(tw_gate *gate, const tw_token *token, bool spectat
     if (spectator && !token->spectator && !gate->allow_spectators) {
         return refuse(TW_REASON_NO_SPECTATORS, NULL);
     }
-    if (tw_gate_has_ban(gate, tw_ban_make(tw_load_uint(token->player, sizeof token->player), ""))) {
+    if (tw_gate_is_banned(gate, tw_load_uint(token->player, sizeof token->player), "")) {
         return refuse(TW_REASON_BANNED, NULL);
     }
-    return use_up(gate, token, expires);
+    return use_up(gate, token);
 }
 
 /* ---- Passwords ---- */
@@ -202,7 +197,7 @@ static tw_verdict judge_password(tw_gate *gate, const tw_candidate *candidate, u
 
 tw_verdict tw_gate_judge(tw_gate *gate, const tw_candidate *candidate, uint64_t now_ns) {
     const tw_login *login = &candidate->login;
-    if (tw_gate_has_ban(gate, tw_ban_make(0, candidate->address))) {
+    if (tw_gate_is_banned(gate, 0, candidate->address)) {
         return refuse(TW_REASON_BANNED, NULL);
     }
     if (goes_by_token(gate, login)) return judge_token(gate, login->token, login->spectator);

@@ -5,6 +5,7 @@
 
 #include "crypto/handshake.h"
 #include "login.h"
+#include "store.h"
 #include "transport/rate.h"
 
 enum { TW_ADDRESS_BUCKETS = 4096 };
@@ -14,19 +15,7 @@ typedef struct tw_optional_key {
     uint8_t bytes[TW_KEY_BYTES];
 } tw_optional_key;
 
-typedef struct tw_used_token {
-    uint8_t id[TW_TOKEN_ID_BYTES];
-    uint64_t expires_unix_seconds;
-} tw_used_token;
-
-/* Of a player, or else of an address. */
-typedef struct tw_ban {
-    tw_player player;
-    char address[TW_ADDRESS_SIZE];
-} tw_ban;
-
 typedef struct tw_gate {
-    const tw_allocator *allocator;
     const tw_limits *limits;
     tw_identity identity;
     tw_optional_key password, spectator_password, issuer;
@@ -36,17 +25,16 @@ typedef struct tw_gate {
     uint8_t bucket_key[crypto_shorthash_KEYBYTES];
     tw_rate wrong_passwords[TW_ADDRESS_BUCKETS];
 
-    tw_used_token *used_tokens;
-    uint32_t used_count, used_capacity;
+    tw_buffer used_tokens; /* of tw_used_token */
     uint64_t unix_seconds; /* never steps back, or a forgotten token would come to life again */
 
-    tw_ban *bans;
-    uint32_t ban_count, ban_capacity;
+    tw_ban_list bans;
+    tw_store *store;
 } tw_gate;
 
 /* `gate` starts zeroed, and borrows the allocator and the limits. */
 tw_result tw_gate_start(tw_gate *gate, const tw_admission *admission, const tw_limits *limits,
-                        const tw_allocator *allocator, tw_error *err);
+                        const tw_allocator *allocator, tw_logger logger, tw_error *err);
 void tw_gate_stop(tw_gate *gate);
 
 uint32_t tw_gate_bucket(const tw_gate *gate, const char *address);
@@ -70,9 +58,9 @@ typedef struct tw_verdict {
 /* Uses up a genuine token, and holds a wrong password against the address. */
 tw_verdict tw_gate_judge(tw_gate *gate, const tw_candidate *candidate, uint64_t now_ns);
 
-tw_ban tw_ban_make(tw_player player, const char *address);
-bool tw_gate_has_ban(const tw_gate *gate, tw_ban ban);
-tw_result tw_gate_add_ban(tw_gate *gate, tw_ban ban, tw_error *err);
-void tw_gate_lift_ban(tw_gate *gate, tw_ban ban);
+bool tw_gate_is_banned(const tw_gate *gate, tw_player player, const char *address);
+tw_result tw_gate_add_ban(tw_gate *gate, const tw_ban *ban, tw_error *err);
+/* False if memory was too short to lift it from the file too. */
+bool tw_gate_lift_ban(tw_gate *gate, const tw_ban *ban);
 
 #endif

@@ -141,6 +141,7 @@ static bool judge(tw_connection *connection, tw_channel_event *out) {
 }
 
 static bool take_turns(tw_endpoint *endpoint, tw_channel_event *out) {
+    tw_store_log_failure(gate_of(endpoint)->store);
     while (endpoint->stats.pending > 0 && endpoint->handshakes_left > 0 &&
            endpoint->next_turn < endpoint->connection_count) {
         tw_connection *connection = endpoint->connections[endpoint->next_turn++];
@@ -217,8 +218,8 @@ tw_result tw_endpoint_listen(const tw_listen_desc *desc, tw_endpoint **out, tw_e
     endpoint->limits = tw_limits_resolve(desc->limits, desc->max_clients);
     endpoint->serving = true;
 
-    result =
-        tw_gate_start(&self->gate, &desc->admission, &endpoint->limits, &endpoint->allocator, err);
+    result = tw_gate_start(&self->gate, &desc->admission, &endpoint->limits, &endpoint->allocator,
+                           desc->logger, err);
     if (result != TW_OK) {
         tw_endpoint_destroy(endpoint);
         return result;
@@ -230,14 +231,15 @@ tw_result tw_endpoint_listen(const tw_listen_desc *desc, tw_endpoint **out, tw_e
 
 /* ---- Bans ---- */
 
-static tw_result ban(tw_endpoint *endpoint, tw_ban banned, tw_error *err) {
-    tw_result result = tw_gate_add_ban(gate_of(endpoint), banned, err);
+tw_result tw_endpoint_ban(tw_endpoint *endpoint, tw_player player, const char *address,
+                          tw_error *err) {
+    tw_ban ban = tw_ban_make(player, address);
+    tw_result result = tw_gate_add_ban(gate_of(endpoint), &ban, err);
     if (result != TW_OK) return result;
 
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
         tw_connection *connection = endpoint->connections[i];
-        bool matches = banned.player ? connection->info.player == banned.player
-                                     : strcmp(connection->info.address, banned.address) == 0;
+        bool matches = tw_ban_matches(&ban, connection->info.player, connection->info.address);
         /* One that is not as far is told at the gate, where the reason can be sealed. */
         if (matches && connection->stage >= TW_STAGE_HELLO) {
             tw_connection_close(connection, TW_REASON_BANNED, NULL);
@@ -246,22 +248,13 @@ static tw_result ban(tw_endpoint *endpoint, tw_ban banned, tw_error *err) {
     return TW_OK;
 }
 
-tw_result tw_endpoint_ban_address(tw_endpoint *endpoint, const char *address, tw_error *err) {
-    return ban(endpoint, tw_ban_make(0, address), err);
+void tw_endpoint_unban(tw_endpoint *endpoint, tw_player player, const char *address) {
+    tw_ban ban = tw_ban_make(player, address);
+    if (!tw_gate_lift_ban(gate_of(endpoint), &ban)) {
+        tw_log(&endpoint->logger, TW_LOG_ERROR, "out of memory: a lifted ban stays in its file");
+    }
 }
 
-tw_result tw_endpoint_ban_player(tw_endpoint *endpoint, tw_player player, tw_error *err) {
-    return ban(endpoint, tw_ban_make(player, ""), err);
-}
-
-void tw_endpoint_unban_address(tw_endpoint *endpoint, const char *address) {
-    tw_gate_lift_ban(gate_of(endpoint), tw_ban_make(0, address));
-}
-
-void tw_endpoint_unban_player(tw_endpoint *endpoint, tw_player player) {
-    tw_gate_lift_ban(gate_of(endpoint), tw_ban_make(player, ""));
-}
-
-bool tw_endpoint_player_banned(const tw_endpoint *endpoint, tw_player player) {
-    return tw_gate_has_ban(&((const listener *)endpoint)->gate, tw_ban_make(player, ""));
+bool tw_endpoint_is_banned(const tw_endpoint *endpoint, tw_player player, const char *address) {
+    return tw_gate_is_banned(&((const listener *)endpoint)->gate, player, address);
 }

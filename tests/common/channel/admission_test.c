@@ -218,20 +218,20 @@ TEST(a_ban_ends_connections_and_refuses_new_ones_until_it_is_lifted) {
     rig_client *bystander = rig_join(self, "10.0.0.11", password);
     expect_token(self, sign(self, &issuer, (tw_token_desc){0}), TW_REASON_NONE, "");
 
-    assert_ok(tw_endpoint_ban_address(self->listener, "10.0.0.1", NULL));
-    assert_ok(tw_endpoint_ban_player(self->listener, 7, NULL));
-    assert_ok(tw_endpoint_ban_player(self->listener, 7, NULL));
-    assert_int_equal(tw_endpoint_ban_player(self->listener, 0, NULL), TW_ERR_ARGUMENT);
+    assert_ok(tw_endpoint_ban(self->listener, 0, "10.0.0.1", NULL));
+    assert_ok(tw_endpoint_ban(self->listener, 7, "", NULL));
+    assert_ok(tw_endpoint_ban(self->listener, 7, "", NULL));
+    assert_int_equal(tw_endpoint_ban(self->listener, 0, "", NULL), TW_ERR_ARGUMENT);
     rig_run(self, 100);
     assert_ended(by_address->self, TW_REASON_BANNED);
     assert_ended(self->clients[2].self, TW_REASON_BANNED);
     assert_admitted(bystander);
     assert_ended(rig_join(self, "10.0.0.1", password)->self, TW_REASON_BANNED);
     expect_token(self, sign(self, &issuer, (tw_token_desc){0}), TW_REASON_BANNED, "banned");
-    assert_true(tw_endpoint_player_banned(self->listener, 7));
+    assert_true(tw_endpoint_is_banned(self->listener, 7, ""));
 
-    tw_endpoint_unban_address(self->listener, "10.0.0.1");
-    tw_endpoint_unban_player(self->listener, 7);
+    tw_endpoint_unban(self->listener, 0, "10.0.0.1");
+    tw_endpoint_unban(self->listener, 7, "");
     expect_token(self, sign(self, &issuer, (tw_token_desc){0}), TW_REASON_NONE, "");
     assert_ended(rig_join(self, "10.0.0.1", password)->self, TW_REASON_NONE);
     rig_stop(self);

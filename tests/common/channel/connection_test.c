@@ -365,7 +365,7 @@ static tw_result converse(tw_allocator allocator, void *context) {
     tw_dial_desc dial = {.transport = dialing, .allocator = allocator};
     tw_result result = tw_endpoint_listen(&(tw_listen_desc){.allocator = allocator}, &server, NULL);
     if (result == TW_OK) result = tw_endpoint_add(server, listening, NULL);
-    if (result == TW_OK) result = tw_endpoint_ban_player(server, 1, NULL);
+    if (result == TW_OK) result = tw_endpoint_ban(server, 1, "", NULL);
     if (result == TW_OK) result = tw_endpoint_dial(&dial, &client, NULL);
 
     uint32_t echoes = 0;

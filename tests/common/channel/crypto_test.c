@@ -5,6 +5,7 @@
 
 #include "crypto/handshake.h"
 #include "proto/bytes.h"
+#include "store.h"
 
 #include <tickwire/math.h>
 
@@ -169,6 +170,28 @@ TEST(a_stored_key_and_token_still_read) {
     }
 }
 
+TEST(stored_bans_and_used_tokens_still_read) {
+    tw_ban_list bans = {0};
+    tw_buffer tokens = {0};
+    tw_store *store;
+    const tw_admission admission = {.save_file = SOURCE_DIR "/tests/formats/admission-1"};
+    assert_ok(tw_store_open(&admission, NULL, (tw_logger){0}, &bans, &tokens, &store, NULL));
+    tw_store_close(store);
+
+    assert_int_equal(bans.count, 3);
+    assert_true(bans.bans[0].player == 42 && bans.bans[1].player == 7);
+    assert_string_equal(bans.bans[1].address, "a b");
+    assert_true(tw_ban_list_matches(&bans, 0, "198.51.100.255", 253373399999));
+    assert_false(tw_ban_list_matches(&bans, 0, "198.51.100.255", 253373400000));
+
+    const tw_used_token *token = (const tw_used_token *)tokens.data;
+    assert_int_equal(tokens.size, sizeof *token);
+    assert_memory_equal(token->id, "0123456789abcdef", sizeof token->id);
+    assert_int_equal(tw_load_uint(token->expires_unix_seconds, 8), 1700000000);
+    tw_ban_list_free(&bans);
+    tw_buffer_free(&tokens);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_handshake_is_noise_nx_to_the_byte),
@@ -178,6 +201,7 @@ int main(void) {
         cmocka_unit_test(a_reliable_packet_opens_only_in_its_turn),
         cmocka_unit_test(the_replay_window_agrees_with_a_plain_set),
         cmocka_unit_test(a_stored_key_and_token_still_read),
+        cmocka_unit_test(stored_bans_and_used_tokens_still_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,7 +20,12 @@ typedef struct tw_admission {
     /* Spectators see everything. Without one of these, or a spectator's token, they are refused. */
     bool allow_spectators;          /* whoever could play may watch */
     const char *spectator_password; /* whoever knows this may watch */
-    uint64_t reserved[4];
+
+    /* Bans and used tokens outlive the process in KEY_FILE.bans and KEY_FILE.tokens. With no key
+     * file, or one in a folder that cannot be written, they go beside this path, such as the game's
+     * save, which is itself never opened. With neither, they last as long as the server. */
+    const char *save_file;
+    uint64_t reserved[3];
 } tw_admission;
 
 /* A client's part. */
@@ -49,7 +54,7 @@ typedef struct tw_limits {
 
     uint32_t login_timeout_ms;   /* from connecting to admission: 10,000 */
     uint32_t idle_timeout_ms;    /* of silence: 10,000 */
-    uint32_t loading_timeout_ms; /* of silence while a client loads a level: 120,000 */
+    uint32_t loading_timeout_ms; /* from getting a level to being ready: 120,000 */
     uint64_t reserved[4];
 } tw_limits;
 

@@ -50,6 +50,9 @@ typedef struct tw_dial_desc {
     tw_allocator allocator;
 } tw_dial_desc;
 
+/* Fills in the defaults. */
+tw_limits tw_limits_resolve(tw_limits limits, uint32_t max_clients);
+
 /* Both fail with TW_ERR_FORMAT for a malformed key or token. */
 tw_result tw_endpoint_listen(const tw_listen_desc *desc, tw_endpoint **out, tw_error *err);
 tw_result tw_endpoint_dial(const tw_dial_desc *desc, tw_endpoint **out, tw_error *err);
@@ -87,13 +90,13 @@ void tw_endpoint_flush(tw_endpoint *endpoint);
 /* A listener's own public key; for a dialer the server's, or "" until it is known. */
 const char *tw_endpoint_server_key(const tw_endpoint *endpoint);
 
-/* A ban ends the matching connections and refuses new ones until it is lifted. A player is known
- * here only by a token. Banning twice, or lifting no ban, does nothing. */
-tw_result tw_endpoint_ban_address(tw_endpoint *endpoint, const char *address, tw_error *err);
-tw_result tw_endpoint_ban_player(tw_endpoint *endpoint, tw_player player, tw_error *err);
-void tw_endpoint_unban_address(tw_endpoint *endpoint, const char *address);
-void tw_endpoint_unban_player(tw_endpoint *endpoint, tw_player player);
-bool tw_endpoint_player_banned(const tw_endpoint *endpoint, tw_player player);
+/* Each takes a player or 0, and an address, a range or "". A ban ends the connections that match
+ * either and refuses new ones, until either is lifted. A connection's player is known here only by
+ * a token. Banning twice, or lifting no ban, does nothing. */
+tw_result tw_endpoint_ban(tw_endpoint *endpoint, tw_player player, const char *address,
+                          tw_error *err);
+void tw_endpoint_unban(tw_endpoint *endpoint, tw_player player, const char *address);
+bool tw_endpoint_is_banned(const tw_endpoint *endpoint, tw_player player, const char *address);
 
 /* Bytes are counted as the transport carries them: sealed. */
 typedef struct tw_traffic {

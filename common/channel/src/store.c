@@ -1,0 +1,271 @@
+#include "store.h"
+
+#include "proto/memory.h"
+#include "proto/os.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum {
+    MAX_FILE_BYTES = 64 << 20,
+    /* A token stays in the file a while longer, in case the clock is set back. */
+    EXPIRED_TOKEN_SECONDS = 300,
+    MILLISECONDS_PER_SECOND = 1000
+};
+static const uint64_t RETRY_NS = TW_SECOND;
+static const uint8_t TOKEN_FILE_HEAD[] = {'T', 'W', 'U', 'T', 1, 0, 0, 0};
+
+typedef tw_result edit_function(tw_cursor old, const char *path, const tw_buffer *changes,
+                                tw_buffer *out, tw_error *err);
+
+/* The thread allocates from the C library, since a server's allocator may be for one thread. */
+typedef struct stored_file {
+    tw_buffer path;
+    edit_function *edit;
+    tw_buffer queued; /* under the monitor */
+    tw_buffer taken;  /* the thread's own, until it is written */
+    bool failing;
+} stored_file;
+
+struct tw_store {
+    const tw_allocator *allocator;
+    tw_logger logger;
+    stored_file bans, tokens;
+    tw_thread *thread; /* started by the first change */
+    tw_monitor *monitor;
+    bool closing;
+    atomic_bool has_failure;
+    tw_error failure;
+};
+
+static const char *path_of(const stored_file *file) {
+    return (const char *)file->path.data;
+}
+
+/* A missing file reads as an empty one. */
+static tw_result read_stored(const stored_file *file, tw_buffer *out, tw_error *err) {
+    tw_result result = tw_file_read(path_of(file), MAX_FILE_BYTES, out, err);
+    return result == TW_ERR_NOT_FOUND ? TW_OK : result;
+}
+
+static tw_cursor cursor_over(const tw_buffer *buffer) {
+    return (tw_cursor){.data = buffer->data, .size = buffer->size};
+}
+
+/* ---- The files' contents ---- */
+
+tw_result tw_token_file_parse(tw_cursor bytes, const char *path, uint64_t unix_seconds,
+                              tw_buffer *used_tokens, tw_error *err) {
+    if (bytes.size == 0) return TW_OK;
+    const uint8_t *head = tw_take_bytes(&bytes, sizeof TOKEN_FILE_HEAD);
+    if (!head || memcmp(head, TOKEN_FILE_HEAD, sizeof TOKEN_FILE_HEAD) != 0 ||
+        (bytes.size - bytes.at) % sizeof(tw_used_token) != 0)
+        return tw_fail(err, TW_ERR_FORMAT, "%s is damaged, or is not version 1 of the used tokens",
+                       path);
+
+    while (bytes.at < bytes.size) {
+        const tw_used_token *token = (const tw_used_token *)tw_take_bytes(&bytes, sizeof *token);
+        if (tw_load_uint(token->expires_unix_seconds, sizeof token->expires_unix_seconds) >=
+            unix_seconds)
+            tw_put_bytes(used_tokens, token, sizeof *token);
+    }
+    return used_tokens->failed ? tw_no_memory(err) : TW_OK;
+}
+
+static tw_result edit_tokens(tw_cursor old, const char *path, const tw_buffer *changes,
+                             tw_buffer *out, tw_error *err) {
+    uint64_t now = tw_wall_clock_ms() / MILLISECONDS_PER_SECOND;
+    tw_put_bytes(out, TOKEN_FILE_HEAD, sizeof TOKEN_FILE_HEAD);
+    tw_put_bytes(out, changes->data, changes->size);
+    return tw_token_file_parse(old, path, now - TW_MIN(now, EXPIRED_TOKEN_SECONDS), out, err);
+}
+
+static tw_result edit_bans(tw_cursor old, const char *path, const tw_buffer *changes,
+                           tw_buffer *out, tw_error *err) {
+    (void)path, (void)err;
+    tw_ban_file_edit(old, (const void *)changes->data, changes->size / sizeof(tw_ban_change), out);
+    return TW_OK;
+}
+
+/* ---- The thread ---- */
+
+static tw_result rewrite(const stored_file *file, tw_error *err) {
+    int lock;
+    tw_result result = tw_file_lock(path_of(file), &lock, err);
+    if (result != TW_OK) return result;
+
+    tw_buffer old = {0}, edited = {0};
+    result = read_stored(file, &old, err);
+    if (result == TW_OK)
+        result = file->edit(cursor_over(&old), path_of(file), &file->taken, &edited, err);
+    if (result == TW_OK && edited.failed) result = tw_no_memory(err);
+    if (result == TW_OK)
+        result = tw_file_write(path_of(file), edited.data, edited.size, TW_FILE_OVERWRITE, err);
+
+    tw_file_unlock(lock);
+    tw_buffer_free(&old);
+    tw_buffer_free(&edited);
+    return result;
+}
+
+/* All or nothing, and a failure does not stick. */
+static bool append(tw_buffer *to, const void *bytes, size_t size) {
+    tw_put_bytes(to, bytes, size);
+    bool done = !to->failed;
+    to->failed = false;
+    return done;
+}
+
+/* Called with the monitor held, which it lets go of while it writes. */
+static void write_changes(tw_store *store, stored_file *file) {
+    if (file->queued.size && append(&file->taken, file->queued.data, file->queued.size))
+        tw_buffer_clear(&file->queued);
+    if (file->taken.size == 0) return;
+
+    tw_error err;
+    tw_monitor_unlock(store->monitor);
+    bool failed = rewrite(file, &err) != TW_OK;
+    tw_monitor_lock(store->monitor);
+
+    if (!failed) tw_buffer_clear(&file->taken);
+    if (failed && !file->failing) {
+        store->failure = err;
+        atomic_store(&store->has_failure, true);
+    }
+    file->failing = failed;
+}
+
+static bool has_news(const stored_file *file) {
+    return file->queued.size > 0 && !file->failing;
+}
+
+static void keep_writing(void *context) {
+    tw_store *store = context;
+    tw_monitor_lock(store->monitor);
+    for (;;) {
+        bool is_last = store->closing;
+        write_changes(store, &store->bans);
+        write_changes(store, &store->tokens);
+        if (is_last) break;
+
+        if (store->closing || has_news(&store->bans) || has_news(&store->tokens)) continue;
+        if (store->bans.failing || store->tokens.failing)
+            tw_monitor_wait_until(store->monitor, tw_now_ns() + RETRY_NS);
+        else
+            tw_monitor_wait(store->monitor);
+    }
+    tw_monitor_unlock(store->monitor);
+}
+
+/* ---- The server's side ---- */
+
+static bool enqueue(tw_store *store, stored_file *file, const void *change, size_t size) {
+    if (!store->thread) store->thread = tw_thread_start(store->allocator, keep_writing, store);
+    if (!store->thread) return false;
+
+    tw_monitor_lock(store->monitor);
+    bool queued = append(&file->queued, change, size);
+    tw_monitor_wake_all(store->monitor);
+    tw_monitor_unlock(store->monitor);
+    return queued;
+}
+
+bool tw_store_change_ban(tw_store *store, const tw_ban_change *change) {
+    return !store || enqueue(store, &store->bans, change, sizeof *change);
+}
+
+bool tw_store_use_token(tw_store *store, const tw_used_token *token) {
+    return !store || enqueue(store, &store->tokens, token, sizeof *token);
+}
+
+void tw_store_log_failure(tw_store *store) {
+    if (!store || !atomic_load(&store->has_failure)) return;
+    tw_monitor_lock(store->monitor);
+    tw_error failure = store->failure;
+    atomic_store(&store->has_failure, false);
+    tw_monitor_unlock(store->monitor);
+    tw_log(&store->logger, TW_LOG_ERROR, "a restart would forget bans or used tokens: %s",
+           failure.message);
+}
+
+/* Beside the key, unless that cannot be written or the save has such a file and the key has not. */
+static bool choose_path(const tw_admission *admission, const char *suffix, tw_buffer *out) {
+    const char *key = admission->key_file, *save = admission->save_file;
+    tw_put_format(out, "%s%s", key ? key : save, suffix);
+    if (!key || !save || out->failed) return !out->failed;
+
+    tw_buffer beside_save = {.allocator = out->allocator};
+    tw_put_format(&beside_save, "%s%s", save, suffix);
+    const char *first = (const char *)out->data, *second = (const char *)beside_save.data;
+    if (beside_save.failed ||
+        (!tw_file_exists(first) &&
+         (tw_file_exists(second) || tw_file_check_writable(first, false, NULL) != TW_OK))) {
+        tw_buffer_free(out);
+        *out = beside_save;
+    } else {
+        tw_buffer_free(&beside_save);
+    }
+    return !out->failed;
+}
+
+static tw_result load(const tw_store *store, tw_ban_list *bans, tw_buffer *used_tokens,
+                      tw_error *err) {
+    tw_buffer bytes = {.allocator = store->allocator};
+    tw_result result = read_stored(&store->bans, &bytes, err);
+    if (result == TW_OK)
+        result = tw_ban_file_parse(cursor_over(&bytes), path_of(&store->bans), bans, err);
+
+    tw_buffer_clear(&bytes);
+    if (result == TW_OK) result = read_stored(&store->tokens, &bytes, err);
+    if (result == TW_OK)
+        result =
+            tw_token_file_parse(cursor_over(&bytes), path_of(&store->tokens), 0, used_tokens, err);
+    tw_buffer_free(&bytes);
+    return result;
+}
+
+tw_result tw_store_open(const tw_admission *admission, const tw_allocator *allocator,
+                        tw_logger logger, tw_ban_list *bans, tw_buffer *used_tokens, tw_store **out,
+                        tw_error *err) {
+    *out = NULL;
+    if (!admission->key_file && !admission->save_file) return TW_OK;
+    tw_store *store = tw_alloc(allocator, 1, sizeof *store);
+    if (!store) return tw_no_memory(err);
+
+    store->allocator = allocator;
+    store->logger = logger;
+    store->bans = (stored_file){.path.allocator = allocator, .edit = edit_bans};
+    store->tokens = (stored_file){.path.allocator = allocator, .edit = edit_tokens};
+    store->monitor = tw_monitor_create(allocator);
+    bool made = store->monitor && choose_path(admission, ".bans", &store->bans.path) &&
+                choose_path(admission, ".tokens", &store->tokens.path);
+
+    tw_result result = made ? load(store, bans, used_tokens, err) : tw_no_memory(err);
+    if (result == TW_OK)
+        *out = store;
+    else
+        tw_store_close(store);
+    return result;
+}
+
+static void free_file(stored_file *file) {
+    tw_buffer_free(&file->path);
+    tw_buffer_free(&file->queued);
+    tw_buffer_free(&file->taken);
+}
+
+void tw_store_close(tw_store *store) {
+    if (!store) return;
+    if (store->thread) {
+        tw_monitor_lock(store->monitor);
+        store->closing = true;
+        tw_monitor_wake_all(store->monitor);
+        tw_monitor_unlock(store->monitor);
+        tw_thread_join(store->thread);
+        tw_store_log_failure(store);
+    }
+    if (store->monitor) tw_monitor_destroy(store->monitor);
+    free_file(&store->bans);
+    free_file(&store->tokens);
+    tw_free(store->allocator, store, 1, sizeof *store);
+}

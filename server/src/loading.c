@@ -1,0 +1,69 @@
+/* From admission to being ready: the level, and how long a client may take over it. */
+#include "server_state.h"
+
+/* A new level, or a new try to return, starts the time limit anew. So that neither keeps a seat for
+ * ever, all of them together may take this many limits. */
+enum { LIMITS_PER_SEAT = 2 };
+static const char TOO_SLOW[] = "timed out: the client took too long to load the level";
+
+void tw_load_start(const tw_server *server, tw_load *load, tw_connection *connection) {
+    tw_connection_set_loading(connection, true);
+    tw_connection_send_parcel(connection, server->level);
+    *load = (tw_load){.queued_bytes = tw_connection_get_stats(connection).queued_bytes};
+}
+
+void tw_seat_start_loading(const tw_server *server, tw_seat *seat) {
+    for (uint32_t i = 0; i < seat->return_count; i++)
+        tw_load_start(server, &seat->returns[i].load, seat->returns[i].connection);
+
+    tw_session *session = seat->session;
+    if (!session) return;
+    session->playing = false;
+    session->view.count = 0;
+    session->view.mendable = false;
+    tw_input_buffer_clear(&session->inputs);
+    tw_load_start(server, &seat->load, session->connection);
+}
+
+void tw_seat_finish_loading(const tw_server *server, tw_seat *seat) {
+    tw_session *session = seat->session;
+    session->playing = true;
+    session->paced_tick = server->frame_tick;
+    session->snapshot_credit = server->desc.tick_rate;
+    tw_sender_restart(session->sender, server->epoch);
+    tw_connection_set_loading(session->connection, false);
+    seat->unready_ns = 0;
+    seat->grace_renewals = 0;
+}
+
+/* Whether the step counts. None does while the level is making its way to the client. */
+static bool advance(tw_load *load, const tw_connection *connection, uint64_t step_ns) {
+    uint64_t queued_bytes = tw_connection_get_stats(connection).queued_bytes;
+    load->stuck_ns = queued_bytes < load->queued_bytes ? 0 : load->stuck_ns + step_ns;
+    load->queued_bytes = queued_bytes;
+    if (queued_bytes > 0 && load->stuck_ns < TW_SECOND) return false;
+    load->elapsed_ns += step_ns;
+    return true;
+}
+
+bool tw_seat_time_loading(tw_server *server, tw_seat *seat, uint64_t step_ns) {
+    uint64_t limit_ns = server->desc.limits.loading_timeout_ms * TW_MILLISECOND;
+    bool counts = false;
+    for (uint32_t i = seat->return_count; i-- > 0;) {
+        tw_return *attempt = &seat->returns[i];
+        counts |= advance(&attempt->load, attempt->connection, step_ns);
+        if (attempt->load.elapsed_ns > limit_ns)
+            tw_return_close(server, seat, attempt, TW_REASON_TIMEOUT, TOO_SLOW);
+    }
+    if (tw_playing_session(seat)) return true;
+
+    if (seat->session) {
+        counts |= advance(&seat->load, seat->session->connection, step_ns);
+        if (seat->load.elapsed_ns > limit_ns)
+            tw_seat_disconnect(server, seat, TW_REASON_TIMEOUT, TOO_SLOW);
+    }
+    if (counts) seat->unready_ns += step_ns;
+    if (seat->unready_ns <= LIMITS_PER_SEAT * limit_ns) return true;
+    tw_seat_drop(server, seat, TW_REASON_TIMEOUT, TOO_SLOW);
+    return false;
+}

@@ -1,0 +1,3 @@
+target_include_directories(fuzz-bans PRIVATE ${PROJECT_SOURCE_DIR}/common/channel/src)
+target_link_libraries(fuzz-bans PRIVATE PkgConfig::SODIUM)
+tickwire_link_objects(fuzz-bans channel)
