@@ -40,6 +40,8 @@ TEST(numbers_that_no_kind_holds_are_kept_as_text_with_a_warning) {
     assert_contains(result.out, "0,0,1,'-1,'5\n1,0,1,'18446744073709551615,n/a\n");
     assert_contains(result.err, "column 3 (A.wide) is kept as text");
     assert_contains(result.err, "row 2 has a number, but row 3 does not");
+    assert_contains(round_trip("tick,entity,A.tiny,A.zero\n0,0,1e-400,0e-400\n", NULL),
+                    ",'1e-400,0\n");
 }
 
 TEST(without_generations_an_index_that_returns_is_a_new_entity) {
@@ -118,6 +120,7 @@ TEST(utf16_is_read_from_a_pipe) {
 }
 
 TEST(a_quoted_empty_cell_is_an_empty_string) {
+    assert_contains(round_trip("tick,entity,A.b,B.c\n0,0,\"\",\" \"\n", NULL), "0,0,1,',\"' \"\n");
     assert_contains(round_trip("tick,entity,A.b\n0,0,x\n0,1,\"\"\n0,2,\n", NULL),
                     "0,1,1,'\n0,2,1,\n");
 }

@@ -15,8 +15,9 @@
 
 typedef struct column_guess {
     bool not_integer, not_f32, not_f64, not_reference;
-    int64_t min;  /* at most 0 */
-    uint64_t max; /* at least 0 */
+    bool has_blank_text; /* in quotes, so it is a value if the column has no others */
+    int64_t min;         /* at most 0 */
+    uint64_t max;        /* at least 0 */
     size_t length;
     uint64_t number_row, other_row; /* the first with a number, and with anything else; or 0 */
 
@@ -56,6 +57,8 @@ static void note_float(column_guess *guess, const char *number, bool whole) {
     double value;
     guess->not_f64 |= tw_field_parse(&f64, number, &value, NULL) != TW_OK;
     if (guess->not_f64) return;
+    bool has_digit = strcspn(number, "123456789") < strcspn(number, "eE");
+    guess->not_f64 = value == 0 && has_digit; /* too small for any float */
     if (whole && fabs(value) >= 0x1p53) {
         snprintf(printed, sizeof printed, "%.0f", value);
         bool exact = strcmp(printed, number) == 0;
@@ -94,8 +97,11 @@ static void note_rows(csv_table *table, column_guess *guesses, char decimal_mark
     progress_meter progress = {.verb = "inferring a schema"};
     while (table_next(table)) {
         for (size_t i = 0; i < table->column_count && !table->failed; i++) {
-            if (!is_data_column(table, i) || !*table->cells[i].text) continue;
-            note_cell(&guesses[i], table->cells[i].text, table->row, decimal_mark);
+            if (!is_data_column(table, i)) continue;
+            const csv_cell *cell = &table->cells[i];
+            guesses[i].has_blank_text |= cell->quoted && !table->quotes_all && is_blank(cell->text);
+            if (!*cell->text) continue;
+            note_cell(&guesses[i], cell->text, table->row, decimal_mark);
             if (guesses[i].length > TW_STRING_MAX_BYTES)
                 table_complain(table, i, "text is at most %d bytes", TW_STRING_MAX_BYTES);
         }
@@ -192,16 +198,19 @@ static void put_name(schema_text *to, const char *name, size_t length) {
 }
 
 static void put_field(schema_text *to, const column_guess *guess, const char *name) {
-    bool integer = !guess->not_integer;
-    bool string = !integer && guess->not_f64 && guess->not_reference;
+    bool only_blank = guess->has_blank_text && !guess->number_row && !guess->other_row;
+    bool integer = !guess->not_integer && !only_blank;
+    bool string = only_blank || (!integer && guess->not_f64 && guess->not_reference);
     if (integer && guess->min < 0)
         put(to, guess->min >= INT32_MIN && guess->max <= INT32_MAX ? "i32" : "i64");
     else if (integer)
         put(to, guess->max <= UINT32_MAX ? "u32" : "u64");
+    else if (string)
+        put(to, "string");
     else if (!guess->not_f64)
         put(to, guess->not_f32 ? "f64" : "f32");
     else
-        put(to, string ? "string" : "entity");
+        put(to, "entity");
 
     put_name(to, name, strlen(name));
     if (integer) put(to, " [min = %" PRId64 ", max = %" PRIu64 "]", guess->min, guess->max);
