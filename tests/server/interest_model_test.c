@@ -1,109 +1,304 @@
 /* Random changes of every kind, with each view compared in every tick to the rules worked out the
- * slow way. Bodies that move say so with a teleport, so no view may lag. */
+ * slow way. Bodies that move say so with a teleport, so no view may lag. Now and then the world is
+ * copied, saved, rolled back or given to a new server, and the model's choices must still hold. */
 #include "match.h"
 #include "support/strides.h"
 
+#include <tickwire/storage.h>
+
 enum { ENTITIES = 150, PLAYERS = 3, GROUPS = 3, RADIUS = 100, SIDE = 400, TICKS = 200 };
+
+typedef struct population {
+    tw_entity entities[ENTITIES];
+    tw_visibility choices[ENTITIES];
+} population;
 
 typedef struct model {
     match *m;
-    uint64_t random;
-    tw_entity entities[ENTITIES], eyes[PLAYERS];
-    tw_visibility choices[ENTITIES];
+    uint64_t seed, random;
+    tw_interest interest;
+    bool chooses; /* or else it makes no call about interest at all */
+
+    population now, earlier;
+    tw_world *earlier_world;
+    tw_entity eyes[PLAYERS];
+    uint32_t groups[PLAYERS];
+    uint32_t skipped[ENTITIES]; /* targets, to open circles */
+    uint32_t circles;
 } model;
 
 static uint32_t roll(model *w, uint32_t sides) {
     return tw_random_below(&w->random, sides);
 }
 
+static tw_player player_at(const model *w, uint32_t place) {
+    return player_of(&w->m->guests[place]);
+}
+
+/* ---- The rules ---- */
+
+/* ENTITIES for one that is dead. */
+static uint32_t number_of(const model *w, tw_entity entity) {
+    if (!tw_entity_exists(w->m->world, entity)) return ENTITIES;
+    uint32_t i = 0;
+    while (w->now.entities[i] != entity) i++;
+    return i;
+}
+
+static bool is_passed_over(const model *w, tw_entity parent) {
+    const tw_world *world = w->m->world;
+    if (!parent || tw_entity_is_active(world, parent)) return false;
+    const tw_visibility *choice = &w->now.choices[number_of(w, parent)];
+    return !choice->seen && !choice->group && !yard_label_has(world, parent) &&
+           !(w->interest.radius > 0 && yard_body_has(world, parent));
+}
+
+typedef struct targets {
+    tw_entity left[4]; /* after those that it skips, and then zeros */
+    tw_entity parent;
+} targets;
+
+static targets targets_of(const model *w, uint32_t i) {
+    const tw_world *world = w->m->world;
+    const tw_visibility *choice = &w->now.choices[i];
+    targets found = {0};
+    if (!tw_entity_is_active(world, w->now.entities[i])) return found;
+    if (choice->seen && choice->seen != TW_SEEN_WITH) return found;
+    if (choice->seen && !choice->with) return found;
+
+    const yard_label *label = yard_label_get(world, w->now.entities[i]);
+    found.parent = tw_entity_parent(world, w->now.entities[i]);
+    while (is_passed_over(w, found.parent)) found.parent = tw_entity_parent(world, found.parent);
+    const tw_entity all[] = {choice->seen ? choice->with : 0, label ? label->of : 0, found.parent};
+    for (uint32_t at = 0, count = 0; at < 3; at++)
+        if (all[at] && count++ >= w->skipped[i]) found.left[count - 1 - w->skipped[i]] = all[at];
+    return found;
+}
+
+static uint32_t followed_by(const model *w, uint32_t i) {
+    return number_of(w, targets_of(w, i).left[0]);
+}
+
+static int rank_of(const model *w, uint32_t i) {
+    targets found = targets_of(w, i);
+    if (found.parent) return found.left[1] ? 2 : 0;
+    const yard_label *label = yard_label_get(w->m->world, w->now.entities[i]);
+    bool has_more = found.left[1] || w->now.choices[i].group || (label && !label->of) ||
+                    yard_body_has(w->m->world, w->now.entities[i]);
+    return has_more ? 2 : 1;
+}
+
+static bool open_circle_through(model *w, uint32_t first) {
+    uint32_t members[ENTITIES], count = 0, at = first;
+    int highest = 0;
+    do {
+        if (at == ENTITIES || count == ENTITIES) return false;
+        members[count++] = at;
+        if (rank_of(w, at) > highest) highest = rank_of(w, at);
+        at = followed_by(w, at);
+    } while (at != first);
+
+    for (uint32_t i = 0; i < count; i++)
+        w->skipped[members[i]] += rank_of(w, members[i]) == highest;
+    w->circles++;
+    return true;
+}
+
+static void open_circles(model *w) {
+    memset(w->skipped, 0, sizeof w->skipped);
+    for (bool opened = true; opened;) {
+        opened = false;
+        for (uint32_t i = 0; i < ENTITIES; i++) opened |= open_circle_through(w, i);
+    }
+}
+
+static bool is_near(const model *w, uint32_t place, tw_entity entity) {
+    const yard_body *body = yard_body_get(w->m->world, entity);
+    tw_vec2 eye = yard_body_get(w->m->world, w->eyes[place])->at;
+    return body &&
+           (w->interest.radius == 0 || hypotf(body->at.x - eye.x, body->at.y - eye.y) <= RADIUS);
+}
+
+static bool should_see(const model *w, uint32_t place, uint32_t i) {
+    const tw_world *world = w->m->world;
+    if (i == ENTITIES || !tw_entity_is_active(world, w->now.entities[i])) return false;
+    tw_entity entity = w->now.entities[i];
+    if (tw_entity_owner(world, entity) == player_at(w, place)) return true;
+
+    const tw_visibility *choice = &w->now.choices[i];
+    if (choice->group && choice->group != w->groups[place]) return false;
+    if (choice->seen == TW_SEEN_NEARBY) return is_near(w, place, entity);
+    if (choice->seen == TW_SEEN_ALWAYS) return true;
+    if (choice->seen == TW_SEEN_BY_OWNER) return false;
+    if (choice->seen == TW_SEEN_WITH && !choice->with) return false;
+
+    if (targets_of(w, i).left[0]) return should_see(w, place, followed_by(w, i));
+    if (yard_body_has(world, entity)) return is_near(w, place, entity);
+    const yard_label *label = yard_label_get(world, entity);
+    return !label || label->of;
+}
+
+static void check_views(model *w) {
+    open_circles(w);
+    for (uint32_t place = 0; place < PLAYERS; place++) {
+        const guest *g = &w->m->guests[place];
+        for (uint32_t i = 0; i < ENTITIES; i++)
+            if (guest_has(g, w->now.entities[i]) != should_see(w, place, i))
+                fail_msg("seed %d: guest %u is wrong about entity %u", (int)w->seed, place, i);
+        assert_true(mirror_is_right(w->m, g));
+    }
+}
+
+/* ---- Changes ---- */
+
 /* On a lattice that has no point within the margin of another's radius. */
 static float any_coordinate(model *w) {
     return (float)(roll(w, SIDE / 40) * 40);
 }
 
+static void choose(model *w, uint32_t i, tw_entity other) {
+    tw_visibility *choice = &w->now.choices[i];
+    *choice = (tw_visibility){.with = other};
+    if (roll(w, 2)) choice->seen = (tw_seen)roll(w, TW_SEEN_WITH + 1);
+    if (roll(w, 2)) choice->group = roll(w, GROUPS + 1);
+    assert_ok(tw_server_set_visibility(w->m->server, w->now.entities[i], choice, NULL));
+}
+
 static void change_something(model *w) {
     tw_world *world = w->m->world;
     uint32_t i = roll(w, ENTITIES);
-    tw_entity entity = w->entities[i], other = w->entities[roll(w, ENTITIES)];
+    /* Mostly one of the same three, which makes for circles. */
+    uint32_t j = roll(w, 4) ? i / 3 * 3 + roll(w, 3) : roll(w, ENTITIES);
+    tw_entity entity = w->now.entities[i], other = w->now.entities[j];
     if (!tw_entity_exists(world, entity)) {
-        w->entities[i] = tw_entity_create(world);
-        w->choices[i] = (tw_visibility){0};
+        w->now.entities[i] = tw_entity_create(world);
+        w->now.choices[i] = (tw_visibility){0};
         return;
     }
 
-    switch (roll(w, 10)) {
+    switch (roll(w, 12)) {
     case 0: tw_entity_destroy(world, entity); break;
-    case 1: tw_entity_set_owner(world, entity, roll(w, 2) ? 0 : 1 + roll(w, PLAYERS)); break;
-    case 2: yard_label_set(world, entity, (yard_label){.of = roll(w, 4) ? other : 0}); break;
-    case 3: tw_unset(world, entity, roll(w, 2) ? YARD_LABEL : YARD_BODY); break;
-    case 4: tw_entity_set_parent(world, entity, roll(w, 4) ? 0 : other); break;
-    case 5:
-        w->choices[i] = (tw_visibility){.seen = (tw_seen)(roll(w, 2) * roll(w, TW_SEEN_WITH + 1)),
-                                        .with = other,
-                                        .group = roll(w, 2) * roll(w, GROUPS + 1)};
-        assert_ok(tw_server_set_visibility(w->m->server, entity, &w->choices[i], NULL));
+    case 1:
+        tw_entity_set_owner(world, entity, roll(w, 2) ? 0 : player_at(w, roll(w, PLAYERS)));
         break;
+    case 2:
+    case 3: yard_label_set(world, entity, (yard_label){.of = roll(w, 4) ? other : 0}); break;
+    case 4: tw_unset(world, entity, roll(w, 2) ? YARD_LABEL : YARD_BODY); break;
+    case 5: tw_entity_set_parent(world, entity, roll(w, 2) ? 0 : other); break;
+    case 6: tw_entity_set_active(world, entity, roll(w, 3) != 0); break;
+    case 7:
+    case 8:
+        if (w->chooses) choose(w, i, other);
+        break;
+    case 9: tw_unset(world, entity, YARD_BODY); break;
     default:
         move_body(world, entity, any_coordinate(w), any_coordinate(w));
         tw_entity_teleport(world, entity);
     }
 }
 
-static bool is_near(const model *w, tw_player player, tw_entity entity) {
-    const yard_body *body = yard_body_get(w->m->world, entity);
-    tw_vec2 eye = yard_body_get(w->m->world, w->eyes[player - 1])->at;
-    return body && hypotf(body->at.x - eye.x, body->at.y - eye.y) <= RADIUS;
+static void change_group(model *w) {
+    uint32_t place = roll(w, PLAYERS);
+    w->groups[place] = roll(w, GROUPS + 1);
+    assert_ok(tw_server_set_groups(w->m->server, player_at(w, place), &w->groups[place], 1, NULL));
 }
 
-/* Player n is in group n. */
-static bool should_see(const model *w, tw_player player, tw_entity entity, uint32_t depth) {
-    const tw_world *world = w->m->world;
-    if (!tw_entity_exists(world, entity) || depth > ENTITIES) return false;
-    if (tw_entity_owner(world, entity) == player) return true;
-
-    uint32_t i = 0;
-    while (w->entities[i] != entity) i++;
-    const tw_visibility *choice = &w->choices[i];
-    if (choice->group && choice->group != player) return false;
-    if (choice->seen == TW_SEEN_WITH) return should_see(w, player, choice->with, depth + 1);
-    if (choice->seen == TW_SEEN_NEARBY) return is_near(w, player, entity);
-    if (choice->seen != TW_SEEN_BY_DEFAULT) return choice->seen == TW_SEEN_ALWAYS;
-
-    const yard_label *label = yard_label_get(world, entity);
-    tw_entity target = label && label->of ? label->of : tw_entity_parent(world, entity);
-    if (target) return should_see(w, player, target, depth + 1);
-    return yard_body_has(world, entity) ? is_near(w, player, entity) : !label;
+/* Groups and viewpoints have ended. Only the viewpoints are set again. */
+static void begin_round(model *w) {
+    memset(w->groups, 0, sizeof w->groups);
+    for (uint32_t place = 0; w->chooses && place < PLAYERS; place++)
+        assert_ok(tw_server_set_viewpoint(w->m->server, player_at(w, place), w->eyes[place], NULL));
+    match_run(w->m, 10);
 }
 
-static void check_views(const model *w, uint64_t seed) {
-    for (tw_player player = 1; player <= PLAYERS; player++) {
-        const guest *g = &w->m->guests[player - 1];
+static void start_server(model *w, tw_world *world) {
+    w->m =
+        match_start((tw_server_desc){.world = world, .interest = w->interest}, (tw_conditions){0});
+    for (uint32_t place = 0; place < PLAYERS; place++) {
+        tw_player player = player_of(match_join(w->m, (tw_client_desc){0}));
         for (uint32_t i = 0; i < ENTITIES; i++)
-            if (guest_has(g, w->entities[i]) != should_see(w, player, w->entities[i], 0))
-                fail_msg("seed %d: player %d is wrong about entity %u", (int)seed, (int)player, i);
-        assert_true(mirror_is_right(w->m, g));
+            assert_int_not_equal(tw_entity_owner(world, w->now.entities[i]), player);
     }
+    begin_round(w);
+}
+
+static tw_result load_into(void *world, const void *bytes, size_t size, tw_error *err) {
+    return tw_world_load_bytes(world, bytes, size, err);
+}
+
+static tw_world *copy_or_load(model *w, tw_world *to, const tw_world *from) {
+    assert_ok(roll(w, 2) ? tw_world_copy(to, from, NULL)
+                         : tw_world_save_bytes(from, load_into, to, NULL));
+    return to;
+}
+
+/* The visibilities go back behind the server's back. The entities stay: an id that died cannot
+ * return without a change of world. */
+static void choose_and_roll_back(model *w) {
+    tw_world *world = w->m->world, *kept = copy_or_load(w, new_world(), world);
+    const population before = w->now;
+    for (uint32_t i = 0; w->chooses && i < ENTITIES; i += 1 + roll(w, 5))
+        if (tw_entity_exists(world, w->now.entities[i])) choose(w, i, 0);
+    match_run(w->m, 1);
+    check_views(w);
+
+    tw_world_set_tick(kept, tw_world_tick(world));
+    copy_or_load(w, world, kept);
+    w->now = before;
+    tw_world_destroy(kept);
+}
+
+static void change_world(model *w) {
+    match *m = w->m;
+    tw_world *old = m->world;
+    tw_server_pump(m->server, m->now_ns); /* an acknowledgement that is cut off looks like delay */
+    switch (roll(w, 6)) {
+    case 0: choose_and_roll_back(w); return;
+    case 1: {
+        tw_world *restored = copy_or_load(w, new_world(), old);
+        match_end(m);
+        start_server(w, restored);
+        /* Its owners could have the ids that the new server hands out. */
+        copy_or_load(w, w->earlier_world, restored);
+        w->earlier = w->now;
+        return;
+    }
+    case 2:
+        copy_or_load(w, w->earlier_world, old);
+        w->earlier = w->now;
+        return;
+    case 3:
+        copy_or_load(w, old, w->earlier_world);
+        w->now = w->earlier;
+        break;
+    case 4: m->world = copy_or_load(w, new_world(), old); break;
+    default: break;
+    }
+    assert_ok(tw_server_set_world(m->server, m->world, NULL, 0, NULL));
+    if (m->world != old) tw_world_destroy(old);
+    begin_round(w);
 }
 
 static void run_seed(uint64_t seed) {
-    tw_interest interest = {.radius = RADIUS, .margin = 1, .refresh_ticks = 50};
-    model w = {match_start((tw_server_desc){.interest = interest}, (tw_conditions){0}),
-               .random = seed};
-    for (uint32_t player = 1; player <= PLAYERS; player++) {
-        match_join(w.m, (tw_client_desc){0});
-        w.eyes[player - 1] = spawn_body(w.m->world, 0, 0);
-        assert_ok(tw_server_set_viewpoint(w.m->server, player, w.eyes[player - 1], NULL));
-        assert_ok(tw_server_set_groups(w.m->server, player, &player, 1, NULL));
-    }
+    model w = {.seed = seed, .random = seed, .chooses = seed % 4 != 0};
+    if (seed % 2) w.interest = (tw_interest){.radius = RADIUS, .margin = 1, .refresh_ticks = 50};
+    tw_world *world = new_world();
+    for (uint32_t place = 0; place < PLAYERS; place++) w.eyes[place] = spawn_body(world, 0, 0);
+    w.earlier_world = copy_or_load(&w, new_world(), world);
+    start_server(&w, world);
 
     for (uint32_t tick = 0; tick < TICKS; tick++) {
-        for (uint32_t count = roll(&w, 30); count > 0; count--) change_something(&w);
+        for (uint32_t count = roll(&w, 40); count > 0; count--) change_something(&w);
         if (roll(&w, 10) == 0)
             move_body(w.m->world, w.eyes[roll(&w, PLAYERS)], any_coordinate(&w), 200);
         tw_world_set_tick(w.m->world, tw_world_tick(w.m->world) + next_stride(seed, &w.random) - 1);
+        if (roll(&w, 3) == 0 && w.chooses) change_group(&w);
+        if (roll(&w, 20) == 0) change_world(&w);
         match_run(w.m, 1);
-        check_views(&w, seed);
+        check_views(&w);
     }
+    assert_true(w.circles > 0);
+    tw_world_destroy(w.earlier_world);
     match_end(w.m);
 }
 

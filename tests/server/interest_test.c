@@ -156,12 +156,80 @@ TEST(a_follower_waits_for_a_target_that_does_not_exist_yet) {
     match_end(m);
 }
 
-TEST(a_server_that_limits_nothing_sends_everything) {
+TEST(the_schemas_rules_hold_on_a_server_with_no_settings) {
     match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
     guest *g = join_at(m, 0, 0);
     tw_entity far = spawn_body(m->world, 9000, 9000), unattached = spawn_label(m->world, 0);
     match_run(m, 1);
-    assert_true(guest_has(g, far) && guest_has(g, unattached));
+    assert_true(guest_has(g, far) && !guest_has(g, unattached));
+    match_end(m);
+}
+
+TEST(a_circle_is_seen_where_its_members_stand) {
+    match *m = start();
+    guest *g = join_at(m, 0, 0);
+    tw_entity fighter = spawn_body(m->world, 1, 1), label = spawn_label(m->world, fighter);
+    tw_entity loner = tw_entity_create(m->world), hand = tw_entity_create(m->world);
+    assert_ok(yard_label_set(m->world, fighter, (yard_label){.of = label}));
+    assert_ok(yard_label_set(m->world, loner, (yard_label){.of = loner}));
+    choose(m, hand, (tw_visibility){.seen = TW_SEEN_BY_OWNER});
+    match_run(m, 1);
+    assert_true(guest_has(g, fighter) && guest_has(g, label) && guest_has(g, loner));
+
+    move_body(m->world, fighter, 900, 900);
+    assert_ok(tw_entity_set_parent(m->world, loner, hand));
+    match_run(m, REFRESH_TICKS);
+    assert_true(!guest_has(g, fighter) && !guest_has(g, label) && !guest_has(g, loner));
+    match_end(m);
+}
+
+TEST(an_inactive_parent_hides_its_children_only_if_it_is_restricted) {
+    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+    guest *g = join_at(m, 0, 0);
+    tw_entity parent = spawn_body(m->world, 1, 1), child = tw_entity_create(m->world);
+    assert_ok(tw_entity_set_parent(m->world, child, parent));
+    match_run(m, 1);
+    assert_ok(tw_entity_set_active(m->world, parent, false));
+    match_run(m, 1);
+    assert_true(!guest_has(g, parent) && guest_has(g, child));
+
+    choose(m, parent, (tw_visibility){.seen = TW_SEEN_BY_OWNER});
+    match_run(m, 1);
+    assert_false(guest_has(g, child));
+    match_end(m);
+}
+
+TEST(a_visibility_set_before_a_change_of_world_holds_and_a_players_groups_end) {
+    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+    guest *g = join_at(m, 0, 0);
+    assert_ok(tw_server_set_groups(m->server, player_of(g), &(uint32_t){1}, 1, NULL));
+    tw_world_clear(m->world);
+    tw_entity trap = spawn_body(m->world, 1, 1), chair = spawn_body(m->world, 1, 1);
+    tw_entity tree = spawn_body(m->world, 1, 1);
+    choose(m, trap, (tw_visibility){.seen = TW_SEEN_BY_OWNER});
+    choose(m, chair, (tw_visibility){.group = 1});
+    assert_ok(tw_server_set_world(m->server, m->world, NULL, 0, NULL));
+    match_run(m, SECOND);
+    assert_true(!guest_has(g, trap) && !guest_has(g, chair) && guest_has(g, tree));
+    match_end(m);
+}
+
+static void hide_everything(const tw_step *step) {
+    const tw_visibility hidden = {.seen = TW_SEEN_BY_OWNER};
+    tw_query all = tw_step_query(step, &(tw_query_desc){.all = {YARD_BODY}});
+    while (tw_query_next(&all))
+        assert_ok(
+            tw_server_set_visibility(tw_world_server(step->world), all.entity, &hidden, NULL));
+}
+
+TEST(a_system_in_a_batch_can_hide) {
+    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+    guest *g = join_at(m, 0, 0);
+    tw_entity trap = spawn_body(m->world, 1, 1);
+    tw_system_desc hider = {.name = "hide", .run = hide_everything, .reads = {YARD_BODY}};
+    assert_ok(tw_schedule_add(m->schedule, &hider, NULL));
+    match_run(m, 1);
+    assert_false(guest_has(g, trap));
     match_end(m);
 }
 
@@ -249,7 +317,11 @@ int main(void) {
         cmocka_unit_test(followers_come_and_go_with_their_target_in_the_same_tick),
         cmocka_unit_test(a_server_only_reference_is_followed_though_no_frame_shows_it),
         cmocka_unit_test(a_follower_waits_for_a_target_that_does_not_exist_yet),
-        cmocka_unit_test(a_server_that_limits_nothing_sends_everything),
+        cmocka_unit_test(the_schemas_rules_hold_on_a_server_with_no_settings),
+        cmocka_unit_test(a_circle_is_seen_where_its_members_stand),
+        cmocka_unit_test(an_inactive_parent_hides_its_children_only_if_it_is_restricted),
+        cmocka_unit_test(a_visibility_set_before_a_change_of_world_holds_and_a_players_groups_end),
+        cmocka_unit_test(a_system_in_a_batch_can_hide),
         cmocka_unit_test(the_view_follows_the_chosen_viewpoint_in_three_dimensions),
         cmocka_unit_test(positions_that_are_not_finite_hide_only_themselves),
         cmocka_unit_test(the_games_rule_hides_at_once),

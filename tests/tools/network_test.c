@@ -1,6 +1,8 @@
 #include "shell.h"
 
 #include <signal.h>
+#include <tickwire/client.h>
+#include <tickwire/platform.h>
 #include <unistd.h>
 
 #define TRACES SOURCE_DIR "/../shared/traces"
@@ -20,6 +22,25 @@ TEST(gaps_in_ticks_and_returning_ids_come_through) {
         NULL);
     serve_and_capture("gaps", "--speed 100");
     assert_string_equal(shell(0, "tw export captured.twr").out, shell(0, "cat in.csv").out);
+}
+
+TEST(a_player_is_served_what_a_reference_would_hide) {
+    import_as("cards", "tick,entity,Card.face\n0,0,7\n1,0,8\n",
+              "component Card { entity holder [visible_with]   u8 face }");
+    child server = child_start("tickwire-replay serve '%s' --port 0", temp_path("cards.twr"));
+    char address[32];
+    snprintf(address, sizeof address, "127.0.0.1:%d", child_port(&server));
+    tw_client_desc desc = {0};
+    tw_client *client;
+    assert_ok(tw_enet_connect(&(tw_enet_desc){.address = address}, &desc.transport, NULL));
+    assert_ok(tw_client_create(&desc, &client, NULL));
+
+    while (tw_client_update(client, tw_now_ns(), NULL) == TW_OK)
+        tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
+    assert_int_equal(tw_entity_count(tw_client_mirror(client)), 1);
+    tw_client_destroy(client);
+    tw_transport_destroy(desc.transport);
+    assert_int_equal(child_wait(&server), 0);
 }
 
 TEST(a_wrong_password_and_a_port_in_use_are_named) {
@@ -95,6 +116,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_capture_has_every_tick_event_and_world_that_was_served),
         cmocka_unit_test(gaps_in_ticks_and_returning_ids_come_through),
+        cmocka_unit_test(a_player_is_served_what_a_reference_would_hide),
         cmocka_unit_test(a_wrong_password_and_a_port_in_use_are_named),
         cmocka_unit_test(real_matches_come_out_as_they_went_in_and_smaller_than_with_xz),
         cmocka_unit_test(a_killed_server_loses_under_two_seconds),

@@ -104,6 +104,15 @@ static void await_time(broadcast *show, tw_tick gap, double speed) {
     while (tw_now_ns() < show->due_ns && !tw_stop_signals()) pump(show, show->due_ns);
 }
 
+/* A recording is played whole, though a reference in it may be null or name what it lacks. */
+static tw_result show_everything(const broadcast *show, const tw_world *world, tw_error *err) {
+    const tw_visibility always = {.seen = TW_SEEN_ALWAYS};
+    tw_result result = TW_OK;
+    for (tw_entity entity = 0; result == TW_OK && (entity = tw_entity_next(world, entity));)
+        result = tw_server_set_visibility(show->server, entity, &always, err);
+    return result;
+}
+
 static tw_result send_tick(broadcast *show, tw_world *world, const tw_replay_tick *tick,
                            tw_error *err) {
     const tw_server_stats before = tw_server_get_stats(show->server);
@@ -113,7 +122,8 @@ static tw_result send_tick(broadcast *show, tw_world *world, const tw_replay_tic
         if (tw_event_post(world, &event) != TW_OK)
             return tw_fail(err, TW_ERR_MEMORY, "out of memory");
     }
-    tw_result result = tw_server_tick(show->server, tw_now_ns(), err);
+    tw_result result = show_everything(show, world, err);
+    if (result == TW_OK) result = tw_server_tick(show->server, tw_now_ns(), err);
 
     const tw_server_stats after = tw_server_get_stats(show->server);
     uint64_t snapshots = after.snapshots - before.snapshots;

@@ -7,7 +7,9 @@
  *  3. by nobody, if it has a `visible_with` reference that is null;
  *  4. by everybody.
  *
- * A server with no radius, rule, group or choice of `seen` sends everything to everybody. */
+ * Where references lead round in a circle, its members that have another reference, a parent, a
+ * position or a group go by that instead, and the rest are seen with them. If none has, everybody
+ * sees them. */
 #ifndef TICKWIRE_INTEREST_H
 #define TICKWIRE_INTEREST_H
 
@@ -55,7 +57,8 @@ typedef struct tw_visibility {
 /* All of these take effect in the present tick, and fail with TW_ERR_NOT_FOUND for an unknown
  * entity or player. */
 
-/* Holds for the entity's life. NULL restores the default. */
+/* It belongs to the entity: it holds for its life, through tw_server_set_world, and in a copy or a
+ * save of its world. NULL restores the default. */
 tw_result tw_server_set_visibility(tw_server *server, tw_entity entity,
                                    const tw_visibility *visibility, tw_error *err);
 
@@ -66,7 +69,8 @@ tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity
 
 enum { TW_MAX_GROUPS = 16 };
 
-/* Replaces the groups that a player is in. More than TW_MAX_GROUPS is TW_ERR_LIMIT. */
+/* Replaces the groups that a player is in, until it leaves or the world changes. More than
+ * TW_MAX_GROUPS is TW_ERR_LIMIT. */
 tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32_t *groups,
                                uint32_t count, tw_error *err);
 

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+_Static_assert(TW_SEEN_WITH + 1 == TW_SEEN_COUNT, "a save must take every tw_seen");
+
 static tw_result require_entity(const tw_server *server, tw_entity entity, tw_error *err) {
     if (tw_entity_exists(server->desc.world, entity) && tw_entity_index(entity) < TW_LOCAL_INDEX)
         return TW_OK;
@@ -17,7 +19,11 @@ tw_result tw_server_set_visibility(tw_server *server, tw_entity entity,
         return tw_fail(err, TW_ERR_ARGUMENT, "%d is no tw_seen", (int)choice.seen);
 
     tw_result result = require_entity(server, entity, err);
-    return result == TW_OK ? tw_interest_map_choose(&server->map, entity, &choice, err) : result;
+    if (result != TW_OK) return result;
+
+    tw_stored_visibility stored = {choice.with, choice.group, choice.priority,
+                                   (uint8_t)choice.seen};
+    return tw_interest_map_choose(&server->map, server->desc.world, entity, stored, err);
 }
 
 tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity entity,

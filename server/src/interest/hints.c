@@ -66,70 +66,115 @@ static float coordinate(const tw_field *field, const void *component) {
     return field->kind == TW_KIND_INT ? (float)(int64_t)bits : (float)bits;
 }
 
-/* Reads the position and the target. Returns whether it has a reference, even a null one. */
-static bool read_hints(const tw_interest_map *map, tw_node *node) {
-    bool has_reference = false;
-    node->has_position = false;
-    node->target = 0;
+/* What an entity's components say. */
+typedef struct hinted {
+    bool has_position;
+    bool has_reference; /* even a null one */
+    tw_entity reference;
+} hinted;
 
+static inline hinted read_hints(const tw_interest_map *map, tw_entity entity,
+                                float position[TW_AXES]) {
+    hinted found = {0};
     for (uint32_t i = 0; i < map->hint_count; i++) {
         const tw_hint *hint = &map->hints[i];
-        const char *component = tw_get(map->world, node->entity, hint->component);
+        const char *component = tw_get(map->world, entity, hint->component);
         if (!component) continue;
 
-        if (hint->axes[0] && !node->has_position) {
-            node->has_position = true;
+        if (hint->axes[0] && !found.has_position) {
+            found.has_position = true;
             for (int axis = 0; axis < TW_AXES; axis++)
-                node->position[axis] =
-                    hint->axes[axis] ? coordinate(hint->axes[axis], component) : 0;
+                position[axis] = hint->axes[axis] ? coordinate(hint->axes[axis], component) : 0;
         }
-        if (hint->reference && !node->target) {
-            has_reference = true;
-            memcpy(&node->target, component + hint->reference->offset, sizeof node->target);
+        if (hint->reference && !found.reference) {
+            found.has_reference = true;
+            memcpy(&found.reference, component + hint->reference->offset, sizeof found.reference);
         }
     }
-    return has_reference;
+    return found;
 }
 
-static void read_row(const tw_interest_map *map, tw_node *node, const uint32_t *row) {
+/* Returns the parent. */
+static tw_entity read_row(const tw_interest_map *map, tw_node *node, const uint32_t *row) {
     const uint32_t *presence = row + TW_ROW_PRESENCE;
     node->predicted = false;
     for (uint32_t i = 0; i < map->layout->presence_words; i++)
         node->predicted |= (presence[i] & map->predicted_parts[i]) != 0;
 
     node->teleports = 0;
-    if (!(presence[0] & 1)) return;
+    if (!(presence[0] & 1)) return 0;
     const uint32_t *traits = presence + map->layout->presence_words;
     node->teleports = (uint8_t)traits[TW_LANE_TELEPORTS];
-    if (!node->target)
-        node->target =
-            tw_entity_make(traits[TW_LANE_PARENT_INDEX], traits[TW_LANE_PARENT_GENERATION]);
+    return tw_entity_make(traits[TW_LANE_PARENT_INDEX], traits[TW_LANE_PARENT_GENERATION]);
 }
 
-static tw_place place_of(const tw_interest_map *map, const tw_node *node, tw_seen seen,
-                         bool has_reference) {
+/* Whether anything but its parent could hide it from a player, were it active. */
+static bool is_restricted(const tw_interest_map *map, tw_entity entity) {
+    float position[TW_AXES];
+    hinted hints = read_hints(map, entity, position);
+    tw_stored_visibility chosen = tw_entity_visibility(map->world, entity);
+    return map->settings.rule || chosen.seen != TW_SEEN_BY_DEFAULT || chosen.group ||
+           hints.has_reference || (hints.has_position && map->settings.radius > 0);
+}
+
+/* Nobody sees an inactive entity, but that alone should not hide its children. The limit bounds
+ * what each costs in a tick; past it they are hidden. */
+static tw_entity pass_inactive(const tw_interest_map *map, tw_entity parent) {
+    enum { MAX_INACTIVE_ANCESTORS = 64 };
+    for (int i = 0; i < MAX_INACTIVE_ANCESTORS; i++) {
+        if (!tw_entity_exists(map->world, parent) || tw_entity_is_active(map->world, parent) ||
+            is_restricted(map, parent))
+            break;
+        parent = tw_entity_parent(map->world, parent);
+    }
+    return parent;
+}
+
+static inline tw_targets targets_of(const tw_node *node, hinted hints, tw_entity parent) {
+    tw_targets targets = {.has_null_reference = hints.has_reference && !hints.reference};
+    if (node->chosen.seen == TW_SEEN_WITH && node->chosen.with)
+        targets.at[targets.count++] = node->chosen.with;
+    else if (node->chosen.seen != TW_SEEN_BY_DEFAULT)
+        return targets;
+
+    if (hints.reference) targets.at[targets.count++] = hints.reference;
+    if (parent) targets.at[targets.count++] = parent;
+    targets.has_parent = parent != 0;
+    return targets;
+}
+
+tw_targets tw_node_targets(const tw_interest_map *map, const tw_node *node) {
+    float position[TW_AXES];
+    return targets_of(node, read_hints(map, node->entity, position),
+                      pass_inactive(map, tw_entity_parent(map->world, node->entity)));
+}
+
+static tw_place place_of(const tw_interest_map *map, const tw_node *node, bool has_null_reference) {
     tw_place nearby = map->settings.radius > 0 ? TW_PLACE_GRID : TW_PLACE_GROUP;
-    switch (seen) {
+    switch ((tw_seen)node->chosen.seen) {
     case TW_SEEN_ALWAYS: return TW_PLACE_GROUP;
     case TW_SEEN_NEARBY: return node->has_position ? nearby : TW_PLACE_NOWHERE;
     case TW_SEEN_BY_OWNER: return TW_PLACE_NOWHERE;
-    case TW_SEEN_WITH: return node->target ? TW_PLACE_FOLLOWER : TW_PLACE_NOWHERE;
+    case TW_SEEN_WITH:
+        if (!node->chosen.with) return TW_PLACE_NOWHERE;
+        break;
     case TW_SEEN_BY_DEFAULT: break;
     }
     if (node->target) return TW_PLACE_FOLLOWER;
     if (node->has_position) return nearby;
-    return has_reference ? TW_PLACE_NOWHERE : TW_PLACE_GROUP;
+    return has_null_reference ? TW_PLACE_NOWHERE : TW_PLACE_GROUP;
 }
 
 void tw_node_read(const tw_interest_map *map, tw_node *node, const uint32_t *row) {
-    bool has_reference = read_hints(map, node);
-    read_row(map, node, row);
+    hinted hints = read_hints(map, node->entity, node->position);
+    tw_entity parent = read_row(map, node, row);
+    node->has_inactive_parent = parent && !tw_entity_is_active(map->world, parent);
+    if (node->has_inactive_parent) parent = pass_inactive(map, parent);
 
-    bool chosen = node->chosen.entity == node->entity;
-    tw_seen seen = chosen ? (tw_seen)node->chosen.seen : TW_SEEN_BY_DEFAULT;
-    if (seen == TW_SEEN_WITH) node->target = node->chosen.with;
-    node->group = chosen ? node->chosen.group : 0;
-    node->priority = chosen && node->chosen.priority ? node->chosen.priority : 1;
-    node->place = (uint8_t)place_of(map, node, seen, has_reference);
-    if (node->place != TW_PLACE_FOLLOWER) node->target = 0;
+    tw_targets targets = targets_of(node, hints, parent);
+    node->target = node->skipped < targets.count ? targets.at[node->skipped] : 0;
+    node->has_position = hints.has_position;
+    node->group = node->chosen.group;
+    node->priority = node->chosen.priority ? node->chosen.priority : 1;
+    node->place = (uint8_t)place_of(map, node, targets.has_null_reference);
 }

@@ -103,7 +103,7 @@ void tw_interest_map_settle(tw_interest_map *map) {
     }
     map->first_touched = map->last_touched = NULL;
     if (map->has_news) tw_marks_clear(&map->touched);
-    map->has_news = false;
+    map->has_news = map->unsettled = false;
 }
 
 /* ---- Keeping up with the world ---- */
@@ -117,7 +117,12 @@ static void refresh(tw_interest_map *map, tw_node *node, const uint32_t *row) {
 
     if (row) {
         node->entity = tw_entity_make(node->index, row[TW_ROW_GENERATION]);
+        if (node->entity != entity || node->touched)
+            node->chosen = tw_entity_visibility(map->world, node->entity);
         tw_node_read(map, node, row);
+        if (node->has_inactive_parent)
+            map->pages[node->index / TW_BLOCK_ROWS].with_inactive_parent |=
+                UINT64_C(1) << node->index % TW_BLOCK_ROWS;
     } else {
         node->entity = node->target = 0;
         node->place = TW_PLACE_NOWHERE;
@@ -130,6 +135,10 @@ static void refresh(tw_interest_map *map, tw_node *node, const uint32_t *row) {
     if (place_changed || node->entity != entity || node->teleports != teleports ||
         node->predicted != predicted)
         touch(map, node);
+}
+
+static void read_again(tw_interest_map *map, tw_node *node) {
+    refresh(map, node, tw_frame_row(map->frame, node->index));
 }
 
 static void set_owner(tw_interest_map *map, tw_node *node, tw_player owner) {
@@ -163,11 +172,45 @@ static void poll_block(tw_interest_map *map, const tw_block_view *block) {
         if (!hint->server_only) continue;
         watched |= tw_block_column(map->world, block, hint->component, map->column_scratch).present;
     }
-    for (uint64_t rows = watched | page->watched; rows;) {
-        tw_node *node = &page->nodes[tw_pop_bit(&rows)];
-        refresh(map, node, tw_frame_row(map->frame, node->index));
-    }
+    uint64_t rows = watched | page->watched | page->with_inactive_parent;
     page->watched = watched;
+    page->with_inactive_parent = 0;
+    while (rows) read_again(map, &page->nodes[tw_pop_bit(&rows)]);
+}
+
+/* For when the world was copied or loaded over, or its visibilities were set by other means. */
+static void touch_stale_choices(tw_interest_map *map) {
+    for (uint32_t index = 0; index < tw_index_limit(map); index++) {
+        tw_node *node = tw_node_at(map, index);
+        if (node && node->entity &&
+            !tw_visibility_equal(node->chosen, tw_entity_visibility(map->world, node->entity)))
+            touch(map, node);
+    }
+}
+
+/* A child's row stays the same when its parent becomes inactive. */
+static void read_followers_of_the_inactive(tw_interest_map *map) {
+    for (tw_node *node = map->first_touched; node; node = node->next_touched) {
+        if (node->entity || !node->followers) continue;
+        for (tw_node *follower = node->followers, *next; follower; follower = next) {
+            next = follower->links[TW_BY_PLACE].next;
+            read_again(map, follower);
+        }
+    }
+}
+
+static void open_circles(tw_interest_map *map) {
+    tw_open_circles(map);
+    for (tw_node **link = &map->skippers, *node; (node = *link);) {
+        if (node->skipped != node->skipping) {
+            node->skipped = node->skipping;
+            read_again(map, node);
+        }
+        if (node->skipped)
+            link = &node->next_skipper;
+        else
+            *link = node->next_skipper;
+    }
 }
 
 static bool next_block(const tw_world *world, uint32_t from, tw_block_view *block) {
@@ -219,10 +262,12 @@ tw_result tw_interest_map_update(tw_interest_map *map, const tw_world *world, co
     const tw_frame *previous = map->frame;
     map->world = world;
     map->frame = tw_frame_retain(frame);
+    map->unsettled = true;
 
+    if (map->visibility_changes != tw_world_visibility_changes(world)) touch_stale_choices(map);
+    map->visibility_changes = tw_world_visibility_changes(world);
     /* These are touched by the game's choices. */
-    for (tw_node *node = map->first_touched; node; node = node->next_touched)
-        refresh(map, node, tw_frame_row(frame, node->index));
+    for (tw_node *node = map->first_touched; node; node = node->next_touched) read_again(map, node);
 
     for (tw_frame_diff diff = {.from = previous, .to = frame}; tw_frame_diff_next(&diff);) {
         tw_node *node = tw_node_at(map, diff.index);
@@ -236,29 +281,24 @@ tw_result tw_interest_map_update(tw_interest_map *map, const tw_world *world, co
     for (uint32_t from = 0; next_block(world, from, &block); from = block.number + 1)
         poll_block(map, &block);
 
+    read_followers_of_the_inactive(map);
+    open_circles(map);
     spread_touches(map);
     map->has_news = map->first_touched != NULL;
     return TW_OK;
 }
 
-tw_result tw_interest_map_choose(tw_interest_map *map, tw_entity entity,
-                                 const tw_visibility *visibility, tw_error *err) {
-    uint32_t index = tw_entity_index(entity);
-    if (!add_page(map, index / TW_BLOCK_ROWS)) return tw_no_memory(err);
+tw_result tw_interest_map_choose(tw_interest_map *map, tw_world *world, tw_entity entity,
+                                 tw_stored_visibility visibility, tw_error *err) {
+    if (tw_visibility_equal(tw_entity_visibility(world, entity), visibility)) return TW_OK;
+    if (tw_entity_set_visibility(world, entity, visibility) != TW_OK) return tw_no_memory(err);
 
-    tw_node *node = tw_node_at(map, index);
-    if (node->chosen.entity == entity && node->chosen.with == visibility->with &&
-        node->chosen.group == visibility->group && node->chosen.priority == visibility->priority &&
-        node->chosen.seen == visibility->seen)
-        return TW_OK;
+    /* From a callback while the tick is sent. Settling would undo a touch. */
+    if (map->unsettled) return TW_OK;
 
-    node->chosen.entity = entity;
-    node->chosen.with = visibility->with;
-    node->chosen.group = visibility->group;
-    node->chosen.priority = visibility->priority;
-    node->chosen.seen = (uint8_t)visibility->seen;
-    map->limited |= visibility->seen != TW_SEEN_BY_DEFAULT || visibility->group != 0;
-    touch(map, node);
+    tw_node *node = tw_node_at(map, tw_entity_index(entity));
+    if (node) touch(map, node);
+    map->visibility_changes++;
     return TW_OK;
 }
 
@@ -266,11 +306,7 @@ tw_result tw_interest_map_choose(tw_interest_map *map, tw_entity entity,
 
 tw_result tw_interest_map_init(tw_interest_map *map, const tw_layout *layout,
                                const tw_interest *settings, tw_error *err) {
-    *map = (tw_interest_map){
-        .layout = layout,
-        .settings = *settings,
-        .limited = settings->radius > 0 || settings->rule,
-    };
+    *map = (tw_interest_map){.layout = layout, .settings = *settings};
     if (settings->radius > 0)
         map->cells_per_unit = TW_CELLS_PER_REACH / ((double)settings->radius + settings->margin);
 
@@ -287,7 +323,7 @@ void tw_interest_map_clear(tw_interest_map *map) {
     tw_marks_clear(&map->on_grid);
 
     if (map->lists) memset(map->lists, 0, list_count(map->list_bits) * sizeof *map->lists);
-    map->orphans = map->first_touched = map->last_touched = NULL;
+    map->orphans = map->skippers = map->first_touched = map->last_touched = NULL;
     tw_frame_release(map->frame);
     map->frame = NULL;
 }

@@ -12,6 +12,7 @@
 
 #include "bitset.h"
 #include "ecs/blocks.h"
+#include "ecs/visibility.h"
 #include "marks.h"
 #include "replication/frame.h"
 
@@ -60,23 +61,23 @@ struct tw_node {
     tw_entity target; /* of a follower */
     tw_player owner;
     uint32_t group;
+    /* How many of its targets it skips to open a circle, and how many circles.c wants it to. */
+    uint8_t skipped, skipping;
+    bool has_inactive_parent;
 
     tw_entity former; /* the entity that was destroyed here, while it is touched */
     tw_node *next_touched;
 
-    /* What the game has chosen, and for which entity. */
-    struct {
-        tw_entity entity, with;
-        uint32_t group;
-        uint16_t priority;
-        uint8_t seen;
-    } chosen;
+    tw_stored_visibility chosen; /* a copy of the world's */
+    tw_node *next_skipper;
+    uint64_t walk; /* the last search for a circle that met it */
 };
 
 typedef struct tw_node_page {
     tw_node *nodes;   /* 64 of them, or NULL for a block that never had an entity */
     uint64_t owned;   /* the rows that had an owner at the last update */
     uint64_t watched; /* and those that had a server-only hint, whose changes no frame shows */
+    uint64_t with_inactive_parent; /* no frame shows that one's changes either */
 } tw_node_page;
 
 /* A component that has a position or a `visible_with` reference. */
@@ -90,7 +91,6 @@ typedef struct tw_hint {
 typedef struct tw_interest_map {
     const tw_layout *layout;
     tw_interest settings; /* with the defaults filled in */
-    bool limited;         /* until there is a radius, a rule or a choice, everybody sees all */
     bool three_dimensional;
     double cells_per_unit;
 
@@ -112,7 +112,13 @@ typedef struct tw_interest_map {
     tw_marks touched, on_grid;
     bool touched_owners[TW_OWNER_FILTER]; /* by the low bits of a player: it may own a touched node
                                            */
-    bool has_news; /* from an update that touched some, until it is settled */
+    bool has_news;  /* from an update that touched some, until it is settled */
+    bool unsettled; /* from any update */
+
+    tw_node *skippers; /* the nodes that skip a target */
+    uint64_t walks;
+    uint64_t
+        visibility_changes; /* of the world, as far as nodes show them or are touched by them */
 
     const tw_world *world;
     const tw_frame *frame; /* that it was last updated to; retained */
@@ -126,8 +132,9 @@ void tw_interest_map_free(tw_interest_map *map);
 /* Forgets every entity, for a change of world. */
 void tw_interest_map_clear(tw_interest_map *map);
 
-tw_result tw_interest_map_choose(tw_interest_map *map, tw_entity entity,
-                                 const tw_visibility *visibility, tw_error *err);
+/* Sets a visibility in the world, and spares the next update from looking for it. */
+tw_result tw_interest_map_choose(tw_interest_map *map, tw_world *world, tw_entity entity,
+                                 tw_stored_visibility visibility, tw_error *err);
 
 /* Catches up with a world and its frame. Then update every view, and then settle. */
 tw_result tw_interest_map_update(tw_interest_map *map, const tw_world *world, const tw_frame *frame,
@@ -164,7 +171,19 @@ static inline uint64_t tw_cell_key(uint64_t x, uint64_t y, uint64_t z) {
     return x + (y << AXIS_BITS) + (z << 2 * AXIS_BITS);
 }
 
-/* Sets all that the node says of its entity, which is there, but for its lists. */
+/* Those that an entity may be seen with, of which the first counts unless it is skipped: the game's
+ * choice, its reference, and its parent. */
+typedef struct tw_targets {
+    tw_entity at[3];
+    uint8_t count;
+    bool has_parent, has_null_reference;
+} tw_targets;
+
+tw_targets tw_node_targets(const tw_interest_map *map, const tw_node *node);
+/* Sets `skipping` so that no circle is left, and adds to the skippers. */
+void tw_open_circles(tw_interest_map *map);
+
+/* Sets all that the node says of its entity, which is there, but for its lists and `chosen`. */
 void tw_node_read(const tw_interest_map *map, tw_node *node, const uint32_t *row);
 tw_result tw_hints_find(tw_interest_map *map, tw_error *err);
 

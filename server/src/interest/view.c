@@ -404,7 +404,7 @@ bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map
         .viewer = viewer,
         .game = game,
         .scratch = scratch,
-        .sees_all = viewer->spectator || !map->limited,
+        .sees_all = viewer->spectator,
         .radius_squared = radius * radius,
         .reach_squared = reach * reach,
     };
