@@ -83,6 +83,27 @@ TEST(an_interrupted_client_leaves_with_its_recording_whole) {
     assert_int_equal(run_command(NULL, "tickwire-replay verify %s", recording), 0);
 }
 
+TEST(a_hang_up_leaves_each_programs_recording_whole) {
+    const char *paths[] = {temp_path("bot.twr"), temp_path("capture.twr"), temp_path("host.twr")};
+    signal(SIGHUP, SIG_DFL); /* the tests may themselves run under nohup */
+    server s = server_start("--spectators --record %s", paths[2]);
+    child bot = bots_start(&s, "--name Ada --record %s", paths[0]);
+    child capture =
+        child_start("tickwire-replay capture 127.0.0.1:%d --name Bea -o %s", s.port, paths[1]);
+
+    child *programs[] = {&bot, &capture, &s.process};
+    for (size_t i = 0; i < 3; i++) {
+        assert_int_equal(run_command(NULL,
+                                     "until tickwire-replay info --json %s | grep -q "
+                                     "'^{\"ticks\":[1-9]'; do sleep 0.2; done",
+                                     paths[i]),
+                         0);
+        kill(programs[i]->pid, SIGHUP);
+        expect_exit(programs[i], 0);
+        assert_int_equal(run_command(NULL, "tickwire-replay verify %s", paths[i]), 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fighters_kill_and_respawn_and_the_recording_shows_it),
@@ -91,6 +112,7 @@ int main(void) {
         cmocka_unit_test(bots_move_and_fire_their_players_until_the_server_ends_the_match),
         cmocka_unit_test(light_bots_all_connect_past_a_low_soft_limit_on_descriptors),
         cmocka_unit_test(an_interrupted_client_leaves_with_its_recording_whole),
+        cmocka_unit_test(a_hang_up_leaves_each_programs_recording_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
