@@ -1,6 +1,8 @@
 /* Brings the world's roster in line with the seats, and gives each player its input for a tick. */
 #include "server_state.h"
 
+#include "ecs/tick.h"
+
 static void remove_leavers(tw_server *server) {
     tw_world *world = server->desc.world;
     for (uint32_t i = 0; i < tw_player_count(world); i++) {
@@ -54,5 +56,6 @@ tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) 
 
     server->roster_settling = false;
     server->input_tick = tick;
+    tw_world_tick_watch(world)->inputs_used = false;
     return result;
 }

@@ -1,6 +1,7 @@
 /* A tick: receive, run the systems, capture a frame, record it, and send. */
 #include "server_state.h"
 
+#include "ecs/tick.h"
 #include "replication/rounding.h"
 
 #include <inttypes.h>
@@ -16,21 +17,18 @@ static bool succeeded(outcome *first, tw_result result) {
     return result == TW_OK;
 }
 
-static tw_result begin(tw_server *server, uint64_t now_ns, tw_tick tick, tw_error *err) {
-    tw_phase_begin(server);
-    tw_server_receive(server, now_ns);
-    tw_result result = tw_server_fill_roster(server, tick, err);
-    tw_phase_end(server, TW_PHASE_RECEIVE);
-    return result;
+/* The next event that has had its tick and has an audience. The world keeps the later ones. */
+static bool next_outgoing(const tw_world *world, uint32_t *cursor, tw_event *out) {
+    while (*cursor < tw_world_past_event_count(world) && tw_event_next(world, 0, cursor, out))
+        if (out->audience.reach != TW_REACH_LOCAL) return true;
+    return false;
 }
 
-/* Encodes and records the events that have an audience, but those that belong to a tick after
- * `last_tick`: the world will still hold them then. */
-static tw_result gather_mail(tw_server *server, tw_tick last_tick, tw_error *err) {
+/* Encodes and records the outgoing events. */
+static tw_result gather_mail(tw_server *server, tw_error *err) {
     tw_mail *mail = &server->mail;
     tw_event event;
-    for (uint32_t cursor = 0; tw_event_next(server->desc.world, 0, &cursor, &event);) {
-        if (event.audience.reach == TW_REACH_LOCAL || event.tick > last_tick) continue;
+    for (uint32_t cursor = 0; next_outgoing(server->desc.world, &cursor, &event);) {
         tw_wire_event wire = {
             .part = tw_layout_part(server->layout, event.type),
             .value = event.value,
@@ -77,7 +75,7 @@ static void capture(tw_server *server, outcome *first) {
 }
 
 /* A tick that was sent before is still new to a client that has just become ready. `fresh_events`
- * says that the world holds no event that was sent, and none that it will still hold next time. */
+ * says that the world's events are new even then. */
 static void end(tw_server *server, bool fresh_events, outcome *first) {
     tw_tick tick = tw_world_tick(server->desc.world);
     tw_phase_end(server, TW_PHASE_SYSTEMS);
@@ -95,9 +93,10 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     bool starts_second = !server->has_had_frame || tick / second != server->frame_tick / second;
     tw_mail_clear(&server->mail);
     server->mail.tick = tick;
-    if ((is_new || fresh_events) &&
-        !succeeded(first, gather_mail(server, fresh_events ? UINT64_MAX : tick, first->err)))
-        condemn_sessions(server);
+    tw_tick_watch *watch = tw_world_tick_watch(server->desc.world);
+    bool has_mail = watch->events_unsent && (is_new || fresh_events);
+    watch->events_unsent = false;
+    if (has_mail && !succeeded(first, gather_mail(server, first->err))) condemn_sessions(server);
     tw_phase_end(server, TW_PHASE_INTEREST);
 
     if (is_new) capture(server, first);
@@ -107,8 +106,40 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     if (starts_second) tw_server_log_troubles(server);
 }
 
+/* A tick that the game has run and not sent is skipped, unless its events would be lost with it. */
+static void send_skipped_events(tw_server *server, outcome *first) {
+    tw_world *world = server->desc.world;
+    bool has_audience = server->seat_count > 0 || server->recorder;
+    uint32_t cursor = 0;
+    tw_event event;
+    if (has_audience && tw_world_tick_watch(world)->events_unsent &&
+        tw_world_tick(world) > server->frame_tick && next_outgoing(world, &cursor, &event))
+        end(server, false, first);
+}
+
+/* The game may run several ticks for one of the server's. Each gets its own inputs, so that none
+ * repeats a press. Whatever memory is short for here is tried again in the server's own tick. */
+static void before_tick(void *host) {
+    tw_server *server = host;
+    tw_world *world = server->desc.world;
+    send_skipped_events(server, &(outcome){0});
+    if (tw_world_tick_watch(world)->inputs_used && server->seat_count > 0)
+        tw_server_fill_roster(server, tw_world_tick(world) + 1, NULL);
+}
+
+static void begin(tw_server *server, uint64_t now_ns, tw_tick tick, outcome *first) {
+    tw_world_tick_watch(server->desc.world)->before_tick = before_tick;
+    tw_phase_begin(server);
+    send_skipped_events(server, first);
+    tw_server_receive(server, now_ns);
+    succeeded(first, tw_server_fill_roster(server, tick, first->err));
+    tw_phase_end(server, TW_PHASE_RECEIVE);
+}
+
 tw_result tw_server_begin_tick(tw_server *server, uint64_t now_ns, tw_error *err) {
-    return begin(server, now_ns, tw_world_tick(server->desc.world) + 1, err);
+    outcome first = {TW_OK, err};
+    begin(server, now_ns, tw_world_tick(server->desc.world) + 1, &first);
+    return first.result;
 }
 
 tw_result tw_server_end_tick(tw_server *server, tw_error *err) {
@@ -121,12 +152,15 @@ tw_result tw_server_tick(tw_server *server, uint64_t now_ns, tw_error *err) {
     const tw_server_desc *desc = &server->desc;
     tw_tick tick = tw_world_tick(desc->world) + (desc->schedule ? 1 : 0);
     outcome first = {TW_OK, err};
-    succeeded(&first, begin(server, now_ns, tick, first.err));
+    begin(server, now_ns, tick, &first);
 
     /* With no schedule this runs no system, but lets events and joins have their tick and pass. */
     tw_run_desc run = {.dt = 1 / (float)desc->tick_rate, .game = desc->game, .jobs = desc->jobs};
+    tw_tick_watch *watch = tw_world_tick_watch(desc->world);
+    watch->events_unsent = false;
     tw_world_set_tick(desc->world, tick - 1);
     succeeded(&first, tw_schedule_run(desc->schedule, desc->world, &run, first.err));
+    watch->inputs_used = desc->schedule != NULL; /* or else they are for the caller's next step */
 
     end(server, !desc->schedule, &first);
     return first.result;

@@ -181,6 +181,63 @@ TEST(events_the_send_rate_and_the_budget_hold) {
     at_every_stride(check_events_and_budget);
 }
 
+typedef enum calling { AROUND_ALL, AROUND_THE_LAST, AFTER_ALL, CALLINGS } calling;
+
+/* The engine runs `ticks` ticks by itself for one of the server's. Some of them emit an event. */
+static void run_engine(match *m, calling way, uint32_t ticks, uint16_t *emitted) {
+    for (uint32_t i = 0; i < ticks; i++) {
+        if (way != AFTER_ALL && i == (way == AROUND_ALL ? 0 : ticks - 1))
+            assert_ok(tw_server_begin_tick(m->server, m->now_ns, NULL));
+        if (emitted && tw_world_tick(m->world) % 5 == 0)
+            yard_kill_emit(m->world, (yard_kill){.number = (*emitted)++}, tw_to_everyone());
+        assert_ok(tw_schedule_run(m->schedule, m->world, &(tw_run_desc){.game = m}, NULL));
+        m->now_ns += TICK_NS;
+        guest_update(m->guests, m->now_ns);
+    }
+    assert_ok(way == AFTER_ALL ? tw_server_tick(m->server, m->now_ns, NULL)
+                               : tw_server_end_tick(m->server, NULL));
+}
+
+TEST(ticks_that_the_game_runs_unsent_repeat_no_press_and_lose_no_event) {
+    enum { PRESSES = 20 };
+    for (calling way = 0; way < CALLINGS; way++) {
+        for (uint32_t ticks = 1; ticks <= 8; ticks++) {
+            match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+            tw_server_destroy(m->server);
+            assert_ok(tw_server_create(&(tw_server_desc){.world = m->world}, &m->server, NULL));
+            assert_ok(tw_server_listen(m->server, m->listener, NULL));
+            race r = {m, match_connect(m, (tw_client_desc){.schema = &yard_schema}), .kind = 0};
+            for (int i = 0; i < SECOND; i++) run_engine(m, way, ticks, NULL);
+
+            uint16_t emitted = 0;
+            for (int i = 0; i < 3 * PRESSES; i++) {
+                if (i % 3 == 0) press(&r);
+                run_engine(m, way, ticks, &emitted);
+            }
+            uint64_t snapshots = stats_of(m, r.g).snapshots;
+            for (int i = 0; i < 20; i++) run_engine(m, way, ticks, NULL);
+            assert_int_equal(stats_of(m, r.g).snapshots - snapshots, 20);
+
+            assert_int_equal(m->jumps, PRESSES);
+            assert_int_equal(r.g->heard_count, emitted);
+            for (uint32_t i = 0; i < emitted; i++) assert_int_equal(r.g->heard[i].number, i);
+            match_end(m);
+        }
+    }
+}
+
+TEST(an_event_from_before_a_skip_is_sent_once) {
+    race r = start(0, false, (tw_server_desc){0}, (tw_conditions){0});
+    assert_ok(tw_server_begin_tick(r.m->server, r.m->now_ns, NULL));
+    assert_ok(tw_schedule_run(NULL, r.m->world, NULL, NULL));
+    yard_kill_emit(r.m->world, (yard_kill){0}, tw_to_everyone());
+    skip_ticks(&r, 2);
+    assert_ok(tw_server_end_tick(r.m->server, NULL));
+    run(&r, 5);
+    assert_int_equal(r.g->heard_count, 1);
+    match_end(r.m);
+}
+
 TEST(a_clamped_field_is_logged_within_a_second_of_ticks) {
     race r = start(STRIDE_OF_64, false, (tw_server_desc){0}, (tw_conditions){0});
     move_body(r.m->world, r.avatar, -5, 0);
@@ -198,6 +255,8 @@ int main(void) {
         cmocka_unit_test(a_held_input_reaches_every_tick_until_its_client_falls_silent),
         cmocka_unit_test(presses_before_during_and_after_a_jump_count_once),
         cmocka_unit_test(events_the_send_rate_and_the_budget_hold),
+        cmocka_unit_test(ticks_that_the_game_runs_unsent_repeat_no_press_and_lose_no_event),
+        cmocka_unit_test(an_event_from_before_a_skip_is_sent_once),
         cmocka_unit_test(a_clamped_field_is_logged_within_a_second_of_ticks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,7 @@
 #ifndef TW_ECS_STATE_H
 #define TW_ECS_STATE_H
 
+#include "ecs/tick.h"
 #include "proto/field.h"
 #include "store/map.h"
 #include "store/supply.h"
@@ -122,6 +123,7 @@ struct tw_world {
     tw_event_queue events;
     tw_roster roster;
     void *host;
+    tw_tick_watch watch;
     const tw_system_desc *running_system; /* known only in a strict world */
 };
 

@@ -168,6 +168,8 @@ void tw_world_set_tick(tw_world *world, tw_tick tick) {
 }
 
 void tw_world_begin_tick(tw_world *world) {
+    if (world->watch.before_tick) world->watch.before_tick(world->host);
+    world->watch.inputs_used = world->watch.events_unsent = true;
     world->tick++;
     world->in_tick = true;
     tw_events_begin_tick(&world->events);
@@ -183,6 +185,15 @@ void tw_world_end_tick(tw_world *world) {
 
 void tw_world_set_host(tw_world *world, void *host) {
     world->host = host;
+    world->watch = (tw_tick_watch){0};
+}
+
+tw_tick_watch *tw_world_tick_watch(tw_world *world) {
+    return &world->watch;
+}
+
+uint32_t tw_world_past_event_count(const tw_world *world) {
+    return world->events.seen;
 }
 
 void *tw_world_host(const tw_world *world) {

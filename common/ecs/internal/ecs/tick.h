@@ -28,5 +28,15 @@ void tw_player_forget(tw_world *world, tw_player player);
 void tw_world_set_host(tw_world *world, void *host);
 void *tw_world_host(const tw_world *world);
 
+/* How a host keeps up with ticks that the game runs by itself. Setting the host zeroes it. */
+typedef struct tw_tick_watch {
+    void (*before_tick)(void *host); /* may be NULL */
+    bool inputs_used, events_unsent; /* each tick sets these, and the host clears them */
+} tw_tick_watch;
+
+tw_tick_watch *tw_world_tick_watch(tw_world *world);
+/* The first so many of its events have had their tick, and go when the next begins. */
+uint32_t tw_world_past_event_count(const tw_world *world);
+
 TW_END_API
 #endif
