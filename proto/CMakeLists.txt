@@ -1,7 +1,8 @@
 tickwire_library(proto LINK Threads::Threads m)
 file(GLOB os_sources CONFIGURE_DEPENDS os/*.c)
 target_sources(tickwire_proto PRIVATE ${os_sources})
-set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS _POSIX_C_SOURCE=200809L)
+set_source_files_properties(${os_sources} PROPERTIES
+                            COMPILE_DEFINITIONS "_XOPEN_SOURCE=700;_FILE_OFFSET_BITS=64")
 set_source_files_properties(src/base/version.c PROPERTIES
                             COMPILE_DEFINITIONS TW_VERSION="${PROJECT_VERSION}")
 

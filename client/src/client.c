@@ -102,8 +102,8 @@ void tw_client_destroy(tw_client *client) {
         return;
     }
 
+    tw_endpoint_destroy(client->endpoint); /* first, so that the goodbye waits for no disk */
     tw_client_stop_recording(client, NULL);
-    tw_endpoint_destroy(client->endpoint);
     tw_receiver_destroy(client->receiver);
     tw_world_destroy(client->mirror);
     tw_play_free(client);

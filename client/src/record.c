@@ -2,7 +2,7 @@
  * tw_client_stop_recording. */
 #include "client_state.h"
 
-#include "proto/os.h"
+#include "proto/file_writer.h"
 
 static void note(tw_client *client, tw_result result, const tw_error *err) {
     tw_client_recording *recording = &client->recording;
@@ -17,6 +17,7 @@ static tw_result open_recorder(tw_client *client, tw_recorder_desc desc, tw_erro
     desc.schema = client->layout->schema;
     desc.tick_rate = client->tick_rate;
     desc.allocator = client->desc.allocator;
+    if (!desc.timeout_ms) desc.timeout_ms = TW_WRITE_TIMEOUT_MS;
     return tw_recorder_open(&desc, &client->recording.recorder, err);
 }
 
@@ -57,14 +58,22 @@ static tw_result keep_desc(tw_client *client, const tw_recorder_desc *desc, tw_e
 tw_result tw_client_record(tw_client *client, const tw_recorder_desc *desc, tw_error *err) {
     if (client->recording.wanted)
         return tw_fail(err, TW_ERR_EXISTS, "the client is already recording");
-    if (desc->path && !desc->overwrite && tw_file_exists(desc->path))
-        return tw_fail(err, TW_ERR_EXISTS, "%s exists already", desc->path);
 
-    tw_result result =
-        client->receiver ? open_recorder(client, *desc, err) : keep_desc(client, desc, err);
+    uint32_t flags = TW_FILE_ALLOW_PIPE | (desc->overwrite ? TW_FILE_OVERWRITE : 0);
+    tw_result result = desc->path ? tw_file_check_writable(desc->path, flags, err) : TW_OK;
+    if (result != TW_OK) return result == TW_ERR_NOT_FOUND ? TW_ERR_IO : result;
+
+    result = client->receiver ? open_recorder(client, *desc, err) : keep_desc(client, desc, err);
     client->recording.wanted = result == TW_OK;
     if (client->has_level) tw_client_record_level(client);
     return result;
+}
+
+tw_result tw_client_detach_recorder(tw_client *client, tw_recorder **out, tw_error *err) {
+    *out = client->recording.recorder;
+    client->recording.recorder = NULL;
+    if (*out) tw_recorder_finish(*out);
+    return tw_client_stop_recording(client, err);
 }
 
 tw_result tw_client_stop_recording(tw_client *client, tw_error *err) {

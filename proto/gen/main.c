@@ -81,11 +81,14 @@ static tw_result find_stem(const char *path, c_name *out, tw_error *err) {
 }
 
 /* Only what this program wrote is replaced: a game may have a game.c of its own. */
-static tw_result check_replaceable(const char *path, tw_error *err) {
-    if (!tw_file_exists(path)) return TW_OK;
+static tw_result check_replaceable(const char *path, const char *schema_path, tw_error *err) {
+    if (tw_file_same(path, schema_path))
+        return tw_fail(err, TW_ERR_EXISTS, "%s is the schema itself", path);
+    tw_result result = tw_file_check_writable(path, TW_FILE_OVERWRITE, err);
+    if (result != TW_OK || !tw_file_exists(path)) return result;
 
     tw_buffer old = {0};
-    tw_result result = tw_file_read(path, SIZE_MAX / 2, &old, err);
+    result = tw_file_read(path, SIZE_MAX / 2, &old, err);
     if (result == TW_OK && old.size > 0 &&
         strncmp((char *)old.data, BANNER, strlen(BANNER) - 1) != 0) {
         result = tw_fail(err, TW_ERR_EXISTS,
@@ -96,18 +99,23 @@ static tw_result check_replaceable(const char *path, tw_error *err) {
     return result;
 }
 
-static tw_result write_files(const generator *gen, const char *folder, tw_error *err) {
+static tw_result write_files(const generator *gen, const options *chosen, tw_error *err) {
     enum { HEADER, SOURCE, FILES };
     tw_buffer paths[FILES] = {0};
     tw_buffer texts[FILES] = {0};
     tw_result result = TW_OK;
 
     for (int i = 0; i < FILES && result == TW_OK; i++) {
-        tw_put_format(&paths[i], "%s/%s.%s", folder, gen->stem, i == HEADER ? "h" : "c");
+        tw_put_format(&paths[i], "%s/%s.%s", chosen->folder, gen->stem, i == HEADER ? "h" : "c");
         tw_put_format(&texts[i], "%s", BANNER);
         (i == HEADER ? write_header : write_tables)(gen, &texts[i]);
-        result = paths[i].failed || texts[i].failed ? tw_no_memory(err)
-                                                    : check_replaceable((char *)paths[i].data, err);
+        result = paths[i].failed || texts[i].failed
+                     ? tw_no_memory(err)
+                     : check_replaceable((char *)paths[i].data, chosen->schema_path, err);
+    }
+    if (result == TW_OK && tw_file_same((char *)paths[HEADER].data, (char *)paths[SOURCE].data)) {
+        result = tw_fail(err, TW_ERR_EXISTS, "%s and %s are one file", (char *)paths[HEADER].data,
+                         (char *)paths[SOURCE].data);
     }
     for (int i = 0; i < FILES; i++) {
         if (result == TW_OK) {
@@ -134,7 +142,7 @@ static tw_result generate(const options *chosen, tw_error *err) {
 
     generator gen = {.source = source, .schema = schema, .stem = stem.text};
     if (result == TW_OK) result = choose_names(&gen, err);
-    if (result == TW_OK && !chosen->check) result = write_files(&gen, chosen->folder, err);
+    if (result == TW_OK && !chosen->check) result = write_files(&gen, chosen, err);
 
     tw_schema_destroy(schema);
     tw_buffer_free(&text);

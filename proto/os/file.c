@@ -1,17 +1,23 @@
-#include "proto/os.h"
+/* Opening and reading files, and changing a shared record in place. */
+#include "file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_STEP = 1 << 16, SPARE_NAME_TRIES = 100, SNIFFED_BYTES = 64 };
+enum { READ_STEP = 1 << 16 };
 
-static tw_result fail_with_errno(tw_error *err, const char *verb, const char *path) {
+tw_result tw_fail_on_path(tw_error *err, tw_result result, const char *verb, const char *path,
+                          const char *reason) {
+    char shown[256];
+    return tw_fail(err, result, "cannot %s %s: %s", verb, tw_printable(path, shown, sizeof shown),
+                   reason);
+}
+
+tw_result tw_fail_with_errno(tw_error *err, const char *verb, const char *path) {
     int cause = errno;
     char reason[128] = "";
     strerror_r(cause, reason, sizeof reason);
@@ -19,19 +25,34 @@ static tw_result fail_with_errno(tw_error *err, const char *verb, const char *pa
     tw_result result = TW_ERR_IO;
     if (cause == ENOENT) result = TW_ERR_NOT_FOUND;
     if (cause == EEXIST) result = TW_ERR_EXISTS;
-    return tw_fail(err, result, "cannot %s %s: %s", verb, path, reason);
+    return tw_fail_on_path(err, result, verb, path, reason);
+}
+
+int tw_open(const char *path, int flags, mode_t mode) {
+    tw_reserve_standard_descriptors();
+    int file;
+    do file = open(path, flags | O_CLOEXEC | O_NOCTTY, mode);
+    while (file < 0 && errno == EINTR);
+    return file;
+}
+
+bool tw_write_all(int file, const void *bytes, size_t size) {
+    for (size_t at = 0; at < size;) {
+        ssize_t written = write(file, (const uint8_t *)bytes + at, size - at);
+        if (written < 0 && errno != EINTR) return false;
+        if (written > 0) at += (size_t)written;
+    }
+    return true;
 }
 
 bool tw_file_exists(const char *path) {
     struct stat status;
-    return lstat(path, &status) == 0;
+    return stat(path, &status) == 0;
 }
 
-bool tw_file_same(const char *a, const char *b) {
-    if (strcmp(a, b) == 0) return true;
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+bool tw_file_is_pipe(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
 bool tw_file_is_private(const char *path) {
@@ -39,16 +60,16 @@ bool tw_file_is_private(const char *path) {
     return stat(path, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
-bool tw_file_is_binary(const char *path) {
+int tw_file_first_byte(const char *path) {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return false;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return EOF;
+    int file = tw_open(path, O_RDONLY, 0);
+    if (file < 0) return EOF;
 
-    char start[SNIFFED_BYTES];
-    ssize_t size = pread(file, start, sizeof start, 0);
+    uint8_t byte;
+    ssize_t size = pread(file, &byte, 1, 0);
     close(file);
-    return size > 0 && memchr(start, 0, (size_t)size);
+    return size == 1 ? byte : EOF;
 }
 
 static tw_result read_all(int file, const char *path, size_t max_size, tw_buffer *out,
@@ -59,7 +80,7 @@ static tw_result read_all(int file, const char *path, size_t max_size, tw_buffer
 
         ssize_t size = read(file, to, READ_STEP);
         out->size -= READ_STEP - (size > 0 ? (size_t)size : 0);
-        if (size < 0 && errno != EINTR) return fail_with_errno(err, "read", path);
+        if (size < 0 && errno != EINTR) return tw_fail_with_errno(err, "read", path);
         if (size == 0) {
             *to = 0;
             return TW_OK;
@@ -69,8 +90,8 @@ static tw_result read_all(int file, const char *path, size_t max_size, tw_buffer
 }
 
 tw_result tw_file_read(const char *path, size_t max_size, tw_buffer *out, tw_error *err) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return fail_with_errno(err, "open", path);
+    int file = tw_open(path, O_RDONLY, 0);
+    if (file < 0) return tw_fail_with_errno(err, "open", path);
 
     size_t size_before = out->size;
     tw_result result = read_all(file, path, max_size, out, err);
@@ -79,100 +100,73 @@ tw_result tw_file_read(const char *path, size_t max_size, tw_buffer *out, tw_err
     return result;
 }
 
-/* A new file beside `path`, and so on its file system, where a rename is atomic. */
-static int create_spare(const char *path, uint32_t flags, char spare[static PATH_MAX]) {
-    mode_t mode = flags & TW_FILE_PRIVATE ? 0600 : 0666;
-    for (int attempt = 0; attempt < SPARE_NAME_TRIES; attempt++) {
-        if (snprintf(spare, PATH_MAX, "%s.%d-%d.part", path, (int)getpid(), attempt) >= PATH_MAX) {
-            errno = ENAMETOOLONG;
-            break;
-        }
-        int file = open(spare, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (file >= 0 || errno != EEXIST) return file;
-    }
-    return -1;
-}
-
-tw_result tw_file_check_writable(const char *path, bool in_place, tw_error *err) {
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode)) {
-        if (!S_ISDIR(status.st_mode)) return TW_OK;
-        return tw_fail(err, TW_ERR_IO, "cannot write %s: it is a folder", path);
-    }
-    if (exists && in_place) {
-        return access(path, W_OK) == 0 ? TW_OK : fail_with_errno(err, "write", path);
-    }
-
-    char spare[PATH_MAX];
-    int file = create_spare(path, TW_FILE_PRIVATE, spare);
-    if (file < 0) return fail_with_errno(err, "write", path);
-    close(file);
-    unlink(spare);
-    return TW_OK;
-}
-
-static bool write_durably(int file, const uint8_t *bytes, size_t size) {
-    for (size_t at = 0; at < size;) {
-        ssize_t written = write(file, bytes + at, size - at);
-        if (written < 0 && errno != EINTR) return false;
-        if (written > 0) at += (size_t)written;
-    }
-    return fsync(file) == 0;
-}
-
-static bool publish(const char *spare, const char *path, uint32_t flags) {
-    if (flags & TW_FILE_OVERWRITE) return rename(spare, path) == 0;
-    if (link(spare, path) == 0) return true;
-    /* Some file systems have no links. */
-    return errno != EEXIST && !tw_file_exists(path) && rename(spare, path) == 0;
-}
-
-/* Makes the new name itself survive a power cut, where the file system can. */
-static void sync_folder(char *path) {
-    char *slash = strrchr(path, '/');
-    if (slash) slash[1] = '\0';
-    int folder = open(slash ? path : ".", O_RDONLY | O_CLOEXEC);
-    if (folder < 0) return;
-    fsync(folder);
-    close(folder);
-}
-
-tw_result tw_file_write(const char *path, const void *bytes, size_t size, uint32_t flags,
-                        tw_error *err) {
-    /* A rename would put a plain file in the place of a device or a pipe. */
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        return tw_fail(err, TW_ERR_IO, "cannot write %s: it is not a plain file", path);
-    }
-
-    char spare[PATH_MAX];
-    int file = create_spare(path, flags, spare);
-    if (file < 0) return fail_with_errno(err, "write", path);
-
-    bool done = write_durably(file, bytes, size) && publish(spare, path, flags);
-    tw_result result = done ? TW_OK : fail_with_errno(err, "write", path);
-    close(file);
-    unlink(spare);
-    if (done) sync_folder(spare);
+static tw_result as_stream(int file, const char *mode, const char *path, FILE **out,
+                           tw_error *err) {
+    *out = file < 0 ? NULL : fdopen(file, mode);
+    if (*out) return TW_OK;
+    tw_result result = tw_fail_with_errno(err, "open", path);
+    if (file >= 0) close(file);
     return result;
 }
 
-tw_result tw_file_lock(const char *path, int *out_lock, tw_error *err) {
-    char lock_path[PATH_MAX];
-    snprintf(lock_path, sizeof lock_path, "%s.lock", path);
-    *out_lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (*out_lock < 0) return fail_with_errno(err, "lock", path);
+tw_result tw_file_open(const char *path, FILE **out, tw_error *err) {
+    return as_stream(tw_open(path, O_RDONLY, 0), "rb", path, out, err);
+}
 
-    while (flock(*out_lock, LOCK_EX) != 0) {
+tw_result tw_file_open_temporary(FILE **out, tw_error *err) {
+    const char *folder = tw_environment("TMPDIR");
+    if (!folder || access(folder, W_OK) != 0) folder = "/tmp";
+
+    char path[TW_PATH_SIZE];
+    snprintf(path, sizeof path, "%s/tickwire-XXXXXX", folder);
+    tw_reserve_standard_descriptors();
+    int file = mkstemp(path);
+    if (file >= 0) {
+        tw_close_on_exec(file);
+        unlink(path);
+    }
+    return as_stream(file, "w+b", path, out, err);
+}
+
+bool tw_file_seek(FILE *file, int64_t offset, int whence) {
+    return fseeko(file, offset, whence) == 0;
+}
+
+int64_t tw_file_tell(FILE *file) {
+    return ftello(file);
+}
+
+tw_result tw_await_lock(int file, const char *path, tw_error *err) {
+    if (file < 0) return tw_fail_with_errno(err, "lock", path);
+
+    while (flock(file, LOCK_EX) != 0) {
         if (errno == EINTR) continue;
-        tw_result result = fail_with_errno(err, "lock", path);
-        close(*out_lock);
+        tw_result result = tw_fail_with_errno(err, "lock", path);
+        close(file);
         return result;
     }
     return TW_OK;
 }
 
+tw_result tw_locked_file_open(const char *path, int *out_lock, tw_error *err) {
+    *out_lock = tw_open(path, O_RDWR, 0);
+    return tw_await_lock(*out_lock, path, err);
+}
+
+tw_result tw_locked_file_read(int lock, const char *path, size_t max_size, tw_buffer *out,
+                              tw_error *err) {
+    if (lseek(lock, 0, SEEK_SET) != 0) return tw_fail_with_errno(err, "read", path);
+    return read_all(lock, path, max_size, out, err);
+}
+
+tw_result tw_locked_file_write(int lock, const char *path, const void *bytes, size_t size,
+                               tw_error *err) {
+    bool done = lseek(lock, 0, SEEK_SET) == 0 && tw_write_all(lock, bytes, size) && !fsync(lock);
+    return done ? TW_OK : tw_fail_with_errno(err, "write", path);
+}
+
+/* Closing alone would leave the lock with any child that was forked meanwhile. */
 void tw_file_unlock(int lock) {
+    flock(lock, LOCK_UN);
     close(lock);
 }

@@ -51,6 +51,12 @@ void tw_thread_join(tw_thread *thread) {
     tw_free(&allocator, thread, 1, sizeof *thread);
 }
 
+void tw_thread_detach(tw_thread *thread) {
+    pthread_detach(thread->handle);
+    tw_allocator allocator = thread->allocator;
+    tw_free(&allocator, thread, 1, sizeof *thread);
+}
+
 tw_monitor *tw_monitor_create(const tw_allocator *allocator) {
     tw_monitor *monitor = tw_alloc(allocator, 1, sizeof *monitor);
     if (!monitor) return NULL;

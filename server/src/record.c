@@ -2,6 +2,7 @@
  * tw_server_stop_recording. */
 #include "server_state.h"
 
+#include "proto/file_writer.h"
 #include "recording/frames.h"
 
 static void note(tw_server *server, tw_result result, const tw_error *err) {
@@ -39,12 +40,23 @@ tw_result tw_server_record(tw_server *server, const tw_recorder_desc *desc, tw_e
     filled.schema = server->layout->schema;
     filled.tick_rate = server->desc.tick_rate;
     filled.allocator = server->desc.allocator;
+    if (!filled.timeout_ms) filled.timeout_ms = TW_WRITE_TIMEOUT_MS;
     tw_result result = tw_recorder_open(&filled, &server->recorder, err);
     if (result != TW_OK) return result;
 
     server->recording_result = TW_OK;
     tw_server_record_level(server);
     return TW_OK;
+}
+
+tw_result tw_server_detach_recorder(tw_server *server, tw_recorder **out, tw_error *err) {
+    *out = server->recorder;
+    if (!*out) return TW_OK;
+
+    server->recorder = NULL;
+    tw_recorder_finish(*out);
+    if (server->recording_result != TW_OK && err) *err = server->recording_error;
+    return server->recording_result;
 }
 
 tw_result tw_server_stop_recording(tw_server *server, tw_error *err) {

@@ -130,7 +130,8 @@ TEST(a_recording_is_not_overwritten) {
     server s = server_start("--npcs 0");
     expect_failure(bots_start(&s, "--ticks 1 --record %s", path), 1, "--force");
     expect_failure(bots_start(&s, "--ticks 1 --report %s", path), 1, "not a report");
-    expect_failure(bots_start(&s, "--record %s --report %s --force", path, path), 2, "a file each");
+    expect_failure(bots_start(&s, "--record %s --report %s --force", path, path), 2,
+                   "two purposes");
     expect_failure(bots_start(&s, "--report %s/below", path), 1, "cannot write");
     server_stop(&s);
     assert_lacks(s.process.err, "connected");

@@ -223,7 +223,7 @@ TEST(a_file_is_replaced_only_with_force_and_only_by_a_whole_one) {
 
     shell(0, "tw import good.csv -o kept.twr --force --tick-rate 25");
     assert_contains(shell(0, "tw info kept.twr --json").out, "\"tick_rate\":25");
-    assert_contains(shell(1, "tw import good.csv -o no/such.twr").err, "cannot create no/such.twr");
+    assert_contains(shell(1, "tw import good.csv -o no/such.twr").err, "cannot write no/such.twr");
     assert_contains(shell(1, "tw import absent.csv -o new.twr").err, "cannot open absent.csv");
 }
 

@@ -1,9 +1,7 @@
-/* Refuses to overwrite, and spools a recording until it is whole. It is then copied, not renamed,
- * because the destination may be a pipe or a device. */
+/* Checks where a recording goes, and spools it until it is whole, since a pipe cannot be undone. */
 #include "destination.h"
 
-#include <errno.h>
-#include <string.h>
+#include <tickwire/file.h>
 
 tw_setting output_setting(const char **path) {
     return (tw_setting){"output", "FILE", "the recording to make", .text = path, .letter = 'o'};
@@ -17,23 +15,27 @@ int missing_output(void) {
     return wrong_usage("say where the recording goes, with -o FILE");
 }
 
-int check_output_flag(const char *output, const char *input) {
+int check_output_flag(const tw_settings *settings, const char *output) {
     if (!output) return missing_output();
-    if (is_pipe(output) || strcmp(output, input) != 0) return TW_EXIT_DONE;
-    return wrong_usage("-o names the input itself; give the recording another name");
+    if (is_pipe(output)) return TW_EXIT_DONE;
+
+    tw_error err;
+    tw_result result =
+        tw_settings_check_output(settings, output, (const char *[]){"output", NULL}, &err);
+    return result == TW_OK ? TW_EXIT_DONE : wrong_usage("%s", err.message);
+}
+
+static uint32_t file_flags(bool force) {
+    return TW_FILE_ALLOW_PIPE | (force ? TW_FILE_OVERWRITE : 0);
 }
 
 bool check_destination(const char *path, bool force) {
     if (is_pipe(path)) return true;
 
-    FILE *probe = fopen(path, "wbx");
-    if (probe) {
-        fclose(probe);
-        remove(path);
-        return true;
-    }
-    if (errno != EEXIST) return complain("cannot create %s: %s", path, strerror(errno));
-    return force || complain("%s exists already; --force overwrites it", path);
+    tw_error err;
+    tw_result result = tw_file_check_writable(path, file_flags(force), &err);
+    if (result == TW_ERR_EXISTS) return complain("%s; --force overwrites it", err.message);
+    return succeeded(result, &err);
 }
 
 static size_t write_stream(void *stream, const void *bytes, size_t size) {
@@ -46,10 +48,9 @@ tw_sink stream_sink(FILE *stream) {
 }
 
 bool draft_begin(draft_recording *draft, tw_recorder_desc desc) {
-    draft->spool = tmpfile();
-    if (!draft->spool) return complain("cannot create a temporary file: %s", strerror(errno));
-
     tw_error err;
+    if (!succeeded(tw_file_open_temporary(&draft->spool, &err), &err)) return false;
+
     desc.sink = stream_sink(draft->spool);
     desc.wait_for_disk = true;
     return succeeded(tw_recorder_open(&desc, &draft->recorder, &err), &err);
@@ -59,17 +60,9 @@ static bool publish(const draft_recording *draft) {
     rewind(draft->spool);
     if (is_pipe(draft->path)) return copy_stream(draft->spool, stdout) || !output_open();
 
-    FILE *file = fopen(draft->path, "wbx");
-    bool created = file != NULL;
-    if (!created && draft->force) file = fopen(draft->path, "wb");
-    if (!file) return complain("cannot create %s: %s", draft->path, strerror(errno));
-
-    bool copied = copy_stream(draft->spool, file);
-    if (fclose(file) == 0 && copied) return true;
-
-    warn("cannot write %s: %s", draft->path, strerror(errno));
-    if (created) remove(draft->path);
-    return false;
+    tw_error err;
+    return succeeded(tw_file_write_from(draft->path, draft->spool, file_flags(draft->force), &err),
+                     &err);
 }
 
 bool draft_end(draft_recording *draft, bool keep) {

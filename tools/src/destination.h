@@ -9,9 +9,8 @@ tw_setting output_setting(const char **path);
 tw_setting force_setting(bool *force);
 /* Says that -o is required, and returns TW_EXIT_USAGE. */
 int missing_output(void);
-/* Checks that -o is given and is not the input, which a failed write would lose. Returns an exit
- * status. */
-int check_output_flag(const char *output, const char *input);
+/* Checks that -o is given and is none of the inputs. Returns an exit status. */
+int check_output_flag(const tw_settings *settings, const char *output);
 /* False if a recording may not be made at `path`. */
 bool check_destination(const char *path, bool force);
 

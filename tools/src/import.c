@@ -9,9 +9,9 @@
 #include "csv/survey.h"
 #include "destination.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tickwire/file.h>
 
 enum {
     CHUNK_MS = 5000, /* no crash can cut an import short, so its chunks may be longer */
@@ -199,9 +199,9 @@ static bool import_path(const char *path, const char *schema_path, import_option
         return false;
     options.schema = schema;
 
-    FILE *file = is_pipe(path) ? stdin : fopen(path, "rb");
-    bool imported = file ? import_table(file, input_name(path), &options)
-                         : complain("cannot open %s: %s", path, strerror(errno));
+    FILE *file = stdin;
+    bool imported = (is_pipe(path) || succeeded(tw_file_open(path, &file, &err), &err)) &&
+                    import_table(file, input_name(path), &options);
     tw_schema_destroy(schema);
     return imported;
 }
@@ -236,7 +236,7 @@ int import_command(int argc, char **argv) {
     if (strcmp(decimal, "point") == 0) options.decimal_mark = '.';
     if (strcmp(decimal, "comma") == 0) options.decimal_mark = ',';
     const char *path = tw_settings_argument(settings, 0);
-    status = check_output_flag(options.output, path);
+    status = check_output_flag(settings, options.output);
     if (status == TW_EXIT_DONE) status = exit_status(import_path(path, schema_path, options));
     tw_settings_destroy(settings);
     return status;

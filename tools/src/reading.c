@@ -176,7 +176,7 @@ int reading_main(const reading_command *command, void *options, int argc, char *
     if (reading.from > reading.to)
         status = wrong_usage("--from %" PRIu64 " is after --to %" PRIu64, reading.from, reading.to);
     else if (command->output)
-        status = check_output_flag(*command->output, path);
+        status = check_output_flag(settings, *command->output);
 
     if (status == TW_EXIT_DONE) status = reading_open(&reading, path);
     if (status == TW_EXIT_DONE) status = exit_status(command->run(&reading, options));

@@ -91,8 +91,8 @@ static tw_result open_next(squad *self, tw_error *err) {
                          .seed = tw_random_next(&recruit->brain.random),
                          .light = recruit->light};
     if (options->record_path && number <= options->recorded_bots) {
-        snprintf(path, sizeof path, "%s.%" PRIu32, options->record_path, number);
-        desc.record_path = number > 1 ? path : options->record_path;
+        bots_record_path(options, number, path);
+        desc.record_path = path;
     }
 
     tw_result result = session_open(&recruit->session, &desc, err);
@@ -153,6 +153,13 @@ static tw_result reserve_descriptors(const client_options *options, tw_error *er
         "%" PRIu32 " bots need %" PRIu64 " open files, but the hard limit is %" PRIu64
         "; raise it (ulimit -Hn, or LimitNOFILE under systemd) or run fewer in a process",
         options->bots, needed, limit);
+}
+
+void bots_record_path(const client_options *options, uint32_t number, char out[FILENAME_MAX]) {
+    if (number == 1)
+        snprintf(out, FILENAME_MAX, "%s", options->record_path);
+    else
+        snprintf(out, FILENAME_MAX, "%s.%" PRIu32, options->record_path, number);
 }
 
 tw_result bots_play(const client_options *options, arena_game *game, report *totals,

@@ -3,6 +3,7 @@
 #include "bots.h"
 #include "window.h"
 
+#include <tickwire/file.h>
 #include <tickwire/platform.h>
 #include <tickwire/settings.h>
 
@@ -116,9 +117,24 @@ static const char *find_misuse(const client_options *o) {
     if (o->address && o->replay_path) return "give a host or --replay, not both";
     if (o->replay_path && (o->headless || o->record_path))
         return "--replay only shows a recording in a window; tickwire-replay does the rest";
-    if (o->record_path && o->report_path && strcmp(o->record_path, o->report_path) == 0)
-        return "--record and --report need a file each";
     return NULL;
+}
+
+/* Before a match is played for nothing. */
+static tw_result check_outputs(const client_options *o, const tw_settings *settings,
+                               tw_error *err) {
+    tw_result result = TW_OK;
+    for (uint32_t bot = 1; o->record_path && bot <= o->recorded_bots && result == TW_OK; bot++) {
+        char path[FILENAME_MAX];
+        bots_record_path(o, bot, path);
+        const char *const own[] = {bot == 1 ? "record" : NULL, NULL};
+        result = tw_settings_check_output(settings, path, own, err);
+    }
+    if (result != TW_OK || !o->report_path) return result;
+
+    result =
+        tw_settings_check_output(settings, o->report_path, (const char *[]){"report", NULL}, err);
+    return result == TW_OK ? tw_report_check(o->report_path, false, err) : result;
 }
 
 static tw_result play(const client_options *o, report *totals, tw_error *err) {
@@ -137,18 +153,18 @@ static int complain(const char *message, int status) {
     return status;
 }
 
-static int run(const client_options *o) {
+static int run(const client_options *o, const tw_settings *settings) {
     const char *misuse = find_misuse(o);
     if (misuse) return complain(misuse, TW_EXIT_USAGE);
 
     tw_error err;
-    if (o->report_path && report_check_path(o->report_path, &err) != TW_OK)
-        return complain(err.message, TW_EXIT_FAILED);
+    tw_result result = check_outputs(o, settings, &err);
+    if (result != TW_OK)
+        return complain(err.message, result == TW_ERR_ARGUMENT ? TW_EXIT_USAGE : TW_EXIT_FAILED);
 
-    if (tw_queue_output(0, &err) != TW_OK) return complain(err.message, TW_EXIT_FAILED);
     tw_catch_stop_signals();
     report totals = {0};
-    tw_result result = o->replay_path ? window_watch(o, &err) : play(o, &totals, &err);
+    result = o->replay_path ? window_watch(o, &err) : play(o, &totals, &err);
 
     int status = TW_EXIT_DONE;
     if (result != TW_OK)
@@ -162,7 +178,7 @@ int main(int argc, char **argv) {
     client_options o = {.bots = 1, .recorded_bots = 1};
     tw_settings *settings;
     int status = read_options(&o, argc, argv, &settings);
-    if (settings) status = run(&o);
+    if (settings) status = run(&o, settings);
     tw_settings_destroy(settings);
     return status;
 }

@@ -1,12 +1,11 @@
 /* The report as JSON. */
 #include "report.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
+#include <tickwire/file.h>
 
-static void print(const report *totals, FILE *file) {
+tw_result report_write(const report *totals, const char *path, tw_error *err) {
     const struct {
         const char *key;
         uint64_t value;
@@ -23,32 +22,12 @@ static void print(const report *totals, FILE *file) {
         {"hits", totals->hits},
     };
 
-    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
-        fprintf(file, "%s\n  \"%s\": %" PRIu64, i ? "," : "{", rows[i].key, rows[i].value);
-    fputs("\n}\n", file);
-}
-
-static tw_result cannot_write(const char *path, tw_error *err) {
-    return tw_fail(err, TW_ERR_IO, "cannot write %s: %s", path, strerror(errno));
-}
-
-tw_result report_check_path(const char *path, tw_error *err) {
-    FILE *file = fopen(path, "a+");
-    if (!file) return cannot_write(path, err);
-
-    /* A pipe or a terminal has no end to seek to, and nothing to lose. */
-    bool has_content = fseek(file, 0, SEEK_END) == 0 && ftell(file) > 0;
-    bool foreign = has_content && fseek(file, 0, SEEK_SET) == 0 && fgetc(file) != '{';
-    fclose(file);
-    return foreign ? tw_fail(err, TW_ERR_EXISTS, "%s exists, and is not a report", path) : TW_OK;
-}
-
-tw_result report_write(const report *totals, const char *path, tw_error *err) {
-    tw_result result = report_check_path(path, err); /* it may have become the recording */
-    if (result != TW_OK) return result;
-
-    FILE *file = fopen(path, "w");
-    if (!file) return cannot_write(path, err);
-    print(totals, file);
-    return fclose(file) == 0 ? TW_OK : cannot_write(path, err);
+    enum { ROWS = sizeof rows / sizeof *rows, ROW_SIZE = 64 };
+    char json[ROWS * ROW_SIZE];
+    char *end = json;
+    for (size_t i = 0; i < ROWS; i++) {
+        end += snprintf(end, ROW_SIZE, "%s\n  \"%s\": %" PRIu64 "%s", i ? "," : "{", rows[i].key,
+                        rows[i].value, i + 1 < ROWS ? "" : "\n}\n");
+    }
+    return tw_report_write(path, json, false, err);
 }

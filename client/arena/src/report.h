@@ -13,9 +13,7 @@ typedef struct report {
     uint64_t shots, hits;
 } report;
 
-/* A report replaces an earlier report, but no other file: that is TW_ERR_EXISTS. Check before a
- * match, so that it is not played in vain. */
-tw_result report_check_path(const char *path, tw_error *err);
+/* As tw_report_write. */
 tw_result report_write(const report *totals, const char *path, tw_error *err);
 
 #endif

@@ -132,6 +132,9 @@ tw_result tw_client_send(tw_client *client, tw_type_id event, const void *value,
 tw_result tw_client_record(tw_client *client, const tw_recorder_desc *desc, tw_error *err);
 /* Finishes the file. Fails if any of the recording was lost. Does nothing when there is none. */
 tw_result tw_client_stop_recording(tw_client *client, tw_error *err);
+/* The same without waiting for the disk, for the middle of a match. Whatever the result, `*out` is
+ * the recorder or NULL. Close it once tw_recorder_finish is true, and before the client is gone. */
+tw_result tw_client_detach_recorder(tw_client *client, tw_recorder **out, tw_error *err);
 
 typedef struct tw_client_stats {
     uint64_t round_trip_ns, jitter_ns;

@@ -2,11 +2,8 @@
 #include "recording/output.h"
 
 #include "index.h"
+#include "proto/file_writer.h"
 #include "proto/memory.h"
-
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
 
 #define ZSTD_STATIC_LINKING_ONLY /* for a context in memory from our allocator */
 #include <zstd.h>
@@ -16,9 +13,9 @@ enum { COMPRESSION_LEVEL = 3 };
 
 struct tw_output {
     const tw_allocator *allocator;
-    FILE *file; /* NULL when `sink` is used */
-    char *path;
-    tw_sink sink;
+    tw_file_writer *writer;
+    tw_buffer start; /* the bytes that come before there is a writer */
+    _Atomic uint32_t timeout_ms;
     uint64_t size;
 
     void *workspace;
@@ -31,31 +28,16 @@ struct tw_output {
     tw_chunk_index index;
 };
 
-static tw_result fail_with_errno(const char *path, const char *action, tw_error *err) {
-    int cause = errno;
-    char shown[256];
-    tw_printable(path, shown, sizeof shown);
-    if (cause == EEXIST) return tw_fail(err, TW_ERR_EXISTS, "%s exists already", shown);
-    return tw_fail(err, TW_ERR_IO, "cannot %s %s: %s", action, shown, strerror(cause));
-}
-
 static tw_result write_bytes(tw_output *output, const uint8_t *bytes, size_t size, tw_error *err) {
-    if (output->file) {
-        if (fwrite(bytes, 1, size, output->file) != size)
-            return fail_with_errno(output->path, "write", err);
-        output->size += size;
-        return TW_OK;
+    tw_result result = TW_OK;
+    if (output->writer) {
+        result = tw_file_writer_write(output->writer, bytes, size, err);
+    } else {
+        tw_put_bytes(&output->start, bytes, size);
+        if (output->start.failed) result = tw_no_memory(err);
     }
-
-    while (size > 0) {
-        size_t taken = output->sink.write(output->sink.user, bytes, size);
-        if (taken == 0 || taken > size)
-            return tw_fail(err, TW_ERR_IO, "cannot write the recording");
-        bytes += taken;
-        size -= taken;
-        output->size += taken;
-    }
-    return TW_OK;
+    if (result == TW_OK) output->size += size;
+    return result;
 }
 
 /* Fills in the block's place, sizes and checksum, and writes it. */
@@ -95,22 +77,18 @@ static tw_result write_start(tw_output *output, const tw_buffer *header, tw_erro
     return write_block(output, &(tw_block){.kind = TW_BLOCK_HEADER}, header, err);
 }
 
-static tw_result start_file(tw_output *output, const tw_recorder_desc *desc,
-                            const tw_buffer *header, tw_error *err) {
-    output->path = tw_text_copy(output->allocator, desc->path);
-    if (!output->path) return tw_no_memory(err);
-
-    output->file = fopen(desc->path, "wbx");
-    bool created = output->file != NULL;
-    if (!created && desc->overwrite) output->file = fopen(desc->path, "wb");
-    if (!output->file) return fail_with_errno(desc->path, "create", err);
-
-    /* Blocks are written whole, and must not linger in a process that may be killed. */
-    setvbuf(output->file, NULL, _IONBF, 0);
-
-    tw_result result = write_start(output, header, err);
-    if (result != TW_OK && created) remove(desc->path);
-    return result;
+static tw_result open_writer(tw_output *output, const tw_recorder_desc *desc, tw_error *err) {
+    const tw_file_writer_desc writer = {
+        .path = desc->path,
+        .flags = TW_FILE_ALLOW_PIPE | (desc->overwrite ? TW_FILE_OVERWRITE : 0),
+        .sink = desc->sink.write,
+        .user = desc->sink.user,
+        .header = &output->start,
+        .timeout_ms = &output->timeout_ms,
+    };
+    tw_result result = desc->path ? tw_file_check_writable(desc->path, writer.flags, err) : TW_OK;
+    if (result == TW_OK) result = tw_file_writer_open(&writer, &output->writer, err);
+    return result == TW_ERR_NOT_FOUND ? TW_ERR_IO : result;
 }
 
 tw_result tw_output_open(const tw_recorder_desc *desc, const tw_buffer *header,
@@ -118,17 +96,16 @@ tw_result tw_output_open(const tw_recorder_desc *desc, const tw_buffer *header,
     tw_output *output = tw_alloc(allocator, 1, sizeof *output);
     if (!output) return tw_no_memory(err);
     output->allocator = allocator;
-    output->sink = desc->sink;
-    output->block.allocator = allocator;
+    output->block.allocator = output->start.allocator = allocator;
 
     output->workspace_size = ZSTD_estimateCCtxSize(COMPRESSION_LEVEL);
     output->workspace = tw_alloc_aligned(allocator, output->workspace_size, _Alignof(max_align_t));
     if (output->workspace)
         output->compressor = ZSTD_initStaticCCtx(output->workspace, output->workspace_size);
 
-    tw_result result = !output->compressor ? tw_no_memory(err)
-                       : desc->path        ? start_file(output, desc, header, err)
-                                           : write_start(output, header, err);
+    tw_result result = output->compressor ? write_start(output, header, err) : tw_no_memory(err);
+    if (result == TW_OK) result = open_writer(output, desc, err);
+    tw_buffer_free(&output->start);
     if (result == TW_OK)
         *out = output;
     else
@@ -138,8 +115,7 @@ tw_result tw_output_open(const tw_recorder_desc *desc, const tw_buffer *header,
 
 void tw_output_close(tw_output *output) {
     if (!output) return;
-    if (output->file) fclose(output->file);
-    tw_text_free(output->allocator, output->path);
+    tw_file_writer_close(output->writer);
     tw_free(output->allocator, output->workspace, 1, output->workspace_size);
     tw_buffer_free(&output->block);
     tw_free(output->allocator, output, 1, sizeof *output);
@@ -181,12 +157,16 @@ tw_result tw_output_finish(tw_output *output, tw_error *err) {
 
     tw_block end = {.kind = TW_BLOCK_END, .ticks = output->index.ticks, .link = index.offset};
     result = write_block(output, &end, &(tw_buffer){0}, err);
-    if (result != TW_OK || !output->file) return result;
+    return result == TW_OK ? tw_file_writer_finish(output->writer, err) : result;
+}
 
-    /* Some file systems tell of a full disk only now. */
-    bool closed = fclose(output->file) == 0;
-    output->file = NULL;
-    return closed ? TW_OK : fail_with_errno(output->path, "write", err);
+void tw_output_close_file(tw_output *output) {
+    tw_file_writer_close(output->writer);
+    output->writer = NULL;
+}
+
+void tw_output_set_timeout(tw_output *output, uint32_t timeout_ms) {
+    output->timeout_ms = timeout_ms;
 }
 
 uint64_t tw_output_size(const tw_output *output) {

@@ -22,7 +22,7 @@ struct tw_queue {
     tw_monitor *monitor; /* guards the rest */
     /* Counts of batches, each at most the one before. They say which thread has which batch. */
     uint64_t submitted, encoded, written;
-    bool stopping;
+    bool stopping, finishing, finished;
     tw_recorder_stats stats;
     tw_error error;            /* written once, before `failure` */
     _Atomic tw_result failure; /* read each tick, and so without the lock */
@@ -45,12 +45,15 @@ static tw_batch *await_batch(tw_queue *queue, uint64_t done, const uint64_t *rea
     return more ? &queue->ring[done % RING_SIZE] : NULL;
 }
 
+static void note_failure(tw_queue *queue, tw_result result, const tw_error *err) {
+    if (result == TW_OK || queue->failure != TW_OK) return;
+    queue->error = *err;
+    queue->failure = result;
+}
+
 static void pass_on(tw_queue *queue, uint64_t *done, tw_result result, const tw_error *err) {
     tw_monitor_lock(queue->monitor);
-    if (result != TW_OK && queue->failure == TW_OK) {
-        queue->error = *err;
-        queue->failure = result;
-    }
+    note_failure(queue, result, err);
     ++*done;
     tw_monitor_wake_all(queue->monitor);
     tw_monitor_unlock(queue->monitor);
@@ -91,6 +94,16 @@ static void run_writer(void *context) {
         tw_buffer_free(&batch->level);
         pass_on(queue, &queue->written, result, &err);
     }
+    if (!queue->finishing) return;
+
+    tw_error err;
+    tw_result result = queue->failure == TW_OK ? tw_output_finish(queue->output, &err) : TW_OK;
+    tw_output_close_file(queue->output);
+
+    tw_monitor_lock(queue->monitor);
+    note_failure(queue, result, &err);
+    queue->finished = true;
+    tw_monitor_unlock(queue->monitor);
 }
 
 static tw_result start(tw_queue *queue, const tw_layout *layout, tw_error *err) {
@@ -129,6 +142,19 @@ tw_result tw_queue_create(const tw_layout *layout, uint32_t batch_ticks, tw_queu
 void tw_queue_set_output(tw_queue *queue, tw_output *output) {
     queue->output = output;
     queue->stats.bytes_written = tw_output_size(output);
+}
+
+/* No batch is filled after the last, so there is room for it even in a full ring. */
+bool tw_queue_finish(tw_queue *queue) {
+    tw_monitor_lock(queue->monitor);
+    if (!queue->stopping) {
+        queue->submitted += tw_queue_batch(queue)->count > 0;
+        queue->stopping = queue->finishing = true;
+        tw_monitor_wake_all(queue->monitor);
+    }
+    bool finished = queue->finished;
+    tw_monitor_unlock(queue->monitor);
+    return finished;
 }
 
 void tw_queue_stop(tw_queue *queue) {

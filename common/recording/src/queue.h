@@ -31,6 +31,9 @@ tw_result tw_queue_create(const tw_layout *layout, uint32_t batch_ticks, tw_queu
                           tw_error *err);
 /* The output is the queue's to use until it is stopped. */
 void tw_queue_set_output(tw_queue *queue, tw_output *output);
+/* Submits the last batch, after which the writer finishes the output. Never waits, and may be
+ * called again. Returns whether all of that is done. */
+bool tw_queue_finish(tw_queue *queue);
 /* Waits until all that was submitted is written, and ends the threads. */
 void tw_queue_stop(tw_queue *queue);
 void tw_queue_destroy(tw_queue *queue);

@@ -5,6 +5,7 @@
 #include "recording/frames.h"
 
 #include "header.h"
+#include "proto/file_writer.h"
 #include "proto/memory.h"
 #include "queue.h"
 #include "replication/capture.h"
@@ -23,9 +24,11 @@ struct tw_recorder {
     tw_layout *layout;
     uint32_t chunk_ticks;
     bool wait_for_disk;
+    uint32_t timeout_ms;
     tw_output *output;
     tw_queue *queue;
     bool failure_reported;
+    bool finishing, lost_last_events;
 
     tw_history *history; /* these two are made for the first world that is written */
     tw_capture *capture;
@@ -80,8 +83,12 @@ static tw_result start(tw_recorder *recorder, const tw_recorder_desc *desc, tw_e
     result = header.failed ? tw_no_memory(err)
                            : tw_output_open(desc, &header, allocator, &recorder->output, err);
     tw_buffer_free(&header);
-    if (result == TW_OK) tw_queue_set_output(recorder->queue, recorder->output);
-    return result;
+    if (result != TW_OK) return result;
+
+    /* While nobody waits for it, a blocked disk may take as long as it likes to come back. */
+    if (desc->wait_for_disk) tw_output_set_timeout(recorder->output, recorder->timeout_ms);
+    tw_queue_set_output(recorder->queue, recorder->output);
+    return TW_OK;
 }
 
 tw_result tw_recorder_open(const tw_recorder_desc *desc, tw_recorder **out, tw_error *err) {
@@ -100,6 +107,8 @@ tw_result tw_recorder_open(const tw_recorder_desc *desc, tw_recorder **out, tw_e
     recorder->events.allocator = &recorder->allocator;
     recorder->chunk_ticks = (uint32_t)TW_MIN(TW_MAX(chunk_ticks, 1), TW_CHUNK_MAX_TICKS);
     recorder->wait_for_disk = desc->wait_for_disk;
+    recorder->timeout_ms = desc->timeout_ms;
+    if (!desc->timeout_ms && !desc->wait_for_disk) recorder->timeout_ms = TW_WRITE_TIMEOUT_MS;
 
     result = start(recorder, &resolved, err);
     if (result == TW_OK)
@@ -132,22 +141,27 @@ static tw_result take_failure(tw_recorder *recorder, tw_error *err) {
 }
 
 void tw_recorder_flush(tw_recorder *recorder) {
-    if (tw_queue_batch(recorder->queue)->count > 0)
+    if (!recorder->finishing && tw_queue_batch(recorder->queue)->count > 0)
         tw_queue_submit(recorder->queue, recorder->wait_for_disk);
+}
+
+bool tw_recorder_finish(tw_recorder *recorder) {
+    if (!recorder->finishing) {
+        recorder->finishing = true;
+        /* A client's last events may come after its last tick. */
+        recorder->lost_last_events = !attach_events(recorder, tw_queue_batch(recorder->queue));
+        tw_output_set_timeout(recorder->output, recorder->timeout_ms);
+    }
+    return tw_queue_finish(recorder->queue);
 }
 
 tw_result tw_recorder_close(tw_recorder *recorder, tw_error *err) {
     if (!recorder) return TW_OK;
-
-    /* A client's last events may come after its last tick. */
-    bool attached = attach_events(recorder, tw_queue_batch(recorder->queue));
-    recorder->wait_for_disk = true;
-    tw_recorder_flush(recorder);
+    tw_recorder_finish(recorder);
     tw_queue_stop(recorder->queue);
 
     tw_result result = take_failure(recorder, err);
-    if (!recorder->failure_reported) result = tw_output_finish(recorder->output, err);
-    if (result == TW_OK && !attached) result = tw_no_memory(err);
+    if (result == TW_OK && recorder->lost_last_events) result = tw_no_memory(err);
 
     uint64_t dropped = tw_queue_stats(recorder->queue).ticks_dropped;
     if (result == TW_OK && dropped > 0 && !recorder->failure_reported)
@@ -158,8 +172,13 @@ tw_result tw_recorder_close(tw_recorder *recorder, tw_error *err) {
     return result;
 }
 
+static tw_result refuse_as_finished(tw_error *err) {
+    return tw_fail(err, TW_ERR_CLOSED, "the recording is finished");
+}
+
 tw_result tw_recorder_begin_world(tw_recorder *recorder, const void *level, size_t size,
                                   tw_error *err) {
+    if (recorder->finishing) return refuse_as_finished(err);
     tw_buffer copy = {.allocator = &recorder->allocator};
     if (size > 0) tw_put_bytes(&copy, level, size);
     if (copy.failed || !attach_events(recorder, tw_queue_batch(recorder->queue))) {
@@ -180,6 +199,7 @@ tw_result tw_recorder_begin_world(tw_recorder *recorder, const void *level, size
 }
 
 tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw_error *err) {
+    if (recorder->finishing) return refuse_as_finished(err);
     const tw_type *type = tw_schema_type(recorder->layout->schema, event->type);
     if (!type || type->role != TW_ROLE_EVENT)
         return tw_fail(err, TW_ERR_ARGUMENT, "type %" PRIu32 " is not an event", event->type);
@@ -202,6 +222,7 @@ tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw
 
 static tw_result add_tick(tw_recorder *recorder, const tw_frame *frame, bool complete,
                           tw_error *err) {
+    if (recorder->finishing) return refuse_as_finished(err);
     tw_result result = take_failure(recorder, err);
     if (recorder->failure_reported) return result;
 

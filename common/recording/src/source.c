@@ -5,10 +5,12 @@
 
 #include <errno.h>
 #include <string.h>
+#include <tickwire/file.h>
 
 static size_t read_file(void *user, uint64_t offset, void *out, size_t size) {
     tw_byte_source *source = user;
-    if (offset != source->position && fseek(source->file, (long)offset, SEEK_SET) != 0) return 0;
+    if (offset != source->position && !tw_file_seek(source->file, (int64_t)offset, SEEK_SET))
+        return 0;
     return fread(out, 1, size, source->file);
 }
 
@@ -19,14 +21,10 @@ static size_t read_memory(void *user, uint64_t offset, void *out, size_t size) {
 }
 
 static tw_result open_file(tw_byte_source *source, const char *path, tw_error *err) {
-    source->file = fopen(path, "rb");
-    if (!source->file) {
-        int cause = errno;
-        return tw_fail(err, cause == ENOENT ? TW_ERR_NOT_FOUND : TW_ERR_IO, "cannot open %s: %s",
-                       source->name, strerror(cause));
-    }
+    tw_result result = tw_file_open(path, &source->file, err);
+    if (result != TW_OK) return result;
 
-    long size = fseek(source->file, 0, SEEK_END) == 0 ? ftell(source->file) : -1;
+    int64_t size = tw_file_seek(source->file, 0, SEEK_END) ? tw_file_tell(source->file) : -1;
     source->stream = size <= 0;
     source->position = source->stream ? 0 : (uint64_t)size;
     source->source = (tw_source){.read = read_file, .user = source, .size = source->position};

@@ -3,7 +3,7 @@
  * back, or a burst that outruns it, just borrows from the future.
  *
  * The file holds a ceiling below which all serials so far lie. It is raised, durably, before any
- * serial under the new ceiling is handed out. */
+ * serial under the new ceiling is handed out, and in place, so that every link to it sees that. */
 #include "proto/memory.h"
 #include "proto/os.h"
 
@@ -52,41 +52,53 @@ static tw_result check_file(const tw_ids *ids, const tw_buffer *file, tw_error *
     return TW_OK;
 }
 
-static tw_result skip_what_was_leased(tw_ids *ids, tw_error *err) {
-    if (!tw_file_exists(ids->path)) return TW_OK;
-
+static tw_result skip_what_was_leased(tw_ids *ids, int lock, tw_error *err) {
     tw_buffer file = {.allocator = &ids->desc.allocator};
-    tw_result result = tw_file_read(ids->path, MAX_FILE_SIZE, &file, err);
+    tw_result result = tw_locked_file_read(lock, ids->path, MAX_FILE_SIZE, &file, err);
     if (result == TW_OK) result = check_file(ids, &file, err);
     if (result == TW_OK) ids->serial = TW_MAX(ids->serial, tw_load_uint(file.data + CEILING_AT, 8));
     tw_buffer_free(&file);
     return result;
 }
 
-static tw_result raise_ceiling(tw_ids *ids, tw_error *err) {
-    uint64_t lease = ids->desc.timed ? TIMED_LEASE : COUNTER_LEASE;
-    uint64_t ceiling = TW_MIN(ids->serial, UINT64_MAX - lease) + lease;
-
-    uint8_t file[FILE_SIZE] = MAGIC;
+static void pack_file(const tw_ids *ids, uint64_t ceiling, uint8_t file[FILE_SIZE]) {
+    memcpy(file, MAGIC, sizeof MAGIC);
     tw_store_uint(file + VERSION_AT, VERSION, 2);
     tw_store_uint(file + KIND_AT, ids->desc.timed, 2);
     tw_store_uint(file + CEILING_AT, ceiling, 8);
     tw_store_uint(file + CHECKSUM_AT, tw_crc32(0, file, CHECKSUM_AT), 4);
+}
 
-    tw_result result = tw_file_write(ids->path, file, sizeof file, TW_FILE_OVERWRITE, err);
+static tw_result raise_ceiling(tw_ids *ids, int lock, tw_error *err) {
+    uint64_t lease = ids->desc.timed ? TIMED_LEASE : COUNTER_LEASE;
+    uint64_t ceiling = TW_MIN(ids->serial, UINT64_MAX - lease) + lease;
+
+    uint8_t file[FILE_SIZE];
+    pack_file(ids, ceiling, file);
+    tw_result result = tw_locked_file_write(lock, ids->path, file, sizeof file, err);
     if (result == TW_OK) ids->ceiling = ceiling;
     return result;
 }
 
-static tw_result lease_more(tw_ids *ids, tw_error *err) {
+static tw_result visit_file(tw_ids *ids, bool lease, tw_error *err) {
     int lock;
-    tw_result result = tw_file_lock(ids->path, &lock, err);
+    tw_result result = tw_locked_file_open(ids->path, &lock, err);
     if (result != TW_OK) return result;
 
-    result = skip_what_was_leased(ids, err);
-    if (result == TW_OK) result = raise_ceiling(ids, err);
+    result = skip_what_was_leased(ids, lock, err);
+    if (result == TW_OK && lease) result = raise_ceiling(ids, lock, err);
     tw_file_unlock(lock);
     return result;
+}
+
+static tw_result lease_more(tw_ids *ids, tw_error *err) {
+    if (!tw_file_exists(ids->path)) {
+        uint8_t file[FILE_SIZE];
+        pack_file(ids, ids->serial, file);
+        tw_result result = tw_file_write(ids->path, file, sizeof file, 0, err);
+        if (result != TW_OK && result != TW_ERR_EXISTS) return result; /* another may be first */
+    }
+    return visit_file(ids, true, err);
 }
 
 tw_result tw_ids_create(const tw_ids_desc *desc, tw_ids **out, tw_error *err) {
@@ -103,7 +115,8 @@ tw_result tw_ids_create(const tw_ids_desc *desc, tw_ids **out, tw_error *err) {
     tw_result result = TW_OK;
     if (desc->path) {
         ids->path = tw_text_copy(&desc->allocator, desc->path);
-        result = ids->path ? skip_what_was_leased(ids, err) : tw_no_memory(err);
+        if (!ids->path) result = tw_no_memory(err);
+        if (ids->path && tw_file_exists(ids->path)) result = visit_file(ids, false, err);
     }
     if (result == TW_OK) *out = ids;
     if (result != TW_OK) tw_ids_destroy(ids);

@@ -142,6 +142,9 @@ tw_result tw_server_record(tw_server *server, const tw_recorder_desc *desc, tw_e
 /* Finishes the file. Fails if any of the recording was lost, which was also logged when it
  * happened. Does nothing when there is no recording. */
 tw_result tw_server_stop_recording(tw_server *server, tw_error *err);
+/* The same without waiting for the disk, for the middle of a match. Whatever the result, `*out` is
+ * the recorder or NULL. Close it once tw_recorder_finish is true, and before the server is gone. */
+tw_result tw_server_detach_recorder(tw_server *server, tw_recorder **out, tw_error *err);
 
 TW_END_API
 #endif

@@ -137,9 +137,7 @@ static tw_result record(tw_match *match, const char *text, tw_error *err) {
     if (!tw_server_get_stats(match->server).recording) {
         return tw_fail(err, TW_ERR_NOT_FOUND, "nothing is being recorded");
     }
-    tw_result result = tw_server_stop_recording(match->server, err);
-    if (result == TW_OK) tw_log(&match->logger, TW_LOG_INFO, "finished the recording");
-    return result;
+    return tw_ops_stop_recording(ops_of(match), err);
 }
 
 static tw_result save(tw_match *match, const char *text, tw_error *err) {

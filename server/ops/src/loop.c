@@ -85,7 +85,7 @@ static void show_progress(loop *self, uint64_t now_ns) {
 static void save_when_due(loop *self, uint64_t now_ns) {
     tw_ops *ops = self->ops;
     if (ops->options.save_seconds == 0 || now_ns < self->next_save_ns) return;
-    if (atomic_load(&ops->saver.busy)) return;
+    if (atomic_load(&ops->saver.pending) > 0) return;
 
     self->next_save_ns = after_seconds(now_ns, ops->options.save_seconds);
     tw_error err;
@@ -136,6 +136,7 @@ tw_result tw_ops_run(tw_ops *ops, tw_error *err) {
         result = run_tick(ops, now_ns, err);
         if (result != TW_OK) break;
 
+        tw_ops_close_recordings(ops, false);
         tw_ops_read_console(ops);
         if (ops->http) tw_http_answer(ops->http, answer, ops);
         save_when_due(&self, now_ns);

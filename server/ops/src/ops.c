@@ -11,70 +11,6 @@
 
 #define CLOSING_PUMP_NS (2 * TW_MILLISECOND)
 
-static tw_result refuse_to_overwrite(const tw_ops *ops, const char *path, tw_error *err) {
-    if (ops->options.force || !tw_file_exists(path)) return TW_OK;
-    return tw_fail(err, TW_ERR_EXISTS, "%s exists; --force overwrites it", path);
-}
-
-tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err) {
-    const tw_recorder_desc desc = {
-        .path = path,
-        .overwrite = ops->options.force,
-        .metadata = ops->match.metadata,
-        .metadata_count = ops->match.metadata_count,
-        .wait_for_disk = ops->options.unpaced,
-    };
-    tw_result result = refuse_to_overwrite(ops, path, err);
-    if (result == TW_OK) result = tw_server_record(ops->match.server, &desc, err);
-    if (result == TW_OK) tw_log(&ops->match.logger, TW_LOG_INFO, "recording to %s", path);
-    return result;
-}
-
-static bool same_path(const char *a, const char *b) {
-    return a && b && tw_file_same(a, b);
-}
-
-tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err) {
-    const char *own = ops->options.save;
-    if (!path && !own) return tw_fail(err, TW_ERR_ARGUMENT, "name a file, or start with --save");
-
-    bool is_own = !path || same_path(path, own);
-    tw_result result = is_own ? TW_OK : refuse_to_overwrite(ops, path, err);
-    if (result != TW_OK) return result;
-    return tw_saver_begin(&ops->saver, ops->match.world, is_own ? own : path,
-                          is_own || ops->options.force, err);
-}
-
-/* Only a save may replace the world that was loaded, and nothing may replace the key. */
-static bool is_input(const tw_options *options, const char *output) {
-    return same_path(output, options->server.admission.key_file) ||
-           (same_path(output, options->load) && output != options->save);
-}
-
-static tw_result check_outputs(const tw_ops *ops, tw_error *err) {
-    const tw_options *options = &ops->options;
-    if (options->save_seconds > 0 && !options->save) {
-        return tw_fail(err, TW_ERR_ARGUMENT, "--save-seconds needs --save");
-    }
-
-    const char *const paths[] = {options->record, options->save, options->report};
-    tw_result result = TW_OK;
-    for (size_t i = 0; i < TW_COUNT(paths) && result == TW_OK; i++) {
-        if (!paths[i]) continue;
-        bool taken = is_input(options, paths[i]);
-        for (size_t j = 0; j < i; j++) taken |= same_path(paths[i], paths[j]);
-        if (taken) return tw_fail(err, TW_ERR_ARGUMENT, "%s is named for two purposes", paths[i]);
-
-        /* A report replaces an earlier one freely, but not a recording or a save. */
-        if (paths[i] != options->report || tw_file_is_binary(paths[i])) {
-            result = refuse_to_overwrite(ops, paths[i], err);
-        }
-        bool in_place = paths[i] != options->save;
-        if (result == TW_OK) result = tw_file_check_writable(paths[i], in_place, err);
-    }
-    return result;
-}
-
 static tw_result check_counters(const tw_counter *counter, tw_error *err) {
     for (; counter && counter->name; counter++) {
         size_t plain = strspn(counter->name, "abcdefghijklmnopqrstuvwxyz0123456789_");
@@ -96,6 +32,13 @@ static tw_result make_world(tw_ops *ops, tw_error *err) {
     tw_result result = tw_world_create(&desc, &match->world, err);
     if (result == TW_OK) result = tw_schedule_create(ops->allocator, &match->schedule, err);
     if (result != TW_OK || !ops->options.load) return result;
+
+    /* One command line serves a lasting world's first start and all later ones. */
+    if (tw_ops_resumes(ops) && !tw_file_exists(ops->options.load)) {
+        tw_log(&match->logger, TW_LOG_WARNING, "%s is not there yet, so the world is a new one",
+               ops->options.load);
+        return TW_OK;
+    }
 
     result = tw_world_load(match->world, ops->options.load, err);
     match->loaded = result == TW_OK;
@@ -152,12 +95,12 @@ static tw_result start_services(tw_ops *ops, tw_error *err) {
         result = tw_agones_start(agones_port, &ops->pulse, options->server.max_clients,
                                  ops->allocator, ops->match.logger, &ops->agones, err);
     }
-    if (result == TW_OK && options->record) result = tw_ops_record(ops, options->record, err);
+    if (result == TW_OK && options->record) result = tw_ops_begin_recording(ops, err);
     return result;
 }
 
 static tw_result start(tw_ops *ops, tw_error *err) {
-    tw_result result = check_outputs(ops, err);
+    tw_result result = tw_ops_prepare_outputs(ops, err);
     if (result == TW_OK) result = check_counters(ops->desc->counters, err);
     if (result == TW_OK) result = make_world(ops, err);
     if (result == TW_OK) result = ops->desc->start(&ops->match, err);
@@ -181,11 +124,16 @@ static bool succeeded(const tw_ops *ops, tw_result result, const tw_error *err) 
     return result == TW_OK;
 }
 
+/* The files are written while the clients are told, so that neither waits for the other. */
 static bool end_match(tw_ops *ops) {
     tw_server *server = ops->match.server;
     tw_error err;
-    bool whole = !ops->options.save || succeeded(ops, tw_ops_save(ops, NULL, &err), &err);
-    whole &= succeeded(ops, tw_server_stop_recording(server, &err), &err);
+    const char *save = ops->options.save;
+    tw_saver_set_timeout(&ops->saver);
+    bool whole =
+        !save ||
+        succeeded(ops, tw_saver_begin(&ops->saver, ops->match.world, save, true, true, &err), &err);
+    whole &= succeeded(ops, tw_ops_stop_recording(ops, &err), &err);
 
     tw_server_close(server, NULL);
     for (tw_server_pump(server, tw_now_ns()); !tw_server_closed(server);
@@ -193,7 +141,8 @@ static bool end_match(tw_ops *ops) {
         tw_sleep_until(tw_now_ns() + CLOSING_PUMP_NS);
     }
 
-    whole &= tw_saver_finish(&ops->saver) == TW_OK || !ops->options.save;
+    whole &= tw_ops_close_recordings(ops, true);
+    whole &= tw_saver_finish(&ops->saver) == TW_OK || !save;
     if (ops->options.report) whole &= succeeded(ops, tw_ops_write_report(ops, &err), &err);
     return whole;
 }
@@ -205,6 +154,7 @@ static void take_down(tw_ops *ops) {
     ops->match.server = NULL;
     tw_transport_destroy(ops->transport);
     tw_jobs_stop(&ops->jobs);
+    tw_file_claim_release(ops->save_claim);
 
     if (ops->desc->stop) ops->desc->stop(&ops->match);
     tw_schedule_destroy(ops->match.schedule);
@@ -250,9 +200,8 @@ int tw_ops_main(const tw_ops_desc *desc, int argc, char **argv) {
     }
 
     tw_ops ops = {.desc = desc, .allocator = &desc->server.allocator};
-    tw_settings *settings;
-    int status = tw_options_read(desc, argc, argv, &ops.options, &settings);
-    if (settings) status = serve(&ops);
-    tw_settings_destroy(settings);
+    int status = tw_options_read(desc, argc, argv, &ops.options, &ops.settings);
+    if (ops.settings) status = serve(&ops);
+    tw_settings_destroy(ops.settings);
     return status;
 }

@@ -21,10 +21,19 @@ typedef struct tw_console {
     bool ended;
 } tw_console;
 
+/* A recording that takes no more ticks, while its end is written. */
+typedef struct tw_stopped_recording {
+    tw_recorder *recorder;
+    bool whole; /* so far */
+} tw_stopped_recording;
+
+enum { TW_MAX_STOPPED_RECORDINGS = 16 };
+
 typedef struct tw_ops {
     tw_match match; /* first, so that a built-in command finds the rest from it */
     const tw_ops_desc *desc;
     const tw_allocator *allocator;
+    tw_settings *settings;
     tw_options options;
     tw_log_style log_style;
 
@@ -33,6 +42,9 @@ typedef struct tw_ops {
     tw_http *http;
     tw_agones *agones;
     tw_saver saver;
+    tw_file_claim *save_claim;
+    bool moves_recording; /* what is at --record was never finished, and is to be kept */
+    tw_stopped_recording stopped[TW_MAX_STOPPED_RECORDINGS];
     tw_console console;
 
     tw_pacer pacer;
@@ -44,7 +56,18 @@ typedef struct tw_ops {
 /* Runs ticks until it is time to stop. */
 tw_result tw_ops_run(tw_ops *ops, tw_error *err);
 
+/* Whether --save is the file of --load. */
+bool tw_ops_resumes(const tw_ops *ops);
+/* Checks the paths of the outputs, and claims the save's. */
+tw_result tw_ops_prepare_outputs(tw_ops *ops, tw_error *err);
+
+/* Starts the recording of --record. */
+tw_result tw_ops_begin_recording(tw_ops *ops, tw_error *err);
 tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err);
+/* Never waits: tw_ops_close_recordings does the rest. */
+tw_result tw_ops_stop_recording(tw_ops *ops, tw_error *err);
+/* Closes the stopped recordings that are written, or with `wait` all. False if one is not whole. */
+bool tw_ops_close_recordings(tw_ops *ops, bool wait);
 /* A NULL `path` is that of --save. */
 tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err);
 

@@ -3,10 +3,6 @@
 
 #include "proto/memory.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
-
 static json_t *build_report(const tw_ops *ops) {
     const tw_figures *figures = &ops->figures;
     const tw_histogram *times = &figures->tick_times;
@@ -39,20 +35,17 @@ static json_t *build_report(const tw_ops *ops) {
     return NULL;
 }
 
-/* Written in place, since the path may be /dev/stdout or a pipe. */
 tw_result tw_ops_write_report(const tw_ops *ops, tw_error *err) {
     json_t *report = build_report(ops);
-    if (!report) return tw_no_memory(err);
-
     tw_buffer text = {.allocator = ops->allocator};
     tw_put_json(&text, report, JSON_INDENT(2));
-    tw_put_bytes(&text, "\n", 1);
+    tw_put_bytes(&text, "\n", sizeof "\n");
     json_decref(report);
 
-    FILE *file = text.failed ? NULL : fopen(ops->options.report, "w");
-    bool written = file && fwrite(text.data, 1, text.size, file) == text.size;
-    if (file && fclose(file) != 0) written = false;
+    const tw_options *options = &ops->options;
+    tw_result result = text.failed ? tw_no_memory(err)
+                                   : tw_report_write(options->report, (const char *)text.data,
+                                                     options->force, err);
     tw_buffer_free(&text);
-    if (written) return TW_OK;
-    return tw_fail(err, TW_ERR_IO, "cannot write %s: %s", ops->options.report, strerror(errno));
+    return result;
 }

@@ -1,51 +1,85 @@
 #include "saver.h"
 
+#include "proto/file_writer.h"
 #include "proto/memory.h"
 
 #include <inttypes.h>
 #include <tickwire/storage.h>
 
-static void write_copy(void *context) {
-    tw_saver *saver = context;
-    tw_error err;
-    saver->result = tw_world_save(saver->copy, saver->path, saver->overwrite, &err);
-    if (saver->result == TW_OK) {
-        tw_log(&saver->logger, TW_LOG_INFO, "saved tick %" PRIu64 " to %s",
-               tw_world_tick(saver->copy), saver->path);
-    } else {
-        tw_log(&saver->logger, TW_LOG_ERROR, "%s", err.message);
-    }
-    atomic_store(&saver->busy, false);
+/* Longer than a recording's, since a save that is given up is lost whole. */
+enum { SAVE_TIMEOUT_MS = 2 * TW_WRITE_TIMEOUT_MS, LATER_SAVE_TIMEOUT_MS = 2000 };
+
+static tw_result write_bytes(void *desc, const void *bytes, size_t size, tw_error *err) {
+    return tw_file_writer_run(desc, bytes, size, err);
 }
 
-static void await_write(tw_saver *saver) {
+static void write_job(tw_saver *saver, const tw_save_job *job) {
+    tw_file_writer_desc desc = {
+        .path = job->path,
+        .flags = job->overwrite ? TW_FILE_OVERWRITE : 0,
+        .timeout_ms = &saver->timeout_ms,
+    };
+    tw_error err;
+    saver->result = tw_world_save_bytes(job->copy, write_bytes, &desc, &err);
+    if (saver->result == TW_OK) {
+        tw_log(&saver->logger, TW_LOG_INFO, "saved tick %" PRIu64 " to %s",
+               tw_world_tick(job->copy), job->path);
+        return;
+    }
+    tw_log(&saver->logger, TW_LOG_ERROR, "%s", err.message);
+    if (saver->timeout_ms && saver->result == TW_ERR_IO) saver->timeout_ms = LATER_SAVE_TIMEOUT_MS;
+}
+
+static void write_jobs(void *context) {
+    tw_saver *saver = context;
+    do write_job(saver, &saver->jobs[saver->done++ % TW_MAX_SAVES]);
+    while (--saver->pending > 0);
+}
+
+static void join(tw_saver *saver) {
     tw_thread_join(saver->thread);
-    tw_text_free(saver->allocator, saver->path);
     saver->thread = NULL;
-    saver->path = NULL;
 }
 
 tw_result tw_saver_begin(tw_saver *saver, const tw_world *world, const char *path, bool overwrite,
-                         tw_error *err) {
-    await_write(saver);
+                         bool last, tw_error *err) {
+    uint32_t pending = saver->pending;
+    if (!last && pending >= TW_MAX_SAVES - 1)
+        return tw_fail(err, TW_ERR_LIMIT, "%" PRIu32 " saves are still being written", pending);
+    if (pending == 0) {
+        join(saver);
+        saver->begun = saver->done = 0; /* so that one copy's memory serves again and again */
+    }
+
+    tw_save_job *job = &saver->jobs[saver->begun % TW_MAX_SAVES];
     const tw_world_desc desc = {.schema = tw_world_schema(world), .allocator = *saver->allocator};
-    tw_result result = saver->copy ? TW_OK : tw_world_create(&desc, &saver->copy, err);
-    if (result == TW_OK) result = tw_world_copy(saver->copy, world, err);
+    tw_result result = job->copy ? TW_OK : tw_world_create(&desc, &job->copy, err);
+    if (result == TW_OK) result = tw_world_copy(job->copy, world, err);
     if (result != TW_OK) return result;
 
-    saver->overwrite = overwrite;
-    saver->path = tw_text_copy(saver->allocator, path);
-    if (!saver->path) return tw_no_memory(err);
+    job->overwrite = overwrite;
+    tw_text_free(saver->allocator, job->path);
+    job->path = tw_text_copy(saver->allocator, path);
+    if (!job->path) return tw_no_memory(err);
 
-    atomic_store(&saver->busy, true);
-    saver->thread = tw_thread_start(saver->allocator, write_copy, saver);
-    if (!saver->thread) write_copy(saver); /* a late tick is better than a lost save */
+    saver->begun++;
+    if (saver->pending++ > 0) return TW_OK;
+    join(saver);
+    saver->thread = tw_thread_start(saver->allocator, write_jobs, saver);
+    if (!saver->thread) write_jobs(saver); /* a late tick is better than a lost save */
     return TW_OK;
 }
 
+void tw_saver_set_timeout(tw_saver *saver) {
+    saver->timeout_ms = SAVE_TIMEOUT_MS;
+}
+
 tw_result tw_saver_finish(tw_saver *saver) {
-    await_write(saver);
-    tw_world_destroy(saver->copy);
-    saver->copy = NULL;
+    join(saver);
+    for (tw_save_job *job = saver->jobs; job < saver->jobs + TW_MAX_SAVES; job++) {
+        tw_world_destroy(job->copy);
+        tw_text_free(saver->allocator, job->path);
+        *job = (tw_save_job){0};
+    }
     return saver->result;
 }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <iconv.h>
 #include <string.h>
+#include <tickwire/file.h>
 
 enum { BLOCK_SIZE = 4096 };
 
@@ -32,7 +33,8 @@ static bool convert(FILE *from, const char *encoding, FILE *to) {
 
 /* A NULL `encoding` copies the bytes as they are. */
 static FILE *spool(FILE *file, const char *name, const char *encoding) {
-    FILE *copy = tmpfile();
+    FILE *copy;
+    tw_file_open_temporary(&copy, NULL);
     bool copied = copy && (encoding ? convert(file, encoding, copy) : copy_stream(file, copy));
     if (!copied && errno == EILSEQ)
         warn("%s is not valid UTF-16; save the file as CSV UTF-8", name);
@@ -46,15 +48,15 @@ static FILE *spool(FILE *file, const char *name, const char *encoding) {
 }
 
 static bool skip_mark(FILE *file, const char *mark) {
-    long start = ftell(file);
+    int64_t start = tw_file_tell(file);
     char bytes[4] = {0};
     if (fread(bytes, strlen(mark), 1, file) == 1 && strcmp(bytes, mark) == 0) return true;
-    fseek(file, start, SEEK_SET);
+    tw_file_seek(file, start, SEEK_SET);
     return false;
 }
 
 FILE *open_as_utf8(FILE *file, const char *name) {
-    if (ftell(file) < 0) file = spool(file, name, NULL);
+    if (tw_file_tell(file) < 0) file = spool(file, name, NULL);
     if (!file || skip_mark(file, "\xEF\xBB\xBF")) return file;
 
     if (skip_mark(file, "\xFF\xFE")) return spool(file, name, "UTF-16LE");

@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tickwire/file.h>
 
 enum {
     MAX_TITLE_ROWS = 100,
@@ -42,7 +43,7 @@ bool table_complain(csv_table *table, size_t column, const char *format, ...) {
 }
 
 static void go_to(csv_table *table, uint64_t position, uint64_t row) {
-    fseek(table->file, (long)position, SEEK_SET);
+    tw_file_seek(table->file, (int64_t)position, SEEK_SET);
     table->position = position;
     table->row = row;
     table->buffer_at = table->buffer_size = 0;
@@ -240,9 +241,9 @@ bool table_open(csv_table *table, FILE *file, const char *name) {
     table->file = open_as_utf8(file, name);
     if (!table->file) return false;
 
-    uint64_t start = (uint64_t)ftell(table->file);
-    fseek(table->file, 0, SEEK_END);
-    table->size = (uint64_t)ftell(table->file);
+    uint64_t start = (uint64_t)tw_file_tell(table->file);
+    tw_file_seek(table->file, 0, SEEK_END);
+    table->size = (uint64_t)tw_file_tell(table->file);
     if (!find_header(table, start))
         return check_file(table) &&
                complain("%s has no header: expected plain CSV text, with the columns tick and "

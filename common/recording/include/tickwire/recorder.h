@@ -17,8 +17,9 @@ typedef struct tw_metadata {
     const char *key, *value;
 } tw_metadata;
 
-/* Takes the bytes of a recording, in order, mostly on a thread of the recorder. `write` returns how
- * many it took, and is called again with the rest; 0 is a failure. */
+/* Takes the bytes of a recording, in order, on a thread of the recorder. `write` returns how many
+ * it took, and is called again with the rest; 0 is a failure. A call that blocks past the timeout
+ * is the last, and may outlast the recorder. */
 typedef struct tw_sink {
     size_t (*write)(void *user, const void *bytes, size_t size);
     void *user;
@@ -30,19 +31,24 @@ typedef struct tw_recorder_desc {
     /* Game time in a chunk; 0 selects 1500. Longer chunks are smaller, but slower to seek in. */
     uint32_t chunk_ms;
 
-    const char *path; /* the file to create; NULL selects `sink` */
+    const char *path; /* a file, as in <tickwire/file.h>, or a pipe; NULL selects `sink` */
     tw_sink sink;
 
     const tw_metadata *metadata; /* "date" is added, in UTC, unless it is given */
     uint32_t metadata_count;
 
-    bool overwrite; /* otherwise a file that exists is TW_ERR_EXISTS */
+    /* Otherwise a file that exists is TW_ERR_EXISTS. The old file waits beside the new one until
+     * that is finished, and takes its name back if writing fails. */
+    bool overwrite;
     /* When the disk falls 15 chunks behind, wait for it. Otherwise chunks are dropped and counted.
      * Set it wherever ticks do not come in real time. */
     bool wait_for_disk;
 
     tw_allocator allocator; /* called from the recorder's threads too */
-    uint64_t reserved[8];
+    /* When the recorder waits for the disk, as it also does to close, a write that is blocked for
+     * this long fails. 0 selects 5000; with `wait_for_disk` and no server or client, no limit. */
+    uint32_t timeout_ms;
+    uint32_t reserved[15];
 } tw_recorder_desc;
 
 typedef struct tw_recorder_stats {
@@ -51,10 +57,15 @@ typedef struct tw_recorder_stats {
     uint64_t reserved[5];
 } tw_recorder_stats;
 
-/* Writes the header before it returns. */
+/* Writes the header before it returns, unless that takes over a second or the path is a pipe. A
+ * failure then comes from a later call. */
 tw_result tw_recorder_open(const tw_recorder_desc *desc, tw_recorder **out, tw_error *err);
-/* Writes what is left and the index, and frees the recorder whatever the result. It fails when a
- * write has failed that no earlier call reported, or with TW_ERR_LIMIT when ticks were dropped. */
+/* Begins the work of tw_recorder_close, and never waits. Call it, say each tick, until it returns
+ * true; closing then does not wait either. Recording anything more is TW_ERR_CLOSED. */
+bool tw_recorder_finish(tw_recorder *recorder);
+/* Writes what is left and the index, syncs, and frees the recorder whatever the result. It fails
+ * when a write has failed that no earlier call reported, or with TW_ERR_LIMIT when ticks were
+ * dropped. */
 tw_result tw_recorder_close(tw_recorder *recorder, tw_error *err);
 
 /* The ticks that follow belong to a new world, with this level data, which is copied. A recording

@@ -21,8 +21,13 @@ tw_result tw_output_world(tw_output *output, uint32_t world, const tw_buffer *le
 /* When this returns, the operating system has the chunk. */
 tw_result tw_output_chunk(tw_output *output, tw_tick_span ticks, const tw_buffer *payload,
                           tw_error *err);
-/* Writes the index and the end block. */
+/* Writes the index and the end block, and syncs the file. */
 tw_result tw_output_finish(tw_output *output, tw_error *err);
+/* The part of tw_output_close that may wait. Nothing can be written after it. */
+void tw_output_close_file(tw_output *output);
+
+/* From now on, a write fails once it has been blocked for this long. Any thread may call it. */
+void tw_output_set_timeout(tw_output *output, uint32_t timeout_ms);
 
 /* How many bytes have been written. */
 uint64_t tw_output_size(const tw_output *output);

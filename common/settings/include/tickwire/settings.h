@@ -60,5 +60,12 @@ const char *tw_settings_argument(const tw_settings *settings, uint32_t index);
 /* Whether a setting was given in any way, rather than left at its default. */
 bool tw_settings_given(const tw_settings *settings, const char *name);
 
+/* Fails with TW_ERR_ARGUMENT if writing to `path` would replace, however it is spelled, a file that
+ * is an argument, --config, or the value of a setting with FILE or PATH in its placeholder.
+ * `except` names the settings that may share it, such as its own; NULL ends the list. The settings'
+ * variables and placeholders must still be alive. */
+tw_result tw_settings_check_output(const tw_settings *settings, const char *path,
+                                   const char *const *except, tw_error *err);
+
 TW_END_API
 #endif
