@@ -122,6 +122,20 @@ TEST(what_is_left_unread_at_exit_is_counted_in_the_log) {
     close(pipe);
 }
 
+TEST(a_report_that_nobody_reads_fails_and_lets_the_server_exit) {
+    const char *path = temp_path("pipe"), *unopened = temp_path("unopened");
+    int pipe = open_pipe(path);
+    fill(pipe);
+    close(open_pipe(unopened));
+    child servers[] = {child_start(DOTS "--ticks 1 --report /dev/stdout >%s", path),
+                       child_start(DOTS "--ticks 1 --report %s", unopened)};
+    for (size_t i = 0; i < 2; i++) {
+        assert_int_equal(child_wait(&servers[i]), 1);
+        assert_contains(servers[i].err, i ? unopened : "/dev/stdout");
+    }
+    close(pipe);
+}
+
 TEST(a_reader_that_comes_late_loses_nothing) {
     const char *path = temp_path("pipe"), *save = temp_path("late.tws");
     int pipe = open_pipe(path);
@@ -194,6 +208,7 @@ int main(void) {
         cmocka_unit_test(unread_output_stops_neither_the_ticks_nor_the_goodbye_nor_the_exit),
         cmocka_unit_test(each_line_of_the_log_is_either_whole_or_counted),
         cmocka_unit_test(what_is_left_unread_at_exit_is_counted_in_the_log),
+        cmocka_unit_test(a_report_that_nobody_reads_fails_and_lets_the_server_exit),
         cmocka_unit_test(a_reader_that_comes_late_loses_nothing),
         cmocka_unit_test(a_games_streams_work_as_usual),
         cmocka_unit_test(a_terminal_that_closes_loses_nothing),
