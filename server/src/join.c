@@ -46,7 +46,7 @@ uint32_t tw_server_max_datagram(const tw_server *server, const tw_connection *co
 }
 
 /* TW_REASON_NONE when the applicant may come in. */
-static tw_reason judge(const tw_server *server, const tw_connection *connection,
+static tw_reason judge(tw_server *server, const tw_connection *connection,
                        const tw_applicant *applicant, tw_error *why) {
     const tw_server_desc *desc = &server->desc;
     if (server->closed || (server->draining && !applicant->returning)) {
@@ -63,7 +63,9 @@ static tw_reason judge(const tw_server *server, const tw_connection *connection,
     uint32_t room = tw_server_max_datagram(server, connection) - TW_LEAD_BYTES;
     if (tw_check_datagram_size(server->layout, room, why) != TW_OK) return TW_REASON_NARROW_PATH;
 
+    server->in_callback = true;
     const char *refusal = desc->admit ? desc->admit(desc->game, applicant) : NULL;
+    server->in_callback = false;
     if (!refusal) return TW_REASON_NONE;
     tw_fail(why, TW_ERR_CLOSED, "%s", refusal);
     return TW_REASON_REFUSED;

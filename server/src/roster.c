@@ -3,6 +3,46 @@
 
 #include "ecs/tick.h"
 
+bool tw_server_reserve_rejoining(tw_server *server, const tw_world *world) {
+    return tw_reserve(&server->desc.allocator, &server->rejoining, &server->rejoining_capacity,
+                      (size_t)server->rejoining_count + tw_player_count(world),
+                      sizeof *server->rejoining);
+}
+
+static bool has_player_seat(const tw_server *server, tw_player player) {
+    const tw_seat *seat = tw_seat_find(server, player);
+    return seat && !seat->viewer.spectator;
+}
+
+void tw_server_restart_roster(tw_server *server, bool same_world) {
+    tw_world *world = server->desc.world;
+    if (!same_world) server->rejoining_count = 0;
+
+    for (uint32_t i = tw_player_count(world); i-- > 0;) {
+        tw_player_info player = *tw_player_at(world, i);
+        if (!has_player_seat(server, player.id)) continue;
+        server->rejoining[server->rejoining_count++] = player;
+        tw_player_forget(world, player.id);
+    }
+    server->roster_stale = server->roster_settling = tw_player_count(world) > 0;
+}
+
+/* One who goes before it has joined again still leaves, so that the game can free what it owns. */
+static tw_result check_rejoining(tw_server *server, tw_error *err) {
+    tw_result result = TW_OK;
+    for (uint32_t i = server->rejoining_count; i-- > 0;) {
+        tw_player_info *player = &server->rejoining[i];
+        if (has_player_seat(server, player->id)) {
+            if (!tw_seat_find(server, player->id)->in_roster) continue;
+        } else if (!tw_player_add_leaving(server->desc.world, player)) {
+            result = tw_no_memory(err);
+            continue;
+        }
+        *player = server->rejoining[--server->rejoining_count];
+    }
+    return result;
+}
+
 static void remove_leavers(tw_server *server) {
     tw_world *world = server->desc.world;
     for (uint32_t i = 0; i < tw_player_count(world); i++) {
@@ -54,6 +94,7 @@ tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) 
         give_input(server, seat->id, session, tick);
     }
 
+    if (result == TW_OK) result = check_rejoining(server, err);
     server->roster_settling = false;
     server->input_tick = tick;
     tw_world_tick_watch(world)->inputs_used = false;

@@ -138,7 +138,9 @@ static void end_session(tw_server *server, tw_seat *seat, const tw_ending *endin
     seat->away_since_ns = server->now_ns;
 
     tw_seat_log(server, seat, "disconnected: ", ending->message);
+    server->in_callback = true;
     if (server->desc.ended) server->desc.ended(server->desc.game, seat->id, ending);
+    server->in_callback = false;
 }
 
 void tw_seat_disconnect(tw_server *server, tw_seat *seat, tw_reason reason, const char *message) {
@@ -251,6 +253,9 @@ tw_player tw_server_player_at(const tw_server *server, uint32_t number) {
 }
 
 tw_result tw_server_kick(tw_server *server, tw_player player, const char *message, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "kick a player", err);
+    if (allowed != TW_OK) return allowed;
+
     tw_seat *seat;
     tw_result result = tw_seat_require(server, player, &seat, err);
     if (result == TW_OK)
@@ -278,6 +283,9 @@ static tw_result ban(tw_server *server, tw_player player, const char *address, t
 }
 
 tw_result tw_server_ban_player(tw_server *server, tw_player player, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "ban a player", err);
+    if (allowed != TW_OK) return allowed;
+
     /* Without a token, the player would come back under a new id. */
     tw_seat *seat = tw_seat_find(server, player);
     if (seat) return ban(server, player, seat->by_token ? "" : seat->address, err);
@@ -287,6 +295,9 @@ tw_result tw_server_ban_player(tw_server *server, tw_player player, tw_error *er
 }
 
 tw_result tw_server_ban_address(tw_server *server, const char *address, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "ban an address", err);
+    if (allowed != TW_OK) return allowed;
+
     return ban(server, 0, address, err);
 }
 

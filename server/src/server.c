@@ -38,6 +38,8 @@ static tw_result check(const tw_server_desc *desc, tw_error *err) {
     const tw_interest *interest = &desc->interest;
     if (!desc->world || !tw_world_schema(desc->world))
         return tw_fail(err, TW_ERR_ARGUMENT, "a server needs a world that has a schema");
+    tw_result result = tw_world_require_unlocked(desc->world, "create a server", err);
+    if (result != TW_OK) return result;
     if (desc->tick_rate > TW_MAX_TICK_RATE)
         return tw_fail(err, TW_ERR_ARGUMENT, "the tick rate is %" PRIu32 ", and can be up to %d",
                        desc->tick_rate, TW_MAX_TICK_RATE);
@@ -143,14 +145,14 @@ static void let_go_of_world(tw_server *server) {
     if (tw_world_host(server->desc.world) == server) tw_world_set_host(server->desc.world, NULL);
 }
 
-/* Whoever the world's roster holds is not here, or not yet. */
 static void adopt_world(tw_server *server, tw_world *world) {
     if (tw_world_tick(world) < server->frame_tick) tw_world_set_tick(world, server->frame_tick);
+    bool same_world = world == server->desc.world;
     let_go_of_world(server);
     server->desc.world = world;
     tw_world_set_host(world, server);
     server->input_tick = tw_world_tick(world);
-    server->roster_stale = server->roster_settling = tw_player_count(world) > 0;
+    tw_server_restart_roster(server, same_world);
     tw_server_reserve_owner_ids(server);
 }
 
@@ -177,35 +179,7 @@ static tw_result create_parts(tw_server *server, tw_error *err) {
     return result;
 }
 
-tw_result tw_server_create(const tw_server_desc *desc, tw_server **out, tw_error *err) {
-    *out = NULL;
-    tw_server_desc filled = with_defaults(*desc);
-    tw_result result = check(&filled, err);
-    if (result != TW_OK) return result;
-
-    tw_server *server = tw_alloc(&desc->allocator, 1, sizeof *server);
-    if (!server) return tw_no_memory(err);
-    server->desc = filled;
-    server->message.allocator = server->mail.bytes.allocator = &server->desc.allocator;
-    server->takes_tokens = desc->admission.token_issuer && *desc->admission.token_issuer;
-
-    result = create_parts(server, err);
-    if (result != TW_OK) {
-        tw_server_destroy(server);
-        return result;
-    }
-
-    /* What these point to was only lent for the call. */
-    server->desc.admission = (tw_admission){0};
-    server->desc.level = server->desc.game_version = NULL;
-    adopt_world(server, desc->world);
-    *out = server;
-    return TW_OK;
-}
-
-void tw_server_destroy(tw_server *server) {
-    if (!server) return;
-
+static void free_server(tw_server *server) {
     tw_allocator allocator = server->desc.allocator;
     tw_server_close(server, NULL);
     tw_server_stop_recording(server, NULL);
@@ -216,6 +190,7 @@ void tw_server_destroy(tw_server *server) {
     tw_buffer_free(&server->level_message);
     tw_buffer_free(&server->message);
     tw_free(&allocator, server->seats, server->seat_capacity, sizeof *server->seats);
+    tw_free(&allocator, server->rejoining, server->rejoining_capacity, sizeof *server->rejoining);
     tw_route_free(&server->route, &allocator);
 
     tw_workers_destroy(server);
@@ -231,7 +206,45 @@ void tw_server_destroy(tw_server *server) {
     tw_free(&allocator, server, 1, sizeof *server);
 }
 
+tw_result tw_server_create(const tw_server_desc *desc, tw_server **out, tw_error *err) {
+    *out = NULL;
+    tw_server_desc filled = with_defaults(*desc);
+    tw_result result = check(&filled, err);
+    if (result != TW_OK) return result;
+
+    tw_server *server = tw_alloc(&desc->allocator, 1, sizeof *server);
+    if (!server) return tw_no_memory(err);
+    server->desc = filled;
+    server->message.allocator = server->mail.bytes.allocator = &server->desc.allocator;
+    server->takes_tokens = desc->admission.token_issuer && *desc->admission.token_issuer;
+
+    result = create_parts(server, err);
+    if (result != TW_OK) {
+        free_server(server);
+        return result;
+    }
+
+    /* What these point to was only lent for the call. */
+    server->desc.admission = (tw_admission){0};
+    server->desc.level = server->desc.game_version = NULL;
+    adopt_world(server, desc->world);
+    *out = server;
+    return TW_OK;
+}
+
+void tw_server_destroy(tw_server *server) {
+    if (!server) return;
+    tw_error why;
+    if (tw_server_refused(server, tw_server_require_idle(server, "destroy a server", &why), &why))
+        return;
+
+    free_server(server);
+}
+
 tw_result tw_server_listen(tw_server *server, tw_transport *transport, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "listen", err);
+    if (allowed != TW_OK) return allowed;
+
     return tw_endpoint_add(server->endpoint, transport, err);
 }
 
@@ -251,7 +264,11 @@ tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *le
                               tw_error *err) {
     if (!world || tw_world_schema(world) != server->layout->schema)
         return tw_fail(err, TW_ERR_ARGUMENT, "the new world must have the server's schema");
-    tw_result result = replace_level(server, server->epoch + 1, level, size, err);
+    tw_result result = tw_server_require_idle(server, "change a server's world", err);
+    if (result == TW_OK) result = tw_world_require_idle(world, "give a world to a server", err);
+    if (result != TW_OK) return result;
+    if (!tw_server_reserve_rejoining(server, world)) return tw_no_memory(err);
+    result = replace_level(server, server->epoch + 1, level, size, err);
     if (result != TW_OK) return result;
 
     adopt_world(server, world);
@@ -275,6 +292,9 @@ void tw_server_set_draining(tw_server *server, bool draining) {
 
 void tw_server_close(tw_server *server, const char *message) {
     if (server->closed) return;
+    tw_error why;
+    if (tw_server_refused(server, tw_server_require_unlocked(server, "close a server", &why), &why))
+        return;
 
     server->closed = true;
     tw_copy_text(server->closing_message, sizeof server->closing_message,

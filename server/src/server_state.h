@@ -115,6 +115,7 @@ struct tw_server {
     tw_endpoint *endpoint;
     tw_parcel *schema, *level;
     tw_buffer message; /* for one that is being written */
+    bool in_callback;  /* `admit` or `ended` is running, with a seat half made or half gone */
     bool takes_tokens, draining, closed;
     char closing_message[sizeof((tw_ending){0}.message)];
 
@@ -126,6 +127,9 @@ struct tw_server {
     uint64_t lines_left_out;
     bool roster_stale;    /* it may hold a player who has no seat */
     bool roster_settling; /* it holds leaves that must be seen before anybody joins again */
+    /* Players who were in the world's roster when it started over, and have yet to join again. */
+    tw_player_info *rejoining;
+    uint32_t rejoining_count, rejoining_capacity;
 
     uint32_t epoch;      /* counts changes of world */
     tw_tick input_tick;  /* the last one to take its inputs */
@@ -215,7 +219,19 @@ bool tw_return_finish(tw_server *server, tw_seat *seat, tw_return *attempt);
 /* receive.c */
 void tw_server_receive(tw_server *server, uint64_t now_ns);
 
+/* reentry.c. These fail with TW_ERR_ARGUMENT and "cannot ACTION ...". */
+/* For a call that ticks, replaces or frees what a system, an observer or a callback is using. */
+tw_result tw_server_require_idle(const tw_server *server, const char *action, tw_error *err);
+/* For one that an observer, or a system that runs alone, may make. */
+tw_result tw_server_require_unlocked(const tw_server *server, const char *action, tw_error *err);
+/* For a call that has no result: logs the failure, if it is one. */
+bool tw_server_refused(const tw_server *server, tw_result result, const tw_error *why);
+
 /* roster.c */
+/* Makes room for tw_server_restart_roster. */
+bool tw_server_reserve_rejoining(tw_server *server, const tw_world *world);
+/* Takes those who have seats out of the roster of a world that is starting over, with no leave. */
+void tw_server_restart_roster(tw_server *server, bool same_world);
 tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err);
 
 /* broadcast.c */

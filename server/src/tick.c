@@ -137,18 +137,27 @@ static void begin(tw_server *server, uint64_t now_ns, tw_tick tick, outcome *fir
 }
 
 tw_result tw_server_begin_tick(tw_server *server, uint64_t now_ns, tw_error *err) {
+    tw_result allowed = tw_server_require_idle(server, "begin a server's tick", err);
+    if (allowed != TW_OK) return allowed;
+
     outcome first = {TW_OK, err};
     begin(server, now_ns, tw_world_tick(server->desc.world) + 1, &first);
     return first.result;
 }
 
 tw_result tw_server_end_tick(tw_server *server, tw_error *err) {
+    tw_result allowed = tw_server_require_idle(server, "end a server's tick", err);
+    if (allowed != TW_OK) return allowed;
+
     outcome first = {TW_OK, err};
     end(server, false, &first);
     return first.result;
 }
 
 tw_result tw_server_tick(tw_server *server, uint64_t now_ns, tw_error *err) {
+    tw_result allowed = tw_server_require_idle(server, "tick a server", err);
+    if (allowed != TW_OK) return allowed;
+
     const tw_server_desc *desc = &server->desc;
     tw_tick tick = tw_world_tick(desc->world) + (desc->schedule ? 1 : 0);
     outcome first = {TW_OK, err};
@@ -167,6 +176,10 @@ tw_result tw_server_tick(tw_server *server, uint64_t now_ns, tw_error *err) {
 }
 
 void tw_server_pump(tw_server *server, uint64_t now_ns) {
+    tw_error why;
+    if (tw_server_refused(server, tw_server_require_idle(server, "pump a server", &why), &why))
+        return;
+
     tw_server_receive(server, now_ns);
     tw_endpoint_flush(server->endpoint);
 }

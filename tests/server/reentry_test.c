@@ -8,6 +8,75 @@ static void observe(tw_world *world, void (*call)(void *, const tw_observation *
     assert_ok(tw_observer_add(world, &desc, NULL));
 }
 
+static void misuse_server(match *m) {
+    tw_world *other = new_world();
+    assert_int_equal(tw_server_tick(m->server, m->now_ns, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_begin_tick(m->server, m->now_ns, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_end_tick(m->server, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_set_world(m->server, other, NULL, 0, NULL), TW_ERR_ARGUMENT);
+    tw_server_pump(m->server, m->now_ns);
+    tw_server_destroy(m->server);
+    tw_world_destroy(other);
+}
+
+static void misuse_seats(match *m) {
+    tw_player player = tw_server_player_at(m->server, 0);
+    assert_int_equal(tw_server_kick(m->server, player, NULL, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_ban_player(m->server, player, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_ban_address(m->server, "somewhere", NULL), TW_ERR_ARGUMENT);
+    tw_server_close(m->server, NULL);
+}
+
+static void misuse_alone(const tw_step *step) {
+    misuse_server(step->game);
+}
+
+static void misuse_in_batch(const tw_step *step) {
+    misuse_seats(step->game);
+}
+
+static void misuse_on_spawn(void *m, const tw_observation *seen) {
+    (void)seen;
+    misuse_server(m);
+}
+
+TEST(systems_and_observers_cannot_pull_the_server_from_under_a_tick) {
+    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+    guest *g = match_join(m, (tw_client_desc){0});
+    const tw_system_desc systems[] = {
+        {.name = "alone", .run = misuse_alone},
+        {.name = "batched", .run = misuse_in_batch, .reads = {YARD_BODY}},
+        {0},
+    };
+    assert_ok(tw_schedule_add_all(m->schedule, systems, NULL));
+    observe(m->world, misuse_on_spawn, m);
+
+    tw_tick tick = tw_world_tick(m->world);
+    spawn_avatar(m, g, 1, 1);
+    match_run(m, 5);
+    assert_true(tw_world_tick(m->world) == tick + 5 && mirror_is_right(m, g) && !g->endings);
+    assert_contains(m->log.text, "cannot destroy a server from an observer");
+    assert_contains(m->log.text, "cannot pump a server during its tick");
+    assert_contains(m->log.text, "cannot close a server: a system that declares");
+    match_end(m);
+}
+
+static const char *misuse_on_admit(void *m, const tw_applicant *applicant) {
+    (void)applicant;
+    misuse_server(m);
+    misuse_seats(m);
+    return NULL;
+}
+
+TEST(a_callback_cannot_change_the_seats_that_it_is_called_about) {
+    match *m = match_start((tw_server_desc){.admit = misuse_on_admit}, (tw_conditions){0});
+    match_join(m, (tw_client_desc){0});
+    match_join(m, (tw_client_desc){0});
+    assert_int_equal(tw_server_player_count(m->server), 2);
+    assert_contains(m->log.text, "cannot close a server from `admit` or `ended`");
+    match_end(m);
+}
+
 typedef struct viewer {
     tw_client *client;
     tw_replay *replay;
@@ -85,6 +154,8 @@ TEST(an_observer_cannot_move_or_close_its_replay) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(systems_and_observers_cannot_pull_the_server_from_under_a_tick),
+        cmocka_unit_test(a_callback_cannot_change_the_seats_that_it_is_called_about),
         cmocka_unit_test(an_observer_cannot_update_or_destroy_its_client),
         cmocka_unit_test(an_observer_cannot_move_or_close_its_replay),
     };

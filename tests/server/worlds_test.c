@@ -174,7 +174,7 @@ TEST(the_same_world_can_start_over_and_its_ticks_go_on) {
         guest_update(g, m->now_ns);
     }
     match_run(m, 3);
-    assert_true(m->joins == 2 && m->leaves == 1 && mirror_is_right(m, g));
+    assert_true(m->joins == 2 && m->leaves == 0 && mirror_is_right(m, g));
 
     tw_world *other;
     assert_ok(tw_world_create(&(tw_world_desc){0}, &other, NULL));

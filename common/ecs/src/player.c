@@ -184,6 +184,14 @@ void tw_player_forget(tw_world *world, tw_player player) {
             (size_t)(--roster->count - place) * roster->record_size);
 }
 
+bool tw_player_add_leaving(tw_world *world, const tw_player_info *player) {
+    if (tw_player_add(world, player->id, player->name) == TW_ERR_MEMORY) return false;
+    member *found = find(&world->roster, player->id);
+    found->info.joined = false;
+    found->info.left = true;
+    return true;
+}
+
 tw_result tw_player_set_away(tw_world *world, tw_player player, bool away) {
     member *found;
     tw_result result = find_to_change(world, player, &found);

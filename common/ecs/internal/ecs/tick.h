@@ -2,7 +2,7 @@
 #ifndef TW_ECS_TICK_H
 #define TW_ECS_TICK_H
 
-#include <tickwire/world.h>
+#include <tickwire/player.h>
 
 TW_BEGIN_API
 
@@ -23,6 +23,8 @@ tw_result tw_world_require_unlocked(const tw_world *world, const char *action, t
 
 /* Takes a player out of the roster at once, so that no system sees it leave. */
 void tw_player_forget(tw_world *world, tw_player player);
+/* Puts it back as `left`, and not as `joined`. False when memory is short. */
+bool tw_player_add_leaving(tw_world *world, const tw_player_info *player);
 
 /* The server that runs it, or NULL, so that a system can reach it. A copy has none. */
 void tw_world_set_host(tw_world *world, void *host);
