@@ -208,7 +208,8 @@ int serve_command(int argc, char **argv) {
     serve_options options = {
         .bind = "127.0.0.1", .port = TW_DEFAULT_PORT, .max_clients = 64, .speed = 1};
     const tw_setting flags[] = {
-        {"bind", "ADDRESS", "where to listen; 0.0.0.0 is everywhere", .text = &options.bind},
+        {"bind", "ADDRESS", "where to listen; 0.0.0.0 is everywhere", .text = &options.bind,
+         .guard = true},
         {"port", "N", "0 takes a free one", .u32 = &options.port, .max = UINT16_MAX},
         {"speed", "X", "times real time", .number = &options.speed, .min = 0.001, .max = 1e9},
         {"max-clients", "N", "how many may watch", .u32 = &options.max_clients, .min = 1},

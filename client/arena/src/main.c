@@ -29,6 +29,7 @@ static int read_options(client_options *o, int argc, char **argv, tw_settings **
         {.name = "server-key",
          .placeholder = "KEY",
          .text = &o->credentials.server_key,
+         .guard = true,
          .help = "join only the server that has this public key"},
         {.name = "spectate",
          .on = &o->credentials.spectator,

@@ -2,6 +2,7 @@
 
 #include "proto/memory.h"
 #include "proto/os.h"
+#include "proto/text.h"
 
 #include <string.h>
 
@@ -32,6 +33,25 @@ static tw_result find_identity(const tw_admission *admission, tw_identity *out, 
     return result;
 }
 
+/* Empty text is what an unset variable or an unfilled form gives. It must not open a server. */
+static tw_result check_guards(const tw_admission *admission, tw_error *err) {
+    const struct {
+        const char *name, *text;
+    } guards[] = {
+        {"password", admission->password},
+        {"spectator_password", admission->spectator_password},
+        {"token_issuer", admission->token_issuer},
+        {"key_file", admission->key_file},
+        {"secret_key", admission->secret_key},
+    };
+    for (size_t i = 0; i < TW_COUNT(guards); i++) {
+        if (!guards[i].text || !tw_is_blank(guards[i].text)) continue;
+        return tw_fail(err, TW_ERR_ARGUMENT, "%s is empty; give it a value, or NULL for none",
+                       guards[i].name);
+    }
+    return TW_OK;
+}
+
 tw_result tw_gate_start(tw_gate *gate, const tw_admission *admission, const tw_limits *limits,
                         const tw_allocator *allocator, tw_logger logger, tw_error *err) {
     gate->bans.allocator = gate->used_tokens.allocator = allocator;
@@ -43,8 +63,8 @@ tw_result tw_gate_start(tw_gate *gate, const tw_admission *admission, const tw_l
     crypto_shorthash_keygen(gate->bucket_key);
 
     gate->issuer.given = admission->token_issuer != NULL;
-    tw_result result = TW_OK;
-    if (gate->issuer.given) {
+    tw_result result = check_guards(admission, err);
+    if (result == TW_OK && gate->issuer.given) {
         result = tw_public_key_parse(admission->token_issuer, "the token issuer's key",
                                      gate->issuer.bytes, err);
     }

@@ -98,6 +98,16 @@ TEST(a_malformed_key_or_token_fails_at_the_start_and_is_not_quoted) {
     listen.admission = (tw_admission){.key_file = "a", .secret_key = pair.secret_key};
     assert_int_equal(tw_endpoint_listen(&listen, &endpoint, &err), TW_ERR_ARGUMENT);
 
+    const tw_admission blank[] = {
+        {.password = ""},     {.password = " \n"}, {.spectator_password = ""},
+        {.token_issuer = ""}, {.key_file = " "},   {.secret_key = ""},
+    };
+    for (size_t i = 0; i < sizeof blank / sizeof *blank; i++) {
+        listen.admission = blank[i];
+        assert_int_equal(tw_endpoint_listen(&listen, &endpoint, &err), TW_ERR_ARGUMENT);
+        assert_contains(err.message, "is empty");
+    }
+
     tw_dial_desc dial = {.credentials.server_key = ""};
     assert_int_equal(tw_endpoint_dial(&dial, &endpoint, &err), TW_ERR_FORMAT);
     dial.credentials = (tw_credentials){.token = "twtok1-short"};

@@ -8,7 +8,8 @@
 
 TW_BEGIN_API
 
-/* A server's part. With both a password and a token issuer, either lets a client in. */
+/* A server's part. With both a password and a token issuer, either lets a client in. NULL is
+ * none; text that is empty or blank is refused with TW_ERR_ARGUMENT. */
 typedef struct tw_admission {
     /* The server's identity, for clients to pin and tokens to name. Give at most one. */
     const char *key_file;   /* made, private to its owner, if it is missing */
