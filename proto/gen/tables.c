@@ -242,6 +242,21 @@ static void put_type(const tw_type *type, tw_type_id id, tw_buffer *out) {
     tw_put_format(out, "},\n");
 }
 
+static void put_renames(const tw_schema *schema, tw_buffer *out) {
+    tw_put_format(out, "\nstatic const tw_rename renames[] = {\n");
+    for (uint32_t i = 0; i < schema->rename_count; i++) {
+        const tw_rename *rename = &schema->renames[i];
+        tw_put_format(out, "    {.scope = ");
+        put_string(rename->scope, out);
+        tw_put_format(out, ", .name = ");
+        put_string(rename->name, out);
+        tw_put_format(out, ", .was = ");
+        put_string(rename->was, out);
+        tw_put_format(out, "},\n");
+    }
+    tw_put_format(out, "};\n");
+}
+
 static void put_schema(const generator *gen, tw_buffer *out) {
     uint32_t count = gen->schema->type_count;
     if (count > 0) {
@@ -249,11 +264,16 @@ static void put_schema(const generator *gen, tw_buffer *out) {
         for (uint32_t i = 0; i < count; i++) put_type(&gen->schema->types[i], i + 1, out);
         tw_put_format(out, "};\n");
     }
+    uint32_t renames = gen->schema->rename_count;
+    if (renames > 0) put_renames(gen->schema, out);
 
     tw_put_format(out, "\nconst tw_schema %s_schema = {.name = ", gen->prefix.text);
     put_string(gen->schema->name, out);
-    tw_put_format(out, ", .types = %s, .type_count = %" PRIu32 "};\n", count ? "types" : "NULL",
-                  count);
+    tw_put_format(out, ", .types = %s, .type_count = %" PRIu32, count ? "types" : "NULL", count);
+    if (renames > 0) {
+        tw_put_format(out, ",\n    .renames = renames, .rename_count = %" PRIu32, renames);
+    }
+    tw_put_format(out, "};\n");
 }
 
 void write_tables(const generator *gen, tw_buffer *out) {

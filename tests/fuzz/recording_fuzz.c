@@ -45,9 +45,16 @@ static void check_event(void *schema, const tw_event *event) {
     if (tw_schema_type(schema, event->type)->role != TW_ROLE_EVENT) abort();
 }
 
+static void ignore(void *user, tw_log_level level, const char *message) {
+    (void)user, (void)level, (void)message;
+}
+
 static void play(const uint8_t *bytes, size_t size, const tw_schema *schema) {
-    const tw_replay_desc desc = {
-        .bytes = bytes, .size = size, .schema = schema, .memory_limit = MEMORY_LIMIT};
+    const tw_replay_desc desc = {.bytes = bytes,
+                                 .size = size,
+                                 .schema = schema,
+                                 .memory_limit = MEMORY_LIMIT,
+                                 .logger.write = ignore};
     tw_replay *replay;
     if (tw_replay_open(&desc, &replay, NULL) != TW_OK) return;
 

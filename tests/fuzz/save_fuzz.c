@@ -7,9 +7,15 @@
 #include <stdlib.h>
 #include <tickwire/storage.h>
 
+static void ignore(void *user, tw_log_level level, const char *message) {
+    (void)user, (void)level, (void)message;
+}
+
 static tw_world *empty_world(void) {
     tw_world *world;
-    if (tw_world_create(&(tw_world_desc){.schema = &keep_schema}, &world, NULL) != TW_OK) abort();
+    if (tw_world_create(&(tw_world_desc){.schema = &keep_schema, .logger.write = ignore}, &world,
+                        NULL) != TW_OK)
+        abort();
     return world;
 }
 

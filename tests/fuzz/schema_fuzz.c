@@ -1,4 +1,5 @@
 /* Any text is refused, or is a schema that prints, reads back the same, and packs steadily. */
+#include "proto/carry.h"
 #include "proto/layout.h"
 
 #include <tickwire/math.h>
@@ -42,6 +43,36 @@ static tw_schema *read_back(const tw_schema *schema, uint32_t without) {
     return read;
 }
 
+static void ignore(void *user, tw_log_level level, const char *message) {
+    (void)user, (void)level, (void)message;
+}
+
+/* Its renames are stored, and apply both to a file that has them and to one that has none. */
+static void check_renames(const tw_schema *schema, const tw_schema *before) {
+    size_t length = tw_schema_print_stored(schema, 0, NULL, 0);
+    char *text = allocate(length);
+    tw_schema_print_stored(schema, 0, text, length + 1);
+    tw_schema *after;
+    tw_error err;
+    require(tw_schema_parse(text, length, "stored", NULL, &after, &err) == TW_OK, err.message);
+
+    for (int i = 0; i < 2; i++) {
+        const tw_carry_desc desc = {
+            .from = i ? after : before, .to = schema, .logger.write = ignore};
+        tw_carry *carry;
+        require(tw_carry_create(&desc, &carry, &err) == TW_OK, err.message);
+        for (tw_type_id id = 1; id <= desc.from->type_count; id++) {
+            const tw_type *target = tw_schema_type(schema, tw_carry_target(carry, id));
+            void *value = allocate(target ? target->size : 0);
+            tw_carry_value(carry, id, desc.from->types[id - 1].defaults, value);
+            free(value);
+        }
+        tw_carry_destroy(carry);
+    }
+    tw_schema_destroy(after);
+    free(text);
+}
+
 static void check_packing(const tw_layout *layout, const tw_part *part, uint64_t *seed) {
     size_t size = part->lane_count * sizeof(uint32_t);
     uint32_t *lanes = allocate(size);
@@ -74,6 +105,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (tw_schema_parse((const char *)data, size, "fuzz", NULL, &schema, &err) != TW_OK) return 0;
     tw_schema_destroy(read_back(schema, 0));
     tw_schema *sent = read_back(schema, TW_SERVER_ONLY);
+    check_renames(schema, sent);
 
     tw_layout *ours, *theirs;
     require(tw_layout_create(schema, NULL, &ours, &err) == TW_OK, err.message);

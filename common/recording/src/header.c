@@ -1,6 +1,7 @@
 /* Writes and parses a recording's header. Each text in it ends with a zero. */
 #include "header.h"
 
+#include "proto/carry.h"
 #include "proto/memory.h"
 #include "proto/os.h"
 
@@ -20,9 +21,9 @@ static const char *take_text(tw_cursor *cursor) {
 void tw_header_write(const tw_recorder_desc *desc, tw_buffer *out) {
     tw_put_uint(out, desc->tick_rate, 4);
 
-    size_t size = tw_schema_print(desc->schema, TW_SERVER_ONLY, NULL, 0) + 1;
+    size_t size = tw_schema_print_stored(desc->schema, TW_SERVER_ONLY, NULL, 0) + 1;
     char *text = (char *)tw_buffer_extend(out, size);
-    if (text) tw_schema_print(desc->schema, TW_SERVER_ONLY, text, size);
+    if (text) tw_schema_print_stored(desc->schema, TW_SERVER_ONLY, text, size);
 
     bool dated = false;
     for (uint32_t i = 0; i < desc->metadata_count; i++) {

@@ -13,17 +13,30 @@ tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded, const tw
     tw_result result = tw_world_create(&desc, &mirror->world, err);
     if (result != TW_OK) return result;
 
-    if (game == recorded || tw_schema_match(game, recorded, NULL) == TW_OK)
+    /* Two that send the same may still have swapped names. */
+    bool alike = game == recorded || tw_schema_match(game, recorded, NULL) == TW_OK;
+    if (!alike || (game != recorded && game->rename_count > 0)) {
+        const tw_carry_desc carry = {.from = recorded,
+                                     .to = game,
+                                     .without = TW_SERVER_ONLY,
+                                     .report_ahead = true,
+                                     .logger = desc.logger,
+                                     .allocator = allocator};
+        result = tw_carry_create(&carry, &mirror->carry, err);
+        if (result != TW_OK) return result;
+    }
+    if (alike && !(mirror->carry && tw_carry_renames(mirror->carry))) {
+        tw_carry_destroy(mirror->carry);
+        mirror->carry = NULL;
         return tw_layout_create(game, allocator, &mirror->layout, err);
+    }
 
     for (uint32_t i = 0; i < recorded->type_count; i++)
         mirror->recorded_value_size = TW_MAX(mirror->recorded_value_size, recorded->types[i].size);
     mirror->recorded_value = tw_alloc(allocator, 1, mirror->recorded_value_size);
     if (!mirror->recorded_value) return tw_no_memory(err);
 
-    result = tw_layout_create(recorded, allocator, &mirror->layout, err);
-    if (result != TW_OK) return result;
-    return tw_carry_create(recorded, game, TW_SERVER_ONLY, logger, allocator, &mirror->carry, err);
+    return tw_layout_create(recorded, allocator, &mirror->layout, err);
 }
 
 void tw_mirror_free(tw_mirror *mirror) {

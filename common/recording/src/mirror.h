@@ -15,8 +15,8 @@ typedef struct tw_mirror {
     tw_world *world;
     const tw_frame *shown; /* retained */
 
-    /* Of the recording's rows. Where the two schemas send the same, it is the game's, and there is
-     * no carry. */
+    /* Of the recording's rows. Where the two schemas send the same and no rename applies, it is
+     * the game's, and there is no carry. */
     tw_layout *layout;
     tw_carry *carry;
     void *recorded_value; /* room for any struct of the recording's schema */

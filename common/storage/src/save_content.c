@@ -64,11 +64,11 @@ static void write_holders(const tw_world *world, tw_type_id id, tw_buffer *out) 
 
 void tw_save_write_content(const tw_world *world, tw_buffer *out) {
     const tw_schema *schema = tw_world_schema(world);
-    size_t length = tw_schema_print(schema, 0, NULL, 0);
+    size_t length = tw_schema_print_stored(schema, 0, NULL, 0);
     tw_put_varint(out, length);
     char *text = (char *)tw_buffer_extend(out, length + 1);
     if (!text) return;
-    tw_schema_print(schema, 0, text, length + 1);
+    tw_schema_print_stored(schema, 0, text, length + 1);
     out->size--;
 
     tw_world_write_entities(world, out);
@@ -97,12 +97,10 @@ static tw_result read_holders(const loader *self, tw_type_id saved_id, char *val
             read_field(&type->fields[i], value, self->in);
         }
         if (!entity || self->in->failed) return TW_ERR_FORMAT;
-        if (!id) continue;
 
-        tw_result result = tw_set(self->world, entity, id, NULL);
+        tw_result result = id ? tw_set(self->world, entity, id, NULL) : TW_OK;
         if (result != TW_OK) return result;
-        void *target = tw_get(self->world, entity, id);
-        if (target) tw_carry_value(self->carry, saved_id, value, target);
+        tw_carry_value(self->carry, saved_id, value, id ? tw_get(self->world, entity, id) : NULL);
     }
     return self->in->failed ? TW_ERR_FORMAT : TW_OK;
 }
@@ -141,8 +139,11 @@ tw_result tw_save_read_content(tw_world *world, tw_cursor *in, uint32_t version,
     if (result == TW_OK) result = tw_world_read_entities(world, in, err);
     if (result == TW_OK && version >= 2) result = tw_world_read_numbered_traits(world, in, err);
     if (result == TW_OK) {
-        result = tw_carry_create(self.saved, desc->schema, 0, &desc->logger, &desc->allocator,
-                                 &self.carry, err);
+        const tw_carry_desc carry = {.from = self.saved,
+                                     .to = desc->schema,
+                                     .logger = desc->logger,
+                                     .allocator = &desc->allocator};
+        result = tw_carry_create(&carry, &self.carry, err);
     }
     if (result == TW_OK) result = read_components(&self, err);
 

@@ -73,7 +73,8 @@ typedef struct tw_allocator {
 
 typedef enum tw_log_level { TW_LOG_DEBUG, TW_LOG_INFO, TW_LOG_WARNING, TW_LOG_ERROR } tw_log_level;
 
-/* A zeroed logger is silent. A message is one line, safe to print, valid during the call. */
+/* A zeroed logger is silent, but that stored values which a changed schema loses are then named on
+ * standard error. A message is one line, safe to print, valid during the call. */
 typedef struct tw_logger {
     void (*write)(void *user, tw_log_level level, const char *message);
     void *user;

@@ -25,6 +25,8 @@ enum {
     TW_TYPE_MAX_FIELDS = 4096,
     TW_ENUM_MAX_NAMES = 1024,
     TW_SCHEMA_MAX_ENUM_NAMES = 16384,
+    TW_MAX_FORMER_NAMES = 8, /* of one type, field or enum value */
+    TW_SCHEMA_MAX_RENAMES = 32768,
     TW_NAME_MAX_BYTES = 127,
     TW_STRING_MAX_BYTES = 4095
 };
@@ -90,12 +92,20 @@ typedef struct tw_type {
     uint64_t reserved[2];
 } tw_type;
 
+/* What a `was` attribute says. A name that is also another's former one has itself as `was`. */
+typedef struct tw_rename {
+    const char *scope; /* "" for a type; else its enum, or what holds it: "Inventory.belt" */
+    const char *name, *was;
+} tw_rename;
+
 /* Immutable, so any thread may read it. */
 typedef struct tw_schema {
     const char *name;
     const tw_type *types; /* types[id - 1] */
     uint32_t type_count;
-    uint64_t reserved[4];
+    uint32_t rename_count;
+    const tw_rename *renames; /* sorted by scope, then name, then from the latest */
+    uint64_t reserved[3];
 } tw_schema;
 
 /* Parses schema text. `origin` names it in messages; `allocator` may be NULL. A mistake is
@@ -109,7 +119,8 @@ tw_result tw_schema_load(const char *path, const tw_allocator *allocator, tw_sch
 void tw_schema_destroy(tw_schema *schema);
 
 /* Prints the schema as flat text that tw_schema_parse reads back, less the types and fields that
- * have any flag in `without`. Like snprintf, returns the length that the whole needs. */
+ * have any flag in `without`, and less its renames. Like snprintf, returns the length that the
+ * whole needs. */
 size_t tw_schema_print(const tw_schema *schema, uint32_t without, char *out, size_t capacity);
 
 /* 0 or NULL when there is none of that name or id. */

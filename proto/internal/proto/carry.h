@@ -1,5 +1,5 @@
-/* Carries values from one version of a schema to another, by the names of types, fields and enum
- * values. Numbers change their kind and width, and are clamped to a narrower range. */
+/* Carries stored values into another version of their schema, by the names and former names of
+ * types, fields and enum values. docs/schema.md says what each change does. */
 #ifndef TW_PROTO_CARRY_H
 #define TW_PROTO_CARRY_H
 
@@ -7,21 +7,35 @@
 
 TW_BEGIN_API
 
+/* As tw_schema_print, followed by the renames. A file needs those for a carry to tell whether it
+ * was written before or after each. */
+size_t tw_schema_print_stored(const tw_schema *schema, uint32_t without, char *out,
+                              size_t capacity);
+
 typedef struct tw_carry tw_carry;
 
-/* Borrows both schemas and the allocator. Types and fields of `to` that have a flag in `without`
- * count as missing. Logs a warning for each type and field that cannot be carried over in full. */
-tw_result tw_carry_create(const tw_schema *from, const tw_schema *to, uint32_t without,
-                          const tw_logger *logger, const tw_allocator *allocator, tw_carry **out,
-                          tw_error *err);
+typedef struct tw_carry_desc {
+    const tw_schema *from, *to; /* borrowed */
+    uint32_t without;           /* types and fields of `to` with such a flag count as missing */
+    /* Report at once all that could be lost, for values that are within their ranges. Otherwise a
+     * type or a field is reported when the first of its values is lost. */
+    bool report_ahead;
+    tw_logger logger;              /* without one, losses go to standard error */
+    const tw_allocator *allocator; /* borrowed */
+} tw_carry_desc;
+
+tw_result tw_carry_create(const tw_carry_desc *desc, tw_carry **out, tw_error *err);
 void tw_carry_destroy(tw_carry *carry);
 
-/* How many warnings there were. */
+/* How many types and fields have been reported. */
 uint32_t tw_carry_losses(const tw_carry *carry);
+/* Whether anything is taken from under a former name. */
+bool tw_carry_renames(const tw_carry *carry);
 /* What a type of `from` has become, or 0. */
 tw_type_id tw_carry_target(const tw_carry *carry, tw_type_id type);
-/* Writes the fields that a type of `from` shares with its target, and leaves the others. */
-void tw_carry_value(const tw_carry *carry, tw_type_id type, const void *from, void *to);
+/* Writes the fields that a type of `from` shares with its target, and leaves the others. `to` is
+ * NULL if there is no target, or it is a tag. Stored strings must be ended. */
+void tw_carry_value(tw_carry *carry, tw_type_id type, const void *from, void *to);
 
 TW_END_API
 #endif

@@ -44,6 +44,9 @@ struct tw_declaration {
     const tw_member *members; /* an enum's have only names */
     uint32_t member_count;
     const char *const *enum_names;
+    /* For the parser alone: an enum's names, and the renames that a struct hands to its holders. */
+    const struct tw_name_index *enum_index;
+    uint32_t first_rename, rename_count;
 };
 
 /* Only for a schema that was parsed or loaded. The first, in the order of the source. */

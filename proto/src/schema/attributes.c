@@ -8,8 +8,8 @@
 static const char *const FLAG_WORDS[] = {"server_only",  "owner_only", "predicted",
                                          "interpolated", "position",   "visible_with",
                                          "momentary",    "unreliable", "from_client"};
-static const char *const SETTING_WORDS[TW_SETTING_COUNT] = {"min",     "max",  "step", "bits",
-                                                            "default", "list", "slot"};
+static const char *const SETTING_WORDS[TW_SETTING_COUNT] = {"min",     "max", "step", "bits",
+                                                            "default", "was", "list", "slot"};
 
 const char *tw_flag_word(uint32_t bit) {
     return bit < TW_COUNT(FLAG_WORDS) ? FLAG_WORDS[bit] : NULL;
@@ -71,6 +71,10 @@ static bool read_attribute(tw_parser *parser, uint32_t flags, uint32_t settings,
             return tw_parser_fail(parser, at, "'%s' is given twice", SETTING_WORDS[i]);
         }
         if (!tw_token_expect(parser, "=")) return false;
+        if (i == TW_SETTING_WAS) {
+            out->values[i] = parser->token;
+            return tw_was_read(parser, out);
+        }
         return i == TW_SETTING_DEFAULT ? read_defaults(parser, out)
                                        : read_value(parser, &out->values[i]);
     }

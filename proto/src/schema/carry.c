@@ -1,256 +1,349 @@
-/* Pairs the fields of two schemas once, and then converts struct after struct. */
+/* Plans a step for each field once, and then converts struct after struct. */
 #include "proto/carry.h"
+
+#include "schema/convert.h"
+#include "schema/pairing.h"
 
 #include "proto/field.h"
 #include "proto/memory.h"
 
-#include <math.h>
-#include <string.h>
+#include <stdio.h>
+#include <stdlib.h>
 
-typedef struct field_pair {
-    const tw_field *from, *to;
-    bool same_bytes;
-} field_pair;
+/* How one field of the present schema gets its value. `from` is NULL if nothing is stored for it.
+ */
+typedef struct step {
+    tw_conversion conversion;
+    bool is_copy;
+    tw_enum_value *own_values; /* the first of the steps that share them frees them */
+    uint32_t own_value_count;
+} step;
 
-typedef struct type_pair {
+typedef enum fate { FATE_GONE, FATE_OTHER_KIND, FATE_CARRIED, FATE_NOT_NEEDED } fate;
+
+typedef struct stored_field {
+    fate fate;
+    bool reported;
+    bool in_use; /* in the value at hand: it is not past the count of a list */
+} stored_field;
+
+typedef struct type_plan {
+    const tw_type *from, *to;
     tw_type_id target;
-    const uint8_t *defaults; /* of the target */
-    uint32_t first_field, field_count;
-} type_pair;
+    const char *loss;     /* why there is no target, until that is reported */
+    stored_field *fields; /* one for each of `from` */
+    step *steps;          /* one for each of `to` */
+} type_plan;
 
 struct tw_carry {
-    const tw_allocator *allocator;
-    type_pair *types; /* one for each of the old schema */
+    tw_carry_desc desc;
+    type_plan *types; /* one for each of the stored schema */
     uint32_t type_count;
-    field_pair *fields;
-    uint32_t field_count, field_capacity;
     uint32_t losses;
+    bool renames;
 };
 
-/* Any signed or unsigned 64-bit integer. */
-typedef struct integer {
-    bool negative;
-    uint64_t bits;
-} integer;
-
-static bool is_integer(const tw_field *field) {
-    return field->kind == TW_KIND_BOOL || field->kind == TW_KIND_INT || field->kind == TW_KIND_UINT;
+static void write_to_stderr(void *user, tw_log_level level, const char *message) {
+    (void)user, (void)level;
+    fprintf(stderr, "tickwire: %s\n", message);
 }
 
-static bool is_number(const tw_field *field) {
-    return is_integer(field) || field->kind == TW_KIND_FLOAT || field->kind == TW_KIND_ANGLE;
+static void report_type(tw_carry *carry, type_plan *plan) {
+    if (!plan->loss) return;
+    tw_log(&carry->desc.logger, TW_LOG_WARNING, "the type %s %s", plan->from->name, plan->loss);
+    plan->loss = NULL;
+    carry->losses++;
 }
 
-static integer integer_of(const tw_field *field, uint64_t bits) {
-    return (integer){field->kind == TW_KIND_INT && (int64_t)bits < 0, bits};
-}
+/* `to` is NULL where it has become nothing. */
+static void report_field(tw_carry *carry, type_plan *plan, const tw_field *from,
+                         const tw_field *to) {
+    stored_field *stored = &plan->fields[from - plan->from->fields];
+    if (stored->reported) return;
 
-static integer lowest(const tw_field *field) {
-    return integer_of(field, (uint64_t)field->int_min);
-}
-
-static integer highest(const tw_field *field) {
-    if (field->kind == TW_KIND_BOOL) return (integer){.bits = 1};
-    return integer_of(field, (uint64_t)field->int_min + field->int_span);
-}
-
-static bool is_below(integer a, integer b) {
-    return a.negative == b.negative ? a.bits < b.bits : a.negative;
-}
-
-static double as_double(integer number) {
-    return number.negative ? (double)(int64_t)number.bits : (double)number.bits;
-}
-
-static bool has_name(const tw_field *field, const char *name, uint64_t *out_value) {
-    for (*out_value = 0; *out_value <= field->int_span; ++*out_value)
-        if (strcmp(field->names[*out_value], name) == 0) return true;
-    return false;
-}
-
-static bool float_holds(const tw_field *to, const tw_field *from) {
-    double min = from->step > 0 ? from->min : -INFINITY;
-    double max = from->step > 0 ? from->max : INFINITY;
-    if (is_integer(from)) {
-        double exact = to->size == sizeof(float) ? 0x1p24 : 0x1p53;
-        min = as_double(lowest(from));
-        max = as_double(highest(from));
-        if (min < -exact || max > exact) return false;
-    } else if (to->size < from->size) {
-        return false;
+    const char *why = stored->fate == FATE_GONE ? "is gone" : "is of another kind now";
+    if (to && to->kind != TW_KIND_ENUM) {
+        why = "is narrower now, and values are cut to fit";
+    } else if (to && from->kind == TW_KIND_ENUM) {
+        why = "has lost some of its names, which become its default";
+    } else if (to) {
+        why = "is an enum now, and a value that it lacks becomes its default";
     }
-    return to->step == 0 || (to->min <= min && max <= to->max);
+    tw_log(&carry->desc.logger, TW_LOG_WARNING, "the field %s.%s %s", plan->from->name, from->name,
+           why);
+    stored->reported = true;
+    carry->losses++;
 }
 
-/* Whether `to` can hold every value of `from`, which is of its kind or another number. */
-static bool holds(const tw_field *to, const tw_field *from) {
-    if (is_integer(to))
-        return is_integer(from) && !is_below(lowest(from), lowest(to)) &&
-               !is_below(highest(to), highest(from));
-    if (is_number(to)) return float_holds(to, from);
-    if (to->kind != TW_KIND_ENUM) return to->size >= from->size;
-
-    uint64_t value;
-    for (uint64_t i = 0; i <= from->int_span; i++)
-        if (!has_name(to, from->names[i], &value)) return false;
-    return true;
+static bool is_dropped(const stored_field *field) {
+    return field->fate == FATE_GONE || field->fate == FATE_OTHER_KIND;
 }
 
-/* Whatever else is out of range stays so, but a game indexes by a list's count and reads a string
- * to its end. */
-static bool can_copy(const tw_type *type, const tw_field *to, const tw_field *from) {
-    if (to->kind != from->kind || to->size != from->size) return false;
-    for (uint32_t i = 0; to->kind == TW_KIND_UINT && i < type->field_count; i++)
-        if (type->fields[i].list == (uint32_t)(to - type->fields) + 1) return false;
-    return to->kind != TW_KIND_ENUM && to->kind != TW_KIND_STRING;
-}
-
-static bool pair_field(tw_carry *carry, const tw_type *type, const tw_field *from,
-                       const tw_field *to, const tw_logger *logger) {
-    bool paired = to && (to->kind == from->kind || (is_number(to) && is_number(from)));
-    bool whole = paired && holds(to, from);
-    if (!whole) {
-        const char *why = !to       ? "is gone"
-                          : !paired ? "is of another kind now"
-                          : to->kind == TW_KIND_ENUM
-                              ? "has lost some of its names, which become its default"
-                              : "is narrower now, and values are cut to fit";
-        tw_log(logger, TW_LOG_WARNING, "the field %s.%s %s", type->name, from->name, why);
-        carry->losses++;
+static void plan_steps(const tw_carry *carry, type_plan *plan, const uint32_t *sources) {
+    bool is_count[TW_TYPE_MAX_FIELDS];
+    tw_mark_counts(plan->from, is_count);
+    for (uint32_t i = 0; i < plan->from->field_count; i++) {
+        plan->fields[i].fate = is_count[i] ? FATE_NOT_NEEDED : FATE_GONE;
     }
-    if (!paired) return true;
 
-    if (!tw_reserve(carry->allocator, &carry->fields, &carry->field_capacity,
-                    carry->field_count + 1, sizeof *carry->fields))
-        return false;
-    carry->fields[carry->field_count++] = (field_pair){from, to, whole && can_copy(type, to, from)};
-    return true;
+    tw_mark_counts(plan->to, is_count);
+    for (uint32_t i = 0; i < plan->to->field_count; i++) {
+        const tw_field *to = &plan->to->fields[i];
+        tw_conversion *conversion = &plan->steps[i].conversion;
+        *conversion =
+            (tw_conversion){.to = to, .defaults = plan->to->defaults, .counts = is_count[i]};
+        if (!sources[i] || to->flags & carry->desc.without) continue;
+
+        const tw_field *from = &plan->from->fields[sources[i] - 1];
+        stored_field *stored = &plan->fields[sources[i] - 1];
+        if (tw_kinds_convert(from, to)) conversion->from = from;
+        if (stored->fate != FATE_CARRIED) {
+            stored->fate = conversion->from ? FATE_CARRIED : FATE_OTHER_KIND;
+        }
+    }
 }
 
-static bool pair_type(tw_carry *carry, type_pair *pair, const tw_type *from,
-                      const tw_schema *schema, uint32_t without, const tw_logger *logger) {
-    tw_type_id target = tw_schema_find(schema, from->name);
-    const tw_type *to = tw_schema_type(schema, target);
-    if (to && to->flags & without) to = NULL;
-
-    if (!to ||
-        (to->role != from->role && !(tw_type_is_component(to) && tw_type_is_component(from)))) {
-        if (from->role == TW_ROLE_INPUT) return true; /* never stored */
-        tw_log(logger, TW_LOG_WARNING, "the type %s %s", from->name,
-               to ? "has another role now" : "is gone");
-        carry->losses++;
+static bool plan_type(tw_carry *carry, tw_pairing *pairing, type_plan *plan, tw_type_id target) {
+    const tw_allocator *allocator = carry->desc.allocator;
+    const tw_type *from = plan->from, *to = tw_schema_type(carry->desc.to, target);
+    if (to->flags & carry->desc.without) return true;
+    if (to->role != from->role && !(tw_type_is_component(to) && tw_type_is_component(from))) {
+        plan->loss = "has another role now";
         return true;
     }
 
-    *pair =
-        (type_pair){.target = target, .defaults = to->defaults, .first_field = carry->field_count};
-    for (uint32_t i = 0; i < from->field_count && from->role != TW_ROLE_INPUT; i++) {
-        const tw_field *field = tw_type_field(to, from->fields[i].name);
-        if (field && field->flags & without) field = NULL;
-        if (!pair_field(carry, to, &from->fields[i], field, logger)) return false;
+    *plan = (type_plan){.from = from, .to = to, .target = target};
+    plan->fields = tw_alloc(allocator, from->field_count, sizeof *plan->fields);
+    plan->steps = tw_alloc(allocator, to->field_count, sizeof *plan->steps);
+    uint32_t *sources = tw_alloc(allocator, to->field_count, sizeof *sources);
+    bool made =
+        plan->fields && plan->steps && sources && tw_pair_fields(pairing, from, to, sources);
+    if (made) plan_steps(carry, plan, sources);
+    tw_free(allocator, sources, to->field_count, sizeof *sources);
+    return made;
+}
+
+static bool plan_types(tw_carry *carry, tw_pairing *pairing) {
+    for (uint32_t i = 0; i < carry->type_count; i++) {
+        carry->types[i] = (type_plan){.from = &carry->desc.from->types[i], .loss = "is gone"};
     }
-    pair->field_count = carry->field_count - pair->first_field;
+
+    uint32_t sources[TW_SCHEMA_MAX_TYPES];
+    bool made = tw_pair_types(pairing, sources);
+    for (uint32_t i = 0; made && i < carry->desc.to->type_count; i++) {
+        type_plan *plan = sources[i] ? &carry->types[sources[i] - 1] : NULL;
+        if (plan && !plan->to) made = plan_type(carry, pairing, plan, i + 1);
+    }
+    return made;
+}
+
+static bool map_enum(tw_pairing *pairing, step *first) {
+    tw_conversion *conversion = &first->conversion;
+    const tw_field *from = conversion->from, *to = conversion->to;
+    uint32_t count = (uint32_t)(from->kind == TW_KIND_ENUM ? from : to)->int_span + 1;
+    if (to->kind == TW_KIND_STRING) {
+        for (uint32_t i = 0; i < count; i++) {
+            conversion->longest_name = TW_MAX(conversion->longest_name, strlen(from->names[i]));
+        }
+        return true;
+    }
+
+    tw_enum_value *values = tw_alloc(pairing->allocator, count, sizeof *values);
+    if (!values) return false;
+    conversion->values = first->own_values = values;
+    first->own_value_count = count;
+
+    if (from->kind == TW_KIND_STRING) {
+        for (uint32_t i = 0; i < count; i++) values[i] = (tw_enum_value){to->names[i], i};
+        qsort(values, count, sizeof *values, tw_enum_value_compare);
+        return true;
+    }
+
+    uint32_t sources[TW_ENUM_MAX_NAMES];
+    if (!tw_pair_enum_values(pairing, from, to, sources)) return false;
+    for (uint32_t i = 0; i <= to->int_span; i++) {
+        if (sources[i]) values[sources[i] - 1] = (tw_enum_value){to->names[i], i};
+    }
+    conversion->keeps_names = true;
+    conversion->keeps_numbers = from->int_span == to->int_span;
+    for (uint32_t i = 0; i < count; i++) {
+        conversion->keeps_names &= values[i].name != NULL;
+        conversion->keeps_numbers &= values[i].name && values[i].number == i;
+    }
     return true;
 }
 
-tw_result tw_carry_create(const tw_schema *from, const tw_schema *to, uint32_t without,
-                          const tw_logger *logger, const tw_allocator *allocator, tw_carry **out,
-                          tw_error *err) {
-    *out = NULL;
-    tw_carry *carry = tw_alloc(allocator, 1, sizeof *carry);
-    if (!carry) return tw_no_memory(err);
-    carry->allocator = allocator;
-    carry->type_count = from->type_count;
-    carry->types = tw_alloc(allocator, carry->type_count, sizeof *carry->types);
+typedef struct enum_use {
+    uintptr_t from, to; /* their names */
+    step *step;
+} enum_use;
 
-    bool made = carry->types != NULL;
-    for (uint32_t i = 0; made && i < from->type_count; i++)
-        made = pair_type(carry, &carry->types[i], &from->types[i], to, without, logger);
+static int compare_uses(const void *left, const void *right) {
+    const enum_use *a = left, *b = right;
+    if (a->from != b->from) return a->from < b->from ? -1 : 1;
+    return (a->to > b->to) - (a->to < b->to);
+}
+
+static uint32_t step_count(const type_plan *plan) {
+    return plan->to && plan->steps ? plan->to->field_count : 0;
+}
+
+/* Each pair of enums is mapped once, however many fields have it. */
+static bool map_enums(tw_carry *carry, tw_pairing *pairing) {
+    size_t capacity = 0, count = 0;
+    for (uint32_t t = 0; t < carry->type_count; t++) capacity += step_count(&carry->types[t]);
+    enum_use *uses = tw_alloc(carry->desc.allocator, capacity, sizeof *uses);
+    if (!uses) return false;
+
+    for (uint32_t t = 0; t < carry->type_count; t++) {
+        for (uint32_t i = 0; i < step_count(&carry->types[t]); i++) {
+            step *each = &carry->types[t].steps[i];
+            const tw_field *from = each->conversion.from, *to = each->conversion.to;
+            if (from && tw_is_text(from) && tw_is_text(to) && (from->names || to->names)) {
+                uses[count++] = (enum_use){(uintptr_t)from->names, (uintptr_t)to->names, each};
+            }
+        }
+    }
+    qsort(uses, count, sizeof *uses, compare_uses);
+
+    bool made = true;
+    for (size_t i = 0; made && i < count; i++) {
+        if (i == 0 || compare_uses(&uses[i - 1], &uses[i]) != 0) {
+            made = map_enum(pairing, uses[i].step);
+            continue;
+        }
+        const tw_conversion *before = &uses[i - 1].step->conversion;
+        tw_conversion *conversion = &uses[i].step->conversion;
+        conversion->values = before->values;
+        conversion->longest_name = before->longest_name;
+        conversion->keeps_names = before->keeps_names;
+        conversion->keeps_numbers = before->keeps_numbers;
+    }
+    tw_free(carry->desc.allocator, uses, capacity, sizeof *uses);
+    return made;
+}
+
+static void finish_plan(tw_carry *carry, type_plan *plan) {
+    bool reports = carry->desc.report_ahead && plan->from->role != TW_ROLE_INPUT; /* not stored */
+    if (reports) report_type(carry, plan);
+    for (uint32_t i = 0; reports && plan->to && i < plan->from->field_count; i++) {
+        if (is_dropped(&plan->fields[i])) report_field(carry, plan, &plan->from->fields[i], NULL);
+    }
+
+    for (uint32_t i = 0; i < step_count(plan); i++) {
+        const tw_conversion *conversion = &plan->steps[i].conversion;
+        if (!conversion->from) continue;
+        plan->steps[i].is_copy = tw_conversion_is_copy(conversion);
+        if (reports && !tw_conversion_is_lossless(conversion)) {
+            report_field(carry, plan, conversion->from, conversion->to);
+        }
+    }
+}
+
+tw_result tw_carry_create(const tw_carry_desc *desc, tw_carry **out, tw_error *err) {
+    *out = NULL;
+    tw_carry *carry = tw_alloc(desc->allocator, 1, sizeof *carry);
+    if (!carry) return tw_no_memory(err);
+    carry->desc = *desc;
+    if (!desc->logger.write) carry->desc.logger.write = write_to_stderr;
+    carry->type_count = desc->from->type_count;
+    carry->types = tw_alloc(desc->allocator, carry->type_count, sizeof *carry->types);
+
+    tw_pairing pairing = {.allocator = desc->allocator, .from = desc->from, .to = desc->to};
+    bool made = carry->types && tw_pairing_start(&pairing) && plan_types(carry, &pairing) &&
+                map_enums(carry, &pairing);
+    carry->renames = pairing.renamed;
+    tw_pairing_free(&pairing);
     if (!made) {
         tw_carry_destroy(carry);
         return tw_no_memory(err);
     }
+
+    for (uint32_t i = 0; i < carry->type_count; i++) finish_plan(carry, &carry->types[i]);
     *out = carry;
     return TW_OK;
 }
 
 void tw_carry_destroy(tw_carry *carry) {
     if (!carry) return;
-    tw_free(carry->allocator, carry->types, carry->type_count, sizeof *carry->types);
-    tw_free(carry->allocator, carry->fields, carry->field_capacity, sizeof *carry->fields);
-    tw_free(carry->allocator, carry, 1, sizeof *carry);
+    const tw_allocator *allocator = carry->desc.allocator;
+    for (uint32_t t = 0; carry->types && t < carry->type_count; t++) {
+        const type_plan *plan = &carry->types[t];
+        if (!plan->to) continue;
+        for (uint32_t i = 0; i < step_count(plan); i++) {
+            const step *each = &plan->steps[i];
+            tw_free(allocator, each->own_values, each->own_value_count, sizeof(tw_enum_value));
+        }
+        tw_free(allocator, plan->steps, plan->to->field_count, sizeof *plan->steps);
+        tw_free(allocator, plan->fields, plan->from->field_count, sizeof *plan->fields);
+    }
+    tw_free(allocator, carry->types, carry->type_count, sizeof *carry->types);
+    tw_free(allocator, carry, 1, sizeof *carry);
 }
 
 uint32_t tw_carry_losses(const tw_carry *carry) {
     return carry->losses;
 }
 
+bool tw_carry_renames(const tw_carry *carry) {
+    return carry->renames;
+}
+
 tw_type_id tw_carry_target(const tw_carry *carry, tw_type_id type) {
     return carry->types[type - 1].target;
 }
 
-static integer nearest_integer(double number) {
-    number = isnan(number) ? 0 : round(number);
-    if (number >= 0) return (integer){false, number < 0x1p64 ? (uint64_t)number : UINT64_MAX};
-    return (integer){true, (uint64_t)(number > -0x1p63 ? (int64_t)number : INT64_MIN)};
-}
-
-static void carry_number(const field_pair *pair, const uint8_t *from, uint8_t *to) {
-    integer whole;
-    double number;
-    if (is_integer(pair->from)) {
-        bool is_signed = pair->from->kind == TW_KIND_INT;
-        whole = integer_of(pair->from, tw_integer_load(from, pair->from->size, is_signed));
-        number = as_double(whole);
-    } else {
-        number = tw_float_load(from, pair->from->size);
-        whole = nearest_integer(number);
-    }
-
-    const tw_field *field = pair->to;
-    if (is_integer(field)) {
-        if (is_below(whole, lowest(field))) whole = lowest(field);
-        if (is_below(highest(field), whole)) whole = highest(field);
-        tw_integer_store(to, field->size, whole.bits);
-    } else {
-        if (field->step > 0) number = fmin(fmax(number, field->min), field->max);
-        tw_float_store(to, field->size, number);
+/* A count comes before its list. */
+static void survey(tw_carry *carry, type_plan *plan, const void *from) {
+    for (uint32_t i = 0; i < plan->from->field_count; i++) {
+        const tw_field *field = &plan->from->fields[i];
+        stored_field *stored = &plan->fields[i];
+        stored->in_use =
+            !field->list ||
+            (plan->fields[field->list - 1].in_use &&
+             field->list_slot < tw_field_bits(&plan->from->fields[field->list - 1], from));
+        if (stored->in_use && is_dropped(stored)) report_field(carry, plan, field, NULL);
     }
 }
 
-static void carry_name(const field_pair *pair, const uint8_t *from, uint8_t *to,
-                       const uint8_t *fallback) {
-    uint64_t old = tw_integer_load(from, pair->from->size, false);
-    uint64_t value;
-    if (old <= pair->from->int_span && has_name(pair->to, pair->from->names[old], &value))
-        tw_integer_store(to, pair->to->size, value);
-    else
-        memcpy(to, fallback, pair->to->size);
+/* A list with no stored count, which was an array or one value, reaches as far as its values do. */
+static void lengthen_lists(const type_plan *plan, const tw_field *field, void *to) {
+    while (field->list) {
+        const tw_conversion *count = &plan->steps[field->list - 1].conversion;
+        if (!count->from && tw_field_bits(count->to, to) <= field->list_slot) {
+            tw_field_set_bits(count->to, to, field->list_slot + 1);
+        }
+        field = count->to;
+    }
 }
 
-static void carry_text(const field_pair *pair, const uint8_t *from, uint8_t *to) {
-    size_t length = 0;
-    while (length < TW_MIN(pair->from->size, pair->to->size) - 1 && from[length]) length++;
-    while (length > 0 && (from[length] & 0xC0) == 0x80) length--; /* to a whole character */
+static void take_step(tw_carry *carry, type_plan *plan, const step *each, const uint8_t *from,
+                      uint8_t *to) {
+    const tw_conversion *conversion = &each->conversion;
+    const tw_field *old = conversion->from, *field = conversion->to;
+    if (!old && !conversion->counts) return;
 
-    memcpy(to, from, length);
-    memset(to + length, 0, pair->to->size - length);
+    /* What is past a count is kept only while it stays so. */
+    bool in_use = old && plan->fields[old - plan->from->fields].in_use;
+    bool stays_unused = old && field->list && plan->steps[field->list - 1].conversion.from;
+    if (!in_use && !stays_unused) {
+        const uint8_t *defaults = conversion->defaults;
+        memcpy(to + field->offset, defaults + field->offset, field->size);
+    } else if (each->is_copy) {
+        memcpy(to + field->offset, from + old->offset, field->size);
+    } else if (!tw_convert(conversion, from, to) && in_use) {
+        report_field(carry, plan, old, field);
+    }
+    if (in_use) lengthen_lists(plan, field, to);
 }
 
-void tw_carry_value(const tw_carry *carry, tw_type_id type, const void *from, void *to) {
-    const type_pair *types = &carry->types[type - 1];
-    for (uint32_t i = 0; i < types->field_count; i++) {
-        const field_pair *pair = &carry->fields[types->first_field + i];
-        const uint8_t *source = (const uint8_t *)from + pair->from->offset;
-        uint8_t *target = (uint8_t *)to + pair->to->offset;
+void tw_carry_value(tw_carry *carry, tw_type_id type, const void *from, void *to) {
+    type_plan *plan = &carry->types[type - 1];
+    report_type(carry, plan);
+    if (!plan->to) return;
 
-        if (pair->same_bytes)
-            memcpy(target, source, pair->to->size);
-        else if (pair->to->kind == TW_KIND_ENUM)
-            carry_name(pair, source, target, types->defaults + pair->to->offset);
-        else if (pair->to->kind == TW_KIND_STRING)
-            carry_text(pair, source, target);
-        else
-            carry_number(pair, source, target);
+    survey(carry, plan, from);
+    for (uint32_t i = 0; to && i < plan->to->field_count; i++) {
+        take_step(carry, plan, &plan->steps[i], from, to);
     }
 }

@@ -251,8 +251,19 @@ static bool apply_settings(tw_parser *parser, const tw_token *settings, size_t a
     }
 }
 
+/* By the enum's index, since every element of an array repeats its default in flat text. */
+static bool find_enum_default(tw_parser *parser, const tw_declaration *declared, tw_token token,
+                              tw_element *element) {
+    const tw_name_index *index = declared->enum_index;
+    const tw_name_entry *entry = tw_name_find(index, tw_token_text(parser, token));
+    if (entry) {
+        tw_field_set_bits(element->values, element->defaults, (uint64_t)(entry - index->entries));
+    }
+    return entry != NULL;
+}
+
 static bool apply_defaults(tw_parser *parser, const tw_attributes *attributes,
-                           tw_element *element) {
+                           const tw_member *member, tw_element *element) {
     const tw_field *first = &element->values[0];
     bool is_quat = first->kind == TW_KIND_QUAT;
     uint32_t wanted = is_quat ? TW_MAX_AXES : element->type.field_count;
@@ -261,6 +272,11 @@ static bool apply_defaults(tw_parser *parser, const tw_attributes *attributes,
         return tw_parser_fail(parser, attributes->values[TW_SETTING_DEFAULT].at,
                               "expected %" PRIu32 " value%s, found %" PRIu32, wanted,
                               wanted == 1 ? "" : "s", given);
+    }
+
+    if (member->declared &&
+        find_enum_default(parser, member->declared, attributes->defaults[0], element)) {
+        return true;
     }
 
     tw_field part = is_quat ? (tw_field){.kind = TW_KIND_FLOAT, .size = sizeof(float)} : *first;
@@ -320,6 +336,7 @@ bool tw_element_apply(tw_parser *parser, const tw_attributes *attributes, tw_mem
         memmove(element->defaults + element->values[i].offset, element->defaults, first->size);
     }
 
-    if (attributes->default_count && !apply_defaults(parser, attributes, element)) return false;
+    if (attributes->default_count && !apply_defaults(parser, attributes, member, element))
+        return false;
     return apply_list(parser, attributes->values, member, element);
 }

@@ -11,7 +11,7 @@
 enum { HIDING_FLAGS = TW_SERVER_ONLY | TW_OWNER_ONLY };
 
 void tw_body_begin(tw_body *body, uint32_t type_flags, uint32_t allowed_flags) {
-    body->member_count = body->field_count = body->names.count = 0;
+    body->member_count = body->field_count = body->names.count = body->former_names.count = 0;
     tw_buffer_clear(&body->defaults);
     body->align = 1;
     body->type_flags = type_flags;

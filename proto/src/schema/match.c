@@ -35,7 +35,19 @@ static tw_result differ(const char *where, const char *ours, const char *theirs,
                    their_quote, *theirs ? theirs : "nothing", their_quote);
 }
 
-static tw_result match_enums(const tw_field *ours, const tw_field *theirs, tw_error *err) {
+/* Our enums that have been compared. Each is compared once, with theirs of the same name. */
+typedef struct seen_enums {
+    const char *const *names[TW_SCHEMA_MAX_ENUMS];
+    uint32_t count;
+} seen_enums;
+
+static tw_result match_enums(const tw_field *ours, const tw_field *theirs, seen_enums *seen,
+                             tw_error *err) {
+    for (uint32_t i = seen->count; i > 0; i--) {
+        if (seen->names[i - 1] == ours->names) return TW_OK;
+    }
+    if (seen->count < TW_SCHEMA_MAX_ENUMS) seen->names[seen->count++] = ours->names;
+
     for (uint64_t i = 0; i <= ours->int_span || i <= theirs->int_span; i++) {
         const char *our_name = i <= ours->int_span ? ours->names[i] : "";
         const char *their_name = i <= theirs->int_span ? theirs->names[i] : "";
@@ -46,7 +58,8 @@ static tw_result match_enums(const tw_field *ours, const tw_field *theirs, tw_er
     return TW_OK;
 }
 
-static tw_result match_fields(const tw_type *ours, const tw_type *theirs, tw_error *err) {
+static tw_result match_fields(const tw_type *ours, const tw_type *theirs, seen_enums *seen,
+                              tw_error *err) {
     for (uint32_t our_index = 0, their_index = 0;;) {
         const tw_field *our = next_field(ours, &our_index);
         const tw_field *their = next_field(theirs, &their_index);
@@ -61,7 +74,7 @@ static tw_result match_fields(const tw_type *ours, const tw_type *theirs, tw_err
         }
 
         /* What a line can leave out. */
-        if (our->kind == TW_KIND_ENUM && match_enums(our, their, err) != TW_OK) {
+        if (our->kind == TW_KIND_ENUM && match_enums(our, their, seen, err) != TW_OK) {
             return TW_ERR_VERSION;
         }
         if (our->kind == TW_KIND_STRING &&
@@ -73,6 +86,7 @@ static tw_result match_fields(const tw_type *ours, const tw_type *theirs, tw_err
 }
 
 tw_result tw_schema_match(const tw_schema *ours, const tw_schema *theirs, tw_error *err) {
+    seen_enums seen = {0};
     for (uint32_t our_index = 0, their_index = 0;;) {
         const tw_type *our = next_type(ours, &our_index);
         const tw_type *their = next_type(theirs, &their_index);
@@ -86,7 +100,7 @@ tw_result tw_schema_match(const tw_schema *ours, const tw_schema *theirs, tw_err
             return differ("", our_line, their_line, err);
         }
 
-        tw_result result = match_fields(our, their, err);
+        tw_result result = match_fields(our, their, &seen, err);
         if (result != TW_OK) return result;
     }
 }

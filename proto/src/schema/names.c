@@ -1,29 +1,46 @@
-/* The parser's sorted indexes of names. */
+/* The parser's indexes of names. Each is an AA tree in an array, whose links count from 1. */
 #include "schema/parser.h"
 
 #include "proto/memory.h"
 
 #include <string.h>
 
-/* The first entry that does not sort before `name`. */
-static uint32_t place_of(const tw_name_index *index, const char *name) {
-    uint32_t low = 0;
-    uint32_t high = index->count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (strcmp(index->entries[middle].name, name) < 0) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+const tw_name_entry *tw_name_find(const tw_name_index *index, const char *name) {
+    for (uint32_t link = index->count ? index->root : 0; link;) {
+        const tw_name_entry *entry = &index->entries[link - 1];
+        int order = strcmp(name, entry->name);
+        if (order == 0) return entry;
+        link = order < 0 ? entry->left : entry->right;
     }
-    return low;
+    return NULL;
 }
 
-const tw_name_entry *tw_name_find(const tw_name_index *index, const char *name) {
-    uint32_t place = place_of(index, name);
-    bool found = place < index->count && strcmp(index->entries[place].name, name) == 0;
-    return found ? &index->entries[place] : NULL;
+static uint32_t skew(tw_name_entry *entries, uint32_t top) {
+    uint32_t left = entries[top - 1].left;
+    if (!left || entries[left - 1].level != entries[top - 1].level) return top;
+    entries[top - 1].left = entries[left - 1].right;
+    entries[left - 1].right = top;
+    return left;
+}
+
+static uint32_t split(tw_name_entry *entries, uint32_t top) {
+    uint32_t right = entries[top - 1].right;
+    uint32_t beyond = right ? entries[right - 1].right : 0;
+    if (!beyond || entries[beyond - 1].level != entries[top - 1].level) return top;
+    entries[top - 1].right = entries[right - 1].left;
+    entries[right - 1].left = top;
+    entries[right - 1].level++;
+    return right;
+}
+
+/* Returns the subtree's new root. */
+static uint32_t insert(tw_name_entry *entries, uint32_t top, uint32_t added) {
+    if (!top) return added;
+    tw_name_entry *entry = &entries[top - 1];
+    uint32_t *side =
+        strcmp(entries[added - 1].name, entry->name) < 0 ? &entry->left : &entry->right;
+    *side = insert(entries, *side, added);
+    return split(entries, skew(entries, top));
 }
 
 bool tw_name_add(tw_parser *parser, tw_name_index *index, tw_name_entry entry, size_t at) {
@@ -34,9 +51,12 @@ bool tw_name_add(tw_parser *parser, tw_name_index *index, tw_name_entry entry, s
                             sizeof entry);
     if (!tw_parser_allocated(parser, grown)) return false;
 
-    uint32_t place = place_of(index, entry.name);
-    memmove(&index->entries[place + 1], &index->entries[place],
-            (index->count++ - place) * sizeof entry);
-    index->entries[place] = entry;
+    uint32_t root = index->count ? index->root : 0;
+    index->entries[index->count++] = entry;
+    index->root = insert(index->entries, root, index->count);
     return true;
+}
+
+void tw_name_index_free(const tw_parser *parser, tw_name_index *index) {
+    tw_free(parser->allocator, index->entries, index->capacity, sizeof *index->entries);
 }

@@ -1,11 +1,12 @@
 /* Reads a schema's declarations:
  *
- *   schema      = ["schema" name] {declaration}
- *   declaration = "enum" name "{" {name [","]} "}"
- *               | "struct" name "{" {member} "}"
+ *   schema      = ["schema" name] {declaration | rename}
+ *   declaration = "enum" name [attributes] "{" {name [attributes] [","]} "}"
+ *               | "struct" name [attributes] "{" {member} "}"
  *               | "tag" name [attributes]
  *               | role name [attributes] "{" {member} "}"
- *   member      = type name ["[" [".."] number "]"] [attributes] ["," | ";"] */
+ *   member      = type name ["[" [".."] number "]"] [attributes] ["," | ";"]
+ *   rename      = "was" quoted name "=" name */
 #include "schema/parser.h"
 
 #include "proto/memory.h"
@@ -20,6 +21,8 @@ enum {
     STATE_FIELD_FLAGS = STATE_FLAGS | TW_VISIBLE_WITH,
     STRUCT_FIELD_FLAGS = STATE_FIELD_FLAGS | TW_MOMENTARY
 };
+
+enum { WAS = 1 << TW_SETTING_WAS };
 
 static const struct {
     const char *word;
@@ -68,7 +71,7 @@ static bool read_length(tw_parser *parser, bool is_list, tw_member *member) {
     return tw_token_expect(parser, "]");
 }
 
-static bool read_member(tw_parser *parser) {
+static bool read_member(tw_parser *parser, const tw_declaration *within) {
     tw_member member = {0};
     tw_element element;
     if (!tw_element_read(parser, &member, &element)) return false;
@@ -83,12 +86,19 @@ static bool read_member(tw_parser *parser) {
 
     tw_attributes attributes = {0};
     uint32_t flags = parser->body.allowed_flags;
-    if (bracket && !tw_attributes_read(parser, flags, element.settings, &attributes)) return false;
+    if (bracket && !tw_attributes_read(parser, flags, element.settings | WAS, &attributes))
+        return false;
     return tw_element_apply(parser, &attributes, &member, &element) &&
-           tw_body_add(parser, member, &element);
+           tw_body_add(parser, member, &element) &&
+           tw_was_add(parser, within, member.name, &attributes) &&
+           tw_was_inherit(parser, within, &member);
 }
 
-static bool read_enum_name(tw_parser *parser) {
+static bool read_only_was(tw_parser *parser, tw_attributes *out) {
+    return !tw_token_accept(parser, "[") || tw_attributes_read(parser, 0, WAS, out);
+}
+
+static bool read_enum_name(tw_parser *parser, const tw_declaration *within) {
     tw_member member = {0};
     if (!tw_token_take_name(parser, "a name or '}'", &member.name)) return false;
     if (parser->body.member_count == TW_ENUM_MAX_NAMES ||
@@ -97,15 +107,21 @@ static bool read_enum_name(tw_parser *parser) {
                               "an enum has at most %d names, and a schema's enums %d together",
                               TW_ENUM_MAX_NAMES, TW_SCHEMA_MAX_ENUM_NAMES);
     }
-    return tw_body_add(parser, member, NULL);
+    tw_attributes attributes = {0};
+    return read_only_was(parser, &attributes) && tw_body_add(parser, member, NULL) &&
+           tw_was_add(parser, within, member.name, &attributes);
 }
 
-static bool read_body(tw_parser *parser, bool (*read_item)(tw_parser *)) {
+static bool read_body(tw_parser *parser, tw_declaration *declaration) {
+    bool is_enum = declaration->what == TW_DECLARED_ENUM;
+    declaration->first_rename = parser->renames.count;
     if (!tw_token_expect(parser, "{")) return false;
     while (!tw_token_accept(parser, "}")) {
-        if (!read_item(parser)) return false;
+        if (!(is_enum ? read_enum_name : read_member)(parser, declaration)) return false;
         if (!tw_token_accept(parser, ",")) tw_token_accept(parser, ";");
     }
+    if (!tw_was_mark_reused(parser, declaration)) return false;
+    declaration->rename_count = parser->renames.count - declaration->first_rename;
     return true;
 }
 
@@ -120,7 +136,7 @@ static bool read_type(tw_parser *parser, tw_declaration *declaration) {
     tw_type *type = &declaration->type;
     tw_attributes attributes = {0};
     if (tw_token_accept(parser, "[") &&
-        !tw_attributes_read(parser, ROLES[type->role].type_flags, 0, &attributes)) {
+        !tw_attributes_read(parser, ROLES[type->role].type_flags, WAS, &attributes)) {
         return false;
     }
     if (attributes.flags & TW_SERVER_ONLY && attributes.flags & TW_FROM_CLIENT) {
@@ -128,18 +144,22 @@ static bool read_type(tw_parser *parser, tw_declaration *declaration) {
                               "an event cannot be both server_only and from_client");
     }
 
+    if (!tw_was_add(parser, NULL, declaration->name, &attributes)) return false;
+
     type->name = declaration->name.text;
     type->durable_id = durable_id(type->name);
     type->flags = attributes.flags;
     tw_body_begin(&parser->body, type->flags, ROLES[type->role].field_flags);
-    if (type->role != TW_ROLE_TAG && !read_body(parser, read_member)) return false;
+    if (type->role != TW_ROLE_TAG && !read_body(parser, declaration)) return false;
     return tw_body_finish(parser, declaration);
 }
 
 static bool read_enum_or_struct(tw_parser *parser, tw_declaration *declaration) {
     bool is_enum = declaration->what == TW_DECLARED_ENUM;
     tw_body_begin(&parser->body, 0, STRUCT_FIELD_FLAGS);
-    if (!read_body(parser, is_enum ? read_enum_name : read_member)) return false;
+    /* Nothing is stored under the name of an enum or a struct, so a former one changes nothing. */
+    tw_attributes attributes = {0};
+    if (!read_only_was(parser, &attributes) || !read_body(parser, declaration)) return false;
     if (!tw_body_finish(parser, declaration)) return false;
 
     uint32_t count = declaration->member_count;
@@ -154,7 +174,11 @@ static bool read_enum_or_struct(tw_parser *parser, tw_declaration *declaration) 
     for (uint32_t i = 0; i < count; i++) names[i] = declaration->members[i].name.text;
     declaration->enum_names = names;
     declaration->type.size = count - 1 <= UINT8_MAX ? 1 : 2;
-    return true;
+
+    tw_name_index index = parser->body.names;
+    index.entries = tw_parser_keep(parser, index.entries, count * sizeof *index.entries);
+    declaration->enum_index = tw_parser_keep(parser, &index, sizeof index);
+    return parser->result == TW_OK;
 }
 
 static bool read_keyword(tw_parser *parser, tw_declaration *declaration) {
@@ -183,6 +207,8 @@ static bool read_declaration(tw_parser *parser) {
     } limits[] = {[TW_DECLARED_ENUM] = {TW_SCHEMA_MAX_ENUMS, "enums"},
                   [TW_DECLARED_STRUCT] = {TW_SCHEMA_MAX_STRUCTS, "structs"},
                   [TW_DECLARED_TYPE] = {TW_SCHEMA_MAX_TYPES, "types"}};
+
+    if (tw_token_accept(parser, "was")) return tw_was_read_line(parser);
 
     tw_declaration *declaration = tw_parser_keep(parser, NULL, sizeof *declaration);
     if (!declaration || !read_keyword(parser, declaration)) return false;
@@ -241,13 +267,17 @@ static void read_schema(tw_parser *parser) {
     }
     parsed->schema.types = types;
     parsed->schema.name = parsed->name.text ? parsed->name.text : name_from_origin(parser);
+    tw_was_finish(parser);
 }
 
 static void free_scratch(tw_parser *parser) {
     const tw_allocator *allocator = parser->allocator;
     tw_body *body = &parser->body;
-    tw_free(allocator, parser->names.entries, parser->names.capacity, sizeof(tw_name_entry));
-    tw_free(allocator, body->names.entries, body->names.capacity, sizeof(tw_name_entry));
+    tw_name_index_free(parser, &parser->names);
+    tw_name_index_free(parser, &parser->former_names);
+    tw_name_index_free(parser, &body->names);
+    tw_name_index_free(parser, &body->former_names);
+    tw_free(allocator, parser->renames.entries, parser->renames.capacity, sizeof(tw_rename_entry));
     tw_free(allocator, body->members, body->member_capacity, sizeof *body->members);
     tw_free(allocator, body->fields, body->field_capacity, sizeof *body->fields);
     tw_buffer_free(&body->defaults);

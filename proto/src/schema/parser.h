@@ -6,6 +6,8 @@
 #ifndef TW_SCHEMA_PARSER_H
 #define TW_SCHEMA_PARSER_H
 
+#include "schema/renames.h"
+
 #include "proto/bytes.h"
 #include "proto/declarations.h"
 
@@ -34,17 +36,30 @@ typedef struct tw_token {
     size_t at, size;
 } tw_token;
 
-/* Names in sorted order, so that no choice of names makes a look-up slow. */
+/* Names in a balanced tree, so that no choice of names makes a look-up slow. */
 typedef struct tw_name_entry {
     const char *name;
     const tw_declaration *declaration;
     uint32_t field; /* 1 + its index, or 0 if the name is not of a flat field */
+    uint32_t left, right, level;
 } tw_name_entry;
 
 typedef struct tw_name_index {
     tw_name_entry *entries;
-    uint32_t count, capacity;
+    uint32_t count, capacity; /* the entries are in the order in which they were added */
+    uint32_t root;
 } tw_name_index;
+
+typedef struct tw_rename_entry {
+    tw_rename rename;
+    uint32_t order;
+    bool in_struct;
+} tw_rename_entry;
+
+typedef struct tw_rename_list {
+    tw_rename_entry *entries;
+    uint32_t count, capacity;
+} tw_rename_list;
 
 /* The body of the declaration being read. Its memory is used again for the next. */
 typedef struct tw_body {
@@ -56,7 +71,7 @@ typedef struct tw_body {
     uint32_t align;
     uint32_t type_flags;    /* every field gets these */
     uint32_t allowed_flags; /* and may have these */
-    tw_name_index names;
+    tw_name_index names, former_names;
 } tw_body;
 
 typedef struct tw_parser {
@@ -69,7 +84,8 @@ typedef struct tw_parser {
     tw_token token; /* the next to be taken */
     char text[TW_STRING_MAX_BYTES + 1];
 
-    tw_name_index names;
+    tw_name_index names, former_names;
+    tw_rename_list renames;
     tw_declaration *last;
     tw_body body;
     uint32_t declared_counts[TW_DECLARED_TYPE + 1];
@@ -98,6 +114,7 @@ bool tw_token_count(tw_parser *parser, tw_token token, uint32_t min, uint32_t ma
 const tw_name_entry *tw_name_find(const tw_name_index *index, const char *name);
 /* Fails, at `at`, if the name is taken. */
 bool tw_name_add(tw_parser *parser, tw_name_index *index, tw_name_entry entry, size_t at);
+void tw_name_index_free(const tw_parser *parser, tw_name_index *index);
 
 enum { TW_MAX_AXES = 4 };
 
@@ -107,6 +124,7 @@ typedef enum tw_setting {
     TW_SETTING_STEP,
     TW_SETTING_BITS,
     TW_SETTING_DEFAULT,
+    TW_SETTING_WAS,
     TW_SETTING_LIST,
     TW_SETTING_SLOT,
     TW_SETTING_COUNT
@@ -117,10 +135,27 @@ typedef struct tw_attributes {
     tw_token values[TW_SETTING_COUNT]; /* of size 0 where not given */
     tw_token defaults[TW_MAX_AXES];
     uint32_t default_count;
+    tw_name was[TW_MAX_FORMER_NAMES];
+    uint32_t was_count;
 } tw_attributes;
 
 /* Reads what follows a '['. `settings` has a bit for each tw_setting that is allowed. */
 bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t settings, tw_attributes *out);
+
+/* Reads what follows `was =` among attributes. */
+bool tw_was_read(tw_parser *parser, tw_attributes *out);
+/* Reads what follows a `was` that stands among the declarations, as in a file's flat text. */
+bool tw_was_read_line(tw_parser *parser);
+/* Notes the former names of a member of `within`, or of a type if that is NULL. */
+bool tw_was_add(tw_parser *parser, const tw_declaration *within, tw_name name,
+                const tw_attributes *attributes);
+/* Repeats the renames inside a member that is a struct. */
+bool tw_was_inherit(tw_parser *parser, const tw_declaration *within, const tw_member *member);
+/* At the end of a body, marks each name in it that is also another's former one. A recording holds
+ * the mark where that other is server_only, and so cannot be named. */
+bool tw_was_mark_reused(tw_parser *parser, const tw_declaration *within);
+/* Gives the schema its table. */
+void tw_was_finish(tw_parser *parser);
 
 /* A member's type, with its attributes applied: one value, a vector's axes, or a struct. */
 typedef struct tw_element {

@@ -5,7 +5,9 @@
 
 #include "proto/field.h"
 #include "schema/builtin.h"
+#include "schema/renames.h"
 
+#include "proto/carry.h"
 #include "proto/declarations.h"
 #include "proto/memory.h"
 #include "proto/number.h"
@@ -218,11 +220,38 @@ static void put_type(printer *to, const tw_type *type, uint32_t without) {
     put(to, "\n");
 }
 
+static void put_schema(printer *to, const tw_schema *schema, uint32_t without) {
+    put_enums(to, schema, without);
+    for (uint32_t i = 0; i < schema->type_count; i++) {
+        if (!(schema->types[i].flags & without)) put_type(to, &schema->types[i], without);
+    }
+}
+
+static void put_rename(printer *to, const tw_rename *rename) {
+    put(to, "was ");
+    put_quoted(to, rename->scope);
+    put(to, " ");
+    put_name(to, rename->name);
+    put(to, " = ");
+    put_name(to, rename->was);
+    put(to, "\n");
+}
+
 size_t tw_schema_print(const tw_schema *schema, uint32_t without, char *out, size_t capacity) {
     printer to = printer_on(out, capacity);
-    put_enums(&to, schema, without);
-    for (uint32_t i = 0; i < schema->type_count; i++) {
-        if (!(schema->types[i].flags & without)) put_type(&to, &schema->types[i], without);
+    put_schema(&to, schema, without);
+    return to.length;
+}
+
+size_t tw_schema_print_stored(const tw_schema *schema, uint32_t without, char *out,
+                              size_t capacity) {
+    printer to = printer_on(out, capacity);
+    put_schema(&to, schema, without);
+
+    tw_rename_set needed;
+    tw_renames_to_store(schema, without, &needed);
+    for (uint32_t i = 0; i < schema->rename_count; i++) {
+        if (tw_rename_set_has(&needed, i)) put_rename(&to, &schema->renames[i]);
     }
     return to.length;
 }

@@ -10,6 +10,14 @@ TEST(generated_tables_equal_the_parsers) {
     assert_string_equal(ours, theirs);
     assert_string_equal(every_schema.name, parsed->name);
 
+    assert_int_equal(every_schema.rename_count, 5);
+    assert_int_equal(parsed->rename_count, 5);
+    for (uint32_t i = 0; i < parsed->rename_count; i++) {
+        assert_string_equal(every_schema.renames[i].scope, parsed->renames[i].scope);
+        assert_string_equal(every_schema.renames[i].name, parsed->renames[i].name);
+        assert_string_equal(every_schema.renames[i].was, parsed->renames[i].was);
+    }
+
     for (uint32_t t = 0; t < parsed->type_count; t++) {
         const tw_type *a = &every_schema.types[t];
         const tw_type *b = &parsed->types[t];

@@ -16,7 +16,7 @@ static const char *refusal(const char *text) {
 
 TEST(a_mistake_shows_its_place_its_line_and_the_nearest_name) {
     assert_string_equal(refusal("tag A\r\ncomponent B {\r\n\ti32 hp [mni = 0]\r\n}"),
-                        "game.schema:3:10: expected one of min, max, default, server_only, "
+                        "game.schema:3:10: expected one of min, max, default, was, server_only, "
                         "owner_only, predicted, interpolated, position, visible_with, found 'mni'; "
                         "did you mean 'min'?\n"
                         "   i32 hp [mni = 0]\n"

@@ -30,14 +30,15 @@ typedef struct tw_replay_desc {
     tw_source source;
 
     /* The mirror's schema; NULL selects the recording's own. Types, fields and enum values are
-     * matched by name, and a field that the recording lacks has its default. */
+     * matched by name or by `was`, and a field that the recording lacks has its default. */
     const tw_schema *schema;
 
     /* What a recording may make the replay allocate; past it calls fail with TW_ERR_LIMIT.
      * 0 selects 192 MiB. */
     size_t memory_limit;
     tw_allocator allocator;
-    /* Gets a warning for each thing that `schema` cannot carry over, and for each damaged part. */
+    /* Gets a warning for each thing that `schema` cannot carry over, and for each damaged part.
+     * Without one, the former go to standard error. */
     tw_logger logger;
     uint64_t reserved[8];
 } tw_replay_desc;

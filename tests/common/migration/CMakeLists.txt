@@ -1,0 +1,1 @@
+tickwire_tests(LINK tickwire_storage tickwire_recording)
