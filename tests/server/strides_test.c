@@ -3,6 +3,8 @@
 #include "match.h"
 #include "support/strides.h"
 
+#include <tickwire/replay.h>
+
 typedef struct race {
     match *m;
     guest *g;
@@ -238,6 +240,43 @@ TEST(an_event_from_before_a_skip_is_sent_once) {
     match_end(r.m);
 }
 
+static void check_recording(uint64_t kind, bool hurried) {
+    enum { STEPS = 20 };
+    race r = start(kind, hurried, (tw_server_desc){0}, (tw_conditions){0});
+    const char *path = temp_path("strides.twr");
+    tw_recorder_desc desc = {.path = path, .overwrite = true, .wait_for_disk = true};
+    assert_ok(tw_server_record(r.m->server, &desc, NULL));
+    tw_tick ticks[STEPS];
+    for (uint32_t i = 0; i < STEPS; i++) {
+        if (i == STEPS / 2) skip_ticks(&r, UINT64_C(1) << 50);
+        move_body(r.m->world, r.avatar, (float)i, 0);
+        yard_kill_emit(r.m->world, (yard_kill){0}, tw_to_everyone());
+        run(&r, 1);
+        ticks[i] = tw_world_tick(r.m->world);
+    }
+    assert_ok(tw_server_stop_recording(r.m->server, NULL));
+    match_end(r.m);
+
+    tw_replay *replay;
+    assert_ok(
+        tw_replay_open(&(tw_replay_desc){.path = path, .schema = &yard_schema}, &replay, NULL));
+    for (uint32_t i = 0; i < STEPS; i++) {
+        assert_ok(tw_replay_step(replay, NULL));
+        assert_int_equal(tw_replay_current(replay)->tick, ticks[i]);
+        assert_int_equal(tw_replay_current(replay)->event_count, 1);
+    }
+    for (uint32_t i = STEPS - 1; i-- > 0;) {
+        assert_ok(tw_replay_seek(replay, ticks[i + 1] - 1, NULL));
+        assert_int_equal(tw_replay_current(replay)->tick, ticks[i]);
+        assert_true(yard_body_get(tw_replay_mirror(replay), r.avatar)->at.x == (float)i);
+    }
+    tw_replay_close(replay);
+}
+
+TEST(a_recording_plays_each_tick_and_seeks_into_the_gaps) {
+    at_every_stride(check_recording);
+}
+
 TEST(a_clamped_field_is_logged_within_a_second_of_ticks) {
     race r = start(STRIDE_OF_64, false, (tw_server_desc){0}, (tw_conditions){0});
     move_body(r.m->world, r.avatar, -5, 0);
@@ -257,6 +296,7 @@ int main(void) {
         cmocka_unit_test(events_the_send_rate_and_the_budget_hold),
         cmocka_unit_test(ticks_that_the_game_runs_unsent_repeat_no_press_and_lose_no_event),
         cmocka_unit_test(an_event_from_before_a_skip_is_sent_once),
+        cmocka_unit_test(a_recording_plays_each_tick_and_seeks_into_the_gaps),
         cmocka_unit_test(a_clamped_field_is_logged_within_a_second_of_ticks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
