@@ -38,6 +38,10 @@ static tw_result fail_as_existing(const char *path, tw_error *err) {
     return tw_fail(err, TW_ERR_EXISTS, "%s exists", tw_printable(path, shown, sizeof shown));
 }
 
+static tw_result check_not_growing(const char *resolved, const char *path, tw_error *err) {
+    return tw_file_is_locked(resolved) ? refuse(path, "it is still being written", err) : TW_OK;
+}
+
 static tw_result inspect(const char *path, uint32_t flags, target *out, tw_error *err) {
     /* This also fails for a link that the system forbids us to follow. */
     out->exists = stat(path, &out->status) == 0;
@@ -56,7 +60,7 @@ static tw_result inspect(const char *path, uint32_t flags, target *out, tw_error
     if (!(flags & TW_FILE_OVERWRITE)) return fail_as_existing(path, err);
     if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
         return tw_fail_with_errno(err, "write", path);
-    return tw_file_is_locked(path) ? refuse(path, "it is still being written", err) : TW_OK;
+    return check_not_growing(out->path, path, err);
 }
 
 static bool name_spare(const char *resolved, int attempt, const char *kind,
@@ -138,7 +142,7 @@ static const char *find_obstacle(const target *to, const char *spare) {
 
 tw_result tw_file_check_writable(const char *path, uint32_t flags, tw_error *err) {
     target to;
-    tw_result result = inspect(path, flags | TW_FILE_OVERWRITE, &to, err);
+    tw_result result = inspect(path, flags, &to, err);
     if (result != TW_OK) return result;
     if (to.direct) {
         bool allowed = standard_stream_of(&to) > STDIN_FILENO || access(path, W_OK) == 0;
@@ -149,7 +153,6 @@ tw_result tw_file_check_writable(const char *path, uint32_t flags, tw_error *err
         return refuse(path, "a standard stream is redirected to it", err);
     result = tw_file_check_unclaimed(to.path, path, err);
     if (result != TW_OK) return result;
-    if (to.exists && !(flags & TW_FILE_OVERWRITE)) return fail_as_existing(path, err);
 
     char spare[TW_PATH_SIZE];
     int file = create_spare(to.path, 0600, spare);
@@ -218,6 +221,9 @@ tw_result tw_new_file_publish(tw_new_file *file, tw_error *err) {
     const target *to = &file->target;
     if (to->direct) return TW_OK;
 
+    tw_result result = check_not_growing(to->path, file->name, err);
+    if (result != TW_OK) return result;
+
     flock(file->descriptor, LOCK_EX | LOCK_NB);
     if (to->exists && !rename_to_spare(to->path, "old", file->old) && errno != ENOENT)
         return fail_to_write(file, err);
@@ -234,6 +240,10 @@ tw_result tw_new_file_commit(tw_new_file *file, tw_error *err) {
     if (to->direct) return TW_OK;
 
     if (!file->published) {
+        /* A recording may have begun there while this file was written. */
+        tw_result result =
+            file->flags & TW_FILE_OVERWRITE ? check_not_growing(to->path, file->name, err) : TW_OK;
+        if (result != TW_OK) return result;
         file->published = file->flags & TW_FILE_OVERWRITE
                               ? rename(file->spare, to->path) == 0
                               : rename_to_free_name(file->spare, to->path);

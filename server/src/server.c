@@ -182,9 +182,9 @@ static tw_result create_parts(tw_server *server, tw_error *err) {
 static void free_server(tw_server *server) {
     tw_allocator allocator = server->desc.allocator;
     tw_server_close(server, NULL);
-    tw_server_stop_recording(server, NULL);
     let_go_of_world(server);
     tw_endpoint_destroy(server->endpoint);
+    tw_server_stop_recording(server, NULL); /* after the goodbye, which waits for no disk */
     tw_parcel_release(server->level);
     tw_parcel_release(server->schema);
     tw_buffer_free(&server->level_message);

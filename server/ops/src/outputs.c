@@ -5,6 +5,8 @@
 
 #include <tickwire/replay.h>
 
+#define FINISH_WAIT_NS TW_SECOND
+
 static tw_result hint_at_force(tw_result result, tw_error *err) {
     if (result != TW_ERR_EXISTS) return result;
     return tw_fail(err, result, "%s; --force overwrites it", err->message);
@@ -18,11 +20,28 @@ bool tw_ops_resumes(const tw_ops *ops) {
     return same_path(ops->options.load, ops->options.save);
 }
 
+/* The bans and the used tokens are kept beside the key or the save, under no setting's name. */
+static tw_result check_purpose(const tw_ops *ops, const char *path, const char *const *except,
+                               tw_error *err) {
+    const char *const stems[] = {ops->options.server.admission.key_file, ops->options.save};
+    const char *const kinds[] = {"bans", "tokens"};
+    for (size_t i = 0; i < TW_COUNT(stems); i++) {
+        for (size_t j = 0; j < TW_COUNT(kinds) && stems[i]; j++) {
+            char stored[TW_PATH_SIZE];
+            snprintf(stored, sizeof stored, "%s.%s", stems[i], kinds[j]);
+            if (!tw_file_same(path, stored)) continue;
+            return tw_fail(err, TW_ERR_ARGUMENT, "%s is named for two purposes: it holds the %s",
+                           path, kinds[j]);
+        }
+    }
+    return tw_settings_check_output(ops->settings, path, except, err);
+}
+
 static tw_result check_recording(const tw_ops *ops, const char *path, bool overwrite,
                                  tw_error *err) {
     const char *const own[] = {"record", NULL};
     uint32_t flags = TW_FILE_ALLOW_PIPE | (overwrite ? TW_FILE_OVERWRITE : 0);
-    tw_result result = tw_settings_check_output(ops->settings, path, own, err);
+    tw_result result = check_purpose(ops, path, own, err);
     return result == TW_OK ? hint_at_force(tw_file_check_writable(path, flags, err), err) : result;
 }
 
@@ -30,7 +49,7 @@ static tw_result check_recording(const tw_ops *ops, const char *path, bool overw
 static tw_result check_save(const tw_ops *ops, const char *path, bool overwrite, tw_error *err) {
     const char *const own[] = {"save", "load", NULL};
     uint32_t flags = overwrite ? TW_FILE_OVERWRITE : 0;
-    tw_result result = tw_settings_check_output(ops->settings, path, own, err);
+    tw_result result = check_purpose(ops, path, own, err);
     return result == TW_OK ? hint_at_force(tw_file_check_writable(path, flags, err), err) : result;
 }
 
@@ -60,7 +79,7 @@ tw_result tw_ops_prepare_outputs(tw_ops *ops, tw_error *err) {
     }
     if (result == TW_OK && options->report) {
         const char *const own[] = {"report", NULL};
-        result = tw_settings_check_output(ops->settings, options->report, own, err);
+        result = check_purpose(ops, options->report, own, err);
         if (result == TW_OK)
             result = hint_at_force(tw_report_check(options->report, options->force, err), err);
     }
@@ -105,7 +124,18 @@ tw_result tw_ops_stop_recording(tw_ops *ops, tw_error *err) {
     return result;
 }
 
+/* `record stop` and a `record` over that same file may come in one tick. */
+static void let_stopped_recordings_finish(tw_ops *ops) {
+    uint64_t deadline_ns = tw_now_ns() + FINISH_WAIT_NS;
+    for (size_t i = 0; i < TW_COUNT(ops->stopped); i++) {
+        tw_recorder *recorder = ops->stopped[i].recorder;
+        while (recorder && !tw_recorder_finish(recorder) && tw_now_ns() < deadline_ns)
+            tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
+    }
+}
+
 tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err) {
+    if (ops->options.force && tw_file_first_byte(path) != EOF) let_stopped_recordings_finish(ops);
     if (!free_place(ops))
         return tw_fail(err, TW_ERR_LIMIT, "too many recordings are still being finished");
 

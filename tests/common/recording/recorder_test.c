@@ -106,6 +106,25 @@ TEST(a_stalled_disk_neither_stalls_ticks_nor_grows_memory) {
     assert_int_equal(play(&slow.bytes, &match, false), match.ticks - dropped);
 }
 
+TEST(closing_gives_up_on_a_disk_that_stays_stalled) {
+    static disk stuck = {.room = SIZE_MAX}; /* the stalled call outlasts the recorder */
+    const match_desc match = {.ticks = 500};
+    test_heap heap = {0};
+    session live = begin((tw_recorder_desc){
+        .sink = {write_to_disk, &stuck}, .timeout_ms = 200, .allocator = heap_allocator(&heap)});
+    stuck.stalled = true;
+    for (tw_tick tick = FIRST_TICK; is_recorded(&match, tick); tick++)
+        assert_ok(record_tick(live.recorder, live.world, &match, tick));
+
+    assert_false(tw_recorder_finish(live.recorder));
+    assert_int_equal(tw_recorder_begin_world(live.recorder, NULL, 0, NULL), TW_ERR_CLOSED);
+    tw_error err;
+    assert_int_equal(end(&live, &err), TW_ERR_IO);
+    assert_contains(err.message, "blocked");
+    assert_int_equal(heap.live_bytes, 0);
+    stuck.stalled = false;
+}
+
 TEST(a_flush_writes_a_chunk_that_is_not_full) {
     const match_desc match = {.ticks = 3};
     const char *path = temp_path("flushed.twr");
@@ -231,6 +250,7 @@ int main(void) {
         cmocka_unit_test(a_full_disk_gives_one_error_and_all_that_was_written_plays),
         cmocka_unit_test(a_disk_that_fills_at_any_moment_is_reported),
         cmocka_unit_test(a_stalled_disk_neither_stalls_ticks_nor_grows_memory),
+        cmocka_unit_test(closing_gives_up_on_a_disk_that_stays_stalled),
         cmocka_unit_test(a_flush_writes_a_chunk_that_is_not_full),
         cmocka_unit_test(events_after_the_last_tick_are_kept),
         cmocka_unit_test(server_only_data_leaves_no_trace),

@@ -78,6 +78,20 @@ TEST(a_counter_never_repeats_after_a_crash) {
     }
 }
 
+TEST(links_share_one_counter) {
+    const char *const names[] = {"symbolic", "linked", "hard"};
+    assert_int_equal(symlink("linked", temp_path("symbolic")), 0);
+    uint64_t last = 0;
+    for (int i = 0; i < 9; i++) {
+        tw_ids *ids = create((tw_ids_desc){.path = temp_path(names[i % 3])});
+        uint64_t id = next(ids);
+        assert_true(id > last);
+        last = id;
+        tw_ids_destroy(ids);
+        if (i == 0) assert_int_equal(link(temp_path("linked"), temp_path("hard")), 0);
+    }
+}
+
 TEST(two_counters_on_one_file_never_meet) {
     const tw_ids_desc desc = {.path = temp_path("both")};
     tw_ids *both[] = {create(desc), create(desc)};
@@ -160,6 +174,7 @@ int main(void) {
         cmocka_unit_test(timed_ids_rise_through_bursts_and_a_clock_that_steps_back),
         cmocka_unit_test(with_a_file_timed_ids_survive_a_restart_with_the_clock_set_back),
         cmocka_unit_test(a_counter_never_repeats_after_a_crash),
+        cmocka_unit_test(links_share_one_counter),
         cmocka_unit_test(two_counters_on_one_file_never_meet),
         cmocka_unit_test(the_kept_counter_of_version_1_goes_on_and_damage_is_refused),
         cmocka_unit_test(an_entity_is_found_by_its_durable_id),
