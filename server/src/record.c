@@ -34,6 +34,9 @@ void tw_server_record_frame(tw_server *server, const tw_frame *frame) {
 }
 
 tw_result tw_server_record(tw_server *server, const tw_recorder_desc *desc, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "start a recording", err);
+    if (allowed != TW_OK) return allowed;
+
     if (server->recorder) return tw_fail(err, TW_ERR_EXISTS, "the server is already recording");
 
     tw_recorder_desc filled = *desc;
@@ -60,6 +63,9 @@ tw_result tw_server_detach_recorder(tw_server *server, tw_recorder **out, tw_err
 }
 
 tw_result tw_server_stop_recording(tw_server *server, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "stop a recording", err);
+    if (allowed != TW_OK) return allowed;
+
     if (!server->recorder) return TW_OK;
 
     tw_error closing;

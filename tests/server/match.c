@@ -50,7 +50,7 @@ match *match_create(tw_server_desc desc) {
     desc.schedule = m->schedule;
     desc.game = m;
     desc.logger = log_collector(&m->log);
-    desc.ended = note_ending;
+    if (!desc.ended) desc.ended = note_ending;
     assert_ok(tw_server_create(&desc, &m->server, NULL));
     return m;
 }

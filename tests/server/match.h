@@ -51,7 +51,8 @@ typedef struct match {
     test_log log;
 } match;
 
-/* Fills in the world, the schedule, the game, the logger and `ended`. A match with no listener. */
+/* Fills in the world, the schedule, the game, the logger and a missing `ended`. It has no listener.
+ */
 match *match_create(tw_server_desc desc);
 match *match_start(tw_server_desc desc, tw_conditions conditions);
 void match_end(match *m);

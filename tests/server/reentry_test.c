@@ -24,6 +24,7 @@ static void misuse_seats(match *m) {
     assert_int_equal(tw_server_kick(m->server, player, NULL, NULL), TW_ERR_ARGUMENT);
     assert_int_equal(tw_server_ban_player(m->server, player, NULL), TW_ERR_ARGUMENT);
     assert_int_equal(tw_server_ban_address(m->server, "somewhere", NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_stop_recording(m->server, NULL), TW_ERR_ARGUMENT);
     tw_server_close(m->server, NULL);
 }
 
@@ -74,6 +75,22 @@ TEST(a_callback_cannot_change_the_seats_that_it_is_called_about) {
     match_join(m, (tw_client_desc){0});
     assert_int_equal(tw_server_player_count(m->server), 2);
     assert_contains(m->log.text, "cannot close a server from `admit` or `ended`");
+    match_end(m);
+}
+
+static void misuse_on_ending(void *game, tw_player player, const tw_ending *ending) {
+    (void)player;
+    ((match *)game)->last_ending = *ending;
+    misuse_server(game);
+    misuse_seats(game);
+}
+
+TEST(a_player_cannot_be_dropped_again_while_it_is_being_dropped) {
+    match *m = match_start((tw_server_desc){.ended = misuse_on_ending}, (tw_conditions){0});
+    guest *g = match_join(m, (tw_client_desc){0});
+    assert_ok(tw_server_kick(m->server, player_of(g), NULL, NULL));
+    assert_int_equal(m->last_ending.reason, TW_REASON_KICKED);
+    assert_contains(m->log.text, "cannot destroy a server from `admit` or `ended`");
     match_end(m);
 }
 
@@ -156,6 +173,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(systems_and_observers_cannot_pull_the_server_from_under_a_tick),
         cmocka_unit_test(a_callback_cannot_change_the_seats_that_it_is_called_about),
+        cmocka_unit_test(a_player_cannot_be_dropped_again_while_it_is_being_dropped),
         cmocka_unit_test(an_observer_cannot_update_or_destroy_its_client),
         cmocka_unit_test(an_observer_cannot_move_or_close_its_replay),
     };
