@@ -58,6 +58,7 @@ static void write_holders(const tw_world *world, tw_type_id id, tw_buffer *out) 
 
         const char *value = tw_get(world, e, id);
         for (uint32_t i = 0; i < type->field_count; i++) write_field(&type->fields[i], value, out);
+        if (type->role == TW_ROLE_SINGLETON) break; /* a mirror may have a stale second holder */
     }
     tw_put_varint(out, 0);
 }

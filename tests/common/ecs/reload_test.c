@@ -66,7 +66,7 @@ TEST(a_child_whose_parent_is_dead_loads) {
 
 TEST(a_mirror_that_is_between_two_ticks_loads) {
     tw_world *mirror = world_with((tw_world_desc){.mirror = true});
-    for (uint32_t i = 1; i <= 1; i++) {
+    for (uint32_t i = 1; i <= 2; i++) {
         void *round;
         assert_ok(tw_apply_spawn(mirror, tw_entity_make(i, 1)));
         assert_ok(tw_apply_traits(mirror, tw_entity_make(i, 1), tw_entity_make(900, 7), 0));
@@ -78,7 +78,7 @@ TEST(a_mirror_that_is_between_two_ticks_loads) {
         tw_world *loaded = world_with((tw_world_desc){.mirror = as_mirror});
         assert_ok(tw_world_save_bytes(mirror, load_into, loaded, NULL));
         assert_int_equal(game_round_get(loaded)->number, game_round_get(mirror)->number);
-        assert_int_equal(tw_entity_count(loaded), 1);
+        assert_int_equal(tw_entity_count(loaded), 2);
         tw_world_destroy(loaded);
     }
 
