@@ -20,6 +20,29 @@ typedef struct comparison {
     bool view; /* B is a client's */
 } comparison;
 
+typedef struct named_field {
+    const char *name;
+    const tw_field *field;
+} named_field;
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const named_field *)a)->name, ((const named_field *)b)->name);
+}
+
+static void pair_fields(const tw_type *type, const tw_type *other, const tw_field **out) {
+    named_field *sorted = allocate(other->field_count, sizeof *sorted);
+    for (uint32_t f = 0; f < other->field_count; f++)
+        sorted[f] = (named_field){other->fields[f].name, &other->fields[f]};
+    qsort(sorted, other->field_count, sizeof *sorted, compare_names);
+
+    for (uint32_t f = 0; f < type->field_count; f++) {
+        const named_field *found = bsearch(&(named_field){.name = type->fields[f].name}, sorted,
+                                           other->field_count, sizeof *sorted, compare_names);
+        out[f] = found ? found->field : NULL;
+    }
+    free(sorted);
+}
+
 static diff_side pair_names(tick_reader *reading, const tw_schema *other) {
     const tw_schema *schema = reading->schema;
     diff_side side = {reading, allocate(schema->type_count, sizeof *side.other_types),
@@ -31,8 +54,7 @@ static diff_side pair_names(tick_reader *reading, const tw_schema *other) {
         const tw_type *other_type = tw_schema_type(other, side.other_types[t]);
 
         side.other_fields[t] = allocate(type->field_count, sizeof **side.other_fields);
-        for (uint32_t f = 0; other_type && f < type->field_count; f++)
-            side.other_fields[t][f] = tw_type_field(other_type, type->fields[f].name);
+        if (other_type) pair_fields(type, other_type, side.other_fields[t]);
     }
     return side;
 }

@@ -2,6 +2,7 @@
 #include "save_format.h"
 
 #include "ecs/save.h"
+#include "proto/carry.h"
 #include "proto/memory.h"
 #include "proto/os.h"
 
@@ -43,7 +44,7 @@ tw_result tw_world_save_bytes(const tw_world *world,
                               void *user, tw_error *err) {
     const tw_world_desc *desc = tw_world_describe(world);
     if (!desc->schema) return tw_fail(err, TW_ERR_ARGUMENT, "a save needs a world with a schema");
-    if (tw_schema_print(desc->schema, 0, NULL, 0) > TW_SCHEMA_MAX_TEXT_BYTES) {
+    if (tw_schema_print_stored(desc->schema, 0, NULL, 0) > TW_SCHEMA_MAX_TEXT_BYTES) {
         return tw_fail(err, TW_ERR_LIMIT, "a save's schema is at most %d bytes as flat text",
                        TW_SCHEMA_MAX_TEXT_BYTES);
     }

@@ -99,28 +99,29 @@ static bool is_stored(const scope *in, const char *name) {
     return inner && strncmp(inner->key, key, length + 1) == 0;
 }
 
-/* The one of its names under which the file shares its latest rename, or NULL. */
-static const char *confirmed_name(const scope *in, const char *name) {
+/* Finds the one of its names under which the file shares a rename with it. */
+static bool find_confirmed(const scope *in, const char *name, const char **out) {
     tw_lineage ours = tw_lineage_of(in->pairing->to, in->to, name);
-    for (uint32_t i = 0; i < ours.count; name = ours.renames[i++].was) {
-        tw_lineage theirs = tw_lineage_of(in->pairing->from, in->from, name);
-        if (theirs.count && same(theirs.renames->was, ours.renames[i].was)) return name;
+    for (uint32_t i = 0; i < ours.count; i++) {
+        *out = i == 0 ? name : ours.renames[i - 1].was;
+        tw_lineage theirs = tw_lineage_of(in->pairing->from, in->from, *out);
+        if (theirs.count && same(theirs.renames->was, ours.renames[i].was)) return true;
     }
-    return NULL;
+    return false;
 }
 
-/* The stored name that its renames lead to, or NULL. A file that has none of them is older than
- * all, so the oldest name is tried first. */
-static const char *claimed_name(const scope *in, const char *name) {
-    const char *claimed = confirmed_name(in, name);
+/* Finds the stored name that its renames lead to. A file that has none of them is older than all,
+ * so the oldest name is tried first. */
+static bool find_claimed(const scope *in, const char *name, const char **out) {
+    if (find_confirmed(in, name, out)) return true;
+
     tw_lineage ours = tw_lineage_of(in->pairing->to, in->to, name);
-    for (uint32_t i = ours.count; !claimed && i > 0; i--) {
-        const char *was = ours.renames[i - 1].was;
+    for (uint32_t i = ours.count; i > 0; i--) {
+        const char *was = *out = ours.renames[i - 1].was, *its_own;
         if (same(was, name) || !is_stored(in, was)) continue;
-        const char *its_own = confirmed_name(in, was);
-        if (!its_own || !same(its_own, was)) claimed = was;
+        if (!find_confirmed(in, was, &its_own) || !same(its_own, was)) return true;
     }
-    return claimed;
+    return false;
 }
 
 /* The marks of reused names sort last, where no search looks. */
@@ -134,14 +135,15 @@ static int compare_former_names(const void *left, const void *right) {
 /* What the file would call `name`. NULL if another has taken what is stored under it. */
 static const char *stored_name_of(const scope *in, const char *name) {
     tw_pairing *pairing = in->pairing;
-    const char *claimed = claimed_name(in, name);
-    pairing->renamed |= claimed && !same(claimed, name);
-    if (claimed) return claimed;
+    const char *claimed;
+    if (find_claimed(in, name, &claimed)) {
+        pairing->renamed |= !same(claimed, name);
+        return claimed;
+    }
 
     const tw_rename *heir = bsearch(&(tw_rename){in->to, "", name}, pairing->by_former_name,
                                     pairing->to->rename_count, sizeof *heir, compare_former_names);
-    const char *taken = heir ? claimed_name(in, heir->name) : NULL;
-    return taken && same(taken, name) ? NULL : name;
+    return heir && find_claimed(in, heir->name, &claimed) && same(claimed, name) ? NULL : name;
 }
 
 bool tw_pairing_start(tw_pairing *pairing) {

@@ -36,9 +36,10 @@ tw_result tw_world_save_bytes(const tw_world *world,
                                                 tw_error *err),
                               void *user, tw_error *err);
 
-/* Replaces all that is in `world`. Components, fields and enum values are matched by name: what the
- * save lacks takes its default, and what cannot be carried over is a warning in the world's log. A
- * damaged file is TW_ERR_FORMAT, and one from a later release TW_ERR_VERSION. */
+/* Replaces all that is in `world`. Components, fields and enum values are matched by name or by
+ * `was`: what the save lacks takes its default, and what cannot be carried over is a warning in the
+ * world's log, or on standard error if it has none. A damaged file is TW_ERR_FORMAT, and one from a
+ * later release TW_ERR_VERSION. */
 tw_result tw_world_load(tw_world *world, const char *path, tw_error *err);
 tw_result tw_world_load_bytes(tw_world *world, const void *bytes, size_t size, tw_error *err);
 
