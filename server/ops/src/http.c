@@ -131,7 +131,8 @@ static int respond_inspector(tw_http *self, struct mg_connection *connection, co
                              const tw_http_headers *headers) {
     /* Without a token, the Host is all that tells this page from another site whose name has been
      * pointed at 127.0.0.1. */
-    if (!self->token && !(self->on_loopback && tw_is_loopback(headers->host))) {
+    bool local = self->on_loopback && tw_is_loopback(headers->host) && !headers->forwarded;
+    if (!self->token && !local) {
         return respond_text(connection, FORBIDDEN, PLAIN_TEXT,
                             "off loopback the inspector needs a token: set --http-token\n");
     }
@@ -166,6 +167,9 @@ static int route(struct mg_connection *connection) {
         .fetch_mode = mg_get_header(connection, "Sec-Fetch-Mode"),
         .fetch_dest = mg_get_header(connection, "Sec-Fetch-Dest"),
         .authorization = mg_get_header(connection, "Authorization"),
+        .forwarded = mg_get_header(connection, "Forwarded") || mg_get_header(connection, "Via") ||
+                     mg_get_header(connection, "X-Forwarded-For") ||
+                     mg_get_header(connection, "X-Real-IP"),
     };
 
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
@@ -235,7 +239,7 @@ tw_result tw_http_start(const char *address, const char *token, const tw_pulse *
     *self = (tw_http){
         .allocator = allocator,
         .pulse = pulse,
-        .token = token && *token ? token : NULL,
+        .token = token,
         .on_loopback = tw_is_loopback(address),
         .monitor = tw_monitor_create(allocator),
     };

@@ -7,6 +7,7 @@
 /* A request's headers; NULL for one that is absent. */
 typedef struct tw_http_headers {
     const char *host, *origin, *fetch_site, *fetch_mode, *fetch_dest, *authorization;
+    bool forwarded; /* a proxy says that it passed the request on */
 } tw_http_headers;
 
 /* Whether HOST or HOST:PORT can only be this machine. */

@@ -95,6 +95,8 @@ TEST(the_inspector_answers_no_other_site) {
         "-H 'Origin: http://other.example'",  "-H 'Origin: null'",
         "-H 'Sec-Fetch-Site: cross-site'",    "-H 'Host: other.example'",
         "-H 'Host: 127.0.0.1.other.example'", "-H 'Host: localhost.other.example:80'",
+        "-H 'X-Forwarded-For: 198.51.100.7'", "-H 'Forwarded: for=198.51.100.7'",
+        "-H 'X-Real-IP: 198.51.100.7'",       "-H 'Via: 1.1 proxy'",
     };
     for (size_t i = 0; i < sizeof strangers / sizeof *strangers; i++) {
         assert_int_equal(http_get(&reply, port, "/state", strangers[i]), 403);
