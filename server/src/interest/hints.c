@@ -40,6 +40,8 @@ tw_result tw_hints_find(tw_interest_map *map, tw_error *err) {
         if (!tw_type_is_component(type)) continue;
         tw_hint hint = hint_of(type, id);
         if (!hint.axes[0] && !hint.reference) continue;
+        const tw_part *part = tw_layout_part(layout, id);
+        hint.part = part ? (uint32_t)(part - layout->parts) : 0;
 
         if (!tw_reserve(allocator, &map->hints, &map->hint_capacity, map->hint_count + 1,
                         sizeof hint))
@@ -58,12 +60,20 @@ tw_result tw_hints_find(tw_interest_map *map, tw_error *err) {
     return TW_OK;
 }
 
-static float coordinate(const tw_field *field, const void *component) {
-    const void *at = (const char *)component + field->offset;
+static float converted_coordinate(const tw_field *field, const void *at) {
     if (field->kind == TW_KIND_FLOAT) return (float)tw_float_load(at, field->size);
 
     uint64_t bits = tw_integer_load(at, field->size, field->kind == TW_KIND_INT);
     return field->kind == TW_KIND_INT ? (float)(int64_t)bits : (float)bits;
+}
+
+static inline float coordinate(const tw_field *field, const char *component) {
+    const char *at = component + field->offset;
+    float value;
+    if (field->kind != TW_KIND_FLOAT || field->size != sizeof value)
+        return converted_coordinate(field, at);
+    memcpy(&value, at, sizeof value);
+    return value;
 }
 
 /* What an entity's components say. */
@@ -73,11 +83,15 @@ typedef struct hinted {
     tw_entity reference;
 } hinted;
 
-static inline hinted read_hints(const tw_interest_map *map, tw_entity entity,
+/* Its `row`, which may be NULL, spares it from looking for most components that it lacks. */
+static inline hinted read_hints(const tw_interest_map *map, tw_entity entity, const uint32_t *row,
                                 float position[TW_AXES]) {
     hinted found = {0};
     for (uint32_t i = 0; i < map->hint_count; i++) {
         const tw_hint *hint = &map->hints[i];
+        if (row && hint->part &&
+            !(row[TW_ROW_PRESENCE + hint->part / TW_WORD_BITS] >> hint->part % TW_WORD_BITS & 1))
+            continue;
         const char *component = tw_get(map->world, entity, hint->component);
         if (!component) continue;
 
@@ -111,7 +125,7 @@ static tw_entity read_row(const tw_interest_map *map, tw_node *node, const uint3
 /* Whether anything but its parent could hide it from a player, were it active. */
 static bool is_restricted(const tw_interest_map *map, tw_entity entity) {
     float position[TW_AXES];
-    hinted hints = read_hints(map, entity, position);
+    hinted hints = read_hints(map, entity, NULL, position);
     tw_stored_visibility chosen = tw_entity_visibility(map->world, entity);
     return map->settings.rule || chosen.seen != TW_SEEN_BY_DEFAULT || chosen.group ||
            hints.has_reference || (hints.has_position && map->settings.radius > 0);
@@ -145,7 +159,7 @@ static inline tw_targets targets_of(const tw_node *node, hinted hints, tw_entity
 
 tw_targets tw_node_targets(const tw_interest_map *map, const tw_node *node) {
     float position[TW_AXES];
-    return targets_of(node, read_hints(map, node->entity, position),
+    return targets_of(node, read_hints(map, node->entity, NULL, position),
                       pass_inactive(map, tw_entity_parent(map->world, node->entity)));
 }
 
@@ -166,15 +180,18 @@ static tw_place place_of(const tw_interest_map *map, const tw_node *node, bool h
 }
 
 void tw_node_read(const tw_interest_map *map, tw_node *node, const uint32_t *row) {
-    hinted hints = read_hints(map, node->entity, node->position);
+    hinted hints = read_hints(map, node->entity, row, node->position);
     tw_entity parent = read_row(map, node, row);
     node->has_inactive_parent = parent && !tw_entity_is_active(map->world, parent);
     if (node->has_inactive_parent) parent = pass_inactive(map, parent);
 
-    tw_targets targets = targets_of(node, hints, parent);
-    node->target = node->skipped < targets.count ? targets.at[node->skipped] : 0;
+    node->target = hints.reference ? hints.reference : parent;
+    if (node->chosen.seen != TW_SEEN_BY_DEFAULT || node->skipped) {
+        tw_targets targets = targets_of(node, hints, parent);
+        node->target = node->skipped < targets.count ? targets.at[node->skipped] : 0;
+    }
     node->has_position = hints.has_position;
     node->group = node->chosen.group;
     node->priority = node->chosen.priority ? node->chosen.priority : 1;
-    node->place = (uint8_t)place_of(map, node, targets.has_null_reference);
+    node->place = (uint8_t)place_of(map, node, hints.has_reference && !hints.reference);
 }

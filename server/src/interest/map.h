@@ -83,6 +83,7 @@ typedef struct tw_node_page {
 /* A component that has a position or a `visible_with` reference. */
 typedef struct tw_hint {
     tw_type_id component;
+    uint32_t part; /* of the layout; 0 if it is not sent */
     const tw_field *axes[TW_AXES];
     const tw_field *reference;
     bool server_only;
