@@ -2,6 +2,8 @@
  * first. The client compares the schema and the game's version, so the server parses neither. */
 #include "server_state.h"
 
+#include "ecs/visibility.h"
+
 #include <inttypes.h>
 
 /* Where tokens bring ids of their own, the server counts in the upper half to keep clear of them.
@@ -10,6 +12,7 @@
 
 void tw_server_reserve_owner_ids(tw_server *server) {
     const tw_world *world = server->desc.world;
+    server->ids_reserved_at = tw_world_replacements(world);
     if (server->takes_tokens) server->last_id = TW_MAX(server->last_id, FIRST_ID_BESIDE_TOKENS);
 
     tw_query all = tw_query_begin(world, &(tw_query_desc){.inactive = true});
@@ -134,6 +137,8 @@ void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_curso
 
     tw_seat *seat = claimed_seat(server, info, &hello);
     bool is_counted = !seat && !info->player;
+    if (server->ids_reserved_at != tw_world_replacements(server->desc.world))
+        tw_server_reserve_owner_ids(server);
     tw_applicant applicant = {
         .player = is_counted ? next_id(server) : (seat ? seat->id : info->player),
         .name = hello.name,

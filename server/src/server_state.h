@@ -123,6 +123,7 @@ struct tw_server {
     uint32_t seat_count, seat_capacity;
     tw_route route;
     tw_player last_id;          /* of those that the server counted out */
+    uint64_t ids_reserved_at;   /* the world's replacements when its owners were last counted */
     uint64_t log_paid_until_ns; /* each line about a seat moves it on */
     uint64_t lines_left_out;
     bool roster_stale;    /* it may hold a player who has no seat */

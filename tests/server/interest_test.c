@@ -233,6 +233,18 @@ TEST(a_system_in_a_batch_can_hide) {
     match_end(m);
 }
 
+TEST(a_newcomer_does_not_get_the_id_of_an_owner_that_was_copied_in) {
+    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+    tw_world *other = new_world();
+    tw_entity diary = tw_entity_create(other);
+    assert_ok(tw_entity_set_owner(other, diary, 1));
+    assert_ok(tw_world_copy(m->world, other, NULL));
+    choose(m, diary, (tw_visibility){.seen = TW_SEEN_BY_OWNER});
+    assert_false(guest_has(join_at(m, 0, 0), diary));
+    tw_world_destroy(other);
+    match_end(m);
+}
+
 TEST(the_view_follows_the_chosen_viewpoint_in_three_dimensions) {
     match *m = start();
     guest *g = join_at(m, 5000, 5000);
@@ -322,6 +334,7 @@ int main(void) {
         cmocka_unit_test(an_inactive_parent_hides_its_children_only_if_it_is_restricted),
         cmocka_unit_test(a_visibility_set_before_a_change_of_world_holds_and_a_players_groups_end),
         cmocka_unit_test(a_system_in_a_batch_can_hide),
+        cmocka_unit_test(a_newcomer_does_not_get_the_id_of_an_owner_that_was_copied_in),
         cmocka_unit_test(the_view_follows_the_chosen_viewpoint_in_three_dimensions),
         cmocka_unit_test(positions_that_are_not_finite_hide_only_themselves),
         cmocka_unit_test(the_games_rule_hides_at_once),
