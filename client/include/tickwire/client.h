@@ -32,7 +32,8 @@ typedef struct tw_client_desc {
     tw_ticket ticket; /* one that the server no longer knows joins as a new player */
 
     /* Stay in the loading state until tw_client_ready. Otherwise the update after the one that
-     * brought a level ends it, so a game can load, however long it takes, as it gets the notice. */
+     * brought a level ends it, so a game can load as it gets the notice. Either way the server
+     * waits for its `loading_timeout_ms`. */
     bool wait_for_ready;
     /* For load tests: acknowledge snapshots without decoding them. The mirror stays empty. */
     bool light;
@@ -108,6 +109,7 @@ tw_world *tw_client_mirror(const tw_client *client);
 /* These are zero until it is connected. */
 tw_player tw_client_player(const tw_client *client);
 uint32_t tw_client_tick_rate(const tw_client *client);
+/* Until it is connected, the descriptor's: a try to return that fails hands it on to the next. */
 tw_ticket tw_client_ticket(const tw_client *client);
 
 /* The present world's level data, until the next level arrives. NULL before the first. */

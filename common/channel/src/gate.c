@@ -70,8 +70,7 @@ tw_result tw_gate_start(tw_gate *gate, const tw_admission *admission, const tw_l
     }
     if (result == TW_OK) result = find_identity(admission, &gate->identity, err);
     if (result != TW_OK) return result;
-    return tw_store_open(admission, allocator, logger, &gate->bans, &gate->used_tokens,
-                         &gate->store, err);
+    return tw_store_open(admission, logger, &gate->bans, &gate->used_tokens, &gate->store, err);
 }
 
 void tw_gate_stop(tw_gate *gate) {

@@ -13,12 +13,12 @@ enum {
     MILLISECONDS_PER_SECOND = 1000
 };
 static const uint64_t RETRY_NS = TW_SECOND;
+static const uint64_t CLOSING_TIMEOUT_NS = 5 * TW_SECOND;
 static const uint8_t TOKEN_FILE_HEAD[] = {'T', 'W', 'U', 'T', 1, 0, 0, 0};
 
 typedef tw_result edit_function(tw_cursor old, const char *path, const tw_buffer *changes,
                                 tw_buffer *out, tw_error *err);
 
-/* The thread allocates from the C library, since a server's allocator may be for one thread. */
 typedef struct stored_file {
     tw_buffer path;
     edit_function *edit;
@@ -27,13 +27,14 @@ typedef struct stored_file {
     bool failing;
 } stored_file;
 
+/* Its memory is the C library's, since a thread that the disk holds up outlives the server. */
 struct tw_store {
-    const tw_allocator *allocator;
     tw_logger logger;
     stored_file bans, tokens;
     tw_thread *thread; /* started by the first change */
     tw_monitor *monitor;
-    bool closing;
+    bool started, closing, finished;
+    bool abandoned; /* the thread frees the store */
     atomic_bool has_failure;
     tw_error failure;
 };
@@ -50,6 +51,19 @@ static tw_result read_stored(const stored_file *file, tw_buffer *out, tw_error *
 
 static tw_cursor cursor_over(const tw_buffer *buffer) {
     return (tw_cursor){.data = buffer->data, .size = buffer->size};
+}
+
+static void free_file(stored_file *file) {
+    tw_buffer_free(&file->path);
+    tw_buffer_free(&file->queued);
+    tw_buffer_free(&file->taken);
+}
+
+static void free_store(tw_store *store) {
+    if (store->monitor) tw_monitor_destroy(store->monitor);
+    free_file(&store->bans);
+    free_file(&store->tokens);
+    tw_free(NULL, store, 1, sizeof *store);
 }
 
 /* ---- The files' contents ---- */
@@ -142,6 +156,7 @@ static bool has_news(const stored_file *file) {
 static void keep_writing(void *context) {
     tw_store *store = context;
     tw_monitor_lock(store->monitor);
+    store->started = true;
     for (;;) {
         bool is_last = store->closing;
         write_changes(store, &store->bans);
@@ -154,13 +169,17 @@ static void keep_writing(void *context) {
         else
             tw_monitor_wait(store->monitor);
     }
+    bool abandoned = store->abandoned;
+    store->finished = true;
+    tw_monitor_wake_all(store->monitor);
     tw_monitor_unlock(store->monitor);
+    if (abandoned) free_store(store);
 }
 
 /* ---- The server's side ---- */
 
 static bool enqueue(tw_store *store, stored_file *file, const void *change, size_t size) {
-    if (!store->thread) store->thread = tw_thread_start(store->allocator, keep_writing, store);
+    if (!store->thread) store->thread = tw_thread_start(NULL, keep_writing, store);
     if (!store->thread) return false;
 
     tw_monitor_lock(store->monitor);
@@ -194,12 +213,12 @@ static bool choose_path(const tw_admission *admission, const char *suffix, tw_bu
     tw_put_format(out, "%s%s", key ? key : save, suffix);
     if (!key || !save || out->failed) return !out->failed;
 
-    tw_buffer beside_save = {.allocator = out->allocator};
+    tw_buffer beside_save = {0};
     tw_put_format(&beside_save, "%s%s", save, suffix);
     const char *first = (const char *)out->data, *second = (const char *)beside_save.data;
     if (beside_save.failed ||
         (!tw_file_exists(first) &&
-         (tw_file_exists(second) || tw_file_check_writable(first, false, NULL) != TW_OK))) {
+         (tw_file_exists(second) || tw_file_check_writable(first, 0, NULL) != TW_OK))) {
         tw_buffer_free(out);
         *out = beside_save;
     } else {
@@ -210,7 +229,7 @@ static bool choose_path(const tw_admission *admission, const char *suffix, tw_bu
 
 static tw_result load(const tw_store *store, tw_ban_list *bans, tw_buffer *used_tokens,
                       tw_error *err) {
-    tw_buffer bytes = {.allocator = store->allocator};
+    tw_buffer bytes = {0};
     tw_result result = read_stored(&store->bans, &bytes, err);
     if (result == TW_OK)
         result = tw_ban_file_parse(cursor_over(&bytes), path_of(&store->bans), bans, err);
@@ -224,19 +243,17 @@ static tw_result load(const tw_store *store, tw_ban_list *bans, tw_buffer *used_
     return result;
 }
 
-tw_result tw_store_open(const tw_admission *admission, const tw_allocator *allocator,
-                        tw_logger logger, tw_ban_list *bans, tw_buffer *used_tokens, tw_store **out,
-                        tw_error *err) {
+tw_result tw_store_open(const tw_admission *admission, tw_logger logger, tw_ban_list *bans,
+                        tw_buffer *used_tokens, tw_store **out, tw_error *err) {
     *out = NULL;
     if (!admission->key_file && !admission->save_file) return TW_OK;
-    tw_store *store = tw_alloc(allocator, 1, sizeof *store);
+    tw_store *store = tw_alloc(NULL, 1, sizeof *store);
     if (!store) return tw_no_memory(err);
 
-    store->allocator = allocator;
     store->logger = logger;
-    store->bans = (stored_file){.path.allocator = allocator, .edit = edit_bans};
-    store->tokens = (stored_file){.path.allocator = allocator, .edit = edit_tokens};
-    store->monitor = tw_monitor_create(allocator);
+    store->bans.edit = edit_bans;
+    store->tokens.edit = edit_tokens;
+    store->monitor = tw_monitor_create(NULL);
     bool made = store->monitor && choose_path(admission, ".bans", &store->bans.path) &&
                 choose_path(admission, ".tokens", &store->tokens.path);
 
@@ -244,28 +261,39 @@ tw_result tw_store_open(const tw_admission *admission, const tw_allocator *alloc
     if (result == TW_OK)
         *out = store;
     else
-        tw_store_close(store);
+        free_store(store);
     return result;
 }
 
-static void free_file(stored_file *file) {
-    tw_buffer_free(&file->path);
-    tw_buffer_free(&file->queued);
-    tw_buffer_free(&file->taken);
+/* False if it was given up on, and the store is now the thread's. */
+static bool await_thread(tw_store *store) {
+    tw_thread *thread = store->thread;
+    tw_monitor_lock(store->monitor);
+    store->closing = true;
+    tw_monitor_wake_all(store->monitor);
+    do {
+        uint64_t deadline_ns = tw_now_ns() + CLOSING_TIMEOUT_NS;
+        while (!store->finished && tw_now_ns() < deadline_ns)
+            tw_monitor_wait_until(store->monitor, deadline_ns);
+    } while (!store->started);
+    bool finished = store->finished;
+    store->abandoned = !finished;
+    tw_monitor_unlock(store->monitor);
+
+    if (finished)
+        tw_thread_join(thread);
+    else
+        tw_thread_detach(thread);
+    return finished;
 }
 
 void tw_store_close(tw_store *store) {
     if (!store) return;
-    if (store->thread) {
-        tw_monitor_lock(store->monitor);
-        store->closing = true;
-        tw_monitor_wake_all(store->monitor);
-        tw_monitor_unlock(store->monitor);
-        tw_thread_join(store->thread);
-        tw_store_log_failure(store);
+    tw_logger logger = store->logger;
+    if (store->thread && !await_thread(store)) {
+        tw_log(&logger, TW_LOG_ERROR, "gave up waiting for bans or used tokens to be written");
+        return;
     }
-    if (store->monitor) tw_monitor_destroy(store->monitor);
-    free_file(&store->bans);
-    free_file(&store->tokens);
-    tw_free(store->allocator, store, 1, sizeof *store);
+    tw_store_log_failure(store);
+    free_store(store);
 }

@@ -16,11 +16,10 @@ typedef struct tw_used_token {
 typedef struct tw_store tw_store;
 
 /* Appends what the files hold to `bans` and to `used_tokens`, an array of tw_used_token. `*out` is
- * NULL for a server that keeps no files, which the other calls accept. Borrows the allocator. */
-tw_result tw_store_open(const tw_admission *admission, const tw_allocator *allocator,
-                        tw_logger logger, tw_ban_list *bans, tw_buffer *used_tokens, tw_store **out,
-                        tw_error *err);
-/* Waits for what is queued to be written. */
+ * NULL for a server that keeps no files, which the other calls accept. */
+tw_result tw_store_open(const tw_admission *admission, tw_logger logger, tw_ban_list *bans,
+                        tw_buffer *used_tokens, tw_store **out, tw_error *err);
+/* Waits up to five seconds for what is queued to be written. */
 void tw_store_close(tw_store *store);
 
 /* Neither waits for the disk. False when out of memory. */

@@ -119,8 +119,10 @@ tw_result tw_server_kick(tw_server *server, tw_player player, const char *messag
 /* Replaces the descriptor's budget for one player. */
 tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t budget, tw_error *err);
 
-/* A ban drops whoever it matches and holds until it is lifted. Only a token gives a player the same
- * id each time, so on a server without tokens, ban the address too. */
+/* A ban drops whoever it matches and holds until it is lifted, also past a restart (see
+ * tw_admission). Only a token gives a player the same id each time, so the ban of any other player
+ * covers its address, and fails with TW_ERR_NOT_FOUND once it has left. Lifting the id or the
+ * address lifts both. An address may be a range, such as "10.0.0.0/8". */
 tw_result tw_server_ban_player(tw_server *server, tw_player player, tw_error *err);
 tw_result tw_server_ban_address(tw_server *server, const char *address, tw_error *err);
 void tw_server_unban_player(tw_server *server, tw_player player);

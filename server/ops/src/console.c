@@ -97,15 +97,6 @@ static tw_result ban(tw_match *match, const char *text, tw_error *err) {
     if (is_plain_address(text)) return ban_address(match, text, err);
     if (!player || *rest) return tw_fail(err, TW_ERR_ARGUMENT, "expected an id or an address");
 
-    /* Without tokens, the player would come back under a new id. */
-    if (!ops_of(match)->options.server.admission.token_issuer) {
-        tw_player_stats stats;
-        if (tw_server_get_player_stats(match->server, player, &stats)) {
-            return ban_address(match, stats.address, err);
-        }
-        return tw_fail(err, TW_ERR_NOT_FOUND, "there is no player %" PRIu64, player);
-    }
-
     tw_result result = tw_server_ban_player(match->server, player, err);
     if (result == TW_OK) tw_log(&match->logger, TW_LOG_INFO, "banned player %" PRIu64, player);
     return result;
@@ -156,7 +147,7 @@ static const tw_command built_in[] = {
     {"status", "", "how the match and the machine are doing", .run = show_status},
     {"players", "", "list who is connected", .run = list_players},
     {"kick", "ID [REASON]", "disconnect a player", .run = kick},
-    {"ban", "ID|ADDRESS", "disconnect and refuse, until the server ends", .run = ban},
+    {"ban", "ID|ADDRESS", "disconnect, and refuse from now on", .run = ban},
     {"unban", "ID|ADDRESS", "lift a ban", .run = unban},
     {"say", "TEXT", "tell all players", .run = say},
     {"record", "FILE|stop", "start or finish a recording", .run = record},

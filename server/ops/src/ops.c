@@ -60,6 +60,8 @@ static tw_result make_server(tw_ops *ops, tw_error *err) {
     desc.schedule = ops->match.schedule;
     desc.level = ops->match.level;
     desc.level_size = ops->match.level_size;
+    if (!desc.admission.save_file)
+        desc.admission.save_file = ops->options.save ? ops->options.save : ops->options.load;
     desc.jobs = ops->jobs;
     desc.clock = tw_now_ns;
     desc.logger = ops->match.logger;

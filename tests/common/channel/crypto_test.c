@@ -175,7 +175,7 @@ TEST(stored_bans_and_used_tokens_still_read) {
     tw_buffer tokens = {0};
     tw_store *store;
     const tw_admission admission = {.save_file = SOURCE_DIR "/tests/formats/admission-1"};
-    assert_ok(tw_store_open(&admission, NULL, (tw_logger){0}, &bans, &tokens, &store, NULL));
+    assert_ok(tw_store_open(&admission, (tw_logger){0}, &bans, &tokens, &store, NULL));
     tw_store_close(store);
 
     assert_int_equal(bans.count, 3);

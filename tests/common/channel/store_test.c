@@ -158,7 +158,7 @@ TEST(a_write_that_fails_is_logged_and_made_up) {
     rmdir(temp_path("later"));
 }
 
-TEST(rounds_go_on_while_the_file_cannot_be_had) {
+TEST(neither_rounds_nor_the_end_wait_for_a_file_that_cannot_be_had) {
     rig *self = start((tw_admission){.save_file = temp_path("h")});
     int lock;
     assert_ok(tw_file_lock(temp_path("h.bans"), &lock, NULL));
@@ -166,6 +166,9 @@ TEST(rounds_go_on_while_the_file_cannot_be_had) {
         assert_ok(tw_endpoint_ban(self->listener, player, "", NULL));
         assert_ended(rig_join(self, NULL, (tw_credentials){0})->self, TW_REASON_NONE);
     }
+    tw_endpoint_destroy(self->listener);
+    self->listener = NULL;
+    assert_contains(self->log.text, "gave up waiting");
     assert_false(tw_file_exists(temp_path("h.bans")));
     tw_file_unlock(lock);
     await_file(temp_path("h.bans"));
@@ -195,7 +198,7 @@ int main(void) {
         cmocka_unit_test(a_ban_ends_at_the_moment_that_it_names),
         cmocka_unit_test(a_line_that_would_ban_nobody_stops_the_start_and_is_named),
         cmocka_unit_test(a_write_that_fails_is_logged_and_made_up),
-        cmocka_unit_test(rounds_go_on_while_the_file_cannot_be_had),
+        cmocka_unit_test(neither_rounds_nor_the_end_wait_for_a_file_that_cannot_be_had),
         cmocka_unit_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
