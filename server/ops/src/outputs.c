@@ -21,20 +21,40 @@ bool tw_ops_resumes(const tw_ops *ops) {
 }
 
 /* The bans and the used tokens are kept beside the key or the save, under no setting's name. */
+static const char *const KINDS[] = {"bans", "tokens"};
+
 static tw_result check_purpose(const tw_ops *ops, const char *path, const char *const *except,
                                tw_error *err) {
-    const char *const stems[] = {ops->options.server.admission.key_file, ops->options.save};
-    const char *const kinds[] = {"bans", "tokens"};
+    const char *const stems[] = {ops->options.server.admission.key_file, ops->options.save,
+                                 ops->options.load};
     for (size_t i = 0; i < TW_COUNT(stems); i++) {
-        for (size_t j = 0; j < TW_COUNT(kinds) && stems[i]; j++) {
+        for (size_t j = 0; j < TW_COUNT(KINDS) && stems[i]; j++) {
             char stored[TW_PATH_SIZE];
-            snprintf(stored, sizeof stored, "%s.%s", stems[i], kinds[j]);
+            snprintf(stored, sizeof stored, "%s.%s", stems[i], KINDS[j]);
             if (!tw_file_same(path, stored)) continue;
             return tw_fail(err, TW_ERR_ARGUMENT, "%s is named for two purposes: it holds the %s",
-                           path, kinds[j]);
+                           path, KINDS[j]);
         }
     }
     return tw_settings_check_output(ops->settings, path, except, err);
+}
+
+/* A world that goes on under another name takes its bans and used tokens along. */
+static tw_result copy_admission_files(const tw_options *options, tw_error *err) {
+    tw_result result = TW_OK;
+    for (size_t i = 0; i < TW_COUNT(KINDS) && options->load && result == TW_OK; i++) {
+        char from[TW_PATH_SIZE], to[TW_PATH_SIZE];
+        snprintf(from, sizeof from, "%s.%s", options->load, KINDS[i]);
+        snprintf(to, sizeof to, "%s.%s", options->save, KINDS[i]);
+        if (!tw_file_exists(from) || tw_file_exists(to)) continue;
+
+        FILE *file;
+        result = tw_file_open(from, &file, err);
+        if (result != TW_OK) break;
+        result = tw_file_write_from(to, file, 0, err);
+        fclose(file);
+    }
+    return result;
 }
 
 static tw_result check_recording(const tw_ops *ops, const char *path, bool overwrite,
@@ -86,7 +106,8 @@ tw_result tw_ops_prepare_outputs(tw_ops *ops, tw_error *err) {
     if (result != TW_OK || !options->save) return result;
 
     result = check_save(ops, options->save, options->force || tw_ops_resumes(ops), err);
-    return result == TW_OK ? tw_file_claim_take(options->save, &ops->save_claim, err) : result;
+    if (result == TW_OK) result = tw_file_claim_take(options->save, &ops->save_claim, err);
+    return result == TW_OK ? copy_admission_files(options, err) : result;
 }
 
 static bool close_recorder(tw_ops *ops, tw_stopped_recording *stopped) {

@@ -138,6 +138,31 @@ TEST(a_ban_that_could_match_nobody_is_refused) {
     assert_lacks(server.err, "banned");
 }
 
+TEST(a_ban_outlives_a_crash_and_goes_along_with_the_world) {
+    const char *first = temp_path("first.tws"), *bans = temp_path("first.tws.bans");
+    assert_int_equal(run_command(NULL, DOTS "--ticks 1 --save %s", first), 0);
+    child server = child_start(DOTS "--load %s --save %s", first, first);
+    visitor *bob = visit(child_port(&server), "Bob");
+    child_type(&server, "ban 1\n");
+    visitor_await(bob, NULL);
+    assert_int_equal(
+        run_command(NULL, "for i in $(seq 600); do test -e %s && exit; sleep 0.1; done; exit 1",
+                    bans),
+        0);
+    child_stop(&server, SIGKILL);
+
+    server = child_start(DOTS "--load %s --save %s --force", first, temp_path("second.tws"));
+    visitor *again = visit(child_port(&server), "Bob");
+    assert_int_equal(visitor_reason(again), TW_REASON_BANNED);
+    char command[512];
+    snprintf(command, sizeof command, "save %s\nquit\n", bans);
+    child_type(&server, command);
+    assert_int_equal(child_wait(&server), 0);
+    assert_contains(server.err, "it holds the bans");
+    visitor_leave(bob);
+    visitor_leave(again);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_operator_lists_tells_kicks_and_bans),
@@ -149,6 +174,7 @@ int main(void) {
         cmocka_unit_test(json_logs_keep_a_name_as_text),
         cmocka_unit_test(a_log_level_hides_what_is_below_it),
         cmocka_unit_test(a_ban_that_could_match_nobody_is_refused),
+        cmocka_unit_test(a_ban_outlives_a_crash_and_goes_along_with_the_world),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
