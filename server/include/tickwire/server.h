@@ -6,7 +6,8 @@
  *
  * Systems find players, inputs and clients' messages in the world, and the events that they emit
  * are sent. One that runs alone may call the functions that take a player or an entity, on
- * tw_world_server(step->world).
+ * tw_world_server(step->world). A system or an observer cannot tick, pump or destroy the server or
+ * set its world: that is TW_ERR_ARGUMENT or, where there is no result, an error in the log.
  *
  * A client that misbehaves, or that memory is short for, is dropped; no call fails for it. */
 #ifndef TICKWIRE_SERVER_H
@@ -51,7 +52,7 @@ typedef struct tw_server_desc {
     /* Returns NULL to let the applicant in, or the text to refuse it with. May be NULL. */
     const char *(*admit)(void *game, const tw_applicant *applicant);
     /* Hears why the connection of somebody who was let in has ended, also from within a kick or
-     * tw_server_destroy. May be NULL. Neither of the two may change the server. */
+     * tw_server_destroy. May be NULL. Neither can tick, close, kick or ban. */
     void (*ended)(void *game, tw_player player, const tw_ending *ending);
 
     tw_interest interest;
@@ -102,9 +103,9 @@ tw_server *tw_world_server(const tw_world *world);
 
 /* Starts over with another world of the same schema, or with the same one after it was cleared or
  * loaded. Call it between ticks; the old world may then be destroyed. Clients load the level, which
- * is copied, and each player joins anew when it is ready; in the same world it is first `left` for
- * a tick. Ticks never go back, so a world that is behind is moved on to the tick that was last
- * sent. Visibilities, viewpoints and groups end. */
+ * is copied, and each player joins anew when it is ready. None who stays is `left`, so each keeps
+ * what it owns in that world. Ticks never go back, so a world that is behind is moved on to the
+ * tick that was last sent. Viewpoints and groups end. */
 tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *level, size_t size,
                               tw_error *err);
 
