@@ -45,7 +45,7 @@ TEST(no_output_replaces_an_input_or_another_output) {
         "--config c.ini --save here/c.ini", "--record new --save ./new",
         "--record new --report dangling",   "--key-file new --save dangling",
         "--load new --record here/new",     "--key-file k --record ./k.bans",
-        "--save new --report new.tokens",
+        "--save new --report new.tokens",   "--load new --report new.bans",
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         child server;
