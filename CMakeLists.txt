@@ -20,9 +20,9 @@ include(cmake/Targets.cmake)
 include(cmake/TickwireEmbed.cmake)
 include(cmake/TickwireSchema.cmake)
 
-# Layers point one way: proto <- common <- server, client.
-set(folders proto common/ecs common/settings common/storage common/replication common/recording
-            common/transport common/channel server client server/ops tools)
+# Layers point one way: base <- proto <- common <- server, client.
+set(folders base proto common/ecs common/settings common/storage common/replication
+            common/recording common/transport common/channel server client server/ops tools)
 if(TICKWIRE_ARENA)
   list(APPEND folders proto/arena common/arena server/arena client/arena)
 endif()

@@ -50,7 +50,8 @@ endfunction()
 #   include/tickwire/   the public headers
 #   internal/NAME/      headers for the modules that name this one, and for tests
 #   src/                the rest
-# A module sees only the modules that it names, so an include against the layers cannot compile.
+# A module sees only base and the modules that it names, so an include against the layers
+# cannot compile.
 function(tickwire_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;LINK")
   set(target tickwire_${name})
@@ -78,7 +79,7 @@ function(tickwire_library name)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-    PRIVATE internal src)
+    PRIVATE internal src ${PROJECT_SOURCE_DIR}/base/internal)
   foreach(scope PUBLIC PRIVATE)
     foreach(module IN LISTS arg_${scope})
       target_link_libraries(${target} ${scope} tickwire_${module})

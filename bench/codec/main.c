@@ -5,8 +5,8 @@
 #include "plain.h"
 #include "scene.h"
 
-#include <proto/memory.h>
-#include <proto/os.h>
+#include "base/memory.h"
+#include "base/os.h"
 #include <proto/tuner.h>
 #include <stdio.h>
 #include <stdlib.h>

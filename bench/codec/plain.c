@@ -1,7 +1,7 @@
 /* The plain packer. It has the codec's bit stream, and keeps it in registers as the codec does. */
 #include "plain.h"
 
-#include <proto/memory.h>
+#include "base/memory.h"
 
 enum { INDEX_BITS = 16 };
 

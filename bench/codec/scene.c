@@ -3,7 +3,7 @@
 
 #include "replication/capture.h"
 
-#include <proto/memory.h>
+#include "base/memory.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <tickwire/math.h>

@@ -2,8 +2,8 @@
  * best round counts, in processor time of this thread. */
 #include "benchmarks.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
+#include "base/memory.h"
+#include "base/os.h"
 
 #include <math.h>
 #include <stdio.h>

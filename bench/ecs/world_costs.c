@@ -1,7 +1,7 @@
 /* What only Tickwire is timed at: copying a world, its memory, threads, and the spatial index. */
 #include "benchmarks.h"
 
-#include "proto/os.h"
+#include "base/os.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -3,9 +3,9 @@
  *
  * Each scene is a real server and client on a link in memory. A rollback's cost is the median
  * update whose snapshot corrects the prediction, less the median one whose snapshot agrees. */
+#include "base/memory.h"
+#include "base/os.h"
 #include "drift.h"
-#include "proto/memory.h"
-#include "proto/os.h"
 
 #include <stdio.h>
 #include <stdlib.h>

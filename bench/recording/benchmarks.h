@@ -3,8 +3,8 @@
 #ifndef BENCH_RECORDING_BENCHMARKS_H
 #define BENCH_RECORDING_BENCHMARKS_H
 
-#include "proto/memory.h"
-#include "proto/os.h"
+#include "base/memory.h"
+#include "base/os.h"
 #include "tool.h"
 
 enum { TICK_RATE = 60, ROUNDS = 7 };

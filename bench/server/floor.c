@@ -1,7 +1,7 @@
 #include "floor.h"
 #include "benchmarks.h"
 
-#include "proto/os.h"
+#include "base/os.h"
 
 #include <enet/enet.h>
 #include <sodium.h>

@@ -1,7 +1,7 @@
 #include "match.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
+#include "base/memory.h"
+#include "base/os.h"
 
 #include <arena/map.h>
 #include <arena/match.h>

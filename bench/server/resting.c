@@ -2,8 +2,8 @@
  * their components. */
 #include "match.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
+#include "base/memory.h"
+#include "base/os.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* How the cost follows clients, entities, threads and crowding. All of it runs in memory. */
 #include "match.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

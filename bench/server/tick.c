@@ -2,7 +2,7 @@
 #include "floor.h"
 #include "match.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>

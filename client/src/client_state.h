@@ -2,11 +2,11 @@
 #ifndef TW_CLIENT_CLIENT_STATE_H
 #define TW_CLIENT_CLIENT_STATE_H
 
+#include "base/memory.h"
 #include "channel/channel.h"
 #include "clock.h"
 #include "display/display.h"
 #include "predict/predictor.h"
-#include "proto/memory.h"
 #include "proto/messages.h"
 #include "replication/receiver.h"
 

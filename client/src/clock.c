@@ -1,6 +1,6 @@
 #include "clock.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 #include "proto/messages.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * tw_client_stop_recording. */
 #include "client_state.h"
 
-#include "proto/file_writer.h"
+#include "base/file_writer.h"
 
 static void note(tw_client *client, tw_result result, const tw_error *err) {
     tw_client_recording *recording = &client->recording;

@@ -3,7 +3,7 @@
 #ifndef TW_SERVER_BITSET_H
 #define TW_SERVER_BITSET_H
 
-#include "proto/steady.h"
+#include "base/prefetch.h"
 
 enum { TW_WORD_BITS = 32 };
 

@@ -5,7 +5,7 @@
  * in a buffer, and the caller's thread then hands all of them to the network, seat by seat. */
 #include "server_state.h"
 
-#include "proto/jobs.h"
+#include "base/jobs.h"
 
 /* Unreliable events are cosmetic, so a crowd of them may not swamp a client. */
 enum { MAX_EVENT_DATAGRAMS = 4 };

@@ -1,6 +1,6 @@
 #include "congestion.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <tickwire/platform.h>
 

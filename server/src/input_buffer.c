@@ -1,6 +1,6 @@
 #include "input_buffer.h"
 
-#include "proto/steady.h"
+#include "base/prefetch.h"
 
 #include <tickwire/platform.h>
 

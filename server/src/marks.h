@@ -3,7 +3,7 @@
 #ifndef TW_SERVER_MARKS_H
 #define TW_SERVER_MARKS_H
 
-#include "proto/steady.h"
+#include "base/prefetch.h"
 
 /* Starts zeroed. */
 typedef struct tw_marks {

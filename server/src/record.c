@@ -2,7 +2,7 @@
  * tw_server_stop_recording. */
 #include "server_state.h"
 
-#include "proto/file_writer.h"
+#include "base/file_writer.h"
 #include "recording/frames.h"
 
 static void note(tw_server *server, tw_result result, const tw_error *err) {

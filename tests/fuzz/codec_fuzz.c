@@ -1,6 +1,6 @@
 /* A code set, then steps and records in it. Whatever is read must be in range, and must come back
  * the same when it is written again. The input is the set as a blob, then the bits. */
-#include "proto/bytes.h"
+#include "base/bytes.h"
 #include "proto/record.h"
 #include "proto/row.h"
 

@@ -4,7 +4,7 @@
  * the connect. Whatever passes the filter must leave ENet holding little. */
 #include "enet/host.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 
 #include <stdlib.h>
 #include <string.h>

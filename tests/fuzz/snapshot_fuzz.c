@@ -2,7 +2,7 @@
  * input is a run of messages, each a byte for its kind and then a blob. */
 #include "snapshot.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 #include "replication/capture.h"
 #include "replication/receiver.h"
 #include "replication/sender.h"

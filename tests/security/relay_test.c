@@ -1,8 +1,8 @@
 /* What someone on the path between a client and its server can see and do. */
 #include "match.h"
 
-#include "proto/bytes.h"
-#include "proto/os.h"
+#include "base/bytes.h"
+#include "base/os.h"
 
 #include <tickwire/token.h>
 

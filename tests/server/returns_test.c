@@ -1,7 +1,7 @@
 /* Who keeps a seat: clients that load too long, tries to return that fail, and bans. */
 #include "match.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <tickwire/token.h>
 

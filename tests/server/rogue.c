@@ -1,6 +1,6 @@
 #include "rogue.h"
 
-#include "replication/wire.h"
+#include "proto/snapshot.h"
 
 static rogue *rogue_create(void) {
     rogue *r = calloc(1, sizeof *r);

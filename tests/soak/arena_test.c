@@ -2,7 +2,7 @@
  * round every so often. TICKWIRE_SOAK_SECONDS sets the game time: a day is 86400. */
 #include "support/support.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 #include "proto/layout.h"
 
 #include <arena/map.h>

@@ -1,6 +1,6 @@
 #include "udp.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>

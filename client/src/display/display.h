@@ -6,8 +6,8 @@
 #ifndef TW_CLIENT_DISPLAY_H
 #define TW_CLIENT_DISPLAY_H
 
+#include "base/bytes.h"
 #include "predict/moment.h"
-#include "proto/bytes.h"
 #include "replication/blend.h"
 
 #include <tickwire/prediction.h>

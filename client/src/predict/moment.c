@@ -1,6 +1,6 @@
 #include "predict/moment.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

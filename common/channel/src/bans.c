@@ -1,7 +1,7 @@
 #include "bans.h"
 
-#include "proto/memory.h"
-#include "proto/number.h"
+#include "base/memory.h"
+#include "base/number.h"
 
 #include <inttypes.h>
 #include <sodium.h>

@@ -2,8 +2,8 @@
 #ifndef TW_CHANNEL_BANS_H
 #define TW_CHANNEL_BANS_H
 
+#include "base/bytes.h"
 #include "channel/channel.h"
-#include "proto/bytes.h"
 
 /* Of a player, of an address, or of both: then it matches either, and is lifted as one. */
 typedef struct tw_ban {

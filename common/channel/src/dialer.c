@@ -1,8 +1,8 @@
 /* A client's end of its one connection, up to its admission. */
 #include "endpoint.h"
 
+#include "base/memory.h"
 #include "login.h"
-#include "proto/memory.h"
 #include "reason.h"
 
 #include <string.h>

@@ -5,7 +5,7 @@
  * so that a peer which misbehaves holds nothing here. */
 #include "endpoint.h"
 
-#include "proto/os.h"
+#include "base/os.h"
 #include "reason.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* An endpoint's rounds, and the tables of its transports and connections. */
 #include "endpoint.h"
 
-#include "proto/steady.h"
+#include "base/prefetch.h"
 
 #include <stdio.h>
 

@@ -7,10 +7,10 @@
 #ifndef TW_CHANNEL_ENDPOINT_H
 #define TW_CHANNEL_ENDPOINT_H
 
+#include "base/rate_limiter.h"
 #include "crypto/handshake.h"
 #include "messages.h"
 #include "pulse.h"
-#include "transport/rate.h"
 
 enum { TW_CHANNEL_VERSION = 1 };
 

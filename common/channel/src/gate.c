@@ -1,8 +1,8 @@
 #include "gate.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/text.h"
 
 #include <string.h>
 

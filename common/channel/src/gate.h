@@ -3,10 +3,10 @@
 #ifndef TW_CHANNEL_GATE_H
 #define TW_CHANNEL_GATE_H
 
+#include "base/rate_limiter.h"
 #include "crypto/handshake.h"
 #include "login.h"
 #include "store.h"
-#include "transport/rate.h"
 
 enum { TW_ADDRESS_BUCKETS = 4096 };
 

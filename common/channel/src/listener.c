@@ -3,8 +3,8 @@
  * each round. */
 #include "endpoint.h"
 
+#include "base/memory.h"
 #include "gate.h"
-#include "proto/memory.h"
 
 #include <string.h>
 

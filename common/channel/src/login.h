@@ -3,9 +3,9 @@
 #ifndef TW_CHANNEL_LOGIN_H
 #define TW_CHANNEL_LOGIN_H
 
+#include "base/bytes.h"
 #include "channel/channel.h"
 #include "crypto/keys.h"
-#include "proto/bytes.h"
 
 enum { TW_PROOF_BYTES = crypto_auth_hmacsha256_BYTES };
 enum { TW_MAX_LOGIN_BYTES = 1 + TW_PROOF_BYTES + sizeof(tw_token) + TW_MAX_HELLO_BYTES };

@@ -1,6 +1,6 @@
 #include "messages.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <sodium.h>
 #include <string.h>

@@ -4,8 +4,8 @@
 #ifndef TW_CHANNEL_MESSAGES_H
 #define TW_CHANNEL_MESSAGES_H
 
+#include "base/bytes.h"
 #include "channel/channel.h"
-#include "proto/bytes.h"
 
 /* Messages waiting to be cut up. Each entry is a header, and then the message unless the header
  * points to a parcel. */

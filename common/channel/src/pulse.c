@@ -1,7 +1,7 @@
 #include "pulse.h"
 
-#include "proto/bytes.h"
-#include "proto/memory.h"
+#include "base/bytes.h"
+#include "base/memory.h"
 
 #include <tickwire/platform.h>
 

@@ -2,8 +2,8 @@
  * handed to the caller. A bad datagram is only counted, since anyone can send one. */
 #include "endpoint.h"
 
+#include "base/prefetch.h"
 #include "login.h"
-#include "proto/steady.h"
 #include "reason.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "store.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
+#include "base/memory.h"
+#include "base/os.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * their sets of components. */
 #include "state.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 #include "store/sort.h"
 
 static void add_block(const tw_world *world, const tw_block_view *block, tw_sorter *sorter) {

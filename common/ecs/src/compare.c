@@ -2,7 +2,7 @@
  * and the unused slots of a list never count. */
 #include "state.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
  * All memory is found first, so that a failure changes nothing. */
 #include "state.h"
 
+#include "base/memory.h"
 #include "ecs/tick.h"
 #include "ecs/visibility.h"
-#include "proto/memory.h"
 
 /* Whether a store of `to` has a twin in `from` whose values are mere bytes. */
 static bool is_copied(const tw_world *to, const tw_world *from, uint32_t store) {

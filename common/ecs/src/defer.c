@@ -3,7 +3,7 @@
 #include "state.h"
 #include "task.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 enum { ALIGN = _Alignof(max_align_t) };
 

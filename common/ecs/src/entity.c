@@ -1,8 +1,8 @@
 /* Entities' births and deaths. An entity is alive while its bit is set in TW_STORE_ALIVE. */
 #include "state.h"
 
+#include "base/memory.h"
 #include "ecs/apply.h"
-#include "proto/memory.h"
 
 static uint64_t alive_in(const tw_world *world, uint32_t slot) {
     return tw_table_word(tw_table_of(world, TW_STORE_ALIVE), slot);

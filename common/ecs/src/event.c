@@ -2,7 +2,7 @@
  * are when the queue grows, and a steady game allocates nothing. */
 #include "state.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 static const tw_type *event_type(const tw_world *world, tw_type_id id) {
     if (!tw_is_type(world, id)) return NULL;

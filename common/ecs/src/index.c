@@ -3,8 +3,8 @@
 #include "query.h"
 #include "state.h"
 
-#include "proto/memory.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "store/sort.h"
 
 #include <tickwire/index.h>

@@ -7,9 +7,9 @@
  * arrival. */
 #include "state.h"
 
+#include "base/memory.h"
 #include "ecs/apply.h"
 #include "ecs/tick.h"
-#include "proto/memory.h"
 
 enum {
     ON_ENTITY = TW_ON_SPAWN | TW_ON_DESPAWN,

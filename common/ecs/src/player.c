@@ -2,9 +2,9 @@
  * that says whether it is set. Records hold no pointers, so a roster is copied as bytes. */
 #include "state.h"
 
+#include "base/memory.h"
+#include "base/text.h"
 #include "ecs/tick.h"
-#include "proto/memory.h"
-#include "proto/text.h"
 
 #include <tickwire/player.h>
 #include <tickwire/query.h>

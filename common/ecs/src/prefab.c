@@ -2,8 +2,8 @@
  * the base's list. */
 #include "prefab.h"
 
-#include "proto/memory.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "store/map.h"
 
 #include <string.h>

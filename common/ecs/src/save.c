@@ -11,10 +11,10 @@
  */
 #include "state.h"
 
+#include "base/memory.h"
 #include "ecs/apply.h"
 #include "ecs/save.h"
 #include "ecs/visibility.h"
-#include "proto/memory.h"
 
 #include <inttypes.h>
 

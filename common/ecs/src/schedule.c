@@ -7,8 +7,8 @@
 #include "state.h"
 #include "task.h"
 
+#include "base/memory.h"
 #include "ecs/tick.h"
-#include "proto/memory.h"
 
 #include <tickwire/platform.h>
 

@@ -2,8 +2,8 @@
 #include "prefab.h"
 #include "state.h"
 
+#include "base/memory.h"
 #include "ecs/apply.h"
-#include "proto/memory.h"
 
 /* The entities that one step of a spawn made. */
 typedef struct litter {

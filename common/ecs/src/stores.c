@@ -1,7 +1,7 @@
 /* Putting entities into a store and taking them out, with its observers' table kept in step. */
 #include "state.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 void tw_store_write(const tw_world *world, uint32_t store, tw_place place, const void *value) {
     const tw_store *self = &world->stores[store];

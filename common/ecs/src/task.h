@@ -2,7 +2,7 @@
 #ifndef TW_ECS_TASK_H
 #define TW_ECS_TASK_H
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 
 #include <tickwire/system.h>
 

@@ -1,10 +1,10 @@
 /* A world's life: its stores, its ticks, and its end. */
 #include "state.h"
 
+#include "base/memory.h"
 #include "ecs/save.h"
 #include "ecs/tick.h"
 #include "ecs/visibility.h"
-#include "proto/memory.h"
 
 enum { MAX_COMPONENT_SIZE = 1 << 24 };
 

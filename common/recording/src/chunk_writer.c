@@ -1,7 +1,7 @@
 /* Encodes a chunk in two passes over its frames: one to learn codes, one to write in them. */
 #include "chunk.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 /* Each pass has one of `tuner` and `codes`. */
 typedef struct frame_pass {

@@ -1,9 +1,9 @@
 /* Writes and parses a recording's header. Each text in it ends with a zero. */
 #include "header.h"
 
+#include "base/memory.h"
+#include "base/os.h"
 #include "proto/carry.h"
-#include "proto/memory.h"
-#include "proto/os.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef TW_RECORDING_HEADER_H
 #define TW_RECORDING_HEADER_H
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 
 #include <tickwire/recorder.h>
 

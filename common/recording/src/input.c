@@ -4,8 +4,8 @@
  * from head to head. A stream has no index, and is summed up as it passes. */
 #include "input.h"
 
+#include "base/memory.h"
 #include "index.h"
-#include "proto/memory.h"
 #include "source.h"
 
 #include <inttypes.h>

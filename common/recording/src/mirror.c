@@ -1,8 +1,8 @@
 /* Applies recorded frames to a world: directly, or component by component through a carry. */
 #include "mirror.h"
 
+#include "base/memory.h"
 #include "ecs/apply.h"
-#include "proto/memory.h"
 #include "replication/apply.h"
 
 tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded, const tw_schema *game,

@@ -3,7 +3,7 @@
 #ifndef TW_RECORDING_MIRROR_H
 #define TW_RECORDING_MIRROR_H
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 #include "proto/carry.h"
 #include "replication/frame.h"
 

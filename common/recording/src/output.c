@@ -1,9 +1,9 @@
 /* Compresses payloads, and writes them as blocks. */
 #include "recording/output.h"
 
+#include "base/file_writer.h"
+#include "base/memory.h"
 #include "index.h"
-#include "proto/file_writer.h"
-#include "proto/memory.h"
 
 #define ZSTD_STATIC_LINKING_ONLY /* for a context in memory from our allocator */
 #include <zstd.h>

@@ -2,9 +2,9 @@
  * frame of that tick and of the one before. */
 #include <tickwire/playback.h>
 
+#include "base/memory.h"
 #include "ecs/save.h"
 #include "ecs/tick.h"
-#include "proto/memory.h"
 #include "replication/apply.h"
 #include "replication/capture.h"
 #include "replication/sample.h"

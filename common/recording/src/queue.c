@@ -1,8 +1,8 @@
 /* The ring of batches, and its two threads. */
 #include "queue.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
+#include "base/memory.h"
+#include "base/os.h"
 
 #include <stdatomic.h>
 

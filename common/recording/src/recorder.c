@@ -4,9 +4,9 @@
  * alone, and the same match always gives the same bytes. */
 #include "recording/frames.h"
 
+#include "base/file_writer.h"
+#include "base/memory.h"
 #include "header.h"
-#include "proto/file_writer.h"
-#include "proto/memory.h"
 #include "queue.h"
 #include "replication/capture.h"
 

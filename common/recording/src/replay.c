@@ -4,12 +4,12 @@
  * only the difference between the frame that was shown and the one that it arrives at. */
 #include <tickwire/replay.h>
 
+#include "base/memory.h"
 #include "chunk.h"
 #include "ecs/tick.h"
 #include "header.h"
 #include "input.h"
 #include "mirror.h"
-#include "proto/memory.h"
 
 #include <inttypes.h>
 #include <string.h>

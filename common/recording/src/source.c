@@ -1,7 +1,7 @@
 /* Files and memory as sources, and exact reads from any source. */
 #include "source.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "rows.h"
 
+#include "base/memory.h"
 #include "ecs/apply.h"
-#include "proto/memory.h"
 
 /* `lanes` is NULL to remove the part. */
 static tw_result apply_part(tw_world *mirror, const tw_layout *layout, const tw_part *part,

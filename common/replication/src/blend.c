@@ -1,7 +1,7 @@
 #include "replication/blend.h"
 
+#include "base/memory.h"
 #include "proto/field.h"
-#include "proto/memory.h"
 
 bool tw_field_blends(const tw_field *field) {
     tw_kind kind = field->kind;

@@ -1,7 +1,7 @@
 /* Reading frames. */
 #include "frame_tree.h"
 
-#include "proto/steady.h"
+#include "base/prefetch.h"
 
 tw_tick tw_frame_tick(const tw_frame *frame) {
     return frame->tick;

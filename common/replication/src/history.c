@@ -8,7 +8,7 @@
 #include "pool.h"
 #include "rows.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 enum { CATCH_UP_INTERVAL = 8 };
 

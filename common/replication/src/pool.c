@@ -1,7 +1,7 @@
 #include "pool.h"
 #include "rows.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 #include "replication/frame.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Works on a copy of the text, which it cuts into strings where they stand. */
 #include "settings/ini.h"
 
-#include "proto/memory.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Keeps an output off the files that the other settings name. */
 #include "settings.h"
 
-#include "proto/os.h"
+#include "base/os.h"
 
 #include <string.h>
 

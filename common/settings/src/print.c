@@ -1,7 +1,7 @@
 /* What --help and --print-config show. */
 #include "settings.h"
 
-#include "proto/text.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <string.h>

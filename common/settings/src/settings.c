@@ -2,9 +2,9 @@
  * named. A weaker source's value is still checked, so a mistake does not hide behind a flag. */
 #include "settings.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/text.h"
 #include "settings/ini.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* One setting's value, to and from text. */
 #include "settings.h"
 
-#include "proto/memory.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 
 #include <float.h>
 #include <inttypes.h>

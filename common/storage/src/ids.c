@@ -4,8 +4,8 @@
  *
  * The file holds a ceiling below which all serials so far lie. It is raised, durably, before any
  * serial under the new ceiling is handed out, and in place, so that every link to it sees that. */
-#include "proto/memory.h"
-#include "proto/os.h"
+#include "base/memory.h"
+#include "base/os.h"
 
 #include <string.h>
 #include <tickwire/storage.h>

@@ -1,9 +1,9 @@
 /* Prefab files. A section is a prefab, `[name]` or `[name : base]`. A key is `Component`, with yes
  * or no, or `Component.field`, with a value. */
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/text.h"
 #include "proto/field.h"
-#include "proto/memory.h"
-#include "proto/os.h"
-#include "proto/text.h"
 #include "settings/ini.h"
 
 #include <stdio.h>

@@ -2,10 +2,10 @@
  * padding nor the network's rounding reaches the file. */
 #include "save_format.h"
 
+#include "base/memory.h"
 #include "ecs/save.h"
 #include "proto/carry.h"
 #include "proto/field.h"
-#include "proto/memory.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* A save's envelope: the header, compression and the checksum. */
 #include "save_format.h"
 
+#include "base/memory.h"
+#include "base/os.h"
 #include "ecs/save.h"
 #include "proto/carry.h"
-#include "proto/memory.h"
-#include "proto/os.h"
 
 #include <string.h>
 #include <tickwire/storage.h>

@@ -2,7 +2,7 @@
 #ifndef TW_STORAGE_SAVE_FORMAT_H
 #define TW_STORAGE_SAVE_FORMAT_H
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 
 #include <tickwire/world.h>
 

@@ -3,8 +3,8 @@
 #ifndef TW_PROTO_MESSAGES_H
 #define TW_PROTO_MESSAGES_H
 
-#include "proto/bits.h"
-#include "proto/bytes.h"
+#include "base/bits.h"
+#include "base/bytes.h"
 #include "proto/layout.h"
 
 TW_BEGIN_API

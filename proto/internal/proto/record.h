@@ -6,7 +6,7 @@
 #ifndef TW_PROTO_RECORD_H
 #define TW_PROTO_RECORD_H
 
-#include <proto/bits.h>
+#include "base/bits.h"
 #include <proto/codes.h>
 
 TW_BEGIN_API

@@ -2,7 +2,7 @@
 #ifndef TW_PROTO_ROW_H
 #define TW_PROTO_ROW_H
 
-#include <proto/bits.h>
+#include "base/bits.h"
 #include <proto/layout.h>
 
 enum { TW_WORD_PARTS = 32 }; /* in each presence word */

@@ -1,7 +1,7 @@
 /* Loads a code set: a version, then drafts, each after a one bit, then a zero bit. */
 #include "codec/set.h"
 
-#include <proto/memory.h>
+#include "base/memory.h"
 
 /* The links of one side so far, in the order in which their values are written. */
 typedef struct link_order {

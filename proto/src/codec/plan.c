@@ -1,7 +1,7 @@
 /* Cuts a layout into groups and blocks. */
 #include "codec/plan.h"
 
-#include <proto/memory.h>
+#include "base/memory.h"
 
 static bool open_block(tw_plan *plan, uint32_t word, bool owner_only) {
     if (!tw_reserve(&plan->layout->allocator, &plan->blocks, &plan->block_capacity,

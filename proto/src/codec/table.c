@@ -1,7 +1,7 @@
 /* Lays a draft out as a table: canonical codewords, and a look-up in each direction. */
 #include "codec/table.h"
 
-#include <proto/memory.h>
+#include "base/memory.h"
 #include <stdalign.h>
 
 enum { BUCKETS_PER_KEY = 3 }; /* at least, so that most searches end at the first */

@@ -3,8 +3,8 @@
 
 #include "layout/packing.h"
 
+#include "base/memory.h"
 #include "proto/field.h"
-#include "proto/memory.h"
 
 enum { WORD_BITS = 32 };
 

@@ -3,9 +3,9 @@
 #include "layout/packing.h"
 #include "proto/field.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
+#include "base/memory.h"
 #include "proto/layout.h"
-#include "proto/memory.h"
 
 static const double TURN = 2 * 3.14159265358979323846;
 

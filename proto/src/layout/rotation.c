@@ -3,7 +3,7 @@
  */
 #include "layout/packing.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
  * turn lanes into a struct. */
 #include "proto/messages.h"
 
+#include "base/memory.h"
 #include "proto/field.h"
-#include "proto/memory.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* A client's hello and the server's welcome. Both may grow at their ends in later releases. */
 #include "proto/messages.h"
 
-#include "proto/text.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 

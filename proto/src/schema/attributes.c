@@ -2,8 +2,8 @@
  * field's type and on each other. */
 #include "schema/parser.h"
 
-#include "proto/memory.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 
 static const char *const FLAG_WORDS[] = {"server_only",  "owner_only", "predicted",
                                          "interpolated", "position",   "visible_with",

@@ -4,8 +4,8 @@
 #include "schema/convert.h"
 #include "schema/pairing.h"
 
+#include "base/memory.h"
 #include "proto/field.h"
-#include "proto/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  * to an end that has moved inwards, and to what its new C type can hold. */
 #include "schema/convert.h"
 
+#include "base/memory.h"
 #include "proto/field.h"
-#include "proto/memory.h"
 
 #include <float.h>
 #include <math.h>

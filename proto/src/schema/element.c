@@ -4,9 +4,9 @@
 #include "schema/grid.h"
 #include "schema/parser.h"
 
-#include "proto/memory.h"
-#include "proto/number.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/text.h"
 
 #include <tickwire/math.h>
 

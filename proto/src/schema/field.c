@@ -1,9 +1,9 @@
 /* A field's value as text, and back. */
 #include "proto/field.h"
 
-#include "proto/memory.h"
-#include "proto/number.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/text.h"
 
 #include <tickwire/math.h>
 

@@ -2,7 +2,7 @@
  * out as struct { count; items[length]; }. */
 #include "schema/parser.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>

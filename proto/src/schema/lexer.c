@@ -2,7 +2,7 @@
  * A token is only a span of the source; its text is decoded on demand. */
 #include "schema/parser.h"
 
-#include "proto/number.h"
+#include "base/number.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The parser's indexes of names. Each is an AA tree in an array, whose links count from 1. */
 #include "schema/parser.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <string.h>
 

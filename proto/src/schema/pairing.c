@@ -5,7 +5,7 @@
 
 #include "schema/renames.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -9,9 +9,9 @@
  *   rename      = "was" quoted name "=" name */
 #include "schema/parser.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/text.h"
 
 #include <string.h>
 

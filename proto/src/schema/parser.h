@@ -8,7 +8,7 @@
 
 #include "schema/renames.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 #include "proto/declarations.h"
 
 /* A parsed schema. All that it points to is in its blocks. */

@@ -7,11 +7,11 @@
 #include "schema/builtin.h"
 #include "schema/renames.h"
 
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/text.h"
 #include "proto/carry.h"
 #include "proto/declarations.h"
-#include "proto/memory.h"
-#include "proto/number.h"
-#include "proto/text.h"
 
 #include <tickwire/math.h>
 

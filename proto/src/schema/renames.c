@@ -1,6 +1,6 @@
 #include "schema/renames.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <stdio.h>
 #include <string.h>

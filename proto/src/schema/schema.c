@@ -1,7 +1,7 @@
 /* Look-ups in any schema, and the memory of a parsed one: a chain of blocks, freed together. */
 #include "schema/parser.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Shows where in a schema's text a mistake is. */
+#include "base/memory.h"
 #include "proto/declarations.h"
-#include "proto/memory.h"
 
 #include <stdio.h>
 #include <string.h>

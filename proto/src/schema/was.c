@@ -4,7 +4,7 @@
  * holds one. */
 #include "schema/parser.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

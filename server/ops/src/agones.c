@@ -1,7 +1,7 @@
 #include "agones.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
+#include "base/memory.h"
+#include "base/os.h"
 
 #include <civetweb.h>
 #include <stdio.h>

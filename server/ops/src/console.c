@@ -1,7 +1,7 @@
 /* Commands on standard input. Answers go to standard output, and mistakes to the log. */
 #include "ops.h"
 
-#include "proto/text.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

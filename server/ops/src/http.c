@@ -1,11 +1,11 @@
 #include "http.h"
 
+#include "base/memory.h"
+#include "base/os.h"
 #include "http_guard.h"
 #include "inspector_css.h"
 #include "inspector_html.h"
 #include "inspector_js.h"
-#include "proto/memory.h"
-#include "proto/os.h"
 
 #include <civetweb.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #ifndef TW_OPS_HTTP_H
 #define TW_OPS_HTTP_H
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 #include "pulse.h"
 
 enum { TW_FILTER_SIZE = 128 };

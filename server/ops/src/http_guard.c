@@ -1,6 +1,6 @@
 #include "http_guard.h"
 
-#include "proto/text.h"
+#include "base/text.h"
 
 #include <sodium.h>
 #include <string.h>

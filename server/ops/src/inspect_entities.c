@@ -2,8 +2,8 @@
  * has, -component for one that it lacks, an index, or its name. */
 #include "ops.h"
 
+#include "base/text.h"
 #include "proto/field.h"
-#include "proto/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef TW_OPS_JSON_H
 #define TW_OPS_JSON_H
 
-#include "proto/os.h"
+#include "base/os.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
 #include "log.h"
 
-#include "proto/os.h"
+#include "base/os.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * from HTTP, periodic saves, and the drain before a shutdown. */
 #include "ops.h"
 
-#include "proto/number.h"
+#include "base/number.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Prometheus's text format. No label names a player: there would be no end of series. */
 #include "ops.h"
 
-#include "proto/os.h"
+#include "base/os.h"
 
 #include <inttypes.h>
 #include <stdio.h>

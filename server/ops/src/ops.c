@@ -2,7 +2,7 @@
  * path costs no match; at the end every step is tried, whichever failed before it. */
 #include "ops.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>

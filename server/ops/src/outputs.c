@@ -1,7 +1,7 @@
 /* The server's recording, save and report: where they may go, and how each begins and ends. */
 #include "ops.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <tickwire/replay.h>
 

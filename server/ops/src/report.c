@@ -1,7 +1,7 @@
 /* --report: the run's figures, as JSON. */
 #include "ops.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 static json_t *build_report(const tw_ops *ops) {
     const tw_figures *figures = &ops->figures;

@@ -1,7 +1,7 @@
 #include "saver.h"
 
-#include "proto/file_writer.h"
-#include "proto/memory.h"
+#include "base/file_writer.h"
+#include "base/memory.h"
 
 #include <inttypes.h>
 #include <tickwire/storage.h>

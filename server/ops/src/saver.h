@@ -3,7 +3,7 @@
 #ifndef TW_OPS_SAVER_H
 #define TW_OPS_SAVER_H
 
-#include "proto/os.h"
+#include "base/os.h"
 
 #include <stdatomic.h>
 #include <tickwire/world.h>

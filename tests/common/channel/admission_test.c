@@ -1,7 +1,7 @@
 /* Who is let in: keys, passwords, tokens, spectators and bans. */
 #include "rig.h"
 
-#include "proto/os.h"
+#include "base/os.h"
 
 #include <tickwire/token.h>
 

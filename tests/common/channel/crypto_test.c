@@ -3,8 +3,8 @@
  * They use the secret keys 01 01 ... (the client's), 02 02 ... and 03 03 ... (the server's). */
 #include "support/support.h"
 
+#include "base/bytes.h"
 #include "crypto/handshake.h"
-#include "proto/bytes.h"
 #include "store.h"
 
 #include <tickwire/math.h>

@@ -2,8 +2,8 @@
 #ifndef TESTS_CHANNEL_RIG_H
 #define TESTS_CHANNEL_RIG_H
 
+#include "base/bytes.h"
 #include "channel/channel.h"
-#include "proto/bytes.h"
 #include "support/support.h"
 
 #include <tickwire/platform.h>

@@ -1,7 +1,7 @@
 /* Bans and used tokens across a restart, and the ban file as people write it. */
 #include "rig.h"
 
-#include "proto/os.h"
+#include "base/os.h"
 
 #include <tickwire/token.h>
 

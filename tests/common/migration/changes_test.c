@@ -1,8 +1,8 @@
 /* What single changes of a schema do to stored values. */
 #include "stored.h"
 
+#include "base/memory.h"
 #include "proto/layout.h"
-#include "proto/memory.h"
 
 #include <unistd.h>
 

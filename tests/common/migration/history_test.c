@@ -4,8 +4,8 @@
  * its siblings for good, whatever it is called, and that says where each value must arrive. */
 #include "stored.h"
 
-#include "proto/bytes.h"
-#include "proto/memory.h"
+#include "base/bytes.h"
+#include "base/memory.h"
 
 #include <tickwire/math.h>
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_RECORDING_MATCH_H
 #define TESTS_RECORDING_MATCH_H
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 #include "sample.h"
 #include "support/support.h"
 

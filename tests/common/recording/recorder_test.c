@@ -1,6 +1,6 @@
 #include "match.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <tickwire/platform.h>
 

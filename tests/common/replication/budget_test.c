@@ -1,7 +1,7 @@
 /* What a sender does when not everything fits. */
 #include "rig.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <tickwire/math.h>
 

@@ -2,7 +2,7 @@
 
 #include "simulation/game.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 enum { IDLE_BYTES = 8 };
 

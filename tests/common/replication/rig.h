@@ -5,7 +5,7 @@
 
 #include "yard.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 #include "replication/capture.h"
 #include "replication/receiver.h"
 #include "replication/sender.h"

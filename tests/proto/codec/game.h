@@ -4,7 +4,7 @@
 
 #include "support/support.h"
 
-#include <proto/memory.h>
+#include "base/memory.h"
 #include <proto/row.h>
 #include <proto/tally.h>
 #include <proto/tuner.h>

@@ -2,8 +2,8 @@
 #include "every.h"
 #include "schemas.h"
 
-#include "proto/memory.h"
-#include "proto/number.h"
+#include "base/memory.h"
+#include "base/number.h"
 
 #include <float.h>
 

@@ -2,9 +2,9 @@
 #include "every.h"
 #include "schemas.h"
 
+#include "base/memory.h"
 #include "proto/field.h"
 #include "proto/layout.h"
-#include "proto/memory.h"
 
 enum { MAX_LANES = 1024 };
 

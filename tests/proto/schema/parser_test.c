@@ -1,9 +1,9 @@
 /* Reading schemas: what is accepted, what is said about mistakes, and the limits. */
 #include "schemas.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
+#include "base/memory.h"
 #include "proto/layout.h"
-#include "proto/memory.h"
 
 static const char *refusal(const char *text) {
     static tw_error err;

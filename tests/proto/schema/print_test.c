@@ -2,8 +2,8 @@
 #include "every.h"
 #include "schemas.h"
 
+#include "base/memory.h"
 #include "proto/layout.h"
-#include "proto/memory.h"
 
 TEST(flat_text_keeps_its_form) {
     tw_schema *schema = parse("enum E { A, B } struct S { E e [default = B] } tag T [owner_only]"

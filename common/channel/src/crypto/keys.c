@@ -1,8 +1,8 @@
 /* Key pairs, their text and their files. */
 #include "crypto/keys.h"
 
+#include "base/os.h"
 #include "channel/channel.h"
-#include "proto/os.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "crypto/seal.h"
 
-#include "proto/bytes.h"
-#include "proto/memory.h"
+#include "base/bytes.h"
+#include "base/memory.h"
 
 enum { WORD_BITS = 64, KIND_BYTES = 4, COUNTER_BYTES = 8 };
 enum { COUNTER_SPAN = 1 << 21 };

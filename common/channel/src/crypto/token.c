@@ -1,8 +1,8 @@
 /* Signs and checks tokens. What a server does with a genuine one is in gate.c. */
 #include "crypto/keys.h"
 
-#include "proto/bytes.h"
-#include "proto/os.h"
+#include "base/bytes.h"
+#include "base/os.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef TW_ECS_SAVE_H
 #define TW_ECS_SAVE_H
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 
 #include <tickwire/world.h>
 

@@ -7,7 +7,7 @@
 #ifndef TW_ECS_GRID_H
 #define TW_ECS_GRID_H
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <tickwire/spatial.h>
 

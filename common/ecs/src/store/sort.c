@@ -1,7 +1,7 @@
 /* A radix sort, a byte at a time, that skips the bytes in which all keys agree. */
 #include "store/sort.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 enum { ARRAYS = 4, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 

@@ -1,6 +1,6 @@
 #include "store/supply.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 static void set_membership(tw_block_set *set, const tw_block *block, bool member) {
     uint64_t word = set->bits.words[block->region];

@@ -8,7 +8,7 @@
 #ifndef TW_RECORDING_BLOCK_H
 #define TW_RECORDING_BLOCK_H
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 
 TW_BEGIN_API
 

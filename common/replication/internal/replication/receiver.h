@@ -7,8 +7,8 @@
 #ifndef TW_REPLICATION_RECEIVER_H
 #define TW_REPLICATION_RECEIVER_H
 
+#include "proto/snapshot.h"
 #include "replication/frame.h"
-#include "replication/wire.h"
 
 #include <tickwire/world.h>
 

@@ -14,9 +14,9 @@
 #ifndef TW_REPLICATION_SENDER_H
 #define TW_REPLICATION_SENDER_H
 
+#include "proto/snapshot.h"
 #include "proto/tally.h"
 #include "replication/frame.h"
-#include "replication/wire.h"
 
 TW_BEGIN_API
 

@@ -4,8 +4,8 @@
 
 #include "shadow.h"
 
-#include "proto/jobs.h"
-#include "proto/steady.h"
+#include "base/jobs.h"
+#include "base/prefetch.h"
 
 enum {
     /* Alone, a wave's rows stay in the cache. With threads, waking them has to be worth it. */

@@ -4,8 +4,8 @@
 #ifndef TW_REPLICATION_SHADOW_H
 #define TW_REPLICATION_SHADOW_H
 
+#include "base/bytes.h"
 #include "ecs/blocks.h"
-#include "proto/bytes.h"
 #include "replication/frame.h"
 
 typedef struct tw_shadow_column {

@@ -1,10 +1,10 @@
 /* Walks pairs of rows, a part at a time. */
 #include "replication/census.h"
 
+#include "base/memory.h"
 #include <inttypes.h>
 #include <math.h>
 #include <proto/field.h>
-#include <proto/memory.h>
 #include <proto/row.h>
 
 bool tw_census_init(tw_census *census, tw_ledger *ledger, bool owner) {

@@ -1,7 +1,7 @@
 /* Adds up a tally's lanes by field. */
 #include "replication/ledger.h"
 
-#include <proto/memory.h>
+#include "base/memory.h"
 
 tw_result tw_ledger_init(tw_ledger *ledger, const tw_layout *layout, tw_error *err) {
     const tw_allocator *allocator = &layout->allocator;

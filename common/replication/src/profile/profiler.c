@@ -7,9 +7,9 @@
 #include "replication/receiver.h"
 #include "replication/sender.h"
 
+#include "base/memory.h"
+#include "base/os.h"
 #include <inttypes.h>
-#include <proto/memory.h>
-#include <proto/os.h>
 #include <tickwire/math.h>
 
 enum { DEFAULT_DATAGRAM_SIZE = 1152 }; /* what a server has left of 1,200 bytes of UDP */

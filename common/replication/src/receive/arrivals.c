@@ -1,6 +1,6 @@
 #include "arrivals.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 static const tw_arrived_tick *find_tick(const tw_arrivals *arrivals, tw_tick tick) {
     static const tw_arrived_tick nothing = {0};

@@ -3,8 +3,8 @@
 #ifndef TW_REPLICATION_ARRIVALS_H
 #define TW_REPLICATION_ARRIVALS_H
 
-#include "datagram.h"
 #include "pool.h"
+#include "proto/snapshot.h"
 
 typedef struct tw_arrived_datagram {
     uint32_t number;

@@ -2,7 +2,7 @@
  * stored, which cannot fail. So a datagram is taken whole or not at all. */
 #include "receiver_state.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 #include "proto/record.h"
 
 enum { PRUNE_INTERVAL_TICKS = 8 };

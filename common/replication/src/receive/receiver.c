@@ -1,8 +1,8 @@
 /* A receiver's life, and what it hands on: the mirror, acknowledgements and past versions. */
 #include "receiver_state.h"
 
+#include "base/memory.h"
 #include "ecs/apply.h"
-#include "proto/memory.h"
 #include "replication/apply.h"
 
 enum { DEFAULT_MEMORY_LIMIT = 256 << 20 };

@@ -1,6 +1,6 @@
 #include "versions.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
  * predicted entities and one other, so nothing starves. */
 #include "outbox.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #define UNLIMITED INT64_MAX
 

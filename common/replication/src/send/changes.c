@@ -2,7 +2,7 @@
 
 #include "rows.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 uint32_t tw_row_raw_bits(const tw_layout *layout, const uint32_t *row, bool owned) {
     uint32_t bits = 0;

@@ -2,7 +2,7 @@
 #include "outbox.h"
 #include "sender_state.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 enum {
     LOSS_DELAY_TICKS = 4, /* how far a datagram may be overtaken before it counts as lost */

@@ -1,7 +1,7 @@
 /* An outbox, as its owner sees it. */
 #include "outbox.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 tw_result tw_outbox_create(const tw_allocator *allocator, tw_outbox **out, tw_error *err) {
     tw_outbox *outbox = tw_alloc(allocator, 1, sizeof *outbox);

@@ -5,7 +5,7 @@
 #include "sender_state.h"
 #include "spawn_cache.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 
 /* Those that are sent come first. */
 typedef enum tw_urgency {

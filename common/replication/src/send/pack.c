@@ -3,7 +3,7 @@
 
 #include "rows.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 static bool has_record(const tw_due *due) {
     return due->op != TW_OP_DESTROY && due->op != TW_OP_LEAVE;

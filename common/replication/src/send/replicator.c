@@ -1,7 +1,7 @@
 /* Preparing a frame for the senders: its changes, its baselines and its code sets. */
 #include "sender_state.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 enum {
     WATCH_PATIENCE_FRAMES = 8,     /* before the tuner leaves a sender that is not written for */

@@ -4,9 +4,9 @@
 #define TW_REPLICATION_REPLICATOR_H
 
 #include "changes.h"
-#include "datagram.h"
+#include "proto/snapshot.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 #include "proto/tuner.h"
 #include "replication/sender.h"
 

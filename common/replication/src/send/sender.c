@@ -1,7 +1,7 @@
 /* A sender's life, its code sets, and the steps of writing one snapshot. */
 #include "outbox.h"
 
-#include "proto/steady.h"
+#include "base/prefetch.h"
 
 enum { MAX_DATAGRAM_SIZE = 65535, AGE_MAX_BITS = 2 * TW_AGE_BITS - 1, PREFETCHED_ENTRIES = 512 };
 

@@ -8,8 +8,8 @@
 
 #include "rows.h"
 
-#include "proto/jobs.h"
-#include "proto/memory.h"
+#include "base/jobs.h"
+#include "base/memory.h"
 
 enum { PAGES_IN_A_JOB = 16 };
 

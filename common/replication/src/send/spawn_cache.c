@@ -1,6 +1,6 @@
 #include "spawn_cache.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 enum { LEAST_SENDERS = 8, MOST_SLOTS = 1 << 15 };
 

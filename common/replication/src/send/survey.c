@@ -4,7 +4,7 @@
 
 #include "rows.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 /* A whole snapshot is a baseline for every entry, so it is preferred to one this much newer. */
 enum { WHOLE_BASELINE_SLACK = 2 };

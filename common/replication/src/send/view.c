@@ -3,7 +3,7 @@
 
 #include "rows.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 enum { VIEW_FLAGS = TW_VIEW_OWNED | TW_VIEW_PREDICTED };
 

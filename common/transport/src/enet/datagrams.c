@@ -6,7 +6,7 @@
 #define _GNU_SOURCE /* NOLINT: for sendmmsg */
 #include "enet/host.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <string.h>

@@ -6,8 +6,8 @@
  * so it amplifies nothing. */
 #include "enet/host.h"
 
-#include "proto/bytes.h"
-#include "proto/memory.h"
+#include "base/bytes.h"
+#include "base/memory.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * fixed size but for the payload of those that carry one. Numbers are big-endian. */
 #include "transport/filter.h"
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
 
 #include <enet/enet.h>
 

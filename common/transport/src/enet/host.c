@@ -1,7 +1,7 @@
 /* Moves packets through an ENet host: the functions of its tw_transport. */
 #include "enet/host.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <errno.h>
 

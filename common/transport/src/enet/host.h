@@ -3,9 +3,9 @@
 #ifndef TW_TRANSPORT_ENET_HOST_H
 #define TW_TRANSPORT_ENET_HOST_H
 
-#include "proto/bytes.h"
+#include "base/bytes.h"
+#include "base/rate_limiter.h"
 #include "transport/filter.h"
-#include "transport/rate.h"
 
 #include <tickwire/transport.h>
 

@@ -1,8 +1,8 @@
 /* Makes an ENet host that listens or connects, with ENet's generous defaults tightened. */
 #include "enet/host.h"
 
-#include "proto/memory.h"
-#include "proto/os.h"
+#include "base/memory.h"
+#include "base/os.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "simulated/network.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <tickwire/math.h>
 

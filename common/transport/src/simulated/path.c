@@ -1,6 +1,6 @@
 #include "simulated/path.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <tickwire/math.h>
 #include <tickwire/platform.h>

@@ -1,7 +1,7 @@
 /* The transports of a network in memory. */
 #include "simulated/network.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 #include "transport/filter.h"
 
 static const tw_transport_event CONNECT = {.kind = TW_TRANSPORT_CONNECTED};

@@ -4,7 +4,7 @@
  *     caller <-> station <-> link <-> relay <-> real transport */
 #include "simulated/network.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 static const tw_side RELAY = TW_CLIENT_SIDE;
 

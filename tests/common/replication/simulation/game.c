@@ -1,7 +1,7 @@
 #include "game.h"
 
-#include "proto/bytes.h"
-#include "proto/memory.h"
+#include "base/bytes.h"
+#include "base/memory.h"
 #include "support/support.h"
 
 enum { MAX_LANES = 256 };

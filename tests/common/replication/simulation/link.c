@@ -1,7 +1,7 @@
 #include "link.h"
 #include "game.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 #include "support/support.h"
 
 enum { STRAGGLER_TICKS = 80 };

@@ -2,7 +2,7 @@
  * packets get through until every mirror has converged and the traffic has died down. */
 #include "simulation.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 #include "support/strides.h"
 #include "support/support.h"
 

@@ -1,4 +1,0 @@
-tickwire_program(tickwire-gen SOURCES main.c names.c header.c tables.c LINK tickwire_proto)
-target_include_directories(tickwire-gen PRIVATE ../internal)
-set_target_properties(tickwire-gen PROPERTIES EXPORT_NAME gen)
-add_executable(Tickwire::gen ALIAS tickwire-gen)

@@ -1,2 +1,0 @@
-tickwire_tests(PROGRAMS tickwire-gen)
-target_compile_definitions(proto-gen-command PRIVATE C_COMPILER="${CMAKE_C_COMPILER}")

@@ -1,0 +1,170 @@
+/* The command line of tickwire-gen. It reads its own flags, since it links only proto. */
+#include "gen.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE };
+
+static const char HELP[] =
+    "Usage: tickwire-gen SCHEMA [--output FOLDER]\n"
+    "\n"
+    "Turns NAME.schema into NAME.h and NAME.c: structs, accessors and descriptor tables.\n"
+    "\n"
+    "  -o, --output FOLDER  where to write them; the current folder by default\n"
+    "  --check              report mistakes, and write nothing\n"
+    "  --help, --version\n"
+    "\n"
+    "Example:\n"
+    "  tickwire-gen game.schema --output build\n";
+
+static const char BANNER[] = "/* Written by tickwire-gen. Change the schema, not this file. */\n";
+
+typedef struct options {
+    const char *schema_path, *folder;
+    bool check, help, version;
+} options;
+
+static tw_result refuse_flag(const char *argument, tw_error *err) {
+    static const char *const flags[] = {"--output", "--check", "--help", "--version", NULL};
+    tw_suggestion suggestion = {.typed = argument};
+    for (const char *const *flag = flags; *flag; flag++) tw_suggest(&suggestion, *flag);
+    return tw_fail(err, TW_ERR_ARGUMENT, "unknown flag '%s'%s", argument, suggestion.hint);
+}
+
+static tw_result read_options(char **arguments, options *out, tw_error *err) {
+    static const char joined[] = "--output=";
+    for (; *arguments; arguments++) {
+        const char *argument = *arguments;
+        if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0) {
+            out->help = true;
+        } else if (strcmp(argument, "--version") == 0) {
+            out->version = true;
+        } else if (strcmp(argument, "--check") == 0) {
+            out->check = true;
+        } else if (strcmp(argument, "--output") == 0 || strcmp(argument, "-o") == 0) {
+            out->folder = arguments[1] ? *++arguments : "";
+        } else if (strncmp(argument, joined, strlen(joined)) == 0) {
+            out->folder = argument + strlen(joined);
+        } else if (argument[0] == '-') {
+            return refuse_flag(argument, err);
+        } else if (*out->schema_path) {
+            return tw_fail(err, TW_ERR_ARGUMENT, "expected one schema, found also '%s'", argument);
+        } else {
+            out->schema_path = argument;
+        }
+    }
+
+    if (out->help || out->version) return TW_OK;
+    if (!*out->folder) return tw_fail(err, TW_ERR_ARGUMENT, "--output needs a folder");
+    return *out->schema_path ? TW_OK : tw_fail(err, TW_ERR_ARGUMENT, "expected a schema file");
+}
+
+/* The file's name, less its folders and its extension. It has to stand in an #include line. */
+static tw_result find_stem(const char *path, c_name *out, tw_error *err) {
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.');
+    snprintf(out->text, sizeof out->text, "%.*s", (int)(dot ? (size_t)(dot - name) : strlen(name)),
+             name);
+
+    c_name shown;
+    tw_printable(out->text, shown.text, sizeof shown.text);
+    if (*out->text && strcmp(shown.text, out->text) == 0 && !strpbrk(out->text, "\"\\?")) {
+        return TW_OK;
+    }
+    return tw_fail(err, TW_ERR_ARGUMENT, "%s: no header can take this file's name", path);
+}
+
+/* Only what this program wrote is replaced: a game may have a game.c of its own. */
+static tw_result check_replaceable(const char *path, const char *schema_path, tw_error *err) {
+    if (tw_file_same(path, schema_path))
+        return tw_fail(err, TW_ERR_EXISTS, "%s is the schema itself", path);
+    tw_result result = tw_file_check_writable(path, TW_FILE_OVERWRITE, err);
+    if (result != TW_OK || !tw_file_exists(path)) return result;
+
+    tw_buffer old = {0};
+    result = tw_file_read(path, SIZE_MAX / 2, &old, err);
+    if (result == TW_OK && old.size > 0 &&
+        strncmp((char *)old.data, BANNER, strlen(BANNER) - 1) != 0) {
+        result = tw_fail(err, TW_ERR_EXISTS,
+                         "%s was not written by tickwire-gen; move it, or choose another --output",
+                         path);
+    }
+    tw_buffer_free(&old);
+    return result;
+}
+
+static tw_result write_files(const generator *gen, const options *chosen, tw_error *err) {
+    enum { HEADER, SOURCE, FILES };
+    tw_buffer paths[FILES] = {0};
+    tw_buffer texts[FILES] = {0};
+    tw_result result = TW_OK;
+
+    for (int i = 0; i < FILES && result == TW_OK; i++) {
+        tw_put_format(&paths[i], "%s/%s.%s", chosen->folder, gen->stem, i == HEADER ? "h" : "c");
+        tw_put_format(&texts[i], "%s", BANNER);
+        (i == HEADER ? write_header : write_tables)(gen, &texts[i]);
+        result = paths[i].failed || texts[i].failed
+                     ? tw_no_memory(err)
+                     : check_replaceable((char *)paths[i].data, chosen->schema_path, err);
+    }
+    if (result == TW_OK && tw_file_same((char *)paths[HEADER].data, (char *)paths[SOURCE].data)) {
+        result = tw_fail(err, TW_ERR_EXISTS, "%s and %s are one file", (char *)paths[HEADER].data,
+                         (char *)paths[SOURCE].data);
+    }
+    for (int i = 0; i < FILES; i++) {
+        if (result == TW_OK) {
+            result = tw_file_write((char *)paths[i].data, texts[i].data, texts[i].size,
+                                   TW_FILE_OVERWRITE, err);
+        }
+        tw_buffer_free(&paths[i]);
+        tw_buffer_free(&texts[i]);
+    }
+    return result;
+}
+
+static tw_result generate(const options *chosen, tw_error *err) {
+    const char *path = chosen->schema_path;
+    tw_buffer text = {0};
+    tw_schema *schema = NULL;
+    c_name stem;
+
+    tw_result result = tw_file_read(path, TW_SCHEMA_MAX_TEXT_BYTES, &text, err);
+    tw_source source = {(const char *)text.data, text.size, path};
+    if (result == TW_OK) result = find_stem(path, &stem, err);
+    if (result == TW_OK)
+        result = tw_schema_parse(source.text, source.size, path, NULL, &schema, err);
+
+    generator gen = {.source = source, .schema = schema, .stem = stem.text};
+    if (result == TW_OK) result = choose_names(&gen, err);
+    if (result == TW_OK && !chosen->check) result = write_files(&gen, chosen, err);
+
+    tw_schema_destroy(schema);
+    tw_buffer_free(&text);
+    return result;
+}
+
+int main(int argc, char **argv) {
+    options chosen = {.schema_path = "", .folder = "."};
+    tw_error err;
+    if (read_options(argv + (argc > 0), &chosen, &err) != TW_OK) {
+        fprintf(stderr, "tickwire-gen: %s\nTry 'tickwire-gen --help'.\n", err.message);
+        return EXIT_USAGE;
+    }
+
+    if (chosen.help) {
+        fputs(HELP, stdout);
+    } else if (chosen.version) {
+        printf("tickwire-gen %s\n", tw_version());
+    } else if (generate(&chosen, &err) != TW_OK) {
+        /* With no program name first, so that editors find file:line:column. */
+        fprintf(stderr, "%s\n", err.message);
+        return EXIT_FAILED;
+    }
+    return fflush(stdout) == 0 ? EXIT_DONE : EXIT_FAILED;
+}
