@@ -36,7 +36,7 @@ typedef struct queue {
 
 /* The streams belong to the process, and so does this. */
 static struct {
-    tw_monitor *monitor; /* guards the queues; nobody holds it while writing */
+    tw_mutex *mutex; /* guards the queues; nobody holds it while writing */
     pid_t process;
     queue out, err;
     uint64_t dropped_lines;
@@ -68,7 +68,7 @@ static void write_all(int descriptor, const char *bytes, size_t size) {
 static void append(queue *self, const char *bytes, size_t size) {
     if (!backlog(self)) self->written_ns = tw_now_ns();
     for (size_t i = 0; i < size; i++) self->ring[self->added++ % QUEUE_BYTES] = bytes[i];
-    tw_monitor_wake_all(streams.monitor);
+    tw_mutex_wake_all(streams.mutex);
 }
 
 static void count_dropped(queue *self, char byte) {
@@ -106,17 +106,17 @@ static size_t copy_lines(const queue *self, char out[static PIPE_BUF]) {
 
 static void write_until_closed(void *context) {
     queue *self = context;
-    tw_monitor_lock(streams.monitor);
+    tw_mutex_lock(streams.mutex);
     while (!self->closed) {
         char lines[PIPE_BUF];
         size_t size = copy_lines(self, lines);
         if (!size) {
-            tw_monitor_wait(streams.monitor);
+            tw_mutex_wait(streams.mutex);
             continue;
         }
-        tw_monitor_unlock(streams.monitor);
+        tw_mutex_unlock(streams.mutex);
         write_all(self->descriptor, lines, size);
-        tw_monitor_lock(streams.monitor);
+        tw_mutex_lock(streams.mutex);
 
         self->written += size;
         self->written_ns = tw_now_ns();
@@ -126,14 +126,14 @@ static void write_until_closed(void *context) {
         }
         report_dropped(&streams.err);
         report_dropped(&streams.out);
-        tw_monitor_wake_all(streams.monitor);
+        tw_mutex_wake_all(streams.mutex);
     }
-    tw_monitor_unlock(streams.monitor);
+    tw_mutex_unlock(streams.mutex);
 }
 
 static bool await_written(const queue *self, uint64_t position, uint64_t deadline_ns) {
     while (self->written < position && tw_now_ns() < deadline_ns) {
-        tw_monitor_wait_until(streams.monitor, deadline_ns);
+        tw_mutex_wait_until(streams.mutex, deadline_ns);
     }
     return self->written >= position;
 }
@@ -181,9 +181,9 @@ static ssize_t write_stream(void *cookie, const char *bytes, size_t size) {
     queue *self = cookie;
     bool queued = getpid() == streams.process; /* a fork has no threads */
     if (queued) {
-        tw_monitor_lock(streams.monitor);
+        tw_mutex_lock(streams.mutex);
         queued = enqueue(self, bytes, size);
-        tw_monitor_unlock(streams.monitor);
+        tw_mutex_unlock(streams.mutex);
     }
     if (!queued) write_all(self->descriptor, bytes, size);
     return (ssize_t)size;
@@ -194,10 +194,10 @@ static void close_queue(queue *self, uint64_t exit_ns) {
     if (!self->thread) return;
     fflush(self->stream);
 
-    tw_monitor_lock(streams.monitor);
+    tw_mutex_lock(streams.mutex);
     while (backlog(self) && tw_now_ns() < TW_MAX(self->written_ns, exit_ns) + EXIT_IDLE_NS &&
            !(tw_stop_signals() && tw_now_ns() > exit_ns + EXIT_AFTER_SIGNAL_NS)) {
-        tw_monitor_wait_until(streams.monitor, tw_now_ns() + LONGEST_WAIT_NS);
+        tw_mutex_wait_until(streams.mutex, tw_now_ns() + LONGEST_WAIT_NS);
     }
     bool blocked = backlog(self) > 0;
     for (uint64_t at = self->written; at < self->added; at++)
@@ -205,8 +205,8 @@ static void close_queue(queue *self, uint64_t exit_ns) {
     self->closed = true;
     self->dropping = false;
     if (self == &streams.out) report_dropped(self);
-    tw_monitor_wake_all(streams.monitor);
-    tw_monitor_unlock(streams.monitor);
+    tw_mutex_wake_all(streams.mutex);
+    tw_mutex_unlock(streams.mutex);
 
     if (!blocked) tw_thread_join(self->thread);
 }
@@ -241,23 +241,23 @@ static bool open_queue(queue *self, int descriptor) {
         self->stream = fopencookie(self, "w", (cookie_io_functions_t){.write = write_stream});
     if (!self->ring || !self->stream) return false;
 
-    tw_monitor_lock(streams.monitor);
+    tw_mutex_lock(streams.mutex);
     self->thread = tw_thread_start(NULL, write_until_closed, self);
-    tw_monitor_unlock(streams.monitor);
+    tw_mutex_unlock(streams.mutex);
     if (self->thread) replace_standard_stream(self);
     return self->thread != NULL;
 }
 
 tw_result tw_queue_output(uint32_t flags, tw_error *err) {
     tw_reserve_standard_descriptors();
-    if (!streams.monitor) {
+    if (!streams.mutex) {
         streams.process = getpid();
-        if (atexit(close_queues) == 0) streams.monitor = tw_monitor_create(NULL);
-        if (!streams.monitor) return tw_no_memory(err);
+        if (atexit(close_queues) == 0) streams.mutex = tw_mutex_create(NULL);
+        if (!streams.mutex) return tw_no_memory(err);
     }
-    tw_monitor_lock(streams.monitor);
+    tw_mutex_lock(streams.mutex);
     streams.json = flags & TW_QUEUE_JSON_LOG;
-    tw_monitor_unlock(streams.monitor);
+    tw_mutex_unlock(streams.mutex);
 
     bool opened = open_queue(&streams.err, STDERR_FILENO);
     if (opened && flags & TW_QUEUE_STDOUT) opened = open_queue(&streams.out, STDOUT_FILENO);
@@ -265,9 +265,9 @@ tw_result tw_queue_output(uint32_t flags, tw_error *err) {
 }
 
 uint64_t tw_dropped_output_lines(void) {
-    if (!streams.monitor) return 0;
-    tw_monitor_lock(streams.monitor);
+    if (!streams.mutex) return 0;
+    tw_mutex_lock(streams.mutex);
     uint64_t lines = streams.dropped_lines;
-    tw_monitor_unlock(streams.monitor);
+    tw_mutex_unlock(streams.mutex);
     return lines;
 }

@@ -13,7 +13,7 @@ struct tw_thread {
     void *context;
 };
 
-struct tw_monitor {
+struct tw_mutex {
     tw_allocator allocator;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -57,45 +57,45 @@ void tw_thread_detach(tw_thread *thread) {
     tw_free(&allocator, thread, 1, sizeof *thread);
 }
 
-tw_monitor *tw_monitor_create(const tw_allocator *allocator) {
-    tw_monitor *monitor = tw_alloc(allocator, 1, sizeof *monitor);
-    if (!monitor) return NULL;
-    if (allocator) monitor->allocator = *allocator;
+tw_mutex *tw_mutex_create(const tw_allocator *allocator) {
+    tw_mutex *mutex = tw_alloc(allocator, 1, sizeof *mutex);
+    if (!mutex) return NULL;
+    if (allocator) mutex->allocator = *allocator;
 
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&monitor->changed, &monotonic);
+    pthread_cond_init(&mutex->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    pthread_mutex_init(&monitor->lock, NULL);
-    return monitor;
+    pthread_mutex_init(&mutex->lock, NULL);
+    return mutex;
 }
 
-void tw_monitor_destroy(tw_monitor *monitor) {
-    if (!monitor) return;
-    pthread_cond_destroy(&monitor->changed);
-    pthread_mutex_destroy(&monitor->lock);
-    tw_allocator allocator = monitor->allocator;
-    tw_free(&allocator, monitor, 1, sizeof *monitor);
+void tw_mutex_destroy(tw_mutex *mutex) {
+    if (!mutex) return;
+    pthread_cond_destroy(&mutex->changed);
+    pthread_mutex_destroy(&mutex->lock);
+    tw_allocator allocator = mutex->allocator;
+    tw_free(&allocator, mutex, 1, sizeof *mutex);
 }
 
-void tw_monitor_lock(tw_monitor *monitor) {
-    pthread_mutex_lock(&monitor->lock);
+void tw_mutex_lock(tw_mutex *mutex) {
+    pthread_mutex_lock(&mutex->lock);
 }
 
-void tw_monitor_unlock(tw_monitor *monitor) {
-    pthread_mutex_unlock(&monitor->lock);
+void tw_mutex_unlock(tw_mutex *mutex) {
+    pthread_mutex_unlock(&mutex->lock);
 }
 
-void tw_monitor_wait(tw_monitor *monitor) {
-    pthread_cond_wait(&monitor->changed, &monitor->lock);
+void tw_mutex_wait(tw_mutex *mutex) {
+    pthread_cond_wait(&mutex->changed, &mutex->lock);
 }
 
-void tw_monitor_wait_until(tw_monitor *monitor, uint64_t deadline_ns) {
+void tw_mutex_wait_until(tw_mutex *mutex, uint64_t deadline_ns) {
     struct timespec deadline = tw_timespec(deadline_ns);
-    pthread_cond_timedwait(&monitor->changed, &monitor->lock, &deadline);
+    pthread_cond_timedwait(&mutex->changed, &mutex->lock, &deadline);
 }
 
-void tw_monitor_wake_all(tw_monitor *monitor) {
-    pthread_cond_broadcast(&monitor->changed);
+void tw_mutex_wake_all(tw_mutex *mutex) {
+    pthread_cond_broadcast(&mutex->changed);
 }

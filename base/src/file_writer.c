@@ -28,22 +28,22 @@ struct tw_file_writer {
     tw_error error;
     _Atomic uint64_t progress;
 
-    tw_monitor *monitor; /* guards the rest */
+    tw_mutex *mutex; /* guards the rest */
     step step;
     bool abandoned;
 };
 
 static void destroy(tw_file_writer *self) {
-    tw_monitor_destroy(self->monitor);
+    tw_mutex_destroy(self->mutex);
     tw_buffer_free(&self->piece);
     tw_text_free(NULL, self->path);
     tw_free(NULL, self, 1, sizeof *self);
 }
 
 static bool is_abandoned(tw_file_writer *self) {
-    tw_monitor_lock(self->monitor);
+    tw_mutex_lock(self->mutex);
     bool abandoned = self->abandoned;
-    tw_monitor_unlock(self->monitor);
+    tw_mutex_unlock(self->mutex);
     return abandoned;
 }
 
@@ -80,39 +80,39 @@ static tw_result run_step(tw_file_writer *self, step next) {
 
 static void run(void *context) {
     tw_file_writer *self = context;
-    tw_monitor_lock(self->monitor);
+    tw_mutex_lock(self->mutex);
     while (self->step != CLOSE && !self->abandoned) {
         step next = self->step;
         if (next == IDLE) {
-            tw_monitor_wait(self->monitor);
+            tw_mutex_wait(self->mutex);
             continue;
         }
-        tw_monitor_unlock(self->monitor);
+        tw_mutex_unlock(self->mutex);
         if (self->result == TW_OK) self->result = run_step(self, next);
-        tw_monitor_lock(self->monitor);
+        tw_mutex_lock(self->mutex);
         self->step = IDLE;
-        tw_monitor_wake_all(self->monitor);
+        tw_mutex_wake_all(self->mutex);
     }
-    tw_monitor_unlock(self->monitor);
+    tw_mutex_unlock(self->mutex);
 
     tw_new_file_close(self->file);
 
-    tw_monitor_lock(self->monitor);
+    tw_mutex_lock(self->mutex);
     bool abandoned = self->abandoned;
     self->step = IDLE;
-    tw_monitor_wake_all(self->monitor);
-    tw_monitor_unlock(self->monitor);
+    tw_mutex_wake_all(self->mutex);
+    tw_mutex_unlock(self->mutex);
     if (!abandoned) return;
     tw_thread_detach(self->thread);
     destroy(self);
 }
 
 static bool is_idle_by(tw_file_writer *self, uint64_t deadline_ns) {
-    tw_monitor_lock(self->monitor);
+    tw_mutex_lock(self->mutex);
     while (self->step != IDLE && tw_now_ns() < deadline_ns)
-        tw_monitor_wait_until(self->monitor, deadline_ns);
+        tw_mutex_wait_until(self->mutex, deadline_ns);
     bool idle = self->step == IDLE;
-    tw_monitor_unlock(self->monitor);
+    tw_mutex_unlock(self->mutex);
     return idle;
 }
 
@@ -137,10 +137,10 @@ static tw_result await_step(tw_file_writer *self, uint64_t extra_ms, tw_error *e
 }
 
 static void begin_step(tw_file_writer *self, step next) {
-    tw_monitor_lock(self->monitor);
+    tw_mutex_lock(self->mutex);
     self->step = next;
-    tw_monitor_wake_all(self->monitor);
-    tw_monitor_unlock(self->monitor);
+    tw_mutex_wake_all(self->mutex);
+    tw_mutex_unlock(self->mutex);
 }
 
 tw_result tw_file_writer_open(const tw_file_writer_desc *desc, tw_file_writer **out,
@@ -152,8 +152,8 @@ tw_result tw_file_writer_open(const tw_file_writer_desc *desc, tw_file_writer **
     self->step = OPEN;
     if (desc->header) tw_put_bytes(&self->piece, desc->header->data, desc->header->size);
     if (desc->path) self->path = tw_text_copy(NULL, desc->path);
-    self->monitor = tw_monitor_create(NULL);
-    if (self->monitor && !self->piece.failed && (self->path || !desc->path))
+    self->mutex = tw_mutex_create(NULL);
+    if (self->mutex && !self->piece.failed && (self->path || !desc->path))
         self->thread = tw_thread_start(NULL, run, self);
     if (!self->thread) {
         destroy(self);
@@ -199,11 +199,11 @@ void tw_file_writer_close(tw_file_writer *writer) {
         await_step(writer, 0, NULL);
     }
 
-    tw_monitor_lock(writer->monitor);
+    tw_mutex_lock(writer->mutex);
     bool abandoned = writer->abandoned = writer->step != IDLE;
     if (!abandoned) writer->step = CLOSE; /* a step may have returned after its timeout */
-    tw_monitor_wake_all(writer->monitor);
-    tw_monitor_unlock(writer->monitor);
+    tw_mutex_wake_all(writer->mutex);
+    tw_mutex_unlock(writer->mutex);
     if (abandoned) return;
     tw_thread_join(writer->thread);
     destroy(writer);

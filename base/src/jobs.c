@@ -7,7 +7,7 @@ enum { MAX_THREADS = 1024 };
 
 typedef struct pool {
     tw_allocator allocator;
-    tw_monitor *monitor; /* guards everything below `workers` */
+    tw_mutex *mutex; /* guards everything below `workers` */
     uint32_t worker_count;
     tw_thread **workers;
 
@@ -21,25 +21,25 @@ typedef struct pool {
 static void take_jobs(pool *self) {
     while (self->taken < self->count) {
         uint32_t index = self->taken++;
-        tw_monitor_unlock(self->monitor);
+        tw_mutex_unlock(self->mutex);
         self->job(self->context, index);
-        tw_monitor_lock(self->monitor);
-        if (++self->ended == self->count) tw_monitor_wake_all(self->monitor);
+        tw_mutex_lock(self->mutex);
+        if (++self->ended == self->count) tw_mutex_wake_all(self->mutex);
     }
 }
 
 static void work(void *context) {
     pool *self = context;
-    tw_monitor_lock(self->monitor);
-    for (take_jobs(self); !self->stopping; take_jobs(self)) tw_monitor_wait(self->monitor);
-    tw_monitor_unlock(self->monitor);
+    tw_mutex_lock(self->mutex);
+    for (take_jobs(self); !self->stopping; take_jobs(self)) tw_mutex_wait(self->mutex);
+    tw_mutex_unlock(self->mutex);
 }
 
 static void run_batch(void *user, void (*job)(void *, uint32_t), void *context, uint32_t count) {
     pool *self = user;
-    tw_monitor_lock(self->monitor);
+    tw_mutex_lock(self->mutex);
     if (self->count || count < 2) { /* a batch from within a job, or nothing to share */
-        tw_monitor_unlock(self->monitor);
+        tw_mutex_unlock(self->mutex);
         for (uint32_t i = 0; i < count; i++) job(context, i);
         return;
     }
@@ -47,25 +47,25 @@ static void run_batch(void *user, void (*job)(void *, uint32_t), void *context, 
     self->job = job;
     self->context = context;
     self->count = count;
-    tw_monitor_wake_all(self->monitor);
+    tw_mutex_wake_all(self->mutex);
     take_jobs(self);
-    while (self->ended < count) tw_monitor_wait(self->monitor);
+    while (self->ended < count) tw_mutex_wait(self->mutex);
 
     self->count = self->taken = self->ended = 0;
-    tw_monitor_unlock(self->monitor);
+    tw_mutex_unlock(self->mutex);
 }
 
 static void destroy(pool *self) {
-    if (self->monitor && self->workers) {
-        tw_monitor_lock(self->monitor);
+    if (self->mutex && self->workers) {
+        tw_mutex_lock(self->mutex);
         self->stopping = true;
-        tw_monitor_wake_all(self->monitor);
-        tw_monitor_unlock(self->monitor);
+        tw_mutex_wake_all(self->mutex);
+        tw_mutex_unlock(self->mutex);
         for (uint32_t i = 0; i < self->worker_count; i++) tw_thread_join(self->workers[i]);
     }
 
     tw_allocator allocator = self->allocator;
-    tw_monitor_destroy(self->monitor);
+    tw_mutex_destroy(self->mutex);
     tw_free(&allocator, self->workers, self->worker_count, sizeof *self->workers);
     tw_free(&allocator, self, 1, sizeof *self);
 }
@@ -83,9 +83,9 @@ tw_result tw_jobs_start(uint32_t threads, const tw_allocator *allocator, tw_jobs
     if (allocator) self->allocator = *allocator;
     self->worker_count = threads ? threads - 1 : 0;
     self->workers = tw_alloc(allocator, self->worker_count, sizeof *self->workers);
-    self->monitor = tw_monitor_create(allocator);
+    self->mutex = tw_mutex_create(allocator);
 
-    bool started = self->workers && self->monitor;
+    bool started = self->workers && self->mutex;
     for (uint32_t i = 0; started && i < self->worker_count; i++) {
         self->workers[i] = tw_thread_start(allocator, work, self);
         started = self->workers[i] != NULL;

@@ -1,13 +1,13 @@
 /* bench-codec [RECORDING...]: the record codec beside a plain bit-packer, on the same updates.
  *
- * The codec has the set that a tuner settles on while it watches the match. Each figure is the best
- * of several rounds, in which the four loops take turns. Both send owner-only fields. */
+ * The codec has the set that a trainer settles on while it watches the match. Each figure is the
+ * best of several rounds, in which the four loops take turns. Both send owner-only fields. */
 #include "plain.h"
 #include "scene.h"
 
 #include "base/memory.h"
 #include "base/os.h"
-#include <proto/tuner.h>
+#include "proto/trainer.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@ enum { ROUNDS = 25, PREFETCH_AHEAD = 8 };
 
 typedef struct contest {
     const match *scene;
-    tw_codes *codes;
+    tw_codebook *codebook;
     uint8_t *bytes;
     size_t capacity, size;
     uint32_t *row;
@@ -25,30 +25,30 @@ typedef struct result {
     double write_ns, read_ns, bytes; /* for each update */
 } result;
 
-static tw_record_step step_of(const update *next) {
-    return (tw_record_step){TW_OP_UPDATE, next->skip};
+static tw_entry_header step_of(const update *next) {
+    return (tw_entry_header){TW_OP_UPDATE, next->skip};
 }
 
-static tw_codes *tune(const match *scene) {
+static tw_codebook *tune(const match *scene) {
     tw_error err;
-    tw_tuner *tuner;
-    tw_codes *codes, *better;
-    require(tw_codes_create(scene->layout, &codes, &err), &err);
-    require(tw_tuner_create(scene->layout, &tuner, &err), &err);
+    tw_trainer *trainer;
+    tw_codebook *codebook, *better;
+    require(tw_codebook_create(scene->layout, &codebook, &err), &err);
+    require(tw_trainer_create(scene->layout, &trainer, &err), &err);
 
     for (const update *next = scene->updates; next < scene->updates + scene->count; next++) {
-        tw_tuner_note(tuner, step_of(next), &next->record);
+        tw_trainer_note(trainer, step_of(next), &next->record);
         if (!next->ends_tick) continue;
-        require(tw_tuner_tick(tuner, codes, &better, &err), &err);
+        require(tw_trainer_tick(trainer, codebook, &better, &err), &err);
         if (!better) continue;
-        tw_codes_destroy(codes);
-        codes = better;
+        tw_codebook_destroy(codebook);
+        codebook = better;
     }
-    tw_tuner_destroy(tuner);
-    return codes;
+    tw_trainer_destroy(trainer);
+    return codebook;
 }
 
-static const tw_record *record_ahead(const match *scene, uint32_t i) {
+static const tw_delta *record_ahead(const match *scene, uint32_t i) {
     return &scene->updates[TW_MIN(i + PREFETCH_AHEAD, scene->count - 1)].record;
 }
 
@@ -62,8 +62,8 @@ static void write_all(contest *run, bool plain) {
             plain_write(&writer, scene->layout, next->index, next->record.row);
         } else {
             __builtin_prefetch(record_ahead(scene, i)->base);
-            tw_step_write(&writer, run->codes, step_of(next));
-            tw_record_write(&writer, run->codes, &next->record);
+            tw_entry_header_write(&writer, run->codebook, step_of(next));
+            tw_delta_write(&writer, run->codebook, &next->record);
         }
     }
     run->size = tw_bits_finish(&writer);
@@ -80,8 +80,8 @@ static bool read_all(const contest *run, bool plain, bool check) {
             words = plain_read(&reader, scene->layout, &index, run->row);
         } else {
             __builtin_prefetch(record_ahead(scene, i)->base);
-            tw_step_read(&reader, run->codes);
-            words = tw_record_read(&reader, run->codes, &next->record, run->row);
+            tw_entry_header_read(&reader, run->codebook);
+            words = tw_delta_read(&reader, run->codebook, &next->record, run->row);
         }
         if (check && (!words || memcmp(run->row + 1, next->record.row + 1, (words - 1) * 4) != 0))
             return false;
@@ -108,10 +108,11 @@ static void time_round(contest *run, bool plain, result *best) {
 static void run_scene(const char *name, match *scene) {
     if (!scene->count) give_up("the recording has no updates");
 
-    contest run = {.scene = scene, .codes = tune(scene)};
+    contest run = {.scene = scene, .codebook = tune(scene)};
     for (uint32_t i = 0; i < scene->count; i++) {
         size_t raw_bits = 32 * (size_t)tw_stored_row_words(scene->updates[i].record.row);
-        run.capacity += (TW_STEP_MAX_BITS + tw_record_max_bits(scene->layout, raw_bits)) / 8 + 1;
+        run.capacity +=
+            (TW_ENTRY_HEADER_MAX_BITS + tw_delta_max_bits(scene->layout, raw_bits)) / 8 + 1;
     }
     run.bytes = malloc(run.capacity + TW_BITS_SLACK);
     run.row = calloc(scene->layout->max_row_words, sizeof *run.row);
@@ -128,7 +129,7 @@ static void run_scene(const char *name, match *scene) {
 
     free(run.row);
     free(run.bytes);
-    tw_codes_destroy(run.codes);
+    tw_codebook_destroy(run.codebook);
     scene_free(scene);
 }
 

@@ -1,14 +1,14 @@
-/* What the benchmark codes: a match, as the list of updates that one client would be sent. */
+/* What the benchmark codebook: a match, as the list of updates that one client would be sent. */
 #ifndef BENCH_SCENE_H
 #define BENCH_SCENE_H
 
 #include "replication/frame.h"
 
-#include <proto/record.h>
+#include "proto/delta.h"
 #include <tickwire/replay.h>
 
 typedef struct update {
-    tw_record record;
+    tw_delta record;
     uint32_t index, skip;
     bool ends_tick;
 } update;

@@ -37,7 +37,7 @@ static tw_result dial(tw_client *client, const tw_client_desc *desc, tw_error *e
     if (client->message.failed) return tw_no_memory(err);
 
     size_t max_message_bytes = client->desc.memory_limit / LIMITS_PER_MESSAGE;
-    tw_dial_desc dial = {
+    tw_connect_desc dial = {
         .transport = desc->transport,
         .credentials = desc->credentials,
         .hello = client->message.data,
@@ -47,7 +47,7 @@ static tw_result dial(tw_client *client, const tw_client_desc *desc, tw_error *e
         .idle_timeout_ms = desc->idle_timeout_ms,
         .allocator = client->allocator,
     };
-    return tw_endpoint_dial(&dial, &client->endpoint, err);
+    return tw_endpoint_connect(&dial, &client->endpoint, err);
 }
 
 tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error *err) {

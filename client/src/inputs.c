@@ -126,18 +126,19 @@ static void stamp_inputs(tw_client *client, tw_tick due, tw_instant seen) {
 }
 
 static void send_report(tw_client *client) {
-    uint8_t ack[TW_REPORT_MAX_ACK_BYTES];
-    tw_report_writer report;
-    tw_report_begin(&report, ack, tw_receiver_write_ack(client->receiver, ack, sizeof ack));
+    uint8_t ack[TW_INPUT_PACKET_MAX_ACK_BYTES];
+    tw_input_packet_writer report;
+    tw_input_packet_begin(&report, ack, tw_receiver_write_ack(client->receiver, ack, sizeof ack));
 
     const tw_input_history *inputs = &client->inputs;
     for (tw_tick tick = inputs->newest; tick > inputs->acknowledged; tick--) {
         const uint32_t *input = tw_inputs_at(client, tick);
-        if (!input || !tw_report_add(&report, &client->codec, client->epoch, tick, input)) break;
+        if (!input || !tw_input_packet_add(&report, &client->codec, client->epoch, tick, input))
+            break;
     }
 
-    size_t size = tw_report_finish(&report);
-    tw_connection_send_datagram(client->connection, TW_DATAGRAM_REPORT, report.bytes, size);
+    size_t size = tw_input_packet_finish(&report);
+    tw_connection_send_datagram(client->connection, TW_DATAGRAM_INPUT, report.bytes, size);
     client->inputs.has_unsent = client->has_unreported = false;
     client->unreported_ticks = 0;
     client->reported_ns = client->now_ns;

@@ -1,5 +1,5 @@
 /* Reads what the server has sent, which is trusted no more than a client is. The reliable messages
- * come in this order: the schema, the welcome, and then levels, code sets and events. */
+ * come in this order: the schema, the welcome, and then levels, codebooks and events. */
 #include "client_state.h"
 
 static tw_result malformed(const char *what, tw_error *err) {
@@ -86,7 +86,7 @@ static tw_result close_tick(tw_client *client, bool complete, tw_error *err) {
 }
 
 static tw_result read_snapshot(tw_client *client, tw_cursor *in, bool has_lead, tw_error *err) {
-    uint8_t lead = has_lead ? (uint8_t)tw_take_uint(in, TW_LEAD_BYTES) : 0;
+    uint8_t lead = has_lead ? (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES) : 0;
     if (in->failed) return malformed("an empty snapshot", err);
 
     tw_arrival arrival;
@@ -162,8 +162,9 @@ static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
     if (kind == TW_MESSAGE_WELCOME && client->schema_agreed) return read_welcome(client, in, err);
     if (kind == TW_MESSAGE_LEVEL && client->receiver) return read_level(client, in, err);
     if (kind == TW_MESSAGE_EVENTS && client->has_level) return read_events(client, in, err);
-    if (kind == TW_MESSAGE_CODES && client->receiver)
-        return tw_receiver_read_codes(client->receiver, in->data + in->at, in->size - in->at, err);
+    if (kind == TW_MESSAGE_CODEBOOK && client->receiver)
+        return tw_receiver_read_codebook(client->receiver, in->data + in->at, in->size - in->at,
+                                         err);
     return malformed("a message that is out of turn, or of an unknown kind", err);
 }
 
@@ -172,8 +173,8 @@ static tw_result read_datagram(tw_client *client, uint32_t kind, tw_cursor *in, 
     if (client->state != TW_CLIENT_PLAYING) return TW_OK;
 
     if (kind == TW_DATAGRAM_EVENTS) return read_events(client, in, err);
-    if (kind == TW_DATAGRAM_REPORT) return malformed("a datagram of an unknown kind", err);
-    return read_snapshot(client, in, kind == TW_DATAGRAM_SNAPSHOT_WITH_LEAD, err);
+    if (kind == TW_DATAGRAM_INPUT) return malformed("a datagram of an unknown kind", err);
+    return read_snapshot(client, in, kind == TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK, err);
 }
 
 static void hear_ending(tw_client *client, const tw_ending *ending) {

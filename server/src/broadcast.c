@@ -164,26 +164,27 @@ static bool pace(const tw_server_desc *desc, const tw_seat *seat, tw_tick tick,
 
 static bool send_codes(tw_worker *worker, const tw_session *session) {
     size_t size;
-    const uint8_t *codes = tw_outbox_codes(worker->outbox, &size);
-    if (!codes) return true;
+    const uint8_t *codebook = tw_snapshot_encoder_codebook(worker->outbox, &size);
+    if (!codebook) return true;
 
     tw_buffer *message = &worker->reliable_batch;
     tw_buffer_clear(message);
-    tw_put_uint(message, TW_MESSAGE_CODES, 1);
-    tw_put_bytes(message, codes, size);
+    tw_put_uint(message, TW_MESSAGE_CODEBOOK, 1);
+    tw_put_bytes(message, codebook, size);
     if (message->failed) return false;
     tw_connection_send_message(session->connection, message->data, message->size);
     return true;
 }
 
 static void add_snapshot_packets(tw_worker *worker, tw_session *session, tw_tick tick) {
-    for (uint32_t i = 0; i < tw_outbox_count(worker->outbox); i++) {
+    for (uint32_t i = 0; i < tw_snapshot_encoder_count(worker->outbox); i++) {
         uint8_t lead = 0;
         bool has_lead = i == 0 && tw_input_buffer_tell(&session->inputs, tick, &lead);
-        size_t size, offset = has_lead ? TW_LEAD_BYTES : 0;
-        const uint8_t *datagram = tw_outbox_datagram(worker->outbox, i, &size);
+        size_t size, offset = has_lead ? TW_INPUT_ACK_BYTES : 0;
+        const uint8_t *datagram = tw_snapshot_encoder_datagram(worker->outbox, i, &size);
 
-        tw_datagram_kind kind = has_lead ? TW_DATAGRAM_SNAPSHOT_WITH_LEAD : TW_DATAGRAM_SNAPSHOT;
+        tw_datagram_kind kind =
+            has_lead ? TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK : TW_DATAGRAM_SNAPSHOT;
         uint8_t *payload = add_packet(worker, session, kind, offset + size);
         if (!payload) return;
         payload[0] = lead;
@@ -207,7 +208,8 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_seat *se
             !send_codes(worker, session))
             return false;
         add_snapshot_packets(worker, session, tick);
-        if (tw_outbox_count(worker->outbox) > 0) session->entities_visible += session->view.count;
+        if (tw_snapshot_encoder_count(worker->outbox) > 0)
+            session->entities_visible += session->view.count;
     }
 
     const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
@@ -306,7 +308,7 @@ bool tw_workers_create(tw_server *server) {
         worker->unreliable_batch.allocator = allocator;
         worker->packets.allocator = allocator;
         worker->edits.allocator = allocator;
-        if (tw_outbox_create(allocator, &worker->outbox, NULL) != TW_OK) return false;
+        if (tw_snapshot_encoder_create(allocator, &worker->outbox, NULL) != TW_OK) return false;
     }
     return true;
 }
@@ -321,7 +323,7 @@ void tw_workers_destroy(tw_server *server) {
         tw_buffer_free(&worker->unreliable_batch);
         tw_buffer_free(&worker->packets);
         tw_buffer_free(&worker->edits);
-        tw_outbox_destroy(worker->outbox);
+        tw_snapshot_encoder_destroy(worker->outbox);
     }
     tw_free(allocator, server->workers, server->worker_count, sizeof *server->workers);
 }

@@ -93,9 +93,9 @@ static void queue_presses(tw_input_buffer *buffer, const tw_message_codec *codec
 }
 
 void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec,
-                          tw_report_reader *report, tw_tick next_tick) {
+                          tw_input_packet_reader *report, tw_tick next_tick) {
     uint32_t most_early = TW_MAX(MOST_EARLY_SECONDS * buffer->tick_rate, MOST_LATE);
-    for (bool first = true; tw_report_next(report, codec); first = false) {
+    for (bool first = true; tw_input_packet_next(report, codec); first = false) {
         tw_tick tick = report->tick;
         if (first && (buffer->newest_told || tick > buffer->newest)) {
             buffer->newest = tick;

@@ -48,7 +48,7 @@ void tw_input_buffer_prefetch(const tw_input_buffer *buffer, const tw_message_co
 
 /* Stores the inputs that it lacks. `next_tick` is the first that has not taken its input. */
 void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec,
-                          tw_report_reader *report, tw_tick next_tick);
+                          tw_input_packet_reader *report, tw_tick next_tick);
 
 /* Writes the input of `tick`, or else the newest before it, which stands in for up to a second.
  * False for neither. */

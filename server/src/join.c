@@ -63,7 +63,7 @@ static tw_reason judge(tw_server *server, const tw_connection *connection,
         return TW_REASON_FULL;
     }
 
-    uint32_t room = tw_server_max_datagram(server, connection) - TW_LEAD_BYTES;
+    uint32_t room = tw_server_max_datagram(server, connection) - TW_INPUT_ACK_BYTES;
     if (tw_check_datagram_size(server->layout, room, why) != TW_OK) return TW_REASON_NARROW_PATH;
 
     server->in_callback = true;
@@ -91,7 +91,7 @@ static bool send_welcome(tw_server *server, const tw_seat *seat, tw_connection *
     tw_welcome_write(message, &welcome);
     if (message->failed) return false;
 
-    tw_connection_send_parcel(connection, server->schema);
+    tw_connection_send_shared(connection, server->schema);
     tw_connection_send_message(connection, message->data, message->size);
     return true;
 }

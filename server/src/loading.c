@@ -8,7 +8,7 @@ static const char TOO_SLOW[] = "timed out: the client took too long to load the 
 
 void tw_load_start(const tw_server *server, tw_load *load, tw_connection *connection) {
     tw_connection_set_loading(connection, true);
-    tw_connection_send_parcel(connection, server->level);
+    tw_connection_send_shared(connection, server->level);
     *load = (tw_load){.queued_bytes = tw_connection_get_stats(connection).queued_bytes};
 }
 

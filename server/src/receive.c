@@ -24,9 +24,9 @@ static offence read_report(tw_server *server, tw_seat *seat, const tw_cursor *in
     tw_sender_prefetch(session->sender);
     tw_input_buffer_prefetch(&session->inputs, &server->codec, server->input_tick + 1);
 
-    tw_report_reader report;
+    tw_input_packet_reader report;
     tw_tick next_tick = server->input_tick + 1;
-    tw_report_open(&report, in->data, in->size, server->epoch, next_tick);
+    tw_input_packet_open(&report, in->data, in->size, server->epoch, next_tick);
     if (report.ack_size &&
         tw_sender_read_ack(session->sender, report.ack, report.ack_size, NULL) != TW_OK)
         return malformed("the client sent a malformed acknowledgement");
@@ -34,7 +34,7 @@ static offence read_report(tw_server *server, tw_seat *seat, const tw_cursor *in
     /* An input names only its tick's low bits. After a jump it is near the client's newest tick. */
     const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
     if (sent->acked && next_tick - sent->last_ack_tick > TW_MAX_TICK_RATE)
-        tw_report_open(&report, in->data, in->size, server->epoch, sent->last_ack_tick);
+        tw_input_packet_open(&report, in->data, in->size, server->epoch, sent->last_ack_tick);
 
     if (!seat->viewer.spectator)
         tw_input_buffer_fill(&session->inputs, &server->codec, &report, next_tick);
@@ -80,7 +80,7 @@ static offence read_data(tw_server *server, tw_seat *seat, tw_return *attempt,
                          const tw_channel_event *event, tw_cursor *in) {
     if (event->kind == TW_CHANNEL_DATAGRAM) {
         if (attempt) return none; /* it has overtaken the word that the client is ready */
-        if (event->tag == TW_DATAGRAM_REPORT) return read_report(server, seat, in);
+        if (event->tag == TW_DATAGRAM_INPUT) return read_report(server, seat, in);
         if (event->tag == TW_DATAGRAM_EVENTS) return read_event(server, seat, in);
     } else {
         uint64_t kind = tw_take_uint(in, 1);

@@ -102,8 +102,8 @@ tw_session *tw_session_create(tw_server *server, tw_connection *connection) {
     session->max_datagram = tw_server_max_datagram(server, connection);
     tw_sender_desc sender = {
         .replicator = server->replicator,
-        .datagram_size = session->max_datagram - TW_LEAD_BYTES,
-        .datagram_overhead = TW_SEAL_OVERHEAD + TW_LEAD_BYTES,
+        .datagram_size = session->max_datagram - TW_INPUT_ACK_BYTES,
+        .datagram_overhead = TW_SEAL_OVERHEAD + TW_INPUT_ACK_BYTES,
         .epoch = server->epoch,
     };
     if (!tw_input_buffer_init(&session->inputs, &server->codec, server->desc.tick_rate) ||

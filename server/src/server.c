@@ -59,7 +59,7 @@ static uint32_t ticks_in(const tw_server_desc *desc, uint32_t ms) {
 }
 
 static tw_result check_fit(const tw_server *server, uint32_t datagram_size, tw_error *err) {
-    return tw_check_datagram_size(server->layout, datagram_size - TW_LEAD_BYTES, err);
+    return tw_check_datagram_size(server->layout, datagram_size - TW_INPUT_ACK_BYTES, err);
 }
 
 static tw_result create_counters(tw_server *server, tw_error *err) {
@@ -68,13 +68,13 @@ static tw_result create_counters(tw_server *server, tw_error *err) {
     server->clamps = tw_alloc(allocator, lanes, sizeof *server->clamps);
     server->clamp_logged = tw_alloc(allocator, lanes, sizeof *server->clamp_logged);
     if (!server->clamps || !server->clamp_logged) return tw_no_memory(err);
-    return tw_ledger_init(&server->ledger, server->layout, err);
+    return tw_profile_builder_init(&server->ledger, server->layout, err);
 }
 
 static void free_counters(tw_server *server) {
     const tw_allocator *allocator = &server->desc.allocator;
     uint32_t lanes = server->layout ? server->layout->lane_count : 0;
-    tw_ledger_free(&server->ledger);
+    tw_profile_builder_free(&server->ledger);
     tw_free(allocator, server->clamps, lanes, sizeof *server->clamps);
     tw_free(allocator, server->clamp_logged, lanes, sizeof *server->clamp_logged);
 }
@@ -113,7 +113,8 @@ static tw_result create_schema_parcel(tw_server *server, tw_error *err) {
     char *text = (char *)tw_buffer_extend(&message, length + 1);
     if (text) {
         tw_schema_print(schema, TW_SERVER_ONLY, text, length + 1);
-        server->schema = tw_parcel_create(message.allocator, message.data, message.size - 1);
+        server->schema =
+            tw_shared_message_create(message.allocator, message.data, message.size - 1);
     }
     tw_buffer_free(&message);
     return server->schema ? TW_OK : tw_no_memory(err);
@@ -125,14 +126,15 @@ static tw_result replace_level(tw_server *server, uint32_t epoch, const void *le
     tw_put_uint(&message, TW_MESSAGE_LEVEL, 1);
     tw_put_varint(&message, epoch);
     tw_put_bytes(&message, level, size);
-    tw_parcel *parcel =
-        message.failed ? NULL : tw_parcel_create(message.allocator, message.data, message.size);
+    tw_shared_message *parcel =
+        message.failed ? NULL
+                       : tw_shared_message_create(message.allocator, message.data, message.size);
     if (!parcel) {
         tw_buffer_free(&message);
         return tw_no_memory(err);
     }
 
-    tw_parcel_release(server->level);
+    tw_shared_message_release(server->level);
     tw_buffer_free(&server->level_message);
     server->level = parcel;
     server->level_message = message;
@@ -185,8 +187,8 @@ static void free_server(tw_server *server) {
     let_go_of_world(server);
     tw_endpoint_destroy(server->endpoint);
     tw_server_stop_recording(server, NULL); /* after the goodbye, which waits for no disk */
-    tw_parcel_release(server->level);
-    tw_parcel_release(server->schema);
+    tw_shared_message_release(server->level);
+    tw_shared_message_release(server->schema);
     tw_buffer_free(&server->level_message);
     tw_buffer_free(&server->message);
     tw_free(&allocator, server->seats, server->seat_capacity, sizeof *server->seats);

@@ -13,7 +13,7 @@
 #include "interest/view.h"
 #include "mail.h"
 #include "replication/capture.h"
-#include "replication/ledger.h"
+#include "replication/profile_builder.h"
 #include "route.h"
 
 #include <tickwire/platform.h>
@@ -90,7 +90,7 @@ typedef struct tw_worker {
     tw_bitset letters;
     tw_buffer reliable_batch, unreliable_batch;
     tw_buffer edits;
-    tw_outbox *outbox;
+    tw_snapshot_encoder *outbox;
     tw_buffer packets; /* the tick's datagrams */
     char apart[64];    /* keeps the next worker out of its cache lines */
 } tw_worker;
@@ -113,7 +113,7 @@ struct tw_server {
     uint32_t window; /* how many ticks old a baseline may be */
 
     tw_endpoint *endpoint;
-    tw_parcel *schema, *level;
+    tw_shared_message *schema, *level;
     tw_buffer message; /* for one that is being written */
     bool in_callback;  /* `admit` or `ended` is running, with a seat half made or half gone */
     bool takes_tokens, draining, closed;
@@ -145,7 +145,7 @@ struct tw_server {
     size_t level_size;       /* the level data is the end of the message */
 
     tw_server_stats stats; /* with the counts of past sessions, but not of present ones */
-    tw_ledger ledger;
+    tw_profile_builder ledger;
     /* These have an item for each lane. Capture counts its own clamps. */
     uint64_t *clamps;
     bool *clamp_logged;

@@ -95,7 +95,7 @@ bool tw_server_next_clamp(const tw_server *server, uint32_t *cursor, tw_clamped_
 }
 
 const tw_profile *tw_server_profile(tw_server *server) {
-    return tw_ledger_read(&server->ledger);
+    return tw_profile_builder_read(&server->ledger);
 }
 
 bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_player_stats *out) {

@@ -29,7 +29,7 @@ typedef struct tap {
     tw_capture *capture;
     tw_replicator *replicator;
     tw_sender *sender;
-    tw_outbox *outbox;
+    tw_snapshot_encoder *outbox;
     tw_recorder *recorder;
     bytes snapshots, recording;
 } tap;
@@ -45,7 +45,7 @@ static tap *tap_open(void) {
         tw_replicator_create(&(tw_replicator_desc){.history = t->history}, &t->replicator, NULL));
     tw_sender_desc sender = {.replicator = t->replicator, .datagram_size = 1100};
     assert_ok(tw_sender_create(&sender, &t->sender, NULL));
-    assert_ok(tw_outbox_create(NULL, &t->outbox, NULL));
+    assert_ok(tw_snapshot_encoder_create(NULL, &t->outbox, NULL));
 
     tw_recorder_desc recorder = {.schema = &arena_schema,
                                  .sink = {append, &t->recording},
@@ -67,9 +67,9 @@ static void tap_tick(tap *t, const tw_world *world) {
     assert_ok(tw_replicator_prepare(t->replicator, NULL));
     assert_ok(tw_sender_set_view(t->sender, view, count, NULL));
     assert_ok(tw_sender_write(t->sender, TW_NO_BYTE_LIMIT, t->outbox, NULL));
-    for (uint32_t i = 0; i < tw_outbox_count(t->outbox); i++) {
+    for (uint32_t i = 0; i < tw_snapshot_encoder_count(t->outbox); i++) {
         size_t size;
-        const uint8_t *datagram = tw_outbox_datagram(t->outbox, i, &size);
+        const uint8_t *datagram = tw_snapshot_encoder_datagram(t->outbox, i, &size);
         assert_true(append(&t->snapshots, datagram, size));
     }
     assert_ok(tw_recorder_write(t->recorder, world, true, NULL));
@@ -81,7 +81,7 @@ static void tap_finish(tap *t) {
         assert_int_equal(tw_capture_clamps(t->capture)[lane], 0);
 
     assert_ok(tw_recorder_close(t->recorder, NULL));
-    tw_outbox_destroy(t->outbox);
+    tw_snapshot_encoder_destroy(t->outbox);
     tw_sender_destroy(t->sender);
     tw_replicator_destroy(t->replicator);
     tw_capture_destroy(t->capture);

@@ -120,7 +120,7 @@ TEST(malformed_events_and_code_sets_end_the_connection) {
 
     v = start_playing();
     tw_put_bytes(&v->server->buffer, (uint8_t[]){1, 2, 3, 4, 5}, 5);
-    rogue_send_message(v->server, TW_MESSAGE_CODES);
+    rogue_send_message(v->server, TW_MESSAGE_CODEBOOK);
     expect_end(v, TW_REASON_PROTOCOL, "code set");
 }
 

@@ -20,7 +20,7 @@ typedef struct session {
     tw_capture *capture;
     tw_replicator *replicator;
     tw_sender *sender;
-    tw_outbox *outbox;
+    tw_snapshot_encoder *outbox;
     tw_receiver *receiver; /* the library's, which makes the acknowledgements */
     spec_receiver spec;
     packet acks[DELAY_SLOTS], straggler;
@@ -88,14 +88,14 @@ static void send_tick(session *s, uint32_t allowance) {
 /* Some datagrams are lost, and now and then one is held back, or comes again much later. */
 static void receive_tick(session *s) {
     size_t size;
-    const uint8_t *bytes = tw_outbox_codes(s->outbox, &size);
+    const uint8_t *bytes = tw_snapshot_encoder_codebook(s->outbox, &size);
     if (bytes) {
-        assert_ok(tw_receiver_read_codes(s->receiver, bytes, size, NULL));
+        assert_ok(tw_receiver_read_codebook(s->receiver, bytes, size, NULL));
         spec_receive_set(&s->spec, bytes, size);
     }
 
-    for (uint32_t i = 0; i < tw_outbox_count(s->outbox); i++) {
-        bytes = tw_outbox_datagram(s->outbox, i, &size);
+    for (uint32_t i = 0; i < tw_snapshot_encoder_count(s->outbox); i++) {
+        bytes = tw_snapshot_encoder_datagram(s->outbox, i, &size);
         if (chance(&s->random, 90)) deliver(s, bytes, size);
         if (!chance(&s->random, 10)) continue;
         if (s->straggler.size) deliver(s, s->straggler.bytes, s->straggler.size);
@@ -136,7 +136,7 @@ static uint64_t play(game *played, void (*change)(game *), uint32_t allowance,
     assert_ok(tw_replicator_create(&shared, &s.replicator, NULL));
     tw_sender_desc sender = {s.replicator, .datagram_size = least_datagram_size(played->layout)};
     assert_ok(tw_sender_create(&sender, &s.sender, NULL));
-    assert_ok(tw_outbox_create(NULL, &s.outbox, NULL));
+    assert_ok(tw_snapshot_encoder_create(NULL, &s.outbox, NULL));
     tw_receiver_desc receiver = {.layout = played->layout, .window = WINDOW};
     assert_ok(tw_receiver_create(&receiver, &s.receiver, NULL));
 
@@ -149,7 +149,7 @@ static uint64_t play(game *played, void (*change)(game *), uint32_t allowance,
 
     spec_free(&s.spec);
     tw_receiver_destroy(s.receiver);
-    tw_outbox_destroy(s.outbox);
+    tw_snapshot_encoder_destroy(s.outbox);
     tw_sender_destroy(s.sender);
     tw_replicator_destroy(s.replicator);
     tw_capture_destroy(s.capture);

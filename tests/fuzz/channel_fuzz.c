@@ -50,7 +50,7 @@ static scene set_up(uint64_t choices) {
         .admission.secret_key = "twsec1-AwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwM",
         .limits = {.max_message_bytes = 600, .messages_per_second = 100, .max_queued_bytes = 2000},
     };
-    tw_dial_desc dial = {.transport = made.transports[1], .max_message_bytes = 600};
+    tw_connect_desc dial = {.transport = made.transports[1], .max_message_bytes = 600};
     if (choices & NEEDS_CREDENTIALS) {
         listen.admission.password = dial.credentials.password = "password";
         listen.admission.spectator_password = "spectator";
@@ -58,7 +58,7 @@ static scene set_up(uint64_t choices) {
     }
     require(tw_endpoint_listen(&listen, &server, NULL) == TW_OK);
     require(tw_endpoint_add(server, made.transports[0], NULL) == TW_OK);
-    require(tw_endpoint_dial(&dial, &client, NULL) == TW_OK);
+    require(tw_endpoint_connect(&dial, &client, NULL) == TW_OK);
 
     made.victim = choices & VICTIM_IS_CLIENT ? client : server;
     made.sender = choices & VICTIM_IS_CLIENT ? server : client;
@@ -112,10 +112,11 @@ static void act(scene *self, tw_connection *from, uint64_t action, const uint8_t
         delivery = TW_DELIVERY_DATAGRAM;
         break;
     case MESSAGE:
-        tw_outbox_free(&from->outbox);
-        require(tw_outbox_add(&from->outbox, data, size, SIZE_MAX) == TW_REASON_NONE);
+        tw_snapshot_encoder_free(&from->outbox);
+        require(tw_snapshot_encoder_add(&from->outbox, data, size, SIZE_MAX) == TW_REASON_NONE);
         packet[0] = TW_FRAME_CHUNKS;
-        size = tw_seal_reliable(sealer, packet, 1 + tw_outbox_cut(&from->outbox, packet + 1, 1100));
+        size = tw_seal_reliable(sealer, packet,
+                                1 + tw_snapshot_encoder_cut(&from->outbox, packet + 1, 1100));
         break;
     default: self->now_ns += action * 10 * TW_MILLISECOND; return;
     }

@@ -1,7 +1,7 @@
 /* A code set, then steps and records in it. Whatever is read must be in range, and must come back
  * the same when it is written again. The input is the set as a blob, then the bits. */
 #include "base/bytes.h"
-#include "proto/record.h"
+#include "proto/delta.h"
 #include "proto/row.h"
 
 #include <stdlib.h>
@@ -32,29 +32,29 @@ static void check_ranges(const tw_layout *layout, const uint32_t *row, bool owne
     }
 }
 
-static void check_rewritten(const tw_codes *codes, const tw_record *record, uint32_t words) {
+static void check_rewritten(const tw_codebook *codes, const tw_delta *record, uint32_t words) {
     uint8_t bytes[4 * ROW_WORDS + TW_BITS_SLACK];
     tw_bit_writer writer = {.data = bytes, .capacity = 4 * ROW_WORDS};
-    tw_record_write(&writer, codes, record);
+    tw_delta_write(&writer, codes, record);
 
     uint32_t again[ROW_WORDS];
     tw_bit_reader reader = {.data = bytes, .size = tw_bits_finish(&writer)};
-    must(tw_record_read(&reader, codes, record, again) == words && tw_bits_ended(&reader));
+    must(tw_delta_read(&reader, codes, record, again) == words && tw_bits_ended(&reader));
     must(memcmp(again, record->row, words * sizeof *again) == 0);
 }
 
 /* Each update is against the row before, and its step's skip serves as its age. */
-static void read_records(const tw_layout *layout, const tw_codes *codes, tw_bit_reader *reader) {
+static void read_records(const tw_layout *layout, const tw_codebook *codes, tw_bit_reader *reader) {
     uint32_t base[ROW_WORDS] = {1}, row[ROW_WORDS];
-    tw_record record = {.row = row, .base = base};
+    tw_delta record = {.row = row, .base = base};
     for (int i = 0; i < MAX_RECORDS && !tw_bits_failed(reader); i++) {
-        tw_record_step step = tw_step_read(reader, codes);
+        tw_entry_header step = tw_entry_header_read(reader, codes);
         must(step.op < TW_OP_COUNT && step.skip < TW_LOCAL_INDEX);
         record.age = step.skip;
         record.spawn = step.op >= TW_OP_SPAWN;
         if (record.spawn) record.owned = step.op == TW_OP_SPAWN_OWNED;
 
-        uint32_t words = tw_record_read(reader, codes, &record, row);
+        uint32_t words = tw_delta_read(reader, codes, &record, row);
         if (!words) return;
         must(words == tw_row_words(layout, row));
         check_ranges(layout, row, record.owned);
@@ -74,11 +74,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size_t set_size;
     tw_cursor cursor = {.data = data, .size = size};
     const uint8_t *set = tw_take_blob(&cursor, &set_size);
-    tw_codes *codes;
-    if (!set || tw_codes_load(layout, set, set_size, &codes, NULL) != TW_OK) return 0;
+    tw_codebook *codes;
+    if (!set || tw_codebook_load(layout, set, set_size, &codes, NULL) != TW_OK) return 0;
 
     read_records(layout, codes,
                  &(tw_bit_reader){.data = data + cursor.at, .size = size - cursor.at});
-    tw_codes_destroy(codes);
+    tw_codebook_destroy(codes);
     return 0;
 }

@@ -21,8 +21,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     /* With no transport, each fails once it has read its credentials. */
     tw_endpoint *endpoint;
-    tw_endpoint_dial(&(tw_dial_desc){.credentials.token = text}, &endpoint, &err);
-    tw_endpoint_dial(&(tw_dial_desc){.credentials.server_key = text}, &endpoint, &err);
+    tw_endpoint_connect(&(tw_connect_desc){.credentials.token = text}, &endpoint, &err);
+    tw_endpoint_connect(&(tw_connect_desc){.credentials.server_key = text}, &endpoint, &err);
     free(text);
     return 0;
 }

@@ -1,6 +1,6 @@
 /* Any text is refused, or is a schema that prints, reads back the same, and packs steadily. */
-#include "proto/carry.h"
 #include "proto/layout.h"
+#include "proto/migration.h"
 
 #include <tickwire/math.h>
 
@@ -57,17 +57,17 @@ static void check_renames(const tw_schema *schema, const tw_schema *before) {
     require(tw_schema_parse(text, length, "stored", NULL, &after, &err) == TW_OK, err.message);
 
     for (int i = 0; i < 2; i++) {
-        const tw_carry_desc desc = {
+        const tw_migration_desc desc = {
             .from = i ? after : before, .to = schema, .logger.write = ignore};
-        tw_carry *carry;
-        require(tw_carry_create(&desc, &carry, &err) == TW_OK, err.message);
+        tw_migration *carry;
+        require(tw_migration_create(&desc, &carry, &err) == TW_OK, err.message);
         for (tw_type_id id = 1; id <= desc.from->type_count; id++) {
-            const tw_type *target = tw_schema_type(schema, tw_carry_target(carry, id));
+            const tw_type *target = tw_schema_type(schema, tw_migration_target(carry, id));
             void *value = allocate(target ? target->size : 0);
-            tw_carry_value(carry, id, desc.from->types[id - 1].defaults, value);
+            tw_migration_value(carry, id, desc.from->types[id - 1].defaults, value);
             free(value);
         }
-        tw_carry_destroy(carry);
+        tw_migration_destroy(carry);
     }
     tw_schema_destroy(after);
     free(text);

@@ -24,7 +24,7 @@ typedef struct both_ends {
     tw_capture *capture;
     tw_replicator *replicator;
     tw_sender *sender;
-    tw_outbox *outbox;
+    tw_snapshot_encoder *outbox;
     tw_view_entry view[ENTITIES];
 } both_ends;
 
@@ -49,14 +49,14 @@ static void start(both_ends *ends) {
     must(tw_replicator_create(&replicator, &ends->replicator, NULL));
     tw_sender_desc sender = {.replicator = ends->replicator, .datagram_size = 100};
     must(tw_sender_create(&sender, &ends->sender, NULL));
-    must(tw_outbox_create(NULL, &ends->outbox, NULL));
+    must(tw_snapshot_encoder_create(NULL, &ends->outbox, NULL));
 
     for (int i = 0; i < ENTITIES; i++) ends->view[i].entity = tw_entity_create(ends->world);
     must(tw_sender_set_view(ends->sender, ends->view, ENTITIES, NULL));
 }
 
 static void stop(both_ends *ends) {
-    tw_outbox_destroy(ends->outbox);
+    tw_snapshot_encoder_destroy(ends->outbox);
     tw_sender_destroy(ends->sender);
     tw_replicator_destroy(ends->replicator);
     tw_capture_destroy(ends->capture);
@@ -83,7 +83,7 @@ static void receive(both_ends *ends, const uint8_t *bytes, size_t size) {
     if (tw_receiver_read(ends->receiver, bytes, size, &arrival, NULL) || !arrival.accepted) return;
     tw_receiver_apply(ends->receiver, ends->mirror, 1, NULL);
 
-    tw_sighting seen;
+    tw_entity_state seen;
     for (uint32_t index = 0; tw_receiver_next_index(ends->receiver, &index); index++) {
         if (!tw_receiver_at_or_before(ends->receiver, index, UINT64_MAX, &seen)) abort();
         tw_receiver_after(ends->receiver, index, arrival.tick - 3, &seen);
@@ -98,7 +98,7 @@ static void receive(both_ends *ends, const uint8_t *bytes, size_t size) {
 static void take_message(both_ends *ends, uint64_t kind, const uint8_t *bytes, size_t size) {
     switch (kind % KINDS) {
     case DATAGRAM: receive(ends, bytes, size); break;
-    case CODES: tw_receiver_read_codes(ends->receiver, bytes, size, NULL); break;
+    case CODES: tw_receiver_read_codebook(ends->receiver, bytes, size, NULL); break;
     case NEW_EPOCH:
         tw_receiver_restart(ends->receiver, ++ends->epoch);
         tw_world_clear(ends->mirror);

@@ -48,9 +48,9 @@ static void join(cheater *self, const tw_hello *hello) {
 
     tw_buffer bytes = {0};
     tw_hello_write(&bytes, hello);
-    tw_dial_desc dial = {
+    tw_connect_desc dial = {
         .transport = self->transport, .hello = bytes.data, .hello_size = bytes.size};
-    assert_ok(tw_endpoint_dial(&dial, &self->endpoint, NULL));
+    assert_ok(tw_endpoint_connect(&dial, &self->endpoint, NULL));
     tw_buffer_free(&bytes);
     for (int tick = 0; tick < 20; tick++) step(self);
     assert_int_not_equal(self->player, 0);
@@ -68,13 +68,13 @@ static void report_walking(cheater *self, tw_tick newest) {
     uint32_t input[TW_MAX_INPUT_LANES] = {0};
     input[self->codec.input_parts[0].first_lane] = 1;
 
-    tw_report_writer report;
-    tw_report_begin(&report, NULL, 0);
+    tw_input_packet_writer report;
+    tw_input_packet_begin(&report, NULL, 0);
     for (tw_tick age = 0; age < 10; age++) {
-        assert_true(tw_report_add(&report, &self->codec, self->epoch, newest - age, input));
+        assert_true(tw_input_packet_add(&report, &self->codec, self->epoch, newest - age, input));
     }
-    size_t size = tw_report_finish(&report);
-    tw_connection_send_datagram(self->connection, TW_DATAGRAM_REPORT, report.bytes, size);
+    size_t size = tw_input_packet_finish(&report);
+    tw_connection_send_datagram(self->connection, TW_DATAGRAM_INPUT, report.bytes, size);
 }
 
 TEST(repeated_late_and_early_inputs_give_one_step_a_tick) {

@@ -56,7 +56,7 @@ TEST(a_resting_world_costs_a_playing_client_at_most_eight_bytes_a_tick) {
     tw_player_stats before = stats_of(m, g);
     match_run(m, 10 * SECOND);
     uint64_t bytes = stats_of(m, g).snapshot_bytes - before.snapshot_bytes;
-    assert_in_range(bytes + 10 * SECOND * TW_LEAD_BYTES, 10 * SECOND, 8 * 10 * SECOND);
+    assert_in_range(bytes + 10 * SECOND * TW_INPUT_ACK_BYTES, 10 * SECOND, 8 * 10 * SECOND);
     match_end(m);
 }
 

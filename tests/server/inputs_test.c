@@ -35,12 +35,12 @@ typedef uint32_t input[TW_MAX_INPUT_LANES];
 /* Sends the same input for `count` ticks, the newest `ahead` of the next one. */
 static void send(duel *d, uint32_t epoch, int ahead, uint32_t count, const input lanes) {
     tw_tick newest = tw_world_tick(d->m->world) + 1 + (tw_tick)ahead;
-    tw_report_writer report;
-    tw_report_begin(&report, NULL, 0);
+    tw_input_packet_writer report;
+    tw_input_packet_begin(&report, NULL, 0);
     for (uint32_t i = 0; i < count; i++)
-        assert_true(tw_report_add(&report, &d->r->codec, epoch, newest - i, lanes));
-    tw_put_bytes(&d->r->buffer, report.bytes, tw_report_finish(&report));
-    rogue_send_datagram(d->r, TW_DATAGRAM_REPORT);
+        assert_true(tw_input_packet_add(&report, &d->r->codec, epoch, newest - i, lanes));
+    tw_put_bytes(&d->r->buffer, report.bytes, tw_input_packet_finish(&report));
+    rogue_send_datagram(d->r, TW_DATAGRAM_INPUT);
 }
 
 TEST(a_client_cannot_act_twice_in_a_tick_or_move_another_player) {

@@ -18,8 +18,8 @@ rogue *rogue_dial(tw_network *network, const void *hello, size_t size) {
         tw_hello_write(&r->buffer, &(tw_hello){.name = "rogue"});
 
     assert_ok(tw_network_connect(network, NULL, &r->transport, NULL));
-    tw_dial_desc dial = {r->transport, .hello = r->buffer.data, .hello_size = r->buffer.size};
-    assert_ok(tw_endpoint_dial(&dial, &r->endpoint, NULL));
+    tw_connect_desc dial = {r->transport, .hello = r->buffer.data, .hello_size = r->buffer.size};
+    assert_ok(tw_endpoint_connect(&dial, &r->endpoint, NULL));
     tw_buffer_clear(&r->buffer);
     return r;
 }

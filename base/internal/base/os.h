@@ -28,15 +28,15 @@ void tw_thread_join(tw_thread *thread);
 void tw_thread_detach(tw_thread *thread);
 
 /* A lock with a condition to wait on. */
-typedef struct tw_monitor tw_monitor;
-tw_monitor *tw_monitor_create(const tw_allocator *allocator);
-void tw_monitor_destroy(tw_monitor *monitor);
-void tw_monitor_lock(tw_monitor *monitor);
-void tw_monitor_unlock(tw_monitor *monitor);
+typedef struct tw_mutex tw_mutex;
+tw_mutex *tw_mutex_create(const tw_allocator *allocator);
+void tw_mutex_destroy(tw_mutex *mutex);
+void tw_mutex_lock(tw_mutex *mutex);
+void tw_mutex_unlock(tw_mutex *mutex);
 /* Either may return without a cause, so call it in a loop. */
-void tw_monitor_wait(tw_monitor *monitor);
-void tw_monitor_wait_until(tw_monitor *monitor, uint64_t deadline_ns);
-void tw_monitor_wake_all(tw_monitor *monitor);
+void tw_mutex_wait(tw_mutex *mutex);
+void tw_mutex_wait_until(tw_mutex *mutex, uint64_t deadline_ns);
+void tw_mutex_wake_all(tw_mutex *mutex);
 
 /* Call it before anything that opens a file or socket, which would otherwise take the place of a
  * closed standard stream. It fills each such place with a descriptor that acts as closed: reading

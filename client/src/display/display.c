@@ -37,12 +37,12 @@ void tw_display_restart(tw_client *client) {
 
 /* An entity goes on as it was going, for a limited time. If others' news keeps coming, it has
  * probably stopped, so it then eases back to where it was last seen. */
-static tw_sample extrapolate(const tw_client *client, uint32_t index, const tw_sighting *last,
+static tw_sample extrapolate(const tw_client *client, uint32_t index, const tw_entity_state *last,
                              double ticks_since) {
     double limit = client->clock.limits.extrapolation;
     double ticks = fmin(ticks_since, 2 * limit - ticks_since);
 
-    tw_sighting earlier;
+    tw_entity_state earlier;
     if (ticks <= 0 || last->tick == 0 ||
         !tw_receiver_at_or_before(client->receiver, index, last->tick - 1, &earlier))
         return (tw_sample){.row = last->row};
@@ -51,13 +51,13 @@ static tw_sample extrapolate(const tw_client *client, uint32_t index, const tw_s
 }
 
 /* Also gives the sighting at or before the shown time, which is zeroed if there is none. */
-static tw_sample sample_index(const tw_client *client, uint32_t index, tw_sighting *before) {
+static tw_sample sample_index(const tw_client *client, uint32_t index, tw_entity_state *before) {
     tw_instant shown = client->shown;
-    *before = (tw_sighting){0};
+    *before = (tw_entity_state){0};
     if (!tw_receiver_at_or_before(client->receiver, index, shown.tick, before) || !before->row)
         return (tw_sample){0};
 
-    tw_sighting after;
+    tw_entity_state after;
     double ticks_since = tw_instant_since(shown, before->tick);
     if (!tw_receiver_after(client->receiver, index, shown.tick, &after))
         return extrapolate(client, index, before, ticks_since);
@@ -66,13 +66,13 @@ static tw_sample sample_index(const tw_client *client, uint32_t index, tw_sighti
 }
 
 tw_sample tw_display_sample(const tw_client *client, uint32_t index) {
-    tw_sighting before;
+    tw_entity_state before;
     return sample_index(client, index, &before);
 }
 
 static tw_result show_index(tw_client *client, uint32_t index, tw_error *err) {
     tw_world *world = client->screen.world;
-    tw_sighting seen;
+    tw_entity_state seen;
     tw_sample sample = sample_index(client, index, &seen);
     tw_entity entity = sample.row ? tw_entity_make(index, sample.row[TW_ROW_GENERATION]) : 0;
 

@@ -13,9 +13,9 @@
 #include <tickwire/prediction.h>
 
 typedef struct tw_figure {
-    tw_entity entity; /* in the predicted world */
-    tw_entity shown;  /* in the displayed world; it differs for a predicted spawn */
-    tw_gap *errors;   /* what is left of corrections, for each sent field; NULL for nothing */
+    tw_entity entity;      /* in the predicted world */
+    tw_entity shown;       /* in the displayed world; it differs for a predicted spawn */
+    tw_value_diff *errors; /* what is left of corrections, for each sent field; NULL for nothing */
     bool drawn;
 } tw_figure;
 

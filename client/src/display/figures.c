@@ -18,7 +18,8 @@ tw_entity tw_figures_translate(const tw_screen *screen, tw_entity entity) {
 }
 
 static void forget_errors(tw_client *client, tw_figure *figure) {
-    tw_free(&client->allocator, figure->errors, client->layout->packing_count, sizeof(tw_gap));
+    tw_free(&client->allocator, figure->errors, client->layout->packing_count,
+            sizeof(tw_value_diff));
     figure->errors = NULL;
 }
 
@@ -35,7 +36,7 @@ static bool is_smoothed(tw_sent_field sent) {
 
 /* Sets the errors so that `after` is drawn just where `before` was. */
 static void absorb_part(const tw_layout *layout, const tw_part *part, const uint32_t *before,
-                        const uint32_t *after, tw_gap *errors) {
+                        const uint32_t *after, tw_value_diff *errors) {
     for (uint32_t i = 0; i < part->packing_count; i++) {
         tw_sent_field sent = tw_part_field(layout, part, i);
         tw_blend_value drawn, right;
@@ -43,9 +44,9 @@ static void absorb_part(const tw_layout *layout, const tw_part *part, const uint
             tw_field_unpack(layout, part, i, before, &drawn) &&
             tw_field_unpack(layout, part, i, after, &right)) {
             tw_field_shift(sent.field, &drawn, errors[i]);
-            errors[i] = tw_field_gap(sent.field, &right, &drawn);
+            errors[i] = tw_field_diff(sent.field, &right, &drawn);
         } else {
-            errors[i] = (tw_gap){{0}};
+            errors[i] = (tw_value_diff){{0}};
         }
     }
 }
@@ -64,7 +65,7 @@ static bool absorb(tw_client *client, tw_figure *figure, const uint32_t *before,
     }
 
     if (!figure->errors)
-        figure->errors = tw_alloc(&client->allocator, layout->packing_count, sizeof(tw_gap));
+        figure->errors = tw_alloc(&client->allocator, layout->packing_count, sizeof(tw_value_diff));
     if (!figure->errors) return false;
 
     for (uint32_t i = 1; i < layout->component_count; i++) {
@@ -177,12 +178,12 @@ static const uint32_t *shown_row(tw_client *client, const tw_moment *present, co
     return row;
 }
 
-static void smooth(const tw_layout *layout, const tw_part *part, tw_gap *errors, double fade,
+static void smooth(const tw_layout *layout, const tw_part *part, tw_value_diff *errors, double fade,
                    uint8_t *value) {
     for (uint32_t i = 0; i < part->packing_count; i++) {
         tw_sent_field sent = tw_part_field(layout, part, i);
         if (!is_smoothed(sent)) continue;
-        errors[i] = tw_gap_scale(errors[i], fade);
+        errors[i] = tw_value_diff_scale(errors[i], fade);
         tw_field_shift(sent.field, value + sent.field->offset, errors[i]);
     }
 }

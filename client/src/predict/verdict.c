@@ -13,7 +13,7 @@ static bool gather(tw_client *client, const tw_moment *predicted, bool *all_know
     uint32_t count = 0;
     for (uint32_t i = 0; ok && i < confirmed->count; i++) {
         tw_pose pose = confirmed->poses[i];
-        tw_sighting seen;
+        tw_entity_state seen;
         if (!tw_receiver_at_or_before(client->receiver, tw_entity_index(pose.entity), UINT64_MAX,
                                       &seen) ||
             !seen.row || seen.row[TW_ROW_GENERATION] != tw_entity_generation(pose.entity))

@@ -87,7 +87,7 @@ static void queue_login(const dialer *self, tw_connection *connection) {
     tw_login_write(&login, bytes);
     connection->fault =
         bytes->failed ? TW_REASON_MEMORY
-                      : tw_outbox_add(&connection->outbox, bytes->data, bytes->size, SIZE_MAX);
+                      : tw_send_queue_add(&connection->outbox, bytes->data, bytes->size, SIZE_MAX);
     tw_buffer_wipe(bytes);
     sodium_memzero(proof, sizeof proof);
 }
@@ -123,7 +123,7 @@ static void greet(tw_connection *connection, const uint8_t *data, size_t size) {
 
 static bool log_in(tw_connection *connection, tw_cursor welcome, tw_channel_event *out) {
     (void)welcome;
-    tw_outbox_free(&connection->outbox); /* which has held the login */
+    tw_send_queue_free(&connection->outbox); /* which has held the login */
     connection->stage = TW_STAGE_ADMITTED;
     connection->endpoint->stats.pending--;
     connection->endpoint->stats.admitted++;
@@ -172,7 +172,7 @@ static tw_result take_credentials(dialer *self, const tw_credentials *given, tw_
     return tw_public_key_parse(given->server_key, "the server's key", self->pinned_key, err);
 }
 
-static tw_result start_dialing(dialer *self, const tw_dial_desc *desc, tw_error *err) {
+static tw_result start_dialing(dialer *self, const tw_connect_desc *desc, tw_error *err) {
     tw_result result = take_credentials(self, &desc->credentials, err);
     if (result == TW_OK) result = tw_endpoint_add(&self->endpoint, desc->transport, err);
     if (result != TW_OK) return result;
@@ -185,7 +185,7 @@ static tw_result start_dialing(dialer *self, const tw_dial_desc *desc, tw_error 
     return TW_OK;
 }
 
-tw_result tw_endpoint_dial(const tw_dial_desc *desc, tw_endpoint **out, tw_error *err) {
+tw_result tw_endpoint_connect(const tw_connect_desc *desc, tw_endpoint **out, tw_error *err) {
     *out = NULL;
     if (desc->hello_size > TW_MAX_HELLO_BYTES) {
         return tw_fail(err, TW_ERR_LIMIT, "a hello has at most %d bytes, not %zu",

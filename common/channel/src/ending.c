@@ -24,11 +24,11 @@ static void log_ending(const tw_connection *connection) {
     if (routine || ending->reason == TW_REASON_SHUTDOWN) return;
 
     uint64_t burst_ns = (LOG_BURST_LINES - 1) * LOG_LINE_COST_NS;
-    if (!tw_rate_allows(endpoint->log_rate, endpoint->now_ns, burst_ns)) {
+    if (!tw_rate_limiter_allows(endpoint->log_rate, endpoint->now_ns, burst_ns)) {
         endpoint->unlogged++;
         return;
     }
-    tw_rate_spend(&endpoint->log_rate, endpoint->now_ns, LOG_LINE_COST_NS);
+    tw_rate_limiter_spend(&endpoint->log_rate, endpoint->now_ns, LOG_LINE_COST_NS);
 
     char others[64] = "";
     if (endpoint->unlogged) {
@@ -60,7 +60,7 @@ void tw_connection_hang_up(tw_connection *connection) {
         connection->transport->close(connection->transport, connection->peer);
     }
     connection->stage = TW_STAGE_GONE;
-    tw_outbox_free(&connection->outbox);
+    tw_send_queue_free(&connection->outbox);
 }
 
 void tw_connection_abandon(tw_connection *connection, const tw_ending *ending) {
@@ -141,10 +141,10 @@ static void part(tw_connection *connection) {
     bool overdue = connection->endpoint->clock_ns >= connection->deadline_clock_ns;
 
     if (connection->stage == TW_STAGE_DRAINING) {
-        bool drained = tw_outbox_is_empty(&connection->outbox) &&
+        bool drained = tw_send_queue_is_empty(&connection->outbox) &&
                        transport->reliable_room(transport, connection->peer) > 0;
         if (!drained && !overdue) return;
-        tw_outbox_free(&connection->outbox);
+        tw_send_queue_free(&connection->outbox);
         tw_connection_send_reason(connection, true);
         connection->stage = TW_STAGE_PARTING;
     }

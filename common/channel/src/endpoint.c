@@ -94,7 +94,7 @@ static void destroy_connection(tw_connection *connection) {
     tw_endpoint *endpoint = connection->endpoint;
     if (endpoint->reading == connection) endpoint->reading = NULL;
 
-    tw_outbox_free(&connection->outbox);
+    tw_send_queue_free(&connection->outbox);
     tw_buffer_free(&connection->inbox.message);
     tw_buffer_wipe(&connection->login);
     sodium_memzero(&connection->session, sizeof connection->session);

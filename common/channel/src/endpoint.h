@@ -67,10 +67,10 @@ struct tw_connection {
     bool peer_is_leaving; /* its reason is in `ending`, but reliable packets may still come */
     uint64_t heard_clock_ns;
     uint64_t deadline_clock_ns; /* for logging in, or for leaving */
-    tw_outbox outbox;
+    tw_send_queue outbox;
     tw_pulse pulse;
 
-    tw_rate pace, messages_in, bytes_in;
+    tw_rate_limiter pace, messages_in, bytes_in;
     tw_traffic traffic;
     tw_keyed_session session;
     tw_inbox inbox;
@@ -125,7 +125,7 @@ struct tw_endpoint {
     tw_connection *reading; /* whose `chunks` are being handed out */
     tw_cursor chunks;
 
-    tw_rate log_rate;
+    tw_rate_limiter log_rate;
     uint64_t unlogged;
     tw_endpoint_stats stats;
     char server_key[TW_KEY_TEXT_SIZE];

@@ -186,7 +186,7 @@ static bool goes_by_token(const tw_gate *gate, const tw_login *login) {
 bool tw_gate_must_wait(const tw_gate *gate, const tw_candidate *candidate, uint64_t now_ns) {
     uint64_t burst_ns = (FREE_WRONG_PASSWORDS - 1) * wrong_password_cost_ns(gate);
     return candidate->login.proof && !goes_by_token(gate, &candidate->login) &&
-           !tw_rate_allows(gate->wrong_passwords[candidate->bucket], now_ns, burst_ns);
+           !tw_rate_limiter_allows(gate->wrong_passwords[candidate->bucket], now_ns, burst_ns);
 }
 
 static bool proves(const tw_candidate *candidate, const tw_optional_key *password) {
@@ -210,7 +210,8 @@ static tw_verdict judge_password(tw_gate *gate, const tw_candidate *candidate, u
     }
     if (!login->proof) return refuse(TW_REASON_PASSWORD, "the server needs a password");
 
-    tw_rate_spend(&gate->wrong_passwords[candidate->bucket], now_ns, wrong_password_cost_ns(gate));
+    tw_rate_limiter_spend(&gate->wrong_passwords[candidate->bucket], now_ns,
+                          wrong_password_cost_ns(gate));
     return refuse(TW_REASON_PASSWORD, NULL);
 }
 

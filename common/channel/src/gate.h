@@ -23,7 +23,7 @@ typedef struct tw_gate {
 
     /* Addresses share buckets by a keyed hash, so strangers cost no memory and cannot aim. */
     uint8_t bucket_key[crypto_shorthash_KEYBYTES];
-    tw_rate wrong_passwords[TW_ADDRESS_BUCKETS];
+    tw_rate_limiter wrong_passwords[TW_ADDRESS_BUCKETS];
 
     tw_buffer used_tokens; /* of tw_used_token */
     uint64_t unix_seconds; /* never steps back, or a forgotten token would come to life again */

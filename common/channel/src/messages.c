@@ -12,7 +12,7 @@ enum {
     VARINT_MORE = 0x80
 };
 
-struct tw_parcel {
+struct tw_shared_message {
     tw_allocator allocator;
     size_t users, size;
     uint8_t data[];
@@ -20,11 +20,13 @@ struct tw_parcel {
 
 typedef struct entry {
     size_t size;
-    tw_parcel *parcel;
+    tw_shared_message *parcel;
 } entry;
 
-tw_parcel *tw_parcel_create(const tw_allocator *allocator, const void *data, size_t size) {
-    tw_parcel *parcel = tw_alloc_aligned(allocator, sizeof *parcel + size, _Alignof(tw_parcel));
+tw_shared_message *tw_shared_message_create(const tw_allocator *allocator, const void *data,
+                                            size_t size) {
+    tw_shared_message *parcel =
+        tw_alloc_aligned(allocator, sizeof *parcel + size, _Alignof(tw_shared_message));
     if (!parcel) return NULL;
 
     parcel->allocator = allocator ? *allocator : (tw_allocator){0};
@@ -34,7 +36,7 @@ tw_parcel *tw_parcel_create(const tw_allocator *allocator, const void *data, siz
     return parcel;
 }
 
-void tw_parcel_release(tw_parcel *parcel) {
+void tw_shared_message_release(tw_shared_message *parcel) {
     if (!parcel || --parcel->users > 0) return;
     tw_allocator allocator = parcel->allocator;
     tw_free(&allocator, parcel, 1, sizeof *parcel + parcel->size);
@@ -50,7 +52,7 @@ void tw_buffer_wipe(tw_buffer *buffer) {
     tw_buffer_free(buffer);
 }
 
-static bool append(tw_outbox *outbox, entry header, const void *data) {
+static bool append(tw_send_queue *outbox, entry header, const void *data) {
     tw_buffer *entries = &outbox->entries;
     if (outbox->first > entries->size / 2) {
         entries->size -= outbox->first;
@@ -67,13 +69,14 @@ static bool append(tw_outbox *outbox, entry header, const void *data) {
     return true;
 }
 
-tw_reason tw_outbox_add(tw_outbox *outbox, const void *data, size_t size, size_t max_queued_bytes) {
+tw_reason tw_send_queue_add(tw_send_queue *outbox, const void *data, size_t size,
+                            size_t max_queued_bytes) {
     size_t queued = outbox->entries.size - outbox->first;
     if (queued > max_queued_bytes || size > max_queued_bytes - queued) return TW_REASON_BACKLOG;
     return append(outbox, (entry){.size = size}, data) ? TW_REASON_NONE : TW_REASON_MEMORY;
 }
 
-tw_reason tw_outbox_add_parcel(tw_outbox *outbox, tw_parcel *parcel) {
+tw_reason tw_send_queue_add_shared(tw_send_queue *outbox, tw_shared_message *parcel) {
     if (outbox->parcels == MAX_PARCELS) return TW_REASON_BACKLOG;
     if (!append(outbox, (entry){.size = parcel->size, .parcel = parcel}, NULL)) {
         return TW_REASON_MEMORY;
@@ -83,18 +86,18 @@ tw_reason tw_outbox_add_parcel(tw_outbox *outbox, tw_parcel *parcel) {
     return TW_REASON_NONE;
 }
 
-static entry oldest_entry(const tw_outbox *outbox) {
+static entry oldest_entry(const tw_send_queue *outbox) {
     entry header;
     memcpy(&header, outbox->entries.data + outbox->first, sizeof header);
     return header;
 }
 
-static void drop_oldest(tw_outbox *outbox) {
+static void drop_oldest(tw_send_queue *outbox) {
     entry header = oldest_entry(outbox);
     outbox->first += sizeof header + (header.parcel ? 0 : header.size);
     outbox->cut_bytes = 0;
     outbox->parcels -= header.parcel != NULL;
-    tw_parcel_release(header.parcel);
+    tw_shared_message_release(header.parcel);
 
     if (outbox->first == outbox->entries.size) {
         outbox->first = 0;
@@ -111,9 +114,9 @@ static size_t write_chunk_head(uint8_t *out, size_t size, bool goes_on) {
     return CHUNK_HEAD_BYTES;
 }
 
-size_t tw_outbox_cut(tw_outbox *outbox, uint8_t *out, size_t capacity) {
+size_t tw_send_queue_cut(tw_send_queue *outbox, uint8_t *out, size_t capacity) {
     size_t used = 0;
-    while (!tw_outbox_is_empty(outbox) && capacity - used > CHUNK_HEAD_BYTES) {
+    while (!tw_send_queue_is_empty(outbox) && capacity - used > CHUNK_HEAD_BYTES) {
         entry header = oldest_entry(outbox);
         const uint8_t *message = header.parcel
                                      ? header.parcel->data
@@ -131,8 +134,8 @@ size_t tw_outbox_cut(tw_outbox *outbox, uint8_t *out, size_t capacity) {
     return used;
 }
 
-void tw_outbox_free(tw_outbox *outbox) {
-    while (!tw_outbox_is_empty(outbox)) drop_oldest(outbox);
+void tw_send_queue_free(tw_send_queue *outbox) {
+    while (!tw_send_queue_is_empty(outbox)) drop_oldest(outbox);
     outbox->waiting_bytes = 0;
     tw_buffer_wipe(&outbox->entries);
 }

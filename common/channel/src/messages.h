@@ -9,25 +9,26 @@
 
 /* Messages waiting to be cut up. Each entry is a header, and then the message unless the header
  * points to a parcel. */
-typedef struct tw_outbox {
+typedef struct tw_send_queue {
     tw_buffer entries;
     size_t first;     /* the offset of the oldest entry */
     size_t cut_bytes; /* how much of its message has gone */
     uint64_t waiting_bytes;
     uint32_t parcels;
-} tw_outbox;
+} tw_send_queue;
 
 /* Each returns TW_REASON_NONE, _BACKLOG or _MEMORY. */
-tw_reason tw_outbox_add(tw_outbox *outbox, const void *data, size_t size, size_t max_queued_bytes);
-tw_reason tw_outbox_add_parcel(tw_outbox *outbox, tw_parcel *parcel);
+tw_reason tw_send_queue_add(tw_send_queue *outbox, const void *data, size_t size,
+                            size_t max_queued_bytes);
+tw_reason tw_send_queue_add_shared(tw_send_queue *outbox, tw_shared_message *parcel);
 
-static inline bool tw_outbox_is_empty(const tw_outbox *outbox) {
+static inline bool tw_send_queue_is_empty(const tw_send_queue *outbox) {
     return outbox->entries.size == 0;
 }
 
 /* Fills at most `capacity` bytes with chunks, and returns how many. */
-size_t tw_outbox_cut(tw_outbox *outbox, uint8_t *out, size_t capacity);
-void tw_outbox_free(tw_outbox *outbox);
+size_t tw_send_queue_cut(tw_send_queue *outbox, uint8_t *out, size_t capacity);
+void tw_send_queue_free(tw_send_queue *outbox);
 
 /* The part of a message that has come so far. */
 typedef struct tw_inbox {

@@ -11,10 +11,11 @@
 /* How long reliable packets get to catch up with a reason that overtook them. */
 static const uint64_t CATCH_UP_NS = TW_SECOND;
 
-static bool charge(tw_connection *connection, tw_rate *rate, size_t amount, uint32_t per_second,
-                   const char *unit) {
+static bool charge(tw_connection *connection, tw_rate_limiter *rate, size_t amount,
+                   uint32_t per_second, const char *unit) {
     const tw_endpoint *endpoint = connection->endpoint;
-    if (!endpoint->serving || tw_rate_take(rate, endpoint->now_ns, amount, per_second)) return true;
+    if (!endpoint->serving || tw_rate_limiter_take(rate, endpoint->now_ns, amount, per_second))
+        return true;
     tw_connection_fail(connection, TW_REASON_FLOOD, "the client sent more than %u %s a second",
                        per_second, unit);
     return false;

@@ -110,31 +110,31 @@ static bool takes_messages(const tw_connection *connection) {
 void tw_connection_send_message(tw_connection *connection, const void *data, size_t size) {
     if (!takes_messages(connection)) return;
     size_t limit = connection->endpoint->limits.max_queued_bytes;
-    connection->fault = tw_outbox_add(&connection->outbox, data, size, limit);
+    connection->fault = tw_send_queue_add(&connection->outbox, data, size, limit);
 }
 
-void tw_connection_send_parcel(tw_connection *connection, tw_parcel *parcel) {
+void tw_connection_send_shared(tw_connection *connection, tw_shared_message *parcel) {
     if (takes_messages(connection)) {
-        connection->fault = tw_outbox_add_parcel(&connection->outbox, parcel);
+        connection->fault = tw_send_queue_add_shared(&connection->outbox, parcel);
     }
 }
 
 void tw_connection_send_queued(tw_connection *connection, uint32_t *shared_packets) {
     const tw_endpoint *endpoint = connection->endpoint;
-    for (bool first = true; !tw_outbox_is_empty(&connection->outbox); first = false) {
+    for (bool first = true; !tw_send_queue_is_empty(&connection->outbox); first = false) {
         if (!first && *shared_packets == 0) return;
-        if (!tw_rate_allows(connection->pace, endpoint->now_ns, PACE_BURST_NS)) return;
+        if (!tw_rate_limiter_allows(connection->pace, endpoint->now_ns, PACE_BURST_NS)) return;
         if (!has_reliable_room(connection)) return;
         if (!first) --*shared_packets;
 
         uint8_t packet[TW_MAX_PAYLOAD];
         size_t capacity = connection->info.max_datagram + TW_SEAL_HEAD;
         packet[0] = TW_FRAME_CHUNKS;
-        size_t size = 1 + tw_outbox_cut(&connection->outbox, packet + 1, capacity - 1);
+        size_t size = 1 + tw_send_queue_cut(&connection->outbox, packet + 1, capacity - 1);
         size = tw_seal_reliable(&connection->session.sealer, packet, size);
 
-        tw_rate_spend(&connection->pace, endpoint->now_ns,
-                      size * TW_SECOND / endpoint->limits.reliable_bytes_per_second);
+        tw_rate_limiter_spend(&connection->pace, endpoint->now_ns,
+                              size * TW_SECOND / endpoint->limits.reliable_bytes_per_second);
         if (!tw_connection_transmit(connection, TW_DELIVERY_RELIABLE, packet, size)) return;
     }
 }

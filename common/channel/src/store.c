@@ -22,7 +22,7 @@ typedef tw_result edit_function(tw_cursor old, const char *path, const tw_buffer
 typedef struct stored_file {
     tw_buffer path;
     edit_function *edit;
-    tw_buffer queued; /* under the monitor */
+    tw_buffer queued; /* under the mutex */
     tw_buffer taken;  /* the thread's own, until it is written */
     bool failing;
 } stored_file;
@@ -32,7 +32,7 @@ struct tw_store {
     tw_logger logger;
     stored_file bans, tokens;
     tw_thread *thread; /* started by the first change */
-    tw_monitor *monitor;
+    tw_mutex *mutex;
     bool started, closing, finished;
     bool abandoned; /* the thread frees the store */
     atomic_bool has_failure;
@@ -60,7 +60,7 @@ static void free_file(stored_file *file) {
 }
 
 static void free_store(tw_store *store) {
-    if (store->monitor) tw_monitor_destroy(store->monitor);
+    if (store->mutex) tw_mutex_destroy(store->mutex);
     free_file(&store->bans);
     free_file(&store->tokens);
     tw_free(NULL, store, 1, sizeof *store);
@@ -130,16 +130,16 @@ static bool append(tw_buffer *to, const void *bytes, size_t size) {
     return done;
 }
 
-/* Called with the monitor held, which it lets go of while it writes. */
+/* Called with the mutex held, which it lets go of while it writes. */
 static void write_changes(tw_store *store, stored_file *file) {
     if (file->queued.size && append(&file->taken, file->queued.data, file->queued.size))
         tw_buffer_clear(&file->queued);
     if (file->taken.size == 0) return;
 
     tw_error err;
-    tw_monitor_unlock(store->monitor);
+    tw_mutex_unlock(store->mutex);
     bool failed = rewrite(file, &err) != TW_OK;
-    tw_monitor_lock(store->monitor);
+    tw_mutex_lock(store->mutex);
 
     if (!failed) tw_buffer_clear(&file->taken);
     if (failed && !file->failing) {
@@ -155,7 +155,7 @@ static bool has_news(const stored_file *file) {
 
 static void keep_writing(void *context) {
     tw_store *store = context;
-    tw_monitor_lock(store->monitor);
+    tw_mutex_lock(store->mutex);
     store->started = true;
     for (;;) {
         bool is_last = store->closing;
@@ -165,14 +165,14 @@ static void keep_writing(void *context) {
 
         if (store->closing || has_news(&store->bans) || has_news(&store->tokens)) continue;
         if (store->bans.failing || store->tokens.failing)
-            tw_monitor_wait_until(store->monitor, tw_now_ns() + RETRY_NS);
+            tw_mutex_wait_until(store->mutex, tw_now_ns() + RETRY_NS);
         else
-            tw_monitor_wait(store->monitor);
+            tw_mutex_wait(store->mutex);
     }
     bool abandoned = store->abandoned;
     store->finished = true;
-    tw_monitor_wake_all(store->monitor);
-    tw_monitor_unlock(store->monitor);
+    tw_mutex_wake_all(store->mutex);
+    tw_mutex_unlock(store->mutex);
     if (abandoned) free_store(store);
 }
 
@@ -182,10 +182,10 @@ static bool enqueue(tw_store *store, stored_file *file, const void *change, size
     if (!store->thread) store->thread = tw_thread_start(NULL, keep_writing, store);
     if (!store->thread) return false;
 
-    tw_monitor_lock(store->monitor);
+    tw_mutex_lock(store->mutex);
     bool queued = append(&file->queued, change, size);
-    tw_monitor_wake_all(store->monitor);
-    tw_monitor_unlock(store->monitor);
+    tw_mutex_wake_all(store->mutex);
+    tw_mutex_unlock(store->mutex);
     return queued;
 }
 
@@ -199,10 +199,10 @@ bool tw_store_use_token(tw_store *store, const tw_used_token *token) {
 
 void tw_store_log_failure(tw_store *store) {
     if (!store || !atomic_load(&store->has_failure)) return;
-    tw_monitor_lock(store->monitor);
+    tw_mutex_lock(store->mutex);
     tw_error failure = store->failure;
     atomic_store(&store->has_failure, false);
-    tw_monitor_unlock(store->monitor);
+    tw_mutex_unlock(store->mutex);
     tw_log(&store->logger, TW_LOG_ERROR, "a restart would forget bans or used tokens: %s",
            failure.message);
 }
@@ -253,8 +253,8 @@ tw_result tw_store_open(const tw_admission *admission, tw_logger logger, tw_ban_
     store->logger = logger;
     store->bans.edit = edit_bans;
     store->tokens.edit = edit_tokens;
-    store->monitor = tw_monitor_create(NULL);
-    bool made = store->monitor && choose_path(admission, ".bans", &store->bans.path) &&
+    store->mutex = tw_mutex_create(NULL);
+    bool made = store->mutex && choose_path(admission, ".bans", &store->bans.path) &&
                 choose_path(admission, ".tokens", &store->tokens.path);
 
     tw_result result = made ? load(store, bans, used_tokens, err) : tw_no_memory(err);
@@ -268,17 +268,17 @@ tw_result tw_store_open(const tw_admission *admission, tw_logger logger, tw_ban_
 /* False if it was given up on, and the store is now the thread's. */
 static bool await_thread(tw_store *store) {
     tw_thread *thread = store->thread;
-    tw_monitor_lock(store->monitor);
+    tw_mutex_lock(store->mutex);
     store->closing = true;
-    tw_monitor_wake_all(store->monitor);
+    tw_mutex_wake_all(store->mutex);
     do {
         uint64_t deadline_ns = tw_now_ns() + CLOSING_TIMEOUT_NS;
         while (!store->finished && tw_now_ns() < deadline_ns)
-            tw_monitor_wait_until(store->monitor, deadline_ns);
+            tw_mutex_wait_until(store->mutex, deadline_ns);
     } while (!store->started);
     bool finished = store->finished;
     store->abandoned = !finished;
-    tw_monitor_unlock(store->monitor);
+    tw_mutex_unlock(store->mutex);
 
     if (finished)
         tw_thread_join(thread);

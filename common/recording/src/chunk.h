@@ -1,13 +1,13 @@
 /* The payload of a chunk, which needs nothing but the schema to be read:
  *
- *   a table of its ticks, their events, a code set, then each tick as a difference from the one
+ *   a table of its ticks, their events, a codebook, then each tick as a difference from the one
  *   before, the first from an empty world
  *
  * docs/recording-format.md has the bytes. */
 #ifndef TW_RECORDING_CHUNK_H
 #define TW_RECORDING_CHUNK_H
 
-#include "proto/tuner.h"
+#include "proto/trainer.h"
 #include "recording/block.h"
 #include "replication/frame.h"
 
@@ -26,9 +26,9 @@ typedef struct tw_pending_tick {
 void tw_chunk_put_event(tw_buffer *events, const tw_layout *layout, const tw_part *part,
                         const tw_event *event, uint32_t *lanes);
 
-/* Replaces `out` with a payload, in codes that `tuner` makes for exactly these ticks. */
+/* Replaces `out` with a payload, in codebook that `trainer` makes for exactly these ticks. */
 tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw_buffer *events,
-                          tw_tuner *tuner, tw_buffer *out, tw_error *err);
+                          tw_trainer *trainer, tw_buffer *out, tw_error *err);
 
 /* Goes through a payload, a tick at a time. Zero it but for the layout and the payload's allocator,
  * then load a block into it. Its functions give TW_ERR_FORMAT when the payload is malformed. */
@@ -44,7 +44,7 @@ typedef struct tw_chunk_reader {
     uint64_t event_count;
 
     tw_cursor table, events, code_bytes;
-    tw_codes *codes; /* loaded for the first frame, since listing events needs none */
+    tw_codebook *codebook; /* loaded for the first frame, since listing events needs none */
     tw_bit_reader records;
 } tw_chunk_reader;
 

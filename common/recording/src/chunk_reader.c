@@ -34,8 +34,8 @@ static tw_cursor take_section(tw_cursor *cursor) {
 }
 
 tw_result tw_chunk_begin(tw_chunk_reader *reader) {
-    tw_codes_destroy(reader->codes);
-    reader->codes = NULL;
+    tw_codebook_destroy(reader->codebook);
+    reader->codebook = NULL;
 
     const tw_cursor whole = {.data = reader->payload.data, .size = reader->payload.size};
     reader->table = whole;
@@ -59,7 +59,7 @@ void tw_chunk_next_tick(tw_chunk_reader *reader) {
 }
 
 void tw_chunk_reader_free(tw_chunk_reader *reader) {
-    tw_codes_destroy(reader->codes);
+    tw_codebook_destroy(reader->codebook);
     tw_buffer_free(&reader->payload);
 }
 
@@ -87,7 +87,7 @@ static tw_result take_change(tw_chunk_reader *reader, tw_history *history, tw_op
     const uint32_t *before = tw_history_row(history, index);
     if (op == TW_OP_DESTROY && before) return tw_history_remove(history, index, err);
 
-    tw_record record = {.owned = true};
+    tw_delta record = {.owned = true};
     if (op == TW_OP_UPDATE && before) {
         record.base = before;
         record.age = 1;
@@ -97,7 +97,7 @@ static tw_result take_change(tw_chunk_reader *reader, tw_history *history, tw_op
         return TW_ERR_FORMAT;
     }
 
-    uint32_t words = tw_record_read(&reader->records, reader->codes, &record, row);
+    uint32_t words = tw_delta_read(&reader->records, reader->codebook, &record, row);
     if (tw_bits_failed(&reader->records)) return TW_ERR_FORMAT;
     return tw_history_put(history, index, row, words, err);
 }
@@ -106,7 +106,7 @@ static tw_result take_changes(tw_chunk_reader *reader, tw_history *history, uint
                               tw_error *err) {
     uint32_t index = 0;
     for (uint32_t count = tw_take_gamma(&reader->records); count > 0; count--, index++) {
-        tw_record_step step = tw_step_read(&reader->records, reader->codes);
+        tw_entry_header step = tw_entry_header_read(&reader->records, reader->codebook);
         index += step.skip;
         if (tw_bits_failed(&reader->records) || index >= TW_LOCAL_INDEX) return TW_ERR_FORMAT;
 
@@ -122,9 +122,9 @@ static tw_result take_changes(tw_chunk_reader *reader, tw_history *history, uint
 tw_result tw_chunk_take_frame(tw_chunk_reader *reader, tw_history *history, uint32_t *row,
                               tw_error *err) {
     tw_result result = TW_OK;
-    if (!reader->codes) {
+    if (!reader->codebook) {
         const tw_cursor *bytes = &reader->code_bytes;
-        result = tw_codes_load(reader->layout, bytes->data, bytes->size, &reader->codes, err);
+        result = tw_codebook_load(reader->layout, bytes->data, bytes->size, &reader->codebook, err);
         if (result == TW_OK) result = tw_history_remove_all(history, err);
     }
     if (result == TW_OK) result = take_changes(reader, history, row, err);

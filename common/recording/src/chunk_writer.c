@@ -1,12 +1,12 @@
-/* Encodes a chunk in two passes over its frames: one to learn codes, one to write in them. */
+/* Encodes a chunk in two passes over its frames: one to learn codebook, one to write in them. */
 #include "chunk.h"
 
 #include "base/memory.h"
 
-/* Each pass has one of `tuner` and `codes`. */
+/* Each pass has one of `trainer` and `codebook`. */
 typedef struct frame_pass {
-    tw_tuner *tuner;
-    const tw_codes *codes;
+    tw_trainer *trainer;
+    const tw_codebook *codebook;
     tw_bit_writer bits;
 } frame_pass;
 
@@ -29,8 +29,8 @@ void tw_chunk_put_event(tw_buffer *events, const tw_layout *layout, const tw_par
 static void put_change(frame_pass *pass, const tw_frame_diff *change, uint32_t skip) {
     const uint32_t *before = change->before;
     const uint32_t *after = change->after;
-    tw_record_step step = {.op = TW_OP_DESTROY, .skip = skip};
-    tw_record record = {.row = after, .owned = true};
+    tw_entry_header step = {.op = TW_OP_DESTROY, .skip = skip};
+    tw_delta record = {.row = after, .owned = true};
 
     if (after && before && before[TW_ROW_GENERATION] == after[TW_ROW_GENERATION]) {
         step.op = TW_OP_UPDATE;
@@ -41,16 +41,16 @@ static void put_change(frame_pass *pass, const tw_frame_diff *change, uint32_t s
         record.spawn = true;
     }
 
-    if (pass->tuner) {
-        tw_tuner_note(pass->tuner, step, after ? &record : NULL);
+    if (pass->trainer) {
+        tw_trainer_note(pass->trainer, step, after ? &record : NULL);
         return;
     }
-    tw_step_write(&pass->bits, pass->codes, step);
-    if (after) tw_record_write(&pass->bits, pass->codes, &record);
+    tw_entry_header_write(&pass->bits, pass->codebook, step);
+    if (after) tw_delta_write(&pass->bits, pass->codebook, &record);
 }
 
 static void put_frame(frame_pass *pass, const tw_frame *from, const tw_frame *to) {
-    if (pass->codes) {
+    if (pass->codebook) {
         uint32_t count = 0;
         for (tw_frame_diff diff = {.from = from, .to = to}; tw_frame_diff_next(&diff);) count++;
         tw_put_gamma(&pass->bits, count);
@@ -70,12 +70,12 @@ static void put_frames(frame_pass *pass, const tw_pending_tick *ticks, uint32_t 
 
 /* Writes into the room that `out` has. If that is too little, the writer has counted how much is
  * needed, and the second try fits. */
-static void put_records(const tw_codes *codes, const tw_pending_tick *ticks, uint32_t count,
+static void put_records(const tw_codebook *codebook, const tw_pending_tick *ticks, uint32_t count,
                         tw_buffer *out) {
     size_t start = out->size;
     size_t room = TW_MAX(out->capacity - start, TW_BITS_SLACK) - TW_BITS_SLACK;
     for (;;) {
-        frame_pass writing = {.codes = codes, .bits.capacity = room};
+        frame_pass writing = {.codebook = codebook, .bits.capacity = room};
         writing.bits.data = tw_buffer_extend(out, room + TW_BITS_SLACK);
         if (out->failed) return;
 
@@ -88,10 +88,10 @@ static void put_records(const tw_codes *codes, const tw_pending_tick *ticks, uin
 }
 
 tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw_buffer *events,
-                          tw_tuner *tuner, tw_buffer *out, tw_error *err) {
-    tw_codes *codes;
-    put_frames(&(frame_pass){.tuner = tuner}, ticks, count);
-    tw_result result = tw_tuner_build(tuner, &codes, err);
+                          tw_trainer *trainer, tw_buffer *out, tw_error *err) {
+    tw_codebook *codebook;
+    put_frames(&(frame_pass){.trainer = trainer}, ticks, count);
+    tw_result result = tw_trainer_build(trainer, &codebook, err);
     if (result != TW_OK) return result;
 
     tw_buffer_clear(out);
@@ -102,10 +102,10 @@ tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw
     tw_put_blob(out, events->data, events->size);
 
     size_t size;
-    const uint8_t *bytes = tw_codes_bytes(codes, &size);
+    const uint8_t *bytes = tw_codebook_bytes(codebook, &size);
     tw_put_blob(out, bytes, size);
-    put_records(codes, ticks, count, out);
+    put_records(codebook, ticks, count, out);
 
-    tw_codes_destroy(codes);
+    tw_codebook_destroy(codebook);
     return out->failed ? tw_no_memory(err) : TW_OK;
 }

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "proto/carry.h"
+#include "proto/migration.h"
 
 #include <string.h>
 

@@ -16,17 +16,17 @@ tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded, const tw
     /* Two that send the same may still have swapped names. */
     bool alike = game == recorded || tw_schema_match(game, recorded, NULL) == TW_OK;
     if (!alike || (game != recorded && game->rename_count > 0)) {
-        const tw_carry_desc carry = {.from = recorded,
-                                     .to = game,
-                                     .without = TW_SERVER_ONLY,
-                                     .report_ahead = true,
-                                     .logger = desc.logger,
-                                     .allocator = allocator};
-        result = tw_carry_create(&carry, &mirror->carry, err);
+        const tw_migration_desc carry = {.from = recorded,
+                                         .to = game,
+                                         .without = TW_SERVER_ONLY,
+                                         .report_ahead = true,
+                                         .logger = desc.logger,
+                                         .allocator = allocator};
+        result = tw_migration_create(&carry, &mirror->carry, err);
         if (result != TW_OK) return result;
     }
-    if (alike && !(mirror->carry && tw_carry_renames(mirror->carry))) {
-        tw_carry_destroy(mirror->carry);
+    if (alike && !(mirror->carry && tw_migration_renames(mirror->carry))) {
+        tw_migration_destroy(mirror->carry);
         mirror->carry = NULL;
         return tw_layout_create(game, allocator, &mirror->layout, err);
     }
@@ -41,18 +41,18 @@ tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded, const tw
 
 void tw_mirror_free(tw_mirror *mirror) {
     tw_world_destroy(mirror->world);
-    tw_carry_destroy(mirror->carry);
+    tw_migration_destroy(mirror->carry);
     tw_layout_destroy(mirror->layout);
     tw_free(mirror->allocator, mirror->recorded_value, 1, mirror->recorded_value_size);
 }
 
 tw_type_id tw_mirror_type(const tw_mirror *mirror, const tw_part *part) {
-    return mirror->carry ? tw_carry_target(mirror->carry, part->id) : part->id;
+    return mirror->carry ? tw_migration_target(mirror->carry, part->id) : part->id;
 }
 
 void tw_mirror_unpack(tw_mirror *mirror, const tw_part *part, const uint32_t *lanes, void *value) {
     tw_part_unpack(mirror->layout, part, lanes, mirror->carry ? mirror->recorded_value : value);
-    if (mirror->carry) tw_carry_value(mirror->carry, part->id, mirror->recorded_value, value);
+    if (mirror->carry) tw_migration_value(mirror->carry, part->id, mirror->recorded_value, value);
 }
 
 /* `lanes` is NULL where the row lacks the part. */

@@ -4,7 +4,7 @@
 #define TW_RECORDING_MIRROR_H
 
 #include "base/bytes.h"
-#include "proto/carry.h"
+#include "proto/migration.h"
 #include "replication/frame.h"
 
 #include <tickwire/event.h>
@@ -18,7 +18,7 @@ typedef struct tw_mirror {
     /* Of the recording's rows. Where the two schemas send the same and no rename applies, it is
      * the game's, and there is no carry. */
     tw_layout *layout;
-    tw_carry *carry;
+    tw_migration *carry;
     void *recorded_value; /* room for any struct of the recording's schema */
     size_t recorded_value_size;
 } tw_mirror;

@@ -16,10 +16,10 @@ struct tw_queue {
     uint32_t batch_ticks;
     tw_batch ring[RING_SIZE];
     tw_thread *encoder, *writer;
-    tw_tuner *tuner;   /* the encoder's */
-    tw_output *output; /* the writer's */
+    tw_trainer *trainer; /* the encoder's */
+    tw_output *output;   /* the writer's */
 
-    tw_monitor *monitor; /* guards the rest */
+    tw_mutex *mutex; /* guards the rest */
     /* Counts of batches, each at most the one before. They say which thread has which batch. */
     uint64_t submitted, encoded, written;
     bool stopping, finishing, finished;
@@ -37,11 +37,11 @@ static void release_frames(tw_batch *batch) {
 /* Waits for the batch after the first `done`, which is there once `*ready` has passed it. NULL when
  * there will be no more. */
 static tw_batch *await_batch(tw_queue *queue, uint64_t done, const uint64_t *ready) {
-    tw_monitor_lock(queue->monitor);
+    tw_mutex_lock(queue->mutex);
     while (done == *ready && !(queue->stopping && done == queue->submitted))
-        tw_monitor_wait(queue->monitor);
+        tw_mutex_wait(queue->mutex);
     bool more = done < *ready;
-    tw_monitor_unlock(queue->monitor);
+    tw_mutex_unlock(queue->mutex);
     return more ? &queue->ring[done % RING_SIZE] : NULL;
 }
 
@@ -52,11 +52,11 @@ static void note_failure(tw_queue *queue, tw_result result, const tw_error *err)
 }
 
 static void pass_on(tw_queue *queue, uint64_t *done, tw_result result, const tw_error *err) {
-    tw_monitor_lock(queue->monitor);
+    tw_mutex_lock(queue->mutex);
     note_failure(queue, result, err);
     ++*done;
-    tw_monitor_wake_all(queue->monitor);
-    tw_monitor_unlock(queue->monitor);
+    tw_mutex_wake_all(queue->mutex);
+    tw_mutex_unlock(queue->mutex);
 }
 
 static void run_encoder(void *context) {
@@ -65,7 +65,7 @@ static void run_encoder(void *context) {
         tw_error err;
         tw_result result = TW_OK;
         if (queue->failure == TW_OK)
-            result = tw_chunk_encode(batch->ticks, batch->count, &batch->events, queue->tuner,
+            result = tw_chunk_encode(batch->ticks, batch->count, &batch->events, queue->trainer,
                                      &batch->payload, &err);
         release_frames(batch);
         pass_on(queue, &queue->encoded, result, &err);
@@ -78,10 +78,10 @@ static tw_result write_batch(tw_queue *queue, tw_batch *batch, tw_error *err) {
         result = tw_output_world(queue->output, batch->world, &batch->level, err);
     if (result == TW_OK) result = tw_output_chunk(queue->output, batch->span, &batch->payload, err);
 
-    tw_monitor_lock(queue->monitor);
+    tw_mutex_lock(queue->mutex);
     if (result == TW_OK) queue->stats.ticks_written += batch->span.count;
     queue->stats.bytes_written = tw_output_size(queue->output);
-    tw_monitor_unlock(queue->monitor);
+    tw_mutex_unlock(queue->mutex);
     return result;
 }
 
@@ -100,10 +100,10 @@ static void run_writer(void *context) {
     tw_result result = queue->failure == TW_OK ? tw_output_finish(queue->output, &err) : TW_OK;
     tw_output_close_file(queue->output);
 
-    tw_monitor_lock(queue->monitor);
+    tw_mutex_lock(queue->mutex);
     note_failure(queue, result, &err);
     queue->finished = true;
-    tw_monitor_unlock(queue->monitor);
+    tw_mutex_unlock(queue->mutex);
 }
 
 static tw_result start(tw_queue *queue, const tw_layout *layout, tw_error *err) {
@@ -114,11 +114,11 @@ static tw_result start(tw_queue *queue, const tw_layout *layout, tw_error *err) 
         if (!batch->ticks) return tw_no_memory(err);
     }
 
-    tw_result result = tw_tuner_create(layout, &queue->tuner, err);
+    tw_result result = tw_trainer_create(layout, &queue->trainer, err);
     if (result != TW_OK) return result;
 
-    queue->monitor = tw_monitor_create(allocator);
-    if (queue->monitor) queue->encoder = tw_thread_start(allocator, run_encoder, queue);
+    queue->mutex = tw_mutex_create(allocator);
+    if (queue->mutex) queue->encoder = tw_thread_start(allocator, run_encoder, queue);
     if (queue->encoder) queue->writer = tw_thread_start(allocator, run_writer, queue);
     return queue->writer ? TW_OK
                          : tw_fail(err, TW_ERR_MEMORY, "cannot start a thread to record on");
@@ -146,23 +146,23 @@ void tw_queue_set_output(tw_queue *queue, tw_output *output) {
 
 /* No batch is filled after the last, so there is room for it even in a full ring. */
 bool tw_queue_finish(tw_queue *queue) {
-    tw_monitor_lock(queue->monitor);
+    tw_mutex_lock(queue->mutex);
     if (!queue->stopping) {
         queue->submitted += tw_queue_batch(queue)->count > 0;
         queue->stopping = queue->finishing = true;
-        tw_monitor_wake_all(queue->monitor);
+        tw_mutex_wake_all(queue->mutex);
     }
     bool finished = queue->finished;
-    tw_monitor_unlock(queue->monitor);
+    tw_mutex_unlock(queue->mutex);
     return finished;
 }
 
 void tw_queue_stop(tw_queue *queue) {
     if (!queue->encoder) return;
-    tw_monitor_lock(queue->monitor);
+    tw_mutex_lock(queue->mutex);
     queue->stopping = true;
-    tw_monitor_wake_all(queue->monitor);
-    tw_monitor_unlock(queue->monitor);
+    tw_mutex_wake_all(queue->mutex);
+    tw_mutex_unlock(queue->mutex);
 
     tw_thread_join(queue->encoder);
     tw_thread_join(queue->writer);
@@ -180,8 +180,8 @@ void tw_queue_destroy(tw_queue *queue) {
         tw_buffer_free(&batch->level);
         tw_buffer_free(&batch->payload);
     }
-    tw_monitor_destroy(queue->monitor);
-    tw_tuner_destroy(queue->tuner);
+    tw_mutex_destroy(queue->mutex);
+    tw_trainer_destroy(queue->trainer);
     tw_free(queue->allocator, queue, 1, sizeof *queue);
 }
 
@@ -198,15 +198,15 @@ static bool is_full(const tw_queue *queue) {
 void tw_queue_submit(tw_queue *queue, bool wait) {
     tw_batch *batch = tw_queue_batch(queue);
 
-    tw_monitor_lock(queue->monitor);
-    while (wait && is_full(queue)) tw_monitor_wait(queue->monitor);
+    tw_mutex_lock(queue->mutex);
+    while (wait && is_full(queue)) tw_mutex_wait(queue->mutex);
     bool dropped = is_full(queue);
     if (dropped)
         queue->stats.ticks_dropped += batch->count;
     else
         queue->submitted++;
-    tw_monitor_wake_all(queue->monitor);
-    tw_monitor_unlock(queue->monitor);
+    tw_mutex_wake_all(queue->mutex);
+    tw_mutex_unlock(queue->mutex);
 
     if (dropped) release_frames(batch);
 }
@@ -218,8 +218,8 @@ tw_result tw_queue_failure(tw_queue *queue, tw_error *err) {
 }
 
 tw_recorder_stats tw_queue_stats(tw_queue *queue) {
-    tw_monitor_lock(queue->monitor);
+    tw_mutex_lock(queue->mutex);
     tw_recorder_stats stats = queue->stats;
-    tw_monitor_unlock(queue->monitor);
+    tw_mutex_unlock(queue->mutex);
     return stats;
 }

@@ -76,7 +76,7 @@ static tw_result start(tw_replay *replay, const tw_replay_desc *desc) {
     replay->info.tick_rate = header->tick_rate;
     replay->info.metadata = header->metadata;
     replay->info.metadata_count = header->metadata_count;
-    if (replay->mirror.carry) replay->info.not_carried = tw_carry_losses(replay->mirror.carry);
+    if (replay->mirror.carry) replay->info.not_carried = tw_migration_losses(replay->mirror.carry);
 
     const tw_layout *layout = replay->chunk.layout = replay->mirror.layout;
     replay->scratch_words = TW_MAX(layout->max_row_words, layout->lane_count);

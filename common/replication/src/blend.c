@@ -22,28 +22,28 @@ static uint64_t load_rank(const tw_field *field, const void *from) {
            (uint64_t)field->int_min;
 }
 
-static tw_gap rotation_gap(tw_quat from, tw_quat to) {
+static tw_value_diff rotation_gap(tw_quat from, tw_quat to) {
     tw_quat turn = tw_quat_multiply(to, tw_quat_inverse(from));
     double sign = turn.w < 0 ? -1 : 1;
-    return (tw_gap){{sign * turn.x, sign * turn.y, sign * turn.z, sign * turn.w - 1}};
+    return (tw_value_diff){{sign * turn.x, sign * turn.y, sign * turn.z, sign * turn.w - 1}};
 }
 
-tw_gap tw_field_gap(const tw_field *field, const void *from, const void *to) {
+tw_value_diff tw_field_diff(const tw_field *field, const void *from, const void *to) {
     if (field->kind == TW_KIND_QUAT) return rotation_gap(load_quat(from), load_quat(to));
 
     if (field->kind == TW_KIND_INT || field->kind == TW_KIND_UINT) {
         uint64_t a = load_rank(field, from);
         uint64_t b = load_rank(field, to);
-        return (tw_gap){{a < b ? (double)(b - a) : -(double)(a - b)}};
+        return (tw_value_diff){{a < b ? (double)(b - a) : -(double)(a - b)}};
     }
 
     double a = tw_float_load(from, field->size);
     double b = tw_float_load(to, field->size);
     double gap = field->kind == TW_KIND_ANGLE ? tw_angle_difference((float)a, (float)b) : b - a;
-    return (tw_gap){{isfinite(gap) ? gap : 0}};
+    return (tw_value_diff){{isfinite(gap) ? gap : 0}};
 }
 
-tw_gap tw_gap_scale(tw_gap gap, double factor) {
+tw_value_diff tw_value_diff_scale(tw_value_diff gap, double factor) {
     for (size_t i = 0; i < TW_COUNT(gap.parts); i++) gap.parts[i] *= factor;
     return gap;
 }
@@ -73,7 +73,7 @@ static void shift_float(const tw_field *field, void *value, double gap) {
     tw_float_store(value, field->size, moved);
 }
 
-void tw_field_shift(const tw_field *field, void *value, tw_gap gap) {
+void tw_field_shift(const tw_field *field, void *value, tw_value_diff gap) {
     if (field->kind == TW_KIND_QUAT)
         shift_rotation(value, gap.parts);
     else if (field->kind == TW_KIND_INT || field->kind == TW_KIND_UINT)

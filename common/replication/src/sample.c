@@ -41,8 +41,8 @@ bool tw_sample_field(const tw_layout *layout, const tw_sample *sample, const tw_
 
     tw_blend_value other;
     if (tw_field_unpack(layout, part, number, others, &other)) {
-        tw_gap gap = tw_field_gap(sent.field, out, &other);
-        tw_field_shift(sent.field, out, tw_gap_scale(gap, sample->share));
+        tw_value_diff gap = tw_field_diff(sent.field, out, &other);
+        tw_field_shift(sent.field, out, tw_value_diff_scale(gap, sample->share));
     }
     return true;
 }

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "ecs/save.h"
-#include "proto/carry.h"
 #include "proto/field.h"
+#include "proto/migration.h"
 
 #include <string.h>
 
@@ -83,12 +83,12 @@ typedef struct loader {
     tw_world *world;
     tw_cursor *in;
     tw_schema *saved;
-    tw_carry *carry;
+    tw_migration *carry;
 } loader;
 
 static tw_result read_holders(const loader *self, tw_type_id saved_id, char *value) {
     const tw_type *type = tw_schema_type(self->saved, saved_id);
-    tw_type_id id = tw_carry_target(self->carry, saved_id);
+    tw_type_id id = tw_migration_target(self->carry, saved_id);
     uint32_t next_index = 0;
     for (uint64_t step = tw_take_varint(self->in); step; step = tw_take_varint(self->in)) {
         if (step > 2 * TW_LOCAL_INDEX) return TW_ERR_FORMAT;
@@ -101,7 +101,8 @@ static tw_result read_holders(const loader *self, tw_type_id saved_id, char *val
 
         tw_result result = id ? tw_set(self->world, entity, id, NULL) : TW_OK;
         if (result != TW_OK) return result;
-        tw_carry_value(self->carry, saved_id, value, id ? tw_get(self->world, entity, id) : NULL);
+        tw_migration_value(self->carry, saved_id, value,
+                           id ? tw_get(self->world, entity, id) : NULL);
     }
     return self->in->failed ? TW_ERR_FORMAT : TW_OK;
 }
@@ -140,15 +141,15 @@ tw_result tw_save_read_content(tw_world *world, tw_cursor *in, uint32_t version,
     if (result == TW_OK) result = tw_world_read_entities(world, in, err);
     if (result == TW_OK && version >= 2) result = tw_world_read_numbered_traits(world, in, err);
     if (result == TW_OK) {
-        const tw_carry_desc carry = {.from = self.saved,
-                                     .to = desc->schema,
-                                     .logger = desc->logger,
-                                     .allocator = &desc->allocator};
-        result = tw_carry_create(&carry, &self.carry, err);
+        const tw_migration_desc carry = {.from = self.saved,
+                                         .to = desc->schema,
+                                         .logger = desc->logger,
+                                         .allocator = &desc->allocator};
+        result = tw_migration_create(&carry, &self.carry, err);
     }
     if (result == TW_OK) result = read_components(&self, err);
 
-    tw_carry_destroy(self.carry);
+    tw_migration_destroy(self.carry);
     tw_schema_destroy(self.saved);
     return result;
 }

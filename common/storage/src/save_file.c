@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "ecs/save.h"
-#include "proto/carry.h"
+#include "proto/migration.h"
 
 #include <string.h>
 #include <tickwire/storage.h>

@@ -13,12 +13,12 @@ enum { TW_PROTOCOL_VERSION = 1, TW_MAX_TICK_RATE = 1000 };
 
 /* The first byte of a reliable message. */
 typedef enum tw_message_kind {
-    TW_MESSAGE_EVENTS,  /* either way */
-    TW_MESSAGE_SCHEMA,  /* the text of its sent part */
-    TW_MESSAGE_WELCOME, /* a tw_welcome */
-    TW_MESSAGE_LEVEL,   /* a varint epoch, then the level data */
-    TW_MESSAGE_CODES,   /* a code set */
-    TW_MESSAGE_READY    /* from the client: a varint epoch */
+    TW_MESSAGE_EVENTS,   /* either way */
+    TW_MESSAGE_SCHEMA,   /* the text of its sent part */
+    TW_MESSAGE_WELCOME,  /* a tw_welcome */
+    TW_MESSAGE_LEVEL,    /* a varint epoch, then the level data */
+    TW_MESSAGE_CODEBOOK, /* a codebook */
+    TW_MESSAGE_READY     /* from the client: a varint epoch */
 } tw_message_kind;
 
 /* A datagram's kind travels as the tag of its seal. */
@@ -28,11 +28,11 @@ typedef enum tw_datagram_kind {
     /* One byte ahead of the snapshot is TW_LEAD_ZERO plus the *lead*: the tick of the newest input
      * that has arrived, less the snapshot's. That acknowledges inputs, and tells the client how
      * early they come. TW_MAX_INPUT_LEAD either way means that much or more. */
-    TW_DATAGRAM_SNAPSHOT_WITH_LEAD,
-    TW_DATAGRAM_REPORT /* from the client: an acknowledgement, and inputs */
+    TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK,
+    TW_DATAGRAM_INPUT /* from the client: an acknowledgement, and inputs */
 } tw_datagram_kind;
 
-enum { TW_LEAD_BYTES = 1, TW_LEAD_ZERO = 128, TW_MAX_INPUT_LEAD = 127 };
+enum { TW_INPUT_ACK_BYTES = 1, TW_LEAD_ZERO = 128, TW_MAX_INPUT_LEAD = 127 };
 
 /* ---- Joining ---- */
 
@@ -129,23 +129,23 @@ bool tw_wire_event_read(tw_message_codec *codec, tw_cursor *in, tw_wire_event *e
 
 /* ---- Reports: an acknowledgement, then the inputs of consecutive ticks, newest first ---- */
 
-enum { TW_REPORT_MAX_ACK_BYTES = 64, TW_REPORT_MAX_BYTES = 490 };
+enum { TW_INPUT_PACKET_MAX_ACK_BYTES = 64, TW_INPUT_PACKET_MAX_BYTES = 490 };
 
-typedef struct tw_report_writer {
-    uint8_t bytes[TW_REPORT_MAX_BYTES + TW_BITS_SLACK];
+typedef struct tw_input_packet_writer {
+    uint8_t bytes[TW_INPUT_PACKET_MAX_BYTES + TW_BITS_SLACK];
     tw_bit_writer bits;
     const uint32_t *newer; /* the input that was added last */
-} tw_report_writer;
+} tw_input_packet_writer;
 
-void tw_report_begin(tw_report_writer *writer, const uint8_t *ack, size_t ack_size);
+void tw_input_packet_begin(tw_input_packet_writer *writer, const uint8_t *ack, size_t ack_size);
 /* Adds the input of `tick`, which is one less each time, and must stay where it is until the next.
  * False when there is no more room. */
-bool tw_report_add(tw_report_writer *writer, const tw_message_codec *codec, uint32_t epoch,
-                   tw_tick tick, const uint32_t *input);
+bool tw_input_packet_add(tw_input_packet_writer *writer, const tw_message_codec *codec,
+                         uint32_t epoch, tw_tick tick, const uint32_t *input);
 /* Returns how many of `bytes` to send. */
-size_t tw_report_finish(tw_report_writer *writer);
+size_t tw_input_packet_finish(tw_input_packet_writer *writer);
 
-typedef struct tw_report_reader {
+typedef struct tw_input_packet_reader {
     const uint8_t *ack;
     size_t ack_size;
     tw_bit_reader bits; /* tw_bits_failed tells a malformed report from one that has ended */
@@ -155,13 +155,13 @@ typedef struct tw_report_reader {
     uint32_t input[TW_MAX_INPUT_LANES];
 
     bool started;
-} tw_report_reader;
+} tw_input_packet_reader;
 
 /* Ticks are taken to be those nearest to `now`. Inputs of another epoch are passed over. */
-void tw_report_open(tw_report_reader *reader, const uint8_t *bytes, size_t size, uint32_t epoch,
-                    tw_tick now);
+void tw_input_packet_open(tw_input_packet_reader *reader, const uint8_t *bytes, size_t size,
+                          uint32_t epoch, tw_tick now);
 /* Every lane that it gives is within its range. */
-bool tw_report_next(tw_report_reader *reader, const tw_message_codec *codec);
+bool tw_input_packet_next(tw_input_packet_reader *reader, const tw_message_codec *codec);
 
 /* A press is a momentary lane that is not at its default. */
 bool tw_input_has_press(const tw_message_codec *codec, const uint32_t *input);

@@ -1,9 +1,10 @@
 /* What a sender and a receiver write to each other, besides steps and records.
  *
- * Both name a tick by its *stamp*: the low bits of a clock that the sender advances with the tick,
- * but by exactly TW_MAX_LEAD across a longer jump or a change of epoch. So whatever was sent before
- * such a break is simply too old, and the usual header needs neither the epoch nor the tick. Until
- * a recent stamp is acknowledged the sender *anchors* it, by spelling both out. */
+ * Both name a tick by its *sequence*: the low bits of a clock that the sender advances with the
+ * tick, but by exactly TW_MAX_SEQUENCE_GAP across a longer jump or a change of epoch. So whatever
+ * was sent before such a break is simply too old, and the usual header needs neither the epoch nor
+ * the tick. Until a recent sequence is acknowledged the sender *anchors* it, by spelling both out.
+ */
 #ifndef TW_PROTO_SNAPSHOT_H
 #define TW_PROTO_SNAPSHOT_H
 
@@ -23,41 +24,42 @@ enum {
 };
 
 enum {
-    TW_STAMP_BITS = 14,
-    TW_STAMP_MASK = (1 << TW_STAMP_BITS) - 1,
-    TW_MAX_LEAD = 128, /* a stamp with no anchor is less than this ahead of the receiver's newest */
+    TW_SEQUENCE_BITS = 14,
+    TW_SEQUENCE_MASK = (1 << TW_SEQUENCE_BITS) - 1,
+    TW_MAX_SEQUENCE_GAP =
+        128, /* a sequence with no anchor is less than this ahead of the receiver's newest */
     TW_AGE_BITS = 6,
     TW_AGES = 1 << TW_AGE_BITS,
-    TW_HEADER_MAX_BITS = 272,
+    TW_SNAPSHOT_HEADER_MAX_BITS = 272,
     TW_ACK_RUN_MAX_BITS = 1 + TW_AGE_BITS + 2 * 65
 };
 
-typedef struct tw_header {
-    uint32_t stamp;
-    uint32_t code_slot; /* the receiver holds two code sets, and replaces them in turn */
-    uint32_t number;    /* among the datagrams of its tick, from 0 */
+typedef struct tw_snapshot_header {
+    uint32_t sequence;
+    uint32_t codebook_slot; /* the receiver holds two codebooks, and replaces them in turn */
+    uint32_t number;        /* among the datagrams of its tick, from 0 */
     uint32_t first_index;
     uint32_t baseline_age;
     bool last, partial;
-    bool anchored;
-    uint32_t epoch; /* these two only when anchored */
+    bool has_full_tick;
+    uint32_t epoch; /* these two only when has_full_tick */
     tw_tick tick;
-} tw_header;
+} tw_snapshot_header;
 
-/* Leaves `last` and `partial` for tw_datagram_finish, which may set `partial` only if it is set
+/* Leaves `last` and `partial` for tw_snapshot_finish, which may set `partial` only if it is set
  * here. */
-void tw_datagram_begin(tw_bit_writer *writer, const tw_header *header);
+void tw_snapshot_begin(tw_bit_writer *writer, const tw_snapshot_header *header);
 /* Returns the size in bytes. It adds one bit and the padding. */
-size_t tw_datagram_finish(tw_bit_writer *writer, bool last, bool partial);
+size_t tw_snapshot_finish(tw_bit_writer *writer, bool last, bool partial);
 
 /* Reads the header, and gives the bit at which the records end. False when it is malformed. */
-bool tw_datagram_open(tw_bit_reader *reader, tw_header *header, size_t *out_end);
+bool tw_snapshot_open(tw_bit_reader *reader, tw_snapshot_header *header, size_t *out_end);
 
-/* An acknowledgement is this, and then any runs. Ages count back from `stamp`. */
+/* An acknowledgement is this, and then any runs. Ages count back from `sequence`. */
 typedef struct tw_ack {
-    uint32_t stamp;     /* the receiver's newest */
-    uint32_t code_slot; /* where it put the newest code set */
-    uint64_t arrived;   /* a bit for each age of the window: every datagram of that tick has */
+    uint32_t sequence;      /* the receiver's newest */
+    uint32_t codebook_slot; /* where it put the newest codebook */
+    uint64_t arrived;       /* a bit for each age of the window: every datagram of that tick has */
 } tw_ack;
 
 /* Consecutive datagrams that have arrived, of a tick that lacks others. */

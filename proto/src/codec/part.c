@@ -1,5 +1,5 @@
-/* One part as plain bits, with no code set. */
-#include <proto/record.h>
+/* One part as plain bits, with no codebook. */
+#include "proto/delta.h"
 
 void tw_part_write(tw_bit_writer *writer, const tw_layout *layout, const tw_part *part,
                    const uint32_t *lanes) {

@@ -4,7 +4,7 @@
  * to 32 groups of one presence word, which share a mask of the groups that changed. Owner-only
  * lanes have groups and blocks of their own, so the others are coded alike for every reader.
  *
- * A *slot* numbers a place where a code set may have a table. Updates and spawns are two *sides*,
+ * A *slot* numbers a place where a codebook may have a table. Updates and spawns are two *sides*,
  * each with a slot for every block, group and lane. */
 #ifndef TW_CODEC_PLAN_H
 #define TW_CODEC_PLAN_H
@@ -48,7 +48,7 @@ typedef struct tw_plan {
     uint32_t *public_parts; /* for each presence word, the parts that are not owner-only */
     uint32_t group_count, group_capacity, block_count, block_capacity;
     uint32_t lane_count; /* of the components */
-    tw_side sides[2];    /* by tw_record.spawn */
+    tw_side sides[2];    /* by tw_delta.spawn */
     uint32_t slot_count;
 } tw_plan;
 

@@ -41,12 +41,12 @@ TW_INLINE uint32_t take_number(tw_bit_reader *in, uint32_t length, uint64_t rest
     return (uint32_t)(UINT64_C(1) << length >> 1 | tw_low_bits(rest, extra_bits));
 }
 
-tw_record_step tw_step_read(tw_bit_reader *reader, const tw_codes *codes) {
-    const tw_table *table = codes->tables[TW_SLOT_STEP];
+tw_entry_header tw_entry_header_read(tw_bit_reader *reader, const tw_codebook *codebook) {
+    const tw_table *table = codebook->tables[TW_SLOT_STEP];
     uint64_t rest = 0;
     uint32_t symbol = take_symbol(reader, table, &rest);
 
-    tw_record_step step;
+    tw_entry_header step;
     if (symbol > TW_SYMBOL_ESCAPE) {
         step = tw_step_of_key(table->keys[symbol - TW_SYMBOL_KEYS]);
     } else if (symbol < TW_SYMBOL_ESCAPE) {
@@ -60,7 +60,7 @@ tw_record_step tw_step_read(tw_bit_reader *reader, const tw_codes *codes) {
     if (step.op < TW_OP_COUNT && step.skip < TW_LOCAL_INDEX) return step;
 
     reader->invalid = true;
-    return (tw_record_step){0};
+    return (tw_entry_header){0};
 }
 
 TW_INLINE uint32_t take_plain_mask(tw_bit_reader *in, uint32_t among) {
@@ -223,12 +223,12 @@ TW_INLINE void take_raw(decoder *d) {
 }
 
 /* Reads what comes before the opening. */
-TW_INLINE decoder begin(tw_bit_reader in, const tw_codes *codes, const tw_record *record,
+TW_INLINE decoder begin(tw_bit_reader in, const tw_codebook *codebook, const tw_delta *record,
                         uint32_t *row) {
     decoder d = {.in = in,
-                 .plan = &codes->plan,
-                 .tables = codes->tables,
-                 .side = &codes->plan.sides[record->spawn],
+                 .plan = &codebook->plan,
+                 .tables = codebook->tables,
+                 .side = &codebook->plan.sides[record->spawn],
                  .row = row,
                  .owned = record->owned};
     if (record->spawn) {
@@ -246,9 +246,9 @@ TW_INLINE decoder begin(tw_bit_reader in, const tw_codes *codes, const tw_record
     return d;
 }
 
-uint32_t tw_record_read(tw_bit_reader *reader, const tw_codes *codes, const tw_record *record,
-                        uint32_t *row) {
-    decoder d = begin(*reader, codes, record, row);
+uint32_t tw_delta_read(tw_bit_reader *reader, const tw_codebook *codebook, const tw_delta *record,
+                       uint32_t *row) {
+    decoder d = begin(*reader, codebook, record, row);
 
     uint64_t rest;
     uint32_t opening = take_symbol(&d.in, d.tables[d.side->blocks], &rest);

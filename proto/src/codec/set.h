@@ -1,12 +1,12 @@
-/* Inside a code set, and the hook by which the tuner and the tally follow a writer. */
+/* Inside a codebook, and the hook by which the trainer and the tally follow a writer. */
 #ifndef TW_CODEC_SET_H
 #define TW_CODEC_SET_H
 
 #include "codec/table.h"
 
-enum { TW_CODES_VERSION = 1 };
+enum { TW_CODEBOOK_VERSION = 1 };
 
-struct tw_codes {
+struct tw_codebook {
     tw_plan plan;
     tw_table **tables; /* by slot; NULL where everything is written plainly */
     uint8_t *bytes;
@@ -30,10 +30,10 @@ typedef struct tw_listener {
 typedef enum tw_form { TW_FORM_CODED, TW_FORM_RAW } tw_form;
 
 /* Goes through a record in one form, for the listener or for nobody, and writes it nowhere. Returns
- * whether tw_record_write would choose the raw form, when asked about the coded one. */
-bool tw_record_recite(const tw_codes *codes, const tw_record *record, tw_form form,
-                      const tw_listener *listener);
-size_t tw_record_bits(const tw_codes *codes, const tw_record *record);
-uint32_t tw_step_bits(const tw_codes *codes, tw_record_step step);
+ * whether tw_delta_write would choose the raw form, when asked about the coded one. */
+bool tw_delta_visit(const tw_codebook *codebook, const tw_delta *record, tw_form form,
+                    const tw_listener *listener);
+size_t tw_delta_bits(const tw_codebook *codebook, const tw_delta *record);
+uint32_t tw_entry_header_bits(const tw_codebook *codebook, tw_entry_header step);
 
 #endif

@@ -3,7 +3,7 @@
  * Its symbols are size *classes*; *keys*, which each stand for one whole value or mask; and the
  * *escape*, after which the thing is written plainly. Only the escape must have a codeword.
  *
- * A *draft* is what the tuner decides and what travels. A table is a draft laid out for speed. */
+ * A *draft* is what the trainer decides and what travels. A table is a draft laid out for speed. */
 #ifndef TW_CODEC_TABLE_H
 #define TW_CODEC_TABLE_H
 

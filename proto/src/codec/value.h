@@ -7,7 +7,7 @@
 
 #include "codec/plan.h"
 
-#include <proto/record.h>
+#include "proto/delta.h"
 
 enum {
     TW_NEGATIVE_CLASSES = 32, /* the first class of a value below its guess */
@@ -147,15 +147,15 @@ TW_INLINE bool tw_split_value(const tw_predictor *predictor, uint32_t lane, uint
     return !predictor->whole || tw_float_of_whole(number) == lane;
 }
 
-static inline uint32_t tw_step_key(tw_record_step step) {
+static inline uint32_t tw_step_key(tw_entry_header step) {
     return step.skip << TW_OP_BITS | (uint32_t)step.op;
 }
 
-static inline tw_record_step tw_step_of_key(uint32_t key) {
-    return (tw_record_step){(tw_op)tw_low_bits(key, TW_OP_BITS), key >> TW_OP_BITS};
+static inline tw_entry_header tw_step_of_key(uint32_t key) {
+    return (tw_entry_header){(tw_op)tw_low_bits(key, TW_OP_BITS), key >> TW_OP_BITS};
 }
 
-static inline tw_split tw_split_step(tw_record_step step) {
+static inline tw_split tw_split_step(tw_entry_header step) {
     return tw_split_number((uint32_t)step.op * TW_SKIP_CLASSES, step.skip);
 }
 

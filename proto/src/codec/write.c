@@ -61,8 +61,9 @@ TW_INLINE bool put_split(tw_bit_writer *out, const tw_table *table, tw_split spl
     return true;
 }
 
-void tw_step_write(tw_bit_writer *writer, const tw_codes *codes, tw_record_step step) {
-    const tw_table *table = codes->tables[TW_SLOT_STEP];
+void tw_entry_header_write(tw_bit_writer *writer, const tw_codebook *codebook,
+                           tw_entry_header step) {
+    const tw_table *table = codebook->tables[TW_SLOT_STEP];
     if (put_key(writer, table, tw_step_key(step))) return;
     if (table && put_split(writer, table, tw_split_step(step))) return;
 
@@ -257,21 +258,22 @@ TW_INLINE void put_raw(encoder *e) {
     }
 }
 
-TW_INLINE bool is_aligned(const tw_codes *codes, const tw_record *record) {
+TW_INLINE bool is_aligned(const tw_codebook *codebook, const tw_delta *record) {
     if (record->spawn) return false;
-    for (uint32_t word = 0; word < codes->plan.layout->presence_words; word++)
+    for (uint32_t word = 0; word < codebook->plan.layout->presence_words; word++)
         if (record->row[TW_ROW_PRESENCE + word] != record->base[TW_ROW_PRESENCE + word])
             return false;
     return true;
 }
 
 /* Writes a record in one form. Returns whether the raw one is better. */
-TW_INLINE bool put_record(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record,
-                          bool aligned, tw_form form, const tw_listener *listener) {
+TW_INLINE bool put_record(tw_bit_writer *writer, const tw_codebook *codebook,
+                          const tw_delta *record, bool aligned, tw_form form,
+                          const tw_listener *listener) {
     encoder e = {.out = *writer,
-                 .plan = &codes->plan,
-                 .tables = codes->tables,
-                 .side = &codes->plan.sides[record->spawn],
+                 .plan = &codebook->plan,
+                 .tables = codebook->tables,
+                 .side = &codebook->plan.sides[record->spawn],
                  .row = record->row,
                  .base = record->spawn ? NULL : record->base,
                  .age = record->spawn ? 0 : record->age,
@@ -296,45 +298,45 @@ TW_INLINE bool put_record(tw_bit_writer *writer, const tw_codes *codes, const tw
     return better_raw;
 }
 
-static bool put_any_record(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record,
-                           tw_form form, const tw_listener *listener) {
-    return put_record(writer, codes, record, is_aligned(codes, record), form, listener);
+static bool put_any_record(tw_bit_writer *writer, const tw_codebook *codebook,
+                           const tw_delta *record, tw_form form, const tw_listener *listener) {
+    return put_record(writer, codebook, record, is_aligned(codebook, record), form, listener);
 }
 
 /* Nearly every record is an update that keeps its shape. It gets a copy of the code to itself, from
  * which the compiler drops all that the others need. */
-void tw_record_write(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record) {
+void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *record) {
     tw_bit_writer start = *writer;
-    bool better_raw = is_aligned(codes, record)
-                          ? put_record(writer, codes, record, true, TW_FORM_CODED, NULL)
-                          : put_any_record(writer, codes, record, TW_FORM_CODED, NULL);
+    bool better_raw = is_aligned(codebook, record)
+                          ? put_record(writer, codebook, record, true, TW_FORM_CODED, NULL)
+                          : put_any_record(writer, codebook, record, TW_FORM_CODED, NULL);
     if (!better_raw) return;
 
     *writer = start;
-    put_any_record(writer, codes, record, TW_FORM_RAW, NULL);
+    put_any_record(writer, codebook, record, TW_FORM_RAW, NULL);
 }
 
-bool tw_record_recite(const tw_codes *codes, const tw_record *record, tw_form form,
-                      const tw_listener *listener) {
+bool tw_delta_visit(const tw_codebook *codebook, const tw_delta *record, tw_form form,
+                    const tw_listener *listener) {
     uint8_t slack[TW_BITS_SLACK];
-    return put_any_record(&(tw_bit_writer){.data = slack}, codes, record, form, listener);
+    return put_any_record(&(tw_bit_writer){.data = slack}, codebook, record, form, listener);
 }
 
-size_t tw_record_bits(const tw_codes *codes, const tw_record *record) {
+size_t tw_delta_bits(const tw_codebook *codebook, const tw_delta *record) {
     uint8_t slack[TW_BITS_SLACK];
     tw_bit_writer counter = {.data = slack};
-    tw_record_write(&counter, codes, record);
+    tw_delta_write(&counter, codebook, record);
     return counter.at;
 }
 
-uint32_t tw_step_bits(const tw_codes *codes, tw_record_step step) {
+uint32_t tw_entry_header_bits(const tw_codebook *codebook, tw_entry_header step) {
     uint8_t slack[TW_BITS_SLACK];
     tw_bit_writer counter = {.data = slack};
-    tw_step_write(&counter, codes, step);
+    tw_entry_header_write(&counter, codebook, step);
     return (uint32_t)counter.at;
 }
 
-size_t tw_record_max_bits(const tw_layout *layout, size_t raw_bits) {
+size_t tw_delta_max_bits(const tw_layout *layout, size_t raw_bits) {
     const size_t generation = TW_MAX_CODE_BITS + 2 + 32, opening = TW_MAX_CODE_BITS + OPENING_FLAGS;
     size_t presence = layout->presence_words * (TW_MAX_CODE_BITS + 4) + layout->component_count;
     return generation + presence + opening + raw_bits;

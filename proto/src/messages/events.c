@@ -2,7 +2,7 @@
  * batch of every client that gets it. */
 #include "proto/messages.h"
 
-#include "proto/record.h"
+#include "proto/delta.h"
 
 void tw_batch_head_write(tw_buffer *out, tw_batch_head head) {
     tw_put_varint(out, head.epoch);

@@ -12,8 +12,8 @@ enum {
     STEP_BIAS = 1 << (STEP_BITS - 1)
 };
 
-void tw_report_begin(tw_report_writer *writer, const uint8_t *ack, size_t ack_size) {
-    writer->bits = (tw_bit_writer){.data = writer->bytes, .capacity = TW_REPORT_MAX_BYTES};
+void tw_input_packet_begin(tw_input_packet_writer *writer, const uint8_t *ack, size_t ack_size) {
+    writer->bits = (tw_bit_writer){.data = writer->bytes, .capacity = TW_INPUT_PACKET_MAX_BYTES};
     writer->newer = NULL;
 
     tw_put_bits(&writer->bits, ack_size, 8);
@@ -41,8 +41,8 @@ static uint32_t read_lane(tw_bit_reader *bits, const tw_input_lane *lane, uint32
     return value;
 }
 
-bool tw_report_add(tw_report_writer *writer, const tw_message_codec *codec, uint32_t epoch,
-                   tw_tick tick, const uint32_t *input) {
+bool tw_input_packet_add(tw_input_packet_writer *writer, const tw_message_codec *codec,
+                         uint32_t epoch, tw_tick tick, const uint32_t *input) {
     tw_bit_writer bits = writer->bits;
     if (!writer->newer) {
         tw_put_bits(&bits, tw_low_bits(epoch, EPOCH_BITS), EPOCH_BITS);
@@ -60,12 +60,12 @@ bool tw_report_add(tw_report_writer *writer, const tw_message_codec *codec, uint
     return true;
 }
 
-size_t tw_report_finish(tw_report_writer *writer) {
+size_t tw_input_packet_finish(tw_input_packet_writer *writer) {
     return tw_bits_finish(&writer->bits);
 }
 
-void tw_report_open(tw_report_reader *reader, const uint8_t *bytes, size_t size, uint32_t epoch,
-                    tw_tick now) {
+void tw_input_packet_open(tw_input_packet_reader *reader, const uint8_t *bytes, size_t size,
+                          uint32_t epoch, tw_tick now) {
     tw_cursor in = {.data = bytes, .size = size};
     reader->ack_size = (size_t)tw_take_uint(&in, 1);
     reader->ack = tw_take_bytes(&in, reader->ack_size);
@@ -84,7 +84,7 @@ void tw_report_open(tw_report_reader *reader, const uint8_t *bytes, size_t size,
     reader->bits.invalid = in.failed;
 }
 
-bool tw_report_next(tw_report_reader *reader, const tw_message_codec *codec) {
+bool tw_input_packet_next(tw_input_packet_reader *reader, const tw_message_codec *codec) {
     /* The padding, like the end, reads as "no more". */
     if (tw_bits_failed(&reader->bits) || !(tw_peek_bits(&reader->bits) & 1)) return false;
     reader->bits.at++;

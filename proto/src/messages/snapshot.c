@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 enum {
-    LAST_BIT = TW_STAMP_BITS + 1,
+    LAST_BIT = TW_SEQUENCE_BITS + 1,
     PARTIAL_BIT = LAST_BIT + 2, /* when there are details */
     TICK_LENGTH_BITS = 6
 };
@@ -20,7 +20,7 @@ static uint64_t take_wide(tw_bit_reader *reader, uint32_t count) {
     return (uint64_t)tw_take_bits(reader, count - low_count) << 32 | low;
 }
 
-static void put_anchor(tw_bit_writer *writer, const tw_header *header) {
+static void put_anchor(tw_bit_writer *writer, const tw_snapshot_header *header) {
     uint32_t length = 1;
     while (length < 64 && header->tick >> length) length++;
     tw_put_gamma(writer, header->epoch);
@@ -28,23 +28,23 @@ static void put_anchor(tw_bit_writer *writer, const tw_header *header) {
     put_wide(writer, header->tick, length);
 }
 
-void tw_datagram_begin(tw_bit_writer *writer, const tw_header *header) {
-    bool details = header->partial || header->anchored || header->number;
-    tw_put_bits(writer, header->stamp, TW_STAMP_BITS);
-    tw_put_bits(writer, header->code_slot, 1);
+void tw_snapshot_begin(tw_bit_writer *writer, const tw_snapshot_header *header) {
+    bool details = header->partial || header->has_full_tick || header->number;
+    tw_put_bits(writer, header->sequence, TW_SEQUENCE_BITS);
+    tw_put_bits(writer, header->codebook_slot, 1);
     tw_put_bits(writer, 0, 1);
     tw_put_bits(writer, details, 1);
     if (details) {
         tw_put_bits(writer, 0, 1);
-        tw_put_bits(writer, header->anchored, 1);
+        tw_put_bits(writer, header->has_full_tick, 1);
         tw_put_gamma(writer, header->number);
         if (header->number) tw_put_gamma(writer, header->first_index);
-        if (header->anchored) put_anchor(writer, header);
+        if (header->has_full_tick) put_anchor(writer, header);
     }
     tw_put_gamma(writer, header->baseline_age - 1);
 }
 
-size_t tw_datagram_finish(tw_bit_writer *writer, bool last, bool partial) {
+size_t tw_snapshot_finish(tw_bit_writer *writer, bool last, bool partial) {
     tw_put_bits(writer, 1, 1);
     size_t size = tw_bits_finish(writer);
     if (last) writer->data[LAST_BIT / 8] |= 1 << LAST_BIT % 8;
@@ -52,21 +52,21 @@ size_t tw_datagram_finish(tw_bit_writer *writer, bool last, bool partial) {
     return size;
 }
 
-bool tw_datagram_open(tw_bit_reader *reader, tw_header *header, size_t *out_end) {
+bool tw_snapshot_open(tw_bit_reader *reader, tw_snapshot_header *header, size_t *out_end) {
     if (reader->size == 0 || reader->data[reader->size - 1] == 0) return false;
     *out_end = (reader->size - 1) * 8 + tw_bit_length(reader->data[reader->size - 1]) - 1;
 
-    *header = (tw_header){0};
-    header->stamp = tw_take_bits(reader, TW_STAMP_BITS);
-    header->code_slot = tw_take_bits(reader, 1);
+    *header = (tw_snapshot_header){0};
+    header->sequence = tw_take_bits(reader, TW_SEQUENCE_BITS);
+    header->codebook_slot = tw_take_bits(reader, 1);
     header->last = tw_take_bits(reader, 1);
     if (tw_take_bits(reader, 1)) {
         header->partial = tw_take_bits(reader, 1);
-        header->anchored = tw_take_bits(reader, 1);
+        header->has_full_tick = tw_take_bits(reader, 1);
         header->number = tw_take_gamma(reader);
         if (header->number) header->first_index = tw_take_gamma(reader);
     }
-    if (header->anchored) {
+    if (header->has_full_tick) {
         header->epoch = tw_take_gamma(reader);
         header->tick = take_wide(reader, tw_take_bits(reader, TICK_LENGTH_BITS) + 1);
     }
@@ -78,8 +78,8 @@ bool tw_datagram_open(tw_bit_reader *reader, tw_header *header, size_t *out_end)
 }
 
 void tw_ack_write(tw_bit_writer *writer, uint32_t window, const tw_ack *ack) {
-    tw_put_bits(writer, ack->stamp, TW_STAMP_BITS);
-    tw_put_bits(writer, ack->code_slot, 1);
+    tw_put_bits(writer, ack->sequence, TW_SEQUENCE_BITS);
+    tw_put_bits(writer, ack->codebook_slot, 1);
     put_wide(writer, ack->arrived, window + 1);
 }
 
@@ -92,8 +92,8 @@ void tw_ack_write_run(tw_bit_writer *writer, tw_ack_run run) {
 
 tw_ack tw_ack_read(tw_bit_reader *reader, uint32_t window) {
     tw_ack ack;
-    ack.stamp = tw_take_bits(reader, TW_STAMP_BITS);
-    ack.code_slot = tw_take_bits(reader, 1);
+    ack.sequence = tw_take_bits(reader, TW_SEQUENCE_BITS);
+    ack.codebook_slot = tw_take_bits(reader, 1);
     ack.arrived = take_wide(reader, window + 1);
     return ack;
 }

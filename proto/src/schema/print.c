@@ -10,8 +10,8 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "proto/carry.h"
 #include "proto/declarations.h"
+#include "proto/migration.h"
 
 #include <tickwire/math.h>
 

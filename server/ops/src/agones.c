@@ -29,8 +29,8 @@ struct tw_agones {
     uint32_t max_players;
 
     tw_thread *thread;
-    tw_monitor *monitor;
-    bool stopping; /* under the monitor */
+    tw_mutex *mutex;
+    bool stopping; /* under the mutex */
 };
 
 /* Returns the HTTP status, or 0 when there was no answer. */
@@ -75,10 +75,10 @@ static bool try_report(const tw_agones *self, report *kind, const char *body) {
 
 /* Returns false once the server is stopping. */
 static bool rest(tw_agones *self) {
-    tw_monitor_lock(self->monitor);
-    if (!self->stopping) tw_monitor_wait_until(self->monitor, tw_now_ns() + POLL_PERIOD_NS);
+    tw_mutex_lock(self->mutex);
+    if (!self->stopping) tw_mutex_wait_until(self->mutex, tw_now_ns() + POLL_PERIOD_NS);
     bool goes_on = !self->stopping;
-    tw_monitor_unlock(self->monitor);
+    tw_mutex_unlock(self->mutex);
     return goes_on;
 }
 
@@ -133,12 +133,12 @@ tw_result tw_agones_start(const char *port, const tw_pulse *pulse, uint32_t max_
         .pulse = pulse,
         .port = (int)number,
         .max_players = max_players,
-        .monitor = tw_monitor_create(allocator),
+        .mutex = tw_mutex_create(allocator),
     };
 
     tw_reserve_standard_descriptors();
     mg_init_library(0);
-    if (self->monitor) self->thread = tw_thread_start(allocator, report_until_stopped, self);
+    if (self->mutex) self->thread = tw_thread_start(allocator, report_until_stopped, self);
     if (!self->thread) {
         tw_agones_stop(self);
         return tw_no_memory(err);
@@ -150,13 +150,13 @@ tw_result tw_agones_start(const char *port, const tw_pulse *pulse, uint32_t max_
 void tw_agones_stop(tw_agones *agones) {
     if (!agones) return;
     if (agones->thread) {
-        tw_monitor_lock(agones->monitor);
+        tw_mutex_lock(agones->mutex);
         agones->stopping = true;
-        tw_monitor_wake_all(agones->monitor);
-        tw_monitor_unlock(agones->monitor);
+        tw_mutex_wake_all(agones->mutex);
+        tw_mutex_unlock(agones->mutex);
         tw_thread_join(agones->thread);
     }
     mg_exit_library();
-    tw_monitor_destroy(agones->monitor);
+    tw_mutex_destroy(agones->mutex);
     tw_free(agones->allocator, agones, 1, sizeof *agones);
 }

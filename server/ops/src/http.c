@@ -29,7 +29,7 @@ struct tw_http {
     bool on_loopback;
     struct mg_context *civetweb;
 
-    tw_monitor *monitor; /* guards the rest; nobody holds it while working */
+    tw_mutex *mutex; /* guards the rest; nobody holds it while working */
     uint32_t askers;
     stage stage;
     tw_question question;
@@ -74,7 +74,7 @@ static int respond_text(struct mg_connection *connection, int status, const char
 /* Called with the lock held. Returns whether the stage came. */
 static bool await_stage(tw_http *self, stage wanted, uint64_t deadline_ns) {
     while (self->stage != wanted && !self->stopping && tw_now_ns() < deadline_ns) {
-        tw_monitor_wait_until(self->monitor, deadline_ns);
+        tw_mutex_wait_until(self->mutex, deadline_ns);
     }
     return self->stage == wanted;
 }
@@ -83,34 +83,34 @@ static bool ask(tw_http *self, const tw_question *question, tw_buffer *answer) {
     uint64_t deadline_ns = tw_now_ns() + TW_STALLED_AFTER_NS;
     bool answered = false;
 
-    tw_monitor_lock(self->monitor);
+    tw_mutex_lock(self->mutex);
     if (++self->askers <= MAX_ASKERS && await_stage(self, FREE, deadline_ns)) {
         self->stage = ASKED;
         self->question = *question;
         self->answer = answer;
         await_stage(self, ANSWERED, deadline_ns);
-        while (self->stage == ANSWERING) tw_monitor_wait(self->monitor); /* it holds `answer` */
+        while (self->stage == ANSWERING) tw_mutex_wait(self->mutex); /* it holds `answer` */
 
         answered = self->stage == ANSWERED;
         self->stage = FREE;
-        tw_monitor_wake_all(self->monitor);
+        tw_mutex_wake_all(self->mutex);
     }
     self->askers--;
-    tw_monitor_unlock(self->monitor);
+    tw_mutex_unlock(self->mutex);
     return answered && !answer->failed;
 }
 
 void tw_http_answer(tw_http *http, tw_answerer answer, void *user) {
-    tw_monitor_lock(http->monitor);
+    tw_mutex_lock(http->mutex);
     if (http->stage == ASKED) {
         http->stage = ANSWERING;
-        tw_monitor_unlock(http->monitor);
+        tw_mutex_unlock(http->mutex);
         answer(user, &http->question, http->answer);
-        tw_monitor_lock(http->monitor);
+        tw_mutex_lock(http->mutex);
         http->stage = ANSWERED;
-        tw_monitor_wake_all(http->monitor);
+        tw_mutex_wake_all(http->mutex);
     }
-    tw_monitor_unlock(http->monitor);
+    tw_mutex_unlock(http->mutex);
 }
 
 static int respond_live(tw_http *self, struct mg_connection *connection, tw_topic topic,
@@ -241,12 +241,12 @@ tw_result tw_http_start(const char *address, const char *token, const tw_pulse *
         .pulse = pulse,
         .token = token,
         .on_loopback = tw_is_loopback(address),
-        .monitor = tw_monitor_create(allocator),
+        .mutex = tw_mutex_create(allocator),
     };
 
     tw_reserve_standard_descriptors();
     mg_init_library(0);
-    tw_result result = self->monitor ? listen_on(self, address, logger, err) : tw_no_memory(err);
+    tw_result result = self->mutex ? listen_on(self, address, logger, err) : tw_no_memory(err);
     if (result == TW_OK) *out = self;
     if (result != TW_OK) tw_http_stop(self);
     return result;
@@ -255,13 +255,13 @@ tw_result tw_http_start(const char *address, const char *token, const tw_pulse *
 void tw_http_stop(tw_http *http) {
     if (!http) return;
     if (http->civetweb) {
-        tw_monitor_lock(http->monitor);
+        tw_mutex_lock(http->mutex);
         http->stopping = true;
-        tw_monitor_wake_all(http->monitor);
-        tw_monitor_unlock(http->monitor);
+        tw_mutex_wake_all(http->mutex);
+        tw_mutex_unlock(http->mutex);
         mg_stop(http->civetweb);
     }
     mg_exit_library();
-    tw_monitor_destroy(http->monitor);
+    tw_mutex_destroy(http->mutex);
     tw_free(http->allocator, http, 1, sizeof *http);
 }

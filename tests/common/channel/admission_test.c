@@ -108,13 +108,13 @@ TEST(a_malformed_key_or_token_fails_at_the_start_and_is_not_quoted) {
         assert_contains(err.message, "is empty");
     }
 
-    tw_dial_desc dial = {.credentials.server_key = ""};
-    assert_int_equal(tw_endpoint_dial(&dial, &endpoint, &err), TW_ERR_FORMAT);
+    tw_connect_desc dial = {.credentials.server_key = ""};
+    assert_int_equal(tw_endpoint_connect(&dial, &endpoint, &err), TW_ERR_FORMAT);
     dial.credentials = (tw_credentials){.token = "twtok1-short"};
-    assert_int_equal(tw_endpoint_dial(&dial, &endpoint, &err), TW_ERR_FORMAT);
+    assert_int_equal(tw_endpoint_connect(&dial, &endpoint, &err), TW_ERR_FORMAT);
     assert_lacks(err.message, "short");
-    dial = (tw_dial_desc){.hello_size = TW_MAX_HELLO_BYTES + 1};
-    assert_int_equal(tw_endpoint_dial(&dial, &endpoint, &err), TW_ERR_LIMIT);
+    dial = (tw_connect_desc){.hello_size = TW_MAX_HELLO_BYTES + 1};
+    assert_int_equal(tw_endpoint_connect(&dial, &endpoint, &err), TW_ERR_LIMIT);
 }
 
 TEST(only_the_right_password_gets_in_and_none_is_logged) {
@@ -130,10 +130,11 @@ TEST(only_the_right_password_gets_in_and_none_is_logged) {
 TEST(wrong_passwords_slow_their_own_address_even_when_tried_all_at_once) {
     rig *self = start((tw_admission){.password = "right"});
     for (int i = 0; i < 15; i++) {
-        rig_dial(self, "guesser", (tw_dial_desc){.credentials.password = "wrong"});
+        rig_dial(self, "guesser", (tw_connect_desc){.credentials.password = "wrong"});
     }
-    rig_client *last = rig_dial(self, "guesser", (tw_dial_desc){.credentials.password = "right"});
-    rig_client *other = rig_dial(self, NULL, (tw_dial_desc){.credentials.password = "right"});
+    rig_client *last =
+        rig_dial(self, "guesser", (tw_connect_desc){.credentials.password = "right"});
+    rig_client *other = rig_dial(self, NULL, (tw_connect_desc){.credentials.password = "right"});
 
     rig_run(self, 1000);
     assert_int_equal(tw_endpoint_get_stats(self->listener).endings[TW_REASON_PASSWORD], 3);

@@ -93,10 +93,10 @@ TEST(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s) 
     rig_client *client;
     rig *self = start(BAD_LINK, &client);
     uint8_t *level = random_bytes(MIB);
-    tw_parcel *parcel = tw_parcel_create(NULL, level, MIB);
+    tw_shared_message *parcel = tw_shared_message_create(NULL, level, MIB);
     tw_connection_set_loading(client->at_server.connection, true);
-    tw_connection_send_parcel(client->at_server.connection, parcel);
-    tw_parcel_release(parcel);
+    tw_connection_send_shared(client->at_server.connection, parcel);
+    tw_shared_message_release(parcel);
 
     rig_run(self, 2000);
     assert_in_range(tw_connection_get_stats(client->self.connection).arriving_bytes, 1, MIB - 1);
@@ -284,7 +284,7 @@ TEST(one_listener_serves_several_transports) {
     tw_network_destroy(other);
     assert_ok(tw_endpoint_add(self->listener, listening, NULL));
 
-    rig_client *second = rig_dial(self, NULL, (tw_dial_desc){.transport = dialing});
+    rig_client *second = rig_dial(self, NULL, (tw_connect_desc){.transport = dialing});
     rig_settle(self, second);
     tw_connection_send_datagram(second->at_server.connection, 0, "x", 1);
     rig_run(self, 100);
@@ -362,11 +362,11 @@ static tw_result converse(tw_allocator allocator, void *context) {
     assert_ok(tw_network_connect(network, NULL, &dialing, NULL));
 
     tw_endpoint *server = NULL, *client = NULL;
-    tw_dial_desc dial = {.transport = dialing, .allocator = allocator};
+    tw_connect_desc dial = {.transport = dialing, .allocator = allocator};
     tw_result result = tw_endpoint_listen(&(tw_listen_desc){.allocator = allocator}, &server, NULL);
     if (result == TW_OK) result = tw_endpoint_add(server, listening, NULL);
     if (result == TW_OK) result = tw_endpoint_ban(server, 1, "", NULL);
-    if (result == TW_OK) result = tw_endpoint_dial(&dial, &client, NULL);
+    if (result == TW_OK) result = tw_endpoint_connect(&dial, &client, NULL);
 
     uint32_t echoes = 0;
     for (uint64_t step = 0; step < 12 && result == TW_OK; step++) {

@@ -27,7 +27,7 @@ static void finish(scene played, tw_reason reason, const char *words) {
 
 /* Connects, and then says only `greeting`, if there is one. */
 static rig_client *lurk(rig *self, const char *address, const void *greeting, size_t size) {
-    rig_client *client = rig_dial(self, address, (tw_dial_desc){0});
+    rig_client *client = rig_dial(self, address, (tw_connect_desc){0});
     client->stalled = true;
     tw_transport *transport = client->transport;
     transport->update(transport, self->now_ns);
@@ -83,10 +83,10 @@ TEST(too_much_queued_for_a_client) {
 
 TEST(too_many_levels_queued_for_a_client) {
     scene played = start((tw_limits){0});
-    tw_parcel *level = tw_parcel_create(NULL, ZEROS, sizeof ZEROS);
+    tw_shared_message *level = tw_shared_message_create(NULL, ZEROS, sizeof ZEROS);
     for (int i = 0; i < 17; i++)
-        tw_connection_send_parcel(played.offender->at_server.connection, level);
-    tw_parcel_release(level);
+        tw_connection_send_shared(played.offender->at_server.connection, level);
+    tw_shared_message_release(level);
     finish(played, TW_REASON_BACKLOG, "waiting to be sent");
 }
 
@@ -108,7 +108,7 @@ TEST(a_client_that_reads_nothing_cannot_grow_the_server) {
 
 TEST(a_client_limits_what_the_server_sends) {
     rig *self = rig_start((tw_listen_desc){0}, (tw_network_desc){0});
-    rig_client *client = rig_dial(self, NULL, (tw_dial_desc){.max_message_bytes = 5000});
+    rig_client *client = rig_dial(self, NULL, (tw_connect_desc){.max_message_bytes = 5000});
     rig_settle(self, client);
     tw_connection_send_message(client->at_server.connection, ZEROS, sizeof ZEROS);
     rig_run(self, 200);
@@ -131,7 +131,7 @@ TEST(an_address_has_a_few_connections_unless_it_is_local) {
 TEST(lurkers_push_out_their_own_and_then_time_out) {
     tw_conditions slow = {.latency_ms = 400};
     rig *self = rig_start((tw_listen_desc){.limits.max_pending = 4}, (tw_network_desc){0});
-    rig_client *honest = rig_dial(self, "honest", (tw_dial_desc){0});
+    rig_client *honest = rig_dial(self, "honest", (tw_connect_desc){0});
     assert_ok(tw_transport_set_conditions(honest->transport, &slow, &slow, NULL));
     rig_run(self, 240);
 
@@ -156,7 +156,7 @@ TEST(lurkers_push_out_their_own_and_then_time_out) {
 
 TEST(handshakes_take_turns) {
     rig *self = rig_start((tw_listen_desc){.limits.handshakes_per_tick = 3}, (tw_network_desc){0});
-    for (int i = 0; i < 20; i++) rig_dial(self, NULL, (tw_dial_desc){0});
+    for (int i = 0; i < 20; i++) rig_dial(self, NULL, (tw_connect_desc){0});
     for (uint64_t before = 0, step = 0; step < 15; step++) {
         rig_run(self, RIG_STEP_MS);
         uint64_t after = tw_endpoint_get_stats(self->listener).handshakes;

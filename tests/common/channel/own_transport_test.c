@@ -48,7 +48,7 @@ static void expect(scripted script, tw_reason reason, const char *words) {
                                       .close = close_peer,
                                       .destroy = do_nothing};
     rig *self = rig_start((tw_listen_desc){0}, (tw_network_desc){0});
-    rig_client *client = rig_dial(self, NULL, (tw_dial_desc){.transport = &script.transport});
+    rig_client *client = rig_dial(self, NULL, (tw_connect_desc){.transport = &script.transport});
     rig_settle(self, client);
 
     assert_ended(client->self, reason);

@@ -24,7 +24,7 @@ void rig_stop(rig *self) {
     free(self);
 }
 
-rig_client *rig_dial(rig *self, const char *address, tw_dial_desc desc) {
+rig_client *rig_dial(rig *self, const char *address, tw_connect_desc desc) {
     assert_true(self->client_count < RIG_CLIENTS);
     uint8_t number = (uint8_t)self->client_count++;
     rig_client *client = &self->clients[number];
@@ -34,7 +34,7 @@ rig_client *rig_dial(rig *self, const char *address, tw_dial_desc desc) {
     client->transport = desc.transport;
     desc.hello = &number;
     desc.hello_size = sizeof number;
-    assert_ok(tw_endpoint_dial(&desc, &client->endpoint, NULL));
+    assert_ok(tw_endpoint_connect(&desc, &client->endpoint, NULL));
     return client;
 }
 
@@ -105,7 +105,7 @@ void rig_settle(rig *self, rig_client *client) {
 }
 
 rig_client *rig_join(rig *self, const char *address, tw_credentials credentials) {
-    rig_client *client = rig_dial(self, address, (tw_dial_desc){.credentials = credentials});
+    rig_client *client = rig_dial(self, address, (tw_connect_desc){.credentials = credentials});
     rig_settle(self, client);
     return client;
 }

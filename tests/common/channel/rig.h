@@ -43,7 +43,7 @@ rig *rig_start(tw_listen_desc desc, tw_network_desc network);
 void rig_stop(rig *self);
 
 /* Adds a client. `address` is NULL for a local one. A transport in `desc` is taken over. */
-rig_client *rig_dial(rig *self, const char *address, tw_dial_desc desc);
+rig_client *rig_dial(rig *self, const char *address, tw_connect_desc desc);
 /* Also runs until it is admitted or has ended. */
 rig_client *rig_join(rig *self, const char *address, tw_credentials credentials);
 

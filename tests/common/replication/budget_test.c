@@ -35,7 +35,7 @@ TEST(nothing_starves_under_a_budget_for_one_in_twenty) {
 
         fewest = TW_MIN(fewest, stats->records - before);
         for (int i = 0; i < MOVERS; i++) {
-            tw_sighting seen;
+            tw_entity_state seen;
             assert_true(tw_receiver_at_or_before(client->receiver, tw_entity_index(movers[i]), tick,
                                                  &seen));
             tw_tick *wait = &longest[i % (MOVERS / URGENT) == 0];
@@ -71,7 +71,7 @@ TEST(projectiles_crowd_out_no_door_nor_the_players_own_entity) {
         if (tick % 2) scatter(&r, own, &random);
         rig_run(&r, 1);
 
-        tw_sighting seen;
+        tw_entity_state seen;
         assert_true(
             tw_receiver_at_or_before(client->receiver, tw_entity_index(own), UINT64_MAX, &seen));
         assert_int_equal(seen.tick, tw_world_tick(client->mirror));

@@ -59,7 +59,7 @@ tw_result rig_try_start(rig *self, rig_options options) {
                                      .jobs = options.jobs,
                                      .allocator = *allocator};
     if (!result) result = tw_replicator_create(&replicator, &self->replicator, NULL);
-    if (!result) result = tw_outbox_create(allocator, &self->outbox, NULL);
+    if (!result) result = tw_snapshot_encoder_create(allocator, &self->outbox, NULL);
     while (!result && self->client_count < TW_MAX(options.clients, 1)) result = try_join(self);
     return result;
 }
@@ -83,7 +83,7 @@ void rig_stop(rig *self) {
         for (uint32_t i = 0; i < RIG_KEPT_SNAPSHOTS; i++)
             tw_buffer_free(&client->snapshots[i].bytes);
     }
-    tw_outbox_destroy(self->outbox);
+    tw_snapshot_encoder_destroy(self->outbox);
     tw_replicator_destroy(self->replicator);
     tw_capture_destroy(self->capture);
     tw_history_destroy(self->history);
@@ -119,19 +119,19 @@ static tw_result write_snapshot(rig *self, rig_client *client) {
 
     snapshot *sent = &client->snapshots[tw_world_tick(self->world) % RIG_KEPT_SNAPSHOTS];
     tw_buffer_clear(&sent->bytes);
-    sent->count = tw_outbox_count(self->outbox);
+    sent->count = tw_snapshot_encoder_count(self->outbox);
     sent->size = 0;
     client->sent = sent;
 
     size_t size;
     for (uint32_t i = 0; i < sent->count; i++) {
-        const uint8_t *bytes = tw_outbox_datagram(self->outbox, i, &size);
+        const uint8_t *bytes = tw_snapshot_encoder_datagram(self->outbox, i, &size);
         assert_true(size <= self->options.datagram_size);
         tw_put_blob(&sent->bytes, bytes, size);
         sent->size += size;
     }
-    const uint8_t *codes = tw_outbox_codes(self->outbox, &size);
-    return codes ? tw_receiver_read_codes(client->receiver, codes, size, NULL) : TW_OK;
+    const uint8_t *codebook = tw_snapshot_encoder_codebook(self->outbox, &size);
+    return codebook ? tw_receiver_read_codebook(client->receiver, codebook, size, NULL) : TW_OK;
 }
 
 tw_result rig_try_tick(rig *self) {

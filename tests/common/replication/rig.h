@@ -53,7 +53,7 @@ typedef struct rig {
     tw_history *history;
     tw_capture *capture;
     tw_replicator *replicator;
-    tw_outbox *outbox;
+    tw_snapshot_encoder *outbox;
     rig_client clients[RIG_MAX_CLIENTS];
     uint32_t client_count;
 } rig;
@@ -67,7 +67,7 @@ tw_result try_deliver(rig_client *client, const snapshot *sent, uint32_t number,
 rig_client *rig_start(rig *self, rig_options options);
 rig_client *rig_join(rig *self);
 void rig_stop(rig *self);
-/* Writes the next tick's snapshots, and delivers only code sets. Returns the first client's. */
+/* Writes the next tick's snapshots, and delivers only codebooks. Returns the first client's. */
 const snapshot *rig_tick(rig *self);
 /* Ticks on a perfect network. */
 void rig_run(rig *self, uint32_t ticks);

@@ -62,7 +62,7 @@ TEST(a_malformed_datagram_changes_nothing) {
     assert_ok(tw_receiver_apply(client->receiver, client->mirror, client->player, NULL));
     assert_int_equal(tw_world_hash(client->mirror), before);
     assert_int_equal(tw_receiver_get_stats(client->receiver)->malformed, 3);
-    assert_int_equal(tw_receiver_read_codes(client->receiver, bad, 0, NULL), TW_ERR_FORMAT);
+    assert_int_equal(tw_receiver_read_codebook(client->receiver, bad, 0, NULL), TW_ERR_FORMAT);
     assert_true(deliver_one(client, client->sent, 0).complete);
     assert_false(deliver_one(client, client->sent, 0).accepted);
     assert_true(mirror_is_right(&r, client));

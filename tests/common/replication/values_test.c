@@ -200,7 +200,7 @@ TEST(a_skipped_entity_is_known_at_the_ticks_that_arrived) {
     rig r;
     rig_client *client = rig_start(&r, (rig_options){0});
     uint32_t index = tw_entity_index(spawn_at(&r, 0));
-    tw_sighting seen;
+    tw_entity_state seen;
     tw_tick newest;
     assert_false(tw_receiver_newest_tick(client->receiver, &newest));
     assert_false(tw_receiver_at_or_before(client->receiver, index, UINT64_MAX, &seen));

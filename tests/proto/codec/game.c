@@ -28,14 +28,14 @@ test_game game_open(const char *schema) {
         fail_msg("%s", err.message);
     assert_ok(tw_layout_create(game.schema, NULL, &game.layout, NULL));
     assert_true(game.layout->max_row_words <= ROW_WORDS);
-    assert_ok(tw_codes_create(game.layout, &game.codes, NULL));
-    assert_ok(tw_tuner_create(game.layout, &game.tuner, NULL));
+    assert_ok(tw_codebook_create(game.layout, &game.codebook, NULL));
+    assert_ok(tw_trainer_create(game.layout, &game.trainer, NULL));
     return game;
 }
 
 void game_close(test_game *game) {
-    tw_tuner_destroy(game->tuner);
-    tw_codes_destroy(game->codes);
+    tw_trainer_destroy(game->trainer);
+    tw_codebook_destroy(game->codebook);
     tw_layout_destroy(game->layout);
     tw_schema_destroy(game->schema);
 }
@@ -133,12 +133,12 @@ static size_t as_seen(const tw_layout *layout, const uint32_t *row, bool owned, 
     return raw_bits;
 }
 
-static size_t tallied_bits(const test_game *game, const tw_record *record) {
-    tw_lane_tally *lanes = calloc(game->layout->lane_count, sizeof *lanes);
+static size_t tallied_bits(const test_game *game, const tw_delta *record) {
+    tw_lane_bits *lanes = calloc(game->layout->lane_count, sizeof *lanes);
     assert_non_null(lanes);
-    tw_tally with = {.lanes = lanes}, without = {0};
-    tw_tally_note(&with, game->codes, (tw_record_step){0}, record);
-    tw_tally_note(&without, game->codes, (tw_record_step){0}, NULL);
+    tw_bit_counts with = {.lanes = lanes}, without = {0};
+    tw_bit_counts_note(&with, game->codebook, (tw_entry_header){0}, record);
+    tw_bit_counts_note(&without, game->codebook, (tw_entry_header){0}, NULL);
 
     size_t bits = with.id_bits - without.id_bits + with.mask_bits;
     for (uint32_t lane = 0; lane < game->layout->lane_count; lane++) bits += lanes[lane].bits;
@@ -146,56 +146,56 @@ static size_t tallied_bits(const test_game *game, const tw_record *record) {
     return bits;
 }
 
-size_t round_trip(const test_game *game, const tw_record *record) {
+size_t round_trip(const test_game *game, const tw_delta *record) {
     const tw_layout *layout = game->layout;
     uint8_t bytes[RECORD_BYTES + TW_BITS_SLACK];
     tw_bit_writer writer = {.data = bytes, .capacity = RECORD_BYTES};
-    tw_record_write(&writer, game->codes, record);
+    tw_delta_write(&writer, game->codebook, record);
     size_t bits = writer.at;
 
     uint32_t expected[ROW_WORDS], base[ROW_WORDS], row[ROW_WORDS];
     size_t raw_bits = as_seen(layout, record->row, record->owned, expected);
-    assert_true(bits <= tw_record_max_bits(layout, raw_bits));
+    assert_true(bits <= tw_delta_max_bits(layout, raw_bits));
     assert_int_equal(tallied_bits(game, record), bits);
 
-    tw_record theirs = {
+    tw_delta theirs = {
         .base = base, .age = record->age, .spawn = record->spawn, .owned = record->owned};
     if (!record->spawn) as_seen(layout, record->base, record->owned, base);
     tw_bit_reader reader = {.data = bytes, .size = tw_bits_finish(&writer)};
-    uint32_t words = tw_record_read(&reader, game->codes, &theirs, row);
+    uint32_t words = tw_delta_read(&reader, game->codebook, &theirs, row);
     assert_int_equal(words, tw_row_words(layout, expected));
     assert_memory_equal(row, expected, words * sizeof *row);
     assert_int_equal(reader.at, bits);
     return bits;
 }
 
-size_t send_record(test_game *game, const tw_record *record) {
-    tw_record_step step = {record->spawn ? TW_OP_SPAWN : TW_OP_UPDATE, 0};
+size_t send_record(test_game *game, const tw_delta *record) {
+    tw_entry_header step = {record->spawn ? TW_OP_SPAWN : TW_OP_UPDATE, 0};
     uint8_t slack[TW_BITS_SLACK];
     tw_bit_writer counter = {.data = slack};
-    tw_step_write(&counter, game->codes, step);
-    tw_tuner_note(game->tuner, step, record);
+    tw_entry_header_write(&counter, game->codebook, step);
+    tw_trainer_note(game->trainer, step, record);
     return counter.at + round_trip(game, record);
 }
 
-static void take_up(test_game *game, tw_codes *codes) {
+static void take_up(test_game *game, tw_codebook *codebook) {
     size_t size;
-    const uint8_t *bytes = tw_codes_bytes(codes, &size);
-    tw_codes_destroy(game->codes);
-    assert_ok(tw_codes_load(game->layout, bytes, size, &game->codes, NULL));
-    tw_codes_destroy(codes);
+    const uint8_t *bytes = tw_codebook_bytes(codebook, &size);
+    tw_codebook_destroy(game->codebook);
+    assert_ok(tw_codebook_load(game->layout, bytes, size, &game->codebook, NULL));
+    tw_codebook_destroy(codebook);
     game->sets++;
     game->set_bits += 8 * size;
 }
 
 void end_tick(test_game *game) {
-    tw_codes *codes;
-    assert_ok(tw_tuner_tick(game->tuner, game->codes, &codes, NULL));
-    if (codes) take_up(game, codes);
+    tw_codebook *codebook;
+    assert_ok(tw_trainer_tick(game->trainer, game->codebook, &codebook, NULL));
+    if (codebook) take_up(game, codebook);
 }
 
 void build_codes(test_game *game) {
-    tw_codes *codes;
-    assert_ok(tw_tuner_build(game->tuner, &codes, NULL));
-    take_up(game, codes);
+    tw_codebook *codebook;
+    assert_ok(tw_trainer_build(game->trainer, &codebook, NULL));
+    take_up(game, codebook);
 }

@@ -5,9 +5,9 @@
 #include "support/support.h"
 
 #include "base/memory.h"
+#include "proto/bit_counts.h"
+#include "proto/trainer.h"
 #include <proto/row.h>
-#include <proto/tally.h>
-#include <proto/tuner.h>
 #include <tickwire/math.h>
 
 enum { ROW_WORDS = 1024 };
@@ -15,9 +15,9 @@ enum { ROW_WORDS = 1024 };
 typedef struct test_game {
     tw_schema *schema;
     tw_layout *layout;
-    tw_codes *codes; /* set 0, until a tuner replaces it */
-    tw_tuner *tuner;
-    uint32_t sets;     /* that the tuner has offered */
+    tw_codebook *codebook; /* set 0, until a trainer replaces it */
+    tw_trainer *trainer;
+    uint32_t sets;     /* that the trainer has offered */
     uint64_t set_bits; /* and their size */
     uint64_t random;
 } test_game;
@@ -41,10 +41,10 @@ uint32_t *lane_in(const test_game *game, uint32_t *row, const char *component, c
 
 /* Writes a record, and checks that it is within its bound, that the tally agrees, and that it reads
  * back as its reader should see it. Returns its bits. */
-size_t round_trip(const test_game *game, const tw_record *record);
-/* As round_trip, and notes it to the tuner. Returns its bits with its step's. */
-size_t send_record(test_game *game, const tw_record *record);
-/* Takes up the tuner's new set, if it has one. */
+size_t round_trip(const test_game *game, const tw_delta *record);
+/* As round_trip, and notes it to the trainer. Returns its bits with its step's. */
+size_t send_record(test_game *game, const tw_delta *record);
+/* Takes up the trainer's new set, if it has one. */
 void end_tick(test_game *game);
 /* Takes up the set that is best for what was sent. */
 void build_codes(test_game *game);

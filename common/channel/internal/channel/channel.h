@@ -39,7 +39,7 @@ typedef struct tw_listen_desc {
     tw_logger logger; /* refusals and drops, at a bounded rate */
 } tw_listen_desc;
 
-typedef struct tw_dial_desc {
+typedef struct tw_connect_desc {
     tw_transport *transport;
     tw_credentials credentials;
     const void *hello; /* copied; the server gets it sealed, after the pin is checked */
@@ -48,14 +48,14 @@ typedef struct tw_dial_desc {
     uint32_t connect_timeout_ms; /* for a first answer; 0 selects 5,000 */
     uint32_t idle_timeout_ms;    /* 0 selects 10,000 */
     tw_allocator allocator;
-} tw_dial_desc;
+} tw_connect_desc;
 
 /* Fills in the defaults. */
 tw_limits tw_limits_resolve(tw_limits limits, uint32_t max_clients);
 
 /* Both fail with TW_ERR_FORMAT for a malformed key or token. */
 tw_result tw_endpoint_listen(const tw_listen_desc *desc, tw_endpoint **out, tw_error *err);
-tw_result tw_endpoint_dial(const tw_dial_desc *desc, tw_endpoint **out, tw_error *err);
+tw_result tw_endpoint_connect(const tw_connect_desc *desc, tw_endpoint **out, tw_error *err);
 /* Gives a listener a transport, which it borrows. */
 tw_result tw_endpoint_add(tw_endpoint *endpoint, tw_transport *transport, tw_error *err);
 /* Tells every peer (SHUTDOWN or LEFT, unless it was closed with another reason) without waiting.
@@ -150,10 +150,11 @@ void tw_connection_send_message(tw_connection *connection, const void *data, siz
 /* A long message that many connections send without a copy each, and which does not count toward
  * `max_queued_bytes`: a level, or a schema. It is freed when its maker and every queue have
  * released it. The allocator is copied. NULL when out of memory. */
-typedef struct tw_parcel tw_parcel;
-tw_parcel *tw_parcel_create(const tw_allocator *allocator, const void *data, size_t size);
-void tw_parcel_release(tw_parcel *parcel);
-void tw_connection_send_parcel(tw_connection *connection, tw_parcel *parcel);
+typedef struct tw_shared_message tw_shared_message;
+tw_shared_message *tw_shared_message_create(const tw_allocator *allocator, const void *data,
+                                            size_t size);
+void tw_shared_message_release(tw_shared_message *parcel);
+void tw_connection_send_shared(tw_connection *connection, tw_shared_message *parcel);
 
 /* Seals and sends at most `max_datagram` bytes. The tag, below TW_DATAGRAM_TAGS, tells the
  * receiver what kind they are at no cost in bytes. It is authenticated, but not hidden. */

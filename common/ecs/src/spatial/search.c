@@ -1,7 +1,7 @@
 /* Box, radius and ray queries. Each walks the cells that a box covers, and tests their points. */
 #include "spatial/grid.h"
 
-#include "ecs/displaced.h"
+#include "ecs/rewound.h"
 
 #include <float.h>
 #include <math.h>
@@ -19,7 +19,7 @@ typedef struct search {
     double direction[TW_AXES], length;
     double piece_from, piece_to; /* the part of a ray that `area` is around */
 
-    const tw_displacement *displacement; /* or NULL */
+    const tw_rewound_place *displacement; /* or NULL */
     tw_type_id component;
     float reach; /* how far off a point may be in the index, and still match */
 } search;
@@ -89,7 +89,7 @@ static void test_ball(search *self, const tw_point *first, const tw_point *end) 
 }
 
 static bool displace(const search *self, tw_point *item) {
-    const tw_displacement *by = self->displacement;
+    const tw_rewound_place *by = self->displacement;
     return by->move(by->user, item->entity, self->component, item->at);
 }
 
@@ -119,12 +119,11 @@ static bool start_at(const tw_spatial *spatial, search *self, tw_vec3 centre, fl
 
 uint32_t tw_spatial_radius(const tw_spatial *spatial, tw_vec3 centre, float radius,
                            tw_spatial_hit *hits, uint32_t capacity) {
-    return tw_displaced_radius(spatial, NULL, centre, radius, hits, capacity);
+    return tw_rewound_radius(spatial, NULL, centre, radius, hits, capacity);
 }
 
-uint32_t tw_displaced_radius(const tw_spatial *spatial, const tw_displacement *displacement,
-                             tw_vec3 centre, float radius, tw_spatial_hit *hits,
-                             uint32_t capacity) {
+uint32_t tw_rewound_radius(const tw_spatial *spatial, const tw_rewound_place *displacement,
+                           tw_vec3 centre, float radius, tw_spatial_hit *hits, uint32_t capacity) {
     search self = {.test = displacement ? test_displaced_ball : test_ball,
                    .hits = hits,
                    .capacity = capacity,
@@ -194,12 +193,12 @@ static void test_ray(search *self, const tw_point *first, const tw_point *end) {
 
 uint32_t tw_spatial_ray(const tw_spatial *spatial, tw_vec3 from, tw_vec3 to, float radius,
                         tw_spatial_hit *hits, uint32_t capacity) {
-    return tw_displaced_ray(spatial, NULL, from, to, radius, hits, capacity);
+    return tw_rewound_ray(spatial, NULL, from, to, radius, hits, capacity);
 }
 
-uint32_t tw_displaced_ray(const tw_spatial *spatial, const tw_displacement *displacement,
-                          tw_vec3 from, tw_vec3 to, float radius, tw_spatial_hit *hits,
-                          uint32_t capacity) {
+uint32_t tw_rewound_ray(const tw_spatial *spatial, const tw_rewound_place *displacement,
+                        tw_vec3 from, tw_vec3 to, float radius, tw_spatial_hit *hits,
+                        uint32_t capacity) {
     search self = {
         .test = test_ray, .hits = hits, .capacity = capacity, .displacement = displacement};
     if (!spatial->count || !start_at(spatial, &self, from, radius)) return 0;

@@ -15,17 +15,17 @@ typedef struct tw_blend_value {
 } tw_blend_value;
 
 /* Zeroed, it is none. A number uses the first part; a rotation is kept less the identity. */
-typedef struct tw_gap {
+typedef struct tw_value_diff {
     double parts[4];
-} tw_gap;
+} tw_value_diff;
 
 /* Whether it is `interpolated`, and a number, an angle or a rotation. */
 bool tw_field_blends(const tw_field *field);
 
-tw_gap tw_field_gap(const tw_field *field, const void *from, const void *to);
-tw_gap tw_gap_scale(tw_gap gap, double factor);
+tw_value_diff tw_field_diff(const tw_field *field, const void *from, const void *to);
+tw_value_diff tw_value_diff_scale(tw_value_diff gap, double factor);
 /* The result stays within the field's range. */
-void tw_field_shift(const tw_field *field, void *value, tw_gap gap);
+void tw_field_shift(const tw_field *field, void *value, tw_value_diff gap);
 
 TW_END_API
 #endif

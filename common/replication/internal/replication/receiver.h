@@ -42,9 +42,9 @@ typedef struct tw_arrival {
  * memory limit. It leaves the mirror alone, so the caller can finish with the tick before. */
 tw_result tw_receiver_read(tw_receiver *receiver, const uint8_t *bytes, size_t size,
                            tw_arrival *arrival, tw_error *err);
-/* Takes the bytes of tw_outbox_codes, in order. */
-tw_result tw_receiver_read_codes(tw_receiver *receiver, const uint8_t *bytes, size_t size,
-                                 tw_error *err);
+/* Takes the bytes of tw_snapshot_encoder_codebook, in order. */
+tw_result tw_receiver_read_codebook(tw_receiver *receiver, const uint8_t *bytes, size_t size,
+                                    tw_error *err);
 
 /* Brings every entity of the mirror to its newest version, with `player` as the owner of those
  * that the client owns, and sets the mirror's tick to the newest. After a failure the next call
@@ -60,26 +60,27 @@ size_t tw_receiver_write_ack(tw_receiver *receiver, uint8_t *out, size_t capacit
 bool tw_receiver_newest_tick(const tw_receiver *receiver, tw_tick *out);
 
 /* An index as the server had it at `tick`. The row is valid until the next read or restart. */
-typedef struct tw_sighting {
+typedef struct tw_entity_state {
     tw_tick tick;
     const uint32_t *row; /* NULL when it was absent */
     bool owned;
     bool left_view; /* why it was absent */
-} tw_sighting;
+} tw_entity_state;
 
 /* An entity is *known* at a tick when a datagram of that tick had a record of it, or skipped it and
  * put nothing off. These find the last tick at or before `tick`, and the first after it, at which
  * the index is known. False when there is none. Pass UINT64_MAX for the newest. */
 bool tw_receiver_at_or_before(const tw_receiver *receiver, uint32_t index, tw_tick tick,
-                              tw_sighting *out);
-bool tw_receiver_after(const tw_receiver *receiver, uint32_t index, tw_tick tick, tw_sighting *out);
+                              tw_entity_state *out);
+bool tw_receiver_after(const tw_receiver *receiver, uint32_t index, tw_tick tick,
+                       tw_entity_state *out);
 
 /* Visits, in ascending order, the indices that have versions, present or lately gone: finds the
  * first from `*index` on. */
 bool tw_receiver_next_index(const tw_receiver *receiver, uint32_t *index);
 
 typedef struct tw_receiver_stats {
-    uint64_t datagrams, bytes, records; /* accepted; bytes include code sets */
+    uint64_t datagrams, bytes, records; /* accepted; bytes include codebooks */
     uint64_t dropped;                   /* repeated, too old or of another epoch */
     uint64_t malformed;
     uint64_t ticks, ticks_complete;

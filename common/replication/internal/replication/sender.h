@@ -1,7 +1,7 @@
 /* The server's half of replication: frames and views in, datagrams out.
  *
- * A *replicator* holds what all clients share: when each entity last changed, the tuned codes, and
- * records that are encoded once for many. A *sender* holds one client's view and what it has
+ * A *replicator* holds what all clients share: when each entity last changed, the tuned codebook,
+ * and records that are encoded once for many. A *sender* holds one client's view and what it has
  * acknowledged. An *outbox* is one thread's working memory. A tick goes:
  *
  *     tw_sender_read_ack      for each acknowledgement that came
@@ -14,23 +14,23 @@
 #ifndef TW_REPLICATION_SENDER_H
 #define TW_REPLICATION_SENDER_H
 
+#include "proto/bit_counts.h"
 #include "proto/snapshot.h"
-#include "proto/tally.h"
 #include "replication/frame.h"
 
 TW_BEGIN_API
 
 typedef struct tw_replicator tw_replicator;
 typedef struct tw_sender tw_sender;
-typedef struct tw_outbox tw_outbox;
+typedef struct tw_snapshot_encoder tw_snapshot_encoder;
 
 typedef struct tw_replicator_desc {
     const tw_history *history;  /* outlives it, and keeps at least `window` ticks */
     uint32_t window;            /* up to TW_MAX_WINDOW; 0 selects TW_DEFAULT_WINDOW */
     bool fixed_codes;           /* never tune: send everything in set 0 */
-    uint32_t tuning_interval;   /* ticks between code sets; 0 lets the tuner choose */
+    uint32_t tuning_interval;   /* ticks between codebooks; 0 lets the trainer choose */
     uint32_t sharing_threshold; /* updates that a shared baseline must save; 0 selects 4,096 */
-    tw_tally *tally;            /* counts one client's snapshot each tick, in turn; may be NULL */
+    tw_bit_counts *tally;       /* counts one client's snapshot each tick, in turn; may be NULL */
     tw_jobs jobs;
     tw_allocator allocator;
 } tw_replicator_desc;
@@ -57,7 +57,7 @@ tw_result tw_sender_create(const tw_sender_desc *desc, tw_sender **out, tw_error
 void tw_sender_destroy(tw_sender *sender);
 /* Starts over with an empty view, for a receiver that is restarted with the same epoch. Needed
  * whenever the world is replaced or its tick goes back. Datagrams and acknowledgements from before
- * have no effect; code sets stay. */
+ * have no effect; codebooks stay. */
 void tw_sender_restart(tw_sender *sender, uint32_t epoch);
 
 enum {
@@ -92,13 +92,14 @@ void tw_sender_prefetch_view(const tw_sender *sender);
  * for a lower send rate. `allowance` is the bytes earned since the last call, paid into a token
  * bucket. There is no datagram while that is overdrawn, nor for a tick that is not after the last
  * one written. Fails only for memory, and can be called again on a later frame. */
-tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_outbox *outbox, tw_error *err);
+tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_encoder *outbox,
+                          tw_error *err);
 
 /* TW_ERR_FORMAT when it is malformed. Old and repeated ones are harmless. */
 tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t size, tw_error *err);
 
 typedef struct tw_sender_stats {
-    uint64_t snapshots, datagrams, bytes; /* bytes include code sets, but no overhead */
+    uint64_t snapshots, datagrams, bytes; /* bytes include codebooks, but no overhead */
     uint64_t code_bytes;
     uint64_t datagrams_acked;
     uint64_t datagrams_lost; /* not acknowledged, though one 4 ticks later was */
@@ -119,14 +120,16 @@ const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender);
 enum { TW_DATAGRAM_HEADROOM = 8 };
 
 /* An outbox serves the senders of one replicator. */
-tw_result tw_outbox_create(const tw_allocator *allocator, tw_outbox **out, tw_error *err);
-void tw_outbox_destroy(tw_outbox *outbox);
+tw_result tw_snapshot_encoder_create(const tw_allocator *allocator, tw_snapshot_encoder **out,
+                                     tw_error *err);
+void tw_snapshot_encoder_destroy(tw_snapshot_encoder *outbox);
 /* What the last tw_sender_write left, valid until the next. The caller may write to the
  * TW_DATAGRAM_HEADROOM bytes ahead of a datagram. */
-uint32_t tw_outbox_count(const tw_outbox *outbox);
-uint8_t *tw_outbox_datagram(const tw_outbox *outbox, uint32_t number, size_t *out_size);
-/* Now and then, a code set, which must reach tw_receiver_read_codes reliably; otherwise NULL. */
-const uint8_t *tw_outbox_codes(const tw_outbox *outbox, size_t *out_size);
+uint32_t tw_snapshot_encoder_count(const tw_snapshot_encoder *outbox);
+uint8_t *tw_snapshot_encoder_datagram(const tw_snapshot_encoder *outbox, uint32_t number,
+                                      size_t *out_size);
+/* Now and then, a codebook, which must reach tw_receiver_read_codebook reliably; otherwise NULL. */
+const uint8_t *tw_snapshot_encoder_codebook(const tw_snapshot_encoder *outbox, size_t *out_size);
 
 TW_END_API
 #endif

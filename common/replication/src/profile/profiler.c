@@ -3,7 +3,7 @@
  * Counting bits takes longer than writing them, so there are two senders that are told the same and
  * write the same. One is timed, and the other counted. */
 #include "replication/capture.h"
-#include "replication/census.h"
+#include "replication/change_stats.h"
 #include "replication/receiver.h"
 #include "replication/sender.h"
 
@@ -25,7 +25,7 @@ typedef struct frame_maker {
 typedef struct sending {
     tw_replicator *replicator;
     tw_sender *sender;
-    tw_outbox *outbox;
+    tw_snapshot_encoder *outbox;
 } sending;
 
 typedef struct delayed_ack {
@@ -37,8 +37,8 @@ typedef struct delayed_ack {
 struct tw_profiler {
     tw_profiler_desc desc;
     tw_layout *layout;
-    tw_ledger ledger;
-    tw_census census;
+    tw_profile_builder ledger;
+    tw_change_stats census;
     uint64_t random;
     bool failed;
 
@@ -70,7 +70,7 @@ static void close_maker(frame_maker *maker) {
     tw_history_destroy(maker->history);
 }
 
-static tw_result open_source(tw_profiler *profiler, sending *source, tw_tally *tally,
+static tw_result open_source(tw_profiler *profiler, sending *source, tw_bit_counts *tally,
                              tw_error *err) {
     const tw_profiler_desc *desc = &profiler->desc;
     tw_replicator_desc shared = {
@@ -80,15 +80,16 @@ static tw_result open_source(tw_profiler *profiler, sending *source, tw_tally *t
 
     tw_sender_desc own = {.replicator = source->replicator, .datagram_size = desc->datagram_size};
     result = tw_sender_create(&own, &source->sender, err);
-    return result == TW_OK ? tw_outbox_create(&desc->allocator, &source->outbox, err) : result;
+    return result == TW_OK ? tw_snapshot_encoder_create(&desc->allocator, &source->outbox, err)
+                           : result;
 }
 
 static tw_result open_server(tw_profiler *profiler, tw_error *err) {
     const tw_profiler_desc *desc = &profiler->desc;
     sending *sources = profiler->sources;
     tw_result result = tw_layout_create(desc->schema, &desc->allocator, &profiler->layout, err);
-    if (result == TW_OK) result = tw_ledger_init(&profiler->ledger, profiler->layout, err);
-    if (result == TW_OK && !tw_census_init(&profiler->census, &profiler->ledger, desc->owner))
+    if (result == TW_OK) result = tw_profile_builder_init(&profiler->ledger, profiler->layout, err);
+    if (result == TW_OK && !tw_change_stats_init(&profiler->census, &profiler->ledger, desc->owner))
         result = tw_no_memory(err);
     if (result == TW_OK) result = open_maker(profiler, &profiler->server, TW_DEFAULT_WINDOW, err);
     if (result == TW_OK) result = open_source(profiler, &sources[TIMED], NULL, err);
@@ -143,7 +144,7 @@ void tw_profiler_destroy(tw_profiler *profiler) {
     tw_free(&allocator, profiler->acks, profiler->desc.ack_delay, sizeof *profiler->acks);
 
     for (sending *source = profiler->sources; source < profiler->sources + SOURCES; source++) {
-        tw_outbox_destroy(source->outbox);
+        tw_snapshot_encoder_destroy(source->outbox);
         tw_sender_destroy(source->sender);
         tw_replicator_destroy(source->replicator);
     }
@@ -151,8 +152,8 @@ void tw_profiler_destroy(tw_profiler *profiler) {
     tw_frame_release(profiler->frame);
     close_maker(&profiler->server);
 
-    tw_census_free(&profiler->census);
-    tw_ledger_free(&profiler->ledger);
+    tw_change_stats_free(&profiler->census);
+    tw_profile_builder_free(&profiler->ledger);
     tw_layout_destroy(profiler->layout);
     tw_free(&allocator, profiler, 1, sizeof *profiler);
 }
@@ -205,7 +206,7 @@ static tw_result run_server(tw_profiler *profiler, const tw_world *world, tw_err
     if (result != TW_OK) return result;
 
     const tw_frame *frame = tw_frame_retain(tw_history_newest(profiler->server.history));
-    bool new_view = tw_census_take(&profiler->census, profiler->frame, frame);
+    bool new_view = tw_change_stats_take(&profiler->census, profiler->frame, frame);
     tw_frame_release(profiler->frame);
     profiler->frame = frame;
     if (new_view && (result = view_everything(profiler, err)) != TW_OK) return result;
@@ -234,19 +235,19 @@ static bool is_lost(tw_profiler *profiler) {
 
 /* Gives the receiver what is not lost, and starts its acknowledgement on the way back. */
 static tw_result deliver(tw_profiler *profiler, bool *out_complete, tw_error *err) {
-    const tw_outbox *outbox = profiler->sources[TIMED].outbox;
+    const tw_snapshot_encoder *outbox = profiler->sources[TIMED].outbox;
     size_t size;
-    const uint8_t *bytes = tw_outbox_codes(outbox, &size);
+    const uint8_t *bytes = tw_snapshot_encoder_codebook(outbox, &size);
     tw_result result = TW_OK;
     if (bytes) {
         profiler->ledger.profile.table_bits += 8 * size;
-        result = tw_receiver_read_codes(profiler->receiver, bytes, size, err);
+        result = tw_receiver_read_codebook(profiler->receiver, bytes, size, err);
     }
 
-    for (uint32_t i = 0; i < tw_outbox_count(outbox) && result == TW_OK; i++) {
+    for (uint32_t i = 0; i < tw_snapshot_encoder_count(outbox) && result == TW_OK; i++) {
         if (is_lost(profiler)) continue;
         tw_arrival arrival = {0};
-        bytes = tw_outbox_datagram(outbox, i, &size);
+        bytes = tw_snapshot_encoder_datagram(outbox, i, &size);
         result = tw_receiver_read(profiler->receiver, bytes, size, &arrival, err);
         *out_complete |= arrival.complete;
     }
@@ -271,7 +272,7 @@ static tw_result run_client(tw_profiler *profiler, tw_error *err) {
     if (result != TW_OK) return result;
 
     const tw_frame *mirrored = tw_history_newest(profiler->client.history);
-    result = tw_census_check(&profiler->census, profiler->frame, mirrored, err);
+    result = tw_change_stats_check(&profiler->census, profiler->frame, mirrored, err);
     profiler->ledger.profile.ticks_checked += result == TW_OK;
     return result;
 }
@@ -293,7 +294,7 @@ tw_result tw_profiler_send(tw_profiler *profiler, const tw_world *world, tw_erro
 const tw_profile *tw_profiler_read(tw_profiler *profiler) {
     const tw_sender_stats *stats = tw_sender_get_stats(profiler->sources[COUNTED].sender);
     tw_profile *profile = &profiler->ledger.profile;
-    tw_ledger_read(&profiler->ledger);
+    tw_profile_builder_read(&profiler->ledger);
     profile->datagrams = stats->datagrams;
     profile->bytes = stats->bytes;
 

@@ -15,15 +15,16 @@ static uint32_t count_before(const tw_arrived_tick *arrived, uint32_t number) {
     return count;
 }
 
-static bool place_stamp(const tw_arrivals *arrivals, tw_header *header) {
-    uint32_t ahead = (header->stamp - arrivals->newest_stamp) & TW_STAMP_MASK;
-    uint32_t behind = (arrivals->newest_stamp - header->stamp) & TW_STAMP_MASK;
-    header->tick = ahead < TW_MAX_LEAD ? arrivals->newest + ahead : arrivals->newest - behind;
-    return arrivals->any && (ahead < TW_MAX_LEAD || behind <= arrivals->newest);
+static bool place_stamp(const tw_arrivals *arrivals, tw_snapshot_header *header) {
+    uint32_t ahead = (header->sequence - arrivals->newest_stamp) & TW_SEQUENCE_MASK;
+    uint32_t behind = (arrivals->newest_stamp - header->sequence) & TW_SEQUENCE_MASK;
+    header->tick =
+        ahead < TW_MAX_SEQUENCE_GAP ? arrivals->newest + ahead : arrivals->newest - behind;
+    return arrivals->any && (ahead < TW_MAX_SEQUENCE_GAP || behind <= arrivals->newest);
 }
 
-bool tw_arrivals_admit(const tw_arrivals *arrivals, tw_header *header) {
-    if (!header->anchored && !place_stamp(arrivals, header)) return false;
+bool tw_arrivals_admit(const tw_arrivals *arrivals, tw_snapshot_header *header) {
+    if (!header->has_full_tick && !place_stamp(arrivals, header)) return false;
     if (header->tick < tw_arrivals_horizon(arrivals)) return false;
 
     const tw_arrived_tick *arrived = &arrivals->ticks[header->tick % TW_AGES];
@@ -38,11 +39,11 @@ bool tw_arrivals_reserve(tw_arrivals *arrivals, tw_pool *pool, tw_tick tick) {
                            find_tick(arrivals, tick)->count + 1, sizeof *slot->datagrams);
 }
 
-void tw_arrivals_add(tw_arrivals *arrivals, const tw_header *header, uint32_t end_index) {
+void tw_arrivals_add(tw_arrivals *arrivals, const tw_snapshot_header *header, uint32_t end_index) {
     if (!arrivals->any || header->tick > arrivals->newest) {
         arrivals->any = true;
         arrivals->newest = header->tick;
-        arrivals->newest_stamp = header->stamp;
+        arrivals->newest_stamp = header->sequence;
     }
 
     tw_arrived_tick *arrived = &arrivals->ticks[header->tick % TW_AGES];
@@ -98,11 +99,11 @@ static void write_runs(tw_bit_writer *writer, const tw_arrived_tick *arrived, ui
     }
 }
 
-size_t tw_arrivals_write_ack(const tw_arrivals *arrivals, uint32_t code_slot, uint8_t *out,
+size_t tw_arrivals_write_ack(const tw_arrivals *arrivals, uint32_t codebook_slot, uint8_t *out,
                              size_t capacity) {
     if (!arrivals->any) return 0;
     uint32_t oldest = (uint32_t)(arrivals->newest - tw_arrivals_horizon(arrivals));
-    tw_ack ack = {.stamp = arrivals->newest_stamp, .code_slot = code_slot};
+    tw_ack ack = {.sequence = arrivals->newest_stamp, .codebook_slot = codebook_slot};
     for (uint32_t age = 0; age <= oldest; age++)
         ack.arrived |= (uint64_t)has_all(find_tick(arrivals, arrivals->newest - age)) << age;
 

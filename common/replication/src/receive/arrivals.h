@@ -33,17 +33,17 @@ static inline tw_tick tw_arrivals_horizon(const tw_arrivals *arrivals) {
 }
 
 /* Works out the tick of a header that has no anchor. False when the datagram is to be dropped:
- * it is too old or a repeat, or there is nothing to place its stamp by. */
-bool tw_arrivals_admit(const tw_arrivals *arrivals, tw_header *header);
+ * it is too old or a repeat, or there is nothing to place its sequence by. */
+bool tw_arrivals_admit(const tw_arrivals *arrivals, tw_snapshot_header *header);
 /* Makes room for one more datagram of a tick, so that adding it cannot fail. */
 bool tw_arrivals_reserve(tw_arrivals *arrivals, tw_pool *pool, tw_tick tick);
-void tw_arrivals_add(tw_arrivals *arrivals, const tw_header *header, uint32_t end_index);
+void tw_arrivals_add(tw_arrivals *arrivals, const tw_snapshot_header *header, uint32_t end_index);
 
 /* Whether every datagram of the tick is there, and none is partial. */
 bool tw_arrivals_complete(const tw_arrivals *arrivals, tw_tick tick);
 /* Whether the tick's datagram for this index is there, and not partial. */
 bool tw_arrivals_cover(const tw_arrivals *arrivals, tw_tick tick, uint32_t index);
-size_t tw_arrivals_write_ack(const tw_arrivals *arrivals, uint32_t code_slot, uint8_t *out,
+size_t tw_arrivals_write_ack(const tw_arrivals *arrivals, uint32_t codebook_slot, uint8_t *out,
                              size_t capacity);
 
 #endif

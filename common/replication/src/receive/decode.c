@@ -3,7 +3,7 @@
 #include "receiver_state.h"
 
 #include "base/memory.h"
-#include "proto/record.h"
+#include "proto/delta.h"
 
 enum { PRUNE_INTERVAL_TICKS = 8 };
 
@@ -13,13 +13,13 @@ typedef struct decoder {
     tw_receiver *receiver;
     tw_reception *reception;
     tw_bit_reader reader;
-    tw_header header;
-    const tw_codes *codes;
+    tw_snapshot_header header;
+    const tw_codebook *codebook;
     uint32_t next_index;
     uint32_t position; /* of the first track that is not before the current index */
 } decoder;
 
-static outcome find_baseline(const decoder *in, const tw_track *track, tw_record *record) {
+static outcome find_baseline(const decoder *in, const tw_track *track, tw_delta *record) {
     tw_tick tick = in->header.tick;
     if (record->age == 0 || record->age > in->receiver->desc.window || record->age > tick)
         return MALFORMED;
@@ -32,12 +32,12 @@ static outcome find_baseline(const decoder *in, const tw_track *track, tw_record
     return FINE;
 }
 
-static outcome decode_version(decoder *in, tw_record_step step, const tw_track *track,
+static outcome decode_version(decoder *in, tw_entry_header step, const tw_track *track,
                               tw_entity_version *version) {
     *version = (tw_entity_version){.tick = in->header.tick, .left_view = step.op == TW_OP_LEAVE};
     if (step.op == TW_OP_DESTROY || step.op == TW_OP_LEAVE) return FINE;
 
-    tw_record record = {.spawn = step.op == TW_OP_SPAWN || step.op == TW_OP_SPAWN_OWNED};
+    tw_delta record = {.spawn = step.op == TW_OP_SPAWN || step.op == TW_OP_SPAWN_OWNED};
     if (record.spawn) {
         record.owned = step.op == TW_OP_SPAWN_OWNED;
     } else {
@@ -47,7 +47,7 @@ static outcome decode_version(decoder *in, tw_record_step step, const tw_track *
         if (found != FINE) return found;
     }
 
-    uint32_t words = tw_record_read(&in->reader, in->codes, &record, in->receiver->row);
+    uint32_t words = tw_delta_read(&in->reader, in->codebook, &record, in->receiver->row);
     if (!words) return MALFORMED;
     version->row = tw_pool_copy_row(&in->reception->pool, in->receiver->row, words);
     version->owned = record.owned;
@@ -79,7 +79,7 @@ static tw_track *open_track(decoder *in, uint32_t index, tw_staged *staged) {
 
 static outcome stage_record(decoder *in) {
     tw_reception *reception = in->reception;
-    tw_record_step step = tw_step_read(&in->reader, in->codes);
+    tw_entry_header step = tw_entry_header_read(&in->reader, in->codebook);
     if (step.skip >= TW_LOCAL_INDEX - in->next_index) return MALFORMED;
     uint32_t index = in->next_index + step.skip;
     in->next_index = index + 1;
@@ -100,8 +100,8 @@ static outcome stage_record(decoder *in) {
 
 static outcome stage_records(decoder *in, size_t end) {
     tw_reception *reception = in->reception;
-    in->codes = in->receiver->codes[in->header.code_slot];
-    if (!in->codes) return MALFORMED;
+    in->codebook = in->receiver->codebook[in->header.codebook_slot];
+    if (!in->codebook) return MALFORMED;
 
     while (in->reader.at < end) {
         outcome staged = stage_record(in);
@@ -123,8 +123,8 @@ static outcome stage_datagram(decoder *in) {
     reception->fresh.count = 0;
 
     size_t end;
-    if (!tw_datagram_open(&in->reader, &in->header, &end)) return MALFORMED;
-    if (in->header.anchored && in->header.epoch != desc->epoch) return TOO_OLD;
+    if (!tw_snapshot_open(&in->reader, &in->header, &end)) return MALFORMED;
+    if (in->header.has_full_tick && in->header.epoch != desc->epoch) return TOO_OLD;
     if (!tw_arrivals_admit(&reception->arrivals, &in->header)) return TOO_OLD;
     if (!tw_arrivals_reserve(&reception->arrivals, &reception->pool, in->header.tick))
         return NO_ROOM;

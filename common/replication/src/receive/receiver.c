@@ -22,7 +22,8 @@ tw_result tw_receiver_create(const tw_receiver_desc *desc, tw_receiver **out, tw
 
     receiver->row = tw_alloc(&desc->allocator, desc->layout->max_row_words, sizeof(uint32_t));
     tw_result result = receiver->row ? TW_OK : tw_no_memory(err);
-    if (!result && !desc->light) result = tw_codes_create(desc->layout, &receiver->codes[0], err);
+    if (!result && !desc->light)
+        result = tw_codebook_create(desc->layout, &receiver->codebook[0], err);
     if (result)
         tw_receiver_destroy(receiver);
     else
@@ -34,8 +35,8 @@ void tw_receiver_destroy(tw_receiver *receiver) {
     if (!receiver) return;
     tw_allocator allocator = receiver->desc.allocator;
     tw_pool_clear(&receiver->reception.pool);
-    tw_codes_destroy(receiver->codes[0]);
-    tw_codes_destroy(receiver->codes[1]);
+    tw_codebook_destroy(receiver->codebook[0]);
+    tw_codebook_destroy(receiver->codebook[1]);
     tw_free(&allocator, receiver->row, receiver->desc.layout->max_row_words, sizeof(uint32_t));
     tw_free(&allocator, receiver, 1, sizeof *receiver);
 }
@@ -51,17 +52,17 @@ void tw_receiver_restart(tw_receiver *receiver, uint32_t epoch) {
 }
 
 /* The sender offers a set only when no datagram in the one that it replaces can be accepted. */
-tw_result tw_receiver_read_codes(tw_receiver *receiver, const uint8_t *bytes, size_t size,
-                                 tw_error *err) {
-    tw_codes *codes = NULL;
+tw_result tw_receiver_read_codebook(tw_receiver *receiver, const uint8_t *bytes, size_t size,
+                                    tw_error *err) {
+    tw_codebook *codebook = NULL;
     if (!receiver->desc.light) {
-        tw_result result = tw_codes_load(receiver->desc.layout, bytes, size, &codes, err);
+        tw_result result = tw_codebook_load(receiver->desc.layout, bytes, size, &codebook, err);
         if (result) return result;
     }
 
     receiver->newest_code_slot ^= 1;
-    tw_codes_destroy(receiver->codes[receiver->newest_code_slot]);
-    receiver->codes[receiver->newest_code_slot] = codes;
+    tw_codebook_destroy(receiver->codebook[receiver->newest_code_slot]);
+    receiver->codebook[receiver->newest_code_slot] = codebook;
     receiver->stats.bytes += size;
     return TW_OK;
 }
@@ -123,13 +124,13 @@ bool tw_receiver_newest_tick(const tw_receiver *receiver, tw_tick *out) {
 }
 
 /* `version` is NULL for an index that has never been heard of. */
-static tw_sighting sighting(const tw_entity_version *version, tw_tick tick) {
-    if (!version) return (tw_sighting){.tick = tick};
-    return (tw_sighting){tick, version->row, version->owned, version->left_view};
+static tw_entity_state sighting(const tw_entity_version *version, tw_tick tick) {
+    if (!version) return (tw_entity_state){.tick = tick};
+    return (tw_entity_state){tick, version->row, version->owned, version->left_view};
 }
 
 bool tw_receiver_at_or_before(const tw_receiver *receiver, uint32_t index, tw_tick tick,
-                              tw_sighting *out) {
+                              tw_entity_state *out) {
     const tw_arrivals *arrivals = &receiver->reception.arrivals;
     const tw_entity_version *version =
         tw_track_at(tw_tracks_find(&receiver->reception.tracks, index), tick);
@@ -148,7 +149,7 @@ bool tw_receiver_at_or_before(const tw_receiver *receiver, uint32_t index, tw_ti
 }
 
 bool tw_receiver_after(const tw_receiver *receiver, uint32_t index, tw_tick tick,
-                       tw_sighting *out) {
+                       tw_entity_state *out) {
     const tw_arrivals *arrivals = &receiver->reception.arrivals;
     const tw_track *track = tw_tracks_find(&receiver->reception.tracks, index);
     uint32_t earlier = tw_track_count_until(track, tick);

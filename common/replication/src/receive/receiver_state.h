@@ -5,7 +5,7 @@
 #include "arrivals.h"
 #include "versions.h"
 
-#include "proto/codes.h"
+#include "proto/codebook.h"
 #include "replication/receiver.h"
 
 /* A version that has been decoded, and waits until the whole datagram has. */
@@ -31,7 +31,7 @@ typedef struct tw_reception {
 struct tw_receiver {
     tw_receiver_desc desc;
     tw_reception reception;
-    tw_codes *codes[2];
+    tw_codebook *codebook[2];
     uint32_t newest_code_slot;
     uint32_t *row; /* room to decode one */
     tw_receiver_stats stats;

@@ -64,7 +64,7 @@ static bool is_deferrable(const tw_due *due) {
 }
 
 /* Puts off all but `count` of the deferrable records. */
-static bool choose(const tw_sender *sender, tw_outbox *outbox, uint32_t count) {
+static bool choose(const tw_sender *sender, tw_snapshot_encoder *outbox, uint32_t count) {
     if (!tw_reserve(&outbox->allocator, &outbox->ranks, &outbox->rank_capacity, outbox->deferrable,
                     sizeof *outbox->ranks))
         return false;
@@ -91,7 +91,7 @@ static uint32_t affordable(int64_t tokens, uint32_t records, size_t bytes) {
     return (uint32_t)TW_MIN(TW_MAX(count, 1), UINT32_MAX);
 }
 
-bool tw_pack_within_budget(tw_sender *sender, tw_outbox *outbox) {
+bool tw_pack_within_budget(tw_sender *sender, tw_snapshot_encoder *outbox) {
     tw_budget *budget = &sender->budget;
     outbox->chosen = outbox->deferrable;
     outbox->header.partial = false;

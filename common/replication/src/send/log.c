@@ -42,7 +42,7 @@ bool tw_log_has_room(const tw_send_log *log) {
     return log->next - log->unjudged < TW_LOG_SIZE;
 }
 
-bool tw_sender_log_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t clock) {
+bool tw_sender_log_snapshot(tw_sender *sender, const tw_snapshot_encoder *outbox, uint64_t clock) {
     const tw_replicator *replicator = sender->replicator;
     tw_send_log *log = &sender->log;
     if (!tw_log_has_room(log)) return true;
@@ -145,8 +145,8 @@ static void hear(tw_sender *sender, uint64_t clock) {
 
     /* Across a break in the clock, only the log can say which tick that was. */
     uint64_t behind = sender->clock - clock;
-    uint64_t number = behind < TW_MAX_LEAD ? 0 : find_snapshot(&sender->log, clock);
-    if (!sender->started || (behind >= TW_MAX_LEAD && !number)) return;
+    uint64_t number = behind < TW_MAX_SEQUENCE_GAP ? 0 : find_snapshot(&sender->log, clock);
+    if (!sender->started || (behind >= TW_MAX_SEQUENCE_GAP && !number)) return;
     sender->stats.last_ack_tick =
         number ? logged(&sender->log, number)->tick : sender->tick - behind;
     if (!is_newest) return;
@@ -163,7 +163,7 @@ tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t siz
     if (!tw_bits_ended(&reader))
         return tw_fail(err, TW_ERR_FORMAT, "an acknowledgement of %zu bytes is malformed", size);
 
-    uint64_t clock = sender->clock - ((sender->clock - ack.stamp) & TW_STAMP_MASK);
+    uint64_t clock = sender->clock - ((sender->clock - ack.sequence) & TW_SEQUENCE_MASK);
     hear(sender, clock);
     acknowledge_arrived(sender, clock, ack.arrived);
     while (tw_ack_read_run(&runs, &run)) {
@@ -172,8 +172,9 @@ tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t siz
     }
     judge_losses(sender);
 
-    tw_sender_codes *codes = &sender->codes;
-    if (codes->offer_clock && clock >= codes->offer_clock && ack.code_slot != codes->slot)
-        codes->confirmed = true;
+    tw_sender_codebook *codebook = &sender->codebook;
+    if (codebook->offer_clock && clock >= codebook->offer_clock &&
+        ack.codebook_slot != codebook->slot)
+        codebook->confirmed = true;
     return TW_OK;
 }

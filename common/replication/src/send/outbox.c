@@ -3,8 +3,9 @@
 
 #include "base/memory.h"
 
-tw_result tw_outbox_create(const tw_allocator *allocator, tw_outbox **out, tw_error *err) {
-    tw_outbox *outbox = tw_alloc(allocator, 1, sizeof *outbox);
+tw_result tw_snapshot_encoder_create(const tw_allocator *allocator, tw_snapshot_encoder **out,
+                                     tw_error *err) {
+    tw_snapshot_encoder *outbox = tw_alloc(allocator, 1, sizeof *outbox);
     *out = outbox;
     if (!outbox) return tw_no_memory(err);
     if (allocator) outbox->allocator = *allocator;
@@ -12,7 +13,7 @@ tw_result tw_outbox_create(const tw_allocator *allocator, tw_outbox **out, tw_er
     return TW_OK;
 }
 
-void tw_outbox_destroy(tw_outbox *outbox) {
+void tw_snapshot_encoder_destroy(tw_snapshot_encoder *outbox) {
     if (!outbox) return;
     tw_allocator allocator = outbox->allocator;
     tw_buffer_free(&outbox->bytes);
@@ -24,16 +25,17 @@ void tw_outbox_destroy(tw_outbox *outbox) {
     tw_free(&allocator, outbox, 1, sizeof *outbox);
 }
 
-uint32_t tw_outbox_count(const tw_outbox *outbox) {
+uint32_t tw_snapshot_encoder_count(const tw_snapshot_encoder *outbox) {
     return outbox->datagram_count;
 }
 
-uint8_t *tw_outbox_datagram(const tw_outbox *outbox, uint32_t number, size_t *out_size) {
+uint8_t *tw_snapshot_encoder_datagram(const tw_snapshot_encoder *outbox, uint32_t number,
+                                      size_t *out_size) {
     *out_size = outbox->datagrams[number].size;
     return outbox->bytes.data + outbox->datagrams[number].offset;
 }
 
-const uint8_t *tw_outbox_codes(const tw_outbox *outbox, size_t *out_size) {
+const uint8_t *tw_snapshot_encoder_codebook(const tw_snapshot_encoder *outbox, size_t *out_size) {
     *out_size = 0;
-    return outbox->codes ? tw_codes_bytes(outbox->codes, out_size) : NULL;
+    return outbox->codebook ? tw_codebook_bytes(outbox->codebook, out_size) : NULL;
 }

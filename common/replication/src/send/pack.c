@@ -9,35 +9,35 @@ static bool has_record(const tw_due *due) {
     return due->op != TW_OP_DESTROY && due->op != TW_OP_LEAVE;
 }
 
-static inline tw_record record_of(const tw_replicator *replicator, const tw_due *due) {
+static inline tw_delta record_of(const tw_replicator *replicator, const tw_due *due) {
     bool spawn = due->op == TW_OP_SPAWN || due->op == TW_OP_SPAWN_OWNED;
-    return (tw_record){.row = tw_row_in(replicator->past[0].frame, due->index),
-                       .base =
-                           spawn ? NULL : tw_row_in(replicator->past[due->age].frame, due->index),
-                       .age = due->age,
-                       .spawn = spawn,
-                       .owned = due->owned};
+    return (tw_delta){.row = tw_row_in(replicator->past[0].frame, due->index),
+                      .base =
+                          spawn ? NULL : tw_row_in(replicator->past[due->age].frame, due->index),
+                      .age = due->age,
+                      .spawn = spawn,
+                      .owned = due->owned};
 }
 
 /* Starts all that has to be encoded on its way into the cache, so that the waits overlap. */
-static void fetch_rows(const tw_sender *sender, const tw_outbox *outbox) {
+static void fetch_rows(const tw_sender *sender, const tw_snapshot_encoder *outbox) {
     bool few = outbox->table && !outbox->header.partial;
     for (uint32_t i = 0; i < (few ? outbox->unsteady_count : outbox->due_count); i++) {
         const tw_due *due = &outbox->due[few ? outbox->unsteady[i] : i];
         if (due->shared || !tw_due_is_sent(due, outbox) || !has_record(due)) continue;
         if (due->op == TW_OP_SPAWN &&
             tw_spawn_is_cached(tw_spawn_slot(&outbox->spawns, due->index), sender->replicator,
-                               sender->codes.current, due->index))
+                               sender->codebook.current, due->index))
             continue;
 
-        tw_record record = record_of(sender->replicator, due);
+        tw_delta record = record_of(sender->replicator, due);
         tw_prefetch_row(record.row);
         if (record.base) tw_prefetch_row(record.base);
     }
 }
 
-static void put_shared(tw_bit_writer *writer, const tw_sender *sender, const tw_outbox *outbox,
-                       const tw_due *due) {
+static void put_shared(tw_bit_writer *writer, const tw_sender *sender,
+                       const tw_snapshot_encoder *outbox, const tw_due *due) {
     uint32_t bits = (uint8_t)due->shared;
     tw_put_bits(writer, due->shared >> TW_RUN_COUNT_BITS, TW_MIN(bits, TW_BITS_AT_ONCE));
     if (bits <= TW_BITS_AT_ONCE) return;
@@ -48,9 +48,10 @@ static void put_shared(tw_bit_writer *writer, const tw_sender *sender, const tw_
 
 /* The writer goes by value, so that the caller's can stay in registers. */
 static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender,
-                                   const tw_outbox *outbox, const tw_due *due, uint32_t skip) {
-    const tw_code_set *set = sender->codes.current;
-    tw_step_write(&writer, set->codes, (tw_record_step){.op = due->op, .skip = skip});
+                                   const tw_snapshot_encoder *outbox, const tw_due *due,
+                                   uint32_t skip) {
+    const tw_code_set *set = sender->codebook.current;
+    tw_entry_header_write(&writer, set->codebook, (tw_entry_header){.op = due->op, .skip = skip});
     if (due->op == TW_OP_UPDATE_FROM) tw_put_gamma(&writer, due->age - 1u);
 
     if (due->shared) {
@@ -58,17 +59,18 @@ static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender
     } else if (has_record(due) &&
                !(due->op == TW_OP_SPAWN && tw_spawn_cache_write(&outbox->spawns, sender->replicator,
                                                                 set, due->index, &writer))) {
-        tw_record record = record_of(sender->replicator, due);
-        tw_record_write(&writer, set->codes, &record);
+        tw_delta record = record_of(sender->replicator, due);
+        tw_delta_write(&writer, set->codebook, &record);
     }
     return writer;
 }
 
 /* Writes entries from due[*next] on until the datagram is full. What is put off between two
  * datagrams is in the range of the later one. */
-static tw_bit_writer fill_datagram(const tw_sender *sender, tw_outbox *outbox, tw_bit_writer writer,
-                                   uint32_t *next, tw_packed_datagram *datagram) {
-    const tw_bit_run *update_steps = sender->codes.current->update_steps;
+static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder *outbox,
+                                   tw_bit_writer writer, uint32_t *next,
+                                   tw_packed_datagram *datagram) {
+    const tw_bit_run *update_steps = sender->codebook.current->update_steps;
     const tw_due *due = outbox->due + *next;
     const tw_due *end = outbox->due + outbox->due_count;
     const tw_due *unwritten = due;
@@ -109,9 +111,9 @@ static tw_bit_writer fill_datagram(const tw_sender *sender, tw_outbox *outbox, t
     return writer;
 }
 
-bool tw_pack(const tw_sender *sender, tw_outbox *outbox, size_t limit) {
+bool tw_pack(const tw_sender *sender, tw_snapshot_encoder *outbox, size_t limit) {
     size_t capacity = sender->desc.datagram_size;
-    tw_header header = outbox->header;
+    tw_snapshot_header header = outbox->header;
     tw_buffer_clear(&outbox->bytes);
     outbox->datagram_count = outbox->records = outbox->updates = 0;
     outbox->cost = 0;
@@ -127,10 +129,10 @@ bool tw_pack(const tw_sender *sender, tw_outbox *outbox, size_t limit) {
 
         tw_packed_datagram datagram = {.offset = offset, .end_index = header.first_index};
         tw_bit_writer writer = {.data = outbox->bytes.data + offset, .capacity = capacity};
-        tw_datagram_begin(&writer, &header);
+        tw_snapshot_begin(&writer, &header);
         writer = fill_datagram(sender, outbox, writer, &next, &datagram);
         datagram.size =
-            tw_datagram_finish(&writer, datagram.end_index == TW_LOCAL_INDEX, datagram.partial);
+            tw_snapshot_finish(&writer, datagram.end_index == TW_LOCAL_INDEX, datagram.partial);
 
         outbox->bytes.size = offset + datagram.size;
         outbox->datagrams[outbox->datagram_count++] = datagram;
@@ -141,29 +143,31 @@ bool tw_pack(const tw_sender *sender, tw_outbox *outbox, size_t limit) {
     return true;
 }
 
-/* The codes go to everyone, so they learn nothing from a record that a secret may have caused. */
-static bool may_train(const tw_layout *layout, const tw_record *record) {
+/* The codebook go to everyone, so they learn nothing from a record that a secret may have caused.
+ */
+static bool may_train(const tw_layout *layout, const tw_delta *record) {
     if (!record || !record->owned) return true;
     return !record->spawn && tw_rows_differ_in_public(layout, record->row, record->base);
 }
 
-void tw_show_packed(const tw_sender *sender, const tw_outbox *outbox) {
+void tw_show_packed(const tw_sender *sender, const tw_snapshot_encoder *outbox) {
     const tw_replicator *replicator = sender->replicator;
     uint32_t next_index = 0;
     uint32_t next_trained = 0;
     for (const tw_due *due = outbox->due; due < outbox->due + outbox->due_count; due++) {
         if (!tw_due_is_sent(due, outbox)) continue;
-        tw_record record = record_of(replicator, due);
-        const tw_record *shown = has_record(due) ? &record : NULL;
+        tw_delta record = record_of(replicator, due);
+        const tw_delta *shown = has_record(due) ? &record : NULL;
 
         if (replicator->desc.tally) {
-            tw_record_step step = {.op = due->op, .skip = due->index - next_index};
-            tw_tally_note(replicator->desc.tally, sender->codes.current->codes, step, shown);
+            tw_entry_header step = {.op = due->op, .skip = due->index - next_index};
+            tw_bit_counts_note(replicator->desc.tally, sender->codebook.current->codebook, step,
+                               shown);
             next_index = due->index + 1;
         }
-        if (replicator->tuner && may_train(replicator->layout, shown)) {
-            tw_record_step step = {.op = due->op, .skip = due->index - next_trained};
-            tw_tuner_note(replicator->tuner, step, shown);
+        if (replicator->trainer && may_train(replicator->layout, shown)) {
+            tw_entry_header step = {.op = due->op, .skip = due->index - next_trained};
+            tw_trainer_note(replicator->trainer, step, shown);
             next_trained = due->index + 1;
         }
     }

@@ -1,10 +1,10 @@
-/* Preparing a frame for the senders: its changes, its baselines and its code sets. */
+/* Preparing a frame for the senders: its changes, its baselines and its codebooks. */
 #include "sender_state.h"
 
 #include "base/memory.h"
 
 enum {
-    WATCH_PATIENCE_FRAMES = 8,     /* before the tuner leaves a sender that is not written for */
+    WATCH_PATIENCE_FRAMES = 8,     /* before the trainer leaves a sender that is not written for */
     USUAL_SHARING_THRESHOLD = 4096 /* about a third of a millisecond of encoding */
 };
 
@@ -15,23 +15,24 @@ tw_code_set *tw_code_set_use(tw_code_set *set) {
 
 void tw_code_set_drop(tw_code_set *set, const tw_allocator *allocator) {
     if (!set || --set->users) return;
-    tw_codes_destroy(set->codes);
+    tw_codebook_destroy(set->codebook);
     tw_free(allocator, set, 1, sizeof *set);
 }
 
-/* Takes over `codes`, even when it fails. */
-static tw_result adopt_codes(tw_replicator *replicator, tw_codes *codes, tw_error *err) {
+/* Takes over `codebook`, even when it fails. */
+static tw_result adopt_codes(tw_replicator *replicator, tw_codebook *codebook, tw_error *err) {
     tw_code_set *set = tw_alloc(&replicator->desc.allocator, 1, sizeof *set);
     if (!set) {
-        tw_codes_destroy(codes);
+        tw_codebook_destroy(codebook);
         return tw_no_memory(err);
     }
-    set->codes = codes;
+    set->codebook = codebook;
     set->number = replicator->newest_set ? replicator->newest_set->number + 1 : 1;
     for (uint32_t skip = 0; skip < TW_READY_STEPS; skip++) {
         uint8_t data[TW_RUN_BYTES + TW_BITS_SLACK];
         tw_bit_writer writer = {.data = data, .capacity = TW_RUN_BYTES};
-        tw_step_write(&writer, codes, (tw_record_step){.op = TW_OP_UPDATE, .skip = skip});
+        tw_entry_header_write(&writer, codebook,
+                              (tw_entry_header){.op = TW_OP_UPDATE, .skip = skip});
         set->update_steps[skip] = tw_finish_run(&writer, NULL);
     }
     tw_code_set_drop(replicator->newest_set, &replicator->desc.allocator);
@@ -55,11 +56,12 @@ tw_result tw_replicator_create(const tw_replicator_desc *desc, tw_replicator **o
     for (uint32_t i = 0; i < layout->component_count; i++)
         replicator->max_raw_bits += layout->parts[i].raw_bits;
 
-    tw_codes *codes;
-    tw_result result = tw_codes_create(layout, &codes, err);
-    if (!result) result = adopt_codes(replicator, codes, err);
+    tw_codebook *codebook;
+    tw_result result = tw_codebook_create(layout, &codebook, err);
+    if (!result) result = adopt_codes(replicator, codebook, err);
     if (!result) replicator->first_set = tw_code_set_use(replicator->newest_set);
-    if (!result && !desc->fixed_codes) result = tw_tuner_create(layout, &replicator->tuner, err);
+    if (!result && !desc->fixed_codes)
+        result = tw_trainer_create(layout, &replicator->trainer, err);
     if (result)
         tw_replicator_destroy(replicator);
     else
@@ -75,7 +77,7 @@ void tw_replicator_destroy(tw_replicator *replicator) {
     tw_sharing_free(&replicator->sharing, &allocator);
     tw_code_set_drop(replicator->first_set, &allocator);
     tw_code_set_drop(replicator->newest_set, &allocator);
-    tw_tuner_destroy(replicator->tuner);
+    tw_trainer_destroy(replicator->trainer);
     tw_free(&allocator, replicator->senders, replicator->sender_capacity, sizeof(tw_sender *));
     tw_free(&allocator, replicator, 1, sizeof *replicator);
 }
@@ -101,16 +103,17 @@ static void push_frame(tw_replicator *replicator, const tw_frame *frame) {
 }
 
 static tw_result tune(tw_replicator *replicator, tw_error *err) {
-    tw_codes *codes = NULL;
+    tw_codebook *codebook = NULL;
     tw_result result = TW_OK;
     uint32_t interval = replicator->desc.tuning_interval;
     if (!interval) {
-        result = tw_tuner_tick(replicator->tuner, replicator->newest_set->codes, &codes, err);
+        result =
+            tw_trainer_tick(replicator->trainer, replicator->newest_set->codebook, &codebook, err);
     } else if (replicator->tick - replicator->tuned_at >= interval) {
         replicator->tuned_at = replicator->tick;
-        result = tw_tuner_build(replicator->tuner, &codes, err);
+        result = tw_trainer_build(replicator->trainer, &codebook, err);
     }
-    return codes ? adopt_codes(replicator, codes, err) : result;
+    return codebook ? adopt_codes(replicator, codebook, err) : result;
 }
 
 static void watch_next_sender(tw_replicator *replicator) {
@@ -126,7 +129,7 @@ tw_result tw_replicator_prepare(tw_replicator *replicator, tw_error *err) {
     const tw_frame *frame = tw_history_newest(replicator->desc.history);
     if (!frame) return tw_fail(err, TW_ERR_ARGUMENT, "there is no frame to send");
 
-    if (replicator->tuner && replicator->watched_has_sent) {
+    if (replicator->trainer && replicator->watched_has_sent) {
         tw_result result = tune(replicator, err);
         if (result) return result;
     }
@@ -138,7 +141,7 @@ tw_result tw_replicator_prepare(tw_replicator *replicator, tw_error *err) {
     push_frame(replicator, frame);
 
     for (uint32_t i = 0; i < replicator->sender_count; i++)
-        tw_sender_advance_codes(replicator->senders[i]);
-    tw_share_records(replicator);
+        tw_sender_advance_codebook(replicator->senders[i]);
+    tw_share_deltas(replicator);
     return TW_OK;
 }

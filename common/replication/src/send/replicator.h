@@ -7,7 +7,7 @@
 #include "proto/snapshot.h"
 
 #include "base/memory.h"
-#include "proto/tuner.h"
+#include "proto/trainer.h"
 #include "replication/sender.h"
 
 /* A short run of bits in one word: their count in the low byte, and they above it. 0 is none. */
@@ -15,15 +15,15 @@ typedef uint64_t tw_bit_run;
 
 enum { TW_RUN_COUNT_BITS = 8, TW_RUN_BYTES = TW_BITS_AT_ONCE / 8, TW_READY_STEPS = 512 };
 
-/* A code set lives while it is the newest or a sender uses it. */
+/* A codebook lives while it is the newest or a sender uses it. */
 typedef struct tw_code_set {
-    tw_codes *codes;
+    tw_codebook *codebook;
     uint32_t users;
     uint32_t number;
     tw_bit_run update_steps[TW_READY_STEPS]; /* by skip */
 } tw_code_set;
 
-/* Public updates against one baseline in one code set, encoded once for every client that has it.
+/* Public updates against one baseline in one codebook, encoded once for every client that has it.
  * A head is 0 where nothing has changed since, and TW_NOT_SHARED where each sender must look for
  * itself. */
 typedef struct tw_shared_table {
@@ -75,9 +75,9 @@ struct tw_replicator {
     tw_sharing sharing;
 
     tw_code_set *first_set, *newest_set;
-    tw_tuner *tuner;
+    tw_trainer *trainer;
     tw_tick tuned_at;
-    uint32_t watched;      /* the sender whose snapshot the tuner and the tally are shown */
+    uint32_t watched;      /* the sender whose snapshot the trainer and the tally are shown */
     uint32_t watched_for;  /* frames so far */
     bool watched_has_sent; /* the one member that a sender writes, and only that sender */
 };
@@ -101,7 +101,7 @@ void tw_code_set_drop(tw_code_set *set, const tw_allocator *allocator);
 
 /* Encodes the updates that enough senders are about to need. Sharing only saves time, so when
  * memory is short there is none. */
-void tw_share_records(tw_replicator *replicator);
+void tw_share_deltas(tw_replicator *replicator);
 void tw_sharing_free(tw_sharing *sharing, const tw_allocator *allocator);
 const tw_shared_table *tw_sharing_find(const tw_sharing *sharing, const tw_code_set *set,
                                        uint32_t age);

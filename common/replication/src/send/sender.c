@@ -1,4 +1,4 @@
-/* A sender's life, its code sets, and the steps of writing one snapshot. */
+/* A sender's life, its codebooks, and the steps of writing one snapshot. */
 #include "outbox.h"
 
 #include "base/prefetch.h"
@@ -7,8 +7,8 @@ enum { MAX_DATAGRAM_SIZE = 65535, AGE_MAX_BITS = 2 * TW_AGE_BITS - 1, PREFETCHED
 
 /* Whether a record with so many raw bits is sure to fit a datagram of its own. */
 static bool fits(const tw_layout *layout, size_t raw_bits, size_t size) {
-    size_t framing = TW_HEADER_MAX_BITS + TW_STEP_MAX_BITS + AGE_MAX_BITS + 1;
-    return framing + tw_record_max_bits(layout, raw_bits) <= size * 8;
+    size_t framing = TW_SNAPSHOT_HEADER_MAX_BITS + TW_ENTRY_HEADER_MAX_BITS + AGE_MAX_BITS + 1;
+    return framing + tw_delta_max_bits(layout, raw_bits) <= size * 8;
 }
 
 tw_result tw_check_datagram_size(const tw_layout *layout, size_t size, tw_error *err) {
@@ -43,8 +43,9 @@ tw_result tw_sender_create(const tw_sender_desc *desc, tw_sender **out, tw_error
     sender->max_raw_bits = desc->datagram_size * 8;
     while (!fits(replicator->layout, sender->max_raw_bits, desc->datagram_size))
         sender->max_raw_bits--;
-    sender->clock = 2 * (TW_STAMP_MASK + 1); /* so that no stamp can mean a clock below zero */
-    sender->codes.current = tw_code_set_use(replicator->first_set);
+    sender->clock =
+        2 * (TW_SEQUENCE_MASK + 1); /* so that no sequence can mean a clock below zero */
+    sender->codebook.current = tw_code_set_use(replicator->first_set);
     tw_sender_restart(sender, desc->epoch);
 
     replicator->senders[replicator->sender_count++] = sender;
@@ -62,8 +63,8 @@ void tw_sender_destroy(tw_sender *sender) {
 
     /* The shared tables may name a set that dies here. */
     replicator->sharing.table_count = 0;
-    tw_code_set_drop(sender->codes.current, allocator);
-    tw_code_set_drop(sender->codes.offered, allocator);
+    tw_code_set_drop(sender->codebook.current, allocator);
+    tw_code_set_drop(sender->codebook.offered, allocator);
     tw_free(allocator, sender->log.datagrams, sender->log.datagram_capacity,
             sizeof(tw_sent_datagram));
     tw_free(allocator, sender->entries, sender->entry_capacity, sizeof *sender->entries);
@@ -104,28 +105,28 @@ const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender) {
 
 /* A set is used once the receiver reports holding it. The next is offered only when the receiver
  * has moved a window past the one that it will replace, so that one bit can name a set. */
-void tw_sender_advance_codes(tw_sender *sender) {
+void tw_sender_advance_codebook(tw_sender *sender) {
     tw_replicator *replicator = sender->replicator;
-    tw_sender_codes *codes = &sender->codes;
-    if (codes->confirmed) {
-        tw_code_set_drop(codes->current, &replicator->desc.allocator);
-        *codes = (tw_sender_codes){
-            .current = codes->offered, .slot = codes->slot ^ 1, .other_clock = sender->clock};
+    tw_sender_codebook *codebook = &sender->codebook;
+    if (codebook->confirmed) {
+        tw_code_set_drop(codebook->current, &replicator->desc.allocator);
+        *codebook = (tw_sender_codebook){
+            .current = codebook->offered, .slot = codebook->slot ^ 1, .other_clock = sender->clock};
     }
 
-    bool other_is_free = !codes->other_clock ||
-                         sender->log.heard_clock > codes->other_clock + replicator->desc.window;
-    if (!codes->offered && codes->current != replicator->newest_set && other_is_free)
-        codes->offered = tw_code_set_use(replicator->newest_set);
+    bool other_is_free = !codebook->other_clock ||
+                         sender->log.heard_clock > codebook->other_clock + replicator->desc.window;
+    if (!codebook->offered && codebook->current != replicator->newest_set && other_is_free)
+        codebook->offered = tw_code_set_use(replicator->newest_set);
 }
 
-static void offer_codes(tw_sender *sender, tw_outbox *outbox) {
-    if (!sender->codes.offered || sender->codes.offer_clock) return;
-    sender->codes.offer_clock = sender->clock;
-    outbox->codes = sender->codes.offered->codes;
+static void offer_codes(tw_sender *sender, tw_snapshot_encoder *outbox) {
+    if (!sender->codebook.offered || sender->codebook.offer_clock) return;
+    sender->codebook.offer_clock = sender->clock;
+    outbox->codebook = sender->codebook.offered->codebook;
 
     size_t size;
-    tw_codes_bytes(outbox->codes, &size);
+    tw_codebook_bytes(outbox->codebook, &size);
     sender->stats.bytes += size;
     sender->stats.code_bytes += size;
     tw_budget_spend(&sender->budget, size);
@@ -139,7 +140,7 @@ static void note_record(tw_standing *standing, uint64_t number) {
 
 /* Tells the entries which of them went out, in the snapshot of that number if it was logged. A
  * steady one has nothing to learn unless something was put off. */
-static void settle_entries(tw_sender *sender, const tw_outbox *outbox, uint64_t number) {
+static void settle_entries(tw_sender *sender, const tw_snapshot_encoder *outbox, uint64_t number) {
     bool partial = outbox->header.partial;
     for (uint32_t i = 0; i < (partial ? outbox->due_count : outbox->unsteady_count); i++) {
         const tw_due *due = &outbox->due[partial ? i : outbox->unsteady[i]];
@@ -156,7 +157,7 @@ static void settle_entries(tw_sender *sender, const tw_outbox *outbox, uint64_t 
     }
 }
 
-static void count_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t clock) {
+static void count_snapshot(tw_sender *sender, const tw_snapshot_encoder *outbox, uint64_t clock) {
     sender->interval = sender->replicator->tick - sender->tick;
     sender->tick = sender->replicator->tick;
     sender->clock = clock;
@@ -171,20 +172,22 @@ static void count_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t 
     sender->stats.bytes += outbox->cost - outbox->datagram_count * sender->desc.datagram_overhead;
 }
 
-tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_outbox *outbox, tw_error *err) {
+tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_encoder *outbox,
+                          tw_error *err) {
     tw_replicator *replicator = sender->replicator;
     outbox->datagram_count = 0;
-    outbox->codes = NULL;
+    outbox->codebook = NULL;
     if (!replicator->serial || (sender->started && replicator->tick <= sender->tick)) return TW_OK;
     if (!tw_budget_earn(sender, allowance)) return TW_OK;
 
-    tw_tick elapsed = sender->started ? replicator->tick - sender->tick : TW_MAX_LEAD;
-    uint64_t clock = sender->clock + TW_MIN(elapsed, TW_MAX_LEAD);
-    outbox->header = (tw_header){.stamp = clock & TW_STAMP_MASK,
-                                 .code_slot = sender->codes.slot,
-                                 .anchored = clock - sender->log.heard_clock >= TW_MAX_LEAD,
-                                 .epoch = sender->desc.epoch,
-                                 .tick = replicator->tick};
+    tw_tick elapsed = sender->started ? replicator->tick - sender->tick : TW_MAX_SEQUENCE_GAP;
+    uint64_t clock = sender->clock + TW_MIN(elapsed, TW_MAX_SEQUENCE_GAP);
+    outbox->header = (tw_snapshot_header){.sequence = clock & TW_SEQUENCE_MASK,
+                                          .codebook_slot = sender->codebook.slot,
+                                          .has_full_tick = clock - sender->log.heard_clock >=
+                                                           TW_MAX_SEQUENCE_GAP,
+                                          .epoch = sender->desc.epoch,
+                                          .tick = replicator->tick};
 
     uint64_t number = tw_log_has_room(&sender->log) ? sender->log.next : 0;
     if (!tw_survey_entries(sender, outbox) || !tw_pack_within_budget(sender, outbox) ||

@@ -71,14 +71,14 @@ typedef struct tw_send_log {
     tw_sent_snapshot snapshots[TW_LOG_SIZE];
 } tw_send_log;
 
-typedef struct tw_sender_codes {
+typedef struct tw_sender_codebook {
     tw_code_set *current;
     tw_code_set *offered; /* NULL, or the set that is to replace the receiver's other one */
     uint32_t slot;        /* the receiver's, for `current` */
     bool confirmed;
     uint64_t offer_clock; /* of the snapshot that it went out with; 0 until then */
     uint64_t other_clock; /* the last snapshot in the receiver's other set was no later */
-} tw_sender_codes;
+} tw_sender_codebook;
 
 typedef struct tw_budget {
     int64_t tokens;   /* bytes */
@@ -103,7 +103,7 @@ struct tw_sender {
     uint64_t clock, serial;
     uint32_t updates;
 
-    tw_sender_codes codes;
+    tw_sender_codebook codebook;
     tw_budget budget;
     tw_sender_stats stats;
     tw_send_log log;
@@ -131,9 +131,9 @@ void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32
 /* Whether the next snapshot will be logged. */
 bool tw_log_has_room(const tw_send_log *log);
 /* Logs the snapshot just packed, if there is room. False when memory is short. */
-bool tw_sender_log_snapshot(tw_sender *sender, const tw_outbox *outbox, uint64_t clock);
+bool tw_sender_log_snapshot(tw_sender *sender, const tw_snapshot_encoder *outbox, uint64_t clock);
 
 /* sender.c */
-void tw_sender_advance_codes(tw_sender *sender);
+void tw_sender_advance_codebook(tw_sender *sender);
 
 #endif

@@ -1,6 +1,6 @@
 /* Records that are encoded once and copied to many clients.
  *
- * A public update depends only on the entity, the baseline and the code set. When the senders that
+ * A public update depends only on the entity, the baseline and the codebook. When the senders that
  * can use one baseline are about to write more updates than there are entities that move, it is
  * cheaper to encode them all ahead, in the order of memory. Otherwise each sender encodes its own,
  * so the cost of a client never follows the size of the world. */
@@ -27,7 +27,7 @@ const tw_shared_table *tw_sharing_find(const tw_sharing *sharing, const tw_code_
     return NULL;
 }
 
-/* Plans the tables of one code set, each for the senders whose best baseline is within its slack.
+/* Plans the tables of one codebook, each for the senders whose best baseline is within its slack.
  */
 static void plan_tables(tw_replicator *replicator, const tw_code_set *set) {
     uint64_t updates[TW_AGES] = {0};
@@ -35,7 +35,7 @@ static void plan_tables(tw_replicator *replicator, const tw_code_set *set) {
     for (uint32_t i = 0; i < replicator->sender_count; i++) {
         const tw_sender *sender = replicator->senders[i];
         bool expected = replicator->tick - sender->tick == sender->interval;
-        if (sender->codes.current != set || !expected) continue;
+        if (sender->codebook.current != set || !expected) continue;
         uint32_t age = tw_baseline_age(replicator, sender->log.whole);
         updates[age] += sender->updates;
         senders[age]++;
@@ -131,8 +131,8 @@ static void encode_page(const tw_replicator *replicator, const tw_shared_table *
         uint32_t i = tw_pop_bit(&wanted);
         uint8_t data[2 * TW_RUN_BYTES + TW_BITS_SLACK];
         tw_bit_writer writer = {.data = data, .capacity = 2 * TW_RUN_BYTES};
-        tw_record record = {.row = rows->rows[i], .base = bases->rows[i], .age = table->age};
-        tw_record_write(&writer, table->set->codes, &record);
+        tw_delta record = {.row = rows->rows[i], .base = bases->rows[i], .age = table->age};
+        tw_delta_write(&writer, table->set->codebook, &record);
 
         tw_bit_run head = tw_finish_run(&writer, &tails[i]);
         if (head) heads[i] = head;
@@ -148,14 +148,14 @@ static void encode_pages(void *context, uint32_t job) {
             encode_page(replicator, &sharing->tables[i], sharing->pages[page]);
 }
 
-void tw_share_records(tw_replicator *replicator) {
+void tw_share_deltas(tw_replicator *replicator) {
     tw_sharing *sharing = &replicator->sharing;
     sharing->table_count = 0;
     plan_tables(replicator, replicator->newest_set);
 
     /* While a new set is on its way, most senders still use one and the same older set. */
     for (uint32_t i = 0; i < replicator->sender_count; i++) {
-        const tw_code_set *set = replicator->senders[i]->codes.current;
+        const tw_code_set *set = replicator->senders[i]->codebook.current;
         if (set == replicator->newest_set || set->users < replicator->sender_count / 8) continue;
         plan_tables(replicator, set);
         break;

@@ -38,8 +38,8 @@ bool tw_spawn_cache_write(const tw_spawn_cache *cache, const tw_replicator *repl
     const size_t room = sizeof slot->data - TW_BITS_SLACK;
     if (!tw_spawn_is_cached(slot, replicator, set, index)) {
         tw_bit_writer inside = {.data = slot->data, .capacity = room};
-        tw_record record = {.row = tw_row_in(replicator->past[0].frame, index), .spawn = true};
-        tw_record_write(&inside, set->codes, &record);
+        tw_delta record = {.row = tw_row_in(replicator->past[0].frame, index), .spawn = true};
+        tw_delta_write(&inside, set->codebook, &record);
         slot->index = index;
         slot->changed = changed_at(replicator, index);
         slot->set = set->number;

@@ -31,7 +31,7 @@ static baseline choose_baseline(const tw_sender *sender) {
         uint32_t age = tw_baseline_age(replicator, snapshot->serial);
         if (!age || age > best.age + TW_SHARING_SLACK) break;
         const tw_shared_table *table =
-            tw_sharing_find(&replicator->sharing, sender->codes.current, age);
+            tw_sharing_find(&replicator->sharing, sender->codebook.current, age);
         if (table && tw_snapshot_is_whole(snapshot))
             return (baseline){snapshot->serial, age, true, table};
     }
@@ -49,7 +49,7 @@ static inline void prefetch_for_a_look(const tw_sender *sender, tw_entry entry) 
  * closer look. Whether an entry has changed is a toss of a coin to the processor, so they write
  * every one and count only some. */
 
-static void sift_by_table(const tw_sender *sender, tw_outbox *outbox, baseline usual) {
+static void sift_by_table(const tw_sender *sender, tw_snapshot_encoder *outbox, baseline usual) {
     const tw_sharing sharing = sender->replicator->sharing;
     const tw_bit_run *heads = usual.table->heads;
     const tw_entry *entries = sender->entries;
@@ -75,7 +75,7 @@ static void sift_by_table(const tw_sender *sender, tw_outbox *outbox, baseline u
     outbox->unsteady_count = (uint32_t)(unsteady - outbox->unsteady);
 }
 
-static void sift_by_stamps(const tw_sender *sender, tw_outbox *outbox, baseline usual) {
+static void sift_by_stamps(const tw_sender *sender, tw_snapshot_encoder *outbox, baseline usual) {
     const tw_replicator *replicator = sender->replicator;
     const uint64_t now = replicator->serial;
     uint32_t count = 0;
@@ -175,7 +175,7 @@ static bool is_steady(const tw_sender *sender, const tw_standing *standing) {
            standing->since + TW_SHARING_SLACK <= sender->log.whole;
 }
 
-static void examine(tw_sender *sender, tw_outbox *outbox, baseline usual, tw_due *due) {
+static void examine(tw_sender *sender, tw_snapshot_encoder *outbox, baseline usual, tw_due *due) {
     tw_entry *entry = &sender->entries[due->position];
     tw_standing *standing = tw_standing_of(sender, *entry);
     const tw_change_page *page = tw_changes_page(&sender->replicator->changes, due->index);
@@ -202,7 +202,7 @@ static void examine(tw_sender *sender, tw_outbox *outbox, baseline usual, tw_due
     if (is_steady(sender, standing)) entry->standing |= TW_STEADY;
 }
 
-bool tw_survey_entries(tw_sender *sender, tw_outbox *outbox) {
+bool tw_survey_entries(tw_sender *sender, tw_snapshot_encoder *outbox) {
     if (!tw_reserve_ahead(&outbox->allocator, &outbox->due, &outbox->due_capacity,
                           sender->entry_count + 1, sizeof *outbox->due) ||
         !tw_reserve_ahead(&outbox->allocator, &outbox->unsteady, &outbox->list_capacity,

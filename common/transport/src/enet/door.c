@@ -63,7 +63,7 @@ static bool within_connect_rate(tw_host *host) {
     uint32_t bucket = keyed_hash(host->door, sender->host, 0, 0) % TW_CONNECT_BUCKETS;
     uint32_t rate = host->desc.connects_per_second;
     if (tw_address_is_loopback(sender)) rate = TW_MAX(rate, LOOPBACK_CONNECTS_PER_SECOND);
-    return tw_rate_take(&host->door->connects[bucket], host->now_ns, 1, rate);
+    return tw_rate_limiter_take(&host->door->connects[bucket], host->now_ns, 1, rate);
 }
 
 /* The slots, as one who wants to connect finds them. */
@@ -168,8 +168,8 @@ static bool is_harmless_traffic(tw_host *host, uint32_t index) {
     const ENetPeer *peer = &enet->peers[index];
     if (peer->state == ENET_PEER_STATE_DISCONNECTED) return false;
     if (!same_address(&peer->address, &enet->receivedAddress)) return false;
-    if (host->door && !tw_rate_take(&host->slots[index].datagrams, host->now_ns, 1,
-                                    host->desc.datagrams_per_second)) {
+    if (host->door && !tw_rate_limiter_take(&host->slots[index].datagrams, host->now_ns, 1,
+                                            host->desc.datagrams_per_second)) {
         return false;
     }
 

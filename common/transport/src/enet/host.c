@@ -31,7 +31,7 @@ static void never_time_out(ENetPeer *peer) {
     enet_peer_timeout(peer, 0, NO_TIMEOUT_MS, NO_TIMEOUT_MS);
 }
 
-bool tw_host_dial(tw_host *host) {
+bool tw_host_connect(tw_host *host) {
     enet_peer_reset(&host->enet->peers[0]);
     ENetPeer *peer = enet_host_connect(host->enet, &host->server, 1, host->cookie);
     if (!peer) return false;
@@ -171,7 +171,7 @@ static bool translate(tw_host *host, const ENetEvent *event, tw_transport_event 
 static bool follow_answer(tw_host *host, tw_transport_event *out) {
     bool refused = host->refused, redial = host->redial;
     host->refused = host->redial = false;
-    if (!refused && (!redial || tw_host_dial(host))) return false;
+    if (!refused && (!redial || tw_host_connect(host))) return false;
 
     enet_peer_reset(&host->enet->peers[0]);
     host->slots[0].open = false;

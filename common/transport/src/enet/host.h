@@ -20,14 +20,14 @@ typedef struct tw_slot {
     uint64_t deadline_ns;            /* when to give up on a peer that is half open or closing */
     size_t envelope_end;             /* of its latest among the departures, or 0 */
     uint64_t sends_from, reads_from; /* the flush and the service from which they go around ENet */
-    tw_rate datagrams;
+    tw_rate_limiter datagrams;
     bool unacknowledged[TW_RELIABLE_WINDOW];
 } tw_slot;
 
 /* What a listener keeps to decide who gets a slot. */
 typedef struct tw_door {
     uint8_t key[crypto_shorthash_KEYBYTES];
-    tw_rate connects[TW_CONNECT_BUCKETS]; /* by a keyed hash of the address */
+    tw_rate_limiter connects[TW_CONNECT_BUCKETS]; /* by a keyed hash of the address */
 } tw_door;
 
 typedef struct tw_host {
@@ -75,6 +75,6 @@ bool tw_datagrams_receive(tw_host *host, tw_transport_event *out);
 /* The transport's functions, for a tw_host whose members are filled in. */
 tw_transport tw_host_functions(void);
 /* Starts to connect, or starts over with a new cookie. */
-bool tw_host_dial(tw_host *host);
+bool tw_host_connect(tw_host *host);
 
 #endif

@@ -125,7 +125,7 @@ static tw_result start_listening(tw_host *host, const ENetAddress *address, tw_e
 static tw_result start_connecting(tw_host *host, const ENetAddress *address, tw_error *err) {
     host->server = *address;
     name_after(host, address);
-    return tw_host_dial(host) ? TW_OK : tw_no_memory(err);
+    return tw_host_connect(host) ? TW_OK : tw_no_memory(err);
 }
 
 static tw_result open_host(const tw_enet_desc *given, bool listening, tw_transport **out,

@@ -1,10 +1,10 @@
 /* Shares out the bits of steps and records. */
 #include "codec/set.h"
 
-#include <proto/tally.h>
+#include "proto/bit_counts.h"
 
 typedef struct counting {
-    tw_tally *tally;
+    tw_bit_counts *tally;
     const tw_plan *plan;
     const tw_lane *last; /* that was sent */
 } counting;
@@ -30,17 +30,17 @@ static void count_send(void *user, const tw_utterance *utterance) {
     count->last = about;
 }
 
-void tw_tally_note(tw_tally *tally, const tw_codes *codes, tw_record_step step,
-                   const tw_record *record) {
-    tally->id_bits += tw_step_bits(codes, step);
+void tw_bit_counts_note(tw_bit_counts *tally, const tw_codebook *codebook, tw_entry_header step,
+                        const tw_delta *record) {
+    tally->id_bits += tw_entry_header_bits(codebook, step);
     if (!record) {
         tally->despawns++;
         return;
     }
 
     *(record->spawn ? &tally->spawns : &tally->updates) += 1;
-    counting count = {.tally = tally, .plan = &codes->plan};
+    counting count = {.tally = tally, .plan = &codebook->plan};
     tw_listener sends = {count_send, &count}, bits = {count_bits, &count};
-    bool raw = tw_record_recite(codes, record, TW_FORM_CODED, record->spawn ? NULL : &sends);
-    tw_record_recite(codes, record, raw ? TW_FORM_RAW : TW_FORM_CODED, &bits);
+    bool raw = tw_delta_visit(codebook, record, TW_FORM_CODED, record->spawn ? NULL : &sends);
+    tw_delta_visit(codebook, record, raw ? TW_FORM_RAW : TW_FORM_CODED, &bits);
 }

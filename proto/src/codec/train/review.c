@@ -35,7 +35,7 @@ typedef struct link_draft {
 } link_draft;
 
 struct tw_review {
-    tw_codes *plain; /* set 0 */
+    tw_codebook *plain; /* set 0 */
     const tw_plan *plan;
     slot_file *files;  /* by slot */
     uint32_t *sources; /* by lane: 1 + its source, if it is a link */
@@ -54,16 +54,16 @@ struct tw_review {
     heard heard[MAX_HEARD];
     tw_lesson lesson;
     tw_fitting fitting;
-    uint8_t bytes[TW_CODES_MAX_SIZE + TW_BITS_SLACK];
+    uint8_t bytes[TW_CODEBOOK_MAX_SIZE + TW_BITS_SLACK];
 };
 
 tw_review *tw_review_create(const tw_layout *layout) {
-    tw_codes *plain;
-    if (tw_codes_create(layout, &plain, NULL) != TW_OK) return NULL;
+    tw_codebook *plain;
+    if (tw_codebook_create(layout, &plain, NULL) != TW_OK) return NULL;
 
     tw_review *review = tw_alloc_aligned(&layout->allocator, sizeof *review, alignof(tw_review));
     if (!review) {
-        tw_codes_destroy(plain);
+        tw_codebook_destroy(plain);
         return NULL;
     }
 
@@ -82,7 +82,7 @@ void tw_review_destroy(tw_review *review) {
     const tw_allocator *allocator = &review->plan->layout->allocator;
     tw_free(allocator, review->files, review->plan->slot_count, sizeof *review->files);
     tw_free(allocator, review->sources, review->plan->lane_count, sizeof *review->sources);
-    tw_codes_destroy(review->plain);
+    tw_codebook_destroy(review->plain);
     tw_free(allocator, review, 1, sizeof *review);
 }
 
@@ -103,19 +103,19 @@ static void file_utterance(void *user, const tw_utterance *utterance) {
 
 /* Files one item, and returns its bits in the rival set. */
 static size_t recite(tw_review *review, const uint32_t *item, uint32_t stream) {
-    const tw_codes *rival = review->desc->rival;
+    const tw_codebook *rival = review->desc->rival;
     review->item = (uint32_t)(item - review->samples->words);
     if (stream == TW_STEPS) {
-        tw_record_step step = tw_step_of_key(item[TW_ITEM_STEP]);
-        uint32_t bits = tw_step_bits(review->plain, step);
+        tw_entry_header step = tw_step_of_key(item[TW_ITEM_STEP]);
+        uint32_t bits = tw_entry_header_bits(review->plain, step);
         file_utterance(
             review, &(tw_utterance){.slot = TW_SLOT_STEP, .key = tw_step_key(step), .bits = bits});
-        return rival ? tw_step_bits(rival, step) : 0;
+        return rival ? tw_entry_header_bits(rival, step) : 0;
     }
 
-    tw_record record = tw_item_record(item, review->spawn);
-    tw_record_recite(review->plain, &record, TW_FORM_CODED, &(tw_listener){file_utterance, review});
-    return rival ? tw_record_bits(rival, &record) : 0;
+    tw_delta record = tw_item_delta(item, review->spawn);
+    tw_delta_visit(review->plain, &record, TW_FORM_CODED, &(tw_listener){file_utterance, review});
+    return rival ? tw_delta_bits(rival, &record) : 0;
 }
 
 /* Files a stream's samples, as far as there is room. The verdict counts them as
@@ -139,7 +139,7 @@ static void hear_stream(tw_review *review, uint32_t stream) {
 }
 
 static tw_example example_of(const tw_review *review, const heard *value) {
-    tw_record record = tw_item_record(review->samples->words + value->item, review->spawn);
+    tw_delta record = tw_item_delta(review->samples->words + value->item, review->spawn);
     return (tw_example){record.row, record.base, record.age, value->key, value->old};
 }
 
@@ -202,7 +202,7 @@ static void draft_table(tw_review *review, uint32_t slot, tw_predictor predictor
     tw_put_bits(&out, 1, 1);
     tw_draft_write(&out, review->plan, &draft);
     uint64_t saved = tw_fitting_future(fitting, fitting->spells, plain_bits - bits);
-    if (saved <= out.at - review->out.at || out.at >= TW_CODES_MAX_SIZE * 8) return;
+    if (saved <= out.at - review->out.at || out.at >= TW_CODEBOOK_MAX_SIZE * 8) return;
 
     review->out = out;
 
@@ -290,8 +290,8 @@ tw_verdict tw_review_run(tw_review *review, const tw_review_desc *desc) {
     const tw_plan *plan = review->plan;
     review->desc = desc;
     review->verdict = (tw_verdict){.bytes = review->bytes};
-    review->out = (tw_bit_writer){.data = review->bytes, .capacity = TW_CODES_MAX_SIZE};
-    tw_put_bits(&review->out, TW_CODES_VERSION, 8);
+    review->out = (tw_bit_writer){.data = review->bytes, .capacity = TW_CODEBOOK_MAX_SIZE};
+    tw_put_bits(&review->out, TW_CODEBOOK_VERSION, 8);
 
     hear_stream(review, TW_STEPS);
     draft_unpredicted(review, TW_SLOT_STEP, TW_SLOT_STEP + 1);

@@ -7,7 +7,7 @@
 #include "codec/train/review.h"
 
 #include "base/memory.h"
-#include <proto/tuner.h>
+#include "proto/trainer.h"
 #include <stdalign.h>
 
 enum {
@@ -27,7 +27,7 @@ enum {
     TRAFFIC_LEAP = 8
 };
 
-struct tw_tuner {
+struct tw_trainer {
     const tw_layout *layout;
     tw_review *review;
     tw_samples samples[TW_STREAMS];
@@ -41,65 +41,65 @@ struct tw_tuner {
     uint64_t usual_cost;    /* of an update at the last checks, or 0 */
 };
 
-static void hurry(tw_tuner *tuner) {
-    tuner->wait_ticks = tuner->period_ticks = FIRST_PERIOD_TICKS;
-    tuner->usual_notes = tuner->usual_cost = 0;
+static void hurry(tw_trainer *trainer) {
+    trainer->wait_ticks = trainer->period_ticks = FIRST_PERIOD_TICKS;
+    trainer->usual_notes = trainer->usual_cost = 0;
 }
 
-static void fade(tw_tuner *tuner) {
-    tuner->sampled_ticks /= 2;
+static void fade(tw_trainer *trainer) {
+    trainer->sampled_ticks /= 2;
     for (uint32_t stream = 0; stream < TW_STREAMS; stream++)
-        tw_samples_fade(&tuner->samples[stream]);
+        tw_samples_fade(&trainer->samples[stream]);
 }
 
-static bool make_samples(tw_tuner *tuner, uint32_t stream, size_t capacity) {
-    tw_samples *samples = &tuner->samples[stream];
+static bool make_samples(tw_trainer *trainer, uint32_t stream, size_t capacity) {
+    tw_samples *samples = &trainer->samples[stream];
     samples->capacity = (uint32_t)TW_MIN(capacity, MAX_SAMPLE_WORDS);
-    samples->words = tw_alloc_aligned(&tuner->layout->allocator,
+    samples->words = tw_alloc_aligned(&trainer->layout->allocator,
                                       samples->capacity * sizeof(uint32_t), alignof(uint32_t));
     return samples->words != NULL;
 }
 
-tw_result tw_tuner_create(const tw_layout *layout, tw_tuner **out, tw_error *err) {
-    tw_tuner *tuner = *out = tw_alloc(&layout->allocator, 1, sizeof *tuner);
-    if (!tuner) return tw_no_memory(err);
+tw_result tw_trainer_create(const tw_layout *layout, tw_trainer **out, tw_error *err) {
+    tw_trainer *trainer = *out = tw_alloc(&layout->allocator, 1, sizeof *trainer);
+    if (!trainer) return tw_no_memory(err);
 
     size_t side_words = (size_t)SAMPLE_RECORDS * (1 + TW_ITEM_ROW + layout->max_row_words);
-    tuner->layout = layout;
-    hurry(tuner);
-    tuner->review = tw_review_create(layout);
-    if (tuner->review && make_samples(tuner, TW_UPDATES, 2 * side_words) &&
-        make_samples(tuner, TW_SPAWNS, side_words) &&
-        make_samples(tuner, TW_STEPS, (1 + TW_STEP_ITEM_WORDS) * TW_MAX_SAMPLES))
+    trainer->layout = layout;
+    hurry(trainer);
+    trainer->review = tw_review_create(layout);
+    if (trainer->review && make_samples(trainer, TW_UPDATES, 2 * side_words) &&
+        make_samples(trainer, TW_SPAWNS, side_words) &&
+        make_samples(trainer, TW_STEPS, (1 + TW_STEP_ITEM_WORDS) * TW_MAX_SAMPLES))
         return TW_OK;
 
-    tw_tuner_destroy(tuner);
+    tw_trainer_destroy(trainer);
     *out = NULL;
     return tw_no_memory(err);
 }
 
-void tw_tuner_destroy(tw_tuner *tuner) {
-    if (!tuner) return;
+void tw_trainer_destroy(tw_trainer *trainer) {
+    if (!trainer) return;
 
-    const tw_allocator *allocator = &tuner->layout->allocator;
-    for (tw_samples *samples = tuner->samples; samples < tuner->samples + TW_STREAMS; samples++)
+    const tw_allocator *allocator = &trainer->layout->allocator;
+    for (tw_samples *samples = trainer->samples; samples < trainer->samples + TW_STREAMS; samples++)
         tw_free(allocator, samples->words, 1, samples->capacity * sizeof(uint32_t));
-    tw_review_destroy(tuner->review);
-    tw_free(allocator, tuner, 1, sizeof *tuner);
+    tw_review_destroy(trainer->review);
+    tw_free(allocator, trainer, 1, sizeof *trainer);
 }
 
-static void note_step(tw_tuner *tuner, tw_record_step step) {
-    tw_samples *samples = &tuner->samples[TW_STEPS];
+static void note_step(tw_trainer *trainer, tw_entry_header step) {
+    tw_samples *samples = &trainer->samples[TW_STEPS];
     uint32_t *item = tw_samples_want(samples) ? tw_samples_add(samples, TW_STEP_ITEM_WORDS) : NULL;
     if (!item) return;
 
-    item[TW_ITEM_TICK] = tuner->tick;
+    item[TW_ITEM_TICK] = trainer->tick;
     item[TW_ITEM_STEP] = tw_step_key(step);
 }
 
-static void note_record(tw_tuner *tuner, const tw_record *record) {
-    const tw_layout *layout = tuner->layout;
-    tw_samples *samples = &tuner->samples[record->spawn ? TW_SPAWNS : TW_UPDATES];
+static void note_record(tw_trainer *trainer, const tw_delta *record) {
+    const tw_layout *layout = trainer->layout;
+    tw_samples *samples = &trainer->samples[record->spawn ? TW_SPAWNS : TW_UPDATES];
     if (!tw_samples_want(samples)) return;
 
     uint32_t row_words = tw_row_words(layout, record->row);
@@ -107,18 +107,18 @@ static void note_record(tw_tuner *tuner, const tw_record *record) {
     uint32_t *item = tw_samples_add(samples, TW_ITEM_ROW + row_words + base_words);
     if (!item) return;
 
-    item[TW_ITEM_TICK] = tuner->tick;
+    item[TW_ITEM_TICK] = trainer->tick;
     item[TW_ITEM_AGE] = record->spawn ? 0 : record->age;
     item[TW_ITEM_ROW_WORDS] = row_words;
     memcpy(item + TW_ITEM_ROW, record->row, row_words * sizeof *item);
     if (base_words) memcpy(item + TW_ITEM_ROW + row_words, record->base, base_words * sizeof *item);
 }
 
-void tw_tuner_note(tw_tuner *tuner, tw_record_step step, const tw_record *record) {
-    tuner->noted = true;
-    tuner->notes++;
-    note_step(tuner, step);
-    if (record) note_record(tuner, record);
+void tw_trainer_note(tw_trainer *trainer, tw_entry_header step, const tw_delta *record) {
+    trainer->noted = true;
+    trainer->notes++;
+    note_step(trainer, step);
+    if (record) note_record(trainer, record);
 }
 
 /* Takes a measure into its running mean. Returns whether it is over `factor` times what that was.
@@ -129,66 +129,69 @@ static bool leapt(uint64_t *usual, uint64_t measure, uint32_t factor) {
     return measure > factor * before;
 }
 
-static bool traffic_leapt(tw_tuner *tuner) {
-    uint64_t notes = tuner->notes;
-    tuner->notes = 0;
-    return leapt(&tuner->usual_notes, notes, TRAFFIC_LEAP);
+static bool traffic_leapt(tw_trainer *trainer) {
+    uint64_t notes = trainer->notes;
+    trainer->notes = 0;
+    return leapt(&trainer->usual_notes, notes, TRAFFIC_LEAP);
 }
 
 /* Whether the updates since the last check cost far more than those before. */
-static bool cost_leapt(tw_tuner *tuner, const tw_codes *current) {
-    const tw_samples *samples = &tuner->samples[TW_UPDATES];
+static bool cost_leapt(tw_trainer *trainer, const tw_codebook *current) {
+    const tw_samples *samples = &trainer->samples[TW_UPDATES];
     uint64_t bits = 0, count = 0;
     for (const uint32_t *item = tw_samples_next(samples, NULL); item;
          item = tw_samples_next(samples, item)) {
-        if (tuner->tick - item[TW_ITEM_TICK] > CHECK_TICKS) continue;
-        tw_record record = tw_item_record(item, false);
-        bits += tw_record_bits(current, &record);
+        if (trainer->tick - item[TW_ITEM_TICK] > CHECK_TICKS) continue;
+        tw_delta record = tw_item_delta(item, false);
+        bits += tw_delta_bits(current, &record);
         count++;
     }
     return count >= MIN_CHECK_RECORDS &&
-           leapt(&tuner->usual_cost, bits * TW_BIT / count, COST_LEAP);
+           leapt(&trainer->usual_cost, bits * TW_BIT / count, COST_LEAP);
 }
 
-static tw_verdict review_for_next_period(tw_tuner *tuner, const tw_codes *current) {
-    tuner->period_ticks = TW_MIN(tuner->period_ticks * PERIOD_GROWTH, STEADY_PERIOD_TICKS);
-    tuner->wait_ticks = tuner->period_ticks;
-    tw_review_desc desc = {.samples = tuner->samples,
-                           .future = tuner->period_ticks * TW_BIT / tuner->sampled_ticks,
-                           .spell_ticks = TW_MAX(tuner->sampled_ticks / TW_SPELLS, MIN_SPELL_TICKS),
+static tw_verdict review_for_next_period(tw_trainer *trainer, const tw_codebook *current) {
+    trainer->period_ticks = TW_MIN(trainer->period_ticks * PERIOD_GROWTH, STEADY_PERIOD_TICKS);
+    trainer->wait_ticks = trainer->period_ticks;
+    tw_review_desc desc = {.samples = trainer->samples,
+                           .future = trainer->period_ticks * TW_BIT / trainer->sampled_ticks,
+                           .spell_ticks =
+                               TW_MAX(trainer->sampled_ticks / TW_SPELLS, MIN_SPELL_TICKS),
                            .rival = current};
-    tw_verdict verdict = tw_review_run(tuner->review, &desc);
+    tw_verdict verdict = tw_review_run(trainer->review, &desc);
 
-    if (tuner->sampled_ticks > MEMORY_PERIODS * tuner->period_ticks) fade(tuner);
+    if (trainer->sampled_ticks > MEMORY_PERIODS * trainer->period_ticks) fade(trainer);
     return verdict;
 }
 
-tw_result tw_tuner_tick(tw_tuner *tuner, const tw_codes *current, tw_codes **out, tw_error *err) {
+tw_result tw_trainer_tick(tw_trainer *trainer, const tw_codebook *current, tw_codebook **out,
+                          tw_error *err) {
     *out = NULL;
-    if (!tuner->noted) return TW_OK;
-    tuner->noted = false;
+    if (!trainer->noted) return TW_OK;
+    trainer->noted = false;
 
-    tuner->tick++;
-    if (tuner->tick % CHECK_TICKS == 0 && (traffic_leapt(tuner) || cost_leapt(tuner, current))) {
-        fade(tuner);
-        hurry(tuner);
+    trainer->tick++;
+    if (trainer->tick % CHECK_TICKS == 0 &&
+        (traffic_leapt(trainer) || cost_leapt(trainer, current))) {
+        fade(trainer);
+        hurry(trainer);
     }
-    tuner->sampled_ticks++;
-    if (--tuner->wait_ticks) return TW_OK;
+    trainer->sampled_ticks++;
+    if (--trainer->wait_ticks) return TW_OK;
 
-    tw_verdict verdict = review_for_next_period(tuner, current);
+    tw_verdict verdict = review_for_next_period(trainer, current);
     uint64_t price = verdict.size * 8 + verdict.bits * MIN_GAIN_PERCENT / 100;
     if (verdict.bits + price >= verdict.rival_bits) return TW_OK;
 
-    tuner->usual_cost = 0;
-    return tw_codes_load(tuner->layout, verdict.bytes, verdict.size, out, err);
+    trainer->usual_cost = 0;
+    return tw_codebook_load(trainer->layout, verdict.bytes, verdict.size, out, err);
 }
 
-tw_result tw_tuner_build(tw_tuner *tuner, tw_codes **out, tw_error *err) {
-    tw_review_desc desc = {.samples = tuner->samples, .future = TW_BIT, .spell_ticks = 1};
-    tw_verdict verdict = tw_review_run(tuner->review, &desc);
-    tuner->sampled_ticks = 0;
+tw_result tw_trainer_build(tw_trainer *trainer, tw_codebook **out, tw_error *err) {
+    tw_review_desc desc = {.samples = trainer->samples, .future = TW_BIT, .spell_ticks = 1};
+    tw_verdict verdict = tw_review_run(trainer->review, &desc);
+    trainer->sampled_ticks = 0;
     for (uint32_t stream = 0; stream < TW_STREAMS; stream++)
-        tw_samples_clear(&tuner->samples[stream]);
-    return tw_codes_load(tuner->layout, verdict.bytes, verdict.size, out, err);
+        tw_samples_clear(&trainer->samples[stream]);
+    return tw_codebook_load(trainer->layout, verdict.bytes, verdict.size, out, err);
 }

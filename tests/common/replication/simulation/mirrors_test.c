@@ -26,7 +26,7 @@ TEST(mirrors_keep_every_promise_and_converge) {
 
     print_message("%" PRIu64 " seeds: %" PRIu64 " datagrams, %" PRIu64 " dropped; ticks: %" PRIu64
                   " complete, %" PRIu64 " split, %" PRIu64 " put off; %" PRIu64
-                  " code sets, %" PRIu64 " epochs, %" PRIu64 " joins\n",
+                  " codebooks, %" PRIu64 " epochs, %" PRIu64 " joins\n",
                   count, seen.datagrams, seen.dropped, seen.complete_ticks, seen.split_ticks,
                   seen.put_off, seen.code_sets, seen.epochs, seen.joins);
     if (count < USUAL_SEEDS) return;

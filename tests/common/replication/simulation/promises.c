@@ -22,7 +22,7 @@ static uint64_t digest_mirror(const simulation *sim, const client *who, uint32_t
     return with_ownership(digest_entity(who->mirror, index, 0), owner == who->player);
 }
 
-static uint64_t digest_sighting(simulation *sim, uint32_t slot, const tw_sighting *sighting) {
+static uint64_t digest_sighting(simulation *sim, uint32_t slot, const tw_entity_state *sighting) {
     uint32_t index = sim->game.indices[slot];
     if (!sighting->row) return 0;
     assert_ok(tw_apply_row(sim->scratch, sim->game.layout, index, NULL, sighting->row, NULL));
@@ -55,7 +55,7 @@ static void check_entities_are_from_the_past(const simulation *sim, client *who)
 }
 
 static void check_known(simulation *sim, const client *who, const truth *at, uint32_t slot) {
-    tw_sighting sighting;
+    tw_entity_state sighting;
     if (!tw_receiver_at_or_before(who->receiver, sim->game.indices[slot], at->tick, &sighting) ||
         sighting.tick != at->tick || digest_sighting(sim, slot, &sighting) != at->digests[slot])
         broken(sim, who, "the client's frame differs from the server's view", slot);
@@ -81,7 +81,7 @@ static void check_a_sighting(simulation *sim, const client *who) {
     tw_tick back = tw_random_below(&sim->random, 2 * sim->window);
     tick -= back < tick ? back : tick;
 
-    tw_sighting sighting;
+    tw_entity_state sighting;
     bool after = chance(&sim->random, 50);
     if (!(after ? tw_receiver_after : tw_receiver_at_or_before)(who->receiver, index, tick,
                                                                 &sighting))

@@ -37,7 +37,7 @@ static uint32_t random_datagram_size(simulation *sim) {
     const tw_layout *layout = sim->game.layout;
     size_t raw_bits = 0;
     for (uint32_t i = 0; i < layout->component_count; i++) raw_bits += layout->parts[i].raw_bits;
-    uint32_t least = (uint32_t)(tw_record_max_bits(layout, raw_bits) / 8 + FRAMING);
+    uint32_t least = (uint32_t)(tw_delta_max_bits(layout, raw_bits) / 8 + FRAMING);
     return least + (chance(&sim->random, 70) ? 0 : tw_random_below(&sim->random, 1000));
 }
 
@@ -150,7 +150,7 @@ static void send_snapshot(simulation *sim, client *who) {
     assert_ok(tw_sender_write(who->sender, who->allowance, sim->outbox, NULL));
 
     truth *now = &who->truths[sim->step];
-    now->datagrams = tw_outbox_count(sim->outbox);
+    now->datagrams = tw_snapshot_encoder_count(sim->outbox);
     now->sent = now->datagrams > 0;
     now->put_off = stats->put_off > before.put_off;
     sim->coverage->put_off += now->put_off;
@@ -159,15 +159,15 @@ static void send_snapshot(simulation *sim, client *who) {
     size_t size;
     size_t cost = 0;
     for (uint32_t i = 0; i < now->datagrams; i++) {
-        const uint8_t *bytes = tw_outbox_datagram(sim->outbox, i, &size);
+        const uint8_t *bytes = tw_snapshot_encoder_datagram(sim->outbox, i, &size);
         if (size > who->datagram_size) broken(sim, who, "a datagram is too large", 0);
         link_send(&who->down, bytes, size, i);
         cost += size + OVERHEAD;
     }
     check_budget(sim, who, cost, stats->records - before.records);
 
-    const uint8_t *codes = tw_outbox_codes(sim->outbox, &size);
-    if (codes) link_send(&who->reliable, codes, size, RELIABLE_CODES);
+    const uint8_t *codebook = tw_snapshot_encoder_codebook(sim->outbox, &size);
+    if (codebook) link_send(&who->reliable, codebook, size, RELIABLE_CODES);
     who->unspent -= (int64_t)size;
 }
 
@@ -225,7 +225,7 @@ static void run_client(simulation *sim, client *who) {
             tw_receiver_restart(who->receiver, in.bytes[0]);
             start_mirror(sim, who, in.bytes[0], in.step);
         } else {
-            assert_ok(tw_receiver_read_codes(who->receiver, in.bytes, in.size, NULL));
+            assert_ok(tw_receiver_read_codebook(who->receiver, in.bytes, in.size, NULL));
             sim->coverage->code_sets++;
         }
     }
@@ -260,7 +260,7 @@ static void run_storm(simulation *sim) {
 /* The last datagram that it accepted was empty and small, and the mirror is right. */
 static bool has_converged(simulation *sim, client *who, const tw_receiver_stats *before) {
     const tw_receiver_stats *now = tw_receiver_get_stats(who->receiver);
-    /* With a round trip beyond TW_MAX_LEAD ticks, each header spells out its tick. */
+    /* With a round trip beyond TW_MAX_SEQUENCE_GAP ticks, each header spells out its tick. */
     uint64_t idle_bytes = IDLE_BYTES + (sim->stride_kind ? ANCHOR_BYTES : 0);
     return who->epoch == sim->epoch && now->datagrams == before->datagrams + 1 &&
            now->records == before->records && now->bytes - before->bytes <= idle_bytes &&
@@ -274,7 +274,7 @@ static void run_calm(simulation *sim) {
         if (!who->sender) continue;
         unsettled |= 1u << i;
         who->down.weather.outages = who->up.weather.outages = 0;
-        /* With a round trip beyond TW_MAX_LEAD the headers stay long. */
+        /* With a round trip beyond TW_MAX_SEQUENCE_GAP the headers stay long. */
         who->down.weather.latency = TW_MIN(who->down.weather.latency, 40);
     }
 
@@ -311,7 +311,7 @@ static void start_server(simulation *sim) {
                                      .tuning_interval =
                                          chance(random, 30) ? 0 : 5 + tw_random_below(random, 40)};
     assert_ok(tw_replicator_create(&replicator, &sim->replicator, NULL));
-    assert_ok(tw_outbox_create(NULL, &sim->outbox, NULL));
+    assert_ok(tw_snapshot_encoder_create(NULL, &sim->outbox, NULL));
 }
 
 void simulate(uint64_t seed, coverage *coverage) {
@@ -331,7 +331,7 @@ void simulate(uint64_t seed, coverage *coverage) {
 
     for (uint32_t i = 0; i < sim.client_count; i++) free(sim.clients[i].truths);
     tw_world_destroy(sim.scratch);
-    tw_outbox_destroy(sim.outbox);
+    tw_snapshot_encoder_destroy(sim.outbox);
     tw_replicator_destroy(sim.replicator);
     tw_capture_destroy(sim.capture);
     tw_history_destroy(sim.history);

@@ -55,7 +55,7 @@ typedef struct simulation {
     tw_history *history;
     tw_capture *capture;
     tw_replicator *replicator;
-    tw_outbox *outbox;
+    tw_snapshot_encoder *outbox;
     tw_world *scratch;
     client clients[MAX_PLAYERS];
     uint32_t client_count;

@@ -2,12 +2,12 @@
  *
  * A *step* says "skip so many entities, then do this to the next". After an update or a spawn comes
  * a *record*: the entity's row, written against one that the reader has. Nothing here keeps state
- * or allocates, so a record's bits follow from its tw_record and the code set alone. */
-#ifndef TW_PROTO_RECORD_H
-#define TW_PROTO_RECORD_H
+ * or allocates, so a record's bits follow from its tw_delta and the codebook alone. */
+#ifndef TW_PROTO_DELTA_H
+#define TW_PROTO_DELTA_H
 
 #include "base/bits.h"
-#include <proto/codes.h>
+#include "proto/codebook.h"
 
 TW_BEGIN_API
 
@@ -21,18 +21,19 @@ typedef enum tw_op {
     TW_OP_COUNT
 } tw_op;
 
-typedef struct tw_record_step {
+typedef struct tw_entry_header {
     tw_op op;
     uint32_t skip; /* below TW_LOCAL_INDEX */
-} tw_record_step;
+} tw_entry_header;
 
-enum { TW_STEP_MAX_BITS = 64 };
+enum { TW_ENTRY_HEADER_MAX_BITS = 64 };
 
-void tw_step_write(tw_bit_writer *writer, const tw_codes *codes, tw_record_step step);
+void tw_entry_header_write(tw_bit_writer *writer, const tw_codebook *codebook,
+                           tw_entry_header step);
 /* On failure, marks the reader; the step is valid all the same. */
-tw_record_step tw_step_read(tw_bit_reader *reader, const tw_codes *codes);
+tw_entry_header tw_entry_header_read(tw_bit_reader *reader, const tw_codebook *codebook);
 
-typedef struct tw_record {
+typedef struct tw_delta {
     const uint32_t *row; /* what is written; unused in reading */
     /* An update's baseline, of the same generation and with the same `owned`. In reading, it is a
      * row as it was read. A spawn is written against the defaults, and ignores `base` and `age`. */
@@ -42,18 +43,18 @@ typedef struct tw_record {
     /* Unless it is set, what is owner-only in `row` and `base` has no effect on the bits: such a
      * lane is read as its default, and such a component as absent. */
     bool owned;
-} tw_record;
+} tw_delta;
 
-void tw_record_write(tw_bit_writer *writer, const tw_codes *codes, const tw_record *record);
+void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *record);
 /* Fills `row`, which has room for the layout's max_row_words and is not `base`, and returns its
  * words. Every lane is within its range. On failure, marks the reader and returns 0. */
-uint32_t tw_record_read(tw_bit_reader *reader, const tw_codes *codes, const tw_record *record,
-                        uint32_t *row);
+uint32_t tw_delta_read(tw_bit_reader *reader, const tw_codebook *codebook, const tw_delta *record,
+                       uint32_t *row);
 
 /* The most that a record takes in any set, given the sum of its parts' raw_bits. */
-size_t tw_record_max_bits(const tw_layout *layout, size_t raw_bits);
+size_t tw_delta_max_bits(const tw_layout *layout, size_t raw_bits);
 
-/* One part with no code set, each lane in its own number of bits: for inputs and events. */
+/* One part with no codebook, each lane in its own number of bits: for inputs and events. */
 void tw_part_write(tw_bit_writer *writer, const tw_layout *layout, const tw_part *part,
                    const uint32_t *lanes);
 /* False, with the reader marked, when the bits run out or a lane is above its range. */

@@ -13,11 +13,11 @@ static void send_anything(test_game *game, uint32_t count, uint32_t odds) {
         row[TW_ROW_GENERATION] = base[TW_ROW_GENERATION];
         disturb_row(game, row, odds);
 
-        send_record(game, &(tw_record){.row = row,
-                                       .base = base,
-                                       .age = 1 + tw_random_below(&game->random, 63),
-                                       .spawn = tw_random_below(&game->random, 4) == 0,
-                                       .owned = tw_random_below(&game->random, 2) == 0});
+        send_record(game, &(tw_delta){.row = row,
+                                      .base = base,
+                                      .age = 1 + tw_random_below(&game->random, 63),
+                                      .spawn = tw_random_below(&game->random, 4) == 0,
+                                      .owned = tw_random_below(&game->random, 2) == 0});
     }
 }
 
@@ -40,17 +40,17 @@ TEST(every_step_reads_back_in_every_set) {
     for (int round = 0; round < 3; round++) {
         for (uint32_t i = 0; i < 3000; i++) {
             uint32_t length = tw_random_below(&game.random, round == 1 ? 3 : 25);
-            tw_record_step step = {(tw_op)tw_random_below(&game.random, TW_OP_COUNT),
-                                   i % 50 ? tw_random_below(&game.random, 1u << length)
-                                          : TW_LOCAL_INDEX - 1};
+            tw_entry_header step = {(tw_op)tw_random_below(&game.random, TW_OP_COUNT),
+                                    i % 50 ? tw_random_below(&game.random, 1u << length)
+                                           : TW_LOCAL_INDEX - 1};
             uint8_t bytes[8 + TW_BITS_SLACK];
             tw_bit_writer writer = {.data = bytes, .capacity = 8};
-            tw_step_write(&writer, game.codes, step);
-            assert_true(writer.at <= TW_STEP_MAX_BITS);
-            tw_tuner_note(game.tuner, step, NULL);
+            tw_entry_header_write(&writer, game.codebook, step);
+            assert_true(writer.at <= TW_ENTRY_HEADER_MAX_BITS);
+            tw_trainer_note(game.trainer, step, NULL);
 
             tw_bit_reader reader = {.data = bytes, .size = tw_bits_finish(&writer)};
-            tw_record_step read = tw_step_read(&reader, game.codes);
+            tw_entry_header read = tw_entry_header_read(&reader, game.codebook);
             assert_true(read.op == step.op && read.skip == step.skip && tw_bits_ended(&reader));
         }
         build_codes(&game);
@@ -64,10 +64,10 @@ TEST(a_ranged_field_takes_at_most_its_bits_in_set_0) {
     default_row(&game, base);
     default_row(&game, row);
     for (uint32_t hp = 1; hp <= 1000; hp++) {
-        tw_lane_tally lanes[8] = {0};
+        tw_lane_bits lanes[8] = {0};
         *lane_in(&game, row, "Health", "hp") = hp;
-        tw_tally_note(&(tw_tally){.lanes = lanes}, game.codes, (tw_record_step){0},
-                      &(tw_record){row, base, .age = 1, .spawn = hp % 2});
+        tw_bit_counts_note(&(tw_bit_counts){.lanes = lanes}, game.codebook, (tw_entry_header){0},
+                           &(tw_delta){row, base, .age = 1, .spawn = hp % 2});
         assert_in_range(lanes[lane_of(&game, "Health", "hp")].bits, 1, 10);
     }
     game_close(&game);
@@ -83,15 +83,15 @@ TEST(an_inventory_sends_only_the_slot_that_changed) {
     *lane_in(&game, row, "Bag", "slots[137].item") ^= 1;
     *lane_in(&game, row, "Bag", "slots[137].amount") ^= 1;
 
-    size_t bits = round_trip(&game, &(tw_record){row, base, .age = 1});
+    size_t bits = round_trip(&game, &(tw_delta){row, base, .age = 1});
     assert_in_range(bits, 24, 24 + 24);
     game_close(&game);
 }
 
-static size_t write_record(const test_game *game, const tw_record *record, uint8_t *bytes,
+static size_t write_record(const test_game *game, const tw_delta *record, uint8_t *bytes,
                            size_t size) {
     tw_bit_writer writer = {.data = bytes, .capacity = size - TW_BITS_SLACK};
-    tw_record_write(&writer, game->codes, record);
+    tw_delta_write(&writer, game->codebook, record);
     return tw_bits_finish(&writer);
 }
 
@@ -103,8 +103,8 @@ TEST(owner_only_data_has_no_effect_on_what_others_are_sent) {
     const uint32_t rich[] = {1, 0xE, 4, 17, 5000, 9}, rich_base[] = {1, 0xA, 3, 18, 8};
     for (int spawn = 0; spawn < 2; spawn++) {
         uint8_t ours[32], theirs[32];
-        tw_record record = {rich, rich_base, .age = 1, .spawn = spawn};
-        size_t size = write_record(&game, &(tw_record){poor, poor_base, .age = 1, .spawn = spawn},
+        tw_delta record = {rich, rich_base, .age = 1, .spawn = spawn};
+        size_t size = write_record(&game, &(tw_delta){poor, poor_base, .age = 1, .spawn = spawn},
                                    ours, sizeof ours);
         assert_int_equal(write_record(&game, &record, theirs, sizeof theirs), size);
         assert_memory_equal(ours, theirs, size);
@@ -116,14 +116,14 @@ TEST(owner_only_data_has_no_effect_on_what_others_are_sent) {
 }
 
 /* Reads a record from pairs of a value and its bits, which end with a pair of zeros. */
-static uint32_t read_crafted(const test_game *game, tw_record record, const uint32_t *pairs) {
+static uint32_t read_crafted(const test_game *game, tw_delta record, const uint32_t *pairs) {
     uint8_t bytes[32];
     tw_bit_writer writer = {.data = bytes, .capacity = sizeof bytes - TW_BITS_SLACK};
     for (; pairs[1]; pairs += 2) tw_put_bits(&writer, pairs[0], pairs[1]);
 
     uint32_t row[ROW_WORDS];
     tw_bit_reader reader = {.data = bytes, .size = tw_bits_finish(&writer)};
-    uint32_t words = tw_record_read(&reader, game->codes, &record, row);
+    uint32_t words = tw_delta_read(&reader, game->codebook, &record, row);
     assert_int_equal(words == 0, tw_bits_failed(&reader));
     return words;
 }
@@ -132,7 +132,7 @@ static uint32_t read_crafted(const test_game *game, tw_record record, const uint
 
 TEST(a_lane_above_its_range_is_refused) {
     test_game game = game_open(health);
-    const tw_record update = {.base = (const uint32_t[]){1, 2, 50}, .age = 1};
+    const tw_delta update = {.base = (const uint32_t[]){1, 2, 50}, .age = 1};
     assert_true(READS(update, 0, 2, 3, 2, 3, 2, 1000, 10));
     assert_false(READS(update, 0, 2, 3, 2, 3, 2, 1001, 10));
     assert_true(READS(update, 1, 2, 1000, 10)); /* raw */
@@ -142,7 +142,7 @@ TEST(a_lane_above_its_range_is_refused) {
 
 TEST(a_spawn_that_cannot_be_is_refused) {
     test_game game = game_open("tag Secret [owner_only]");
-    const tw_record spawn = {.spawn = true}, owned = {.spawn = true, .owned = true};
+    const tw_delta spawn = {.spawn = true}, owned = {.spawn = true, .owned = true};
     assert_true(READS(spawn, 0, 2, 1, 8, 0, 1, 0, 2));
     assert_false(READS(spawn, 0, 2, 0, 8, 0, 1, 0, 2));       /* generation 0 */
     assert_false(READS(spawn, 0, 2, 1, 8, 0, 1, 2, 2, 0, 1)); /* reshaped */
@@ -153,7 +153,7 @@ TEST(a_spawn_that_cannot_be_is_refused) {
 
 TEST(a_step_that_cannot_be_is_refused) {
     test_game game = game_open(health);
-    const tw_record_step bad[] = {{TW_OP_COUNT, 0}, {TW_OP_UPDATE, TW_LOCAL_INDEX}};
+    const tw_entry_header bad[] = {{TW_OP_COUNT, 0}, {TW_OP_UPDATE, TW_LOCAL_INDEX}};
     for (size_t i = 0; i < TW_COUNT(bad); i++) {
         uint8_t bytes[8 + TW_BITS_SLACK];
         tw_bit_writer writer = {.data = bytes, .capacity = 8};
@@ -161,7 +161,7 @@ TEST(a_step_that_cannot_be_is_refused) {
         tw_put_gamma(&writer, bad[i].skip);
 
         tw_bit_reader reader = {.data = bytes, .size = tw_bits_finish(&writer)};
-        tw_step_read(&reader, game.codes);
+        tw_entry_header_read(&reader, game.codebook);
         assert_true(tw_bits_failed(&reader));
     }
     game_close(&game);
@@ -173,13 +173,13 @@ TEST(a_record_that_is_cut_short_is_refused) {
     default_row(&game, row);
     disturb_row(&game, row, 20);
     uint8_t bytes[4 * ROW_WORDS];
-    const tw_record spawn = {.row = row, .spawn = true};
+    const tw_delta spawn = {.row = row, .spawn = true};
     size_t size = write_record(&game, &spawn, bytes, sizeof bytes);
 
     for (size_t cut = 0; cut < size; cut++)
-        assert_int_equal(
-            tw_record_read(&(tw_bit_reader){.data = bytes, .size = cut}, game.codes, &spawn, read),
-            0);
+        assert_int_equal(tw_delta_read(&(tw_bit_reader){.data = bytes, .size = cut}, game.codebook,
+                                       &spawn, read),
+                         0);
     game_close(&game);
 }
 

@@ -1,5 +1,5 @@
 /* Plans a step for each field once, and then converts struct after struct. */
-#include "proto/carry.h"
+#include "proto/migration.h"
 
 #include "schema/convert.h"
 #include "schema/pairing.h"
@@ -35,8 +35,8 @@ typedef struct type_plan {
     step *steps;          /* one for each of `to` */
 } type_plan;
 
-struct tw_carry {
-    tw_carry_desc desc;
+struct tw_migration {
+    tw_migration_desc desc;
     type_plan *types; /* one for each of the stored schema */
     uint32_t type_count;
     uint32_t losses;
@@ -48,15 +48,15 @@ static void write_to_stderr(void *user, tw_log_level level, const char *message)
     fprintf(stderr, "tickwire: %s\n", message);
 }
 
-static void report_type(tw_carry *carry, type_plan *plan) {
+static void report_type(tw_migration *migration, type_plan *plan) {
     if (!plan->loss) return;
-    tw_log(&carry->desc.logger, TW_LOG_WARNING, "the type %s %s", plan->from->name, plan->loss);
+    tw_log(&migration->desc.logger, TW_LOG_WARNING, "the type %s %s", plan->from->name, plan->loss);
     plan->loss = NULL;
-    carry->losses++;
+    migration->losses++;
 }
 
 /* `to` is NULL where it has become nothing. */
-static void report_field(tw_carry *carry, type_plan *plan, const tw_field *from,
+static void report_field(tw_migration *migration, type_plan *plan, const tw_field *from,
                          const tw_field *to) {
     stored_field *stored = &plan->fields[from - plan->from->fields];
     if (stored->reported) return;
@@ -69,17 +69,17 @@ static void report_field(tw_carry *carry, type_plan *plan, const tw_field *from,
     } else if (to) {
         why = "is an enum now, and a value that it lacks becomes its default";
     }
-    tw_log(&carry->desc.logger, TW_LOG_WARNING, "the field %s.%s %s", plan->from->name, from->name,
-           why);
+    tw_log(&migration->desc.logger, TW_LOG_WARNING, "the field %s.%s %s", plan->from->name,
+           from->name, why);
     stored->reported = true;
-    carry->losses++;
+    migration->losses++;
 }
 
 static bool is_dropped(const stored_field *field) {
     return field->fate == FATE_GONE || field->fate == FATE_OTHER_KIND;
 }
 
-static void plan_steps(const tw_carry *carry, type_plan *plan, const uint32_t *sources) {
+static void plan_steps(const tw_migration *migration, type_plan *plan, const uint32_t *sources) {
     bool is_count[TW_TYPE_MAX_FIELDS];
     tw_mark_counts(plan->from, is_count);
     for (uint32_t i = 0; i < plan->from->field_count; i++) {
@@ -92,7 +92,7 @@ static void plan_steps(const tw_carry *carry, type_plan *plan, const uint32_t *s
         tw_conversion *conversion = &plan->steps[i].conversion;
         *conversion =
             (tw_conversion){.to = to, .defaults = plan->to->defaults, .counts = is_count[i]};
-        if (!sources[i] || to->flags & carry->desc.without) continue;
+        if (!sources[i] || to->flags & migration->desc.without) continue;
 
         const tw_field *from = &plan->from->fields[sources[i] - 1];
         stored_field *stored = &plan->fields[sources[i] - 1];
@@ -103,10 +103,11 @@ static void plan_steps(const tw_carry *carry, type_plan *plan, const uint32_t *s
     }
 }
 
-static bool plan_type(tw_carry *carry, tw_pairing *pairing, type_plan *plan, tw_type_id target) {
-    const tw_allocator *allocator = carry->desc.allocator;
-    const tw_type *from = plan->from, *to = tw_schema_type(carry->desc.to, target);
-    if (to->flags & carry->desc.without) return true;
+static bool plan_type(tw_migration *migration, tw_pairing *pairing, type_plan *plan,
+                      tw_type_id target) {
+    const tw_allocator *allocator = migration->desc.allocator;
+    const tw_type *from = plan->from, *to = tw_schema_type(migration->desc.to, target);
+    if (to->flags & migration->desc.without) return true;
     if (to->role != from->role && !(tw_type_is_component(to) && tw_type_is_component(from))) {
         plan->loss = "has another role now";
         return true;
@@ -118,21 +119,22 @@ static bool plan_type(tw_carry *carry, tw_pairing *pairing, type_plan *plan, tw_
     uint32_t *sources = tw_alloc(allocator, to->field_count, sizeof *sources);
     bool made =
         plan->fields && plan->steps && sources && tw_pair_fields(pairing, from, to, sources);
-    if (made) plan_steps(carry, plan, sources);
+    if (made) plan_steps(migration, plan, sources);
     tw_free(allocator, sources, to->field_count, sizeof *sources);
     return made;
 }
 
-static bool plan_types(tw_carry *carry, tw_pairing *pairing) {
-    for (uint32_t i = 0; i < carry->type_count; i++) {
-        carry->types[i] = (type_plan){.from = &carry->desc.from->types[i], .loss = "is gone"};
+static bool plan_types(tw_migration *migration, tw_pairing *pairing) {
+    for (uint32_t i = 0; i < migration->type_count; i++) {
+        migration->types[i] =
+            (type_plan){.from = &migration->desc.from->types[i], .loss = "is gone"};
     }
 
     uint32_t sources[TW_SCHEMA_MAX_TYPES];
     bool made = tw_pair_types(pairing, sources);
-    for (uint32_t i = 0; made && i < carry->desc.to->type_count; i++) {
-        type_plan *plan = sources[i] ? &carry->types[sources[i] - 1] : NULL;
-        if (plan && !plan->to) made = plan_type(carry, pairing, plan, i + 1);
+    for (uint32_t i = 0; made && i < migration->desc.to->type_count; i++) {
+        type_plan *plan = sources[i] ? &migration->types[sources[i] - 1] : NULL;
+        if (plan && !plan->to) made = plan_type(migration, pairing, plan, i + 1);
     }
     return made;
 }
@@ -189,15 +191,16 @@ static uint32_t step_count(const type_plan *plan) {
 }
 
 /* Each pair of enums is mapped once, however many fields have it. */
-static bool map_enums(tw_carry *carry, tw_pairing *pairing) {
+static bool map_enums(tw_migration *migration, tw_pairing *pairing) {
     size_t capacity = 0, count = 0;
-    for (uint32_t t = 0; t < carry->type_count; t++) capacity += step_count(&carry->types[t]);
-    enum_use *uses = tw_alloc(carry->desc.allocator, capacity, sizeof *uses);
+    for (uint32_t t = 0; t < migration->type_count; t++)
+        capacity += step_count(&migration->types[t]);
+    enum_use *uses = tw_alloc(migration->desc.allocator, capacity, sizeof *uses);
     if (!uses) return false;
 
-    for (uint32_t t = 0; t < carry->type_count; t++) {
-        for (uint32_t i = 0; i < step_count(&carry->types[t]); i++) {
-            step *each = &carry->types[t].steps[i];
+    for (uint32_t t = 0; t < migration->type_count; t++) {
+        for (uint32_t i = 0; i < step_count(&migration->types[t]); i++) {
+            step *each = &migration->types[t].steps[i];
             const tw_field *from = each->conversion.from, *to = each->conversion.to;
             if (from && tw_is_text(from) && tw_is_text(to) && (from->names || to->names)) {
                 uses[count++] = (enum_use){(uintptr_t)from->names, (uintptr_t)to->names, each};
@@ -219,15 +222,17 @@ static bool map_enums(tw_carry *carry, tw_pairing *pairing) {
         conversion->keeps_names = before->keeps_names;
         conversion->keeps_numbers = before->keeps_numbers;
     }
-    tw_free(carry->desc.allocator, uses, capacity, sizeof *uses);
+    tw_free(migration->desc.allocator, uses, capacity, sizeof *uses);
     return made;
 }
 
-static void finish_plan(tw_carry *carry, type_plan *plan) {
-    bool reports = carry->desc.report_ahead && plan->from->role != TW_ROLE_INPUT; /* not stored */
-    if (reports) report_type(carry, plan);
+static void finish_plan(tw_migration *migration, type_plan *plan) {
+    bool reports =
+        migration->desc.report_ahead && plan->from->role != TW_ROLE_INPUT; /* not stored */
+    if (reports) report_type(migration, plan);
     for (uint32_t i = 0; reports && plan->to && i < plan->from->field_count; i++) {
-        if (is_dropped(&plan->fields[i])) report_field(carry, plan, &plan->from->fields[i], NULL);
+        if (is_dropped(&plan->fields[i]))
+            report_field(migration, plan, &plan->from->fields[i], NULL);
     }
 
     for (uint32_t i = 0; i < step_count(plan); i++) {
@@ -235,40 +240,41 @@ static void finish_plan(tw_carry *carry, type_plan *plan) {
         if (!conversion->from) continue;
         plan->steps[i].is_copy = tw_conversion_is_copy(conversion);
         if (reports && !tw_conversion_is_lossless(conversion)) {
-            report_field(carry, plan, conversion->from, conversion->to);
+            report_field(migration, plan, conversion->from, conversion->to);
         }
     }
 }
 
-tw_result tw_carry_create(const tw_carry_desc *desc, tw_carry **out, tw_error *err) {
+tw_result tw_migration_create(const tw_migration_desc *desc, tw_migration **out, tw_error *err) {
     *out = NULL;
-    tw_carry *carry = tw_alloc(desc->allocator, 1, sizeof *carry);
-    if (!carry) return tw_no_memory(err);
-    carry->desc = *desc;
-    if (!desc->logger.write) carry->desc.logger.write = write_to_stderr;
-    carry->type_count = desc->from->type_count;
-    carry->types = tw_alloc(desc->allocator, carry->type_count, sizeof *carry->types);
+    tw_migration *migration = tw_alloc(desc->allocator, 1, sizeof *migration);
+    if (!migration) return tw_no_memory(err);
+    migration->desc = *desc;
+    if (!desc->logger.write) migration->desc.logger.write = write_to_stderr;
+    migration->type_count = desc->from->type_count;
+    migration->types = tw_alloc(desc->allocator, migration->type_count, sizeof *migration->types);
 
     tw_pairing pairing = {.allocator = desc->allocator, .from = desc->from, .to = desc->to};
-    bool made = carry->types && tw_pairing_start(&pairing) && plan_types(carry, &pairing) &&
-                map_enums(carry, &pairing);
-    carry->renames = pairing.renamed;
+    bool made = migration->types && tw_pairing_start(&pairing) && plan_types(migration, &pairing) &&
+                map_enums(migration, &pairing);
+    migration->renames = pairing.renamed;
     tw_pairing_free(&pairing);
     if (!made) {
-        tw_carry_destroy(carry);
+        tw_migration_destroy(migration);
         return tw_no_memory(err);
     }
 
-    for (uint32_t i = 0; i < carry->type_count; i++) finish_plan(carry, &carry->types[i]);
-    *out = carry;
+    for (uint32_t i = 0; i < migration->type_count; i++)
+        finish_plan(migration, &migration->types[i]);
+    *out = migration;
     return TW_OK;
 }
 
-void tw_carry_destroy(tw_carry *carry) {
-    if (!carry) return;
-    const tw_allocator *allocator = carry->desc.allocator;
-    for (uint32_t t = 0; carry->types && t < carry->type_count; t++) {
-        const type_plan *plan = &carry->types[t];
+void tw_migration_destroy(tw_migration *migration) {
+    if (!migration) return;
+    const tw_allocator *allocator = migration->desc.allocator;
+    for (uint32_t t = 0; migration->types && t < migration->type_count; t++) {
+        const type_plan *plan = &migration->types[t];
         if (!plan->to) continue;
         for (uint32_t i = 0; i < step_count(plan); i++) {
             const step *each = &plan->steps[i];
@@ -277,24 +283,24 @@ void tw_carry_destroy(tw_carry *carry) {
         tw_free(allocator, plan->steps, plan->to->field_count, sizeof *plan->steps);
         tw_free(allocator, plan->fields, plan->from->field_count, sizeof *plan->fields);
     }
-    tw_free(allocator, carry->types, carry->type_count, sizeof *carry->types);
-    tw_free(allocator, carry, 1, sizeof *carry);
+    tw_free(allocator, migration->types, migration->type_count, sizeof *migration->types);
+    tw_free(allocator, migration, 1, sizeof *migration);
 }
 
-uint32_t tw_carry_losses(const tw_carry *carry) {
-    return carry->losses;
+uint32_t tw_migration_losses(const tw_migration *migration) {
+    return migration->losses;
 }
 
-bool tw_carry_renames(const tw_carry *carry) {
-    return carry->renames;
+bool tw_migration_renames(const tw_migration *migration) {
+    return migration->renames;
 }
 
-tw_type_id tw_carry_target(const tw_carry *carry, tw_type_id type) {
-    return carry->types[type - 1].target;
+tw_type_id tw_migration_target(const tw_migration *migration, tw_type_id type) {
+    return migration->types[type - 1].target;
 }
 
 /* A count comes before its list. */
-static void survey(tw_carry *carry, type_plan *plan, const void *from) {
+static void survey(tw_migration *migration, type_plan *plan, const void *from) {
     for (uint32_t i = 0; i < plan->from->field_count; i++) {
         const tw_field *field = &plan->from->fields[i];
         stored_field *stored = &plan->fields[i];
@@ -302,7 +308,7 @@ static void survey(tw_carry *carry, type_plan *plan, const void *from) {
             !field->list ||
             (plan->fields[field->list - 1].in_use &&
              field->list_slot < tw_field_bits(&plan->from->fields[field->list - 1], from));
-        if (stored->in_use && is_dropped(stored)) report_field(carry, plan, field, NULL);
+        if (stored->in_use && is_dropped(stored)) report_field(migration, plan, field, NULL);
     }
 }
 
@@ -317,8 +323,8 @@ static void lengthen_lists(const type_plan *plan, const tw_field *field, void *t
     }
 }
 
-static void take_step(tw_carry *carry, type_plan *plan, const step *each, const uint8_t *from,
-                      uint8_t *to) {
+static void take_step(tw_migration *migration, type_plan *plan, const step *each,
+                      const uint8_t *from, uint8_t *to) {
     const tw_conversion *conversion = &each->conversion;
     const tw_field *old = conversion->from, *field = conversion->to;
     if (!old && !conversion->counts) return;
@@ -332,18 +338,18 @@ static void take_step(tw_carry *carry, type_plan *plan, const step *each, const 
     } else if (each->is_copy) {
         memcpy(to + field->offset, from + old->offset, field->size);
     } else if (!tw_convert(conversion, from, to) && in_use) {
-        report_field(carry, plan, old, field);
+        report_field(migration, plan, old, field);
     }
     if (in_use) lengthen_lists(plan, field, to);
 }
 
-void tw_carry_value(tw_carry *carry, tw_type_id type, const void *from, void *to) {
-    type_plan *plan = &carry->types[type - 1];
-    report_type(carry, plan);
+void tw_migration_value(tw_migration *migration, tw_type_id type, const void *from, void *to) {
+    type_plan *plan = &migration->types[type - 1];
+    report_type(migration, plan);
     if (!plan->to) return;
 
-    survey(carry, plan, from);
+    survey(migration, plan, from);
     for (uint32_t i = 0; to && i < plan->to->field_count; i++) {
-        take_step(carry, plan, &plan->steps[i], from, to);
+        take_step(migration, plan, &plan->steps[i], from, to);
     }
 }

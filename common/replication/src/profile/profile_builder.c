@@ -1,11 +1,12 @@
 /* Adds up a tally's lanes by field. */
-#include "replication/ledger.h"
+#include "replication/profile_builder.h"
 
 #include "base/memory.h"
 
-tw_result tw_ledger_init(tw_ledger *ledger, const tw_layout *layout, tw_error *err) {
+tw_result tw_profile_builder_init(tw_profile_builder *ledger, const tw_layout *layout,
+                                  tw_error *err) {
     const tw_allocator *allocator = &layout->allocator;
-    *ledger = (tw_ledger){.layout = layout};
+    *ledger = (tw_profile_builder){.layout = layout};
     ledger->tally.lanes = tw_alloc(allocator, layout->lane_count, sizeof *ledger->tally.lanes);
     ledger->fields = tw_alloc(allocator, layout->lane_count, sizeof *ledger->fields);
     ledger->field_of_lane = tw_alloc(allocator, layout->lane_count, sizeof *ledger->field_of_lane);
@@ -25,7 +26,7 @@ tw_result tw_ledger_init(tw_ledger *ledger, const tw_layout *layout, tw_error *e
     return TW_OK;
 }
 
-void tw_ledger_free(tw_ledger *ledger) {
+void tw_profile_builder_free(tw_profile_builder *ledger) {
     const tw_layout *layout = ledger->layout;
     if (!layout) return;
 
@@ -35,8 +36,8 @@ void tw_ledger_free(tw_ledger *ledger) {
     tw_free(allocator, ledger->field_of_lane, layout->lane_count, sizeof *ledger->field_of_lane);
 }
 
-const tw_profile *tw_ledger_read(tw_ledger *ledger) {
-    const tw_tally *tally = &ledger->tally;
+const tw_profile *tw_profile_builder_read(tw_profile_builder *ledger) {
+    const tw_bit_counts *tally = &ledger->tally;
     tw_profile *profile = &ledger->profile;
     profile->updates = tally->updates;
     profile->spawns = tally->spawns;

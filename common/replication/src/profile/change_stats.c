@@ -1,5 +1,5 @@
 /* Walks pairs of rows, a part at a time. */
-#include "replication/census.h"
+#include "replication/change_stats.h"
 
 #include "base/memory.h"
 #include <inttypes.h>
@@ -7,9 +7,9 @@
 #include <proto/field.h>
 #include <proto/row.h>
 
-bool tw_census_init(tw_census *census, tw_ledger *ledger, bool owner) {
+bool tw_change_stats_init(tw_change_stats *census, tw_profile_builder *ledger, bool owner) {
     const tw_layout *layout = ledger->layout;
-    *census = (tw_census){.ledger = ledger, .owner = owner};
+    *census = (tw_change_stats){.ledger = ledger, .owner = owner};
     for (uint32_t part = 1; part < layout->component_count; part++)
         census->value_size = TW_MAX(census->value_size, layout->parts[part].type->size);
 
@@ -18,7 +18,7 @@ bool tw_census_init(tw_census *census, tw_ledger *ledger, bool owner) {
     return census->holders && census->value;
 }
 
-void tw_census_free(tw_census *census) {
+void tw_change_stats_free(tw_change_stats *census) {
     if (!census->ledger) return;
 
     const tw_layout *layout = census->ledger->layout;
@@ -36,7 +36,7 @@ static const uint32_t *next_part(const tw_layout *layout, const uint32_t *row, u
     return lanes;
 }
 
-static bool is_hidden(const tw_census *census, uint32_t flags) {
+static bool is_hidden(const tw_change_stats *census, uint32_t flags) {
     return !census->owner && (flags & TW_OWNER_ONLY);
 }
 
@@ -64,9 +64,9 @@ static void widen_range(tw_field_profile *seen, const void *value) {
 }
 
 /* `old` is NULL when the entity has just got the part. */
-static void count_part(tw_census *census, const tw_part *part, const uint32_t *old,
+static void count_part(tw_change_stats *census, const tw_part *part, const uint32_t *old,
                        const uint32_t *now) {
-    tw_ledger *ledger = census->ledger;
+    tw_profile_builder *ledger = census->ledger;
     if (old && !memcmp(old, now, part->lane_count * sizeof *now)) return;
     if (part->type) tw_part_unpack(ledger->layout, part, now, census->value);
 
@@ -84,7 +84,7 @@ static void count_part(tw_census *census, const tw_part *part, const uint32_t *o
 }
 
 /* Returns whether they are the same entity. */
-static bool count_rows(tw_census *census, const uint32_t *before, const uint32_t *after) {
+static bool count_rows(tw_change_stats *census, const uint32_t *before, const uint32_t *after) {
     const tw_layout *layout = census->ledger->layout;
     bool same = before && after && before[TW_ROW_GENERATION] == after[TW_ROW_GENERATION];
     uint32_t before_at = 0, after_at = 0;
@@ -99,8 +99,8 @@ static bool count_rows(tw_census *census, const uint32_t *before, const uint32_t
     return same;
 }
 
-bool tw_census_take(tw_census *census, const tw_frame *before, const tw_frame *frame) {
-    tw_ledger *ledger = census->ledger;
+bool tw_change_stats_take(tw_change_stats *census, const tw_frame *before, const tw_frame *frame) {
+    tw_profile_builder *ledger = census->ledger;
     const tw_layout *layout = ledger->layout;
     if (!before) memset(census->holders, 0, layout->component_count * sizeof *census->holders);
 
@@ -116,7 +116,7 @@ bool tw_census_take(tw_census *census, const tw_frame *before, const tw_frame *f
     return ids_changed;
 }
 
-static bool part_matches(const tw_census *census, const tw_part *part, const uint32_t *sent,
+static bool part_matches(const tw_change_stats *census, const tw_part *part, const uint32_t *sent,
                          const uint32_t *mirrored) {
     const tw_layout *layout = census->ledger->layout;
     if (!sent || is_hidden(census, part->flags)) return !mirrored;
@@ -130,7 +130,7 @@ static bool part_matches(const tw_census *census, const tw_part *part, const uin
 }
 
 /* The name of what differs, or NULL. */
-static const char *compare_rows(const tw_census *census, const uint32_t *sent,
+static const char *compare_rows(const tw_change_stats *census, const uint32_t *sent,
                                 const uint32_t *mirrored) {
     const tw_layout *layout = census->ledger->layout;
     if (!mirrored || sent[TW_ROW_GENERATION] != mirrored[TW_ROW_GENERATION]) return "id";
@@ -146,8 +146,8 @@ static const char *compare_rows(const tw_census *census, const uint32_t *sent,
 }
 
 /* Equal rows are compared too: one that is equal may hold what should have been hidden. */
-tw_result tw_census_check(const tw_census *census, const tw_frame *sent, const tw_frame *mirrored,
-                          tw_error *err) {
+tw_result tw_change_stats_check(const tw_change_stats *census, const tw_frame *sent,
+                                const tw_frame *mirrored, tw_error *err) {
     for (tw_frame_diff all = {.to = sent}; tw_frame_diff_next(&all);) {
         const char *what = compare_rows(census, all.after, tw_frame_row(mirrored, all.index));
         if (what)

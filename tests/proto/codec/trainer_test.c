@@ -1,4 +1,4 @@
-/* What the tuner learns, and when it offers it. */
+/* What the trainer learns, and when it offers it. */
 #include "game.h"
 
 enum { CROWD = 16, SHORT_ROW = 32 };
@@ -25,14 +25,14 @@ static double play(test_game *game, crowd *bodies, behaviour *act, uint32_t tick
             uint32_t age = 1 + tick % 4;
             memcpy(base, row, sizeof base);
             for (uint32_t step = 0; step < age; step++) act(game, row);
-            bits += send_record(game, &(tw_record){row, base, age, .owned = bodies->owned});
+            bits += send_record(game, &(tw_delta){row, base, age, .owned = bodies->owned});
         }
         end_tick(game);
     }
     return (double)(bits + game->set_bits - set_bits) / ticks / CROWD;
 }
 
-/* The bits of an update once the tuner has settled. */
+/* The bits of an update once the trainer has settled. */
 static double settled_bits(const char *schema, behaviour *act) {
     test_game game = game_open(schema);
     crowd bodies = crowd_of(&game);
@@ -148,7 +148,7 @@ TEST(a_match_is_tuned_quickly_after_an_empty_server_or_a_quiet_lobby) {
     for (int lobby = 0; lobby < 2; lobby++) {
         test_game game = game_open(schema);
         for (int tick = 0; tick < 1000; tick++) {
-            if (lobby) tw_tuner_note(game.tuner, (tw_record_step){TW_OP_LEAVE, 0}, NULL);
+            if (lobby) tw_trainer_note(game.trainer, (tw_entry_header){TW_OP_LEAVE, 0}, NULL);
             end_tick(&game);
         }
 
@@ -187,7 +187,7 @@ TEST(spawns_from_a_prefab_are_cheap) {
     size_t bits = 0;
     for (int tick = 0; tick < 200; tick++) {
         *lane_in(&game, row, "At", "x") = tw_random_below(&game.random, 1 << 16);
-        bits = send_record(&game, &(tw_record){.row = row, .spawn = true});
+        bits = send_record(&game, &(tw_delta){.row = row, .spawn = true});
         end_tick(&game);
     }
     assert_in_range(bits, 16, 16 + 16);
@@ -211,7 +211,7 @@ TEST(owner_only_lanes_never_train) {
         crowd bodies = crowd_of(&games[i]);
         bodies.owned = true;
         play(&games[i], &bodies, acts[i], 200);
-        bytes[i] = tw_codes_bytes(games[i].codes, &sizes[i]);
+        bytes[i] = tw_codebook_bytes(games[i].codebook, &sizes[i]);
     }
 
     assert_true(games[0].sets > 0);
@@ -229,13 +229,13 @@ TEST(a_huge_schema_gets_a_set_of_bounded_size) {
     for (int i = 0; i < 150; i++) {
         for (uint32_t at = A; at < A + 1000; at += 2)
             row[at] = row[at + 1] = 1 + tw_random_below(&game.random, 1u << (i % 20));
-        send_record(&game, &(tw_record){row, base, .age = 1});
+        send_record(&game, &(tw_delta){row, base, .age = 1});
     }
 
-    const tw_record last = {row, base, .age = 1};
+    const tw_delta last = {row, base, .age = 1};
     size_t plain_bits = round_trip(&game, &last);
     build_codes(&game);
-    assert_in_range(game.set_bits / 8, TW_CODES_MAX_SIZE - 64, TW_CODES_MAX_SIZE);
+    assert_in_range(game.set_bits / 8, TW_CODEBOOK_MAX_SIZE - 64, TW_CODEBOOK_MAX_SIZE);
     assert_true(round_trip(&game, &last) < plain_bits);
     game_close(&game);
 }
@@ -245,18 +245,18 @@ static tw_result tune_with(tw_allocator allocator, void *context) {
     tw_layout layout = *game->layout;
     layout.allocator = allocator;
 
-    tw_tuner *tuner;
-    tw_result result = tw_tuner_create(&layout, &tuner, NULL);
+    tw_trainer *trainer;
+    tw_result result = tw_trainer_create(&layout, &trainer, NULL);
     if (result != TW_OK) return result;
 
-    tw_codes *codes;
+    tw_codebook *codebook;
     for (uint32_t i = 1; i < 100; i++)
-        tw_tuner_note(
-            tuner, (tw_record_step){0},
-            &(tw_record){(uint32_t[]){1, 2, i % 3, 0}, (uint32_t[]){1, 2, 7, 0}, .age = 1});
-    result = tw_tuner_build(tuner, &codes, NULL);
-    tw_codes_destroy(codes);
-    tw_tuner_destroy(tuner);
+        tw_trainer_note(
+            trainer, (tw_entry_header){0},
+            &(tw_delta){(uint32_t[]){1, 2, i % 3, 0}, (uint32_t[]){1, 2, 7, 0}, .age = 1});
+    result = tw_trainer_build(trainer, &codebook, NULL);
+    tw_codebook_destroy(codebook);
+    tw_trainer_destroy(trainer);
     return result;
 }
 

@@ -25,29 +25,30 @@ static const char *load(test_game *game, const uint32_t *pairs) {
     tw_bit_writer writer = {.data = bytes, .capacity = sizeof bytes - TW_BITS_SLACK};
     for (; pairs[1]; pairs += 2) tw_put_bits(&writer, pairs[0], pairs[1]);
 
-    tw_codes *codes;
-    tw_result result = tw_codes_load(game->layout, bytes, tw_bits_finish(&writer), &codes, &err);
+    tw_codebook *codebook;
+    tw_result result =
+        tw_codebook_load(game->layout, bytes, tw_bits_finish(&writer), &codebook, &err);
     if (result != TW_OK) {
         assert_int_equal(result, TW_ERR_FORMAT);
-        assert_null(codes);
+        assert_null(codebook);
         return err.message;
     }
-    tw_codes_destroy(game->codes);
-    game->codes = codes;
+    tw_codebook_destroy(game->codebook);
+    game->codebook = codebook;
     return "loaded";
 }
 
 TEST(the_documented_example_holds) {
     const uint8_t set[] = {0x01, 0x47, 0x48, 0x30, 0x26, 0x55, 0x00, 0x00, 0x90, 0x1E, 0x12, 0x09};
     const uint32_t base[] = {1, 2, 100, 7 + 3}, row[] = {1, 2, 115, 7 + 5};
-    const tw_record update = {row, base, .age = 3};
+    const tw_delta update = {row, base, .age = 3};
     test_game game = game_open(example);
-    tw_codes_destroy(game.codes);
-    assert_ok(tw_codes_load(game.layout, set, sizeof set, &game.codes, NULL));
+    tw_codebook_destroy(game.codebook);
+    assert_ok(tw_codebook_load(game.layout, set, sizeof set, &game.codebook, NULL));
 
     uint8_t bytes[2 + TW_BITS_SLACK];
     tw_bit_writer writer = {.data = bytes, .capacity = 2};
-    tw_record_write(&writer, game.codes, &update);
+    tw_delta_write(&writer, game.codebook, &update);
     tw_bits_finish(&writer);
     assert_int_equal(round_trip(&game, &update), 11);
     assert_memory_equal(bytes, ((uint8_t[]){0xCF, 0x05}), 2);
@@ -105,15 +106,16 @@ TEST(a_source_is_never_owner_only) {
 
 TEST(a_set_of_another_version_or_size_is_refused) {
     test_game game = game_open(example);
-    static const uint8_t large[TW_CODES_MAX_SIZE + 1] = {1};
-    tw_codes *codes;
+    static const uint8_t large[TW_CODEBOOK_MAX_SIZE + 1] = {1};
+    tw_codebook *codebook;
     tw_error err;
-    assert_int_equal(tw_codes_load(game.layout, (uint8_t[]){2, 0}, 2, &codes, &err),
+    assert_int_equal(tw_codebook_load(game.layout, (uint8_t[]){2, 0}, 2, &codebook, &err),
                      TW_ERR_VERSION);
     assert_contains(err.message, "version 2");
-    assert_int_equal(tw_codes_load(game.layout, large, 0, &codes, NULL), TW_ERR_FORMAT);
-    assert_int_equal(tw_codes_load(game.layout, large, 1, &codes, NULL), TW_ERR_FORMAT);
-    assert_int_equal(tw_codes_load(game.layout, large, sizeof large, &codes, NULL), TW_ERR_FORMAT);
+    assert_int_equal(tw_codebook_load(game.layout, large, 0, &codebook, NULL), TW_ERR_FORMAT);
+    assert_int_equal(tw_codebook_load(game.layout, large, 1, &codebook, NULL), TW_ERR_FORMAT);
+    assert_int_equal(tw_codebook_load(game.layout, large, sizeof large, &codebook, NULL),
+                     TW_ERR_FORMAT);
     game_close(&game);
 }
 
@@ -123,8 +125,8 @@ TEST(a_key_for_groups_that_the_row_lacks_is_refused) {
 
     uint32_t row[ROW_WORDS];
     tw_bit_reader reader = {.data = (const uint8_t[]){1, 0}, .size = 2};
-    const tw_record update = {.base = (const uint32_t[]){1, 2, 100, 7}, .age = 1};
-    assert_int_equal(tw_record_read(&reader, game.codes, &update, row), 0);
+    const tw_delta update = {.base = (const uint32_t[]){1, 2, 100, 7}, .age = 1};
+    assert_int_equal(tw_delta_read(&reader, game.codebook, &update, row), 0);
     game_close(&game);
 }
 
@@ -138,24 +140,24 @@ TEST(a_damaged_set_is_refused_or_works) {
         memcpy(row, base, sizeof row);
         disturb_row(&game, row, 2);
         *lane_in(&game, row, "P", "c") = *lane_in(&game, row, "P", "b");
-        send_record(&game, &(tw_record){row, base, .age = 2, .spawn = i % 2});
+        send_record(&game, &(tw_delta){row, base, .age = 2, .spawn = i % 2});
     }
     build_codes(&game);
 
     size_t size, worked = 0;
-    uint8_t bytes[TW_CODES_MAX_SIZE];
-    const uint8_t *whole = tw_codes_bytes(game.codes, &size);
+    uint8_t bytes[TW_CODEBOOK_MAX_SIZE];
+    const uint8_t *whole = tw_codebook_bytes(game.codebook, &size);
     for (size_t bit = 0; bit < 8 * size; bit++) {
         test_game damaged = game;
         memcpy(bytes, whole, size);
         bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
-        if (tw_codes_load(game.layout, bytes, size, &damaged.codes, NULL) != TW_OK) continue;
+        if (tw_codebook_load(game.layout, bytes, size, &damaged.codebook, NULL) != TW_OK) continue;
 
         for (int i = 0; i < 8; i++) {
             disturb_row(&game, row, 2);
-            round_trip(&damaged, &(tw_record){row, base, .age = 2, .spawn = i % 2});
+            round_trip(&damaged, &(tw_delta){row, base, .age = 2, .spawn = i % 2});
         }
-        tw_codes_destroy(damaged.codes);
+        tw_codebook_destroy(damaged.codebook);
         worked++;
     }
     assert_in_range(worked, 1, 8 * size - 1);

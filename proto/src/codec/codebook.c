@@ -1,0 +1,104 @@
+/* Loads a codebook: a version, then drafts, each after a one bit, then a zero bit. */
+#include "codec/set.h"
+
+#include "base/memory.h"
+
+/* The links of one side so far, in the order in which their values are written. */
+typedef struct link_order {
+    uint32_t sources[TW_MAX_LINKS];
+    uint32_t count;
+} link_order;
+
+/* A reader has a link's source only if that is no link itself, or an earlier one. */
+static const char *add_link(link_order *order, uint32_t lane, uint32_t source) {
+    if (order->count == TW_MAX_LINKS) return "is one link too many";
+
+    order->sources[order->count++] = source;
+    for (uint32_t i = 0; i < order->count; i++)
+        if (order->sources[i] == lane) return "comes after a link that needs it";
+    return NULL;
+}
+
+static tw_result read_table(tw_codebook *codebook, tw_bit_reader *reader, link_order orders[2],
+                            tw_error *err) {
+    const tw_plan *plan = &codebook->plan;
+    tw_draft draft;
+    const char *fault = tw_draft_read(reader, plan, &draft);
+    if (!fault && codebook->tables[draft.slot]) fault = "comes twice";
+
+    bool spawn = draft.slot >= plan->sides[1].blocks;
+    uint32_t link = orders[spawn].count;
+    if (!fault && tw_is_link(&draft.predictor))
+        fault = add_link(&orders[spawn], draft.slot - plan->sides[spawn].lanes,
+                         draft.predictor.source.lane);
+    if (fault)
+        return tw_fail(err, TW_ERR_FORMAT, "a codebook is damaged: table %u %s",
+                       (unsigned)draft.slot, fault);
+
+    tw_table *table = tw_table_create(plan, &draft);
+    if (!table) return tw_no_memory(err);
+    table->link = link;
+    codebook->tables[draft.slot] = table;
+    return TW_OK;
+}
+
+static tw_result read_set(tw_codebook *codebook, const uint8_t *bytes, size_t size, tw_error *err) {
+    const tw_allocator *allocator = &codebook->plan.layout->allocator;
+    codebook->tables = tw_alloc(allocator, codebook->plan.slot_count, sizeof *codebook->tables);
+    codebook->bytes = tw_alloc(allocator, size, 1);
+    codebook->size = size;
+    if (!codebook->tables || !codebook->bytes) return tw_no_memory(err);
+    memcpy(codebook->bytes, bytes, size);
+
+    tw_bit_reader reader = {.data = bytes + 1, .size = size - 1};
+    link_order orders[2] = {0};
+    while (tw_take_bits(&reader, 1)) {
+        tw_result result = read_table(codebook, &reader, orders, err);
+        if (result != TW_OK) return result;
+    }
+    if (tw_bits_ended(&reader)) return TW_OK;
+    return tw_fail(err, TW_ERR_FORMAT, "a codebook is damaged: it does not end with its tables");
+}
+
+tw_result tw_codebook_load(const tw_layout *layout, const uint8_t *bytes, size_t size,
+                           tw_codebook **out, tw_error *err) {
+    *out = NULL;
+    if (size < 1 || size > TW_CODEBOOK_MAX_SIZE)
+        return tw_fail(err, TW_ERR_FORMAT, "a codebook of %zu bytes is empty or too large", size);
+    if (bytes[0] != TW_CODEBOOK_VERSION)
+        return tw_fail(err, TW_ERR_VERSION, "a codebook has version %d, but this build reads %d",
+                       bytes[0], TW_CODEBOOK_VERSION);
+
+    tw_codebook *codebook = tw_alloc(&layout->allocator, 1, sizeof *codebook);
+    if (!codebook) return tw_no_memory(err);
+
+    bool planned = tw_plan_init(&codebook->plan, layout);
+    tw_result result = planned ? read_set(codebook, bytes, size, err) : tw_no_memory(err);
+    if (result == TW_OK)
+        *out = codebook;
+    else
+        tw_codebook_destroy(codebook);
+    return result;
+}
+
+tw_result tw_codebook_create(const tw_layout *layout, tw_codebook **out, tw_error *err) {
+    const uint8_t no_tables[] = {TW_CODEBOOK_VERSION, 0};
+    return tw_codebook_load(layout, no_tables, sizeof no_tables, out, err);
+}
+
+void tw_codebook_destroy(tw_codebook *codebook) {
+    if (!codebook) return;
+
+    const tw_allocator *allocator = &codebook->plan.layout->allocator;
+    for (uint32_t slot = 0; codebook->tables && slot < codebook->plan.slot_count; slot++)
+        tw_table_destroy(&codebook->plan, codebook->tables[slot]);
+    tw_free(allocator, codebook->tables, codebook->plan.slot_count, sizeof *codebook->tables);
+    tw_free(allocator, codebook->bytes, codebook->size, 1);
+    tw_plan_free(&codebook->plan);
+    tw_free(allocator, codebook, 1, sizeof *codebook);
+}
+
+const uint8_t *tw_codebook_bytes(const tw_codebook *codebook, size_t *out_size) {
+    *out_size = codebook->size;
+    return codebook->bytes;
+}
