@@ -1,5 +1,5 @@
 add_executable(bench-prediction main.c)
 tickwire_schema(bench-prediction drift.schema)
 target_link_libraries(bench-prediction PRIVATE tickwire_server tickwire_client tickwire_settings)
-target_include_directories(bench-prediction PRIVATE $<TARGET_PROPERTY:tickwire_proto,TICKWIRE_INTERNAL>)
+target_include_directories(bench-prediction PRIVATE $<TARGET_PROPERTY:tickwire_base,TICKWIRE_INTERNAL>)
 tickwire_strict_warnings(bench-prediction)

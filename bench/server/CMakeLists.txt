@@ -5,5 +5,5 @@ add_executable(bench-server main.c floor.c match.c measure.c resting.c scaling.c
 target_link_libraries(bench-server PRIVATE arena_match tickwire_server tickwire_client
                       tickwire_settings PkgConfig::ENET PkgConfig::SODIUM m)
 target_include_directories(bench-server PRIVATE
-                           $<TARGET_PROPERTY:tickwire_proto,TICKWIRE_INTERNAL>)
+                           $<TARGET_PROPERTY:tickwire_base,TICKWIRE_INTERNAL>)
 tickwire_strict_warnings(bench-server)

@@ -112,11 +112,11 @@ static void act(scene *self, tw_connection *from, uint64_t action, const uint8_t
         delivery = TW_DELIVERY_DATAGRAM;
         break;
     case MESSAGE:
-        tw_snapshot_encoder_free(&from->outbox);
-        require(tw_snapshot_encoder_add(&from->outbox, data, size, SIZE_MAX) == TW_REASON_NONE);
+        tw_send_queue_free(&from->outbox);
+        require(tw_send_queue_add(&from->outbox, data, size, SIZE_MAX) == TW_REASON_NONE);
         packet[0] = TW_FRAME_CHUNKS;
         size = tw_seal_reliable(sealer, packet,
-                                1 + tw_snapshot_encoder_cut(&from->outbox, packet + 1, 1100));
+                                1 + tw_send_queue_cut(&from->outbox, packet + 1, 1100));
         break;
     default: self->now_ns += action * 10 * TW_MILLISECOND; return;
     }
