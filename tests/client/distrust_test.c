@@ -112,7 +112,7 @@ TEST(a_flood_of_events_is_refused_within_the_limit) {
     expect_end(v, TW_REASON_TOO_LARGE, "limit");
 }
 
-TEST(malformed_events_and_code_sets_end_the_connection) {
+TEST(malformed_events_and_codebooks_end_the_connection) {
     visit *v = start_playing();
     tw_put_bytes(&v->server->buffer, (uint8_t[]){0, 5, 100}, 3);
     rogue_send_datagram(v->server, TW_DATAGRAM_EVENTS);
@@ -121,7 +121,7 @@ TEST(malformed_events_and_code_sets_end_the_connection) {
     v = start_playing();
     tw_put_bytes(&v->server->buffer, (uint8_t[]){1, 2, 3, 4, 5}, 5);
     rogue_send_message(v->server, TW_MESSAGE_CODEBOOK);
-    expect_end(v, TW_REASON_PROTOCOL, "code set");
+    expect_end(v, TW_REASON_PROTOCOL, "codebook");
 }
 
 TEST(a_world_past_the_limit_is_left_within_it) {
@@ -144,7 +144,7 @@ int main(void) {
         cmocka_unit_test(a_schema_that_is_malformed_or_huge_is_refused_within_the_limit),
         cmocka_unit_test(a_level_past_the_limit_is_refused_before_it_has_come),
         cmocka_unit_test(a_flood_of_events_is_refused_within_the_limit),
-        cmocka_unit_test(malformed_events_and_code_sets_end_the_connection),
+        cmocka_unit_test(malformed_events_and_codebooks_end_the_connection),
         cmocka_unit_test(a_world_past_the_limit_is_left_within_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
