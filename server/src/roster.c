@@ -2,6 +2,7 @@
 #include "server_state.h"
 
 #include "ecs/tick.h"
+#include "replication/simulate.h"
 
 bool tw_server_reserve_rejoining(tw_server *server, const tw_world *world) {
     return tw_reserve(&server->desc.allocator, &server->rejoining, &server->rejoining_capacity,
@@ -59,13 +60,7 @@ static void give_input(tw_server *server, tw_player player, tw_session *session,
     uint32_t input[TW_MAX_INPUT_LANES];
     bool has_input =
         session && tw_input_buffer_take(&session->inputs, codec, tick, server->now_ns, input);
-
-    for (uint32_t i = 0; i < codec->input_part_count; i++) {
-        const tw_input_part *at = &codec->input_parts[i];
-        tw_player_set_input(world, player, at->part->id,
-                            has_input ? tw_message_unpack(codec, at->part, input + at->first_lane)
-                                      : NULL);
-    }
+    tw_give_input(world, player, codec, has_input ? input : NULL);
 
     double delay = has_input ? (double)input[TW_INPUT_SHOWN_DELAY] / TW_DELAY_STEPS_PER_TICK : 0;
     tw_player_set_shown_tick(world, player, TW_MAX((double)tick - delay, 0));
