@@ -109,16 +109,16 @@ static bool move_back(const void *user, tw_entity entity, tw_type_id component, 
     return true;
 }
 
-static tw_rewound_place displacement_to(const past *then) {
+static tw_rewound_points rewound_points(const past *then) {
     float speed = then->rewind->max_speed;
     float reach = speed > 0 ? speed * (float)then->seconds_ago : INFINITY;
-    return (tw_rewound_place){.reach = reach, .move = move_back, .user = then};
+    return (tw_rewound_points){.reach = reach, .move = move_back, .user = then};
 }
 
 uint32_t tw_rewind_radius(const tw_rewind *rewind, tw_vec3 centre, float radius,
                           tw_spatial_hit *hits, uint32_t capacity) {
     past then = find_past(rewind);
-    tw_rewound_place back = displacement_to(&then);
+    tw_rewound_points back = rewound_points(&then);
     return tw_rewound_radius(rewind->index, then.before ? &back : NULL, centre, radius, hits,
                              capacity);
 }
@@ -126,7 +126,7 @@ uint32_t tw_rewind_radius(const tw_rewind *rewind, tw_vec3 centre, float radius,
 uint32_t tw_rewind_ray(const tw_rewind *rewind, tw_vec3 from, tw_vec3 to, float radius,
                        tw_spatial_hit *hits, uint32_t capacity) {
     past then = find_past(rewind);
-    tw_rewound_place back = displacement_to(&then);
+    tw_rewound_points back = rewound_points(&then);
     return tw_rewound_ray(rewind->index, then.before ? &back : NULL, from, to, radius, hits,
                           capacity);
 }

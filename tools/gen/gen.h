@@ -17,7 +17,7 @@ typedef struct c_name {
 } c_name;
 
 typedef struct generator {
-    tw_source source;
+    tw_schema_text source;
     const tw_schema *schema;
     const char *stem; /* of the files that are written */
     c_name prefix;

@@ -135,7 +135,7 @@ static tw_result generate(const options *chosen, tw_error *err) {
     c_name stem;
 
     tw_result result = tw_file_read(path, TW_SCHEMA_MAX_TEXT_BYTES, &text, err);
-    tw_source source = {(const char *)text.data, text.size, path};
+    tw_schema_text source = {(const char *)text.data, text.size, path};
     if (result == TW_OK) result = find_stem(path, &stem, err);
     if (result == TW_OK)
         result = tw_schema_parse(source.text, source.size, path, NULL, &schema, err);

@@ -79,7 +79,8 @@ TW_PRINTF(3, 4) static void refuse(checker *check, tw_name name, const char *for
 
     va_list arguments;
     va_start(arguments, format);
-    check->result = tw_source_fail(&check->gen->source, name.at, check->err, format, arguments);
+    check->result =
+        tw_schema_text_fail(&check->gen->source, name.at, check->err, format, arguments);
     va_end(arguments);
 }
 

@@ -16,7 +16,7 @@ static void add_block(const tw_world *world, const tw_block_view *block, tw_sort
     }
 
     for (uint64_t rows = block->active; rows; sorter->count++) {
-        tw_place place = {block->slot, tw_pop_row(&rows)};
+        tw_location place = {block->slot, tw_pop_row(&rows)};
         sorter->keys[sorter->count] = hashes[place.bit];
         sorter->entities[sorter->count] = tw_entity_in(&world->directory, place);
     }

@@ -10,14 +10,14 @@ bool tw_block_find(const tw_world *world, uint32_t from, tw_block_view *out) {
         uint32_t slot = tw_block_bits_find(&alive->summary, &world->directory, from);
         if (!slot) return false;
 
-        const tw_block *block = &world->directory.blocks[slot];
+        const tw_index_block *block = &world->directory.blocks[slot];
         *out = (tw_block_view){
             .number = block->number,
             .slot = slot,
             .active = tw_table_word(alive, slot) & ~tw_table_word(inactive, slot),
             .generations = tw_generations(&world->directory, slot),
             .types = block->tables >> TYPE_TO_STORE | block->tables << (64 - TYPE_TO_STORE),
-            .traits = (uint32_t)block->tables};
+            .builtins = (uint32_t)block->tables};
         if (out->active) return true;
         from = block->number + 1;
     }
@@ -32,7 +32,7 @@ static tw_column column_of(const tw_world *world, const tw_block_view *block, ui
 
     memset(scratch, 0, (size_t)table->size * TW_BLOCK_ROWS);
     for (uint64_t rows = present; rows;) {
-        tw_place place = {block->slot, tw_pop_row(&rows)};
+        tw_location place = {block->slot, tw_pop_row(&rows)};
         memcpy((char *)scratch + (size_t)place.bit * table->size, tw_value_at(world, store, place),
                table->size);
     }
@@ -45,7 +45,7 @@ tw_column tw_block_column(const tw_world *world, const tw_block_view *block, tw_
     return column_of(world, block, tw_store_of(component), scratch);
 }
 
-tw_column tw_block_trait(const tw_world *world, const tw_block_view *block, tw_trait trait,
-                         void *scratch) {
-    return column_of(world, block, trait, scratch);
+tw_column tw_block_builtin(const tw_world *world, const tw_block_view *block, tw_builtin builtin,
+                           void *scratch) {
+    return column_of(world, block, builtin, scratch);
 }

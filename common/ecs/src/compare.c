@@ -56,7 +56,7 @@ uint64_t tw_hash_store(const tw_world *world, uint32_t store) {
     for (uint32_t slot = 0; table->size && slot < table->cell_count; slot++) {
         for (uint64_t rows = table->cells[slot].present; rows;) {
             const unsigned char *value =
-                tw_value_at(world, store, (tw_place){slot, tw_pop_row(&rows)});
+                tw_value_at(world, store, (tw_location){slot, tw_pop_row(&rows)});
             for (uint32_t i = 0; i < table->size; i++) hash = tw_hash_word(hash, value[i]);
         }
     }
@@ -64,29 +64,29 @@ uint64_t tw_hash_store(const tw_world *world, uint32_t store) {
 }
 
 /* What belongs to an entity itself, as numbers. */
-typedef struct traits {
+typedef struct builtins {
     uint64_t values[5];
-} traits;
+} builtins;
 
-static const char *const trait_names[] = {"owner", "parent", "teleports", "activity", "name"};
+static const char *const builtin_names[] = {"owner", "parent", "teleports", "activity", "name"};
 
-static traits traits_of(const tw_world *world, tw_entity entity) {
+static builtins builtins_of(const tw_world *world, tw_entity entity) {
     const char *name = tw_entity_name(world, entity);
-    return (traits){{tw_entity_owner(world, entity), tw_entity_parent(world, entity),
-                     tw_entity_teleports(world, entity), tw_entity_is_active(world, entity),
-                     name ? tw_hash_text(name) : 0}};
+    return (builtins){{tw_entity_owner(world, entity), tw_entity_parent(world, entity),
+                       tw_entity_teleports(world, entity), tw_entity_is_active(world, entity),
+                       name ? tw_hash_text(name) : 0}};
 }
 
 uint64_t tw_world_hash(const tw_world *world) {
     uint64_t hash = 0;
     for (tw_entity entity = 0; (entity = tw_entity_next(world, entity));) {
-        traits own = traits_of(world, entity);
+        builtins own = builtins_of(world, entity);
         hash = tw_hash_word(hash, entity);
         for (size_t i = 0; i < TW_COUNT(own.values); i++) hash = tw_hash_word(hash, own.values[i]);
 
-        tw_place place = tw_place_of(&world->directory, tw_entity_index(entity));
+        tw_location place = tw_location_of(&world->directory, tw_entity_index(entity));
         for (tw_type_id id = 1; id <= tw_schema_type_count(world); id++) {
-            const tw_store *store = &world->stores[tw_store_of(id)];
+            const tw_component_store *store = &world->stores[tw_store_of(id)];
             if (!tw_table_has(&store->table, place)) continue;
             hash = tw_hash_word(hash, store->type.durable_id);
             if (!store->type.size) continue;
@@ -129,11 +129,11 @@ static bool components_equal(const tw_world *a, const tw_world *b, tw_entity ent
 
 static bool entities_equal(const tw_world *a, const tw_world *b, tw_entity entity,
                            tw_error *difference) {
-    traits of_a = traits_of(a, entity);
-    traits of_b = traits_of(b, entity);
+    builtins of_a = builtins_of(a, entity);
+    builtins of_b = builtins_of(b, entity);
     for (size_t i = 0; i < TW_COUNT(of_a.values); i++) {
         if (of_a.values[i] != of_b.values[i]) {
-            return differ(difference, entity, trait_names[i], "differs");
+            return differ(difference, entity, builtin_names[i], "differs");
         }
     }
     for (tw_type_id id = 1; id <= tw_schema_type_count(a); id++) {

@@ -12,7 +12,7 @@ static inline bool is_current(const tw_world *world, tw_entity entity) {
 
 TW_OUT_OF_LINE static void *get_anyhow(const tw_world *world, tw_entity entity,
                                        tw_type_id component) {
-    tw_place place;
+    tw_location place;
     bool found =
         tw_is_type(world, component) && tw_locate_in(world, tw_store_of(component), entity, &place);
     if (world->desc.strict && found) tw_check_access(world, component, false);
@@ -23,10 +23,10 @@ TW_OUT_OF_LINE static void *get_anyhow(const tw_world *world, tw_entity entity,
 void *tw_get(const tw_world *world, tw_entity entity, tw_type_id component) {
     uint32_t index = tw_entity_index(entity);
     if (!tw_is_type(world, component)) return get_anyhow(world, entity, component);
-    const tw_store *store = &world->stores[tw_store_of(component)];
-    if (index >= store->quick_read_end) return get_anyhow(world, entity, component);
+    const tw_component_store *store = &world->stores[tw_store_of(component)];
+    if (index >= store->fast_read_end) return get_anyhow(world, entity, component);
 
-    tw_place place = tw_straight_place(index);
+    tw_location place = tw_direct_location(index);
     const tw_cell *cell = &store->table.cells[place.slot];
     if (!is_current(world, entity) || !(cell->present >> place.bit & 1)) return NULL;
     return cell->page + (size_t)place.bit * store->table.size;
@@ -36,16 +36,16 @@ tw_lookup tw_lookup_begin(const tw_world *world, tw_type_id component) {
     tw_lookup lookup = {world, &world->changes, world->changes, .component = component};
     if (!tw_is_type(world, component)) return lookup;
 
-    const tw_store *store = &world->stores[tw_store_of(component)];
+    const tw_component_store *store = &world->stores[tw_store_of(component)];
     lookup.generations = tw_generations(&world->directory, 1);
-    lookup.cells = store->quick_read_end ? &store->table.cells[1] : NULL;
+    lookup.cells = store->fast_read_end ? &store->table.cells[1] : NULL;
     lookup.size = store->table.size;
-    lookup.end_index = store->quick_read_end;
+    lookup.end_index = store->fast_read_end;
     return lookup;
 }
 
 bool tw_has(const tw_world *world, tw_entity entity, tw_type_id component) {
-    tw_place place;
+    tw_location place;
     return tw_is_type(world, component) &&
            tw_locate_in(world, tw_store_of(component), entity, &place);
 }
@@ -60,7 +60,7 @@ static bool is_singleton(const tw_world *world, tw_type_id id) {
     return tw_is_type(world, id) && world->stores[tw_store_of(id)].type.role == TW_ROLE_SINGLETON;
 }
 
-static void overwrite(tw_world *world, uint32_t store, tw_place place, const void *value,
+static void overwrite(tw_world *world, uint32_t store, tw_location place, const void *value,
                       void *old) {
     void *current = tw_value_at(world, store, place);
     uint32_t size = tw_table_of(world, store)->size;
@@ -83,7 +83,7 @@ static void overwrite(tw_world *world, uint32_t store, tw_place place, const voi
 
 TW_OUT_OF_LINE tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_id component,
                                     const void *value, void *old, bool *had) {
-    tw_place place;
+    tw_location place;
     if (had) *had = false;
     if (!tw_is_component(world, component) || !tw_locate(world, entity, &place)) {
         return tw_refuse_component(world, "set", entity, component);
@@ -102,24 +102,24 @@ TW_OUT_OF_LINE tw_result tw_replace(tw_world *world, tw_entity entity, tw_type_i
         return TW_ERR_MEMORY;
     }
 
-    if (!world->lock) tw_tell_news(world, store, entity);
+    if (!world->lock) tw_notify_changes(world, store, entity);
     return TW_OK;
 }
 
 /* Whether the id is current, and there is nothing to see to but the component's cell. */
-static inline bool is_quick(const tw_world *world, tw_entity entity, tw_type_id component) {
+static inline bool takes_fast_path(const tw_world *world, tw_entity entity, tw_type_id component) {
     return tw_is_type(world, component) && !world->lock &&
-           tw_entity_index(entity) < world->stores[tw_store_of(component)].quick_write_end &&
+           tw_entity_index(entity) < world->stores[tw_store_of(component)].fast_write_end &&
            is_current(world, entity);
 }
 
 tw_result tw_set(tw_world *world, tw_entity entity, tw_type_id component, const void *value) {
-    if (!is_quick(world, entity, component))
+    if (!takes_fast_path(world, entity, component))
         return tw_replace(world, entity, component, value, NULL, NULL);
 
     /* An empty cell may have no page, and its summary would change. */
-    const tw_store *store = &world->stores[tw_store_of(component)];
-    tw_place place = tw_straight_place(tw_entity_index(entity));
+    const tw_component_store *store = &world->stores[tw_store_of(component)];
+    tw_location place = tw_direct_location(tw_entity_index(entity));
     tw_cell *cell = &store->table.cells[place.slot];
     if (!cell->present || !tw_table_has(tw_table_of(world, TW_STORE_ALIVE), place)) {
         return tw_replace(world, entity, component, value, NULL, NULL);
@@ -140,8 +140,8 @@ TW_OUT_OF_LINE tw_result tw_take(tw_world *world, tw_entity entity, tw_type_id c
     }
 
     uint32_t store = tw_store_of(component);
-    tw_place place;
-    tw_tell_loss(world, store, entity, TW_DESPAWN_DESTROYED);
+    tw_location place;
+    tw_notify_removal(world, store, entity, TW_DESPAWN_DESTROYED);
     if (!tw_locate_in(world, store, entity, &place)) return TW_ERR_NOT_FOUND;
 
     if (old) {
@@ -154,9 +154,9 @@ TW_OUT_OF_LINE tw_result tw_take(tw_world *world, tw_entity entity, tw_type_id c
 }
 
 tw_result tw_unset(tw_world *world, tw_entity entity, tw_type_id component) {
-    if (!is_quick(world, entity, component)) return tw_take(world, entity, component, NULL);
+    if (!takes_fast_path(world, entity, component)) return tw_take(world, entity, component, NULL);
 
-    tw_place place = tw_straight_place(tw_entity_index(entity));
+    tw_location place = tw_direct_location(tw_entity_index(entity));
     tw_cell *cell = &world->stores[tw_store_of(component)].table.cells[place.slot];
     uint64_t others = cell->present & ~tw_bit(place.bit);
     if (!others || others == cell->present) return tw_take(world, entity, component, NULL);
@@ -167,7 +167,7 @@ tw_result tw_unset(tw_world *world, tw_entity entity, tw_type_id component) {
 }
 
 tw_result tw_apply_component(tw_world *world, tw_entity entity, tw_type_id component, void **out) {
-    tw_place place;
+    tw_location place;
     *out = NULL;
     if (!tw_is_component(world, component) || !tw_locate(world, entity, &place)) {
         return tw_refuse_component(world, "set", entity, component);
@@ -190,7 +190,7 @@ tw_result tw_entity_reset(tw_world *world, tw_entity entity) {
 }
 
 tw_result tw_entity_strip(tw_world *world, tw_entity entity, const tw_type_id *keep) {
-    tw_place place;
+    tw_location place;
     tw_result result = tw_locate_to_change(world, "strip", entity, &place);
     if (result != TW_OK) return result;
 
@@ -223,7 +223,7 @@ tw_result tw_singleton_set(tw_world *world, tw_type_id singleton, const void *va
     tw_result result = tw_create_rows(world, 0, 1, &slot, &rows);
     if (result != TW_OK) return result;
 
-    tw_place place = {slot, tw_first_row(rows)};
+    tw_location place = {slot, tw_first_row(rows)};
     if (!tw_store_put(world, tw_store_of(singleton), place, value)) {
         tw_uncreate_rows(world, slot, rows);
         return TW_ERR_MEMORY;

@@ -11,8 +11,8 @@ static bool is_copied(const tw_world *to, const tw_world *from, uint32_t store) 
     if (store <= tw_store_of(tw_schema_type_count(to))) return true;
     if (store >= tw_store_count(from)) return false;
 
-    const tw_store *ours = &to->stores[store];
-    const tw_store *theirs = &from->stores[store];
+    const tw_component_store *ours = &to->stores[store];
+    const tw_component_store *theirs = &from->stores[store];
     return !ours->destroy && !theirs->destroy && ours->type.size == theirs->type.size &&
            strcmp(ours->type.name, theirs->type.name) == 0;
 }
@@ -23,16 +23,17 @@ static bool reserve(tw_world *to, const tw_world *from) {
     for (uint32_t i = 0; i < tw_store_count(to); i++) {
         if (!is_copied(to, from, i)) continue;
 
-        tw_store *store = &to->stores[i];
+        tw_component_store *store = &to->stores[i];
         const tw_table *source = tw_table_of(from, i);
         if (!tw_table_reserve_copy(&store->table, source, directory, allocator) ||
-            (store->told && !tw_table_reserve_copy(store->told, source, directory, allocator))) {
+            (store->last_notified &&
+             !tw_table_reserve_copy(store->last_notified, source, directory, allocator))) {
             return false;
         }
     }
 
     return tw_directory_reserve_copy(&to->directory, directory, allocator) &&
-           tw_supply_reserve_copy(&to->supply, &from->supply, directory, allocator) &&
+           tw_index_allocator_reserve_copy(&to->indices, &from->indices, directory, allocator) &&
            tw_map_reserve(&to->first_children, allocator, from->first_children.count) &&
            tw_map_reserve(&to->names, allocator, from->names.count) &&
            tw_events_reserve(to, from->events.count) && tw_roster_reserve(to, from->roster.count);
@@ -43,10 +44,10 @@ static void copy_stores(tw_world *to, const tw_world *from) {
     for (uint32_t i = 0; i < tw_store_count(to); i++) tw_store_drop_all(to, i);
 
     for (uint32_t i = 0; i < tw_store_count(to); i++) {
-        tw_store *store = &to->stores[i];
+        tw_component_store *store = &to->stores[i];
         const tw_table *source = is_copied(to, from, i) ? tw_table_of(from, i) : &empty;
         tw_table_copy(&store->table, source);
-        if (store->told) tw_table_copy(store->told, source);
+        if (store->last_notified) tw_table_copy(store->last_notified, source);
     }
 }
 
@@ -72,8 +73,8 @@ tw_result tw_world_copy(tw_world *to, const tw_world *from, tw_error *err) {
 
     copy_stores(to, from);
     tw_directory_copy(&to->directory, &from->directory);
-    for (uint32_t i = 0; i < tw_store_count(to); i++) tw_store_find_quick_ends(to, i);
-    tw_supply_copy(&to->supply, &from->supply);
+    for (uint32_t i = 0; i < tw_store_count(to); i++) tw_store_find_fast_ends(to, i);
+    tw_index_allocator_copy(&to->indices, &from->indices);
     tw_map_copy(&to->first_children, &from->first_children);
     tw_map_copy(&to->names, &from->names);
     tw_events_copy(to, from);

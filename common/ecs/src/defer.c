@@ -38,7 +38,7 @@ static size_t size_of(const tw_step *step, tw_type_id type) {
     return tw_is_type(step->world, type) ? tw_table_of(step->world, tw_store_of(type))->size : 0;
 }
 
-/* A stand-in has an index past all real ones, which counts the task's spawns. */
+/* A placeholder has an index past all real ones, which counts the task's spawns. */
 tw_entity tw_defer_spawn(const tw_step *step, const tw_prefab *prefab) {
     tw_task *task = step->task;
     if (!tw_reserve(task->commands.allocator, &task->spawned, &task->spawn_capacity,
@@ -47,10 +47,10 @@ tw_entity tw_defer_spawn(const tw_step *step, const tw_prefab *prefab) {
         return 0;
     }
 
-    tw_entity stand_in = tw_entity_make(TW_INDEX_END + task->spawn_count, 1);
+    tw_entity placeholder = tw_entity_make(TW_INDEX_END + task->spawn_count, 1);
     task->spawned[task->spawn_count++] = 0;
-    record(step, (command){.verb = SPAWN, .entity = stand_in, .with.prefab = prefab}, NULL);
-    return stand_in;
+    record(step, (command){.verb = SPAWN, .entity = placeholder, .with.prefab = prefab}, NULL);
+    return placeholder;
 }
 
 void tw_defer_destroy(const tw_step *step, tw_entity entity) {
@@ -77,7 +77,7 @@ void tw_defer_call(const tw_step *step, tw_entity entity,
     record(step, (command){.verb = CALL, .entity = entity, .size = size, .with.call = call}, data);
 }
 
-/* NULL for an id that is no stand-in. */
+/* NULL for an id that is no placeholder. */
 static tw_entity *spawn_behind(const tw_task *task, tw_entity entity) {
     uint32_t spawn = tw_entity_index(entity) - TW_INDEX_END;
     return spawn < task->spawn_count ? &task->spawned[spawn] : NULL;
@@ -89,7 +89,7 @@ static tw_result set_or_drop(tw_world *world, tw_entity entity, tw_type_id compo
     tw_result result = exists ? tw_set(world, entity, component, value) : TW_ERR_NOT_FOUND;
     if (result == TW_OK || !value) return result;
 
-    const tw_store *store = &world->stores[tw_store_of(component)];
+    const tw_component_store *store = &world->stores[tw_store_of(component)];
     if (store->destroy) store->destroy(store->destroy_user, value);
     return result;
 }

@@ -8,39 +8,40 @@ static uint64_t alive_in(const tw_world *world, uint32_t slot) {
     return tw_table_word(tw_table_of(world, TW_STORE_ALIVE), slot);
 }
 
-static bool reserve_birth(tw_world *world, uint32_t slot) {
+static bool reserve_entity(tw_world *world, uint32_t slot) {
     tw_directory *directory = &world->directory;
     if (directory->packed && !tw_directory_reserve_row(directory, &world->desc.allocator)) {
         return false;
     }
-    return alive_in(world, slot) || tw_store_reserve(world, TW_STORE_ALIVE, (tw_place){slot, 0});
+    return alive_in(world, slot) || tw_store_reserve(world, TW_STORE_ALIVE, (tw_location){slot, 0});
 }
 
 /* Their generations are set already. A packed world takes them one at a time. */
-static void give_birth(tw_world *world, uint32_t slot, uint64_t rows, uint32_t count) {
+static void mark_alive(tw_world *world, uint32_t slot, uint64_t rows, uint32_t count) {
     tw_directory *directory = &world->directory;
-    const tw_block *block = &directory->blocks[slot];
+    const tw_index_block *block = &directory->blocks[slot];
     uint64_t before = alive_in(world, slot);
 
-    if (directory->packed) tw_directory_take_row(directory, (tw_place){slot, tw_first_row(rows)});
+    if (directory->packed)
+        tw_directory_take_row(directory, (tw_location){slot, tw_first_row(rows)});
     tw_table_insert(&world->stores[TW_STORE_ALIVE].table, directory, slot, rows);
     if (!before || (before | rows | block->spent) == UINT64_MAX) {
-        tw_supply_update(&world->supply, block, before | rows);
+        tw_index_allocator_update(&world->indices, block, before | rows);
     }
     world->entity_count += count;
 }
 
 tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32_t *out_slot,
                          uint64_t *out_rows) {
-    if (world->lock || world->clearing) return tw_refuse_birth(world);
+    if (world->lock || world->clearing) return tw_refuse_create(world);
     if (wanted > world->desc.capacity - world->entity_count) return TW_ERR_LIMIT;
 
     tw_directory *directory = &world->directory;
     world->changes++; /* even a failure may move the generations */
     tw_result result =
-        tw_supply_find(&world->supply, directory, &world->desc.allocator, kind, out_slot);
+        tw_index_allocator_find(&world->indices, directory, &world->desc.allocator, kind, out_slot);
     if (result != TW_OK) return result;
-    if (!reserve_birth(world, *out_slot)) return TW_ERR_MEMORY;
+    if (!reserve_entity(world, *out_slot)) return TW_ERR_MEMORY;
 
     uint32_t *generations = tw_generations(directory, *out_slot);
     uint64_t vacancies = ~(alive_in(world, *out_slot) | directory->blocks[*out_slot].spent);
@@ -50,7 +51,7 @@ tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32
     for (; left && count < wanted; count++) generations[tw_pop_row(&left)]++;
 
     *out_rows = vacancies & ~left;
-    give_birth(world, *out_slot, *out_rows, count);
+    mark_alive(world, *out_slot, *out_rows, count);
     return TW_OK;
 }
 
@@ -58,25 +59,25 @@ tw_entity tw_apply_create(tw_world *world) {
     uint32_t slot = 0;
     uint64_t rows = 0;
     if (tw_create_rows(world, 0, 1, &slot, &rows) != TW_OK) return 0;
-    return tw_entity_in(&world->directory, (tw_place){slot, tw_first_row(rows)});
+    return tw_entity_in(&world->directory, (tw_location){slot, tw_first_row(rows)});
 }
 
 TW_OUT_OF_LINE static tw_entity create_anyhow(tw_world *world) {
     tw_entity entity = tw_apply_create(world);
-    if (entity && world->observer_count) tw_tell_news(world, TW_STORE_ALIVE, entity);
+    if (entity && world->observer_count) tw_notify_changes(world, TW_STORE_ALIVE, entity);
     return entity;
 }
 
 /* Most births leave their block neither newly used nor full, and concern nobody else. */
 tw_entity tw_entity_create(tw_world *world) {
     const tw_directory *directory = &world->directory;
-    uint32_t first = tw_supply_guess(&world->supply) * TW_BLOCK_ROWS;
-    if (first >= directory->straight_end || world->lock || world->observer_count ||
+    uint32_t first = tw_index_allocator_guess(&world->indices) * TW_BLOCK_ROWS;
+    if (first >= directory->direct_end || world->lock || world->observer_count ||
         world->entity_count >= world->desc.capacity) {
         return create_anyhow(world);
     }
 
-    uint32_t slot = tw_straight_place(first).slot;
+    uint32_t slot = tw_direct_location(first).slot;
     uint64_t alive = alive_in(world, slot);
     uint64_t vacancies = ~(alive | directory->blocks[slot].spent);
     if (!alive || !(vacancies & (vacancies - 1)) || directory->blocks[slot].kind) {
@@ -93,7 +94,7 @@ tw_entity tw_entity_create(tw_world *world) {
 /* A mirror keeps nothing of another world's blocks once they are empty. */
 static void release_if_foreign(tw_world *world, uint32_t slot) {
     uint32_t number = world->directory.blocks[slot].number;
-    if (!alive_in(world, slot) && !tw_supply_owns(&world->supply, number)) {
+    if (!alive_in(world, slot) && !tw_index_allocator_owns(&world->indices, number)) {
         tw_directory_release_block(&world->directory, slot);
     }
 }
@@ -102,40 +103,40 @@ tw_result tw_apply_spawn(tw_world *world, tw_entity entity) {
     uint32_t index = tw_entity_index(entity);
     uint32_t generation = tw_entity_generation(entity);
     uint32_t number = index / TW_BLOCK_ROWS;
-    if (world->lock || world->clearing) return tw_refuse_birth(world);
-    if (!generation || number >= world->supply.end_block) return TW_ERR_ARGUMENT;
+    if (world->lock || world->clearing) return tw_refuse_create(world);
+    if (!generation || number >= world->indices.end_block) return TW_ERR_ARGUMENT;
 
     tw_directory *directory = &world->directory;
-    tw_place place = tw_place_of(directory, index);
-    bool stale = tw_supply_owns(&world->supply, number) &&
+    tw_location place = tw_location_of(directory, index);
+    bool stale = tw_index_allocator_owns(&world->indices, number) &&
                  generation <= tw_generations(directory, place.slot)[place.bit];
     if (stale || alive_in(world, place.slot) >> place.bit & 1) return TW_ERR_EXISTS;
     if (world->entity_count >= world->desc.capacity) return TW_ERR_LIMIT;
 
     world->changes++; /* even a failure may move the generations */
     if (!place.slot) {
-        place.slot =
-            tw_supply_add_block(&world->supply, directory, &world->desc.allocator, number, 0);
+        place.slot = tw_index_allocator_add_block(&world->indices, directory,
+                                                  &world->desc.allocator, number, 0);
         if (!place.slot) return TW_ERR_MEMORY;
     }
-    if (!reserve_birth(world, place.slot)) {
+    if (!reserve_entity(world, place.slot)) {
         release_if_foreign(world, place.slot);
         return TW_ERR_MEMORY;
     }
 
     tw_generations(directory, place.slot)[place.bit] = generation;
-    give_birth(world, place.slot, tw_bit(place.bit), 1);
+    mark_alive(world, place.slot, tw_bit(place.bit), 1);
     return TW_OK;
 }
 
 tw_result tw_entity_create_as(tw_world *world, tw_entity entity) {
     tw_result result = tw_apply_spawn(world, entity);
-    if (result == TW_OK) tw_tell_news(world, TW_STORE_ALIVE, entity);
+    if (result == TW_OK) tw_notify_changes(world, TW_STORE_ALIVE, entity);
     return result;
 }
 
 /* Out of a store that is not plain. */
-TW_OUT_OF_LINE static void erase_with_care(tw_world *world, uint32_t store, tw_place place) {
+TW_OUT_OF_LINE static void erase_with_care(tw_world *world, uint32_t store, tw_location place) {
     tw_entity entity = tw_entity_in(&world->directory, place);
     if (store == TW_STORE_PARENT) tw_detach_from_parent(world, entity);
     if (store == TW_STORE_NAME) tw_forget_name(world, entity);
@@ -143,8 +144,8 @@ TW_OUT_OF_LINE static void erase_with_care(tw_world *world, uint32_t store, tw_p
     tw_store_erase(world, store, place);
 }
 
-static inline void erase(tw_world *world, uint32_t store, tw_place place) {
-    tw_store *self = &world->stores[store];
+static inline void erase(tw_world *world, uint32_t store, tw_location place) {
+    tw_component_store *self = &world->stores[store];
     if (!tw_table_has(&self->table, place)) return;
     if (self->plain) {
         tw_table_erase(&self->table, &world->directory, place);
@@ -155,15 +156,15 @@ static inline void erase(tw_world *world, uint32_t store, tw_place place) {
 
 /* Sees to a block that a death has left with its first vacancy, or empty. */
 TW_OUT_OF_LINE static void reopen(tw_world *world, uint32_t slot) {
-    tw_block *block = &world->directory.blocks[slot];
-    tw_supply_update(&world->supply, block, alive_in(world, slot));
+    tw_index_block *block = &world->directory.blocks[slot];
+    tw_index_allocator_update(&world->indices, block, alive_in(world, slot));
     if (!alive_in(world, slot)) block->tables = 0;
     release_if_foreign(world, slot);
 }
 
 /* Removes all trace of an entity but its generation. */
-static void bury(tw_world *world, tw_entity entity, tw_place place) {
-    tw_block *block = &world->directory.blocks[place.slot];
+static void update_freed_block(tw_world *world, tw_entity entity, tw_location place) {
+    tw_index_block *block = &world->directory.blocks[place.slot];
     uint64_t alive = alive_in(world, place.slot);
     bool was_full = (alive | block->spent) == UINT64_MAX;
 
@@ -183,9 +184,9 @@ static void bury(tw_world *world, tw_entity entity, tw_place place) {
 
 void tw_uncreate_rows(tw_world *world, uint32_t slot, uint64_t rows) {
     while (rows) {
-        tw_place place = {slot, tw_pop_row(&rows)};
+        tw_location place = {slot, tw_pop_row(&rows)};
         tw_generations(&world->directory, slot)[place.bit]--;
-        bury(world, tw_entity_in(&world->directory, place), place);
+        update_freed_block(world, tw_entity_in(&world->directory, place), place);
     }
 }
 
@@ -194,17 +195,17 @@ static void despawn(tw_world *world, tw_entity entity, tw_despawn_reason reason)
         tw_destruction destruction = {world->destruction, entity, .despawning = true};
         world->destruction = &destruction;
         for (uint32_t store = TW_STORE_ALIVE; store < tw_store_count(world); store++) {
-            if (world->stores[store].told) tw_tell_loss(world, store, entity, reason);
+            if (world->stores[store].last_notified) tw_notify_removal(world, store, entity, reason);
         }
         world->destruction = destruction.outer;
     }
 
-    tw_place place;
-    if (tw_locate(world, entity, &place)) bury(world, entity, place);
+    tw_location place;
+    if (tw_locate(world, entity, &place)) update_freed_block(world, entity, place);
 }
 
 tw_result tw_apply_despawn(tw_world *world, tw_entity entity, tw_despawn_reason reason) {
-    tw_place place;
+    tw_location place;
     tw_result result = tw_locate_to_change(world, "destroy", entity, &place);
     if (result == TW_OK) despawn(world, entity, reason);
     return result;
@@ -234,7 +235,7 @@ TW_OUT_OF_LINE static void destroy_tree(tw_world *world, tw_entity root) {
 }
 
 tw_result tw_entity_destroy(tw_world *world, tw_entity entity) {
-    tw_place place;
+    tw_location place;
     if (world->lock || !tw_locate(world, entity, &place)) {
         return tw_refuse(world, "destroy", entity);
     }
@@ -242,7 +243,7 @@ tw_result tw_entity_destroy(tw_world *world, tw_entity entity) {
     if (world->first_children.count || world->observer_count) {
         destroy_tree(world, entity);
     } else {
-        bury(world, entity, place);
+        update_freed_block(world, entity, place);
     }
     return TW_OK;
 }
@@ -262,12 +263,12 @@ void tw_world_clear(tw_world *world) {
 }
 
 bool tw_entity_exists(const tw_world *world, tw_entity entity) {
-    tw_place place;
+    tw_location place;
     return tw_locate(world, entity, &place);
 }
 
 tw_entity tw_entity_at(const tw_world *world, uint32_t index) {
-    tw_place place = tw_place_of(&world->directory, index);
+    tw_location place = tw_location_of(&world->directory, index);
     return alive_in(world, place.slot) >> place.bit & 1 ? tw_entity_in(&world->directory, place)
                                                         : 0;
 }

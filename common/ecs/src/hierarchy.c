@@ -4,7 +4,7 @@
 #include "state.h"
 
 static tw_siblings *siblings_of(const tw_world *world, tw_entity child) {
-    tw_place place = tw_place_of(&world->directory, tw_entity_index(child));
+    tw_location place = tw_location_of(&world->directory, tw_entity_index(child));
     return tw_value_at(world, TW_STORE_SIBLINGS, place);
 }
 
@@ -37,7 +37,7 @@ void tw_detach_from_parent(tw_world *world, tw_entity entity) {
         tw_map_put(&world->first_children, parent, ring.next);
     }
 
-    tw_place place = tw_place_of(&world->directory, tw_entity_index(entity));
+    tw_location place = tw_location_of(&world->directory, tw_entity_index(entity));
     tw_store_erase(world, TW_STORE_PARENT, place);
     tw_store_erase(world, TW_STORE_SIBLINGS, place);
 }
@@ -46,7 +46,7 @@ tw_result tw_attach_to_parent(tw_world *world, tw_entity entity, tw_entity paren
     if (tw_entity_parent(world, entity) == parent) return TW_OK;
 
     tw_map *first_children = &world->first_children;
-    tw_place place = tw_place_of(&world->directory, tw_entity_index(entity));
+    tw_location place = tw_location_of(&world->directory, tw_entity_index(entity));
     if (parent &&
         (!tw_map_reserve(first_children, &world->desc.allocator, first_children->count + 1) ||
          !tw_store_reserve(world, TW_STORE_PARENT, place) ||
@@ -91,7 +91,7 @@ static bool is_being_destroyed(const tw_world *world, tw_entity entity) {
 }
 
 tw_result tw_entity_set_parent(tw_world *world, tw_entity entity, tw_entity parent) {
-    tw_place place;
+    tw_location place;
     tw_result result = tw_locate_to_change(world, "set the parent of", entity, &place);
     if (result != TW_OK) return result;
     if (parent && !tw_entity_exists(world, parent)) {

@@ -1,6 +1,6 @@
-/* Observers. An observed store has a second table, `told`, of what its observers last heard; news
- * is the difference between the two. So nothing is queued, nothing is told twice, and a write
- * through a pointer is noticed like any other. Spawns are the news of TW_STORE_ALIVE.
+/* Observers. An observed store has a second table, `last_notified`, of what its observers last
+ * heard; news is the difference between the two. So nothing is queued, nothing is told twice, and a
+ * write through a pointer is noticed like any other. Spawns are the news of TW_STORE_ALIVE.
  *
  * An observer may act on the very thing that the observers after it have yet to hear of. Each of
  * those still hears of an arrival before anything else, and of a loss exactly if it heard of the
@@ -15,7 +15,7 @@ enum {
     ON_ENTITY = TW_ON_SPAWN | TW_ON_DESPAWN,
     ON_COMPONENT = TW_ON_ADD | TW_ON_REMOVE | TW_ON_CHANGE,
     ON_ARRIVAL = TW_ON_SPAWN | TW_ON_ADD,
-    ON_LOSS = TW_ON_DESPAWN | TW_ON_REMOVE,
+    ON_REMOVAL = TW_ON_DESPAWN | TW_ON_REMOVE,
     MAX_DEPTH = 1000 /* about half a megabyte of stack */
 };
 
@@ -32,23 +32,23 @@ typedef struct tw_dispatch {
 } tw_dispatch;
 
 static bool watch(tw_world *world, uint32_t store) {
-    tw_store *self = &world->stores[store];
+    tw_component_store *self = &world->stores[store];
     const tw_allocator *allocator = &world->desc.allocator;
-    if (self->told) return true;
+    if (self->last_notified) return true;
 
-    tw_table *told = tw_alloc(allocator, 1, sizeof *told);
-    if (!told) return false;
-    *told = (tw_table){.size = self->table.size, .align = self->table.align};
-    if (!tw_table_reserve_copy(told, &self->table, &world->directory, allocator)) {
-        tw_table_free(told, allocator);
-        tw_free(allocator, told, 1, sizeof *told);
+    tw_table *last_notified = tw_alloc(allocator, 1, sizeof *last_notified);
+    if (!last_notified) return false;
+    *last_notified = (tw_table){.size = self->table.size, .align = self->table.align};
+    if (!tw_table_reserve_copy(last_notified, &self->table, &world->directory, allocator)) {
+        tw_table_free(last_notified, allocator);
+        tw_free(allocator, last_notified, 1, sizeof *last_notified);
         return false;
     }
 
-    tw_table_copy(told, &self->table);
-    self->told = told;
+    tw_table_copy(last_notified, &self->table);
+    self->last_notified = last_notified;
     self->plain = false;
-    tw_store_find_quick_ends(world, store);
+    tw_store_find_fast_ends(world, store);
     return true;
 }
 
@@ -137,7 +137,7 @@ static void run(tw_world *world, tw_dispatch *dispatch) {
     world->dispatch = dispatch->outer;
 }
 
-static void tell(tw_world *world, uint32_t store, tw_observation observation) {
+static void notify(tw_world *world, uint32_t store, tw_observation observation) {
     observation.world = world;
     observation.component = store == TW_STORE_ALIVE ? 0 : tw_type_of(store);
     run(world, &(tw_dispatch){.earlier = dispatch_about(world, store, observation.entity),
@@ -146,21 +146,22 @@ static void tell(tw_world *world, uint32_t store, tw_observation observation) {
                               .observation = observation});
 }
 
-/* Its loss is being told, or has been, so to tell of it again would bring it back for good. */
+/* Its loss is being last_notified, or has been, so to tell of it again would bring it back for
+ * good. */
 static bool is_leaving(const tw_world *world, uint32_t store, tw_entity entity) {
     for (const tw_destruction *at = world->destruction; at; at = at->outer) {
         if (at->despawning && at->entity == entity) return true;
     }
     const tw_dispatch *dispatch = dispatch_about(world, store, entity);
-    return dispatch && dispatch->observation.what & ON_LOSS;
+    return dispatch && dispatch->observation.what & ON_REMOVAL;
 }
 
-static void remember(tw_world *world, uint32_t store, tw_place place) {
-    tw_table *told = world->stores[store].told;
-    tw_table_insert(told, &world->directory, place.slot, tw_bit(place.bit));
-    if (!told->size) return;
-    memcpy(tw_table_value(told, &world->directory, place), tw_value_at(world, store, place),
-           told->size);
+static void remember(tw_world *world, uint32_t store, tw_location place) {
+    tw_table *last_notified = world->stores[store].last_notified;
+    tw_table_insert(last_notified, &world->directory, place.slot, tw_bit(place.bit));
+    if (!last_notified->size) return;
+    memcpy(tw_table_value(last_notified, &world->directory, place),
+           tw_value_at(world, store, place), last_notified->size);
 }
 
 /* Padding may differ between equal values, so where there are fields they have the last word. */
@@ -169,44 +170,45 @@ static bool differs(const tw_type *type, const void *a, const void *b) {
            (!type->field_count || tw_first_difference(type, a, b));
 }
 
-void tw_tell_news(tw_world *world, uint32_t store, tw_entity entity) {
-    const tw_store *self = &world->stores[store];
-    tw_place place;
-    if (!self->told || !tw_locate_in(world, store, entity, &place)) return;
+void tw_notify_changes(tw_world *world, uint32_t store, tw_entity entity) {
+    const tw_component_store *self = &world->stores[store];
+    tw_location place;
+    if (!self->last_notified || !tw_locate_in(world, store, entity, &place)) return;
     if (world->dispatch && is_leaving(world, store, entity)) return;
 
-    if (!tw_table_has(self->told, place)) {
+    if (!tw_table_has(self->last_notified, place)) {
         uint32_t what = store == TW_STORE_ALIVE ? TW_ON_SPAWN : TW_ON_ADD;
         remember(world, store, place);
-        tell(world, store, (tw_observation){.what = what, .entity = entity});
+        notify(world, store, (tw_observation){.what = what, .entity = entity});
         return;
     }
 
-    const void *old = tw_table_value(self->told, &world->directory, place);
-    if (self->telling_change || !differs(&self->type, old, tw_value_at(world, store, place)))
+    const void *old = tw_table_value(self->last_notified, &world->directory, place);
+    if (self->notifying_change || !differs(&self->type, old, tw_value_at(world, store, place)))
         return;
 
-    world->stores[store].telling_change = true;
-    tell(world, store, (tw_observation){.what = TW_ON_CHANGE, .entity = entity, .old = old});
-    world->stores[store].telling_change = false;
+    world->stores[store].notifying_change = true;
+    notify(world, store, (tw_observation){.what = TW_ON_CHANGE, .entity = entity, .old = old});
+    world->stores[store].notifying_change = false;
     if (tw_locate_in(world, store, entity, &place)) remember(world, store, place);
 }
 
-void tw_tell_loss(tw_world *world, uint32_t store, tw_entity entity, tw_despawn_reason reason) {
-    tw_table *told = world->stores[store].told;
-    tw_place place;
-    if (!told || !tw_locate_in(world, store, entity, &place)) return;
+void tw_notify_removal(tw_world *world, uint32_t store, tw_entity entity,
+                       tw_despawn_reason reason) {
+    tw_table *last_notified = world->stores[store].last_notified;
+    tw_location place;
+    if (!last_notified || !tw_locate_in(world, store, entity, &place)) return;
 
     tw_dispatch *earlier = dispatch_about(world, store, entity);
-    if (earlier && earlier->observation.what & ON_LOSS) {
+    if (earlier && earlier->observation.what & ON_REMOVAL) {
         /* An observer is removing it again: the others must hear while the value is still there. */
         tw_dispatch rest = *earlier;
         earlier->next = UINT32_MAX;
         run(world, &rest);
-    } else if (tw_table_has(told, place)) {
+    } else if (tw_table_has(last_notified, place)) {
         uint32_t what = store == TW_STORE_ALIVE ? TW_ON_DESPAWN : TW_ON_REMOVE;
-        tw_table_erase(told, &world->directory, place);
-        tell(world, store, (tw_observation){.what = what, .entity = entity, .reason = reason});
+        tw_table_erase(last_notified, &world->directory, place);
+        notify(world, store, (tw_observation){.what = what, .entity = entity, .reason = reason});
     }
     for (; earlier; earlier = earlier->earlier) earlier->outdated = true;
 }
@@ -214,16 +216,17 @@ void tw_tell_loss(tw_world *world, uint32_t store, tw_entity entity, tw_despawn_
 void tw_apply_notify(tw_world *world, tw_entity entity) {
     if (!world->observer_count) return;
     for (uint32_t store = TW_STORE_ALIVE; store < tw_store_count(world); store++) {
-        if (world->stores[store].told) tw_tell_news(world, store, entity);
+        if (world->stores[store].last_notified) tw_notify_changes(world, store, entity);
     }
 }
 
 /* False when a glance at the whole block shows that nothing is new. */
-static bool may_have_news(const tw_world *world, const tw_store *store, uint32_t slot) {
-    if (tw_table_word(store->told, slot) != store->table.cells[slot].present) return true;
+static bool may_have_changes(const tw_world *world, const tw_component_store *store,
+                             uint32_t slot) {
+    if (tw_table_word(store->last_notified, slot) != store->table.cells[slot].present) return true;
     if (!store->table.size) return false;
     return world->directory.packed ||
-           memcmp(store->told->cells[slot].page, store->table.cells[slot].page,
+           memcmp(store->last_notified->cells[slot].page, store->table.cells[slot].page,
                   (size_t)store->table.size * TW_BLOCK_ROWS) != 0;
 }
 
@@ -236,10 +239,10 @@ static void notify_store(tw_world *world, uint32_t store) {
 
         uint32_t number = directory->blocks[slot].number;
         from = number + 1;
-        if (!may_have_news(world, &world->stores[store], slot)) continue;
+        if (!may_have_changes(world, &world->stores[store], slot)) continue;
         for (uint64_t rows = tw_table_word(tw_table_of(world, store), slot); rows;) {
             uint32_t index = number * TW_BLOCK_ROWS + tw_pop_row(&rows);
-            tw_tell_news(world, store, tw_entity_at(world, index));
+            tw_notify_changes(world, store, tw_entity_at(world, index));
         }
     }
 }
@@ -247,6 +250,6 @@ static void notify_store(tw_world *world, uint32_t store) {
 void tw_world_notify(tw_world *world) {
     if (!world->observer_count || world->lock) return;
     for (uint32_t store = TW_STORE_ALIVE; store < tw_store_count(world); store++) {
-        if (world->stores[store].told) notify_store(world, store);
+        if (world->stores[store].last_notified) notify_store(world, store);
     }
 }

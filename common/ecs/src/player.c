@@ -45,9 +45,9 @@ static member *find(const tw_roster *roster, tw_player player) {
     return found->info.id == player ? found : NULL;
 }
 
-static const tw_store *input_store(const tw_world *world, tw_type_id id) {
+static const tw_component_store *input_store(const tw_world *world, tw_type_id id) {
     if (!tw_is_type(world, id)) return NULL;
-    const tw_store *store = &world->stores[tw_store_of(id)];
+    const tw_component_store *store = &world->stores[tw_store_of(id)];
     return store->type.role == TW_ROLE_INPUT ? store : NULL;
 }
 
@@ -55,7 +55,7 @@ void tw_roster_init(tw_world *world) {
     uint32_t size = aligned(sizeof(member));
     for (tw_type_id id = 1; id <= world->type_count; id++) {
         if (!input_store(world, id)) continue;
-        tw_store *store = &world->stores[tw_store_of(id)];
+        tw_component_store *store = &world->stores[tw_store_of(id)];
         store->input_at = size;
         size += aligned((size_t)store->type.size + 1);
     }
@@ -102,7 +102,7 @@ const tw_player_info *tw_player_find(const tw_world *world, tw_player player) {
 }
 
 const void *tw_player_input(const tw_world *world, tw_player player, tw_type_id input) {
-    const tw_store *store = input_store(world, input);
+    const tw_component_store *store = input_store(world, input);
     const member *found = find(&world->roster, player);
     if (!store || !found) return NULL;
 
@@ -208,7 +208,7 @@ tw_result tw_player_set_shown_tick(tw_world *world, tw_player player, double sho
 
 tw_result tw_player_set_input(tw_world *world, tw_player player, tw_type_id input,
                               const void *value) {
-    const tw_store *store = input_store(world, input);
+    const tw_component_store *store = input_store(world, input);
     if (!store) return TW_ERR_ARGUMENT;
     member *found;
     tw_result result = find_to_change(world, player, &found);

@@ -147,13 +147,13 @@ tw_query tw_query_begin(const tw_world *world, const tw_query_desc *desc) {
     return tw_query_begin_range(world, desc, 0, TW_INDEX_END);
 }
 
-static tw_entity target_at(const tw_query *query, tw_place place) {
+static tw_entity target_at(const tw_query *query, tw_location place) {
     const void *holder = tw_value_at(query->world, tw_store_of(query->desc.via.component), place);
     return tw_field_bits(query->reference, holder);
 }
 
 /* The terms that look at values. */
-static bool values_match(const tw_query *query, tw_place place) {
+static bool values_match(const tw_query *query, tw_location place) {
     const tw_query_desc *desc = &query->desc;
     const tw_world *world = query->world;
     if (desc->owner && *(tw_player *)tw_value_at(world, TW_STORE_OWNER, place) != desc->owner) {
@@ -182,7 +182,7 @@ uint64_t tw_query_excluded(const tw_query *query, uint32_t slot) {
 static uint64_t filter_by_value(const tw_query *query, uint64_t rows) {
     for (uint64_t left = rows; left;) {
         uint32_t bit = tw_pop_row(&left);
-        if (!values_match(query, (tw_place){query->slot, bit})) rows &= ~tw_bit(bit);
+        if (!values_match(query, (tw_location){query->slot, bit})) rows &= ~tw_bit(bit);
     }
     return rows;
 }
@@ -211,7 +211,7 @@ void tw_query_skip_rows(tw_query *query, uint32_t bit) {
         tw_query_column *term = &query->columns[i];
         term->present >>= bit;
         term->values = term->present & 1
-                           ? tw_value_at(query->world, term->store, (tw_place){query->slot, bit})
+                           ? tw_value_at(query->world, term->store, (tw_location){query->slot, bit})
                            : NULL;
     }
     query->first_index += bit;
@@ -281,7 +281,7 @@ tw_entity tw_query_entity(const tw_query *query, uint32_t row) {
 }
 
 tw_entity tw_query_target(const tw_query *query) {
-    tw_place place;
+    tw_location place;
     bool holds =
         query->reference &&
         tw_locate_in(query->world, tw_store_of(query->desc.via.component), query->entity, &place);

@@ -26,7 +26,7 @@ static void hand_out(tw_query *query, uint64_t rows) {
 }
 
 /* Of the region's blocks after the open one, those that could be handed out along with it. */
-static uint64_t followers_of(const tw_query *query, uint32_t open) {
+static uint64_t later_blocks(const tw_query *query, uint32_t open) {
     uint32_t blocks_left = query->end_index / TW_BLOCK_ROWS - query->first_index / TW_BLOCK_ROWS;
     uint64_t stops = query->solitary & UINT64_MAX << open;
     if (blocks_left < TW_REGION_BLOCKS - open) stops |= tw_bit(open + blocks_left);
@@ -44,7 +44,7 @@ static void pass_blocks(tw_query *query, uint32_t last) {
 static void extend_run(tw_query *query) {
     const uint32_t *slots = query->world->directory.regions[query->region].slots;
     uint32_t open = tw_block_in_region(query->first_index);
-    uint64_t followers = (followers_of(query, open) & ~query->excluding) >> open >> 1;
+    uint64_t followers = (later_blocks(query, open) & ~query->excluding) >> open >> 1;
     uint32_t end = open + 1 + tw_first_row(~followers);
 
     for (uint32_t i = 0; i < query->required_count; i++) {
@@ -127,7 +127,7 @@ static uint16_t *extend_rows(tw_query *query, uint16_t *out, const uint16_t *lim
     uint32_t open = tw_block_in_region(query->first_index);
     uint32_t last = open;
 
-    for (uint64_t blocks = followers_of(query, open); blocks && out <= limit;) {
+    for (uint64_t blocks = later_blocks(query, open); blocks && out <= limit;) {
         uint32_t block = tw_pop_row(&blocks);
         uint32_t base = (block - open) * TW_BLOCK_ROWS;
         uint64_t rows = UINT64_MAX;

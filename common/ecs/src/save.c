@@ -6,8 +6,8 @@
  *
  * Parents are listed in the order of each family's children, so attaching them in turn restores it.
  *
- * *Numbered traits* follow: each is its number and such a list, in ascending order, and number 0
- * ends them. One that no entity has is left out, so a new trait changes no save that lacks it.
+ * *Numbered builtins* follow: each is its number and such a list, in ascending order, and number 0
+ * ends them. One that no entity has is left out, so a new builtin changes no save that lacks it.
  */
 #include "state.h"
 
@@ -19,7 +19,7 @@
 #include <inttypes.h>
 
 static void write_block(const tw_world *world, uint32_t slot, tw_buffer *out) {
-    const tw_block *block = &world->directory.blocks[slot];
+    const tw_index_block *block = &world->directory.blocks[slot];
     tw_put_varint(out, block->number);
     tw_put_varint(out, block->kind);
     tw_put_varint(out, tw_table_word(tw_table_of(world, TW_STORE_ALIVE), slot));
@@ -52,7 +52,7 @@ static void write_family(const tw_world *world, tw_entity entity, tw_buffer *out
     }
 }
 
-static void write_trait(const tw_world *world, uint32_t store, tw_entity entity, tw_buffer *out) {
+static void write_builtin(const tw_world *world, uint32_t store, tw_entity entity, tw_buffer *out) {
     if (store == TW_STORE_PARENT) {
         write_family(world, entity, out);
         return;
@@ -74,17 +74,17 @@ static void write_trait(const tw_world *world, uint32_t store, tw_entity entity,
     }
 }
 
-static const uint32_t saved_traits[] = {TW_STORE_OWNER, TW_STORE_TELEPORTS, TW_STORE_NAME,
-                                        TW_STORE_PARENT};
+static const uint32_t saved_builtins[] = {TW_STORE_OWNER, TW_STORE_TELEPORTS, TW_STORE_NAME,
+                                          TW_STORE_PARENT};
 
 /* Numbered from 1. Saves hold the numbers, so add only to the end. */
-static const uint32_t numbered_traits[] = {TW_STORE_VISIBILITY};
+static const uint32_t numbered_builtins[] = {TW_STORE_VISIBILITY};
 
 static void write_list(const tw_world *world, uint32_t store, tw_buffer *out) {
     const tw_table *table = tw_table_of(world, store);
     tw_entity entity = tw_table_next(table, &world->directory, 0);
     while (entity) {
-        write_trait(world, store, entity, out);
+        write_builtin(world, store, entity, out);
         entity = tw_table_next(table, &world->directory, tw_entity_index(entity) + 1);
     }
     tw_put_varint(out, 0);
@@ -94,20 +94,21 @@ void tw_world_write_entities(const tw_world *world, tw_buffer *out) {
     tw_put_varint(out, world->tick);
     tw_put_varint(out, write_blocks(world, NULL));
     write_blocks(world, out);
-    for (size_t i = 0; i < TW_COUNT(saved_traits); i++) write_list(world, saved_traits[i], out);
+    for (size_t i = 0; i < TW_COUNT(saved_builtins); i++) write_list(world, saved_builtins[i], out);
 }
 
-void tw_world_write_numbered_traits(const tw_world *world, tw_buffer *out) {
-    for (size_t i = 0; i < TW_COUNT(numbered_traits); i++) {
-        if (!tw_table_next(tw_table_of(world, numbered_traits[i]), &world->directory, 0)) continue;
+void tw_world_write_numbered_builtins(const tw_world *world, tw_buffer *out) {
+    for (size_t i = 0; i < TW_COUNT(numbered_builtins); i++) {
+        if (!tw_table_next(tw_table_of(world, numbered_builtins[i]), &world->directory, 0))
+            continue;
         tw_put_varint(out, i + 1);
-        write_list(world, numbered_traits[i], out);
+        write_list(world, numbered_builtins[i], out);
     }
     tw_put_varint(out, 0);
 }
 
-static tw_result read_row(tw_world *world, tw_cursor *in, tw_place place, bool alive) {
-    tw_block *block = &world->directory.blocks[place.slot];
+static tw_result read_row(tw_world *world, tw_cursor *in, tw_location place, bool alive) {
+    tw_index_block *block = &world->directory.blocks[place.slot];
     uint64_t generation = tw_take_varint(in);
     if (generation > UINT32_MAX) return TW_ERR_FORMAT;
 
@@ -126,25 +127,25 @@ static tw_result read_block(tw_world *world, tw_cursor *in) {
     uint64_t kind = tw_take_varint(in);
     uint64_t alive = tw_take_varint(in);
     uint64_t inactive = tw_take_varint(in);
-    bool is_local = number >= world->supply.end_block && number < TW_INDEX_END / TW_BLOCK_ROWS;
+    bool is_local = number >= world->indices.end_block && number < TW_INDEX_END / TW_BLOCK_ROWS;
     if (is_local && !in->failed) return TW_ERR_ARGUMENT;
-    if (in->failed || number >= world->supply.end_block || kind >= TW_KIND_COUNT ||
+    if (in->failed || number >= world->indices.end_block || kind >= TW_KIND_COUNT ||
         inactive & ~alive || tw_block_slot(directory, (uint32_t)number)) {
         return TW_ERR_FORMAT;
     }
 
-    uint32_t slot = tw_supply_add_block(&world->supply, directory, &world->desc.allocator,
-                                        (uint32_t)number, (uint32_t)kind);
+    uint32_t slot = tw_index_allocator_add_block(&world->indices, directory, &world->desc.allocator,
+                                                 (uint32_t)number, (uint32_t)kind);
     if (!slot) return TW_ERR_MEMORY;
 
-    for (tw_place place = {slot, 0}; place.bit < TW_BLOCK_ROWS; place.bit++) {
+    for (tw_location place = {slot, 0}; place.bit < TW_BLOCK_ROWS; place.bit++) {
         tw_result result = read_row(world, in, place, alive >> place.bit & 1);
         if (result == TW_OK && inactive >> place.bit & 1) {
             result = tw_entity_set_active(world, tw_entity_in(directory, place), false);
         }
         if (result != TW_OK) return result;
     }
-    tw_supply_update(&world->supply, &directory->blocks[slot], alive);
+    tw_index_allocator_update(&world->indices, &directory->blocks[slot], alive);
     return TW_OK;
 }
 
@@ -167,7 +168,7 @@ static tw_result read_visibility(tw_world *world, tw_cursor *in, tw_entity entit
     return tw_entity_set_visibility(world, entity, visibility);
 }
 
-static tw_result read_trait(tw_world *world, tw_cursor *in, uint32_t store, tw_entity entity) {
+static tw_result read_builtin(tw_world *world, tw_cursor *in, uint32_t store, tw_entity entity) {
     if (!tw_entity_exists(world, entity)) return TW_ERR_FORMAT;
     if (store == TW_STORE_NAME) return read_name(world, in, entity);
     if (store == TW_STORE_VISIBILITY) return read_visibility(world, in, entity);
@@ -176,7 +177,7 @@ static tw_result read_trait(tw_world *world, tw_cursor *in, uint32_t store, tw_e
     if (store == TW_STORE_OWNER) return tw_entity_set_owner(world, entity, value);
     if (store == TW_STORE_TELEPORTS) {
         return value > UINT8_MAX ? TW_ERR_FORMAT
-                                 : tw_apply_traits(world, entity, 0, (uint8_t)value);
+                                 : tw_apply_builtins(world, entity, 0, (uint8_t)value);
     }
 
     /* A cycle is let through: looking for one could take quadratic time, and it does no harm. So
@@ -188,7 +189,7 @@ static tw_result read_trait(tw_world *world, tw_cursor *in, uint32_t store, tw_e
 
 static tw_result read_list(tw_world *world, tw_cursor *in, uint32_t store) {
     for (tw_entity entity; (entity = tw_take_varint(in));) {
-        tw_result result = read_trait(world, in, store, entity);
+        tw_result result = read_builtin(world, in, store, entity);
         if (result != TW_OK) return result;
     }
     return TW_OK;
@@ -201,8 +202,8 @@ static tw_result read_all(tw_world *world, tw_cursor *in) {
         if (result != TW_OK) return result;
     }
 
-    for (size_t i = 0; i < TW_COUNT(saved_traits); i++) {
-        tw_result result = read_list(world, in, saved_traits[i]);
+    for (size_t i = 0; i < TW_COUNT(saved_builtins); i++) {
+        tw_result result = read_list(world, in, saved_builtins[i]);
         if (result != TW_OK) return result;
     }
     return in->failed ? TW_ERR_FORMAT : TW_OK;
@@ -225,20 +226,21 @@ tw_result tw_world_read_entities(tw_world *world, tw_cursor *in, tw_error *err) 
     }
 }
 
-tw_result tw_world_read_numbered_traits(tw_world *world, tw_cursor *in, tw_error *err) {
+tw_result tw_world_read_numbered_builtins(tw_world *world, tw_cursor *in, tw_error *err) {
     tw_result result = TW_OK;
     for (uint64_t last = 0, number; result == TW_OK && (number = tw_take_varint(in));
          last = number) {
         /* To skip one would lose it in silence, and it might be what hides an entity. */
-        if (number > TW_COUNT(numbered_traits)) {
+        if (number > TW_COUNT(numbered_builtins)) {
             return tw_fail(err, TW_ERR_VERSION,
-                           "its entities have trait %" PRIu64 ", which needs a later build",
+                           "its entities have builtin %" PRIu64 ", which needs a later build",
                            number);
         }
-        result = number > last ? read_list(world, in, numbered_traits[number - 1]) : TW_ERR_FORMAT;
+        result =
+            number > last ? read_list(world, in, numbered_builtins[number - 1]) : TW_ERR_FORMAT;
     }
 
     if (result == TW_ERR_MEMORY) return tw_no_memory(err);
     if (result == TW_OK && !in->failed) return TW_OK;
-    return tw_fail(err, TW_ERR_FORMAT, "its entities' traits are damaged");
+    return tw_fail(err, TW_ERR_FORMAT, "its entities' builtins are damaged");
 }

@@ -74,7 +74,7 @@ static bool runs_alone(const tw_system_desc *desc) {
     return !desc->reads[0] && !desc->writes[0];
 }
 
-static bool disturbs(const tw_system_desc *writer, const tw_system_desc *other) {
+static bool conflicts_with(const tw_system_desc *writer, const tw_system_desc *other) {
     for (uint32_t i = 0; i < TW_SYSTEM_TERMS && writer->writes[i]; i++) {
         if (tw_listed(other->reads, TW_SYSTEM_TERMS, writer->writes[i]) ||
             tw_listed(other->writes, TW_SYSTEM_TERMS, writer->writes[i])) {
@@ -88,7 +88,8 @@ static bool joins_last_batch(const tw_schedule *schedule, const tw_system_desc *
     if (desc->barrier || runs_alone(desc)) return false;
     for (uint32_t i = schedule->system_count; i-- > 0;) {
         const tw_system_desc *other = &schedule->systems[i].desc;
-        if (runs_alone(other) || disturbs(desc, other) || disturbs(other, desc)) return false;
+        if (runs_alone(other) || conflicts_with(desc, other) || conflicts_with(other, desc))
+            return false;
         if (schedule->systems[i].starts_batch) return true;
     }
     return false;

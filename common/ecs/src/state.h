@@ -9,8 +9,8 @@
 
 #include "ecs/tick.h"
 #include "proto/field.h"
+#include "store/index_allocator.h"
 #include "store/map.h"
-#include "store/supply.h"
 #include "store/table.h"
 
 #include <tickwire/observer.h>
@@ -26,9 +26,9 @@
 #endif
 
 enum {
-    TW_STORE_OWNER = TW_TRAIT_OWNER,
-    TW_STORE_PARENT = TW_TRAIT_PARENT,
-    TW_STORE_TELEPORTS = TW_TRAIT_TELEPORTS,
+    TW_STORE_OWNER = TW_BUILTIN_OWNER,
+    TW_STORE_PARENT = TW_BUILTIN_PARENT,
+    TW_STORE_TELEPORTS = TW_BUILTIN_TELEPORTS,
     TW_STORE_SIBLINGS,
     TW_STORE_NAME,
     TW_STORE_VISIBILITY,
@@ -42,20 +42,20 @@ typedef struct tw_siblings {
     tw_entity previous, next;
 } tw_siblings;
 
-typedef struct tw_store {
+typedef struct tw_component_store {
     tw_table table;
     /* Below these indices tw_get, and tw_set and tw_unset, need to check nothing but the entity. */
-    uint32_t quick_read_end, quick_write_end;
+    uint32_t fast_read_end, fast_write_end;
     tw_type type;    /* a local component's name and defaults belong to the store */
     bool attachable; /* entities can have it: it is no input or event */
     bool plain;      /* flipping a bit is all: there is no destructor, observer or rule to see to */
     void (*destroy)(void *user, void *value);
     void *destroy_user;
 
-    tw_table *told;      /* what observers last heard; NULL when it has never had one */
-    bool telling_change; /* an observer is reading `told` */
-    uint32_t input_at;   /* of an input: its offset in a player's record */
-} tw_store;
+    tw_table *last_notified; /* what observers last heard; NULL when it has never had one */
+    bool notifying_change;   /* an observer is reading `last_notified` */
+    uint32_t input_at;       /* of an input: its offset in a player's record */
+} tw_component_store;
 
 /* A slot owns a value as large as the schema's largest event. */
 typedef struct tw_event_queue {
@@ -95,16 +95,16 @@ typedef struct tw_destruction {
 
 struct tw_world {
     tw_directory directory;
-    tw_store *stores;
+    tw_component_store *stores;
     uint32_t type_count; /* the schema's and local ones */
     uint32_t store_capacity;
-    /* Rises whenever an entity or a component comes or goes, or a trait is set. While it stands
+    /* Rises whenever an entity or a component comes or goes, or a builtin is set. While it stands
      * still, only values can have changed, and they are where they were. */
     uint64_t changes;
     tw_lock lock;
     tw_world_desc desc;
 
-    tw_supply supply;
+    tw_index_allocator indices;
     uint32_t entity_count;
     tw_map first_children;                     /* by the parent's id, which need not be alive */
     tw_map names;                              /* entities, by the hash of their name */
@@ -157,23 +157,23 @@ static inline const tw_table *tw_table_of(const tw_world *world, uint32_t store)
 
 /* Finds an entity in a store. Only the living are in any, so TW_STORE_ALIVE finds them all. */
 static inline bool tw_locate_in(const tw_world *world, uint32_t store, tw_entity entity,
-                                tw_place *out) {
-    *out = tw_place_of(&world->directory, tw_entity_index(entity));
+                                tw_location *out) {
+    *out = tw_location_of(&world->directory, tw_entity_index(entity));
     return tw_generations(&world->directory, out->slot)[out->bit] == tw_entity_generation(entity) &&
            tw_table_has(tw_table_of(world, store), *out);
 }
 
-static inline bool tw_locate(const tw_world *world, tw_entity entity, tw_place *out) {
+static inline bool tw_locate(const tw_world *world, tw_entity entity, tw_location *out) {
     return tw_locate_in(world, TW_STORE_ALIVE, entity, out);
 }
 
-static inline void *tw_value_at(const tw_world *world, uint32_t store, tw_place place) {
+static inline void *tw_value_at(const tw_world *world, uint32_t store, tw_location place) {
     return tw_table_value(tw_table_of(world, store), &world->directory, place);
 }
 
 /* NULL when the entity is not in the store. */
 static inline void *tw_value_of(const tw_world *world, uint32_t store, tw_entity entity) {
-    tw_place place;
+    tw_location place;
     return tw_locate_in(world, store, entity, &place) ? tw_value_at(world, store, place) : NULL;
 }
 
@@ -197,17 +197,17 @@ static inline void tw_store_insert(tw_world *world, uint32_t store, uint32_t slo
 }
 
 /* stores.c. These tell no observer and run no destructor. A NULL `value` is the defaults. */
-bool tw_store_reserve(tw_world *world, uint32_t store, tw_place place);
-void tw_store_write(const tw_world *world, uint32_t store, tw_place place, const void *value);
+bool tw_store_reserve(tw_world *world, uint32_t store, tw_location place);
+void tw_store_write(const tw_world *world, uint32_t store, tw_location place, const void *value);
 /* Reserves, inserts and writes. */
-bool tw_store_put(tw_world *world, uint32_t store, tw_place place, const void *value);
+bool tw_store_put(tw_world *world, uint32_t store, tw_location place, const void *value);
 /* Does nothing when the entity is not there. */
-void tw_store_erase(tw_world *world, uint32_t store, tw_place place);
+void tw_store_erase(tw_world *world, uint32_t store, tw_location place);
 /* Call it when the store's cells, its `plain` or the directory have been replaced. */
-void tw_store_find_quick_ends(tw_world *world, uint32_t store);
+void tw_store_find_fast_ends(tw_world *world, uint32_t store);
 
 /* stores.c. Runs the destructor on an entity's value, or on all. */
-void tw_store_drop(tw_world *world, uint32_t store, tw_place place);
+void tw_store_drop(tw_world *world, uint32_t store, tw_location place);
 void tw_store_drop_all(tw_world *world, uint32_t store);
 
 /* entity.c. Creates from one to `wanted` entities in one block, and tells no observer. */
@@ -216,23 +216,23 @@ tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32
 /* Takes back entities that nobody has heard of, so that their ids come again. */
 void tw_uncreate_rows(tw_world *world, uint32_t slot, uint64_t rows);
 
-/* hierarchy.c and traits.c. Each undoes what the world knows of an entity outside its stores. */
+/* hierarchy.c and builtins.c. Each undoes what the world knows of an entity outside its stores. */
 void tw_detach_from_parent(tw_world *world, tw_entity entity);
 void tw_forget_name(tw_world *world, tw_entity entity);
 /* Checks nothing: the parent may be any id. */
 tw_result tw_attach_to_parent(tw_world *world, tw_entity entity, tw_entity parent);
 
 /* observer.c. An observer may do anything, so look the entity up again after these. */
-void tw_tell_news(tw_world *world, uint32_t store, tw_entity entity);
-void tw_tell_loss(tw_world *world, uint32_t store, tw_entity entity, tw_despawn_reason reason);
+void tw_notify_changes(tw_world *world, uint32_t store, tw_entity entity);
+void tw_notify_removal(tw_world *world, uint32_t store, tw_entity entity, tw_despawn_reason reason);
 
-/* misuse.c. Each works out why `action` ("set", "destroy") could not be done, logs that in a strict
- * world, and returns the error for it. */
+/* diagnostics.c. Each works out why `action` ("set", "destroy") could not be done, logs that in a
+ * strict world, and returns the error for it. */
 tw_result tw_refuse(const tw_world *world, const char *action, tw_entity entity);
 tw_result tw_refuse_component(const tw_world *world, const char *action, tw_entity entity,
                               tw_type_id component);
 tw_result tw_refuse_locked(const tw_world *world, const char *action);
-tw_result tw_refuse_birth(const tw_world *world);
+tw_result tw_refuse_create(const tw_world *world);
 void tw_note_absent(const tw_world *world, tw_entity entity, tw_type_id component);
 /* For any other mistake: a strict world logs it, after the running system's name. */
 void tw_warn(const tw_world *world, const char *format, ...) TW_PRINTF(2, 3);
@@ -240,7 +240,7 @@ void tw_warn(const tw_world *world, const char *format, ...) TW_PRINTF(2, 3);
 const char *tw_type_label(const tw_world *world, tw_type_id id);
 /* Finds a live entity whose structure may be changed now, or refuses. */
 tw_result tw_locate_to_change(const tw_world *world, const char *action, tw_entity entity,
-                              tw_place *out);
+                              tw_location *out);
 /* Why the world is locked, to follow "cannot do this: ". */
 const char *tw_lock_reason(const tw_world *world);
 /* Logs it if the running system did not declare this. */

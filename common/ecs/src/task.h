@@ -12,7 +12,7 @@ typedef struct tw_task {
     uint64_t spent_ns;
 
     tw_buffer commands;
-    tw_entity *spawned; /* what each stand-in came to stand for */
+    tw_entity *spawned; /* what each placeholder came to stand for */
     uint32_t spawn_count, spawn_capacity;
 } tw_task;
 

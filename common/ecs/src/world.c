@@ -14,8 +14,8 @@ static const uint32_t own_store_sizes[TW_FIRST_TYPE_STORE] = {
     [TW_STORE_NAME] = TW_NAME_SIZE,         [TW_STORE_VISIBILITY] = sizeof(tw_stored_visibility),
 };
 
-static tw_store store_for(const tw_type *type) {
-    return (tw_store){
+static tw_component_store store_for(const tw_type *type) {
+    return (tw_component_store){
         .table = {.size = type->size, .align = type->align},
         .type = *type,
         .attachable = tw_type_is_component(type),
@@ -53,7 +53,7 @@ tw_result tw_world_create(const tw_world_desc *desc, tw_world **out, tw_error *e
         world->stores[tw_store_of(id)] = store_for(tw_schema_type(desc->schema, id));
     }
 
-    tw_supply_init(&world->supply, desc->mirror ? TW_LOCAL_INDEX : 0);
+    tw_index_allocator_init(&world->indices, desc->mirror ? TW_LOCAL_INDEX : 0);
     tw_events_init(world);
     tw_roster_init(world);
     *out = world;
@@ -70,10 +70,10 @@ static void free_stores(tw_world *world) {
     for (uint32_t i = 0; i < tw_store_count(world); i++) tw_store_drop_all(world, i);
 
     for (uint32_t i = 0; i < tw_store_count(world); i++) {
-        tw_store *store = &world->stores[i];
+        tw_component_store *store = &world->stores[i];
         tw_table_free(&store->table, allocator);
-        if (store->told) tw_table_free(store->told, allocator);
-        tw_free(allocator, store->told, 1, sizeof *store->told);
+        if (store->last_notified) tw_table_free(store->last_notified, allocator);
+        tw_free(allocator, store->last_notified, 1, sizeof *store->last_notified);
         if (i > tw_store_of(tw_schema_type_count(world))) free_local_type(allocator, &store->type);
     }
     tw_free(allocator, world->stores, world->store_capacity, sizeof *world->stores);
@@ -89,7 +89,7 @@ void tw_world_destroy(tw_world *world) {
     tw_free(&allocator, world->observers, world->observer_capacity, sizeof *world->observers);
     tw_map_free(&world->names, &allocator);
     tw_map_free(&world->first_children, &allocator);
-    tw_supply_free(&world->supply, &allocator);
+    tw_index_allocator_free(&world->indices, &allocator);
     tw_directory_free(&world->directory, &allocator);
     tw_free(&allocator, world, 1, sizeof *world);
 }
@@ -139,7 +139,7 @@ tw_result tw_component_register(tw_world *world, const tw_component_desc *desc, 
     if (desc->defaults) memcpy(defaults, desc->defaults, desc->size);
 
     *out = ++world->type_count;
-    tw_store *store = &world->stores[tw_store_of(*out)];
+    tw_component_store *store = &world->stores[tw_store_of(*out)];
     *store = store_for(&type);
     store->destroy = desc->size ? desc->destroy : NULL;
     store->destroy_user = desc->user;

@@ -59,10 +59,10 @@ void tw_mirror_unpack(tw_mirror *mirror, const tw_part *part, const uint32_t *la
 static tw_result carry_part(tw_mirror *mirror, tw_entity entity, const tw_part *part,
                             const uint32_t *lanes) {
     if (!part->type) {
-        if (!lanes) return tw_apply_traits(mirror->world, entity, 0, 0);
+        if (!lanes) return tw_apply_builtins(mirror->world, entity, 0, 0);
         tw_entity parent =
             tw_entity_make(lanes[TW_LANE_PARENT_INDEX], lanes[TW_LANE_PARENT_GENERATION]);
-        return tw_apply_traits(mirror->world, entity, parent, (uint8_t)lanes[TW_LANE_TELEPORTS]);
+        return tw_apply_builtins(mirror->world, entity, parent, (uint8_t)lanes[TW_LANE_TELEPORTS]);
     }
 
     tw_type_id type = tw_mirror_type(mirror, part);

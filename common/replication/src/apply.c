@@ -9,10 +9,10 @@
 static tw_result apply_part(tw_world *mirror, const tw_layout *layout, const tw_part *part,
                             tw_entity entity, const uint32_t *lanes) {
     if (!part->type) {
-        if (!lanes) return tw_apply_traits(mirror, entity, 0, 0);
+        if (!lanes) return tw_apply_builtins(mirror, entity, 0, 0);
         tw_entity parent =
             tw_entity_make(lanes[TW_LANE_PARENT_INDEX], lanes[TW_LANE_PARENT_GENERATION]);
-        return tw_apply_traits(mirror, entity, parent, (uint8_t)lanes[TW_LANE_TELEPORTS]);
+        return tw_apply_builtins(mirror, entity, parent, (uint8_t)lanes[TW_LANE_TELEPORTS]);
     }
     if (!lanes)
         return tw_has(mirror, entity, part->id) ? tw_unset(mirror, entity, part->id) : TW_OK;

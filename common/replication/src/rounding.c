@@ -17,8 +17,8 @@ void tw_round_predicted(tw_world *world, const tw_layout *layout, uint64_t *clam
     tw_player scratch[TW_BLOCK_ROWS];
     tw_block_view block;
     for (uint32_t from = 0; tw_block_find(world, from, &block); from = block.number + 1) {
-        if (!tw_block_may_have_trait(&block, TW_TRAIT_OWNER)) continue;
-        uint64_t owned = tw_block_trait(world, &block, TW_TRAIT_OWNER, scratch).present;
+        if (!tw_block_may_have_builtin(&block, TW_BUILTIN_OWNER)) continue;
+        uint64_t owned = tw_block_builtin(world, &block, TW_BUILTIN_OWNER, scratch).present;
         while (owned) {
             uint32_t row = tw_pop_row(&owned);
             uint32_t index = block.number * TW_BLOCK_ROWS + row;

@@ -73,7 +73,7 @@ void tw_save_write_content(const tw_world *world, tw_buffer *out) {
     out->size--;
 
     tw_world_write_entities(world, out);
-    tw_world_write_numbered_traits(world, out);
+    tw_world_write_numbered_builtins(world, out);
     for (tw_type_id id = 1; id <= schema->type_count; id++) {
         if (tw_type_is_component(tw_schema_type(schema, id))) write_holders(world, id, out);
     }
@@ -139,7 +139,7 @@ tw_result tw_save_read_content(tw_world *world, tw_cursor *in, uint32_t version,
     tw_result result =
         tw_schema_parse(text, length, "its schema", &desc->allocator, &self.saved, err);
     if (result == TW_OK) result = tw_world_read_entities(world, in, err);
-    if (result == TW_OK && version >= 2) result = tw_world_read_numbered_traits(world, in, err);
+    if (result == TW_OK && version >= 2) result = tw_world_read_numbered_builtins(world, in, err);
     if (result == TW_OK) {
         const tw_migration_desc carry = {.from = self.saved,
                                          .to = desc->schema,

@@ -9,11 +9,11 @@
 
 TW_BEGIN_API
 
-typedef struct tw_source {
+typedef struct tw_schema_text {
     const char *text;
     size_t size;
     const char *origin;
-} tw_source;
+} tw_schema_text;
 
 typedef struct tw_name {
     const char *text;
@@ -60,8 +60,8 @@ const char *tw_role_word(tw_role role);
 const char *tw_flag_word(uint32_t bit);
 
 /* Writes origin:line:column, the message, the line and a caret. Returns TW_ERR_FORMAT. */
-tw_result tw_source_fail(const tw_source *source, size_t at, tw_error *err, const char *format,
-                         va_list arguments) TW_PRINTF(4, 0);
+tw_result tw_schema_text_fail(const tw_schema_text *source, size_t at, tw_error *err,
+                              const char *format, va_list arguments) TW_PRINTF(4, 0);
 
 /* Whether it is a name that needs no quotes: letters, digits and _, with no digit first. */
 bool tw_is_identifier(const char *text);

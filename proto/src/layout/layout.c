@@ -50,7 +50,7 @@ static bool choose_method(const tw_field *field, tw_packing *packing) {
     case TW_KIND_FLOAT:
         if (field->step != 0) {
             packing->method = single ? TW_PACK_RANGED_F32 : TW_PACK_RANGED_F64;
-            return tw_grid_make(field, &packing->grid);
+            return tw_quantizer_make(field, &packing->grid);
         }
         packing->method = single ? TW_PACK_WORD : TW_PACK_U64;
         packing->range.span = UINT64_MAX;

@@ -34,10 +34,10 @@ static inline void unpack_integer(const tw_packing *packing, const uint32_t *lan
     tw_integer_store(to, size, packing->range.min + TW_MIN(above_min, packing->range.span));
 }
 
-static inline bool pack_ranged(const tw_grid *grid, double value, const uint32_t *fallback,
+static inline bool pack_ranged(const tw_quantizer *grid, double value, const uint32_t *fallback,
                                uint32_t *lane) {
     if (value > grid->min && value < grid->max) {
-        *lane = tw_grid_nearest(grid, value);
+        *lane = tw_quantizer_nearest(grid, value);
         return true;
     }
     *lane = value <= grid->min ? 0 : value >= grid->max ? grid->top : *fallback;
@@ -141,10 +141,10 @@ static inline void unpack_field(const tw_packing *packing, const uint32_t *lanes
     case TW_PACK_I64:
     case TW_PACK_U64: unpack_integer(packing, lanes, 8, to); break;
     case TW_PACK_RANGED_F32:
-        tw_float_store(to, sizeof(float), tw_grid_value(&packing->grid, *lanes));
+        tw_float_store(to, sizeof(float), tw_quantizer_value(&packing->grid, *lanes));
         break;
     case TW_PACK_RANGED_F64:
-        tw_float_store(to, sizeof(double), tw_grid_value(&packing->grid, *lanes));
+        tw_float_store(to, sizeof(double), tw_quantizer_value(&packing->grid, *lanes));
         break;
     case TW_PACK_ANGLE:
         tw_float_store(to, sizeof(float), unpack_angle(*lanes, packing->bits));

@@ -2,7 +2,7 @@
 #ifndef TW_LAYOUT_PACKING_H
 #define TW_LAYOUT_PACKING_H
 
-#include "schema/grid.h"
+#include "schema/quantizer.h"
 
 #include <tickwire/math.h>
 
@@ -35,7 +35,7 @@ typedef struct tw_packing {
         struct {
             uint64_t min, span; /* `min` is sign-extended */
         } range;
-        tw_grid grid;
+        tw_quantizer grid;
         uint32_t bits;
     };
 } tw_packing;

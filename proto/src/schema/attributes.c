@@ -8,29 +8,29 @@
 static const char *const FLAG_WORDS[] = {"server_only",  "owner_only", "predicted",
                                          "interpolated", "position",   "visible_with",
                                          "momentary",    "unreliable", "from_client"};
-static const char *const SETTING_WORDS[TW_SETTING_COUNT] = {"min",     "max", "step", "bits",
-                                                            "default", "was", "list", "slot"};
+static const char *const ATTRIBUTE_WORDS[TW_ATTRIBUTE_COUNT] = {"min",     "max", "step", "bits",
+                                                                "default", "was", "list", "slot"};
 
 const char *tw_flag_word(uint32_t bit) {
     return bit < TW_COUNT(FLAG_WORDS) ? FLAG_WORDS[bit] : NULL;
 }
 
-static bool read_value(tw_parser *parser, tw_token *out) {
-    if (parser->token.kind == TW_TOKEN_END || parser->token.kind == TW_TOKEN_SYMBOL) {
-        return tw_token_unexpected(parser, "a value", "");
+static bool read_value(tw_parser *parser, tw_lexer_token *out) {
+    if (parser->token.kind == TW_LEXER_END || parser->token.kind == TW_LEXER_SYMBOL) {
+        return tw_lexer_unexpected(parser, "a value", "");
     }
-    *out = tw_token_take(parser);
+    *out = tw_lexer_take(parser);
     return true;
 }
 
 /* One value, or several in brackets. */
 static bool read_defaults(tw_parser *parser, tw_attributes *out) {
-    out->values[TW_SETTING_DEFAULT] = parser->token;
-    bool several = tw_token_accept(parser, "(");
+    out->values[TW_ATTRIBUTE_DEFAULT] = parser->token;
+    bool several = tw_lexer_accept(parser, "(");
     do {
         if (!read_value(parser, &out->defaults[out->default_count++])) return false;
-    } while (several && out->default_count < TW_MAX_AXES && tw_token_accept(parser, ","));
-    return !several || tw_token_expect(parser, ")");
+    } while (several && out->default_count < TW_MAX_AXES && tw_lexer_accept(parser, ","));
+    return !several || tw_lexer_expect(parser, ")");
 }
 
 static void offer(const char *const *words, size_t count, uint32_t allowed, tw_buffer *list,
@@ -43,49 +43,48 @@ static void offer(const char *const *words, size_t count, uint32_t allowed, tw_b
 }
 
 /* Says which attributes would do here, but for those that only flat text needs. */
-static bool refuse(tw_parser *parser, uint32_t flags, uint32_t settings) {
-    tw_suggestion suggestion = {.typed = tw_token_text(parser, parser->token)};
+static bool refuse(tw_parser *parser, uint32_t flags, uint32_t valued) {
+    tw_suggestion suggestion = {.typed = tw_lexer_text(parser, parser->token)};
     tw_buffer list = {.allocator = parser->allocator};
-    offer(SETTING_WORDS, TW_SETTING_LIST, settings, &list, &suggestion);
+    offer(ATTRIBUTE_WORDS, TW_ATTRIBUTE_LIST, valued, &list, &suggestion);
     offer(FLAG_WORDS, TW_COUNT(FLAG_WORDS), flags, &list, &suggestion);
 
     if (tw_parser_allocated(parser, !list.failed)) {
-        tw_token_unexpected(parser, (const char *)list.data, suggestion.hint);
+        tw_lexer_unexpected(parser, (const char *)list.data, suggestion.hint);
     }
     tw_buffer_free(&list);
     return false;
 }
 
-static bool read_attribute(tw_parser *parser, uint32_t flags, uint32_t settings,
-                           tw_attributes *out) {
+static bool read_attribute(tw_parser *parser, uint32_t flags, uint32_t valued, tw_attributes *out) {
     size_t at = parser->token.at;
     for (uint32_t bit = 0; bit < TW_COUNT(FLAG_WORDS); bit++) {
-        if (!(flags >> bit & 1) || !tw_token_accept(parser, FLAG_WORDS[bit])) continue;
+        if (!(flags >> bit & 1) || !tw_lexer_accept(parser, FLAG_WORDS[bit])) continue;
         out->flags |= 1U << bit;
         return true;
     }
 
-    for (uint32_t i = 0; i < TW_SETTING_COUNT; i++) {
-        if (!(settings >> i & 1) || !tw_token_accept(parser, SETTING_WORDS[i])) continue;
+    for (uint32_t i = 0; i < TW_ATTRIBUTE_COUNT; i++) {
+        if (!(valued >> i & 1) || !tw_lexer_accept(parser, ATTRIBUTE_WORDS[i])) continue;
         if (out->values[i].size) {
-            return tw_parser_fail(parser, at, "'%s' is given twice", SETTING_WORDS[i]);
+            return tw_parser_fail(parser, at, "'%s' is given twice", ATTRIBUTE_WORDS[i]);
         }
-        if (!tw_token_expect(parser, "=")) return false;
-        if (i == TW_SETTING_WAS) {
+        if (!tw_lexer_expect(parser, "=")) return false;
+        if (i == TW_ATTRIBUTE_WAS) {
             out->values[i] = parser->token;
             return tw_was_read(parser, out);
         }
-        return i == TW_SETTING_DEFAULT ? read_defaults(parser, out)
-                                       : read_value(parser, &out->values[i]);
+        return i == TW_ATTRIBUTE_DEFAULT ? read_defaults(parser, out)
+                                         : read_value(parser, &out->values[i]);
     }
-    return refuse(parser, flags, settings);
+    return refuse(parser, flags, valued);
 }
 
-bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t settings, tw_attributes *out) {
-    while (!tw_token_accept(parser, "]")) {
-        if (!read_attribute(parser, flags, settings, out)) return false;
-        if (tw_token_accept(parser, "]")) break;
-        if (!tw_token_accept(parser, ",")) return tw_token_unexpected(parser, "',' or ']'", "");
+bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t valued, tw_attributes *out) {
+    while (!tw_lexer_accept(parser, "]")) {
+        if (!read_attribute(parser, flags, valued, out)) return false;
+        if (tw_lexer_accept(parser, "]")) break;
+        if (!tw_lexer_accept(parser, ",")) return tw_lexer_unexpected(parser, "',' or ']'", "");
     }
     return true;
 }

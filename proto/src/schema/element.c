@@ -1,8 +1,8 @@
 /* A member's type: what it is, which attributes it takes, and what they make of it. */
 #include "proto/field.h"
 #include "schema/builtin.h"
-#include "schema/grid.h"
 #include "schema/parser.h"
+#include "schema/quantizer.h"
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -16,7 +16,7 @@ enum { MIN_ANGLE_BITS = 2, DEFAULT_ANGLE_BITS = 16, MAX_ANGLE_BITS = 24 };
 enum { MIN_QUAT_BITS = 6, DEFAULT_QUAT_BITS = 12, MAX_QUAT_BITS = 20 };
 enum { MIN_FLOAT_BITS = 2, MAX_FLOAT_BITS = 32 };
 
-const tw_builtin tw_builtins[] = {
+const tw_builtin_type tw_builtin_types[] = {
     {"bool", "bool", TW_KIND_BOOL, 1, 1, 1},     {"i8", "int8_t", TW_KIND_INT, 1, 1, 1},
     {"i16", "int16_t", TW_KIND_INT, 2, 2, 1},    {"i32", "int32_t", TW_KIND_INT, 4, 4, 1},
     {"i64", "int64_t", TW_KIND_INT, 8, 8, 1},    {"u8", "uint8_t", TW_KIND_UINT, 1, 1, 1},
@@ -28,8 +28,8 @@ const tw_builtin tw_builtins[] = {
     {"string", "char", TW_KIND_STRING, 0, 1, 1}, {0},
 };
 
-static const tw_builtin *find_builtin(const char *name) {
-    const tw_builtin *builtin = tw_builtins;
+static const tw_builtin_type *find_builtin(const char *name) {
+    const tw_builtin_type *builtin = tw_builtin_types;
     while (builtin->name && strcmp(builtin->name, name) != 0) builtin++;
     return builtin->name ? builtin : NULL;
 }
@@ -38,15 +38,15 @@ bool tw_is_builtin_type(const char *name) {
     return find_builtin(name) != NULL;
 }
 
-static uint32_t settings_of(tw_kind kind) {
+static uint32_t valued_attributes_of(tw_kind kind) {
     enum {
-        MIN = 1 << TW_SETTING_MIN,
-        MAX = 1 << TW_SETTING_MAX,
-        STEP = 1 << TW_SETTING_STEP,
-        BITS = 1 << TW_SETTING_BITS,
-        DEFAULT = 1 << TW_SETTING_DEFAULT
+        MIN = 1 << TW_ATTRIBUTE_MIN,
+        MAX = 1 << TW_ATTRIBUTE_MAX,
+        STEP = 1 << TW_ATTRIBUTE_STEP,
+        BITS = 1 << TW_ATTRIBUTE_BITS,
+        DEFAULT = 1 << TW_ATTRIBUTE_DEFAULT
     };
-    static const uint32_t settings[] = {
+    static const uint32_t valued[] = {
         [TW_KIND_BOOL] = DEFAULT,
         [TW_KIND_INT] = MIN | MAX | DEFAULT,
         [TW_KIND_UINT] = MIN | MAX | DEFAULT,
@@ -57,7 +57,7 @@ static uint32_t settings_of(tw_kind kind) {
         [TW_KIND_ENTITY] = 0,
         [TW_KIND_STRING] = MAX | DEFAULT,
     };
-    return settings[kind] | 1U << TW_SETTING_LIST | 1U << TW_SETTING_SLOT;
+    return valued[kind] | 1U << TW_ATTRIBUTE_LIST | 1U << TW_ATTRIBUTE_SLOT;
 }
 
 static void begin_values(tw_element *element, tw_field value, uint32_t align, uint32_t axes) {
@@ -66,7 +66,7 @@ static void begin_values(tw_element *element, tw_field value, uint32_t align, ui
                               .fields = element->values,
                               .field_count = axes};
     element->values[0] = value;
-    element->settings = settings_of(value.kind);
+    element->valued = valued_attributes_of(value.kind);
 }
 
 /* This language's word for a type of C, so that it is the nearest name; otherwise `name`. */
@@ -84,24 +84,24 @@ static const char *translated(const char *name) {
 }
 
 static bool refuse_type(tw_parser *parser) {
-    tw_suggestion suggestion = {.typed = translated(tw_token_text(parser, parser->token))};
-    for (const tw_builtin *builtin = tw_builtins; builtin->name; builtin++) {
+    tw_suggestion suggestion = {.typed = translated(tw_lexer_text(parser, parser->token))};
+    for (const tw_builtin_type *builtin = tw_builtin_types; builtin->name; builtin++) {
         tw_suggest(&suggestion, builtin->name);
     }
     for (const tw_declaration *other = parser->parsed->declarations; other; other = other->next) {
         if (other->what != TW_DECLARED_TYPE) tw_suggest(&suggestion, other->name.text);
     }
-    return tw_token_unexpected(
+    return tw_lexer_unexpected(
         parser, "'}' or a field's type (a built-in one, or an enum or struct from above)",
         suggestion.hint);
 }
 
 bool tw_element_read(tw_parser *parser, tw_member *member, tw_element *out) {
-    if (parser->token.kind != TW_TOKEN_WORD && parser->token.kind != TW_TOKEN_QUOTED) {
+    if (parser->token.kind != TW_LEXER_WORD && parser->token.kind != TW_LEXER_QUOTED) {
         return refuse_type(parser);
     }
-    const char *name = tw_token_text(parser, parser->token);
-    const tw_builtin *builtin = find_builtin(name);
+    const char *name = tw_lexer_text(parser, parser->token);
+    const tw_builtin_type *builtin = find_builtin(name);
     const tw_name_entry *entry = tw_name_find(&parser->names, name);
 
     if (builtin) {
@@ -121,20 +121,21 @@ bool tw_element_read(tw_parser *parser, tw_member *member, tw_element *out) {
     } else {
         member->declared = entry->declaration;
         out->type = entry->declaration->type;
-        out->settings = 0;
+        out->valued = 0;
     }
-    tw_token_take(parser);
+    tw_lexer_take(parser);
     return true;
 }
 
-static bool parse_value(tw_parser *parser, const tw_field *field, tw_token token, void *value) {
+static bool parse_value(tw_parser *parser, const tw_field *field, tw_lexer_token token,
+                        void *value) {
     tw_error why;
-    if (tw_field_parse(field, tw_token_text(parser, token), value, &why) == TW_OK) return true;
+    if (tw_field_parse(field, tw_lexer_text(parser, token), value, &why) == TW_OK) return true;
     return tw_parser_fail(parser, token.at, "%s", why.message);
 }
 
 /* Leaves `*end` as it is if the token is not given. */
-static bool read_integer_end(tw_parser *parser, const tw_field *field, tw_token token,
+static bool read_integer_end(tw_parser *parser, const tw_field *field, tw_lexer_token token,
                              uint64_t *end) {
     uint8_t value[sizeof *end];
     if (!token.size) return true;
@@ -143,16 +144,16 @@ static bool read_integer_end(tw_parser *parser, const tw_field *field, tw_token 
     return true;
 }
 
-static bool apply_integer_range(tw_parser *parser, const tw_token *settings, tw_field *field,
+static bool apply_integer_range(tw_parser *parser, const tw_lexer_token *valued, tw_field *field,
                                 void *fallback) {
     tw_field_widen(field);
     uint64_t min = (uint64_t)field->int_min;
     uint64_t max = min + field->int_span;
-    if (!read_integer_end(parser, field, settings[TW_SETTING_MIN], &min)) return false;
+    if (!read_integer_end(parser, field, valued[TW_ATTRIBUTE_MIN], &min)) return false;
 
     field->int_min = (int64_t)min;
     field->int_span = max - min;
-    if (!read_integer_end(parser, field, settings[TW_SETTING_MAX], &max)) return false;
+    if (!read_integer_end(parser, field, valued[TW_ATTRIBUTE_MAX], &max)) return false;
     field->int_span = max - min;
 
     bool holds_zero = 0 - min <= field->int_span;
@@ -161,19 +162,19 @@ static bool apply_integer_range(tw_parser *parser, const tw_token *settings, tw_
     return true;
 }
 
-static bool read_finite(tw_parser *parser, tw_token token, size_t size, double *out) {
-    const char *text = tw_token_text(parser, token);
+static bool read_finite(tw_parser *parser, tw_lexer_token token, size_t size, double *out) {
+    const char *text = tw_lexer_text(parser, token);
     if (tw_float_parse(text, out) && isfinite(tw_float_narrow(*out, size))) return true;
     return tw_parser_fail(parser, token.at, "expected a finite number, found '%.40s'", text);
 }
 
-static bool read_step(tw_parser *parser, const tw_token *settings, tw_field *field) {
-    if (settings[TW_SETTING_STEP].size) {
-        return read_finite(parser, settings[TW_SETTING_STEP], field->size, &field->step);
+static bool read_step(tw_parser *parser, const tw_lexer_token *valued, tw_field *field) {
+    if (valued[TW_ATTRIBUTE_STEP].size) {
+        return read_finite(parser, valued[TW_ATTRIBUTE_STEP], field->size, &field->step);
     }
 
     uint32_t bits = 0;
-    if (!tw_token_count(parser, settings[TW_SETTING_BITS], MIN_FLOAT_BITS, MAX_FLOAT_BITS, &bits)) {
+    if (!tw_lexer_count(parser, valued[TW_ATTRIBUTE_BITS], MIN_FLOAT_BITS, MAX_FLOAT_BITS, &bits)) {
         return false;
     }
     /* Steps count from zero, so ends that fall between them need one point more. */
@@ -182,12 +183,12 @@ static bool read_step(tw_parser *parser, const tw_token *settings, tw_field *fie
     return true;
 }
 
-static bool apply_float_range(tw_parser *parser, const tw_token *settings, size_t at,
+static bool apply_float_range(tw_parser *parser, const tw_lexer_token *valued, size_t at,
                               tw_field *field, void *fallback) {
-    tw_token min = settings[TW_SETTING_MIN];
-    tw_token max = settings[TW_SETTING_MAX];
-    tw_token step = settings[TW_SETTING_STEP];
-    tw_token bits = settings[TW_SETTING_BITS];
+    tw_lexer_token min = valued[TW_ATTRIBUTE_MIN];
+    tw_lexer_token max = valued[TW_ATTRIBUTE_MAX];
+    tw_lexer_token step = valued[TW_ATTRIBUTE_STEP];
+    tw_lexer_token bits = valued[TW_ATTRIBUTE_BITS];
     if (!min.size && !max.size && !step.size && !bits.size) return true;
     if (!min.size || !max.size || !step.size == !bits.size) {
         return tw_parser_fail(parser, at,
@@ -196,19 +197,18 @@ static bool apply_float_range(tw_parser *parser, const tw_token *settings, size_
     }
 
     if (!read_finite(parser, min, field->size, &field->min) ||
-        !read_finite(parser, max, field->size, &field->max) ||
-        !read_step(parser, settings, field)) {
+        !read_finite(parser, max, field->size, &field->max) || !read_step(parser, valued, field)) {
         return false;
     }
     if (field->min >= field->max) return tw_parser_fail(parser, max.at, "expected max above min");
 
-    tw_grid grid;
+    tw_quantizer grid;
     size_t step_at = step.size ? step.at : bits.at;
     if (field->step <= 0 || field->step > field->max - field->min ||
         !isfinite(tw_float_narrow(field->step, field->size))) {
         return tw_parser_fail(parser, step_at, "expected a step above 0 and within the range");
     }
-    if (!tw_grid_make(field, &grid)) {
+    if (!tw_quantizer_make(field, &grid)) {
         return tw_parser_fail(parser, step_at,
                               "this is finer than %s; expected a larger step or a smaller range",
                               field->size == sizeof(float) ? "an f32 can hold across the range"
@@ -220,31 +220,31 @@ static bool apply_float_range(tw_parser *parser, const tw_token *settings, size_
 }
 
 /* Completes the field, and writes the value that it has when no default is given. */
-static bool apply_settings(tw_parser *parser, const tw_token *settings, size_t at, tw_field *field,
-                           void *fallback) {
-    tw_token bits = settings[TW_SETTING_BITS];
-    tw_token max = settings[TW_SETTING_MAX];
+static bool apply_valued_attributes(tw_parser *parser, const tw_lexer_token *valued, size_t at,
+                                    tw_field *field, void *fallback) {
+    tw_lexer_token bits = valued[TW_ATTRIBUTE_BITS];
+    tw_lexer_token max = valued[TW_ATTRIBUTE_MAX];
     memset(fallback, 0, field->size);
 
     switch (field->kind) {
     case TW_KIND_BOOL: field->int_span = 1; return true;
     case TW_KIND_INT:
-    case TW_KIND_UINT: return apply_integer_range(parser, settings, field, fallback);
-    case TW_KIND_FLOAT: return apply_float_range(parser, settings, at, field, fallback);
+    case TW_KIND_UINT: return apply_integer_range(parser, valued, field, fallback);
+    case TW_KIND_FLOAT: return apply_float_range(parser, valued, at, field, fallback);
     case TW_KIND_ANGLE:
         field->bits = DEFAULT_ANGLE_BITS;
         return !bits.size ||
-               tw_token_count(parser, bits, MIN_ANGLE_BITS, MAX_ANGLE_BITS, &field->bits);
+               tw_lexer_count(parser, bits, MIN_ANGLE_BITS, MAX_ANGLE_BITS, &field->bits);
     case TW_KIND_QUAT:
         field->bits = DEFAULT_QUAT_BITS;
         memcpy(fallback, &(tw_quat){.w = 1}, sizeof(tw_quat));
         return !bits.size ||
-               tw_token_count(parser, bits, MIN_QUAT_BITS, MAX_QUAT_BITS, &field->bits);
+               tw_lexer_count(parser, bits, MIN_QUAT_BITS, MAX_QUAT_BITS, &field->bits);
     case TW_KIND_STRING:
         if (!max.size) {
             return tw_parser_fail(parser, at, "expected the string's most bytes, as in [max = 32]");
         }
-        if (!tw_token_count(parser, max, 1, TW_STRING_MAX_BYTES, &field->size)) return false;
+        if (!tw_lexer_count(parser, max, 1, TW_STRING_MAX_BYTES, &field->size)) return false;
         memset(fallback, 0, ++field->size);
         return true;
     default: return true;
@@ -252,10 +252,10 @@ static bool apply_settings(tw_parser *parser, const tw_token *settings, size_t a
 }
 
 /* By the enum's index, since every element of an array repeats its default in flat text. */
-static bool find_enum_default(tw_parser *parser, const tw_declaration *declared, tw_token token,
-                              tw_element *element) {
+static bool find_enum_default(tw_parser *parser, const tw_declaration *declared,
+                              tw_lexer_token token, tw_element *element) {
     const tw_name_index *index = declared->enum_index;
-    const tw_name_entry *entry = tw_name_find(index, tw_token_text(parser, token));
+    const tw_name_entry *entry = tw_name_find(index, tw_lexer_text(parser, token));
     if (entry) {
         tw_field_set_bits(element->values, element->defaults, (uint64_t)(entry - index->entries));
     }
@@ -269,7 +269,7 @@ static bool apply_defaults(tw_parser *parser, const tw_attributes *attributes,
     uint32_t wanted = is_quat ? TW_MAX_AXES : element->type.field_count;
     uint32_t given = attributes->default_count;
     if (given != wanted && (given != 1 || is_quat)) {
-        return tw_parser_fail(parser, attributes->values[TW_SETTING_DEFAULT].at,
+        return tw_parser_fail(parser, attributes->values[TW_ATTRIBUTE_DEFAULT].at,
                               "expected %" PRIu32 " value%s, found %" PRIu32, wanted,
                               wanted == 1 ? "" : "s", given);
     }
@@ -282,7 +282,7 @@ static bool apply_defaults(tw_parser *parser, const tw_attributes *attributes,
     tw_field part = is_quat ? (tw_field){.kind = TW_KIND_FLOAT, .size = sizeof(float)} : *first;
     bool is_float = part.kind == TW_KIND_FLOAT || part.kind == TW_KIND_ANGLE;
     for (uint32_t i = 0; i < wanted; i++, part.offset += part.size) {
-        tw_token token = attributes->defaults[given == 1 ? 0 : i];
+        tw_lexer_token token = attributes->defaults[given == 1 ? 0 : i];
         double number = 0;
         if (is_float && !read_finite(parser, token, part.size, &number)) return false;
         if (!parse_value(parser, &part, token, element->defaults)) return false;
@@ -291,17 +291,17 @@ static bool apply_defaults(tw_parser *parser, const tw_attributes *attributes,
 }
 
 /* Flat text has no lists, only fields that name their count and their place. */
-static bool apply_list(tw_parser *parser, const tw_token *settings, const tw_member *member,
+static bool apply_list(tw_parser *parser, const tw_lexer_token *valued, const tw_member *member,
                        tw_element *element) {
-    tw_token list = settings[TW_SETTING_LIST];
-    tw_token slot = settings[TW_SETTING_SLOT];
+    tw_lexer_token list = valued[TW_ATTRIBUTE_LIST];
+    tw_lexer_token slot = valued[TW_ATTRIBUTE_SLOT];
     if (!list.size && !slot.size) return true;
     if (!list.size || !slot.size || member->length || element->type.field_count > 1) {
         return tw_parser_fail(parser, member->name.at,
                               "expected list and slot together, on a single value");
     }
 
-    const tw_name_entry *entry = tw_name_find(&parser->body.names, tw_token_text(parser, list));
+    const tw_name_entry *entry = tw_name_find(&parser->body.names, tw_lexer_text(parser, list));
     const tw_field *count = entry && entry->field ? &parser->body.fields[entry->field - 1] : NULL;
     if (!count || count->kind != TW_KIND_UINT || count->int_min != 0 || count->int_span == 0 ||
         count->int_span > TW_TYPE_MAX_FIELDS) {
@@ -310,7 +310,7 @@ static bool apply_list(tw_parser *parser, const tw_token *settings, const tw_mem
                               TW_TYPE_MAX_FIELDS);
     }
     element->list = entry->field;
-    return tw_token_count(parser, slot, 0, (uint32_t)count->int_span - 1, &element->list_slot);
+    return tw_lexer_count(parser, slot, 0, (uint32_t)count->int_span - 1, &element->list_slot);
 }
 
 bool tw_element_apply(tw_parser *parser, const tw_attributes *attributes, tw_member *member,
@@ -321,7 +321,8 @@ bool tw_element_apply(tw_parser *parser, const tw_attributes *attributes, tw_mem
     if (element->type.fields != element->values) return true;
 
     tw_field *first = &element->values[0];
-    if (!apply_settings(parser, attributes->values, member->name.at, first, element->defaults)) {
+    if (!apply_valued_attributes(parser, attributes->values, member->name.at, first,
+                                 element->defaults)) {
         return false;
     }
     if (first->kind == TW_KIND_STRING) member->string_size = first->size;

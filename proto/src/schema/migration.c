@@ -300,7 +300,7 @@ tw_type_id tw_migration_target(const tw_migration *migration, tw_type_id type) {
 }
 
 /* A count comes before its list. */
-static void survey(tw_migration *migration, type_plan *plan, const void *from) {
+static void mark_used_fields(tw_migration *migration, type_plan *plan, const void *from) {
     for (uint32_t i = 0; i < plan->from->field_count; i++) {
         const tw_field *field = &plan->from->fields[i];
         stored_field *stored = &plan->fields[i];
@@ -348,7 +348,7 @@ void tw_migration_value(tw_migration *migration, tw_type_id type, const void *fr
     report_type(migration, plan);
     if (!plan->to) return;
 
-    survey(migration, plan, from);
+    mark_used_fields(migration, plan, from);
     for (uint32_t i = 0; to && i < plan->to->field_count; i++) {
         take_step(migration, plan, &plan->steps[i], from, to);
     }

@@ -101,10 +101,10 @@ static bool is_stored(const scope *in, const char *name) {
 
 /* Finds the one of its names under which the file shares a rename with it. */
 static bool find_confirmed(const scope *in, const char *name, const char **out) {
-    tw_lineage ours = tw_lineage_of(in->pairing->to, in->to, name);
+    tw_rename_history ours = tw_rename_history_of(in->pairing->to, in->to, name);
     for (uint32_t i = 0; i < ours.count; i++) {
         *out = i == 0 ? name : ours.renames[i - 1].was;
-        tw_lineage theirs = tw_lineage_of(in->pairing->from, in->from, *out);
+        tw_rename_history theirs = tw_rename_history_of(in->pairing->from, in->from, *out);
         if (theirs.count && same(theirs.renames->was, ours.renames[i].was)) return true;
     }
     return false;
@@ -115,7 +115,7 @@ static bool find_confirmed(const scope *in, const char *name, const char **out) 
 static bool find_claimed(const scope *in, const char *name, const char **out) {
     if (find_confirmed(in, name, out)) return true;
 
-    tw_lineage ours = tw_lineage_of(in->pairing->to, in->to, name);
+    tw_rename_history ours = tw_rename_history_of(in->pairing->to, in->to, name);
     for (uint32_t i = ours.count; i > 0; i--) {
         const char *was = *out = ours.renames[i - 1].was, *its_own;
         if (same(was, name) || !is_stored(in, was)) continue;

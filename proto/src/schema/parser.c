@@ -22,7 +22,7 @@ enum {
     STRUCT_FIELD_FLAGS = STATE_FIELD_FLAGS | TW_MOMENTARY
 };
 
-enum { WAS = 1 << TW_SETTING_WAS };
+enum { WAS = 1 << TW_ATTRIBUTE_WAS };
 
 static const struct {
     const char *word;
@@ -44,7 +44,7 @@ bool tw_parser_fail(tw_parser *parser, size_t at, const char *format, ...) {
 
     va_list arguments;
     va_start(arguments, format);
-    parser->result = tw_source_fail(&parser->source, at, parser->err, format, arguments);
+    parser->result = tw_schema_text_fail(&parser->source, at, parser->err, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -63,30 +63,30 @@ void *tw_parser_keep(tw_parser *parser, const void *bytes, size_t size) {
 
 /* What follows the '[' of an array or a list. */
 static bool read_length(tw_parser *parser, bool is_list, tw_member *member) {
-    if (!tw_token_count(parser, parser->token, 1, TW_TYPE_MAX_FIELDS, &member->length)) {
+    if (!tw_lexer_count(parser, parser->token, 1, TW_TYPE_MAX_FIELDS, &member->length)) {
         return false;
     }
     if (is_list) member->count_size = member->length <= UINT8_MAX ? 1 : 2;
-    tw_token_take(parser);
-    return tw_token_expect(parser, "]");
+    tw_lexer_take(parser);
+    return tw_lexer_expect(parser, "]");
 }
 
 static bool read_member(tw_parser *parser, const tw_declaration *within) {
     tw_member member = {0};
     tw_element element;
     if (!tw_element_read(parser, &member, &element)) return false;
-    if (!tw_token_take_name(parser, "the field's name", &member.name)) return false;
+    if (!tw_lexer_take_name(parser, "the field's name", &member.name)) return false;
 
-    bool bracket = tw_token_accept(parser, "[");
-    bool is_list = bracket && tw_token_accept(parser, "..");
-    if (is_list || (bracket && parser->token.kind == TW_TOKEN_NUMBER)) {
+    bool bracket = tw_lexer_accept(parser, "[");
+    bool is_list = bracket && tw_lexer_accept(parser, "..");
+    if (is_list || (bracket && parser->token.kind == TW_LEXER_NUMBER)) {
         if (!read_length(parser, is_list, &member)) return false;
-        bracket = tw_token_accept(parser, "[");
+        bracket = tw_lexer_accept(parser, "[");
     }
 
     tw_attributes attributes = {0};
     uint32_t flags = parser->body.allowed_flags;
-    if (bracket && !tw_attributes_read(parser, flags, element.settings | WAS, &attributes))
+    if (bracket && !tw_attributes_read(parser, flags, element.valued | WAS, &attributes))
         return false;
     return tw_element_apply(parser, &attributes, &member, &element) &&
            tw_body_add(parser, member, &element) &&
@@ -95,12 +95,12 @@ static bool read_member(tw_parser *parser, const tw_declaration *within) {
 }
 
 static bool read_only_was(tw_parser *parser, tw_attributes *out) {
-    return !tw_token_accept(parser, "[") || tw_attributes_read(parser, 0, WAS, out);
+    return !tw_lexer_accept(parser, "[") || tw_attributes_read(parser, 0, WAS, out);
 }
 
 static bool read_enum_name(tw_parser *parser, const tw_declaration *within) {
     tw_member member = {0};
-    if (!tw_token_take_name(parser, "a name or '}'", &member.name)) return false;
+    if (!tw_lexer_take_name(parser, "a name or '}'", &member.name)) return false;
     if (parser->body.member_count == TW_ENUM_MAX_NAMES ||
         ++parser->total_enum_names > TW_SCHEMA_MAX_ENUM_NAMES) {
         return tw_parser_fail(parser, member.name.at,
@@ -115,10 +115,10 @@ static bool read_enum_name(tw_parser *parser, const tw_declaration *within) {
 static bool read_body(tw_parser *parser, tw_declaration *declaration) {
     bool is_enum = declaration->what == TW_DECLARED_ENUM;
     declaration->first_rename = parser->renames.count;
-    if (!tw_token_expect(parser, "{")) return false;
-    while (!tw_token_accept(parser, "}")) {
+    if (!tw_lexer_expect(parser, "{")) return false;
+    while (!tw_lexer_accept(parser, "}")) {
         if (!(is_enum ? read_enum_name : read_member)(parser, declaration)) return false;
-        if (!tw_token_accept(parser, ",")) tw_token_accept(parser, ";");
+        if (!tw_lexer_accept(parser, ",")) tw_lexer_accept(parser, ";");
     }
     if (!tw_was_mark_reused(parser, declaration)) return false;
     declaration->rename_count = parser->renames.count - declaration->first_rename;
@@ -135,7 +135,7 @@ static uint64_t durable_id(const char *name) {
 static bool read_type(tw_parser *parser, tw_declaration *declaration) {
     tw_type *type = &declaration->type;
     tw_attributes attributes = {0};
-    if (tw_token_accept(parser, "[") &&
+    if (tw_lexer_accept(parser, "[") &&
         !tw_attributes_read(parser, ROLES[type->role].type_flags, WAS, &attributes)) {
         return false;
     }
@@ -183,20 +183,20 @@ static bool read_enum_or_struct(tw_parser *parser, tw_declaration *declaration) 
 
 static bool read_keyword(tw_parser *parser, tw_declaration *declaration) {
     declaration->what = TW_DECLARED_ENUM;
-    if (tw_token_accept(parser, "enum")) return true;
+    if (tw_lexer_accept(parser, "enum")) return true;
     declaration->what = TW_DECLARED_STRUCT;
-    if (tw_token_accept(parser, "struct")) return true;
+    if (tw_lexer_accept(parser, "struct")) return true;
     declaration->what = TW_DECLARED_TYPE;
     for (size_t role = 0; role < TW_COUNT(ROLES); role++) {
         declaration->type.role = (tw_role)role;
-        if (tw_token_accept(parser, ROLES[role].word)) return true;
+        if (tw_lexer_accept(parser, ROLES[role].word)) return true;
     }
 
-    tw_suggestion suggestion = {.typed = tw_token_text(parser, parser->token)};
+    tw_suggestion suggestion = {.typed = tw_lexer_text(parser, parser->token)};
     tw_suggest(&suggestion, "enum");
     tw_suggest(&suggestion, "struct");
     for (size_t role = 0; role < TW_COUNT(ROLES); role++) tw_suggest(&suggestion, ROLES[role].word);
-    return tw_token_unexpected(parser, "component, tag, singleton, input, event, enum or struct",
+    return tw_lexer_unexpected(parser, "component, tag, singleton, input, event, enum or struct",
                                suggestion.hint);
 }
 
@@ -208,11 +208,11 @@ static bool read_declaration(tw_parser *parser) {
                   [TW_DECLARED_STRUCT] = {TW_SCHEMA_MAX_STRUCTS, "structs"},
                   [TW_DECLARED_TYPE] = {TW_SCHEMA_MAX_TYPES, "types"}};
 
-    if (tw_token_accept(parser, "was")) return tw_was_read_line(parser);
+    if (tw_lexer_accept(parser, "was")) return tw_was_read_line(parser);
 
     tw_declaration *declaration = tw_parser_keep(parser, NULL, sizeof *declaration);
     if (!declaration || !read_keyword(parser, declaration)) return false;
-    if (!tw_token_take_name(parser, "a name", &declaration->name)) return false;
+    if (!tw_lexer_take_name(parser, "a name", &declaration->name)) return false;
 
     tw_name name = declaration->name;
     tw_declared what = declaration->what;
@@ -250,12 +250,12 @@ static const char *name_from_origin(tw_parser *parser) {
 
 static void read_schema(tw_parser *parser) {
     tw_parsed *parsed = parser->parsed;
-    tw_token_take(parser);
-    if (tw_token_accept(parser, "schema")) {
-        tw_token_take_name(parser, "the schema's name", &parsed->name);
+    tw_lexer_take(parser);
+    if (tw_lexer_accept(parser, "schema")) {
+        tw_lexer_take_name(parser, "the schema's name", &parsed->name);
     }
-    while (parser->token.kind != TW_TOKEN_END && read_declaration(parser)) {
-        tw_token_accept(parser, ";");
+    while (parser->token.kind != TW_LEXER_END && read_declaration(parser)) {
+        tw_lexer_accept(parser, ";");
     }
     if (parser->result != TW_OK) return;
 

@@ -11,11 +11,11 @@
 #include "base/bytes.h"
 #include "proto/declarations.h"
 
-/* A parsed schema. All that it points to is in its blocks. */
+/* A parsed schema. All that it points to is in its chunks. */
 typedef struct tw_parsed {
     tw_schema schema; /* first, so that the two convert */
     tw_allocator allocator;
-    struct tw_block *blocks;
+    struct tw_schema_chunk *chunks;
     const tw_declaration *declarations;
     tw_name name;
 } tw_parsed;
@@ -23,18 +23,18 @@ typedef struct tw_parsed {
 /* Zeroed memory that lasts as long as the schema, or NULL. */
 void *tw_parsed_alloc(tw_parsed *parsed, size_t size);
 
-typedef enum tw_token_kind {
-    TW_TOKEN_END,
-    TW_TOKEN_WORD,
-    TW_TOKEN_NUMBER,
-    TW_TOKEN_QUOTED,
-    TW_TOKEN_SYMBOL
-} tw_token_kind;
+typedef enum tw_lexer_token_kind {
+    TW_LEXER_END,
+    TW_LEXER_WORD,
+    TW_LEXER_NUMBER,
+    TW_LEXER_QUOTED,
+    TW_LEXER_SYMBOL
+} tw_lexer_token_kind;
 
-typedef struct tw_token {
-    tw_token_kind kind;
+typedef struct tw_lexer_token {
+    tw_lexer_token_kind kind;
     size_t at, size;
-} tw_token;
+} tw_lexer_token;
 
 /* Names in a balanced tree, so that no choice of names makes a look-up slow. */
 typedef struct tw_name_entry {
@@ -75,13 +75,13 @@ typedef struct tw_body {
 } tw_body;
 
 typedef struct tw_parser {
-    tw_source source;
+    tw_schema_text source;
     const tw_allocator *allocator;
     tw_parsed *parsed;
     tw_result result;
     tw_error *err;
 
-    tw_token token; /* the next to be taken */
+    tw_lexer_token token; /* the next to be taken */
     char text[TW_STRING_MAX_BYTES + 1];
 
     tw_name_index names, former_names;
@@ -99,17 +99,18 @@ bool tw_parser_allocated(tw_parser *parser, bool succeeded);
 void *tw_parser_keep(tw_parser *parser, const void *bytes, size_t size);
 
 /* Takes the token and reads the next, which after a failure is the end. */
-tw_token tw_token_take(tw_parser *parser);
+tw_lexer_token tw_lexer_take(tw_parser *parser);
 /* Without quotes and escapes. Valid until the next call. */
-const char *tw_token_text(tw_parser *parser, tw_token token);
+const char *tw_lexer_text(tw_parser *parser, tw_lexer_token token);
 /* Takes the token if it is this word or symbol. */
-bool tw_token_accept(tw_parser *parser, const char *spelling);
+bool tw_lexer_accept(tw_parser *parser, const char *spelling);
 /* Fails with "expected WHAT, found" the token. `hint` ends the message. */
-bool tw_token_unexpected(tw_parser *parser, const char *what, const char *hint);
-bool tw_token_expect(tw_parser *parser, const char *symbol);
-bool tw_token_take_name(tw_parser *parser, const char *what, tw_name *out);
+bool tw_lexer_unexpected(tw_parser *parser, const char *what, const char *hint);
+bool tw_lexer_expect(tw_parser *parser, const char *symbol);
+bool tw_lexer_take_name(tw_parser *parser, const char *what, tw_name *out);
 /* A whole number from `min` to `max`. */
-bool tw_token_count(tw_parser *parser, tw_token token, uint32_t min, uint32_t max, uint32_t *out);
+bool tw_lexer_count(tw_parser *parser, tw_lexer_token token, uint32_t min, uint32_t max,
+                    uint32_t *out);
 
 const tw_name_entry *tw_name_find(const tw_name_index *index, const char *name);
 /* Fails, at `at`, if the name is taken. */
@@ -118,29 +119,29 @@ void tw_name_index_free(const tw_parser *parser, tw_name_index *index);
 
 enum { TW_MAX_AXES = 4 };
 
-typedef enum tw_setting {
-    TW_SETTING_MIN,
-    TW_SETTING_MAX,
-    TW_SETTING_STEP,
-    TW_SETTING_BITS,
-    TW_SETTING_DEFAULT,
-    TW_SETTING_WAS,
-    TW_SETTING_LIST,
-    TW_SETTING_SLOT,
-    TW_SETTING_COUNT
-} tw_setting;
+typedef enum tw_schema_attribute {
+    TW_ATTRIBUTE_MIN,
+    TW_ATTRIBUTE_MAX,
+    TW_ATTRIBUTE_STEP,
+    TW_ATTRIBUTE_BITS,
+    TW_ATTRIBUTE_DEFAULT,
+    TW_ATTRIBUTE_WAS,
+    TW_ATTRIBUTE_LIST,
+    TW_ATTRIBUTE_SLOT,
+    TW_ATTRIBUTE_COUNT
+} tw_schema_attribute;
 
 typedef struct tw_attributes {
     uint32_t flags;
-    tw_token values[TW_SETTING_COUNT]; /* of size 0 where not given */
-    tw_token defaults[TW_MAX_AXES];
+    tw_lexer_token values[TW_ATTRIBUTE_COUNT]; /* of size 0 where not given */
+    tw_lexer_token defaults[TW_MAX_AXES];
     uint32_t default_count;
     tw_name was[TW_MAX_FORMER_NAMES];
     uint32_t was_count;
 } tw_attributes;
 
-/* Reads what follows a '['. `settings` has a bit for each tw_setting that is allowed. */
-bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t settings, tw_attributes *out);
+/* Reads what follows a '['. `valued` has a bit for each tw_schema_attribute that is allowed. */
+bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t valued, tw_attributes *out);
 
 /* Reads what follows `was =` among attributes. */
 bool tw_was_read(tw_parser *parser, tw_attributes *out);
@@ -161,7 +162,7 @@ void tw_was_finish(tw_parser *parser);
 typedef struct tw_element {
     tw_type type; /* its fields' names are what follows the member's own: "", "x", "item" */
     uint32_t flags;
-    uint32_t settings;        /* those that it takes */
+    uint32_t valued;          /* those that it takes */
     uint32_t list, list_slot; /* as in tw_field, where flat text gives them */
     tw_field values[TW_MAX_AXES];
     uint8_t defaults[TW_STRING_MAX_BYTES + 1];

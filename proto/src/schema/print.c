@@ -96,7 +96,7 @@ static void end_attributes(printer *to) {
 }
 
 static const char *type_name(const tw_field *field) {
-    for (const tw_builtin *builtin = tw_builtins; builtin->name; builtin++) {
+    for (const tw_builtin_type *builtin = tw_builtin_types; builtin->name; builtin++) {
         bool sized = builtin->size == field->size || field->kind == TW_KIND_STRING;
         if (builtin->kind == field->kind && sized) return builtin->name;
     }

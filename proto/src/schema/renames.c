@@ -21,14 +21,15 @@ static uint32_t place_of(const tw_schema *schema, const char *scope, const char 
     return low;
 }
 
-tw_lineage tw_lineage_of(const tw_schema *schema, const char *scope, const char *name) {
-    tw_lineage found = {0};
+tw_rename_history tw_rename_history_of(const tw_schema *schema, const char *scope,
+                                       const char *name) {
+    tw_rename_history found = {0};
     uint32_t first = place_of(schema, scope, name);
     uint32_t end = TW_MIN(schema->rename_count, first + TW_MAX_FORMER_NAMES + 1);
     for (uint32_t i = first; i < end; i++) {
         const tw_rename *rename = &schema->renames[i];
         if (strcmp(rename->scope, scope) != 0 || strcmp(rename->name, name) != 0) break;
-        found = (tw_lineage){&schema->renames[first], found.count + 1};
+        found = (tw_rename_history){&schema->renames[first], found.count + 1};
     }
     return found;
 }
@@ -54,9 +55,9 @@ static void put(tw_rename_set *set, size_t index, bool member) {
 
 static void add_name(const tw_schema *schema, const char *scope, const char *name,
                      tw_rename_set *set) {
-    tw_lineage lineage = tw_lineage_of(schema, scope, name);
-    for (uint32_t i = 0; i < lineage.count; i++) {
-        put(set, (size_t)(lineage.renames - schema->renames) + i, true);
+    tw_rename_history history = tw_rename_history_of(schema, scope, name);
+    for (uint32_t i = 0; i < history.count; i++) {
+        put(set, (size_t)(history.renames - schema->renames) + i, true);
     }
 }
 
@@ -87,7 +88,7 @@ static void drop_needless_marks(const tw_schema *schema, tw_rename_set *set) {
         const tw_rename *rename = &schema->renames[i];
         if (!tw_rename_set_has(set, i) || strcmp(rename->name, rename->was) == 0) continue;
 
-        tw_lineage reused = tw_lineage_of(schema, rename->scope, rename->was);
+        tw_rename_history reused = tw_rename_history_of(schema, rename->scope, rename->was);
         const tw_rename *last = reused.count ? &reused.renames[reused.count - 1] : NULL;
         if (last && strcmp(last->name, last->was) == 0) {
             put(set, (size_t)(last - schema->renames), false);

@@ -8,12 +8,13 @@
 enum { TW_SCOPE_SIZE = 2 * (TW_NAME_MAX_BYTES + 1) };
 
 /* The renames of one name, the latest first. */
-typedef struct tw_lineage {
+typedef struct tw_rename_history {
     const tw_rename *renames;
     uint32_t count;
-} tw_lineage;
+} tw_rename_history;
 
-tw_lineage tw_lineage_of(const tw_schema *schema, const char *scope, const char *name);
+tw_rename_history tw_rename_history_of(const tw_schema *schema, const char *scope,
+                                       const char *name);
 
 /* One step of a flat name: "belt" and "[3]", then "item" and "", in "belt[3].item". */
 typedef struct tw_segment {

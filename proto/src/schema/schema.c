@@ -1,36 +1,36 @@
-/* Look-ups in any schema, and the memory of a parsed one: a chain of blocks, freed together. */
+/* Look-ups in any schema, and the memory of a parsed one: a chain of chunks, freed together. */
 #include "schema/parser.h"
 
 #include "base/memory.h"
 
 #include <string.h>
 
-enum { BLOCK_WORDS = 1024 };
+enum { CHUNK_WORDS = 1024 };
 
-typedef struct tw_block {
-    struct tw_block *next;
+typedef struct tw_schema_chunk {
+    struct tw_schema_chunk *next;
     size_t used, capacity;
     uint64_t words[];
-} tw_block;
+} tw_schema_chunk;
 
-static size_t block_size(size_t words) {
-    return sizeof(tw_block) + words * sizeof(uint64_t);
+static size_t chunk_size(size_t words) {
+    return sizeof(tw_schema_chunk) + words * sizeof(uint64_t);
 }
 
 void *tw_parsed_alloc(tw_parsed *parsed, size_t size) {
     size_t words = (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-    tw_block *block = parsed->blocks;
-    if (!block || words > block->capacity - block->used) {
-        size_t capacity = TW_MAX(words, BLOCK_WORDS);
-        block = tw_alloc(&parsed->allocator, 1, block_size(capacity));
-        if (!block) return NULL;
-        block->next = parsed->blocks;
-        block->capacity = capacity;
-        parsed->blocks = block;
+    tw_schema_chunk *chunk = parsed->chunks;
+    if (!chunk || words > chunk->capacity - chunk->used) {
+        size_t capacity = TW_MAX(words, CHUNK_WORDS);
+        chunk = tw_alloc(&parsed->allocator, 1, chunk_size(capacity));
+        if (!chunk) return NULL;
+        chunk->next = parsed->chunks;
+        chunk->capacity = capacity;
+        parsed->chunks = chunk;
     }
 
-    block->used += words;
-    return block->words + (block->used - words);
+    chunk->used += words;
+    return chunk->words + (chunk->used - words);
 }
 
 void tw_schema_destroy(tw_schema *schema) {
@@ -38,10 +38,10 @@ void tw_schema_destroy(tw_schema *schema) {
 
     tw_parsed *parsed = (tw_parsed *)schema;
     tw_allocator allocator = parsed->allocator;
-    while (parsed->blocks) {
-        tw_block *block = parsed->blocks;
-        parsed->blocks = block->next;
-        tw_free(&allocator, block, 1, block_size(block->capacity));
+    while (parsed->chunks) {
+        tw_schema_chunk *chunk = parsed->chunks;
+        parsed->chunks = chunk->next;
+        tw_free(&allocator, chunk, 1, chunk_size(chunk->capacity));
     }
     tw_free(&allocator, parsed, 1, sizeof *parsed);
 }

@@ -31,8 +31,8 @@ static void excerpt(const char *text, size_t size, char *out, size_t capacity) {
     tw_printable(raw, out, capacity);
 }
 
-tw_result tw_source_fail(const tw_source *source, size_t at, tw_error *err, const char *format,
-                         va_list arguments) {
+tw_result tw_schema_text_fail(const tw_schema_text *source, size_t at, tw_error *err,
+                              const char *format, va_list arguments) {
     const char *text = source->text;
     size_t line = 1;
     size_t start = source->size >= 3 && at >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;

@@ -25,11 +25,11 @@ static bool add(tw_parser *parser, tw_rename rename, bool in_struct, size_t at) 
 }
 
 bool tw_was_read(tw_parser *parser, tw_attributes *out) {
-    bool several = tw_token_accept(parser, "(");
+    bool several = tw_lexer_accept(parser, "(");
     do {
-        if (!tw_token_take_name(parser, "a former name", &out->was[out->was_count++])) return false;
-    } while (several && out->was_count < TW_MAX_FORMER_NAMES && tw_token_accept(parser, ","));
-    return !several || tw_token_expect(parser, ")");
+        if (!tw_lexer_take_name(parser, "a former name", &out->was[out->was_count++])) return false;
+    } while (several && out->was_count < TW_MAX_FORMER_NAMES && tw_lexer_accept(parser, ","));
+    return !several || tw_lexer_expect(parser, ")");
 }
 
 bool tw_was_add(tw_parser *parser, const tw_declaration *within, tw_name name,
@@ -88,17 +88,17 @@ bool tw_was_mark_reused(tw_parser *parser, const tw_declaration *within) {
 }
 
 bool tw_was_read_line(tw_parser *parser) {
-    if (parser->token.kind != TW_TOKEN_QUOTED) {
-        return tw_token_unexpected(parser, "a scope in quotes",
+    if (parser->token.kind != TW_LEXER_QUOTED) {
+        return tw_lexer_unexpected(parser, "a scope in quotes",
                                    "; a former name is an attribute, as in [was = \"Old\"]");
     }
-    const char *text = tw_token_text(parser, parser->token);
+    const char *text = tw_lexer_text(parser, parser->token);
     const char *scope = tw_parser_keep(parser, text, strlen(text) + 1);
-    tw_token_take(parser);
+    tw_lexer_take(parser);
 
     tw_name name, was;
-    return scope && tw_token_take_name(parser, "a name", &name) && tw_token_expect(parser, "=") &&
-           tw_token_take_name(parser, "a former name", &was) &&
+    return scope && tw_lexer_take_name(parser, "a name", &name) && tw_lexer_expect(parser, "=") &&
+           tw_lexer_take_name(parser, "a former name", &was) &&
            add(parser, (tw_rename){scope, name.text, was.text}, false, name.at);
 }
 

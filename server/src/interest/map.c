@@ -157,8 +157,8 @@ static void poll_block(tw_interest_map *map, const tw_block_view *block) {
     tw_node_page *page = &map->pages[block->number];
 
     tw_column column = {0};
-    if (tw_block_may_have_trait(block, TW_TRAIT_OWNER))
-        column = tw_block_trait(map->world, block, TW_TRAIT_OWNER, map->column_scratch);
+    if (tw_block_may_have_builtin(block, TW_BUILTIN_OWNER))
+        column = tw_block_builtin(map->world, block, TW_BUILTIN_OWNER, map->column_scratch);
     const tw_player *owners = column.values;
     for (uint64_t rows = column.present | page->owned; rows;) {
         uint32_t row = tw_pop_bit(&rows);

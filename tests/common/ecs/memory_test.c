@@ -1,5 +1,5 @@
 /* Allocation: each one may fail, a steady game makes none, and a big world wastes little. */
-#include "little_game.h"
+#include "sample_game.h"
 
 #include "ecs/save.h"
 
@@ -14,7 +14,7 @@ static void ignore_archetype(void *user, const tw_archetype *archetype) {
 }
 
 /* One of each call that allocates. */
-static tw_result take_step(little_game *game, int step) {
+static tw_result take_step(sample_game *game, int step) {
     tw_world *world = game->world;
     tw_entity entity = tw_entity_at(world, tw_world_describe(world)->mirror ? TW_LOCAL_INDEX : 0);
     tw_entity far = tw_entity_make(90000, 1);
@@ -38,7 +38,7 @@ static tw_result take_step(little_game *game, int step) {
     }
 }
 
-static tw_result take_steps(little_game *game) {
+static tw_result take_steps(sample_game *game) {
     enum { STEPS = 12 };
     for (int step = 0; step < STEPS; step++) {
         uint64_t before = tw_world_hash(game->world);
@@ -90,17 +90,17 @@ static void destroy_indices(indices *self) {
 }
 
 static tw_result use_everything(tw_allocator allocator, void *mirror) {
-    little_game game = {0};
+    sample_game game = {0};
     indices extras = {0};
     tw_world_desc desc = {.mirror = *(bool *)mirror, .allocator = allocator};
-    tw_result result = little_game_start(&game, desc, 70);
+    tw_result result = sample_game_start(&game, desc, 70);
     if (result == TW_OK) result = take_steps(&game);
-    if (result == TW_OK) result = little_game_play(&game, 12);
+    if (result == TW_OK) result = sample_game_play(&game, 12);
     if (result == TW_OK) result = load_and_overwrite(game.world);
     if (result == TW_OK) result = update_indices(&extras, game.world);
 
     destroy_indices(&extras);
-    little_game_end(&game);
+    sample_game_end(&game);
     return result;
 }
 
@@ -113,15 +113,15 @@ TEST(a_steady_game_allocates_nothing) {
     enum { TICKS = 150 };
     test_heap heap = {0};
     tw_world_desc desc = {.allocator = heap_allocator(&heap)};
-    little_game game = {0};
+    sample_game game = {0};
     indices extras = {0};
     tw_world *copy = world_with(desc);
-    assert_ok(little_game_start(&game, desc, 1000));
+    assert_ok(sample_game_start(&game, desc, 1000));
 
     size_t warmed_up = 0;
     for (int tick = 0; tick < 2 * TICKS; tick++) {
         if (tick == TICKS) warmed_up = heap.allocations;
-        assert_ok(little_game_play(&game, 1));
+        assert_ok(sample_game_play(&game, 1));
         assert_ok(update_indices(&extras, game.world));
         assert_ok(tw_world_copy(copy, game.world, NULL));
     }
@@ -129,18 +129,18 @@ TEST(a_steady_game_allocates_nothing) {
 
     destroy_indices(&extras);
     tw_world_destroy(copy);
-    little_game_end(&game);
+    sample_game_end(&game);
 }
 
 TEST(a_million_entities_take_little_more_than_their_components) {
     const size_t count = 1000000;
     const size_t components = sizeof(game_body) + sizeof(game_speed) + sizeof(game_health);
     test_heap heap = {0};
-    little_game game = {0};
-    assert_ok(little_game_start(&game, (tw_world_desc){.allocator = heap_allocator(&heap)},
+    sample_game game = {0};
+    assert_ok(sample_game_start(&game, (tw_world_desc){.allocator = heap_allocator(&heap)},
                                 (uint32_t)count));
     assert_in_range(heap.live_bytes, count * components, count * (components * 5 / 4 + 8));
-    little_game_end(&game);
+    sample_game_end(&game);
 }
 
 TEST(memory_follows_the_blocks_in_use_and_not_the_highest_index) {

@@ -46,7 +46,7 @@ TEST(a_parent_may_come_late_go_early_or_be_its_own_descendant) {
     tw_entity parent = tw_entity_make(500, 3);
     tw_entity child = tw_entity_make(2, 1);
     receive(mirror, child);
-    assert_ok(tw_apply_traits(mirror, child, parent, 9));
+    assert_ok(tw_apply_builtins(mirror, child, parent, 9));
     assert_int_equal(tw_entity_teleports(mirror, child), 9);
 
     receive(mirror, parent);
@@ -55,7 +55,7 @@ TEST(a_parent_may_come_late_go_early_or_be_its_own_descendant) {
     assert_int_equal(tw_entity_parent(mirror, child), parent);
 
     receive(mirror, parent);
-    assert_ok(tw_apply_traits(mirror, parent, child, 0));
+    assert_ok(tw_apply_builtins(mirror, parent, child, 0));
     tw_entity outsider = tw_entity_create(mirror);
     assert_ok(tw_entity_set_parent(mirror, tw_entity_create(mirror), outsider));
     assert_ok(tw_entity_set_parent(mirror, outsider, child));
@@ -80,7 +80,7 @@ TEST(blocks_show_active_entities_alike_in_a_world_and_a_mirror) {
         tw_column column = tw_block_column(world, &block, GAME_HEALTH, scratch);
         assert_int_equal(column.present, block.active);
         assert_int_equal(((const game_health *)column.values)[3].hp, 131);
-        column = tw_block_trait(world, &block, TW_TRAIT_OWNER, scratch);
+        column = tw_block_builtin(world, &block, TW_BUILTIN_OWNER, scratch);
         assert_int_equal(((const tw_player *)column.values)[3], 77);
         assert_null(tw_block_column(world, &block, GAME_SPEED, scratch).values);
 

@@ -8,7 +8,7 @@
 enum { ROUNDS = 300, CHECK_EVERY = 50, CALLS_A_ROUND = 30, MAX_KNOWN = 16384, LISTENERS = 6 };
 enum { EVERYTHING = TW_ON_SPAWN | TW_ON_DESPAWN | TW_ON_ADD | TW_ON_REMOVE | TW_ON_CHANGE };
 
-/* An observer, and the entities that by what it has heard exist, or have its component. */
+/* An observer, and the entities that by what it has calls exist, or have its component. */
 typedef struct listener {
     struct run *run;
     tw_type_id component;
@@ -216,20 +216,20 @@ static bool is_present(const listener *self, tw_entity id) {
 static void listen(void *user, const tw_observation *seen) {
     listener *self = user;
     uint32_t place = place_of(self, seen->entity);
-    expect(self->run, is_present(self, seen->entity), "an observer heard of what is not there");
+    expect(self->run, is_present(self, seen->entity), "an observer calls of what is not there");
     expect(self->run, seen->value == tw_get(seen->world, seen->entity, seen->component), "a value");
 
     if (seen->what & (TW_ON_SPAWN | TW_ON_ADD)) {
         expect(self->run, place == self->count && place < MAX_KNOWN, "an arrival was told twice");
         self->known[self->count++] = seen->entity;
     } else {
-        expect(self->run, place < self->count, "an observer never heard of the arrival");
+        expect(self->run, place < self->count, "an observer never calls of the arrival");
         if (seen->what != TW_ON_CHANGE) self->known[place] = self->known[--self->count];
     }
     call_back(self->run, seen->entity);
 }
 
-/* Two on each thing, so that one acts before the other has heard. */
+/* Two on each thing, so that one acts before the other has calls. */
 static void add_listeners(run *self) {
     const tw_type_id components[] = {0, GAME_HEALTH, GAME_FROZEN};
     for (uint32_t i = 0; i < LISTENERS; i++) {

@@ -17,7 +17,7 @@ static tw_result load_into(void *world, const void *bytes, size_t size, tw_error
     return tw_world_load_bytes(world, bytes, size, err);
 }
 
-TEST(values_and_traits_at_and_past_their_limits_load) {
+TEST(values_and_builtins_at_and_past_their_limits_load) {
     tw_world *world = world_with((tw_world_desc){.capacity = 3});
     tw_entity last = tw_entity_make(TW_LOCAL_INDEX - 1, UINT32_MAX);
     tw_entity spent = tw_entity_make(5, UINT32_MAX);
@@ -69,7 +69,7 @@ TEST(a_mirror_that_is_between_two_ticks_loads) {
     for (uint32_t i = 1; i <= 2; i++) {
         void *round;
         assert_ok(tw_apply_spawn(mirror, tw_entity_make(i, 1)));
-        assert_ok(tw_apply_traits(mirror, tw_entity_make(i, 1), tw_entity_make(900, 7), 0));
+        assert_ok(tw_apply_builtins(mirror, tw_entity_make(i, 1), tw_entity_make(900, 7), 0));
         assert_ok(tw_apply_component(mirror, tw_entity_make(i, 1), GAME_ROUND, &round));
         ((game_round *)round)->number = 10 * i;
     }
@@ -125,7 +125,7 @@ TEST(a_schema_that_is_too_long_as_flat_text_is_refused_when_saving) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(values_and_traits_at_and_past_their_limits_load),
+        cmocka_unit_test(values_and_builtins_at_and_past_their_limits_load),
         cmocka_unit_test(a_string_with_no_end_and_an_overlong_list_load_cut_to_fit),
         cmocka_unit_test(a_child_whose_parent_is_dead_loads),
         cmocka_unit_test(a_mirror_that_is_between_two_ticks_loads),

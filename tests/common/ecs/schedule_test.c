@@ -1,5 +1,5 @@
 /* Systems: their order, their batches, their threads and what they defer. */
-#include "little_game.h"
+#include "sample_game.h"
 
 #include <tickwire/platform.h>
 
@@ -13,13 +13,13 @@ static void run_backwards(void *batches, void (*job)(void *, uint32_t), void *co
 }
 
 static uint64_t hash_after_a_game(tw_world_desc desc, tw_jobs jobs) {
-    little_game game = {.jobs = jobs};
-    assert_ok(little_game_start(&game, desc, 3000));
-    assert_ok(little_game_play(&game, 40));
+    sample_game game = {.jobs = jobs};
+    assert_ok(sample_game_start(&game, desc, 3000));
+    assert_ok(sample_game_play(&game, 40));
     assert_true(game_round_get(game.world)->number > 3000);
 
     uint64_t hash = tw_world_hash(game.world);
-    little_game_end(&game);
+    sample_game_end(&game);
     return hash;
 }
 
@@ -41,15 +41,15 @@ TEST(any_number_of_threads_gives_the_same_world) {
 }
 
 TEST(a_copied_world_goes_on_identically) {
-    little_game games[2] = {{0}};
-    assert_ok(little_game_start(&games[0], (tw_world_desc){0}, 500));
-    assert_ok(little_game_start(&games[1], (tw_world_desc){.strict = true}, 90));
-    assert_ok(little_game_play(&games[0], 30));
+    sample_game games[2] = {{0}};
+    assert_ok(sample_game_start(&games[0], (tw_world_desc){0}, 500));
+    assert_ok(sample_game_start(&games[1], (tw_world_desc){.strict = true}, 90));
+    assert_ok(sample_game_play(&games[0], 30));
     assert_ok(tw_world_copy(games[1].world, games[0].world, NULL));
 
-    for (int i = 0; i < 2; i++) assert_ok(little_game_play(&games[i], 30));
+    for (int i = 0; i < 2; i++) assert_ok(sample_game_play(&games[i], 30));
     assert_worlds_equal(games[0].world, games[1].world);
-    for (int i = 0; i < 2; i++) little_game_end(&games[i]);
+    for (int i = 0; i < 2; i++) sample_game_end(&games[i]);
 }
 
 /* The game's pointer is a text, to which each call adds the system's letter. */

@@ -139,7 +139,7 @@ TEST(a_trait_that_is_unknown_or_out_of_range_is_refused) {
         tw_buffer bytes = {0};
         for (size_t at = 0; at < 8; at++) tw_put_varint(&bytes, cases[i].varints[at]);
         tw_cursor in = {.data = bytes.data, .size = bytes.size};
-        assert_int_equal(tw_world_read_numbered_traits(world, &in, NULL), cases[i].result);
+        assert_int_equal(tw_world_read_numbered_builtins(world, &in, NULL), cases[i].result);
         tw_buffer_free(&bytes);
         tw_world_destroy(world);
     }

@@ -24,7 +24,7 @@ tw_result tw_apply_despawn(tw_world *world, tw_entity entity, tw_despawn_reason 
  * place, or NULL for a tag. A singleton may have two holders for a while. */
 tw_result tw_apply_component(tw_world *world, tw_entity entity, tw_type_id component, void **out);
 /* The parent need not exist, and a cycle does no harm. */
-tw_result tw_apply_traits(tw_world *world, tw_entity entity, tw_entity parent, uint8_t teleports);
+tw_result tw_apply_builtins(tw_world *world, tw_entity entity, tw_entity parent, uint8_t teleports);
 
 /* tw_world_notify for one entity. It costs nothing in a world with no observers. */
 void tw_apply_notify(tw_world *world, tw_entity entity);

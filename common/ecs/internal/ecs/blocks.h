@@ -9,11 +9,11 @@ TW_BEGIN_API
 enum { TW_BLOCK_ROWS = 64 };
 
 /* What belongs to an entity itself is kept in columns too. Each is present only while not zero. */
-typedef enum tw_trait {
-    TW_TRAIT_OWNER,    /* tw_player */
-    TW_TRAIT_PARENT,   /* tw_entity */
-    TW_TRAIT_TELEPORTS /* uint8_t */
-} tw_trait;
+typedef enum tw_builtin {
+    TW_BUILTIN_OWNER,    /* tw_player */
+    TW_BUILTIN_PARENT,   /* tw_entity */
+    TW_BUILTIN_TELEPORTS /* uint8_t */
+} tw_builtin;
 
 /* Good until the world next changes. */
 typedef struct tw_block_view {
@@ -22,7 +22,7 @@ typedef struct tw_block_view {
     uint64_t active;             /* a bit for each active entity; never 0 */
     const uint32_t *generations; /* 64 of them */
     uint64_t types;              /* bit n % 64 is set if it may have component n */
-    uint32_t traits;             /* and likewise for each trait */
+    uint32_t builtins;           /* and likewise for each builtin */
 } tw_block_view;
 
 /* Most blocks lack most columns, and these say so without a call. */
@@ -30,8 +30,8 @@ static inline bool tw_block_may_have(const tw_block_view *block, tw_type_id comp
     return block->types >> component % 64 & 1;
 }
 
-static inline bool tw_block_may_have_trait(const tw_block_view *block, tw_trait trait) {
-    return block->traits >> trait & 1;
+static inline bool tw_block_may_have_builtin(const tw_block_view *block, tw_builtin builtin) {
+    return block->builtins >> builtin & 1;
 }
 
 typedef struct tw_column {
@@ -48,8 +48,8 @@ bool tw_block_find(const tw_world *world, uint32_t from, tw_block_view *out);
  * gathered in `scratch`, which has room for 64 and is aligned for them. */
 tw_column tw_block_column(const tw_world *world, const tw_block_view *block, tw_type_id component,
                           void *scratch);
-tw_column tw_block_trait(const tw_world *world, const tw_block_view *block, tw_trait trait,
-                         void *scratch);
+tw_column tw_block_builtin(const tw_world *world, const tw_block_view *block, tw_builtin builtin,
+                           void *scratch);
 
 TW_END_API
 #endif

@@ -18,10 +18,10 @@ void tw_world_write_entities(const tw_world *world, tw_buffer *out);
  * add the components with tw_set, and then tw_world_copy it. */
 tw_result tw_world_read_entities(tw_world *world, tw_cursor *in, tw_error *err);
 
-/* The same for the traits that follow the entities from version 2 of the save: visibilities. One
+/* The same for the builtins that follow the entities from version 2 of the save: visibilities. One
  * that this build does not know is TW_ERR_VERSION. */
-void tw_world_write_numbered_traits(const tw_world *world, tw_buffer *out);
-tw_result tw_world_read_numbered_traits(tw_world *world, tw_cursor *in, tw_error *err);
+void tw_world_write_numbered_builtins(const tw_world *world, tw_buffer *out);
+tw_result tw_world_read_numbered_builtins(tw_world *world, tw_cursor *in, tw_error *err);
 
 /* What the world was created with, to make another like it. */
 const tw_world_desc *tw_world_describe(const tw_world *world);

@@ -17,7 +17,7 @@ static bool find_axes(tw_spatial *spatial, tw_type_id component) {
     uint32_t found = 0;
     if (!type || !tw_type_is_component(type)) return false;
 
-    for (uint32_t i = 0; i < type->field_count && found < TW_AXES; i++) {
+    for (uint32_t i = 0; i < type->field_count && found < TW_SPATIAL_AXES; i++) {
         if (type->fields[i].flags & TW_POSITION) spatial->axes[found++] = &type->fields[i];
     }
     spatial->desc.component = component;
@@ -84,11 +84,11 @@ static void gather(tw_spatial *spatial, const tw_world *world) {
     for (tw_query query = tw_query_begin(world, &spatial->desc.filter); tw_query_next(&query);) {
         const unsigned char *value = tw_query_get(&query, spatial->desc.component);
         tw_point found = {.entity = query.entity};
-        for (int axis = 0; axis < TW_AXES; axis++)
+        for (int axis = 0; axis < TW_SPATIAL_AXES; axis++)
             found.at[axis] = coordinate(spatial->axes[axis], value);
         if (!isfinite(found.at[0]) || !isfinite(found.at[1]) || !isfinite(found.at[2])) continue;
 
-        for (int axis = 0; axis < TW_AXES; axis++) {
+        for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) {
             bounds.min[axis] = TW_MIN(bounds.min[axis], found.at[axis]);
             bounds.max[axis] = TW_MAX(bounds.max[axis], found.at[axis]);
         }
@@ -108,7 +108,8 @@ static float derive_cell_size(const tw_spatial *spatial) {
     double size = fmax(fmax(extent(spatial, 0), extent(spatial, 1)), extent(spatial, 2));
     while (size > FLT_MIN) {
         double cells = 1;
-        for (int axis = 0; axis < TW_AXES; axis++) cells *= 1 + extent(spatial, axis) / size;
+        for (int axis = 0; axis < TW_SPATIAL_AXES; axis++)
+            cells *= 1 + extent(spatial, axis) / size;
         if (cells * POINTS_PER_CELL >= spatial->count) return (float)fmin(size, FLT_MAX);
         size *= shrink;
     }
@@ -118,13 +119,13 @@ static float derive_cell_size(const tw_spatial *spatial) {
 /* Doubles the buckets of each axis in turn, until they span the bounds or are too many. */
 static uint32_t choose_buckets(tw_spatial *spatial) {
     uint32_t total = 1;
-    for (int axis = 0; axis < TW_AXES; axis++) spatial->buckets[axis] = 1;
+    for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) spatial->buckets[axis] = 1;
 
     for (bool grew = true; grew;) {
         grew = false;
-        for (int axis = 0; axis < TW_AXES; axis++) {
-            uint32_t span = tw_cell_of(spatial, spatial->bounds.max[axis]) -
-                            tw_cell_of(spatial, spatial->bounds.min[axis]);
+        for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) {
+            uint32_t span = tw_spatial_cell(spatial, spatial->bounds.max[axis]) -
+                            tw_spatial_cell(spatial, spatial->bounds.min[axis]);
             if (spatial->buckets[axis] > span || 2 * total > spatial->count * BUCKETS_PER_POINT)
                 continue;
             spatial->buckets[axis] *= 2;
@@ -140,9 +141,9 @@ static void sort_into_buckets(tw_spatial *spatial, uint32_t bucket_count) {
     memset(starts, 0, (bucket_count + 1) * sizeof *starts);
     for (uint32_t i = 0; i < spatial->count; i++) {
         tw_point *item = &spatial->unsorted[i];
-        item->bucket =
-            tw_bucket_of(spatial, tw_cell_of(spatial, item->at[0]),
-                         tw_cell_of(spatial, item->at[1]), tw_cell_of(spatial, item->at[2]));
+        item->bucket = tw_bucket_of(spatial, tw_spatial_cell(spatial, item->at[0]),
+                                    tw_spatial_cell(spatial, item->at[1]),
+                                    tw_spatial_cell(spatial, item->at[2]));
         starts[item->bucket]++;
     }
 

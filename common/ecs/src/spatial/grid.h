@@ -11,21 +11,21 @@
 
 #include <tickwire/spatial.h>
 
-enum { TW_AXES = 3, TW_MAX_CELL = 1 << 29 };
+enum { TW_SPATIAL_AXES = 3, TW_MAX_CELL = 1 << 29 };
 
 typedef struct tw_point {
-    float at[TW_AXES];
+    float at[TW_SPATIAL_AXES];
     uint32_t bucket;
     tw_entity entity;
 } tw_point;
 
 typedef struct tw_box {
-    float min[TW_AXES], max[TW_AXES];
+    float min[TW_SPATIAL_AXES], max[TW_SPATIAL_AXES];
 } tw_box;
 
 struct tw_spatial {
     tw_spatial_desc desc;
-    const tw_field *axes[TW_AXES]; /* z is NULL in 2D */
+    const tw_field *axes[TW_SPATIAL_AXES]; /* z is NULL in 2D */
     uint32_t value_size;
 
     tw_point *points, *unsorted;
@@ -35,11 +35,11 @@ struct tw_spatial {
 
     tw_box bounds;
     float cell_size, cells_per_unit;
-    uint32_t buckets[TW_AXES]; /* powers of two */
+    uint32_t buckets[TW_SPATIAL_AXES]; /* powers of two */
 };
 
 /* Cells count from the origin, so that one outlier costs the others no precision. */
-static inline uint32_t tw_cell_of(const tw_spatial *spatial, float at) {
+static inline uint32_t tw_spatial_cell(const tw_spatial *spatial, float at) {
     float cell = at * spatial->cells_per_unit;
     cell = TW_MAX(cell, (float)-TW_MAX_CELL);
     cell = TW_MIN(cell, (float)TW_MAX_CELL);

@@ -15,18 +15,18 @@ typedef struct search {
     uint32_t count, capacity;
 
     tw_box area;
-    float centre[TW_AXES], radius; /* a ray starts at the centre */
-    double direction[TW_AXES], length;
+    float centre[TW_SPATIAL_AXES], radius; /* a ray starts at the centre */
+    double direction[TW_SPATIAL_AXES], length;
     double piece_from, piece_to; /* the part of a ray that `area` is around */
 
-    const tw_rewound_place *displacement; /* or NULL */
+    const tw_rewound_points *rewound; /* or NULL */
     tw_type_id component;
     float reach; /* how far off a point may be in the index, and still match */
 } search;
 
 static void search_area(const tw_spatial *spatial, search *self) {
-    uint32_t first[TW_AXES], count[TW_AXES];
-    for (int axis = 0; axis < TW_AXES; axis++) {
+    uint32_t first[TW_SPATIAL_AXES], count[TW_SPATIAL_AXES];
+    for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) {
         bool ignored = !spatial->axes[axis];
         if (ignored) self->area.min[axis] = self->area.max[axis] = 0;
         if (!spatial->count || !(self->area.min[axis] <= self->area.max[axis])) return;
@@ -34,8 +34,9 @@ static void search_area(const tw_spatial *spatial, search *self) {
         float low = TW_MAX(self->area.min[axis], spatial->bounds.min[axis]);
         float high = TW_MIN(self->area.max[axis], spatial->bounds.max[axis]);
         if (low > high) return;
-        first[axis] = tw_cell_of(spatial, low);
-        count[axis] = TW_MIN(tw_cell_of(spatial, high) - first[axis] + 1, spatial->buckets[axis]);
+        first[axis] = tw_spatial_cell(spatial, low);
+        count[axis] =
+            TW_MIN(tw_spatial_cell(spatial, high) - first[axis] + 1, spatial->buckets[axis]);
     }
 
     const tw_point *points = spatial->points;
@@ -54,7 +55,7 @@ static void search_area(const tw_spatial *spatial, search *self) {
 static void test_box(search *self, const tw_point *first, const tw_point *end) {
     for (const tw_point *item = first; item < end; item++) {
         bool inside = true;
-        for (int axis = 0; axis < TW_AXES; axis++) {
+        for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) {
             inside &=
                 item->at[axis] >= self->area.min[axis] && item->at[axis] <= self->area.max[axis];
         }
@@ -88,15 +89,15 @@ static void test_ball(search *self, const tw_point *first, const tw_point *end) 
     self->count = count;
 }
 
-static bool displace(const search *self, tw_point *item) {
-    const tw_rewound_place *by = self->displacement;
+static bool rewind_point(const search *self, tw_point *item) {
+    const tw_rewound_points *by = self->rewound;
     return by->move(by->user, item->entity, self->component, item->at);
 }
 
-static void test_displaced_ball(search *self, const tw_point *first, const tw_point *end) {
+static void test_rewound_ball(search *self, const tw_point *first, const tw_point *end) {
     for (const tw_point *item = first; item < end; item++) {
         tw_point moved = *item;
-        if (displace(self, &moved)) test_ball(self, &moved, &moved + 1);
+        if (rewind_point(self, &moved)) test_ball(self, &moved, &moved + 1);
     }
 }
 
@@ -112,7 +113,7 @@ static bool start_at(const tw_spatial *spatial, search *self, tw_vec3 centre, fl
     self->centre[1] = centre.y;
     self->centre[2] = spatial->axes[2] ? centre.z : 0;
     self->radius = radius;
-    self->reach = radius + (self->displacement ? self->displacement->reach : 0);
+    self->reach = radius + (self->rewound ? self->rewound->reach : 0);
     self->component = spatial->desc.component;
     return radius >= 0 && isfinite(centre.x) && isfinite(centre.y) && isfinite(self->centre[2]);
 }
@@ -122,15 +123,15 @@ uint32_t tw_spatial_radius(const tw_spatial *spatial, tw_vec3 centre, float radi
     return tw_rewound_radius(spatial, NULL, centre, radius, hits, capacity);
 }
 
-uint32_t tw_rewound_radius(const tw_spatial *spatial, const tw_rewound_place *displacement,
+uint32_t tw_rewound_radius(const tw_spatial *spatial, const tw_rewound_points *rewound,
                            tw_vec3 centre, float radius, tw_spatial_hit *hits, uint32_t capacity) {
-    search self = {.test = displacement ? test_displaced_ball : test_ball,
+    search self = {.test = rewound ? test_rewound_ball : test_ball,
                    .hits = hits,
                    .capacity = capacity,
-                   .displacement = displacement};
+                   .rewound = rewound};
     if (!start_at(spatial, &self, centre, radius)) return 0;
 
-    for (int axis = 0; axis < TW_AXES; axis++)
+    for (int axis = 0; axis < TW_SPATIAL_AXES; axis++)
         cover(&self, axis, self.centre[axis], self.centre[axis]);
     search_area(spatial, &self);
     return self.count;
@@ -158,12 +159,12 @@ typedef struct passing {
 } passing;
 
 static inline passing pass(const search *self, const tw_point *item) {
-    double offset[TW_AXES], along = 0, aside = 0;
-    for (int axis = 0; axis < TW_AXES; axis++) {
+    double offset[TW_SPATIAL_AXES], along = 0, aside = 0;
+    for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) {
         offset[axis] = (double)item->at[axis] - self->centre[axis];
         along += offset[axis] * self->direction[axis];
     }
-    for (int axis = 0; axis < TW_AXES; axis++) {
+    for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) {
         double across = offset[axis] - along * self->direction[axis];
         aside += across * across;
     }
@@ -180,9 +181,9 @@ static void test_ray(search *self, const tw_point *first, const tw_point *end) {
             by.nearest >= self->piece_to)
             continue;
 
-        if (self->displacement) {
+        if (self->rewound) {
             tw_point moved = *item;
-            if (!displace(self, &moved)) continue;
+            if (!rewind_point(self, &moved)) continue;
             by = pass(self, &moved);
             if (!(by.apart <= limit)) continue;
         }
@@ -196,21 +197,19 @@ uint32_t tw_spatial_ray(const tw_spatial *spatial, tw_vec3 from, tw_vec3 to, flo
     return tw_rewound_ray(spatial, NULL, from, to, radius, hits, capacity);
 }
 
-uint32_t tw_rewound_ray(const tw_spatial *spatial, const tw_rewound_place *displacement,
-                        tw_vec3 from, tw_vec3 to, float radius, tw_spatial_hit *hits,
-                        uint32_t capacity) {
-    search self = {
-        .test = test_ray, .hits = hits, .capacity = capacity, .displacement = displacement};
+uint32_t tw_rewound_ray(const tw_spatial *spatial, const tw_rewound_points *rewound, tw_vec3 from,
+                        tw_vec3 to, float radius, tw_spatial_hit *hits, uint32_t capacity) {
+    search self = {.test = test_ray, .hits = hits, .capacity = capacity, .rewound = rewound};
     if (!spatial->count || !start_at(spatial, &self, from, radius)) return 0;
 
-    const double end[TW_AXES] = {to.x, to.y, spatial->axes[2] ? to.z : 0};
-    for (int axis = 0; axis < TW_AXES; axis++) {
+    const double end[TW_SPATIAL_AXES] = {to.x, to.y, spatial->axes[2] ? to.z : 0};
+    for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) {
         self.direction[axis] = end[axis] - self.centre[axis];
         self.length += self.direction[axis] * self.direction[axis];
     }
     self.length = sqrt(self.length);
     if (!isfinite(self.length)) return 0;
-    for (int axis = 0; axis < TW_AXES && self.length > 0; axis++)
+    for (int axis = 0; axis < TW_SPATIAL_AXES && self.length > 0; axis++)
         self.direction[axis] /= self.length;
 
     /* One box around a slanting ray would cover most of the world. */
@@ -221,7 +220,7 @@ uint32_t tw_rewound_ray(const tw_spatial *spatial, const tw_rewound_place *displ
         double stop = self.length * (piece + 1) / pieces;
         self.piece_from = start;
         self.piece_to = piece + 1 < pieces ? stop : INFINITY;
-        for (int axis = 0; axis < TW_AXES; axis++) {
+        for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) {
             cover(&self, axis, self.centre[axis] + start * self.direction[axis],
                   self.centre[axis] + stop * self.direction[axis]);
         }

@@ -72,7 +72,7 @@ bool tw_directory_init(tw_directory *directory, const tw_allocator *allocator, b
 void tw_directory_free(tw_directory *directory, const tw_allocator *allocator) {
     tw_free(allocator, directory->region_slots, directory->region_span, sizeof(uint16_t));
     tw_free(allocator, directory->regions, directory->region_capacity, sizeof(tw_region));
-    tw_free(allocator, directory->blocks, directory->block_capacity, sizeof(tw_block));
+    tw_free(allocator, directory->blocks, directory->block_capacity, sizeof(tw_index_block));
     tw_free(allocator, directory->generations, directory->generation_capacity, sizeof(uint32_t));
     tw_free(allocator, directory->rows, directory->row_capacity, sizeof(uint32_t));
     tw_free(allocator, directory->spare_rows, directory->spare_capacity, sizeof(uint32_t));
@@ -116,17 +116,17 @@ uint32_t tw_directory_add_block(tw_directory *directory, const tw_allocator *all
     } else {
         slot = directory->block_count++;
     }
-    directory->blocks[slot] = (tw_block){.number = number, .region = (uint16_t)region};
+    directory->blocks[slot] = (tw_index_block){.number = number, .region = (uint16_t)region};
     directory->regions[region].slots[number % TW_REGION_BLOCKS] = slot;
     memset(tw_generations(directory, slot), 0, TW_BLOCK_ROWS * sizeof *directory->generations);
 
-    bool next_in_line = slot == number + 1 && directory->straight_end == number * TW_BLOCK_ROWS;
-    if (next_in_line && !directory->packed) directory->straight_end += TW_BLOCK_ROWS;
+    bool next_in_line = slot == number + 1 && directory->direct_end == number * TW_BLOCK_ROWS;
+    if (next_in_line && !directory->packed) directory->direct_end += TW_BLOCK_ROWS;
     return slot;
 }
 
 void tw_directory_release_block(tw_directory *directory, uint32_t slot) {
-    tw_block *block = &directory->blocks[slot];
+    tw_index_block *block = &directory->blocks[slot];
     directory->regions[block->region].slots[block->number % TW_REGION_BLOCKS] = 0;
     block->number = directory->released_block;
     directory->released_block = slot;
@@ -139,12 +139,12 @@ bool tw_directory_reserve_row(tw_directory *directory, const tw_allocator *alloc
     return true;
 }
 
-void tw_directory_take_row(tw_directory *directory, tw_place place) {
+void tw_directory_take_row(tw_directory *directory, tw_location place) {
     directory->rows[place.slot * TW_BLOCK_ROWS + place.bit] =
         directory->spare_rows[--directory->spare_count];
 }
 
-void tw_directory_release_row(tw_directory *directory, tw_place place) {
+void tw_directory_release_row(tw_directory *directory, tw_location place) {
     directory->spare_rows[directory->spare_count++] =
         directory->rows[place.slot * TW_BLOCK_ROWS + place.bit];
 }
@@ -171,7 +171,7 @@ void tw_directory_copy(tw_directory *to, const tw_directory *from) {
     memcpy(to->blocks, from->blocks, from->block_count * sizeof *to->blocks);
     memcpy(to->generations, from->generations,
            (size_t)from->block_count * TW_BLOCK_ROWS * sizeof *to->generations);
-    to->straight_end = from->straight_end;
+    to->direct_end = from->direct_end;
     to->region_count = from->region_count;
     to->block_count = from->block_count;
     to->released_block = from->released_block;

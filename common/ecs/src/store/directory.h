@@ -21,13 +21,13 @@ enum {
     TW_INDEX_END = 2 * TW_LOCAL_INDEX
 };
 
-typedef struct tw_block {
+typedef struct tw_index_block {
     uint64_t spent;  /* indices that have used up their generations */
     uint64_t tables; /* bit n % 64 is set if table n may have one of its entities */
     uint32_t number; /* in a released slot, the next released slot */
     uint16_t region; /* slot */
     uint16_t kind;   /* the prefab that it serves */
-} tw_block;
+} tw_index_block;
 
 typedef struct tw_region {
     uint32_t slots[TW_REGION_BLOCKS];
@@ -38,14 +38,14 @@ typedef struct tw_region {
 typedef struct tw_directory {
     uint16_t *region_slots; /* by region number */
     tw_region *regions;
-    tw_block *blocks;
+    tw_index_block *blocks;
     uint32_t *generations; /* 64 for each block slot: of each index's entity, or of its last */
     uint32_t region_span, region_count, region_capacity;
     uint32_t block_count, block_capacity, generation_capacity;
     uint32_t released_block;
     /* Below this index a block's slot is its number plus 1, as in any world that chose its own ids.
      */
-    uint32_t straight_end;
+    uint32_t direct_end;
 
     bool packed;
     uint32_t *rows;       /* 64 for each block slot */
@@ -55,9 +55,9 @@ typedef struct tw_directory {
 } tw_directory;
 
 /* Where an index is: a block's slot, and a bit of that block's words. */
-typedef struct tw_place {
+typedef struct tw_location {
     uint32_t slot, bit;
-} tw_place;
+} tw_location;
 
 /* A bit for each block, in a word for each region slot. */
 typedef struct tw_block_bits {
@@ -84,40 +84,40 @@ static inline uint32_t tw_block_slot(const tw_directory *directory, uint32_t num
     return directory->regions[region].slots[number % TW_REGION_BLOCKS];
 }
 
-static inline tw_place tw_straight_place(uint32_t index) {
-    return (tw_place){index / TW_BLOCK_ROWS + 1, index % TW_BLOCK_ROWS};
+static inline tw_location tw_direct_location(uint32_t index) {
+    return (tw_location){index / TW_BLOCK_ROWS + 1, index % TW_BLOCK_ROWS};
 }
 
 static inline uint32_t *tw_generations(const tw_directory *directory, uint32_t slot) {
     return &directory->generations[(size_t)slot * TW_BLOCK_ROWS];
 }
 
-static inline tw_place tw_place_of(const tw_directory *directory, uint32_t index) {
-    if (index < directory->straight_end) return tw_straight_place(index);
-    return (tw_place){tw_block_slot(directory, index / TW_BLOCK_ROWS), index % TW_BLOCK_ROWS};
+static inline tw_location tw_location_of(const tw_directory *directory, uint32_t index) {
+    if (index < directory->direct_end) return tw_direct_location(index);
+    return (tw_location){tw_block_slot(directory, index / TW_BLOCK_ROWS), index % TW_BLOCK_ROWS};
 }
 
-static inline tw_entity tw_entity_in(const tw_directory *directory, tw_place place) {
+static inline tw_entity tw_entity_in(const tw_directory *directory, tw_location place) {
     uint32_t index = directory->blocks[place.slot].number * TW_BLOCK_ROWS + place.bit;
     return tw_entity_make(index, tw_generations(directory, place.slot)[place.bit]);
 }
 
 /* The page, and the place in it, of a live entity's values. */
-static inline tw_place tw_row_of(const tw_directory *directory, tw_place place) {
+static inline tw_location tw_row_of(const tw_directory *directory, tw_location place) {
     if (!directory->packed) return place;
     uint32_t row = directory->rows[place.slot * TW_BLOCK_ROWS + place.bit];
-    return (tw_place){row / TW_BLOCK_ROWS, row % TW_BLOCK_ROWS};
+    return (tw_location){row / TW_BLOCK_ROWS, row % TW_BLOCK_ROWS};
 }
 
 static inline uint64_t tw_block_bits_word(const tw_block_bits *bits, uint32_t region) {
     return region < bits->capacity ? bits->words[region] : 0;
 }
 
-static inline void tw_block_bits_set(tw_block_bits *bits, const tw_block *block) {
+static inline void tw_block_bits_set(tw_block_bits *bits, const tw_index_block *block) {
     bits->words[block->region] |= tw_bit(block->number % TW_REGION_BLOCKS);
 }
 
-static inline void tw_block_bits_clear(tw_block_bits *bits, const tw_block *block) {
+static inline void tw_block_bits_clear(tw_block_bits *bits, const tw_index_block *block) {
     bits->words[block->region] &= ~tw_bit(block->number % TW_REGION_BLOCKS);
 }
 
@@ -141,10 +141,10 @@ uint32_t tw_directory_add_block(tw_directory *directory, const tw_allocator *all
 /* Forgets an empty block, its generations included. */
 void tw_directory_release_block(tw_directory *directory, uint32_t slot);
 
-/* In a packed directory, an entity takes a row when it is born and gives it back when it dies. */
+/* In a packed directory, an entity takes a row when it is batch and gives it back when it dies. */
 bool tw_directory_reserve_row(tw_directory *directory, const tw_allocator *allocator);
-void tw_directory_take_row(tw_directory *directory, tw_place place);
-void tw_directory_release_row(tw_directory *directory, tw_place place);
+void tw_directory_take_row(tw_directory *directory, tw_location place);
+void tw_directory_release_row(tw_directory *directory, tw_location place);
 
 /* A copy is made in two steps, so that a failure changes nothing. */
 bool tw_directory_reserve_copy(tw_directory *to, const tw_directory *from,

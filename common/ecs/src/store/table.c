@@ -32,7 +32,7 @@ static bool add_slab(tw_table *table, const tw_allocator *allocator, uint32_t pa
     void *memory = tw_alloc_aligned(allocator, size, TW_MAX(table->align, (uint32_t)CACHE_LINE));
     if (!memory) return false;
 
-    table->slabs[table->slab_count++] = (tw_slab){memory, size};
+    table->slabs[table->slab_count++] = (tw_page_slab){memory, size};
     table->spare = memory;
     table->spare_pages = pages;
     return true;
@@ -60,7 +60,7 @@ static bool reserve_cells(tw_table *table, const tw_allocator *allocator, uint32
 }
 
 bool tw_table_reserve(tw_table *table, const tw_directory *directory, const tw_allocator *allocator,
-                      tw_place place) {
+                      tw_location place) {
     uint32_t page = table->size ? tw_row_of(directory, place).slot : 0;
     uint32_t region = directory->blocks[place.slot].region;
     if (!reserve_cells(table, allocator, TW_MAX(place.slot, page) + 1) ||
@@ -72,13 +72,13 @@ bool tw_table_reserve(tw_table *table, const tw_directory *directory, const tw_a
 }
 
 tw_entity tw_table_next(const tw_table *table, const tw_directory *directory, uint32_t from) {
-    tw_place place = tw_place_of(directory, from);
+    tw_location place = tw_location_of(directory, from);
     uint64_t rows = tw_table_word(table, place.slot) & UINT64_MAX << place.bit;
     if (!rows) {
         place.slot = tw_block_bits_find(&table->summary, directory, from / TW_BLOCK_ROWS + 1);
         rows = tw_table_word(table, place.slot);
     }
-    return rows ? tw_entity_in(directory, (tw_place){place.slot, tw_first_row(rows)}) : 0;
+    return rows ? tw_entity_in(directory, (tw_location){place.slot, tw_first_row(rows)}) : 0;
 }
 
 void tw_table_free(tw_table *table, const tw_allocator *allocator) {

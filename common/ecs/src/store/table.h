@@ -10,10 +10,10 @@
 
 #include "store/directory.h"
 
-typedef struct tw_slab {
+typedef struct tw_page_slab {
     void *memory;
     size_t size;
-} tw_slab;
+} tw_page_slab;
 
 /* Starts zeroed but for `size`, which is 0 for a tag, and `align`. */
 typedef struct tw_table {
@@ -22,7 +22,7 @@ typedef struct tw_table {
     uint32_t size, align;
     tw_block_bits summary;
 
-    tw_slab *slabs;
+    tw_page_slab *slabs;
     uint32_t slab_count, slab_capacity;
     unsigned char *spare; /* the rest of the newest slab */
     uint32_t spare_pages, page_count;
@@ -32,15 +32,15 @@ static inline uint64_t tw_table_word(const tw_table *table, uint32_t slot) {
     return slot < table->cell_count ? table->cells[slot].present : 0;
 }
 
-static inline bool tw_table_has(const tw_table *table, tw_place place) {
+static inline bool tw_table_has(const tw_table *table, tw_location place) {
     return tw_table_word(table, place.slot) >> place.bit & 1;
 }
 
 /* NULL for a tag. The place has been reserved. */
 static inline void *tw_table_value(const tw_table *table, const tw_directory *directory,
-                                   tw_place place) {
+                                   tw_location place) {
     if (!table->size) return NULL;
-    tw_place row = tw_row_of(directory, place);
+    tw_location row = tw_row_of(directory, place);
     return table->cells[row.slot].page + (size_t)row.bit * table->size;
 }
 
@@ -53,7 +53,8 @@ static inline void tw_table_insert(tw_table *table, const tw_directory *director
 }
 
 /* The entity is present. */
-static inline void tw_table_erase(tw_table *table, const tw_directory *directory, tw_place place) {
+static inline void tw_table_erase(tw_table *table, const tw_directory *directory,
+                                  tw_location place) {
     tw_cell *cell = &table->cells[place.slot];
     cell->present &= ~tw_bit(place.bit);
     if (!cell->present) tw_block_bits_clear(&table->summary, &directory->blocks[place.slot]);
@@ -61,7 +62,7 @@ static inline void tw_table_erase(tw_table *table, const tw_directory *directory
 
 /* Makes room for a live entity. Unless the world is packed, that is room for its whole block. */
 bool tw_table_reserve(tw_table *table, const tw_directory *directory, const tw_allocator *allocator,
-                      tw_place place);
+                      tw_location place);
 /* The lowest entity in the table whose index is at least `from`, or 0. */
 tw_entity tw_table_next(const tw_table *table, const tw_directory *directory, uint32_t from);
 void tw_table_free(tw_table *table, const tw_allocator *allocator);

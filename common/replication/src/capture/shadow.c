@@ -70,9 +70,9 @@ static tw_column read_column(const tw_row_maker *maker, const tw_block_view *blo
         if (tw_block_may_have(block, id))
             return tw_block_column(maker->world, block, id, maker->scratch);
     } else {
-        tw_trait trait = column == COLUMN_PARENT ? TW_TRAIT_PARENT : TW_TRAIT_TELEPORTS;
-        if (tw_block_may_have_trait(block, trait))
-            return tw_block_trait(maker->world, block, trait, maker->scratch);
+        tw_builtin builtin = column == COLUMN_PARENT ? TW_BUILTIN_PARENT : TW_BUILTIN_TELEPORTS;
+        if (tw_block_may_have_builtin(block, builtin))
+            return tw_block_builtin(maker->world, block, builtin, maker->scratch);
     }
     return (tw_column){0};
 }

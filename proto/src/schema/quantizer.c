@@ -1,5 +1,5 @@
 /* Lays a ranged float's grid over its range. */
-#include "schema/grid.h"
+#include "schema/quantizer.h"
 
 #include "proto/field.h"
 
@@ -16,17 +16,17 @@ static double reach_in_steps(const tw_field *field) {
 }
 
 /* The first multiple at or above `end`. One that misses it only by rounding counts as at it. */
-static double multiple_reaching(const tw_grid *grid, double end, size_t size) {
+static double multiple_reaching(const tw_quantizer *grid, double end, size_t size) {
     double multiple = ceil(end * grid->steps_per_unit);
-    double before = tw_float_narrow(tw_grid_multiple(grid, multiple - 1), size);
+    double before = tw_float_narrow(tw_quantizer_multiple(grid, multiple - 1), size);
     return before >= end - fabs(end) * (4 * DBL_EPSILON) ? multiple - 1 : multiple;
 }
 
-bool tw_grid_make(const tw_field *field, tw_grid *out) {
-    tw_grid grid = {.min = tw_float_narrow(field->min, field->size),
-                    .max = tw_float_narrow(field->max, field->size),
-                    .step = field->step,
-                    .steps_per_unit = 1 / field->step};
+bool tw_quantizer_make(const tw_field *field, tw_quantizer *out) {
+    tw_quantizer grid = {.min = tw_float_narrow(field->min, field->size),
+                         .max = tw_float_narrow(field->max, field->size),
+                         .step = field->step,
+                         .steps_per_unit = 1 / field->step};
     double farthest = fmax(fabs(grid.min), fabs(grid.max));
     if (!(grid.step >= FLT_MIN && farthest / grid.step <= reach_in_steps(field))) return false;
 

@@ -1,33 +1,33 @@
 /* The values that a ranged float can take on the wire: the multiples of its step, so that zero is
  * one of them, with the outermost two pulled in to the ends of the range, so that those are too. */
-#ifndef TW_SCHEMA_GRID_H
-#define TW_SCHEMA_GRID_H
+#ifndef TW_SCHEMA_QUANTIZER_H
+#define TW_SCHEMA_QUANTIZER_H
 
 #include <tickwire/schema.h>
 
-typedef struct tw_grid {
+typedef struct tw_quantizer {
     double min, max; /* as the field's own type holds them */
     double step, steps_per_unit;
     double lowest; /* the multiple that point 0 stands for */
     uint32_t top;  /* the last point */
     bool divides;  /* a step is 1/n, and 3 / 10.0 is nearer to 0.3 than 3 * 0.1 is */
-} tw_grid;
+} tw_quantizer;
 
 /* False when the step is too fine for the field's type to tell points apart, or for 32 bits. */
-bool tw_grid_make(const tw_field *field, tw_grid *out);
+bool tw_quantizer_make(const tw_field *field, tw_quantizer *out);
 
-static inline double tw_grid_multiple(const tw_grid *grid, double multiple) {
+static inline double tw_quantizer_multiple(const tw_quantizer *grid, double multiple) {
     return grid->divides ? multiple / grid->steps_per_unit : multiple * grid->step;
 }
 
-static inline double tw_grid_value(const tw_grid *grid, uint32_t point) {
+static inline double tw_quantizer_value(const tw_quantizer *grid, uint32_t point) {
     if (point == 0) return grid->min;
     if (point >= grid->top) return grid->max;
-    return tw_grid_multiple(grid, grid->lowest + point);
+    return tw_quantizer_multiple(grid, grid->lowest + point);
 }
 
 /* For a value strictly inside the range. */
-static inline uint32_t tw_grid_nearest(const tw_grid *grid, double value) {
+static inline uint32_t tw_quantizer_nearest(const tw_quantizer *grid, double value) {
     /* What is cut is positive, so cutting it rounds down. */
     double half_up = value * grid->steps_per_unit - grid->lowest + 0.5;
     return (uint32_t)(int64_t)half_up;

@@ -6,9 +6,9 @@
 #include "ecs/visibility.h"
 
 /* A NULL `value` takes the entity out of the store. */
-static tw_result set_trait(tw_world *world, const char *action, uint32_t store, tw_entity entity,
-                           const void *value) {
-    tw_place place;
+static tw_result set_builtin(tw_world *world, const char *action, uint32_t store, tw_entity entity,
+                             const void *value) {
+    tw_location place;
     tw_result result = tw_locate_to_change(world, action, entity, &place);
     if (result != TW_OK) return result;
 
@@ -23,7 +23,7 @@ tw_player tw_entity_owner(const tw_world *world, tw_entity entity) {
 }
 
 tw_result tw_entity_set_owner(tw_world *world, tw_entity entity, tw_player owner) {
-    return set_trait(world, "set the owner of", TW_STORE_OWNER, entity, owner ? &owner : NULL);
+    return set_builtin(world, "set the owner of", TW_STORE_OWNER, entity, owner ? &owner : NULL);
 }
 
 uint8_t tw_entity_teleports(const tw_world *world, tw_entity entity) {
@@ -32,27 +32,28 @@ uint8_t tw_entity_teleports(const tw_world *world, tw_entity entity) {
 }
 
 static tw_result set_teleports(tw_world *world, tw_entity entity, uint8_t count) {
-    return set_trait(world, "teleport", TW_STORE_TELEPORTS, entity, count ? &count : NULL);
+    return set_builtin(world, "teleport", TW_STORE_TELEPORTS, entity, count ? &count : NULL);
 }
 
 tw_result tw_entity_teleport(tw_world *world, tw_entity entity) {
     return set_teleports(world, entity, (uint8_t)(tw_entity_teleports(world, entity) + 1));
 }
 
-tw_result tw_apply_traits(tw_world *world, tw_entity entity, tw_entity parent, uint8_t teleports) {
+tw_result tw_apply_builtins(tw_world *world, tw_entity entity, tw_entity parent,
+                            uint8_t teleports) {
     tw_result result = set_teleports(world, entity, teleports);
     return result == TW_OK ? tw_attach_to_parent(world, entity, parent) : result;
 }
 
 bool tw_entity_is_active(const tw_world *world, tw_entity entity) {
-    tw_place place;
+    tw_location place;
     return tw_locate(world, entity, &place) &&
            !tw_table_has(tw_table_of(world, TW_STORE_INACTIVE), place);
 }
 
 tw_result tw_entity_set_active(tw_world *world, tw_entity entity, bool active) {
     const char *action = active ? "activate" : "deactivate";
-    return set_trait(world, action, TW_STORE_INACTIVE, entity, active ? NULL : &active);
+    return set_builtin(world, action, TW_STORE_INACTIVE, entity, active ? NULL : &active);
 }
 
 const char *tw_entity_name(const tw_world *world, tw_entity entity) {
@@ -70,7 +71,7 @@ void tw_forget_name(tw_world *world, tw_entity entity) {
 }
 
 tw_result tw_entity_set_name(tw_world *world, tw_entity entity, const char *name) {
-    tw_place place;
+    tw_location place;
     tw_result result = tw_locate_to_change(world, "name", entity, &place);
     if (result != TW_OK) return result;
     if (!name || !*name) {
@@ -109,7 +110,7 @@ tw_result tw_entity_set_visibility(tw_world *world, tw_entity entity,
                                    tw_stored_visibility visibility) {
     tw_table *table = &world->stores[TW_STORE_VISIBILITY].table;
     tw_directory *directory = &world->directory;
-    tw_place place;
+    tw_location place;
     if (!tw_locate(world, entity, &place)) return TW_ERR_NOT_FOUND;
 
     if (!tw_visibility_equal(visibility, (tw_stored_visibility){0})) {

@@ -69,7 +69,7 @@ tw_result tw_refuse_locked(const tw_world *world, const char *action) {
     return TW_ERR_ARGUMENT;
 }
 
-tw_result tw_refuse_birth(const tw_world *world) {
+tw_result tw_refuse_create(const tw_world *world) {
     if (world->lock) return tw_refuse_locked(world, "create an entity");
     tw_warn(world, "cannot create an entity: the world is being cleared");
     return TW_ERR_ARGUMENT;
@@ -123,7 +123,7 @@ void tw_note_absent(const tw_world *world, tw_entity entity, tw_type_id componen
 }
 
 tw_result tw_locate_to_change(const tw_world *world, const char *action, tw_entity entity,
-                              tw_place *out) {
+                              tw_location *out) {
     if (tw_locate(world, entity, out) && !world->lock) return TW_OK;
     return tw_refuse(world, action, entity);
 }

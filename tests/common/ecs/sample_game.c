@@ -1,4 +1,4 @@
-#include "little_game.h"
+#include "sample_game.h"
 
 static void move(const tw_step *step) {
     tw_query q = tw_step_query(step, &(tw_query_desc){.all = {GAME_BODY, GAME_SPEED}});
@@ -40,7 +40,7 @@ static void die(const tw_step *step) {
 }
 
 static void replace(const tw_step *step) {
-    const little_game *game = step->game;
+    const sample_game *game = step->game;
     game_round *round = game_round_get(step->world);
     tw_event kill;
     for (uint32_t cursor = 0; tw_event_next(step->world, GAME_KILL, &cursor, &kill);) {
@@ -61,7 +61,7 @@ static const tw_system_desc systems[] = {
     {0},
 };
 
-tw_result little_game_start(little_game *game, tw_world_desc desc, uint32_t fighters) {
+tw_result sample_game_start(sample_game *game, tw_world_desc desc, uint32_t fighters) {
     desc.schema = &game_schema;
     tw_result result = tw_world_create(&desc, &game->world, NULL);
     if (result == TW_OK) result = make_prefabs(&desc.allocator, &game->prefabs);
@@ -72,7 +72,7 @@ tw_result little_game_start(little_game *game, tw_world_desc desc, uint32_t figh
     return tw_spawn_many(game->world, tw_prefabs_at(game->prefabs, 0), fighters, NULL);
 }
 
-tw_result little_game_play(little_game *game, uint32_t ticks) {
+tw_result sample_game_play(sample_game *game, uint32_t ticks) {
     tw_run_desc run = {.game = game, .jobs = game->jobs};
     tw_result result = TW_OK;
     for (uint32_t i = 0; result == TW_OK && i < ticks; i++) {
@@ -81,7 +81,7 @@ tw_result little_game_play(little_game *game, uint32_t ticks) {
     return result;
 }
 
-void little_game_end(little_game *game) {
+void sample_game_end(sample_game *game) {
     tw_world_destroy(game->world);
     tw_schedule_destroy(game->schedule);
     tw_prefabs_destroy(game->prefabs);
