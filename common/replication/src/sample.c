@@ -5,23 +5,11 @@
 #include "replication/apply.h"
 #include "replication/blend.h"
 
-const uint32_t *tw_row_lanes(const tw_layout *layout, const uint32_t *row, const tw_part *part) {
-    uint32_t number = (uint32_t)(part - layout->parts);
-    if (!row || !tw_row_has(row, number)) return NULL;
-
-    const uint32_t *lanes = row + tw_row_first_lane(layout);
-    for (uint32_t i = 0; i < number; i++)
-        if (tw_row_has(row, i)) lanes += layout->parts[i].lane_count;
-    return lanes;
-}
-
 static bool is_continuous(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
     if (!a || !b || a[TW_ROW_GENERATION] != b[TW_ROW_GENERATION]) return false;
 
-    const uint32_t *traits = tw_row_lanes(layout, a, layout->parts);
-    const uint32_t *others = tw_row_lanes(layout, b, layout->parts);
-    if (!traits || !others) return traits == others;
-    return memcmp(traits, others, TW_ENTITY_LANES * sizeof *traits) == 0;
+    tw_traits ours = tw_row_traits(layout, a), theirs = tw_row_traits(layout, b);
+    return ours.parent == theirs.parent && ours.teleports == theirs.teleports;
 }
 
 tw_sample tw_sample_make(const tw_layout *layout, const uint32_t *row, const uint32_t *other,
@@ -61,7 +49,7 @@ tw_result tw_sample_apply(tw_world *world, const tw_layout *layout, uint32_t ind
     tw_result result = tw_apply_row(world, layout, index, NULL, sample->row, err);
     if (result != TW_OK || !sample->other) return result;
 
-    tw_entity entity = tw_entity_make(index, sample->row[TW_ROW_GENERATION]);
+    tw_entity entity = tw_row_entity(sample->row, index);
     for (uint32_t i = 1; i < layout->component_count; i++) {
         const tw_part *part = &layout->parts[i];
         if (!(part->any_flags & TW_INTERPOLATED) || !tw_row_has(sample->row, i)) continue;

@@ -1,9 +1,11 @@
-/* Finds things in a row (layout.h). */
+/* Reads and builds rows (layout.h). Only this file and the codec know how a row is laid out. */
 #ifndef TW_PROTO_ROW_H
 #define TW_PROTO_ROW_H
 
 #include "base/bits.h"
 #include <proto/layout.h>
+
+#include <string.h>
 
 enum { TW_WORD_PARTS = 32 }; /* in each presence word */
 
@@ -31,11 +33,75 @@ static inline uint32_t tw_row_words(const tw_layout *layout, const uint32_t *row
     return tw_part_offset(layout, row, layout->component_count);
 }
 
+/* A part's lanes in a row. NULL when the row is NULL or lacks the part. */
+static inline const uint32_t *tw_row_lanes(const tw_layout *layout, const uint32_t *row,
+                                           const tw_part *part) {
+    uint32_t number = (uint32_t)(part - layout->parts);
+    return row && tw_row_has(row, number) ? row + tw_part_offset(layout, row, number) : NULL;
+}
+
 /* A part's lanes in a row, or its defaults when the row is NULL or lacks it. */
 static inline const uint32_t *tw_lanes_or_defaults(const tw_layout *layout, const uint32_t *row,
                                                    uint32_t part) {
     if (row && tw_row_has(row, part)) return row + tw_part_offset(layout, row, part);
     return layout->defaults + layout->parts[part].first_lane;
+}
+
+static inline tw_entity tw_row_entity(const uint32_t *row, uint32_t index) {
+    return tw_entity_make(index, row[TW_ROW_GENERATION]);
+}
+
+/* ---- Traits: what belongs to the entity itself, in part 0 ---- */
+
+typedef struct tw_traits {
+    tw_entity parent;
+    uint8_t teleports;
+} tw_traits;
+
+/* From the lanes of part 0. NULL gives zeros. */
+static inline tw_traits tw_traits_unpack(const uint32_t *lanes) {
+    if (!lanes) return (tw_traits){0};
+    return (tw_traits){
+        .parent = tw_entity_make(lanes[TW_LANE_PARENT_INDEX], lanes[TW_LANE_PARENT_GENERATION]),
+        .teleports = (uint8_t)lanes[TW_LANE_TELEPORTS]};
+}
+
+static inline tw_traits tw_row_traits(const tw_layout *layout, const uint32_t *row) {
+    return tw_traits_unpack(tw_row_lanes(layout, row, layout->parts));
+}
+
+/* Only for a row that has part 0, as any with a parent does. */
+static inline void tw_row_set_parent(const tw_layout *layout, uint32_t *row, tw_entity parent) {
+    uint32_t *lanes = row + tw_row_first_lane(layout);
+    lanes[TW_LANE_PARENT_INDEX] = tw_entity_index(parent);
+    lanes[TW_LANE_PARENT_GENERATION] = tw_entity_generation(parent);
+}
+
+/* ---- Building ---- */
+
+/* Starts a row with no components, and returns its words so far. A whole row has at most
+ * `max_row_words`. */
+static inline uint32_t tw_row_begin(const tw_layout *layout, uint32_t *row, uint32_t generation,
+                                    tw_traits traits) {
+    uint32_t words = tw_row_first_lane(layout);
+    row[TW_ROW_GENERATION] = generation;
+    memset(row + TW_ROW_PRESENCE, 0, layout->presence_words * sizeof *row);
+    if (!traits.parent && !traits.teleports) return words;
+
+    row[TW_ROW_PRESENCE] = 1;
+    row[words + TW_LANE_TELEPORTS] = traits.teleports;
+    tw_row_set_parent(layout, row, traits.parent);
+    return words + TW_ENTITY_LANES;
+}
+
+/* Adds a component after those of lower numbers, and advances `words` past it. Returns its lanes,
+ * for the caller to fill. */
+static inline uint32_t *tw_row_add(const tw_layout *layout, uint32_t *row, uint32_t *words,
+                                   uint32_t part) {
+    uint32_t *lanes = row + *words;
+    row[TW_ROW_PRESENCE + part / TW_WORD_PARTS] |= UINT32_C(1) << part % TW_WORD_PARTS;
+    *words += layout->parts[part].lane_count;
+    return lanes;
 }
 
 #endif

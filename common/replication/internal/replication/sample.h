@@ -3,7 +3,7 @@
 #ifndef TW_REPLICATION_SAMPLE_H
 #define TW_REPLICATION_SAMPLE_H
 
-#include "proto/layout.h"
+#include "proto/row.h"
 
 #include <tickwire/world.h>
 
@@ -29,9 +29,6 @@ typedef struct tw_sample {
 /* Leaves `other` out unless it is the same entity, with the same parent and no teleport between. */
 tw_sample tw_sample_make(const tw_layout *layout, const uint32_t *row, const uint32_t *other,
                          double share);
-
-/* The lanes of a component's part in a row; NULL when it is absent, or the row is NULL. */
-const uint32_t *tw_row_lanes(const tw_layout *layout, const uint32_t *row, const tw_part *part);
 
 /* Writes the bytes of one sent field, which is no string, of a part that the sample has. False,
  * with nothing written, for an unused slot of a list. */

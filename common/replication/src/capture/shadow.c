@@ -100,49 +100,33 @@ static bool update_columns(const tw_row_maker *maker, const tw_block_view *block
     return true;
 }
 
-/* Writes part 0, and returns whether it is present. */
-static bool pack_traits(const tw_shadow *shadow, uint32_t slot, uint32_t *lanes) {
+static tw_traits traits_of(const tw_shadow *shadow, uint32_t slot) {
     const tw_shadow_column *teleports = &shadow->columns[COLUMN_TELEPORTS];
     const tw_shadow_column *parents = &shadow->columns[COLUMN_PARENT];
-    tw_entity parent = 0;
+    tw_traits traits = {0};
+    if (teleports->present >> slot & 1) traits.teleports = teleports->values[slot];
     if (parents->present >> slot & 1)
-        memcpy(&parent, parents->values + slot * sizeof parent, sizeof parent);
-
-    lanes[TW_LANE_TELEPORTS] = teleports->present >> slot & 1 ? teleports->values[slot] : 0;
-    lanes[TW_LANE_PARENT_INDEX] = tw_entity_index(parent);
-    lanes[TW_LANE_PARENT_GENERATION] = tw_entity_generation(parent);
-    return parent || lanes[TW_LANE_TELEPORTS];
+        memcpy(&traits.parent, parents->values + slot * sizeof traits.parent, sizeof traits.parent);
+    return traits;
 }
 
 /* Fills `row` and returns its words. `old` is a row of the same shape, or NULL. */
 static uint32_t pack_row(const tw_row_maker *maker, const tw_shadow *shadow, uint32_t slot,
                          const uint32_t *old, uint32_t *row) {
     const tw_layout *layout = maker->layout;
-    uint32_t at = tw_row_first_lane(layout);
-    if (old)
-        memcpy(row, old, tw_stored_row_words(old) * sizeof *row);
-    else
-        memset(row, 0, at * sizeof *row);
-    row[TW_ROW_GENERATION] = shadow->generations[slot];
-
-    uint32_t traits[TW_ENTITY_LANES];
-    if (pack_traits(shadow, slot, traits)) {
-        row[TW_ROW_PRESENCE] |= 1;
-        memcpy(row + at, traits, sizeof traits);
-        at += TW_ENTITY_LANES;
-    }
+    if (old) memcpy(row, old, tw_stored_row_words(old) * sizeof *row);
+    uint32_t words = tw_row_begin(layout, row, shadow->generations[slot], traits_of(shadow, slot));
 
     for (uint32_t i = 1; i < layout->component_count; i++) {
         const tw_shadow_column *column = &shadow->columns[i + 1];
         if (!(column->present >> slot & 1)) continue;
         const tw_part *part = &layout->parts[i];
-        row[TW_ROW_PRESENCE + i / TW_WORD_PARTS] |= UINT32_C(1) << i % TW_WORD_PARTS;
+        uint32_t *lanes = tw_row_add(layout, row, &words, i);
         if (part->lane_count && (!old || column->changed >> slot & 1))
-            tw_part_pack(layout, part, column->values + slot * part->type->size, row + at,
+            tw_part_pack(layout, part, column->values + slot * part->type->size, lanes,
                          maker->clamps);
-        at += part->lane_count;
     }
-    return at;
+    return words;
 }
 
 static void append_rows(tw_row_maker *maker, const tw_shadow *shadow, uint32_t first_index,
