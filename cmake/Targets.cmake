@@ -44,7 +44,8 @@ function(tickwire_check_needs name out_met)
   endforeach()
 endfunction()
 
-# tickwire_library(NAME [PUBLIC modules...] [PRIVATE modules...] [LINK libraries...])
+# tickwire_library(NAME [PUBLIC modules...] [PRIVATE modules...] [LINK libraries...]
+#                  [EXCLUDE regex of sources to leave out])
 #
 # Declares Tickwire::NAME from the current folder:
 #   include/tickwire/   the public headers
@@ -53,7 +54,7 @@ endfunction()
 # A module sees only base and the modules that it names, so an include against the layers
 # cannot compile.
 function(tickwire_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCLUDE" "PUBLIC;PRIVATE;LINK")
   set(target tickwire_${name})
   set(needs ${arg_PUBLIC} ${arg_PRIVATE})
   list(TRANSFORM needs PREPEND Tickwire::)
@@ -63,6 +64,9 @@ function(tickwire_library name)
   endif()
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+  if(arg_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
+  endif()
   add_library(${target} ${sources})
   add_library(Tickwire::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES

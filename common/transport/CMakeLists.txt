@@ -1,1 +1,12 @@
-tickwire_library(transport PUBLIC proto LINK PkgConfig::ENET PkgConfig::SODIUM)
+if(PROJECT_IS_TOP_LEVEL OR TARGET PkgConfig::ENET)
+  set(enet_by_default ON)
+endif()
+option(TICKWIRE_ENET "Build the UDP transport, which needs ENet" ${enet_by_default})
+
+if(TICKWIRE_ENET)
+  tickwire_library(transport PUBLIC proto LINK PkgConfig::ENET PkgConfig::SODIUM
+                   EXCLUDE "/src/without_enet\\.c$")
+else()
+  message(STATUS "Tickwire: building without ENet, so tw_enet_listen and tw_enet_connect fail")
+  tickwire_library(transport PUBLIC proto EXCLUDE "/src/enet/[^/]*$")
+endif()

@@ -10,13 +10,13 @@
 #include <string.h>
 
 enum { TO_CLIENT = 1 << 0, REAL_PEER = 1 << 1, REAL_COOKIE = 1 << 2, REAL_CONNECT_ID = 1 << 3 };
-enum { MAX_RECORDS = 100, MAX_SIZE = 1400, ANSWER_ID_AT = 6, WORD_BYTES = 4 };
+enum { MAX_RECORDS = 100, MAX_SIZE = 1400, REPLY_ID_AT = 6, WORD_BYTES = 4 };
 
 static void require(bool condition) {
     if (!condition) abort();
 }
 
-static void run_round(tw_host *host, uint64_t now_ns) {
+static void run_round(tw_enet_host *host, uint64_t now_ns) {
     tw_transport *transport = &host->transport;
     tw_transport_event event;
     transport->update(transport, now_ns);
@@ -31,8 +31,8 @@ static void run_round(tw_host *host, uint64_t now_ns) {
     require(enet_list_empty(&channel->incomingUnreliableCommands));
 }
 
-static void fill_in(uint8_t *datagram, size_t size, uint64_t flags, const tw_host *from,
-                    const tw_host *client) {
+static void fill_in(uint8_t *datagram, size_t size, uint64_t flags, const tw_enet_host *from,
+                    const tw_enet_host *client) {
     const ENetPeer *peer = &from->enet->peers[0];
     if (flags & REAL_PEER && size >= 2) {
         datagram[0] = (uint8_t)((datagram[0] & 0xC0) | (peer->outgoingSessionID & 3) << 4);
@@ -42,13 +42,13 @@ static void fill_in(uint8_t *datagram, size_t size, uint64_t flags, const tw_hos
         uint32_t cookie = ENET_HOST_TO_NET_32(client->cookie);
         memcpy(datagram + size - WORD_BYTES, &cookie, WORD_BYTES);
     }
-    if (flags & REAL_CONNECT_ID && size >= ANSWER_ID_AT + WORD_BYTES) {
-        memcpy(datagram + ANSWER_ID_AT, &client->enet->peers[0].connectID, WORD_BYTES);
+    if (flags & REAL_CONNECT_ID && size >= REPLY_ID_AT + WORD_BYTES) {
+        memcpy(datagram + REPLY_ID_AT, &client->enet->peers[0].connectID, WORD_BYTES);
     }
 }
 
-static void deliver(tw_host *from, tw_host *to, const tw_host *client, uint64_t flags,
-                    const uint8_t *data, size_t size) {
+static void deliver(tw_enet_host *from, tw_enet_host *to, const tw_enet_host *client,
+                    uint64_t flags, const uint8_t *data, size_t size) {
     uint8_t *datagram = malloc(size); /* exact, so that a read past its end is caught */
     require(datagram);
     memcpy(datagram, data, size);
@@ -73,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     tw_enet_desc desc = {.address = "127.0.0.1:0", .max_clients = 1, .max_half_open = 8};
     require(tw_enet_listen(&desc, &listening, NULL) == TW_OK);
     require(tw_enet_connect(&(tw_enet_desc){.address = listening->name}, &dialing, NULL) == TW_OK);
-    tw_host *server = (tw_host *)listening, *client = (tw_host *)dialing;
+    tw_enet_host *server = (tw_enet_host *)listening, *client = (tw_enet_host *)dialing;
 
     tw_cursor input = {.data = data, .size = size};
     uint64_t now_ns = 0, rounds = tw_take_uint(&input, 1) % 5;
@@ -89,7 +89,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         const uint8_t *datagram = tw_take_blob(&input, &length);
         if (!datagram || length == 0 || length > MAX_SIZE) break;
 
-        tw_host *to = flags & TO_CLIENT ? client : server;
+        tw_enet_host *to = flags & TO_CLIENT ? client : server;
         deliver(to == client ? server : client, to, client, flags, datagram, length);
         now_ns += (flags >> 4) * TW_SECOND;
         run_round(to, now_ns);

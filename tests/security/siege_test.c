@@ -36,10 +36,11 @@ static void knock(siege *self, int knocker) {
     uint8_t answer[UDP_MAX_SIZE];
     for (size_t size = 1; size;) {
         size = udp_receive(self->knock_sockets[knocker], answer, NULL);
-        if (size == UDP_COOKIE_ANSWER_SIZE) self->cookies[knocker] = udp_cookie_in(answer);
+        if (size == UDP_COOKIE_REPLY_SIZE) self->cookies[knocker] = udp_cookie_in(answer);
     }
     uint32_t connect_id = (uint32_t)tw_random_next(&self->random);
-    udp_knock(self->knock_sockets[knocker], self->match->port, connect_id, self->cookies[knocker]);
+    udp_send_connect(self->knock_sockets[knocker], self->match->port, connect_id,
+                     self->cookies[knocker]);
 }
 
 /* Connects, says nothing, and is left for the server to clear away. */

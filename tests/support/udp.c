@@ -48,7 +48,7 @@ size_t udp_receive(int socket, uint8_t out[UDP_MAX_SIZE], uint16_t *out_port) {
     return size > 0 ? (size_t)size : 0;
 }
 
-void udp_knock(int socket, uint16_t port, uint32_t connect_id, uint32_t cookie) {
+void udp_send_connect(int socket, uint16_t port, uint32_t connect_id, uint32_t cookie) {
     enum { HEADER, COMMAND, MTU = 3, CHANNELS = 5, CONNECT_ID = 11, DATA, WORDS };
     const uint32_t datagram[WORDS] = {
         [HEADER] = htonl(0x8FFF0000),  /* timed, and from no peer yet */
@@ -59,8 +59,8 @@ void udp_knock(int socket, uint16_t port, uint32_t connect_id, uint32_t cookie) 
     udp_send(socket, port, datagram, sizeof datagram);
 }
 
-uint32_t udp_cookie_in(const uint8_t answer[UDP_COOKIE_ANSWER_SIZE]) {
-    return (uint32_t)tw_load_uint(answer + UDP_COOKIE_ANSWER_SIZE - 4, 4);
+uint32_t udp_cookie_in(const uint8_t answer[UDP_COOKIE_REPLY_SIZE]) {
+    return (uint32_t)tw_load_uint(answer + UDP_COOKIE_REPLY_SIZE - 4, 4);
 }
 
 udp_relay udp_relay_open(uint8_t host, const char *server_address) {

@@ -17,9 +17,9 @@ void udp_send(int socket, uint16_t port, const void *data, size_t size);
 size_t udp_receive(int socket, uint8_t out[UDP_MAX_SIZE], uint16_t *out_port);
 
 /* Sends ENet's connect command, which a listener answers with a cookie until it carries one. */
-void udp_knock(int socket, uint16_t port, uint32_t connect_id, uint32_t cookie);
-enum { UDP_COOKIE_ANSWER_SIZE = 14 };
-uint32_t udp_cookie_in(const uint8_t answer[UDP_COOKIE_ANSWER_SIZE]);
+void udp_send_connect(int socket, uint16_t port, uint32_t connect_id, uint32_t cookie);
+enum { UDP_COOKIE_REPLY_SIZE = 14 };
+uint32_t udp_cookie_in(const uint8_t answer[UDP_COOKIE_REPLY_SIZE]);
 
 /* For one client. The server sees it come from 127.0.0.`host`. */
 typedef struct udp_relay udp_relay;

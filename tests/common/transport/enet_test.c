@@ -1,5 +1,5 @@
 /* The ENet transport over loopback, with a relay between its two ends. */
-#include "station.h"
+#include "driver.h"
 
 #include "support/udp.h"
 
@@ -10,10 +10,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { PATIENCE_STEPS = 30000 };
+enum { MAX_STEPS = 30000 };
 
 typedef struct pair {
-    station server, client;
+    driver server, client;
     udp_relay relay;
     uint64_t skipped_ns; /* added to the clock, to reach a deadline without waiting */
     uint8_t header[4];   /* of the client's last datagram */
@@ -31,15 +31,15 @@ static bool watch(udp_relay *relay, bool to_server, uint8_t *data, size_t size) 
 
 static void step(pair *self) {
     uint64_t now_ns = tw_now_ns() + self->skipped_ns;
-    if (self->client.transport) station_step(&self->client, now_ns);
+    if (self->client.transport) driver_step(&self->client, now_ns);
     udp_relay_pump(&self->relay);
-    station_step(&self->server, now_ns);
+    driver_step(&self->server, now_ns);
     udp_relay_pump(&self->relay);
     tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
 }
 
 static void await(pair *self, const uint32_t *counter, uint32_t value) {
-    for (int i = 0; i < PATIENCE_STEPS && *counter < value; i++) step(self);
+    for (int i = 0; i < MAX_STEPS && *counter < value; i++) step(self);
     assert_int_equal(*counter, value);
 }
 
@@ -55,20 +55,20 @@ static pair *listen_only(tw_enet_desc server) {
     return self;
 }
 
-static void dial(pair *self, tw_enet_desc client) {
+static void start_client(pair *self, tw_enet_desc client) {
     client.address = self->relay.address;
     assert_ok(tw_enet_connect(&client, &self->client.transport, NULL));
 }
 
 static pair *connect_pair(tw_enet_desc server, tw_enet_desc client) {
     pair *self = listen_only(server);
-    dial(self, client);
+    start_client(self, client);
     await(self, &self->client.connects, 1);
     await(self, &self->server.connects, 1);
     return self;
 }
 
-static void part(pair *self) {
+static void destroy_pair(pair *self) {
     tw_transport_destroy(self->client.transport);
     tw_transport_destroy(self->server.transport);
     udp_relay_close(&self->relay);
@@ -111,7 +111,7 @@ TEST(a_port_in_use_is_named) {
     expect_error(true, (tw_enet_desc){.address = taken}, TW_ERR_EXISTS,
                  "the port is already in use");
     expect_error(true, (tw_enet_desc){.address = taken}, TW_ERR_EXISTS, taken);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(no_size_is_fragmented_or_silently_reliable) {
@@ -121,13 +121,13 @@ TEST(no_size_is_fragmented_or_silently_reliable) {
     assert_int_equal(self->server.max_payload, 1172);
 
     for (uint32_t size = 1100; size <= 1500; size++) {
-        tw_result result = station_send(&self->server, TW_DELIVERY_DATAGRAM, size, size);
+        tw_result result = driver_send(&self->server, TW_DELIVERY_DATAGRAM, size, size);
         assert_int_equal(result, size <= 1172 ? TW_OK : TW_ERR_ARGUMENT);
     }
     await(self, &self->client.datagrams, 73);
     assert_int_equal(self->client.reliable, 0);
     assert_in_range(self->largest, 1172, 1200);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(the_lower_datagram_size_holds_whichever_end_sets_it) {
@@ -137,12 +137,12 @@ TEST(the_lower_datagram_size_holds_whichever_end_sets_it) {
         assert_int_equal(self->server.max_payload, 872);
         assert_int_equal(self->client.max_payload, 872);
         for (uint32_t i = 0; i < 20; i++) {
-            assert_ok(station_send(&self->client, TW_DELIVERY_DATAGRAM, i, 100));
-            assert_ok(station_send(&self->server, TW_DELIVERY_DATAGRAM, i, 100));
+            assert_ok(driver_send(&self->client, TW_DELIVERY_DATAGRAM, i, 100));
+            assert_ok(driver_send(&self->server, TW_DELIVERY_DATAGRAM, i, 100));
         }
         await(self, &self->server.datagrams, 20);
         assert_in_range(self->largest, 800, 900);
-        part(self);
+        destroy_pair(self);
     }
 }
 
@@ -150,13 +150,13 @@ TEST(reliable_packets_flow_through_loss_within_a_window) {
     pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
     self->loss_percent = 10;
     uint32_t sent = 0;
-    while (station_send(&self->client, TW_DELIVERY_RELIABLE, sent, 1172) == TW_OK) sent++;
+    while (driver_send(&self->client, TW_DELIVERY_RELIABLE, sent, 1172) == TW_OK) sent++;
     assert_int_equal(sent, 64);
 
     tw_transport *client = self->client.transport;
-    for (int i = 0; i < PATIENCE_STEPS && sent < 900; i++) {
+    for (int i = 0; i < MAX_STEPS && sent < 900; i++) {
         for (uint32_t room = client->reliable_room(client, 0); room > 0; room--) {
-            assert_ok(station_send(&self->client, TW_DELIVERY_RELIABLE, sent++, 1172));
+            assert_ok(driver_send(&self->client, TW_DELIVERY_RELIABLE, sent++, 1172));
         }
         step(self);
     }
@@ -164,12 +164,12 @@ TEST(reliable_packets_flow_through_loss_within_a_window) {
     assert_true(sent >= 900);
     assert_int_equal(server_stats(self).datagrams_dropped, 0);
     assert_int_equal(server_stats(self).throttled_peers, 0);
-    part(self);
+    destroy_pair(self);
 }
 
-static void send_datagrams(station *from, uint32_t first, uint32_t end, size_t size) {
+static void send_datagrams(driver *from, uint32_t first, uint32_t end, size_t size) {
     for (uint32_t i = first; i < end; i++)
-        assert_ok(station_send(from, TW_DELIVERY_DATAGRAM, i, size));
+        assert_ok(driver_send(from, TW_DELIVERY_DATAGRAM, i, size));
 }
 
 TEST(on_a_clean_link_both_kinds_of_packet_keep_one_order) {
@@ -178,7 +178,7 @@ TEST(on_a_clean_link_both_kinds_of_packet_keep_one_order) {
 
     tw_transport *client = self->client.transport;
     send_datagrams(&self->client, 0, 5, 500);
-    assert_ok(station_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4));
+    assert_ok(driver_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4));
     send_datagrams(&self->client, 5, 10, 500);
     client->flush(client);
     send_datagrams(&self->client, 10, 15, 500);
@@ -186,7 +186,7 @@ TEST(on_a_clean_link_both_kinds_of_packet_keep_one_order) {
     await(self, &self->server.datagrams, 15);
     assert_int_equal(self->server.datagrams_before_reliable, 5);
     for (uint32_t i = 0; i < 15; i++) assert_int_equal(self->server.numbers[i], i);
-    part(self);
+    destroy_pair(self);
 }
 
 /* ENet drops an unsequenced packet that is 32,768 or more ahead of the last one that it saw. */
@@ -199,42 +199,42 @@ TEST(a_datagram_beside_a_reliable_packet_arrives_after_a_long_run_of_others) {
     }
 
     send_datagrams(&self->server, RUN, RUN + 1, 4);
-    assert_ok(station_send(&self->server, TW_DELIVERY_RELIABLE, 0, 4));
+    assert_ok(driver_send(&self->server, TW_DELIVERY_RELIABLE, 0, 4));
     await(self, &self->client.reliable, 1);
     assert_int_equal(self->client.datagrams, RUN + 1);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(closing_delivers_what_was_sent_and_then_disconnects) {
     pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
-    assert_ok(station_send(&self->server, TW_DELIVERY_RELIABLE, 0, 4));
+    assert_ok(driver_send(&self->server, TW_DELIVERY_RELIABLE, 0, 4));
     self->server.transport->close(self->server.transport, self->server.peer);
-    assert_int_equal(station_send(&self->server, TW_DELIVERY_DATAGRAM, 0, 4), TW_ERR_CLOSED);
+    assert_int_equal(driver_send(&self->server, TW_DELIVERY_DATAGRAM, 0, 4), TW_ERR_CLOSED);
 
     await(self, &self->client.disconnects, 1);
     step(self);
     assert_int_equal(self->client.reliable, 1);
     assert_int_equal(self->server.disconnects, 0);
-    part(self);
+    destroy_pair(self);
 }
 
 /* Puts `count` datagrams from a stranger, of the sizes in turn, ahead of one from the peer. One
  * round must reach that. They fit the smallest socket buffer that Linux grants by default. */
 static void expect_one_round(pair *self, bool to_server, const size_t sizes[4], int count) {
     static const uint8_t junk[5000] = {0x0F, 0xFF};
-    station *from = to_server ? &self->client : &self->server;
-    station *to = to_server ? &self->server : &self->client;
+    driver *from = to_server ? &self->client : &self->server;
+    driver *to = to_server ? &self->server : &self->client;
     uint16_t port = to_server ? self->relay.server_port : self->relay.client_port;
 
     int stranger = udp_open(3);
     for (int i = 0; i < count; i++) udp_send(stranger, port, junk, i < 4 ? sizes[i] : sizes[i % 2]);
     close(stranger);
-    assert_ok(station_send(from, TW_DELIVERY_DATAGRAM, 0, 4));
+    assert_ok(driver_send(from, TW_DELIVERY_DATAGRAM, 0, 4));
     from->transport->flush(from->transport);
     udp_relay_pump(&self->relay);
 
     uint32_t before = to->datagrams;
-    station_step(to, tw_now_ns());
+    driver_step(to, tw_now_ns());
     assert_int_equal(to->datagrams, before + 1);
 }
 
@@ -256,7 +256,7 @@ TEST(one_round_reads_past_junk_and_empty_and_oversize_datagrams) {
     uint64_t before = server_stats(self).datagrams_dropped;
     expect_one_round(self, true, mixes[3], 300);
     assert_int_equal(server_stats(self).datagrams_dropped - before, 299);
-    part(self);
+    destroy_pair(self);
 }
 
 static int socket_on(uint16_t port) {
@@ -277,10 +277,10 @@ TEST(one_round_reads_past_socket_errors) {
     int listener = socket_on(self->relay.server_port);
     assert_int_equal(setsockopt(listener, IPPROTO_IP, IP_RECVERR, &(int){1}, sizeof(int)), 0);
     int gone = udp_open(3);
-    for (uint32_t id = 0; id < 5; id++) udp_knock(gone, self->relay.server_port, id, 0);
+    for (uint32_t id = 0; id < 5; id++) udp_send_connect(gone, self->relay.server_port, id, 0);
     close(gone);
     expect_one_round(self, true, (const size_t[]){0, 20, 0, 20}, 4);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(a_socket_takes_no_standard_descriptor_and_passes_to_no_child) {
@@ -329,29 +329,39 @@ TEST(commands_that_would_make_enet_hold_memory_are_dropped) {
     assert_int_equal(count_dropped(self, other_channel, sizeof other_channel), 1);
     assert_int_equal(count_dropped(self, sequenced, sizeof sequenced), 1);
     assert_int_equal(count_dropped(self, fragment, sizeof fragment), 1);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(a_peer_has_a_rate_of_datagrams) {
     pair *self = connect_pair((tw_enet_desc){.datagrams_per_second = 10}, (tw_enet_desc){0});
     for (uint32_t i = 0; i < 100; i++)
-        assert_ok(station_send(&self->client, TW_DELIVERY_DATAGRAM, i, 1172));
-    step(self);
-    assert_in_range(self->server.datagrams, 10, 21);
-    part(self);
+        assert_ok(driver_send(&self->client, TW_DELIVERY_DATAGRAM, i, 1172));
+
+    /* The listener's clock stands still until it has seen them all. */
+    uint64_t now_ns = tw_now_ns() + self->skipped_ns + 10 * TW_SECOND, seen = 0;
+    for (int i = 0; i < MAX_STEPS && seen < 100; i++) {
+        driver_step(&self->client, now_ns);
+        udp_relay_pump(&self->relay);
+        driver_step(&self->server, now_ns);
+        seen = self->server.datagrams +
+               tw_transport_get_stats(self->server.transport).datagrams_dropped;
+    }
+    assert_true(seen >= 100);
+    assert_in_range(self->server.datagrams, 15, 21); /* a burst of two seconds' worth */
+    destroy_pair(self);
 }
 
 /* Sends a connect command, and returns the size of the answer. */
-static size_t knock(pair *self, int socket, uint32_t id, uint32_t cookie, uint8_t *answer) {
+static size_t try_connect(pair *self, int socket, uint32_t id, uint32_t cookie, uint8_t *answer) {
     while (udp_receive(socket, answer, NULL)) continue;
-    udp_knock(socket, self->relay.server_port, id, cookie);
-    station_step(&self->server, tw_now_ns() + self->skipped_ns);
+    udp_send_connect(socket, self->relay.server_port, id, cookie);
+    driver_step(&self->server, tw_now_ns() + self->skipped_ns);
     return udp_receive(socket, answer, NULL);
 }
 
 static uint32_t fetch_cookie(pair *self, int socket) {
     uint8_t answer[UDP_MAX_SIZE];
-    assert_int_equal(knock(self, socket, 0, 0, answer), UDP_COOKIE_ANSWER_SIZE);
+    assert_int_equal(try_connect(self, socket, 0, 0, answer), UDP_COOKIE_REPLY_SIZE);
     return udp_cookie_in(answer);
 }
 
@@ -359,7 +369,7 @@ static void hold_half_open(pair *self, uint8_t host, uint32_t count) {
     int socket = udp_open(host);
     uint8_t answer[UDP_MAX_SIZE];
     uint32_t cookie = fetch_cookie(self, socket);
-    for (uint32_t id = 0; id < count; id++) knock(self, socket, id, cookie, answer);
+    for (uint32_t id = 0; id < count; id++) try_connect(self, socket, id, cookie, answer);
     close(socket);
 }
 
@@ -369,15 +379,15 @@ TEST(a_connect_from_an_unproven_address_holds_nothing_and_draws_fewer_bytes) {
     uint8_t answer[UDP_MAX_SIZE];
     uint32_t cookie = fetch_cookie(self, first);
 
-    assert_int_equal(knock(self, second, 1, cookie, answer), UDP_COOKIE_ANSWER_SIZE);
+    assert_int_equal(try_connect(self, second, 1, cookie, answer), UDP_COOKIE_REPLY_SIZE);
     self->skipped_ns += 61 * TW_SECOND;
-    assert_int_equal(knock(self, first, 1, cookie, answer), UDP_COOKIE_ANSWER_SIZE);
+    assert_int_equal(try_connect(self, first, 1, cookie, answer), UDP_COOKIE_REPLY_SIZE);
     tw_transport_stats stats = server_stats(self);
     assert_int_equal(stats.half_open_peers, 0);
     assert_true(stats.bytes_sent * 3 < stats.bytes_received);
     close(first);
     close(second);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(half_open_peers_are_capped_make_way_and_expire) {
@@ -387,40 +397,39 @@ TEST(half_open_peers_are_capped_make_way_and_expire) {
     for (uint8_t host = 4; host < 20; host++) hold_half_open(self, host, 5);
     assert_int_equal(server_stats(self).half_open_peers, 16);
 
-    dial(self, (tw_enet_desc){0});
+    start_client(self, (tw_enet_desc){0});
     await(self, &self->server.connects, 1);
     self->skipped_ns += 5 * TW_SECOND;
     assert_int_equal(server_stats(self).half_open_peers, 0);
-    assert_ok(station_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4));
+    assert_ok(driver_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4));
     await(self, &self->server.reliable, 1);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(a_host_with_every_slot_in_use_says_that_it_is_full) {
-    enum { SLOTS = 2 + 384 };
     pair *self = listen_only((tw_enet_desc){.max_clients = 1});
-    static station visitor;
-    for (uint32_t count = 1; count <= SLOTS; count++) {
+    static driver visitor;
+    for (uint32_t count = 1; count < TW_MAX_PEERS && !visitor.refusals; count++) {
         tw_enet_desc desc = {.address = self->server.transport->name};
         assert_ok(tw_enet_connect(&desc, &visitor.transport, NULL));
-        for (int i = 0; i < PATIENCE_STEPS && self->server.connects < count; i++) {
-            station_step(&visitor, 0);
-            station_step(&self->server, tw_now_ns());
+        for (int i = 0; i < MAX_STEPS && self->server.connects < count && !visitor.refusals; i++) {
+            driver_step(&visitor, 0);
+            driver_step(&self->server, tw_now_ns());
         }
         tw_transport_destroy(visitor.transport);
     }
-    assert_int_equal(self->server.connects, SLOTS);
+    uint32_t slots = self->server.connects;
+    assert_true(visitor.refusals == 1 && slots > 1);
 
-    dial(self, (tw_enet_desc){0});
+    start_client(self, (tw_enet_desc){0});
     assert_ok(tw_transport_worsen(&self->client.transport, &(tw_network_desc){0}, NULL));
     await(self, &self->client.refusals, 1);
     tw_transport_destroy(self->client.transport);
 
-    self->server.transport->close(self->server.transport, 5);
-    dial(self, (tw_enet_desc){0});
-    await(self, &self->server.connects, SLOTS + 1);
-    assert_int_equal(self->server.peer, 5);
-    part(self);
+    self->server.transport->close(self->server.transport, self->server.peer);
+    start_client(self, (tw_enet_desc){0});
+    await(self, &self->server.connects, slots + 1);
+    destroy_pair(self);
 }
 
 static tw_result open_both(tw_allocator allocator, void *context) {

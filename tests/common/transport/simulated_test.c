@@ -1,18 +1,18 @@
-/* The network in memory, and the wrapper that worsens a transport. */
-#include "station.h"
+/* The network in memory, and the link conditioner. */
+#include "driver.h"
 
 #include <math.h>
 
 typedef struct pair {
-    station server, client;
+    driver server, client;
     uint64_t now_ns;
 } pair;
 
 static void run(pair *self, uint32_t milliseconds) {
     for (uint32_t i = 0; i < milliseconds; i++) {
         self->now_ns += TW_MILLISECOND;
-        station_step(&self->server, self->now_ns);
-        if (self->client.transport) station_step(&self->client, self->now_ns);
+        driver_step(&self->server, self->now_ns);
+        if (self->client.transport) driver_step(&self->client, self->now_ns);
     }
 }
 
@@ -31,7 +31,7 @@ static pair *connect_pair(tw_network_desc desc, bool wrapped) {
     return self;
 }
 
-static void part(pair *self) {
+static void destroy_pair(pair *self) {
     tw_transport_destroy(self->server.transport);
     tw_transport_destroy(self->client.transport);
     free(self);
@@ -41,14 +41,14 @@ static void part(pair *self) {
 static pair *stream(tw_network_desc desc, bool wrapped, uint32_t count) {
     pair *self = connect_pair(desc, wrapped);
     for (uint32_t i = 0; i < count; i++) {
-        assert_ok(station_send(&self->client, TW_DELIVERY_DATAGRAM, i, 100));
+        assert_ok(driver_send(&self->client, TW_DELIVERY_DATAGRAM, i, 100));
         run(self, 1);
     }
     run(self, 1000);
     return self;
 }
 
-static uint32_t count_breaks(const station *receiver) {
+static uint32_t count_breaks(const driver *receiver) {
     uint32_t breaks = 0;
     for (uint32_t i = 1; i < receiver->datagrams; i++) {
         breaks += receiver->numbers[i] != receiver->numbers[i - 1] + 1;
@@ -61,14 +61,14 @@ TEST(each_direction_takes_half_the_latency) {
         pair *self = connect_pair((tw_network_desc){.conditions.latency_ms = 100}, wrapped);
         assert_string_equal(self->server.address, "far away");
         assert_false(self->server.local);
-        assert_ok(station_send(&self->client, TW_DELIVERY_DATAGRAM, 0, 4));
-        assert_ok(station_send(&self->server, TW_DELIVERY_RELIABLE, 0, 4));
+        assert_ok(driver_send(&self->client, TW_DELIVERY_DATAGRAM, 0, 4));
+        assert_ok(driver_send(&self->server, TW_DELIVERY_RELIABLE, 0, 4));
 
         run(self, 49);
         assert_int_equal(self->server.datagrams + self->client.reliable, 0);
         run(self, 2);
         assert_int_equal(self->server.datagrams + self->client.reliable, 2);
-        part(self);
+        destroy_pair(self);
     }
 }
 
@@ -79,36 +79,36 @@ TEST(losses_have_the_stated_share_and_length) {
         assert_in_range(count_breaks(&self->server), 800, 1000);
         assert_int_equal(tw_transport_get_stats(self->client.transport).datagrams_dropped,
                          10000 - self->server.datagrams);
-        part(self);
+        destroy_pair(self);
     }
 
     pair *self = stream((tw_network_desc){.conditions = {.loss_percent = 20, .burst_length = 10}},
                         false, 10000);
     assert_in_range(self->server.datagrams, 7500, 8500);
     assert_in_range(count_breaks(&self->server), 160, 240);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(datagrams_are_reordered_and_duplicated_only_when_asked) {
     pair *self = stream((tw_network_desc){.conditions.latency_ms = 30}, false, 1000);
     assert_int_equal(self->server.datagrams, 1000);
     assert_int_equal(count_breaks(&self->server), 0);
-    part(self);
+    destroy_pair(self);
 
     self = stream((tw_network_desc){.conditions.reorder_percent = 10}, false, 1000);
     assert_int_equal(self->server.datagrams, 1000);
     assert_in_range(count_breaks(&self->server), 150, 350);
-    part(self);
+    destroy_pair(self);
 
     self = stream((tw_network_desc){.conditions.duplicate_percent = 50}, false, 1000);
     assert_in_range(self->server.datagrams, 1440, 1560);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(a_cap_on_bandwidth_queues_a_little_and_drops_the_rest) {
     pair *self = stream((tw_network_desc){.conditions.bytes_per_second = 20000}, false, 2000);
     assert_in_range(self->server.datagrams, 445, 455); /* 2.25 s at 200 a second */
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(the_seed_decides_every_delivery) {
@@ -120,9 +120,9 @@ TEST(the_seed_decides_every_delivery) {
     size_t size = sizeof first->server.numbers;
     assert_memory_equal(first->server.numbers, again->server.numbers, size);
     assert_memory_not_equal(first->server.numbers, other->server.numbers, size);
-    part(first);
-    part(again);
-    part(other);
+    destroy_pair(first);
+    destroy_pair(again);
+    destroy_pair(other);
 }
 
 TEST(reliable_packets_wait_out_a_blackout_in_a_bounded_queue) {
@@ -133,9 +133,9 @@ TEST(reliable_packets_wait_out_a_blackout_in_a_bounded_queue) {
             tw_transport_set_conditions(client, &(tw_conditions){.loss_percent = 100}, NULL, NULL));
 
         uint32_t sent = 0, room = client->reliable_room(client, 0);
-        while (station_send(&self->client, TW_DELIVERY_RELIABLE, sent, 1172) == TW_OK) sent++;
+        while (driver_send(&self->client, TW_DELIVERY_RELIABLE, sent, 1172) == TW_OK) sent++;
         assert_int_equal(sent, room);
-        assert_ok(station_send(&self->server, TW_DELIVERY_DATAGRAM, 0, 4));
+        assert_ok(driver_send(&self->server, TW_DELIVERY_DATAGRAM, 0, 4));
         run(self, 500);
         assert_int_equal(self->server.reliable, 0);
         assert_int_equal(self->client.datagrams, 1);
@@ -147,21 +147,21 @@ TEST(reliable_packets_wait_out_a_blackout_in_a_bounded_queue) {
         assert_int_equal(self->server.reliable, sent);
         assert_int_equal(self->server.disconnects, 1);
         assert_int_equal(self->client.disconnects, 0);
-        part(self);
+        destroy_pair(self);
     }
 }
 
 TEST(what_a_destroyed_end_had_sent_still_arrives) {
     for (int wrapped = 0; wrapped < 2; wrapped++) {
         pair *self = connect_pair((tw_network_desc){.conditions.latency_ms = 200}, wrapped);
-        assert_ok(station_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4));
+        assert_ok(driver_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4));
         tw_transport_destroy(self->client.transport);
         self->client.transport = NULL;
         run(self, 200);
         assert_int_equal(self->server.reliable, 1);
         assert_int_equal(self->server.disconnects, 1);
-        assert_int_equal(station_send(&self->server, TW_DELIVERY_DATAGRAM, 0, 4), TW_ERR_CLOSED);
-        part(self);
+        assert_int_equal(driver_send(&self->server, TW_DELIVERY_DATAGRAM, 0, 4), TW_ERR_CLOSED);
+        destroy_pair(self);
     }
 }
 
@@ -170,7 +170,7 @@ TEST(a_wrapper_passes_on_the_end_of_its_connection) {
     self->server.transport->close(self->server.transport, self->server.peer);
     run(self, 20);
     assert_int_equal(self->client.disconnects, 1);
-    part(self);
+    destroy_pair(self);
 }
 
 TEST(nonsense_is_refused_by_name) {
@@ -189,8 +189,8 @@ TEST(nonsense_is_refused_by_name) {
                      TW_ERR_ARGUMENT);
 
     pair *self = connect_pair((tw_network_desc){0}, false);
-    assert_int_equal(station_send(&self->client, TW_DELIVERY_DATAGRAM, 0, 1173), TW_ERR_ARGUMENT);
-    part(self);
+    assert_int_equal(driver_send(&self->client, TW_DELIVERY_DATAGRAM, 0, 1173), TW_ERR_ARGUMENT);
+    destroy_pair(self);
 }
 
 static tw_result exchange(tw_allocator allocator, void *context) {
@@ -203,8 +203,8 @@ static tw_result exchange(tw_allocator allocator, void *context) {
     if (result == TW_OK) result = tw_transport_worsen(&self->server.transport, &desc, NULL);
     if (result == TW_OK) {
         run(self, 5);
-        station_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4);
-        station_send(&self->client, TW_DELIVERY_DATAGRAM, 0, 4);
+        driver_send(&self->client, TW_DELIVERY_RELIABLE, 0, 4);
+        driver_send(&self->client, TW_DELIVERY_DATAGRAM, 0, 4);
         run(self, 5);
         if (self->server.reliable + self->server.datagrams < 2) result = TW_ERR_MEMORY;
     }

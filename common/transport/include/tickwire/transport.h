@@ -1,8 +1,9 @@
 /* Transports carry packets between a server and its clients. Tickwire brings three: ENet over UDP,
- * a seeded network in memory, and a wrapper that makes any other worse. A studio adds its own,
- * such as a platform's relay, by filling in a tw_transport.
+ * a seeded network simulator, and a link conditioner that adds latency and loss to any other. A
+ * studio adds its own, such as a platform's relay, by filling in a tw_transport.
  *
- * Sealing, admission, timeouts and cutting up long messages all happen above this interface. */
+ * Encryption, admission, timeouts and the fragmentation of long messages all happen above this
+ * interface. */
 #ifndef TICKWIRE_TRANSPORT_H
 #define TICKWIRE_TRANSPORT_H
 
@@ -22,7 +23,7 @@ enum {
 typedef uint32_t tw_peer;
 
 typedef enum tw_delivery {
-    TW_DELIVERY_DATAGRAM, /* may be lost, repeated or overtaken, and is never held up by another */
+    TW_DELIVERY_DATAGRAM, /* unreliable: may be lost, duplicated or reordered; never waits */
     TW_DELIVERY_RELIABLE  /* arrives once and in order */
 } tw_delivery;
 
@@ -97,7 +98,8 @@ typedef struct tw_enet_desc {
     /* "HOST[:PORT]"; the default port is TW_DEFAULT_PORT. A listener may leave out the host, or
      * pass NULL, for every interface; its port 0 takes a free one, which `name` then shows. */
     const char *address;
-    /* The largest UDP payload, from 576 to 4,096; 0 selects 1,200. The lower end's holds. */
+    /* The MTU: the largest UDP payload, from 576 to 4,096; 0 selects 1,200. The lower end's holds.
+     */
     uint32_t max_datagram_bytes;
 
     /* For a listener: */
@@ -112,7 +114,8 @@ typedef struct tw_enet_desc {
 } tw_enet_desc;
 
 /* Both block while a host's name is looked up. They fail with TW_ERR_ARGUMENT for a malformed
- * address, TW_ERR_NOT_FOUND for an unknown host, TW_ERR_EXISTS for a port in use, or TW_ERR_IO. */
+ * address, TW_ERR_NOT_FOUND for an unknown host, TW_ERR_EXISTS for a port in use, or TW_ERR_IO,
+ * as they always do in a build without ENet. */
 tw_result tw_enet_listen(const tw_enet_desc *desc, tw_transport **out, tw_error *err);
 tw_result tw_enet_connect(const tw_enet_desc *desc, tw_transport **out, tw_error *err);
 
@@ -131,8 +134,9 @@ typedef struct tw_conditions {
     uint64_t reserved[4];
 } tw_conditions;
 
-/* A network in memory, with one listener: for tests, and for a hosting player. The same seed and
- * calls give the same deliveries. Its transports share one thread at a time, and one clock. */
+/* A network simulator in memory, with one listener: for tests, and for a hosting player. The same
+ * seed and calls give the same deliveries. Its transports share one thread at a time, and one
+ * clock. */
 typedef struct tw_network tw_network;
 
 typedef struct tw_network_desc {
@@ -153,8 +157,8 @@ tw_result tw_network_listen(tw_network *network, tw_transport **out, tw_error *e
 tw_result tw_network_connect(tw_network *network, const char *address, tw_transport **out,
                              tw_error *err);
 
-/* Replaces `*transport`, which has not been used yet, with one that owns it and adds the desc's
- * conditions to both directions. `max_payload` is ignored. */
+/* A link conditioner. Replaces `*transport`, which has not been used yet, with one that owns it and
+ * adds the desc's conditions to both directions. `max_payload` is ignored. */
 tw_result tw_transport_worsen(tw_transport **transport, const tw_network_desc *desc, tw_error *err);
 
 /* Changes the conditions of what a simulated transport sends and receives from now on; NULL leaves

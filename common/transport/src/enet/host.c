@@ -31,7 +31,7 @@ static void never_time_out(ENetPeer *peer) {
     enet_peer_timeout(peer, 0, NO_TIMEOUT_MS, NO_TIMEOUT_MS);
 }
 
-bool tw_host_connect(tw_host *host) {
+bool tw_host_connect(tw_enet_host *host) {
     enet_peer_reset(&host->enet->peers[0]);
     ENetPeer *peer = enet_host_connect(host->enet, &host->server, 1, host->cookie);
     if (!peer) return false;
@@ -57,7 +57,7 @@ static void cap_retry_waits(ENetPeer *peer, uint32_t enet_now_ms) {
     }
 }
 
-static void sweep(tw_host *host) {
+static void sweep(tw_enet_host *host) {
     host->stats.half_open_peers = 0;
     host->stats.throttled_peers = 0;
 
@@ -75,7 +75,7 @@ static void sweep(tw_host *host) {
 }
 
 static void host_update(tw_transport *self, uint64_t now_ns) {
-    tw_host *host = (tw_host *)self;
+    tw_enet_host *host = (tw_enet_host *)self;
     host->now_ns = now_ns;
     host->read_budget = READS_PER_ROUND + READS_PER_PEER * (int32_t)host->enet->connectedPeers;
 
@@ -86,7 +86,7 @@ static void host_update(tw_transport *self, uint64_t now_ns) {
 }
 
 /* ENet's counters are 32 bits wide. */
-static void collect_counters(tw_host *host) {
+static void collect_counters(tw_enet_host *host) {
     ENetHost *enet = host->enet;
     host->stats.datagrams_sent += enet->totalSentPackets;
     host->stats.datagrams_received += enet->totalReceivedPackets;
@@ -99,7 +99,7 @@ static void collect_counters(tw_host *host) {
 /* ENet does not say whether it has emptied the socket: it also stops after 256 reads, at an empty
  * datagram and, up to 1.3.17, at an oversize one. A run of those is dropped here, which costs far
  * less than a service for each. */
-static bool more_is_waiting(tw_host *host) {
+static bool more_is_waiting(tw_enet_host *host) {
     for (; host->read_budget > 0; host->read_budget--) {
         ssize_t size = recv(host->enet->socket, NULL, 0, MSG_PEEK | MSG_TRUNC);
         if (size < 0) return errno != EAGAIN;
@@ -114,7 +114,7 @@ static bool more_is_waiting(tw_host *host) {
 /* Reads from the socket. Each call scans every slot, so it is repeated only while more may be
  * waiting. It is given an event because, without one, ENet drops what a new peer sends in the same
  * batch as its connection. */
-static void service(tw_host *host) {
+static void service(tw_enet_host *host) {
     ENetHost *enet = host->enet;
     ENetEvent *event = &host->waiting;
     host->services++;
@@ -130,7 +130,7 @@ static void service(tw_host *host) {
     collect_counters(host);
 }
 
-static void open_peer(tw_host *host, ENetPeer *peer, tw_transport_event *out) {
+static void open_peer(tw_enet_host *host, ENetPeer *peer, tw_transport_event *out) {
     host->slots[out->peer].open = true;
     peer->mtu = TW_MIN(peer->mtu, host->desc.max_datagram_bytes);
     never_time_out(peer);
@@ -147,9 +147,9 @@ static void open_peer(tw_host *host, ENetPeer *peer, tw_transport_event *out) {
 }
 
 /* Returns false for an event of a peer that the caller has closed, or never knew. */
-static bool translate(tw_host *host, const ENetEvent *event, tw_transport_event *out) {
+static bool translate(tw_enet_host *host, const ENetEvent *event, tw_transport_event *out) {
     *out = (tw_transport_event){.peer = (tw_peer)(event->peer - host->enet->peers)};
-    tw_slot *slot = &host->slots[out->peer];
+    tw_peer_slot *slot = &host->slots[out->peer];
     if (event->type == ENET_EVENT_TYPE_CONNECT) open_peer(host, event->peer, out);
     bool known = slot->open;
 
@@ -167,11 +167,11 @@ static bool translate(tw_host *host, const ENetEvent *event, tw_transport_event 
     return known;
 }
 
-/* Acts on what the listener's door has answered. Returns true when that ends the attempt. */
-static bool follow_answer(tw_host *host, tw_transport_event *out) {
-    bool refused = host->refused, redial = host->redial;
-    host->refused = host->redial = false;
-    if (!refused && (!redial || tw_host_connect(host))) return false;
+/* Acts on what the listener's guard has answered. Returns true when that ends the attempt. */
+static bool follow_cookie_reply(tw_enet_host *host, tw_transport_event *out) {
+    bool refused = host->refused, reconnect = host->reconnect;
+    host->refused = host->reconnect = false;
+    if (!refused && (!reconnect || tw_host_connect(host))) return false;
 
     enet_peer_reset(&host->enet->peers[0]);
     host->slots[0].open = false;
@@ -180,13 +180,13 @@ static bool follow_answer(tw_host *host, tw_transport_event *out) {
 }
 
 static bool host_receive(tw_transport *self, tw_transport_event *out) {
-    tw_host *host = (tw_host *)self;
+    tw_enet_host *host = (tw_enet_host *)self;
     for (;;) {
         enet_packet_destroy(host->delivered);
         host->delivered = NULL;
-        if (!host->door && follow_answer(host, out)) return true;
+        if (!host->guard && follow_cookie_reply(host, out)) return true;
 
-        if (tw_datagrams_receive(host, out)) return true;
+        if (tw_fast_path_receive(host, out)) return true;
 
         ENetEvent event = host->waiting;
         host->waiting = (ENetEvent){0};
@@ -200,16 +200,16 @@ static bool host_receive(tw_transport *self, tw_transport_event *out) {
     }
 }
 
-static bool is_open(const tw_host *host, tw_peer peer) {
+static bool is_open(const tw_enet_host *host, tw_peer peer) {
     return peer < host->slot_count && host->slots[peer].open;
 }
 
 static uint32_t host_reliable_room(tw_transport *self, tw_peer peer) {
-    const tw_host *host = (tw_host *)self;
+    const tw_enet_host *host = (tw_enet_host *)self;
     if (!is_open(host, peer) || host->enet->peers[peer].state != ENET_PEER_STATE_CONNECTED)
         return 0;
 
-    const tw_slot *slot = &host->slots[peer];
+    const tw_peer_slot *slot = &host->slots[peer];
     uint32_t room = 0;
     while (room < TW_RELIABLE_WINDOW &&
            !slot->unacknowledged[(slot->next_packet + room) % TW_RELIABLE_WINDOW]) {
@@ -222,7 +222,7 @@ static void mark_acknowledged(ENetPacket *packet) {
     *(bool *)packet->userData = false;
 }
 
-static tw_result send_reliably(tw_slot *slot, ENetPeer *to, const uint8_t *data, size_t size) {
+static tw_result send_reliably(tw_peer_slot *slot, ENetPeer *to, const uint8_t *data, size_t size) {
     if (slot->unacknowledged[slot->next_packet]) return TW_ERR_LIMIT;
 
     ENetPacket *packet = enet_packet_create(data, size, ENET_PACKET_FLAG_RELIABLE);
@@ -240,37 +240,37 @@ static tw_result send_reliably(tw_slot *slot, ENetPeer *to, const uint8_t *data,
 
 static tw_result host_send(tw_transport *self, tw_peer peer, tw_delivery delivery,
                            const uint8_t *data, size_t size) {
-    tw_host *host = (tw_host *)self;
+    tw_enet_host *host = (tw_enet_host *)self;
     if (!is_open(host, peer)) return TW_ERR_CLOSED;
 
     ENetPeer *to = &host->enet->peers[peer];
     if (to->state != ENET_PEER_STATE_CONNECTED) return TW_ERR_CLOSED;
     if (size == 0 || size > max_payload(to)) return TW_ERR_ARGUMENT;
-    if (delivery == TW_DELIVERY_DATAGRAM) return tw_datagrams_send(host, peer, data, size);
+    if (delivery == TW_DELIVERY_DATAGRAM) return tw_fast_path_send(host, peer, data, size);
 
-    tw_datagrams_hand_over(host, peer);
+    tw_fast_path_hand_over(host, peer);
     return send_reliably(&host->slots[peer], to, data, size);
 }
 
 static void host_flush(tw_transport *self) {
-    tw_host *host = (tw_host *)self;
-    tw_datagrams_flush(host);
+    tw_enet_host *host = (tw_enet_host *)self;
+    tw_fast_path_flush(host);
     enet_host_flush(host->enet);
     collect_counters(host);
 }
 
 static void host_close(tw_transport *self, tw_peer peer) {
-    tw_host *host = (tw_host *)self;
+    tw_enet_host *host = (tw_enet_host *)self;
     if (!is_open(host, peer)) return;
 
-    tw_datagrams_hand_over(host, peer);
+    tw_fast_path_hand_over(host, peer);
     host->slots[peer].open = false;
     host->slots[peer].deadline_ns = host->now_ns + LINGER_NS;
     enet_peer_disconnect_later(&host->enet->peers[peer], 0);
 }
 
 static void host_destroy(tw_transport *self) {
-    tw_host *host = (tw_host *)self;
+    tw_enet_host *host = (tw_enet_host *)self;
     tw_allocator allocator = host->desc.allocator;
 
     enet_packet_destroy(host->delivered);
@@ -281,15 +281,15 @@ static void host_destroy(tw_transport *self) {
     }
     enet_deinitialize();
 
-    tw_buffer_free(&host->departures);
-    tw_buffer_free(&host->arrivals);
+    tw_buffer_free(&host->tx_queue);
+    tw_buffer_free(&host->rx_queue);
     tw_free(&allocator, host->slots, host->slot_count, sizeof *host->slots);
-    tw_free(&allocator, host->door, 1, sizeof *host->door);
+    tw_free(&allocator, host->guard, 1, sizeof *host->guard);
     tw_free(&allocator, host, 1, sizeof *host);
 }
 
 static void host_stats(const tw_transport *self, tw_transport_stats *out) {
-    *out = ((const tw_host *)self)->stats;
+    *out = ((const tw_enet_host *)self)->stats;
 }
 
 tw_transport tw_host_functions(void) {

@@ -47,7 +47,7 @@ static tw_result resolve_desc(tw_enet_desc *desc, tw_error *err) {
 static void let_the_call_fail(void) {
 }
 
-static void configure(tw_host *host) {
+static void configure(tw_enet_host *host) {
     ENetHost *enet = host->enet;
     enet->randomSeed = randombytes_random();
     enet->mtu = host->desc.max_datagram_bytes;
@@ -55,10 +55,10 @@ static void configure(tw_host *host) {
 
     /* If a whole window did not fit, the packet that fills its gap would be refused for ever. */
     enet->maximumWaitingData =
-        host->door ? 2 * TW_RELIABLE_WINDOW * enet->mtu : CLIENT_WAITING_BYTES;
+        host->guard ? 2 * TW_RELIABLE_WINDOW * enet->mtu : CLIENT_WAITING_BYTES;
 
     /* The intercept callback has no pointer of its own. A compressor with no functions is off. */
-    enet->intercept = tw_door_intercept;
+    enet->intercept = tw_guard_intercept;
     enet->compressor.context = host;
 
     enet_socket_set_option(enet->socket, ENET_SOCKOPT_RCVBUF, SOCKET_BUFFER_BYTES);
@@ -66,15 +66,15 @@ static void configure(tw_host *host) {
     enet_socket_set_option(enet->socket, ENET_SOCKOPT_BROADCAST, 0);
 }
 
-static tw_result fill_host(tw_host *host, bool listening, tw_error *err) {
+static tw_result fill_host(tw_enet_host *host, bool listening, tw_error *err) {
     const tw_allocator *allocator = &host->desc.allocator;
     /* For each client, one more that is not yet admitted; and some that are half open. */
     uint32_t slots = listening ? 2 * host->desc.max_clients + SPARE_SLOTS : 1;
     host->slot_count = TW_MIN(slots, ENET_PROTOCOL_MAXIMUM_PEER_ID);
     host->slots = tw_alloc(allocator, host->slot_count, sizeof *host->slots);
-    if (listening) host->door = tw_alloc(allocator, 1, sizeof *host->door);
-    if (!host->slots || (listening && !host->door)) return tw_no_memory(err);
-    if (listening) crypto_shorthash_keygen(host->door->key);
+    if (listening) host->guard = tw_alloc(allocator, 1, sizeof *host->guard);
+    if (!host->slots || (listening && !host->guard)) return tw_no_memory(err);
+    if (listening) crypto_shorthash_keygen(host->guard->key);
 
     host->enet = enet_host_create(NULL, host->slot_count, 1, 0, 0);
     if (!host->enet) {
@@ -86,13 +86,13 @@ static tw_result fill_host(tw_host *host, bool listening, tw_error *err) {
     return TW_OK;
 }
 
-static void name_after(tw_host *host, const ENetAddress *address) {
+static void name_after(tw_enet_host *host, const ENetAddress *address) {
     enet_address_get_host_ip(address, host->event_address, sizeof host->event_address);
     snprintf(host->name, sizeof host->name, "%s:%u", host->event_address, address->port);
 }
 
 /* Linux grants no more than net.core.rmem_max, and says nothing. ENet cannot read it back. */
-static void warn_of_a_small_buffer(const tw_host *host) {
+static void warn_of_a_small_buffer(const tw_enet_host *host) {
     int bytes = 0;
     socklen_t size = sizeof bytes;
     if (getsockopt(host->enet->socket, SOL_SOCKET, SO_RCVBUF, &bytes, &size) != 0) return;
@@ -105,7 +105,7 @@ static void warn_of_a_small_buffer(const tw_host *host) {
            enough_for, SOCKET_BUFFER_BYTES);
 }
 
-static tw_result start_listening(tw_host *host, const ENetAddress *address, tw_error *err) {
+static tw_result start_listening(tw_enet_host *host, const ENetAddress *address, tw_error *err) {
     ENetHost *enet = host->enet;
     name_after(host, address);
     if (enet_socket_bind(enet->socket, address) < 0 ||
@@ -122,7 +122,7 @@ static tw_result start_listening(tw_host *host, const ENetAddress *address, tw_e
     return TW_OK;
 }
 
-static tw_result start_connecting(tw_host *host, const ENetAddress *address, tw_error *err) {
+static tw_result start_connecting(tw_enet_host *host, const ENetAddress *address, tw_error *err) {
     host->server = *address;
     name_after(host, address);
     return tw_host_connect(host) ? TW_OK : tw_no_memory(err);
@@ -138,12 +138,12 @@ static tw_result open_host(const tw_enet_desc *given, bool listening, tw_transpo
     if (result == TW_OK) result = tw_address_resolve(given->address, listening, &address, err);
     if (result != TW_OK) return result;
 
-    tw_host *host = tw_alloc(&desc.allocator, 1, sizeof *host);
+    tw_enet_host *host = tw_alloc(&desc.allocator, 1, sizeof *host);
     if (!host) return tw_no_memory(err);
     host->transport = tw_host_functions();
     host->transport.name = host->name;
     host->desc = desc;
-    host->departures.allocator = host->arrivals.allocator = &host->desc.allocator;
+    host->tx_queue.allocator = host->rx_queue.allocator = &host->desc.allocator;
 
     const ENetCallbacks callbacks = {.no_memory = let_the_call_fail};
     bool ready =

@@ -32,8 +32,8 @@ tw_result tw_network_create(const tw_network_desc *desc, tw_network **out, tw_er
 }
 
 static void destroy_link(tw_link *link) {
-    tw_path_clear(&link->from[TW_LISTENER_SIDE]);
-    tw_path_clear(&link->from[TW_CLIENT_SIDE]);
+    tw_path_clear(&link->from[TW_LISTENER_END]);
+    tw_path_clear(&link->from[TW_CLIENT_END]);
     link->network->links[link->index] = NULL;
     tw_free(&link->network->pool.allocator, link, 1, sizeof *link);
 }
@@ -45,7 +45,7 @@ void tw_network_destroy(tw_network *network) {
     for (uint32_t i = 0; i < network->link_capacity; i++) {
         if (network->links[i]) destroy_link(network->links[i]);
     }
-    tw_pool_free(&network->pool);
+    tw_packet_pool_free(&network->pool);
     tw_free(&allocator, network->links, network->link_capacity, sizeof *network->links);
     tw_free(&allocator, network, 1, sizeof *network);
 }
@@ -69,10 +69,10 @@ tw_link *tw_link_create(tw_network *network, const tw_transport_event *connected
              connected->address ? connected->address : "");
 
     /* Each path has its own generator, so that traffic on one does not change another's luck. */
-    for (uint32_t side = 0; side < TW_SIDE_COUNT; side++) {
-        link->from[side] = (tw_path){
+    for (uint32_t end = 0; end < TW_LINK_ENDS; end++) {
+        link->from[end] = (tw_path){
             .pool = &network->pool,
-            .conditions = network->conditions[side],
+            .conditions = network->conditions[end],
             .random = tw_random_next(&network->random),
             .dropped = &network->dropped,
         };
@@ -81,33 +81,34 @@ tw_link *tw_link_create(tw_network *network, const tw_transport_event *connected
     return link;
 }
 
-tw_result tw_link_send(tw_link *link, tw_side side, uint64_t now_ns,
+tw_result tw_link_send(tw_link *link, tw_link_end end, uint64_t now_ns,
                        const tw_transport_event *event) {
-    if (link->state[!side] == TW_SIDE_GONE) return TW_OK;
-    return tw_path_send(&link->from[side], now_ns, event);
+    if (link->state[!end] == TW_LINK_CLOSED) return TW_OK;
+    return tw_path_send(&link->from[end], now_ns, event);
 }
 
-static void let_go(tw_link *link, tw_side side) {
-    link->state[side] = TW_SIDE_GONE;
-    tw_path_clear(&link->from[!side]);
-    if (link->state[!side] == TW_SIDE_GONE) destroy_link(link);
+static void release_end(tw_link *link, tw_link_end end) {
+    link->state[end] = TW_LINK_CLOSED;
+    tw_path_clear(&link->from[!end]);
+    if (link->state[!end] == TW_LINK_CLOSED) destroy_link(link);
 }
 
-tw_packet *tw_link_receive(tw_link *link, tw_side side, uint64_t now_ns, bool datagrams_only) {
-    tw_packet *packet = NULL;
-    while ((packet = tw_path_receive(&link->from[!side], now_ns, datagrams_only))) {
-        bool too_early = packet->kind == TW_TRANSPORT_RECEIVED && link->state[side] != TW_SIDE_OPEN;
+tw_sim_packet *tw_link_receive(tw_link *link, tw_link_end end, uint64_t now_ns,
+                               bool datagrams_only) {
+    tw_sim_packet *packet = NULL;
+    while ((packet = tw_path_receive(&link->from[!end], now_ns, datagrams_only))) {
+        bool too_early = packet->kind == TW_TRANSPORT_RECEIVED && link->state[end] != TW_LINK_OPEN;
         if (!too_early) break;
-        tw_pool_return(&link->network->pool, packet);
+        tw_packet_release(&link->network->pool, packet);
     }
 
-    if (packet && packet->kind == TW_TRANSPORT_CONNECTED) link->state[side] = TW_SIDE_OPEN;
-    if (packet && packet->kind == TW_TRANSPORT_DISCONNECTED) let_go(link, side);
+    if (packet && packet->kind == TW_TRANSPORT_CONNECTED) link->state[end] = TW_LINK_OPEN;
+    if (packet && packet->kind == TW_TRANSPORT_DISCONNECTED) release_end(link, end);
     return packet;
 }
 
-void tw_link_close(tw_link *link, tw_side side, uint64_t now_ns) {
-    /* If this fails for want of memory, the other side finds out by the silence. */
-    tw_link_send(link, side, now_ns, &(tw_transport_event){.kind = TW_TRANSPORT_DISCONNECTED});
-    let_go(link, side);
+void tw_link_close(tw_link *link, tw_link_end end, uint64_t now_ns) {
+    /* If this fails for want of memory, the other end finds out by the silence. */
+    tw_link_send(link, end, now_ns, &(tw_transport_event){.kind = TW_TRANSPORT_DISCONNECTED});
+    release_end(link, end);
 }

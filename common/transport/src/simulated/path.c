@@ -16,57 +16,57 @@ enum {
 };
 static const uint64_t MAX_BACKLOG_NS = 250 * TW_MILLISECOND;
 
-static void free_packet(tw_pool *pool, tw_packet *packet) {
+static void free_packet(tw_packet_pool *pool, tw_sim_packet *packet) {
     tw_free(&pool->allocator, packet, 1, sizeof *packet + packet->capacity);
 }
 
-static tw_packet *take_packet(tw_pool *pool, size_t size) {
-    tw_packet *packet = pool->spare;
+static tw_sim_packet *take_packet(tw_packet_pool *pool, size_t size) {
+    tw_sim_packet *packet = pool->spare;
     if (packet) pool->spare = packet->next;
     if (packet && packet->capacity >= size) return packet;
     if (packet) free_packet(pool, packet);
 
     uint32_t capacity = TW_MAX(pool->packet_capacity, (uint32_t)size);
-    packet = tw_alloc_aligned(&pool->allocator, sizeof *packet + capacity, _Alignof(tw_packet));
+    packet = tw_alloc_aligned(&pool->allocator, sizeof *packet + capacity, _Alignof(tw_sim_packet));
     if (packet) packet->capacity = capacity;
     return packet;
 }
 
-void tw_pool_return(tw_pool *pool, tw_packet *packet) {
+void tw_packet_release(tw_packet_pool *pool, tw_sim_packet *packet) {
     if (!packet) return;
     packet->next = pool->spare;
     pool->spare = packet;
 }
 
-void tw_pool_free(tw_pool *pool) {
+void tw_packet_pool_free(tw_packet_pool *pool) {
     while (pool->spare) {
-        tw_packet *packet = pool->spare;
+        tw_sim_packet *packet = pool->spare;
         pool->spare = packet->next;
         free_packet(pool, packet);
     }
 }
 
-static void append(tw_packet_queue *queue, tw_packet *packet) {
+static void append(tw_packet_queue *queue, tw_sim_packet *packet) {
     packet->next = NULL;
     *(queue->last ? &queue->last->next : &queue->first) = packet;
     queue->last = packet;
     queue->count++;
 }
 
-static void insert_by_arrival(tw_packet_queue *queue, tw_packet *packet) {
+static void insert_by_arrival(tw_packet_queue *queue, tw_sim_packet *packet) {
     if (!queue->last || queue->last->due_ns <= packet->due_ns) {
         append(queue, packet);
         return;
     }
-    tw_packet **place = &queue->first;
+    tw_sim_packet **place = &queue->first;
     while ((*place)->due_ns <= packet->due_ns) place = &(*place)->next;
     packet->next = *place;
     *place = packet;
     queue->count++;
 }
 
-static tw_packet *pop(tw_packet_queue *queue) {
-    tw_packet *packet = queue->first;
+static tw_sim_packet *pop(tw_packet_queue *queue) {
+    tw_sim_packet *packet = queue->first;
     queue->first = packet->next;
     if (--queue->count == 0) queue->last = NULL;
     return packet;
@@ -133,7 +133,7 @@ static bool transmit(tw_path *path, uint64_t now_ns, size_t size, uint64_t *out_
     return true;
 }
 
-static void transmit_reliably(tw_path *path, uint64_t now_ns, tw_packet *packet) {
+static void transmit_reliably(tw_path *path, uint64_t now_ns, tw_sim_packet *packet) {
     const tw_conditions *conditions = &path->conditions;
     packet->lost = !transmit(path, now_ns, packet->size, &packet->due_ns);
     if (!packet->lost) return;
@@ -142,8 +142,8 @@ static void transmit_reliably(tw_path *path, uint64_t now_ns, tw_packet *packet)
     packet->due_ns = now_ns + nanoseconds(wait_ms);
 }
 
-static tw_packet *copy_packet(tw_path *path, const tw_transport_event *event) {
-    tw_packet *packet = take_packet(path->pool, event->size);
+static tw_sim_packet *copy_packet(tw_path *path, const tw_transport_event *event) {
+    tw_sim_packet *packet = take_packet(path->pool, event->size);
     if (!packet) return NULL;
 
     packet->serial = path->next_serial++;
@@ -166,7 +166,7 @@ static tw_result send_datagram(tw_path *path, uint64_t now_ns, const tw_transpor
 
     uint32_t copies = happens(path, path->conditions.duplicate_percent) ? 2 : 1;
     for (uint32_t copy = 0; copy < copies; copy++) {
-        tw_packet *packet = copy_packet(path, event);
+        tw_sim_packet *packet = copy_packet(path, event);
         if (!packet) return TW_ERR_MEMORY;
         packet->due_ns = due_ns + (copy ? random_delay_ns(path, REORDER_MS) : 0);
         insert_by_arrival(&path->datagrams, packet);
@@ -179,24 +179,24 @@ tw_result tw_path_send(tw_path *path, uint64_t now_ns, const tw_transport_event 
     if (data && event->delivery == TW_DELIVERY_DATAGRAM) return send_datagram(path, now_ns, event);
     if (data && path->reliable.count >= MAX_QUEUED) return TW_ERR_LIMIT;
 
-    tw_packet *packet = copy_packet(path, event);
+    tw_sim_packet *packet = copy_packet(path, event);
     if (!packet) return TW_ERR_MEMORY;
     transmit_reliably(path, now_ns, packet);
     append(&path->reliable, packet);
     return TW_OK;
 }
 
-static bool has_arrived(const tw_packet *packet, uint64_t now_ns) {
+static bool has_arrived(const tw_sim_packet *packet, uint64_t now_ns) {
     return packet && !packet->lost && packet->due_ns <= now_ns;
 }
 
-static bool comes_before(const tw_packet *a, const tw_packet *b) {
+static bool comes_before(const tw_sim_packet *a, const tw_sim_packet *b) {
     return a->due_ns != b->due_ns ? a->due_ns < b->due_ns : a->serial < b->serial;
 }
 
-tw_packet *tw_path_receive(tw_path *path, uint64_t now_ns, bool datagrams_only) {
-    tw_packet *datagram = path->datagrams.first, *reliable = path->reliable.first;
-    for (tw_packet *packet = reliable; packet; packet = packet->next) {
+tw_sim_packet *tw_path_receive(tw_path *path, uint64_t now_ns, bool datagrams_only) {
+    tw_sim_packet *datagram = path->datagrams.first, *reliable = path->reliable.first;
+    for (tw_sim_packet *packet = reliable; packet; packet = packet->next) {
         if (packet->lost && packet->due_ns <= now_ns) transmit_reliably(path, now_ns, packet);
     }
 
@@ -209,6 +209,6 @@ tw_packet *tw_path_receive(tw_path *path, uint64_t now_ns, bool datagrams_only) 
 }
 
 void tw_path_clear(tw_path *path) {
-    while (path->datagrams.first) tw_pool_return(path->pool, pop(&path->datagrams));
-    while (path->reliable.first) tw_pool_return(path->pool, pop(&path->reliable));
+    while (path->datagrams.first) tw_packet_release(path->pool, pop(&path->datagrams));
+    while (path->reliable.first) tw_packet_release(path->pool, pop(&path->reliable));
 }

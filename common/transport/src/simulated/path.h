@@ -6,9 +6,9 @@
 
 #include <tickwire/transport.h>
 
-typedef struct tw_packet tw_packet;
-struct tw_packet {
-    tw_packet *next;
+typedef struct tw_sim_packet tw_sim_packet;
+struct tw_sim_packet {
+    tw_sim_packet *next;
     uint64_t due_ns; /* when it arrives or, while lost, is sent again */
     uint64_t serial; /* orders those that arrive together */
     tw_transport_event_kind kind;
@@ -19,23 +19,23 @@ struct tw_packet {
 };
 
 /* Keeps delivered packets for reuse, so that steady traffic allocates nothing. */
-typedef struct tw_pool {
+typedef struct tw_packet_pool {
     tw_allocator allocator;
     uint32_t packet_capacity;
-    tw_packet *spare;
-} tw_pool;
+    tw_sim_packet *spare;
+} tw_packet_pool;
 
 /* Accepts NULL. */
-void tw_pool_return(tw_pool *pool, tw_packet *packet);
-void tw_pool_free(tw_pool *pool);
+void tw_packet_release(tw_packet_pool *pool, tw_sim_packet *packet);
+void tw_packet_pool_free(tw_packet_pool *pool);
 
 typedef struct tw_packet_queue {
-    tw_packet *first, *last;
+    tw_sim_packet *first, *last;
     uint32_t count;
 } tw_packet_queue;
 
 typedef struct tw_path {
-    tw_pool *pool;
+    tw_packet_pool *pool;
     tw_conditions conditions;
     uint64_t random;
     bool in_burst;
@@ -50,7 +50,7 @@ tw_result tw_conditions_check(const tw_conditions *conditions, tw_error *err);
 /* Sends what the far end will get as `event`; connecting and disconnecting are reliable. */
 tw_result tw_path_send(tw_path *path, uint64_t now_ns, const tw_transport_event *event);
 /* The next packet that has arrived, which goes back to the pool after use; or NULL. */
-tw_packet *tw_path_receive(tw_path *path, uint64_t now_ns, bool datagrams_only);
+tw_sim_packet *tw_path_receive(tw_path *path, uint64_t now_ns, bool datagrams_only);
 void tw_path_clear(tw_path *path);
 
 #endif

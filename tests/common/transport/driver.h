@@ -1,6 +1,6 @@
 /* Drives a bare transport, and keeps what it reports. Packets start with a 32-bit number. */
-#ifndef TESTS_TRANSPORT_STATION_H
-#define TESTS_TRANSPORT_STATION_H
+#ifndef TESTS_TRANSPORT_DRIVER_H
+#define TESTS_TRANSPORT_DRIVER_H
 
 #include "support/support.h"
 
@@ -9,7 +9,7 @@
 
 enum { KEPT_NUMBERS = 10000 };
 
-typedef struct station {
+typedef struct driver {
     tw_transport *transport;
     uint32_t connects, disconnects, refusals;
     tw_peer peer; /* the last to connect */
@@ -21,9 +21,9 @@ typedef struct station {
     uint32_t datagrams;
     uint32_t datagrams_before_reliable; /* before the last one */
     uint32_t numbers[KEPT_NUMBERS];
-} station;
+} driver;
 
-void station_step(station *self, uint64_t now_ns);
-tw_result station_send(station *self, tw_delivery delivery, uint32_t number, size_t size);
+void driver_step(driver *self, uint64_t now_ns);
+tw_result driver_send(driver *self, tw_delivery delivery, uint32_t number, size_t size);
 
 #endif

@@ -1,6 +1,6 @@
-#include "station.h"
+#include "driver.h"
 
-static void note_packet(station *self, const tw_transport_event *event) {
+static void note_packet(driver *self, const tw_transport_event *event) {
     uint32_t number = 0;
     assert_true(event->size >= sizeof number);
     memcpy(&number, event->data, sizeof number);
@@ -13,7 +13,7 @@ static void note_packet(station *self, const tw_transport_event *event) {
     }
 }
 
-void station_step(station *self, uint64_t now_ns) {
+void driver_step(driver *self, uint64_t now_ns) {
     tw_transport *transport = self->transport;
     tw_transport_event event;
     transport->update(transport, now_ns);
@@ -33,7 +33,7 @@ void station_step(station *self, uint64_t now_ns) {
     transport->flush(transport);
 }
 
-tw_result station_send(station *self, tw_delivery delivery, uint32_t number, size_t size) {
+tw_result driver_send(driver *self, tw_delivery delivery, uint32_t number, size_t size) {
     uint8_t packet[TW_MAX_PAYLOAD + 1] = {0};
     memcpy(packet, &number, sizeof number);
     return self->transport->send(self->transport, self->peer, delivery, packet, size);

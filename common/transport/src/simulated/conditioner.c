@@ -1,40 +1,41 @@
-/* A worsened transport is the listener of a private network. Each peer of the real transport has a
- * link on it, and this file plays the client's side of those links, passing packets on both ways.
+/* A link conditioner (tw_transport_worsen) is the listener of a private network. Each peer of the
+ * real transport has a link on it, and this file plays the client's end of those links, passing
+ * packets on both ways.
  *
- *     caller <-> station <-> link <-> relay <-> real transport */
+ *     caller <-> sim transport <-> link <-> relay <-> real transport */
 #include "simulated/network.h"
 
 #include "base/memory.h"
 
-static const tw_side RELAY = TW_CLIENT_SIDE;
+static const tw_link_end RELAY = TW_CLIENT_END;
 
-typedef struct worsened {
-    tw_station station;
+typedef struct conditioner {
+    tw_sim_transport sim;
     tw_transport *real;
     tw_link **links; /* by the real transport's peer */
     uint32_t link_capacity;
     bool failed; /* a connection ended before it had a link, with this event: */
     tw_transport_event failure;
-} worsened;
+} conditioner;
 
-static tw_link *add_link(worsened *self, const tw_transport_event *connected) {
-    tw_network *network = self->station.network;
+static tw_link *add_link(conditioner *self, const tw_transport_event *connected) {
+    tw_network *network = self->sim.network;
     if (!tw_reserve(&network->pool.allocator, &self->links, &self->link_capacity,
                     (size_t)connected->peer + 1, sizeof *self->links)) {
         return NULL;
     }
     tw_link *link = tw_link_create(network, connected);
-    if (link) link->state[RELAY] = TW_SIDE_OPEN;
+    if (link) link->state[RELAY] = TW_LINK_OPEN;
     self->links[connected->peer] = link;
     return link;
 }
 
-static void drop_link(worsened *self, tw_peer peer) {
-    tw_link_close(self->links[peer], RELAY, self->station.now_ns);
+static void drop_link(conditioner *self, tw_peer peer) {
+    tw_link_close(self->links[peer], RELAY, self->sim.now_ns);
     self->links[peer] = NULL;
 }
 
-static void relay_inward(worsened *self, const tw_transport_event *event) {
+static void relay_inward(conditioner *self, const tw_transport_event *event) {
     tw_link *link = event->peer < self->link_capacity ? self->links[event->peer] : NULL;
     if (event->kind == TW_TRANSPORT_CONNECTED) link = add_link(self, event);
     bool ended = event->kind == TW_TRANSPORT_DISCONNECTED || event->kind == TW_TRANSPORT_FULL;
@@ -42,18 +43,18 @@ static void relay_inward(worsened *self, const tw_transport_event *event) {
     if (ended && !link) {
         self->failed = true;
         self->failure = *event;
-    } else if (ended || !link || tw_link_send(link, RELAY, self->station.now_ns, event) != TW_OK) {
+    } else if (ended || !link || tw_link_send(link, RELAY, self->sim.now_ns, event) != TW_OK) {
         if (!ended) self->real->close(self->real, event->peer);
         if (link) drop_link(self, event->peer);
     }
 }
 
-static void relay_outward(worsened *self, tw_peer peer, uint64_t until_ns) {
+static void relay_outward(conditioner *self, tw_peer peer, uint64_t until_ns) {
     tw_transport *real = self->real;
     while (self->links[peer]) {
         bool no_room = real->reliable_room(real, peer) == 0;
-        bool closing = self->links[peer]->state[!RELAY] == TW_SIDE_GONE;
-        tw_packet *packet =
+        bool closing = self->links[peer]->state[!RELAY] == TW_LINK_CLOSED;
+        tw_sim_packet *packet =
             tw_link_receive(self->links[peer], RELAY, until_ns, no_room && !closing);
         if (!packet) return;
 
@@ -66,54 +67,54 @@ static void relay_outward(worsened *self, tw_peer peer, uint64_t until_ns) {
             drop_link(self, peer);
             real->close(real, peer);
         }
-        tw_pool_return(&self->station.network->pool, packet);
+        tw_packet_release(&self->sim.network->pool, packet);
     }
 }
 
-static void flush_until(worsened *self, uint64_t until_ns) {
+static void flush_until(conditioner *self, uint64_t until_ns) {
     for (tw_peer peer = 0; peer < self->link_capacity; peer++) relay_outward(self, peer, until_ns);
     self->real->flush(self->real);
 }
 
-static void worsened_update(tw_transport *transport, uint64_t now_ns) {
-    worsened *self = (worsened *)transport;
-    tw_station_update(transport, now_ns);
+static void conditioner_update(tw_transport *transport, uint64_t now_ns) {
+    conditioner *self = (conditioner *)transport;
+    tw_sim_update(transport, now_ns);
     self->real->update(self->real, now_ns);
 
     tw_transport_event event;
     while (self->real->receive(self->real, &event)) relay_inward(self, &event);
 }
 
-static bool worsened_receive(tw_transport *transport, tw_transport_event *out) {
-    worsened *self = (worsened *)transport;
-    if (!self->failed) return tw_station_receive(transport, out);
+static bool conditioner_receive(tw_transport *transport, tw_transport_event *out) {
+    conditioner *self = (conditioner *)transport;
+    if (!self->failed) return tw_sim_receive(transport, out);
 
     self->failed = false;
     *out = self->failure;
     return true;
 }
 
-static void worsened_flush(tw_transport *transport) {
-    worsened *self = (worsened *)transport;
-    flush_until(self, self->station.now_ns);
+static void conditioner_flush(tw_transport *transport) {
+    conditioner *self = (conditioner *)transport;
+    flush_until(self, self->sim.now_ns);
 }
 
-static void worsened_destroy(tw_transport *transport) {
-    worsened *self = (worsened *)transport;
-    tw_allocator allocator = self->station.network->pool.allocator;
+static void conditioner_destroy(tw_transport *transport) {
+    conditioner *self = (conditioner *)transport;
+    tw_allocator allocator = self->sim.network->pool.allocator;
 
     /* What is on a real wire arrives even though its sender has gone. */
     flush_until(self, UINT64_MAX / 2);
     tw_transport_destroy(self->real);
-    tw_station_stop(&self->station);
+    tw_sim_stop(&self->sim);
     tw_free(&allocator, self->links, self->link_capacity, sizeof *self->links);
     tw_free(&allocator, self, 1, sizeof *self);
 }
 
-static void worsened_stats(const tw_transport *transport, tw_transport_stats *out) {
-    const worsened *self = (const worsened *)transport;
+static void conditioner_stats(const tw_transport *transport, tw_transport_stats *out) {
+    const conditioner *self = (const conditioner *)transport;
     *out = tw_transport_get_stats(self->real);
-    out->datagrams_dropped += self->station.network->dropped;
+    out->datagrams_dropped += self->sim.network->dropped;
 }
 
 tw_result tw_transport_worsen(tw_transport **transport, const tw_network_desc *desc,
@@ -124,19 +125,19 @@ tw_result tw_transport_worsen(tw_transport **transport, const tw_network_desc *d
     tw_result result = tw_network_create(&plain, &network, err);
     if (result != TW_OK) return result;
 
-    worsened *self = tw_alloc(&desc->allocator, 1, sizeof *self);
-    if (self) tw_station_start(&self->station, network, TW_LISTENER_SIDE);
+    conditioner *self = tw_alloc(&desc->allocator, 1, sizeof *self);
+    if (self) tw_sim_start(&self->sim, network, TW_LISTENER_END);
     tw_network_destroy(network);
     if (!self) return tw_no_memory(err);
 
     self->real = *transport;
-    tw_transport *wrapper = &self->station.transport;
+    tw_transport *wrapper = &self->sim.transport;
     wrapper->name = self->real->name;
-    wrapper->update = worsened_update;
-    wrapper->receive = worsened_receive;
-    wrapper->flush = worsened_flush;
-    wrapper->destroy = worsened_destroy;
-    wrapper->stats = worsened_stats;
+    wrapper->update = conditioner_update;
+    wrapper->receive = conditioner_receive;
+    wrapper->flush = conditioner_flush;
+    wrapper->destroy = conditioner_destroy;
+    wrapper->stats = conditioner_stats;
     *transport = wrapper;
     return TW_OK;
 }

@@ -1,0 +1,188 @@
+/* The transports of the network simulator. */
+#include "simulated/network.h"
+
+#include "base/memory.h"
+#include "transport/filter.h"
+
+static const tw_transport_event CONNECT = {.kind = TW_TRANSPORT_CONNECTED};
+
+static uint32_t link_count(const tw_sim_transport *sim) {
+    return sim->end == TW_CLIENT_END ? 1 : sim->network->link_capacity;
+}
+
+/* NULL unless this end still holds the link. */
+static tw_link *find_link(const tw_sim_transport *sim, tw_peer peer) {
+    if (peer >= link_count(sim)) return NULL;
+    tw_link *link = sim->end == TW_CLIENT_END ? sim->link : sim->network->links[peer];
+    return link && link->state[sim->end] != TW_LINK_CLOSED ? link : NULL;
+}
+
+void tw_sim_update(tw_transport *self, uint64_t now_ns) {
+    tw_sim_transport *sim = (tw_sim_transport *)self;
+    sim->now_ns = now_ns;
+    sim->next_link = 0;
+    if (sim->link && !sim->connect_sent) {
+        sim->connect_sent = tw_link_send(sim->link, TW_CLIENT_END, now_ns, &CONNECT) == TW_OK;
+    }
+}
+
+static void describe_connection(tw_sim_transport *sim, tw_link *link, tw_transport_event *out) {
+    bool listening = sim->end == TW_LISTENER_END;
+    if (listening) tw_link_send(link, TW_LISTENER_END, sim->now_ns, &CONNECT);
+    out->address = listening ? link->address : sim->transport.name;
+    out->local = link->local;
+    out->max_payload = link->max_payload;
+}
+
+bool tw_sim_receive(tw_transport *self, tw_transport_event *out) {
+    tw_sim_transport *sim = (tw_sim_transport *)self;
+    tw_packet_release(&sim->network->pool, sim->delivered);
+    sim->delivered = NULL;
+
+    for (; sim->next_link < link_count(sim); sim->next_link++) {
+        tw_link *link = find_link(sim, sim->next_link);
+        tw_sim_packet *packet = link ? tw_link_receive(link, sim->end, sim->now_ns, false) : NULL;
+        if (!packet) continue;
+
+        sim->delivered = packet;
+        *out = (tw_transport_event){.kind = packet->kind,
+                                    .peer = sim->next_link,
+                                    .delivery = packet->delivery,
+                                    .data = packet->data,
+                                    .size = packet->size};
+        if (packet->kind == TW_TRANSPORT_CONNECTED) describe_connection(sim, link, out);
+        if (packet->kind == TW_TRANSPORT_DISCONNECTED) sim->link = NULL;
+        sim->stats.datagrams_received += packet->kind == TW_TRANSPORT_RECEIVED;
+        sim->stats.bytes_received += packet->size;
+        return true;
+    }
+    return false;
+}
+
+static uint32_t sim_reliable_room(tw_transport *self, tw_peer peer) {
+    const tw_sim_transport *sim = (tw_sim_transport *)self;
+    const tw_link *link = find_link(sim, peer);
+    uint32_t on_the_way = link ? link->from[sim->end].reliable.count : TW_RELIABLE_WINDOW;
+    return TW_RELIABLE_WINDOW - TW_MIN(on_the_way, TW_RELIABLE_WINDOW);
+}
+
+static tw_result sim_send(tw_transport *self, tw_peer peer, tw_delivery delivery,
+                          const uint8_t *data, size_t size) {
+    tw_sim_transport *sim = (tw_sim_transport *)self;
+    tw_link *link = find_link(sim, peer);
+    if (!link || link->state[sim->end] != TW_LINK_OPEN) return TW_ERR_CLOSED;
+    if (size == 0 || size > link->max_payload) return TW_ERR_ARGUMENT;
+    if (delivery == TW_DELIVERY_RELIABLE && sim_reliable_room(self, peer) == 0) return TW_ERR_LIMIT;
+
+    sim->stats.datagrams_sent++;
+    sim->stats.bytes_sent += size;
+    tw_transport_event event = {
+        .kind = TW_TRANSPORT_RECEIVED, .delivery = delivery, .data = data, .size = size};
+    return tw_link_send(link, sim->end, sim->now_ns, &event);
+}
+
+static void sim_flush(tw_transport *self) {
+    (void)self; /* packets leave as they are sent */
+}
+
+static void sim_close(tw_transport *self, tw_peer peer) {
+    tw_sim_transport *sim = (tw_sim_transport *)self;
+    tw_link *link = find_link(sim, peer);
+    if (!link) return;
+    sim->link = NULL;
+    tw_link_close(link, sim->end, sim->now_ns);
+}
+
+static void sim_destroy(tw_transport *self) {
+    tw_sim_transport *sim = (tw_sim_transport *)self;
+    tw_allocator allocator = sim->network->pool.allocator;
+    tw_sim_stop(sim);
+    tw_free(&allocator, sim, 1, sizeof *sim);
+}
+
+static void sim_stats(const tw_transport *self, tw_transport_stats *out) {
+    const tw_sim_transport *sim = (const tw_sim_transport *)self;
+    *out = sim->stats;
+    out->datagrams_dropped = sim->network->dropped;
+}
+
+void tw_sim_start(tw_sim_transport *sim, tw_network *network, tw_link_end end) {
+    sim->transport = (tw_transport){
+        .name = "memory",
+        .update = tw_sim_update,
+        .receive = tw_sim_receive,
+        .send = sim_send,
+        .reliable_room = sim_reliable_room,
+        .flush = sim_flush,
+        .close = sim_close,
+        .destroy = sim_destroy,
+        .stats = sim_stats,
+    };
+    sim->network = network;
+    sim->end = end;
+    network->users++;
+    if (end == TW_LISTENER_END) network->has_listener = true;
+}
+
+void tw_sim_stop(tw_sim_transport *sim) {
+    for (tw_peer peer = 0; peer < link_count(sim); peer++) {
+        sim_close(&sim->transport, peer);
+    }
+    if (sim->end == TW_LISTENER_END) sim->network->has_listener = false;
+    tw_packet_release(&sim->network->pool, sim->delivered);
+    tw_network_destroy(sim->network);
+}
+
+tw_result tw_network_listen(tw_network *network, tw_transport **out, tw_error *err) {
+    *out = NULL;
+    if (network->has_listener) return tw_fail(err, TW_ERR_EXISTS, "the network has a listener");
+
+    tw_sim_transport *sim = tw_alloc(&network->pool.allocator, 1, sizeof *sim);
+    if (!sim) return tw_no_memory(err);
+    tw_sim_start(sim, network, TW_LISTENER_END);
+    *out = &sim->transport;
+    return TW_OK;
+}
+
+tw_result tw_network_connect(tw_network *network, const char *address, tw_transport **out,
+                             tw_error *err) {
+    *out = NULL;
+    tw_sim_transport *sim = tw_alloc(&network->pool.allocator, 1, sizeof *sim);
+    if (!sim) return tw_no_memory(err);
+    tw_sim_start(sim, network, TW_CLIENT_END);
+
+    tw_transport_event connected = {.address = address ? address : "local",
+                                    .local = !address,
+                                    .max_payload = network->pool.packet_capacity};
+    sim->link = tw_link_create(network, &connected);
+    if (!sim->link) {
+        sim_destroy(&sim->transport);
+        return tw_no_memory(err);
+    }
+    *out = &sim->transport;
+    return TW_OK;
+}
+
+static void set_direction(tw_sim_transport *sim, tw_link_end sender,
+                          const tw_conditions *conditions) {
+    if (sim->end == TW_LISTENER_END) sim->network->conditions[sender] = *conditions;
+    for (tw_peer peer = 0; peer < link_count(sim); peer++) {
+        tw_link *link = find_link(sim, peer);
+        if (link) link->from[sender].conditions = *conditions;
+    }
+}
+
+tw_result tw_transport_set_conditions(tw_transport *transport, const tw_conditions *outgoing,
+                                      const tw_conditions *incoming, tw_error *err) {
+    if (transport->send != sim_send) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "%s is not a simulated link", transport->name);
+    }
+    tw_result result = outgoing ? tw_conditions_check(outgoing, err) : TW_OK;
+    if (result == TW_OK && incoming) result = tw_conditions_check(incoming, err);
+    if (result != TW_OK) return result;
+
+    tw_sim_transport *sim = (tw_sim_transport *)transport;
+    if (outgoing) set_direction(sim, sim->end, outgoing);
+    if (incoming) set_direction(sim, !sim->end, incoming);
+    return TW_OK;
+}

@@ -1,0 +1,17 @@
+/* Takes the place of enet/ in a build without ENet, so that programs link all the same. */
+#include <tickwire/transport.h>
+
+static tw_result refuse(tw_transport **out, tw_error *err) {
+    *out = NULL;
+    return tw_fail(err, TW_ERR_IO, "this build of Tickwire has no UDP: TICKWIRE_ENET was off");
+}
+
+tw_result tw_enet_listen(const tw_enet_desc *desc, tw_transport **out, tw_error *err) {
+    (void)desc;
+    return refuse(out, err);
+}
+
+tw_result tw_enet_connect(const tw_enet_desc *desc, tw_transport **out, tw_error *err) {
+    (void)desc;
+    return refuse(out, err);
+}
