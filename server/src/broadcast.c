@@ -1,8 +1,8 @@
 /* Sends a tick to every client that is playing.
  *
- * The seats are shared out among workers, which run as jobs and touch only their own sessions. They
+ * The slots are shared out among workers, which run as jobs and touch only their own sessions. They
  * go through the phases together: views and events, encoding, sealing. Each gathers its datagrams
- * in a buffer, and the caller's thread then hands all of them to the network, seat by seat. */
+ * in a buffer, and the caller's thread then hands all of them to the network, slot by slot. */
 #include "server_state.h"
 
 #include "base/jobs.h"
@@ -19,7 +19,7 @@ typedef struct packet_head {
 } packet_head;
 
 typedef struct broadcast broadcast;
-typedef bool session_step(const broadcast *job, tw_worker *worker, tw_seat *seat);
+typedef bool session_step(const broadcast *job, tw_worker *worker, tw_player_slot *slot);
 
 struct broadcast {
     tw_server *server;
@@ -49,35 +49,35 @@ static uint8_t *next_packet(const tw_worker *worker, size_t *cursor, packet_head
 
 /* ---- Views and events ---- */
 
-static void find_letters(const broadcast *job, tw_worker *worker, const tw_seat *seat) {
-    const tw_mail *mail = &job->server->mail;
-    tw_mail_find(mail, TW_REACH_EVERYONE, 0, &worker->letters);
-    tw_mail_find(mail, TW_REACH_PLAYER, seat->id, &worker->letters);
-    if (!mail->has_viewers) return;
+static void find_events(const broadcast *job, tw_worker *worker, const tw_player_slot *slot) {
+    const tw_event_fanout *fanout = &job->server->fanout;
+    tw_fanout_find(fanout, TW_REACH_EVERYONE, 0, &worker->events);
+    tw_fanout_find(fanout, TW_REACH_PLAYER, slot->id, &worker->events);
+    if (!fanout->has_viewers) return;
 
     enum { BATCH = 256 };
-    const tw_view *view = &seat->session->view;
+    const tw_view *view = &slot->session->view;
     for (uint32_t first = 0; first < view->count; first += BATCH) {
         uint32_t named[BATCH];
-        uint32_t count =
-            tw_mail_sift(mail, view->indices + first, TW_MIN(view->count - first, BATCH), named);
+        uint32_t count = tw_fanout_sift(fanout, view->indices + first,
+                                        TW_MIN(view->count - first, BATCH), named);
         for (uint32_t i = 0; i < count; i++)
-            tw_mail_find(mail, TW_REACH_VIEWERS, tw_node_at(&job->server->map, named[i])->entity,
-                         &worker->letters);
+            tw_fanout_find(fanout, TW_REACH_VIEWERS,
+                           tw_node_at(&job->server->map, named[i])->entity, &worker->events);
     }
 
     /* A rocket's viewers hear of its blast, though it is gone in the same tick. */
     const tw_view_scratch *scratch = &worker->view_scratch;
     for (uint32_t i = 0; job->frame && i < scratch->destroyed_count; i++)
-        tw_mail_find(mail, TW_REACH_VIEWERS, scratch->destroyed[i], &worker->letters);
+        tw_fanout_find(fanout, TW_REACH_VIEWERS, scratch->destroyed[i], &worker->events);
 }
 
-static void add_to_batch(const tw_server *server, tw_buffer *batch, const tw_letter *letter) {
+static void add_to_batch(const tw_server *server, tw_buffer *batch, const tw_encoded_event *event) {
     if (batch->size == 0) {
         tw_put_uint(batch, TW_MESSAGE_EVENTS, 1);
-        tw_batch_head_write(batch, (tw_batch_head){server->epoch, server->mail.tick});
+        tw_batch_head_write(batch, (tw_batch_head){server->epoch, server->fanout.tick});
     }
-    tw_put_bytes(batch, server->mail.bytes.data + letter->offset, letter->size);
+    tw_put_bytes(batch, server->fanout.bytes.data + event->offset, event->size);
 }
 
 /* A datagram has its kind in its seal, and so leaves out the batch's first byte. */
@@ -90,22 +90,22 @@ static void send_unreliable_batch(tw_worker *worker, const tw_session *session) 
     tw_buffer_clear(batch);
 }
 
-static bool send_letters(const tw_server *server, tw_worker *worker, tw_session *session) {
+static bool send_events(const tw_server *server, tw_worker *worker, tw_session *session) {
     tw_buffer *reliable = &worker->reliable_batch, *unreliable = &worker->unreliable_batch;
     uint32_t datagrams = 0;
     tw_buffer_clear(reliable);
 
-    for (uint32_t cursor = 0, number; tw_bitset_take(&worker->letters, &cursor, &number);) {
-        const tw_letter *letter = &server->mail.letters[number];
+    for (uint32_t cursor = 0, number; tw_bitset_take(&worker->events, &cursor, &number);) {
+        const tw_encoded_event *event = &server->fanout.events[number];
         bool as_datagram =
-            letter->unreliable && TW_BATCH_HEAD_MAX_BYTES + letter->size <= session->max_datagram;
-        if (as_datagram && unreliable->size + letter->size > session->max_datagram) {
+            event->unreliable && TW_BATCH_HEAD_MAX_BYTES + event->size <= session->max_datagram;
+        if (as_datagram && unreliable->size + event->size > session->max_datagram) {
             send_unreliable_batch(worker, session);
             datagrams++;
         }
         if (as_datagram && datagrams == MAX_EVENT_DATAGRAMS) continue;
 
-        add_to_batch(server, as_datagram ? unreliable : reliable, letter);
+        add_to_batch(server, as_datagram ? unreliable : reliable, event);
         session->events_sent++;
     }
 
@@ -116,39 +116,40 @@ static bool send_letters(const tw_server *server, tw_worker *worker, tw_session 
     return true;
 }
 
-static bool update_view(const broadcast *job, tw_worker *worker, tw_seat *seat) {
+static bool update_view(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
     const tw_server *server = job->server;
-    tw_view *view = &seat->session->view;
-    if (!tw_view_update(view, &seat->viewer, &server->map, server->desc.game,
+    tw_view *view = &slot->session->view;
+    if (!tw_view_update(view, &slot->viewer, &server->map, server->desc.game,
                         &worker->view_scratch))
         return false;
 
     /* The sender gets them as it encodes, when its entries are in the cache anyway. */
     const tw_view_scratch *scratch = &worker->view_scratch;
-    seat->session->edits_at = worker->edits.size;
-    seat->session->edit_count = scratch->edit_count;
+    slot->session->edits_at = worker->edits.size;
+    slot->session->edit_count = scratch->edit_count;
     tw_put_bytes(&worker->edits, scratch->edits, scratch->edit_count * sizeof *scratch->edits);
     return !worker->edits.failed;
 }
 
-static bool update_view_and_send_events(const broadcast *job, tw_worker *worker, tw_seat *seat) {
+static bool update_view_and_send_events(const broadcast *job, tw_worker *worker,
+                                        tw_player_slot *slot) {
     const tw_server *server = job->server;
-    if (job->frame && !update_view(job, worker, seat)) return false;
-    if (server->mail.letter_count == 0) return true;
-    if (!tw_bitset_reserve(&worker->letters, &server->desc.allocator, server->mail.letter_count))
+    if (job->frame && !update_view(job, worker, slot)) return false;
+    if (server->fanout.event_count == 0) return true;
+    if (!tw_bitset_reserve(&worker->events, &server->desc.allocator, server->fanout.event_count))
         return false;
 
-    find_letters(job, worker, seat);
-    return send_letters(server, worker, seat->session);
+    find_events(job, worker, slot);
+    return send_events(server, worker, slot->session);
 }
 
 /* ---- Snapshots ---- */
 
 /* Whether a snapshot is due at `tick`, and if so the bytes that were earned since the last. */
-static bool pace(const tw_server_desc *desc, const tw_seat *seat, tw_tick tick,
+static bool pace(const tw_server_desc *desc, const tw_player_slot *slot, tw_tick tick,
                  uint32_t *allowance) {
-    tw_session *session = seat->session;
-    uint32_t budget = tw_congestion_budget(&session->congestion, seat->budget);
+    tw_session *session = slot->session;
+    uint32_t budget = tw_congestion_budget(&session->congestion, slot->budget);
     uint64_t ticks = TW_MIN(tick - session->paced_tick, desc->tick_rate);
     session->paced_tick = tick;
     session->snapshot_credit += ticks * desc->send_rate;
@@ -162,9 +163,9 @@ static bool pace(const tw_server_desc *desc, const tw_seat *seat, tw_tick tick,
     return true;
 }
 
-static bool send_codes(tw_worker *worker, const tw_session *session) {
+static bool send_codebook(tw_worker *worker, const tw_session *session) {
     size_t size;
-    const uint8_t *codebook = tw_snapshot_encoder_codebook(worker->outbox, &size);
+    const uint8_t *codebook = tw_snapshot_encoder_codebook(worker->encoder, &size);
     if (!codebook) return true;
 
     tw_buffer *message = &worker->reliable_batch;
@@ -177,24 +178,24 @@ static bool send_codes(tw_worker *worker, const tw_session *session) {
 }
 
 static void add_snapshot_packets(tw_worker *worker, tw_session *session, tw_tick tick) {
-    for (uint32_t i = 0; i < tw_snapshot_encoder_count(worker->outbox); i++) {
-        uint8_t lead = 0;
-        bool has_lead = i == 0 && tw_input_buffer_tell(&session->inputs, tick, &lead);
-        size_t size, offset = has_lead ? TW_INPUT_ACK_BYTES : 0;
-        const uint8_t *datagram = tw_snapshot_encoder_datagram(worker->outbox, i, &size);
+    for (uint32_t i = 0; i < tw_snapshot_encoder_count(worker->encoder); i++) {
+        uint8_t input_ack = 0;
+        bool has_ack = i == 0 && tw_input_buffer_write_ack(&session->inputs, tick, &input_ack);
+        size_t size, offset = has_ack ? TW_INPUT_ACK_BYTES : 0;
+        const uint8_t *datagram = tw_snapshot_encoder_datagram(worker->encoder, i, &size);
 
         tw_datagram_kind kind =
-            has_lead ? TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK : TW_DATAGRAM_SNAPSHOT;
+            has_ack ? TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK : TW_DATAGRAM_SNAPSHOT;
         uint8_t *payload = add_packet(worker, session, kind, offset + size);
         if (!payload) return;
-        payload[0] = lead;
+        payload[0] = input_ack;
         memcpy(payload + offset, datagram, size);
     }
 }
 
-static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_seat *seat) {
+static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
     const tw_server *server = job->server;
-    tw_session *session = seat->session;
+    tw_session *session = slot->session;
     tw_tick tick = tw_frame_tick(job->frame);
     uint32_t allowance;
 
@@ -203,12 +204,12 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_seat *se
                             (const tw_view_entry *)(worker->edits.data + session->edits_at),
                             session->edit_count, NULL) != TW_OK)
         return false;
-    if (pace(&server->desc, seat, tick, &allowance)) {
-        if (tw_sender_write(session->sender, allowance, worker->outbox, NULL) != TW_OK ||
-            !send_codes(worker, session))
+    if (pace(&server->desc, slot, tick, &allowance)) {
+        if (tw_sender_write(session->sender, allowance, worker->encoder, NULL) != TW_OK ||
+            !send_codebook(worker, session))
             return false;
         add_snapshot_packets(worker, session, tick);
-        if (tw_snapshot_encoder_count(worker->outbox) > 0)
+        if (tw_snapshot_encoder_count(worker->encoder) > 0)
             session->entities_visible += session->view.count;
     }
 
@@ -225,10 +226,10 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_seat *se
 
 /* ---- Jobs ---- */
 
-static void prefetch_ahead(const broadcast *job, tw_seat *const *seats, uint32_t left) {
+static void prefetch_ahead(const broadcast *job, tw_player_slot *const *slots, uint32_t left) {
     const tw_server *server = job->server;
-    const tw_session *after_next = tw_seats_prefetch(seats, left);
-    const tw_seat *next = left > 1 ? seats[1] : NULL;
+    const tw_session *after_next = tw_slots_prefetch(slots, left);
+    const tw_player_slot *next = left > 1 ? slots[1] : NULL;
     if (!next || !next->session) return;
 
     if (job->step == encode_snapshot) {
@@ -242,15 +243,15 @@ static void prefetch_ahead(const broadcast *job, tw_seat *const *seats, uint32_t
 static void step_sessions(void *context, uint32_t worker) {
     const broadcast *job = context;
     tw_server *server = job->server;
-    uint64_t first = (uint64_t)server->seat_count * worker / server->worker_count;
-    uint64_t end = (uint64_t)server->seat_count * (worker + 1) / server->worker_count;
+    uint64_t first = (uint64_t)server->slot_count * worker / server->worker_count;
+    uint64_t end = (uint64_t)server->slot_count * (worker + 1) / server->worker_count;
 
     for (uint64_t i = first; i < end; i++) {
-        tw_seat *const *seats = server->route.seats + i;
-        prefetch_ahead(job, seats, (uint32_t)(end - i));
-        tw_session *session = tw_playing_session(*seats);
+        tw_player_slot *const *slots = server->order.slots + i;
+        prefetch_ahead(job, slots, (uint32_t)(end - i));
+        tw_session *session = tw_playing_session(*slots);
         if (session && !session->out_of_memory)
-            session->out_of_memory = !job->step(job, &server->workers[worker], *seats);
+            session->out_of_memory = !job->step(job, &server->workers[worker], *slots);
     }
 }
 
@@ -278,7 +279,8 @@ static void send_packets(tw_worker *worker) {
 }
 
 void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
-    if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0) tw_route_sort(&server->route, &server->map);
+    if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0)
+        tw_client_order_sort(&server->order, &server->map);
 
     broadcast job = {server, frame, update_view_and_send_events};
     run_workers(&job, step_sessions, TW_PHASE_INTEREST);
@@ -287,10 +289,10 @@ void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
     run_workers(&job, seal_packets, TW_PHASE_SEAL);
 
     for (uint32_t i = 0; i < server->worker_count; i++) send_packets(&server->workers[i]);
-    for (uint32_t i = server->seat_count; i-- > 0;) {
-        tw_seat *seat = server->seats[i];
-        if (seat->session && seat->session->out_of_memory)
-            tw_seat_drop(server, seat, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
+    for (uint32_t i = server->slot_count; i-- > 0;) {
+        tw_player_slot *slot = server->slots[i];
+        if (slot->session && slot->session->out_of_memory)
+            tw_slot_drop(server, slot, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
     }
     tw_endpoint_flush(server->endpoint);
     tw_phase_end(server, TW_PHASE_SEND);
@@ -308,7 +310,7 @@ bool tw_workers_create(tw_server *server) {
         worker->unreliable_batch.allocator = allocator;
         worker->packets.allocator = allocator;
         worker->edits.allocator = allocator;
-        if (tw_snapshot_encoder_create(allocator, &worker->outbox, NULL) != TW_OK) return false;
+        if (tw_snapshot_encoder_create(allocator, &worker->encoder, NULL) != TW_OK) return false;
     }
     return true;
 }
@@ -318,12 +320,12 @@ void tw_workers_destroy(tw_server *server) {
     for (uint32_t i = 0; i < server->worker_count; i++) {
         tw_worker *worker = &server->workers[i];
         tw_view_scratch_free(&worker->view_scratch, allocator);
-        tw_bitset_free(&worker->letters, allocator);
+        tw_bitset_free(&worker->events, allocator);
         tw_buffer_free(&worker->reliable_batch);
         tw_buffer_free(&worker->unreliable_batch);
         tw_buffer_free(&worker->packets);
         tw_buffer_free(&worker->edits);
-        tw_snapshot_encoder_destroy(worker->outbox);
+        tw_snapshot_encoder_destroy(worker->encoder);
     }
     tw_free(allocator, server->workers, server->worker_count, sizeof *server->workers);
 }

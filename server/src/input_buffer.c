@@ -5,10 +5,10 @@
 #include <tickwire/platform.h>
 
 enum {
-    MOST_LATE = TW_INPUT_SLOTS / 2, /* ticks; and how many a press waits for room */
+    MAX_LATE_TICKS = TW_INPUT_SLOTS / 2, /* ticks; and how many a press waits for room */
     /* No client's clock is further ahead of its snapshots than this, or the ticks above. */
-    MOST_EARLY_SECONDS = 2,
-    STAND_IN_SECONDS = 1,
+    MAX_EARLY_SECONDS = 2,
+    MAX_REPEAT_SECONDS = 1,
     INPUTS_KEPT = 2 * TW_INPUT_SLOTS + 1
 };
 
@@ -93,28 +93,28 @@ static void queue_presses(tw_input_buffer *buffer, const tw_message_codec *codec
 }
 
 void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec,
-                          tw_input_packet_reader *report, tw_tick next_tick) {
-    uint32_t most_early = TW_MAX(MOST_EARLY_SECONDS * buffer->tick_rate, MOST_LATE);
-    for (bool first = true; tw_input_packet_next(report, codec); first = false) {
-        tw_tick tick = report->tick;
-        if (first && (buffer->newest_told || tick > buffer->newest)) {
+                          tw_input_packet_reader *packet, tw_tick next_tick) {
+    uint32_t max_early = TW_MAX(MAX_EARLY_SECONDS * buffer->tick_rate, MAX_LATE_TICKS);
+    for (bool first = true; tw_input_packet_next(packet, codec); first = false) {
+        tw_tick tick = packet->tick;
+        if (first && (buffer->newest_acked || tick > buffer->newest)) {
             buffer->newest = tick;
-            buffer->newest_told = false;
+            buffer->newest_acked = false;
         }
 
-        /* The report that brought an input also brought those before it. */
+        /* The input packet that brought an input also brought those before it. */
         size_t slot = tick % TW_INPUT_SLOTS;
         if (buffer->ticks[slot] >= tick) return;
 
         /* A skip makes inputs late by any amount, until their client has heard of it. */
         bool late = tick < next_tick;
-        if (late && next_tick - tick > MOST_LATE && !buffer->recent_skip) return;
-        if (!late && tick - next_tick >= most_early) continue;
+        if (late && next_tick - tick > MAX_LATE_TICKS && !buffer->recent_skip) return;
+        if (!late && tick - next_tick >= max_early) continue;
 
         buffer->ticks[slot] = tick;
-        memcpy(slot_lanes(buffer, codec, slot), report->input, input_size(codec));
+        memcpy(slot_lanes(buffer, codec, slot), packet->input, input_size(codec));
         tw_input_clear_presses(codec, slot_lanes(buffer, codec, slot));
-        queue_presses(buffer, codec, tick, report->input);
+        queue_presses(buffer, codec, tick, packet->input);
         buffer->late += late;
         if (late) hold(buffer, codec, slot, tick);
     }
@@ -133,7 +133,7 @@ static void give_presses(tw_input_buffer *buffer, const tw_message_codec *codec,
         bool spent = buffer->press_ticks[i] <= tick &&
                      (!input || buffer->press_ticks[i] == tick ||
                       tw_input_take_presses(codec, input, press_lanes(buffer, codec, i)) ||
-                      ++buffer->press_waits[i] == MOST_LATE);
+                      ++buffer->press_waits[i] == MAX_LATE_TICKS);
         if (!spent) move_press(buffer, codec, kept++, i);
     }
     buffer->press_count = kept;
@@ -141,14 +141,15 @@ static void give_presses(tw_input_buffer *buffer, const tw_message_codec *codec,
 
 /* Both ticks and time must pass: ticks may skip, and a server may stall. */
 static bool held_is_stale(const tw_input_buffer *buffer, tw_tick tick, uint64_t now_ns) {
-    return tick - buffer->held_since > (tw_tick)STAND_IN_SECONDS * buffer->tick_rate &&
-           now_ns - buffer->held_since_ns > STAND_IN_SECONDS * TW_SECOND;
+    return tick - buffer->held_since > (tw_tick)MAX_REPEAT_SECONDS * buffer->tick_rate &&
+           now_ns - buffer->held_since_ns > MAX_REPEAT_SECONDS * TW_SECOND;
 }
 
 bool tw_input_buffer_take(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,
                           uint64_t now_ns, uint32_t *input) {
     bool skipped = buffer->taken_tick != 0 && tick > buffer->taken_tick + 1;
-    buffer->recent_skip = skipped ? MOST_LATE : buffer->recent_skip - (buffer->recent_skip > 0);
+    buffer->recent_skip =
+        skipped ? MAX_LATE_TICKS : buffer->recent_skip - (buffer->recent_skip > 0);
 
     hold(buffer, codec, tick % TW_INPUT_SLOTS, tick);
     if (tick != buffer->taken_tick + 1)
@@ -170,13 +171,13 @@ bool tw_input_buffer_take(tw_input_buffer *buffer, const tw_message_codec *codec
     return has_input;
 }
 
-bool tw_input_buffer_tell(tw_input_buffer *buffer, tw_tick snapshot_tick, uint8_t *lead) {
+bool tw_input_buffer_write_ack(tw_input_buffer *buffer, tw_tick snapshot_tick, uint8_t *input_ack) {
     tw_tick newest = buffer->newest;
     if (newest == 0) return false;
 
-    buffer->newest_told = true;
-    *lead = (uint8_t)(newest < snapshot_tick
-                          ? TW_LEAD_ZERO - TW_MIN(snapshot_tick - newest, TW_MAX_INPUT_LEAD)
-                          : TW_LEAD_ZERO + TW_MIN(newest - snapshot_tick, TW_MAX_INPUT_LEAD));
+    buffer->newest_acked = true;
+    *input_ack = (uint8_t)(newest < snapshot_tick
+                               ? TW_LEAD_ZERO - TW_MIN(snapshot_tick - newest, TW_MAX_INPUT_LEAD)
+                               : TW_LEAD_ZERO + TW_MIN(newest - snapshot_tick, TW_MAX_INPUT_LEAD));
     return true;
 }

@@ -26,8 +26,8 @@ typedef struct tw_input_buffer {
     tw_tick held_since;
     uint64_t held_since_ns;
 
-    tw_tick newest;   /* in the last reports; 0 before the first */
-    bool newest_told; /* so the next report replaces it, even with an older one */
+    tw_tick newest;    /* in the last input packets; 0 before the first */
+    bool newest_acked; /* so the next input packet replaces it, even with an older one */
 
     uint64_t missing, late;
 
@@ -48,7 +48,7 @@ void tw_input_buffer_prefetch(const tw_input_buffer *buffer, const tw_message_co
 
 /* Stores the inputs that it lacks. `next_tick` is the first that has not taken its input. */
 void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec,
-                          tw_input_packet_reader *report, tw_tick next_tick);
+                          tw_input_packet_reader *packet, tw_tick next_tick);
 
 /* Writes the input of `tick`, or else the newest before it, which stands in for up to a second.
  * False for neither. */
@@ -56,6 +56,6 @@ bool tw_input_buffer_take(tw_input_buffer *buffer, const tw_message_codec *codec
                           uint64_t now_ns, uint32_t *input);
 
 /* The byte that tells the lead with a snapshot. False while no input has come. */
-bool tw_input_buffer_tell(tw_input_buffer *buffer, tw_tick snapshot_tick, uint8_t *lead);
+bool tw_input_buffer_write_ack(tw_input_buffer *buffer, tw_tick snapshot_tick, uint8_t *input_ack);
 
 #endif

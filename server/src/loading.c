@@ -1,9 +1,9 @@
 /* From admission to being ready: the level, and how long a client may take over it. */
 #include "server_state.h"
 
-/* A new level, or a new try to return, starts the time limit anew. So that neither keeps a seat for
+/* A new level, or a new try to return, starts the time limit anew. So that neither keeps a slot for
  * ever, all of them together may take this many limits. */
-enum { LIMITS_PER_SEAT = 2 };
+enum { LIMITS_PER_SLOT = 2 };
 static const char TOO_SLOW[] = "timed out: the client took too long to load the level";
 
 void tw_load_start(const tw_server *server, tw_load *load, tw_connection *connection) {
@@ -12,28 +12,28 @@ void tw_load_start(const tw_server *server, tw_load *load, tw_connection *connec
     *load = (tw_load){.queued_bytes = tw_connection_get_stats(connection).queued_bytes};
 }
 
-void tw_seat_start_loading(const tw_server *server, tw_seat *seat) {
-    for (uint32_t i = 0; i < seat->return_count; i++)
-        tw_load_start(server, &seat->returns[i].load, seat->returns[i].connection);
+void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot) {
+    for (uint32_t i = 0; i < slot->reconnect_count; i++)
+        tw_load_start(server, &slot->reconnects[i].load, slot->reconnects[i].connection);
 
-    tw_session *session = seat->session;
+    tw_session *session = slot->session;
     if (!session) return;
     session->playing = false;
     session->view.count = 0;
     session->view.mendable = false;
     tw_input_buffer_clear(&session->inputs);
-    tw_load_start(server, &seat->load, session->connection);
+    tw_load_start(server, &slot->load, session->connection);
 }
 
-void tw_seat_finish_loading(const tw_server *server, tw_seat *seat) {
-    tw_session *session = seat->session;
+void tw_slot_finish_loading(const tw_server *server, tw_player_slot *slot) {
+    tw_session *session = slot->session;
     session->playing = true;
     session->paced_tick = server->frame_tick;
     session->snapshot_credit = server->desc.tick_rate;
     tw_sender_restart(session->sender, server->epoch);
     tw_connection_set_loading(session->connection, false);
-    seat->unready_ns = 0;
-    seat->grace_renewals = 0;
+    slot->unready_ns = 0;
+    slot->grace_renewals = 0;
 }
 
 /* Whether the step counts. None does while the level is making its way to the client. */
@@ -46,24 +46,24 @@ static bool advance(tw_load *load, const tw_connection *connection, uint64_t ste
     return true;
 }
 
-bool tw_seat_time_loading(tw_server *server, tw_seat *seat, uint64_t step_ns) {
+bool tw_slot_time_loading(tw_server *server, tw_player_slot *slot, uint64_t step_ns) {
     uint64_t limit_ns = server->desc.limits.loading_timeout_ms * TW_MILLISECOND;
     bool counts = false;
-    for (uint32_t i = seat->return_count; i-- > 0;) {
-        tw_return *attempt = &seat->returns[i];
+    for (uint32_t i = slot->reconnect_count; i-- > 0;) {
+        tw_reconnect *attempt = &slot->reconnects[i];
         counts |= advance(&attempt->load, attempt->connection, step_ns);
         if (attempt->load.elapsed_ns > limit_ns)
-            tw_return_close(server, seat, attempt, TW_REASON_TIMEOUT, TOO_SLOW);
+            tw_reconnect_close(server, slot, attempt, TW_REASON_TIMEOUT, TOO_SLOW);
     }
-    if (tw_playing_session(seat)) return true;
+    if (tw_playing_session(slot)) return true;
 
-    if (seat->session) {
-        counts |= advance(&seat->load, seat->session->connection, step_ns);
-        if (seat->load.elapsed_ns > limit_ns)
-            tw_seat_disconnect(server, seat, TW_REASON_TIMEOUT, TOO_SLOW);
+    if (slot->session) {
+        counts |= advance(&slot->load, slot->session->connection, step_ns);
+        if (slot->load.elapsed_ns > limit_ns)
+            tw_slot_disconnect(server, slot, TW_REASON_TIMEOUT, TOO_SLOW);
     }
-    if (counts) seat->unready_ns += step_ns;
-    if (seat->unready_ns <= LIMITS_PER_SEAT * limit_ns) return true;
-    tw_seat_drop(server, seat, TW_REASON_TIMEOUT, TOO_SLOW);
+    if (counts) slot->unready_ns += step_ns;
+    if (slot->unready_ns <= LIMITS_PER_SLOT * limit_ns) return true;
+    tw_slot_drop(server, slot, TW_REASON_TIMEOUT, TOO_SLOW);
     return false;
 }

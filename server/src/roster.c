@@ -1,4 +1,4 @@
-/* Brings the world's roster in line with the seats, and gives each player its input for a tick. */
+/* Brings the world's roster in line with the slots, and gives each player its input for a tick. */
 #include "server_state.h"
 
 #include "ecs/tick.h"
@@ -10,9 +10,9 @@ bool tw_server_reserve_rejoining(tw_server *server, const tw_world *world) {
                       sizeof *server->rejoining);
 }
 
-static bool has_player_seat(const tw_server *server, tw_player player) {
-    const tw_seat *seat = tw_seat_find(server, player);
-    return seat && !seat->viewer.spectator;
+static bool has_player_slot(const tw_server *server, tw_player player) {
+    const tw_player_slot *slot = tw_slot_find(server, player);
+    return slot && !slot->viewer.spectator;
 }
 
 void tw_server_restart_roster(tw_server *server, bool same_world) {
@@ -21,7 +21,7 @@ void tw_server_restart_roster(tw_server *server, bool same_world) {
 
     for (uint32_t i = tw_player_count(world); i-- > 0;) {
         tw_player_info player = *tw_player_at(world, i);
-        if (!has_player_seat(server, player.id)) continue;
+        if (!has_player_slot(server, player.id)) continue;
         server->rejoining[server->rejoining_count++] = player;
         tw_player_forget(world, player.id);
     }
@@ -33,8 +33,8 @@ static tw_result check_rejoining(tw_server *server, tw_error *err) {
     tw_result result = TW_OK;
     for (uint32_t i = server->rejoining_count; i-- > 0;) {
         tw_player_info *player = &server->rejoining[i];
-        if (has_player_seat(server, player->id)) {
-            if (!tw_seat_find(server, player->id)->in_roster) continue;
+        if (has_player_slot(server, player->id)) {
+            if (!tw_slot_find(server, player->id)->in_roster) continue;
         } else if (!tw_player_add_leaving(server->desc.world, player)) {
             result = tw_no_memory(err);
             continue;
@@ -48,8 +48,8 @@ static void remove_leavers(tw_server *server) {
     tw_world *world = server->desc.world;
     for (uint32_t i = 0; i < tw_player_count(world); i++) {
         tw_player player = tw_player_at(world, i)->id;
-        const tw_seat *seat = tw_seat_find(server, player);
-        if (!seat || !seat->in_roster) tw_player_remove(world, player);
+        const tw_player_slot *slot = tw_slot_find(server, player);
+        if (!slot || !slot->in_roster) tw_player_remove(world, player);
     }
     server->roster_stale = false;
 }
@@ -71,22 +71,22 @@ tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) 
     tw_result result = TW_OK;
     if (server->roster_stale) remove_leavers(server);
 
-    for (uint32_t i = 0; i < server->seat_count; i++) {
-        const tw_session *later = tw_seats_prefetch(server->seats + i, server->seat_count - i);
+    for (uint32_t i = 0; i < server->slot_count; i++) {
+        const tw_session *later = tw_slots_prefetch(server->slots + i, server->slot_count - i);
         if (later) tw_input_buffer_prefetch(&later->inputs, &server->codec, tick);
 
-        tw_seat *seat = server->seats[i];
-        tw_session *session = tw_playing_session(seat);
+        tw_player_slot *slot = server->slots[i];
+        tw_session *session = tw_playing_session(slot);
         if (session) session->messages_waiting = 0;
 
-        if (session && !seat->in_roster && !seat->viewer.spectator && !server->roster_settling) {
-            seat->in_roster = tw_player_add(world, seat->id, seat->name) != TW_ERR_MEMORY;
-            if (!seat->in_roster) result = tw_no_memory(err);
+        if (session && !slot->in_roster && !slot->viewer.spectator && !server->roster_settling) {
+            slot->in_roster = tw_player_add(world, slot->id, slot->name) != TW_ERR_MEMORY;
+            if (!slot->in_roster) result = tw_no_memory(err);
         }
-        if (!seat->in_roster) continue;
+        if (!slot->in_roster) continue;
 
-        tw_player_set_away(world, seat->id, !session);
-        give_input(server, seat->id, session, tick);
+        tw_player_set_away(world, slot->id, !session);
+        give_input(server, slot->id, session, tick);
     }
 
     if (result == TW_OK) result = check_rejoining(server, err);

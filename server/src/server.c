@@ -13,8 +13,8 @@ enum {
     DEFAULT_HISTORY_MS = 500,
     DEFAULT_REFRESHES_PER_SECOND = 10,
     RADII_PER_DEFAULT_MARGIN = 10,
-    LEAST_DATAGRAM_SIZE = 64,
-    USUAL_DATAGRAM_SIZE = 1172 - TW_SEAL_OVERHEAD, /* what the transports take by default */
+    MIN_DATAGRAM_SIZE = 64,
+    DEFAULT_DATAGRAM_SIZE = 1172 - TW_SEAL_OVERHEAD, /* what the transports take by default */
     MS_PER_SECOND = 1000
 };
 
@@ -43,10 +43,10 @@ static tw_result check(const tw_server_desc *desc, tw_error *err) {
     if (desc->tick_rate > TW_MAX_TICK_RATE)
         return tw_fail(err, TW_ERR_ARGUMENT, "the tick rate is %" PRIu32 ", and can be up to %d",
                        desc->tick_rate, TW_MAX_TICK_RATE);
-    if (desc->datagram_size != 0 && desc->datagram_size < LEAST_DATAGRAM_SIZE)
+    if (desc->datagram_size != 0 && desc->datagram_size < MIN_DATAGRAM_SIZE)
         return tw_fail(err, TW_ERR_ARGUMENT,
                        "the datagram size is %" PRIu32 ", and must be at least %d",
-                       desc->datagram_size, LEAST_DATAGRAM_SIZE);
+                       desc->datagram_size, MIN_DATAGRAM_SIZE);
     if (interest->radius < 0 || interest->margin < 0 ||
         !isfinite(interest->radius + interest->margin))
         return tw_fail(err, TW_ERR_ARGUMENT,
@@ -68,13 +68,13 @@ static tw_result create_counters(tw_server *server, tw_error *err) {
     server->clamps = tw_alloc(allocator, lanes, sizeof *server->clamps);
     server->clamp_logged = tw_alloc(allocator, lanes, sizeof *server->clamp_logged);
     if (!server->clamps || !server->clamp_logged) return tw_no_memory(err);
-    return tw_profile_builder_init(&server->ledger, server->layout, err);
+    return tw_profile_builder_init(&server->profile, server->layout, err);
 }
 
 static void free_counters(tw_server *server) {
     const tw_allocator *allocator = &server->desc.allocator;
     uint32_t lanes = server->layout ? server->layout->lane_count : 0;
-    tw_profile_builder_free(&server->ledger);
+    tw_profile_builder_free(&server->profile);
     tw_free(allocator, server->clamps, lanes, sizeof *server->clamps);
     tw_free(allocator, server->clamp_logged, lanes, sizeof *server->clamp_logged);
 }
@@ -98,14 +98,14 @@ static tw_result create_replication(tw_server *server, tw_error *err) {
     tw_replicator_desc replicator = {
         .history = server->history,
         .window = server->window,
-        .tally = &server->ledger.tally,
+        .tally = &server->profile.tally,
         .jobs = desc->jobs,
         .allocator = desc->allocator,
     };
     return tw_replicator_create(&replicator, &server->replicator, err);
 }
 
-static tw_result create_schema_parcel(tw_server *server, tw_error *err) {
+static tw_result create_schema_message(tw_server *server, tw_error *err) {
     const tw_schema *schema = server->layout->schema;
     size_t length = tw_schema_print(schema, TW_SERVER_ONLY, NULL, 0);
     tw_buffer message = {.allocator = &server->desc.allocator};
@@ -126,31 +126,31 @@ static tw_result replace_level(tw_server *server, uint32_t epoch, const void *le
     tw_put_uint(&message, TW_MESSAGE_LEVEL, 1);
     tw_put_varint(&message, epoch);
     tw_put_bytes(&message, level, size);
-    tw_shared_message *parcel =
+    tw_shared_message *shared =
         message.failed ? NULL
                        : tw_shared_message_create(message.allocator, message.data, message.size);
-    if (!parcel) {
+    if (!shared) {
         tw_buffer_free(&message);
         return tw_no_memory(err);
     }
 
     tw_shared_message_release(server->level);
     tw_buffer_free(&server->level_message);
-    server->level = parcel;
+    server->level = shared;
     server->level_message = message;
     server->level_size = size;
     server->epoch = epoch;
     return TW_OK;
 }
 
-static void let_go_of_world(tw_server *server) {
+static void release_world(tw_server *server) {
     if (tw_world_host(server->desc.world) == server) tw_world_set_host(server->desc.world, NULL);
 }
 
 static void adopt_world(tw_server *server, tw_world *world) {
     if (tw_world_tick(world) < server->frame_tick) tw_world_set_tick(world, server->frame_tick);
     bool same_world = world == server->desc.world;
-    let_go_of_world(server);
+    release_world(server);
     server->desc.world = world;
     tw_world_set_host(world, server);
     server->input_tick = tw_world_tick(world);
@@ -168,14 +168,14 @@ static tw_result create_parts(tw_server *server, tw_error *err) {
 
     tw_result result =
         tw_layout_create(tw_world_schema(desc->world), allocator, &server->layout, err);
-    uint32_t datagram_size = desc->datagram_size ? desc->datagram_size : USUAL_DATAGRAM_SIZE;
+    uint32_t datagram_size = desc->datagram_size ? desc->datagram_size : DEFAULT_DATAGRAM_SIZE;
     if (result == TW_OK) result = check_fit(server, datagram_size, err);
     if (result == TW_OK) result = tw_message_codec_init(&server->codec, server->layout, err);
     if (result == TW_OK) result = create_counters(server, err);
     if (result == TW_OK) result = create_replication(server, err);
     if (result == TW_OK)
         result = tw_interest_map_init(&server->map, server->layout, &desc->interest, err);
-    if (result == TW_OK) result = create_schema_parcel(server, err);
+    if (result == TW_OK) result = create_schema_message(server, err);
     if (result == TW_OK) result = replace_level(server, 0, desc->level, desc->level_size, err);
     if (result == TW_OK) result = tw_endpoint_listen(&listen, &server->endpoint, err);
     return result;
@@ -184,19 +184,19 @@ static tw_result create_parts(tw_server *server, tw_error *err) {
 static void free_server(tw_server *server) {
     tw_allocator allocator = server->desc.allocator;
     tw_server_close(server, NULL);
-    let_go_of_world(server);
+    release_world(server);
     tw_endpoint_destroy(server->endpoint);
     tw_server_stop_recording(server, NULL); /* after the goodbye, which waits for no disk */
     tw_shared_message_release(server->level);
     tw_shared_message_release(server->schema);
     tw_buffer_free(&server->level_message);
     tw_buffer_free(&server->message);
-    tw_free(&allocator, server->seats, server->seat_capacity, sizeof *server->seats);
+    tw_free(&allocator, server->slots, server->slot_capacity, sizeof *server->slots);
     tw_free(&allocator, server->rejoining, server->rejoining_capacity, sizeof *server->rejoining);
-    tw_route_free(&server->route, &allocator);
+    tw_client_order_free(&server->order, &allocator);
 
     tw_workers_destroy(server);
-    tw_mail_free(&server->mail);
+    tw_fanout_free(&server->fanout);
     tw_interest_map_free(&server->map);
     tw_replicator_destroy(server->replicator);
     tw_capture_destroy(server->capture);
@@ -217,7 +217,7 @@ tw_result tw_server_create(const tw_server_desc *desc, tw_server **out, tw_error
     tw_server *server = tw_alloc(&desc->allocator, 1, sizeof *server);
     if (!server) return tw_no_memory(err);
     server->desc = filled;
-    server->message.allocator = server->mail.bytes.allocator = &server->desc.allocator;
+    server->message.allocator = server->fanout.bytes.allocator = &server->desc.allocator;
     server->takes_tokens = desc->admission.token_issuer && *desc->admission.token_issuer;
 
     result = create_parts(server, err);
@@ -279,11 +279,11 @@ tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *le
     server->frame_prepared = false;
     tw_server_record_level(server);
 
-    for (uint32_t i = 0; i < server->seat_count; i++) {
-        tw_seat *seat = server->seats[i];
-        seat->in_roster = false;
-        seat->viewer = (tw_viewer){.player = seat->id, .spectator = seat->viewer.spectator};
-        tw_seat_start_loading(server, seat);
+    for (uint32_t i = 0; i < server->slot_count; i++) {
+        tw_player_slot *slot = server->slots[i];
+        slot->in_roster = false;
+        slot->viewer = (tw_viewer){.player = slot->id, .spectator = slot->viewer.spectator};
+        tw_slot_start_loading(server, slot);
     }
     return TW_OK;
 }
@@ -301,8 +301,8 @@ void tw_server_close(tw_server *server, const char *message) {
     server->closed = true;
     tw_copy_text(server->closing_message, sizeof server->closing_message,
                  message && *message ? message : "the match ended");
-    while (server->seat_count > 0)
-        tw_seat_drop(server, server->seats[server->seat_count - 1], TW_REASON_SHUTDOWN,
+    while (server->slot_count > 0)
+        tw_slot_drop(server, server->slots[server->slot_count - 1], TW_REASON_SHUTDOWN,
                      server->closing_message);
 }
 

@@ -1,20 +1,20 @@
 /* What the server's files share.
  *
- * A *seat* is a player's or a spectator's place, and has its id. A *session* is one connection to a
- * seat. A seat outlives its session for a grace period, if that failed; a session never outlives
- * its seat. A *return* is a connection that will become a seat's session once it is ready.
- * The world's roster is brought in line with the seats as each tick begins. */
+ * A *slot* is a player's or a spectator's place, and has its id. A *session* is one connection to a
+ * slot. A slot outlives its session for a grace period, if that failed; a session never outlives
+ * its slot. A *return* is a connection that will become a slot's session once it is ready.
+ * The world's roster is brought in line with the slots as each tick begins. */
 #ifndef TW_SERVER_SERVER_STATE_H
 #define TW_SERVER_SERVER_STATE_H
 
 #include "channel/channel.h"
+#include "client_order.h"
 #include "congestion.h"
+#include "events.h"
 #include "input_buffer.h"
 #include "interest/view.h"
-#include "mail.h"
 #include "replication/capture.h"
 #include "replication/profile_builder.h"
-#include "route.h"
 
 #include <tickwire/platform.h>
 #include <tickwire/server.h>
@@ -54,43 +54,43 @@ typedef struct tw_load {
     uint64_t queued_bytes, stuck_ns; /* what is yet to be sent, and since when none of it was */
 } tw_load;
 
-enum { TW_MAX_RETURNS = 3 };
+enum { TW_MAX_RECONNECTS = 3 };
 
-typedef struct tw_return {
+typedef struct tw_reconnect {
     tw_connection *connection;
     tw_load load;
     char name[TW_HELLO_NAME_SIZE];
-} tw_return;
+} tw_reconnect;
 
-struct tw_seat {
+struct tw_player_slot {
     tw_player id;
     tw_session *session; /* NULL while it is away */
     bool in_roster;
-    uint8_t return_count;
+    uint8_t reconnect_count;
     uint32_t budget;
     tw_viewer viewer;
-    uint64_t place_on_route;
+    uint64_t morton_code;
 
     /* No tick reads these. */
     uint64_t away_since_ns;
-    bool awaited;            /* its session has ended in a way that earns a grace period */
+    bool in_grace;           /* its session has ended in a way that earns a grace period */
     bool by_token;           /* its last session came in with one */
     uint32_t grace_renewals; /* since it was last ready */
     uint64_t unready_ns;     /* spent on loading since then */
     tw_load load;            /* its session's */
-    tw_return returns[TW_MAX_RETURNS]; /* oldest first */
+    tw_reconnect reconnects[TW_MAX_RECONNECTS]; /* oldest first */
     char name[TW_HELLO_NAME_SIZE];
     char address[sizeof((tw_connection_info){0}.address)];
     uint8_t ticket[TW_TICKET_SIZE];
 };
 
-/* One job's share of the seats, and its working memory. */
+/* One job's share of the slots, and its working memory. */
 typedef struct tw_worker {
     tw_view_scratch view_scratch;
-    tw_bitset letters;
+    tw_bitset events;
     tw_buffer reliable_batch, unreliable_batch;
     tw_buffer edits;
-    tw_snapshot_encoder *outbox;
+    tw_snapshot_encoder *encoder;
     tw_buffer packets; /* the tick's datagrams */
     char apart[64];    /* keeps the next worker out of its cache lines */
 } tw_worker;
@@ -107,7 +107,7 @@ struct tw_server {
     tw_capture *capture;
     tw_replicator *replicator;
     tw_interest_map map;
-    tw_mail mail;
+    tw_event_fanout fanout;
     tw_worker *workers;
     uint32_t worker_count;
     uint32_t window; /* how many ticks old a baseline may be */
@@ -115,18 +115,18 @@ struct tw_server {
     tw_endpoint *endpoint;
     tw_shared_message *schema, *level;
     tw_buffer message; /* for one that is being written */
-    bool in_callback;  /* `admit` or `ended` is running, with a seat half made or half gone */
+    bool in_callback;  /* `admit` or `ended` is running, with a slot half made or half gone */
     bool takes_tokens, draining, closed;
     char closing_message[sizeof((tw_ending){0}.message)];
 
-    tw_seat **seats; /* in the order of their ids */
-    uint32_t seat_count, seat_capacity;
-    tw_route route;
+    tw_player_slot **slots; /* in the order of their ids */
+    uint32_t slot_count, slot_capacity;
+    tw_client_order order;
     tw_player last_id;          /* of those that the server counted out */
     uint64_t ids_reserved_at;   /* the world's replacements when its owners were last counted */
-    uint64_t log_paid_until_ns; /* each line about a seat moves it on */
+    uint64_t log_paid_until_ns; /* each line about a slot moves it on */
     uint64_t lines_left_out;
-    bool roster_stale;    /* it may hold a player who has no seat */
+    bool roster_stale;    /* it may hold a player who has no slot */
     bool roster_settling; /* it holds leaves that must be seen before anybody joins again */
     /* Players who were in the world's roster when it started over, and have yet to join again. */
     tw_player_info *rejoining;
@@ -145,36 +145,40 @@ struct tw_server {
     size_t level_size;       /* the level data is the end of the message */
 
     tw_server_stats stats; /* with the counts of past sessions, but not of present ones */
-    tw_profile_builder ledger;
+    tw_profile_builder profile;
     /* These have an item for each lane. Capture counts its own clamps. */
     uint64_t *clamps;
     bool *clamp_logged;
 };
 
-/* seats.c */
-tw_seat *tw_seat_find(const tw_server *server, tw_player player);
+/* players.c */
+tw_player_slot *tw_slot_find(const tw_server *server, tw_player player);
 /* The same, for a public call. */
-tw_result tw_seat_require(const tw_server *server, tw_player player, tw_seat **out, tw_error *err);
+tw_result tw_slot_require(const tw_server *server, tw_player player, tw_player_slot **out,
+                          tw_error *err);
 /* Logs a coming or going, as `what` and then `detail`, at a bounded rate. */
-void tw_seat_log(tw_server *server, const tw_seat *seat, const char *what, const char *detail);
+void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *what,
+                 const char *detail);
 /* NULL when memory is short. */
-tw_seat *tw_seat_add(tw_server *server, tw_player player, bool spectator);
+tw_player_slot *tw_slot_add(tw_server *server, tw_player player, bool spectator);
 tw_session *tw_session_create(tw_server *server, tw_connection *connection);
-/* Gives a session to a seat that has none. */
-void tw_seat_connect(tw_server *server, tw_seat *seat, tw_session *session, const char *name);
-/* Ends its session, if it has one, and keeps the seat. */
-void tw_seat_disconnect(tw_server *server, tw_seat *seat, tw_reason reason, const char *message);
-/* Ends its session and its returns and frees it, which moves the later seats down. */
-void tw_seat_drop(tw_server *server, tw_seat *seat, tw_reason reason, const char *message);
+/* Gives a session to a slot that has none. */
+void tw_slot_connect(tw_server *server, tw_player_slot *slot, tw_session *session,
+                     const char *name);
+/* Ends its session, if it has one, and keeps the slot. */
+void tw_slot_disconnect(tw_server *server, tw_player_slot *slot, tw_reason reason,
+                        const char *message);
+/* Ends its session and its returns and frees it, which moves the later slots down. */
+void tw_slot_drop(tw_server *server, tw_player_slot *slot, tw_reason reason, const char *message);
 /* Deals with a connection that has ended by itself. */
-void tw_seats_hear_ending(tw_server *server, const tw_connection *connection,
-                          const tw_ending *ending);
+void tw_slots_handle_disconnect(tw_server *server, const tw_connection *connection,
+                                const tw_ending *ending);
 /* Ends the sessions that acknowledge nothing or load too long, and the grace periods that are over.
  */
-void tw_seats_expire(tw_server *server, uint64_t step_ns);
+void tw_slots_expire(tw_server *server, uint64_t step_ns);
 
-static inline tw_session *tw_playing_session(const tw_seat *seat) {
-    return seat->session && seat->session->playing ? seat->session : NULL;
+static inline tw_session *tw_playing_session(const tw_player_slot *slot) {
+    return slot->session && slot->session->playing ? slot->session : NULL;
 }
 
 static inline void tw_session_prefetch(const tw_session *session) {
@@ -182,16 +186,16 @@ static inline void tw_session_prefetch(const tw_session *session) {
 }
 
 /* Between ticks a client's state leaves the cache, and each part of it is found through the one
- * before. So a loop with `left` seats to go fetches one more part of each of the next few. Returns
- * the session two seats on, which has arrived by now; or NULL. */
-static inline const tw_session *tw_seats_prefetch(tw_seat *const *seats, uint32_t left) {
-    if (left > 4) tw_prefetch(seats[4], offsetof(tw_seat, away_since_ns));
-    if (left > 3) tw_session_prefetch(seats[3]->session);
-    return left > 2 ? seats[2]->session : NULL;
+ * before. So a loop with `left` slots to go fetches one more part of each of the next few. Returns
+ * the session two slots on, which has arrived by now; or NULL. */
+static inline const tw_session *tw_slots_prefetch(tw_player_slot *const *slots, uint32_t left) {
+    if (left > 4) tw_prefetch(slots[4], offsetof(tw_player_slot, away_since_ns));
+    if (left > 3) tw_session_prefetch(slots[3]->session);
+    return left > 2 ? slots[2]->session : NULL;
 }
 
-/* join.c */
-void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_cursor *in);
+/* admission.c */
+void tw_server_handle_hello(tw_server *server, tw_connection *connection, tw_cursor *in);
 /* The most that a datagram to this client holds, before sealing. */
 uint32_t tw_server_max_datagram(const tw_server *server, const tw_connection *connection);
 /* Whether a token could bring this id, which is then the same each time. */
@@ -202,20 +206,20 @@ void tw_server_reserve_owner_ids(tw_server *server);
 /* loading.c */
 void tw_load_start(const tw_server *server, tw_load *load, tw_connection *connection);
 /* Sends the level to its session and its returns. */
-void tw_seat_start_loading(const tw_server *server, tw_seat *seat);
-void tw_seat_finish_loading(const tw_server *server, tw_seat *seat);
-/* Ends whichever of its connections has taken too long. False if it has dropped the seat. */
-bool tw_seat_time_loading(tw_server *server, tw_seat *seat, uint64_t step_ns);
+void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot);
+void tw_slot_finish_loading(const tw_server *server, tw_player_slot *slot);
+/* Ends whichever of its connections has taken too long. False if it has dropped the slot. */
+bool tw_slot_time_loading(tw_server *server, tw_player_slot *slot, uint64_t step_ns);
 
-/* returns.c */
-tw_return *tw_return_add(tw_server *server, tw_seat *seat, tw_connection *connection,
-                         const char *name);
-tw_return *tw_return_find(tw_seat *seat, const tw_connection *connection);
+/* reconnect.c */
+tw_reconnect *tw_reconnect_add(tw_server *server, tw_player_slot *slot, tw_connection *connection,
+                               const char *name);
+tw_reconnect *tw_reconnect_find(tw_player_slot *slot, const tw_connection *connection);
 /* Moves the later returns down. */
-void tw_return_close(tw_server *server, tw_seat *seat, tw_return *attempt, tw_reason reason,
-                     const char *message);
+void tw_reconnect_close(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt,
+                        tw_reason reason, const char *message);
 /* Makes it the session, in place of any other and of older returns. False when memory is short. */
-bool tw_return_finish(tw_server *server, tw_seat *seat, tw_return *attempt);
+bool tw_reconnect_finish(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt);
 
 /* receive.c */
 void tw_server_receive(tw_server *server, uint64_t now_ns);
@@ -231,7 +235,7 @@ bool tw_server_refused(const tw_server *server, tw_result result, const tw_error
 /* roster.c */
 /* Makes room for tw_server_restart_roster. */
 bool tw_server_reserve_rejoining(tw_server *server, const tw_world *world);
-/* Takes those who have seats out of the roster of a world that is starting over, with no leave. */
+/* Takes those who have slots out of the roster of a world that is starting over, with no leave. */
 void tw_server_restart_roster(tw_server *server, bool same_world);
 tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err);
 
@@ -252,6 +256,6 @@ void tw_phase_end(tw_server *server, tw_phase phase);
 void tw_phase_begin(tw_server *server);
 void tw_stats_add_session(tw_server_stats *stats, const tw_session *session);
 /* Logs, once each, the fields that were clamped and the entities that were withheld. */
-void tw_server_log_troubles(tw_server *server);
+void tw_server_log_warnings(tw_server *server);
 
 #endif

@@ -39,15 +39,15 @@ static uint64_t clamp_count(const tw_server *server, uint32_t lane) {
 
 tw_server_stats tw_server_get_stats(const tw_server *server) {
     tw_server_stats stats = server->stats;
-    for (uint32_t i = 0; i < server->seat_count; i++) {
-        const tw_seat *seat = server->seats[i];
-        if (!seat->session) {
+    for (uint32_t i = 0; i < server->slot_count; i++) {
+        const tw_player_slot *slot = server->slots[i];
+        if (!slot->session) {
             stats.away++;
             continue;
         }
-        stats.spectators += seat->viewer.spectator;
-        stats.players += !seat->viewer.spectator;
-        tw_stats_add_session(&stats, seat->session);
+        stats.spectators += slot->viewer.spectator;
+        stats.players += !slot->viewer.spectator;
+        tw_stats_add_session(&stats, slot->session);
     }
 
     tw_endpoint_stats endpoint = tw_endpoint_get_stats(server->endpoint);
@@ -95,18 +95,18 @@ bool tw_server_next_clamp(const tw_server *server, uint32_t *cursor, tw_clamped_
 }
 
 const tw_profile *tw_server_profile(tw_server *server) {
-    return tw_profile_builder_read(&server->ledger);
+    return tw_profile_builder_read(&server->profile);
 }
 
 bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_player_stats *out) {
-    const tw_seat *seat = tw_seat_find(server, player);
-    if (!seat) return false;
+    const tw_player_slot *slot = tw_slot_find(server, player);
+    if (!slot) return false;
 
-    *out = (tw_player_stats){.state = TW_PLAYER_AWAY, .spectator = seat->viewer.spectator};
-    tw_copy_text(out->name, sizeof out->name, seat->name);
-    tw_copy_text(out->address, sizeof out->address, seat->address);
-    const tw_session *session = seat->session;
-    if (seat->return_count > 0) out->state = TW_PLAYER_LOADING;
+    *out = (tw_player_stats){.state = TW_PLAYER_AWAY, .spectator = slot->viewer.spectator};
+    tw_copy_text(out->name, sizeof out->name, slot->name);
+    tw_copy_text(out->address, sizeof out->address, slot->address);
+    const tw_session *session = slot->session;
+    if (slot->reconnect_count > 0) out->state = TW_PLAYER_LOADING;
     if (!session) return true;
 
     tw_connection_stats link = tw_connection_get_stats(session->connection);
@@ -117,7 +117,7 @@ bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_pl
     out->bytes_sent = link.traffic.bytes_sent;
     out->bytes_received = link.traffic.bytes_received;
     out->queued_bytes = link.queued_bytes;
-    out->budget = tw_congestion_budget(&session->congestion, seat->budget);
+    out->budget = tw_congestion_budget(&session->congestion, slot->budget);
 
     const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
     out->snapshots = sent->snapshots;
@@ -132,7 +132,7 @@ bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_pl
     return true;
 }
 
-void tw_server_log_troubles(tw_server *server) {
+void tw_server_log_warnings(tw_server *server) {
     const tw_logger *logger = &server->desc.logger;
     tw_clamped_field clamp;
     for (uint32_t cursor = 0; tw_server_next_clamp(server, &cursor, &clamp);) {
@@ -144,8 +144,8 @@ void tw_server_log_troubles(tw_server *server) {
 
     /* One line a time is enough, however many clients it concerns. */
     tw_entity withheld = 0;
-    for (uint32_t i = 0; i < server->seat_count; i++) {
-        tw_session *session = server->seats[i]->session;
+    for (uint32_t i = 0; i < server->slot_count; i++) {
+        tw_session *session = server->slots[i]->session;
         tw_entity last = session ? tw_sender_get_stats(session->sender)->last_withheld : 0;
         if (!last || last == session->withheld_logged) continue;
         withheld = session->withheld_logged = last;

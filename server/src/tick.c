@@ -25,29 +25,29 @@ static bool next_outgoing(const tw_world *world, uint32_t *cursor, tw_event *out
 }
 
 /* Encodes and records the outgoing events. */
-static tw_result gather_mail(tw_server *server, tw_error *err) {
-    tw_mail *mail = &server->mail;
+static tw_result gather_events(tw_server *server, tw_error *err) {
+    tw_event_fanout *fanout = &server->fanout;
     tw_event event;
     for (uint32_t cursor = 0; next_outgoing(server->desc.world, &cursor, &event);) {
         tw_wire_event wire = {
             .part = tw_layout_part(server->layout, event.type),
             .value = event.value,
-            .age = event.tick < mail->tick ? mail->tick - event.tick : 0,
+            .age = event.tick < fanout->tick ? fanout->tick - event.tick : 0,
         };
         if (!wire.part) continue;
 
-        if (!tw_mail_add(mail, &server->codec, &wire, &event.audience, server->clamps))
+        if (!tw_fanout_add(fanout, &server->codec, &wire, &event.audience, server->clamps))
             return tw_no_memory(err);
         tw_server_record_event(server, &event);
     }
-    return tw_mail_sort(mail) ? TW_OK : tw_no_memory(err);
+    return tw_fanout_sort(fanout) ? TW_OK : tw_no_memory(err);
 }
 
 /* A reliable event that cannot be sent would leave a gap that no client could see. */
-static void condemn_sessions(tw_server *server) {
-    tw_mail_clear(&server->mail);
-    for (uint32_t i = 0; i < server->seat_count; i++) {
-        tw_session *session = tw_playing_session(server->seats[i]);
+static void fail_all_sessions(tw_server *server) {
+    tw_fanout_clear(&server->fanout);
+    for (uint32_t i = 0; i < server->slot_count; i++) {
+        tw_session *session = tw_playing_session(server->slots[i]);
         if (session) session->out_of_memory = true;
     }
 }
@@ -62,7 +62,7 @@ static void capture(tw_server *server, outcome *first) {
     const tw_frame *frame = tw_history_newest(server->history);
     server->frame_tick = tw_world_tick(world);
     server->has_had_frame = true;
-    server->ledger.profile.ticks += server->seat_count > 0;
+    server->profile.profile.ticks += server->slot_count > 0;
     bool prepared = succeeded(first, tw_replicator_prepare(server->replicator, first->err));
     tw_phase_end(server, TW_PHASE_CAPTURE);
 
@@ -91,25 +91,26 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     bool is_new = !server->has_had_frame || tick > server->frame_tick;
     uint32_t second = server->desc.tick_rate;
     bool starts_second = !server->has_had_frame || tick / second != server->frame_tick / second;
-    tw_mail_clear(&server->mail);
-    server->mail.tick = tick;
+    tw_fanout_clear(&server->fanout);
+    server->fanout.tick = tick;
     tw_tick_watch *watch = tw_world_tick_watch(server->desc.world);
-    bool has_mail = watch->events_unsent && (is_new || fresh_events);
+    bool has_events = watch->events_unsent && (is_new || fresh_events);
     watch->events_unsent = false;
-    if (has_mail && !succeeded(first, gather_mail(server, first->err))) condemn_sessions(server);
+    if (has_events && !succeeded(first, gather_events(server, first->err)))
+        fail_all_sessions(server);
     tw_phase_end(server, TW_PHASE_INTEREST);
 
     if (is_new) capture(server, first);
     tw_server_broadcast(server, server->frame_prepared ? tw_history_newest(server->history) : NULL);
     if (is_new && server->frame_prepared) tw_interest_map_settle(&server->map);
     server->stats.ticks++;
-    if (starts_second) tw_server_log_troubles(server);
+    if (starts_second) tw_server_log_warnings(server);
 }
 
 /* A tick that the game has run and not sent is skipped, unless its events would be lost with it. */
 static void send_skipped_events(tw_server *server, outcome *first) {
     tw_world *world = server->desc.world;
-    bool has_audience = server->seat_count > 0 || server->recorder;
+    bool has_audience = server->slot_count > 0 || server->recorder;
     uint32_t cursor = 0;
     tw_event event;
     if (has_audience && tw_world_tick_watch(world)->events_unsent &&
@@ -123,7 +124,7 @@ static void before_tick(void *host) {
     tw_server *server = host;
     tw_world *world = server->desc.world;
     send_skipped_events(server, &(outcome){0});
-    if (tw_world_tick_watch(world)->inputs_used && server->seat_count > 0)
+    if (tw_world_tick_watch(world)->inputs_used && server->slot_count > 0)
         tw_server_fill_roster(server, tw_world_tick(world) + 1, NULL);
 }
 

@@ -1,16 +1,16 @@
 /* Matches over real ENet on loopback. */
-#include "match.h"
+#include "fixture.h"
 #include "support/udp.h"
 
-static match *start(tw_server_desc desc, uint32_t max_datagram_bytes) {
-    match *m = match_create(desc);
+static server_fixture *start(tw_server_desc desc, uint32_t max_datagram_bytes) {
+    server_fixture *f = fixture_create(desc);
     tw_enet_desc enet = {.address = "127.0.0.1:0",
                          .max_datagram_bytes = max_datagram_bytes,
                          .max_clients = 4,
                          .datagrams_per_second = 1000000};
-    assert_ok(tw_enet_listen(&enet, &m->listener, NULL));
-    assert_ok(tw_server_listen(m->server, m->listener, NULL));
-    return m;
+    assert_ok(tw_enet_listen(&enet, &f->listener, NULL));
+    assert_ok(tw_server_listen(f->server, f->listener, NULL));
+    return f;
 }
 
 static tw_client_desc over_enet(const char *address) {
@@ -25,7 +25,7 @@ enum { MAX_HELD = 256, MAX_DATAGRAM = 1200 };
  */
 typedef struct poor_link {
     udp_relay relay;
-    match *m;
+    server_fixture *f;
     uint64_t random;
     uint64_t bytes_from_server;
     struct held {
@@ -45,7 +45,7 @@ static bool hold(udp_relay *relay, bool to_server, uint8_t *data, size_t size) {
     while (place->size && place < link->held + MAX_HELD - 1) place++;
     assert_true(place->size == 0 && size <= MAX_DATAGRAM);
     uint64_t delay_ms = 125 + tw_random_below(&link->random, 30);
-    *place = (struct held){link->m->now_ns + delay_ms * TW_MILLISECOND, to_server, .size = size};
+    *place = (struct held){link->f->now_ns + delay_ms * TW_MILLISECOND, to_server, .size = size};
     memcpy(place->data, data, size);
     return false;
 }
@@ -53,13 +53,13 @@ static bool hold(udp_relay *relay, bool to_server, uint8_t *data, size_t size) {
 /* One tick, in real time, since ENet reads the clock itself. */
 static void run_over(poor_link *link) {
     udp_relay *relay = &link->relay;
-    tw_sleep_until(link->m->now_ns);
-    stir_noise(link->m->world, &link->random);
-    match_run(link->m, 1);
+    tw_sleep_until(link->f->now_ns);
+    randomize_noise(link->f->world, &link->random);
+    fixture_run(link->f, 1);
 
     udp_relay_pump(relay);
     for (struct held *held = link->held; held < link->held + MAX_HELD; held++) {
-        if (!held->size || held->due_ns > link->m->now_ns + TICK_NS) continue;
+        if (!held->size || held->due_ns > link->f->now_ns + TICK_NS) continue;
         if (held->to_server)
             udp_send(relay->back, relay->server_port, held->data, held->size);
         else
@@ -71,65 +71,65 @@ static void run_over(poor_link *link) {
 TEST(a_budget_is_kept_on_a_poor_link_and_the_throttle_drops_nothing) {
     enum { BUDGET = 30000, SECONDS = 6, ENET_PACKET_HEADER = 8 };
     static poor_link link;
-    match *m = link.m = start((tw_server_desc){.budget = BUDGET}, 0);
-    m->now_ns = tw_now_ns();
-    spawn_noise(m->world, 300);
-    link.relay = udp_relay_open(1, m->listener->name);
+    server_fixture *f = link.f = start((tw_server_desc){.budget = BUDGET}, 0);
+    f->now_ns = tw_now_ns();
+    spawn_noise(f->world, 300);
+    link.relay = udp_relay_open(1, f->listener->name);
     link.relay.inspect = hold;
     link.relay.user = &link;
 
-    guest *g = match_connect(m, over_enet(link.relay.address));
-    while (g->ticks == 0 && g->endings == 0) run_over(&link);
-    tw_server_stats before = tw_server_get_stats(m->server);
+    test_client *c = fixture_connect(f, over_enet(link.relay.address));
+    while (c->ticks == 0 && c->endings == 0) run_over(&link);
+    tw_server_stats before = tw_server_get_stats(f->server);
     link.bytes_from_server = 0;
     for (int i = 0; i < SECONDS * SECOND; i++) run_over(&link);
 
-    tw_server_stats after = tw_server_get_stats(m->server);
+    tw_server_stats after = tw_server_get_stats(f->server);
     uint64_t bytes = after.bytes_sent - before.bytes_sent;
     uint64_t packets = after.packets_sent - before.packets_sent;
     print_message("%d bytes a second, %d on the wire; a round trip of %d ms\n",
                   (int)(bytes / SECONDS), (int)(link.bytes_from_server / SECONDS),
-                  (int)(stats_of(m, g).round_trip_ns / TW_MILLISECOND));
+                  (int)(stats_of(f, c).round_trip_ns / TW_MILLISECOND));
     assert_in_range(bytes / SECONDS, BUDGET * 0.95, BUDGET * 1.05);
     assert_true(link.bytes_from_server >= bytes + packets * ENET_PACKET_HEADER);
-    assert_int_equal(tw_transport_get_stats(m->listener).throttled_peers, 0);
+    assert_int_equal(tw_transport_get_stats(f->listener).throttled_peers, 0);
     udp_relay_close(&link.relay);
-    match_end(m);
+    fixture_destroy(f);
 }
 
 /* Whether the client's end of ENet acknowledged something in one tick. It does so for whatever came
  * reliably, fragments included, and that shows as bytes beyond its headers of unsequenced packets.
  */
-static bool tick_is_acknowledged_by_enet(match *m, const guest *g) {
+static bool tick_is_acknowledged_by_enet(server_fixture *f, const test_client *c) {
     enum { UNSEQUENCED_HEADERS = 10 };
-    tw_client_stats before = tw_client_get_stats(g->client);
-    uint64_t on_wire_before = tw_transport_get_stats(g->transport).bytes_sent;
-    match_run(m, 1);
+    tw_client_stats before = tw_client_get_stats(c->client);
+    uint64_t on_wire_before = tw_transport_get_stats(c->transport).bytes_sent;
+    fixture_run(f, 1);
 
-    tw_client_stats after = tw_client_get_stats(g->client);
+    tw_client_stats after = tw_client_get_stats(c->client);
     uint64_t headers = (after.packets_sent - before.packets_sent) * UNSEQUENCED_HEADERS;
-    return tw_transport_get_stats(g->transport).bytes_sent - on_wire_before >
+    return tw_transport_get_stats(c->transport).bytes_sent - on_wire_before >
            after.bytes_sent - before.bytes_sent + headers;
 }
 
 TEST(no_snapshot_of_any_size_is_fragmented_or_sent_reliably) {
-    match *m = start((tw_server_desc){0}, 576);
-    guest *g = match_join(m, over_enet(m->listener->name));
-    assert_ok(yard_kill_emit(m->world, (yard_kill){0}, tw_to_everyone()));
-    assert_true(tick_is_acknowledged_by_enet(m, g));
+    server_fixture *f = start((tw_server_desc){0}, 576);
+    test_client *c = fixture_join(f, over_enet(f->listener->name));
+    assert_ok(yard_kill_emit(f->world, (yard_kill){0}, tw_to_everyone()));
+    assert_true(tick_is_acknowledged_by_enet(f, c));
 
     uint64_t random = 1;
     uint32_t reliable_ticks = 0;
     for (uint32_t tick = 0; tick < 8 * SECOND; tick++) {
-        if (tick % 4 == 0) spawn_noise(m->world, 1);
-        stir_noise(m->world, &random);
-        uint32_t complete_before = g->complete_ticks;
-        reliable_ticks += tick_is_acknowledged_by_enet(m, g);
-        assert_int_equal(g->complete_ticks, complete_before + 1);
+        if (tick % 4 == 0) spawn_noise(f->world, 1);
+        randomize_noise(f->world, &random);
+        uint32_t complete_before = c->complete_ticks;
+        reliable_ticks += tick_is_acknowledged_by_enet(f, c);
+        assert_int_equal(c->complete_ticks, complete_before + 1);
     }
     /* Code sets are reliable, and so are ENet's own pings. */
     assert_in_range(reliable_ticks, 0, 8 * SECOND / 10);
-    match_end(m);
+    fixture_destroy(f);
 }
 
 int main(void) {

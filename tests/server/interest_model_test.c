@@ -1,7 +1,7 @@
 /* Random changes of every kind, with each view compared in every tick to the rules worked out the
  * slow way. Bodies that move say so with a teleport, so no view may lag. Now and then the world is
  * copied, saved, rolled back or given to a new server, and the model's choices must still hold. */
-#include "match.h"
+#include "fixture.h"
 #include "support/strides.h"
 
 #include <tickwire/storage.h>
@@ -14,7 +14,7 @@ typedef struct population {
 } population;
 
 typedef struct model {
-    match *m;
+    server_fixture *f;
     uint64_t seed, random;
     tw_interest interest;
     bool chooses; /* or else it makes no call about interest at all */
@@ -32,21 +32,21 @@ static uint32_t roll(model *w, uint32_t sides) {
 }
 
 static tw_player player_at(const model *w, uint32_t place) {
-    return player_of(&w->m->guests[place]);
+    return player_of(&w->f->clients[place]);
 }
 
 /* ---- The rules ---- */
 
 /* ENTITIES for one that is dead. */
 static uint32_t number_of(const model *w, tw_entity entity) {
-    if (!tw_entity_exists(w->m->world, entity)) return ENTITIES;
+    if (!tw_entity_exists(w->f->world, entity)) return ENTITIES;
     uint32_t i = 0;
     while (w->now.entities[i] != entity) i++;
     return i;
 }
 
 static bool is_passed_over(const model *w, tw_entity parent) {
-    const tw_world *world = w->m->world;
+    const tw_world *world = w->f->world;
     if (!parent || tw_entity_is_active(world, parent)) return false;
     const tw_visibility *choice = &w->now.choices[number_of(w, parent)];
     return !choice->seen && !choice->group && !yard_label_has(world, parent) &&
@@ -59,7 +59,7 @@ typedef struct targets {
 } targets;
 
 static targets targets_of(const model *w, uint32_t i) {
-    const tw_world *world = w->m->world;
+    const tw_world *world = w->f->world;
     const tw_visibility *choice = &w->now.choices[i];
     targets found = {0};
     if (!tw_entity_is_active(world, w->now.entities[i])) return found;
@@ -82,9 +82,9 @@ static uint32_t followed_by(const model *w, uint32_t i) {
 static int rank_of(const model *w, uint32_t i) {
     targets found = targets_of(w, i);
     if (found.parent) return found.left[1] ? 2 : 0;
-    const yard_label *label = yard_label_get(w->m->world, w->now.entities[i]);
+    const yard_label *label = yard_label_get(w->f->world, w->now.entities[i]);
     bool has_more = found.left[1] || w->now.choices[i].group || (label && !label->of) ||
-                    yard_body_has(w->m->world, w->now.entities[i]);
+                    yard_body_has(w->f->world, w->now.entities[i]);
     return has_more ? 2 : 1;
 }
 
@@ -113,14 +113,14 @@ static void open_circles(model *w) {
 }
 
 static bool is_near(const model *w, uint32_t place, tw_entity entity) {
-    const yard_body *body = yard_body_get(w->m->world, entity);
-    tw_vec2 eye = yard_body_get(w->m->world, w->eyes[place])->at;
+    const yard_body *body = yard_body_get(w->f->world, entity);
+    tw_vec2 eye = yard_body_get(w->f->world, w->eyes[place])->at;
     return body &&
            (w->interest.radius == 0 || hypotf(body->at.x - eye.x, body->at.y - eye.y) <= RADIUS);
 }
 
 static bool should_see(const model *w, uint32_t place, uint32_t i) {
-    const tw_world *world = w->m->world;
+    const tw_world *world = w->f->world;
     if (i == ENTITIES || !tw_entity_is_active(world, w->now.entities[i])) return false;
     tw_entity entity = w->now.entities[i];
     if (tw_entity_owner(world, entity) == player_at(w, place)) return true;
@@ -141,11 +141,11 @@ static bool should_see(const model *w, uint32_t place, uint32_t i) {
 static void check_views(model *w) {
     open_circles(w);
     for (uint32_t place = 0; place < PLAYERS; place++) {
-        const guest *g = &w->m->guests[place];
+        const test_client *c = &w->f->clients[place];
         for (uint32_t i = 0; i < ENTITIES; i++)
-            if (guest_has(g, w->now.entities[i]) != should_see(w, place, i))
+            if (client_has(c, w->now.entities[i]) != should_see(w, place, i))
                 fail_msg("seed %d: guest %u is wrong about entity %u", (int)w->seed, place, i);
-        assert_true(mirror_is_right(w->m, g));
+        assert_true(mirror_is_right(w->f, c));
     }
 }
 
@@ -161,11 +161,11 @@ static void choose(model *w, uint32_t i, tw_entity other) {
     *choice = (tw_visibility){.with = other};
     if (roll(w, 2)) choice->seen = (tw_seen)roll(w, TW_SEEN_WITH + 1);
     if (roll(w, 2)) choice->group = roll(w, GROUPS + 1);
-    assert_ok(tw_server_set_visibility(w->m->server, w->now.entities[i], choice, NULL));
+    assert_ok(tw_server_set_visibility(w->f->server, w->now.entities[i], choice, NULL));
 }
 
 static void change_something(model *w) {
-    tw_world *world = w->m->world;
+    tw_world *world = w->f->world;
     uint32_t i = roll(w, ENTITIES);
     /* Mostly one of the same three, which makes for circles. */
     uint32_t j = roll(w, 4) ? i / 3 * 3 + roll(w, 3) : roll(w, ENTITIES);
@@ -200,22 +200,22 @@ static void change_something(model *w) {
 static void change_group(model *w) {
     uint32_t place = roll(w, PLAYERS);
     w->groups[place] = roll(w, GROUPS + 1);
-    assert_ok(tw_server_set_groups(w->m->server, player_at(w, place), &w->groups[place], 1, NULL));
+    assert_ok(tw_server_set_groups(w->f->server, player_at(w, place), &w->groups[place], 1, NULL));
 }
 
 /* Groups and viewpoints have ended. Only the viewpoints are set again. */
 static void begin_round(model *w) {
     memset(w->groups, 0, sizeof w->groups);
     for (uint32_t place = 0; w->chooses && place < PLAYERS; place++)
-        assert_ok(tw_server_set_viewpoint(w->m->server, player_at(w, place), w->eyes[place], NULL));
-    match_run(w->m, 10);
+        assert_ok(tw_server_set_viewpoint(w->f->server, player_at(w, place), w->eyes[place], NULL));
+    fixture_run(w->f, 10);
 }
 
 static void start_server(model *w, tw_world *world) {
-    w->m =
-        match_start((tw_server_desc){.world = world, .interest = w->interest}, (tw_conditions){0});
+    w->f = fixture_start((tw_server_desc){.world = world, .interest = w->interest},
+                         (tw_conditions){0});
     for (uint32_t place = 0; place < PLAYERS; place++) {
-        tw_player player = player_of(match_join(w->m, (tw_client_desc){0}));
+        tw_player player = player_of(fixture_join(w->f, (tw_client_desc){0}));
         for (uint32_t i = 0; i < ENTITIES; i++)
             assert_int_not_equal(tw_entity_owner(world, w->now.entities[i]), player);
     }
@@ -235,11 +235,11 @@ static tw_world *copy_or_load(model *w, tw_world *to, const tw_world *from) {
 /* The visibilities go back behind the server's back. The entities stay: an id that died cannot
  * return without a change of world. */
 static void choose_and_roll_back(model *w) {
-    tw_world *world = w->m->world, *kept = copy_or_load(w, new_world(), world);
+    tw_world *world = w->f->world, *kept = copy_or_load(w, new_world(), world);
     const population before = w->now;
     for (uint32_t i = 0; w->chooses && i < ENTITIES; i += 1 + roll(w, 5))
         if (tw_entity_exists(world, w->now.entities[i])) choose(w, i, 0);
-    match_run(w->m, 1);
+    fixture_run(w->f, 1);
     check_views(w);
 
     tw_world_set_tick(kept, tw_world_tick(world));
@@ -249,14 +249,14 @@ static void choose_and_roll_back(model *w) {
 }
 
 static void change_world(model *w) {
-    match *m = w->m;
-    tw_world *old = m->world;
-    tw_server_pump(m->server, m->now_ns); /* an acknowledgement that is cut off looks like delay */
+    server_fixture *f = w->f;
+    tw_world *old = f->world;
+    tw_server_pump(f->server, f->now_ns); /* an acknowledgement that is cut off looks like delay */
     switch (roll(w, 6)) {
     case 0: choose_and_roll_back(w); return;
     case 1: {
         tw_world *restored = copy_or_load(w, new_world(), old);
-        match_end(m);
+        fixture_destroy(f);
         start_server(w, restored);
         /* Its owners could have the ids that the new server hands out. */
         copy_or_load(w, w->earlier_world, restored);
@@ -271,11 +271,11 @@ static void change_world(model *w) {
         copy_or_load(w, old, w->earlier_world);
         w->now = w->earlier;
         break;
-    case 4: m->world = copy_or_load(w, new_world(), old); break;
+    case 4: f->world = copy_or_load(w, new_world(), old); break;
     default: break;
     }
-    assert_ok(tw_server_set_world(m->server, m->world, NULL, 0, NULL));
-    if (m->world != old) tw_world_destroy(old);
+    assert_ok(tw_server_set_world(f->server, f->world, NULL, 0, NULL));
+    if (f->world != old) tw_world_destroy(old);
     begin_round(w);
 }
 
@@ -290,16 +290,16 @@ static void run_seed(uint64_t seed) {
     for (uint32_t tick = 0; tick < TICKS; tick++) {
         for (uint32_t count = roll(&w, 40); count > 0; count--) change_something(&w);
         if (roll(&w, 10) == 0)
-            move_body(w.m->world, w.eyes[roll(&w, PLAYERS)], any_coordinate(&w), 200);
-        tw_world_set_tick(w.m->world, tw_world_tick(w.m->world) + next_stride(seed, &w.random) - 1);
+            move_body(w.f->world, w.eyes[roll(&w, PLAYERS)], any_coordinate(&w), 200);
+        tw_world_set_tick(w.f->world, tw_world_tick(w.f->world) + next_stride(seed, &w.random) - 1);
         if (roll(&w, 3) == 0 && w.chooses) change_group(&w);
         if (roll(&w, 20) == 0) change_world(&w);
-        match_run(w.m, 1);
+        fixture_run(w.f, 1);
         check_views(&w);
     }
     assert_true(w.circles > 0);
     tw_world_destroy(w.earlier_world);
-    match_end(w.m);
+    fixture_destroy(w.f);
 }
 
 TEST(mended_views_equal_those_found_from_nothing) {

@@ -1,5 +1,5 @@
 /* What a game may call on a server, a client or a replay from the calls that they make to it. */
-#include "match.h"
+#include "fixture.h"
 
 #include <tickwire/playback.h>
 
@@ -8,24 +8,24 @@ static void observe(tw_world *world, void (*call)(void *, const tw_observation *
     assert_ok(tw_observer_add(world, &desc, NULL));
 }
 
-static void misuse_server(match *m) {
+static void misuse_server(server_fixture *f) {
     tw_world *other = new_world();
-    assert_int_equal(tw_server_tick(m->server, m->now_ns, NULL), TW_ERR_ARGUMENT);
-    assert_int_equal(tw_server_begin_tick(m->server, m->now_ns, NULL), TW_ERR_ARGUMENT);
-    assert_int_equal(tw_server_end_tick(m->server, NULL), TW_ERR_ARGUMENT);
-    assert_int_equal(tw_server_set_world(m->server, other, NULL, 0, NULL), TW_ERR_ARGUMENT);
-    tw_server_pump(m->server, m->now_ns);
-    tw_server_destroy(m->server);
+    assert_int_equal(tw_server_tick(f->server, f->now_ns, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_begin_tick(f->server, f->now_ns, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_end_tick(f->server, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_set_world(f->server, other, NULL, 0, NULL), TW_ERR_ARGUMENT);
+    tw_server_pump(f->server, f->now_ns);
+    tw_server_destroy(f->server);
     tw_world_destroy(other);
 }
 
-static void misuse_seats(match *m) {
-    tw_player player = tw_server_player_at(m->server, 0);
-    assert_int_equal(tw_server_kick(m->server, player, NULL, NULL), TW_ERR_ARGUMENT);
-    assert_int_equal(tw_server_ban_player(m->server, player, NULL), TW_ERR_ARGUMENT);
-    assert_int_equal(tw_server_ban_address(m->server, "somewhere", NULL), TW_ERR_ARGUMENT);
-    assert_int_equal(tw_server_stop_recording(m->server, NULL), TW_ERR_ARGUMENT);
-    tw_server_close(m->server, NULL);
+static void misuse_slots(server_fixture *f) {
+    tw_player player = tw_server_player_at(f->server, 0);
+    assert_int_equal(tw_server_kick(f->server, player, NULL, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_ban_player(f->server, player, NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_ban_address(f->server, "somewhere", NULL), TW_ERR_ARGUMENT);
+    assert_int_equal(tw_server_stop_recording(f->server, NULL), TW_ERR_ARGUMENT);
+    tw_server_close(f->server, NULL);
 }
 
 static void misuse_alone(const tw_step *step) {
@@ -33,65 +33,67 @@ static void misuse_alone(const tw_step *step) {
 }
 
 static void misuse_in_batch(const tw_step *step) {
-    misuse_seats(step->game);
+    misuse_slots(step->game);
 }
 
-static void misuse_on_spawn(void *m, const tw_observation *seen) {
+static void misuse_on_spawn(void *f, const tw_observation *seen) {
     (void)seen;
-    misuse_server(m);
+    misuse_server(f);
 }
 
 TEST(systems_and_observers_cannot_pull_the_server_from_under_a_tick) {
-    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
-    guest *g = match_join(m, (tw_client_desc){0});
+    server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){0});
+    test_client *c = fixture_join(f, (tw_client_desc){0});
     const tw_system_desc systems[] = {
         {.name = "alone", .run = misuse_alone},
         {.name = "batched", .run = misuse_in_batch, .reads = {YARD_BODY}},
         {0},
     };
-    assert_ok(tw_schedule_add_all(m->schedule, systems, NULL));
-    observe(m->world, misuse_on_spawn, m);
+    assert_ok(tw_schedule_add_all(f->schedule, systems, NULL));
+    observe(f->world, misuse_on_spawn, f);
 
-    tw_tick tick = tw_world_tick(m->world);
-    spawn_avatar(m, g, 1, 1);
-    match_run(m, 5);
-    assert_true(tw_world_tick(m->world) == tick + 5 && mirror_is_right(m, g) && !g->endings);
-    assert_contains(m->log.text, "cannot destroy a server from an observer");
-    assert_contains(m->log.text, "cannot pump a server during its tick");
-    assert_contains(m->log.text, "cannot close a server: a system that declares");
-    match_end(m);
+    tw_tick tick = tw_world_tick(f->world);
+    spawn_avatar(f, c, 1, 1);
+    fixture_run(f, 5);
+    assert_true(tw_world_tick(f->world) == tick + 5 && mirror_is_right(f, c) && !c->endings);
+    assert_contains(f->log.text, "cannot destroy a server from an observer");
+    assert_contains(f->log.text, "cannot pump a server during its tick");
+    assert_contains(f->log.text, "cannot close a server: a system that declares");
+    fixture_destroy(f);
 }
 
-static const char *misuse_on_admit(void *m, const tw_applicant *applicant) {
+static const char *misuse_on_admit(void *f, const tw_applicant *applicant) {
     (void)applicant;
-    misuse_server(m);
-    misuse_seats(m);
+    misuse_server(f);
+    misuse_slots(f);
     return NULL;
 }
 
-TEST(a_callback_cannot_change_the_seats_that_it_is_called_about) {
-    match *m = match_start((tw_server_desc){.admit = misuse_on_admit}, (tw_conditions){0});
-    match_join(m, (tw_client_desc){0});
-    match_join(m, (tw_client_desc){0});
-    assert_int_equal(tw_server_player_count(m->server), 2);
-    assert_contains(m->log.text, "cannot close a server from `admit` or `ended`");
-    match_end(m);
+TEST(a_callback_cannot_change_the_slots_that_it_is_called_about) {
+    server_fixture *f =
+        fixture_start((tw_server_desc){.admit = misuse_on_admit}, (tw_conditions){0});
+    fixture_join(f, (tw_client_desc){0});
+    fixture_join(f, (tw_client_desc){0});
+    assert_int_equal(tw_server_player_count(f->server), 2);
+    assert_contains(f->log.text, "cannot close a server from `admit` or `ended`");
+    fixture_destroy(f);
 }
 
 static void misuse_on_ending(void *game, tw_player player, const tw_ending *ending) {
     (void)player;
-    ((match *)game)->last_ending = *ending;
+    ((server_fixture *)game)->last_ending = *ending;
     misuse_server(game);
-    misuse_seats(game);
+    misuse_slots(game);
 }
 
 TEST(a_player_cannot_be_dropped_again_while_it_is_being_dropped) {
-    match *m = match_start((tw_server_desc){.ended = misuse_on_ending}, (tw_conditions){0});
-    guest *g = match_join(m, (tw_client_desc){0});
-    assert_ok(tw_server_kick(m->server, player_of(g), NULL, NULL));
-    assert_int_equal(m->last_ending.reason, TW_REASON_KICKED);
-    assert_contains(m->log.text, "cannot destroy a server from `admit` or `ended`");
-    match_end(m);
+    server_fixture *f =
+        fixture_start((tw_server_desc){.ended = misuse_on_ending}, (tw_conditions){0});
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    assert_ok(tw_server_kick(f->server, player_of(c), NULL, NULL));
+    assert_int_equal(f->last_ending.reason, TW_REASON_KICKED);
+    assert_contains(f->log.text, "cannot destroy a server from `admit` or `ended`");
+    fixture_destroy(f);
 }
 
 typedef struct viewer {
@@ -113,20 +115,20 @@ static void misuse_client(void *user, const tw_observation *seen) {
 
 TEST(an_observer_cannot_update_or_destroy_its_client) {
     test_log log = {0};
-    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
-    guest *g = match_join(m, (tw_client_desc){.logger = log_collector(&log)});
-    viewer self = {.client = g->client};
-    observe(mirror_of(g), misuse_client, &self);
-    observe(tw_client_displayed(g->client), misuse_client, &self);
+    server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){0});
+    test_client *c = fixture_join(f, (tw_client_desc){.logger = log_collector(&log)});
+    viewer self = {.client = c->client};
+    observe(mirror_of(c), misuse_client, &self);
+    observe(tw_client_displayed(c->client), misuse_client, &self);
 
-    spawn_body(m->world, 1, 1);
-    match_run(m, SECOND);
-    assert_true(self.calls == 2 && mirror_is_right(m, g));
+    spawn_body(f->world, 1, 1);
+    fixture_run(f, SECOND);
+    assert_true(self.calls == 2 && mirror_is_right(f, c));
     assert_contains(log.text, "cannot destroy a client during its update");
 
-    tw_entity_create(mirror_of(g));
+    tw_entity_create(mirror_of(c));
     assert_contains(log.text, "cannot destroy a client from an observer");
-    match_end(m);
+    fixture_destroy(f);
 }
 
 static void misuse_replay(void *user, const tw_observation *seen) {
@@ -142,15 +144,15 @@ static void misuse_replay(void *user, const tw_observation *seen) {
 }
 
 TEST(an_observer_cannot_move_or_close_its_replay) {
-    match *m = match_start((tw_server_desc){0}, (tw_conditions){0});
+    server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){0});
     const char *path = temp_path("reentry.twr");
-    assert_ok(tw_server_record(m->server, &(tw_recorder_desc){.path = path, .wait_for_disk = true},
+    assert_ok(tw_server_record(f->server, &(tw_recorder_desc){.path = path, .wait_for_disk = true},
                                NULL));
     for (int i = 0; i < 10; i++) {
-        spawn_body(m->world, 1, 1);
-        match_run(m, 1);
+        spawn_body(f->world, 1, 1);
+        fixture_run(f, 1);
     }
-    match_end(m);
+    fixture_destroy(f);
 
     test_log log = {0};
     viewer self = {0};
@@ -172,7 +174,7 @@ TEST(an_observer_cannot_move_or_close_its_replay) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(systems_and_observers_cannot_pull_the_server_from_under_a_tick),
-        cmocka_unit_test(a_callback_cannot_change_the_seats_that_it_is_called_about),
+        cmocka_unit_test(a_callback_cannot_change_the_slots_that_it_is_called_about),
         cmocka_unit_test(a_player_cannot_be_dropped_again_while_it_is_being_dropped),
         cmocka_unit_test(an_observer_cannot_update_or_destroy_its_client),
         cmocka_unit_test(an_observer_cannot_move_or_close_its_replay),

@@ -28,33 +28,33 @@ tw_result tw_server_set_visibility(tw_server *server, tw_entity entity,
 
 tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity entity,
                                   tw_error *err) {
-    tw_seat *seat;
-    tw_result result = tw_seat_require(server, player, &seat, err);
+    tw_player_slot *slot;
+    tw_result result = tw_slot_require(server, player, &slot, err);
     if (result == TW_OK && entity) result = require_entity(server, entity, err);
-    if (result == TW_OK) seat->viewer.chosen_viewpoint = entity;
+    if (result == TW_OK) slot->viewer.chosen_viewpoint = entity;
     return result;
 }
 
 tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32_t *groups,
                                uint32_t count, tw_error *err) {
-    tw_seat *seat;
-    tw_result result = tw_seat_require(server, player, &seat, err);
+    tw_player_slot *slot;
+    tw_result result = tw_slot_require(server, player, &slot, err);
     if (result != TW_OK) return result;
     if (count > TW_MAX_GROUPS)
         return tw_fail(err, TW_ERR_LIMIT, "a player can be in %d groups, not %" PRIu32,
                        TW_MAX_GROUPS, count);
 
-    bool changed = count != seat->viewer.group_count;
+    bool changed = count != slot->viewer.group_count;
     for (uint32_t i = 0; i < count; i++) {
-        changed |= seat->viewer.groups[i] != groups[i];
-        seat->viewer.groups[i] = groups[i];
+        changed |= slot->viewer.groups[i] != groups[i];
+        slot->viewer.groups[i] = groups[i];
     }
-    seat->viewer.group_count = count;
-    if (changed && seat->session) seat->session->view.mendable = false;
+    slot->viewer.group_count = count;
+    if (changed && slot->session) slot->session->view.mendable = false;
     return TW_OK;
 }
 
 bool tw_server_sees(const tw_server *server, tw_player player, tw_entity entity) {
-    const tw_seat *seat = tw_seat_find(server, player);
-    return seat && tw_playing_session(seat) && tw_sender_sees(seat->session->sender, entity);
+    const tw_player_slot *slot = tw_slot_find(server, player);
+    return slot && tw_playing_session(slot) && tw_sender_sees(slot->session->sender, entity);
 }

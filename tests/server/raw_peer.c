@@ -1,17 +1,17 @@
-#include "rogue.h"
+#include "raw_peer.h"
 
 #include "proto/snapshot.h"
 
-static rogue *rogue_create(void) {
-    rogue *r = calloc(1, sizeof *r);
+static raw_peer *raw_peer_create(void) {
+    raw_peer *r = calloc(1, sizeof *r);
     assert_non_null(r);
     assert_ok(tw_layout_create(&yard_schema, NULL, &r->layout, NULL));
     assert_ok(tw_message_codec_init(&r->codec, r->layout, NULL));
     return r;
 }
 
-rogue *rogue_dial(tw_network *network, const void *hello, size_t size) {
-    rogue *r = rogue_create();
+raw_peer *raw_peer_connect(tw_network *network, const void *hello, size_t size) {
+    raw_peer *r = raw_peer_create();
     if (hello)
         tw_put_bytes(&r->buffer, hello, size);
     else
@@ -24,8 +24,8 @@ rogue *rogue_dial(tw_network *network, const void *hello, size_t size) {
     return r;
 }
 
-rogue *rogue_listen(tw_network *network) {
-    rogue *r = rogue_create();
+raw_peer *raw_peer_listen(tw_network *network) {
+    raw_peer *r = raw_peer_create();
     tw_listen_desc listen = {.max_clients = 1, .limits.max_queued_bytes = 64 << 20};
     assert_ok(tw_network_listen(network, &r->transport, NULL));
     assert_ok(tw_endpoint_listen(&listen, &r->endpoint, NULL));
@@ -33,7 +33,7 @@ rogue *rogue_listen(tw_network *network) {
     return r;
 }
 
-void rogue_destroy(rogue *r) {
+void raw_peer_destroy(raw_peer *r) {
     tw_endpoint_destroy(r->endpoint);
     tw_transport_destroy(r->transport);
     tw_message_codec_free(&r->codec);
@@ -42,7 +42,7 @@ void rogue_destroy(rogue *r) {
     free(r);
 }
 
-void rogue_update(rogue *r, uint64_t now_ns) {
+void raw_peer_update(raw_peer *r, uint64_t now_ns) {
     tw_endpoint_update(r->endpoint, now_ns);
     for (tw_channel_event event; tw_endpoint_poll(r->endpoint, &event);) {
         if (event.kind == TW_CHANNEL_HELLO) tw_connection_admit(event.connection, NULL);
@@ -52,7 +52,7 @@ void rogue_update(rogue *r, uint64_t now_ns) {
     tw_endpoint_flush(r->endpoint);
 }
 
-void rogue_send_message(rogue *r, tw_message_kind kind) {
+void raw_peer_send_message(raw_peer *r, tw_message_kind kind) {
     tw_buffer message = {0};
     tw_put_uint(&message, kind, 1);
     tw_put_bytes(&message, r->buffer.data, r->buffer.size);
@@ -61,13 +61,13 @@ void rogue_send_message(rogue *r, tw_message_kind kind) {
     tw_buffer_clear(&r->buffer);
 }
 
-void rogue_send_datagram(rogue *r, tw_datagram_kind kind) {
+void raw_peer_send_datagram(raw_peer *r, tw_datagram_kind kind) {
     if (r->connection)
         tw_connection_send_datagram(r->connection, kind, r->buffer.data, r->buffer.size);
     tw_buffer_clear(&r->buffer);
 }
 
-bool rogue_play(rogue *r, tw_cursor *script) {
+bool raw_peer_play(raw_peer *r, tw_cursor *script) {
     enum { KINDS = 8 };
     uint32_t what = (uint32_t)tw_take_uint(script, 1);
     size_t size = (size_t)tw_take_uint(script, 1);
@@ -76,39 +76,39 @@ bool rogue_play(rogue *r, tw_cursor *script) {
 
     tw_put_bytes(&r->buffer, contents, size);
     if (what & KINDS)
-        rogue_send_datagram(r, (tw_datagram_kind)(what % TW_DATAGRAM_TAGS));
+        raw_peer_send_datagram(r, (tw_datagram_kind)(what % TW_DATAGRAM_TAGS));
     else
-        rogue_send_message(r, (tw_message_kind)(what % KINDS));
+        raw_peer_send_message(r, (tw_message_kind)(what % KINDS));
     return true;
 }
 
-void rogue_run(rogue *r, match *m, uint32_t ticks) {
+void raw_peer_run(raw_peer *r, server_fixture *f, uint32_t ticks) {
     for (uint32_t i = 0; i < ticks; i++) {
-        rogue_update(r, m->now_ns);
-        match_run(m, 1);
+        raw_peer_update(r, f->now_ns);
+        fixture_run(f, 1);
     }
 }
 
-rogue *rogue_join(match *m) {
-    rogue *r = rogue_dial(m->network, NULL, 0);
-    for (int i = 0; i < SECOND && !r->connection; i++) rogue_run(r, m, 1);
+raw_peer *raw_peer_join(server_fixture *f) {
+    raw_peer *r = raw_peer_connect(f->network, NULL, 0);
+    for (int i = 0; i < SECOND && !r->connection; i++) raw_peer_run(r, f, 1);
     assert_non_null(r->connection);
 
     tw_put_varint(&r->buffer, 0);
-    rogue_send_message(r, TW_MESSAGE_READY);
-    rogue_run(r, m, 2);
+    raw_peer_send_message(r, TW_MESSAGE_READY);
+    raw_peer_run(r, f, 2);
     return r;
 }
 
-void rogue_greet(rogue *r) {
+void raw_peer_welcome(raw_peer *r) {
     char schema[2048];
     size_t length = tw_schema_print(&yard_schema, TW_SERVER_ONLY, schema, sizeof schema);
     assert_true(length < sizeof schema);
     tw_put_bytes(&r->buffer, schema, length);
-    rogue_send_message(r, TW_MESSAGE_SCHEMA);
+    raw_peer_send_message(r, TW_MESSAGE_SCHEMA);
 
     tw_welcome_write(&r->buffer, &(tw_welcome){1, SECOND, SECOND, .window = TW_DEFAULT_WINDOW});
-    rogue_send_message(r, TW_MESSAGE_WELCOME);
+    raw_peer_send_message(r, TW_MESSAGE_WELCOME);
     tw_put_varint(&r->buffer, 0);
-    rogue_send_message(r, TW_MESSAGE_LEVEL);
+    raw_peer_send_message(r, TW_MESSAGE_LEVEL);
 }

@@ -28,19 +28,20 @@ bool tw_server_is_token_id(const tw_server *server, tw_player player) {
 
 static tw_player next_id(const tw_server *server) {
     tw_player id = server->last_id + 1;
-    while (id == 0 || tw_seat_find(server, id) || tw_endpoint_is_banned(server->endpoint, id, ""))
+    while (id == 0 || tw_slot_find(server, id) || tw_endpoint_is_banned(server->endpoint, id, ""))
         id++;
     return id;
 }
 
-/* The seat that a token names, or else that a ticket is for. */
-static tw_seat *claimed_seat(const tw_server *server, const tw_connection_info *info,
-                             const tw_hello *hello) {
-    if (info->player) return tw_seat_find(server, info->player);
+/* The slot that a token names, or else that a ticket is for. */
+static tw_player_slot *claimed_slot(const tw_server *server, const tw_connection_info *info,
+                                    const tw_hello *hello) {
+    if (info->player) return tw_slot_find(server, info->player);
 
-    tw_seat *seat = tw_seat_find(server, tw_load_uint(hello->ticket, TW_TICKET_PLAYER_BYTES));
-    bool genuine = seat && tw_same_secret(seat->ticket, hello->ticket, sizeof seat->ticket);
-    return genuine ? seat : NULL;
+    tw_player_slot *slot =
+        tw_slot_find(server, tw_load_uint(hello->ticket, TW_TICKET_PLAYER_BYTES));
+    bool genuine = slot && tw_same_secret(slot->ticket, hello->ticket, sizeof slot->ticket);
+    return genuine ? slot : NULL;
 }
 
 uint32_t tw_server_max_datagram(const tw_server *server, const tw_connection *connection) {
@@ -49,17 +50,17 @@ uint32_t tw_server_max_datagram(const tw_server *server, const tw_connection *co
 }
 
 /* TW_REASON_NONE when the applicant may come in. */
-static tw_reason judge(tw_server *server, const tw_connection *connection,
-                       const tw_applicant *applicant, tw_error *why) {
+static tw_reason check_admission(tw_server *server, const tw_connection *connection,
+                                 const tw_applicant *applicant, tw_error *why) {
     const tw_server_desc *desc = &server->desc;
     if (server->closed || (server->draining && !applicant->returning)) {
         tw_fail(why, TW_ERR_CLOSED, "%s",
                 server->closed ? server->closing_message : "the server is shutting down");
         return TW_REASON_SHUTDOWN;
     }
-    if (!applicant->returning && server->seat_count >= desc->max_clients) {
+    if (!applicant->returning && server->slot_count >= desc->max_clients) {
         tw_fail(why, TW_ERR_LIMIT, "the server is full (%" PRIu32 " of %" PRIu32 ")",
-                server->seat_count, desc->max_clients);
+                server->slot_count, desc->max_clients);
         return TW_REASON_FULL;
     }
 
@@ -74,16 +75,16 @@ static tw_reason judge(tw_server *server, const tw_connection *connection,
     return TW_REASON_REFUSED;
 }
 
-static bool send_welcome(tw_server *server, const tw_seat *seat, tw_connection *connection) {
+static bool send_welcome(tw_server *server, const tw_player_slot *slot, tw_connection *connection) {
     tw_welcome welcome = {
-        .player = seat->id,
+        .player = slot->id,
         .tick_rate = server->desc.tick_rate,
         .send_rate = server->desc.send_rate,
         .window = server->window,
         .game_version = server->game_version,
         .game_version_size = strlen(server->game_version),
     };
-    memcpy(welcome.ticket, seat->ticket, sizeof welcome.ticket);
+    memcpy(welcome.ticket, slot->ticket, sizeof welcome.ticket);
 
     tw_buffer *message = &server->message;
     tw_buffer_clear(message);
@@ -96,29 +97,29 @@ static bool send_welcome(tw_server *server, const tw_seat *seat, tw_connection *
     return true;
 }
 
-static void let_in(tw_server *server, tw_connection *connection, const tw_applicant *applicant) {
-    tw_seat *seat = tw_seat_add(server, applicant->player, applicant->spectator);
-    tw_session *session = seat ? tw_session_create(server, connection) : NULL;
-    if (session) tw_seat_connect(server, seat, session, applicant->name);
-    if (!session || !send_welcome(server, seat, connection)) {
+static void admit(tw_server *server, tw_connection *connection, const tw_applicant *applicant) {
+    tw_player_slot *slot = tw_slot_add(server, applicant->player, applicant->spectator);
+    tw_session *session = slot ? tw_session_create(server, connection) : NULL;
+    if (session) tw_slot_connect(server, slot, session, applicant->name);
+    if (!session || !send_welcome(server, slot, connection)) {
         tw_connection_close(connection, TW_REASON_MEMORY, NULL);
-        if (seat) tw_seat_drop(server, seat, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
+        if (slot) tw_slot_drop(server, slot, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
         return;
     }
-    tw_seat_start_loading(server, seat);
-    tw_seat_log(server, seat, "connected from ", seat->address);
+    tw_slot_start_loading(server, slot);
+    tw_slot_log(server, slot, "connected from ", slot->address);
 }
 
-static void let_return(tw_server *server, tw_seat *seat, tw_connection *connection,
-                       const char *name) {
-    tw_return *attempt = tw_return_add(server, seat, connection, name);
-    if (send_welcome(server, seat, connection))
+static void admit_reconnect(tw_server *server, tw_player_slot *slot, tw_connection *connection,
+                            const char *name) {
+    tw_reconnect *attempt = tw_reconnect_add(server, slot, connection, name);
+    if (send_welcome(server, slot, connection))
         tw_load_start(server, &attempt->load, connection);
     else
-        tw_return_close(server, seat, attempt, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
+        tw_reconnect_close(server, slot, attempt, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
 }
 
-void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_cursor *in) {
+void tw_server_handle_hello(tw_server *server, tw_connection *connection, tw_cursor *in) {
     tw_hello hello;
     tw_error why;
     tw_result result = tw_hello_read(in, &hello, &why);
@@ -135,26 +136,26 @@ void tw_server_hear_hello(tw_server *server, tw_connection *connection, tw_curso
         return;
     }
 
-    tw_seat *seat = claimed_seat(server, info, &hello);
-    bool is_counted = !seat && !info->player;
+    tw_player_slot *slot = claimed_slot(server, info, &hello);
+    bool is_counted = !slot && !info->player;
     if (server->ids_reserved_at != tw_world_replacements(server->desc.world))
         tw_server_reserve_owner_ids(server);
     tw_applicant applicant = {
-        .player = is_counted ? next_id(server) : (seat ? seat->id : info->player),
+        .player = is_counted ? next_id(server) : (slot ? slot->id : info->player),
         .name = hello.name,
         .address = info->address,
         .spectator = info->spectator,
-        .returning = seat != NULL,
+        .returning = slot != NULL,
     };
 
-    tw_reason refusal = judge(server, connection, &applicant, &why);
+    tw_reason refusal = check_admission(server, connection, &applicant, &why);
     if (refusal != TW_REASON_NONE) {
         tw_connection_close(connection, refusal, why.message);
         return;
     }
     if (is_counted) server->last_id = applicant.player;
-    if (seat)
-        let_return(server, seat, connection, hello.name);
+    if (slot)
+        admit_reconnect(server, slot, connection, hello.name);
     else
-        let_in(server, connection, &applicant);
+        admit(server, connection, &applicant);
 }

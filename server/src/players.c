@@ -1,0 +1,315 @@
+/* The slots and their sessions: how they begin and end, and the calls that name a player. */
+#include "server_state.h"
+
+#include <inttypes.h>
+
+/* By returns that the network cut short. Without a bound they could keep a slot for ever. */
+enum { MAX_GRACE_RENEWALS = 5 };
+
+/* Where the player's slot is, or would go. */
+static uint32_t place_for(const tw_server *server, tw_player player) {
+    uint32_t low = 0;
+    for (uint32_t high = server->slot_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (server->slots[middle]->id < player)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+tw_player_slot *tw_slot_find(const tw_server *server, tw_player player) {
+    uint32_t place = place_for(server, player);
+    bool found = place < server->slot_count && server->slots[place]->id == player;
+    return found ? server->slots[place] : NULL;
+}
+
+tw_result tw_slot_require(const tw_server *server, tw_player player, tw_player_slot **out,
+                          tw_error *err) {
+    *out = tw_slot_find(server, player);
+    if (*out) return TW_OK;
+    tw_fail(err, TW_ERR_NOT_FOUND, "there is no player %" PRIu64, player);
+    return TW_ERR_NOT_FOUND;
+}
+
+/* A burst has room for everybody to come and go, but a client that keeps doing so fills no disk. */
+void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *what,
+                 const char *detail) {
+    const uint64_t line_ns = TW_SECOND / 2;
+    const tw_logger *logger = &server->desc.logger;
+    uint64_t paid_until_ns = TW_MAX(server->log_paid_until_ns, server->now_ns);
+    if ((paid_until_ns - server->now_ns) / line_ns > 2 * (uint64_t)server->desc.max_clients) {
+        server->lines_left_out++;
+        return;
+    }
+
+    if (server->lines_left_out)
+        tw_log(logger, TW_LOG_INFO, "%" PRIu64 " comings and goings were not logged",
+               server->lines_left_out);
+    server->lines_left_out = 0;
+    server->log_paid_until_ns = paid_until_ns + line_ns;
+    tw_log(logger, TW_LOG_INFO, "%s %" PRIu64 " (%s) %s%s",
+           slot->viewer.spectator ? "spectator" : "player", slot->id, slot->name, what, detail);
+}
+
+tw_player_slot *tw_slot_add(tw_server *server, tw_player player, bool spectator) {
+    const tw_allocator *allocator = &server->desc.allocator;
+    if (!tw_reserve(allocator, &server->slots, &server->slot_capacity, server->slot_count + 1,
+                    sizeof *server->slots))
+        return NULL;
+    tw_player_slot *slot = tw_alloc(allocator, 1, sizeof *slot);
+    if (!slot || !tw_client_order_add(&server->order, slot, allocator)) {
+        tw_free(allocator, slot, 1, sizeof *slot);
+        return NULL;
+    }
+
+    *slot = (tw_player_slot){
+        .id = player,
+        .budget = server->desc.budget,
+        .viewer = {.player = player, .spectator = spectator},
+    };
+    /* The ticket stays the same, since a new one could be lost with the connection. */
+    tw_random_secret(slot->ticket, sizeof slot->ticket);
+    tw_store_uint(slot->ticket, player, TW_TICKET_PLAYER_BYTES);
+
+    uint32_t place = place_for(server, player);
+    memmove(server->slots + place + 1, server->slots + place,
+            (server->slot_count++ - place) * sizeof *server->slots);
+    server->slots[place] = slot;
+    return slot;
+}
+
+static void remove_slot(tw_server *server, tw_player_slot *slot) {
+    uint32_t place = place_for(server, slot->id);
+    memmove(server->slots + place, server->slots + place + 1,
+            (--server->slot_count - place) * sizeof *server->slots);
+    tw_client_order_remove(&server->order, slot);
+    server->roster_stale |= slot->in_roster;
+    tw_free(&server->desc.allocator, slot, 1, sizeof *slot);
+}
+
+static void destroy_session(tw_server *server, tw_session *session) {
+    tw_sender_destroy(session->sender);
+    tw_input_buffer_free(&session->inputs, &server->codec);
+    tw_view_free(&session->view, &server->desc.allocator);
+    tw_free(&server->desc.allocator, session, 1, sizeof *session);
+}
+
+tw_session *tw_session_create(tw_server *server, tw_connection *connection) {
+    tw_session *session = tw_alloc(&server->desc.allocator, 1, sizeof *session);
+    if (!session) return NULL;
+
+    session->connection = connection;
+    session->max_datagram = tw_server_max_datagram(server, connection);
+    tw_sender_desc sender = {
+        .replicator = server->replicator,
+        .datagram_size = session->max_datagram - TW_INPUT_ACK_BYTES,
+        .datagram_overhead = TW_SEAL_OVERHEAD + TW_INPUT_ACK_BYTES,
+        .epoch = server->epoch,
+    };
+    if (!tw_input_buffer_init(&session->inputs, &server->codec, server->desc.tick_rate) ||
+        tw_sender_create(&sender, &session->sender, NULL) != TW_OK) {
+        destroy_session(server, session);
+        return NULL;
+    }
+    return session;
+}
+
+void tw_slot_connect(tw_server *server, tw_player_slot *slot, tw_session *session,
+                     const char *name) {
+    const tw_connection_info *info = tw_connection_get_info(session->connection);
+    slot->session = session;
+    slot->by_token = info->player != 0;
+    tw_copy_text(slot->name, sizeof slot->name, name);
+    tw_copy_text(slot->address, sizeof slot->address, info->address);
+    tw_connection_admit(session->connection, slot);
+
+    /* A player who comes back to watch has left the game. */
+    slot->viewer.spectator = info->spectator;
+    if (info->spectator && slot->in_roster) {
+        slot->in_roster = false;
+        server->roster_stale = true;
+    }
+}
+
+static void end_session(tw_server *server, tw_player_slot *slot, const tw_ending *ending) {
+    tw_stats_add_session(&server->stats, slot->session);
+    destroy_session(server, slot->session);
+    slot->session = NULL;
+    slot->in_grace = false;
+    slot->away_since_ns = server->now_ns;
+
+    tw_slot_log(server, slot, "disconnected: ", ending->message);
+    server->in_callback = true;
+    if (server->desc.ended) server->desc.ended(server->desc.game, slot->id, ending);
+    server->in_callback = false;
+}
+
+void tw_slot_disconnect(tw_server *server, tw_player_slot *slot, tw_reason reason,
+                        const char *message) {
+    if (!slot->session) return;
+
+    tw_connection_close(slot->session->connection, reason, message);
+    tw_ending ending = {.reason = reason};
+    tw_printable(message, ending.message, sizeof ending.message);
+    end_session(server, slot, &ending);
+}
+
+void tw_slot_drop(tw_server *server, tw_player_slot *slot, tw_reason reason, const char *message) {
+    while (slot->reconnect_count > 0)
+        tw_reconnect_close(server, slot, &slot->reconnects[0], reason, message);
+    tw_slot_disconnect(server, slot, reason, message);
+    remove_slot(server, slot);
+}
+
+static bool is_network_failure(tw_reason reason) {
+    return reason == TW_REASON_TIMEOUT || reason == TW_REASON_LOST ||
+           reason == TW_REASON_NARROW_PATH || reason == TW_REASON_BACKLOG ||
+           reason == TW_REASON_TAMPERED;
+}
+
+static void start_grace(const tw_server *server, tw_player_slot *slot) {
+    slot->in_grace = !slot->viewer.spectator && server->desc.grace_ms != TW_NO_GRACE;
+    slot->away_since_ns = server->now_ns;
+}
+
+static void handle_session_disconnect(tw_server *server, tw_player_slot *slot,
+                                      const tw_ending *ending) {
+    end_session(server, slot, ending);
+    /* A game may well destroy its old client while the new one loads. */
+    bool handing_over = ending->reason == TW_REASON_LEFT && slot->reconnect_count > 0;
+    if (is_network_failure(ending->reason))
+        start_grace(server, slot);
+    else if (!handing_over)
+        tw_slot_drop(server, slot, ending->reason, ending->message);
+}
+
+static void handle_reconnect_failure(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt,
+                                     const tw_ending *ending) {
+    tw_reconnect_close(server, slot, attempt, ending->reason, ending->message);
+    if (slot->session || !is_network_failure(ending->reason) ||
+        slot->grace_renewals == MAX_GRACE_RENEWALS)
+        return;
+    slot->grace_renewals++;
+    start_grace(server, slot);
+}
+
+void tw_slots_handle_disconnect(tw_server *server, const tw_connection *connection,
+                                const tw_ending *ending) {
+    /* The connection's own pointer may be to a slot that was dropped. */
+    for (uint32_t i = 0; i < server->slot_count; i++) {
+        tw_player_slot *slot = server->slots[i];
+        tw_reconnect *attempt = tw_reconnect_find(slot, connection);
+        if (attempt)
+            handle_reconnect_failure(server, slot, attempt, ending);
+        else if (slot->session && slot->session->connection == connection)
+            handle_session_disconnect(server, slot, ending);
+        else
+            continue;
+        return;
+    }
+}
+
+/* A sender remembers each despawn until it is acknowledged, so a client may not put that off for
+ * ever. Both time and ticks must pass: a server may stall, or run faster than real time. */
+static bool stopped_acknowledging(const tw_server *server, tw_session *session) {
+    const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
+    if (!session->playing || sent->datagrams_acked != session->progress_datagrams ||
+        sent->datagrams == sent->datagrams_acked + sent->datagrams_lost) {
+        session->progress_ns = server->now_ns;
+        session->progress_server_ticks = server->stats.ticks;
+        session->progress_datagrams = sent->datagrams_acked;
+    }
+
+    uint64_t limit_ns = server->desc.limits.idle_timeout_ms * TW_MILLISECOND + TW_SECOND;
+    uint64_t ticks = server->stats.ticks - session->progress_server_ticks;
+    return server->now_ns - session->progress_ns > limit_ns &&
+           ticks * (TW_SECOND / server->desc.tick_rate) > limit_ns;
+}
+
+void tw_slots_expire(tw_server *server, uint64_t step_ns) {
+    uint64_t grace_ns = server->desc.grace_ms * TW_MILLISECOND;
+    for (uint32_t i = server->slot_count; i-- > 0;) {
+        tw_player_slot *slot = server->slots[i];
+        if (slot->session && stopped_acknowledging(server, slot->session)) {
+            tw_slot_disconnect(server, slot, TW_REASON_TIMEOUT,
+                               "the client has stopped acknowledging snapshots");
+            start_grace(server, slot);
+        }
+        if (!tw_slot_time_loading(server, slot, step_ns) || slot->session) continue;
+
+        if (slot->reconnect_count > 0) {
+            /* A try uses up none of the grace period. */
+            slot->away_since_ns = TW_MIN(slot->away_since_ns + step_ns, server->now_ns);
+        } else if (!slot->in_grace || server->now_ns - slot->away_since_ns >= grace_ns) {
+            if (slot->in_grace) tw_slot_log(server, slot, "did not return", "");
+            remove_slot(server, slot);
+        }
+    }
+}
+
+uint32_t tw_server_player_count(const tw_server *server) {
+    return server->slot_count;
+}
+
+tw_player tw_server_player_at(const tw_server *server, uint32_t number) {
+    return number < server->slot_count ? server->slots[number]->id : 0;
+}
+
+tw_result tw_server_kick(tw_server *server, tw_player player, const char *message, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "kick a player", err);
+    if (allowed != TW_OK) return allowed;
+
+    tw_player_slot *slot;
+    tw_result result = tw_slot_require(server, player, &slot, err);
+    if (result == TW_OK)
+        tw_slot_drop(server, slot, TW_REASON_KICKED,
+                     message && *message ? message : "kicked from the server");
+    return result;
+}
+
+tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t budget,
+                               tw_error *err) {
+    tw_player_slot *slot;
+    tw_result result = tw_slot_require(server, player, &slot, err);
+    if (result == TW_OK) slot->budget = budget;
+    return result;
+}
+
+static tw_result ban(tw_server *server, tw_player player, const char *address, tw_error *err) {
+    tw_result result = tw_endpoint_ban(server->endpoint, player, address, err);
+    for (uint32_t i = server->slot_count; result == TW_OK && i-- > 0;) {
+        tw_player_slot *slot = server->slots[i];
+        if (tw_endpoint_is_banned(server->endpoint, slot->id, slot->address))
+            tw_slot_drop(server, slot, TW_REASON_BANNED, "banned from the server");
+    }
+    return result;
+}
+
+tw_result tw_server_ban_player(tw_server *server, tw_player player, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "ban a player", err);
+    if (allowed != TW_OK) return allowed;
+
+    /* Without a token, the player would come back under a new id. */
+    tw_player_slot *slot = tw_slot_find(server, player);
+    if (slot) return ban(server, player, slot->by_token ? "" : slot->address, err);
+    if (!player || tw_server_is_token_id(server, player)) return ban(server, player, "", err);
+    if (tw_endpoint_is_banned(server->endpoint, player, "")) return TW_OK;
+    return tw_slot_require(server, player, &slot, err);
+}
+
+tw_result tw_server_ban_address(tw_server *server, const char *address, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "ban an address", err);
+    if (allowed != TW_OK) return allowed;
+
+    return ban(server, 0, address, err);
+}
+
+void tw_server_unban_player(tw_server *server, tw_player player) {
+    tw_endpoint_unban(server->endpoint, player, "");
+}
+
+void tw_server_unban_address(tw_server *server, const char *address) {
+    tw_endpoint_unban(server->endpoint, 0, address);
+}
