@@ -1,8 +1,8 @@
-/* Steps and records, of which snapshots and recordings are made. docs/codec.md has their bits.
+/* Delta encoding, of which snapshots and recordings are made. docs/codec.md has the bits.
  *
- * A *step* says "skip so many entities, then do this to the next". After an update or a spawn comes
- * a *record*: the entity's row, written against one that the reader has. Nothing here keeps state
- * or allocates, so a record's bits follow from its tw_delta and the codebook alone. */
+ * An *entry header* says "skip so many entities, then do this to the next". After an update or a
+ * spawn comes a *delta*: the entity's row, written against a baseline that the reader has. Nothing
+ * here keeps state or allocates, so the bits follow from the tw_delta and the codebook alone. */
 #ifndef TW_PROTO_DELTA_H
 #define TW_PROTO_DELTA_H
 
@@ -29,8 +29,8 @@ typedef struct tw_entry_header {
 enum { TW_ENTRY_HEADER_MAX_BITS = 64 };
 
 void tw_entry_header_write(tw_bit_writer *writer, const tw_codebook *codebook,
-                           tw_entry_header step);
-/* On failure, marks the reader; the step is valid all the same. */
+                           tw_entry_header header);
+/* On failure, marks the reader; the header is valid all the same. */
 tw_entry_header tw_entry_header_read(tw_bit_reader *reader, const tw_codebook *codebook);
 
 typedef struct tw_delta {
@@ -45,13 +45,13 @@ typedef struct tw_delta {
     bool owned;
 } tw_delta;
 
-void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *record);
+void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *delta);
 /* Fills `row`, which has room for the layout's max_row_words and is not `base`, and returns its
  * words. Every lane is within its range. On failure, marks the reader and returns 0. */
-uint32_t tw_delta_read(tw_bit_reader *reader, const tw_codebook *codebook, const tw_delta *record,
+uint32_t tw_delta_read(tw_bit_reader *reader, const tw_codebook *codebook, const tw_delta *delta,
                        uint32_t *row);
 
-/* The most that a record takes in any set, given the sum of its parts' raw_bits. */
+/* The most that a delta takes in any codebook, given the sum of its parts' raw_bits. */
 size_t tw_delta_max_bits(const tw_layout *layout, size_t raw_bits);
 
 /* One part with no codebook, each lane in its own number of bits: for inputs and events. */

@@ -1,5 +1,5 @@
-/* Loads a codebook: a version, then drafts, each after a one bit, then a zero bit. */
-#include "codec/set.h"
+/* Loads a codebook: a version, then table specs, each after a one bit, then a zero bit. */
+#include "codec/codebook.h"
 
 #include "base/memory.h"
 
@@ -22,27 +22,28 @@ static const char *add_link(link_order *order, uint32_t lane, uint32_t source) {
 static tw_result read_table(tw_codebook *codebook, tw_bit_reader *reader, link_order orders[2],
                             tw_error *err) {
     const tw_plan *plan = &codebook->plan;
-    tw_draft draft;
-    const char *fault = tw_draft_read(reader, plan, &draft);
-    if (!fault && codebook->tables[draft.slot]) fault = "comes twice";
+    tw_table_spec spec;
+    const char *fault = tw_table_spec_read(reader, plan, &spec);
+    if (!fault && codebook->tables[spec.slot]) fault = "comes twice";
 
-    bool spawn = draft.slot >= plan->sides[1].blocks;
+    bool spawn = spec.slot >= plan->sides[1].blocks;
     uint32_t link = orders[spawn].count;
-    if (!fault && tw_is_link(&draft.predictor))
-        fault = add_link(&orders[spawn], draft.slot - plan->sides[spawn].lanes,
-                         draft.predictor.source.lane);
+    if (!fault && tw_is_link(&spec.predictor))
+        fault = add_link(&orders[spawn], spec.slot - plan->sides[spawn].lanes,
+                         spec.predictor.source.lane);
     if (fault)
         return tw_fail(err, TW_ERR_FORMAT, "a codebook is damaged: table %u %s",
-                       (unsigned)draft.slot, fault);
+                       (unsigned)spec.slot, fault);
 
-    tw_table *table = tw_table_create(plan, &draft);
+    tw_code_table *table = tw_code_table_create(plan, &spec);
     if (!table) return tw_no_memory(err);
     table->link = link;
-    codebook->tables[draft.slot] = table;
+    codebook->tables[spec.slot] = table;
     return TW_OK;
 }
 
-static tw_result read_set(tw_codebook *codebook, const uint8_t *bytes, size_t size, tw_error *err) {
+static tw_result read_tables(tw_codebook *codebook, const uint8_t *bytes, size_t size,
+                             tw_error *err) {
     const tw_allocator *allocator = &codebook->plan.layout->allocator;
     codebook->tables = tw_alloc(allocator, codebook->plan.slot_count, sizeof *codebook->tables);
     codebook->bytes = tw_alloc(allocator, size, 1);
@@ -73,7 +74,7 @@ tw_result tw_codebook_load(const tw_layout *layout, const uint8_t *bytes, size_t
     if (!codebook) return tw_no_memory(err);
 
     bool planned = tw_plan_init(&codebook->plan, layout);
-    tw_result result = planned ? read_set(codebook, bytes, size, err) : tw_no_memory(err);
+    tw_result result = planned ? read_tables(codebook, bytes, size, err) : tw_no_memory(err);
     if (result == TW_OK)
         *out = codebook;
     else
@@ -91,7 +92,7 @@ void tw_codebook_destroy(tw_codebook *codebook) {
 
     const tw_allocator *allocator = &codebook->plan.layout->allocator;
     for (uint32_t slot = 0; codebook->tables && slot < codebook->plan.slot_count; slot++)
-        tw_table_destroy(&codebook->plan, codebook->tables[slot]);
+        tw_code_table_destroy(&codebook->plan, codebook->tables[slot]);
     tw_free(allocator, codebook->tables, codebook->plan.slot_count, sizeof *codebook->tables);
     tw_free(allocator, codebook->bytes, codebook->size, 1);
     tw_plan_free(&codebook->plan);

@@ -9,12 +9,12 @@ static bool open_block(tw_plan *plan, uint32_t word, bool owner_only) {
         return false;
 
     plan->blocks[plan->block_count++] =
-        (tw_block){.word = word, .owner_only = owner_only, .first_group = plan->group_count};
+        (tw_mask_block){.word = word, .owner_only = owner_only, .first_group = plan->group_count};
     return true;
 }
 
 static bool add_group(tw_plan *plan, tw_group group, bool owner_only) {
-    const tw_block *last = &plan->blocks[plan->block_count - 1];
+    const tw_mask_block *last = &plan->blocks[plan->block_count - 1];
     bool full = plan->group_count - last->first_group == TW_BLOCK_GROUPS;
     if ((full || last->owner_only != owner_only) && !open_block(plan, last->word, owner_only))
         return false;
@@ -22,7 +22,7 @@ static bool add_group(tw_plan *plan, tw_group group, bool owner_only) {
                     plan->group_count + 1, sizeof *plan->groups))
         return false;
 
-    tw_block *block = &plan->blocks[plan->block_count - 1];
+    tw_mask_block *block = &plan->blocks[plan->block_count - 1];
     uint32_t place = plan->group_count - block->first_group;
     block->groups_of[group.part % TW_WORD_PARTS] |= UINT32_C(1) << place;
     plan->groups[plan->group_count++] = group;
@@ -70,7 +70,7 @@ bool tw_plan_init(tw_plan *plan, const tw_layout *layout) {
         if (!add_word(plan, word)) return false;
 
     plan->slot_count = TW_SLOT_PRESENCE + layout->presence_words;
-    for (tw_side *side = plan->sides; side < plan->sides + TW_COUNT(plan->sides); side++) {
+    for (tw_slot_range *side = plan->sides; side < plan->sides + TW_COUNT(plan->sides); side++) {
         side->blocks = plan->slot_count;
         side->groups = side->blocks + plan->block_count;
         side->lanes = side->groups + plan->group_count;
@@ -87,7 +87,7 @@ void tw_plan_free(tw_plan *plan) {
 }
 
 bool tw_slot_lane(const tw_plan *plan, uint32_t slot, uint32_t *out_lane) {
-    const tw_side *side = &plan->sides[slot >= plan->sides[1].blocks];
+    const tw_slot_range *side = &plan->sides[slot >= plan->sides[1].blocks];
     *out_lane = slot - side->lanes;
     return slot >= side->lanes;
 }

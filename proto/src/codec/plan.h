@@ -19,7 +19,7 @@
 #endif
 
 enum { TW_GROUP_LANES = 16, TW_BLOCK_GROUPS = 32 };
-enum { TW_SLOT_STEP, TW_SLOT_GENERATION, TW_SLOT_PRESENCE };
+enum { TW_SLOT_HEADER, TW_SLOT_GENERATION, TW_SLOT_PRESENCE };
 
 typedef struct tw_group {
     uint32_t part;
@@ -30,25 +30,25 @@ typedef struct tw_group {
     uint32_t raw_bits;
 } tw_group;
 
-typedef struct tw_block {
+typedef struct tw_mask_block {
     uint32_t word;
     bool owner_only;
     uint32_t first_group;
     uint32_t groups_of[TW_WORD_PARTS]; /* for each part of the word, its groups in this block */
-} tw_block;
+} tw_mask_block;
 
-typedef struct tw_side {
+typedef struct tw_slot_range {
     uint32_t blocks, groups, lanes; /* the first slot of each kind */
-} tw_side;
+} tw_slot_range;
 
 typedef struct tw_plan {
     const tw_layout *layout;
     tw_group *groups;
-    tw_block *blocks;       /* by word; each word's first is not owner-only, and may be empty */
+    tw_mask_block *blocks;  /* by word; each word's first is not owner-only, and may be empty */
     uint32_t *public_parts; /* for each presence word, the parts that are not owner-only */
     uint32_t group_count, group_capacity, block_count, block_capacity;
-    uint32_t lane_count; /* of the components */
-    tw_side sides[2];    /* by tw_delta.spawn */
+    uint32_t lane_count;    /* of the components */
+    tw_slot_range sides[2]; /* by tw_delta.spawn */
     uint32_t slot_count;
 } tw_plan;
 
@@ -67,32 +67,32 @@ static inline uint32_t tw_word_parts(const tw_layout *layout, uint32_t word) {
 }
 
 /* Finds a row's parts, block after block. Starts with `end` at the row's first lane. */
-typedef struct tw_survey {
+typedef struct tw_row_walk {
     uint32_t parts;      /* the presence word that it is at */
     uint32_t start, end; /* of the lanes of those parts */
     uint32_t part_at[TW_WORD_PARTS];
-} tw_survey;
+} tw_row_walk;
 
 /* Returns the groups of the block that the row holds. Owner-only blocks may be left out. */
-TW_INLINE uint32_t tw_survey_block(tw_survey *survey, const tw_plan *plan, const tw_block *block,
-                                   const uint32_t *row) {
+TW_INLINE uint32_t tw_walk_block(tw_row_walk *walk, const tw_plan *plan, const tw_mask_block *block,
+                                 const uint32_t *row) {
     const tw_part *parts = plan->layout->parts + block->word * TW_WORD_PARTS;
-    if (block == plan->blocks || block->word != block[-1].word) survey->start = survey->end;
+    if (block == plan->blocks || block->word != block[-1].word) walk->start = walk->end;
 
-    uint32_t groups = 0, at = survey->start;
-    survey->parts = row[TW_ROW_PRESENCE + block->word];
-    for (uint32_t left = survey->parts; left; left &= left - 1) {
+    uint32_t groups = 0, at = walk->start;
+    walk->parts = row[TW_ROW_PRESENCE + block->word];
+    for (uint32_t left = walk->parts; left; left &= left - 1) {
         uint32_t part = tw_lowest_bit(left);
-        survey->part_at[part] = at;
+        walk->part_at[part] = at;
         at += parts[part].lane_count;
         groups |= block->groups_of[part];
     }
-    survey->end = at;
+    walk->end = at;
     return groups;
 }
 
-static inline uint32_t tw_group_at(const tw_survey *survey, const tw_group *group) {
-    return survey->part_at[group->part % TW_WORD_PARTS] + group->offset;
+static inline uint32_t tw_group_at(const tw_row_walk *walk, const tw_group *group) {
+    return walk->part_at[group->part % TW_WORD_PARTS] + group->offset;
 }
 
 #endif

@@ -1,20 +1,20 @@
-/* Reads steps and records, as write.c wrote them or as anybody else did.
+/* Reads entry headers and deltas, as write.c wrote them or as anybody else did.
  *
  * A row starts as a copy of its baseline and is changed in place. A mask is cut down to what the
  * row holds before it is used, so bad bits can spoil the row and nothing else. */
-#include "codec/set.h"
+#include "codec/codebook.h"
 
 /* The links that changed, by their places in the order. */
 typedef struct waiting_links {
-    const tw_table *tables[TW_MAX_LINKS];
+    const tw_code_table *tables[TW_MAX_LINKS];
     uint32_t *lanes[TW_MAX_LINKS];
 } waiting_links;
 
 typedef struct decoder {
     tw_bit_reader in;
     const tw_plan *plan;
-    tw_table *const *tables;
-    const tw_side *side;
+    tw_code_table *const *tables;
+    const tw_slot_range *side;
     uint32_t *row;
     const uint32_t *base; /* a spawn has none */
     uint32_t age;
@@ -24,14 +24,14 @@ typedef struct decoder {
 } decoder;
 
 /* Leaves the bits that follow the codeword in `*rest`. No table reads as an escape of no bits. */
-TW_INLINE uint32_t take_symbol(tw_bit_reader *in, const tw_table *table, uint64_t *rest) {
+TW_INLINE uint32_t take_symbol(tw_bit_reader *in, const tw_code_table *table, uint64_t *rest) {
     if (!table) return TW_SYMBOL_ESCAPE;
 
     uint64_t next = tw_peek_bits(in);
-    tw_entry entry = table->symbols[next & table->peek_mask];
-    in->at += tw_entry_length(entry);
-    *rest = next >> tw_entry_length(entry);
-    return tw_entry_value(entry);
+    tw_code entry = table->symbols[next & table->peek_mask];
+    in->at += tw_code_length(entry);
+    *rest = next >> tw_code_length(entry);
+    return tw_code_value(entry);
 }
 
 /* A number of `length` bits, whose leading one is not written. */
@@ -42,22 +42,22 @@ TW_INLINE uint32_t take_number(tw_bit_reader *in, uint32_t length, uint64_t rest
 }
 
 tw_entry_header tw_entry_header_read(tw_bit_reader *reader, const tw_codebook *codebook) {
-    const tw_table *table = codebook->tables[TW_SLOT_STEP];
+    const tw_code_table *table = codebook->tables[TW_SLOT_HEADER];
     uint64_t rest = 0;
     uint32_t symbol = take_symbol(reader, table, &rest);
 
-    tw_entry_header step;
+    tw_entry_header header;
     if (symbol > TW_SYMBOL_ESCAPE) {
-        step = tw_step_of_key(table->keys[symbol - TW_SYMBOL_KEYS]);
+        header = tw_entry_header_of_key(table->keys[symbol - TW_SYMBOL_KEYS]);
     } else if (symbol < TW_SYMBOL_ESCAPE) {
-        step.op = (tw_op)(symbol / TW_SKIP_CLASSES);
-        step.skip = take_number(reader, symbol % TW_SKIP_CLASSES, rest);
+        header.op = (tw_op)(symbol / TW_SKIP_CLASSES);
+        header.skip = take_number(reader, symbol % TW_SKIP_CLASSES, rest);
     } else {
         uint32_t op = tw_take_gamma(reader);
-        step.op = op < TW_OP_COUNT ? (tw_op)op : TW_OP_COUNT;
-        step.skip = tw_take_gamma(reader);
+        header.op = op < TW_OP_COUNT ? (tw_op)op : TW_OP_COUNT;
+        header.skip = tw_take_gamma(reader);
     }
-    if (step.op < TW_OP_COUNT && step.skip < TW_LOCAL_INDEX) return step;
+    if (header.op < TW_OP_COUNT && header.skip < TW_LOCAL_INDEX) return header;
 
     reader->invalid = true;
     return (tw_entry_header){0};
@@ -76,7 +76,7 @@ TW_INLINE uint32_t take_plain_mask(tw_bit_reader *in, uint32_t among) {
 }
 
 /* The rest of a mask whose symbol has been taken. */
-TW_INLINE uint32_t finish_mask(tw_bit_reader *in, const tw_table *table, uint32_t symbol,
+TW_INLINE uint32_t finish_mask(tw_bit_reader *in, const tw_code_table *table, uint32_t symbol,
                                uint32_t among) {
     if (symbol == TW_SYMBOL_ESCAPE) return take_plain_mask(in, among);
 
@@ -87,7 +87,7 @@ TW_INLINE uint32_t finish_mask(tw_bit_reader *in, const tw_table *table, uint32_
 
 TW_INLINE uint32_t take_mask(decoder *d, uint32_t slot, uint32_t among) {
     uint64_t rest;
-    const tw_table *table = d->tables[slot];
+    const tw_code_table *table = d->tables[slot];
     return finish_mask(&d->in, table, take_symbol(&d->in, table, &rest), among);
 }
 
@@ -96,13 +96,13 @@ TW_INLINE uint32_t take_plain_value(tw_bit_reader *in, const tw_lane *lane, uint
     return lane->max > 1 ? tw_take_bits(in, lane->bits) : old ^ 1;
 }
 
-TW_INLINE uint32_t take_value(decoder *d, uint32_t slot, const tw_table *table, uint32_t old,
+TW_INLINE uint32_t take_value(decoder *d, uint32_t slot, const tw_code_table *table, uint32_t old,
                               int64_t driver) {
     const tw_lane *lane = tw_value_lane(d->plan, d->side, slot);
     uint64_t rest = 0;
     uint32_t value, symbol = take_symbol(&d->in, table, &rest);
     if (symbol < TW_SYMBOL_ESCAPE) {
-        const tw_predictor *predictor = &table->predictor;
+        const tw_value_predictor *predictor = &table->predictor;
         uint32_t below = 0 - symbol / TW_NEGATIVE_CLASSES;
         uint32_t miss = take_number(&d->in, symbol % TW_NEGATIVE_CLASSES, rest) ^ below;
         value = (tw_guess(predictor, old, driver) + miss) & predictor->mask;
@@ -155,17 +155,17 @@ TW_INLINE uint32_t start_row(decoder *d) {
     return words;
 }
 
-TW_INLINE void take_group(decoder *d, uint32_t index, const tw_survey *survey,
+TW_INLINE void take_group(decoder *d, uint32_t index, const tw_row_walk *walk,
                           waiting_links *links) {
     const tw_group *group = &d->plan->groups[index];
     uint32_t mask = take_mask(d, d->side->groups + index, group->lanes);
 
     uint32_t first_slot = d->side->lanes + group->first_lane;
-    uint32_t *lanes = d->row + tw_group_at(survey, group);
-    tw_table *const *tables = d->tables + first_slot;
+    uint32_t *lanes = d->row + tw_group_at(walk, group);
+    tw_code_table *const *tables = d->tables + first_slot;
     for (; mask; mask &= mask - 1) {
         uint32_t i = tw_lowest_bit(mask);
-        const tw_table *table = tables[i];
+        const tw_code_table *table = tables[i];
         if (table && tw_is_link(&table->predictor)) {
             links->tables[table->link] = table;
             links->lanes[table->link] = &lanes[i];
@@ -176,35 +176,35 @@ TW_INLINE void take_group(decoder *d, uint32_t index, const tw_survey *survey,
     }
 }
 
-TW_INLINE void take_links(decoder *d, const tw_survey *survey, const waiting_links *links) {
+TW_INLINE void take_links(decoder *d, const tw_row_walk *walk, const waiting_links *links) {
     for (uint32_t left = d->waiting; left; left &= left - 1) {
         uint32_t i = tw_lowest_bit(left);
-        const tw_table *table = links->tables[i];
+        const tw_code_table *table = links->tables[i];
         int64_t driver = tw_link_driver_in(d->plan->layout, &table->predictor, d->age, d->base,
-                                           d->row, d->aligned ? survey : NULL);
+                                           d->row, d->aligned ? walk : NULL);
         *links->lanes[i] = take_value(d, table->slot, table, *links->lanes[i], driver);
     }
 }
 
 TW_INLINE void take_coded(decoder *d, uint32_t opening) {
-    tw_survey survey;
+    tw_row_walk walk;
     waiting_links links;
 
-    survey.start = survey.end = tw_row_first_lane(d->plan->layout);
+    walk.start = walk.end = tw_row_first_lane(d->plan->layout);
     for (uint32_t index = 0; index < d->plan->block_count; index++) {
-        const tw_block *block = &d->plan->blocks[index];
+        const tw_mask_block *block = &d->plan->blocks[index];
         if (block->owner_only && !d->owned) continue;
 
-        uint32_t among = tw_survey_block(&survey, d->plan, block, d->row), changed = 0;
+        uint32_t among = tw_walk_block(&walk, d->plan, block, d->row), changed = 0;
         if (index == 0)
             changed = finish_mask(&d->in, d->tables[d->side->blocks], opening, among);
         else if (among)
             changed = take_mask(d, d->side->blocks + index, among);
 
         for (; changed; changed &= changed - 1)
-            take_group(d, block->first_group + tw_lowest_bit(changed), &survey, &links);
+            take_group(d, block->first_group + tw_lowest_bit(changed), &walk, &links);
     }
-    take_links(d, &survey, &links);
+    take_links(d, &walk, &links);
 }
 
 TW_INLINE void take_raw(decoder *d) {
@@ -223,15 +223,15 @@ TW_INLINE void take_raw(decoder *d) {
 }
 
 /* Reads what comes before the opening. */
-TW_INLINE decoder begin(tw_bit_reader in, const tw_codebook *codebook, const tw_delta *record,
+TW_INLINE decoder begin(tw_bit_reader in, const tw_codebook *codebook, const tw_delta *delta,
                         uint32_t *row) {
     decoder d = {.in = in,
                  .plan = &codebook->plan,
                  .tables = codebook->tables,
-                 .side = &codebook->plan.sides[record->spawn],
+                 .side = &codebook->plan.sides[delta->spawn],
                  .row = row,
-                 .owned = record->owned};
-    if (record->spawn) {
+                 .owned = delta->owned};
+    if (delta->spawn) {
         row[TW_ROW_GENERATION] =
             take_value(&d, TW_SLOT_GENERATION, d.tables[TW_SLOT_GENERATION], 0, 0);
         if (!row[TW_ROW_GENERATION]) d.in.invalid = true;
@@ -239,23 +239,23 @@ TW_INLINE decoder begin(tw_bit_reader in, const tw_codebook *codebook, const tw_
         return d;
     }
 
-    d.base = record->base;
-    d.age = record->age;
+    d.base = delta->base;
+    d.age = delta->age;
     d.aligned = true;
     row[TW_ROW_GENERATION] = d.base[TW_ROW_GENERATION];
     return d;
 }
 
-uint32_t tw_delta_read(tw_bit_reader *reader, const tw_codebook *codebook, const tw_delta *record,
+uint32_t tw_delta_read(tw_bit_reader *reader, const tw_codebook *codebook, const tw_delta *delta,
                        uint32_t *row) {
-    decoder d = begin(*reader, codebook, record, row);
+    decoder d = begin(*reader, codebook, delta, row);
 
     uint64_t rest;
     uint32_t opening = take_symbol(&d.in, d.tables[d.side->blocks], &rest);
     bool raw = opening == TW_SYMBOL_ESCAPE && tw_take_bits(&d.in, 1);
     bool reshaped = opening == TW_SYMBOL_ESCAPE && tw_take_bits(&d.in, 1);
     if (reshaped) {
-        d.in.invalid |= record->spawn;
+        d.in.invalid |= delta->spawn;
         d.aligned = false;
         take_presence(&d);
     }

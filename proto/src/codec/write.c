@@ -1,75 +1,75 @@
-/* Writes steps and records. read.c is its mirror image, function for function.
+/* Encodes deltas and their entry headers. read.c decodes them, function for function.
  *
- * A record is a spawn's generation and presence; for each block, the mask of its changed groups;
+ * A delta is a spawn's generation and presence; for each block, the mask of its changed groups;
  * for each of those, the mask of its changed lanes and their values; and last, the values of links.
- * The first block's mask also *opens* the record: what is unusual hides behind its escape. */
+ * The first block's mask also *opens* the delta: what is unusual comes after its escape. */
+#include "codec/codebook.h"
 #include "codec/differences.h"
-#include "codec/set.h"
 
 enum { OPENING_FLAGS = 2 }; /* raw, and reshaped */
 
 /* The links that changed, by their places in the order. */
 typedef struct waiting_links {
-    const tw_table *tables[TW_MAX_LINKS];
+    const tw_code_table *tables[TW_MAX_LINKS];
     uint32_t values[TW_MAX_LINKS], olds[TW_MAX_LINKS];
 } waiting_links;
 
 typedef struct encoder {
     tw_bit_writer out;
     const tw_plan *plan;
-    tw_table *const *tables;
-    const tw_side *side;
+    tw_code_table *const *tables;
+    const tw_slot_range *side;
     const uint32_t *row, *base; /* a spawn has no base */
     uint32_t age;
     bool owned;
     bool aligned;     /* the two rows hold the same parts, so lanes are at the same offsets */
     bool reshaped;    /* the reader will see that they do not */
     uint32_t waiting; /* a bit for each link that changed */
-    const tw_listener *listener;
-    size_t heard;
+    const tw_symbol_visitor *visitor;
+    size_t visited_at;
 } encoder;
 
-TW_INLINE void announce(encoder *e, tw_utterance utterance) {
-    if (!e->listener) return;
-    utterance.bits = (uint32_t)(e->out.at - e->heard);
-    e->heard = e->out.at;
-    e->listener->hear(e->listener->user, &utterance);
+TW_INLINE void visit_symbol(encoder *e, tw_coded_symbol symbol) {
+    if (!e->visitor) return;
+    symbol.bits = (uint32_t)(e->out.at - e->visited_at);
+    e->visited_at = e->out.at;
+    e->visitor->visit(e->visitor->user, &symbol);
 }
 
-TW_INLINE void put_codeword(tw_bit_writer *out, tw_entry codeword) {
-    tw_put_bits(out, tw_entry_value(codeword), tw_entry_length(codeword));
+TW_INLINE void put_codeword(tw_bit_writer *out, tw_code codeword) {
+    tw_put_bits(out, tw_code_value(codeword), tw_code_length(codeword));
 }
 
-TW_INLINE void put_escape(tw_bit_writer *out, const tw_table *table) {
+TW_INLINE void put_escape(tw_bit_writer *out, const tw_code_table *table) {
     if (table) put_codeword(out, table->escape);
 }
 
 /* These two write nothing, and return false, when the table has no such codeword. */
-TW_INLINE bool put_key(tw_bit_writer *out, const tw_table *table, uint32_t key) {
-    tw_entry codeword = tw_table_find(table, key);
+TW_INLINE bool put_key(tw_bit_writer *out, const tw_code_table *table, uint32_t key) {
+    tw_code codeword = tw_code_table_find(table, key);
     if (codeword) put_codeword(out, codeword);
     return codeword;
 }
 
-TW_INLINE bool put_split(tw_bit_writer *out, const tw_table *table, tw_split split) {
-    tw_entry codeword = table->classes[split.class];
+TW_INLINE bool put_split(tw_bit_writer *out, const tw_code_table *table, tw_split split) {
+    tw_code codeword = table->classes[split.class];
     if (!codeword) return false;
 
-    uint32_t length = tw_entry_length(codeword);
-    tw_put_bits(out, tw_entry_value(codeword) | (uint64_t)split.extra << length,
+    uint32_t length = tw_code_length(codeword);
+    tw_put_bits(out, tw_code_value(codeword) | (uint64_t)split.extra << length,
                 length + split.extra_bits);
     return true;
 }
 
 void tw_entry_header_write(tw_bit_writer *writer, const tw_codebook *codebook,
-                           tw_entry_header step) {
-    const tw_table *table = codebook->tables[TW_SLOT_STEP];
-    if (put_key(writer, table, tw_step_key(step))) return;
-    if (table && put_split(writer, table, tw_split_step(step))) return;
+                           tw_entry_header header) {
+    const tw_code_table *table = codebook->tables[TW_SLOT_HEADER];
+    if (put_key(writer, table, tw_entry_header_key(header))) return;
+    if (table && put_split(writer, table, tw_split_entry_header(header))) return;
 
     put_escape(writer, table);
-    tw_put_gamma(writer, step.op);
-    tw_put_gamma(writer, step.skip);
+    tw_put_gamma(writer, header.op);
+    tw_put_gamma(writer, header.skip);
 }
 
 /* For each byte of `among` that is not 0: whether the mask has any of it, and if so, which. Returns
@@ -96,7 +96,7 @@ TW_INLINE void put_mask(encoder *e, uint32_t slot, uint32_t mask, uint32_t among
         put_escape(&e->out, e->tables[slot]);
         put_plain_mask(&e->out, mask, among);
     }
-    announce(e, (tw_utterance){.slot = slot, .key = mask});
+    visit_symbol(e, (tw_coded_symbol){.slot = slot, .key = mask});
 }
 
 /* A lane of two values needs no bits, since its mask has said that it changed. */
@@ -110,7 +110,7 @@ TW_INLINE void put_plain_value(tw_bit_writer *out, const tw_lane *lane, uint32_t
     }
 }
 
-TW_INLINE bool put_predicted(tw_bit_writer *out, const tw_table *table, uint32_t value,
+TW_INLINE bool put_predicted(tw_bit_writer *out, const tw_code_table *table, uint32_t value,
                              uint32_t old, int64_t driver) {
     if (put_key(out, table, value)) return true;
 
@@ -119,13 +119,13 @@ TW_INLINE bool put_predicted(tw_bit_writer *out, const tw_table *table, uint32_t
     return tw_split_value(&table->predictor, value, guess, &split) && put_split(out, table, split);
 }
 
-TW_INLINE void put_value(encoder *e, uint32_t slot, const tw_table *table, uint32_t value,
+TW_INLINE void put_value(encoder *e, uint32_t slot, const tw_code_table *table, uint32_t value,
                          uint32_t old, int64_t driver) {
     if (!table || !put_predicted(&e->out, table, value, old, driver)) {
         put_escape(&e->out, table);
         put_plain_value(&e->out, tw_value_lane(e->plan, e->side, slot), value, old);
     }
-    announce(e, (tw_utterance){.slot = slot, .key = value, .old = old});
+    visit_symbol(e, (tw_coded_symbol){.slot = slot, .key = value, .old = old});
 }
 
 TW_INLINE uint32_t visible_parts(const encoder *e, const uint32_t *row, uint32_t word) {
@@ -150,7 +150,8 @@ TW_INLINE void put_opening(encoder *e, uint32_t changed, uint32_t among) {
         put_unusual_opening(e, false);
         put_plain_mask(&e->out, changed, among);
     }
-    announce(e, (tw_utterance){.slot = e->side->blocks, .key = changed, .escaped = e->reshaped});
+    visit_symbol(
+        e, (tw_coded_symbol){.slot = e->side->blocks, .key = changed, .escaped = e->reshaped});
 }
 
 TW_INLINE const uint32_t *old_lanes(const encoder *e, const tw_group *group, uint32_t at) {
@@ -158,17 +159,17 @@ TW_INLINE const uint32_t *old_lanes(const encoder *e, const tw_group *group, uin
     return tw_lanes_or_defaults(e->plan->layout, e->base, group->part) + group->offset;
 }
 
-TW_INLINE void put_group(encoder *e, uint32_t index, uint32_t mask, const tw_survey *survey,
+TW_INLINE void put_group(encoder *e, uint32_t index, uint32_t mask, const tw_row_walk *walk,
                          waiting_links *links) {
     const tw_group *group = &e->plan->groups[index];
     put_mask(e, e->side->groups + index, mask, group->lanes);
 
-    uint32_t at = tw_group_at(survey, group), first_slot = e->side->lanes + group->first_lane;
+    uint32_t at = tw_group_at(walk, group), first_slot = e->side->lanes + group->first_lane;
     const uint32_t *now = e->row + at, *old = old_lanes(e, group, at);
-    tw_table *const *tables = e->tables + first_slot;
+    tw_code_table *const *tables = e->tables + first_slot;
     for (; mask; mask &= mask - 1) {
         uint32_t i = tw_lowest_bit(mask);
-        const tw_table *table = tables[i];
+        const tw_code_table *table = tables[i];
         if (table && tw_is_link(&table->predictor)) {
             links->tables[table->link] = table;
             links->values[table->link] = now[i];
@@ -181,20 +182,20 @@ TW_INLINE void put_group(encoder *e, uint32_t index, uint32_t mask, const tw_sur
 }
 
 /* Returns the bits that its lanes would take raw. */
-TW_INLINE size_t put_block(encoder *e, uint32_t index, tw_survey *survey, waiting_links *links) {
-    const tw_block *block = &e->plan->blocks[index];
-    uint32_t among = tw_survey_block(survey, e->plan, block, e->row);
+TW_INLINE size_t put_block(encoder *e, uint32_t index, tw_row_walk *walk, waiting_links *links) {
+    const tw_mask_block *block = &e->plan->blocks[index];
+    uint32_t among = tw_walk_block(walk, e->plan, block, e->row);
 
     /* Most rows are short and keep their shape, and are compared in one go. */
-    bool at_once = e->aligned && survey->end <= TW_MAX_COMPARED;
-    uint64_t all = at_once ? tw_differences(e->row, e->base, survey->end) : 0;
+    bool at_once = e->aligned && walk->end <= TW_MAX_COMPARED;
+    uint64_t all = at_once ? tw_differences(e->row, e->base, walk->end) : 0;
 
     uint32_t masks[TW_BLOCK_GROUPS], changed = 0;
     size_t raw_bits = 0;
     for (uint32_t left = among; left; left &= left - 1) {
         uint32_t i = tw_lowest_bit(left);
         const tw_group *group = &e->plan->groups[block->first_group + i];
-        uint32_t at = tw_group_at(survey, group);
+        uint32_t at = tw_group_at(walk, group);
         uint64_t differing =
             at_once ? all >> at
                     : tw_differences(e->row + at, old_lanes(e, group, at), group->width);
@@ -210,40 +211,40 @@ TW_INLINE size_t put_block(encoder *e, uint32_t index, tw_survey *survey, waitin
 
     for (; changed; changed &= changed - 1) {
         uint32_t i = tw_lowest_bit(changed);
-        put_group(e, block->first_group + i, masks[i], survey, links);
+        put_group(e, block->first_group + i, masks[i], walk, links);
     }
     return raw_bits;
 }
 
-TW_INLINE void put_links(encoder *e, const tw_survey *survey, const waiting_links *links) {
+TW_INLINE void put_links(encoder *e, const tw_row_walk *walk, const waiting_links *links) {
     for (uint32_t left = e->waiting; left; left &= left - 1) {
         uint32_t i = tw_lowest_bit(left);
-        const tw_table *table = links->tables[i];
+        const tw_code_table *table = links->tables[i];
         int64_t driver = tw_link_driver_in(e->plan->layout, &table->predictor, e->age, e->base,
-                                           e->row, e->aligned ? survey : NULL);
+                                           e->row, e->aligned ? walk : NULL);
         put_value(e, table->slot, table, links->values[i], links->olds[i], driver);
     }
 }
 
 /* Returns whether it would have been shorter raw. */
 TW_INLINE bool put_coded(encoder *e) {
-    tw_survey survey;
+    tw_row_walk walk;
     waiting_links links;
-    const tw_table *opening = e->tables[e->side->blocks];
-    size_t raw_end = e->out.at + (opening ? tw_entry_length(opening->escape) : 0) + OPENING_FLAGS;
+    const tw_code_table *opening = e->tables[e->side->blocks];
+    size_t raw_end = e->out.at + (opening ? tw_code_length(opening->escape) : 0) + OPENING_FLAGS;
 
-    survey.start = survey.end = tw_row_first_lane(e->plan->layout);
+    walk.start = walk.end = tw_row_first_lane(e->plan->layout);
     for (uint32_t index = 0; index < e->plan->block_count; index++)
         if (e->owned || !e->plan->blocks[index].owner_only)
-            raw_end += put_block(e, index, &survey, &links);
-    put_links(e, &survey, &links);
+            raw_end += put_block(e, index, &walk, &links);
+    put_links(e, &walk, &links);
     return e->out.at > raw_end;
 }
 
 TW_INLINE void put_raw(encoder *e) {
     const tw_layout *layout = e->plan->layout;
     put_unusual_opening(e, true);
-    announce(e, (tw_utterance){.slot = e->side->blocks, .escaped = true});
+    visit_symbol(e, (tw_coded_symbol){.slot = e->side->blocks, .escaped = true});
 
     const uint32_t *value = e->row + tw_row_first_lane(layout);
     for (uint32_t index = 0; index < layout->component_count; index++) {
@@ -253,34 +254,32 @@ TW_INLINE void put_raw(encoder *e) {
              lane++, value++) {
             if (!e->owned && (layout->lanes[lane].flags & TW_OWNER_ONLY)) continue;
             tw_put_bits(&e->out, *value, layout->lanes[lane].bits);
-            announce(e, (tw_utterance){.slot = e->side->lanes + lane, .key = *value});
+            visit_symbol(e, (tw_coded_symbol){.slot = e->side->lanes + lane, .key = *value});
         }
     }
 }
 
-TW_INLINE bool is_aligned(const tw_codebook *codebook, const tw_delta *record) {
-    if (record->spawn) return false;
+TW_INLINE bool is_aligned(const tw_codebook *codebook, const tw_delta *delta) {
+    if (delta->spawn) return false;
     for (uint32_t word = 0; word < codebook->plan.layout->presence_words; word++)
-        if (record->row[TW_ROW_PRESENCE + word] != record->base[TW_ROW_PRESENCE + word])
-            return false;
+        if (delta->row[TW_ROW_PRESENCE + word] != delta->base[TW_ROW_PRESENCE + word]) return false;
     return true;
 }
 
-/* Writes a record in one form. Returns whether the raw one is better. */
-TW_INLINE bool put_record(tw_bit_writer *writer, const tw_codebook *codebook,
-                          const tw_delta *record, bool aligned, tw_form form,
-                          const tw_listener *listener) {
+/* Writes a delta in one form. Returns whether the raw one is better. */
+TW_INLINE bool put_delta(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *delta,
+                         bool aligned, tw_form form, const tw_symbol_visitor *visitor) {
     encoder e = {.out = *writer,
                  .plan = &codebook->plan,
                  .tables = codebook->tables,
-                 .side = &codebook->plan.sides[record->spawn],
-                 .row = record->row,
-                 .base = record->spawn ? NULL : record->base,
-                 .age = record->spawn ? 0 : record->age,
-                 .owned = record->owned,
+                 .side = &codebook->plan.sides[delta->spawn],
+                 .row = delta->row,
+                 .base = delta->spawn ? NULL : delta->base,
+                 .age = delta->spawn ? 0 : delta->age,
+                 .owned = delta->owned,
                  .aligned = aligned,
-                 .listener = listener};
-    if (record->spawn) {
+                 .visitor = visitor};
+    if (delta->spawn) {
         put_value(&e, TW_SLOT_GENERATION, e.tables[TW_SLOT_GENERATION], e.row[TW_ROW_GENERATION], 0,
                   0);
         put_presence(&e);
@@ -298,41 +297,41 @@ TW_INLINE bool put_record(tw_bit_writer *writer, const tw_codebook *codebook,
     return better_raw;
 }
 
-static bool put_any_record(tw_bit_writer *writer, const tw_codebook *codebook,
-                           const tw_delta *record, tw_form form, const tw_listener *listener) {
-    return put_record(writer, codebook, record, is_aligned(codebook, record), form, listener);
+static bool put_any_delta(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *delta,
+                          tw_form form, const tw_symbol_visitor *visitor) {
+    return put_delta(writer, codebook, delta, is_aligned(codebook, delta), form, visitor);
 }
 
-/* Nearly every record is an update that keeps its shape. It gets a copy of the code to itself, from
+/* Nearly every delta is an update that keeps its shape. It gets a copy of the code to itself, from
  * which the compiler drops all that the others need. */
-void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *record) {
+void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *delta) {
     tw_bit_writer start = *writer;
-    bool better_raw = is_aligned(codebook, record)
-                          ? put_record(writer, codebook, record, true, TW_FORM_CODED, NULL)
-                          : put_any_record(writer, codebook, record, TW_FORM_CODED, NULL);
+    bool better_raw = is_aligned(codebook, delta)
+                          ? put_delta(writer, codebook, delta, true, TW_FORM_CODED, NULL)
+                          : put_any_delta(writer, codebook, delta, TW_FORM_CODED, NULL);
     if (!better_raw) return;
 
     *writer = start;
-    put_any_record(writer, codebook, record, TW_FORM_RAW, NULL);
+    put_any_delta(writer, codebook, delta, TW_FORM_RAW, NULL);
 }
 
-bool tw_delta_visit(const tw_codebook *codebook, const tw_delta *record, tw_form form,
-                    const tw_listener *listener) {
+bool tw_delta_visit(const tw_codebook *codebook, const tw_delta *delta, tw_form form,
+                    const tw_symbol_visitor *visitor) {
     uint8_t slack[TW_BITS_SLACK];
-    return put_any_record(&(tw_bit_writer){.data = slack}, codebook, record, form, listener);
+    return put_any_delta(&(tw_bit_writer){.data = slack}, codebook, delta, form, visitor);
 }
 
-size_t tw_delta_bits(const tw_codebook *codebook, const tw_delta *record) {
+size_t tw_delta_bits(const tw_codebook *codebook, const tw_delta *delta) {
     uint8_t slack[TW_BITS_SLACK];
     tw_bit_writer counter = {.data = slack};
-    tw_delta_write(&counter, codebook, record);
+    tw_delta_write(&counter, codebook, delta);
     return counter.at;
 }
 
-uint32_t tw_entry_header_bits(const tw_codebook *codebook, tw_entry_header step) {
+uint32_t tw_entry_header_bits(const tw_codebook *codebook, tw_entry_header header) {
     uint8_t slack[TW_BITS_SLACK];
     tw_bit_writer counter = {.data = slack};
-    tw_entry_header_write(&counter, codebook, step);
+    tw_entry_header_write(&counter, codebook, header);
     return (uint32_t)counter.at;
 }
 

@@ -7,9 +7,10 @@ enum {
     CLASS_ENTRY_BITS = TW_LENGTH_BITS + 2,
     MASK_ESCAPE_COST = 3 * TW_BIT, /* a guess, until it is known which masks have keys */
     KEY_MARGIN = TW_BIT * 3 / 4,   /* what a key must save on each use, as it costs time */
-    MIN_KEYS_GAIN = TW_BIT / 8,    /* of all of a table's keys, for each case */
+    MIN_KEYS_GAIN = TW_BIT / 8,    /* of all of a table's keys, for each observation */
     MAX_VALUE_KEYS = 31,
-    UNSEEN_WEIGHT = 8 /* the cases that the escape is given for all that the samples missed */
+    UNSEEN_WEIGHT =
+        8 /* the observations that the escape is given for all that the samples missed */
 };
 
 /* A line between the powers of two is close enough. */
@@ -33,11 +34,11 @@ static uint32_t place_of_key(tw_fitting *fitting, uint32_t key, uint32_t bucket_
     }
 }
 
-/* Returns whether any case has a class. */
+/* Returns whether any observation has a class. */
 static bool count_keys(tw_fitting *fitting) {
-    const uint32_t total = fitting->case_count;
+    const uint32_t total = fitting->observation_count;
     uint32_t counts[TW_SYMBOL_KEYS] = {0}, costs[TW_SYMBOL_KEYS];
-    for (uint32_t i = 0; i < total; i++) counts[fitting->cases[i].class]++;
+    for (uint32_t i = 0; i < total; i++) counts[fitting->observations[i].class]++;
     for (uint32_t class = 0; class < TW_SYMBOL_KEYS; class ++)
         costs[class] = counts[class] ? tw_symbol_cost(counts[class], total) : 0;
 
@@ -46,18 +47,18 @@ static bool count_keys(tw_fitting *fitting) {
 
     uint32_t bucket_count = UINT32_C(2) << tw_bit_length(total - 1);
     memset(fitting->buckets, 0, bucket_count * sizeof *fitting->buckets);
-    fitting->key_count = fitting->spells = 0;
+    fitting->key_count = fitting->time_buckets = 0;
     for (uint32_t i = 0; i < total; i++) {
-        const tw_case *seen = &fitting->cases[i];
+        const tw_slot_observation *seen = &fitting->observations[i];
         fitting->places[i] = (uint16_t)place_of_key(fitting, seen->key, bucket_count - 1);
-        fitting->spells |= UINT32_C(1) << seen->spell;
+        fitting->time_buckets |= UINT32_C(1) << seen->time_bucket;
         if (seen->escaped) continue;
 
         tw_key_count *key = &fitting->keys[fitting->places[i]];
         uint32_t bits = seen->class == TW_SYMBOL_ESCAPE ? seen->plain_bits : seen->extra_bits;
         key->count++;
         key->cost += costs[seen->class] + bits * TW_BIT;
-        key->spells |= UINT32_C(1) << seen->spell;
+        key->time_buckets |= UINT32_C(1) << seen->time_bucket;
     }
     return classes;
 }
@@ -68,9 +69,9 @@ static uint32_t count_ones(uint32_t bits) {
     return count;
 }
 
-uint64_t tw_fitting_future(const tw_fitting *fitting, uint32_t spells, uint64_t amount) {
+uint64_t tw_fitting_future(const tw_fitting *fitting, uint32_t time_buckets, uint64_t amount) {
     uint64_t future = amount * fitting->worth / TW_BIT;
-    uint32_t count = count_ones(spells);
+    uint32_t count = count_ones(time_buckets);
     return fitting->forecast && count ? future - future / count : future;
 }
 
@@ -78,17 +79,17 @@ uint64_t tw_fitting_future(const tw_fitting *fitting, uint32_t spells, uint64_t 
 static uint64_t key_gain(const tw_fitting *fitting, const tw_key_count *key) {
     if (key->count < 2) return 0;
 
-    uint32_t each = TW_MAX(tw_symbol_cost(key->count, fitting->case_count), TW_BIT / 2);
+    uint32_t each = TW_MAX(tw_symbol_cost(key->count, fitting->observation_count), TW_BIT / 2);
     uint32_t keyed = key->count * (each + KEY_MARGIN);
     if (key->cost <= keyed || each > TW_MAX_CODE_BITS * TW_BIT) return 0;
 
-    uint64_t saved = tw_fitting_future(fitting, key->spells, key->cost - keyed);
+    uint64_t saved = tw_fitting_future(fitting, key->time_buckets, key->cost - keyed);
     uint64_t entry = (uint64_t)(tw_bit_length(key->key) + 2 * TW_LENGTH_BITS) * TW_BIT;
     return saved > entry ? saved - entry : 0;
 }
 
 /* Takes the `most` best that gain anything. */
-static void choose_keys(tw_fitting *fitting, tw_draft *draft, uint32_t most) {
+static void choose_keys(tw_fitting *fitting, tw_table_spec *spec, uint32_t most) {
     uint64_t gains[TW_MAX_KEYS + 1];
     tw_key_count *best[TW_MAX_KEYS + 1];
     uint32_t count = 0;
@@ -109,11 +110,11 @@ static void choose_keys(tw_fitting *fitting, tw_draft *draft, uint32_t most) {
     /* Looking for a key takes time at every value, found or not. */
     uint64_t total = 0;
     for (uint32_t i = 0; i < count; i++) total += gains[i];
-    if (total < MIN_KEYS_GAIN * fitting->case_count * fitting->worth / TW_BIT) count = 0;
+    if (total < MIN_KEYS_GAIN * fitting->observation_count * fitting->worth / TW_BIT) count = 0;
 
-    draft->key_count = count;
+    spec->key_count = count;
     for (uint32_t i = 0; i < count; i++) {
-        draft->keys[i] = best[i]->key;
+        spec->keys[i] = best[i]->key;
         best[i]->symbol = TW_SYMBOL_KEYS + i;
     }
 }
@@ -121,8 +122,8 @@ static void choose_keys(tw_fitting *fitting, tw_draft *draft, uint32_t most) {
 /* Counts the uses of each symbol, and returns the bits that follow the codewords. */
 static uint64_t count_symbols(const tw_fitting *fitting, uint32_t *counts) {
     uint32_t extra[TW_SYMBOL_COUNT] = {0}, plain[TW_SYMBOL_COUNT] = {0};
-    for (uint32_t i = 0; i < fitting->case_count; i++) {
-        const tw_case *seen = &fitting->cases[i];
+    for (uint32_t i = 0; i < fitting->observation_count; i++) {
+        const tw_slot_observation *seen = &fitting->observations[i];
         uint32_t symbol = fitting->keys[fitting->places[i]].symbol;
         if (!symbol || seen->escaped) symbol = seen->class;
         counts[symbol]++;
@@ -194,16 +195,16 @@ static bool choose_lengths(const uint32_t *counts, uint8_t *lengths) {
     return true;
 }
 
-uint64_t tw_fit(tw_fitting *fitting, tw_draft *draft) {
+uint64_t tw_fit(tw_fitting *fitting, tw_table_spec *spec) {
     bool classes = count_keys(fitting);
-    choose_keys(fitting, draft, classes ? MAX_VALUE_KEYS : TW_MAX_KEYS);
+    choose_keys(fitting, spec, classes ? MAX_VALUE_KEYS : TW_MAX_KEYS);
 
     uint32_t counts[TW_SYMBOL_COUNT] = {0};
     uint64_t bits = count_symbols(fitting, counts);
-    memset(draft->lengths, 0, sizeof draft->lengths);
-    if (!choose_lengths(counts, draft->lengths)) return bits;
+    memset(spec->lengths, 0, sizeof spec->lengths);
+    if (!choose_lengths(counts, spec->lengths)) return bits;
 
     for (uint32_t symbol = 0; symbol < TW_SYMBOL_COUNT; symbol++)
-        bits += (uint64_t)counts[symbol] * draft->lengths[symbol];
+        bits += (uint64_t)counts[symbol] * spec->lengths[symbol];
     return bits;
 }

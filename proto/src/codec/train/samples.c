@@ -1,4 +1,5 @@
-/* The sampler. It draws at random, since a fixed stride would fall in step with a tick's entities.
+/* The sampler. It draws at random, since a fixed stride would fall in header with a tick's
+ * entities.
  */
 #include "codec/train/samples.h"
 
@@ -47,7 +48,7 @@ uint32_t *tw_samples_add(tw_samples *samples, uint32_t length) {
     return item;
 }
 
-void tw_samples_fade(tw_samples *samples) {
+void tw_samples_decay(tw_samples *samples) {
     samples->offered /= 2;
     if (samples->halvings)
         samples->halvings--; /* what comes next is twice as dense, which has the same effect */

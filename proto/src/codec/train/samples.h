@@ -21,7 +21,7 @@ bool tw_samples_want(tw_samples *samples);
 /* Returns room for the item that was wanted, or NULL when it is not kept after all. */
 uint32_t *tw_samples_add(tw_samples *samples, uint32_t length);
 /* Halves the weight of all that was offered so far. */
-void tw_samples_fade(tw_samples *samples);
+void tw_samples_decay(tw_samples *samples);
 void tw_samples_clear(tw_samples *samples);
 
 /* The item after `item`, or the first for NULL; NULL at the end. */

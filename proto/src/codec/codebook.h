@@ -1,0 +1,39 @@
+/* Inside a codebook, and the visitor by which the trainer and the bit counts follow a writer. */
+#ifndef TW_CODEC_CODEBOOK_H
+#define TW_CODEC_CODEBOOK_H
+
+#include "codec/table.h"
+
+enum { TW_CODEBOOK_VERSION = 1 };
+
+struct tw_codebook {
+    tw_plan plan;
+    tw_code_table **tables; /* by slot; NULL where everything is written plainly */
+    uint8_t *bytes;
+    size_t size;
+};
+
+/* One thing that was written. */
+typedef struct tw_coded_symbol {
+    uint32_t slot;
+    uint32_t key;  /* the header, mask or value */
+    uint32_t old;  /* what a value had been */
+    uint32_t bits; /* since the one before */
+    bool escaped;  /* no table could have had a codeword for it */
+} tw_coded_symbol;
+
+typedef struct tw_symbol_visitor {
+    void (*visit)(void *user, const tw_coded_symbol *symbol);
+    void *user;
+} tw_symbol_visitor;
+
+typedef enum tw_form { TW_FORM_CODED, TW_FORM_RAW } tw_form;
+
+/* Goes through a delta in one form, for the visitor or for nobody, and writes it nowhere. Returns
+ * whether tw_delta_write would choose the raw form, when asked about the coded one. */
+bool tw_delta_visit(const tw_codebook *codebook, const tw_delta *delta, tw_form form,
+                    const tw_symbol_visitor *visitor);
+size_t tw_delta_bits(const tw_codebook *codebook, const tw_delta *delta);
+uint32_t tw_entry_header_bits(const tw_codebook *codebook, tw_entry_header header);
+
+#endif

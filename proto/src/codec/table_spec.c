@@ -1,0 +1,129 @@
+/* A table as it travels, and the checks on one that arrives. */
+#include "codec/table.h"
+
+enum { KIND_BITS = 2, WIDTH_BITS = 6 };
+
+uint32_t tw_slot_classes(const tw_plan *plan, uint32_t slot) {
+    uint32_t lane;
+    if (slot == TW_SLOT_HEADER) return TW_HEADER_CLASSES;
+    return slot == TW_SLOT_GENERATION || tw_slot_lane(plan, slot, &lane) ? TW_VALUE_CLASSES : 0;
+}
+
+tw_value_predictor tw_slot_holding(const tw_plan *plan, uint32_t slot) {
+    uint32_t lane;
+    uint32_t bits = tw_slot_lane(plan, slot, &lane) ? plan->layout->lanes[lane].bits : 32;
+    return (tw_value_predictor){.kind = TW_PREDICT_RATE,
+                                .mask = (uint32_t)tw_low_bits(UINT32_MAX, bits)};
+}
+
+static void write_predictor(tw_bit_writer *writer, const tw_plan *plan,
+                            const tw_value_predictor *predictor) {
+    uint32_t amount = (uint32_t)predictor->amount;
+    uint32_t folded = amount << 1 ^ (predictor->amount < 0 ? UINT32_MAX : 0);
+
+    tw_put_bits(writer, predictor->kind, KIND_BITS);
+    tw_put_bits(writer, predictor->whole, 1);
+    tw_put_bits(writer, tw_bit_length(folded), WIDTH_BITS);
+    tw_put_bits(writer, folded, tw_bit_length(folded));
+    if (tw_is_link(predictor))
+        tw_put_bits(writer, predictor->source.lane, tw_bit_length(plan->lane_count));
+}
+
+static void write_classes(tw_bit_writer *writer, const tw_table_spec *spec) {
+    uint32_t count = 0, next = 0;
+    for (uint32_t class = 0; class < TW_SYMBOL_ESCAPE; class ++) count += spec->lengths[class] != 0;
+
+    tw_put_gamma(writer, count);
+    for (uint32_t class = 0; class < TW_SYMBOL_ESCAPE; class ++) {
+        if (!spec->lengths[class]) continue;
+        tw_put_gamma(writer, class - next);
+        tw_put_bits(writer, spec->lengths[class], TW_LENGTH_BITS);
+        next = class + 1;
+    }
+}
+
+static void write_keys(tw_bit_writer *writer, const tw_table_spec *spec) {
+    uint32_t all = 0;
+    for (uint32_t i = 0; i < spec->key_count; i++) all |= spec->keys[i];
+
+    tw_put_gamma(writer, spec->key_count);
+    if (spec->key_count) tw_put_bits(writer, tw_bit_length(all), WIDTH_BITS);
+    for (uint32_t i = 0; i < spec->key_count; i++) {
+        tw_put_bits(writer, spec->keys[i], tw_bit_length(all));
+        tw_put_bits(writer, spec->lengths[TW_SYMBOL_KEYS + i], TW_LENGTH_BITS);
+    }
+}
+
+void tw_table_spec_write(tw_bit_writer *writer, const tw_plan *plan, const tw_table_spec *spec) {
+    uint32_t classes = tw_slot_classes(plan, spec->slot);
+
+    tw_put_bits(writer, spec->slot, tw_bit_length(plan->slot_count));
+    if (classes == TW_VALUE_CLASSES) write_predictor(writer, plan, &spec->predictor);
+    if (classes) write_classes(writer, spec);
+    tw_put_bits(writer, spec->lengths[TW_SYMBOL_ESCAPE], TW_LENGTH_BITS);
+    write_keys(writer, spec);
+}
+
+static const char *read_predictor(tw_bit_reader *reader, const tw_plan *plan, tw_table_spec *spec) {
+    const tw_layout *layout = plan->layout;
+    tw_value_predictor *predictor = &spec->predictor;
+    uint32_t lane;
+    bool for_lane = tw_slot_lane(plan, spec->slot, &lane);
+
+    *predictor = tw_slot_holding(plan, spec->slot);
+    predictor->kind = (tw_predictor_kind)tw_take_bits(reader, KIND_BITS);
+    predictor->whole = tw_take_bits(reader, 1);
+    if (predictor->whole && !(for_lane && layout->lanes[lane].kind == TW_LANE_FLOAT))
+        return "takes as a whole number what is no float";
+
+    uint32_t width = tw_take_bits(reader, WIDTH_BITS);
+    if (width > 32) return "has an amount of over 32 bits";
+    uint32_t folded = tw_take_bits(reader, width);
+    predictor->amount = tw_signed(folded >> 1 ^ (0 - (folded & 1)));
+    if (!tw_is_link(predictor)) return NULL;
+
+    uint32_t source = tw_take_bits(reader, tw_bit_length(plan->lane_count));
+    if (!for_lane || source >= plan->lane_count || (layout->lanes[source].flags & TW_OWNER_ONLY))
+        return "has a source that it may not use";
+    predictor->source = tw_lane_source_of(layout, source);
+    return NULL;
+}
+
+/* Returns the share of all bit strings that the codeword begins, so a whole code adds up to
+ * 2^TW_MAX_CODE_BITS. A length that cannot be gives more than that. */
+static uint32_t read_length(tw_bit_reader *reader, tw_table_spec *spec, uint32_t symbol) {
+    uint32_t length = tw_take_bits(reader, TW_LENGTH_BITS);
+    spec->lengths[symbol] = (uint8_t)length;
+    if (length < 1 || length > TW_MAX_CODE_BITS) return 2u << TW_MAX_CODE_BITS;
+    return 1u << (TW_MAX_CODE_BITS - length);
+}
+
+static const char *read_code(tw_bit_reader *reader, uint32_t classes, tw_table_spec *spec) {
+    uint32_t share = 0, next = 0;
+    for (uint32_t left = classes ? tw_take_gamma(reader) : 0; left; left--) {
+        uint32_t gap = tw_take_gamma(reader);
+        if (gap >= classes - next) return "has a class that does not exist";
+        share += read_length(reader, spec, next + gap);
+        next += gap + 1;
+    }
+    share += read_length(reader, spec, TW_SYMBOL_ESCAPE);
+
+    spec->key_count = tw_take_gamma(reader);
+    uint32_t width = spec->key_count ? tw_take_bits(reader, WIDTH_BITS) : 0;
+    if (spec->key_count > TW_MAX_KEYS || width > 32) return "has too many keys, or too long";
+    for (uint32_t i = 0; i < spec->key_count; i++) {
+        spec->keys[i] = tw_take_bits(reader, width);
+        share += read_length(reader, spec, TW_SYMBOL_KEYS + i);
+    }
+    return share == 1u << TW_MAX_CODE_BITS ? NULL : "is not a whole prefix code";
+}
+
+const char *tw_table_spec_read(tw_bit_reader *reader, const tw_plan *plan, tw_table_spec *spec) {
+    *spec = (tw_table_spec){.slot = tw_take_bits(reader, tw_bit_length(plan->slot_count))};
+    if (spec->slot >= plan->slot_count) return "is for a slot that does not exist";
+
+    uint32_t classes = tw_slot_classes(plan, spec->slot);
+    const char *fault = classes == TW_VALUE_CLASSES ? read_predictor(reader, plan, spec) : NULL;
+    if (!fault) fault = read_code(reader, classes, spec);
+    return tw_bits_failed(reader) ? "is cut short" : fault;
+}
