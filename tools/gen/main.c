@@ -1,68 +1,20 @@
-/* The command line of tickwire-gen. It reads its own flags, since it links only proto. */
+/* The command line of tickwire-gen. */
 #include "gen.h"
 
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/text.h"
+#include <tickwire/settings.h>
 
 #include <stdio.h>
 #include <string.h>
-
-enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE };
-
-static const char HELP[] =
-    "Usage: tickwire-gen SCHEMA [--output FOLDER]\n"
-    "\n"
-    "Turns NAME.schema into NAME.h and NAME.c: structs, accessors and descriptor tables.\n"
-    "\n"
-    "  -o, --output FOLDER  where to write them; the current folder by default\n"
-    "  --check              report mistakes, and write nothing\n"
-    "  --help, --version\n"
-    "\n"
-    "Example:\n"
-    "  tickwire-gen game.schema --output build\n";
 
 static const char BANNER[] = "/* Written by tickwire-gen. Change the schema, not this file. */\n";
 
 typedef struct options {
     const char *schema_path, *folder;
-    bool check, help, version;
+    bool check;
 } options;
-
-static tw_result refuse_flag(const char *argument, tw_error *err) {
-    static const char *const flags[] = {"--output", "--check", "--help", "--version", NULL};
-    tw_suggestion suggestion = {.typed = argument};
-    for (const char *const *flag = flags; *flag; flag++) tw_suggest(&suggestion, *flag);
-    return tw_fail(err, TW_ERR_ARGUMENT, "unknown flag '%s'%s", argument, suggestion.hint);
-}
-
-static tw_result read_options(char **arguments, options *out, tw_error *err) {
-    static const char joined[] = "--output=";
-    for (; *arguments; arguments++) {
-        const char *argument = *arguments;
-        if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0) {
-            out->help = true;
-        } else if (strcmp(argument, "--version") == 0) {
-            out->version = true;
-        } else if (strcmp(argument, "--check") == 0) {
-            out->check = true;
-        } else if (strcmp(argument, "--output") == 0 || strcmp(argument, "-o") == 0) {
-            out->folder = arguments[1] ? *++arguments : "";
-        } else if (strncmp(argument, joined, strlen(joined)) == 0) {
-            out->folder = argument + strlen(joined);
-        } else if (argument[0] == '-') {
-            return refuse_flag(argument, err);
-        } else if (*out->schema_path) {
-            return tw_fail(err, TW_ERR_ARGUMENT, "expected one schema, found also '%s'", argument);
-        } else {
-            out->schema_path = argument;
-        }
-    }
-
-    if (out->help || out->version) return TW_OK;
-    if (!*out->folder) return tw_fail(err, TW_ERR_ARGUMENT, "--output needs a folder");
-    return *out->schema_path ? TW_OK : tw_fail(err, TW_ERR_ARGUMENT, "expected a schema file");
-}
 
 /* The file's name, less its folders and its extension. It has to stand in an #include line. */
 static tw_result find_stem(const char *path, c_name *out, tw_error *err) {
@@ -150,21 +102,34 @@ static tw_result generate(const options *chosen, tw_error *err) {
 }
 
 int main(int argc, char **argv) {
-    options chosen = {.schema_path = "", .folder = "."};
-    tw_error err;
-    if (read_options(argv + (argc > 0), &chosen, &err) != TW_OK) {
-        fprintf(stderr, "tickwire-gen: %s\nTry 'tickwire-gen --help'.\n", err.message);
-        return EXIT_USAGE;
-    }
+    options chosen = {.folder = "."};
+    const tw_setting flags[] = {
+        {"output", "FOLDER", "where to write them", .text = &chosen.folder, .letter = 'o'},
+        {"check", NULL, "report mistakes, and write nothing", .on = &chosen.check},
+        {0}};
+    const tw_settings_desc desc = {
+        .program = "tickwire-gen",
+        .arguments = "SCHEMA",
+        .summary =
+            "Turns NAME.schema into NAME.h and NAME.c: structs, accessors and descriptor tables.",
+        .example = "tickwire-gen game.schema --output build",
+        .settings = flags,
+        .min_arguments = 1,
+        .max_arguments = 1};
+    tw_settings *settings;
+    int status = tw_settings_read(&desc, argc, argv, &settings);
+    if (!settings) return status;
 
-    if (chosen.help) {
-        fputs(HELP, stdout);
-    } else if (chosen.version) {
-        printf("tickwire-gen %s\n", tw_version());
+    tw_error err;
+    chosen.schema_path = tw_settings_argument(settings, 0);
+    if (!*chosen.folder) {
+        fputs("tickwire-gen: --output needs a folder\n", stderr);
+        status = TW_EXIT_USAGE;
     } else if (generate(&chosen, &err) != TW_OK) {
         /* With no program name first, so that editors find file:line:column. */
         fprintf(stderr, "%s\n", err.message);
-        return EXIT_FAILED;
+        status = TW_EXIT_FAILED;
     }
-    return fflush(stdout) == 0 ? EXIT_DONE : EXIT_FAILED;
+    tw_settings_destroy(settings);
+    return status;
 }

@@ -76,7 +76,7 @@ TEST(wrong_usage_and_failure_have_their_own_exit_status) {
     assert_int_equal(run_command(&process, "tickwire-gen a b"), 2);
     assert_int_equal(run_command(&process, "tickwire-gen a -o"), 2);
     assert_int_equal(run_command(&process, "tickwire-gen a --ouput x"), 2);
-    assert_contains(process.err, "did you mean '--output'");
+    assert_contains(process.err, "did you mean --output");
     assert_int_equal(run_command(&process, "tickwire-gen missing.schema"), 1);
     assert_contains(process.err, "missing.schema");
 }
