@@ -76,7 +76,7 @@ add_dependencies(tickwire-installed ${libraries} ${programs})
 list(REMOVE_ITEM programs tickwire-gen)
 install(TARGETS tickwire-gen EXPORT TickwireTargets)
 install(TARGETS ${programs})
-install(FILES README.md DESTINATION ${manual_dir})
+install(FILES README.md CHANGELOG.md DESTINATION ${manual_dir})
 install(DIRECTORY docs examples deploy DESTINATION ${manual_dir} PATTERN build EXCLUDE)
 
 install(EXPORT TickwireTargets NAMESPACE Tickwire:: DESTINATION ${package_dir})
