@@ -1,5 +1,5 @@
 tickwire_library(base LINK Threads::Threads m)
-file(GLOB os_sources CONFIGURE_DEPENDS os/*.c)
+file(GLOB os_sources CONFIGURE_DEPENDS os/posix/*.c)
 target_sources(tickwire_base PRIVATE ${os_sources})
 set_source_files_properties(${os_sources} PROPERTIES
                             COMPILE_DEFINITIONS "_XOPEN_SOURCE=700;_FILE_OFFSET_BITS=64")
