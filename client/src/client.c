@@ -216,7 +216,7 @@ tw_client_stats tw_client_get_stats(const tw_client *client) {
         const tw_receiver_stats *received = tw_receiver_get_stats(client->receiver);
         stats.snapshot_bytes = received->bytes;
         stats.snapshot_datagrams = received->datagrams;
-        stats.entities_received = received->records;
+        stats.entities_received = received->entries;
     }
     return stats;
 }

@@ -5,7 +5,7 @@
 #include "ecs/rewound.h"
 #include "ecs/tick.h"
 #include "proto/field.h"
-#include "replication/blend.h"
+#include "replication/interpolate.h"
 #include "replication/sample.h"
 
 #include <tickwire/rewind.h>
@@ -88,7 +88,7 @@ bool tw_rewind_get(const tw_rewind *rewind, tw_entity entity, tw_type_id compone
     memcpy(out, has_now ? tw_get(rewind->world, entity, component) : type->defaults, type->size);
     if (part) {
         tw_part_unpack(then.layout, part, tw_row_lanes(then.layout, sample.row, part), out);
-        tw_sample_blend(then.layout, &sample, part, 0, out);
+        tw_sample_interpolate(then.layout, &sample, part, 0, out);
     }
     return true;
 }
@@ -102,7 +102,7 @@ static bool move_back(const void *user, tw_entity entity, tw_type_id component, 
     if (!sample_entity(then, entity, part, &sample)) return false;
     for (uint32_t i = 0; i < part->packing_count; i++) {
         const tw_field *field = tw_part_field(then->layout, part, i).field;
-        tw_blend_value value;
+        tw_interpolated_value value;
         if (field->flags & TW_POSITION && tw_sample_field(then->layout, &sample, part, i, &value))
             *at++ = (float)tw_number_load(field, &value);
     }

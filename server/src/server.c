@@ -98,7 +98,7 @@ static tw_result create_replication(tw_server *server, tw_error *err) {
     tw_replicator_desc replicator = {
         .history = server->history,
         .window = server->window,
-        .tally = &server->profile.tally,
+        .bit_counts = &server->profile.bit_counts,
         .jobs = desc->jobs,
         .allocator = desc->allocator,
     };

@@ -26,8 +26,8 @@ void tw_stats_add_session(tw_server_stats *stats, const tw_session *session) {
     stats->datagrams_acked += sent->datagrams_acked;
     stats->datagrams_lost += sent->datagrams_lost;
     stats->entities_visible += session->entities_visible;
-    stats->entities_sent += sent->records;
-    stats->entities_put_off += sent->put_off;
+    stats->entities_sent += sent->entries;
+    stats->entities_put_off += sent->deferred;
     stats->entities_withheld += sent->withheld;
     stats->events_sent += session->events_sent;
     stats->inputs_missing += session->inputs.missing;
@@ -123,10 +123,10 @@ bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_pl
     out->snapshots = sent->snapshots;
     out->snapshot_bytes = sent->bytes;
     out->entities_visible = session->view.count;
-    out->entities_sent = sent->records;
-    out->entities_put_off = sent->put_off;
-    out->acknowledged = session->playing && sent->acked_whole;
-    out->acknowledged_tick = out->acknowledged ? sent->acked_whole_tick : 0;
+    out->entities_sent = sent->entries;
+    out->entities_put_off = sent->deferred;
+    out->acknowledged = session->playing && sent->fully_acked;
+    out->acknowledged_tick = out->acknowledged ? sent->fully_acked_tick : 0;
     out->inputs_missing = session->inputs.missing;
     out->inputs_late = session->inputs.late;
     return true;

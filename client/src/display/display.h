@@ -8,7 +8,7 @@
 
 #include "base/bytes.h"
 #include "predict/moment.h"
-#include "replication/blend.h"
+#include "replication/interpolate.h"
 
 #include <tickwire/prediction.h>
 

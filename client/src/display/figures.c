@@ -29,7 +29,8 @@ void tw_figures_clear(tw_client *client) {
 }
 
 static bool is_smoothed(tw_sent_field sent) {
-    return sent.field->flags & TW_PREDICTED && tw_field_blends(sent.field) && !sent.counts_list;
+    return sent.field->flags & TW_PREDICTED && tw_field_interpolates(sent.field) &&
+           !sent.counts_list;
 }
 
 /* ---- Corrections ---- */
@@ -39,11 +40,11 @@ static void absorb_part(const tw_layout *layout, const tw_part *part, const uint
                         const uint32_t *after, tw_value_diff *errors) {
     for (uint32_t i = 0; i < part->packing_count; i++) {
         tw_sent_field sent = tw_part_field(layout, part, i);
-        tw_blend_value drawn, right;
+        tw_interpolated_value drawn, right;
         if (before && after && is_smoothed(sent) &&
             tw_field_unpack(layout, part, i, before, &drawn) &&
             tw_field_unpack(layout, part, i, after, &right)) {
-            tw_field_shift(sent.field, &drawn, errors[i]);
+            tw_field_add(sent.field, &drawn, errors[i]);
             errors[i] = tw_field_diff(sent.field, &right, &drawn);
         } else {
             errors[i] = (tw_value_diff){{0}};
@@ -184,7 +185,7 @@ static void smooth(const tw_layout *layout, const tw_part *part, tw_value_diff *
         tw_sent_field sent = tw_part_field(layout, part, i);
         if (!is_smoothed(sent)) continue;
         errors[i] = tw_value_diff_scale(errors[i], fade);
-        tw_field_shift(sent.field, value + sent.field->offset, errors[i]);
+        tw_field_add(sent.field, value + sent.field->offset, errors[i]);
     }
 }
 
@@ -203,7 +204,7 @@ static void finish_values(tw_client *client, tw_figure *figure, tw_entity shown,
         if (!value) continue;
 
         if (tw_row_lanes(layout, past.row, part))
-            tw_sample_blend(layout, &past, part, TW_PREDICTED, value);
+            tw_sample_interpolate(layout, &past, part, TW_PREDICTED, value);
         if (figure->errors) smooth(layout, part, figure->errors + part->first_packing, fade, value);
     }
 }

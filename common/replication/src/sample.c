@@ -3,7 +3,7 @@
 #include "rows.h"
 
 #include "replication/apply.h"
-#include "replication/blend.h"
+#include "replication/interpolate.h"
 
 static bool is_continuous(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
     if (!a || !b || a[TW_ROW_GENERATION] != b[TW_ROW_GENERATION]) return false;
@@ -25,21 +25,21 @@ bool tw_sample_field(const tw_layout *layout, const tw_sample *sample, const tw_
 
     tw_sent_field sent = tw_part_field(layout, part, number);
     const uint32_t *others = tw_row_lanes(layout, sample->other, part);
-    if (!others || !tw_field_blends(sent.field) || sent.counts_list) return true;
+    if (!others || !tw_field_interpolates(sent.field) || sent.counts_list) return true;
 
-    tw_blend_value other;
+    tw_interpolated_value other;
     if (tw_field_unpack(layout, part, number, others, &other)) {
         tw_value_diff gap = tw_field_diff(sent.field, out, &other);
-        tw_field_shift(sent.field, out, tw_value_diff_scale(gap, sample->share));
+        tw_field_add(sent.field, out, tw_value_diff_scale(gap, sample->share));
     }
     return true;
 }
 
-void tw_sample_blend(const tw_layout *layout, const tw_sample *sample, const tw_part *part,
-                     uint32_t except, void *value) {
+void tw_sample_interpolate(const tw_layout *layout, const tw_sample *sample, const tw_part *part,
+                           uint32_t except, void *value) {
     for (uint32_t i = 0; i < part->packing_count; i++) {
         tw_sent_field sent = tw_part_field(layout, part, i);
-        if (tw_field_blends(sent.field) && !(sent.field->flags & except) && !sent.counts_list)
+        if (tw_field_interpolates(sent.field) && !(sent.field->flags & except) && !sent.counts_list)
             tw_sample_field(layout, sample, part, i, (uint8_t *)value + sent.field->offset);
     }
 }
@@ -54,7 +54,7 @@ tw_result tw_sample_apply(tw_world *world, const tw_layout *layout, uint32_t ind
         const tw_part *part = &layout->parts[i];
         if (!(part->any_flags & TW_INTERPOLATED) || !tw_row_has(sample->row, i)) continue;
         void *value = tw_get(world, entity, part->id);
-        if (value) tw_sample_blend(layout, sample, part, 0, value);
+        if (value) tw_sample_interpolate(layout, sample, part, 0, value);
     }
     return TW_OK;
 }

@@ -28,12 +28,12 @@ TEST(nothing_starves_under_a_budget_for_one_in_twenty) {
     uint64_t fewest = UINT64_MAX;
     for (tw_tick tick = 1; tick <= TICKS; tick++) {
         for (int i = 0; i < MOVERS; i++) scatter(&r, movers[i], &random);
-        uint64_t before = stats->records;
+        uint64_t before = stats->entries;
         rig_run(&r, 1);
         assert_true(stats->bytes <= tick * ALLOWANCE);
         if (tick < SETTLED) continue;
 
-        fewest = TW_MIN(fewest, stats->records - before);
+        fewest = TW_MIN(fewest, stats->entries - before);
         for (int i = 0; i < MOVERS; i++) {
             tw_entity_state seen;
             assert_true(tw_receiver_at_or_before(client->receiver, tw_entity_index(movers[i]), tick,
@@ -78,7 +78,7 @@ TEST(projectiles_crowd_out_no_door_nor_the_players_own_entity) {
         assert_true(tw_world_tick(r.world) - seen.tick <= 1);
     }
     assert_int_equal(client->destructions + client->departures, 0);
-    assert_true(tw_sender_get_stats(client->sender)->put_off > 100 * PROJECTILES / 2);
+    assert_true(tw_sender_get_stats(client->sender)->deferred > 100 * PROJECTILES / 2);
 
     rig_run(&r, 100);
     assert_converged(&r, client);

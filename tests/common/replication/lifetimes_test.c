@@ -79,7 +79,7 @@ TEST(a_lost_despawn_of_a_hidden_or_waiting_entity_leaves_no_ghost) {
         client->allowance = hidden ? TW_NO_BYTE_LIMIT : 1;
         yard_place_get(r.world, mover)->x = yard_place_get(r.world, doomed)->x = 3;
         rig_tick(&r);
-        assert_int_equal(tw_sender_get_stats(client->sender)->put_off, !hidden);
+        assert_int_equal(tw_sender_get_stats(client->sender)->deferred, !hidden);
 
         client->allowance = TW_NO_BYTE_LIMIT;
         assert_ok(tw_entity_destroy(r.world, doomed));

@@ -181,7 +181,7 @@ tw_arrival deliver_one(rig_client *client, const snapshot *sent, uint32_t number
 
 uint32_t deliver(rig_client *client, const snapshot *sent) {
     uint32_t records = 0;
-    for (uint32_t i = 0; i < sent->count; i++) records += deliver_one(client, sent, i).records;
+    for (uint32_t i = 0; i < sent->count; i++) records += deliver_one(client, sent, i).entries;
     return records;
 }
 

@@ -66,7 +66,7 @@ TEST(a_hidden_entity_leaves_no_record) {
     rig_run(&r, 2);
 
     assert_int_equal(tw_receiver_get_stats(client->receiver)->ticks_complete, 8);
-    assert_int_equal(tw_receiver_get_stats(client->receiver)->records, 0);
+    assert_int_equal(tw_receiver_get_stats(client->receiver)->entries, 0);
     rig_stop(&r);
 }
 

@@ -143,7 +143,7 @@ TEST(wild_values_are_clamped_counted_and_not_sent_forever) {
     assert_int_equal(clamps_of(&r, YARD_PLACE, 1), 0);
     assert_int_equal(clamps_of(&r, YARD_HEALTH, 0), 1);
     assert_int_equal(clamps_of(&r, YARD_POSE, 0), 1);
-    assert_int_equal(tw_receiver_get_stats(client->receiver)->records, 3);
+    assert_int_equal(tw_receiver_get_stats(client->receiver)->entries, 3);
     rig_stop(&r);
 }
 
@@ -167,7 +167,7 @@ TEST(all_goes_on_across_the_wrap_of_each_counter) {
         move_all(&r, 1);
         rig_run(&r, 1);
         assert_int_equal(tw_receiver_get_stats(client->receiver)->ticks_complete, 301 + idle);
-        assert_int_equal(tw_receiver_get_stats(client->receiver)->records, 301);
+        assert_int_equal(tw_receiver_get_stats(client->receiver)->entries, 301);
         assert_converged(&r, client);
         rig_stop(&r);
     }

@@ -12,7 +12,7 @@ TW_BEGIN_API
 
 typedef struct tw_profile_builder {
     const tw_layout *layout;
-    tw_bit_counts tally;
+    tw_bit_counts bit_counts;
     tw_profile profile;       /* its owner counts `ticks` */
     tw_field_profile *fields; /* the profile's */
     uint32_t *field_of_lane;  /* places among them */

@@ -35,7 +35,7 @@ typedef struct tw_arrival {
     tw_tick tick;
     bool newest;   /* it is the first of a tick newer than any before */
     bool complete; /* with it the tick has all arrived, nothing was put off, and none is newer */
-    uint32_t records;
+    uint32_t entries;
 } tw_arrival;
 
 /* Checks a whole datagram, then stores it. TW_ERR_FORMAT when it is malformed, TW_ERR_LIMIT at the
@@ -80,7 +80,7 @@ bool tw_receiver_after(const tw_receiver *receiver, uint32_t index, tw_tick tick
 bool tw_receiver_next_index(const tw_receiver *receiver, uint32_t *index);
 
 typedef struct tw_receiver_stats {
-    uint64_t datagrams, bytes, records; /* accepted; bytes include codebooks */
+    uint64_t datagrams, bytes, entries; /* accepted; bytes include codebooks */
     uint64_t dropped;                   /* repeated, too old or of another epoch */
     uint64_t malformed;
     uint64_t ticks, ticks_complete;

@@ -35,8 +35,8 @@ tw_sample tw_sample_make(const tw_layout *layout, const uint32_t *row, const uin
 bool tw_sample_field(const tw_layout *layout, const tw_sample *sample, const tw_part *part,
                      uint32_t number, void *out);
 /* Writes the fields that blend, but for those with a flag in `except`, into a struct. */
-void tw_sample_blend(const tw_layout *layout, const tw_sample *sample, const tw_part *part,
-                     uint32_t except, void *value);
+void tw_sample_interpolate(const tw_layout *layout, const tw_sample *sample, const tw_part *part,
+                           uint32_t except, void *value);
 /* As tw_apply_row, for a sample that has an entity. */
 tw_result tw_sample_apply(tw_world *world, const tw_layout *layout, uint32_t index,
                           const tw_sample *sample, tw_error *err);

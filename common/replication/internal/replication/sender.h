@@ -30,7 +30,7 @@ typedef struct tw_replicator_desc {
     bool fixed_codes;           /* never tune: send everything in set 0 */
     uint32_t tuning_interval;   /* ticks between codebooks; 0 lets the trainer choose */
     uint32_t sharing_threshold; /* updates that a shared baseline must save; 0 selects 4,096 */
-    tw_bit_counts *tally;       /* counts one client's snapshot each tick, in turn; may be NULL */
+    tw_bit_counts *bit_counts;  /* counts one client's snapshot each tick, in turn; may be NULL */
     tw_jobs jobs;
     tw_allocator allocator;
 } tw_replicator_desc;
@@ -103,15 +103,15 @@ typedef struct tw_sender_stats {
     uint64_t code_bytes;
     uint64_t datagrams_acked;
     uint64_t datagrams_lost; /* not acknowledged, though one 4 ticks later was */
-    uint64_t records;
-    uint64_t put_off;  /* for each snapshot, the entities that had to wait */
+    uint64_t entries;
+    uint64_t deferred; /* for each snapshot, the entities that had to wait */
     uint64_t withheld; /* likewise, those too large for a datagram */
     tw_entity last_withheld;
 
     /* Since the last restart: the newest tick of which any datagram was acknowledged, and the
      * newest of which all were, with nothing put off. */
-    bool acked, acked_whole;
-    tw_tick acked_tick, acked_whole_tick;
+    bool acked, fully_acked;
+    tw_tick acked_tick, fully_acked_tick;
     tw_tick last_ack_tick; /* the newest that the last one read names, though it was overtaken */
 } tw_sender_stats;
 

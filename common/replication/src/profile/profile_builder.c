@@ -7,10 +7,12 @@ tw_result tw_profile_builder_init(tw_profile_builder *ledger, const tw_layout *l
                                   tw_error *err) {
     const tw_allocator *allocator = &layout->allocator;
     *ledger = (tw_profile_builder){.layout = layout};
-    ledger->tally.lanes = tw_alloc(allocator, layout->lane_count, sizeof *ledger->tally.lanes);
+    ledger->bit_counts.lanes =
+        tw_alloc(allocator, layout->lane_count, sizeof *ledger->bit_counts.lanes);
     ledger->fields = tw_alloc(allocator, layout->lane_count, sizeof *ledger->fields);
     ledger->field_of_lane = tw_alloc(allocator, layout->lane_count, sizeof *ledger->field_of_lane);
-    if (!ledger->tally.lanes || !ledger->fields || !ledger->field_of_lane) return tw_no_memory(err);
+    if (!ledger->bit_counts.lanes || !ledger->fields || !ledger->field_of_lane)
+        return tw_no_memory(err);
 
     uint32_t count = 0;
     for (const tw_part *part = layout->parts; part < layout->parts + layout->component_count;
@@ -31,13 +33,14 @@ void tw_profile_builder_free(tw_profile_builder *ledger) {
     if (!layout) return;
 
     const tw_allocator *allocator = &layout->allocator;
-    tw_free(allocator, ledger->tally.lanes, layout->lane_count, sizeof *ledger->tally.lanes);
+    tw_free(allocator, ledger->bit_counts.lanes, layout->lane_count,
+            sizeof *ledger->bit_counts.lanes);
     tw_free(allocator, ledger->fields, layout->lane_count, sizeof *ledger->fields);
     tw_free(allocator, ledger->field_of_lane, layout->lane_count, sizeof *ledger->field_of_lane);
 }
 
 const tw_profile *tw_profile_builder_read(tw_profile_builder *ledger) {
-    const tw_bit_counts *tally = &ledger->tally;
+    const tw_bit_counts *tally = &ledger->bit_counts;
     tw_profile *profile = &ledger->profile;
     profile->updates = tally->updates;
     profile->spawns = tally->spawns;

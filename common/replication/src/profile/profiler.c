@@ -74,7 +74,7 @@ static tw_result open_source(tw_profiler *profiler, sending *source, tw_bit_coun
                              tw_error *err) {
     const tw_profiler_desc *desc = &profiler->desc;
     tw_replicator_desc shared = {
-        .history = profiler->server.history, .tally = tally, .allocator = desc->allocator};
+        .history = profiler->server.history, .bit_counts = tally, .allocator = desc->allocator};
     tw_result result = tw_replicator_create(&shared, &source->replicator, err);
     if (result != TW_OK) return result;
 
@@ -94,7 +94,7 @@ static tw_result open_server(tw_profiler *profiler, tw_error *err) {
     if (result == TW_OK) result = open_maker(profiler, &profiler->server, TW_DEFAULT_WINDOW, err);
     if (result == TW_OK) result = open_source(profiler, &sources[TIMED], NULL, err);
     if (result != TW_OK) return result;
-    return open_source(profiler, &sources[COUNTED], &profiler->ledger.tally, err);
+    return open_source(profiler, &sources[COUNTED], &profiler->ledger.bit_counts, err);
 }
 
 static tw_result open_client(tw_profiler *profiler, tw_error *err) {

@@ -168,14 +168,14 @@ static tw_arrival accept_datagram(const decoder *in) {
     tw_arrival arrival = {.accepted = true,
                           .tick = tick,
                           .newest = !arrivals->any || tick > arrivals->newest,
-                          .records = in->reception->staged_count};
+                          .entries = in->reception->staged_count};
     store_staged(in);
     arrival.complete = tick == arrivals->newest && tw_arrivals_complete(arrivals, tick);
 
     tw_receiver_stats *stats = &in->receiver->stats;
     stats->datagrams++;
     stats->bytes += in->reader.size;
-    stats->records += arrival.records;
+    stats->entries += arrival.entries;
     stats->ticks += arrival.newest;
     stats->ticks_complete += arrival.complete;
     return arrival;

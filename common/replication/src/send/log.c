@@ -105,8 +105,8 @@ static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint
     if (number > log->newest_whole && tw_snapshot_is_whole(snapshot)) {
         log->newest_whole = number;
         log->whole = snapshot->serial;
-        sender->stats.acked_whole = true;
-        sender->stats.acked_whole_tick = snapshot->tick;
+        sender->stats.fully_acked = true;
+        sender->stats.fully_acked_tick = snapshot->tick;
     }
 }
 

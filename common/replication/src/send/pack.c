@@ -159,10 +159,10 @@ void tw_show_packed(const tw_sender *sender, const tw_snapshot_encoder *outbox) 
         tw_delta record = record_of(replicator, due);
         const tw_delta *shown = has_record(due) ? &record : NULL;
 
-        if (replicator->desc.tally) {
+        if (replicator->desc.bit_counts) {
             tw_entry_header step = {.op = due->op, .skip = due->index - next_index};
-            tw_bit_counts_note(replicator->desc.tally, sender->codebook.current->codebook, step,
-                               shown);
+            tw_bit_counts_note(replicator->desc.bit_counts, sender->codebook.current->codebook,
+                               step, shown);
             next_index = due->index + 1;
         }
         if (replicator->trainer && may_train(replicator->layout, shown)) {

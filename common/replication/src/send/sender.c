@@ -78,7 +78,7 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
     sender->entry_count = sender->standing_count = 0;
     sender->updates = 0;
     sender->budget.records = 0;
-    sender->stats.acked = sender->stats.acked_whole = false;
+    sender->stats.acked = sender->stats.fully_acked = false;
     sender->log.next = sender->log.unjudged = 1;
     sender->log.newest_acked = sender->log.newest_whole = 0;
     sender->log.acked = sender->log.whole = 0;
@@ -166,8 +166,8 @@ static void count_snapshot(tw_sender *sender, const tw_snapshot_encoder *outbox,
     sender->updates = outbox->updates;
 
     sender->stats.snapshots++;
-    sender->stats.records += outbox->records;
-    sender->stats.put_off += outbox->deferrable - outbox->chosen;
+    sender->stats.entries += outbox->records;
+    sender->stats.deferred += outbox->deferrable - outbox->chosen;
     sender->stats.datagrams += outbox->datagram_count;
     sender->stats.bytes += outbox->cost - outbox->datagram_count * sender->desc.datagram_overhead;
 }

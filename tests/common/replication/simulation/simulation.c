@@ -152,7 +152,7 @@ static void send_snapshot(simulation *sim, client *who) {
     truth *now = &who->truths[sim->step];
     now->datagrams = tw_snapshot_encoder_count(sim->outbox);
     now->sent = now->datagrams > 0;
-    now->put_off = stats->put_off > before.put_off;
+    now->put_off = stats->deferred > before.deferred;
     sim->coverage->put_off += now->put_off;
     sim->coverage->split_ticks += now->datagrams > 1;
 
@@ -164,7 +164,7 @@ static void send_snapshot(simulation *sim, client *who) {
         link_send(&who->down, bytes, size, i);
         cost += size + OVERHEAD;
     }
-    check_budget(sim, who, cost, stats->records - before.records);
+    check_budget(sim, who, cost, stats->entries - before.entries);
 
     const uint8_t *codebook = tw_snapshot_encoder_codebook(sim->outbox, &size);
     if (codebook) link_send(&who->reliable, codebook, size, RELIABLE_CODES);
@@ -263,7 +263,7 @@ static bool has_converged(simulation *sim, client *who, const tw_receiver_stats 
     /* With a round trip beyond TW_MAX_SEQUENCE_GAP ticks, each header spells out its tick. */
     uint64_t idle_bytes = IDLE_BYTES + (sim->stride_kind ? ANCHOR_BYTES : 0);
     return who->epoch == sim->epoch && now->datagrams == before->datagrams + 1 &&
-           now->records == before->records && now->bytes - before->bytes <= idle_bytes &&
+           now->entries == before->entries && now->bytes - before->bytes <= idle_bytes &&
            mirror_equals(sim, who, &who->truths[sim->step - 1]);
 }
 

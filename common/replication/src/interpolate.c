@@ -1,9 +1,9 @@
-#include "replication/blend.h"
+#include "replication/interpolate.h"
 
 #include "base/memory.h"
 #include "proto/field.h"
 
-bool tw_field_blends(const tw_field *field) {
+bool tw_field_interpolates(const tw_field *field) {
     tw_kind kind = field->kind;
     return field->flags & TW_INTERPOLATED &&
            (kind == TW_KIND_FLOAT || kind == TW_KIND_ANGLE || kind == TW_KIND_QUAT ||
@@ -73,7 +73,7 @@ static void shift_float(const tw_field *field, void *value, double gap) {
     tw_float_store(value, field->size, moved);
 }
 
-void tw_field_shift(const tw_field *field, void *value, tw_value_diff gap) {
+void tw_field_add(const tw_field *field, void *value, tw_value_diff gap) {
     if (field->kind == TW_KIND_QUAT)
         shift_rotation(value, gap.parts);
     else if (field->kind == TW_KIND_INT || field->kind == TW_KIND_UINT)

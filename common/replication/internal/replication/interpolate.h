@@ -10,9 +10,9 @@
 TW_BEGIN_API
 
 /* Room for the value of any field that blends. */
-typedef struct tw_blend_value {
+typedef struct tw_interpolated_value {
     uint8_t bytes[sizeof(tw_quat)];
-} tw_blend_value;
+} tw_interpolated_value;
 
 /* Zeroed, it is none. A number uses the first part; a rotation is kept less the identity. */
 typedef struct tw_value_diff {
@@ -20,12 +20,12 @@ typedef struct tw_value_diff {
 } tw_value_diff;
 
 /* Whether it is `interpolated`, and a number, an angle or a rotation. */
-bool tw_field_blends(const tw_field *field);
+bool tw_field_interpolates(const tw_field *field);
 
 tw_value_diff tw_field_diff(const tw_field *field, const void *from, const void *to);
 tw_value_diff tw_value_diff_scale(tw_value_diff gap, double factor);
 /* The result stays within the field's range. */
-void tw_field_shift(const tw_field *field, void *value, tw_value_diff gap);
+void tw_field_add(const tw_field *field, void *value, tw_value_diff gap);
 
 TW_END_API
 #endif
