@@ -9,14 +9,14 @@
 enum { VICTIM_IS_CLIENT = 1 << 0, NEEDS_CREDENTIALS = 1 << 1, POINT_SHIFT = 2, MAX_RECORDS = 64 };
 enum { RAW_RELIABLE, RAW_DATAGRAM, SEALED_RELIABLE, SEALED_DATAGRAM, MESSAGE, WAIT, ACTION_COUNT };
 
-static const tw_stage POINTS[] = {TW_STAGE_GREETING, TW_STAGE_LOGGING_IN, TW_STAGE_ADMITTED,
+static const tw_stage POINTS[] = {TW_STAGE_HANDSHAKING, TW_STAGE_LOGGING_IN, TW_STAGE_ADMITTED,
                                   TW_STAGE_DRAINING};
 
-typedef struct scene {
+typedef struct fixture {
     tw_transport *transports[2];
     tw_endpoint *victim, *sender;
     uint64_t now_ns;
-} scene;
+} fixture;
 
 static void require(bool condition) {
     if (!condition) abort();
@@ -36,8 +36,8 @@ static void run_round(tw_endpoint *endpoint, uint64_t now_ns) {
     tw_endpoint_flush(endpoint);
 }
 
-static scene set_up(uint64_t choices) {
-    scene made = {0};
+static fixture set_up(uint64_t choices) {
+    fixture made = {0};
     tw_network *network;
     tw_endpoint *server, *client;
     require(tw_network_create(&(tw_network_desc){0}, &network, NULL) == TW_OK);
@@ -50,15 +50,15 @@ static scene set_up(uint64_t choices) {
         .admission.secret_key = "twsec1-AwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwM",
         .limits = {.max_message_bytes = 600, .messages_per_second = 100, .max_queued_bytes = 2000},
     };
-    tw_connect_desc dial = {.transport = made.transports[1], .max_message_bytes = 600};
+    tw_connect_desc connect = {.transport = made.transports[1], .max_message_bytes = 600};
     if (choices & NEEDS_CREDENTIALS) {
-        listen.admission.password = dial.credentials.password = "password";
+        listen.admission.password = connect.credentials.password = "password";
         listen.admission.spectator_password = "spectator";
         listen.admission.token_issuer = "twpub1-7UkoxijRwsbq6QM4kFmVYSlZJzpcY_k2NsFGFKyHN9E";
     }
     require(tw_endpoint_listen(&listen, &server, NULL) == TW_OK);
     require(tw_endpoint_add(server, made.transports[0], NULL) == TW_OK);
-    require(tw_endpoint_connect(&dial, &client, NULL) == TW_OK);
+    require(tw_endpoint_connect(&connect, &client, NULL) == TW_OK);
 
     made.victim = choices & VICTIM_IS_CLIENT ? client : server;
     made.sender = choices & VICTIM_IS_CLIENT ? server : client;
@@ -66,7 +66,7 @@ static scene set_up(uint64_t choices) {
 }
 
 /* Runs both ends until the sender has reached a stage, and stops before it sends any more. */
-static tw_connection *advance(scene *self, tw_stage stage) {
+static tw_connection *advance(fixture *self, tw_stage stage) {
     for (;;) {
         tw_channel_event event;
         tw_endpoint *sender = self->sender;
@@ -82,9 +82,10 @@ static tw_connection *advance(scene *self, tw_stage stage) {
     }
 }
 
-/* A dialer greets as soon as it connects, so here its transport connects without it. */
-static tw_connection *connect_only(scene *self) {
-    if (self->sender->serving) return advance(self, TW_STAGE_GREETING);
+/* A connector sends its handshake as soon as it connects, so here its transport connects without
+ * it. */
+static tw_connection *connect_only(fixture *self) {
+    if (self->sender->is_server) return advance(self, TW_STAGE_HANDSHAKING);
 
     tw_endpoint_update(self->sender, self->now_ns);
     run_round(self->victim, self->now_ns);
@@ -94,29 +95,29 @@ static tw_connection *connect_only(scene *self) {
     return connection;
 }
 
-static void act(scene *self, tw_connection *from, uint64_t action, const uint8_t *data,
+static void act(fixture *self, tw_connection *from, uint64_t action, const uint8_t *data,
                 size_t size) {
     uint8_t packet[TW_MAX_PAYLOAD];
-    tw_sealer *sealer = &from->session.sealer;
+    tw_tx_key *tx = &from->session.tx;
     tw_delivery delivery = TW_DELIVERY_RELIABLE;
     memcpy(packet, data, size);
 
     switch (action % ACTION_COUNT) {
     case RAW_RELIABLE: break;
     case RAW_DATAGRAM: delivery = TW_DELIVERY_DATAGRAM; break;
-    case SEALED_RELIABLE: size = tw_seal_reliable(sealer, packet, size); break;
+    case SEALED_RELIABLE: size = tw_seal_reliable(tx, packet, size); break;
     case SEALED_DATAGRAM:
         memcpy(packet + TW_SEAL_HEAD, data, size);
-        sealer->next_datagram += action >> 6 << 9;
-        size = tw_seal_datagram(sealer, action / ACTION_COUNT % 8, packet, size);
+        tx->next_datagram += action >> 6 << 9;
+        size = tw_seal_datagram(tx, action / ACTION_COUNT % 8, packet, size);
         delivery = TW_DELIVERY_DATAGRAM;
         break;
     case MESSAGE:
-        tw_send_queue_free(&from->outbox);
-        require(tw_send_queue_add(&from->outbox, data, size, SIZE_MAX) == TW_REASON_NONE);
-        packet[0] = TW_FRAME_CHUNKS;
-        size = tw_seal_reliable(sealer, packet,
-                                1 + tw_send_queue_cut(&from->outbox, packet + 1, 1100));
+        tw_send_queue_free(&from->send_queue);
+        require(tw_send_queue_add(&from->send_queue, data, size, SIZE_MAX) == TW_REASON_NONE);
+        packet[0] = TW_FRAME_FRAGMENTS;
+        size = tw_seal_reliable(tx, packet,
+                                1 + tw_send_queue_fragment(&from->send_queue, packet + 1, 1100));
         break;
     default: self->now_ns += action * 10 * TW_MILLISECOND; return;
     }
@@ -127,10 +128,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     tw_cursor input = {.data = data, .size = size};
     uint64_t choices = tw_take_uint(&input, 1);
-    scene self = set_up(choices);
+    fixture self = set_up(choices);
 
     tw_stage point = POINTS[(choices >> POINT_SHIFT) % 4];
-    tw_connection *from = point == TW_STAGE_GREETING     ? connect_only(&self)
+    tw_connection *from = point == TW_STAGE_HANDSHAKING  ? connect_only(&self)
                           : point == TW_STAGE_LOGGING_IN ? advance(&self, point)
                                                          : advance(&self, TW_STAGE_ADMITTED);
     run_round(self.victim, self.now_ns);

@@ -1,11 +1,11 @@
 /* An admitted client that speaks the protocol itself, and says whatever it likes. */
-#include "match.h"
+#include "fixture.h"
 
 #include "channel/channel.h"
 #include "proto/messages.h"
 
 typedef struct cheater {
-    match *match;
+    fixture *fixture;
     tw_transport *transport;
     tw_endpoint *endpoint;
     tw_connection *connection;
@@ -29,7 +29,7 @@ static void read_message(cheater *self, tw_cursor message) {
 
 static void step(cheater *self) {
     tw_channel_event event;
-    tw_endpoint_update(self->endpoint, self->match->now_ns);
+    tw_endpoint_update(self->endpoint, self->fixture->now_ns);
     while (tw_endpoint_poll(self->endpoint, &event)) {
         assert_int_not_equal(event.kind, TW_CHANNEL_ENDED);
         self->connection = event.connection;
@@ -37,13 +37,13 @@ static void step(cheater *self) {
         read_message(self, (tw_cursor){.data = event.data, .size = event.size});
     }
     tw_endpoint_flush(self->endpoint);
-    match_run(self->match, 1);
+    fixture_run(self->fixture, 1);
 }
 
 static void join(cheater *self, const tw_hello *hello) {
     assert_ok(tw_layout_create(&duel_schema, NULL, &self->layout, NULL));
     assert_ok(tw_message_codec_init(&self->codec, self->layout, NULL));
-    tw_enet_desc enet = {.address = self->match->transport->name};
+    tw_enet_desc enet = {.address = self->fixture->transport->name};
     assert_ok(tw_enet_connect(&enet, &self->transport, NULL));
 
     tw_buffer bytes = {0};
@@ -64,7 +64,7 @@ static void leave(cheater *self) {
 }
 
 /* Says to walk in each of ten ticks, up to `newest`. */
-static void report_walking(cheater *self, tw_tick newest) {
+static void send_walk_inputs(cheater *self, tw_tick newest) {
     uint32_t input[TW_MAX_INPUT_LANES] = {0};
     input[self->codec.input_parts[0].first_lane] = 1;
 
@@ -78,25 +78,25 @@ static void report_walking(cheater *self, tw_tick newest) {
 }
 
 TEST(repeated_late_and_early_inputs_give_one_step_a_tick) {
-    cheater cheat = {.match = match_start((tw_admission){0})};
+    cheater cheat = {.fixture = fixture_start((tw_admission){0})};
     join(&cheat, &(tw_hello){.name = "speedy"});
 
     for (uint32_t tick = 1; tick <= 100; tick++) {
-        tw_tick now = tw_world_tick(cheat.match->world);
+        tw_tick now = tw_world_tick(cheat.fixture->world);
         const tw_tick claims[] = {now - 5, now + 1, now + 1, now + 1, now + 11, now + 10 * tick};
         for (size_t i = 0; i < sizeof claims / sizeof *claims; i++)
-            report_walking(&cheat, claims[i]);
+            send_walk_inputs(&cheat, claims[i]);
         step(&cheat);
-        assert_int_equal(match_steps(cheat.match, cheat.player), tick);
+        assert_int_equal(fixture_steps(cheat.fixture, cheat.player), tick);
     }
     leave(&cheat);
-    match_stop(cheat.match);
+    fixture_stop(cheat.fixture);
 }
 
 TEST(claiming_another_players_name_and_id_moves_only_ones_own) {
-    cheater cheat = {.match = match_start((tw_admission){0})};
-    guest *victim = match_dial(cheat.match, 2, (tw_client_desc){.name = "victim"});
-    match_settle(cheat.match, victim);
+    cheater cheat = {.fixture = fixture_start((tw_admission){0})};
+    relayed_client *victim = fixture_connect(cheat.fixture, 2, (tw_client_desc){.name = "victim"});
+    fixture_await_join(cheat.fixture, victim);
 
     /* Even all of the ticket but one bit is no use. */
     tw_hello hello = {.name = "victim"};
@@ -104,15 +104,15 @@ TEST(claiming_another_players_name_and_id_moves_only_ones_own) {
     hello.ticket[sizeof hello.ticket - 1] ^= 1;
     join(&cheat, &hello);
     for (int tick = 0; tick < 30; tick++) {
-        report_walking(&cheat, tw_world_tick(cheat.match->world) + 1);
+        send_walk_inputs(&cheat, tw_world_tick(cheat.fixture->world) + 1);
         step(&cheat);
     }
 
-    assert_int_equal(match_steps(cheat.match, cheat.player), 30);
-    assert_int_equal(match_steps(cheat.match, tw_client_player(victim->client)), 0);
+    assert_int_equal(fixture_steps(cheat.fixture, cheat.player), 30);
+    assert_int_equal(fixture_steps(cheat.fixture, tw_client_player(victim->client)), 0);
     assert_reason(victim, TW_REASON_NONE);
     leave(&cheat);
-    match_stop(cheat.match);
+    fixture_stop(cheat.fixture);
 }
 
 int main(void) {

@@ -1,5 +1,5 @@
 /* What someone on the path between a client and its server can see and do. */
-#include "match.h"
+#include "fixture.h"
 
 #include "base/bytes.h"
 #include "base/os.h"
@@ -35,26 +35,26 @@ static bool holds(const tw_buffer *bytes, const char *text) {
 }
 
 TEST(a_relay_sees_no_name_chat_password_or_schema) {
-    match *self = match_start((tw_admission){.password = "correct horse"});
+    fixture *self = fixture_start((tw_admission){.password = "correct horse"});
     tw_buffer seen = {0};
-    guest *who = match_dial(
+    relayed_client *who = fixture_connect(
         self, 2,
         (tw_client_desc){.name = "Rumpelstiltskin", .credentials.password = "correct horse"});
     who->relay.inspect = keep_a_copy;
     who->relay.user = &seen;
-    match_settle(self, who);
-    guest_say(who, "meet at the mill");
-    match_run(self, 10);
+    fixture_await_join(self, who);
+    send_chat(who, "meet at the mill");
+    fixture_run(self, 10);
 
     assert_string_equal(who->last_chat, "meet at the mill");
-    assert_true(holds(&seen, "TW\1")); /* the greeting, which is in the clear */
+    assert_true(holds(&seen, "TW\1")); /* the handshake, which is in the clear */
     assert_false(holds(&seen, "Rumpel"));
     assert_false(holds(&seen, "the mill"));
     assert_false(holds(&seen, "horse"));
     assert_false(holds(&seen, "Walker"));
     assert_lacks(self->log.text, "horse");
     tw_buffer_free(&seen);
-    match_stop(self);
+    fixture_stop(self);
 }
 
 /* Flips a different bit in each datagram's first packet of one kind, on its way to the server. */
@@ -75,34 +75,34 @@ static bool flip_a_bit(udp_relay *relay, bool to_server, uint8_t *data, size_t s
 }
 
 TEST(altered_datagrams_never_reach_the_game_and_the_connection_goes_on) {
-    match *self = match_start((tw_admission){0});
-    guest *who = match_join(self, 2, (tw_credentials){0});
+    fixture *self = fixture_start((tw_admission){0});
+    relayed_client *who = fixture_join(self, 2, (tw_credentials){0});
     vandal altering = {.command = ENET_PROTOCOL_COMMAND_SEND_UNSEQUENCED};
     who->relay.inspect = flip_a_bit;
     who->relay.user = &altering;
-    match_run(self, 300);
+    fixture_run(self, 300);
 
     who->relay.inspect = NULL;
     assert_ok(tw_client_set_input(who->client, DUEL_CONTROLS, &(duel_controls){.walk = true}));
-    match_run(self, 60);
+    fixture_run(self, 60);
     assert_true(altering.count > 250);
     assert_int_equal(tw_server_get_stats(self->server).packets_rejected, altering.count);
-    assert_true(match_steps(self, tw_client_player(who->client)) > 0);
-    match_stop(self);
+    assert_true(fixture_steps(self, tw_client_player(who->client)) > 0);
+    fixture_stop(self);
 }
 
 TEST(an_altered_reliable_packet_ends_the_connection_with_a_reason) {
-    match *self = match_start((tw_admission){0});
-    guest *who = match_join(self, 2, (tw_credentials){0});
+    fixture *self = fixture_start((tw_admission){0});
+    relayed_client *who = fixture_join(self, 2, (tw_credentials){0});
     vandal altering = {.command = ENET_PROTOCOL_COMMAND_SEND_RELIABLE};
     who->relay.inspect = flip_a_bit;
     who->relay.user = &altering;
-    guest_say(who, "hello");
-    match_run(self, 10);
+    send_chat(who, "hello");
+    fixture_run(self, 10);
 
     assert_int_equal(self->chats, 0);
     assert_reason(who, TW_REASON_TAMPERED);
-    match_stop(self);
+    fixture_stop(self);
 }
 
 /* A recorded packet, to be put in the place of later ones. */
@@ -142,7 +142,7 @@ static bool inject_packet(udp_relay *relay, bool to_server, uint8_t *data, size_
     return false;
 }
 
-static void start_swapping(guest *from, guest *into, swap *state) {
+static void start_swapping(relayed_client *from, relayed_client *into, swap *state) {
     from->relay.inspect = NULL;
     into->relay.inspect = inject_packet;
     into->relay.user = state;
@@ -150,47 +150,47 @@ static void start_swapping(guest *from, guest *into, swap *state) {
 
 TEST(replayed_and_moved_datagrams_never_reach_the_game) {
     for (int moved = 0; moved < 2; moved++) {
-        match *self = match_start((tw_admission){0});
-        guest *walker = match_join(self, 2, (tw_credentials){0});
-        guest *idler = match_join(self, 3, (tw_credentials){0});
+        fixture *self = fixture_start((tw_admission){0});
+        relayed_client *walker = fixture_join(self, 2, (tw_credentials){0});
+        relayed_client *idler = fixture_join(self, 3, (tw_credentials){0});
         swap state = {.command = ENET_PROTOCOL_COMMAND_SEND_UNSEQUENCED};
         walker->relay.inspect = record_packet;
         walker->relay.user = &state;
         assert_ok(
             tw_client_set_input(walker->client, DUEL_CONTROLS, &(duel_controls){.walk = true}));
-        match_run(self, 30);
+        fixture_run(self, 30);
 
         start_swapping(walker, moved ? idler : walker, &state);
-        match_run(self, 60);
+        fixture_run(self, 60);
         walker->relay.inspect = idler->relay.inspect = NULL;
-        match_run(self, 1);
+        fixture_run(self, 1);
 
         assert_true(state.count >= 50);
         assert_int_equal(tw_server_get_stats(self->server).packets_rejected, state.count);
-        assert_int_equal(match_steps(self, tw_client_player(idler->client)), 0);
+        assert_int_equal(fixture_steps(self, tw_client_player(idler->client)), 0);
         assert_reason(walker, TW_REASON_NONE);
         assert_reason(idler, TW_REASON_NONE);
-        match_stop(self);
+        fixture_stop(self);
     }
 }
 
 TEST(a_replayed_or_moved_chat_line_is_not_said_again) {
     for (int moved = 0; moved < 2; moved++) {
-        match *self = match_start((tw_admission){0});
-        guest *speaker = match_join(self, 2, (tw_credentials){0});
-        guest *victim = moved ? match_join(self, 3, (tw_credentials){0}) : speaker;
+        fixture *self = fixture_start((tw_admission){0});
+        relayed_client *speaker = fixture_join(self, 2, (tw_credentials){0});
+        relayed_client *victim = moved ? fixture_join(self, 3, (tw_credentials){0}) : speaker;
         swap state = {.command = ENET_PROTOCOL_COMMAND_SEND_RELIABLE};
         speaker->relay.inspect = record_packet;
         speaker->relay.user = &state;
-        guest_say(speaker, "I resign");
-        match_run(self, 10);
+        send_chat(speaker, "I resign");
+        fixture_run(self, 10);
 
         start_swapping(speaker, victim, &state);
-        guest_say(victim, "good game");
-        match_run(self, 10);
+        send_chat(victim, "good game");
+        fixture_run(self, 10);
         assert_int_equal(self->chats, 1);
         assert_reason(victim, TW_REASON_TAMPERED);
-        match_stop(self);
+        fixture_stop(self);
     }
 }
 
@@ -198,13 +198,13 @@ TEST(a_wrong_password_or_key_and_a_bad_token_are_each_refused_with_their_reason)
     tw_key_pair issuer, stranger;
     assert_ok(tw_key_pair_generate(&issuer, NULL));
     assert_ok(tw_key_pair_generate(&stranger, NULL));
-    match *self =
-        match_start((tw_admission){.password = "right", .token_issuer = issuer.public_key});
+    fixture *self =
+        fixture_start((tw_admission){.password = "right", .token_issuer = issuer.public_key});
 
     const tw_credentials wrong_password = {.password = "wrong"};
     const tw_credentials wrong_key = {.password = "right", .server_key = stranger.public_key};
-    assert_reason(match_join(self, 2, wrong_password), TW_REASON_PASSWORD);
-    assert_reason(match_join(self, 2, wrong_key), TW_REASON_SERVER_KEY);
+    assert_reason(fixture_join(self, 2, wrong_password), TW_REASON_PASSWORD);
+    assert_reason(fixture_join(self, 2, wrong_key), TW_REASON_SERVER_KEY);
 
     char token[TW_TOKEN_TEXT_SIZE];
     const tw_credentials holder = {.token = token};
@@ -212,20 +212,20 @@ TEST(a_wrong_password_or_key_and_a_bad_token_are_each_refused_with_their_reason)
                             .server_key = tw_server_key(self->server),
                             .player = 4242};
     assert_ok(tw_token_sign(&claims, token, NULL));
-    assert_int_equal(tw_client_player(match_join(self, 2, holder)->client), 4242);
-    assert_reason(match_join(self, 2, holder), TW_REASON_TOKEN_USED);
+    assert_int_equal(tw_client_player(fixture_join(self, 2, holder)->client), 4242);
+    assert_reason(fixture_join(self, 2, holder), TW_REASON_TOKEN_USED);
 
     claims.start_unix_seconds = tw_wall_clock_ms() / 1000 - 120;
     assert_ok(tw_token_sign(&claims, token, NULL));
-    assert_reason(match_join(self, 2, holder), TW_REASON_TOKEN_EXPIRED);
+    assert_reason(fixture_join(self, 2, holder), TW_REASON_TOKEN_EXPIRED);
 
     claims.start_unix_seconds = 0;
     claims.issuer_secret_key = stranger.secret_key;
     assert_ok(tw_token_sign(&claims, token, NULL));
-    assert_reason(match_join(self, 2, holder), TW_REASON_TOKEN_INVALID);
+    assert_reason(fixture_join(self, 2, holder), TW_REASON_TOKEN_INVALID);
 
     assert_int_equal(tw_server_get_stats(self->server).players, 1);
-    match_stop(self);
+    fixture_stop(self);
 }
 
 int main(void) {

@@ -33,16 +33,16 @@ tw_limits tw_limits_resolve(tw_limits limits, uint32_t max_clients) {
 
 tw_result tw_endpoint_add(tw_endpoint *endpoint, tw_transport *transport, tw_error *err) {
     if (!transport) return tw_fail(err, TW_ERR_ARGUMENT, "no transport was given");
-    if (!tw_reserve(&endpoint->allocator, &endpoint->ports, &endpoint->port_capacity,
-                    (size_t)endpoint->port_count + 1, sizeof *endpoint->ports)) {
+    if (!tw_reserve(&endpoint->allocator, &endpoint->transports, &endpoint->transport_capacity,
+                    (size_t)endpoint->transport_count + 1, sizeof *endpoint->transports)) {
         return tw_no_memory(err);
     }
-    endpoint->ports[endpoint->port_count++].transport = transport;
+    endpoint->transports[endpoint->transport_count++].transport = transport;
     if (endpoint->started) transport->update(transport, endpoint->now_ns);
     return TW_OK;
 }
 
-tw_connection *tw_connection_create(tw_endpoint *endpoint, uint32_t port) {
+tw_connection *tw_connection_create(tw_endpoint *endpoint, uint32_t transport_index) {
     const tw_allocator *allocator = &endpoint->allocator;
     if (!tw_reserve(allocator, &endpoint->connections, &endpoint->connection_capacity,
                     (size_t)endpoint->connection_count + 1, sizeof *endpoint->connections)) {
@@ -52,10 +52,10 @@ tw_connection *tw_connection_create(tw_endpoint *endpoint, uint32_t port) {
     if (!connection) return NULL;
 
     connection->endpoint = endpoint;
-    connection->transport = endpoint->ports[port].transport;
-    connection->port = port;
-    connection->outbox.entries.allocator = allocator;
-    connection->inbox.message.allocator = allocator;
+    connection->transport = endpoint->transports[transport_index].transport;
+    connection->transport_index = transport_index;
+    connection->send_queue.entries.allocator = allocator;
+    connection->reassembly.message.allocator = allocator;
     connection->login.allocator = allocator;
     endpoint->connections[endpoint->connection_count++] = connection;
     endpoint->stats.pending++;
@@ -64,21 +64,21 @@ tw_connection *tw_connection_create(tw_endpoint *endpoint, uint32_t port) {
 
 bool tw_connection_attach(tw_connection *connection, const tw_transport_event *connected) {
     tw_endpoint *endpoint = connection->endpoint;
-    tw_port *port = &endpoint->ports[connection->port];
+    tw_transport_slot *slot = &endpoint->transports[connection->transport_index];
     if (connected->peer >= TW_MAX_PEERS || connected->max_payload < TW_MIN_PAYLOAD) {
         tw_connection_fail(connection, TW_REASON_PROTOCOL,
                            "the transport gave peer %u, with packets of %u bytes", connected->peer,
                            connected->max_payload);
         return false;
     }
-    if (!tw_reserve(&endpoint->allocator, &port->connections, &port->capacity,
-                    (size_t)connected->peer + 1, sizeof *port->connections)) {
+    if (!tw_reserve(&endpoint->allocator, &slot->connections, &slot->capacity,
+                    (size_t)connected->peer + 1, sizeof *slot->connections)) {
         tw_connection_close(connection, TW_REASON_MEMORY, NULL);
         return false;
     }
-    port->connections[connected->peer] = connection;
+    slot->connections[connected->peer] = connection;
     connection->peer = connected->peer;
-    connection->stage = TW_STAGE_GREETING;
+    connection->stage = TW_STAGE_HANDSHAKING;
     connection->deadline_clock_ns =
         endpoint->clock_ns + endpoint->limits.login_timeout_ms * TW_MILLISECOND;
 
@@ -94,8 +94,8 @@ static void destroy_connection(tw_connection *connection) {
     tw_endpoint *endpoint = connection->endpoint;
     if (endpoint->reading == connection) endpoint->reading = NULL;
 
-    tw_send_queue_free(&connection->outbox);
-    tw_buffer_free(&connection->inbox.message);
+    tw_send_queue_free(&connection->send_queue);
+    tw_buffer_free(&connection->reassembly.message);
     tw_buffer_wipe(&connection->login);
     sodium_memzero(&connection->session, sizeof connection->session);
     tw_free(&endpoint->allocator, connection, 1, sizeof *connection);
@@ -114,12 +114,12 @@ void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns) {
     }
     endpoint->started = true;
     endpoint->now_ns = TW_MAX(endpoint->now_ns, now_ns);
-    endpoint->next_port = 0;
-    endpoint->next_turn = 0;
+    endpoint->next_transport = 0;
+    endpoint->next_deferred = 0;
     endpoint->handshakes_left = endpoint->limits.handshakes_per_tick;
 
-    for (uint32_t i = 0; i < endpoint->port_count; i++) {
-        tw_transport *transport = endpoint->ports[i].transport;
+    for (uint32_t i = 0; i < endpoint->transport_count; i++) {
+        tw_transport *transport = endpoint->transports[i].transport;
         transport->update(transport, endpoint->now_ns);
     }
 
@@ -127,8 +127,8 @@ void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns) {
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
         prefetch_ahead(endpoint, i);
         tw_connection *connection = endpoint->connections[i];
-        tw_connection_keep_time(connection);
-        if (connection->stage == TW_STAGE_GONE && !connection->owes_ended) {
+        tw_connection_run_timers(connection);
+        if (connection->stage == TW_STAGE_CLOSED && !connection->must_report_end) {
             destroy_connection(connection);
         } else {
             endpoint->connections[kept++] = connection;
@@ -143,35 +143,35 @@ static bool report_ended(tw_endpoint *endpoint, tw_channel_event *out) {
 
     endpoint->first_ended = connection->next_ended;
     if (!endpoint->first_ended) endpoint->last_ended = NULL;
-    connection->owes_ended = false;
+    connection->must_report_end = false;
     *out = (tw_channel_event){
         .kind = TW_CHANNEL_ENDED, .connection = connection, .ending = &connection->ending};
     return true;
 }
 
-/* Takes one event from the port whose turn it is. */
+/* Takes one event from the transport whose turn it is. */
 static bool receive_next(tw_endpoint *endpoint, tw_channel_event *out) {
-    const tw_port *port = &endpoint->ports[endpoint->next_port];
+    const tw_transport_slot *slot = &endpoint->transports[endpoint->next_transport];
     tw_transport_event event = {0};
-    if (!port->transport->receive(port->transport, &event)) {
-        endpoint->next_port++;
+    if (!slot->transport->receive(slot->transport, &event)) {
+        endpoint->next_transport++;
         return false;
     }
 
-    tw_connection *connection = event.peer < port->capacity ? port->connections[event.peer] : NULL;
+    tw_connection *connection = event.peer < slot->capacity ? slot->connections[event.peer] : NULL;
     if (connection) return tw_connection_receive(connection, &event, out);
-    endpoint->role->meet(endpoint, endpoint->next_port, &event);
+    endpoint->ops->handle_new_peer(endpoint, endpoint->next_transport, &event);
     return false;
 }
 
 bool tw_endpoint_poll(tw_endpoint *endpoint, tw_channel_event *out) {
     for (;;) {
-        if (endpoint->reading && tw_endpoint_read_chunks(endpoint, out)) return true;
+        if (endpoint->reading && tw_endpoint_read_fragments(endpoint, out)) return true;
         if (report_ended(endpoint, out)) return true;
-        if (endpoint->next_port == endpoint->port_count) break;
+        if (endpoint->next_transport == endpoint->transport_count) break;
         if (receive_next(endpoint, out)) return true;
     }
-    return endpoint->role->take_turns && endpoint->role->take_turns(endpoint, out);
+    return endpoint->ops->run_deferred && endpoint->ops->run_deferred(endpoint, out);
 }
 
 void tw_endpoint_flush(tw_endpoint *endpoint) {
@@ -180,14 +180,14 @@ void tw_endpoint_flush(tw_endpoint *endpoint) {
         prefetch_ahead(endpoint, i);
         tw_connection_flush(endpoint->connections[i], &shared_packets);
     }
-    for (uint32_t i = 0; i < endpoint->port_count; i++) {
-        endpoint->ports[i].transport->flush(endpoint->ports[i].transport);
+    for (uint32_t i = 0; i < endpoint->transport_count; i++) {
+        endpoint->transports[i].transport->flush(endpoint->transports[i].transport);
     }
 }
 
 bool tw_endpoint_idle(const tw_endpoint *endpoint) {
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
-        if (endpoint->connections[i]->stage != TW_STAGE_GONE) return false;
+        if (endpoint->connections[i]->stage != TW_STAGE_CLOSED) return false;
     }
     return true;
 }
@@ -198,7 +198,7 @@ void tw_endpoint_destroy(tw_endpoint *endpoint) {
 
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
         tw_connection *connection = endpoint->connections[i];
-        tw_connection_close(connection, endpoint->role->goodbye, NULL);
+        tw_connection_close(connection, endpoint->ops->default_reason, NULL);
         connection->deadline_clock_ns = 0;
     }
     tw_endpoint_flush(endpoint);
@@ -206,15 +206,16 @@ void tw_endpoint_destroy(tw_endpoint *endpoint) {
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
         destroy_connection(endpoint->connections[i]);
     }
-    for (uint32_t i = 0; i < endpoint->port_count; i++) {
-        const tw_port *port = &endpoint->ports[i];
-        tw_free(allocator, port->connections, port->capacity, sizeof *port->connections);
+    for (uint32_t i = 0; i < endpoint->transport_count; i++) {
+        const tw_transport_slot *slot = &endpoint->transports[i];
+        tw_free(allocator, slot->connections, slot->capacity, sizeof *slot->connections);
     }
     tw_free(allocator, endpoint->connections, endpoint->connection_capacity,
             sizeof *endpoint->connections);
-    tw_free(allocator, endpoint->ports, endpoint->port_capacity, sizeof *endpoint->ports);
+    tw_free(allocator, endpoint->transports, endpoint->transport_capacity,
+            sizeof *endpoint->transports);
     sodium_memzero(endpoint->opened, sizeof endpoint->opened);
-    endpoint->role->destroy(endpoint);
+    endpoint->ops->destroy(endpoint);
 }
 
 const char *tw_endpoint_server_key(const tw_endpoint *endpoint) {
@@ -232,11 +233,11 @@ const tw_connection_info *tw_connection_get_info(const tw_connection *connection
 tw_connection_stats tw_connection_get_stats(const tw_connection *connection) {
     return (tw_connection_stats){
         .traffic = connection->traffic,
-        .round_trip_ns = connection->pulse.round_trip_ns,
-        .jitter_ns = connection->pulse.jitter_ns,
-        .loss_in = connection->pulse.loss_in,
-        .loss_out = connection->pulse.loss_out,
-        .queued_bytes = connection->outbox.waiting_bytes,
-        .arriving_bytes = connection->inbox.whole ? 0 : connection->inbox.message.size,
+        .round_trip_ns = connection->keepalive.rtt_ns,
+        .jitter_ns = connection->keepalive.jitter_ns,
+        .loss_in = connection->keepalive.loss_in,
+        .loss_out = connection->keepalive.loss_out,
+        .queued_bytes = connection->send_queue.waiting_bytes,
+        .arriving_bytes = connection->reassembly.complete ? 0 : connection->reassembly.message.size,
     };
 }

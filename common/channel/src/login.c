@@ -1,3 +1,4 @@
+/* Writes and parses the login message. */
 #include "login.h"
 
 enum { SPECTATOR = 1 << 0, HAS_PROOF = 1 << 1, HAS_TOKEN = 1 << 2 };
@@ -16,7 +17,8 @@ bool tw_login_read(const uint8_t *data, size_t size, tw_login *out) {
     uint64_t flags = tw_take_uint(&cursor, 1);
     *out = (tw_login){.spectator = flags & SPECTATOR};
     if (flags & HAS_PROOF) out->proof = tw_take_bytes(&cursor, TW_PROOF_BYTES);
-    if (flags & HAS_TOKEN) out->token = (const tw_token *)tw_take_bytes(&cursor, sizeof(tw_token));
+    if (flags & HAS_TOKEN)
+        out->token = (const tw_signed_token *)tw_take_bytes(&cursor, sizeof(tw_signed_token));
     out->hello_size = size - cursor.at;
     out->hello = tw_take_bytes(&cursor, out->hello_size);
 

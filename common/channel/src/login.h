@@ -1,5 +1,5 @@
-/* A client's first sealed message: a byte of flags, the proof and the token if the flags say so,
- * and then the caller's hello. */
+/* The login, a client's first encrypted message: a byte of flags, the proof and the token if the
+ * flags say so, and then the caller's hello. */
 #ifndef TW_CHANNEL_LOGIN_H
 #define TW_CHANNEL_LOGIN_H
 
@@ -8,12 +8,12 @@
 #include "crypto/keys.h"
 
 enum { TW_PROOF_BYTES = crypto_auth_hmacsha256_BYTES };
-enum { TW_MAX_LOGIN_BYTES = 1 + TW_PROOF_BYTES + sizeof(tw_token) + TW_MAX_HELLO_BYTES };
+enum { TW_MAX_LOGIN_BYTES = 1 + TW_PROOF_BYTES + sizeof(tw_signed_token) + TW_MAX_HELLO_BYTES };
 
 typedef struct tw_login {
     bool spectator;
     const uint8_t *proof; /* of a password, or NULL */
-    const tw_token *token;
+    const tw_signed_token *token;
     const uint8_t *hello;
     size_t hello_size;
 } tw_login;

@@ -1,14 +1,14 @@
-/* Why connections end, in words that read right on both ends. */
+/* The names and default messages of disconnect reasons, worded to suit both ends. */
 #include "reason.h"
 
 #include "channel/channel.h"
 
-typedef struct wording {
+typedef struct reason_info {
     const char *name, *message;
-    bool orderly;
-} wording;
+    bool graceful;
+} reason_info;
 
-static const wording WORDINGS[TW_REASON_COUNT] = {
+static const reason_info REASONS[TW_REASON_COUNT] = {
     [TW_REASON_NONE] = {"none", "the connection is open", false},
     [TW_REASON_LEFT] = {"left", "the client left", true},
     [TW_REASON_SHUTDOWN] = {"shutdown", "the server ended the match", true},
@@ -38,22 +38,22 @@ static const wording WORDINGS[TW_REASON_COUNT] = {
     [TW_REASON_MEMORY] = {"memory", "out of memory", false},
 };
 
-static wording wording_of(tw_reason reason) {
-    if ((uint32_t)reason < TW_REASON_COUNT) return WORDINGS[reason];
-    return (wording){"unknown", "the connection ended for an unknown reason", true};
+static reason_info info_of(tw_reason reason) {
+    if ((uint32_t)reason < TW_REASON_COUNT) return REASONS[reason];
+    return (reason_info){"unknown", "the connection ended for an unknown reason", true};
 }
 
 const char *tw_reason_name(tw_reason reason) {
-    return wording_of(reason).name;
+    return info_of(reason).name;
 }
 
-bool tw_reason_is_orderly(tw_reason reason) {
-    return wording_of(reason).orderly;
+bool tw_reason_is_graceful(tw_reason reason) {
+    return info_of(reason).graceful;
 }
 
 tw_ending tw_ending_make(tw_reason reason, const char *message) {
     tw_ending ending = {.reason = reason};
-    if (!message || !*message) message = wording_of(reason).message;
+    if (!message || !*message) message = info_of(reason).message;
     tw_printable(message, ending.message, sizeof ending.message);
     return ending;
 }

@@ -1,3 +1,4 @@
+/* Disconnect reasons. */
 #ifndef TW_CHANNEL_REASON_H
 #define TW_CHANNEL_REASON_H
 
@@ -7,6 +8,6 @@
 tw_ending tw_ending_make(tw_reason reason, const char *message);
 
 /* Whether a connection that ends so is still worth sending its queued messages to. */
-bool tw_reason_is_orderly(tw_reason reason);
+bool tw_reason_is_graceful(tw_reason reason);
 
 #endif

@@ -1,5 +1,5 @@
-/* What a connection receives: charged to its limits, opened, and then either acted on here or
- * handed to the caller. A bad datagram is only counted, since anyone can send one. */
+/* The receive path: a packet is rate limited, decrypted, and then either handled here or handed to
+ * the caller. A datagram that fails authentication is only counted, since anyone can send one. */
 #include "endpoint.h"
 
 #include "base/prefetch.h"
@@ -8,13 +8,13 @@
 
 #include <string.h>
 
-/* How long reliable packets get to catch up with a reason that overtook them. */
+/* How long reliable packets get to catch up with a close frame that overtook them. */
 static const uint64_t CATCH_UP_NS = TW_SECOND;
 
 static bool charge(tw_connection *connection, tw_rate_limiter *rate, size_t amount,
                    uint32_t per_second, const char *unit) {
     const tw_endpoint *endpoint = connection->endpoint;
-    if (!endpoint->serving || tw_rate_limiter_take(rate, endpoint->now_ns, amount, per_second))
+    if (!endpoint->is_server || tw_rate_limiter_take(rate, endpoint->now_ns, amount, per_second))
         return true;
     tw_connection_fail(connection, TW_REASON_FLOOD, "the client sent more than %u %s a second",
                        per_second, unit);
@@ -40,7 +40,7 @@ static void count_received(tw_traffic *traffic, size_t size) {
 
 static void read_close(tw_connection *connection, tw_cursor body, tw_delivery delivery) {
     if (tw_connection_has_ended(connection)) {
-        tw_connection_hang_up(connection); /* it has our reason, or one of its own */
+        tw_connection_disconnect(connection); /* it has our reason, or one of its own */
         return;
     }
 
@@ -51,10 +51,10 @@ static void read_close(tw_connection *connection, tw_cursor body, tw_delivery de
     connection->ending.by_peer = true;
 
     if (delivery == TW_DELIVERY_RELIABLE) {
-        tw_connection_send_reason(connection, false); /* to say that it arrived */
-        tw_connection_abandon(connection, &connection->ending);
-    } else if (!connection->peer_is_leaving) {
-        connection->peer_is_leaving = true;
+        tw_connection_send_close(connection, false); /* to say that it arrived */
+        tw_connection_abort(connection, &connection->ending);
+    } else if (!connection->peer_is_closing) {
+        connection->peer_is_closing = true;
         connection->deadline_clock_ns = connection->endpoint->clock_ns + CATCH_UP_NS;
     }
 }
@@ -63,12 +63,12 @@ static void read_ping(tw_connection *connection, tw_cursor body) {
     const tw_ping *ping = (const tw_ping *)tw_take_bytes(&body, sizeof *ping);
     if (!ping || tw_connection_has_ended(connection)) return;
 
-    /* The first is answered at once, so that the round trip is known by the time of admission. */
-    bool first = !connection->pulse.heard;
-    tw_pulse_read(&connection->pulse, ping, connection->endpoint->now_ns);
+    /* The first is answered at once, so that the RTT is known by the time of admission. */
+    bool first = !connection->keepalive.got_ping;
+    tw_keepalive_read(&connection->keepalive, ping, connection->endpoint->now_ns);
     if (first) tw_connection_send_ping(connection);
 
-    if (tw_pulse_path_is_narrow(&connection->pulse)) {
+    if (tw_keepalive_found_mtu_black_hole(&connection->keepalive)) {
         tw_connection_fail(connection, TW_REASON_NARROW_PATH,
                            "the network drops full-sized datagrams (%u bytes and their headers) "
                            "but not small ones; set a lower datagram size",
@@ -80,7 +80,7 @@ static void read_ping(tw_connection *connection, tw_cursor body) {
 static void read_control(tw_connection *connection, tw_cursor payload) {
     uint64_t frame = tw_take_uint(&payload, 1);
     if (frame == TW_FRAME_PING) read_ping(connection, payload);
-    if (frame == TW_FRAME_PROBE) connection->pulse.got_probe = true;
+    if (frame == TW_FRAME_MTU_PROBE) connection->keepalive.got_mtu_probe = true;
     if (frame == TW_FRAME_CLOSE) read_close(connection, payload, TW_DELIVERY_DATAGRAM);
 }
 
@@ -93,12 +93,12 @@ static bool receive_datagram(tw_connection *connection, const uint8_t *packet, s
 
     uint32_t tag = 0;
     if (size > sizeof endpoint->opened ||
-        !tw_open_datagram(&connection->session.opener, packet, size, endpoint->opened, &tag)) {
+        !tw_open_datagram(&connection->session.rx, packet, size, endpoint->opened, &tag)) {
         connection->traffic.packets_rejected++;
         endpoint->stats.traffic.packets_rejected++;
         return false;
     }
-    connection->heard_clock_ns = endpoint->clock_ns;
+    connection->last_received_clock_ns = endpoint->clock_ns;
 
     tw_cursor payload = {.data = endpoint->opened, .size = size - TW_SEAL_OVERHEAD};
     if (tag == TW_CONTROL_TAG) read_control(connection, payload);
@@ -115,23 +115,23 @@ static bool receive_datagram(tw_connection *connection, const uint8_t *packet, s
 static void receive_reliable(tw_connection *connection, const uint8_t *packet, size_t size) {
     tw_endpoint *endpoint = connection->endpoint;
     if (connection->stage < TW_STAGE_LOGGING_IN) {
-        endpoint->role->greet(connection, packet, size);
+        endpoint->ops->handle_handshake(connection, packet, size);
         return;
     }
     if (size > sizeof endpoint->opened ||
-        !tw_open_reliable(&connection->session.opener, packet, size, endpoint->opened)) {
+        !tw_open_reliable(&connection->session.rx, packet, size, endpoint->opened)) {
         tw_connection_close(connection, TW_REASON_TAMPERED, NULL);
         return;
     }
-    connection->heard_clock_ns = endpoint->clock_ns;
+    connection->last_received_clock_ns = endpoint->clock_ns;
 
     tw_cursor payload = {.data = endpoint->opened, .size = size - TW_MAC_BYTES};
     uint64_t frame = tw_take_uint(&payload, 1);
     if (frame == TW_FRAME_CLOSE) {
         read_close(connection, payload, TW_DELIVERY_RELIABLE);
-    } else if (frame == TW_FRAME_CHUNKS && payload.at < payload.size) {
+    } else if (frame == TW_FRAME_FRAGMENTS && payload.at < payload.size) {
         endpoint->reading = connection;
-        endpoint->chunks = payload;
+        endpoint->fragments = payload;
     } else {
         tw_connection_close(connection, TW_REASON_PROTOCOL, NULL);
     }
@@ -141,8 +141,7 @@ bool tw_connection_receive(tw_connection *connection, const tw_transport_event *
                            tw_channel_event *out) {
     if (event->kind != TW_TRANSPORT_RECEIVED) {
         tw_ending lost = tw_ending_make(TW_REASON_LOST, NULL);
-        tw_connection_abandon(connection,
-                              connection->peer_is_leaving ? &connection->ending : &lost);
+        tw_connection_abort(connection, connection->peer_is_closing ? &connection->ending : &lost);
         return false;
     }
 
@@ -164,8 +163,8 @@ bool tw_connection_receive(tw_connection *connection, const tw_transport_event *
 static bool deliver(tw_connection *connection, tw_cursor message, tw_channel_event *out) {
     const tw_endpoint *endpoint = connection->endpoint;
     if (connection->stage == TW_STAGE_LOGGING_IN) {
-        tw_pulse_estimate(&connection->pulse, endpoint->now_ns);
-        return endpoint->role->log_in(connection, message, out);
+        tw_keepalive_estimate_rtt(&connection->keepalive, endpoint->now_ns);
+        return endpoint->ops->handle_login(connection, message, out);
     }
     if (connection->stage != TW_STAGE_ADMITTED) {
         tw_connection_close(connection, TW_REASON_PROTOCOL, "a message came before admission");
@@ -179,27 +178,29 @@ static bool deliver(tw_connection *connection, tw_cursor message, tw_channel_eve
     return true;
 }
 
-static bool read_chunk(tw_connection *connection, tw_channel_event *out) {
+static bool read_fragment(tw_connection *connection, tw_channel_event *out) {
     tw_endpoint *endpoint = connection->endpoint;
     size_t limit = tw_connection_is_pending(connection) ? TW_MAX_LOGIN_BYTES
                                                         : endpoint->limits.max_message_bytes;
     tw_cursor message;
-    tw_reason fault = tw_inbox_read(&connection->inbox, &endpoint->chunks, limit, &message);
+    tw_reason fault =
+        tw_reassembly_read(&connection->reassembly, &endpoint->fragments, limit, &message);
     if (fault == TW_REASON_TOO_LARGE) {
         tw_connection_fail(connection, fault, "the %s sent a message of more than %zu bytes",
-                           endpoint->role->peer_name, limit);
+                           endpoint->ops->peer_name, limit);
     } else if (fault) {
         tw_connection_close(connection, fault, NULL);
     }
     return message.data && charge_message(connection) && deliver(connection, message, out);
 }
 
-bool tw_endpoint_read_chunks(tw_endpoint *endpoint, tw_channel_event *out) {
+bool tw_endpoint_read_fragments(tw_endpoint *endpoint, tw_channel_event *out) {
     tw_connection *connection = endpoint->reading;
-    while (!tw_connection_has_ended(connection) && endpoint->chunks.at < endpoint->chunks.size) {
-        if (read_chunk(connection, out)) return true;
+    while (!tw_connection_has_ended(connection) &&
+           endpoint->fragments.at < endpoint->fragments.size) {
+        if (read_fragment(connection, out)) return true;
     }
-    tw_inbox_tidy(&connection->inbox);
+    tw_reassembly_reset(&connection->reassembly);
     endpoint->reading = NULL;
     return false;
 }

@@ -1,4 +1,5 @@
-/* What a connection sends: datagrams at once, and messages at a pace when the round is flushed. */
+/* The send path: datagrams are encrypted and sent at once; reliable messages are queued, and paced
+ * out when the round is flushed. */
 #include "endpoint.h"
 
 #include <assert.h>
@@ -33,7 +34,7 @@ static bool has_reliable_room(const tw_connection *connection) {
 
 size_t tw_connection_seal(tw_connection *connection, uint32_t tag, uint8_t *packet, size_t size) {
     assert(tag < TW_DATAGRAM_TAGS && size <= connection->info.max_datagram);
-    return tw_seal_datagram(&connection->session.sealer, tag, packet, size);
+    return tw_seal_datagram(&connection->session.tx, tag, packet, size);
 }
 
 void tw_connection_send_sealed(tw_connection *connection, const uint8_t *packet, size_t size) {
@@ -66,23 +67,24 @@ static void send_frame(tw_connection *connection, tw_delivery delivery, tw_chann
         memset(payload + 1, 0, body_size);
     }
 
-    tw_sealer *sealer = &connection->session.sealer;
+    tw_tx_key *tx = &connection->session.tx;
     size_t size = delivery == TW_DELIVERY_DATAGRAM
-                      ? tw_seal_datagram(sealer, TW_CONTROL_TAG, packet, 1 + body_size)
-                      : tw_seal_reliable(sealer, packet, 1 + body_size);
+                      ? tw_seal_datagram(tx, TW_CONTROL_TAG, packet, 1 + body_size)
+                      : tw_seal_reliable(tx, packet, 1 + body_size);
     tw_connection_transmit(connection, delivery, packet, size);
 }
 
 void tw_connection_send_ping(tw_connection *connection) {
-    tw_pulse *pulse = &connection->pulse;
-    tw_ping ping = tw_pulse_write(pulse, &connection->session.opener, connection->endpoint->now_ns);
+    tw_keepalive *keepalive = &connection->keepalive;
+    tw_ping ping =
+        tw_keepalive_write(keepalive, &connection->session.rx, connection->endpoint->now_ns);
     send_frame(connection, TW_DELIVERY_DATAGRAM, TW_FRAME_PING, &ping, sizeof ping);
-    if (pulse->peer_got_probe) return;
-    send_frame(connection, TW_DELIVERY_DATAGRAM, TW_FRAME_PROBE, NULL,
+    if (keepalive->peer_got_mtu_probe) return;
+    send_frame(connection, TW_DELIVERY_DATAGRAM, TW_FRAME_MTU_PROBE, NULL,
                connection->info.max_datagram - 1);
 }
 
-void tw_connection_send_reason(tw_connection *connection, bool reliably) {
+void tw_connection_send_close(tw_connection *connection, bool reliably) {
     const tw_ending *ending = &connection->ending;
     uint8_t body[1 + sizeof ending->message] = {(uint8_t)ending->reason};
     size_t length = strlen(ending->message);
@@ -96,7 +98,7 @@ void tw_connection_send_reason(tw_connection *connection, bool reliably) {
 
 void tw_connection_start_session(tw_connection *connection) {
     connection->stage = TW_STAGE_LOGGING_IN;
-    connection->pulse.started_ns = connection->endpoint->now_ns;
+    connection->keepalive.started_ns = connection->endpoint->now_ns;
     connection->endpoint->stats.handshakes++;
     tw_connection_send_ping(connection);
 }
@@ -110,30 +112,30 @@ static bool takes_messages(const tw_connection *connection) {
 void tw_connection_send_message(tw_connection *connection, const void *data, size_t size) {
     if (!takes_messages(connection)) return;
     size_t limit = connection->endpoint->limits.max_queued_bytes;
-    connection->fault = tw_send_queue_add(&connection->outbox, data, size, limit);
+    connection->fault = tw_send_queue_add(&connection->send_queue, data, size, limit);
 }
 
-void tw_connection_send_shared(tw_connection *connection, tw_shared_message *parcel) {
+void tw_connection_send_shared(tw_connection *connection, tw_shared_message *shared) {
     if (takes_messages(connection)) {
-        connection->fault = tw_send_queue_add_shared(&connection->outbox, parcel);
+        connection->fault = tw_send_queue_add_shared(&connection->send_queue, shared);
     }
 }
 
 void tw_connection_send_queued(tw_connection *connection, uint32_t *shared_packets) {
     const tw_endpoint *endpoint = connection->endpoint;
-    for (bool first = true; !tw_send_queue_is_empty(&connection->outbox); first = false) {
+    for (bool first = true; !tw_send_queue_is_empty(&connection->send_queue); first = false) {
         if (!first && *shared_packets == 0) return;
-        if (!tw_rate_limiter_allows(connection->pace, endpoint->now_ns, PACE_BURST_NS)) return;
+        if (!tw_rate_limiter_allows(connection->pacing, endpoint->now_ns, PACE_BURST_NS)) return;
         if (!has_reliable_room(connection)) return;
         if (!first) --*shared_packets;
 
         uint8_t packet[TW_MAX_PAYLOAD];
         size_t capacity = connection->info.max_datagram + TW_SEAL_HEAD;
-        packet[0] = TW_FRAME_CHUNKS;
-        size_t size = 1 + tw_send_queue_cut(&connection->outbox, packet + 1, capacity - 1);
-        size = tw_seal_reliable(&connection->session.sealer, packet, size);
+        packet[0] = TW_FRAME_FRAGMENTS;
+        size_t size = 1 + tw_send_queue_fragment(&connection->send_queue, packet + 1, capacity - 1);
+        size = tw_seal_reliable(&connection->session.tx, packet, size);
 
-        tw_rate_limiter_spend(&connection->pace, endpoint->now_ns,
+        tw_rate_limiter_spend(&connection->pacing, endpoint->now_ns,
                               size * TW_SECOND / endpoint->limits.reliable_bytes_per_second);
         if (!tw_connection_transmit(connection, TW_DELIVERY_RELIABLE, packet, size)) return;
     }

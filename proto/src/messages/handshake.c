@@ -1,4 +1,5 @@
-/* A client's hello and the server's welcome. Both may grow at their ends in later releases. */
+/* The join handshake: a client's hello and the server's welcome. Later releases may append fields.
+ */
 #include "proto/messages.h"
 
 #include "base/text.h"

@@ -1,5 +1,5 @@
 /* Who is let in: keys, passwords, tokens, spectators and bans. */
-#include "rig.h"
+#include "fixture.h"
 
 #include "base/os.h"
 
@@ -7,8 +7,8 @@
 
 #include <sys/stat.h>
 
-static rig *start(tw_admission admission) {
-    return rig_start((tw_listen_desc){.admission = admission}, (tw_network_desc){0});
+static fixture *start(tw_admission admission) {
+    return fixture_start((tw_listen_desc){.admission = admission}, (tw_network_desc){0});
 }
 
 static tw_key_pair new_pair(void) {
@@ -17,8 +17,8 @@ static tw_key_pair new_pair(void) {
     return pair;
 }
 
-static void expect(rig *self, tw_credentials credentials, tw_reason reason, const char *words) {
-    rig_client *client = rig_join(self, NULL, credentials);
+static void expect(fixture *self, tw_credentials credentials, tw_reason reason, const char *words) {
+    fixture_client *client = fixture_join(self, NULL, credentials);
     assert_ended(client->self, reason);
     assert_contains(client->self.ending.message, words);
     assert_int_equal(client->at_server.was_admitted, reason == TW_REASON_NONE);
@@ -28,7 +28,7 @@ typedef struct token_text {
     char text[TW_TOKEN_TEXT_SIZE];
 } token_text;
 
-static token_text sign(const rig *self, const tw_key_pair *issuer, tw_token_desc desc) {
+static token_text sign(const fixture *self, const tw_key_pair *issuer, tw_token_desc desc) {
     token_text token;
     desc.issuer_secret_key = issuer->secret_key;
     if (!desc.server_key) desc.server_key = tw_endpoint_server_key(self->listener);
@@ -37,34 +37,34 @@ static token_text sign(const rig *self, const tw_key_pair *issuer, tw_token_desc
     return token;
 }
 
-static void expect_token(rig *self, token_text token, tw_reason reason, const char *words) {
+static void expect_token(fixture *self, token_text token, tw_reason reason, const char *words) {
     expect(self, (tw_credentials){.token = token.text}, reason, words);
 }
 
 TEST(the_caller_can_refuse_with_its_own_words) {
-    rig *self = start((tw_admission){0});
+    fixture *self = start((tw_admission){0});
     self->refuse_with = TW_REASON_REFUSED;
     expect(self, (tw_credentials){0}, TW_REASON_REFUSED, "not\\x09today");
     assert_int_equal(tw_endpoint_get_stats(self->listener).endings[TW_REASON_REFUSED], 1);
     assert_int_equal(tw_endpoint_get_stats(self->listener).pending, 0);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_key_file_is_made_private_and_keeps_the_key_that_clients_pin) {
     const char *path = temp_path("server.key");
-    rig_stop(start((tw_admission){.key_file = path}));
+    fixture_stop(start((tw_admission){.key_file = path}));
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
     assert_int_equal(status.st_mode & 0777, 0600);
 
     tw_key_pair pair, other = new_pair();
     assert_ok(tw_key_pair_load(path, &pair, NULL));
-    rig *self = start((tw_admission){.key_file = path});
+    fixture *self = start((tw_admission){.key_file = path});
     expect(self, (tw_credentials){.server_key = pair.public_key}, TW_REASON_NONE, "");
     assert_string_equal(tw_endpoint_server_key(self->clients[0].endpoint), pair.public_key);
     expect(self, (tw_credentials){.server_key = other.public_key}, TW_REASON_SERVER_KEY,
            pair.public_key);
-    rig_stop(self);
+    fixture_stop(self);
 
     tw_error err;
     assert_int_equal(tw_key_pair_save(&other, path, NULL), TW_ERR_EXISTS);
@@ -118,43 +118,44 @@ TEST(a_malformed_key_or_token_fails_at_the_start_and_is_not_quoted) {
 }
 
 TEST(only_the_right_password_gets_in_and_none_is_logged) {
-    rig *self = start((tw_admission){.password = "hunter2"});
+    fixture *self = start((tw_admission){.password = "hunter2"});
     expect(self, (tw_credentials){0}, TW_REASON_PASSWORD, "needs a password");
     expect(self, (tw_credentials){.password = "hunter3"}, TW_REASON_PASSWORD, "wrong password");
     expect(self, (tw_credentials){.password = "hunter2"}, TW_REASON_NONE, "");
     assert_contains(self->log.text, "refused local: wrong password");
     assert_lacks(self->log.text, "hunter");
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(wrong_passwords_slow_their_own_address_even_when_tried_all_at_once) {
-    rig *self = start((tw_admission){.password = "right"});
+    fixture *self = start((tw_admission){.password = "right"});
     for (int i = 0; i < 15; i++) {
-        rig_dial(self, "guesser", (tw_connect_desc){.credentials.password = "wrong"});
+        fixture_connect(self, "guesser", (tw_connect_desc){.credentials.password = "wrong"});
     }
-    rig_client *last =
-        rig_dial(self, "guesser", (tw_connect_desc){.credentials.password = "right"});
-    rig_client *other = rig_dial(self, NULL, (tw_connect_desc){.credentials.password = "right"});
+    fixture_client *last =
+        fixture_connect(self, "guesser", (tw_connect_desc){.credentials.password = "right"});
+    fixture_client *other =
+        fixture_connect(self, NULL, (tw_connect_desc){.credentials.password = "right"});
 
-    rig_run(self, 1000);
+    fixture_run(self, 1000);
     assert_int_equal(tw_endpoint_get_stats(self->listener).endings[TW_REASON_PASSWORD], 3);
     /* Two addresses share a bucket once in 4,096 runs. */
     if (!other->self.was_admitted)
-        other = rig_join(self, "b", (tw_credentials){.password = "right"});
+        other = fixture_join(self, "b", (tw_credentials){.password = "right"});
     assert_admitted(other);
 
-    rig_run(self, 10000);
+    fixture_run(self, 10000);
     assert_int_equal(tw_endpoint_get_stats(self->listener).endings[TW_REASON_PASSWORD], 7);
     assert_ended(last->self, TW_REASON_BUSY);
     assert_contains(last->self.ending.message, "too many wrong passwords");
     assert_true(
-        rig_join(self, "guesser", (tw_credentials){.password = "right"})->self.was_admitted);
-    rig_stop(self);
+        fixture_join(self, "guesser", (tw_credentials){.password = "right"})->self.was_admitted);
+    fixture_stop(self);
 }
 
 TEST(a_token_admits_its_player_once) {
     tw_key_pair issuer = new_pair();
-    rig *self = start((tw_admission){.token_issuer = issuer.public_key});
+    fixture *self = start((tw_admission){.token_issuer = issuer.public_key});
     token_text token = sign(self, &issuer, (tw_token_desc){.player = UINT64_MAX - 1});
 
     expect_token(self, token, TW_REASON_NONE, "");
@@ -163,12 +164,12 @@ TEST(a_token_admits_its_player_once) {
     expect_token(self, token, TW_REASON_TOKEN_USED, "already");
     expect(self, (tw_credentials){.password = "any"}, TW_REASON_TOKEN_INVALID, "needs a token");
     assert_lacks(self->log.text, "twtok1");
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_token_that_is_old_forged_or_meant_otherwise_is_refused) {
     tw_key_pair issuer = new_pair(), stranger = new_pair();
-    rig *self = start((tw_admission){.token_issuer = issuer.public_key});
+    fixture *self = start((tw_admission){.token_issuer = issuer.public_key});
     uint64_t now = tw_wall_clock_ms() / 1000;
 
     expect_token(self, sign(self, &issuer, (tw_token_desc){.start_unix_seconds = now - 62}),
@@ -190,26 +191,26 @@ TEST(a_token_that_is_old_forged_or_meant_otherwise_is_refused) {
     tw_credentials insisting = {.token = elsewhere.text,
                                 .server_key = tw_endpoint_server_key(self->listener)};
     expect(self, insisting, TW_REASON_TOKEN_INVALID, "another server");
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(spectators_get_in_only_where_the_server_says_so) {
     const tw_credentials watcher = {.spectator = true};
-    rig *self = start((tw_admission){0});
+    fixture *self = start((tw_admission){0});
     expect(self, watcher, TW_REASON_NO_SPECTATORS, "no spectators");
-    rig_stop(self);
+    fixture_stop(self);
 
     self = start((tw_admission){.allow_spectators = true, .password = "play"});
     expect(self, (tw_credentials){.spectator = true, .password = "play"}, TW_REASON_NONE, "");
     assert_true(self->clients[0].at_server.info.spectator);
     expect(self, watcher, TW_REASON_PASSWORD, "");
-    rig_stop(self);
+    fixture_stop(self);
 
     self = start((tw_admission){.password = "play", .spectator_password = "watch"});
     expect(self, (tw_credentials){.spectator = true, .password = "watch"}, TW_REASON_NONE, "");
     expect(self, (tw_credentials){.spectator = true, .password = "play"}, TW_REASON_PASSWORD, "");
     expect(self, (tw_credentials){.password = "watch"}, TW_REASON_PASSWORD, "");
-    rig_stop(self);
+    fixture_stop(self);
 
     tw_key_pair issuer = new_pair();
     self = start((tw_admission){.token_issuer = issuer.public_key});
@@ -218,34 +219,34 @@ TEST(spectators_get_in_only_where_the_server_says_so) {
            "");
     token = sign(self, &issuer, (tw_token_desc){.spectator = true});
     expect(self, (tw_credentials){.spectator = true, .token = token.text}, TW_REASON_NONE, "");
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_ban_ends_connections_and_refuses_new_ones_until_it_is_lifted) {
     tw_key_pair issuer = new_pair();
-    rig *self = start((tw_admission){.token_issuer = issuer.public_key, .password = "p"});
+    fixture *self = start((tw_admission){.token_issuer = issuer.public_key, .password = "p"});
     const tw_credentials password = {.password = "p"};
-    rig_client *by_address = rig_join(self, "10.0.0.1", password);
-    rig_client *bystander = rig_join(self, "10.0.0.11", password);
+    fixture_client *by_address = fixture_join(self, "10.0.0.1", password);
+    fixture_client *bystander = fixture_join(self, "10.0.0.11", password);
     expect_token(self, sign(self, &issuer, (tw_token_desc){0}), TW_REASON_NONE, "");
 
     assert_ok(tw_endpoint_ban(self->listener, 0, "10.0.0.1", NULL));
     assert_ok(tw_endpoint_ban(self->listener, 7, "", NULL));
     assert_ok(tw_endpoint_ban(self->listener, 7, "", NULL));
     assert_int_equal(tw_endpoint_ban(self->listener, 0, "", NULL), TW_ERR_ARGUMENT);
-    rig_run(self, 100);
+    fixture_run(self, 100);
     assert_ended(by_address->self, TW_REASON_BANNED);
     assert_ended(self->clients[2].self, TW_REASON_BANNED);
     assert_admitted(bystander);
-    assert_ended(rig_join(self, "10.0.0.1", password)->self, TW_REASON_BANNED);
+    assert_ended(fixture_join(self, "10.0.0.1", password)->self, TW_REASON_BANNED);
     expect_token(self, sign(self, &issuer, (tw_token_desc){0}), TW_REASON_BANNED, "banned");
     assert_true(tw_endpoint_is_banned(self->listener, 7, ""));
 
     tw_endpoint_unban(self->listener, 0, "10.0.0.1");
     tw_endpoint_unban(self->listener, 7, "");
     expect_token(self, sign(self, &issuer, (tw_token_desc){0}), TW_REASON_NONE, "");
-    assert_ended(rig_join(self, "10.0.0.1", password)->self, TW_REASON_NONE);
-    rig_stop(self);
+    assert_ended(fixture_join(self, "10.0.0.1", password)->self, TW_REASON_NONE);
+    fixture_stop(self);
 }
 
 int main(void) {

@@ -1,5 +1,6 @@
-/* What an admitted connection carries, measures, and says when it ends. */
-#include "rig.h"
+/* An admitted connection: datagrams, fragmented messages, RTT and loss, timeouts and disconnects.
+ */
+#include "fixture.h"
 
 #include <tickwire/math.h>
 
@@ -11,9 +12,9 @@ static const tw_conditions BAD_LINK = {.latency_ms = 250,
                                        .reorder_percent = 10,
                                        .duplicate_percent = 10};
 
-static rig *start(tw_conditions conditions, rig_client **out_client) {
-    rig *self = rig_start((tw_listen_desc){0}, (tw_network_desc){.conditions = conditions});
-    *out_client = rig_join(self, NULL, (tw_credentials){0});
+static fixture *start(tw_conditions conditions, fixture_client **out_client) {
+    fixture *self = fixture_start((tw_listen_desc){0}, (tw_network_desc){.conditions = conditions});
+    *out_client = fixture_join(self, NULL, (tw_credentials){0});
     assert_admitted(*out_client);
     return self;
 }
@@ -27,33 +28,33 @@ static uint8_t *random_bytes(size_t size) {
 }
 
 TEST(datagrams_come_at_most_once_with_their_tag) {
-    rig_client *client;
-    rig *self = start((tw_conditions){.jitter_ms = 60, .duplicate_percent = 100}, &client);
+    fixture_client *client;
+    fixture *self = start((tw_conditions){.jitter_ms = 60, .duplicate_percent = 100}, &client);
     for (int i = 0; i < 100; i++) tw_connection_send_datagram(client->self.connection, 3, "x", 1);
-    rig_run(self, 500);
+    fixture_run(self, 500);
 
     assert_int_equal(client->at_server.datagrams, 100);
     assert_int_equal(client->at_server.last_tag, 3);
     assert_true(tw_endpoint_get_stats(self->listener).traffic.packets_rejected >= 100);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_datagram_may_fill_the_payload_but_no_more) {
-    rig_client *client;
-    rig *self = start((tw_conditions){0}, &client);
+    fixture_client *client;
+    fixture *self = start((tw_conditions){0}, &client);
     static const uint8_t zeros[TW_MAX_PAYLOAD];
     assert_int_equal(client->self.info.max_datagram, 1172 - TW_SEAL_OVERHEAD);
 
     tw_connection_send_datagram(client->self.connection, 0, zeros, 1172 - TW_SEAL_OVERHEAD);
     tw_connection_send_datagram(client->self.connection, 0, zeros, 1173 - TW_SEAL_OVERHEAD);
-    rig_run(self, 100);
+    fixture_run(self, 100);
     assert_int_equal(client->at_server.datagrams, 1);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(messages_of_every_size_come_whole_and_in_order_over_a_bad_link) {
-    rig_client *client;
-    rig *self = start(BAD_LINK, &client);
+    fixture_client *client;
+    fixture *self = start(BAD_LINK, &client);
     uint8_t *bytes = random_bytes(MIB);
 
     size_t sent = 0;
@@ -61,50 +62,50 @@ TEST(messages_of_every_size_come_whole_and_in_order_over_a_bad_link) {
     for (size_t size = 0; size < 2500; size += size < 130 ? 1 : 7, count++) {
         tw_connection_send_message(client->at_server.connection, bytes + sent, size);
         sent += size;
-        if (count % 8 == 0) rig_run(self, RIG_STEP_MS);
+        if (count % 8 == 0) fixture_run(self, FIXTURE_STEP_MS);
     }
-    rig_run(self, 15000);
+    fixture_run(self, 15000);
 
     assert_int_equal(client->self.messages, count);
     assert_int_equal(client->self.received.size, sent);
     assert_memory_equal(client->self.received.data, bytes, sent);
     free(bytes);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_queue_that_never_empties_keeps_its_messages_intact) {
-    rig_client *client;
-    rig *self = start((tw_conditions){0}, &client);
+    fixture_client *client;
+    fixture *self = start((tw_conditions){0}, &client);
     uint8_t *bytes = random_bytes(200 * 3000);
     for (size_t i = 0; i < 200; i++) {
         tw_connection_send_message(client->self.connection, bytes + i * 3000, 3000);
-        rig_run(self, RIG_STEP_MS);
+        fixture_run(self, FIXTURE_STEP_MS);
     }
     assert_true(tw_connection_get_stats(client->self.connection).queued_bytes > 0);
-    rig_run(self, 2000);
+    fixture_run(self, 2000);
 
     assert_int_equal(client->at_server.received.size, 200 * 3000);
     assert_memory_equal(client->at_server.received.data, bytes, 200 * 3000);
     free(bytes);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s) {
-    rig_client *client;
-    rig *self = start(BAD_LINK, &client);
+    fixture_client *client;
+    fixture *self = start(BAD_LINK, &client);
     uint8_t *level = random_bytes(MIB);
-    tw_shared_message *parcel = tw_shared_message_create(NULL, level, MIB);
+    tw_shared_message *shared = tw_shared_message_create(NULL, level, MIB);
     tw_connection_set_loading(client->at_server.connection, true);
-    tw_connection_send_shared(client->at_server.connection, parcel);
-    tw_shared_message_release(parcel);
+    tw_connection_send_shared(client->at_server.connection, shared);
+    tw_shared_message_release(shared);
 
-    rig_run(self, 2000);
+    fixture_run(self, 2000);
     assert_in_range(tw_connection_get_stats(client->self.connection).arriving_bytes, 1, MIB - 1);
     assert_in_range(tw_connection_get_stats(client->at_server.connection).queued_bytes, 1, MIB - 1);
     client->stalled = true;
-    rig_run(self, 30000);
+    fixture_run(self, 30000);
     client->stalled = false;
-    rig_run(self, 15000);
+    fixture_run(self, 15000);
 
     assert_admitted(client);
     assert_int_equal(client->self.received.size, MIB);
@@ -112,26 +113,26 @@ TEST(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s) 
     uint64_t round_trip_ns = tw_connection_get_stats(client->at_server.connection).round_trip_ns;
     assert_in_range(round_trip_ns / TW_MILLISECOND, 250, 360);
     free(level);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(messages_leave_at_the_stated_pace) {
-    rig *self = rig_start((tw_listen_desc){.limits.reliable_bytes_per_second = 50000},
-                          (tw_network_desc){0});
-    rig_client *client = rig_join(self, NULL, (tw_credentials){0});
+    fixture *self = fixture_start((tw_listen_desc){.limits.reliable_bytes_per_second = 50000},
+                                  (tw_network_desc){0});
+    fixture_client *client = fixture_join(self, NULL, (tw_credentials){0});
     uint8_t *bytes = random_bytes(MIB / 2);
     tw_connection_send_message(client->at_server.connection, bytes, MIB / 2);
-    rig_run(self, 4000);
+    fixture_run(self, 4000);
 
     assert_in_range(tw_connection_get_stats(client->self.connection).arriving_bytes, 190000,
                     205000);
     free(bytes);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
-TEST(both_ends_measure_the_round_trip_and_the_loss_each_way) {
-    rig_client *client;
-    rig *self = start((tw_conditions){.latency_ms = 200}, &client);
+TEST(both_ends_measure_the_rtt_and_the_loss_each_way) {
+    fixture_client *client;
+    fixture *self = start((tw_conditions){.latency_ms = 200}, &client);
     assert_int_equal(tw_connection_get_stats(client->self.connection).round_trip_ns,
                      200 * TW_MILLISECOND);
 
@@ -140,7 +141,7 @@ TEST(both_ends_measure_the_round_trip_and_the_loss_each_way) {
     for (int step = 0; step < 300; step++) {
         for (int i = 0; i < 5; i++)
             tw_connection_send_datagram(client->at_server.connection, 0, "", 0);
-        rig_run(self, RIG_STEP_MS);
+        fixture_run(self, FIXTURE_STEP_MS);
     }
 
     tw_connection_stats server = tw_connection_get_stats(client->at_server.connection);
@@ -148,72 +149,72 @@ TEST(both_ends_measure_the_round_trip_and_the_loss_each_way) {
     assert_float_equal(server.loss_out, 0.2, 0.05);
     assert_float_equal(server.loss_in, 0, 0.001);
     assert_float_equal(tw_connection_get_stats(client->self.connection).loss_in, 0.2, 0.05);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
-TEST(a_stall_does_not_pass_for_a_long_round_trip) {
+TEST(a_stall_does_not_pass_for_a_long_rtt) {
     for (uint32_t stall_ms = 1000; stall_ms < 10000; stall_ms *= 3) {
-        rig_client *client;
-        rig *self = start((tw_conditions){.latency_ms = 200}, &client);
-        rig_run(self, 1000);
+        fixture_client *client;
+        fixture *self = start((tw_conditions){.latency_ms = 200}, &client);
+        fixture_run(self, 1000);
         client->stalled = true;
-        rig_run(self, stall_ms);
+        fixture_run(self, stall_ms);
         client->stalled = false;
-        rig_run(self, 100);
+        fixture_run(self, 100);
 
         uint64_t round_trip_ns = tw_connection_get_stats(client->self.connection).round_trip_ns;
         assert_in_range(round_trip_ns / TW_MILLISECOND, 200, 290);
-        rig_stop(self);
+        fixture_stop(self);
     }
 }
 
 TEST(a_quiet_connection_stays_up_and_a_silent_one_times_out_on_both_ends) {
-    rig_client *client;
-    rig *self = start((tw_conditions){0}, &client);
-    rig_run(self, 30000);
-    rig_blackout(client, true);
-    rig_run(self, 9000);
+    fixture_client *client;
+    fixture *self = start((tw_conditions){0}, &client);
+    fixture_run(self, 30000);
+    fixture_blackout(client, true);
+    fixture_run(self, 9000);
     assert_admitted(client);
 
-    rig_run(self, 1500);
+    fixture_run(self, 1500);
     assert_ended(client->self, TW_REASON_TIMEOUT);
     assert_contains(client->self.ending.message, "nothing came from the server for 10 s");
     assert_ended(client->at_server, TW_REASON_TIMEOUT);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_client_that_stalls_while_playing_learns_why_it_was_dropped) {
-    rig_client *client;
-    rig *self = start((tw_conditions){0}, &client);
+    fixture_client *client;
+    fixture *self = start((tw_conditions){0}, &client);
     client->stalled = true;
-    rig_run(self, 30000);
+    fixture_run(self, 30000);
     client->stalled = false;
-    rig_run(self, 100);
+    fixture_run(self, 100);
 
     assert_true(client->self.ending.by_peer);
     assert_contains(client->self.ending.message, "nothing came from the client");
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(with_no_server_a_client_gives_up_after_five_seconds) {
-    rig *self = rig_start((tw_listen_desc){0}, (tw_network_desc){0});
+    fixture *self = fixture_start((tw_listen_desc){0}, (tw_network_desc){0});
     self->listener_stalled = true;
-    rig_client *client = rig_join(self, NULL, (tw_credentials){0});
+    fixture_client *client = fixture_join(self, NULL, (tw_credentials){0});
 
     assert_string_equal(client->self.ending.message, "no server answered at memory within 5 s");
     assert_true(tw_endpoint_idle(client->endpoint));
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_reason_arrives_after_the_last_message_whatever_is_lost) {
     for (uint64_t seed = 0; seed < 30; seed++) {
         tw_conditions link = {.latency_ms = 40, .jitter_ms = 30, .loss_percent = 25};
-        rig *self =
-            rig_start((tw_listen_desc){0}, (tw_network_desc){.seed = seed, .conditions = link});
-        rig_client *client = rig_join(self, NULL, (tw_credentials){0});
+        fixture *self =
+            fixture_start((tw_listen_desc){0}, (tw_network_desc){.seed = seed, .conditions = link});
+        fixture_client *client = fixture_join(self, NULL, (tw_credentials){0});
         tw_connection_send_message(client->at_server.connection, "last", 4);
         tw_connection_close(client->at_server.connection, TW_REASON_KICKED, "be \x1b[1mnice");
-        rig_run(self, 2500);
+        fixture_run(self, 2500);
 
         assert_int_equal(client->self.messages, 1);
         assert_ended(client->self, TW_REASON_KICKED);
@@ -222,99 +223,100 @@ TEST(a_reason_arrives_after_the_last_message_whatever_is_lost) {
         assert_ended(client->at_server, TW_REASON_KICKED);
         assert_false(client->at_server.ending.by_peer);
         assert_true(tw_endpoint_idle(self->listener));
-        rig_stop(self);
+        fixture_stop(self);
     }
 }
 
 TEST(destroying_either_end_tells_the_other) {
-    rig_client *leaver;
-    rig *self = start((tw_conditions){.latency_ms = 100}, &leaver);
-    rig_client *stayer = rig_join(self, NULL, (tw_credentials){0});
+    fixture_client *leaver;
+    fixture *self = start((tw_conditions){.latency_ms = 100}, &leaver);
+    fixture_client *stayer = fixture_join(self, NULL, (tw_credentials){0});
 
     tw_connection_send_message(leaver->self.connection, "bye", 3);
     tw_endpoint_destroy(leaver->endpoint);
     leaver->endpoint = NULL;
-    rig_run(self, 200);
+    fixture_run(self, 200);
     assert_int_equal(leaver->at_server.messages, 1);
     assert_ended(leaver->at_server, TW_REASON_LEFT);
 
     tw_endpoint_destroy(self->listener);
     self->listener = NULL;
-    rig_run(self, 200);
+    fixture_run(self, 200);
     assert_ended(stayer->self, TW_REASON_SHUTDOWN);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_transport_that_disconnects_is_a_lost_connection) {
-    rig_client *client;
-    rig *self = start((tw_conditions){0}, &client);
+    fixture_client *client;
+    fixture *self = start((tw_conditions){0}, &client);
     client->stalled = true;
     client->transport->close(client->transport, 0);
-    rig_run(self, 100);
+    fixture_run(self, 100);
     assert_ended(client->at_server, TW_REASON_LOST);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
-TEST(a_narrow_path_is_named_and_works_with_a_lower_size) {
+TEST(an_mtu_black_hole_is_named_and_works_with_a_lower_size) {
     tw_conditions narrow = {.latency_ms = 100, .drop_above_bytes = 900};
     for (uint32_t payload = 900; payload <= 901; payload++) {
-        rig *self = rig_start((tw_listen_desc){0},
-                              (tw_network_desc){.conditions = narrow, .max_payload = payload});
-        rig_client *client = rig_join(self, NULL, (tw_credentials){0});
+        fixture *self = fixture_start(
+            (tw_listen_desc){0}, (tw_network_desc){.conditions = narrow, .max_payload = payload});
+        fixture_client *client = fixture_join(self, NULL, (tw_credentials){0});
         static const uint8_t level[5000];
         tw_connection_send_message(client->at_server.connection, level, sizeof level);
-        rig_run(self, 9000);
+        fixture_run(self, 9000);
 
         tw_reason expected = payload == 900 ? TW_REASON_NONE : TW_REASON_NARROW_PATH;
         assert_ended(client->self, expected);
         assert_ended(client->at_server, expected);
         assert_int_equal(client->self.messages, payload == 900);
-        rig_stop(self);
+        fixture_stop(self);
     }
 }
 
 TEST(one_listener_serves_several_transports) {
-    rig_client *first;
-    rig *self = start((tw_conditions){0}, &first);
+    fixture_client *first;
+    fixture *self = start((tw_conditions){0}, &first);
     tw_network *other;
-    tw_transport *listening, *dialing;
+    tw_transport *listening, *connecting;
     assert_ok(tw_network_create(&(tw_network_desc){.max_payload = 600}, &other, NULL));
     assert_ok(tw_network_listen(other, &listening, NULL));
-    assert_ok(tw_network_connect(other, NULL, &dialing, NULL));
+    assert_ok(tw_network_connect(other, NULL, &connecting, NULL));
     tw_network_destroy(other);
     assert_ok(tw_endpoint_add(self->listener, listening, NULL));
 
-    rig_client *second = rig_dial(self, NULL, (tw_connect_desc){.transport = dialing});
-    rig_settle(self, second);
+    fixture_client *second =
+        fixture_connect(self, NULL, (tw_connect_desc){.transport = connecting});
+    fixture_await_login(self, second);
     tw_connection_send_datagram(second->at_server.connection, 0, "x", 1);
-    rig_run(self, 100);
+    fixture_run(self, 100);
     assert_int_equal(second->at_server.info.max_datagram, 600 - TW_SEAL_OVERHEAD);
     assert_int_equal(first->self.datagrams, 0);
     assert_int_equal(second->self.datagrams, 1);
-    rig_stop(self);
+    fixture_stop(self);
     tw_transport_destroy(listening);
 }
 
 enum { SEALED_CLIENTS = 8, SEALED_SIZE = 600 };
 
 typedef struct sealing {
-    rig *rig;
+    fixture *fixture;
     uint8_t packets[SEALED_CLIENTS][SEALED_SIZE + TW_SEAL_OVERHEAD];
 } sealing;
 
 static void seal_one(void *context, uint32_t index) {
     sealing *work = context;
-    tw_connection *connection = work->rig->clients[index].at_server.connection;
+    tw_connection *connection = work->fixture->clients[index].at_server.connection;
     tw_connection_seal(connection, 1, work->packets[index], SEALED_SIZE);
     tw_connection_send_message(connection, "event", 5);
 }
 
 TEST(workers_seal_and_a_steady_round_allocates_nothing) {
     test_heap heap = {0};
-    sealing work = {.rig = rig_start((tw_listen_desc){.allocator = heap_allocator(&heap)},
-                                     (tw_network_desc){0})};
+    sealing work = {.fixture = fixture_start((tw_listen_desc){.allocator = heap_allocator(&heap)},
+                                             (tw_network_desc){0})};
     size_t empty_bytes = heap.live_bytes;
-    for (int i = 0; i < SEALED_CLIENTS; i++) rig_join(work.rig, NULL, (tw_credentials){0});
+    for (int i = 0; i < SEALED_CLIENTS; i++) fixture_join(work.fixture, NULL, (tw_credentials){0});
     tw_jobs jobs;
     assert_ok(tw_jobs_start(3, NULL, &jobs, NULL));
 
@@ -322,20 +324,20 @@ TEST(workers_seal_and_a_steady_round_allocates_nothing) {
     for (int round = 0; round < 50; round++) {
         jobs.run(jobs.user, seal_one, &work, SEALED_CLIENTS);
         for (int i = 0; i < SEALED_CLIENTS; i++) {
-            tw_connection_send_sealed(work.rig->clients[i].at_server.connection, work.packets[i],
-                                      sizeof work.packets[i]);
+            tw_connection_send_sealed(work.fixture->clients[i].at_server.connection,
+                                      work.packets[i], sizeof work.packets[i]);
         }
-        rig_run(work.rig, RIG_STEP_MS);
+        fixture_run(work.fixture, FIXTURE_STEP_MS);
     }
 
     assert_int_equal(heap.allocations, allocations);
     assert_in_range((heap.live_bytes - empty_bytes) / SEALED_CLIENTS, 1, 1536);
     for (int i = 0; i < SEALED_CLIENTS; i++) {
-        assert_int_equal(work.rig->clients[i].self.datagrams, 50);
-        assert_int_equal(work.rig->clients[i].self.messages, 50);
+        assert_int_equal(work.fixture->clients[i].self.datagrams, 50);
+        assert_int_equal(work.fixture->clients[i].self.messages, 50);
     }
     tw_jobs_stop(&jobs);
-    rig_stop(work.rig);
+    fixture_stop(work.fixture);
 }
 
 /* Echoes, and counts what came back or ended. */
@@ -353,16 +355,16 @@ static void echo_round(tw_endpoint *endpoint, uint64_t now_ns, uint32_t *echoes)
     tw_endpoint_flush(endpoint);
 }
 
-static tw_result converse(tw_allocator allocator, void *context) {
+static tw_result echo_session(tw_allocator allocator, void *context) {
     (void)context;
     tw_network *network;
-    tw_transport *listening, *dialing;
+    tw_transport *listening, *connecting;
     assert_ok(tw_network_create(&(tw_network_desc){0}, &network, NULL));
     assert_ok(tw_network_listen(network, &listening, NULL));
-    assert_ok(tw_network_connect(network, NULL, &dialing, NULL));
+    assert_ok(tw_network_connect(network, NULL, &connecting, NULL));
 
     tw_endpoint *server = NULL, *client = NULL;
-    tw_connect_desc dial = {.transport = dialing, .allocator = allocator};
+    tw_connect_desc dial = {.transport = connecting, .allocator = allocator};
     tw_result result = tw_endpoint_listen(&(tw_listen_desc){.allocator = allocator}, &server, NULL);
     if (result == TW_OK) result = tw_endpoint_add(server, listening, NULL);
     if (result == TW_OK) result = tw_endpoint_ban(server, 1, "", NULL);
@@ -378,14 +380,14 @@ static tw_result converse(tw_allocator allocator, void *context) {
 
     tw_endpoint_destroy(client);
     tw_endpoint_destroy(server);
-    tw_transport_destroy(dialing);
+    tw_transport_destroy(connecting);
     tw_transport_destroy(listening);
     tw_network_destroy(network);
     return result;
 }
 
 TEST(any_failed_allocation_ends_the_connection_and_leaks_nothing) {
-    fail_each_allocation(converse, NULL);
+    fail_each_allocation(echo_session, NULL);
 }
 
 TEST(every_reason_has_a_name_of_its_own) {
@@ -405,15 +407,15 @@ int main(void) {
         cmocka_unit_test(a_queue_that_never_empties_keeps_its_messages_intact),
         cmocka_unit_test(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s),
         cmocka_unit_test(messages_leave_at_the_stated_pace),
-        cmocka_unit_test(both_ends_measure_the_round_trip_and_the_loss_each_way),
-        cmocka_unit_test(a_stall_does_not_pass_for_a_long_round_trip),
+        cmocka_unit_test(both_ends_measure_the_rtt_and_the_loss_each_way),
+        cmocka_unit_test(a_stall_does_not_pass_for_a_long_rtt),
         cmocka_unit_test(a_quiet_connection_stays_up_and_a_silent_one_times_out_on_both_ends),
         cmocka_unit_test(a_client_that_stalls_while_playing_learns_why_it_was_dropped),
         cmocka_unit_test(with_no_server_a_client_gives_up_after_five_seconds),
         cmocka_unit_test(a_reason_arrives_after_the_last_message_whatever_is_lost),
         cmocka_unit_test(destroying_either_end_tells_the_other),
         cmocka_unit_test(a_transport_that_disconnects_is_a_lost_connection),
-        cmocka_unit_test(a_narrow_path_is_named_and_works_with_a_lower_size),
+        cmocka_unit_test(an_mtu_black_hole_is_named_and_works_with_a_lower_size),
         cmocka_unit_test(one_listener_serves_several_transports),
         cmocka_unit_test(workers_seal_and_a_steady_round_allocates_nothing),
         cmocka_unit_test(any_failed_allocation_ends_the_connection_and_leaks_nothing),

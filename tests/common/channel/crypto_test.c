@@ -16,8 +16,8 @@
 typedef struct exchange {
     tw_identity identity;
     tw_exchange_pair client_ephemeral, server_ephemeral;
-    tw_handshake_reply reply;
-    tw_keyed_session client, server;
+    tw_noise_response response;
+    tw_session_keys client, server;
 } exchange;
 
 static tw_exchange_pair fixed_pair(uint8_t byte) {
@@ -35,19 +35,19 @@ static tw_signing_pair stored_key(void) {
     return pair;
 }
 
-static bool answer_and_finish(exchange *self) {
+static bool respond_and_finish(exchange *self) {
     uint8_t key[TW_KEY_BYTES];
-    assert_true(tw_handshake_answer(&self->identity, &self->server_ephemeral,
-                                    self->client_ephemeral.public_key, &self->reply,
-                                    &self->server));
-    return tw_handshake_finish(&self->client_ephemeral, &self->reply, key, &self->client);
+    assert_true(tw_handshake_respond(&self->identity, &self->server_ephemeral,
+                                     self->client_ephemeral.public_key, &self->response,
+                                     &self->server));
+    return tw_handshake_finish(&self->client_ephemeral, &self->response, key, &self->client);
 }
 
-static exchange shake_hands(void) {
+static exchange run_handshake(void) {
     tw_signing_pair pair = stored_key();
     exchange made = {.client_ephemeral = fixed_pair(1), .server_ephemeral = fixed_pair(2)};
     tw_identity_from(&pair, &made.identity);
-    assert_true(answer_and_finish(&made));
+    assert_true(respond_and_finish(&made));
     return made;
 }
 
@@ -55,22 +55,22 @@ typedef struct sealed {
     uint8_t bytes[4 + TW_SEAL_OVERHEAD];
 } sealed;
 
-static sealed seal_number(tw_keyed_session *from, uint64_t counter) {
+static sealed seal_number(tw_session_keys *from, uint64_t counter) {
     sealed packet = {{0}};
-    from->sealer.next_datagram = counter;
-    tw_seal_datagram(&from->sealer, 2, packet.bytes, 4);
+    from->tx.next_datagram = counter;
+    tw_seal_datagram(&from->tx, 2, packet.bytes, 4);
     return packet;
 }
 
-static bool opens(tw_keyed_session *at, sealed packet) {
+static bool opens(tw_session_keys *at, sealed packet) {
     uint8_t payload[4];
     uint32_t tag = 0;
-    return tw_open_datagram(&at->opener, packet.bytes, sizeof packet.bytes, payload, &tag);
+    return tw_open_datagram(&at->rx, packet.bytes, sizeof packet.bytes, payload, &tag);
 }
 
 TEST(the_handshake_is_noise_nx_to_the_byte) {
-    exchange done = shake_hands();
-    assert_hex(&done.reply, sizeof done.reply,
+    exchange done = run_handshake();
+    assert_hex(&done.response, sizeof done.response,
                "ce8d3ad1ccb633ec7b70c17814a5c76ecd029685050d344745ba05870e587d59"
                "2b6d7f440c63fc4af7a8db9789c776d577b18e615701bbaea1b1507ab436e73d"
                "9779c680f559934e57830a40c8087e0c90e16180f1e82f5d808ab5255e0cd735"
@@ -79,31 +79,31 @@ TEST(the_handshake_is_noise_nx_to_the_byte) {
                "c44b5ea82540132c396396393d06b9e5bfca44324261a35dc1f99cb69a95ade8");
 
     uint8_t first[20] = "ping", second[20] = "ping", answer[20] = "pong";
-    tw_seal_reliable(&done.client.sealer, first, 4);
-    tw_seal_reliable(&done.client.sealer, second, 4);
-    tw_seal_reliable(&done.server.sealer, answer, 4);
+    tw_seal_reliable(&done.client.tx, first, 4);
+    tw_seal_reliable(&done.client.tx, second, 4);
+    tw_seal_reliable(&done.server.tx, answer, 4);
     assert_hex(second, sizeof second, "96b610747443067a48c8f24ce06c941bec81fd7c");
     assert_hex(answer, sizeof answer, "3cd21ec69d4425c05b25473aff07e97b021d125e");
 }
 
-TEST(a_reply_with_any_byte_changed_is_refused) {
-    exchange done = shake_hands();
-    for (size_t at = 0; at < sizeof done.reply; at++) {
-        tw_handshake_reply reply = done.reply;
+TEST(a_response_with_any_byte_changed_is_refused) {
+    exchange done = run_handshake();
+    for (size_t at = 0; at < sizeof done.response; at++) {
+        tw_noise_response response = done.response;
         uint8_t key[TW_KEY_BYTES];
-        ((uint8_t *)&reply)[at] ^= 0x80;
-        assert_false(tw_handshake_finish(&done.client_ephemeral, &reply, key, &done.client));
+        ((uint8_t *)&response)[at] ^= 0x80;
+        assert_false(tw_handshake_finish(&done.client_ephemeral, &response, key, &done.client));
     }
 }
 
 TEST(a_server_cannot_claim_a_key_that_it_does_not_hold) {
-    exchange impostor = shake_hands();
+    exchange impostor = run_handshake();
     impostor.identity.exchange = fixed_pair(9);
-    assert_false(answer_and_finish(&impostor));
+    assert_false(respond_and_finish(&impostor));
 }
 
 TEST(a_datagram_with_any_bit_changed_or_sent_back_does_not_open) {
-    exchange done = shake_hands();
+    exchange done = run_handshake();
     sealed packet = seal_number(&done.client, 5);
     for (size_t bit = 0; bit < 8 * sizeof packet.bytes; bit++) {
         sealed altered = packet;
@@ -115,22 +115,22 @@ TEST(a_datagram_with_any_bit_changed_or_sent_back_does_not_open) {
 }
 
 TEST(a_reliable_packet_opens_only_in_its_turn) {
-    exchange done = shake_hands();
+    exchange done = run_handshake();
     uint8_t first[17] = {0}, second[17] = {0}, payload[1];
-    tw_seal_reliable(&done.client.sealer, first, 1);
-    tw_seal_reliable(&done.client.sealer, second, 1);
+    tw_seal_reliable(&done.client.tx, first, 1);
+    tw_seal_reliable(&done.client.tx, second, 1);
 
-    assert_false(tw_open_reliable(&done.server.opener, second, 17, payload));
-    assert_false(tw_open_reliable(&done.server.opener, first, 3, payload));
-    assert_true(tw_open_reliable(&done.server.opener, first, 17, payload));
-    assert_false(tw_open_reliable(&done.server.opener, first, 17, payload));
-    assert_true(tw_open_reliable(&done.server.opener, second, 17, payload));
+    assert_false(tw_open_reliable(&done.server.rx, second, 17, payload));
+    assert_false(tw_open_reliable(&done.server.rx, first, 3, payload));
+    assert_true(tw_open_reliable(&done.server.rx, first, 17, payload));
+    assert_false(tw_open_reliable(&done.server.rx, first, 17, payload));
+    assert_true(tw_open_reliable(&done.server.rx, second, 17, payload));
 }
 
 /* Runs through several wraps of the counter on the wire, with jumps and latecomers. */
 TEST(the_replay_window_agrees_with_a_plain_set) {
     enum { END = 7 << 20, SURELY_REMEMBERED = 960 };
-    exchange done = shake_hands();
+    exchange done = run_handshake();
     uint8_t *opened = calloc(2 * END, 1);
     assert_non_null(opened);
 
@@ -155,7 +155,7 @@ TEST(a_stored_key_and_token_still_read) {
     assert_string_equal(public_key, "twpub1-7UkoxijRwsbq6QM4kFmVYSlZJzpcY_k2NsFGFKyHN9E");
 
     char *text = read_file(SOURCE_DIR "/tests/formats/token-1.txt", NULL);
-    tw_token token;
+    tw_signed_token token;
     assert_ok(tw_token_parse(text, &token, NULL));
     free(text);
     assert_true(tw_token_is_signed_by(&token, pair.public_key));
@@ -164,7 +164,7 @@ TEST(a_stored_key_and_token_still_read) {
     assert_int_equal(token.spectator, 1);
 
     for (size_t at = 0; at < sizeof token; at++) {
-        tw_token altered = token;
+        tw_signed_token altered = token;
         ((uint8_t *)&altered)[at] ^= 1;
         assert_false(tw_token_is_signed_by(&altered, pair.public_key));
     }
@@ -195,7 +195,7 @@ TEST(stored_bans_and_used_tokens_still_read) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_handshake_is_noise_nx_to_the_byte),
-        cmocka_unit_test(a_reply_with_any_byte_changed_is_refused),
+        cmocka_unit_test(a_response_with_any_byte_changed_is_refused),
         cmocka_unit_test(a_server_cannot_claim_a_key_that_it_does_not_hold),
         cmocka_unit_test(a_datagram_with_any_bit_changed_or_sent_back_does_not_open),
         cmocka_unit_test(a_reliable_packet_opens_only_in_its_turn),

@@ -1,5 +1,5 @@
-/* A dialer on a transport that a studio might write, and that gives it one event. */
-#include "rig.h"
+/* A connector on a transport that a studio might write, and that gives it one event. */
+#include "fixture.h"
 
 typedef struct scripted {
     tw_transport transport;
@@ -47,14 +47,15 @@ static void expect(scripted script, tw_reason reason, const char *words) {
                                       .flush = do_nothing,
                                       .close = close_peer,
                                       .destroy = do_nothing};
-    rig *self = rig_start((tw_listen_desc){0}, (tw_network_desc){0});
-    rig_client *client = rig_dial(self, NULL, (tw_connect_desc){.transport = &script.transport});
-    rig_settle(self, client);
+    fixture *self = fixture_start((tw_listen_desc){0}, (tw_network_desc){0});
+    fixture_client *client =
+        fixture_connect(self, NULL, (tw_connect_desc){.transport = &script.transport});
+    fixture_await_login(self, client);
 
     assert_ended(client->self, reason);
     assert_contains(client->self.ending.message, words);
     assert_int_equal(script.closes, script.event.kind == TW_TRANSPORT_CONNECTED);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_transport_that_cannot_connect_says_why) {

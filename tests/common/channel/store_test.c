@@ -1,5 +1,5 @@
 /* Bans and used tokens across a restart, and the ban file as people write it. */
-#include "rig.h"
+#include "fixture.h"
 
 #include "base/os.h"
 
@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static rig *start(tw_admission admission) {
-    return rig_start((tw_listen_desc){.admission = admission}, (tw_network_desc){0});
+static fixture *start(tw_admission admission) {
+    return fixture_start((tw_listen_desc){.admission = admission}, (tw_network_desc){0});
 }
 
-static bool banned(const rig *self, tw_player player, const char *address) {
+static bool banned(const fixture *self, tw_player player, const char *address) {
     return tw_endpoint_is_banned(self->listener, player, address);
 }
 
@@ -26,47 +26,47 @@ TEST(bans_and_used_tokens_are_stored_while_the_server_runs) {
     tw_key_pair issuer;
     assert_ok(tw_key_pair_generate(&issuer, NULL));
     tw_admission admission = {.key_file = temp_path("a.key"), .token_issuer = issuer.public_key};
-    rig *first = start(admission);
+    fixture *first = start(admission);
     char token[TW_TOKEN_TEXT_SIZE];
     tw_token_desc desc = {.issuer_secret_key = issuer.secret_key,
                           .server_key = tw_endpoint_server_key(first->listener),
                           .player = 7};
     assert_ok(tw_token_sign(&desc, token, NULL));
-    assert_ended(rig_join(first, NULL, (tw_credentials){.token = token})->self, TW_REASON_NONE);
+    assert_ended(fixture_join(first, NULL, (tw_credentials){.token = token})->self, TW_REASON_NONE);
     assert_ok(tw_endpoint_ban(first->listener, 8, "10.0.0.1", NULL));
     await_file(temp_path("a.key.tokens"));
     await_file(temp_path("a.key.bans"));
 
     /* The first has not stopped, so this one finds what a crash would leave. */
-    rig *second = start(admission);
-    assert_ended(rig_join(second, NULL, (tw_credentials){.token = token})->self,
+    fixture *second = start(admission);
+    assert_ended(fixture_join(second, NULL, (tw_credentials){.token = token})->self,
                  TW_REASON_TOKEN_USED);
     assert_true(banned(second, 8, "") && banned(second, 0, "10.0.0.1"));
 
     assert_ok(tw_endpoint_ban(first->listener, 20, "", NULL));
     assert_ok(tw_endpoint_ban(second->listener, 21, "", NULL));
     tw_endpoint_unban(second->listener, 8, "");
-    rig_stop(first);
-    rig_stop(second);
-    rig *third = start(admission);
+    fixture_stop(first);
+    fixture_stop(second);
+    fixture *third = start(admission);
     assert_true(banned(third, 20, "") && banned(third, 21, ""));
     assert_false(banned(third, 8, "10.0.0.1"));
-    rig_stop(third);
+    fixture_stop(third);
 }
 
 TEST(bans_go_beside_the_save_and_stay_there_when_a_key_file_is_added) {
     tw_admission admission = {.save_file = temp_path("b.tws")};
     const char *const odd[] = {"a\nplayer 5", "x #y", "\\x41", "10.0.0.07",
                                "a/b",         "\xff", "reason"};
-    rig *self = start(admission);
+    fixture *self = start(admission);
     for (size_t i = 0; i < 7; i++) assert_ok(tw_endpoint_ban(self->listener, 0, odd[i], NULL));
-    rig_stop(self);
+    fixture_stop(self);
 
     admission.key_file = temp_path("b.key");
     self = start(admission);
     for (size_t i = 0; i < 7; i++) assert_true(banned(self, 0, odd[i]));
     assert_false(banned(self, 5, "a") || banned(self, 0, "x") || banned(self, 0, "A"));
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 TEST(a_file_that_a_person_wrote_is_read_and_keeps_its_words) {
@@ -75,17 +75,17 @@ TEST(a_file_that_a_person_wrote_is_read_and_keeps_its_words) {
                                            "address 10.1.0.0/16 until 9999-12-31 # a campus\r"
                                            "address 10.2.0.1 until 2024-02-29T23:59:59Z\n"
                                            "player 6\nplayer 7");
-    rig *self = start((tw_admission){.save_file = temp_path("c")});
+    fixture *self = start((tw_admission){.save_file = temp_path("c")});
     assert_true(banned(self, 4, "") && banned(self, 7, ""));
     assert_false(banned(self, 5, "10.2.0.1") || banned(self, 0, "10.0.255.255"));
-    assert_ended(rig_join(self, "10.1.200.3", (tw_credentials){0})->self, TW_REASON_BANNED);
+    assert_ended(fixture_join(self, "10.1.200.3", (tw_credentials){0})->self, TW_REASON_BANNED);
 
     assert_ok(tw_endpoint_ban(self->listener, 4, "", NULL));
     assert_ok(tw_endpoint_ban(self->listener, 9, "", NULL));
     tw_endpoint_unban(self->listener, 9, "");
     tw_endpoint_unban(self->listener, 6, "");
     assert_ok(tw_endpoint_ban(self->listener, 8, "10.3.0.1", NULL));
-    rig_stop(self);
+    fixture_stop(self);
     char *text = read_file(path, NULL);
     assert_contains(text, "# Ours\r\n\r\n Player\t4 REASON player 5 said so\r\n");
     assert_string_equal(strstr(text, "59Z"), "59Z\nplayer 7\nplayer 8 address 10.3.0.1\n");
@@ -98,9 +98,9 @@ TEST(a_ban_ends_at_the_moment_that_it_names) {
     tw_format_date(tw_wall_clock_ms() - 2000, past);
     snprintf(text, sizeof text, "player 1 until %.19sZ\nplayer 2 until %.19sZ\n", soon, past);
     temp_text("d.bans", text);
-    rig *self = start((tw_admission){.save_file = temp_path("d")});
+    fixture *self = start((tw_admission){.save_file = temp_path("d")});
     assert_true(banned(self, 1, "") && !banned(self, 2, ""));
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 static void assert_refused(const char *save, const char *words) {
@@ -142,29 +142,29 @@ TEST(a_line_that_would_ban_nobody_stops_the_start_and_is_named) {
 }
 
 TEST(a_write_that_fails_is_logged_and_made_up) {
-    rig *self = start((tw_admission){.save_file = temp_path("later/g")});
+    fixture *self = start((tw_admission){.save_file = temp_path("later/g")});
     assert_ok(tw_endpoint_ban(self->listener, 3, "", NULL));
     for (int i = 0; i < 6000 && !*self->log.text; i++) {
         tw_sleep_until(tw_now_ns() + 10 * TW_MILLISECOND);
-        rig_run(self, RIG_STEP_MS);
+        fixture_run(self, FIXTURE_STEP_MS);
     }
     assert_contains(self->log.text, "a restart would forget");
     assert_true(banned(self, 3, ""));
     assert_int_equal(mkdir(temp_path("later"), 0700), 0);
     await_file(temp_path("later/g.bans"));
-    rig_stop(self);
+    fixture_stop(self);
     unlink(temp_path("later/g.bans"));
     unlink(temp_path("later/g.bans.lock"));
     rmdir(temp_path("later"));
 }
 
 TEST(neither_rounds_nor_the_end_wait_for_a_file_that_cannot_be_had) {
-    rig *self = start((tw_admission){.save_file = temp_path("h")});
+    fixture *self = start((tw_admission){.save_file = temp_path("h")});
     int lock;
     assert_ok(tw_file_lock(temp_path("h.bans"), &lock, NULL));
     for (tw_player player = 1; player <= 3; player++) {
         assert_ok(tw_endpoint_ban(self->listener, player, "", NULL));
-        assert_ended(rig_join(self, NULL, (tw_credentials){0})->self, TW_REASON_NONE);
+        assert_ended(fixture_join(self, NULL, (tw_credentials){0})->self, TW_REASON_NONE);
     }
     tw_endpoint_destroy(self->listener);
     self->listener = NULL;
@@ -172,7 +172,7 @@ TEST(neither_rounds_nor_the_end_wait_for_a_file_that_cannot_be_had) {
     assert_false(tw_file_exists(temp_path("h.bans")));
     tw_file_unlock(lock);
     await_file(temp_path("h.bans"));
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 static tw_result open_and_ban(tw_allocator allocator, void *context) {

@@ -1,5 +1,5 @@
 /* tickwire-token, run as an operator would. */
-#include "rig.h"
+#include "fixture.h"
 
 static char *first_line(char *text) {
     text[strcspn(text, "\n")] = '\0';
@@ -19,11 +19,11 @@ TEST(its_keys_and_tokens_admit_a_player) {
                      0);
 
     tw_admission admission = {.key_file = server_path, .token_issuer = first_line(issuer.out)};
-    rig *self = rig_start((tw_listen_desc){.admission = admission}, (tw_network_desc){0});
-    rig_client *client = rig_join(self, NULL, (tw_credentials){.token = token.out});
+    fixture *self = fixture_start((tw_listen_desc){.admission = admission}, (tw_network_desc){0});
+    fixture_client *client = fixture_join(self, NULL, (tw_credentials){.token = token.out});
     assert_admitted(client);
     assert_int_equal(client->at_server.info.player, UINT64_MAX);
-    rig_stop(self);
+    fixture_stop(self);
 }
 
 static void expect(int status, const char *words, const char *arguments) {

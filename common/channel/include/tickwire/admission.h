@@ -1,6 +1,6 @@
-/* Who may connect, what a connection may cost, and why it ended. Every connection is sealed, with
- * no set-up: zeroed, these structs give an open server with a fresh key, and a client that accepts
- * any server. docs/security.md says what each choice protects. */
+/* Authentication, per-client limits and disconnect reasons. Every connection is encrypted and
+ * authenticated, with no set-up: zeroed, these structs give an open server with a fresh key, and a
+ * client that accepts any server. docs/security.md says what each choice protects. */
 #ifndef TICKWIRE_ADMISSION_H
 #define TICKWIRE_ADMISSION_H
 
@@ -8,7 +8,7 @@
 
 TW_BEGIN_API
 
-/* A server's part. With both a password and a token issuer, either lets a client in. NULL is
+/* Whom a server admits. With both a password and a token issuer, either lets a client in. NULL is
  * none; text that is empty or blank is refused with TW_ERR_ARGUMENT. */
 typedef struct tw_admission {
     /* The server's identity, for clients to pin and tokens to name. Give at most one. */
@@ -29,11 +29,11 @@ typedef struct tw_admission {
     uint64_t reserved[3];
 } tw_admission;
 
-/* A client's part. */
+/* What a client logs in with. */
 typedef struct tw_credentials {
     const char *password;
     const char *token;      /* also pins the server key that it names */
-    const char *server_key; /* a public key: any other server is left before it is told anything */
+    const char *server_key; /* a public key to pin: any other server is told nothing */
     bool spectator;
     uint64_t reserved[4];
 } tw_credentials;
@@ -59,7 +59,7 @@ typedef struct tw_limits {
     uint64_t reserved[4];
 } tw_limits;
 
-/* These numbers cross the wire. Later releases may add more. */
+/* Disconnect reasons. These numbers cross the wire. Later releases may add more. */
 typedef enum tw_reason {
     TW_REASON_NONE,     /* it has not ended */
     TW_REASON_LEFT,     /* the client chose to go */
@@ -67,10 +67,10 @@ typedef enum tw_reason {
     TW_REASON_KICKED,
     TW_REASON_REPLACED, /* the same player connected again */
 
-    TW_REASON_NO_SERVER,   /* nothing answered */
-    TW_REASON_TIMEOUT,     /* the other end fell silent */
-    TW_REASON_LOST,        /* the transport disconnected, with no sealed reason */
-    TW_REASON_NARROW_PATH, /* the network drops full-sized datagrams */
+    TW_REASON_NO_SERVER,   /* nothing answered the connect */
+    TW_REASON_TIMEOUT,     /* nothing came, not even a keepalive */
+    TW_REASON_LOST,        /* the transport disconnected, with no authenticated reason */
+    TW_REASON_NARROW_PATH, /* an MTU black hole: full-sized datagrams are dropped */
 
     TW_REASON_VERSION, /* another protocol, or another version of the game */
     TW_REASON_SCHEMA,
@@ -96,6 +96,7 @@ typedef enum tw_reason {
 /* A word for logs and metrics, such as "token_expired"; "unknown" for a later release's. */
 const char *tw_reason_name(tw_reason reason);
 
+/* A disconnect: why a connection ended. */
 typedef struct tw_ending {
     tw_reason reason;
     bool by_peer;      /* the other end gave the reason */

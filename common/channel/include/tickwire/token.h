@@ -1,5 +1,5 @@
-/* Keys and admission tokens, all of them short lines of text. One kind of key pair serves both a
- * server, as its identity, and a studio's backend, to sign tokens. Any thread may call these. */
+/* Ed25519 keys and admission (connect) tokens, as short lines of text. One kind of key serves both
+ * a server, as its identity, and a studio's backend, to sign tokens. Any thread may call these. */
 #ifndef TICKWIRE_TOKEN_H
 #define TICKWIRE_TOKEN_H
 

@@ -1,13 +1,13 @@
-/* Sealed connections over transports. An endpoint is a server's (it listens, on any number of
- * transports) or a client's (it dials one server). Either is driven in rounds:
+/* Encrypted connections over transports. An endpoint is a server's (a listener, on any number of
+ * transports) or a client's (a connector, to one server). Either is driven in rounds:
  *
  *     tw_endpoint_update(endpoint, now_ns);
- *     while (tw_endpoint_poll(endpoint, &event)) ...      receive and open
+ *     while (tw_endpoint_poll(endpoint, &event)) ...      receive and decrypt
  *     tw_connection_send...(connection, ...);             at any time
  *     tw_endpoint_flush(endpoint);                        hand it all to the network
  *
  * A listener's connection gives HELLO, then data once it is admitted, then ENDED. One that fails
- * before HELLO is only counted and logged. A dialer's gives ADMITTED, data and ENDED, or ENDED
+ * before HELLO is only counted and logged. A connector's gives ADMITTED, data and ENDED, or ENDED
  * alone. Sending never fails at the call: a connection that cannot go on ends with a reason,
  * and what is sent before it is admitted or after it has ended is dropped. */
 #ifndef TW_CHANNEL_CHANNEL_H
@@ -66,7 +66,7 @@ bool tw_endpoint_idle(const tw_endpoint *endpoint);
 
 typedef enum tw_channel_event_kind {
     TW_CHANNEL_HELLO,    /* its credentials are good: admit it, or close it with a reason */
-    TW_CHANNEL_ADMITTED, /* the dialer may now send */
+    TW_CHANNEL_ADMITTED, /* the connector may now send */
     TW_CHANNEL_DATAGRAM, /* genuine and never a repeat, but in any order */
     TW_CHANNEL_MESSAGE,  /* whole, once and in order */
     TW_CHANNEL_ENDED     /* always comes, also after the caller's own close */
@@ -87,7 +87,7 @@ void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns);
 bool tw_endpoint_poll(tw_endpoint *endpoint, tw_channel_event *out);
 void tw_endpoint_flush(tw_endpoint *endpoint);
 
-/* A listener's own public key; for a dialer the server's, or "" until it is known. */
+/* A listener's own public key; for a connector the server's, or "" until it is known. */
 const char *tw_endpoint_server_key(const tw_endpoint *endpoint);
 
 /* Each takes a player or 0, and an address, a range or "". A ban ends the connections that match
@@ -98,7 +98,7 @@ tw_result tw_endpoint_ban(tw_endpoint *endpoint, tw_player player, const char *a
 void tw_endpoint_unban(tw_endpoint *endpoint, tw_player player, const char *address);
 bool tw_endpoint_is_banned(const tw_endpoint *endpoint, tw_player player, const char *address);
 
-/* Bytes are counted as the transport carries them: sealed. */
+/* Bytes are counted as the transport sees them: encrypted. */
 typedef struct tw_traffic {
     uint64_t packets_sent, packets_received;
     uint64_t bytes_sent, bytes_received;
@@ -127,7 +127,7 @@ typedef struct tw_connection_info {
 
 typedef struct tw_connection_stats {
     tw_traffic traffic;
-    uint64_t round_trip_ns, jitter_ns; /* smoothed, from sealed pings four times a second */
+    uint64_t round_trip_ns, jitter_ns; /* smoothed RTT, from four keepalive pings a second */
     float loss_in, loss_out;           /* of recent datagrams, from 0 to 1 */
     uint64_t queued_bytes;             /* reliable bytes not yet handed to the transport */
     uint64_t arriving_bytes;           /* of a message that is still coming in */
@@ -153,10 +153,10 @@ void tw_connection_send_message(tw_connection *connection, const void *data, siz
 typedef struct tw_shared_message tw_shared_message;
 tw_shared_message *tw_shared_message_create(const tw_allocator *allocator, const void *data,
                                             size_t size);
-void tw_shared_message_release(tw_shared_message *parcel);
-void tw_connection_send_shared(tw_connection *connection, tw_shared_message *parcel);
+void tw_shared_message_release(tw_shared_message *shared);
+void tw_connection_send_shared(tw_connection *connection, tw_shared_message *shared);
 
-/* Seals and sends at most `max_datagram` bytes. The tag, below TW_DATAGRAM_TAGS, tells the
+/* Encrypts and sends at most `max_datagram` bytes. The tag, below TW_DATAGRAM_TAGS, tells the
  * receiver what kind they are at no cost in bytes. It is authenticated, but not hidden. */
 void tw_connection_send_datagram(tw_connection *connection, uint32_t tag, const void *data,
                                  size_t size);

@@ -68,32 +68,32 @@ static noise begin(const uint8_t *client_ephemeral, const uint8_t *server_epheme
     memcpy(state.chaining_key, state.hash, sizeof state.chaining_key);
     mix_hash(&state, PROLOGUE, sizeof PROLOGUE - 1);
     mix_hash(&state, client_ephemeral, TW_KEY_BYTES);
-    mix_hash(&state, "", 0); /* the greeting's empty payload */
+    mix_hash(&state, "", 0); /* the init's empty payload */
     mix_hash(&state, server_ephemeral, TW_KEY_BYTES);
     return state;
 }
 
-static void split(const noise *state, bool client, tw_keyed_session *out) {
-    *out = (tw_keyed_session){0};
-    uint8_t *to_server = client ? out->sealer.key : out->opener.key;
-    uint8_t *to_client = client ? out->opener.key : out->sealer.key;
+static void split(const noise *state, bool client, tw_session_keys *out) {
+    *out = (tw_session_keys){0};
+    uint8_t *to_server = client ? out->tx.key : out->rx.key;
+    uint8_t *to_client = client ? out->rx.key : out->tx.key;
     derive(state, (const uint8_t *)"", 0, to_server, to_client);
     memcpy(out->hash, state->hash, sizeof out->hash);
 }
 
-bool tw_handshake_answer(const tw_identity *identity, const tw_exchange_pair *ephemeral,
-                         const uint8_t greeting[TW_KEY_BYTES], tw_handshake_reply *out_reply,
-                         tw_keyed_session *out) {
-    noise state = begin(greeting, ephemeral->public_key);
-    memcpy(out_reply->ephemeral, ephemeral->public_key, TW_KEY_BYTES);
+bool tw_handshake_respond(const tw_identity *identity, const tw_exchange_pair *ephemeral,
+                          const uint8_t client_ephemeral[TW_KEY_BYTES],
+                          tw_noise_response *out_response, tw_session_keys *out) {
+    noise state = begin(client_ephemeral, ephemeral->public_key);
+    memcpy(out_response->ephemeral, ephemeral->public_key, TW_KEY_BYTES);
 
-    bool usable = mix_key(&state, ephemeral, greeting);
+    bool usable = mix_key(&state, ephemeral, client_ephemeral);
     if (usable) {
-        encrypt_and_hash(&state, identity->exchange.public_key, out_reply->sealed_static);
-        usable = mix_key(&state, &identity->exchange, greeting);
+        encrypt_and_hash(&state, identity->exchange.public_key, out_response->sealed_static);
+        usable = mix_key(&state, &identity->exchange, client_ephemeral);
     }
     if (usable) {
-        encrypt_and_hash(&state, identity->public_key, out_reply->sealed_identity);
+        encrypt_and_hash(&state, identity->public_key, out_response->sealed_identity);
         split(&state, false, out);
     }
     sodium_memzero(&state, sizeof state);
@@ -106,15 +106,15 @@ static bool is_same_key(const uint8_t *signing_key, const uint8_t *exchange_key)
            crypto_verify_32(converted, exchange_key) == 0;
 }
 
-bool tw_handshake_finish(const tw_exchange_pair *ephemeral, const tw_handshake_reply *reply,
-                         uint8_t out_server_key[TW_KEY_BYTES], tw_keyed_session *out) {
-    noise state = begin(ephemeral->public_key, reply->ephemeral);
+bool tw_handshake_finish(const tw_exchange_pair *ephemeral, const tw_noise_response *response,
+                         uint8_t out_server_key[TW_KEY_BYTES], tw_session_keys *out) {
+    noise state = begin(ephemeral->public_key, response->ephemeral);
     uint8_t server_static[TW_KEY_BYTES];
 
-    bool genuine = mix_key(&state, ephemeral, reply->ephemeral) &&
-                   decrypt_and_hash(&state, reply->sealed_static, server_static) &&
+    bool genuine = mix_key(&state, ephemeral, response->ephemeral) &&
+                   decrypt_and_hash(&state, response->sealed_static, server_static) &&
                    mix_key(&state, ephemeral, server_static) &&
-                   decrypt_and_hash(&state, reply->sealed_identity, out_server_key) &&
+                   decrypt_and_hash(&state, response->sealed_identity, out_server_key) &&
                    is_same_key(out_server_key, server_static);
     if (genuine) split(&state, true, out);
     sodium_memzero(&state, sizeof state);

@@ -1,7 +1,7 @@
 /* The key exchange: Noise_NX_25519_ChaChaPoly_SHA256, with libsodium's primitives.
  *
- *     -> e                the client's greeting
- *     <- e, ee, s, es     the server's reply, whose payload is its Ed25519 key
+ *     -> e                the client's init
+ *     <- e, ee, s, es     the server's response, whose payload is its Ed25519 key
  *
  * The client learns who the server is before it says anything of itself. */
 #ifndef TW_CHANNEL_CRYPTO_HANDSHAKE_H
@@ -19,30 +19,30 @@ typedef struct tw_identity {
     tw_exchange_pair exchange;
 } tw_identity;
 
-typedef struct tw_handshake_reply {
+typedef struct tw_noise_response {
     uint8_t ephemeral[TW_KEY_BYTES];
     uint8_t sealed_static[TW_KEY_BYTES + TW_MAC_BYTES];
     uint8_t sealed_identity[TW_KEY_BYTES + TW_MAC_BYTES];
-} tw_handshake_reply;
+} tw_noise_response;
 
 /* What a handshake leaves each end with. */
-typedef struct tw_keyed_session {
-    tw_sealer sealer;
-    tw_opener opener;
+typedef struct tw_session_keys {
+    tw_tx_key tx;
+    tw_rx_key rx;
     uint8_t hash[crypto_hash_sha256_BYTES]; /* of the whole exchange, and so unique to it */
-} tw_keyed_session;
+} tw_session_keys;
 
 void tw_identity_from(const tw_signing_pair *pair, tw_identity *out);
 void tw_exchange_pair_generate(tw_exchange_pair *out);
 
-/* The server's part. False for a greeting that is no usable key. */
-bool tw_handshake_answer(const tw_identity *identity, const tw_exchange_pair *ephemeral,
-                         const uint8_t greeting[TW_KEY_BYTES], tw_handshake_reply *out_reply,
-                         tw_keyed_session *out);
+/* The server's part. False if the client's ephemeral key is unusable. */
+bool tw_handshake_respond(const tw_identity *identity, const tw_exchange_pair *ephemeral,
+                          const uint8_t client_ephemeral[TW_KEY_BYTES],
+                          tw_noise_response *out_response, tw_session_keys *out);
 
-/* The client's part. False for a reply that is not genuine. */
-bool tw_handshake_finish(const tw_exchange_pair *ephemeral, const tw_handshake_reply *reply,
-                         uint8_t out_server_key[TW_KEY_BYTES], tw_keyed_session *out);
+/* The client's part. False for a response that is not genuine. */
+bool tw_handshake_finish(const tw_exchange_pair *ephemeral, const tw_noise_response *response,
+                         uint8_t out_server_key[TW_KEY_BYTES], tw_session_keys *out);
 
 /* A password is kept only as this hash, and proved by authenticating the session's hash with it.
  * Returns false for a password that is NULL or empty. */

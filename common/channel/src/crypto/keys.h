@@ -30,16 +30,16 @@ tw_result tw_public_key_parse(const char *text, const char *what, uint8_t out[TW
 void tw_public_key_print(const uint8_t key[TW_KEY_BYTES], char out[TW_KEY_TEXT_SIZE]);
 
 /* A token, as it is signed and sent. Numbers are little-endian. */
-typedef struct tw_token {
+typedef struct tw_signed_token {
     uint8_t id[TW_TOKEN_ID_BYTES]; /* random, to be remembered once it is used */
     uint8_t player[8];
     uint8_t expires_unix_seconds[8];
     uint8_t spectator;
     uint8_t server_key[TW_KEY_BYTES];
     uint8_t signature[crypto_sign_BYTES];
-} tw_token;
+} tw_signed_token;
 
-tw_result tw_token_parse(const char *text, tw_token *out, tw_error *err);
-bool tw_token_is_signed_by(const tw_token *token, const uint8_t issuer[TW_KEY_BYTES]);
+tw_result tw_token_parse(const char *text, tw_signed_token *out, tw_error *err);
+bool tw_token_is_signed_by(const tw_signed_token *token, const uint8_t issuer[TW_KEY_BYTES]);
 
 #endif

@@ -1,3 +1,4 @@
+/* AEAD nonces, and the sliding replay window of datagrams. */
 #include "crypto/seal.h"
 
 #include "base/bytes.h"
@@ -34,52 +35,52 @@ static bool open_bytes(const uint8_t *key, nonce once, const uint8_t *sealed, si
                                                      once.bytes, key) == 0;
 }
 
-size_t tw_seal_reliable(tw_sealer *sealer, uint8_t *packet, size_t size) {
-    seal_bytes(sealer->key, make_nonce(KIND_RELIABLE, sealer->next_reliable++), packet, size);
+size_t tw_seal_reliable(tw_tx_key *tx, uint8_t *packet, size_t size) {
+    seal_bytes(tx->key, make_nonce(KIND_RELIABLE, tx->next_reliable++), packet, size);
     return size + TW_MAC_BYTES;
 }
 
-bool tw_open_reliable(tw_opener *opener, const uint8_t *packet, size_t size, uint8_t *out) {
-    nonce once = make_nonce(KIND_RELIABLE, opener->next_reliable);
-    if (!open_bytes(opener->key, once, packet, size, out)) return false;
-    opener->next_reliable++;
+bool tw_open_reliable(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out) {
+    nonce once = make_nonce(KIND_RELIABLE, rx->next_reliable);
+    if (!open_bytes(rx->key, once, packet, size, out)) return false;
+    rx->next_reliable++;
     return true;
 }
 
-size_t tw_seal_datagram(tw_sealer *sealer, uint32_t tag, uint8_t *packet, size_t size) {
-    uint64_t counter = sealer->next_datagram++;
+size_t tw_seal_datagram(tw_tx_key *tx, uint32_t tag, uint8_t *packet, size_t size) {
+    uint64_t counter = tx->next_datagram++;
     tw_store_uint(packet, counter % COUNTER_SPAN + tag * COUNTER_SPAN, TW_SEAL_HEAD);
     nonce once = make_nonce(KIND_DATAGRAM + tag, counter);
-    seal_bytes(sealer->key, once, packet + TW_SEAL_HEAD, size);
+    seal_bytes(tx->key, once, packet + TW_SEAL_HEAD, size);
     return size + TW_SEAL_OVERHEAD;
 }
 
 /* The oldest counter that the ring still has a bit for. */
-static uint64_t oldest_remembered(const tw_opener *opener) {
-    uint64_t newest_word = opener->next_datagram / WORD_BITS;
+static uint64_t oldest_remembered(const tw_rx_key *rx) {
+    uint64_t newest_word = rx->next_datagram / WORD_BITS;
     return (newest_word - TW_MIN(newest_word, TW_REPLAY_WORDS - 1)) * WORD_BITS;
 }
 
-static uint64_t *word_of(tw_opener *opener, uint64_t counter) {
-    return &opener->seen[counter / WORD_BITS % TW_REPLAY_WORDS];
+static uint64_t *word_of(tw_rx_key *rx, uint64_t counter) {
+    return &rx->replay_window[counter / WORD_BITS % TW_REPLAY_WORDS];
 }
 
 static uint64_t bit_of(uint64_t counter) {
     return UINT64_C(1) << counter % WORD_BITS;
 }
 
-static void remember(tw_opener *opener, uint64_t counter) {
-    uint64_t next = TW_MAX(opener->next_datagram, counter + 1);
-    uint64_t new_words = next / WORD_BITS - opener->next_datagram / WORD_BITS;
+static void remember(tw_rx_key *rx, uint64_t counter) {
+    uint64_t next = TW_MAX(rx->next_datagram, counter + 1);
+    uint64_t new_words = next / WORD_BITS - rx->next_datagram / WORD_BITS;
     for (uint64_t i = 0; i < TW_MIN(new_words, TW_REPLAY_WORDS); i++) {
-        *word_of(opener, next - i * WORD_BITS) = 0;
+        *word_of(rx, next - i * WORD_BITS) = 0;
     }
-    *word_of(opener, counter) |= bit_of(counter);
-    opener->next_datagram = next;
-    opener->opened_datagrams++;
+    *word_of(rx, counter) |= bit_of(counter);
+    rx->next_datagram = next;
+    rx->opened_datagrams++;
 }
 
-bool tw_open_datagram(tw_opener *opener, const uint8_t *packet, size_t size, uint8_t *out,
+bool tw_open_datagram(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out,
                       uint32_t *out_tag) {
     if (size < TW_SEAL_OVERHEAD) return false;
     uint64_t head = tw_load_uint(packet, TW_SEAL_HEAD);
@@ -87,14 +88,12 @@ bool tw_open_datagram(tw_opener *opener, const uint8_t *packet, size_t size, uin
 
     /* The first counter from the ring's start on that has these low bits. For a datagram older
      * than the ring that is the wrong one, and its seal fails. */
-    uint64_t oldest = oldest_remembered(opener);
+    uint64_t oldest = oldest_remembered(rx);
     uint64_t counter = oldest + (head - oldest) % COUNTER_SPAN;
-    if (counter < opener->next_datagram && *word_of(opener, counter) & bit_of(counter))
-        return false;
+    if (counter < rx->next_datagram && *word_of(rx, counter) & bit_of(counter)) return false;
 
     nonce once = make_nonce(KIND_DATAGRAM + *out_tag, counter);
-    if (!open_bytes(opener->key, once, packet + TW_SEAL_HEAD, size - TW_SEAL_HEAD, out))
-        return false;
-    remember(opener, counter);
+    if (!open_bytes(rx->key, once, packet + TW_SEAL_HEAD, size - TW_SEAL_HEAD, out)) return false;
+    remember(rx, counter);
     return true;
 }

@@ -1,7 +1,8 @@
-/* A connection's keys and counters. Each direction has one ChaCha20-Poly1305 key. A nonce is the
- * kind of packet and a counter that never repeats for it:
+/* Packet encryption and replay protection. To *seal* is to encrypt and authenticate (AEAD), and to
+ * *open* is the reverse. Each direction has one ChaCha20-Poly1305 key. A nonce is the kind of
+ * packet and a counter that never repeats for it:
  *
- *     reliable   ciphertext, MAC          the counter is implied, so a gap breaks the seal
+ *     reliable   ciphertext, MAC          the counter is implied, so a gap fails authentication
  *     datagram   head, ciphertext, MAC    the head is the counter's low 21 bits, then the tag
  *
  * The sending and the receiving half share nothing. */
@@ -16,26 +17,26 @@ enum { TW_MAC_BYTES = crypto_aead_chacha20poly1305_ietf_ABYTES, TW_REPLAY_WORDS 
 /* The tag of the channel's own datagrams. */
 enum { TW_CONTROL_TAG = TW_DATAGRAM_TAGS };
 
-typedef struct tw_sealer {
+typedef struct tw_tx_key {
     uint8_t key[TW_KEY_BYTES];
     uint64_t next_datagram, next_reliable;
-} tw_sealer;
+} tw_tx_key;
 
-typedef struct tw_opener {
+typedef struct tw_rx_key {
     uint8_t key[TW_KEY_BYTES];
     uint64_t next_datagram; /* one past the highest that was opened */
     uint64_t next_reliable;
     uint64_t opened_datagrams;
-    uint64_t seen[TW_REPLAY_WORDS]; /* a ring, with a bit for each recent datagram */
-} tw_opener;
+    uint64_t replay_window[TW_REPLAY_WORDS]; /* a ring, with a bit for each recent datagram */
+} tw_rx_key;
 
 /* Both work in place, and return the packet's size. A datagram's payload is at TW_SEAL_HEAD. */
-size_t tw_seal_reliable(tw_sealer *sealer, uint8_t *packet, size_t size);
-size_t tw_seal_datagram(tw_sealer *sealer, uint32_t tag, uint8_t *packet, size_t size);
+size_t tw_seal_reliable(tw_tx_key *tx, uint8_t *packet, size_t size);
+size_t tw_seal_datagram(tw_tx_key *tx, uint32_t tag, uint8_t *packet, size_t size);
 
 /* Both write the payload to `out`, or return false and change no counter. */
-bool tw_open_reliable(tw_opener *opener, const uint8_t *packet, size_t size, uint8_t *out);
-bool tw_open_datagram(tw_opener *opener, const uint8_t *packet, size_t size, uint8_t *out,
+bool tw_open_reliable(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out);
+bool tw_open_datagram(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out,
                       uint32_t *out_tag);
 
 #endif

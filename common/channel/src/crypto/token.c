@@ -1,4 +1,4 @@
-/* Signs and checks tokens. What a server does with a genuine one is in gate.c. */
+/* Signs and checks tokens. What a server does with a genuine one is in auth.c. */
 #include "crypto/keys.h"
 
 #include "base/bytes.h"
@@ -13,10 +13,10 @@ static const char TOKEN_PREFIX[] = "twtok1-";
 /* The prefix is signed too, so that a signature means nothing in another format or version. */
 typedef struct signed_part {
     char prefix[sizeof TOKEN_PREFIX - 1];
-    uint8_t claims[offsetof(tw_token, signature)];
+    uint8_t claims[offsetof(tw_signed_token, signature)];
 } signed_part;
 
-static signed_part signed_part_of(const tw_token *token) {
+static signed_part signed_part_of(const tw_signed_token *token) {
     signed_part part;
     memcpy(part.prefix, TOKEN_PREFIX, sizeof part.prefix);
     memcpy(part.claims, token, sizeof part.claims);
@@ -26,7 +26,7 @@ static signed_part signed_part_of(const tw_token *token) {
 tw_result tw_token_sign(const tw_token_desc *desc, char out[TW_TOKEN_TEXT_SIZE], tw_error *err) {
     if (desc->player == 0) return tw_fail(err, TW_ERR_ARGUMENT, "a token's player cannot be 0");
 
-    tw_token token = {.spectator = desc->spectator};
+    tw_signed_token token = {.spectator = desc->spectator};
     tw_signing_pair issuer;
     tw_result result =
         tw_public_key_parse(desc->server_key, "the server's key", token.server_key, err);
@@ -52,13 +52,13 @@ tw_result tw_token_sign(const tw_token_desc *desc, char out[TW_TOKEN_TEXT_SIZE],
     return TW_OK;
 }
 
-tw_result tw_token_parse(const char *text, tw_token *out, tw_error *err) {
+tw_result tw_token_parse(const char *text, tw_signed_token *out, tw_error *err) {
     if (tw_text_decode(TOKEN_PREFIX, text, out, sizeof *out)) return TW_OK;
     return tw_fail(err, TW_ERR_FORMAT, "the token is malformed: one is '%s' and 172 characters",
                    TOKEN_PREFIX);
 }
 
-bool tw_token_is_signed_by(const tw_token *token, const uint8_t issuer[TW_KEY_BYTES]) {
+bool tw_token_is_signed_by(const tw_signed_token *token, const uint8_t issuer[TW_KEY_BYTES]) {
     signed_part part = signed_part_of(token);
     return crypto_sign_verify_detached(token->signature, (const uint8_t *)&part, sizeof part,
                                        issuer) == 0;

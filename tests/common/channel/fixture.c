@@ -1,7 +1,7 @@
-#include "rig.h"
+#include "fixture.h"
 
-rig *rig_start(tw_listen_desc desc, tw_network_desc network) {
-    rig *self = calloc(1, sizeof *self);
+fixture *fixture_start(tw_listen_desc desc, tw_network_desc network) {
+    fixture *self = calloc(1, sizeof *self);
     assert_non_null(self);
     desc.logger = log_collector(&self->log);
     assert_ok(tw_network_create(&network, &self->network, NULL));
@@ -11,7 +11,7 @@ rig *rig_start(tw_listen_desc desc, tw_network_desc network) {
     return self;
 }
 
-void rig_stop(rig *self) {
+void fixture_stop(fixture *self) {
     tw_endpoint_destroy(self->listener);
     tw_transport_destroy(self->transport);
     for (uint32_t i = 0; i < self->client_count; i++) {
@@ -24,10 +24,10 @@ void rig_stop(rig *self) {
     free(self);
 }
 
-rig_client *rig_dial(rig *self, const char *address, tw_connect_desc desc) {
-    assert_true(self->client_count < RIG_CLIENTS);
+fixture_client *fixture_connect(fixture *self, const char *address, tw_connect_desc desc) {
+    assert_true(self->client_count < FIXTURE_CLIENTS);
     uint8_t number = (uint8_t)self->client_count++;
-    rig_client *client = &self->clients[number];
+    fixture_client *client = &self->clients[number];
     if (!desc.transport)
         assert_ok(tw_network_connect(self->network, address, &desc.transport, NULL));
 
@@ -38,7 +38,7 @@ rig_client *rig_dial(rig *self, const char *address, tw_connect_desc desc) {
     return client;
 }
 
-static void note(party *who, const tw_channel_event *event) {
+static void note(peer_log *who, const tw_channel_event *event) {
     assert_int_equal(who->ending.reason, TW_REASON_NONE);
     switch (event->kind) {
     case TW_CHANNEL_HELLO:
@@ -62,7 +62,7 @@ static void note(party *who, const tw_channel_event *event) {
     }
 }
 
-static void step_listener(rig *self) {
+static void step_listener(fixture *self) {
     tw_channel_event event;
     tw_endpoint_update(self->listener, self->now_ns);
     while (tw_endpoint_poll(self->listener, &event)) {
@@ -72,45 +72,46 @@ static void step_listener(rig *self) {
             assert_int_equal(event.size, 1);
             tw_connection_admit(event.connection, &self->clients[event.data[0]].at_server);
         }
-        party *who = tw_connection_get_info(event.connection)->user;
+        peer_log *who = tw_connection_get_info(event.connection)->user;
         if (who) note(who, &event);
     }
     tw_endpoint_flush(self->listener);
 }
 
-static void step_client(rig_client *client, uint64_t now_ns) {
+static void step_client(fixture_client *client, uint64_t now_ns) {
     tw_channel_event event;
     tw_endpoint_update(client->endpoint, now_ns);
     while (tw_endpoint_poll(client->endpoint, &event)) note(&client->self, &event);
     tw_endpoint_flush(client->endpoint);
 }
 
-void rig_run(rig *self, uint32_t milliseconds) {
-    for (uint32_t elapsed = 0; elapsed < milliseconds; elapsed += RIG_STEP_MS) {
-        self->now_ns += RIG_STEP_MS * TW_MILLISECOND;
+void fixture_run(fixture *self, uint32_t milliseconds) {
+    for (uint32_t elapsed = 0; elapsed < milliseconds; elapsed += FIXTURE_STEP_MS) {
+        self->now_ns += FIXTURE_STEP_MS * TW_MILLISECOND;
         if (self->listener && !self->listener_stalled) step_listener(self);
         for (uint32_t i = 0; i < self->client_count; i++) {
-            rig_client *client = &self->clients[i];
+            fixture_client *client = &self->clients[i];
             if (client->endpoint && !client->stalled) step_client(client, self->now_ns);
         }
     }
 }
 
-void rig_settle(rig *self, rig_client *client) {
+void fixture_await_login(fixture *self, fixture_client *client) {
     uint64_t limit_ns = self->now_ns + 60 * TW_SECOND;
     while (!client->self.was_admitted && !client->self.ending.reason) {
         assert_true(self->now_ns < limit_ns);
-        rig_run(self, RIG_STEP_MS);
+        fixture_run(self, FIXTURE_STEP_MS);
     }
 }
 
-rig_client *rig_join(rig *self, const char *address, tw_credentials credentials) {
-    rig_client *client = rig_dial(self, address, (tw_connect_desc){.credentials = credentials});
-    rig_settle(self, client);
+fixture_client *fixture_join(fixture *self, const char *address, tw_credentials credentials) {
+    fixture_client *client =
+        fixture_connect(self, address, (tw_connect_desc){.credentials = credentials});
+    fixture_await_login(self, client);
     return client;
 }
 
-void rig_blackout(rig_client *client, bool on) {
+void fixture_blackout(fixture_client *client, bool on) {
     tw_conditions conditions = {.loss_percent = on ? 100 : 0};
     assert_ok(tw_transport_set_conditions(client->transport, &conditions, &conditions, NULL));
 }

@@ -1,4 +1,4 @@
-/* A client's end of its one connection, up to its admission. */
+/* The client's side of connecting: the handshake, key pinning and the login. */
 #include "endpoint.h"
 
 #include "base/memory.h"
@@ -21,10 +21,10 @@ typedef struct secrets {
     tw_exchange_pair ephemeral;
     bool has_password, has_token;
     uint8_t password_key[TW_KEY_BYTES];
-    tw_token token;
+    tw_signed_token token;
 } secrets;
 
-typedef struct dialer {
+typedef struct connector {
     tw_endpoint endpoint;
     uint32_t connect_timeout_ms;
     bool pinned;
@@ -32,46 +32,47 @@ typedef struct dialer {
     secrets secrets;
     size_t hello_size;
     uint8_t hello[TW_MAX_HELLO_BYTES];
-} dialer;
+} connector;
 
-static void send_greeting(dialer *self, tw_connection *connection) {
-    tw_greeting greeting = {.mark = {'T', 'W'}, .version = TW_CHANNEL_VERSION};
+static void send_handshake_init(connector *self, tw_connection *connection) {
+    tw_handshake_init init = {.mark = {'T', 'W'}, .version = TW_CHANNEL_VERSION};
     tw_exchange_pair_generate(&self->secrets.ephemeral);
-    memcpy(greeting.ephemeral, self->secrets.ephemeral.public_key, TW_KEY_BYTES);
-    tw_connection_transmit(connection, TW_DELIVERY_RELIABLE, &greeting, sizeof greeting);
+    memcpy(init.ephemeral, self->secrets.ephemeral.public_key, TW_KEY_BYTES);
+    tw_connection_transmit(connection, TW_DELIVERY_RELIABLE, &init, sizeof init);
 }
 
-static void meet(tw_endpoint *endpoint, uint32_t port, const tw_transport_event *event) {
-    tw_transport *transport = endpoint->ports[port].transport;
+static void handle_new_peer(tw_endpoint *endpoint, uint32_t transport_index,
+                            const tw_transport_event *event) {
+    tw_transport *transport = endpoint->transports[transport_index].transport;
     tw_connection *connection = endpoint->connection_count ? endpoint->connections[0] : NULL;
-    bool dialing = connection && connection->stage == TW_STAGE_DIALING;
+    bool connecting = connection && connection->stage == TW_STAGE_CONNECTING;
 
     if (event->kind == TW_TRANSPORT_CONNECTED) {
-        if (dialing && tw_connection_attach(connection, event)) {
-            send_greeting((dialer *)endpoint, connection);
+        if (connecting && tw_connection_attach(connection, event)) {
+            send_handshake_init((connector *)endpoint, connection);
         } else {
             transport->close(transport, event->peer);
         }
-    } else if (dialing && event->kind == TW_TRANSPORT_FULL) {
+    } else if (connecting && event->kind == TW_TRANSPORT_FULL) {
         tw_connection_close(connection, TW_REASON_FULL, NULL);
-    } else if (dialing && event->kind == TW_TRANSPORT_DISCONNECTED) {
+    } else if (connecting && event->kind == TW_TRANSPORT_DISCONNECTED) {
         tw_connection_fail(connection, TW_REASON_NO_SERVER, "cannot connect to %s",
                            transport->name);
     }
 }
 
-/* Anyone on the path could have sent this, so it may claim only what a stranger could cause. */
-static void take_refusal(tw_connection *connection, uint8_t claimed) {
+/* Anyone on the path could have sent this, so only reasons that need no trust are believed. */
+static void handle_refusal(tw_connection *connection, uint8_t claimed) {
     bool plausible =
         claimed == TW_REASON_VERSION || claimed == TW_REASON_BUSY || claimed == TW_REASON_TIMEOUT;
     tw_ending ending =
         plausible ? tw_ending_make((tw_reason)claimed, NULL)
                   : tw_ending_make(TW_REASON_LOST, "the server hung up during the handshake");
     ending.by_peer = true;
-    tw_connection_abandon(connection, &ending);
+    tw_connection_abort(connection, &ending);
 }
 
-static void queue_login(const dialer *self, tw_connection *connection) {
+static void queue_login(const connector *self, tw_connection *connection) {
     uint8_t proof[TW_PROOF_BYTES];
     crypto_auth_hmacsha256(proof, connection->session.hash, sizeof connection->session.hash,
                            self->secrets.password_key);
@@ -85,16 +86,17 @@ static void queue_login(const dialer *self, tw_connection *connection) {
 
     tw_buffer *bytes = &connection->login;
     tw_login_write(&login, bytes);
-    connection->fault =
-        bytes->failed ? TW_REASON_MEMORY
-                      : tw_send_queue_add(&connection->outbox, bytes->data, bytes->size, SIZE_MAX);
+    connection->fault = bytes->failed ? TW_REASON_MEMORY
+                                      : tw_send_queue_add(&connection->send_queue, bytes->data,
+                                                          bytes->size, SIZE_MAX);
     tw_buffer_wipe(bytes);
     sodium_memzero(proof, sizeof proof);
 }
 
-static void take_reply(dialer *self, tw_connection *connection, const tw_greeting_reply *reply) {
+static void handle_response(connector *self, tw_connection *connection,
+                            const tw_handshake_response *response) {
     uint8_t server_key[TW_KEY_BYTES];
-    if (!tw_handshake_finish(&self->secrets.ephemeral, &reply->handshake, server_key,
+    if (!tw_handshake_finish(&self->secrets.ephemeral, &response->handshake, server_key,
                              &connection->session)) {
         tw_connection_close(connection, TW_REASON_TAMPERED, "the handshake was altered on the way");
         return;
@@ -111,19 +113,19 @@ static void take_reply(dialer *self, tw_connection *connection, const tw_greetin
     }
 }
 
-static void greet(tw_connection *connection, const uint8_t *data, size_t size) {
-    dialer *self = (dialer *)connection->endpoint;
-    if (size == sizeof(tw_greeting_reply) && data[0] == TW_REASON_NONE) {
-        take_reply(self, connection, (const tw_greeting_reply *)data);
+static void handle_handshake(tw_connection *connection, const uint8_t *data, size_t size) {
+    connector *self = (connector *)connection->endpoint;
+    if (size == sizeof(tw_handshake_response) && data[0] == TW_REASON_NONE) {
+        handle_response(self, connection, (const tw_handshake_response *)data);
     } else {
-        take_refusal(connection, size ? data[0] : 0);
+        handle_refusal(connection, size ? data[0] : 0);
     }
     sodium_memzero(&self->secrets, sizeof self->secrets);
 }
 
-static bool log_in(tw_connection *connection, tw_cursor welcome, tw_channel_event *out) {
-    (void)welcome;
-    tw_send_queue_free(&connection->outbox); /* which has held the login */
+static bool handle_login(tw_connection *connection, tw_cursor message, tw_channel_event *out) {
+    (void)message;
+    tw_send_queue_free(&connection->send_queue); /* which has held the login */
     connection->stage = TW_STAGE_ADMITTED;
     connection->endpoint->stats.pending--;
     connection->endpoint->stats.admitted++;
@@ -131,11 +133,11 @@ static bool log_in(tw_connection *connection, tw_cursor welcome, tw_channel_even
     return true;
 }
 
-static void give_up(tw_connection *connection) {
+static void handle_login_timeout(tw_connection *connection) {
     const char *name = connection->transport->name;
-    if (connection->stage == TW_STAGE_DIALING) {
+    if (connection->stage == TW_STAGE_CONNECTING) {
         tw_connection_fail(connection, TW_REASON_NO_SERVER, "no server answered at %s within %g s",
-                           name, ((dialer *)connection->endpoint)->connect_timeout_ms / 1e3);
+                           name, ((connector *)connection->endpoint)->connect_timeout_ms / 1e3);
     } else {
         tw_connection_fail(connection, TW_REASON_TIMEOUT,
                            "timed out: the server at %s did not finish the handshake", name);
@@ -144,22 +146,22 @@ static void give_up(tw_connection *connection) {
 
 static void destroy(tw_endpoint *endpoint) {
     tw_allocator allocator = endpoint->allocator;
-    sodium_memzero(endpoint, sizeof(dialer));
-    tw_free(&allocator, endpoint, 1, sizeof(dialer));
+    sodium_memzero(endpoint, sizeof(connector));
+    tw_free(&allocator, endpoint, 1, sizeof(connector));
 }
 
-static const tw_role DIALER = {
+static const tw_endpoint_ops CONNECTOR = {
     .peer_name = "server",
-    .goodbye = TW_REASON_LEFT,
-    .meet = meet,
-    .greet = greet,
-    .log_in = log_in,
-    .give_up = give_up,
+    .default_reason = TW_REASON_LEFT,
+    .handle_new_peer = handle_new_peer,
+    .handle_handshake = handle_handshake,
+    .handle_login = handle_login,
+    .handle_login_timeout = handle_login_timeout,
     .destroy = destroy,
 };
 
-/* Empty text, as an unset variable gives, is no password or token. It is never no pin. */
-static tw_result take_credentials(dialer *self, const tw_credentials *given, tw_error *err) {
+/* Empty text, as an unset variable gives, is no password or token. An empty pin is an error. */
+static tw_result take_credentials(connector *self, const tw_credentials *given, tw_error *err) {
     secrets *kept = &self->secrets;
     kept->has_password = tw_password_key(given->password, kept->password_key);
     kept->has_token = given->token && *given->token;
@@ -172,14 +174,14 @@ static tw_result take_credentials(dialer *self, const tw_credentials *given, tw_
     return tw_public_key_parse(given->server_key, "the server's key", self->pinned_key, err);
 }
 
-static tw_result start_dialing(dialer *self, const tw_connect_desc *desc, tw_error *err) {
+static tw_result start_connecting(connector *self, const tw_connect_desc *desc, tw_error *err) {
     tw_result result = take_credentials(self, &desc->credentials, err);
     if (result == TW_OK) result = tw_endpoint_add(&self->endpoint, desc->transport, err);
     if (result != TW_OK) return result;
 
     tw_connection *connection = tw_connection_create(&self->endpoint, 0);
     if (!connection) return tw_no_memory(err);
-    connection->owes_ended = true;
+    connection->must_report_end = true;
     connection->info.spectator = desc->credentials.spectator;
     connection->deadline_clock_ns = self->connect_timeout_ms * TW_MILLISECOND;
     return TW_OK;
@@ -194,7 +196,7 @@ tw_result tw_endpoint_connect(const tw_connect_desc *desc, tw_endpoint **out, tw
     tw_result result = tw_crypto_start(err);
     if (result != TW_OK) return result;
 
-    dialer *self = tw_alloc(&desc->allocator, 1, sizeof *self);
+    connector *self = tw_alloc(&desc->allocator, 1, sizeof *self);
     if (!self) return tw_no_memory(err);
     tw_limits limits = {
         .max_message_bytes = desc->max_message_bytes,
@@ -203,7 +205,7 @@ tw_result tw_endpoint_connect(const tw_connect_desc *desc, tw_endpoint **out, tw
         .idle_timeout_ms = desc->idle_timeout_ms,
     };
     if (!limits.max_message_bytes) limits.max_message_bytes = DEFAULT_MAX_MESSAGE_BYTES;
-    self->endpoint.role = &DIALER;
+    self->endpoint.ops = &CONNECTOR;
     self->endpoint.allocator = desc->allocator;
     self->endpoint.limits = tw_limits_resolve(limits, 0);
 
@@ -212,7 +214,7 @@ tw_result tw_endpoint_connect(const tw_connect_desc *desc, tw_endpoint **out, tw
     self->hello_size = desc->hello_size;
     if (desc->hello_size) memcpy(self->hello, desc->hello, desc->hello_size);
 
-    result = start_dialing(self, desc, err);
+    result = start_connecting(self, desc, err);
     if (result == TW_OK) {
         *out = &self->endpoint;
     } else {

@@ -1,6 +1,6 @@
-#include "match.h"
+#include "fixture.h"
 
-enum { PATIENCE_TICKS = 25 * TICK_RATE };
+enum { MAX_JOIN_TICKS = 25 * TICK_RATE };
 
 static void walk(const tw_step *step) {
     tw_world *world = step->world;
@@ -20,7 +20,7 @@ static void walk(const tw_step *step) {
 }
 
 static void repeat_chat(const tw_step *step) {
-    match *self = step->game;
+    fixture *self = step->game;
     tw_event event;
     for (uint32_t cursor = 0; tw_event_next(step->world, DUEL_CHAT, &cursor, &event);) {
         if (!event.sender) continue;
@@ -29,8 +29,8 @@ static void repeat_chat(const tw_step *step) {
     }
 }
 
-match *match_start(tw_admission admission) {
-    match *self = calloc(1, sizeof *self);
+fixture *fixture_start(tw_admission admission) {
+    fixture *self = calloc(1, sizeof *self);
     assert_non_null(self);
     assert_ok(tw_world_create(&(tw_world_desc){.schema = &duel_schema}, &self->world, NULL));
     assert_ok(tw_schedule_create(NULL, &self->schedule, NULL));
@@ -39,11 +39,11 @@ match *match_start(tw_admission admission) {
     assert_ok(tw_schedule_add(self->schedule, &(tw_system_desc){.name = "chat", .run = repeat_chat},
                               NULL));
 
-    tw_enet_desc enet = {.address = "127.0.0.1:0", .max_clients = MATCH_GUESTS};
+    tw_enet_desc enet = {.address = "127.0.0.1:0", .max_clients = MAX_CLIENTS};
     tw_server_desc server = {.world = self->world,
                              .schedule = self->schedule,
                              .game = self,
-                             .max_clients = MATCH_GUESTS,
+                             .max_clients = MAX_CLIENTS,
                              .admission = admission,
                              .allocator = heap_allocator(&self->heap),
                              .logger = log_collector(&self->log)};
@@ -54,11 +54,11 @@ match *match_start(tw_admission admission) {
     return self;
 }
 
-void match_stop(match *self) {
-    for (uint32_t i = 0; i < self->guest_count; i++) {
-        tw_client_destroy(self->guests[i].client);
-        tw_transport_destroy(self->guests[i].transport);
-        udp_relay_close(&self->guests[i].relay);
+void fixture_stop(fixture *self) {
+    for (uint32_t i = 0; i < self->client_count; i++) {
+        tw_client_destroy(self->clients[i].client);
+        tw_transport_destroy(self->clients[i].transport);
+        udp_relay_close(&self->clients[i].relay);
     }
     tw_server_destroy(self->server);
     tw_transport_destroy(self->transport);
@@ -68,7 +68,7 @@ void match_stop(match *self) {
     free(self);
 }
 
-static void update_guest(guest *who, uint64_t now_ns) {
+static void update_client(relayed_client *who, uint64_t now_ns) {
     udp_relay_pump(&who->relay);
     tw_client_update(who->client, now_ns, NULL);
     udp_relay_pump(&who->relay);
@@ -81,18 +81,18 @@ static void update_guest(guest *who, uint64_t now_ns) {
     }
 }
 
-void match_run(match *self, uint32_t ticks) {
+void fixture_run(fixture *self, uint32_t ticks) {
     for (uint32_t tick = 0; tick < ticks; tick++) {
         self->now_ns += TW_SECOND / TICK_RATE;
         assert_ok(tw_server_tick(self->server, self->now_ns, NULL));
-        for (uint32_t i = 0; i < self->guest_count; i++)
-            update_guest(&self->guests[i], self->now_ns);
+        for (uint32_t i = 0; i < self->client_count; i++)
+            update_client(&self->clients[i], self->now_ns);
     }
 }
 
-guest *match_dial(match *self, uint8_t host, tw_client_desc desc) {
-    assert_true(self->guest_count < MATCH_GUESTS);
-    guest *who = &self->guests[self->guest_count++];
+relayed_client *fixture_connect(fixture *self, uint8_t host, tw_client_desc desc) {
+    assert_true(self->client_count < MAX_CLIENTS);
+    relayed_client *who = &self->clients[self->client_count++];
     who->relay = udp_relay_open(host, self->transport->name);
     assert_ok(
         tw_enet_connect(&(tw_enet_desc){.address = who->relay.address}, &who->transport, NULL));
@@ -103,27 +103,27 @@ guest *match_dial(match *self, uint8_t host, tw_client_desc desc) {
     return who;
 }
 
-void match_settle(match *self, guest *who) {
+void fixture_await_join(fixture *self, relayed_client *who) {
     for (int tick = 0; tw_client_get_state(who->client) < TW_CLIENT_PLAYING; tick++) {
-        assert_true(tick < PATIENCE_TICKS);
-        match_run(self, 1);
+        assert_true(tick < MAX_JOIN_TICKS);
+        fixture_run(self, 1);
     }
-    match_run(self, 10);
+    fixture_run(self, 10);
 }
 
-guest *match_join(match *self, uint8_t host, tw_credentials credentials) {
-    guest *who = match_dial(self, host, (tw_client_desc){.credentials = credentials});
-    match_settle(self, who);
+relayed_client *fixture_join(fixture *self, uint8_t host, tw_credentials credentials) {
+    relayed_client *who = fixture_connect(self, host, (tw_client_desc){.credentials = credentials});
+    fixture_await_join(self, who);
     return who;
 }
 
-void guest_say(guest *who, const char *text) {
+void send_chat(relayed_client *who, const char *text) {
     duel_chat chat = {{0}};
     snprintf(chat.text, sizeof chat.text, "%s", text);
     assert_ok(tw_client_send(who->client, DUEL_CHAT, &chat, NULL));
 }
 
-uint32_t match_steps(const match *self, tw_player player) {
+uint32_t fixture_steps(const fixture *self, tw_player player) {
     tw_query query = tw_query_begin(self->world, &(tw_query_desc){.all = {DUEL_WALKER}});
     while (tw_query_next(&query)) {
         if (duel_walker_of(&query)->player == player) return duel_walker_of(&query)->steps;

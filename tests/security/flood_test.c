@@ -1,6 +1,6 @@
-/* A match goes on while junk, half-open connections, lurkers, tiny fragments and an admitted
+/* A match goes on while junk, half-open connections, idlers, tiny fragments and an admitted
  * client's flood all arrive at once. */
-#include "match.h"
+#include "fixture.h"
 
 #include <tickwire/math.h>
 
@@ -8,63 +8,63 @@
 #include <malloc.h>
 #include <unistd.h>
 
-enum { JUNK_HOST = 10, KNOCK_HOST = 11, KNOCKERS = 6, HONEST_HOST = 2, NEWCOMER_HOST = 3 };
+enum { JUNK_HOST = 10, KNOCK_HOST = 11, OPENERS = 6, HONEST_HOST = 2, NEWCOMER_HOST = 3 };
 enum { JUNK_PER_TICK = 40, FRAGMENTS_PER_TICK = 10, FLOOD_PER_TICK = 50 };
 
-typedef struct siege {
-    match *match;
+typedef struct flooder {
+    fixture *fixture;
     uint64_t random;
-    int junk_socket, knock_sockets[KNOCKERS];
-    uint32_t cookies[KNOCKERS];
-    guest *insider;
+    int junk_socket, half_open_sockets[OPENERS];
+    uint32_t cookies[OPENERS];
+    relayed_client *insider;
     uint8_t insider_header[2];
-    guest *flooder;
+    relayed_client *flooder;
     uint32_t floods;
-} siege;
+} flooder;
 
-static void send_junk(siege *self) {
+static void send_junk(flooder *self) {
     uint8_t junk[5000] = {0};
     for (int i = 0; i < JUNK_PER_TICK; i++) {
         for (int at = 0; at < 64; at++) junk[at] = (uint8_t)tw_random_next(&self->random);
         size_t size = i == 0 ? sizeof junk : 1 + tw_random_below(&self->random, 1400);
-        udp_send(self->junk_socket, self->match->port, junk, size);
+        udp_send(self->junk_socket, self->fixture->port, junk, size);
     }
 }
 
 /* Proves its address, so that each connect takes a slot, and then never answers. */
-static void knock(siege *self, int knocker) {
+static void open_half(flooder *self, int opener) {
     uint8_t answer[UDP_MAX_SIZE];
     for (size_t size = 1; size;) {
-        size = udp_receive(self->knock_sockets[knocker], answer, NULL);
-        if (size == UDP_COOKIE_REPLY_SIZE) self->cookies[knocker] = udp_cookie_in(answer);
+        size = udp_receive(self->half_open_sockets[opener], answer, NULL);
+        if (size == UDP_COOKIE_REPLY_SIZE) self->cookies[opener] = udp_cookie_in(answer);
     }
     uint32_t connect_id = (uint32_t)tw_random_next(&self->random);
-    udp_send_connect(self->knock_sockets[knocker], self->match->port, connect_id,
-                     self->cookies[knocker]);
+    udp_send_connect(self->half_open_sockets[opener], self->fixture->port, connect_id,
+                     self->cookies[opener]);
 }
 
 /* Connects, says nothing, and is left for the server to clear away. */
-static void lurk(siege *self) {
+static void connect_and_idle(flooder *self) {
     tw_transport *transport;
-    tw_enet_desc desc = {.address = self->match->transport->name};
+    tw_enet_desc desc = {.address = self->fixture->transport->name};
     assert_ok(tw_enet_connect(&desc, &transport, NULL));
     for (int round = 0; round < 3; round++) {
         transport->update(transport, 0);
         while (transport->receive(transport, &(tw_transport_event){0})) continue;
         transport->flush(transport);
-        tw_server_pump(self->match->server, self->match->now_ns);
+        tw_server_pump(self->fixture->server, self->fixture->now_ns);
     }
     tw_transport_destroy(transport);
 }
 
 static bool note_header(udp_relay *relay, bool to_server, uint8_t *data, size_t size) {
-    siege *self = relay->user;
+    flooder *self = relay->user;
     if (to_server && size >= sizeof self->insider_header) memcpy(self->insider_header, data, 2);
     return true;
 }
 
 /* In an admitted client's name: one byte each, of packets that claim a million fragments. */
-static void send_fragments(siege *self) {
+static void send_fragments(flooder *self) {
     for (int i = 0; i < FRAGMENTS_PER_TICK; i++) {
         uint16_t sequence =
             ENET_HOST_TO_NET_16((uint16_t)(100 + tw_random_below(&self->random, 9000)));
@@ -80,33 +80,33 @@ static void send_fragments(siege *self) {
                          .fragmentCount = ENET_HOST_TO_NET_32(1 << 20),
                          .totalLength = ENET_HOST_TO_NET_32(1)},
         };
-        udp_send(self->insider->relay.back, self->match->port, &datagram, sizeof datagram);
+        udp_send(self->insider->relay.back, self->fixture->port, &datagram, sizeof datagram);
     }
 }
 
 /* Chats as fast as it can, and joins again whenever it is dropped. */
-static void flood(siege *self) {
+static void flood(flooder *self) {
     tw_client_state state =
         self->flooder ? tw_client_get_state(self->flooder->client) : TW_CLIENT_ENDED;
     if (state == TW_CLIENT_ENDED && self->floods < 6) {
-        self->flooder = match_dial(self->match, JUNK_HOST, (tw_client_desc){0});
+        self->flooder = fixture_connect(self->fixture, JUNK_HOST, (tw_client_desc){0});
         self->floods++;
     }
     for (int i = 0; i < FLOOD_PER_TICK && state == TW_CLIENT_PLAYING; i++) {
         tw_transport *transport = self->flooder->transport;
-        guest_say(self->flooder, "spam");
+        send_chat(self->flooder, "spam");
         transport->send(transport, 0, TW_DELIVERY_DATAGRAM, (const uint8_t *)"unsealed", 8);
     }
 }
 
-static void besiege(siege *self, uint32_t ticks) {
+static void run_flood(flooder *self, uint32_t ticks) {
     for (uint32_t tick = 0; tick < ticks; tick++) {
         send_junk(self);
-        for (int i = 0; i < KNOCKERS; i++) knock(self, i);
+        for (int i = 0; i < OPENERS; i++) open_half(self, i);
         send_fragments(self);
         flood(self);
-        if (tick % 2 == 0) lurk(self);
-        match_run(self->match, 1);
+        if (tick % 2 == 0) connect_and_idle(self);
+        fixture_run(self->fixture, 1);
     }
 }
 
@@ -118,28 +118,28 @@ static size_t heap_in_use(void) {
 }
 
 TEST(a_player_plays_on_a_newcomer_joins_and_memory_stays_level) {
-    match *self = match_start((tw_admission){0});
-    guest *honest = match_join(self, HONEST_HOST, (tw_credentials){0});
+    fixture *self = fixture_start((tw_admission){0});
+    relayed_client *honest = fixture_join(self, HONEST_HOST, (tw_credentials){0});
     assert_ok(tw_client_set_input(honest->client, DUEL_CONTROLS, &(duel_controls){.walk = true}));
 
-    siege attack = {.match = self, .junk_socket = udp_open(JUNK_HOST)};
-    for (int i = 0; i < KNOCKERS; i++)
-        attack.knock_sockets[i] = udp_open((uint8_t)(KNOCK_HOST + i));
-    attack.insider = match_join(self, JUNK_HOST, (tw_credentials){0});
+    flooder attack = {.fixture = self, .junk_socket = udp_open(JUNK_HOST)};
+    for (int i = 0; i < OPENERS; i++)
+        attack.half_open_sockets[i] = udp_open((uint8_t)(KNOCK_HOST + i));
+    attack.insider = fixture_join(self, JUNK_HOST, (tw_credentials){0});
     attack.insider->relay.inspect = note_header;
     attack.insider->relay.user = &attack;
     uint64_t complete_before = tw_client_get_stats(honest->client).ticks_complete;
     tw_tick tick_before = tw_world_tick(self->world);
 
-    besiege(&attack, 8 * TICK_RATE);
+    run_flood(&attack, 8 * TICK_RATE);
     assert_in_range(tw_transport_get_stats(self->transport).half_open_peers, 250, 256);
-    assert_in_range(tw_server_get_stats(self->server).pending, 128, MATCH_GUESTS + 128);
-    guest *newcomer = match_dial(self, NEWCOMER_HOST, (tw_client_desc){0});
-    besiege(&attack, TICK_RATE);
+    assert_in_range(tw_server_get_stats(self->server).pending, 128, MAX_CLIENTS + 128);
+    relayed_client *newcomer = fixture_connect(self, NEWCOMER_HOST, (tw_client_desc){0});
+    run_flood(&attack, TICK_RATE);
     assert_int_equal(tw_client_get_state(newcomer->client), TW_CLIENT_PLAYING);
 
     size_t own_before = self->heap.live_bytes, all_before = heap_in_use();
-    besiege(&attack, 12 * TICK_RATE);
+    run_flood(&attack, 12 * TICK_RATE);
     size_t own_after = self->heap.live_bytes, all_after = heap_in_use();
     uint64_t ticks = tw_world_tick(self->world) - tick_before;
     uint64_t complete = tw_client_get_stats(honest->client).ticks_complete - complete_before;
@@ -157,8 +157,8 @@ TEST(a_player_plays_on_a_newcomer_joins_and_memory_stays_level) {
                 (ticks - 1) * (JUNK_PER_TICK - 1 + FRAGMENTS_PER_TICK));
 
     close(attack.junk_socket);
-    for (int i = 0; i < KNOCKERS; i++) close(attack.knock_sockets[i]);
-    match_stop(self);
+    for (int i = 0; i < OPENERS; i++) close(attack.half_open_sockets[i]);
+    fixture_stop(self);
 }
 
 int main(void) {

@@ -1,0 +1,227 @@
+/* Checks a login against the bans, and then its token or password. */
+#include "auth.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/text.h"
+
+#include <string.h>
+
+enum { FREE_WRONG_PASSWORDS = 3, MAX_USED_TOKENS = 1 << 18, MILLISECONDS_PER_SECOND = 1000 };
+static const uint64_t MINUTE_NS = 60 * TW_SECOND;
+
+static tw_result find_key_pair(const tw_admission *admission, tw_key_pair *out, tw_error *err) {
+    const char *path = admission->key_file;
+    if (path && admission->secret_key) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "give a key file or a secret key, not both");
+    }
+    if (admission->secret_key) return tw_key_pair_parse(admission->secret_key, out, err);
+    if (path && tw_file_exists(path)) return tw_key_pair_load(path, out, err);
+
+    tw_result result = tw_key_pair_generate(out, err);
+    return result == TW_OK && path ? tw_key_pair_save(out, path, err) : result;
+}
+
+static tw_result find_identity(const tw_admission *admission, tw_identity *out, tw_error *err) {
+    tw_key_pair text;
+    tw_signing_pair pair;
+    tw_result result = find_key_pair(admission, &text, err);
+    if (result == TW_OK) result = tw_secret_key_parse(text.secret_key, "the key", &pair, err);
+    if (result == TW_OK) tw_identity_from(&pair, out);
+
+    tw_key_pair_wipe(&text);
+    sodium_memzero(&pair, sizeof pair);
+    return result;
+}
+
+/* Empty text is what an unset variable or an unfilled form gives. It must not open a server. */
+static tw_result check_not_blank(const tw_admission *admission, tw_error *err) {
+    const struct {
+        const char *name, *text;
+    } options[] = {
+        {"password", admission->password},
+        {"spectator_password", admission->spectator_password},
+        {"token_issuer", admission->token_issuer},
+        {"key_file", admission->key_file},
+        {"secret_key", admission->secret_key},
+    };
+    for (size_t i = 0; i < TW_COUNT(options); i++) {
+        if (!options[i].text || !tw_is_blank(options[i].text)) continue;
+        return tw_fail(err, TW_ERR_ARGUMENT, "%s is empty; give it a value, or NULL for none",
+                       options[i].name);
+    }
+    return TW_OK;
+}
+
+tw_result tw_auth_init(tw_auth *auth, const tw_admission *admission, const tw_limits *limits,
+                       const tw_allocator *allocator, tw_logger logger, tw_error *err) {
+    auth->bans.allocator = auth->used_tokens.allocator = allocator;
+    auth->limits = limits;
+    auth->allow_spectators = admission->allow_spectators;
+    auth->password.given = tw_password_key(admission->password, auth->password.bytes);
+    auth->spectator_password.given =
+        tw_password_key(admission->spectator_password, auth->spectator_password.bytes);
+    crypto_shorthash_keygen(auth->bucket_key);
+
+    auth->issuer.given = admission->token_issuer != NULL;
+    tw_result result = check_not_blank(admission, err);
+    if (result == TW_OK && auth->issuer.given) {
+        result = tw_public_key_parse(admission->token_issuer, "the token issuer's key",
+                                     auth->issuer.bytes, err);
+    }
+    if (result == TW_OK) result = find_identity(admission, &auth->identity, err);
+    if (result != TW_OK) return result;
+    return tw_store_open(admission, logger, &auth->bans, &auth->used_tokens, &auth->store, err);
+}
+
+void tw_auth_free(tw_auth *auth) {
+    tw_store_close(auth->store);
+    tw_buffer_free(&auth->used_tokens);
+    tw_ban_list_free(&auth->bans);
+    sodium_memzero(auth, sizeof *auth);
+}
+
+uint32_t tw_auth_bucket(const tw_auth *auth, const char *address) {
+    uint8_t hash[crypto_shorthash_BYTES];
+    crypto_shorthash(hash, (const uint8_t *)address, strlen(address), auth->bucket_key);
+    return (uint32_t)(tw_load_uint(hash, sizeof hash) % TW_ADDRESS_BUCKETS);
+}
+
+/* ---- Bans ---- */
+
+bool tw_auth_is_banned(const tw_auth *auth, tw_player player, const char *address) {
+    return tw_ban_list_matches(&auth->bans, player, address,
+                               tw_wall_clock_ms() / MILLISECONDS_PER_SECOND);
+}
+
+tw_result tw_auth_add_ban(tw_auth *auth, const tw_ban *ban, tw_error *err) {
+    if (!ban->player && !ban->address[0]) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "a ban needs a player or an address");
+    }
+    uint32_t count_before = auth->bans.count;
+    if (tw_ban_list_add(&auth->bans, ban) &&
+        tw_store_change_ban(auth->store, &(tw_ban_change){.ban = *ban})) {
+        return TW_OK;
+    }
+    auth->bans.count = count_before;
+    return tw_no_memory(err);
+}
+
+bool tw_auth_lift_ban(tw_auth *auth, const tw_ban *ban) {
+    tw_ban_list_lift(&auth->bans, ban);
+    return tw_store_change_ban(auth->store, &(tw_ban_change){.ban = *ban, .lifted = true});
+}
+
+/* ---- Tokens ---- */
+
+static tw_auth_result refuse(tw_reason reason, const char *message) {
+    return (tw_auth_result){.refusal = reason, .message = message};
+}
+
+/* Remembers a token until it expires, and forgets those that have. */
+static tw_auth_result consume_token(tw_auth *auth, const tw_signed_token *token) {
+    tw_buffer *list = &auth->used_tokens;
+    tw_used_token *all = (tw_used_token *)list->data;
+    for (size_t i = list->size / sizeof *all; i-- > 0;) {
+        if (tw_load_uint(all[i].expires_unix_seconds, sizeof all->expires_unix_seconds) <
+            auth->unix_seconds) {
+            list->size -= sizeof *all;
+            all[i] = all[list->size / sizeof *all];
+        } else if (memcmp(all[i].id, token->id, sizeof all->id) == 0) {
+            return refuse(TW_REASON_TOKEN_USED, NULL);
+        }
+    }
+    if (list->size / sizeof *all >= MAX_USED_TOKENS) return refuse(TW_REASON_BUSY, NULL);
+
+    tw_used_token used;
+    memcpy(used.id, token->id, sizeof used.id);
+    memcpy(used.expires_unix_seconds, token->expires_unix_seconds,
+           sizeof used.expires_unix_seconds);
+    tw_put_bytes(list, &used, sizeof used);
+    if (list->failed || !tw_store_use_token(auth->store, &used)) {
+        list->failed = false;
+        return refuse(TW_REASON_MEMORY, NULL);
+    }
+    return (tw_auth_result){.player = tw_load_uint(token->player, sizeof token->player)};
+}
+
+static tw_auth_result check_token(tw_auth *auth, const tw_signed_token *token, bool spectator) {
+    if (!tw_token_is_signed_by(token, auth->issuer.bytes)) {
+        return refuse(TW_REASON_TOKEN_INVALID, "the token was not signed by this server's issuer");
+    }
+    if (memcmp(token->server_key, auth->identity.public_key, TW_KEY_BYTES) != 0) {
+        return refuse(TW_REASON_TOKEN_INVALID, "the token is for another server");
+    }
+
+    uint64_t wall_seconds = tw_wall_clock_ms() / MILLISECONDS_PER_SECOND;
+    auth->unix_seconds = TW_MAX(auth->unix_seconds, wall_seconds);
+    uint64_t expires =
+        tw_load_uint(token->expires_unix_seconds, sizeof token->expires_unix_seconds);
+    if (expires < auth->unix_seconds) return refuse(TW_REASON_TOKEN_EXPIRED, NULL);
+    if (expires - auth->unix_seconds > auth->limits->max_token_seconds) {
+        return refuse(TW_REASON_TOKEN_INVALID, "the token lasts longer than the server allows");
+    }
+
+    if (token->spectator && !spectator) {
+        return refuse(TW_REASON_TOKEN_INVALID, "the token is for a spectator");
+    }
+    if (spectator && !token->spectator && !auth->allow_spectators) {
+        return refuse(TW_REASON_NO_SPECTATORS, NULL);
+    }
+    if (tw_auth_is_banned(auth, tw_load_uint(token->player, sizeof token->player), "")) {
+        return refuse(TW_REASON_BANNED, NULL);
+    }
+    return consume_token(auth, token);
+}
+
+/* ---- Passwords ---- */
+
+static uint64_t wrong_password_cost_ns(const tw_auth *auth) {
+    return MINUTE_NS / auth->limits->wrong_passwords_per_minute;
+}
+
+static bool uses_token(const tw_auth *auth, const tw_login *login) {
+    return login->token && auth->issuer.given;
+}
+
+bool tw_auth_is_throttled(const tw_auth *auth, const tw_login_attempt *attempt, uint64_t now_ns) {
+    uint64_t burst_ns = (FREE_WRONG_PASSWORDS - 1) * wrong_password_cost_ns(auth);
+    return attempt->login.proof && !uses_token(auth, &attempt->login) &&
+           !tw_rate_limiter_allows(auth->wrong_passwords[attempt->bucket], now_ns, burst_ns);
+}
+
+static bool proves(const tw_login_attempt *attempt, const tw_optional_key *password) {
+    return password->given && attempt->login.proof &&
+           crypto_auth_hmacsha256_verify(attempt->login.proof, attempt->session_hash,
+                                         crypto_hash_sha256_BYTES, password->bytes) == 0;
+}
+
+static tw_auth_result check_password(tw_auth *auth, const tw_login_attempt *attempt,
+                                     uint64_t now_ns) {
+    const tw_login *login = &attempt->login;
+    bool as_player = !login->spectator || auth->allow_spectators;
+    bool as_spectator = login->spectator && auth->spectator_password.given;
+    bool open = !auth->password.given && !auth->issuer.given;
+
+    if (as_player && (open || proves(attempt, &auth->password))) return (tw_auth_result){0};
+    if (as_spectator && proves(attempt, &auth->spectator_password)) return (tw_auth_result){0};
+
+    if (!as_player && !as_spectator) return refuse(TW_REASON_NO_SPECTATORS, NULL);
+    if (!as_spectator && !auth->password.given) {
+        return refuse(TW_REASON_TOKEN_INVALID, "the server needs a token");
+    }
+    if (!login->proof) return refuse(TW_REASON_PASSWORD, "the server needs a password");
+
+    tw_rate_limiter_spend(&auth->wrong_passwords[attempt->bucket], now_ns,
+                          wrong_password_cost_ns(auth));
+    return refuse(TW_REASON_PASSWORD, NULL);
+}
+
+tw_auth_result tw_auth_check(tw_auth *auth, const tw_login_attempt *attempt, uint64_t now_ns) {
+    const tw_login *login = &attempt->login;
+    if (tw_auth_is_banned(auth, 0, attempt->address)) {
+        return refuse(TW_REASON_BANNED, NULL);
+    }
+    if (uses_token(auth, login)) return check_token(auth, login->token, login->spectator);
+    return check_password(auth, attempt, now_ns);
+}
