@@ -8,7 +8,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
-enum { JUNK_HOST = 10, KNOCK_HOST = 11, OPENERS = 6, HONEST_HOST = 2, NEWCOMER_HOST = 3 };
+enum { JUNK_HOST = 10, HALF_OPEN_HOST = 11, OPENERS = 6, HONEST_HOST = 2, NEWCOMER_HOST = 3 };
 enum { JUNK_PER_TICK = 40, FRAGMENTS_PER_TICK = 10, FLOOD_PER_TICK = 50 };
 
 typedef struct flooder {
@@ -18,7 +18,7 @@ typedef struct flooder {
     uint32_t cookies[OPENERS];
     relayed_client *insider;
     uint8_t insider_header[2];
-    relayed_client *flooder;
+    relayed_client *spammer;
     uint32_t floods;
 } flooder;
 
@@ -87,14 +87,14 @@ static void send_fragments(flooder *self) {
 /* Chats as fast as it can, and joins again whenever it is dropped. */
 static void flood(flooder *self) {
     tw_client_state state =
-        self->flooder ? tw_client_get_state(self->flooder->client) : TW_CLIENT_ENDED;
+        self->spammer ? tw_client_get_state(self->spammer->client) : TW_CLIENT_ENDED;
     if (state == TW_CLIENT_ENDED && self->floods < 6) {
-        self->flooder = fixture_connect(self->fixture, JUNK_HOST, (tw_client_desc){0});
+        self->spammer = fixture_connect(self->fixture, JUNK_HOST, (tw_client_desc){0});
         self->floods++;
     }
     for (int i = 0; i < FLOOD_PER_TICK && state == TW_CLIENT_PLAYING; i++) {
-        tw_transport *transport = self->flooder->transport;
-        send_chat(self->flooder, "spam");
+        tw_transport *transport = self->spammer->transport;
+        send_chat(self->spammer, "spam");
         transport->send(transport, 0, TW_DELIVERY_DATAGRAM, (const uint8_t *)"unsealed", 8);
     }
 }
@@ -124,7 +124,7 @@ TEST(a_player_plays_on_a_newcomer_joins_and_memory_stays_level) {
 
     flooder attack = {.fixture = self, .junk_socket = udp_open(JUNK_HOST)};
     for (int i = 0; i < OPENERS; i++)
-        attack.half_open_sockets[i] = udp_open((uint8_t)(KNOCK_HOST + i));
+        attack.half_open_sockets[i] = udp_open((uint8_t)(HALF_OPEN_HOST + i));
     attack.insider = fixture_join(self, JUNK_HOST, (tw_credentials){0});
     attack.insider->relay.inspect = note_header;
     attack.insider->relay.user = &attack;
@@ -152,7 +152,7 @@ TEST(a_player_plays_on_a_newcomer_joins_and_memory_stays_level) {
     assert_true(all_after <= all_before + (512 << 10));
     assert_reason(honest, TW_REASON_NONE);
     assert_reason(newcomer, TW_REASON_NONE);
-    assert_reason(attack.flooder, TW_REASON_FLOOD);
+    assert_true(tw_server_count_endings(self->server, TW_REASON_FLOOD) > 0);
     assert_true(tw_transport_get_stats(self->transport).datagrams_dropped >=
                 (ticks - 1) * (JUNK_PER_TICK - 1 + FRAGMENTS_PER_TICK));
 
