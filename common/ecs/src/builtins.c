@@ -1,4 +1,4 @@
-/* What belongs to an entity itself: its owner, teleports, activity, name and visibility. Each is a
+/* Built-in columns: an entity's owner, teleports, activity, name and visibility. Each is a
  * store that holds only the entities for which it is not zero. */
 #include "state.h"
 

@@ -4,7 +4,7 @@
 
 #include "ecs/apply.h"
 
-/* Whether the id is that of its index's entity, or of its last. The index is a straight one. */
+/* Whether the id is that of its index's entity, or of its last. The index is below `direct_end`. */
 static inline bool is_current(const tw_world *world, tw_entity entity) {
     const uint32_t *generations = tw_generations(&world->directory, 1);
     return generations[tw_entity_index(entity)] == tw_entity_generation(entity);

@@ -6,7 +6,7 @@
 #include "ecs/tick.h"
 #include "ecs/visibility.h"
 
-/* Whether a store of `to` has a twin in `from` whose values are mere bytes. */
+/* Whether a store of `to` has a counterpart in `from` whose values are plain bytes. */
 static bool is_copied(const tw_world *to, const tw_world *from, uint32_t store) {
     if (store <= tw_store_of(tw_schema_type_count(to))) return true;
     if (store >= tw_store_count(from)) return false;

@@ -1,5 +1,5 @@
-/* Deferred changes. A task's buffer is a row of commands, each followed by its value and padded to
- * the strictest alignment. */
+/* Command buffers for deferred changes. A task's buffer is a sequence of commands, each followed by
+ * its value and padded to the strictest alignment. */
 #include "state.h"
 #include "task.h"
 

@@ -1,4 +1,4 @@
-/* Calls that cannot be done: which error each gets, and what a strict world says about it. */
+/* Diagnostics for invalid calls: which error each gets, and what a strict world logs. */
 #include "state.h"
 
 #include "ecs/tick.h"

@@ -1,4 +1,4 @@
-/* Entities' births and deaths. An entity is alive while its bit is set in TW_STORE_ALIVE. */
+/* Creating and destroying entities. An entity is alive while its bit is set in TW_STORE_ALIVE. */
 #include "state.h"
 
 #include "base/memory.h"
@@ -68,7 +68,7 @@ TW_OUT_OF_LINE static tw_entity create_anyhow(tw_world *world) {
     return entity;
 }
 
-/* Most births leave their block neither newly used nor full, and concern nobody else. */
+/* The fast path: most creations leave their block neither newly used nor full. */
 tw_entity tw_entity_create(tw_world *world) {
     const tw_directory *directory = &world->directory;
     uint32_t first = tw_index_allocator_guess(&world->indices) * TW_BLOCK_ROWS;
@@ -154,7 +154,7 @@ static inline void erase(tw_world *world, uint32_t store, tw_location place) {
     }
 }
 
-/* Sees to a block that a death has left with its first vacancy, or empty. */
+/* For a block that has just got its first free index, or become empty. */
 TW_OUT_OF_LINE static void reopen(tw_world *world, uint32_t slot) {
     tw_index_block *block = &world->directory.blocks[slot];
     tw_index_allocator_update(&world->indices, block, alive_in(world, slot));

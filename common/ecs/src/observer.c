@@ -1,10 +1,9 @@
-/* Observers. An observed store has a second table, `last_notified`, of what its observers last
- * heard; news is the difference between the two. So nothing is queued, nothing is told twice, and a
- * write through a pointer is noticed like any other. Spawns are the news of TW_STORE_ALIVE.
+/* Observers. An observed store has a second table, `last_notified`, and the pending changes are the
+ * difference between the two. So nothing is queued, nothing is reported twice, and a write through
+ * a pointer is noticed like any other. Spawns are the additions to TW_STORE_ALIVE.
  *
- * An observer may act on the very thing that the observers after it have yet to hear of. Each of
- * those still hears of an arrival before anything else, and of a loss exactly if it heard of the
- * arrival. */
+ * An observer may act on the very thing that later observers have yet to be notified of. Each of
+ * those still gets the addition first, and gets the removal exactly if it got the addition. */
 #include "state.h"
 
 #include "base/memory.h"
@@ -26,8 +25,8 @@ typedef struct tw_dispatch {
     uint32_t depth;
     uint32_t store;
     uint32_t next;       /* the place of the next observer to call */
-    uint64_t end_serial; /* observers that were added since it began do not hear it */
-    bool outdated;       /* what it tells of has been removed */
+    uint64_t end_serial; /* observers that were added since it began are not called */
+    bool outdated;       /* its subject has been removed */
     tw_observation observation;
 } tw_dispatch;
 
@@ -54,7 +53,8 @@ static bool watch(tw_world *world, uint32_t store) {
 
 tw_result tw_observer_add(tw_world *world, const tw_observer_desc *desc, tw_error *err) {
     if (!desc->call || !(desc->on & (ON_ENTITY | ON_COMPONENT))) {
-        return tw_fail(err, TW_ERR_ARGUMENT, "an observer needs a function, and something to hear");
+        return tw_fail(err, TW_ERR_ARGUMENT,
+                       "an observer needs a function, and something to observe");
     }
     if (desc->on & ON_COMPONENT && !tw_is_component(world, desc->component)) {
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot observe type %u, which is no component",
@@ -99,8 +99,8 @@ static bool is_for(const tw_dispatch *dispatch, const tw_observer *observer) {
            (!observation->component || observer->desc.component == observation->component);
 }
 
-/* Whether the observer at `place` is still waiting its turn to hear that the thing arrived. */
-static bool awaits_arrival(const tw_world *world, const tw_dispatch *dispatch, uint32_t place) {
+/* Whether the observer at `place` is still waiting its turn to be notified of the addition. */
+static bool awaits_addition(const tw_world *world, const tw_dispatch *dispatch, uint32_t place) {
     for (const tw_dispatch *at = dispatch->earlier; at && !at->outdated; at = at->earlier) {
         if (at->observation.what & ON_ARRIVAL) {
             return place >= at->next && is_for(at, &world->observers[place]);
@@ -114,7 +114,7 @@ static void call_observers(tw_world *world, tw_dispatch *dispatch) {
     while (dispatch->next < world->observer_count && !dispatch->outdated) {
         uint32_t at = dispatch->next++;
         const tw_observer *observer = &world->observers[at];
-        if (!is_for(dispatch, observer) || awaits_arrival(world, dispatch, at)) continue;
+        if (!is_for(dispatch, observer) || awaits_addition(world, dispatch, at)) continue;
 
         observation->value = tw_value_of(world, dispatch->store, observation->entity);
         observer->desc.call(observer->desc.user, observation);
@@ -146,8 +146,7 @@ static void notify(tw_world *world, uint32_t store, tw_observation observation) 
                               .observation = observation});
 }
 
-/* Its loss is being last_notified, or has been, so to tell of it again would bring it back for
- * good. */
+/* Its removal is being reported, or has been. To report it as added would undo that for good. */
 static bool is_leaving(const tw_world *world, uint32_t store, tw_entity entity) {
     for (const tw_destruction *at = world->destruction; at; at = at->outer) {
         if (at->despawning && at->entity == entity) return true;
@@ -201,7 +200,7 @@ void tw_notify_removal(tw_world *world, uint32_t store, tw_entity entity,
 
     tw_dispatch *earlier = dispatch_about(world, store, entity);
     if (earlier && earlier->observation.what & ON_REMOVAL) {
-        /* An observer is removing it again: the others must hear while the value is still there. */
+        /* An observer is removing it again: notify the others while the value is still there. */
         tw_dispatch rest = *earlier;
         earlier->next = UINT32_MAX;
         run(world, &rest);
@@ -220,7 +219,7 @@ void tw_apply_notify(tw_world *world, tw_entity entity) {
     }
 }
 
-/* False when a glance at the whole block shows that nothing is new. */
+/* False when comparing the whole block shows no change. */
 static bool may_have_changes(const tw_world *world, const tw_component_store *store,
                              uint32_t slot) {
     if (tw_table_word(store->last_notified, slot) != store->table.cells[slot].present) return true;

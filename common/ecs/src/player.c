@@ -1,5 +1,6 @@
-/* The roster. A player's record is a `member`, followed for each input type by its value and a byte
- * that says whether it is set. Records hold no pointers, so a roster is copied as bytes. */
+/* The player list (roster). A player's record is a `member`, followed for each input type by its
+ * value and a byte that says whether it is set. Records hold no pointers, so a roster is copied as
+ * bytes. */
 #include "state.h"
 
 #include "base/memory.h"

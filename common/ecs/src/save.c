@@ -6,8 +6,8 @@
  *
  * Parents are listed in the order of each family's children, so attaching them in turn restores it.
  *
- * *Numbered builtins* follow: each is its number and such a list, in ascending order, and number 0
- * ends them. One that no entity has is left out, so a new builtin changes no save that lacks it.
+ * *Numbered built-ins* follow: each is its number and such a list, in ascending order, and number 0
+ * ends them. One that no entity has is left out, so a new one changes no save that lacks it.
  */
 #include "state.h"
 
@@ -233,7 +233,7 @@ tw_result tw_world_read_numbered_builtins(tw_world *world, tw_cursor *in, tw_err
         /* To skip one would lose it in silence, and it might be what hides an entity. */
         if (number > TW_COUNT(numbered_builtins)) {
             return tw_fail(err, TW_ERR_VERSION,
-                           "its entities have builtin %" PRIu64 ", which needs a later build",
+                           "its entities have property %" PRIu64 ", which needs a later build",
                            number);
         }
         result =
@@ -242,5 +242,5 @@ tw_result tw_world_read_numbered_builtins(tw_world *world, tw_cursor *in, tw_err
 
     if (result == TW_ERR_MEMORY) return tw_no_memory(err);
     if (result == TW_OK && !in->failed) return TW_OK;
-    return tw_fail(err, TW_ERR_FORMAT, "its entities' builtins are damaged");
+    return tw_fail(err, TW_ERR_FORMAT, "its entities' properties are damaged");
 }

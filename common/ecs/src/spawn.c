@@ -90,7 +90,7 @@ tw_result tw_spawn_many(tw_world *world, const tw_prefab *prefab, uint32_t count
     if (count > world->desc.capacity - world->entity_count) return TW_ERR_LIMIT;
     if (out) return spawn_into(world, prefab, count, out);
 
-    /* The ids are needed all the same, to undo a failure and to tell observers. */
+    /* The ids are needed all the same, to undo a failure and to notify observers. */
     tw_entity few[TW_BLOCK_ROWS];
     if (count <= TW_COUNT(few)) return spawn_into(world, prefab, count, few);
 

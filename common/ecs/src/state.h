@@ -1,7 +1,7 @@
 /* What a world is made of, and what the files of this module share.
  *
  * Everything known about an entity is in a *store*: a table, and what the world knows of its type.
- * The first stores are the world's own (who is alive, owners, parents), then come the schema's
+ * The first stores are built in (who is alive, owners, parents), then come the schema's
  * types in order, then local components. So copying, destroying and observing need no special
  * cases. */
 #ifndef TW_ECS_STATE_H
@@ -48,11 +48,11 @@ typedef struct tw_component_store {
     uint32_t fast_read_end, fast_write_end;
     tw_type type;    /* a local component's name and defaults belong to the store */
     bool attachable; /* entities can have it: it is no input or event */
-    bool plain;      /* flipping a bit is all: there is no destructor, observer or rule to see to */
+    bool plain;      /* flipping a bit is all: there is no destructor, observer or singleton rule */
     void (*destroy)(void *user, void *value);
     void *destroy_user;
 
-    tw_table *last_notified; /* what observers last heard; NULL when it has never had one */
+    tw_table *last_notified; /* as observers last saw it; NULL if never observed */
     bool notifying_change;   /* an observer is reading `last_notified` */
     uint32_t input_at;       /* of an input: its offset in a player's record */
 } tw_component_store;
@@ -98,7 +98,7 @@ struct tw_world {
     tw_component_store *stores;
     uint32_t type_count; /* the schema's and local ones */
     uint32_t store_capacity;
-    /* Rises whenever an entity or a component comes or goes, or a builtin is set. While it stands
+    /* Rises whenever an entity or a component comes or goes, or a built-in is set. While it stands
      * still, only values can have changed, and they are where they were. */
     uint64_t changes;
     tw_lock lock;
@@ -114,7 +114,7 @@ struct tw_world {
     tw_observer *observers;
     uint32_t observer_count, observer_capacity;
     uint64_t observers_added;
-    struct tw_dispatch *dispatch; /* the innermost observation that is being told */
+    struct tw_dispatch *dispatch; /* the innermost observation that is being reported */
     const tw_destruction *destruction;
     bool clearing; /* nothing may be created, so that a clear ends, and ends empty */
 
@@ -196,7 +196,7 @@ static inline void tw_store_insert(tw_world *world, uint32_t store, uint32_t slo
     world->changes++;
 }
 
-/* stores.c. These tell no observer and run no destructor. A NULL `value` is the defaults. */
+/* stores.c. These notify no observer and run no destructor. A NULL `value` is the defaults. */
 bool tw_store_reserve(tw_world *world, uint32_t store, tw_location place);
 void tw_store_write(const tw_world *world, uint32_t store, tw_location place, const void *value);
 /* Reserves, inserts and writes. */
@@ -210,10 +210,10 @@ void tw_store_find_fast_ends(tw_world *world, uint32_t store);
 void tw_store_drop(tw_world *world, uint32_t store, tw_location place);
 void tw_store_drop_all(tw_world *world, uint32_t store);
 
-/* entity.c. Creates from one to `wanted` entities in one block, and tells no observer. */
+/* entity.c. Creates from one to `wanted` entities in one block, and notifies no observer. */
 tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32_t *out_slot,
                          uint64_t *out_rows);
-/* Takes back entities that nobody has heard of, so that their ids come again. */
+/* Takes back entities that no observer has seen, so that their ids come again. */
 void tw_uncreate_rows(tw_world *world, uint32_t slot, uint64_t rows);
 
 /* hierarchy.c and builtins.c. Each undoes what the world knows of an entity outside its stores. */

@@ -1,5 +1,5 @@
-/* Carries stored values into another version of their schema, by the names and former names of
- * types, fields and enum values. docs/schema.md says what each change does. */
+/* Schema migration: converts stored values to another version of their schema, by the names and
+ * former names of types, fields and enum values. docs/schema.md says what each change does. */
 #ifndef TW_PROTO_MIGRATION_H
 #define TW_PROTO_MIGRATION_H
 
@@ -7,8 +7,8 @@
 
 TW_BEGIN_API
 
-/* As tw_schema_print, followed by the renames. A file needs those for a carry to tell whether it
- * was written before or after each. */
+/* As tw_schema_print, followed by the renames. A file needs those for a migration to tell whether
+ * it was written before or after each. */
 size_t tw_schema_print_stored(const tw_schema *schema, uint32_t without, char *out,
                               size_t capacity);
 

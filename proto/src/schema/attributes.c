@@ -1,4 +1,4 @@
-/* Reads [flag, setting = value, ...]. Values stay tokens, since what they mean depends on the
+/* Reads [flag, key = value, ...]. Values stay tokens, since what they mean depends on the
  * field's type and on each other. */
 #include "schema/parser.h"
 
@@ -33,8 +33,8 @@ static bool read_defaults(tw_parser *parser, tw_attributes *out) {
     return !several || tw_lexer_expect(parser, ")");
 }
 
-static void offer(const char *const *words, size_t count, uint32_t allowed, tw_buffer *list,
-                  tw_suggestion *suggestion) {
+static void list_choices(const char *const *words, size_t count, uint32_t allowed, tw_buffer *list,
+                         tw_suggestion *suggestion) {
     for (size_t i = 0; i < count; i++) {
         if (!(allowed >> i & 1)) continue;
         tw_put_format(list, "%s%s", list->size ? ", " : "one of ", words[i]);
@@ -43,11 +43,11 @@ static void offer(const char *const *words, size_t count, uint32_t allowed, tw_b
 }
 
 /* Says which attributes would do here, but for those that only flat text needs. */
-static bool refuse(tw_parser *parser, uint32_t flags, uint32_t valued) {
+static bool refuse(tw_parser *parser, uint32_t flags, uint32_t allowed_keys) {
     tw_suggestion suggestion = {.typed = tw_lexer_text(parser, parser->token)};
     tw_buffer list = {.allocator = parser->allocator};
-    offer(ATTRIBUTE_WORDS, TW_ATTRIBUTE_LIST, valued, &list, &suggestion);
-    offer(FLAG_WORDS, TW_COUNT(FLAG_WORDS), flags, &list, &suggestion);
+    list_choices(ATTRIBUTE_WORDS, TW_ATTRIBUTE_LIST, allowed_keys, &list, &suggestion);
+    list_choices(FLAG_WORDS, TW_COUNT(FLAG_WORDS), flags, &list, &suggestion);
 
     if (tw_parser_allocated(parser, !list.failed)) {
         tw_lexer_unexpected(parser, (const char *)list.data, suggestion.hint);
@@ -56,7 +56,8 @@ static bool refuse(tw_parser *parser, uint32_t flags, uint32_t valued) {
     return false;
 }
 
-static bool read_attribute(tw_parser *parser, uint32_t flags, uint32_t valued, tw_attributes *out) {
+static bool read_attribute(tw_parser *parser, uint32_t flags, uint32_t allowed_keys,
+                           tw_attributes *out) {
     size_t at = parser->token.at;
     for (uint32_t bit = 0; bit < TW_COUNT(FLAG_WORDS); bit++) {
         if (!(flags >> bit & 1) || !tw_lexer_accept(parser, FLAG_WORDS[bit])) continue;
@@ -65,7 +66,7 @@ static bool read_attribute(tw_parser *parser, uint32_t flags, uint32_t valued, t
     }
 
     for (uint32_t i = 0; i < TW_ATTRIBUTE_COUNT; i++) {
-        if (!(valued >> i & 1) || !tw_lexer_accept(parser, ATTRIBUTE_WORDS[i])) continue;
+        if (!(allowed_keys >> i & 1) || !tw_lexer_accept(parser, ATTRIBUTE_WORDS[i])) continue;
         if (out->values[i].size) {
             return tw_parser_fail(parser, at, "'%s' is given twice", ATTRIBUTE_WORDS[i]);
         }
@@ -77,12 +78,13 @@ static bool read_attribute(tw_parser *parser, uint32_t flags, uint32_t valued, t
         return i == TW_ATTRIBUTE_DEFAULT ? read_defaults(parser, out)
                                          : read_value(parser, &out->values[i]);
     }
-    return refuse(parser, flags, valued);
+    return refuse(parser, flags, allowed_keys);
 }
 
-bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t valued, tw_attributes *out) {
+bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t allowed_keys,
+                        tw_attributes *out) {
     while (!tw_lexer_accept(parser, "]")) {
-        if (!read_attribute(parser, flags, valued, out)) return false;
+        if (!read_attribute(parser, flags, allowed_keys, out)) return false;
         if (tw_lexer_accept(parser, "]")) break;
         if (!tw_lexer_accept(parser, ",")) return tw_lexer_unexpected(parser, "',' or ']'", "");
     }

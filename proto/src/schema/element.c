@@ -38,7 +38,7 @@ bool tw_is_builtin_type(const char *name) {
     return find_builtin(name) != NULL;
 }
 
-static uint32_t valued_attributes_of(tw_kind kind) {
+static uint32_t keys_of(tw_kind kind) {
     enum {
         MIN = 1 << TW_ATTRIBUTE_MIN,
         MAX = 1 << TW_ATTRIBUTE_MAX,
@@ -46,7 +46,7 @@ static uint32_t valued_attributes_of(tw_kind kind) {
         BITS = 1 << TW_ATTRIBUTE_BITS,
         DEFAULT = 1 << TW_ATTRIBUTE_DEFAULT
     };
-    static const uint32_t valued[] = {
+    static const uint32_t allowed_keys[] = {
         [TW_KIND_BOOL] = DEFAULT,
         [TW_KIND_INT] = MIN | MAX | DEFAULT,
         [TW_KIND_UINT] = MIN | MAX | DEFAULT,
@@ -57,7 +57,7 @@ static uint32_t valued_attributes_of(tw_kind kind) {
         [TW_KIND_ENTITY] = 0,
         [TW_KIND_STRING] = MAX | DEFAULT,
     };
-    return valued[kind] | 1U << TW_ATTRIBUTE_LIST | 1U << TW_ATTRIBUTE_SLOT;
+    return allowed_keys[kind] | 1U << TW_ATTRIBUTE_LIST | 1U << TW_ATTRIBUTE_SLOT;
 }
 
 static void begin_values(tw_element *element, tw_field value, uint32_t align, uint32_t axes) {
@@ -66,7 +66,7 @@ static void begin_values(tw_element *element, tw_field value, uint32_t align, ui
                               .fields = element->values,
                               .field_count = axes};
     element->values[0] = value;
-    element->valued = valued_attributes_of(value.kind);
+    element->allowed_keys = keys_of(value.kind);
 }
 
 /* This language's word for a type of C, so that it is the nearest name; otherwise `name`. */
@@ -121,7 +121,7 @@ bool tw_element_read(tw_parser *parser, tw_member *member, tw_element *out) {
     } else {
         member->declared = entry->declaration;
         out->type = entry->declaration->type;
-        out->valued = 0;
+        out->allowed_keys = 0;
     }
     tw_lexer_take(parser);
     return true;
@@ -144,16 +144,16 @@ static bool read_integer_end(tw_parser *parser, const tw_field *field, tw_lexer_
     return true;
 }
 
-static bool apply_integer_range(tw_parser *parser, const tw_lexer_token *valued, tw_field *field,
-                                void *fallback) {
+static bool apply_integer_range(tw_parser *parser, const tw_lexer_token *allowed_keys,
+                                tw_field *field, void *fallback) {
     tw_field_widen(field);
     uint64_t min = (uint64_t)field->int_min;
     uint64_t max = min + field->int_span;
-    if (!read_integer_end(parser, field, valued[TW_ATTRIBUTE_MIN], &min)) return false;
+    if (!read_integer_end(parser, field, allowed_keys[TW_ATTRIBUTE_MIN], &min)) return false;
 
     field->int_min = (int64_t)min;
     field->int_span = max - min;
-    if (!read_integer_end(parser, field, valued[TW_ATTRIBUTE_MAX], &max)) return false;
+    if (!read_integer_end(parser, field, allowed_keys[TW_ATTRIBUTE_MAX], &max)) return false;
     field->int_span = max - min;
 
     bool holds_zero = 0 - min <= field->int_span;
@@ -168,13 +168,14 @@ static bool read_finite(tw_parser *parser, tw_lexer_token token, size_t size, do
     return tw_parser_fail(parser, token.at, "expected a finite number, found '%.40s'", text);
 }
 
-static bool read_step(tw_parser *parser, const tw_lexer_token *valued, tw_field *field) {
-    if (valued[TW_ATTRIBUTE_STEP].size) {
-        return read_finite(parser, valued[TW_ATTRIBUTE_STEP], field->size, &field->step);
+static bool read_step(tw_parser *parser, const tw_lexer_token *allowed_keys, tw_field *field) {
+    if (allowed_keys[TW_ATTRIBUTE_STEP].size) {
+        return read_finite(parser, allowed_keys[TW_ATTRIBUTE_STEP], field->size, &field->step);
     }
 
     uint32_t bits = 0;
-    if (!tw_lexer_count(parser, valued[TW_ATTRIBUTE_BITS], MIN_FLOAT_BITS, MAX_FLOAT_BITS, &bits)) {
+    if (!tw_lexer_count(parser, allowed_keys[TW_ATTRIBUTE_BITS], MIN_FLOAT_BITS, MAX_FLOAT_BITS,
+                        &bits)) {
         return false;
     }
     /* Steps count from zero, so ends that fall between them need one point more. */
@@ -183,12 +184,12 @@ static bool read_step(tw_parser *parser, const tw_lexer_token *valued, tw_field 
     return true;
 }
 
-static bool apply_float_range(tw_parser *parser, const tw_lexer_token *valued, size_t at,
+static bool apply_float_range(tw_parser *parser, const tw_lexer_token *allowed_keys, size_t at,
                               tw_field *field, void *fallback) {
-    tw_lexer_token min = valued[TW_ATTRIBUTE_MIN];
-    tw_lexer_token max = valued[TW_ATTRIBUTE_MAX];
-    tw_lexer_token step = valued[TW_ATTRIBUTE_STEP];
-    tw_lexer_token bits = valued[TW_ATTRIBUTE_BITS];
+    tw_lexer_token min = allowed_keys[TW_ATTRIBUTE_MIN];
+    tw_lexer_token max = allowed_keys[TW_ATTRIBUTE_MAX];
+    tw_lexer_token step = allowed_keys[TW_ATTRIBUTE_STEP];
+    tw_lexer_token bits = allowed_keys[TW_ATTRIBUTE_BITS];
     if (!min.size && !max.size && !step.size && !bits.size) return true;
     if (!min.size || !max.size || !step.size == !bits.size) {
         return tw_parser_fail(parser, at,
@@ -197,7 +198,8 @@ static bool apply_float_range(tw_parser *parser, const tw_lexer_token *valued, s
     }
 
     if (!read_finite(parser, min, field->size, &field->min) ||
-        !read_finite(parser, max, field->size, &field->max) || !read_step(parser, valued, field)) {
+        !read_finite(parser, max, field->size, &field->max) ||
+        !read_step(parser, allowed_keys, field)) {
         return false;
     }
     if (field->min >= field->max) return tw_parser_fail(parser, max.at, "expected max above min");
@@ -220,17 +222,17 @@ static bool apply_float_range(tw_parser *parser, const tw_lexer_token *valued, s
 }
 
 /* Completes the field, and writes the value that it has when no default is given. */
-static bool apply_valued_attributes(tw_parser *parser, const tw_lexer_token *valued, size_t at,
-                                    tw_field *field, void *fallback) {
-    tw_lexer_token bits = valued[TW_ATTRIBUTE_BITS];
-    tw_lexer_token max = valued[TW_ATTRIBUTE_MAX];
+static bool apply_keys(tw_parser *parser, const tw_lexer_token *allowed_keys, size_t at,
+                       tw_field *field, void *fallback) {
+    tw_lexer_token bits = allowed_keys[TW_ATTRIBUTE_BITS];
+    tw_lexer_token max = allowed_keys[TW_ATTRIBUTE_MAX];
     memset(fallback, 0, field->size);
 
     switch (field->kind) {
     case TW_KIND_BOOL: field->int_span = 1; return true;
     case TW_KIND_INT:
-    case TW_KIND_UINT: return apply_integer_range(parser, valued, field, fallback);
-    case TW_KIND_FLOAT: return apply_float_range(parser, valued, at, field, fallback);
+    case TW_KIND_UINT: return apply_integer_range(parser, allowed_keys, field, fallback);
+    case TW_KIND_FLOAT: return apply_float_range(parser, allowed_keys, at, field, fallback);
     case TW_KIND_ANGLE:
         field->bits = DEFAULT_ANGLE_BITS;
         return !bits.size ||
@@ -291,10 +293,10 @@ static bool apply_defaults(tw_parser *parser, const tw_attributes *attributes,
 }
 
 /* Flat text has no lists, only fields that name their count and their place. */
-static bool apply_list(tw_parser *parser, const tw_lexer_token *valued, const tw_member *member,
-                       tw_element *element) {
-    tw_lexer_token list = valued[TW_ATTRIBUTE_LIST];
-    tw_lexer_token slot = valued[TW_ATTRIBUTE_SLOT];
+static bool apply_list(tw_parser *parser, const tw_lexer_token *allowed_keys,
+                       const tw_member *member, tw_element *element) {
+    tw_lexer_token list = allowed_keys[TW_ATTRIBUTE_LIST];
+    tw_lexer_token slot = allowed_keys[TW_ATTRIBUTE_SLOT];
     if (!list.size && !slot.size) return true;
     if (!list.size || !slot.size || member->length || element->type.field_count > 1) {
         return tw_parser_fail(parser, member->name.at,
@@ -321,8 +323,7 @@ bool tw_element_apply(tw_parser *parser, const tw_attributes *attributes, tw_mem
     if (element->type.fields != element->values) return true;
 
     tw_field *first = &element->values[0];
-    if (!apply_valued_attributes(parser, attributes->values, member->name.at, first,
-                                 element->defaults)) {
+    if (!apply_keys(parser, attributes->values, member->name.at, first, element->defaults)) {
         return false;
     }
     if (first->kind == TW_KIND_STRING) member->string_size = first->size;

@@ -1,4 +1,4 @@
-/* Plans a step for each field once, and then converts struct after struct. */
+/* Schema migration: plans a step for each field once, and then converts struct after struct. */
 #include "proto/migration.h"
 
 #include "schema/convert.h"

@@ -86,7 +86,7 @@ static bool read_member(tw_parser *parser, const tw_declaration *within) {
 
     tw_attributes attributes = {0};
     uint32_t flags = parser->body.allowed_flags;
-    if (bracket && !tw_attributes_read(parser, flags, element.valued | WAS, &attributes))
+    if (bracket && !tw_attributes_read(parser, flags, element.allowed_keys | WAS, &attributes))
         return false;
     return tw_element_apply(parser, &attributes, &member, &element) &&
            tw_body_add(parser, member, &element) &&

@@ -140,8 +140,10 @@ typedef struct tw_attributes {
     uint32_t was_count;
 } tw_attributes;
 
-/* Reads what follows a '['. `valued` has a bit for each tw_schema_attribute that is allowed. */
-bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t valued, tw_attributes *out);
+/* Reads what follows a '['. `allowed_keys` has a bit for each tw_schema_attribute that is allowed.
+ */
+bool tw_attributes_read(tw_parser *parser, uint32_t flags, uint32_t allowed_keys,
+                        tw_attributes *out);
 
 /* Reads what follows `was =` among attributes. */
 bool tw_was_read(tw_parser *parser, tw_attributes *out);
@@ -162,7 +164,7 @@ void tw_was_finish(tw_parser *parser);
 typedef struct tw_element {
     tw_type type; /* its fields' names are what follows the member's own: "", "x", "item" */
     uint32_t flags;
-    uint32_t valued;          /* those that it takes */
+    uint32_t allowed_keys;    /* a bit for each tw_schema_attribute that it takes */
     uint32_t list, list_slot; /* as in tw_field, where flat text gives them */
     tw_field values[TW_MAX_AXES];
     uint8_t defaults[TW_STRING_MAX_BYTES + 1];

@@ -1,10 +1,10 @@
-/* Observers: calls that tell a game what happened to its entities, in any world or mirror.
+/* Observers: callbacks for spawns, despawns and changes of components, in any world or mirror.
  *
- * Spawns, additions and changes are told once the call that made them is complete, so an entity
- * from a prefab or a snapshot already has all its components. Despawns and then removals are told
- * while the values are still there. A value written through a pointer is noticed when the tick
- * ends, or by tw_world_notify. An observer may change the world; its own changes to the component
- * that it is being told of are not told again. It cannot step, replace or destroy the world. */
+ * Spawns, additions and changes are reported once the call that made them is complete, so an entity
+ * from a prefab or a snapshot already has all its components. Despawns and then removals are
+ * reported while the values are still there. A value written through a pointer is noticed when the
+ * tick ends, or by tw_world_notify. An observer may change the world, but is not notified of its
+ * own changes to the component at hand. It cannot step, replace or destroy the world. */
 #ifndef TICKWIRE_OBSERVER_H
 #define TICKWIRE_OBSERVER_H
 
@@ -29,7 +29,7 @@ typedef struct tw_observation {
     tw_entity entity;
     tw_type_id component;     /* 0 for a spawn or despawn */
     void *value;              /* NULL for those, and for a tag */
-    const void *old;          /* of a change: the value that was last told */
+    const void *old;          /* of a change: the value that was last reported */
     tw_despawn_reason reason; /* of a despawn, and of the removals that it brings */
     uint64_t reserved[2];
 } tw_observation;
@@ -42,13 +42,13 @@ typedef struct tw_observer_desc {
     uint64_t reserved[4];
 } tw_observer_desc;
 
-/* Observers are called in the order in which they were added. What exists already is not told as a
- * spawn or an addition. The world keeps a second copy of an observed component. */
+/* Observers are called in the order in which they were added. What exists already is not reported
+ * as a spawn or an addition. The world keeps a second copy of an observed component. */
 tw_result tw_observer_add(tw_world *world, const tw_observer_desc *desc, tw_error *err);
 /* Removes those with this function and pointer. */
 void tw_observer_remove(tw_world *world, void (*call)(void *, const tw_observation *), void *user);
 
-/* Tells observers now of all that they have not heard. */
+/* Notifies observers now of every pending change. */
 void tw_world_notify(tw_world *world);
 
 TW_END_API

@@ -1,4 +1,4 @@
-/* The roster: who is playing, and each one's input for this tick.
+/* The player list (roster): who is playing, and each one's input for this tick.
  *
  * A server keeps it; so does a game with no network, or a test, with the calls at the end. Joins
  * and leaves made between two ticks show throughout the second. */
@@ -15,7 +15,7 @@ typedef struct tw_player_info {
     bool joined; /* this is its first tick */
     bool left;   /* this is its last; both may be set */
     bool away;   /* its connection is lost, and it may yet come back */
-    /* The fractional tick at which it was shown the others when it made this tick's input. */
+    /* For lag compensation: the interpolated tick on its screen when it made this tick's input. */
     double shown_tick;
     uint64_t reserved[4];
 } tw_player_info;

@@ -1,4 +1,4 @@
-/* A spatial index: finds entities by where they are, in 2D or 3D.
+/* A spatial index (a uniform grid): finds entities by where they are, in 2D or 3D.
  *
  * It holds the points that the schema marks `position`, as of its last update; in 2D every z is
  * ignored. Any number of threads may query it between updates. A query writes up to `capacity` hits

@@ -1,4 +1,4 @@
-/* A world: entities, and a table for each component.
+/* A world: the storage of an entity-component system (ECS), with a table for each component.
  *
  * Nothing ever moves, so a pointer to a component is good until that component is removed. A stale
  * id or a missing component is harmless: the call gives NULL, false, 0 or TW_ERR_NOT_FOUND. A call
@@ -24,7 +24,7 @@ typedef struct tw_world_desc {
     /* It holds some of another world's entities, under their ids. Its memory follows their number,
      * however scattered they are, and those that it makes itself start at TW_LOCAL_INDEX. */
     bool mirror;
-    /* Names each misuse to `logger`, and checks systems' reads and writes. A tw_get that finds
+    /* Logs each invalid call to `logger`, and checks systems' reads and writes. A tw_get that finds
      * nothing is often meant to, so that is logged at TW_LOG_DEBUG and the rest as warnings. */
     bool strict;
     tw_allocator allocator;
@@ -84,7 +84,7 @@ tw_result tw_entity_set_parent(tw_world *world, tw_entity entity, tw_entity pare
 tw_entity tw_entity_first_child(const tw_world *world, tw_entity parent);
 tw_entity tw_entity_next_sibling(const tw_world *world, tw_entity child);
 
-/* Says that it jumped in this tick, so that clients do not glide it across. */
+/* Says that it jumped in this tick, so that clients do not interpolate across the jump. */
 tw_result tw_entity_teleport(tw_world *world, tw_entity entity);
 /* How often it has, modulo 256. */
 uint8_t tw_entity_teleports(const tw_world *world, tw_entity entity);

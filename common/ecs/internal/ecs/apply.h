@@ -1,6 +1,6 @@
 /* Writing another world's entities into a mirror.
  *
- * Observers hear of despawns and removals (tw_unset) at once. Of the rest they hear nothing until
+ * Observers are notified of despawns and removals (tw_unset) at once, and of the rest only by
  * tw_apply_notify, so call that once the entity, or better the whole snapshot, is in place. Owners
  * are set with tw_entity_set_owner.
  *

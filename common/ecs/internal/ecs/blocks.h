@@ -8,7 +8,7 @@ TW_BEGIN_API
 
 enum { TW_BLOCK_ROWS = 64 };
 
-/* What belongs to an entity itself is kept in columns too. Each is present only while not zero. */
+/* Built-in columns: what belongs to an entity itself. Each is present only while not zero. */
 typedef enum tw_builtin {
     TW_BUILTIN_OWNER,    /* tw_player */
     TW_BUILTIN_PARENT,   /* tw_entity */
@@ -22,7 +22,7 @@ typedef struct tw_block_view {
     uint64_t active;             /* a bit for each active entity; never 0 */
     const uint32_t *generations; /* 64 of them */
     uint64_t types;              /* bit n % 64 is set if it may have component n */
-    uint32_t builtins;           /* and likewise for each builtin */
+    uint32_t builtins;           /* and likewise for each built-in column */
 } tw_block_view;
 
 /* Most blocks lack most columns, and these say so without a call. */

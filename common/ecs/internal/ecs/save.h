@@ -18,8 +18,8 @@ void tw_world_write_entities(const tw_world *world, tw_buffer *out);
  * add the components with tw_set, and then tw_world_copy it. */
 tw_result tw_world_read_entities(tw_world *world, tw_cursor *in, tw_error *err);
 
-/* The same for the builtins that follow the entities from version 2 of the save: visibilities. One
- * that this build does not know is TW_ERR_VERSION. */
+/* The same for the built-in columns that follow the entities from version 2 of the save:
+ * visibilities. One that this build does not know is TW_ERR_VERSION. */
 void tw_world_write_numbered_builtins(const tw_world *world, tw_buffer *out);
 tw_result tw_world_read_numbered_builtins(tw_world *world, tw_cursor *in, tw_error *err);
 

@@ -10,7 +10,7 @@ TW_BEGIN_API
  * The first adds one to the tick, and forgets the events, joins and leaves that the last tick saw.
  */
 void tw_world_begin_tick(tw_world *world);
-/* Tells observers what changed. Events, joins and leaves from now on belong to the next tick. */
+/* Notifies observers of changes. Events, joins and leaves from now on belong to the next tick. */
 void tw_world_end_tick(tw_world *world);
 
 /* For a call that must not be made under a caller that is still using the world. Fails with

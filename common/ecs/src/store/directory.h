@@ -6,7 +6,7 @@
  * look-up its branches.
  *
  * An entity's values are at its *row* of each table. That is its block's slot times 64 plus its
- * place in the block, except in a *packed* directory: a mirror may hold one entity from each of
+ * offset in the block, except in a *packed* directory: a mirror may hold one entity from each of
  * many blocks, so it hands out rows one at a time. */
 #ifndef TW_ECS_DIRECTORY_H
 #define TW_ECS_DIRECTORY_H

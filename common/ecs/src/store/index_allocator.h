@@ -1,4 +1,4 @@
-/* The indices of indices: where the next entity of each *kind* (prefab) goes.
+/* The index allocator: where the next entity of each *kind* (prefab) goes.
  *
  * It takes the lowest free index in the blocks of its kind; failing that the lowest block that is
  * wholly empty, and failing that a new block. The choice follows from the blocks alone, so there is
