@@ -63,7 +63,7 @@ static void find_events(const broadcast *job, tw_worker *worker, const tw_player
                                         TW_MIN(view->count - first, BATCH), named);
         for (uint32_t i = 0; i < count; i++)
             tw_fanout_find(fanout, TW_REACH_VIEWERS,
-                           tw_node_at(&job->server->map, named[i])->entity, &worker->events);
+                           tw_node_at(&job->server->aoi, named[i])->entity, &worker->events);
     }
 
     /* A rocket's viewers hear of its blast, though it is gone in the same tick. */
@@ -119,7 +119,7 @@ static bool send_events(const tw_server *server, tw_worker *worker, tw_session *
 static bool update_view(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
     const tw_server *server = job->server;
     tw_view *view = &slot->session->view;
-    if (!tw_view_update(view, &slot->viewer, &server->map, server->desc.game,
+    if (!tw_view_update(view, &slot->viewer, &server->aoi, server->desc.game,
                         &worker->view_scratch))
         return false;
 
@@ -236,7 +236,7 @@ static void prefetch_ahead(const broadcast *job, tw_player_slot *const *slots, u
         if (after_next) tw_sender_prefetch(after_next->sender);
         tw_sender_prefetch_view(next->session->sender);
     } else {
-        tw_view_prefetch(&next->session->view, &next->viewer, &server->map);
+        tw_view_prefetch(&next->session->view, &next->viewer, &server->aoi);
     }
 }
 
@@ -280,7 +280,7 @@ static void send_packets(tw_worker *worker) {
 
 void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
     if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0)
-        tw_client_order_sort(&server->order, &server->map);
+        tw_client_order_sort(&server->order, &server->aoi);
 
     broadcast job = {server, frame, update_view_and_send_events};
     run_workers(&job, step_sessions, TW_PHASE_INTEREST);

@@ -20,21 +20,21 @@ void tw_client_order_remove(tw_client_order *order, const tw_player_slot *slot) 
 }
 
 /* Morton's curve: the bits of the cell's coordinates, interleaved. */
-static uint64_t morton_code(const tw_interest_map *map, const float position[TW_AXES]) {
+static uint64_t morton_code(const tw_aoi_grid *grid, const float position[TW_AOI_AXES]) {
     uint64_t place = 0;
-    for (uint32_t axis = 0; axis < TW_AXES; axis++) {
-        uint64_t cell = tw_cell_of(map, position[axis]);
+    for (uint32_t axis = 0; axis < TW_AOI_AXES; axis++) {
+        uint64_t cell = tw_aoi_cell(grid, position[axis]);
         for (uint32_t bit = 0; bit < CURVE_BITS; bit++)
-            place |= (cell >> bit & 1) << (bit * TW_AXES + axis);
+            place |= (cell >> bit & 1) << (bit * TW_AOI_AXES + axis);
     }
     return place;
 }
 
 /* Shell's sort, since qsort may allocate. */
-void tw_client_order_sort(tw_client_order *order, const tw_interest_map *map) {
+void tw_client_order_sort(tw_client_order *order, const tw_aoi_grid *grid) {
     tw_player_slot **slots = order->slots;
     for (uint32_t i = 0; i < order->count; i++)
-        slots[i]->morton_code = morton_code(map, slots[i]->viewer.position);
+        slots[i]->morton_code = morton_code(grid, slots[i]->viewer.position);
 
     for (uint32_t gap = order->count; gap > 1;) {
         gap = gap / 3 + (gap < 3);

@@ -4,7 +4,7 @@
 #ifndef TW_SERVER_CLIENT_ORDER_H
 #define TW_SERVER_CLIENT_ORDER_H
 
-#include "interest/map.h"
+#include "interest/aoi_grid.h"
 
 typedef struct tw_player_slot tw_player_slot;
 
@@ -19,7 +19,7 @@ bool tw_client_order_add(tw_client_order *order, tw_player_slot *slot,
                          const tw_allocator *allocator);
 void tw_client_order_remove(tw_client_order *order, const tw_player_slot *slot);
 /* Catches up with where the players are. */
-void tw_client_order_sort(tw_client_order *order, const tw_interest_map *map);
+void tw_client_order_sort(tw_client_order *order, const tw_aoi_grid *grid);
 void tw_client_order_free(tw_client_order *order, const tw_allocator *allocator);
 
 #endif

@@ -20,7 +20,7 @@ void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot) {
     if (!session) return;
     session->playing = false;
     session->view.count = 0;
-    session->view.mendable = false;
+    session->view.incremental = false;
     tw_input_buffer_clear(&session->inputs);
     tw_load_start(server, &slot->load, session->connection);
 }

@@ -5,6 +5,7 @@
 #include "ecs/rewound.h"
 #include "ecs/tick.h"
 #include "proto/field.h"
+#include "proto/row.h"
 #include "replication/interpolate.h"
 #include "replication/sample.h"
 
@@ -56,12 +57,10 @@ static bool sample_entity(const past *then, tw_entity entity, const tw_part *par
     uint32_t index = tw_entity_index(entity);
     const uint32_t *row = tw_frame_row(then->before, index);
     if (!tw_entity_exists(world, entity) || !tw_row_lanes(layout, row, part) ||
-        row[TW_ROW_GENERATION] != tw_entity_generation(entity))
+        tw_row_entity(row, index) != entity)
         return false;
 
-    const uint32_t *traits = tw_row_lanes(layout, row, layout->parts);
-    if ((traits ? traits[TW_LANE_TELEPORTS] : 0) != tw_entity_teleports(world, entity))
-        return false;
+    if (tw_row_traits(layout, row).teleports != tw_entity_teleports(world, entity)) return false;
 
     tw_tick from = tw_frame_tick(then->before);
     double span = then->after ? (double)(tw_frame_tick(then->after) - from) : 1;

@@ -174,7 +174,7 @@ static tw_result create_parts(tw_server *server, tw_error *err) {
     if (result == TW_OK) result = create_counters(server, err);
     if (result == TW_OK) result = create_replication(server, err);
     if (result == TW_OK)
-        result = tw_interest_map_init(&server->map, server->layout, &desc->interest, err);
+        result = tw_aoi_grid_init(&server->aoi, server->layout, &desc->interest, err);
     if (result == TW_OK) result = create_schema_message(server, err);
     if (result == TW_OK) result = replace_level(server, 0, desc->level, desc->level_size, err);
     if (result == TW_OK) result = tw_endpoint_listen(&listen, &server->endpoint, err);
@@ -197,7 +197,7 @@ static void free_server(tw_server *server) {
 
     tw_workers_destroy(server);
     tw_fanout_free(&server->fanout);
-    tw_interest_map_free(&server->map);
+    tw_aoi_grid_free(&server->aoi);
     tw_replicator_destroy(server->replicator);
     tw_capture_destroy(server->capture);
     tw_history_destroy(server->history);
@@ -274,7 +274,7 @@ tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *le
     if (result != TW_OK) return result;
 
     adopt_world(server, world);
-    tw_interest_map_clear(&server->map);
+    tw_aoi_grid_clear(&server->aoi);
     tw_history_forget(server->history);
     server->frame_prepared = false;
     tw_server_record_level(server);

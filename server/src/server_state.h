@@ -106,7 +106,7 @@ struct tw_server {
     tw_history *history;
     tw_capture *capture;
     tw_replicator *replicator;
-    tw_interest_map map;
+    tw_aoi_grid aoi;
     tw_event_fanout fanout;
     tw_worker *workers;
     uint32_t worker_count;
@@ -136,7 +136,7 @@ struct tw_server {
     tw_tick input_tick;  /* the last one to take its inputs */
     tw_tick frame_tick;  /* of the last frame, in any world */
     bool has_had_frame;  /* in any world */
-    bool frame_prepared; /* the replicator and the map are at the history's newest */
+    bool frame_prepared; /* the replicator and the grid are at the history's newest */
 
     tw_recorder *recorder;
     tw_result recording_result; /* its first failure */

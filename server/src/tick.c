@@ -70,8 +70,7 @@ static void capture(tw_server *server, outcome *first) {
     tw_phase_end(server, TW_PHASE_RECORD);
 
     server->frame_prepared =
-        prepared &&
-        succeeded(first, tw_interest_map_update(&server->map, world, frame, first->err));
+        prepared && succeeded(first, tw_aoi_grid_update(&server->aoi, world, frame, first->err));
 }
 
 /* A tick that was sent before is still new to a client that has just become ready. `fresh_events`
@@ -102,7 +101,7 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
 
     if (is_new) capture(server, first);
     tw_server_broadcast(server, server->frame_prepared ? tw_history_newest(server->history) : NULL);
-    if (is_new && server->frame_prepared) tw_interest_map_settle(&server->map);
+    if (is_new && server->frame_prepared) tw_aoi_grid_clear_dirty(&server->aoi);
     server->stats.ticks++;
     if (starts_second) tw_server_log_warnings(server);
 }

@@ -23,8 +23,8 @@ typedef struct model {
     tw_world *earlier_world;
     tw_entity eyes[PLAYERS];
     uint32_t groups[PLAYERS];
-    uint32_t skipped[ENTITIES]; /* targets, to open circles */
-    uint32_t circles;
+    uint32_t skipped[ENTITIES]; /* targets, to break cycles */
+    uint32_t cycles;
 } model;
 
 static uint32_t roll(model *w, uint32_t sides) {
@@ -88,7 +88,7 @@ static int rank_of(const model *w, uint32_t i) {
     return has_more ? 2 : 1;
 }
 
-static bool open_circle_through(model *w, uint32_t first) {
+static bool break_cycle_through(model *w, uint32_t first) {
     uint32_t members[ENTITIES], count = 0, at = first;
     int highest = 0;
     do {
@@ -100,15 +100,15 @@ static bool open_circle_through(model *w, uint32_t first) {
 
     for (uint32_t i = 0; i < count; i++)
         w->skipped[members[i]] += rank_of(w, members[i]) == highest;
-    w->circles++;
+    w->cycles++;
     return true;
 }
 
-static void open_circles(model *w) {
+static void break_cycles(model *w) {
     memset(w->skipped, 0, sizeof w->skipped);
     for (bool opened = true; opened;) {
         opened = false;
-        for (uint32_t i = 0; i < ENTITIES; i++) opened |= open_circle_through(w, i);
+        for (uint32_t i = 0; i < ENTITIES; i++) opened |= break_cycle_through(w, i);
     }
 }
 
@@ -139,7 +139,7 @@ static bool should_see(const model *w, uint32_t place, uint32_t i) {
 }
 
 static void check_views(model *w) {
-    open_circles(w);
+    break_cycles(w);
     for (uint32_t place = 0; place < PLAYERS; place++) {
         const test_client *c = &w->f->clients[place];
         for (uint32_t i = 0; i < ENTITIES; i++)
@@ -167,7 +167,7 @@ static void choose(model *w, uint32_t i, tw_entity other) {
 static void change_something(model *w) {
     tw_world *world = w->f->world;
     uint32_t i = roll(w, ENTITIES);
-    /* Mostly one of the same three, which makes for circles. */
+    /* Mostly one of the same three, which makes for cycles. */
     uint32_t j = roll(w, 4) ? i / 3 * 3 + roll(w, 3) : roll(w, ENTITIES);
     tw_entity entity = w->now.entities[i], other = w->now.entities[j];
     if (!tw_entity_exists(world, entity)) {
@@ -297,19 +297,19 @@ static void run_seed(uint64_t seed) {
         fixture_run(w.f, 1);
         check_views(&w);
     }
-    assert_true(w.circles > 0);
+    assert_true(w.cycles > 0);
     tw_world_destroy(w.earlier_world);
     fixture_destroy(w.f);
 }
 
-TEST(mended_views_equal_those_found_from_nothing) {
+TEST(incremental_views_equal_full_ones) {
     uint64_t seeds = number_from_environment("TICKWIRE_INTEREST_SEEDS", 8);
     for (uint64_t seed = 1; seed <= seeds; seed++) run_seed(seed);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(mended_views_equal_those_found_from_nothing),
+        cmocka_unit_test(incremental_views_equal_full_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

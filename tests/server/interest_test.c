@@ -104,7 +104,7 @@ TEST(a_new_owner_takes_over_the_secrets_of_a_resting_entity) {
     fixture_destroy(f);
 }
 
-TEST(followers_come_and_go_with_their_target_in_the_same_tick) {
+TEST(dependents_come_and_go_with_their_target_in_the_same_tick) {
     server_fixture *f = start();
     test_client *c = join_at(f, 0, 0);
     tw_entity target = spawn_body(f->world, 500, 0);
@@ -143,7 +143,7 @@ TEST(a_server_only_reference_is_followed_though_no_frame_shows_it) {
     fixture_destroy(f);
 }
 
-TEST(a_follower_waits_for_a_target_that_does_not_exist_yet) {
+TEST(a_dependent_waits_for_a_target_that_does_not_exist_yet) {
     server_fixture *f = start();
     test_client *c = join_at(f, 0, 0);
     tw_entity target = tw_entity_make(5000, 1), label = spawn_label(f->world, target);
@@ -165,7 +165,7 @@ TEST(the_schemas_rules_hold_on_a_server_with_no_settings) {
     fixture_destroy(f);
 }
 
-TEST(a_circle_is_seen_where_its_members_stand) {
+TEST(a_cycle_is_seen_where_its_members_stand) {
     server_fixture *f = start();
     test_client *c = join_at(f, 0, 0);
     tw_entity fighter = spawn_body(f->world, 1, 1), label = spawn_label(f->world, fighter);
@@ -327,11 +327,11 @@ int main(void) {
         cmocka_unit_test(a_despawn_says_whether_the_entity_died_or_left_the_view),
         cmocka_unit_test(a_change_of_room_is_nothing_to_a_client_in_both),
         cmocka_unit_test(a_new_owner_takes_over_the_secrets_of_a_resting_entity),
-        cmocka_unit_test(followers_come_and_go_with_their_target_in_the_same_tick),
+        cmocka_unit_test(dependents_come_and_go_with_their_target_in_the_same_tick),
         cmocka_unit_test(a_server_only_reference_is_followed_though_no_frame_shows_it),
-        cmocka_unit_test(a_follower_waits_for_a_target_that_does_not_exist_yet),
+        cmocka_unit_test(a_dependent_waits_for_a_target_that_does_not_exist_yet),
         cmocka_unit_test(the_schemas_rules_hold_on_a_server_with_no_settings),
-        cmocka_unit_test(a_circle_is_seen_where_its_members_stand),
+        cmocka_unit_test(a_cycle_is_seen_where_its_members_stand),
         cmocka_unit_test(an_inactive_parent_hides_its_children_only_if_it_is_restricted),
         cmocka_unit_test(a_visibility_set_before_a_change_of_world_holds_and_a_players_groups_end),
         cmocka_unit_test(a_system_in_a_batch_can_hide),

@@ -17,6 +17,15 @@ static inline bool tw_row_has(const uint32_t *row, uint32_t part) {
     return row[TW_ROW_PRESENCE + part / TW_WORD_PARTS] >> part % TW_WORD_PARTS & 1;
 }
 
+/* `parts` has a bit for each part, in `presence_words` words. */
+static inline bool tw_row_has_any(const tw_layout *layout, const uint32_t *row,
+                                  const uint32_t *parts) {
+    uint32_t common = 0;
+    for (uint32_t i = 0; i < layout->presence_words; i++)
+        common |= row[TW_ROW_PRESENCE + i] & parts[i];
+    return common != 0;
+}
+
 /* Where a part is, or would be, in a row. */
 static inline uint32_t tw_part_offset(const tw_layout *layout, const uint32_t *row, uint32_t part) {
     uint32_t offset = tw_row_first_lane(layout);

@@ -1,4 +1,6 @@
-/* Which entities each player is sent. Its owner always sees an entity, and a spectator sees all,
+/* Interest management (area of interest, relevancy): which entities each player is sent.
+ *
+ * Its owner always sees an entity, and a spectator sees all,
  * owner-only data too. For the others, unless tw_server_set_visibility says otherwise, an entity is
  * seen:
  *
@@ -7,7 +9,7 @@
  *  3. by nobody, if it has a `visible_with` reference that is null;
  *  4. by everybody.
  *
- * Where references lead round in a circle, its members that have another reference, a parent, a
+ * Where references form a cycle, its members that have another reference, a parent, a
  * position or a group go by that instead, and the rest are seen with them. If none has, everybody
  * sees them. */
 #ifndef TICKWIRE_INTEREST_H
@@ -21,7 +23,8 @@ typedef struct tw_server tw_server;
 
 typedef struct tw_interest {
     float radius; /* 0 is any distance */
-    /* How much further an entity must go to leave the view again; 0 selects a tenth of the radius.
+    /* Hysteresis: how much further an entity must go to leave the view again; 0 selects a tenth of
+     * the radius.
      */
     float margin;
     /* Movement across the edge is noticed within this many ticks; 0 selects a tenth of a second.
@@ -48,8 +51,9 @@ typedef struct tw_visibility {
     tw_seen seen;
     tw_entity with;
     uint32_t group; /* a room or a team: only its members see it, and only if `seen` lets them */
-    /* Under a budget, what it gains for each snapshot that it waits; 0 selects 1. An entity that a
-     * player owns and that has a `predicted` field never waits. */
+    /* Under a bandwidth budget, what its priority accumulator gains for each snapshot that it
+     * waits; 0 selects 1. An entity that a player owns and that has a `predicted` field never
+     * waits. */
     uint16_t priority;
     uint64_t reserved[2];
 } tw_visibility;

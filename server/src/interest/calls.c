@@ -23,7 +23,7 @@ tw_result tw_server_set_visibility(tw_server *server, tw_entity entity,
 
     tw_stored_visibility stored = {choice.with, choice.group, choice.priority,
                                    (uint8_t)choice.seen};
-    return tw_interest_map_choose(&server->map, server->desc.world, entity, stored, err);
+    return tw_aoi_grid_set_visibility(&server->aoi, server->desc.world, entity, stored, err);
 }
 
 tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity entity,
@@ -50,7 +50,7 @@ tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32
         slot->viewer.groups[i] = groups[i];
     }
     slot->viewer.group_count = count;
-    if (changed && slot->session) slot->session->view.mendable = false;
+    if (changed && slot->session) slot->session->view.incremental = false;
     return TW_OK;
 }
 

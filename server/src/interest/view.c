@@ -1,3 +1,4 @@
+/* Finds which entities are relevant to one client. view.h describes the method. */
 #include "interest/view.h"
 
 enum {
@@ -8,18 +9,18 @@ enum {
 };
 
 typedef struct search {
-    const tw_interest_map *map;
+    const tw_aoi_grid *grid;
     const tw_viewer *viewer;
     void *game;
     tw_view_scratch *scratch;
-    bool whole;   /* of all nodes, not of the touched alone */
+    bool whole;   /* of all nodes, not of the dirty alone */
     bool scanned; /* and of those that crossed the edge */
     bool sees_all;
     float radius_squared, reach_squared;
     uint32_t found_count;
 } search;
 
-static float distance_squared(const float a[TW_AXES], const float b[TW_AXES]) {
+static float distance_squared(const float a[TW_AOI_AXES], const float b[TW_AOI_AXES]) {
     float x = a[0] - b[0], y = a[1] - b[1], z = a[2] - b[2];
     return x * x + y * y + z * z;
 }
@@ -30,17 +31,17 @@ static bool owns(const tw_viewer *viewer, const tw_node *node) {
 
 /* ---- The viewpoint ---- */
 
-static const tw_node *positioned_node(const tw_interest_map *map, tw_entity entity) {
-    const tw_node *node = entity ? tw_node_at(map, tw_entity_index(entity)) : NULL;
+static const tw_node *positioned_node(const tw_aoi_grid *grid, tw_entity entity) {
+    const tw_node *node = entity ? tw_node_at(grid, tw_entity_index(entity)) : NULL;
     return node && node->entity == entity && node->has_position ? node : NULL;
 }
 
-static const tw_node *owned_viewpoint(const tw_interest_map *map, tw_viewer *viewer) {
-    const tw_node *best = positioned_node(map, viewer->owned_viewpoint);
+static const tw_node *owned_viewpoint(const tw_aoi_grid *grid, tw_viewer *viewer) {
+    const tw_node *best = positioned_node(grid, viewer->owned_viewpoint);
     if (best && owns(viewer, best)) return best;
 
     best = NULL;
-    const tw_node *node = *tw_node_list(map, TW_BY_OWNER, viewer->player);
+    const tw_node *node = *tw_node_list(grid, TW_BY_OWNER, viewer->player);
     for (; node; node = node->links[TW_BY_OWNER].next) {
         bool fits = node->entity && node->has_position && owns(viewer, node);
         if (fits && (!best || node->index < best->index)) best = node;
@@ -49,16 +50,17 @@ static const tw_node *owned_viewpoint(const tw_interest_map *map, tw_viewer *vie
     return best;
 }
 
-/* Returns whether the viewer is too far from where its view was found for that to be mended. */
-static bool move_viewer(const tw_interest_map *map, tw_viewer *viewer, const tw_view *view) {
-    const tw_node *node = positioned_node(map, viewer->chosen_viewpoint);
-    if (!node) node = owned_viewpoint(map, viewer);
+/* Returns whether the viewer is too far from where its view was found for an incremental update
+ * without a scan. */
+static bool move_viewer(const tw_aoi_grid *grid, tw_viewer *viewer, const tw_view *view) {
+    const tw_node *node = positioned_node(grid, viewer->chosen_viewpoint);
+    if (!node) node = owned_viewpoint(grid, viewer);
     if (!node) return false;
 
     bool first = !viewer->has_position;
     viewer->has_position = true;
     memcpy(viewer->position, node->position, sizeof viewer->position);
-    float margin = map->settings.margin;
+    float margin = grid->settings.margin;
     return first || distance_squared(viewer->position, view->found_at) > margin * margin;
 }
 
@@ -78,11 +80,11 @@ static bool find(search *s, const tw_node *node) {
 
     uint16_t priority = node->priority;
     if (!s->sees_all && !owns(s->viewer, node)) {
-        const tw_interest *settings = &s->map->settings;
+        const tw_interest *settings = &s->grid->settings;
         if (!in_group(s->viewer, node->group)) return false;
         if (settings->rule)
             priority =
-                settings->rule(s->game, s->map->world, s->viewer->player, node->entity, priority);
+                settings->rule(s->game, s->grid->world, s->viewer->player, node->entity, priority);
         if (priority == 0) return false;
     }
 
@@ -92,19 +94,19 @@ static bool find(search *s, const tw_node *node) {
     return true;
 }
 
-/* Visits a node, and the followers of each for which `visit` is true. It needs no stack, since a
+/* Visits a node, and the dependents of each for which `visit` is true. It needs no stack, since a
  * game may make the tree as deep as it likes. */
 static void walk_tree(search *s, const tw_node *root, bool (*visit)(search *, const tw_node *)) {
     if (!visit(s, root)) return;
 
-    const tw_node *target = root, *node = root->followers;
+    const tw_node *target = root, *node = root->dependents;
     while (node || target != root) {
         if (!node) {
             node = target->links[TW_BY_PLACE].next;
-            target = tw_node_at(s->map, tw_entity_index(target->target));
+            target = tw_node_at(s->grid, tw_entity_index(target->target));
         } else if (node->target == target->entity && visit(s, node)) {
             target = node;
-            node = node->followers;
+            node = node->dependents;
         } else {
             node = node->links[TW_BY_PLACE].next;
         }
@@ -115,13 +117,13 @@ static void walk_tree(search *s, const tw_node *root, bool (*visit)(search *, co
 static void walk_trees(search *s, const tw_node **roots, uint32_t *count,
                        bool (*visit)(search *, const tw_node *)) {
     for (uint32_t i = 0; i < *count; i++) tw_prefetch(roots[i], sizeof(tw_node));
-    for (uint32_t i = 0; i < *count; i++) tw_prefetch(roots[i]->followers, sizeof(tw_node));
+    for (uint32_t i = 0; i < *count; i++) tw_prefetch(roots[i]->dependents, sizeof(tw_node));
     for (uint32_t i = 0; i < *count; i++) walk_tree(s, roots[i], visit);
     *count = 0;
 }
 
 static bool within_sight(const search *s, const tw_node *node) {
-    if (node->place != TW_PLACE_GRID) return true;
+    if (node->placement != TW_PLACE_GRID) return true;
     if (!s->viewer->has_position) return false;
 
     float distance = distance_squared(node->position, s->viewer->position);
@@ -130,20 +132,20 @@ static bool within_sight(const search *s, const tw_node *node) {
             tw_bitset_has(&s->scratch->taken_out, tw_entity_index(node->entity)));
 }
 
-static void search_list(search *s, const tw_node *node, tw_filing filing) {
-    for (; node; node = node->links[filing].next)
+static void search_list(search *s, const tw_node *node, tw_list_kind kind) {
+    for (; node; node = node->links[kind].next)
         if (within_sight(s, node)) walk_tree(s, node, find);
 }
 
 /* Fills `lists` with those of the cells within reach that are not empty, and counts them. */
-static uint32_t lists_in_reach(const search *s, tw_filing filing, const tw_node **lists) {
-    const tw_interest_map *map = s->map;
-    double reach = (double)map->settings.radius + map->settings.margin;
-    uint64_t low[TW_AXES], high[TW_AXES];
-    for (int axis = 0; axis < TW_AXES; axis++) {
-        double extent = axis < TW_AXES - 1 || map->three_dimensional ? reach : 0;
-        low[axis] = tw_cell_of(map, s->viewer->position[axis] - extent);
-        high[axis] = tw_cell_of(map, s->viewer->position[axis] + extent);
+static uint32_t lists_in_reach(const search *s, tw_list_kind kind, const tw_node **lists) {
+    const tw_aoi_grid *grid = s->grid;
+    double reach = (double)grid->settings.radius + grid->settings.margin;
+    uint64_t low[TW_AOI_AXES], high[TW_AOI_AXES];
+    for (int axis = 0; axis < TW_AOI_AXES; axis++) {
+        double extent = axis < TW_AOI_AXES - 1 || grid->three_dimensional ? reach : 0;
+        low[axis] = tw_aoi_cell(grid, s->viewer->position[axis] - extent);
+        high[axis] = tw_aoi_cell(grid, s->viewer->position[axis] + extent);
         high[axis] = TW_MIN(high[axis], low[axis] + MAX_CELLS_ACROSS - 1);
     }
 
@@ -151,7 +153,7 @@ static uint32_t lists_in_reach(const search *s, tw_filing filing, const tw_node 
     for (uint64_t z = low[2]; z <= high[2]; z++) {
         for (uint64_t y = low[1]; y <= high[1]; y++) {
             for (uint64_t x = low[0]; x <= high[0]; x++) {
-                lists[count] = *tw_node_list(map, filing, tw_cell_key(x, y, z));
+                lists[count] = *tw_node_list(grid, kind, tw_cell_key(x, y, z));
                 count += lists[count] != NULL;
             }
         }
@@ -160,33 +162,33 @@ static uint32_t lists_in_reach(const search *s, tw_filing filing, const tw_node 
 }
 
 static bool is_reconsidered(const search *s, const tw_node *node) {
-    return s->whole || node->touched || tw_bitset_has(&s->scratch->crossed, node->index);
+    return s->whole || node->dirty || tw_bitset_has(&s->scratch->crossed, node->index);
 }
 
 static void search_visible(search *s) {
     const tw_viewer *viewer = s->viewer;
-    bool owner_news =
-        s->whole || s->scanned || s->map->touched_owners[viewer->player % TW_OWNER_FILTER];
-    const tw_node *node = owner_news ? *tw_node_list(s->map, TW_BY_OWNER, viewer->player) : NULL;
+    bool owner_dirty =
+        s->whole || s->scanned || s->grid->dirty_owners[viewer->player % TW_OWNER_FILTER];
+    const tw_node *node = owner_dirty ? *tw_node_list(s->grid, TW_BY_OWNER, viewer->player) : NULL;
     for (; node; node = node->links[TW_BY_OWNER].next)
         if (owns(viewer, node) && is_reconsidered(s, node)) walk_tree(s, node, find);
 
-    tw_filing filing = s->whole ? TW_BY_PLACE : TW_BY_PLACE_IF_TOUCHED;
-    search_list(s, *tw_node_list(s->map, filing, 0), filing);
+    tw_list_kind kind = s->whole ? TW_BY_PLACE : TW_DIRTY_BY_PLACE;
+    search_list(s, *tw_node_list(s->grid, kind, 0), kind);
     for (uint32_t i = 0; i < viewer->group_count; i++)
-        search_list(s, *tw_node_list(s->map, filing, viewer->groups[i]), filing);
+        search_list(s, *tw_node_list(s->grid, kind, viewer->groups[i]), kind);
 
     const tw_node *lists[MAX_CELLS];
-    uint32_t count = viewer->has_position ? lists_in_reach(s, filing, lists) : 0;
-    for (uint32_t i = 0; i < count; i++) search_list(s, lists[i], filing);
+    uint32_t count = viewer->has_position ? lists_in_reach(s, kind, lists) : 0;
+    for (uint32_t i = 0; i < count; i++) search_list(s, lists[i], kind);
 }
 
 static void search_everything(search *s) {
     if (s->whole) {
-        for (tw_frame_diff rows = {.to = s->map->frame}; tw_frame_diff_next(&rows);)
-            find(s, tw_node_at(s->map, rows.index));
+        for (tw_frame_diff rows = {.to = s->grid->frame}; tw_frame_diff_next(&rows);)
+            find(s, tw_node_at(s->grid, rows.index));
     } else {
-        for (const tw_node *node = s->map->first_touched; node; node = node->next_touched)
+        for (const tw_node *node = s->grid->first_dirty; node; node = node->next_dirty)
             find(s, node);
     }
 }
@@ -198,17 +200,17 @@ static bool mark_crossed(search *s, const tw_node *node) {
     return true;
 }
 
-/* Meets the nodes within reach, and finds those within the radius that were not in the view.
+/* Visits the nodes within reach, and finds those within the radius that were not in the view.
  * The lists are walked side by side, so that their cache misses overlap. */
 static void scan_grid(search *s) {
     const tw_node *lists[MAX_CELLS];
     const tw_node *entering[BATCH];
     uint32_t entering_count = 0;
 
-    /* Copies, since a store to `unmet` might change anything that is reached by a pointer. */
+    /* Copies, since a store to `unvisited` might change anything that is reached by a pointer. */
     const tw_viewer viewer = *s->viewer;
     const float radius_squared = s->radius_squared, reach_squared = s->reach_squared;
-    bool *unmet = s->scratch->unmet.at;
+    bool *unvisited = s->scratch->unvisited.at;
 
     for (uint32_t count = lists_in_reach(s, TW_BY_PLACE, lists); count;) {
         uint32_t unfinished = 0;
@@ -219,9 +221,9 @@ static void scan_grid(search *s) {
             unfinished += next != NULL;
 
             float distance = distance_squared(node->position, viewer.position);
-            bool seen = unmet[node->index];
-            unmet[node->index] = seen & !(distance <= reach_squared);
-            bool enters = (distance <= radius_squared) & !seen & (node->place == TW_PLACE_GRID);
+            bool seen = unvisited[node->index];
+            unvisited[node->index] = seen & !(distance <= reach_squared);
+            bool enters = (distance <= radius_squared) & !seen & (node->placement == TW_PLACE_GRID);
             entering[entering_count] = node;
             entering_count += enters;
             if (entering_count == BATCH) walk_trees(s, entering, &entering_count, find);
@@ -234,18 +236,18 @@ static void scan_grid(search *s) {
 /* Finds what has come within the radius, and marks what has gone out of reach as crossed. */
 static void search_edge(search *s, const tw_view *view) {
     const tw_view seen = *view;
-    const bool *on_grid = s->map->on_grid.at;
-    bool *unmet = s->scratch->unmet.at;
-    for (uint32_t i = 0; i < seen.count; i++) unmet[seen.indices[i]] = on_grid[seen.indices[i]];
+    const bool *on_grid = s->grid->on_grid.at;
+    bool *unvisited = s->scratch->unvisited.at;
+    for (uint32_t i = 0; i < seen.count; i++) unvisited[seen.indices[i]] = on_grid[seen.indices[i]];
     scan_grid(s);
 
     uint32_t *far = s->scratch->taken; /* not yet in use */
-    uint32_t far_count = tw_pick_marked(unmet, UINT32_MAX, seen.indices, seen.count, far);
+    uint32_t far_count = tw_pick_marked(unvisited, UINT32_MAX, seen.indices, seen.count, far);
     const tw_node *leaving[BATCH];
     uint32_t count = 0;
     for (uint32_t i = 0; i < far_count; i++) {
-        unmet[far[i]] = false;
-        leaving[count++] = tw_node_at(s->map, far[i]);
+        unvisited[far[i]] = false;
+        leaving[count++] = tw_node_at(s->grid, far[i]);
         if (count == BATCH) walk_trees(s, leaving, &count, mark_crossed);
     }
     walk_trees(s, leaving, &count, mark_crossed);
@@ -255,16 +257,16 @@ static void search_edge(search *s, const tw_view *view) {
 
 /* Lists the indices of the view that the search will decide anew, and counts them. */
 static uint32_t list_reconsidered(const search *s, tw_view view, uint32_t *out) {
-    const bool *touched = s->map->touched.at;
+    const bool *dirty = s->grid->dirty.at;
     if (!s->whole && !s->scanned)
-        return tw_pick_marked(touched, UINT32_MAX, view.indices, view.count, out);
+        return tw_pick_marked(dirty, UINT32_MAX, view.indices, view.count, out);
 
     const tw_bitset crossed = s->scratch->crossed;
     const bool whole = s->whole;
     size_t count = 0;
     for (size_t i = 0; i < view.count; i++) {
         uint32_t index = out[count] = view.indices[i];
-        count += whole | touched[index] | tw_bitset_has(&crossed, index);
+        count += whole | dirty[index] | tw_bitset_has(&crossed, index);
     }
     return (uint32_t)count;
 }
@@ -274,7 +276,7 @@ static void take_out(const search *s, const tw_view *view) {
     const uint32_t *taken = scratch->taken;
     uint32_t count = list_reconsidered(s, *view, scratch->taken);
     for (uint32_t i = 0; i < count; i++) {
-        tw_entity former = s->map->touched.at[taken[i]] ? tw_node_at(s->map, taken[i])->former : 0;
+        tw_entity former = s->grid->dirty.at[taken[i]] ? tw_node_at(s->grid, taken[i])->former : 0;
         if (former)
             scratch->destroyed[scratch->destroyed_count++] = former;
         else
@@ -284,7 +286,7 @@ static void take_out(const search *s, const tw_view *view) {
 }
 
 static tw_view_entry entry_of(const search *s, uint32_t index) {
-    const tw_node *node = tw_node_at(s->map, index);
+    const tw_node *node = tw_node_at(s->grid, index);
     tw_view_entry entry = {.entity = node->entity, .priority = s->scratch->priorities[index]};
     if (s->viewer->spectator)
         entry.flags = TW_VIEW_OWNED;
@@ -307,7 +309,7 @@ static void list_edits(const search *s) {
             stays = *taken == found;
             if (!stays) *edit++ = (tw_view_entry){.entity = *taken, .flags = TW_VIEW_REMOVED};
         }
-        if (found != UINT32_MAX && (!stays || s->whole || tw_node_at(s->map, found)->changed))
+        if (found != UINT32_MAX && (!stays || s->whole || tw_node_at(s->grid, found)->changed))
             *edit++ = entry_of(s, found);
     }
     scratch->edit_count = (uint32_t)(edit - scratch->edits);
@@ -341,7 +343,7 @@ static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
 }
 
 static bool edit_view(const search *s, tw_view *view) {
-    const tw_allocator *allocator = &s->map->layout->allocator;
+    const tw_allocator *allocator = &s->grid->layout->allocator;
     tw_view_scratch *scratch = s->scratch;
     if (!s->found_count && !scratch->taken_count) return true;
 
@@ -360,47 +362,48 @@ static bool edit_view(const search *s, tw_view *view) {
     return true;
 }
 
-static bool reserve_scratch(tw_view_scratch *scratch, const tw_interest_map *map,
+static bool reserve_scratch(tw_view_scratch *scratch, const tw_aoi_grid *grid,
                             const tw_view *view) {
-    const tw_allocator *allocator = &map->layout->allocator;
-    uint32_t limit = tw_index_limit(map);
+    const tw_allocator *allocator = &grid->layout->allocator;
+    uint32_t limit = tw_index_limit(grid);
     return tw_bitset_reserve(&scratch->crossed, allocator, limit) &&
            tw_bitset_reserve(&scratch->taken_out, allocator, limit) &&
            tw_bitset_reserve(&scratch->found, allocator, limit) &&
            tw_reserve_ahead(allocator, &scratch->priorities, &scratch->priority_capacity, limit,
                             sizeof *scratch->priorities) &&
-           tw_marks_reserve(&scratch->unmet, allocator, limit) &&
+           tw_marks_reserve(&scratch->unvisited, allocator, limit) &&
            tw_reserve_ahead(allocator, &scratch->taken, &scratch->taken_capacity, view->count + 1,
                             sizeof *scratch->taken) &&
            tw_reserve_ahead(allocator, &scratch->destroyed, &scratch->destroyed_capacity,
                             view->count, sizeof *scratch->destroyed);
 }
 
-typedef enum effort { MEND, MEND_AND_SCAN, FIND_ANEW } effort;
+typedef enum update_kind { INCREMENTAL, INCREMENTAL_WITH_SCAN, FULL } update_kind;
 
 /* A view is scanned in the first tick that it gets of each period. The periods of different viewers
  * start at different ticks, so that each tick has its share of the work. */
-static uint64_t refresh_period(const tw_viewer *viewer, const tw_interest_map *map) {
-    return (tw_frame_tick(map->frame) + viewer->player) / map->settings.refresh_ticks;
+static uint64_t refresh_period(const tw_viewer *viewer, const tw_aoi_grid *grid) {
+    return (tw_frame_tick(grid->frame) + viewer->player) / grid->settings.refresh_ticks;
 }
 
-static effort choose_effort(tw_view *view, tw_viewer *viewer, const tw_interest_map *map,
-                            bool sees_all) {
-    const tw_interest *settings = &map->settings;
+static update_kind choose_update(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid,
+                                 bool sees_all) {
+    const tw_interest *settings = &grid->settings;
     bool by_distance = !sees_all && settings->radius > 0;
-    bool moved_far = by_distance && move_viewer(map, viewer, view);
-    if (!view->mendable || view->sees_all != sees_all || (settings->rule && !sees_all))
-        return FIND_ANEW;
-    if (!by_distance || !viewer->has_position) return MEND;
+    bool moved_far = by_distance && move_viewer(grid, viewer, view);
+    if (!view->incremental || view->sees_all != sees_all || (settings->rule && !sees_all))
+        return FULL;
+    if (!by_distance || !viewer->has_position) return INCREMENTAL;
 
-    return view->period != refresh_period(viewer, map) || moved_far ? MEND_AND_SCAN : MEND;
+    return view->period != refresh_period(viewer, grid) || moved_far ? INCREMENTAL_WITH_SCAN
+                                                                     : INCREMENTAL;
 }
 
-bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map, void *game,
+bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, void *game,
                     tw_view_scratch *scratch) {
-    float radius = map->settings.radius, reach = radius + map->settings.margin;
+    float radius = grid->settings.radius, reach = radius + grid->settings.margin;
     search s = {
-        .map = map,
+        .grid = grid,
         .viewer = viewer,
         .game = game,
         .scratch = scratch,
@@ -408,13 +411,13 @@ bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map
         .radius_squared = radius * radius,
         .reach_squared = reach * reach,
     };
-    effort needed = choose_effort(view, viewer, map, s.sees_all);
-    s.whole = needed == FIND_ANEW;
-    s.scanned = needed == MEND_AND_SCAN;
+    update_kind needed = choose_update(view, viewer, grid, s.sees_all);
+    s.whole = needed == FULL;
+    s.scanned = needed == INCREMENTAL_WITH_SCAN;
 
     scratch->edit_count = scratch->destroyed_count = 0;
-    if (needed == MEND && !map->has_news) return true;
-    if (!reserve_scratch(scratch, map, view)) return false;
+    if (needed == INCREMENTAL && !grid->has_dirty) return true;
+    if (!reserve_scratch(scratch, grid, view)) return false;
 
     if (s.scanned) search_edge(&s, view);
     take_out(&s, view);
@@ -424,19 +427,19 @@ bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_interest_map *map
         search_visible(&s);
     if (s.scanned) tw_bitset_clear(&scratch->crossed);
 
-    view->mendable = edit_view(&s, view);
+    view->incremental = edit_view(&s, view);
     view->sees_all = s.sees_all;
-    if (needed != MEND) {
+    if (needed != INCREMENTAL) {
         memcpy(view->found_at, viewer->position, sizeof view->found_at);
-        view->period = refresh_period(viewer, map);
+        view->period = refresh_period(viewer, grid);
     }
-    return view->mendable;
+    return view->incremental;
 }
 
-void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_interest_map *map) {
+void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid) {
     tw_entity viewpoint =
         viewer->chosen_viewpoint ? viewer->chosen_viewpoint : viewer->owned_viewpoint;
-    tw_prefetch(tw_node_at(map, tw_entity_index(viewpoint)), offsetof(tw_node, group));
+    tw_prefetch(tw_node_at(grid, tw_entity_index(viewpoint)), offsetof(tw_node, group));
     tw_prefetch(view->indices, TW_MIN(view->count, PREFETCHED_INDICES) * sizeof *view->indices);
 }
 
@@ -450,7 +453,7 @@ void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocato
     tw_bitset_free(&scratch->found, allocator);
     tw_free(allocator, scratch->priorities, scratch->priority_capacity,
             sizeof *scratch->priorities);
-    tw_marks_free(&scratch->unmet, allocator);
+    tw_marks_free(&scratch->unvisited, allocator);
     tw_free(allocator, scratch->taken, scratch->taken_capacity, sizeof *scratch->taken);
     tw_free(allocator, scratch->edits, scratch->edit_capacity, sizeof *scratch->edits);
     tw_free(allocator, scratch->destroyed, scratch->destroyed_capacity, sizeof *scratch->destroyed);
