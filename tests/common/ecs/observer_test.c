@@ -35,63 +35,63 @@ static void observe(tw_world *world, uint32_t on, void (*call)(void *, const tw_
         NULL));
 }
 
-static void assert_calls(call_log *self, const char *text) {
+static void assert_logged(call_log *self, const char *text) {
     assert_string_equal(self->text, text);
     self->text[0] = 0;
 }
 
 TEST(observers_hear_each_thing_once_and_in_order) {
-    call_log calls = {0};
+    call_log logged = {0};
     tw_world *world = new_world();
     tw_prefabs *prefabs = new_prefabs();
     tw_entity elder = entity_with_hp(world, 1);
-    observe(world, EVERYTHING, log_call, &calls);
+    observe(world, EVERYTHING, log_call, &logged);
 
     tw_entity statue = tw_spawn(world, tw_prefabs_find(prefabs, "statue"));
-    assert_calls(&calls, "spawn 64=500 add 64=500 ");
+    assert_logged(&logged, "spawn 64=500 add 64=500 ");
     game_health_set(world, statue, (game_health){7});
     game_health_set(world, statue, (game_health){7});
-    assert_calls(&calls, "500> change 64=7 ");
+    assert_logged(&logged, "500> change 64=7 ");
 
     game_health_get(world, elder)->hp = 2;
-    assert_calls(&calls, "");
+    assert_logged(&logged, "");
     assert_ok(tw_schedule_run(NULL, world, NULL, NULL));
-    assert_calls(&calls, "1> change 0=2 ");
+    assert_logged(&logged, "1> change 0=2 ");
 
     game_health_unset(world, elder);
     tw_entity_set_parent(world, statue, elder);
     tw_entity_destroy(world, elder);
-    assert_calls(&calls, "remove 0=2 despawn 64=7 remove 64=7 despawn 0=0 ");
+    assert_logged(&logged, "remove 0=2 despawn 64=7 remove 64=7 despawn 0=0 ");
 
-    tw_observer_remove(world, log_call, &calls);
+    tw_observer_remove(world, log_call, &logged);
     entity_with_hp(world, 3);
-    assert_calls(&calls, "");
+    assert_logged(&logged, "");
     tw_prefabs_destroy(prefabs);
     tw_world_destroy(world);
 }
 
 TEST(a_mirror_tells_of_whole_entities_and_why_they_went) {
-    call_log calls = {0};
+    call_log logged = {0};
     tw_world *mirror = world_with((tw_world_desc){.mirror = true});
     tw_entity entity = tw_entity_make(9000, 4);
     void *value;
-    observe(mirror, EVERYTHING, log_call, &calls);
+    observe(mirror, EVERYTHING, log_call, &logged);
 
     assert_ok(tw_apply_spawn(mirror, entity));
     assert_ok(tw_apply_component(mirror, entity, GAME_HEALTH, &value));
     ((game_health *)value)->hp = 8;
-    assert_calls(&calls, "");
+    assert_logged(&logged, "");
     tw_apply_notify(mirror, entity);
-    assert_calls(&calls, "spawn 9000=8 add 9000=8 ");
+    assert_logged(&logged, "spawn 9000=8 add 9000=8 ");
 
     ((game_health *)value)->hp = 9;
     tw_world_notify(mirror);
     assert_ok(tw_apply_despawn(mirror, entity, TW_DESPAWN_LEFT_VIEW));
-    assert_calls(&calls, "8> change 9000=9 despawn(view) 9000=9 remove(view) 9000=9 ");
+    assert_logged(&logged, "8> change 9000=9 despawn(view) 9000=9 remove(view) 9000=9 ");
 
     assert_ok(tw_apply_spawn(mirror, entity));
     assert_ok(tw_apply_despawn(mirror, entity, TW_DESPAWN_DESTROYED));
-    assert_calls(&calls, "");
+    assert_logged(&logged, "");
     tw_world_destroy(mirror);
 }
 
@@ -106,7 +106,7 @@ static void clamp(void *calls, const tw_observation *seen) {
 }
 
 TEST(an_observer_may_change_what_it_is_told_of) {
-    call_log calls = {0};
+    call_log logged = {0};
     int calls = 0;
     tw_world *world = new_world();
     tw_entity entity = entity_with_hp(world, 1);
@@ -116,9 +116,9 @@ TEST(an_observer_may_change_what_it_is_told_of) {
     assert_true(calls == 1 && game_health_get(world, entity)->hp == 50);
 
     observe(world, TW_ON_ADD | TW_ON_DESPAWN, destroy_it, NULL);
-    observe(world, TW_ON_ADD, log_call, &calls);
+    observe(world, TW_ON_ADD, log_call, &logged);
     assert_false(tw_entity_exists(world, entity_with_hp(world, 2)));
-    assert_calls(&calls, "");
+    assert_logged(&logged, "");
     assert_int_equal(tw_entity_count(world), 1);
     tw_world_destroy(world);
 }
