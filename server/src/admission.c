@@ -1,5 +1,5 @@
-/* From a hello to the loading state: who the client is, whether it may come in, and what it is sent
- * first. The client compares the schema and the game's version, so the server parses neither. */
+/* Admission, from a hello to the loading state: who the client is, whether it may join, and what
+ * it is sent first. The client compares the schema and the game's version, not the server. */
 #include "server_state.h"
 
 #include "ecs/visibility.h"
@@ -28,7 +28,8 @@ bool tw_server_is_token_id(const tw_server *server, tw_player player) {
 
 static tw_player next_id(const tw_server *server) {
     tw_player id = server->last_id + 1;
-    while (id == 0 || tw_slot_find(server, id) || tw_endpoint_is_banned(server->endpoint, id, ""))
+    while (id == 0 || tw_slot_find(&server->players, id) ||
+           tw_endpoint_is_banned(server->endpoint, id, ""))
         id++;
     return id;
 }
@@ -36,10 +37,10 @@ static tw_player next_id(const tw_server *server) {
 /* The slot that a token names, or else that a ticket is for. */
 static tw_player_slot *claimed_slot(const tw_server *server, const tw_connection_info *info,
                                     const tw_hello *hello) {
-    if (info->player) return tw_slot_find(server, info->player);
+    if (info->player) return tw_slot_find(&server->players, info->player);
 
     tw_player_slot *slot =
-        tw_slot_find(server, tw_load_uint(hello->ticket, TW_TICKET_PLAYER_BYTES));
+        tw_slot_find(&server->players, tw_load_uint(hello->ticket, TW_TICKET_PLAYER_BYTES));
     bool genuine = slot && tw_same_secret(slot->ticket, hello->ticket, sizeof slot->ticket);
     return genuine ? slot : NULL;
 }
@@ -58,9 +59,9 @@ static tw_reason check_admission(tw_server *server, const tw_connection *connect
                 server->closed ? server->closing_message : "the server is shutting down");
         return TW_REASON_SHUTDOWN;
     }
-    if (!applicant->returning && server->slot_count >= desc->max_clients) {
+    if (!applicant->returning && server->players.count >= desc->max_clients) {
         tw_fail(why, TW_ERR_LIMIT, "the server is full (%" PRIu32 " of %" PRIu32 ")",
-                server->slot_count, desc->max_clients);
+                server->players.count, desc->max_clients);
         return TW_REASON_FULL;
     }
 
@@ -137,11 +138,11 @@ void tw_server_handle_hello(tw_server *server, tw_connection *connection, tw_cur
     }
 
     tw_player_slot *slot = claimed_slot(server, info, &hello);
-    bool is_counted = !slot && !info->player;
+    bool needs_id = !slot && !info->player;
     if (server->ids_reserved_at != tw_world_replacements(server->desc.world))
         tw_server_reserve_owner_ids(server);
     tw_applicant applicant = {
-        .player = is_counted ? next_id(server) : (slot ? slot->id : info->player),
+        .player = needs_id ? next_id(server) : (slot ? slot->id : info->player),
         .name = hello.name,
         .address = info->address,
         .spectator = info->spectator,
@@ -153,7 +154,7 @@ void tw_server_handle_hello(tw_server *server, tw_connection *connection, tw_cur
         tw_connection_close(connection, refusal, why.message);
         return;
     }
-    if (is_counted) server->last_id = applicant.player;
+    if (needs_id) server->last_id = applicant.player;
     if (slot)
         admit_reconnect(server, slot, connection, hello.name);
     else

@@ -106,7 +106,7 @@ void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec
         size_t slot = tick % TW_INPUT_SLOTS;
         if (buffer->ticks[slot] >= tick) return;
 
-        /* A skip makes inputs late by any amount, until their client has heard of it. */
+        /* A skip makes inputs late by any amount, until their client has learned of it. */
         bool late = tick < next_tick;
         if (late && next_tick - tick > MAX_LATE_TICKS && !buffer->recent_skip) return;
         if (!late && tick - next_tick >= max_early) continue;

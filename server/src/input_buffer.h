@@ -1,4 +1,4 @@
-/* One player's inputs, between their arrival and their tick.
+/* The jitter buffer: one player's inputs, between their arrival and their tick.
  *
  * A ring holds a slot for each tick near the present. The first input to arrive for a tick fills
  * its slot for good, and each tick takes one input, so no client can act twice in a tick. Presses
@@ -50,12 +50,12 @@ void tw_input_buffer_prefetch(const tw_input_buffer *buffer, const tw_message_co
 void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec,
                           tw_input_packet_reader *packet, tw_tick next_tick);
 
-/* Writes the input of `tick`, or else the newest before it, which stands in for up to a second.
+/* Writes the input of `tick`, or else the newest before it, which is repeated for up to a second.
  * False for neither. */
 bool tw_input_buffer_take(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,
                           uint64_t now_ns, uint32_t *input);
 
-/* The byte that tells the lead with a snapshot. False while no input has come. */
+/* The input ack that goes with a snapshot. False while no input has come. */
 bool tw_input_buffer_write_ack(tw_input_buffer *buffer, tw_tick snapshot_tick, uint8_t *input_ack);
 
 #endif

@@ -1,7 +1,7 @@
 /* From admission to being ready: the level, and how long a client may take over it. */
 #include "server_state.h"
 
-/* A new level, or a new try to return, starts the time limit anew. So that neither keeps a slot for
+/* A new level, or a new reconnect, starts the time limit anew. So that neither keeps a slot for
  * ever, all of them together may take this many limits. */
 enum { LIMITS_PER_SLOT = 2 };
 static const char TOO_SLOW[] = "timed out: the client took too long to load the level";
@@ -28,8 +28,7 @@ void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot) {
 void tw_slot_finish_loading(const tw_server *server, tw_player_slot *slot) {
     tw_session *session = slot->session;
     session->playing = true;
-    session->paced_tick = server->frame_tick;
-    session->snapshot_credit = server->desc.tick_rate;
+    tw_bandwidth_start(&session->bandwidth, &server->desc, server->frame_tick);
     tw_sender_restart(session->sender, server->epoch);
     tw_connection_set_loading(session->connection, false);
     slot->unready_ns = 0;

@@ -1,92 +1,46 @@
-/* The slots and their sessions: how they begin and end, and the calls that name a player. */
+/* Players' connections: how they begin and end, grace periods, kicks and bans. */
 #include "server_state.h"
 
 #include <inttypes.h>
 
-/* By returns that the network cut short. Without a bound they could keep a slot for ever. */
+/* By reconnects that the network cut short. Without a bound they could keep a slot for ever. */
 enum { MAX_GRACE_RENEWALS = 5 };
-
-/* Where the player's slot is, or would go. */
-static uint32_t place_for(const tw_server *server, tw_player player) {
-    uint32_t low = 0;
-    for (uint32_t high = server->slot_count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (server->slots[middle]->id < player)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-tw_player_slot *tw_slot_find(const tw_server *server, tw_player player) {
-    uint32_t place = place_for(server, player);
-    bool found = place < server->slot_count && server->slots[place]->id == player;
-    return found ? server->slots[place] : NULL;
-}
-
-tw_result tw_slot_require(const tw_server *server, tw_player player, tw_player_slot **out,
-                          tw_error *err) {
-    *out = tw_slot_find(server, player);
-    if (*out) return TW_OK;
-    tw_fail(err, TW_ERR_NOT_FOUND, "there is no player %" PRIu64, player);
-    return TW_ERR_NOT_FOUND;
-}
 
 /* A burst has room for everybody to come and go, but a client that keeps doing so fills no disk. */
 void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *what,
                  const char *detail) {
     const uint64_t line_ns = TW_SECOND / 2;
     const tw_logger *logger = &server->desc.logger;
-    uint64_t paid_until_ns = TW_MAX(server->log_paid_until_ns, server->now_ns);
-    if ((paid_until_ns - server->now_ns) / line_ns > 2 * (uint64_t)server->desc.max_clients) {
-        server->lines_left_out++;
+    uint64_t burst_ns = line_ns * 2 * server->desc.max_clients;
+    if (!tw_rate_limiter_allows(server->log_rate, server->now_ns, burst_ns)) {
+        server->lines_suppressed++;
         return;
     }
 
-    if (server->lines_left_out)
+    if (server->lines_suppressed)
         tw_log(logger, TW_LOG_INFO, "%" PRIu64 " comings and goings were not logged",
-               server->lines_left_out);
-    server->lines_left_out = 0;
-    server->log_paid_until_ns = paid_until_ns + line_ns;
+               server->lines_suppressed);
+    server->lines_suppressed = 0;
+    tw_rate_limiter_spend(&server->log_rate, server->now_ns, line_ns);
     tw_log(logger, TW_LOG_INFO, "%s %" PRIu64 " (%s) %s%s",
            slot->viewer.spectator ? "spectator" : "player", slot->id, slot->name, what, detail);
 }
 
 tw_player_slot *tw_slot_add(tw_server *server, tw_player player, bool spectator) {
-    const tw_allocator *allocator = &server->desc.allocator;
-    if (!tw_reserve(allocator, &server->slots, &server->slot_capacity, server->slot_count + 1,
-                    sizeof *server->slots))
-        return NULL;
-    tw_player_slot *slot = tw_alloc(allocator, 1, sizeof *slot);
-    if (!slot || !tw_client_order_add(&server->order, slot, allocator)) {
-        tw_free(allocator, slot, 1, sizeof *slot);
-        return NULL;
-    }
+    tw_player_slot *slot = tw_player_table_add(&server->players, &server->desc.allocator, player);
+    if (!slot) return NULL;
 
-    *slot = (tw_player_slot){
-        .id = player,
-        .budget = server->desc.budget,
-        .viewer = {.player = player, .spectator = spectator},
-    };
+    slot->budget = server->desc.budget;
+    slot->viewer = (tw_viewer){.player = player, .spectator = spectator};
     /* The ticket stays the same, since a new one could be lost with the connection. */
     tw_random_secret(slot->ticket, sizeof slot->ticket);
     tw_store_uint(slot->ticket, player, TW_TICKET_PLAYER_BYTES);
-
-    uint32_t place = place_for(server, player);
-    memmove(server->slots + place + 1, server->slots + place,
-            (server->slot_count++ - place) * sizeof *server->slots);
-    server->slots[place] = slot;
     return slot;
 }
 
 static void remove_slot(tw_server *server, tw_player_slot *slot) {
-    uint32_t place = place_for(server, slot->id);
-    memmove(server->slots + place, server->slots + place + 1,
-            (--server->slot_count - place) * sizeof *server->slots);
-    tw_client_order_remove(&server->order, slot);
     server->roster_stale |= slot->in_roster;
-    tw_free(&server->desc.allocator, slot, 1, sizeof *slot);
+    tw_player_table_remove(&server->players, &server->desc.allocator, slot);
 }
 
 static void destroy_session(tw_server *server, tw_session *session) {
@@ -198,8 +152,8 @@ static void handle_reconnect_failure(tw_server *server, tw_player_slot *slot, tw
 void tw_slots_handle_disconnect(tw_server *server, const tw_connection *connection,
                                 const tw_ending *ending) {
     /* The connection's own pointer may be to a slot that was dropped. */
-    for (uint32_t i = 0; i < server->slot_count; i++) {
-        tw_player_slot *slot = server->slots[i];
+    for (uint32_t i = 0; i < server->players.count; i++) {
+        tw_player_slot *slot = server->players.by_id[i];
         tw_reconnect *attempt = tw_reconnect_find(slot, connection);
         if (attempt)
             handle_reconnect_failure(server, slot, attempt, ending);
@@ -211,7 +165,7 @@ void tw_slots_handle_disconnect(tw_server *server, const tw_connection *connecti
     }
 }
 
-/* A sender remembers each despawn until it is acknowledged, so a client may not put that off for
+/* A sender remembers each despawn until it is acknowledged, so a client may not delay that for
  * ever. Both time and ticks must pass: a server may stall, or run faster than real time. */
 static bool stopped_acknowledging(const tw_server *server, tw_session *session) {
     const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
@@ -230,8 +184,8 @@ static bool stopped_acknowledging(const tw_server *server, tw_session *session) 
 
 void tw_slots_expire(tw_server *server, uint64_t step_ns) {
     uint64_t grace_ns = server->desc.grace_ms * TW_MILLISECOND;
-    for (uint32_t i = server->slot_count; i-- > 0;) {
-        tw_player_slot *slot = server->slots[i];
+    for (uint32_t i = server->players.count; i-- > 0;) {
+        tw_player_slot *slot = server->players.by_id[i];
         if (slot->session && stopped_acknowledging(server, slot->session)) {
             tw_slot_disconnect(server, slot, TW_REASON_TIMEOUT,
                                "the client has stopped acknowledging snapshots");
@@ -240,7 +194,7 @@ void tw_slots_expire(tw_server *server, uint64_t step_ns) {
         if (!tw_slot_time_loading(server, slot, step_ns) || slot->session) continue;
 
         if (slot->reconnect_count > 0) {
-            /* A try uses up none of the grace period. */
+            /* A reconnect uses up none of the grace period. */
             slot->away_since_ns = TW_MIN(slot->away_since_ns + step_ns, server->now_ns);
         } else if (!slot->in_grace || server->now_ns - slot->away_since_ns >= grace_ns) {
             if (slot->in_grace) tw_slot_log(server, slot, "did not return", "");
@@ -250,11 +204,11 @@ void tw_slots_expire(tw_server *server, uint64_t step_ns) {
 }
 
 uint32_t tw_server_player_count(const tw_server *server) {
-    return server->slot_count;
+    return server->players.count;
 }
 
 tw_player tw_server_player_at(const tw_server *server, uint32_t number) {
-    return number < server->slot_count ? server->slots[number]->id : 0;
+    return number < server->players.count ? server->players.by_id[number]->id : 0;
 }
 
 tw_result tw_server_kick(tw_server *server, tw_player player, const char *message, tw_error *err) {
@@ -262,7 +216,7 @@ tw_result tw_server_kick(tw_server *server, tw_player player, const char *messag
     if (allowed != TW_OK) return allowed;
 
     tw_player_slot *slot;
-    tw_result result = tw_slot_require(server, player, &slot, err);
+    tw_result result = tw_slot_require(&server->players, player, &slot, err);
     if (result == TW_OK)
         tw_slot_drop(server, slot, TW_REASON_KICKED,
                      message && *message ? message : "kicked from the server");
@@ -272,15 +226,15 @@ tw_result tw_server_kick(tw_server *server, tw_player player, const char *messag
 tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t budget,
                                tw_error *err) {
     tw_player_slot *slot;
-    tw_result result = tw_slot_require(server, player, &slot, err);
+    tw_result result = tw_slot_require(&server->players, player, &slot, err);
     if (result == TW_OK) slot->budget = budget;
     return result;
 }
 
 static tw_result ban(tw_server *server, tw_player player, const char *address, tw_error *err) {
     tw_result result = tw_endpoint_ban(server->endpoint, player, address, err);
-    for (uint32_t i = server->slot_count; result == TW_OK && i-- > 0;) {
-        tw_player_slot *slot = server->slots[i];
+    for (uint32_t i = server->players.count; result == TW_OK && i-- > 0;) {
+        tw_player_slot *slot = server->players.by_id[i];
         if (tw_endpoint_is_banned(server->endpoint, slot->id, slot->address))
             tw_slot_drop(server, slot, TW_REASON_BANNED, "banned from the server");
     }
@@ -292,11 +246,11 @@ tw_result tw_server_ban_player(tw_server *server, tw_player player, tw_error *er
     if (allowed != TW_OK) return allowed;
 
     /* Without a token, the player would come back under a new id. */
-    tw_player_slot *slot = tw_slot_find(server, player);
+    tw_player_slot *slot = tw_slot_find(&server->players, player);
     if (slot) return ban(server, player, slot->by_token ? "" : slot->address, err);
     if (!player || tw_server_is_token_id(server, player)) return ban(server, player, "", err);
     if (tw_endpoint_is_banned(server->endpoint, player, "")) return TW_OK;
-    return tw_slot_require(server, player, &slot, err);
+    return tw_slot_require(&server->players, player, &slot, err);
 }
 
 tw_result tw_server_ban_address(tw_server *server, const char *address, tw_error *err) {

@@ -80,7 +80,7 @@ static violation read_ready(tw_server *server, tw_player_slot *slot, tw_reconnec
 static violation read_data(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt,
                            const tw_channel_event *event, tw_cursor *in) {
     if (event->kind == TW_CHANNEL_DATAGRAM) {
-        if (attempt) return none; /* it has overtaken the word that the client is ready */
+        if (attempt) return none; /* it has overtaken the READY message */
         if (event->tag == TW_DATAGRAM_INPUT) return read_input_packet(server, slot, in);
         if (event->tag == TW_DATAGRAM_EVENTS) return read_event(server, slot, in);
     } else {

@@ -1,5 +1,5 @@
-/* Tries to return to a slot. The client is the one to find that its schema or version is wrong, so
- * a try takes the slot only once it is ready. Until then it disturbs nobody. */
+/* Reconnects. The client is the one to find that its schema or version is wrong, so a reconnect
+ * takes over its slot only once it is ready. Until then it disturbs nobody. */
 #include "server_state.h"
 
 static const char REPLACED[] = "the same player connected again";

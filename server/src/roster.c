@@ -11,7 +11,7 @@ bool tw_server_reserve_rejoining(tw_server *server, const tw_world *world) {
 }
 
 static bool has_player_slot(const tw_server *server, tw_player player) {
-    const tw_player_slot *slot = tw_slot_find(server, player);
+    const tw_player_slot *slot = tw_slot_find(&server->players, player);
     return slot && !slot->viewer.spectator;
 }
 
@@ -34,7 +34,7 @@ static tw_result check_rejoining(tw_server *server, tw_error *err) {
     for (uint32_t i = server->rejoining_count; i-- > 0;) {
         tw_player_info *player = &server->rejoining[i];
         if (has_player_slot(server, player->id)) {
-            if (!tw_slot_find(server, player->id)->in_roster) continue;
+            if (!tw_slot_find(&server->players, player->id)->in_roster) continue;
         } else if (!tw_player_add_leaving(server->desc.world, player)) {
             result = tw_no_memory(err);
             continue;
@@ -48,7 +48,7 @@ static void remove_leavers(tw_server *server) {
     tw_world *world = server->desc.world;
     for (uint32_t i = 0; i < tw_player_count(world); i++) {
         tw_player player = tw_player_at(world, i)->id;
-        const tw_player_slot *slot = tw_slot_find(server, player);
+        const tw_player_slot *slot = tw_slot_find(&server->players, player);
         if (!slot || !slot->in_roster) tw_player_remove(world, player);
     }
     server->roster_stale = false;
@@ -71,11 +71,12 @@ tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) 
     tw_result result = TW_OK;
     if (server->roster_stale) remove_leavers(server);
 
-    for (uint32_t i = 0; i < server->slot_count; i++) {
-        const tw_session *later = tw_slots_prefetch(server->slots + i, server->slot_count - i);
+    for (uint32_t i = 0; i < server->players.count; i++) {
+        const tw_session *later =
+            tw_slots_prefetch(server->players.by_id + i, server->players.count - i);
         if (later) tw_input_buffer_prefetch(&later->inputs, &server->codec, tick);
 
-        tw_player_slot *slot = server->slots[i];
+        tw_player_slot *slot = server->players.by_id[i];
         tw_session *session = tw_playing_session(slot);
         if (session) session->messages_waiting = 0;
 

@@ -1,4 +1,4 @@
-/* A server's life: its making, its changes of world, and its end. */
+/* Creating and closing a server, and changing its world. */
 #include "server_state.h"
 
 #include "ecs/tick.h"
@@ -191,9 +191,8 @@ static void free_server(tw_server *server) {
     tw_shared_message_release(server->schema);
     tw_buffer_free(&server->level_message);
     tw_buffer_free(&server->message);
-    tw_free(&allocator, server->slots, server->slot_capacity, sizeof *server->slots);
     tw_free(&allocator, server->rejoining, server->rejoining_capacity, sizeof *server->rejoining);
-    tw_client_order_free(&server->order, &allocator);
+    tw_player_table_free(&server->players, &allocator);
 
     tw_workers_destroy(server);
     tw_fanout_free(&server->fanout);
@@ -279,8 +278,8 @@ tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *le
     server->frame_prepared = false;
     tw_server_record_level(server);
 
-    for (uint32_t i = 0; i < server->slot_count; i++) {
-        tw_player_slot *slot = server->slots[i];
+    for (uint32_t i = 0; i < server->players.count; i++) {
+        tw_player_slot *slot = server->players.by_id[i];
         slot->in_roster = false;
         slot->viewer = (tw_viewer){.player = slot->id, .spectator = slot->viewer.spectator};
         tw_slot_start_loading(server, slot);
@@ -301,8 +300,8 @@ void tw_server_close(tw_server *server, const char *message) {
     server->closed = true;
     tw_copy_text(server->closing_message, sizeof server->closing_message,
                  message && *message ? message : "the match ended");
-    while (server->slot_count > 0)
-        tw_slot_drop(server, server->slots[server->slot_count - 1], TW_REASON_SHUTDOWN,
+    while (server->players.count > 0)
+        tw_slot_drop(server, server->players.by_id[server->players.count - 1], TW_REASON_SHUTDOWN,
                      server->closing_message);
 }
 

@@ -1,18 +1,11 @@
-/* What the server's files share.
- *
- * A *slot* is a player's or a spectator's place, and has its id. A *session* is one connection to a
- * slot. A slot outlives its session for a grace period, if that failed; a session never outlives
- * its slot. A *return* is a connection that will become a slot's session once it is ready.
- * The world's roster is brought in line with the slots as each tick begins. */
+/* The server's state, and the calls between the files that work on all of it. The player table,
+ * events, snapshots, bandwidth and interest have headers of their own, and do not see this one. */
 #ifndef TW_SERVER_SERVER_STATE_H
 #define TW_SERVER_SERVER_STATE_H
 
-#include "channel/channel.h"
-#include "client_order.h"
-#include "congestion.h"
+#include "base/rate_limiter.h"
 #include "events.h"
-#include "input_buffer.h"
-#include "interest/view.h"
+#include "player_table.h"
 #include "replication/capture.h"
 #include "replication/profile_builder.h"
 
@@ -21,79 +14,7 @@
 
 #define TW_OUT_OF_MEMORY "the server is out of memory"
 
-typedef struct tw_session {
-    tw_connection *connection;
-    tw_sender *sender;
-    uint32_t max_datagram;
-    bool playing;       /* it has loaded the present world */
-    bool out_of_memory; /* set on a job, which cannot drop it */
-
-    tw_view view;
-    size_t edits_at; /* this tick's edits of it, in its worker's buffer */
-    uint32_t edit_count;
-    uint32_t messages_waiting; /* for the next tick */
-
-    /* When its acknowledgements last made progress, and how many datagrams they had covered. */
-    uint64_t progress_ns, progress_server_ticks, progress_datagrams;
-
-    tw_congestion congestion;
-    tw_tick paced_tick;       /* up to which these two were earned, in 1 / tick_rate of: */
-    uint64_t snapshot_credit; /* a snapshot */
-    uint64_t byte_credit;     /* a byte */
-
-    uint64_t entities_visible; /* summed over snapshots */
-    uint64_t events_sent;
-    tw_entity withheld_logged;
-
-    tw_input_buffer inputs; /* large, so last */
-} tw_session;
-
-/* How long a connection has been loading its level. */
-typedef struct tw_load {
-    uint64_t elapsed_ns;
-    uint64_t queued_bytes, stuck_ns; /* what is yet to be sent, and since when none of it was */
-} tw_load;
-
-enum { TW_MAX_RECONNECTS = 3 };
-
-typedef struct tw_reconnect {
-    tw_connection *connection;
-    tw_load load;
-    char name[TW_HELLO_NAME_SIZE];
-} tw_reconnect;
-
-struct tw_player_slot {
-    tw_player id;
-    tw_session *session; /* NULL while it is away */
-    bool in_roster;
-    uint8_t reconnect_count;
-    uint32_t budget;
-    tw_viewer viewer;
-    uint64_t morton_code;
-
-    /* No tick reads these. */
-    uint64_t away_since_ns;
-    bool in_grace;           /* its session has ended in a way that earns a grace period */
-    bool by_token;           /* its last session came in with one */
-    uint32_t grace_renewals; /* since it was last ready */
-    uint64_t unready_ns;     /* spent on loading since then */
-    tw_load load;            /* its session's */
-    tw_reconnect reconnects[TW_MAX_RECONNECTS]; /* oldest first */
-    char name[TW_HELLO_NAME_SIZE];
-    char address[sizeof((tw_connection_info){0}.address)];
-    uint8_t ticket[TW_TICKET_SIZE];
-};
-
-/* One job's share of the slots, and its working memory. */
-typedef struct tw_worker {
-    tw_view_scratch view_scratch;
-    tw_bitset events;
-    tw_buffer reliable_batch, unreliable_batch;
-    tw_buffer edits;
-    tw_snapshot_encoder *encoder;
-    tw_buffer packets; /* the tick's datagrams */
-    char apart[64];    /* keeps the next worker out of its cache lines */
-} tw_worker;
+typedef struct tw_worker tw_worker;
 
 struct tw_server {
     tw_server_desc desc; /* with the defaults filled in, and without what it does not outlive */
@@ -119,13 +40,11 @@ struct tw_server {
     bool takes_tokens, draining, closed;
     char closing_message[sizeof((tw_ending){0}.message)];
 
-    tw_player_slot **slots; /* in the order of their ids */
-    uint32_t slot_count, slot_capacity;
-    tw_client_order order;
-    tw_player last_id;          /* of those that the server counted out */
-    uint64_t ids_reserved_at;   /* the world's replacements when its owners were last counted */
-    uint64_t log_paid_until_ns; /* each line about a slot moves it on */
-    uint64_t lines_left_out;
+    tw_player_table players;
+    tw_player last_id;        /* of those that the server assigned */
+    uint64_t ids_reserved_at; /* the world's replacements when its owners were last counted */
+    tw_rate_limiter log_rate; /* of lines about players */
+    uint64_t lines_suppressed;
     bool roster_stale;    /* it may hold a player who has no slot */
     bool roster_settling; /* it holds leaves that must be seen before anybody joins again */
     /* Players who were in the world's roster when it started over, and have yet to join again. */
@@ -152,11 +71,7 @@ struct tw_server {
 };
 
 /* players.c */
-tw_player_slot *tw_slot_find(const tw_server *server, tw_player player);
-/* The same, for a public call. */
-tw_result tw_slot_require(const tw_server *server, tw_player player, tw_player_slot **out,
-                          tw_error *err);
-/* Logs a coming or going, as `what` and then `detail`, at a bounded rate. */
+/* Logs a connect or disconnect, as `what` and then `detail`, at a bounded rate. */
 void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *what,
                  const char *detail);
 /* NULL when memory is short. */
@@ -168,7 +83,7 @@ void tw_slot_connect(tw_server *server, tw_player_slot *slot, tw_session *sessio
 /* Ends its session, if it has one, and keeps the slot. */
 void tw_slot_disconnect(tw_server *server, tw_player_slot *slot, tw_reason reason,
                         const char *message);
-/* Ends its session and its returns and frees it, which moves the later slots down. */
+/* Ends its session and its reconnects and frees it, which moves the later slots down. */
 void tw_slot_drop(tw_server *server, tw_player_slot *slot, tw_reason reason, const char *message);
 /* Deals with a connection that has ended by itself. */
 void tw_slots_handle_disconnect(tw_server *server, const tw_connection *connection,
@@ -176,23 +91,6 @@ void tw_slots_handle_disconnect(tw_server *server, const tw_connection *connecti
 /* Ends the sessions that acknowledge nothing or load too long, and the grace periods that are over.
  */
 void tw_slots_expire(tw_server *server, uint64_t step_ns);
-
-static inline tw_session *tw_playing_session(const tw_player_slot *slot) {
-    return slot->session && slot->session->playing ? slot->session : NULL;
-}
-
-static inline void tw_session_prefetch(const tw_session *session) {
-    tw_prefetch(session, offsetof(tw_session, inputs.ticks) + TW_CACHE_LINE);
-}
-
-/* Between ticks a client's state leaves the cache, and each part of it is found through the one
- * before. So a loop with `left` slots to go fetches one more part of each of the next few. Returns
- * the session two slots on, which has arrived by now; or NULL. */
-static inline const tw_session *tw_slots_prefetch(tw_player_slot *const *slots, uint32_t left) {
-    if (left > 4) tw_prefetch(slots[4], offsetof(tw_player_slot, away_since_ns));
-    if (left > 3) tw_session_prefetch(slots[3]->session);
-    return left > 2 ? slots[2]->session : NULL;
-}
 
 /* admission.c */
 void tw_server_handle_hello(tw_server *server, tw_connection *connection, tw_cursor *in);
@@ -205,7 +103,7 @@ void tw_server_reserve_owner_ids(tw_server *server);
 
 /* loading.c */
 void tw_load_start(const tw_server *server, tw_load *load, tw_connection *connection);
-/* Sends the level to its session and its returns. */
+/* Sends the level to its session and its reconnects. */
 void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot);
 void tw_slot_finish_loading(const tw_server *server, tw_player_slot *slot);
 /* Ends whichever of its connections has taken too long. False if it has dropped the slot. */
@@ -215,10 +113,11 @@ bool tw_slot_time_loading(tw_server *server, tw_player_slot *slot, uint64_t step
 tw_reconnect *tw_reconnect_add(tw_server *server, tw_player_slot *slot, tw_connection *connection,
                                const char *name);
 tw_reconnect *tw_reconnect_find(tw_player_slot *slot, const tw_connection *connection);
-/* Moves the later returns down. */
+/* Moves the later reconnects down. */
 void tw_reconnect_close(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt,
                         tw_reason reason, const char *message);
-/* Makes it the session, in place of any other and of older returns. False when memory is short. */
+/* Makes it the session, in place of any other and of older reconnects. False when memory is short.
+ */
 bool tw_reconnect_finish(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt);
 
 /* receive.c */
@@ -239,10 +138,10 @@ bool tw_server_reserve_rejoining(tw_server *server, const tw_world *world);
 void tw_server_restart_roster(tw_server *server, bool same_world);
 tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err);
 
-/* broadcast.c */
+/* workers.c */
 bool tw_workers_create(tw_server *server);
 void tw_workers_destroy(tw_server *server);
-/* Sends the mail and, if there is a frame, the snapshots. */
+/* Sends the events and, if there is a frame, the snapshots. */
 void tw_server_broadcast(tw_server *server, const tw_frame *frame);
 
 /* record.c. These do nothing while there is no recording. */

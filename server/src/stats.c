@@ -39,8 +39,8 @@ static uint64_t clamp_count(const tw_server *server, uint32_t lane) {
 
 tw_server_stats tw_server_get_stats(const tw_server *server) {
     tw_server_stats stats = server->stats;
-    for (uint32_t i = 0; i < server->slot_count; i++) {
-        const tw_player_slot *slot = server->slots[i];
+    for (uint32_t i = 0; i < server->players.count; i++) {
+        const tw_player_slot *slot = server->players.by_id[i];
         if (!slot->session) {
             stats.away++;
             continue;
@@ -99,7 +99,7 @@ const tw_profile *tw_server_profile(tw_server *server) {
 }
 
 bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_player_stats *out) {
-    const tw_player_slot *slot = tw_slot_find(server, player);
+    const tw_player_slot *slot = tw_slot_find(&server->players, player);
     if (!slot) return false;
 
     *out = (tw_player_stats){.state = TW_PLAYER_AWAY, .spectator = slot->viewer.spectator};
@@ -117,7 +117,7 @@ bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_pl
     out->bytes_sent = link.traffic.bytes_sent;
     out->bytes_received = link.traffic.bytes_received;
     out->queued_bytes = link.queued_bytes;
-    out->budget = tw_congestion_budget(&session->congestion, slot->budget);
+    out->budget = tw_bandwidth_limit(&session->bandwidth, slot->budget);
 
     const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
     out->snapshots = sent->snapshots;
@@ -144,8 +144,8 @@ void tw_server_log_warnings(tw_server *server) {
 
     /* One line a time is enough, however many clients it concerns. */
     tw_entity withheld = 0;
-    for (uint32_t i = 0; i < server->slot_count; i++) {
-        tw_session *session = server->slots[i]->session;
+    for (uint32_t i = 0; i < server->players.count; i++) {
+        tw_session *session = server->players.by_id[i]->session;
         tw_entity last = session ? tw_sender_get_stats(session->sender)->last_withheld : 0;
         if (!last || last == session->withheld_logged) continue;
         withheld = session->withheld_logged = last;

@@ -46,8 +46,8 @@ static tw_result gather_events(tw_server *server, tw_error *err) {
 /* A reliable event that cannot be sent would leave a gap that no client could see. */
 static void fail_all_sessions(tw_server *server) {
     tw_fanout_clear(&server->fanout);
-    for (uint32_t i = 0; i < server->slot_count; i++) {
-        tw_session *session = tw_playing_session(server->slots[i]);
+    for (uint32_t i = 0; i < server->players.count; i++) {
+        tw_session *session = tw_playing_session(server->players.by_id[i]);
         if (session) session->out_of_memory = true;
     }
 }
@@ -62,7 +62,7 @@ static void capture(tw_server *server, outcome *first) {
     const tw_frame *frame = tw_history_newest(server->history);
     server->frame_tick = tw_world_tick(world);
     server->has_had_frame = true;
-    server->profile.profile.ticks += server->slot_count > 0;
+    server->profile.profile.ticks += server->players.count > 0;
     bool prepared = succeeded(first, tw_replicator_prepare(server->replicator, first->err));
     tw_phase_end(server, TW_PHASE_CAPTURE);
 
@@ -91,6 +91,7 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     uint32_t second = server->desc.tick_rate;
     bool starts_second = !server->has_had_frame || tick / second != server->frame_tick / second;
     tw_fanout_clear(&server->fanout);
+    server->fanout.epoch = server->epoch;
     server->fanout.tick = tick;
     tw_tick_watch *watch = tw_world_tick_watch(server->desc.world);
     bool has_events = watch->events_unsent && (is_new || fresh_events);
@@ -109,7 +110,7 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
 /* A tick that the game has run and not sent is skipped, unless its events would be lost with it. */
 static void send_skipped_events(tw_server *server, outcome *first) {
     tw_world *world = server->desc.world;
-    bool has_audience = server->slot_count > 0 || server->recorder;
+    bool has_audience = server->players.count > 0 || server->recorder;
     uint32_t cursor = 0;
     tw_event event;
     if (has_audience && tw_world_tick_watch(world)->events_unsent &&
@@ -123,7 +124,7 @@ static void before_tick(void *host) {
     tw_server *server = host;
     tw_world *world = server->desc.world;
     send_skipped_events(server, &(outcome){0});
-    if (tw_world_tick_watch(world)->inputs_used && server->slot_count > 0)
+    if (tw_world_tick_watch(world)->inputs_used && server->players.count > 0)
         tw_server_fill_roster(server, tw_world_tick(world) + 1, NULL);
 }
 

@@ -1,5 +1,5 @@
 /* A whole match in one thread, on a simulated network and clock: a server that runs a tiny game,
- * and clients, which are clients that note what they are told. */
+ * and clients that log what they receive. */
 #ifndef TESTS_SERVER_FIXTURE_H
 #define TESTS_SERVER_FIXTURE_H
 

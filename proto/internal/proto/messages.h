@@ -127,7 +127,7 @@ void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_
 /* False at the end of the batch, and when it marks the cursor as failed. */
 bool tw_wire_event_read(tw_message_codec *codec, tw_cursor *in, tw_wire_event *event);
 
-/* ---- Reports: an acknowledgement, then the inputs of consecutive ticks, newest first ---- */
+/* ---- Input packets: an ack, then the inputs of consecutive ticks, newest first ---- */
 
 enum { TW_INPUT_PACKET_MAX_ACK_BYTES = 64, TW_INPUT_PACKET_MAX_BYTES = 490 };
 
@@ -148,7 +148,7 @@ size_t tw_input_packet_finish(tw_input_packet_writer *writer);
 typedef struct tw_input_packet_reader {
     const uint8_t *ack;
     size_t ack_size;
-    tw_bit_reader bits; /* tw_bits_failed tells a malformed report from one that has ended */
+    tw_bit_reader bits; /* tw_bits_failed tells a malformed packet from one that has ended */
 
     /* The input that was read last. */
     tw_tick tick;

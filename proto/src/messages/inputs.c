@@ -1,7 +1,7 @@
-/* Reports, and the presses in an input.
+/* Input packets, and the presses in an input.
  *
- * A report repeats every input that is not acknowledged, so each is written as its difference from
- * the one after it. The newest comes first, and a server stops reading at those that it has. */
+ * A packet repeats every input that is not acknowledged, so each is written as a delta from the one
+ * after it. The newest comes first, and a server stops reading at those that it has. */
 #include "proto/messages.h"
 
 enum {

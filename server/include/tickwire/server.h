@@ -22,7 +22,7 @@
 
 TW_BEGIN_API
 
-/* A client whose credentials are good, for which there is room. */
+/* A join request: a client whose credentials are good, for which there is room. */
 typedef struct tw_applicant {
     tw_player player; /* the id that it would have */
     const char *name; /* its own choice: up to 63 bytes of UTF-8, and not unique */
@@ -44,21 +44,21 @@ typedef struct tw_server_desc {
 
     uint32_t tick_rate;   /* up to 1,000; 0 selects 60 */
     uint32_t max_clients; /* spectators and players who are away count; 0 selects 64 */
-    /* How long a player whose connection failed is kept for its return; 0 selects 10,000. */
+    /* How long a player whose connection failed is kept for a reconnect; 0 selects 10,000. */
     uint32_t grace_ms;
 
     tw_admission admission;
     tw_limits limits;
     /* Returns NULL to let the applicant in, or the text to refuse it with. May be NULL. */
     const char *(*admit)(void *game, const tw_applicant *applicant);
-    /* Hears why the connection of somebody who was let in has ended, also from within a kick or
-     * tw_server_destroy. May be NULL. Neither can tick, close, kick or ban. */
+    /* The disconnect callback: why an admitted client's connection has ended, also from within a
+     * kick or tw_server_destroy. May be NULL. Neither can tick, close, kick or ban. */
     void (*ended)(void *game, tw_player player, const tw_ending *ending);
 
-    tw_interest interest;
-    uint32_t send_rate;  /* snapshots a second; 0 selects one each tick */
-    uint32_t budget;     /* bytes of sealed snapshots a second, for each client; 0 is no limit */
-    uint32_t history_ms; /* the farthest that lag compensation rewinds; 0 selects 500 */
+    tw_interest interest; /* the area of interest */
+    uint32_t send_rate;   /* snapshots a second; 0 selects one each tick */
+    uint32_t budget;      /* each client's bandwidth cap, in snapshot bytes a second; 0 is none */
+    uint32_t history_ms;  /* the farthest that lag compensation rewinds; 0 selects 500 */
     /* The most bytes in a datagram of snapshots or events, before sealing; 0 is all that the
      * transport takes. For a network that drops large packets, set the transport's size instead. */
     uint32_t datagram_size;
@@ -86,8 +86,9 @@ const char *tw_server_key(const tw_server *server);
 /* Receives, runs the schedule once, and sends. With no schedule it sends the world as it is, at
  * the tick that the caller has set, and the events emitted since the last call.
  *
- * Ticks may skip. One that goes back is TW_ERR_ARGUMENT, and nobody gets one twice. After that or
- * any other failure, which is the schedule's or TW_ERR_MEMORY, the server can go on. */
+ * Ticks may skip: see "Ticks that skip" in docs/replication.md. One that goes back is
+ * TW_ERR_ARGUMENT, and nobody gets one twice. After that or any other failure, which is the
+ * schedule's or TW_ERR_MEMORY, the server can go on. */
 tw_result tw_server_tick(tw_server *server, uint64_t now_ns, tw_error *err);
 
 /* The same in two halves, for a caller that runs tw_schedule_run itself between them. */
@@ -117,7 +118,7 @@ tw_player tw_server_player_at(const tw_server *server, uint32_t number);
 
 /* These fail with TW_ERR_NOT_FOUND for an unknown player. `message` may be NULL. */
 tw_result tw_server_kick(tw_server *server, tw_player player, const char *message, tw_error *err);
-/* Replaces the descriptor's budget for one player. */
+/* Replaces the descriptor's bandwidth cap for one player. */
 tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t budget, tw_error *err);
 
 /* A ban drops whoever it matches and holds until it is lifted, also past a restart (see

@@ -16,7 +16,7 @@ typedef enum tw_phase {
     TW_PHASE_RECORD,
     TW_PHASE_INTEREST, /* and events */
     TW_PHASE_ENCODE,
-    TW_PHASE_SEAL,
+    TW_PHASE_SEAL, /* encryption */
     TW_PHASE_SEND,
     TW_MAX_PHASES = 16 /* room for later releases */
 } tw_phase;
@@ -43,18 +43,18 @@ typedef struct tw_server_stats {
 
     /* Summed over snapshots, so that visible / snapshots is the mean size of a view: */
     uint64_t entities_visible, entities_sent;
-    uint64_t entities_put_off;  /* by a budget */
-    uint64_t entities_withheld; /* too large for a datagram; the log names them */
+    uint64_t entities_put_off;  /* deferred, by the bandwidth cap */
+    uint64_t entities_withheld; /* oversize for a datagram; the log names them */
 
     uint64_t values_clamped;
     uint64_t events_sent, messages_received;
-    uint64_t inputs_missing; /* ticks for which a stand-in was used */
+    uint64_t inputs_missing; /* ticks for which an earlier input was repeated */
     uint64_t reserved[16];
 } tw_server_stats;
 
 tw_server_stats tw_server_get_stats(const tw_server *server);
 
-/* How many connections were refused or ended for a reason. */
+/* Disconnects and refusals, for one reason. */
 uint64_t tw_server_count_endings(const tw_server *server, tw_reason reason);
 
 /* A field that was sent as the nearest value in its range. */
@@ -84,11 +84,11 @@ typedef struct tw_player_stats {
     tw_player_state state;
     bool spectator;
 
-    uint64_t round_trip_ns, jitter_ns;
-    float loss; /* of recent datagrams to it, from 0 to 1 */
+    uint64_t round_trip_ns, jitter_ns; /* the smoothed RTT, and its variation */
+    float loss;                        /* of recent datagrams to it, from 0 to 1 */
     uint64_t bytes_sent, bytes_received;
     uint64_t queued_bytes; /* of reliable messages */
-    uint32_t budget;       /* in force, which congestion may have lowered; 0 is no limit */
+    uint32_t budget;       /* the cap in force, which congestion may have lowered; 0 is no limit */
 
     uint64_t snapshots, snapshot_bytes;
     uint32_t entities_visible; /* now */

@@ -29,7 +29,7 @@ tw_result tw_server_set_visibility(tw_server *server, tw_entity entity,
 tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity entity,
                                   tw_error *err) {
     tw_player_slot *slot;
-    tw_result result = tw_slot_require(server, player, &slot, err);
+    tw_result result = tw_slot_require(&server->players, player, &slot, err);
     if (result == TW_OK && entity) result = require_entity(server, entity, err);
     if (result == TW_OK) slot->viewer.chosen_viewpoint = entity;
     return result;
@@ -38,7 +38,7 @@ tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity
 tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32_t *groups,
                                uint32_t count, tw_error *err) {
     tw_player_slot *slot;
-    tw_result result = tw_slot_require(server, player, &slot, err);
+    tw_result result = tw_slot_require(&server->players, player, &slot, err);
     if (result != TW_OK) return result;
     if (count > TW_MAX_GROUPS)
         return tw_fail(err, TW_ERR_LIMIT, "a player can be in %d groups, not %" PRIu32,
@@ -55,6 +55,6 @@ tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32
 }
 
 bool tw_server_sees(const tw_server *server, tw_player player, tw_entity entity) {
-    const tw_player_slot *slot = tw_slot_find(server, player);
+    const tw_player_slot *slot = tw_slot_find(&server->players, player);
     return slot && tw_playing_session(slot) && tw_sender_sees(slot->session->sender, entity);
 }

@@ -1,21 +1,22 @@
-#include "congestion.h"
+#include "bandwidth.h"
 
 #include "base/memory.h"
+#include "channel/channel.h"
 
 #include <tickwire/platform.h>
 
 #define PERIOD_NS (400 * TW_MILLISECOND)
-#define TROUBLING_DELAY_NS (100 * TW_MILLISECOND)
+#define CONGESTED_DELAY_NS (100 * TW_MILLISECOND)
 #define USUAL_GAP_NS (50 * TW_MILLISECOND) /* between ticks, at most */
 
 enum {
-    LEAST_LIMIT = 4000,
-    LEAST_DATAGRAMS_FOR_LOSS = 8,
-    FIRST_CUT = 2, /* one troubled period may be a burst of loss, or a client's stall */
+    MIN_LIMIT = 4000,
+    MIN_DATAGRAMS_FOR_LOSS = 8,
+    FIRST_CUT = 2, /* one congested period may be a burst of loss, or a client's stall */
     LAST_CUT = 4
 };
 
-static const double troubling_loss = 0.2;
+static const double congested_loss = 0.2;
 static const double loss_smoothing = 0.1;
 static const double cut_factor = 0.75;
 static const double raise_factor = 1.15;
@@ -38,32 +39,32 @@ static period measure(const tw_congestion *congestion, tw_delivery_counts counts
     return (period){
         .delay_ns = congestion->least_delay_ns,
         .sure_delay_ns = congestion->least_sure_delay_ns,
-        .loss = acked + lost >= LEAST_DATAGRAMS_FOR_LOSS ? lost / (acked + lost) : 0,
+        .loss = acked + lost >= MIN_DATAGRAMS_FOR_LOSS ? lost / (acked + lost) : 0,
         .sent_rate = sent_rate,
         .delivered_rate = acked < sent ? sent_rate * acked / sent : sent_rate,
     };
 }
 
 static uint32_t to_limit(double rate) {
-    return (uint32_t)TW_MIN(TW_MAX(rate, LEAST_LIMIT), UINT32_MAX);
+    return (uint32_t)TW_MIN(TW_MAX(rate, MIN_LIMIT), UINT32_MAX);
 }
 
 static void back_off(tw_congestion *congestion, const period *past) {
-    uint32_t periods = ++congestion->troubled_periods;
+    uint32_t periods = ++congestion->congested_periods;
     if (periods < FIRST_CUT) {
-        congestion->limit_before_trouble = congestion->limit;
+        congestion->limit_before_congestion = congestion->limit;
     } else if (periods <= LAST_CUT) {
         congestion->limit = to_limit(past->delivered_rate * cut_factor);
     } else {
-        congestion->limit = congestion->limit_before_trouble;
+        congestion->limit = congestion->limit_before_congestion;
         congestion->usual_delay_ns = past->delay_ns;
         congestion->usual_loss = past->loss;
-        congestion->troubled_periods = 0;
+        congestion->congested_periods = 0;
     }
 }
 
 static void recover(tw_congestion *congestion, const period *past) {
-    congestion->troubled_periods = 0;
+    congestion->congested_periods = 0;
     congestion->usual_loss += (past->loss - congestion->usual_loss) * loss_smoothing;
     if (congestion->limit == 0) return;
 
@@ -71,18 +72,25 @@ static void recover(tw_congestion *congestion, const period *past) {
     congestion->limit = unused ? 0 : to_limit(congestion->limit * raise_factor);
 }
 
-static void judge(tw_congestion *congestion, const period *past) {
+static void end_period(tw_congestion *congestion, const period *past) {
     if (congestion->usual_delay_ns == 0 || past->delay_ns < congestion->usual_delay_ns)
         congestion->usual_delay_ns = past->delay_ns;
 
-    if (past->sure_delay_ns > congestion->usual_delay_ns + TROUBLING_DELAY_NS ||
-        past->loss > congestion->usual_loss + troubling_loss)
+    if (past->sure_delay_ns > congestion->usual_delay_ns + CONGESTED_DELAY_NS ||
+        past->loss > congestion->usual_loss + congested_loss)
         back_off(congestion, past);
     else
         recover(congestion, past);
 }
 
-void tw_congestion_update(tw_congestion *congestion, tw_delivery_counts counts, uint64_t now_ns) {
+void tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_sender_stats *sent, uint64_t now_ns) {
+    tw_congestion *congestion = &bandwidth->congestion;
+    tw_delivery_counts counts = {
+        .bytes = sent->bytes + sent->datagrams * TW_SEAL_OVERHEAD,
+        .datagrams = sent->datagrams,
+        .acked = sent->datagrams_acked,
+        .lost = sent->datagrams_lost,
+    };
     uint64_t accounted = counts.acked + counts.lost;
     if (congestion->probing && accounted >= congestion->probe_datagrams) {
         uint64_t delay_ns = TW_MAX(now_ns - congestion->probe_start_ns, 1);
@@ -108,13 +116,34 @@ void tw_congestion_update(tw_congestion *congestion, tw_delivery_counts counts, 
 
     if (congestion->least_delay_ns == 0 || now_ns - congestion->period_start_ns < PERIOD_NS) return;
     period past = measure(congestion, counts, now_ns);
-    judge(congestion, &past);
+    end_period(congestion, &past);
     congestion->period_start_ns = now_ns;
     congestion->period_start = counts;
     congestion->least_delay_ns = 0;
 }
 
-uint32_t tw_congestion_budget(const tw_congestion *congestion, uint32_t budget) {
-    if (congestion->limit == 0) return budget;
-    return budget == 0 ? congestion->limit : TW_MIN(budget, congestion->limit);
+uint32_t tw_bandwidth_limit(const tw_bandwidth *bandwidth, uint32_t cap) {
+    uint32_t limit = bandwidth->congestion.limit;
+    return limit && cap ? TW_MIN(cap, limit) : TW_MAX(cap, limit);
+}
+
+void tw_bandwidth_start(tw_bandwidth *bandwidth, const tw_server_desc *desc, tw_tick tick) {
+    bandwidth->paced_tick = tick;
+    bandwidth->snapshot_credit = desc->tick_rate;
+}
+
+bool tw_bandwidth_pace(tw_bandwidth *bandwidth, const tw_server_desc *desc, uint32_t cap,
+                       tw_tick tick, uint32_t *allowance) {
+    uint32_t limit = tw_bandwidth_limit(bandwidth, cap);
+    uint64_t ticks = TW_MIN(tick - bandwidth->paced_tick, desc->tick_rate);
+    bandwidth->paced_tick = tick;
+    bandwidth->snapshot_credit += ticks * desc->send_rate;
+    bandwidth->byte_credit += ticks * limit;
+    if (bandwidth->snapshot_credit < desc->tick_rate) return false;
+
+    uint64_t accrued = TW_MIN(bandwidth->byte_credit / desc->tick_rate, TW_NO_BYTE_LIMIT);
+    *allowance = limit ? (uint32_t)accrued : TW_NO_BYTE_LIMIT;
+    bandwidth->snapshot_credit %= desc->tick_rate;
+    bandwidth->byte_credit %= desc->tick_rate;
+    return true;
 }

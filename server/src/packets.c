@@ -1,0 +1,42 @@
+#include "packets.h"
+
+/* Ahead of each datagram. */
+typedef struct packet_head {
+    tw_connection *connection;
+    uint32_t size; /* sealed */
+    tw_datagram_kind kind;
+} packet_head;
+
+uint8_t *tw_packets_add(tw_buffer *packets, tw_connection *connection, tw_datagram_kind kind,
+                        size_t size) {
+    packet_head head = {connection, (uint32_t)size + TW_SEAL_OVERHEAD, kind};
+    uint8_t *at = tw_buffer_extend(packets, sizeof head + head.size);
+    if (!at) return NULL;
+
+    memcpy(at, &head, sizeof head);
+    return at + sizeof head + TW_SEAL_HEAD;
+}
+
+static uint8_t *next_packet(const tw_buffer *packets, size_t *cursor, packet_head *head) {
+    if (*cursor == packets->size) return NULL;
+
+    uint8_t *at = packets->data + *cursor;
+    memcpy(head, at, sizeof *head);
+    *cursor += sizeof *head + head->size;
+    return at + sizeof *head;
+}
+
+void tw_packets_seal(tw_buffer *packets) {
+    size_t cursor = 0;
+    packet_head head;
+    for (uint8_t *packet; (packet = next_packet(packets, &cursor, &head));)
+        tw_connection_seal(head.connection, head.kind, packet, head.size - TW_SEAL_OVERHEAD);
+}
+
+void tw_packets_send(tw_buffer *packets) {
+    size_t cursor = 0;
+    packet_head head;
+    for (const uint8_t *packet; (packet = next_packet(packets, &cursor, &head));)
+        tw_connection_send_sealed(head.connection, packet, head.size);
+    tw_buffer_clear(packets);
+}

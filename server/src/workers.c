@@ -1,0 +1,179 @@
+/* Sends a tick to every client that is playing.
+ *
+ * The slots are shared out among workers, which run as jobs and touch only their own sessions. They
+ * go through the phases together: views and events, encoding, sealing. Each gathers its datagrams
+ * in a buffer, and the caller's thread then hands all of them to the network, slot by slot. */
+#include "server_state.h"
+
+#include "base/jobs.h"
+#include "packets.h"
+#include "snapshots.h"
+
+enum { TICKS_BETWEEN_SORTS = 8 };
+
+/* One job's working memory. */
+struct tw_worker {
+    tw_view_scratch view_scratch;
+    tw_event_scratch event_scratch;
+    tw_snapshot_scratch snapshot_scratch;
+    tw_buffer edits;             /* of its sessions' views */
+    tw_buffer packets;           /* the tick's datagrams */
+    char padding[TW_CACHE_LINE]; /* against false sharing */
+};
+
+typedef struct broadcast broadcast;
+typedef bool session_step(const broadcast *job, tw_worker *worker, tw_player_slot *slot);
+
+struct broadcast {
+    tw_server *server;
+    const tw_frame *frame; /* NULL when only events are sent */
+    session_step *step;    /* false when memory is short */
+};
+
+static bool update_view(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
+    const tw_server *server = job->server;
+    tw_view *view = &slot->session->view;
+    if (!tw_view_update(view, &slot->viewer, &server->aoi, server->desc.game,
+                        &worker->view_scratch))
+        return false;
+
+    /* The sender gets them as it encodes, when its entries are in the cache anyway. */
+    const tw_view_scratch *scratch = &worker->view_scratch;
+    slot->session->edits_at = worker->edits.size;
+    slot->session->edit_count = scratch->edit_count;
+    tw_put_bytes(&worker->edits, scratch->edits, scratch->edit_count * sizeof *scratch->edits);
+    return !worker->edits.failed;
+}
+
+static bool update_view_and_send_events(const broadcast *job, tw_worker *worker,
+                                        tw_player_slot *slot) {
+    const tw_server *server = job->server;
+    if (job->frame && !update_view(job, worker, slot)) return false;
+    if (server->fanout.event_count == 0) return true;
+
+    tw_session *session = slot->session;
+    tw_event_client client = {
+        .player = slot->id,
+        .view = &session->view,
+        .destroyed = worker->view_scratch.destroyed,
+        .destroyed_count = job->frame ? worker->view_scratch.destroyed_count : 0,
+        .connection = session->connection,
+        .max_datagram = session->max_datagram,
+        .events_sent = &session->events_sent,
+    };
+    return tw_fanout_send(&server->fanout, &server->aoi, &client, &worker->event_scratch,
+                          &worker->packets);
+}
+
+static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
+    const tw_server *server = job->server;
+    tw_session *session = slot->session;
+    tw_tick tick = tw_frame_tick(job->frame);
+    uint32_t allowance;
+
+    if (session->edit_count &&
+        tw_sender_edit_view(session->sender,
+                            (const tw_view_entry *)(worker->edits.data + session->edits_at),
+                            session->edit_count, NULL) != TW_OK)
+        return false;
+    if (tw_bandwidth_pace(&session->bandwidth, &server->desc, slot->budget, tick, &allowance) &&
+        !tw_snapshot_send(session, tick, allowance, &worker->snapshot_scratch, &worker->packets))
+        return false;
+
+    tw_bandwidth_update(&session->bandwidth, tw_sender_get_stats(session->sender), server->now_ns);
+    return true;
+}
+
+static void prefetch_ahead(const broadcast *job, tw_player_slot *const *slots, uint32_t left) {
+    const tw_server *server = job->server;
+    const tw_session *after_next = tw_slots_prefetch(slots, left);
+    const tw_player_slot *next = left > 1 ? slots[1] : NULL;
+    if (!next || !next->session) return;
+
+    if (job->step == encode_snapshot) {
+        if (after_next) tw_sender_prefetch(after_next->sender);
+        tw_sender_prefetch_view(next->session->sender);
+    } else {
+        tw_view_prefetch(&next->session->view, &next->viewer, &server->aoi);
+    }
+}
+
+static void step_sessions(void *context, uint32_t worker) {
+    const broadcast *job = context;
+    tw_server *server = job->server;
+    uint64_t first = (uint64_t)server->players.count * worker / server->worker_count;
+    uint64_t end = (uint64_t)server->players.count * (worker + 1) / server->worker_count;
+
+    for (uint64_t i = first; i < end; i++) {
+        tw_player_slot *const *slots = server->players.by_position + i;
+        prefetch_ahead(job, slots, (uint32_t)(end - i));
+        tw_session *session = tw_playing_session(*slots);
+        if (session && !session->out_of_memory)
+            session->out_of_memory = !job->step(job, &server->workers[worker], *slots);
+    }
+}
+
+static void seal_packets(void *context, uint32_t worker) {
+    const broadcast *job = context;
+    tw_packets_seal(&job->server->workers[worker].packets);
+}
+
+static void run_workers(broadcast *job, void (*run)(void *, uint32_t), tw_phase phase) {
+    tw_server *server = job->server;
+    tw_jobs_run(&server->desc.jobs, run, job, server->worker_count);
+    tw_phase_end(server, phase);
+}
+
+static void send_packets(tw_worker *worker) {
+    tw_packets_send(&worker->packets);
+    tw_buffer_clear(&worker->edits);
+}
+
+void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
+    if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0)
+        tw_player_table_sort(&server->players, &server->aoi);
+
+    broadcast job = {server, frame, update_view_and_send_events};
+    run_workers(&job, step_sessions, TW_PHASE_INTEREST);
+    job.step = encode_snapshot;
+    if (frame) run_workers(&job, step_sessions, TW_PHASE_ENCODE);
+    run_workers(&job, seal_packets, TW_PHASE_SEAL);
+
+    for (uint32_t i = 0; i < server->worker_count; i++) send_packets(&server->workers[i]);
+    for (uint32_t i = server->players.count; i-- > 0;) {
+        tw_player_slot *slot = server->players.by_id[i];
+        if (slot->session && slot->session->out_of_memory)
+            tw_slot_drop(server, slot, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
+    }
+    tw_endpoint_flush(server->endpoint);
+    tw_phase_end(server, TW_PHASE_SEND);
+}
+
+bool tw_workers_create(tw_server *server) {
+    const tw_allocator *allocator = &server->desc.allocator;
+    uint32_t count = server->desc.jobs.run ? TW_MAX(server->desc.jobs.threads, 1) : 1;
+    server->workers = tw_alloc(allocator, count, sizeof *server->workers);
+    if (!server->workers) return false;
+
+    server->worker_count = count;
+    for (tw_worker *worker = server->workers; worker < server->workers + count; worker++) {
+        tw_event_scratch_init(&worker->event_scratch, allocator);
+        worker->packets.allocator = allocator;
+        worker->edits.allocator = allocator;
+        if (!tw_snapshot_scratch_init(&worker->snapshot_scratch, allocator)) return false;
+    }
+    return true;
+}
+
+void tw_workers_destroy(tw_server *server) {
+    const tw_allocator *allocator = &server->desc.allocator;
+    for (uint32_t i = 0; i < server->worker_count; i++) {
+        tw_worker *worker = &server->workers[i];
+        tw_view_scratch_free(&worker->view_scratch, allocator);
+        tw_event_scratch_free(&worker->event_scratch);
+        tw_snapshot_scratch_free(&worker->snapshot_scratch);
+        tw_buffer_free(&worker->packets);
+        tw_buffer_free(&worker->edits);
+    }
+    tw_free(allocator, server->workers, server->worker_count, sizeof *server->workers);
+}
