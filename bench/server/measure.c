@@ -1,13 +1,13 @@
 /* What is read off a running match. */
-#include "match.h"
+#include "scenario.h"
 
 #include <stdlib.h>
 
 enum { VIEWS_SAMPLED = 64 };
 
-void match_round(match *self, timing *best) {
+void scenario_round(scenario *self, timing *best) {
     tw_server_stats before = tw_server_get_stats(self->server);
-    for (int tick = 0; tick < ROUND_TICKS; tick++) match_tick(self);
+    for (int tick = 0; tick < ROUND_TICKS; tick++) scenario_tick(self);
     tw_server_stats after = tw_server_get_stats(self->server);
 
     timing round = {0};
@@ -23,7 +23,7 @@ typedef struct fighter {
     tw_vec2 at;
 } fighter;
 
-static uint32_t list_fighters(const match *self, fighter *fighters) {
+static uint32_t list_fighters(const scenario *self, fighter *fighters) {
     uint32_t count = 0;
     tw_query q = tw_query_begin(self->world, &(tw_query_desc){.all = {ARENA_PROFILE}});
     while (count < self->desc.fighters && tw_query_next(&q)) {
@@ -34,12 +34,12 @@ static uint32_t list_fighters(const match *self, fighter *fighters) {
     return count;
 }
 
-census match_census(match *self) {
+workload scenario_workload(scenario *self) {
     fighter *fighters = allocate(self->desc.fighters, sizeof *fighters);
     uint32_t count = list_fighters(self, fighters);
-    match_tick(self);
+    scenario_tick(self);
 
-    census found = {0};
+    workload found = {0};
     for (uint32_t i = 0; i < count; i++) {
         const arena_transform *now = arena_transform_get(self->world, fighters[i].body);
         if (now && (now->at.x != fighters[i].at.x || now->at.y != fighters[i].at.y))

@@ -1,6 +1,6 @@
 /* What entities at rest cost: the whole tick of a server that has nothing else, beside a memcmp of
  * their components. */
-#include "match.h"
+#include "scenario.h"
 
 #include "base/memory.h"
 #include "base/os.h"

@@ -1,5 +1,5 @@
 /* How the cost follows clients, entities, threads and crowding. All of it runs in memory. */
-#include "match.h"
+#include "scenario.h"
 
 #include "base/memory.h"
 
@@ -11,14 +11,14 @@ typedef struct outcome {
     size_t bytes;
 } outcome;
 
-static void compare(const options *chosen, const match_desc descs[2], outcome outcomes[2]) {
-    match *games[2] = {match_start(descs[0]), match_start(descs[1])};
+static void compare(const options *chosen, const scenario_desc descs[2], outcome outcomes[2]) {
+    scenario *games[2] = {scenario_start(descs[0]), scenario_start(descs[1])};
     outcomes[0] = outcomes[1] = (outcome){0};
     for (uint32_t round = 0; round < chosen->rounds; round++)
-        for (int i = 0; i < 2; i++) match_round(games[i], &outcomes[i].best);
+        for (int i = 0; i < 2; i++) scenario_round(games[i], &outcomes[i].best);
     for (int i = 0; i < 2; i++) {
         outcomes[i].bytes = games[i]->server_heap.bytes;
-        match_stop(games[i]);
+        scenario_stop(games[i]);
     }
 }
 
@@ -49,8 +49,8 @@ void time_scaling(const options *chosen) {
 
     printf("%u and %u clients, %d fighters\n", few, clients, USUAL_FIGHTERS);
     compare(chosen,
-            (match_desc[]){{.clients = few, .fighters = USUAL_FIGHTERS},
-                           {.clients = clients, .fighters = USUAL_FIGHTERS}},
+            (scenario_desc[]){{.clients = few, .fighters = USUAL_FIGHTERS},
+                              {.clients = clients, .fighters = USUAL_FIGHTERS}},
             found);
     print_growth(found);
 
@@ -59,7 +59,7 @@ void time_scaling(const options *chosen) {
     printf("%d and %d fighters at the same density, %u clients\n", SMALL, LARGE, few);
     compare(
         chosen,
-        (match_desc[]){{.clients = few, .fighters = SMALL}, {.clients = few, .fighters = LARGE}},
+        (scenario_desc[]){{.clients = few, .fighters = SMALL}, {.clients = few, .fighters = LARGE}},
         found);
     print_growth(found);
     printf("  encoding alone: %.2f times\n", (double)found[1].best.phases[TW_PHASE_ENCODE] /
@@ -69,8 +69,8 @@ void time_scaling(const options *chosen) {
     enum { SCENERY = 9 * 21000 };
     printf("the same views, and with scenery ten times the entities, %u clients\n", clients);
     compare(chosen,
-            (match_desc[]){{.clients = clients, .fighters = USUAL_FIGHTERS},
-                           {.clients = clients, .fighters = USUAL_FIGHTERS, .scenery = SCENERY}},
+            (scenario_desc[]){{.clients = clients, .fighters = USUAL_FIGHTERS},
+                              {.clients = clients, .fighters = USUAL_FIGHTERS, .scenery = SCENERY}},
             found);
     print_time_for_each_client(found, clients);
 }
@@ -80,8 +80,8 @@ void time_threads(const options *chosen) {
     printf("%u clients on one and two threads, by the wall clock\n", clients);
     outcome found[2];
     compare(chosen,
-            (match_desc[]){{.clients = clients, .fighters = USUAL_FIGHTERS, .threads = 1},
-                           {.clients = clients, .fighters = USUAL_FIGHTERS, .threads = 2}},
+            (scenario_desc[]){{.clients = clients, .fighters = USUAL_FIGHTERS, .threads = 1},
+                              {.clients = clients, .fighters = USUAL_FIGHTERS, .threads = 2}},
             found);
 
     const timing *one = &found[0].best;
@@ -95,7 +95,7 @@ void time_threads(const options *chosen) {
 }
 
 /* Puts every player's fighter within a few steps of one spot, and keeps it alive there. */
-static void gather_players(match *game, bool teleport) {
+static void gather_players(scenario *game, bool teleport) {
     const float middle = 6400;
     tw_query q = tw_query_begin(game->world, &(tw_query_desc){.all = {ARENA_PROFILE}});
     while (tw_query_next(&q)) {
@@ -111,7 +111,7 @@ static void gather_players(match *game, bool teleport) {
     }
 }
 
-static uint64_t snapshot_bytes(const match *game, uint32_t bot_number) {
+static uint64_t snapshot_bytes(const scenario *game, uint32_t bot_number) {
     tw_player_stats stats = {0};
     tw_player player = tw_client_player(game->bots[bot_number].client);
     tw_server_get_player_stats(game->server, player, &stats);
@@ -122,8 +122,8 @@ void time_crowd(const options *chosen) {
     enum { BUDGET = 64000, SECONDS = 3 };
     uint32_t clients = chosen->clients ? chosen->clients : USUAL_CLIENTS;
     printf("%u clients with a budget of %d bytes a second\n", clients, BUDGET);
-    match *game =
-        match_start((match_desc){.clients = clients, .fighters = USUAL_FIGHTERS, .budget = BUDGET});
+    scenario *game = scenario_start(
+        (scenario_desc){.clients = clients, .fighters = USUAL_FIGHTERS, .budget = BUDGET});
     printf("  connecting at once: all play after %u ticks, the longest of them %.1f ms\n",
            game->ticks_to_join, milliseconds(game->longest_tick_ns));
 
@@ -133,7 +133,7 @@ void time_crowd(const options *chosen) {
     game->longest_tick_ns = 0;
     for (int tick = 0; tick < SECONDS * TICK_RATE; tick++) {
         gather_players(game, tick == 0);
-        match_tick(game);
+        scenario_tick(game);
     }
     tw_server_stats after = tw_server_get_stats(game->server);
 
@@ -149,5 +149,5 @@ void time_crowd(const options *chosen) {
            milliseconds(spent_ns / (SECONDS * TICK_RATE)), milliseconds(game->longest_tick_ns),
            100.0 * (double)most / (BUDGET * SECONDS), after.players);
     free(sent);
-    match_stop(game);
+    scenario_stop(game);
 }

@@ -1,6 +1,6 @@
 /* The whole tick by phase, beside the floor. */
 #include "floor.h"
-#include "match.h"
+#include "scenario.h"
 
 #include "base/memory.h"
 
@@ -21,7 +21,7 @@ static void print_timing(const timing *best, uint64_t floor_ns) {
 static void print_traffic(const tw_server_stats *before, const tw_server_stats *after) {
     double snapshots = (double)(after->snapshots - before->snapshots);
     printf("  a snapshot: %.0f entities in view, %.0f sent, %.0f bytes; %.2f packets with events; "
-           "%" PRIu64 " put off in all\n",
+           "%" PRIu64 " deferred in all\n",
            (double)(after->entities_visible - before->entities_visible) / snapshots,
            (double)(after->entities_sent - before->entities_sent) / snapshots,
            (double)(after->snapshot_bytes - before->snapshot_bytes) / snapshots,
@@ -29,7 +29,7 @@ static void print_traffic(const tw_server_stats *before, const tw_server_stats *
            after->entities_put_off - before->entities_put_off);
 }
 
-static void print_memory(const match *game, uint32_t allocating_ticks, uint32_t ticks) {
+static void print_memory(const scenario *game, uint32_t allocating_ticks, uint32_t ticks) {
     size_t bytes = game->server_heap.bytes;
     printf("  memory: server %.1f MiB, of which %.0f KiB for each client; a full client %.2f MiB; "
            "%u of %u ticks allocated\n",
@@ -41,21 +41,21 @@ static void print_memory(const match *game, uint32_t allocating_ticks, uint32_t 
 static void time_tick(const options *chosen, uint32_t clients, bool enet) {
     printf("%u clients, %d fighters, %s\n", clients, USUAL_FIGHTERS,
            enet ? "over ENet" : "in memory");
-    match *game =
-        match_start((match_desc){.clients = clients, .fighters = USUAL_FIGHTERS, .enet = enet});
+    scenario *game = scenario_start(
+        (scenario_desc){.clients = clients, .fighters = USUAL_FIGHTERS, .enet = enet});
     bare_server *bare = floor_start(clients);
 
     tw_server_stats before = tw_server_get_stats(game->server);
     game->allocating_ticks = 0;
     timing best = {0};
     uint64_t floor_ns = UINT64_MAX;
-    census mean = {0};
+    workload mean = {0};
     for (uint32_t round = 0; round < chosen->rounds; round++) {
         uint64_t floor_now = floor_round(bare);
         floor_ns = TW_MIN(floor_ns, floor_now);
-        match_round(game, &best);
+        scenario_round(game, &best);
 
-        census now = match_census(game);
+        workload now = scenario_workload(game);
         mean.fighters_visible += now.fighters_visible / chosen->rounds;
         mean.share_moved += now.share_moved / chosen->rounds;
         mean.mean_ack_delay += now.mean_ack_delay / chosen->rounds;
@@ -68,7 +68,7 @@ static void time_tick(const options *chosen, uint32_t clients, bool enet) {
     print_traffic(&before, &after);
     print_memory(game, game->allocating_ticks, (uint32_t)(after.ticks - before.ticks));
     floor_stop(bare);
-    match_stop(game);
+    scenario_stop(game);
 }
 
 void time_ticks(const options *chosen) {

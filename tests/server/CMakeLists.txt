@@ -1,1 +1,2 @@
 tickwire_tests(LINK tickwire_server tickwire_client tickwire_storage)
+target_link_libraries(server-enet PRIVATE PkgConfig::ENET)

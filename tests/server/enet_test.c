@@ -2,6 +2,8 @@
 #include "fixture.h"
 #include "support/udp.h"
 
+#include <enet/enet.h>
+
 static server_fixture *start(tw_server_desc desc, uint32_t max_datagram_bytes) {
     server_fixture *f = fixture_create(desc);
     tw_enet_desc enet = {.address = "127.0.0.1:0",
@@ -50,10 +52,10 @@ static bool hold(udp_relay *relay, bool to_server, uint8_t *data, size_t size) {
     return false;
 }
 
-/* One tick, in real time, since ENet reads the clock itself. */
+/* One tick. ENet reads a clock of its own, which is moved on by as much. */
 static void run_over(poor_link *link) {
     udp_relay *relay = &link->relay;
-    tw_sleep_until(link->f->now_ns);
+    enet_time_set(enet_time_get() + TICK_NS / TW_MILLISECOND);
     randomize_noise(link->f->world, &link->random);
     fixture_run(link->f, 1);
 
@@ -72,7 +74,7 @@ TEST(a_budget_is_kept_on_a_poor_link_and_the_throttle_drops_nothing) {
     enum { BUDGET = 30000, SECONDS = 6, ENET_PACKET_HEADER = 8 };
     static poor_link link;
     server_fixture *f = link.f = start((tw_server_desc){.budget = BUDGET}, 0);
-    f->now_ns = tw_now_ns();
+
     spawn_noise(f->world, 300);
     link.relay = udp_relay_open(1, f->listener->name);
     link.relay.inspect = hold;

@@ -3,8 +3,8 @@
  *
  * Clients acknowledge 2 to 15 ticks late, evenly spread, and lose 1% each way. They wander and
  * shoot. A few keep a mirror, and the rest only acknowledge. */
-#ifndef BENCH_SERVER_MATCH_H
-#define BENCH_SERVER_MATCH_H
+#ifndef BENCH_SERVER_SCENARIO_H
+#define BENCH_SERVER_SCENARIO_H
 
 #include "benchmarks.h"
 
@@ -16,14 +16,14 @@
 
 enum { USUAL_FIGHTERS = 10000, USUAL_CLIENTS = 1000, TICK_RATE = 60, VIEW_RADIUS = 1000 };
 
-typedef struct match_desc {
+typedef struct scenario_desc {
     uint32_t clients;
     uint32_t fighters; /* the clients' among them; the map grows with it */
     uint32_t scenery;  /* entities that rest beyond the map, where nobody sees them */
     bool enet;
     uint32_t threads; /* 0 times the caller's processor time, and any other the wall clock */
     uint32_t budget;
-} match_desc;
+} scenario_desc;
 
 typedef struct heap {
     atomic_size_t bytes, allocations;
@@ -34,8 +34,8 @@ typedef struct bot {
     tw_client *client;
 } bot;
 
-typedef struct match {
-    match_desc desc;
+typedef struct scenario {
+    scenario_desc desc;
     uint64_t now_ns, random;
 
     heap server_heap, client_heap; /* the latter is the first client's */
@@ -52,12 +52,12 @@ typedef struct match {
     tw_server *server;
     bot *bots;
     uint32_t bot_count;
-} match;
+} scenario;
 
 /* All clients connect at once. Returns when they have played for some seconds. */
-match *match_start(match_desc desc);
-void match_stop(match *self);
-void match_tick(match *self);
+scenario *scenario_start(scenario_desc desc);
+void scenario_stop(scenario *self);
+void scenario_tick(scenario *self);
 
 /* Nanoseconds for a tick, as the mean of a round. */
 typedef struct timing {
@@ -66,14 +66,14 @@ typedef struct timing {
 } timing;
 
 /* Runs a round, and keeps its timing if it beats `best`, which starts zeroed. */
-void match_round(match *self, timing *best);
+void scenario_round(scenario *self, timing *best);
 
 /* Shows that the work was real. It runs one tick. */
-typedef struct census {
+typedef struct workload {
     double fighters_visible, share_moved;
     double mean_ack_delay;
-} census;
+} workload;
 
-census match_census(match *self);
+workload scenario_workload(scenario *self);
 
 #endif

@@ -1,4 +1,4 @@
-#include "match.h"
+#include "scenario.h"
 
 #include "base/memory.h"
 #include "base/os.h"
@@ -37,7 +37,7 @@ static tw_allocator allocator_of(heap *counts) {
     return (tw_allocator){heap_allocate, heap_release, counts};
 }
 
-static void start_world(match *self) {
+static void start_world(scenario *self) {
     tw_error err;
     tw_world_desc world = {.schema = &arena_schema, .allocator = allocator_of(&self->server_heap)};
     arena_round_desc round = {.seed = 1,
@@ -55,7 +55,7 @@ static void start_world(match *self) {
         must(arena_transform_set(self->world, tw_entity_create(self->world), far_corner), NULL);
 }
 
-static void start_server(match *self) {
+static void start_server(scenario *self) {
     tw_error err;
     if (self->desc.threads > 1)
         must(tw_jobs_start(self->desc.threads, NULL, &self->jobs, &err), &err);
@@ -85,7 +85,7 @@ static void start_server(match *self) {
 }
 
 /* The client's end does the delaying and losing, so that the server's time has none of it. */
-static void connect_bot(match *self) {
+static void connect_bot(scenario *self) {
     tw_error err;
     uint32_t number = self->bot_count++;
     bot *joining = &self->bots[number];
@@ -110,7 +110,7 @@ static void connect_bot(match *self) {
 }
 
 /* Always on a diagonal, so that it slides along the walls that it meets. */
-static void turn(match *self, tw_client *client) {
+static void turn(scenario *self, tw_client *client) {
     arena_controls controls = {.intent = {.move_x = tw_random_below(&self->random, 2) ? 1 : -1,
                                           .move_y = tw_random_below(&self->random, 2) ? 1 : -1,
                                           .aim = tw_random_between(&self->random, -3, 3),
@@ -118,7 +118,7 @@ static void turn(match *self, tw_client *client) {
     must(tw_client_set_input(client, ARENA_CONTROLS, &controls), NULL);
 }
 
-void match_tick(match *self) {
+void scenario_tick(scenario *self) {
     tw_error err;
     self->now_ns += TW_SECOND / TICK_RATE;
     size_t allocations = self->server_heap.allocations;
@@ -134,7 +134,7 @@ void match_tick(match *self) {
     }
 }
 
-static void join_all(match *self) {
+static void join_all(scenario *self) {
     self->bots = allocate(self->desc.clients, sizeof *self->bots);
     while (self->bot_count < self->desc.clients) connect_bot(self);
 
@@ -147,24 +147,24 @@ static void join_all(match *self) {
         tw_error err;
         if (++self->ticks_to_join > MAX_JOIN_TICKS)
             must(tw_fail(&err, TW_ERR_IO, "client %u did not get in", playing), &err);
-        match_tick(self);
+        scenario_tick(self);
     }
 }
 
-match *match_start(match_desc desc) {
-    match *self = allocate(1, sizeof *self);
+scenario *scenario_start(scenario_desc desc) {
+    scenario *self = allocate(1, sizeof *self);
     self->desc = desc;
     start_world(self);
     start_server(self);
-    for (int tick = 0; tick < EMPTY_TICKS; tick++) match_tick(self);
+    for (int tick = 0; tick < EMPTY_TICKS; tick++) scenario_tick(self);
     self->bytes_before_clients = self->server_heap.bytes;
 
     join_all(self);
-    for (int tick = 0; tick < SETTLING_TICKS; tick++) match_tick(self);
+    for (int tick = 0; tick < SETTLING_TICKS; tick++) scenario_tick(self);
     return self;
 }
 
-void match_stop(match *self) {
+void scenario_stop(scenario *self) {
     for (uint32_t i = 0; i < self->bot_count; i++) {
         tw_client_destroy(self->bots[i].client);
         tw_transport_destroy(self->bots[i].transport);
