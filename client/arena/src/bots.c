@@ -54,7 +54,8 @@ static void think(bot *self, arena_game *game, float dt) {
     if (!senses.map || !arena_health_has(world, body)) return;
 
     /* The bots share the game's indices, which a brain reads only when it plans. */
-    if (senses.tick >= self->brain.plan_tick && arena_game_survey(game, world) != TW_OK) return;
+    if (senses.tick >= self->brain.plan_tick && arena_game_update_indices(game, world) != TW_OK)
+        return;
     arena_think(&self->brain, body, &senses);
 }
 

@@ -80,7 +80,7 @@ void arena_game_free(arena_game *game) {
     *game = (arena_game){0};
 }
 
-tw_result arena_game_survey(arena_game *game, const tw_world *world) {
+tw_result arena_game_update_indices(arena_game *game, const tw_world *world) {
     tw_result result = tw_spatial_update(game->fighters, world);
     return result == TW_OK ? tw_spatial_update(game->pickups, world) : result;
 }

@@ -92,23 +92,23 @@ static int print_value(const char *value) {
 /* The output is itself a configuration file. A secret that was given has its key but no value, so
  * the file is refused until the secret is given again. */
 void tw_settings_print_config(const tw_settings *settings) {
-    static const char *const sources[] = {"default", "file", "environment", "flag"};
+    static const char *const origins[] = {"default", "file", "environment", "flag"};
     for (uint32_t i = 0; i < settings->count; i++) {
         const tw_setting_state *state = &settings->states[i];
-        if (state->asks || state->setting.text == &settings->config_path) continue;
+        if (state->flag_only || state->setting.text == &settings->config_path) continue;
 
         char scratch[TW_SETTING_TEXT_SIZE];
         const char *value = tw_setting_print(&state->setting, scratch);
         bool secret = value && state->setting.secret;
         int width;
-        if (!value || (secret && state->source == TW_SOURCE_DEFAULT)) {
+        if (!value || (secret && state->origin == TW_ORIGIN_DEFAULT)) {
             width = printf("; %s is %s", state->name, value ? "secret" : "not set");
         } else {
             width = printf("%s = ", state->name);
             if (!secret) width += print_value(value);
         }
         int padding = width < HELP_COLUMN + 8 ? HELP_COLUMN + 8 - width : 0;
-        printf("%*s ; %s%s\n", padding, "", sources[state->source],
+        printf("%*s ; %s%s\n", padding, "", origins[state->origin],
                secret ? "; the secret is left out" : "");
     }
 }

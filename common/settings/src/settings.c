@@ -12,7 +12,7 @@
 
 enum { NAME_SIZE = 128 };
 
-static tw_result declare(tw_settings *self, const tw_setting *list, bool asks, tw_error *err) {
+static tw_result declare(tw_settings *self, const tw_setting *list, bool flag_only, tw_error *err) {
     for (; list && list->name; list++) {
         if (!list->on && !list->u32 && !list->u64 && !list->number && !list->text) {
             return tw_fail(err, TW_ERR_ARGUMENT, "the setting %s has no variable", list->name);
@@ -23,7 +23,7 @@ static tw_result declare(tw_settings *self, const tw_setting *list, bool asks, t
         }
 
         tw_setting_state *state = &self->states[self->count++];
-        *state = (tw_setting_state){.setting = *list, .asks = asks};
+        *state = (tw_setting_state){.setting = *list, .flag_only = flag_only};
         state->name = tw_text_copy(&self->allocator, list->name);
         if (!state->name) return tw_no_memory(err);
 
@@ -40,7 +40,7 @@ static tw_result declare_all(tw_settings *self, const tw_settings_desc *desc, tw
          .guard = true},
         {0},
     };
-    const tw_setting questions[] = {
+    const tw_setting actions[] = {
         {"print-config", NULL, "show the settings in force, and exit", .on = &self->print_config},
         {"help", NULL, "show this help, and exit", .on = &self->help, .letter = 'h'},
         {"version", NULL, "show the version, and exit", .on = &self->version},
@@ -50,7 +50,7 @@ static tw_result declare_all(tw_settings *self, const tw_settings_desc *desc, tw
     tw_result result = declare(self, desc->settings, false, err);
     if (result == TW_OK) result = declare(self, desc->more_settings, false, err);
     if (result == TW_OK && desc->config_file) result = declare(self, config, false, err);
-    if (result == TW_OK) result = declare(self, questions + !desc->config_file, true, err);
+    if (result == TW_OK) result = declare(self, actions + !desc->config_file, true, err);
     return result;
 }
 
@@ -81,7 +81,7 @@ static bool is_blank_guard(const tw_setting_state *state, const char *text) {
 }
 
 /* `label` is the setting as its source spelled it. */
-static tw_result assign(tw_settings *self, tw_setting_state *state, tw_source source,
+static tw_result assign(tw_settings *self, tw_setting_state *state, tw_setting_origin origin,
                         const char *label, const char *text, tw_error *err) {
     char *copy = tw_text_copy(&self->allocator, text);
     if (!copy) return tw_no_memory(err);
@@ -89,7 +89,7 @@ static tw_result assign(tw_settings *self, tw_setting_state *state, tw_source so
         if (*at >= 'A' && *at <= 'Z') *at = (char)(*at - 'A' + 'a');
     }
 
-    bool overruled = source < state->source;
+    bool overruled = origin < state->origin;
     tw_result result = tw_setting_parse(&state->setting, copy, !overruled, err);
     if (result != TW_OK || overruled) {
         tw_text_free(&self->allocator, copy);
@@ -101,7 +101,7 @@ static tw_result assign(tw_settings *self, tw_setting_state *state, tw_source so
 
     tw_text_free(&self->allocator, state->owned_text);
     state->owned_text = copy;
-    state->source = source;
+    state->origin = origin;
     return TW_OK;
 }
 
@@ -131,7 +131,7 @@ static tw_result read_flag(tw_settings *self, int argc, char **argv, int *at, tw
     if (is_blank_guard(state, value)) {
         return tw_fail(err, TW_ERR_FORMAT, "%s is empty; give it a value, or leave it out", flag);
     }
-    return assign(self, state, TW_SOURCE_FLAG, flag, value, err);
+    return assign(self, state, TW_ORIGIN_FLAG, flag, value, err);
 }
 
 static tw_result read_command_line(tw_settings *self, int argc, char **argv, tw_error *err) {
@@ -182,19 +182,19 @@ static tw_result read_environment(tw_settings *self, const char *prefix, tw_erro
         tw_setting_state *state = &self->states[i];
         char variable[NAME_SIZE];
         const char *value = tw_environment(variable_name(prefix, state, variable));
-        if (!value || state->asks) continue;
+        if (!value || state->flag_only) continue;
 
         if (is_blank_guard(state, value)) {
-            state->blank_source = TW_SOURCE_ENVIRONMENT;
+            state->blank_origin = TW_ORIGIN_ENVIRONMENT;
         } else if (*value) {
-            result = assign(self, state, TW_SOURCE_ENVIRONMENT, variable, value, err);
+            result = assign(self, state, TW_ORIGIN_ENVIRONMENT, variable, value, err);
         }
     }
     return result;
 }
 
 static void note_blank_line(tw_setting_state *state, uint32_t line) {
-    state->blank_source = TW_SOURCE_FILE;
+    state->blank_origin = TW_ORIGIN_FILE;
     state->blank_line = line;
 }
 
@@ -223,7 +223,7 @@ static tw_result read_entry(void *user, const tw_ini_entry *entry, tw_error *err
         return tw_fail(err, TW_ERR_FORMAT, "unknown key '%.*s%s'%s", (int)first_word, entry->key,
                        entry->key[first_word] ? " ..." : "", suggestion.hint);
     }
-    if (state->asks || state->setting.text == &self->config_path) {
+    if (state->flag_only || state->setting.text == &self->config_path) {
         return tw_fail(err, TW_ERR_FORMAT, "%s cannot be set from a file", state->name);
     }
     if (is_blank_guard(state, entry->value)) {
@@ -234,7 +234,7 @@ static tw_result read_entry(void *user, const tw_ini_entry *entry, tw_error *err
         return tw_fail(err, TW_ERR_FORMAT, "%s is also set on line %u", state->name, state->line);
     }
     state->line = entry->line;
-    return assign(self, state, TW_SOURCE_FILE, state->name, entry->value, err);
+    return assign(self, state, TW_ORIGIN_FILE, state->name, entry->value, err);
 }
 
 static tw_result read_config_file(tw_settings *self, tw_error *err) {
@@ -253,14 +253,14 @@ static tw_result read_config_file(tw_settings *self, tw_error *err) {
 static tw_result check_guards(const tw_settings *self, const char *prefix, tw_error *err) {
     for (uint32_t i = 0; i < self->count; i++) {
         const tw_setting_state *state = &self->states[i];
-        if (state->source != TW_SOURCE_DEFAULT) continue;
-        if (state->blank_source == TW_SOURCE_FILE) {
+        if (state->origin != TW_ORIGIN_DEFAULT) continue;
+        if (state->blank_origin == TW_ORIGIN_FILE) {
             return tw_fail(err, TW_ERR_FORMAT,
                            "%s:%u: %s is empty; give it a value (quote one that starts with ';'), "
                            "or delete the line",
                            self->config_path, state->blank_line, state->name);
         }
-        if (state->blank_source == TW_SOURCE_ENVIRONMENT) {
+        if (state->blank_origin == TW_ORIGIN_ENVIRONMENT) {
             char variable[NAME_SIZE];
             return tw_fail(err, TW_ERR_FORMAT, "%s is empty; give it a value, or unset it",
                            variable_name(prefix, state, variable));
@@ -327,5 +327,5 @@ const char *tw_settings_argument(const tw_settings *settings, uint32_t index) {
 
 bool tw_settings_given(const tw_settings *settings, const char *name) {
     const tw_setting_state *state = find(settings, name, NULL);
-    return state && state->source != TW_SOURCE_DEFAULT;
+    return state && state->origin != TW_ORIGIN_DEFAULT;
 }

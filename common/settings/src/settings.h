@@ -5,12 +5,12 @@
 #include <tickwire/settings.h>
 
 /* In rising order of precedence. */
-typedef enum tw_source {
-    TW_SOURCE_DEFAULT,
-    TW_SOURCE_FILE,
-    TW_SOURCE_ENVIRONMENT,
-    TW_SOURCE_FLAG
-} tw_source;
+typedef enum tw_setting_origin {
+    TW_ORIGIN_DEFAULT,
+    TW_ORIGIN_FILE,
+    TW_ORIGIN_ENVIRONMENT,
+    TW_ORIGIN_FLAG
+} tw_setting_origin;
 
 enum { TW_SETTING_TEXT_SIZE = 128 };
 
@@ -19,11 +19,11 @@ typedef struct tw_setting_state {
     char *name;
     char *owned_text;
     char default_text[TW_SETTING_TEXT_SIZE];
-    tw_source source;
-    uint32_t line;          /* of the file that named it */
-    tw_source blank_source; /* where a guard was named with no value */
+    tw_setting_origin origin;
+    uint32_t line;                  /* of the file that named it */
+    tw_setting_origin blank_origin; /* where a guard was named with no value */
     uint32_t blank_line;
-    bool asks; /* it asks for output, such as the help, so only a flag can give it */
+    bool flag_only; /* an action, such as --help */
 } tw_setting_state;
 
 struct tw_settings {

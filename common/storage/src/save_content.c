@@ -83,16 +83,16 @@ typedef struct loader {
     tw_world *world;
     tw_cursor *in;
     tw_schema *saved;
-    tw_migration *carry;
+    tw_migration *migration;
 } loader;
 
 static tw_result read_holders(const loader *self, tw_type_id saved_id, char *value) {
     const tw_type *type = tw_schema_type(self->saved, saved_id);
-    tw_type_id id = tw_migration_target(self->carry, saved_id);
+    tw_type_id id = tw_migration_target(self->migration, saved_id);
     uint32_t next_index = 0;
-    for (uint64_t step = tw_take_varint(self->in); step; step = tw_take_varint(self->in)) {
-        if (step > 2 * TW_LOCAL_INDEX) return TW_ERR_FORMAT;
-        next_index += (uint32_t)step;
+    for (uint64_t gap = tw_take_varint(self->in); gap; gap = tw_take_varint(self->in)) {
+        if (gap > 2 * TW_LOCAL_INDEX) return TW_ERR_FORMAT;
+        next_index += (uint32_t)gap;
         tw_entity entity = tw_entity_at(self->world, next_index - 1);
         for (uint32_t i = 0; i < type->field_count; i++) {
             read_field(&type->fields[i], value, self->in);
@@ -101,7 +101,7 @@ static tw_result read_holders(const loader *self, tw_type_id saved_id, char *val
 
         tw_result result = id ? tw_set(self->world, entity, id, NULL) : TW_OK;
         if (result != TW_OK) return result;
-        tw_migration_value(self->carry, saved_id, value,
+        tw_migration_value(self->migration, saved_id, value,
                            id ? tw_get(self->world, entity, id) : NULL);
     }
     return self->in->failed ? TW_ERR_FORMAT : TW_OK;
@@ -141,15 +141,15 @@ tw_result tw_save_read_content(tw_world *world, tw_cursor *in, uint32_t version,
     if (result == TW_OK) result = tw_world_read_entities(world, in, err);
     if (result == TW_OK && version >= 2) result = tw_world_read_numbered_builtins(world, in, err);
     if (result == TW_OK) {
-        const tw_migration_desc carry = {.from = self.saved,
-                                         .to = desc->schema,
-                                         .logger = desc->logger,
-                                         .allocator = &desc->allocator};
-        result = tw_migration_create(&carry, &self.carry, err);
+        const tw_migration_desc migration = {.from = self.saved,
+                                             .to = desc->schema,
+                                             .logger = desc->logger,
+                                             .allocator = &desc->allocator};
+        result = tw_migration_create(&migration, &self.migration, err);
     }
     if (result == TW_OK) result = read_components(&self, err);
 
-    tw_migration_destroy(self.carry);
+    tw_migration_destroy(self.migration);
     tw_schema_destroy(self.saved);
     return result;
 }

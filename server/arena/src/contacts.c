@@ -11,8 +11,8 @@
 /* In a tighter crush than this, the others escape an explosion or wait for a pickup. */
 enum { MOST_TOUCHED = 64 };
 
-void arena_survey(const tw_step *step) {
-    arena_game_survey(step->game, step->world);
+void arena_update_indices(const tw_step *step) {
+    arena_game_update_indices(step->game, step->world);
 }
 
 static void emit_hit(tw_world *world, arena_hit hit) {

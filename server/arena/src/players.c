@@ -28,7 +28,7 @@ static arena_profile *profile_of(const tw_world *world, tw_player player) {
     return player && tw_query_next(&q) ? arena_fighter_profile(world, q.entity) : NULL;
 }
 
-/* A line goes to every client, so one who speaks too often is not heard. */
+/* A line goes to every client, so one who speaks too often is rate-limited. */
 void arena_relay_chat(const tw_step *step) {
     tw_event event;
     for (uint32_t cursor = 0; tw_event_next(step->world, ARENA_SAY, &cursor, &event);) {

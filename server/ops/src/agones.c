@@ -10,9 +10,9 @@
 
 #define HEALTH_PERIOD_NS (2 * TW_SECOND)
 #define POLL_PERIOD_NS (100 * TW_MILLISECOND)
-#define SHUTDOWN_PATIENCE_NS (3 * TW_SECOND)
+#define SHUTDOWN_TIMEOUT_NS (3 * TW_SECOND)
 
-enum { ANSWER_TIMEOUT_MS = 1000, MAX_PORT = 65535 };
+enum { RESPONSE_TIMEOUT_MS = 1000, MAX_PORT = 65535 };
 
 /* One kind of report. Each backs off by itself, so that one that the sidecar keeps refusing (a
  * counter that the fleet does not declare) does not starve the health pings. */
@@ -24,7 +24,7 @@ typedef struct report {
 struct tw_agones {
     const tw_allocator *allocator;
     tw_logger logger;
-    const tw_pulse *pulse;
+    const tw_liveness *liveness;
     int port;
     uint32_t max_players;
 
@@ -45,7 +45,7 @@ static int call(const tw_agones *self, const report *kind, const char *body) {
               "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
               kind->method, kind->path, self->port, strlen(body), body);
     int status = 0;
-    if (mg_get_response(connection, ignored, sizeof ignored, ANSWER_TIMEOUT_MS) > 0) {
+    if (mg_get_response(connection, ignored, sizeof ignored, RESPONSE_TIMEOUT_MS) > 0) {
         status = mg_get_response_info(connection)->status_code;
     }
     mg_close_connection(connection);
@@ -96,11 +96,11 @@ static void report_until_stopped(void *context) {
             tw_log(&self->logger, TW_LOG_INFO, "Agones knows that this server is ready");
             is_ready = true;
         }
-        if (tw_pulse_is_alive(self->pulse) && try_report(self, &health, "{}")) {
+        if (tw_is_live(self->liveness) && try_report(self, &health, "{}")) {
             health.not_before_ns = tw_now_ns() + HEALTH_PERIOD_NS;
         }
 
-        uint32_t players = atomic_load(&self->pulse->players);
+        uint32_t players = atomic_load(&self->liveness->players);
         if (is_ready && players != counted) {
             char body[64];
             snprintf(body, sizeof body, "{\"count\":\"%u\",\"capacity\":\"%u\"}", players,
@@ -109,13 +109,13 @@ static void report_until_stopped(void *context) {
         }
     } while (rest(self));
 
-    uint64_t deadline_ns = tw_now_ns() + SHUTDOWN_PATIENCE_NS;
+    uint64_t deadline_ns = tw_now_ns() + SHUTDOWN_TIMEOUT_NS;
     while (!try_report(self, &shutdown, "{}") && shutdown.not_before_ns < deadline_ns) {
         tw_sleep_until(shutdown.not_before_ns);
     }
 }
 
-tw_result tw_agones_start(const char *port, const tw_pulse *pulse, uint32_t max_players,
+tw_result tw_agones_start(const char *port, const tw_liveness *liveness, uint32_t max_players,
                           const tw_allocator *allocator, tw_logger logger, tw_agones **out,
                           tw_error *err) {
     *out = NULL;
@@ -130,7 +130,7 @@ tw_result tw_agones_start(const char *port, const tw_pulse *pulse, uint32_t max_
     *self = (tw_agones){
         .allocator = allocator,
         .logger = logger,
-        .pulse = pulse,
+        .liveness = liveness,
         .port = (int)number,
         .max_players = max_players,
         .mutex = tw_mutex_create(allocator),

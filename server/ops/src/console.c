@@ -31,7 +31,7 @@ static tw_player leading_player(const char *text, const char **rest) {
 static tw_result show_status(tw_match *match, const char *text, tw_error *err) {
     (void)text, (void)err;
     const tw_ops *ops = ops_of(match);
-    const tw_histogram *times = &ops->figures.tick_times;
+    const tw_histogram *times = &ops->tick_stats.tick_times;
     tw_server_stats stats = tw_server_get_stats(match->server);
     printf("tick %" PRIu64 ", %u entities, %u players, %u spectators, %u away%s\n",
            tw_world_tick(match->world), stats.entities, stats.players, stats.spectators, stats.away,
@@ -212,12 +212,8 @@ static void end_line(tw_ops *ops) {
     fflush(stdout);
 }
 
-void tw_ops_read_console(tw_ops *ops) {
+void tw_ops_feed_console(tw_ops *ops, const char *typed, size_t size) {
     tw_console *console = &ops->console;
-    if (console->ended) return;
-
-    char typed[READ_SIZE];
-    size_t size = tw_console_read(typed, sizeof typed, &console->ended);
     for (size_t i = 0; i < size; i++) {
         if (typed[i] == '\n') {
             end_line(ops);
@@ -225,5 +221,12 @@ void tw_ops_read_console(tw_ops *ops) {
             console->line[console->length - 1] = typed[i];
         }
     }
-    if (console->ended) end_line(ops);
+}
+
+void tw_ops_read_console(tw_ops *ops) {
+    if (ops->console.ended) return;
+
+    char typed[READ_SIZE];
+    tw_ops_feed_console(ops, typed, tw_console_read(typed, sizeof typed, &ops->console.ended));
+    if (ops->console.ended) end_line(ops);
 }

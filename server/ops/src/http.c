@@ -17,23 +17,23 @@ enum { STATUS_OK = 200, UNAUTHORIZED = 401, FORBIDDEN = 403, NOT_FOUND = 404 };
 enum { WRONG_METHOD = 405, UNAVAILABLE = 503 };
 
 /* So that /healthz finds a free thread even while the others wait on stalled ticks. */
-enum { MAX_ASKERS = 4 };
+enum { MAX_WAITING = 4 };
 #define THREAD_COUNT "8"
 
-typedef enum stage { FREE, ASKED, ANSWERING, ANSWERED } stage;
+typedef enum stage { FREE, POSTED, HANDLING, HANDLED } stage;
 
 struct tw_http {
     const tw_allocator *allocator;
-    const tw_pulse *pulse;
+    const tw_liveness *liveness;
     const char *token;
     bool on_loopback;
     struct mg_context *civetweb;
 
     tw_mutex *mutex; /* guards the rest; nobody holds it while working */
-    uint32_t askers;
+    uint32_t waiting;
     stage stage;
-    tw_question question;
-    tw_buffer *answer;
+    tw_http_request request;
+    tw_buffer *response;
     bool stopping;
 };
 
@@ -79,51 +79,51 @@ static bool await_stage(tw_http *self, stage wanted, uint64_t deadline_ns) {
     return self->stage == wanted;
 }
 
-static bool ask(tw_http *self, const tw_question *question, tw_buffer *answer) {
+static bool post_and_wait(tw_http *self, const tw_http_request *request, tw_buffer *response) {
     uint64_t deadline_ns = tw_now_ns() + TW_STALLED_AFTER_NS;
-    bool answered = false;
+    bool handled = false;
 
     tw_mutex_lock(self->mutex);
-    if (++self->askers <= MAX_ASKERS && await_stage(self, FREE, deadline_ns)) {
-        self->stage = ASKED;
-        self->question = *question;
-        self->answer = answer;
-        await_stage(self, ANSWERED, deadline_ns);
-        while (self->stage == ANSWERING) tw_mutex_wait(self->mutex); /* it holds `answer` */
+    if (++self->waiting <= MAX_WAITING && await_stage(self, FREE, deadline_ns)) {
+        self->stage = POSTED;
+        self->request = *request;
+        self->response = response;
+        await_stage(self, HANDLED, deadline_ns);
+        while (self->stage == HANDLING) tw_mutex_wait(self->mutex); /* it holds `response` */
 
-        answered = self->stage == ANSWERED;
+        handled = self->stage == HANDLED;
         self->stage = FREE;
         tw_mutex_wake_all(self->mutex);
     }
-    self->askers--;
+    self->waiting--;
     tw_mutex_unlock(self->mutex);
-    return answered && !answer->failed;
+    return handled && !response->failed;
 }
 
-void tw_http_answer(tw_http *http, tw_answerer answer, void *user) {
+void tw_http_serve_pending(tw_http *http, tw_http_handler handle, void *user) {
     tw_mutex_lock(http->mutex);
-    if (http->stage == ASKED) {
-        http->stage = ANSWERING;
+    if (http->stage == POSTED) {
+        http->stage = HANDLING;
         tw_mutex_unlock(http->mutex);
-        answer(user, &http->question, http->answer);
+        handle(user, &http->request, http->response);
         tw_mutex_lock(http->mutex);
-        http->stage = ANSWERED;
+        http->stage = HANDLED;
         tw_mutex_wake_all(http->mutex);
     }
     tw_mutex_unlock(http->mutex);
 }
 
-static int respond_live(tw_http *self, struct mg_connection *connection, tw_topic topic,
+static int respond_live(tw_http *self, struct mg_connection *connection, tw_http_route route,
                         const char *type) {
-    tw_question question = {.topic = topic};
+    tw_http_request request = {.route = route};
     const char *query = mg_get_request_info(connection)->query_string;
-    if (query) mg_get_var(query, strlen(query), "filter", question.filter, sizeof question.filter);
+    if (query) mg_get_var(query, strlen(query), "filter", request.filter, sizeof request.filter);
 
-    tw_buffer answer = {.allocator = self->allocator};
-    int status = ask(self, &question, &answer)
-                     ? respond(connection, STATUS_OK, type, answer.data, answer.size)
+    tw_buffer response = {.allocator = self->allocator};
+    int status = post_and_wait(self, &request, &response)
+                     ? respond(connection, STATUS_OK, type, response.data, response.size)
                      : respond_text(connection, UNAVAILABLE, PLAIN_TEXT, "the server is busy\n");
-    tw_buffer_free(&answer);
+    tw_buffer_free(&response);
     return status;
 }
 
@@ -143,7 +143,7 @@ static int respond_inspector(tw_http *self, struct mg_connection *connection, co
         return respond_text(connection, STATUS_OK, "text/javascript", inspector_js);
     }
 
-    bool admitted = !self->token || tw_bears_token(headers, self->token);
+    bool admitted = !self->token || tw_has_bearer_token(headers, self->token);
     if (strcmp(path, "/") == 0) { /* the page holds no data, and asks for the token */
         return respond_text(connection, admitted ? STATUS_OK : UNAUTHORIZED,
                             "text/html; charset=utf-8", inspector_html);
@@ -152,10 +152,10 @@ static int respond_inspector(tw_http *self, struct mg_connection *connection, co
         return respond_text(connection, NOT_FOUND, PLAIN_TEXT, "no such page\n");
     }
     if (!admitted) return respond_text(connection, UNAUTHORIZED, PLAIN_TEXT, "wrong token\n");
-    return respond_live(self, connection, TW_TOPIC_STATE, "application/json");
+    return respond_live(self, connection, TW_ROUTE_STATE, "application/json");
 }
 
-static int route(struct mg_connection *connection) {
+static int dispatch(struct mg_connection *connection) {
     const struct mg_request_info *request = mg_get_request_info(connection);
     tw_http *self = request->user_data;
     const char *method = request->request_method;
@@ -181,13 +181,13 @@ static int route(struct mg_connection *connection) {
         return respond_text(connection, FORBIDDEN, PLAIN_TEXT, "not for another site's page\n");
     }
     if (strcmp(path, "/healthz") == 0) {
-        if (tw_pulse_is_alive(self->pulse)) {
+        if (tw_is_live(self->liveness)) {
             return respond_text(connection, STATUS_OK, PLAIN_TEXT, "ok\n");
         }
         return respond_text(connection, UNAVAILABLE, PLAIN_TEXT, "ticks have stopped\n");
     }
     if (strcmp(path, "/metrics") == 0) {
-        return respond_live(self, connection, TW_TOPIC_METRICS,
+        return respond_live(self, connection, TW_ROUTE_METRICS,
                             "text/plain; version=0.0.4; charset=utf-8");
     }
     return respond_inspector(self, connection, path, &headers);
@@ -204,7 +204,7 @@ static tw_result listen_on(tw_http *self, const char *address, tw_logger logger,
     const char *options[] = {
         "listening_ports", address, "num_threads", THREAD_COUNT, "request_timeout_ms", "3000", NULL,
     };
-    self->civetweb = mg_start(&(struct mg_callbacks){.begin_request = route}, self, options);
+    self->civetweb = mg_start(&(struct mg_callbacks){.begin_request = dispatch}, self, options);
 
     struct mg_server_port bound = {0};
     if (!self->civetweb || mg_get_server_ports(self->civetweb, 1, &bound) != 1) {
@@ -219,7 +219,7 @@ static tw_result listen_on(tw_http *self, const char *address, tw_logger logger,
     return TW_OK;
 }
 
-tw_result tw_http_start(const char *address, const char *token, const tw_pulse *pulse,
+tw_result tw_http_start(const char *address, const char *token, const tw_liveness *liveness,
                         const tw_allocator *allocator, tw_logger logger, tw_http **out,
                         tw_error *err) {
     *out = NULL;
@@ -238,7 +238,7 @@ tw_result tw_http_start(const char *address, const char *token, const tw_pulse *
     if (!self) return tw_no_memory(err);
     *self = (tw_http){
         .allocator = allocator,
-        .pulse = pulse,
+        .liveness = liveness,
         .token = token,
         .on_loopback = tw_is_loopback(address),
         .mutex = tw_mutex_create(allocator),

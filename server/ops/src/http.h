@@ -1,31 +1,31 @@
 /* The HTTP side of a server. CivetWeb's threads never touch the match: one that needs its state
- * posts a question, which the tick's thread answers between two ticks. */
+ * posts a request, which the tick's thread answers between two ticks. */
 #ifndef TW_OPS_HTTP_H
 #define TW_OPS_HTTP_H
 
 #include "base/bytes.h"
-#include "pulse.h"
+#include "liveness.h"
 
 enum { TW_FILTER_SIZE = 128 };
 
-typedef enum tw_topic { TW_TOPIC_METRICS, TW_TOPIC_STATE } tw_topic;
+typedef enum tw_http_route { TW_ROUTE_METRICS, TW_ROUTE_STATE } tw_http_route;
 
-typedef struct tw_question {
-    tw_topic topic;
+typedef struct tw_http_request {
+    tw_http_route route;
     char filter[TW_FILTER_SIZE]; /* of the inspector's entities */
-} tw_question;
+} tw_http_request;
 
-typedef void (*tw_answerer)(void *user, const tw_question *question, tw_buffer *answer);
+typedef void (*tw_http_handler)(void *user, const tw_http_request *request, tw_buffer *response);
 
 typedef struct tw_http tw_http;
 
-/* `token` may be NULL. It, `pulse` and `allocator` are borrowed. */
-tw_result tw_http_start(const char *address, const char *token, const tw_pulse *pulse,
+/* `token` may be NULL. It, `liveness` and `allocator` are borrowed. */
+tw_result tw_http_start(const char *address, const char *token, const tw_liveness *liveness,
                         const tw_allocator *allocator, tw_logger logger, tw_http **out,
                         tw_error *err);
 void tw_http_stop(tw_http *http);
 
-/* Answers the waiting question, if there is one. One a tick bounds what watchers can cost. */
-void tw_http_answer(tw_http *http, tw_answerer answer, void *user);
+/* Handles the waiting request, if any. At most one a tick, which bounds what HTTP clients cost. */
+void tw_http_serve_pending(tw_http *http, tw_http_handler handle, void *user);
 
 #endif

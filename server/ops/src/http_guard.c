@@ -46,7 +46,7 @@ static const char *bearer_token(const char *authorization) {
     return rest + strspn(rest, " ");
 }
 
-bool tw_bears_token(const tw_http_headers *headers, const char *token) {
+bool tw_has_bearer_token(const tw_http_headers *headers, const char *token) {
     const char *given = bearer_token(headers->authorization);
     size_t length = strlen(token);
     return given && strlen(given) == length && sodium_memcmp(given, token, length) == 0;

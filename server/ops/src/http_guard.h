@@ -16,6 +16,6 @@ bool tw_is_loopback(const char *authority);
 bool tw_is_cross_site(const tw_http_headers *headers);
 /* Whether a browser is opening it as a page of its own, as after a click on a link. */
 bool tw_is_navigation(const tw_http_headers *headers);
-bool tw_bears_token(const tw_http_headers *headers, const char *token);
+bool tw_has_bearer_token(const tw_http_headers *headers, const char *token);
 
 #endif

@@ -3,11 +3,12 @@
 
 #include <stdio.h>
 
-static json_t *list_history(const tw_figures *figures) {
+static json_t *list_history(const tw_tick_stats *tick_stats) {
     json_t *list = json_array();
-    uint64_t kept = figures->seconds < TW_HISTORY_SECONDS ? figures->seconds : TW_HISTORY_SECONDS;
-    for (uint64_t i = figures->seconds - kept; i < figures->seconds; i++) {
-        const tw_second *second = &figures->history[i % TW_HISTORY_SECONDS];
+    uint64_t kept =
+        tick_stats->seconds < TW_HISTORY_SECONDS ? tick_stats->seconds : TW_HISTORY_SECONDS;
+    for (uint64_t i = tick_stats->seconds - kept; i < tick_stats->seconds; i++) {
+        const tw_second_stats *second = &tick_stats->history[i % TW_HISTORY_SECONDS];
         json_t *item = json_object();
         json_object_set_new(item, "tick_ms", tw_json_ms(second->tick_ns / second->ticks));
         json_object_set_new(item, "peak_tick_ms", tw_json_ms(second->peak_tick_ns));
@@ -78,7 +79,7 @@ void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out) {
     json_object_set_new(state, "late_ticks", tw_json_count(ops->pacer.late_ticks));
     json_object_set_new(state, "entity_count", tw_json_count(tw_entity_count(match->world)));
     json_object_set_new(state, "history_seconds", tw_json_count(TW_HISTORY_SECONDS));
-    json_object_set_new(state, "history", list_history(&ops->figures));
+    json_object_set_new(state, "history", list_history(&ops->tick_stats));
     json_object_set_new(state, "systems", list_systems(match->schedule));
     json_object_set_new(state, "clients", list_clients(match->server));
     json_object_set_new(state, "fields", list_fields(tw_server_profile(match->server)));

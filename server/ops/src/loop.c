@@ -1,4 +1,4 @@
-/* The tick loop. Between ticks it does what must not happen during one: the console, questions
+/* The tick loop. Between ticks it does what must not happen during one: the console, requests
  * from HTTP, periodic saves, and the drain before a shutdown. */
 #include "ops.h"
 
@@ -30,7 +30,7 @@ static void begin_drain(loop *self, uint64_t now_ns) {
     double seconds = ops->options.drain_seconds;
     self->drain_end_ns = after_seconds(now_ns, seconds);
     tw_server_set_draining(ops->match.server, true);
-    if (seconds == 0 || atomic_load(&ops->pulse.players) == 0) return;
+    if (seconds == 0 || atomic_load(&ops->liveness.players) == 0) return;
 
     char number[TW_NUMBER_TEXT_SIZE], notice[2 * TW_NUMBER_TEXT_SIZE + 8];
     tw_float_print(seconds, false, number);
@@ -43,12 +43,12 @@ static void begin_drain(loop *self, uint64_t now_ns) {
 static bool should_stop(loop *self, uint64_t now_ns) {
     const tw_ops *ops = self->ops;
     uint64_t limit = ops->options.ticks;
-    if (ops->quitting || (limit && ops->figures.tick_times.count == limit)) return true;
+    if (ops->quitting || (limit && ops->tick_stats.tick_times.count == limit)) return true;
 
     uint32_t signals = tw_stop_signals();
     if (signals == 0) return false;
     if (!self->drain_end_ns) begin_drain(self, now_ns);
-    return signals > 1 || now_ns >= self->drain_end_ns || atomic_load(&ops->pulse.players) == 0;
+    return signals > 1 || now_ns >= self->drain_end_ns || atomic_load(&ops->liveness.players) == 0;
 }
 
 /* One line for each window at most, so that the log does not add to the load. */
@@ -75,7 +75,7 @@ static void show_progress(loop *self, uint64_t now_ns) {
     if (!self->shows_progress || now_ns < self->next_progress_ns) return;
     self->next_progress_ns = now_ns + PROGRESS_INTERVAL_NS;
 
-    uint64_t done = self->ops->figures.tick_times.count;
+    uint64_t done = self->ops->tick_stats.tick_times.count;
     uint64_t limit = self->ops->options.ticks;
     fprintf(stderr, CLEAR_LINE "tick %" PRIu64, done);
     if (limit) fprintf(stderr, " of %" PRIu64, limit);
@@ -94,9 +94,9 @@ static void save_when_due(loop *self, uint64_t now_ns) {
     }
 }
 
-static void answer(void *user, const tw_question *question, tw_buffer *out) {
-    if (question->topic == TW_TOPIC_METRICS) tw_ops_write_metrics(user, out);
-    if (question->topic == TW_TOPIC_STATE) tw_ops_write_state(user, question->filter, out);
+static void handle_http(void *user, const tw_http_request *request, tw_buffer *out) {
+    if (request->route == TW_ROUTE_METRICS) tw_ops_write_metrics(user, out);
+    if (request->route == TW_ROUTE_STATE) tw_ops_write_state(user, request->filter, out);
 }
 
 static tw_result run_tick(tw_ops *ops, uint64_t start_ns, tw_error *err) {
@@ -107,9 +107,9 @@ static tw_result run_tick(tw_ops *ops, uint64_t start_ns, tw_error *err) {
 
     uint64_t end_ns = tw_now_ns();
     tw_server_stats stats = tw_server_get_stats(match->server);
-    tw_figures_add_tick(&ops->figures, start_ns, end_ns, &stats);
-    atomic_store(&ops->pulse.last_tick_ns, end_ns);
-    atomic_store(&ops->pulse.players, stats.players + stats.away);
+    tw_tick_stats_add(&ops->tick_stats, start_ns, end_ns, &stats);
+    atomic_store(&ops->liveness.last_tick_ns, end_ns);
+    atomic_store(&ops->liveness.players, stats.players + stats.away);
     return result;
 }
 
@@ -138,7 +138,7 @@ tw_result tw_ops_run(tw_ops *ops, tw_error *err) {
 
         tw_ops_close_recordings(ops, false);
         tw_ops_read_console(ops);
-        if (ops->http) tw_http_answer(ops->http, answer, ops);
+        if (ops->http) tw_http_serve_pending(ops->http, handle_http, ops);
         save_when_due(&self, now_ns);
         show_progress(&self, now_ns);
     }

@@ -50,7 +50,8 @@ static void put_tick_times(tw_buffer *out, const tw_histogram *times) {
 }
 
 static void put_time_spent(tw_buffer *out, const tw_ops *ops, const tw_server_stats *stats) {
-    declare(out, "phase_seconds_total", "counter", "Time spent in each phase of a tick.");
+    declare(out, "phase_seconds_total", "counter",
+            "Time spent in each phase of a tick. seal is encryption.");
     for (tw_phase phase = 0; tw_phase_name(phase); phase++) {
         put_labelled(out, "phase_seconds_total", "phase", tw_phase_name(phase),
                      tw_ratio(stats->phase_ns[phase], TW_SECOND));
@@ -71,7 +72,8 @@ static void put_clients(tw_buffer *out, const tw_ops *ops, const tw_server_stats
     put_labelled(out, "clients", "state", "away", stats->away);
     put_labelled(out, "clients", "state", "pending", stats->pending);
 
-    declare(out, "endings_total", "counter", "Connections refused or ended, by reason.");
+    declare(out, "endings_total", "counter",
+            "Disconnects and refused connections, by reason. narrow_path is an MTU black hole.");
     for (tw_reason reason = TW_REASON_LEFT; reason <= TW_REASON_MEMORY; reason++) {
         put_labelled(out, "endings_total", "reason", tw_reason_name(reason),
                      (double)tw_server_count_endings(ops->match.server, reason));
@@ -80,7 +82,7 @@ static void put_clients(tw_buffer *out, const tw_ops *ops, const tw_server_stats
 
 static void put_clamps(tw_buffer *out, const tw_server *server) {
     declare(out, "field_clamped_total", "counter",
-            "Values sent as the nearest in range, by field.");
+            "Out-of-range values that were clamped, by field.");
     tw_clamped_field clamp;
     for (uint32_t cursor = 0; tw_server_next_clamp(server, &cursor, &clamp);) {
         char field[LABEL_SIZE];
@@ -98,22 +100,25 @@ static void put_totals(tw_buffer *out, const tw_ops *ops, const tw_server_stats 
     } counters[] = {
         {"ticks_total", stats->ticks, "Ticks run."},
         {"late_ticks_total", ops->pacer.late_ticks, "Ticks begun when the next was already due."},
-        {"sent_bytes_total", stats->bytes_sent, "Sealed bytes sent."},
-        {"received_bytes_total", stats->bytes_received, "Sealed bytes received."},
+        {"sent_bytes_total", stats->bytes_sent, "Encrypted bytes sent."},
+        {"received_bytes_total", stats->bytes_received, "Encrypted bytes received."},
         {"snapshots_total", stats->snapshots, "Snapshots sent."},
-        {"snapshot_bytes_total", stats->snapshot_bytes, "Snapshot bytes, before sealing."},
+        {"snapshot_bytes_total", stats->snapshot_bytes, "Snapshot bytes, before encryption."},
         {"datagrams_acked_total", stats->datagrams_acked, "Snapshot datagrams that arrived."},
         {"datagrams_lost_total", stats->datagrams_lost, "Snapshot datagrams never acknowledged."},
-        {"datagrams_dropped_total", wire.datagrams_dropped, "Junk, or datagrams past a limit."},
-        {"packets_rejected_total", stats->packets_rejected, "Altered, repeated or old packets."},
-        {"entities_visible_total", stats->entities_visible, "Entities in view, over snapshots."},
-        {"entities_sent_total", stats->entities_sent, "Entity records sent."},
-        {"entities_put_off_total", stats->entities_put_off, "Records that a budget put off."},
-        {"entities_withheld_total", stats->entities_withheld, "Records too large to send."},
-        {"values_clamped_total", stats->values_clamped, "Values sent as the nearest in range."},
+        {"datagrams_dropped_total", wire.datagrams_dropped, "Malformed or rate-limited datagrams."},
+        {"packets_rejected_total", stats->packets_rejected, "Altered, replayed or old packets."},
+        {"entities_visible_total", stats->entities_visible,
+         "Relevant entities, summed over snapshots."},
+        {"entities_sent_total", stats->entities_sent, "Entity updates (deltas) sent."},
+        {"entities_put_off_total", stats->entities_put_off, "Updates deferred by a bandwidth cap."},
+        {"entities_withheld_total", stats->entities_withheld,
+         "Oversize updates, which were not sent."},
+        {"values_clamped_total", stats->values_clamped, "Out-of-range values that were clamped."},
         {"events_sent_total", stats->events_sent, "Events sent to clients."},
         {"inputs_missing_total", stats->inputs_missing, "Inputs that did not come in time."},
-        {"log_lines_dropped_total", tw_dropped_output_lines(), "Lines that found no reader."},
+        {"log_lines_dropped_total", tw_dropped_output_lines(),
+         "Log lines dropped behind a slow reader."},
     };
     for (size_t i = 0; i < sizeof counters / sizeof *counters; i++) {
         put_single(out, counters[i].name, "counter", counters[i].help, counters[i].value);
@@ -128,7 +133,7 @@ static void put_totals(tw_buffer *out, const tw_ops *ops, const tw_server_stats 
 
 void tw_ops_write_metrics(const tw_ops *ops, tw_buffer *out) {
     tw_server_stats stats = tw_server_get_stats(ops->match.server);
-    put_tick_times(out, &ops->figures.tick_times);
+    put_tick_times(out, &ops->tick_stats.tick_times);
     put_time_spent(out, ops, &stats);
     put_clients(out, ops, &stats);
     put_totals(out, ops, &stats);

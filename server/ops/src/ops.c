@@ -86,15 +86,15 @@ static tw_result open_port(tw_ops *ops, tw_error *err) {
 static tw_result start_services(tw_ops *ops, tw_error *err) {
     const tw_options *options = &ops->options;
     const char *agones_port = tw_environment(TW_AGONES_PORT_VARIABLE);
-    atomic_store(&ops->pulse.last_tick_ns, tw_now_ns());
+    atomic_store(&ops->liveness.last_tick_ns, tw_now_ns());
 
     tw_result result = TW_OK;
     if (options->http) {
-        result = tw_http_start(options->http, options->http_token, &ops->pulse, ops->allocator,
+        result = tw_http_start(options->http, options->http_token, &ops->liveness, ops->allocator,
                                ops->match.logger, &ops->http, err);
     }
     if (result == TW_OK && agones_port && *agones_port) {
-        result = tw_agones_start(agones_port, &ops->pulse, options->server.max_clients,
+        result = tw_agones_start(agones_port, &ops->liveness, options->server.max_clients,
                                  ops->allocator, ops->match.logger, &ops->agones, err);
     }
     if (result == TW_OK && options->record) result = tw_ops_begin_recording(ops, err);

@@ -4,12 +4,12 @@
 #define TW_OPS_OPS_H
 
 #include "agones.h"
-#include "figures.h"
 #include "http.h"
 #include "json.h"
 #include "log.h"
 #include "options.h"
 #include "saver.h"
+#include "tick_stats.h"
 
 #include <tickwire/platform.h>
 
@@ -48,8 +48,8 @@ typedef struct tw_ops {
     tw_console console;
 
     tw_pacer pacer;
-    tw_pulse pulse;
-    tw_figures figures;
+    tw_liveness liveness;
+    tw_tick_stats tick_stats;
     bool quitting;
 } tw_ops;
 
@@ -73,6 +73,8 @@ tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err);
 
 /* Runs the commands that have been typed. Never waits. */
 void tw_ops_read_console(tw_ops *ops);
+/* Runs each line that these bytes complete. */
+void tw_ops_feed_console(tw_ops *ops, const char *typed, size_t size);
 
 void tw_ops_write_metrics(const tw_ops *ops, tw_buffer *out);
 void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out);

@@ -131,14 +131,14 @@ bool tw_ops_close_recordings(tw_ops *ops, bool wait) {
 }
 
 /* NULL when all are taken. */
-static tw_stopped_recording *free_place(tw_ops *ops) {
+static tw_stopped_recording *free_slot(tw_ops *ops) {
     for (size_t i = 0; i < TW_COUNT(ops->stopped); i++)
         if (!ops->stopped[i].recorder) return &ops->stopped[i];
     return NULL;
 }
 
 tw_result tw_ops_stop_recording(tw_ops *ops, tw_error *err) {
-    tw_stopped_recording *stopped = free_place(ops);
+    tw_stopped_recording *stopped = free_slot(ops);
     if (!stopped) return TW_OK; /* only the game can have started one; it ends with the server */
     tw_result result = tw_server_detach_recorder(ops->match.server, &stopped->recorder, err);
     stopped->whole = result == TW_OK;
@@ -157,7 +157,7 @@ static void let_stopped_recordings_finish(tw_ops *ops) {
 
 tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err) {
     if (ops->options.force && tw_file_first_byte(path) != EOF) let_stopped_recordings_finish(ops);
-    if (!free_place(ops))
+    if (!free_slot(ops))
         return tw_fail(err, TW_ERR_LIMIT, "too many recordings are still being finished");
 
     const tw_recorder_desc desc = {

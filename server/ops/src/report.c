@@ -1,11 +1,11 @@
-/* --report: the run's figures, as JSON. */
+/* --report: the run's statistics, as JSON. */
 #include "ops.h"
 
 #include "base/memory.h"
 
 static json_t *build_report(const tw_ops *ops) {
-    const tw_figures *figures = &ops->figures;
-    const tw_histogram *times = &figures->tick_times;
+    const tw_tick_stats *tick_stats = &ops->tick_stats;
+    const tw_histogram *times = &tick_stats->tick_times;
     tw_server_stats stats = tw_server_get_stats(ops->match.server);
 
     json_t *report = json_object();
@@ -18,8 +18,8 @@ static json_t *build_report(const tw_ops *ops) {
         {"late_ticks", tw_json_count(ops->pacer.late_ticks)},
         {"tick_ms_p50", tw_json_ms(tw_histogram_percentile_ns(times, 50))},
         {"tick_ms_p99", tw_json_ms(tw_histogram_percentile_ns(times, 99))},
-        {"clients_peak", tw_json_count(figures->clients_peak)},
-        {"entities_mean", json_real(tw_ratio(figures->entity_sum, times->count))},
+        {"clients_peak", tw_json_count(tick_stats->clients_peak)},
+        {"entities_mean", json_real(tw_ratio(tick_stats->entity_sum, times->count))},
         {"visible_mean", json_real(tw_ratio(stats.entities_visible, stats.snapshots))},
         {"bytes_sent", tw_json_count(stats.bytes_sent)},
     };

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <tickwire/world.h>
 
-/* The last place is kept for the save at exit. */
+/* The last slot is kept for the save at exit. */
 enum { TW_MAX_SAVES = 8 };
 
 typedef struct tw_save_job {

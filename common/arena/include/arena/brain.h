@@ -7,7 +7,7 @@
 
 typedef struct arena_senses {
     const tw_world *world;
-    const arena_game *game; /* which has surveyed that world */
+    const arena_game *game; /* whose spatial indices are of that world */
     const arena_map *map;
     tw_tick tick;
     float dt;

@@ -26,7 +26,7 @@ tw_result arena_game_init(arena_game *game, const char *prefab_path, tw_error *e
 void arena_game_free(arena_game *game);
 
 /* Brings the spatial indices up to date. */
-tw_result arena_game_survey(arena_game *game, const tw_world *world);
+tw_result arena_game_update_indices(arena_game *game, const tw_world *world);
 
 /* The nearest whole number of ticks of `dt` seconds, and at least one. */
 static inline tw_tick arena_ticks(uint32_t milliseconds, float dt) {

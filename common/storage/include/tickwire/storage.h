@@ -37,7 +37,7 @@ tw_result tw_world_save_bytes(const tw_world *world,
                               void *user, tw_error *err);
 
 /* Replaces all that is in `world`. Components, fields and enum values are matched by name or by
- * `was`: what the save lacks takes its default, and what cannot be carried over is a warning in the
+ * `was`: what the save lacks takes its default, and what cannot be migrated is a warning in the
  * world's log, or on standard error if it has none. A damaged file is TW_ERR_FORMAT, and one from a
  * later release TW_ERR_VERSION. */
 tw_result tw_world_load(tw_world *world, const char *path, tw_error *err);

@@ -11,7 +11,7 @@ void arena_greet_players(const tw_step *step);
 void arena_relay_chat(const tw_step *step);
 
 /* contacts.c: who touches what. Weapons end in Hit events. */
-void arena_survey(const tw_step *step);
+void arena_update_indices(const tw_step *step);
 void arena_resolve_shots(const tw_step *step);
 void arena_detonate_rockets(const tw_step *step);
 void arena_collect_pickups(const tw_step *step);
