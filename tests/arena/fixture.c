@@ -1,4 +1,4 @@
-#include "stage.h"
+#include "fixture.h"
 
 #include <tickwire/platform.h>
 
@@ -8,12 +8,12 @@ static void note_misuse(void *user, tw_log_level level, const char *message) {
     if (!strstr(message, "cannot get")) log.write(log.user, level, message);
 }
 
-stage *stage_open(void) {
-    return stage_open_round((arena_round_desc){.seed = 1}, 1);
+arena_fixture *fixture_open(void) {
+    return fixture_open_round((arena_round_desc){.seed = 1}, 1);
 }
 
-stage *stage_open_round(arena_round_desc round, uint32_t threads) {
-    stage *s = calloc(1, sizeof *s);
+arena_fixture *fixture_open_round(arena_round_desc round, uint32_t threads) {
+    arena_fixture *s = calloc(1, sizeof *s);
     assert_non_null(s);
     if (threads > 1) assert_ok(tw_jobs_start(threads, NULL, &s->jobs, NULL));
 
@@ -27,7 +27,7 @@ stage *stage_open_round(arena_round_desc round, uint32_t threads) {
     return s;
 }
 
-void stage_close(stage *s) {
+void fixture_close(arena_fixture *s) {
     assert_string_equal(s->misuse.text, "");
     tw_schedule_destroy(s->schedule);
     tw_world_destroy(s->world);
@@ -40,7 +40,7 @@ tw_vec2 on_street(float x) {
     return (tw_vec2){x, ARENA_CELL_SIZE / 2.0f};
 }
 
-void find_cover(const stage *s, tw_vec2 *left, tw_vec2 *right) {
+void find_cover(const arena_fixture *s, tw_vec2 *left, tw_vec2 *right) {
     const arena_map *map = arena_map_get(s->world);
     int32_t cells = map->rooms * ARENA_ROOM_CELLS;
 
@@ -58,7 +58,7 @@ void find_cover(const stage *s, tw_vec2 *left, tw_vec2 *right) {
     fail_msg("the map has no thin wall");
 }
 
-tw_entity stage_fighter(stage *s, const char *name, tw_player player, tw_vec2 at) {
+tw_entity fixture_fighter(arena_fixture *s, const char *name, tw_player player, tw_vec2 at) {
     if (player) {
         assert_ok(tw_player_add(s->world, player, name));
         assert_ok(tw_schedule_run(NULL, s->world, NULL, NULL)); /* so that no system greets it */
@@ -69,17 +69,17 @@ tw_entity stage_fighter(stage *s, const char *name, tw_player player, tw_vec2 at
     return body;
 }
 
-void stage_input(stage *s, tw_player player, arena_intent intent) {
+void fixture_input(arena_fixture *s, tw_player player, arena_intent intent) {
     assert_ok(
         tw_player_set_input(s->world, player, ARENA_CONTROLS, &(arena_controls){.intent = intent}));
 }
 
-static void run(stage *s, tw_schedule *schedule) {
-    tw_run_desc desc = {.dt = STAGE_DT, .game = &s->game, .jobs = s->jobs};
+static void run(arena_fixture *s, tw_schedule *schedule) {
+    tw_run_desc desc = {.dt = FIXTURE_DT, .game = &s->game, .jobs = s->jobs};
     assert_ok(tw_schedule_run(schedule, s->world, &desc, NULL));
 }
 
-void stage_run(stage *s, void (*system)(const tw_step *)) {
+void fixture_run(arena_fixture *s, void (*system)(const tw_step *)) {
     tw_schedule *schedule;
     assert_ok(tw_schedule_create(NULL, &schedule, NULL));
     assert_ok(tw_schedule_add(schedule, &(tw_system_desc){.name = "tested", .run = system}, NULL));
@@ -87,21 +87,21 @@ void stage_run(stage *s, void (*system)(const tw_step *)) {
     tw_schedule_destroy(schedule);
 }
 
-void stage_play(stage *s, tw_tick ticks) {
+void fixture_play(arena_fixture *s, tw_tick ticks) {
     for (tw_tick i = 0; i < ticks; i++) run(s, s->schedule);
 }
 
-uint32_t stage_count(const stage *s, tw_type_id component) {
+uint32_t fixture_count(const arena_fixture *s, tw_type_id component) {
     return tw_query_count(s->world, &(tw_query_desc){.all = {component}});
 }
 
-tw_entity stage_first(const stage *s, tw_type_id component) {
+tw_entity fixture_first(const arena_fixture *s, tw_type_id component) {
     tw_query q = tw_query_begin(s->world, &(tw_query_desc){.all = {component}});
     assert_true(tw_query_next(&q));
     return q.entity;
 }
 
-uint32_t stage_events(const stage *s, tw_type_id type, tw_event *last) {
+uint32_t fixture_events(const arena_fixture *s, tw_type_id type, tw_event *last) {
     uint32_t count = 0;
     tw_event event;
     for (uint32_t cursor = 0; tw_event_next(s->world, type, &cursor, &event); count++)
@@ -109,13 +109,13 @@ uint32_t stage_events(const stage *s, tw_type_id type, tw_event *last) {
     return count;
 }
 
-int32_t hp_of(const stage *s, tw_entity fighter) {
+int32_t hp_of(const arena_fixture *s, tw_entity fighter) {
     const arena_health *health = arena_health_get(s->world, fighter);
     assert_non_null(health);
     return health->hp;
 }
 
-tw_vec2 position_of(const stage *s, tw_entity entity) {
+tw_vec2 position_of(const arena_fixture *s, tw_entity entity) {
     const arena_transform *body = arena_transform_get(s->world, entity);
     assert_non_null(body);
     return body->at;

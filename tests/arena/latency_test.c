@@ -1,6 +1,6 @@
 /* Arena's rules under prediction and lag compensation: a server and a client, joined in memory by a
  * seeded link, on a clock of their own. */
-#include "stage.h"
+#include "fixture.h"
 
 #include <tickwire/client.h>
 #include <tickwire/platform.h>
@@ -11,7 +11,7 @@ static const tw_conditions distant = {.latency_ms = 250};
 static const tw_conditions poor = {.latency_ms = 250, .jitter_ms = 30, .loss_percent = 1};
 
 typedef struct duo {
-    stage *stage;
+    arena_fixture *arena_fixture;
     tw_transport *server_end, *client_end;
     tw_server *server;
     tw_client *client;
@@ -37,11 +37,11 @@ static void rest(duo *d, int ticks) {
 
 /* Leaves the player alone on a map with no pickups, well armed, and settled. */
 static duo duo_open(tw_conditions conditions) {
-    stage *s = stage_open();
+    arena_fixture *s = fixture_open();
     tw_query q = tw_query_begin(s->world, &(tw_query_desc){.all = {ARENA_PICKUP}});
     while (tw_query_next(&q)) assert_ok(tw_entity_destroy(s->world, q.entity));
 
-    duo d = {.stage = s};
+    duo d = {.arena_fixture = s};
     tw_network *network;
     assert_ok(
         tw_network_create(&(tw_network_desc){.seed = 1, .conditions = conditions}, &network, NULL));
@@ -64,7 +64,7 @@ static duo duo_open(tw_conditions conditions) {
     d.displayed = tw_client_displayed(d.client);
 
     rest(&d, 300);
-    d.body = stage_first(s, ARENA_WEAPON);
+    d.body = fixture_first(s, ARENA_WEAPON);
     assert_ok(arena_invincible_set(s->world, d.body));
     arena_transform_get(s->world, d.body)->at = on_street(100);
     arena_weapon_get(s->world, d.body)->ammo = UINT8_MAX;
@@ -78,7 +78,7 @@ static void duo_close(duo *d) {
     tw_server_destroy(d->server);
     tw_transport_destroy(d->client_end);
     tw_transport_destroy(d->server_end);
-    stage_close(d->stage);
+    fixture_close(d->arena_fixture);
 }
 
 static uint32_t displayed_events(const duo *d, tw_type_id type) {
@@ -95,13 +95,13 @@ TEST(a_key_and_a_trigger_show_within_a_tick) {
 
     assert_true(arena_transform_get(d.displayed, d.body)->at.x > 100);
     assert_int_equal(arena_weapon_get(d.displayed, d.body)->rockets, 14);
-    assert_true(position_of(d.stage, d.body).x == 100);
+    assert_true(position_of(d.arena_fixture, d.body).x == 100);
 
     for (int frame = 0; frame < 80; frame++) {
         assert_int_equal(tw_query_count(d.displayed, &(tw_query_desc){.all = {ARENA_ROCKET}}), 1);
         rest(&d, 1);
     }
-    assert_int_equal(stage_count(d.stage, ARENA_ROCKET), 1);
+    assert_int_equal(fixture_count(d.arena_fixture, ARENA_ROCKET), 1);
     duo_close(&d);
 }
 
@@ -121,7 +121,7 @@ static tw_prediction_stats rampage(tw_conditions conditions) {
         intent.aim = tw_angle_wrap((float)tick * 0.037f);
         run_tick(&d, intent);
     }
-    assert_true(arena_weapon_get(d.stage->world, d.body)->rockets < 10);
+    assert_true(arena_weapon_get(d.arena_fixture->world, d.body)->rockets < 10);
 
     tw_prediction_stats stats = tw_client_get_prediction_stats(d.client);
     stats.ticks_predicted -= before.ticks_predicted;
@@ -151,11 +151,11 @@ TEST(and_hardly_ever_on_a_poor_one) {
  * dodges across the line of fire. */
 static float hit_rate(tw_conditions conditions, bool compensated) {
     duo d = duo_open(conditions);
-    stage *s = d.stage;
+    arena_fixture *s = d.arena_fixture;
     s->game.uncompensated = !compensated;
 
     /* The street between two rows of rooms has no walls. The target crosses it, back and forth. */
-    tw_entity target = stage_fighter(s, "target", 0, (tw_vec2){700, ARENA_ROOM_SIZE});
+    tw_entity target = fixture_fighter(s, "target", 0, (tw_vec2){700, ARENA_ROOM_SIZE});
     assert_ok(arena_invincible_set(s->world, target));
     arena_brain legs_only = {.plan_tick = UINT64_MAX};
     assert_ok(arena_brain_set(s->world, target, legs_only));

@@ -1,4 +1,4 @@
-#include "stage.h"
+#include "fixture.h"
 
 enum { ROOMS = 16, CELLS = ROOMS * ARENA_ROOM_CELLS };
 

@@ -1,15 +1,15 @@
 /* Whole matches between NPCs. */
-#include "stage.h"
+#include "fixture.h"
 
 #include <tickwire/storage.h>
 
 static const arena_round_desc skirmish = {.seed = 7, .number = 1, .npcs = 24, .map_size = 2048};
 
 static uint64_t hash_after(arena_round_desc round, uint32_t threads, tw_tick ticks) {
-    stage *s = stage_open_round(round, threads);
-    stage_play(s, ticks);
+    arena_fixture *s = fixture_open_round(round, threads);
+    fixture_play(s, ticks);
     uint64_t hash = tw_world_hash(s->world);
-    stage_close(s);
+    fixture_close(s);
     return hash;
 }
 
@@ -25,12 +25,12 @@ TEST(another_seed_or_round_gives_another_match) {
     other_seed.seed++;
     other_round.number++;
 
-    stage *stages[] = {stage_open_round(skirmish, 1), stage_open_round(other_seed, 1),
-                       stage_open_round(other_round, 1)};
+    arena_fixture *stages[] = {fixture_open_round(skirmish, 1), fixture_open_round(other_seed, 1),
+                               fixture_open_round(other_round, 1)};
     for (int i = 0; i < 3; i++)
         assert_int_not_equal(arena_map_get(stages[i]->world)->seed,
                              arena_map_get(stages[(i + 1) % 3]->world)->seed);
-    for (int i = 0; i < 3; i++) stage_close(stages[i]);
+    for (int i = 0; i < 3; i++) fixture_close(stages[i]);
 }
 
 TEST(threads_do_not_change_a_match) {
@@ -39,45 +39,45 @@ TEST(threads_do_not_change_a_match) {
 }
 
 TEST(a_copied_or_saved_world_goes_on_identically) {
-    stage *original = stage_open_round(skirmish, 1);
-    stage *copy = stage_open();
-    stage *loaded = stage_open();
-    stage_play(original, 500);
+    arena_fixture *original = fixture_open_round(skirmish, 1);
+    arena_fixture *copy = fixture_open();
+    arena_fixture *loaded = fixture_open();
+    fixture_play(original, 500);
 
     assert_ok(tw_world_copy(copy->world, original->world, NULL));
     assert_ok(tw_world_save(original->world, temp_path("match.save"), true, NULL));
     assert_ok(tw_world_load(loaded->world, temp_path("match.save"), NULL));
     assert_ok(arena_resume_round(loaded->world, NULL));
 
-    stage *stages[] = {original, copy, loaded};
-    for (int i = 0; i < 3; i++) stage_play(stages[i], 600);
+    arena_fixture *stages[] = {original, copy, loaded};
+    for (int i = 0; i < 3; i++) fixture_play(stages[i], 600);
     assert_true(copy->game.kills > 5);
     for (int i = 2; i >= 0; i--) {
         tw_error difference;
         if (!tw_world_equal(original->world, stages[i]->world, &difference))
             fail_msg("%s", difference.message);
-        stage_close(stages[i]);
+        fixture_close(stages[i]);
     }
 }
 
 TEST(a_resumed_round_has_lost_its_players_and_needs_a_map) {
-    stage *s = stage_open_round(skirmish, 1);
-    stage_fighter(s, "absent", 4, on_street(100));
+    arena_fixture *s = fixture_open_round(skirmish, 1);
+    fixture_fighter(s, "absent", 4, on_street(100));
     assert_ok(arena_resume_round(s->world, NULL));
-    assert_int_equal(stage_count(s, ARENA_PROFILE), skirmish.npcs);
+    assert_int_equal(fixture_count(s, ARENA_PROFILE), skirmish.npcs);
 
     tw_world_clear(s->world);
     assert_int_equal(arena_resume_round(s->world, NULL), TW_ERR_FORMAT);
-    stage_close(s);
+    fixture_close(s);
 }
 
 TEST(every_npc_finds_fights_among_the_walls_and_none_gets_stuck) {
-    stage *s = stage_open_round((arena_round_desc){.seed = 2, .npcs = 8}, 1);
+    arena_fixture *s = fixture_open_round((arena_round_desc){.seed = 2, .npcs = 8}, 1);
     const arena_map *map = arena_map_get(s->world);
 
     uint32_t alive = 0, running = 0;
     for (int tick = 0; tick < 60 * 120; tick++) {
-        stage_play(s, 1);
+        fixture_play(s, 1);
         tw_query q = tw_query_begin(s->world, &(tw_query_desc){.all = {ARENA_BRAIN}});
         for (; tw_query_next(&q); alive++) {
             const arena_transform *body = arena_transform_get(s->world, q.entity);
@@ -89,11 +89,11 @@ TEST(every_npc_finds_fights_among_the_walls_and_none_gets_stuck) {
 
     tw_query q = tw_query_begin(s->world, &(tw_query_desc){.all = {ARENA_PROFILE}});
     while (tw_query_next(&q)) assert_true(arena_profile_of(&q)->kills > 0);
-    stage_close(s);
+    fixture_close(s);
 }
 
 TEST(a_hurt_npc_walks_round_a_wall_to_a_health_pack) {
-    stage *s = stage_open();
+    arena_fixture *s = fixture_open();
     tw_query q = tw_query_begin(s->world, &(tw_query_desc){.all = {ARENA_PICKUP}});
     while (tw_query_next(&q)) assert_ok(tw_entity_destroy(s->world, q.entity));
 
@@ -103,13 +103,14 @@ TEST(a_hurt_npc_walks_round_a_wall_to_a_health_pack) {
                &arena_transform_get(s->world, pack)->at);
     arena_health_get(s->world, npc)->hp = 10;
 
-    stage_play(s, 60 * 5);
+    fixture_play(s, 60 * 5);
     assert_int_equal(hp_of(s, npc), 60);
-    stage_close(s);
+    fixture_close(s);
 }
 
 TEST(a_crowd_keeps_moving_and_a_steady_tick_allocates_nothing) {
-    stage *s = stage_open_round((arena_round_desc){.seed = 4, .npcs = 600, .map_size = 3072}, 1);
+    arena_fixture *s =
+        fixture_open_round((arena_round_desc){.seed = 4, .npcs = 600, .map_size = 3072}, 1);
     test_heap heap = {0};
     tw_world *counted;
     tw_world_desc desc = {.schema = &arena_schema, .allocator = heap_allocator(&heap)};
@@ -118,14 +119,14 @@ TEST(a_crowd_keeps_moving_and_a_steady_tick_allocates_nothing) {
     tw_world_destroy(s->world);
     s->world = counted;
 
-    stage_play(s, 600);
+    fixture_play(s, 600);
     size_t allocations = heap.allocations;
     uint64_t kills = s->game.kills;
-    stage_play(s, 300);
+    fixture_play(s, 300);
     assert_in_range(heap.allocations, allocations, allocations + 8); /* a new peak of rockets */
     assert_true(s->game.kills > kills + 20);
-    assert_true(stage_count(s, ARENA_DEAD) < 60);
-    stage_close(s);
+    assert_true(fixture_count(s, ARENA_DEAD) < 60);
+    fixture_close(s);
 }
 
 TEST(a_prefab_file_adds_a_kind_of_npc_but_must_have_what_the_game_needs) {
@@ -137,7 +138,7 @@ TEST(a_prefab_file_adds_a_kind_of_npc_but_must_have_what_the_game_needs) {
     path = temp_text("long.prefabs", "[a_name_that_no_profile_can_hold_]\nBrain = yes\n");
     assert_int_equal(arena_game_init(&game, path, &err), TW_ERR_LIMIT);
 
-    stage *s = stage_open();
+    arena_fixture *s = fixture_open();
     arena_game_free(&s->game);
     tw_world_clear(s->world);
     path = temp_text("boss.prefabs", "[player]\nHealth.hp = 5\n"
@@ -146,9 +147,9 @@ TEST(a_prefab_file_adds_a_kind_of_npc_but_must_have_what_the_game_needs) {
                                      "[damage]\nDamage = yes\n");
     assert_ok(arena_game_init(&s->game, path, NULL));
     assert_ok(arena_start_round(s->world, &s->game, &skirmish, NULL));
-    stage_play(s, 200);
-    assert_int_equal(stage_count(s, ARENA_INVINCIBLE), skirmish.npcs);
-    stage_close(s);
+    fixture_play(s, 200);
+    assert_int_equal(fixture_count(s, ARENA_INVINCIBLE), skirmish.npcs);
+    fixture_close(s);
 }
 
 int main(void) {

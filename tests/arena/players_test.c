@@ -1,7 +1,7 @@
 /* Joining, leaving, chat and the scoreboard. */
-#include "stage.h"
+#include "fixture.h"
 
-static void say(stage *s, tw_player sender, const char *text) {
+static void say(arena_fixture *s, tw_player sender, const char *text) {
     arena_say line;
     tw_copy_text(line.text, sizeof line.text, text);
     tw_event event = {.type = ARENA_SAY, .value = &line, .sender = sender};
@@ -9,66 +9,66 @@ static void say(stage *s, tw_player sender, const char *text) {
 }
 
 TEST(a_player_gets_a_protected_fighter_and_leaves_nothing_behind) {
-    stage *s = stage_open();
+    arena_fixture *s = fixture_open();
     uint32_t before = tw_entity_count(s->world);
     assert_ok(tw_player_add(s->world, 5, "Ada"));
-    stage_play(s, 1);
+    fixture_play(s, 1);
 
-    tw_entity body = stage_first(s, ARENA_HEALTH);
+    tw_entity body = fixture_first(s, ARENA_HEALTH);
     assert_int_equal(tw_entity_owner(s->world, body), 5);
     assert_true(arena_invincible_has(s->world, body));
     assert_string_equal(arena_fighter_profile(s->world, body)->name, "Ada");
     assert_int_equal(arena_fighter_profile(s->world, body)->body, body);
 
-    stage_input(s, 5, (arena_intent){.rocket = true});
-    stage_play(s, 1);
-    assert_int_equal(stage_count(s, ARENA_ROCKET), 1);
+    fixture_input(s, 5, (arena_intent){.rocket = true});
+    fixture_play(s, 1);
+    assert_int_equal(fixture_count(s, ARENA_ROCKET), 1);
     assert_ok(tw_player_remove(s->world, 5));
-    stage_play(s, 1);
+    fixture_play(s, 1);
     assert_int_equal(tw_entity_count(s->world), before);
-    stage_close(s);
+    fixture_close(s);
 }
 
 TEST(a_player_who_joins_and_leaves_in_one_tick_gets_nothing) {
-    stage *s = stage_open();
+    arena_fixture *s = fixture_open();
     assert_ok(tw_player_add(s->world, 5, "brief"));
     assert_ok(tw_player_remove(s->world, 5));
-    stage_play(s, 2);
-    assert_int_equal(stage_count(s, ARENA_PROFILE), 0);
-    stage_close(s);
+    fixture_play(s, 2);
+    assert_int_equal(fixture_count(s, ARENA_PROFILE), 0);
+    fixture_close(s);
 }
 
 TEST(chat_reaches_everyone_under_the_speakers_name_but_not_in_a_flood) {
-    stage *s = stage_open();
-    stage_fighter(s, "Ada", 5, on_street(100));
+    arena_fixture *s = fixture_open();
+    fixture_fighter(s, "Ada", 5, on_street(100));
     say(s, 5, "hello");
     say(s, 5, "spam");
     say(s, 6, "a stranger");
-    stage_play(s, 1);
+    fixture_play(s, 1);
 
     tw_event event;
-    assert_int_equal(stage_events(s, ARENA_CHAT, &event), 1);
+    assert_int_equal(fixture_events(s, ARENA_CHAT, &event), 1);
     assert_int_equal(event.audience.reach, TW_REACH_EVERYONE);
     assert_string_equal(arena_chat_from(&event)->name, "Ada");
     assert_string_equal(arena_chat_from(&event)->text, "hello");
 
-    stage_play(s, 29);
+    fixture_play(s, 29);
     say(s, 5, "again");
-    stage_play(s, 1);
-    assert_int_equal(stage_events(s, ARENA_CHAT, NULL), 1);
-    stage_close(s);
+    fixture_play(s, 1);
+    assert_int_equal(fixture_events(s, ARENA_CHAT, NULL), 1);
+    fixture_close(s);
 }
 
 TEST(the_scoreboard_holds_the_best_ten_by_kills_and_then_deaths) {
-    stage *s = stage_open();
+    arena_fixture *s = fixture_open();
     for (uint16_t i = 0; i < 24; i++) {
         uint16_t rank = (uint16_t)(i * 7 % 24);
         char name[] = {(char)('a' + rank), 0};
-        tw_entity body = stage_fighter(s, name, 0, on_street(100));
+        tw_entity body = fixture_fighter(s, name, 0, on_street(100));
         arena_fighter_profile(s->world, body)->kills = (uint16_t)(50 - rank / 2);
         arena_fighter_profile(s->world, body)->deaths = rank % 2;
     }
-    stage_play(s, 15);
+    fixture_play(s, 15);
 
     const arena_scoreboard *board = arena_scoreboard_get(s->world);
     assert_int_equal(board->best.count, 10);
@@ -76,7 +76,7 @@ TEST(the_scoreboard_holds_the_best_ten_by_kills_and_then_deaths) {
         assert_int_equal(board->best.items[place].name[0], 'a' + place);
         assert_int_equal(board->best.items[place].kills, 50 - place / 2);
     }
-    stage_close(s);
+    fixture_close(s);
 }
 
 int main(void) {

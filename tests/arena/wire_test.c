@@ -1,5 +1,5 @@
 /* What of arena's data reaches a snapshot or a recording, and at what size. */
-#include "stage.h"
+#include "fixture.h"
 
 #include "proto/layout.h"
 #include "replication/capture.h"
@@ -111,14 +111,15 @@ static void alter_sources(tw_world *world) {
 }
 
 TEST(server_only_data_changes_no_byte_but_a_damages_source_does) {
-    stage *s = stage_open_round((arena_round_desc){.seed = 1, .npcs = 12, .map_size = 1024}, 1);
-    stage *twin = stage_open();
+    arena_fixture *s =
+        fixture_open_round((arena_round_desc){.seed = 1, .npcs = 12, .map_size = 1024}, 1);
+    arena_fixture *twin = fixture_open();
     tap *taps[] = {tap_open(), tap_open(), tap_open()};
 
     uint32_t damages = 0;
     for (int tick = 0; tick < 120; tick++) {
-        stage_play(s, 1);
-        damages += stage_count(s, ARENA_DAMAGE);
+        fixture_play(s, 1);
+        damages += fixture_count(s, ARENA_DAMAGE);
         tap_tick(taps[0], s->world);
 
         assert_ok(tw_world_copy(twin->world, s->world, NULL));
@@ -136,8 +137,8 @@ TEST(server_only_data_changes_no_byte_but_a_damages_source_does) {
     assert_false(same(&taps[0]->recording, &taps[2]->recording));
 
     for (int i = 0; i < 3; i++) free(taps[i]);
-    stage_close(twin);
-    stage_close(s);
+    fixture_close(twin);
+    fixture_close(s);
 }
 
 TEST(no_server_only_name_is_sent) {

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static void expect_failure(child process, int status, const char *message) {
+static void expect_refusal(child process, int status, const char *message) {
     expect_exit(&process, status);
     assert_contains(process.err, message);
 }
@@ -34,18 +34,18 @@ static int open_socket(int *port) {
 TEST(a_port_in_use) {
     int port;
     int fd = open_socket(&port);
-    expect_failure(child_start("arena-server --bind 127.0.0.1 --port %d", port), 1, "in use");
+    expect_refusal(child_start("arena-server --bind 127.0.0.1 --port %d", port), 1, "in use");
     close(fd);
 }
 
 TEST(an_unknown_host) {
-    expect_failure(child_start("arena-client --headless 'no such host'"), 1, "no such host");
+    expect_refusal(child_start("arena-client --headless 'no such host'"), 1, "no such host");
 }
 
 TEST(no_server) {
     int port;
     int fd = open_socket(&port);
-    expect_failure(child_start("arena-client --headless 127.0.0.1:%d", port), 1,
+    expect_refusal(child_start("arena-client --headless 127.0.0.1:%d", port), 1,
                    "no server answered");
     close(fd);
 }
@@ -55,14 +55,14 @@ TEST(a_full_server) {
     child first = bots_start(&s, "--name First");
     child_await(&s.process, "First");
 
-    expect_failure(bots_start(&s, "--name Second"), 1, "full");
+    expect_refusal(bots_start(&s, "--name Second"), 1, "full");
     server_stop(&s);
     expect_exit(&first, 0);
 }
 
 TEST(a_wrong_password) {
     server s = server_start("--password sesame");
-    expect_failure(bots_start(&s, "--password barley"), 1, "password");
+    expect_refusal(bots_start(&s, "--password barley"), 1, "password");
 
     child right = bots_start(&s, "--password sesame --ticks 1");
     expect_exit(&right, 0);
@@ -74,7 +74,7 @@ TEST(a_kick) {
     child bot = bots_start(&s, "--name Rude");
     child_await(&s.process, "Rude");
     child_type(&s.process, "kick 1 mind your manners\n");
-    expect_failure(bot, 1, "mind your manners");
+    expect_refusal(bot, 1, "mind your manners");
     server_stop(&s);
 }
 
@@ -86,11 +86,11 @@ TEST(another_schema) {
     server s = {.process =
                     child_start("tickwire-replay serve %s --bind 127.0.0.1 --port 0", recording)};
     s.port = child_port(&s.process);
-    expect_failure(bots_start(&s, "--name Lost"), 1, "schema");
+    expect_refusal(bots_start(&s, "--name Lost"), 1, "schema");
     child_stop(&s.process, SIGTERM);
 
     if (HAS_WINDOW)
-        expect_failure(child_start("arena-client --replay %s", recording), 1,
+        expect_refusal(child_start("arena-client --replay %s", recording), 1,
                        "not a recording of arena");
 }
 
@@ -119,20 +119,20 @@ TEST(junk_datagrams_do_not_disturb_a_match) {
 
 TEST(a_file_that_is_no_recording) {
     const char *path = temp_text("notes.txt", "These are only some notes, and no recording.\n");
-    expect_failure(child_start("tickwire-replay play %s", path), 1, "not a Tickwire recording");
+    expect_refusal(child_start("tickwire-replay play %s", path), 1, "not a Tickwire recording");
     if (HAS_WINDOW)
-        expect_failure(child_start("arena-client --replay %s", path), 1,
+        expect_refusal(child_start("arena-client --replay %s", path), 1,
                        "not a Tickwire recording");
 }
 
 TEST(a_recording_is_not_overwritten) {
     const char *path = temp_text("precious.twr", "precious");
     server s = server_start("--npcs 0");
-    expect_failure(bots_start(&s, "--ticks 1 --record %s", path), 1, "--force");
-    expect_failure(bots_start(&s, "--ticks 1 --report %s", path), 1, "not a report");
-    expect_failure(bots_start(&s, "--record %s --report %s --force", path, path), 2,
+    expect_refusal(bots_start(&s, "--ticks 1 --record %s", path), 1, "--force");
+    expect_refusal(bots_start(&s, "--ticks 1 --report %s", path), 1, "not a report");
+    expect_refusal(bots_start(&s, "--record %s --report %s --force", path, path), 2,
                    "two purposes");
-    expect_failure(bots_start(&s, "--report %s/below", path), 1, "cannot write");
+    expect_refusal(bots_start(&s, "--report %s/below", path), 1, "cannot write");
     server_stop(&s);
     assert_lacks(s.process.err, "connected");
 
@@ -143,14 +143,14 @@ TEST(a_recording_is_not_overwritten) {
 
 TEST(a_mistake_in_the_prefabs) {
     const char *path = temp_text("typo.prefabs", "[player]\nHelth.hp = 5\n");
-    expect_failure(child_start("arena-server --bind 127.0.0.1 --port 0 --prefabs %s", path), 1,
+    expect_refusal(child_start("arena-server --bind 127.0.0.1 --port 0 --prefabs %s", path), 1,
                    "typo.prefabs:2");
 }
 
 TEST(too_few_descriptors_for_the_bots) {
     int port;
     int fd = open_socket(&port);
-    expect_failure(
+    expect_refusal(
         child_start("sh -c 'ulimit -n 64 && exec arena-client 127.0.0.1:%d --bots 100'", port), 1,
         "ulimit");
     close(fd);
@@ -159,7 +159,7 @@ TEST(too_few_descriptors_for_the_bots) {
 TEST(no_display) {
     int port;
     int fd = open_socket(&port);
-    expect_failure(
+    expect_refusal(
         child_start("env -u DISPLAY -u WAYLAND_DISPLAY -u XDG_RUNTIME_DIR -u SDL_VIDEODRIVER "
                     "arena-client 127.0.0.1:%d",
                     port),
@@ -168,10 +168,10 @@ TEST(no_display) {
 }
 
 TEST(wrong_usage) {
-    expect_failure(child_start("arena-client --headless"), 2, "HOST");
-    expect_failure(child_start("arena-client 127.0.0.1 --loss 101"), 2, "loss");
-    expect_failure(child_start("arena-client --headless 127.0.0.1:99999"), 2, "port");
-    expect_failure(child_start("arena-server --map-size 99999"), 2, "map-size");
+    expect_refusal(child_start("arena-client --headless"), 2, "HOST");
+    expect_refusal(child_start("arena-client 127.0.0.1 --loss 101"), 2, "loss");
+    expect_refusal(child_start("arena-client --headless 127.0.0.1:99999"), 2, "port");
+    expect_refusal(child_start("arena-server --map-size 99999"), 2, "map-size");
 }
 
 int main(void) {

@@ -8,10 +8,6 @@ static void run_unpaced(const char *flags, const char *recording) {
     expect_exit(&s.process, 0);
 }
 
-static int diff(const char *a, const char *b) {
-    return run_command(NULL, "tickwire-replay diff %s %s", temp_path(a), temp_path(b));
-}
-
 TEST(fighters_kill_and_respawn_and_the_recording_shows_it) {
     const char *report = temp_path("fight.json");
     const char *recording = temp_path("fight.twr");
@@ -33,8 +29,10 @@ TEST(a_seed_gives_the_same_match_on_any_number_of_threads) {
     run_unpaced("--ticks 200 --npcs 100 --seed 5", "one.twr");
     run_unpaced("--ticks 200 --npcs 100 --seed 5 --threads 3", "three.twr");
     run_unpaced("--ticks 200 --npcs 100 --seed 6", "other.twr");
-    assert_int_equal(diff("one.twr", "three.twr"), 0);
-    assert_int_equal(diff("one.twr", "other.twr"), 1);
+    const char *one = temp_path("one.twr");
+    assert_int_equal(run_command(NULL, "tickwire-replay diff %s %s", one, temp_path("three.twr")),
+                     0);
+    expect_failure(1, " against ", "tickwire-replay diff %s %s", one, temp_path("other.twr"));
 }
 
 TEST(a_saved_match_goes_on_as_if_it_had_not_stopped) {

@@ -124,6 +124,18 @@ int run_command(child *process, const char *format, ...) {
     return status;
 }
 
+void expect_failure(int status, const char *message, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    child process = start("", format, arguments);
+    va_end(arguments);
+
+    int actual = child_wait(&process);
+    if (actual == status && (strstr(process.out, message) || strstr(process.err, message))) return;
+    fail_msg("expected status %d and \"%s\", but got %d and:\n%s%s", status, message, actual,
+             process.out, process.err);
+}
+
 void need(bool present, const char *what) {
     if (present) return;
     if (getenv("TICKWIRE_NO_SKIP")) fail_msg("%s is not installed", what);

@@ -76,6 +76,8 @@ int child_wait(child *process);
 int child_stop(child *process, int signal_number);
 /* Runs a whole shell command line to its end. `process` may be NULL. */
 int run_command(child *process, const char *format, ...) TW_PRINTF(2, 3);
+/* Runs one that must exit with `status`, having written `message` to either stream. */
+void expect_failure(int status, const char *message, const char *format, ...) TW_PRINTF(3, 4);
 
 /* Skips the test, visibly, unless `program` is on the PATH. Where TICKWIRE_NO_SKIP is set, fails.
  */

@@ -226,8 +226,8 @@ TEST(diff_names_the_first_difference) {
 TEST(a_view_may_hold_less_but_nothing_else) {
     assert_string_equal(shell(0, "tw diff server.twr client.twr --view").out,
                         "no difference in 20 complete ticks\n");
-    shell(1, "tw diff server.twr client.twr");
-    shell(1, "tw diff client.twr server.twr --view");
+    assert_contains(shell(1, "tw diff server.twr client.twr").out, "only in server.twr");
+    assert_contains(shell(1, "tw diff client.twr server.twr --view").out, "tick 10, entity");
 
     record_duel("other", "Eve", true);
     assert_contains(shell(1, "tw diff server.twr other.twr --view").out,

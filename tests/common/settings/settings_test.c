@@ -164,6 +164,8 @@ TEST(a_mistake_in_a_file_names_its_line) {
     write_file(temp_path("wide.ini"), "\xff\xfes\0e\0", 6);
     assert_refused(READ("--config", (char *)temp_path("wide.ini")), "UTF-16");
     assert_int_equal(READ("--config", (char *)temp_path("none.ini")).status, TW_EXIT_FAILED);
+    assert_contains(READ("--config", (char *)temp_path("none.ini")).output,
+                    "none.ini: No such file");
 }
 
 TEST(a_long_line_is_whole) {

@@ -13,7 +13,7 @@
 #define PLAYERS(count)                                                                             \
     "PATCH /v1beta1/counters/players {\"count\":\"" #count "\",\"capacity\":\"8\"}"
 
-enum { PATIENCE_MS = 60000, REQUEST_SIZE = 1024 };
+enum { TIMEOUT_MS = 60000, REQUEST_SIZE = 1024 };
 
 typedef struct sidecar {
     int listener;
@@ -31,7 +31,7 @@ static sidecar start(bool listening) {
 }
 
 static void take_call(sidecar *self) {
-    assert_int_equal(poll(&(struct pollfd){self->listener, POLLIN, 0}, 1, PATIENCE_MS), 1);
+    assert_int_equal(poll(&(struct pollfd){self->listener, POLLIN, 0}, 1, TIMEOUT_MS), 1);
     self->caller = accept(self->listener, NULL, NULL);
 
     char request[REQUEST_SIZE] = "";
@@ -81,9 +81,9 @@ TEST(a_server_reports_ready_health_players_and_shutdown_in_order) {
     serve(&self, HEALTH, 200);
     serve(&self, PLAYERS(0), 200);
 
-    visitor *player = visit(child_port(&self.server), "player");
+    remote_client *player = remote_join(child_port(&self.server), "player");
     serve(&self, PLAYERS(1), 200);
-    visitor_leave(player);
+    remote_leave(player);
     serve(&self, PLAYERS(0), 200);
     serve(&self, HEALTH, 200);
     finish(&self);
@@ -94,11 +94,11 @@ TEST(a_sidecar_that_starts_late_is_waited_for) {
     int calls = 0;
     sidecar self = start(false);
     child_await(&self.server, "does not answer /ready");
-    visitor_leave(visit(child_port(&self.server), "early"));
+    remote_leave(remote_join(child_port(&self.server), "early"));
 
     assert_int_equal(listen(self.listener, 8), 0);
     serve(&self, READY, 200);
-    while (strcmp(self.call, PLAYERS(0)) != 0) { /* the visitor counts until its last tick ends */
+    while (strcmp(self.call, PLAYERS(0)) != 0) { /* the client counts until its last tick ends */
         take_call(&self);
         if (strcmp(self.call, HEALTH) != 0 && strcmp(self.call, PLAYERS(1)) != 0)
             assert_string_equal(self.call, PLAYERS(0));
@@ -127,9 +127,9 @@ TEST(a_call_that_fails_is_made_again) {
 TEST(a_sidecar_that_hangs_holds_up_neither_ticks_nor_the_exit) {
     sidecar self = start(true);
     expect(&self, READY);
-    visitor *player = visit(child_port(&self.server), "player");
-    assert_int_equal(visitor_reason(player), TW_REASON_NONE);
-    visitor_leave(player);
+    remote_client *player = remote_join(child_port(&self.server), "player");
+    assert_int_equal(remote_reason(player), TW_REASON_NONE);
+    remote_leave(player);
 
     assert_int_equal(child_stop(&self.server, SIGTERM), 0);
     assert_contains(self.server.err, "does not answer /shutdown");

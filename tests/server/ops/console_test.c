@@ -6,36 +6,36 @@
 TEST(an_operator_lists_tells_kicks_and_bans) {
     child server = child_start(DOTS);
     int port = child_port(&server);
-    visitor *ann = visit(port, "Ann\x1b[2J");
+    remote_client *ann = remote_join(port, "Ann\x1b[2J");
     child_type(&server, "players\r\n  SAY  hello there \nstatus\n");
-    visitor_await(ann, "hello there\n");
+    remote_await(ann, "hello there\n");
     child_await(&server, "1 players");
     assert_contains(server.out, "Ann");
     assert_lacks(server.out, "\x1b");
 
     child_type(&server, "kick 1 be nice\n");
-    visitor_await(ann, NULL);
-    assert_int_equal(visitor_reason(ann), TW_REASON_KICKED);
+    remote_await(ann, NULL);
+    assert_int_equal(remote_reason(ann), TW_REASON_KICKED);
     assert_contains(tw_client_ending(ann->client)->message, "be nice");
 
-    visitor *bob = visit(port, "Bob");
+    remote_client *bob = remote_join(port, "Bob");
     child_type(&server, "ban 2\n");
-    visitor_await(bob, NULL);
-    visitor *again = visit(port, "Bob again");
-    assert_int_equal(visitor_reason(bob), TW_REASON_BANNED);
-    assert_int_equal(visitor_reason(again), TW_REASON_BANNED);
+    remote_await(bob, NULL);
+    remote_client *again = remote_join(port, "Bob again");
+    assert_int_equal(remote_reason(bob), TW_REASON_BANNED);
+    assert_int_equal(remote_reason(again), TW_REASON_BANNED);
 
     child_type(&server, "unban 127.0.0.1\n");
     child_await(&server, "lifted");
-    visitor *forgiven = visit(port, "Bob");
+    remote_client *forgiven = remote_join(port, "Bob");
     child_type(&server, "quit\n");
-    visitor_await(forgiven, NULL);
-    assert_int_equal(visitor_reason(forgiven), TW_REASON_SHUTDOWN);
+    remote_await(forgiven, NULL);
+    assert_int_equal(remote_reason(forgiven), TW_REASON_SHUTDOWN);
     assert_int_equal(child_wait(&server), 0);
     assert_lacks(server.err, "\x1b");
 
-    visitor *all[] = {ann, bob, again, forgiven};
-    for (size_t i = 0; i < 4; i++) visitor_leave(all[i]);
+    remote_client *all[] = {ann, bob, again, forgiven};
+    for (size_t i = 0; i < 4; i++) remote_leave(all[i]);
 }
 
 TEST(a_mistake_is_named_and_the_match_goes_on) {
@@ -104,7 +104,7 @@ TEST(recording_and_saving_start_during_a_match) {
 
 TEST(json_logs_keep_a_name_as_text) {
     child server = child_start(DOTS "--log-format json --log-level debug");
-    visitor_leave(visit(child_port(&server), "<script>\"\\"));
+    remote_leave(remote_join(child_port(&server), "<script>\"\\"));
     assert_int_equal(child_stop(&server, SIGTERM), 0);
 
     bool named = false;
@@ -142,9 +142,9 @@ TEST(a_ban_outlives_a_crash_and_goes_along_with_the_world) {
     const char *first = temp_path("first.tws"), *bans = temp_path("first.tws.bans");
     assert_int_equal(run_command(NULL, DOTS "--ticks 1 --save %s", first), 0);
     child server = child_start(DOTS "--load %s --save %s", first, first);
-    visitor *bob = visit(child_port(&server), "Bob");
+    remote_client *bob = remote_join(child_port(&server), "Bob");
     child_type(&server, "ban 1\n");
-    visitor_await(bob, NULL);
+    remote_await(bob, NULL);
     assert_int_equal(
         run_command(NULL, "for i in $(seq 600); do test -e %s && exit; sleep 0.1; done; exit 1",
                     bans),
@@ -152,15 +152,15 @@ TEST(a_ban_outlives_a_crash_and_goes_along_with_the_world) {
     child_stop(&server, SIGKILL);
 
     server = child_start(DOTS "--load %s --save %s --force", first, temp_path("second.tws"));
-    visitor *again = visit(child_port(&server), "Bob");
-    assert_int_equal(visitor_reason(again), TW_REASON_BANNED);
+    remote_client *again = remote_join(child_port(&server), "Bob");
+    assert_int_equal(remote_reason(again), TW_REASON_BANNED);
     char command[512];
     snprintf(command, sizeof command, "save %s\nquit\n", bans);
     child_type(&server, command);
     assert_int_equal(child_wait(&server), 0);
     assert_contains(server.err, "it holds the bans");
-    visitor_leave(bob);
-    visitor_leave(again);
+    remote_leave(bob);
+    remote_leave(again);
 }
 
 int main(void) {

@@ -52,7 +52,7 @@ TEST(no_output_replaces_an_input_or_another_output) {
         assert_int_equal(run_command(&server, DOTS "--ticks 1 --force %s", cases[i]), 2);
         assert_contains(server.err, "two purposes");
     }
-    assert_int_equal(run_command(NULL, DOTS "--ticks 1 --force --record c.ini <hard"), 1);
+    expect_failure(1, "a standard stream", DOTS "--ticks 1 --force --record c.ini <hard");
     shell("grep -qx 'ticks = 1' c.ini && test $(ls | wc -l) = 4");
 }
 
@@ -75,9 +75,12 @@ TEST(two_servers_cannot_share_a_save_or_a_recording) {
     shell("ln -s world link");
     child first = child_start(DOTS "--save world --record m");
     child_port(&first);
-    const char *const cases[] = {"--save link", "--record link", "--record m", "--save m"};
+    const char *const cases[][2] = {{"--save link", "running server"},
+                                    {"--record link", "running server"},
+                                    {"--record m", "still being written"},
+                                    {"--save m", "still being written"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        assert_int_equal(run_command(NULL, DOTS "--ticks 1 --force %s", cases[i]), 1);
+        expect_failure(1, cases[i][1], DOTS "--ticks 1 --force %s", cases[i][0]);
     assert_int_equal(child_stop(&first, SIGTERM), 0);
     shell(DOTS "--ticks 1 --load link --save world && test -L link && ! ls world.lock");
 }
@@ -95,15 +98,15 @@ TEST(a_restart_needs_no_force_and_keeps_each_crash) {
     child server;
     assert_int_equal(run_command(&server, DOTS "--ticks 1 " LASTING), 0);
     assert_contains(server.err, "loaded tick 5");
-    assert_int_equal(run_command(NULL, DOTS "--ticks 1 --record m.twr " LASTING), 1);
+    expect_failure(1, "m.twr exists", DOTS "--ticks 1 --record m.twr " LASTING);
 }
 
 TEST(an_old_recording_outlives_a_full_disk_and_a_crash) {
     enter("full");
     shell(DOTS "--ticks 5 --record m.twr && cp m.twr before");
-    assert_int_equal(run_command(NULL, "trap '' XFSZ; ulimit -f 8; " DOTS
-                                       "--ticks 20000 --unpaced --record m.twr --force"),
-                     1);
+    expect_failure(1, "File too large",
+                   "trap '' XFSZ; ulimit -f 8; " DOTS
+                   "--ticks 20000 --unpaced --record m.twr --force");
     shell("cmp before m.twr && mv m.twr.*.part part");
     assert_true(info_of("part").ticks > 0);
 
@@ -121,11 +124,11 @@ TEST(a_blocked_recording_stops_neither_ticks_nor_goodbye_nor_exit) {
     child server = child_start(DOTS "--record unopened --save world");
     int port = child_port(&server);
     child_type(&server, "record stop\nrecord unopened\n");
-    visitor *player = visit(port, "player");
+    remote_client *player = remote_join(port, "player");
     kill(server.pid, SIGTERM);
-    visitor_await(player, NULL);
-    assert_int_equal(visitor_reason(player), TW_REASON_SHUTDOWN);
-    visitor_leave(player);
+    remote_await(player, NULL);
+    assert_int_equal(remote_reason(player), TW_REASON_SHUTDOWN);
+    remote_leave(player);
     assert_int_equal(child_wait(&server), 1);
     assert_contains(server.err, "unopened: it is blocked");
     assert_contains(server.err, "saved tick");
@@ -133,6 +136,7 @@ TEST(a_blocked_recording_stops_neither_ticks_nor_goodbye_nor_exit) {
     child_await(&unpaced, "unread: it is blocked");
     assert_int_equal(child_stop(&unpaced, SIGTERM), 1);
     assert_int_equal(child_wait(&reporting), 1);
+    assert_contains(reporting.err, "report: it is blocked");
     close(reader);
 }
 

@@ -5,9 +5,9 @@
 #include <tickwire/platform.h>
 #include <unistd.h>
 
-enum { PATIENCE_POLLS = 30000, POLL_US = 2000, HTTP_POLLS = 600 };
+enum { TIMEOUT_POLLS = 30000, POLL_US = 2000, HTTP_POLLS = 600 };
 
-static void update(visitor *self) {
+static void update(remote_client *self) {
     usleep(POLL_US);
     tw_client_update(self->client, tw_now_ns(), NULL);
     tw_notice notice;
@@ -19,12 +19,12 @@ static void update(visitor *self) {
     }
 }
 
-tw_reason visitor_reason(const visitor *self) {
+tw_reason remote_reason(const remote_client *self) {
     return tw_client_ending(self->client)->reason;
 }
 
-visitor *visit(int port, const char *name) {
-    visitor *self = calloc(1, sizeof *self);
+remote_client *remote_join(int port, const char *name) {
+    remote_client *self = calloc(1, sizeof *self);
     assert_non_null(self);
     char address[32];
     snprintf(address, sizeof address, "127.0.0.1:%d", port);
@@ -32,24 +32,24 @@ visitor *visit(int port, const char *name) {
     const tw_client_desc desc = {.transport = self->transport, .name = name};
     assert_ok(tw_client_create(&desc, &self->client, NULL));
 
-    for (int polls = 0; !visitor_reason(self); polls++) {
+    for (int polls = 0; !remote_reason(self); polls++) {
         if (tw_client_get_stats(self->client).ticks_applied) break;
-        assert_true(polls < PATIENCE_POLLS);
+        assert_true(polls < TIMEOUT_POLLS);
         update(self);
     }
     return self;
 }
 
-void visitor_await(visitor *self, const char *text) {
-    for (int polls = 0; text ? !strstr(self->notices, text) : !visitor_reason(self); polls++) {
-        assert_true(polls < PATIENCE_POLLS);
+void remote_await(remote_client *self, const char *text) {
+    for (int polls = 0; text ? !strstr(self->notices, text) : !remote_reason(self); polls++) {
+        assert_true(polls < TIMEOUT_POLLS);
         update(self);
     }
 }
 
-void visitor_leave(visitor *self) {
+void remote_leave(remote_client *self) {
     tw_client_leave(self->client);
-    visitor_await(self, NULL);
+    remote_await(self, NULL);
     tw_client_destroy(self->client);
     tw_transport_destroy(self->transport);
     free(self);

@@ -8,18 +8,18 @@
 
 #define DOTS "dots-server --bind 127.0.0.1 --port 0 "
 
-typedef struct visitor {
+typedef struct remote_client {
     tw_transport *transport;
     tw_client *client;
     char notices[512]; /* what the server has said */
-} visitor;
+} remote_client;
 
 /* Returns once it has a tick, or has been refused. */
-visitor *visit(int port, const char *name);
+remote_client *remote_join(int port, const char *name);
 /* Updates it until the server has said `text` or, for NULL, until the connection ends. */
-void visitor_await(visitor *self, const char *text);
-tw_reason visitor_reason(const visitor *self);
-void visitor_leave(visitor *self);
+void remote_await(remote_client *self, const char *text);
+tw_reason remote_reason(const remote_client *self);
+void remote_leave(remote_client *self);
 
 /* The port that the server's log says it serves HTTP on. */
 int http_port(child *server);

@@ -28,7 +28,7 @@ TEST(health_fails_while_ticks_have_stopped) {
 TEST(metrics_pass_promtool) {
     need_program("promtool");
     child server = child_start(WATCHED "--password hunter2"), reply, check;
-    visitor *refused = visit(child_port(&server), SCRIPT);
+    remote_client *refused = remote_join(child_port(&server), SCRIPT);
     assert_int_equal(http_get(&reply, http_port(&server), "/metrics", ""), 200);
     assert_contains(reply.out, "tickwire_entities 3\n");
     assert_contains(reply.out, "tickwire_endings_total{reason=\"password\"} 1\n");
@@ -41,7 +41,7 @@ TEST(metrics_pass_promtool) {
     if (run_command(&check, "promtool check metrics <%s", reply.out_path) != 0) {
         fail_msg("%s", check.err);
     }
-    visitor_leave(refused);
+    remote_leave(refused);
     assert_int_equal(child_stop(&server, SIGTERM), 0);
     assert_lacks(server.err, "hunter2");
 }
@@ -49,7 +49,7 @@ TEST(metrics_pass_promtool) {
 TEST(prometheus_scrapes_a_running_match) {
     need_program("prometheus");
     child server = child_start(WATCHED "--timeout 120000"), reply;
-    visitor *player = visit(child_port(&server), SCRIPT);
+    remote_client *player = remote_join(child_port(&server), SCRIPT);
 
     char config[256];
     snprintf(config, sizeof config,
@@ -64,7 +64,7 @@ TEST(prometheus_scrapes_a_running_match) {
 
     http_await(&reply, port, "/api/v1/query?query=tickwire_clients==1", "\"state\":\"playing\"");
     child_stop(&prometheus, SIGKILL);
-    visitor_leave(player);
+    remote_leave(player);
     assert_int_equal(child_stop(&server, SIGTERM), 0);
 }
 
@@ -163,7 +163,7 @@ TEST(off_loopback_the_inspector_needs_a_token) {
 TEST(in_a_browser_a_name_stays_text) {
     need_program("chromium");
     child server = child_start(WATCHED "--http-token sesame --timeout 120000"), browser, reply;
-    visitor *player = visit(child_port(&server), SCRIPT);
+    remote_client *player = remote_join(child_port(&server), SCRIPT);
     int port = http_port(&server);
     assert_int_equal(http_get(&reply, port, "/inspector.css", ""), 200);
 
@@ -183,7 +183,7 @@ TEST(in_a_browser_a_name_stays_text) {
     assert_contains(browser.out, "<title>Tickwire inspector</title>");
     assert_lacks(browser.out, "<b id");
 
-    visitor_leave(player);
+    remote_leave(player);
     assert_int_equal(child_stop(&server, SIGTERM), 0);
 }
 

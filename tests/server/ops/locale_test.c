@@ -38,7 +38,7 @@ TEST(a_server_writes_and_reads_full_stops) {
                   child_start(DOTS "--http 127.0.0.1:0 --drain-seconds 600.5 --report %s", path),
               reply;
         int port = http_port(&server);
-        visitor *player = visit(child_port(&server), "player");
+        remote_client *player = remote_join(child_port(&server), "player");
 
         assert_int_equal(http_get(&reply, port, "/metrics", ""), 200);
         assert_contains(reply.out, "{le=\"0.000131072\"}");
@@ -54,8 +54,8 @@ TEST(a_server_writes_and_reads_full_stops) {
             0);
 
         kill(server.pid, SIGTERM);
-        visitor_await(player, "in 600.5 seconds");
-        visitor_leave(player);
+        remote_await(player, "in 600.5 seconds");
+        remote_leave(player);
         assert_int_equal(child_wait(&server), 0);
         assert_contains(server.err, "up to 600.5 s");
         char *report = read_file(path, NULL);

@@ -1,11 +1,8 @@
 #include "harness.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/wait.h>
 #include <tickwire/storage.h>
-#include <unistd.h>
 
 static uint64_t hash_of_save(const char *path, tw_tick *out_tick) {
     tw_schema *schema;
@@ -41,49 +38,31 @@ TEST(a_stopped_server_goes_on_from_its_save) {
     assert_int_equal(tick, straight_tick);
 }
 
-static bool is_being_written(const char *pattern) {
-    glob_t found;
-    bool any = glob(pattern, 0, NULL, &found) == 0;
-    globfree(&found);
-    return any;
-}
-
 TEST(a_kill_during_a_save_leaves_the_earlier_one_whole) {
-    const char *path = temp_path("busy"), *partial = temp_path("busy.*.part");
-    child server = child_start(DOTS "--dots 20000 --save %s --save-seconds 0.001", path);
-    child_await(&server, "saved tick");
-
-    /* Frozen first, to be sure that the kill lands while a save is half done. */
-    for (int tries = 0;; tries++) {
-        assert_true(tries < 2000000);
-        if (!is_being_written(partial)) {
-            usleep(20);
-            continue;
-        }
-        kill(server.pid, SIGSTOP);
-        waitpid(server.pid, NULL, WUNTRACED);
-        if (is_being_written(partial)) break;
-        kill(server.pid, SIGCONT);
-    }
-    assert_int_equal(child_stop(&server, SIGKILL), 128 + SIGKILL);
+    const char *path = temp_path("busy");
+    assert_int_equal(run_command(NULL, DOTS "--ticks 3 --save %s", path), 0);
+    child server =
+        child_start("env DOTS_DIE_IN_SYNC=1 " DOTS "--ticks 3 --load %s --save %s", path, path);
+    assert_int_equal(child_wait(&server), 128 + SIGKILL);
+    assert_int_equal(run_command(NULL, "test -s %s.*.part", path), 0);
 
     tw_tick tick;
     hash_of_save(path, &tick);
-    assert_true(tick > 0);
+    assert_int_equal(tick, 3);
 }
 
 TEST(a_draining_server_refuses_newcomers_and_waits_for_its_players) {
     child server = child_start(DOTS "--drain-seconds 600 --report %s", temp_path("report"));
     int port = child_port(&server);
-    visitor *player = visit(port, "player");
+    remote_client *player = remote_join(port, "player");
     kill(server.pid, SIGTERM);
-    visitor_await(player, "shuts down in 600 seconds");
+    remote_await(player, "shuts down in 600 seconds");
 
-    visitor *newcomer = visit(port, "newcomer");
-    assert_int_equal(visitor_reason(newcomer), TW_REASON_SHUTDOWN);
-    assert_int_equal(visitor_reason(player), TW_REASON_NONE);
-    visitor_leave(newcomer);
-    visitor_leave(player);
+    remote_client *newcomer = remote_join(port, "newcomer");
+    assert_int_equal(remote_reason(newcomer), TW_REASON_SHUTDOWN);
+    assert_int_equal(remote_reason(player), TW_REASON_NONE);
+    remote_leave(newcomer);
+    remote_leave(player);
     assert_int_equal(child_wait(&server), 0);
 
     char *report = read_file(temp_path("report"), NULL);
@@ -95,15 +74,15 @@ TEST(a_draining_server_refuses_newcomers_and_waits_for_its_players) {
 TEST(a_drain_ends_at_its_time_or_a_second_signal) {
     for (int signals = 1; signals <= 2; signals++) {
         child server = child_start(DOTS "--drain-seconds %s", signals == 1 ? "0.1" : "600");
-        visitor *player = visit(child_port(&server), "player");
+        remote_client *player = remote_join(child_port(&server), "player");
         kill(server.pid, SIGTERM);
-        visitor_await(player, "shuts down");
+        remote_await(player, "shuts down");
         if (signals == 2) kill(server.pid, SIGINT);
 
-        visitor_await(player, NULL);
-        assert_int_equal(visitor_reason(player), TW_REASON_SHUTDOWN);
+        remote_await(player, NULL);
+        assert_int_equal(remote_reason(player), TW_REASON_SHUTDOWN);
         assert_int_equal(child_wait(&server), 0);
-        visitor_leave(player);
+        remote_leave(player);
     }
 }
 
@@ -145,6 +124,7 @@ TEST(a_report_replaces_a_report_but_not_a_recording_or_a_save) {
         child server;
         assert_int_equal(run_command(&server, DOTS "--ticks 1 --%s %s", flags[i], path), 0);
         assert_int_equal(run_command(&server, DOTS "--ticks 1 --report %s", path), !is_report);
+        if (!is_report) assert_contains(server.err, "--force overwrites it");
         assert_int_equal(run_command(&server, "grep -q late_ticks %s", path), !is_report);
         assert_int_equal(run_command(&server, DOTS "--ticks 1 --report %s --force", path), 0);
     }

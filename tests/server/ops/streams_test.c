@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 60000, MANY_LINES = 20000, TEXT_SIZE = 8 << 20 };
+enum { TIMEOUT_MS = 60000, MANY_LINES = 20000, TEXT_SIZE = 8 << 20 };
 
 static void await_file(const char *path) {
     for (int ms = 0; access(path, F_OK) != 0; ms++) {
-        assert_true(ms < PATIENCE_MS);
+        assert_true(ms < TIMEOUT_MS);
         usleep(1000);
     }
 }
@@ -34,7 +34,7 @@ static char *read_until(int from, const char *wanted) {
     size_t size = 0;
     text[0] = '\0';
     while (!size || text[size - 1] != '\n' || !strstr(text, wanted)) {
-        assert_int_equal(poll(&(struct pollfd){.fd = from, .events = POLLIN}, 1, PATIENCE_MS), 1);
+        assert_int_equal(poll(&(struct pollfd){.fd = from, .events = POLLIN}, 1, TIMEOUT_MS), 1);
         ssize_t count = read(from, text + size, sizeof text - 1 - size);
         assert_true(count > 0);
         size += (size_t)count;
@@ -72,15 +72,15 @@ TEST(unread_output_stops_neither_the_ticks_nor_the_goodbye_nor_the_exit) {
     int port = read_port(pipe);
     fill(pipe);
 
-    visitor *player = visit(port, "player");
+    remote_client *player = remote_join(port, "player");
     child_type(&server, "help\nchatter 20000\nsay still here\n");
-    visitor_await(player, "still here");
+    remote_await(player, "still here");
     kill(server.pid, SIGTERM);
-    visitor_await(player, NULL);
-    assert_int_equal(visitor_reason(player), TW_REASON_SHUTDOWN);
+    remote_await(player, NULL);
+    assert_int_equal(remote_reason(player), TW_REASON_SHUTDOWN);
     assert_int_equal(child_wait(&server), 0);
     assert_int_equal(access(save, F_OK), 0);
-    visitor_leave(player);
+    remote_leave(player);
     close(pipe);
 }
 
@@ -171,32 +171,32 @@ TEST(a_terminal_that_closes_loses_nothing) {
     const char *save = temp_path("hung-up.tws"), *report = temp_path("hung-up.json");
     child server = child_start("setsid --ctty " DOTS "--save %s --report %s <>%s >&0 2>&0", save,
                                report, ptsname(terminal));
-    visitor *player = visit(read_port(terminal), "player");
+    remote_client *player = remote_join(read_port(terminal), "player");
     close(terminal);
 
-    visitor_await(player, NULL);
-    assert_int_equal(visitor_reason(player), TW_REASON_SHUTDOWN);
+    remote_await(player, NULL);
+    assert_int_equal(remote_reason(player), TW_REASON_SHUTDOWN);
     assert_int_equal(child_wait(&server), 0);
     assert_int_equal(access(save, F_OK), 0);
     assert_int_equal(access(report, F_OK), 0);
-    visitor_leave(player);
+    remote_leave(player);
 }
 
 TEST(a_hang_up_neither_cuts_a_drain_short_nor_ends_a_server_under_nohup) {
     for (int nohup = 0; nohup < 2; nohup++) {
         child server = child_start("%s" DOTS "--drain-seconds 600", nohup ? "nohup " : "");
-        visitor *player = visit(child_port(&server), "player");
+        remote_client *player = remote_join(child_port(&server), "player");
         kill(server.pid, SIGHUP);
-        if (!nohup) visitor_await(player, "shuts down");
+        if (!nohup) remote_await(player, "shuts down");
         kill(server.pid, SIGHUP);
 
         /* Two, so that the loop has looked at its signals in between. */
         child_type(&server, "say one\n");
-        visitor_await(player, "one");
+        remote_await(player, "one");
         child_type(&server, "say two\n");
-        visitor_await(player, "two");
+        remote_await(player, "two");
         if (nohup) assert_lacks(player->notices, "shuts down");
-        visitor_leave(player);
+        remote_leave(player);
         assert_int_equal(nohup ? child_stop(&server, SIGTERM) : child_wait(&server), 0);
     }
 }

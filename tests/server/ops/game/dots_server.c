@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <tickwire/ops.h>
 #include <unistd.h>
 
@@ -101,6 +102,12 @@ static tw_result crash(tw_match *match, const char *text, tw_error *err) {
     fprintf(stderr, "%s\n", text);
     raise(SIGKILL);
     return TW_OK;
+}
+
+/* Replaces the C library's, so that a test can kill the server in the middle of a save. */
+int fsync(int fd) {
+    if (getenv("DOTS_DIE_IN_SYNC")) raise(SIGKILL);
+    return (int)syscall(SYS_fsync, fd);
 }
 
 int main(int argc, char **argv) {
