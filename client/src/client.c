@@ -1,4 +1,4 @@
-/* A client's life: its making, its updates and its end. */
+/* The client object: creation, the update loop, disconnection and statistics. */
 #include "client_state.h"
 
 #include "ecs/tick.h"
@@ -10,7 +10,7 @@ enum { LIMITS_PER_MESSAGE = 4 };
 
 _Static_assert(sizeof(tw_ticket) == TW_TICKET_SIZE, "a ticket is sent as it is");
 
-tw_result tw_client_create_world(const tw_client *client, tw_world **out, tw_error *err) {
+static tw_result create_world(const tw_client *client, tw_world **out, tw_error *err) {
     tw_world_desc desc = {
         .schema = client->layout->schema,
         .mirror = true,
@@ -23,13 +23,14 @@ tw_result tw_client_create_world(const tw_client *client, tw_world **out, tw_err
 tw_result tw_client_use_schema(tw_client *client, const tw_schema *schema, tw_error *err) {
     tw_result result = tw_layout_create(schema, &client->allocator, &client->layout, err);
     if (result == TW_OK) result = tw_message_codec_init(&client->codec, client->layout, err);
-    if (result == TW_OK) result = tw_client_create_world(client, &client->mirror, err);
-    if (result == TW_OK) result = tw_client_create_world(client, &client->screen.world, err);
-    memcpy(client->inputs.next, client->codec.input_defaults, sizeof client->inputs.next);
+    if (result == TW_OK) result = create_world(client, &client->mirror, err);
+    if (result == TW_OK) result = create_world(client, &client->display.world, err);
+    client->display.layout = client->layout;
+    tw_inputs_init(&client->inputs, &client->codec);
     return result;
 }
 
-static tw_result dial(tw_client *client, const tw_client_desc *desc, tw_error *err) {
+static tw_result connect_to_server(tw_client *client, const tw_client_desc *desc, tw_error *err) {
     tw_hello hello;
     tw_copy_text(hello.name, sizeof hello.name, desc->name ? desc->name : "");
     memcpy(hello.ticket, desc->ticket.bytes, sizeof hello.ticket);
@@ -37,7 +38,7 @@ static tw_result dial(tw_client *client, const tw_client_desc *desc, tw_error *e
     if (client->message.failed) return tw_no_memory(err);
 
     size_t max_message_bytes = client->desc.memory_limit / LIMITS_PER_MESSAGE;
-    tw_connect_desc dial = {
+    tw_connect_desc connect = {
         .transport = desc->transport,
         .credentials = desc->credentials,
         .hello = client->message.data,
@@ -47,7 +48,7 @@ static tw_result dial(tw_client *client, const tw_client_desc *desc, tw_error *e
         .idle_timeout_ms = desc->idle_timeout_ms,
         .allocator = client->allocator,
     };
-    return tw_endpoint_connect(&dial, &client->endpoint, err);
+    return tw_endpoint_connect(&connect, &client->endpoint, err);
 }
 
 tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error *err) {
@@ -69,13 +70,13 @@ tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error
     client->allocator = tw_quota_allocator(&client->quota);
     client->message.allocator = client->level.allocator = &client->allocator;
     client->notices.values.allocator = &client->allocator;
-    tw_display_init(client);
+    tw_display_init(&client->display, &client->allocator, &desc->display, &desc->prediction);
 
     client->game_version =
         tw_text_copy(&client->allocator, desc->game_version ? desc->game_version : "");
     tw_result result = client->game_version ? TW_OK : tw_no_memory(err);
     if (result == TW_OK && desc->schema) result = tw_client_use_schema(client, desc->schema, err);
-    if (result == TW_OK) result = dial(client, desc, err);
+    if (result == TW_OK) result = connect_to_server(client, desc, err);
     if (result != TW_OK) {
         tw_client_destroy(client);
         return result;
@@ -90,8 +91,8 @@ static tw_result require_idle(const tw_client *client, const char *action, tw_er
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot %s during its update", action);
 
     tw_result result = client->mirror ? tw_world_require_idle(client->mirror, action, err) : TW_OK;
-    if (result != TW_OK || !client->screen.world) return result;
-    return tw_world_require_idle(client->screen.world, action, err);
+    if (result != TW_OK || !client->display.world) return result;
+    return tw_world_require_idle(client->display.world, action, err);
 }
 
 void tw_client_destroy(tw_client *client) {
@@ -106,7 +107,9 @@ void tw_client_destroy(tw_client *client) {
     tw_client_stop_recording(client, NULL);
     tw_receiver_destroy(client->receiver);
     tw_world_destroy(client->mirror);
-    tw_play_free(client);
+    tw_display_free(&client->display);
+    tw_predictor_free(&client->predictor);
+    tw_inputs_free(&client->inputs);
     tw_message_codec_free(&client->codec);
     tw_layout_destroy(client->layout);
     tw_schema_destroy(client->received_schema);
@@ -123,7 +126,7 @@ void tw_client_close(tw_client *client, tw_reason reason, const char *message) {
     if (client->connection) tw_connection_close(client->connection, reason, message);
 }
 
-void tw_client_give_up(tw_client *client, tw_result failure, const tw_error *err) {
+void tw_client_fail(tw_client *client, tw_result failure, const tw_error *err) {
     if (failure == TW_ERR_MEMORY && client->quota.exceeded) {
         tw_error why;
         tw_fail(&why, TW_ERR_LIMIT, "the server's data passes the client's limit of %zu bytes",
@@ -155,9 +158,9 @@ tw_result tw_client_update(tw_client *client, uint64_t now_ns, tw_error *err) {
 
     tw_endpoint_update(client->endpoint, now_ns);
     for (tw_channel_event event; tw_endpoint_poll(client->endpoint, &event);)
-        tw_client_hear(client, &event);
+        tw_client_handle(client, &event);
     if (client->leaving) tw_client_leave(client);
-    tw_play_update(client);
+    tw_client_advance(client);
     tw_endpoint_flush(client->endpoint);
     client->updating = false;
 
@@ -175,6 +178,19 @@ const tw_ending *tw_client_ending(const tw_client *client) {
 
 tw_world *tw_client_mirror(const tw_client *client) {
     return client->mirror;
+}
+
+tw_world *tw_client_displayed(tw_client *client) {
+    client->display.wanted = true;
+    return client->display.world;
+}
+
+const tw_world *tw_client_predicted(const tw_client *client) {
+    return client->predictor.world;
+}
+
+tw_result tw_client_set_input(tw_client *client, tw_type_id input, const void *value) {
+    return tw_inputs_set(&client->inputs, input, value) ? TW_OK : TW_ERR_ARGUMENT;
 }
 
 tw_player tw_client_player(const tw_client *client) {

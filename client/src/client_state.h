@@ -1,4 +1,5 @@
-/* What the client's files share. */
+/* The client object. Only the files that connect its parts see it: the clock, the inputs, the
+ * predictor and the display each take their own state. */
 #ifndef TW_CLIENT_CLIENT_STATE_H
 #define TW_CLIENT_CLIENT_STATE_H
 
@@ -6,6 +7,7 @@
 #include "channel/channel.h"
 #include "clock.h"
 #include "display/display.h"
+#include "inputs.h"
 #include "predict/predictor.h"
 #include "proto/messages.h"
 #include "replication/receiver.h"
@@ -29,18 +31,6 @@ typedef struct tw_notice_queue {
     tw_buffer values;
     bool ending_due; /* kept apart, so that it needs no memory */
 } tw_notice_queue;
-
-/* The inputs of the ticks from `oldest` to `newest`, in a ring. */
-typedef struct tw_input_history {
-    uint32_t *lanes;
-    double *sent_at;        /* in the clock's local time */
-    tw_tick oldest, newest; /* 0 while there are none */
-    tw_tick acknowledged;
-    bool has_unsent;
-
-    bool is_set; /* a client that never sets an input sends none */
-    uint32_t next[TW_MAX_INPUT_LANES];
-} tw_input_history;
 
 typedef struct tw_client_recording {
     bool wanted;
@@ -88,18 +78,19 @@ struct tw_client {
     tw_tick open_tick; /* the newest that was applied, */
     bool tick_is_open; /* while more of it may come */
 
+    bool must_reconcile; /* a datagram has come since the prediction was last compared */
+
     tw_clock clock;
     tw_instant shown;
-    uint32_t ring_ticks; /* how many ticks of inputs and predictions are kept */
-    tw_predictor predictor;
-    tw_screen screen;
-    bool play_failed; /* so those two may be half made, and are left alone */
-    tw_prediction_stats prediction_stats;
-
     tw_input_history inputs;
-    uint32_t unreported_ticks; /* that began to arrive since the last report */
-    bool has_unreported;       /* an input or a datagram */
-    uint64_t reported_ns;
+    tw_predictor predictor;
+    tw_display_state display;
+    bool play_failed; /* so those two may be half made, and are left alone */
+    uint64_t frames, frames_starved;
+
+    uint32_t unacked_ticks; /* that began to arrive since the last input packet */
+    bool input_packet_due;  /* there is a datagram to ack */
+    uint64_t input_packet_ns;
 
     tw_notice_queue notices;
     tw_client_recording recording;
@@ -109,14 +100,12 @@ struct tw_client {
 /* client.c */
 /* Makes the layout, the codec, the mirror and the displayed world. */
 tw_result tw_client_use_schema(tw_client *client, const tw_schema *schema, tw_error *err);
-/* An empty world of the server's ids. */
-tw_result tw_client_create_world(const tw_client *client, tw_world **out, tw_error *err);
 /* Closes the connection, with the reason that a failure of this kind calls for. */
-void tw_client_give_up(tw_client *client, tw_result failure, const tw_error *err);
+void tw_client_fail(tw_client *client, tw_result failure, const tw_error *err);
 void tw_client_close(tw_client *client, tw_reason reason, const char *message);
 
 /* receive.c */
-void tw_client_hear(tw_client *client, const tw_channel_event *event);
+void tw_client_handle(tw_client *client, const tw_channel_event *event);
 
 /* notices.c */
 /* `value` is an event's, and is otherwise NULL. */
@@ -125,22 +114,14 @@ tw_result tw_client_notify(tw_client *client, tw_queued_notice notice, const voi
 void tw_notices_clear(tw_notice_queue *queue);
 void tw_notices_free(tw_notice_queue *queue);
 
-/* play.c. It is made when the welcome has come, and restarted for each world. */
-tw_result tw_play_init(tw_client *client, uint32_t window, tw_error *err);
-void tw_play_free(tw_client *client);
-void tw_play_restart(tw_client *client);
-void tw_play_update(tw_client *client);
+/* update.c. Play starts when the welcome has come, and restarts for each world. */
+tw_result tw_client_start_play(tw_client *client, uint32_t window, tw_error *err);
+void tw_client_restart_play(tw_client *client);
+void tw_client_advance(tw_client *client);
 
-/* inputs.c */
-bool tw_inputs_init(tw_client *client);
-void tw_inputs_free(tw_client *client);
-void tw_inputs_restart(tw_client *client);
-/* The byte that came with the snapshot of `tick`. */
-void tw_inputs_hear_lead(tw_client *client, tw_tick tick, uint8_t lead);
-/* Stamps inputs up to `due`, as made when the others were shown at `seen`, and sends a report. */
-void tw_inputs_send(tw_client *client, tw_tick due, tw_instant seen);
-/* NULL for a tick that has none. */
-const uint32_t *tw_inputs_at(const tw_client *client, tw_tick tick);
+/* send.c */
+/* Sends the snapshot ack and the unacknowledged inputs, if they are due. */
+void tw_client_send_input_packet(tw_client *client, bool sends_inputs);
 
 /* record.c. These do nothing while there is no recording. */
 void tw_client_record_connected(tw_client *client);

@@ -12,7 +12,7 @@ static const double slowest_speed = 0.5;
 
 /* A clock that is this far behind jumps. A late input costs more than a late picture. */
 static const double input_jump_seconds = 0.1;
-static const double shown_jump_seconds = 0.25;
+static const double interpolation_jump_seconds = 0.25;
 /* Snapshots whose ticks and arrivals differ by this much mean that the server stalled or skipped.
  */
 static const double slip_seconds = 0.25;
@@ -21,7 +21,7 @@ static const double silence_seconds = 0.5;
 
 /* Each clock also leaves room for one datagram to be lost, and then this much. */
 static const double spare_ticks = 0.5;
-/* The server tells of inputs in whole ticks. To steer within one would be to hunt for ever. */
+/* Input acks count whole ticks, so steering within one would oscillate. */
 static const double least_input_spare_ticks = 1;
 static const double most_input_spare_ticks = 2.25;
 /* Until there are measurements, the input clock allows for a frame of this length. */
@@ -68,25 +68,25 @@ static double wanted_input_lead(const tw_clock *clock, double coasting) {
     return will_do ? coasting : needed + 1 + spare_ticks;
 }
 
-static double wanted_shown_lead(const tw_clock *clock) {
+static double wanted_interpolation_lead(const tw_clock *clock) {
     const tw_clock_limits *limits = &clock->limits;
     return lag(clock) - usual_worst(&clock->delays) - limits->snapshot_interval - spare_ticks -
            limits->extra_delay;
 }
 
-static void start(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t round_trip_ns) {
+static void start(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t rtt_ns) {
     clock->running = true;
     clock->origin_tick = clock->newest = newest;
     clock->origin_ns = now_ns;
 
-    double guess_seconds = (double)round_trip_ns / TW_SECOND + guessed_frame_seconds;
+    double guess_seconds = (double)rtt_ns / TW_SECOND + guessed_frame_seconds;
     add_peak(clock, &clock->advances, guess_seconds * clock->limits.second);
     add_peak(clock, &clock->delays, clock->limits.snapshot_interval);
     clock->input_lead = wanted_input_lead(clock, -INFINITY);
-    clock->shown_lead = wanted_shown_lead(clock);
+    clock->interpolation_lead = wanted_interpolation_lead(clock);
 }
 
-static void hear_snapshot(tw_clock *clock, tw_tick newest) {
+static void handle_snapshot(tw_clock *clock, tw_tick newest) {
     double ticks = (double)(newest - clock->newest);
     double waited = fmax(clock->now - clock->newest_at, 0);
     double most_slip = slip_seconds * clock->limits.second;
@@ -104,7 +104,7 @@ static void hear_snapshot(tw_clock *clock, tw_tick newest) {
     clock->newest = newest;
     clock->newest_at = clock->now;
     clock->input_lead -= ticks;
-    clock->shown_lead -= ticks;
+    clock->interpolation_lead -= ticks;
 }
 
 static double steer(const tw_clock *clock, double lead, double wanted, double elapsed,
@@ -117,9 +117,9 @@ static double steer(const tw_clock *clock, double lead, double wanted, double el
     return lead + fmax(step, elapsed * slowest_speed);
 }
 
-void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t round_trip_ns) {
+void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t rtt_ns) {
     const tw_clock_limits *limits = &clock->limits;
-    if (!clock->running) start(clock, now_ns, newest, round_trip_ns);
+    if (!clock->running) start(clock, now_ns, newest, rtt_ns);
 
     double now = (double)(now_ns - clock->origin_ns) / TW_SECOND * limits->second - clock->slipped;
     double elapsed = fmax(now - clock->now, 0);
@@ -127,7 +127,7 @@ void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t 
     clock->frame_ticks = elapsed;
 
     bool has_snapshot = newest > clock->newest;
-    if (has_snapshot) hear_snapshot(clock, newest);
+    if (has_snapshot) handle_snapshot(clock, newest);
     measure(clock, &clock->delays, has_snapshot, lag(clock));
 
     double usual_gap = fmax(usual_worst(&clock->gaps), limits->snapshot_interval);
@@ -138,12 +138,14 @@ void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t 
                   elapsed, input_jump_seconds);
     clock->input_lead = fmin(fmax(clock->input_lead, 0), limits->most_ahead);
 
-    double shown_lead =
-        steer(clock, clock->shown_lead, wanted_shown_lead(clock), elapsed, shown_jump_seconds);
-    clock->shown_lead = fmin(fmax(shown_lead, -limits->most_behind), limits->extrapolation);
+    double interpolation_lead =
+        steer(clock, clock->interpolation_lead, wanted_interpolation_lead(clock), elapsed,
+              interpolation_jump_seconds);
+    clock->interpolation_lead =
+        fmin(fmax(interpolation_lead, -limits->most_behind), limits->extrapolation);
 }
 
-void tw_clock_hear_input(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at) {
+void tw_clock_handle_input_ack(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at) {
     double advance = (double)(tick - clock->origin_tick) - sent_at;
 
     /* Inputs leave a frame's worth at a time, and a tick with no snapshot may have waited longer.
@@ -163,7 +165,7 @@ tw_instant tw_clock_input(const tw_clock *clock) {
     return instant_at(clock, clock->input_lead);
 }
 
-tw_instant tw_clock_shown(const tw_clock *clock) {
-    double steps = round(clock->shown_lead * TW_DELAY_STEPS_PER_TICK);
+tw_instant tw_clock_interpolation(const tw_clock *clock) {
+    double steps = round(clock->interpolation_lead * TW_DELAY_STEPS_PER_TICK);
     return instant_at(clock, steps / TW_DELAY_STEPS_PER_TICK);
 }

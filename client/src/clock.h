@@ -1,10 +1,10 @@
-/* The client's two clocks, in the server's ticks. The *input* clock runs just far enough ahead of
- * the snapshots that inputs reach the server in time. The *shown* clock runs just far enough behind
- * them that there is a snapshot on either side of it.
+/* Clock synchronisation. The client keeps two clocks, in the server's ticks. The *input* clock runs
+ * just far enough ahead of the snapshots that inputs reach the server in time. The *interpolation*
+ * clock runs just far enough behind them that there is a snapshot on either side of it.
  *
  * Each measures the offset from local time that it would have needed, which stays true however long
- * the news of it took. It steers towards the recent worst by running a little faster or slower,
- * jumps only forwards, and never goes back. */
+ * the measurement took to arrive. It steers towards the recent worst by running a little faster or
+ * slower, jumps only forwards, and never goes back. */
 #ifndef TW_CLIENT_CLOCK_H
 #define TW_CLIENT_CLOCK_H
 
@@ -46,21 +46,21 @@ typedef struct tw_clock {
     tw_tick newest;    /* snapshot, */
     double newest_at;  /* and the local time at which it came */
     double input_lead; /* where the two clocks are, from `newest` */
-    double shown_lead;
+    double interpolation_lead;
 
     tw_peaks advances; /* of the input clock over local time */
-    tw_peaks delays;   /* of the shown clock */
+    tw_peaks delays;   /* of the interpolation clock */
     tw_peaks gaps;     /* between snapshots, which are wide when the server skips ticks */
     tw_tick arrived_input;
 } tw_clock;
 
-/* Call it once a frame. The round trip is only the input clock's first guess. */
-void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t round_trip_ns);
+/* Call it once a frame. The RTT is only the input clock's first guess. */
+void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t rtt_ns);
 /* At `tick`, the newest input that the server had was `input`, of the local time `sent_at`. */
-void tw_clock_hear_input(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at);
+void tw_clock_handle_input_ack(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at);
 
 tw_instant tw_clock_input(const tw_clock *clock);
 /* It falls on a step of those that an input can name, so that the server can rewind exactly. */
-tw_instant tw_clock_shown(const tw_clock *clock);
+tw_instant tw_clock_interpolation(const tw_clock *clock);
 
 #endif

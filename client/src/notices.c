@@ -1,4 +1,4 @@
-/* What an update has to tell the game, kept until the next one. */
+/* The queue of notices that tw_client_poll reads. Each update empties it. */
 #include "client_state.h"
 
 enum { VALUE_ALIGN = _Alignof(max_align_t) };

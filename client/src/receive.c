@@ -63,7 +63,7 @@ static tw_result read_welcome(tw_client *client, tw_cursor *in, tw_error *err) {
         .allocator = client->allocator,
     };
     tw_result result = tw_receiver_create(&receiver, &client->receiver, err);
-    if (result == TW_OK) result = tw_play_init(client, welcome.window, err);
+    if (result == TW_OK) result = tw_client_start_play(client, welcome.window, err);
     if (result != TW_OK) return result;
 
     client->state = TW_CLIENT_LOADING;
@@ -85,23 +85,28 @@ static tw_result close_tick(tw_client *client, bool complete, tw_error *err) {
     return tw_client_notify(client, notice, NULL, err);
 }
 
-static tw_result read_snapshot(tw_client *client, tw_cursor *in, bool has_lead, tw_error *err) {
-    uint8_t lead = has_lead ? (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES) : 0;
+static tw_result read_snapshot(tw_client *client, tw_cursor *in, bool has_input_ack,
+                               tw_error *err) {
+    uint8_t input_ack = has_input_ack ? (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES) : 0;
     if (in->failed) return malformed("an empty snapshot", err);
 
     tw_arrival arrival;
     tw_result result =
         tw_receiver_read(client->receiver, in->data + in->at, in->size - in->at, &arrival, err);
     if (result != TW_OK || !arrival.accepted) return result;
-    client->has_unreported = client->predictor.has_news = true;
+    client->input_packet_due = client->must_reconcile = true;
 
     if (arrival.newest) {
         result = close_tick(client, false, err);
         if (result != TW_OK) return result;
         client->open_tick = arrival.tick;
         client->tick_is_open = true;
-        client->unreported_ticks++;
-        if (has_lead) tw_inputs_hear_lead(client, arrival.tick, lead);
+        client->unacked_ticks++;
+        if (has_input_ack) {
+            client->stats.input_lead = input_ack - TW_LEAD_ZERO;
+            tw_inputs_handle_ack(&client->inputs, &client->clock, arrival.tick,
+                                 client->stats.input_lead);
+        }
     }
 
     /* A spectator is sent everything as if it owned it. */
@@ -120,7 +125,7 @@ static tw_result read_level(tw_client *client, tw_cursor *in, tw_error *err) {
     client->epoch = (uint32_t)epoch;
     tw_receiver_restart(client->receiver, client->epoch);
     tw_world_clear(client->mirror);
-    tw_play_restart(client);
+    tw_client_restart_play(client);
 
     /* The zero after it makes even an empty level a pointer. */
     tw_buffer_clear(&client->level);
@@ -145,7 +150,7 @@ static tw_result read_events(tw_client *client, tw_cursor *in, tw_error *err) {
         tw_event event = {.type = wire.part->id, .value = wire.value, .tick = head.tick - wire.age};
         client->stats.events_received++;
         tw_client_record_event(client, &event);
-        if (!tw_cues_add(client, &event)) return tw_no_memory(err);
+        if (!tw_display_add_event(&client->display, &event)) return tw_no_memory(err);
 
         tw_queued_notice notice = {TW_NOTICE_EVENT, .type = event.type, .tick = event.tick};
         tw_result result = tw_client_notify(client, notice, event.value, err);
@@ -154,7 +159,7 @@ static tw_result read_events(tw_client *client, tw_cursor *in, tw_error *err) {
     return in->failed ? malformed("an event that is malformed or out of range", err) : TW_OK;
 }
 
-/* ---- Sorting out ---- */
+/* ---- Dispatch ---- */
 
 static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
     uint64_t kind = tw_take_uint(in, 1);
@@ -177,7 +182,7 @@ static tw_result read_datagram(tw_client *client, uint32_t kind, tw_cursor *in, 
     return read_snapshot(client, in, kind == TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK, err);
 }
 
-static void hear_ending(tw_client *client, const tw_ending *ending) {
+static void handle_disconnect(tw_client *client, const tw_ending *ending) {
     close_tick(client, false, NULL);
     client->stats = tw_client_get_stats(client);
     client->connection = NULL;
@@ -187,7 +192,7 @@ static void hear_ending(tw_client *client, const tw_ending *ending) {
     tw_log(&client->desc.logger, TW_LOG_INFO, "disconnected: %s", ending->message);
 }
 
-void tw_client_hear(tw_client *client, const tw_channel_event *event) {
+void tw_client_handle(tw_client *client, const tw_channel_event *event) {
     tw_cursor in = {.data = event->data, .size = event->size};
     tw_error err;
     tw_result result = TW_OK;
@@ -195,11 +200,11 @@ void tw_client_hear(tw_client *client, const tw_channel_event *event) {
     if (event->kind == TW_CHANNEL_ADMITTED)
         client->connection = event->connection;
     else if (event->kind == TW_CHANNEL_ENDED)
-        hear_ending(client, event->ending);
+        handle_disconnect(client, event->ending);
     else if (event->kind == TW_CHANNEL_MESSAGE)
         result = read_message(client, &in, &err);
     else
         result = read_datagram(client, event->tag, &in, &err);
 
-    if (result != TW_OK) tw_client_give_up(client, result, &err);
+    if (result != TW_OK) tw_client_fail(client, result, &err);
 }

@@ -1,5 +1,29 @@
-/* What a client sends besides its reports: that it is ready, and the game's messages. */
+/* What a client sends: input packets, that it is ready, and the game's messages. */
 #include "client_state.h"
+
+/* Keeps a client that updates very often within a server's limit on messages. */
+#define LEAST_PACKET_GAP_NS (2 * TW_MILLISECOND)
+
+/* An ack waits to share a datagram with an input, but no longer than this. */
+enum { MAX_UNACKED_TICKS = 2 };
+
+void tw_client_send_input_packet(tw_client *client, bool sends_inputs) {
+    bool has_input = client->inputs.has_unsent;
+    bool can_wait = sends_inputs && !has_input && client->unacked_ticks < MAX_UNACKED_TICKS;
+    bool too_soon = client->now_ns - client->input_packet_ns < LEAST_PACKET_GAP_NS;
+    if (!(client->input_packet_due || has_input) || can_wait || too_soon) return;
+
+    uint8_t ack[TW_INPUT_PACKET_MAX_ACK_BYTES];
+    tw_input_packet_writer packet;
+    tw_input_packet_begin(&packet, ack, tw_receiver_write_ack(client->receiver, ack, sizeof ack));
+    tw_inputs_write(&client->inputs, client->epoch, &packet);
+
+    size_t size = tw_input_packet_finish(&packet);
+    tw_connection_send_datagram(client->connection, TW_DATAGRAM_INPUT, packet.bytes, size);
+    client->input_packet_due = false;
+    client->unacked_ticks = 0;
+    client->input_packet_ns = client->now_ns;
+}
 
 static tw_buffer *begin_message(tw_client *client, tw_message_kind kind) {
     tw_buffer_clear(&client->message);

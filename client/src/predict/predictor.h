@@ -1,51 +1,72 @@
-/* Prediction. The predicted world runs ahead of the snapshots, and leaves a moment for each tick.
- * When a snapshot differs from its tick's moment, the world is set to the snapshot and the ticks
- * since are run again. Nothing here visits the mirror's other entities. */
+/* Client-side prediction. The predicted world runs ahead of the snapshots, and leaves a predicted
+ * frame for each tick. Reconciliation compares each snapshot with the frame of its tick. If they
+ * differ it rolls back: the world is set to the snapshot, and the ticks since are run again.
+ * Nothing here visits the mirror's other entities. */
 #ifndef TW_CLIENT_PREDICTOR_H
 #define TW_CLIENT_PREDICTOR_H
 
-#include "predict/moment.h"
+#include "inputs.h"
+#include "predict/predicted_frame.h"
+#include "replication/receiver.h"
 
 #include <tickwire/prediction.h>
 
+/* The predictor borrows all of these. Memory comes from the layout's allocator. */
+typedef struct tw_predictor_desc {
+    tw_prediction game; /* which has a schedule */
+    const tw_layout *layout;
+    tw_message_codec *codec; /* to unpack inputs with */
+    const tw_input_history *inputs;
+    const tw_receiver *receiver;
+    const tw_world *mirror;
+    tw_player player;
+    uint32_t tick_rate;
+    uint32_t ring_ticks; /* how many ticks of predictions are kept */
+} tw_predictor_desc;
+
+/* It stays zeroed in a client that predicts nothing. */
 typedef struct tw_predictor {
-    tw_world *world; /* NULL when the client predicts nothing */
-    bool running;    /* it has been set from a snapshot of the present world */
+    tw_predictor_desc desc;
+    tw_world *world;
+    bool running; /* it has been set from a snapshot of the present world */
 
     /* Rings, of the ticks from `oldest` to the world's. */
-    tw_moment *moments;
+    tw_predicted_frame *frames;
     uint8_t *states; /* what the game saved */
     tw_tick oldest;
 
-    tw_moment confirmed; /* the newest snapshot's */
-    tw_moment replaced;  /* the newest moment, as it was before the last rollback */
+    tw_predicted_frame confirmed; /* the newest snapshot's */
+    tw_predicted_frame replaced;  /* the newest frame, as it was before the last rollback */
 
-    bool has_news;         /* a datagram has come since the last comparison */
-    bool in_doubt;         /* more of a snapshot is awaited, */
-    tw_tick doubted_since; /* as it has been from this tick on */
+    bool awaiting_datagrams; /* of a snapshot that has arrived in part, */
+    tw_tick awaiting_since;  /* as it has been from this tick on */
 
     uint8_t *values; /* room for two of any component, to report a correction with */
     size_t value_size;
+    tw_prediction_stats stats; /* its counts of ticks, rollbacks and corrections */
 } tw_predictor;
 
-/* predictor.c. These do nothing for a client with no schedule. */
-tw_result tw_predictor_init(tw_client *client, tw_error *err);
-void tw_predictor_free(tw_client *client);
-void tw_predictor_restart(tw_client *client);
-/* Takes in the snapshots that have come, and runs on to `tick`. */
-tw_result tw_predictor_update(tw_client *client, tw_tick tick, tw_error *err);
+/* What a rollback made of the newest frame. Both are NULL when there was none, and otherwise last
+ * until the predictor's next call. */
+typedef struct tw_rollback {
+    tw_predicted_frame *before, *after;
+} tw_rollback;
+
+/* predictor.c */
+tw_result tw_predictor_init(tw_predictor *predictor, const tw_predictor_desc *desc, tw_error *err);
+void tw_predictor_free(tw_predictor *predictor);
+void tw_predictor_restart(tw_predictor *predictor);
+/* Takes in the newest snapshot, which is of `tick`; it is open while more of it may come. */
+tw_result tw_predictor_reconcile(tw_predictor *predictor, tw_tick tick, bool tick_is_open,
+                                 tw_rollback *out, tw_error *err);
+/* Predicts one more tick. Its events are in the world until the next call. */
+tw_result tw_predictor_step(tw_predictor *predictor, tw_error *err);
 /* NULL for a tick that it does not hold. */
-tw_moment *tw_predictor_moment(const tw_client *client, tw_tick tick);
+tw_predicted_frame *tw_predictor_frame(const tw_predictor *predictor, tw_tick tick);
 
-/* verdict.c */
-typedef enum tw_verdict {
-    TW_VERDICT_AGREES,
-    TW_VERDICT_AWAITED, /* the datagrams so far cannot tell */
-    TW_VERDICT_DIFFERS
-} tw_verdict;
-
+/* reconcile.c */
 /* Fills `confirmed` with the newest snapshot, compares the prediction with it, and counts and
  * reports a correction. False when memory is short. */
-bool tw_predictor_judge(tw_client *client, tw_verdict *out);
+bool tw_reconcile(tw_predictor *predictor, tw_tick tick, bool tick_is_open, bool *must_roll_back);
 
 #endif

@@ -1,5 +1,5 @@
 /* A recording, displayed as a client would display it. */
-#include "bout.h"
+#include "fixture.h"
 
 #include <tickwire/playback.h>
 
@@ -7,24 +7,24 @@ enum { PACE = 2, LEAP_TICK = 100, LEAP = 3000, DEATH_TICK = 150, LAST_TICK = 240
 
 static tw_entity runner;
 
-static void perform(bout *b) {
-    tw_tick tick = tw_world_tick(b->world);
-    if (tick == 1) runner = spawn_body(b->world, START);
-    if (tick == LEAP_TICK) assert_ok(tw_entity_teleport(b->world, runner));
-    if (tick == DEATH_TICK) assert_ok(tw_entity_destroy(b->world, runner));
+static void perform(fixture *f) {
+    tw_tick tick = tw_world_tick(f->world);
+    if (tick == 1) runner = spawn_body(f->world, START);
+    if (tick == LEAP_TICK) assert_ok(tw_entity_teleport(f->world, runner));
+    if (tick == DEATH_TICK) assert_ok(tw_entity_destroy(f->world, runner));
     if (tick < DEATH_TICK)
-        body_of(b->world, runner)->at.x = (float)(tick * PACE + (tick < LEAP_TICK ? 0 : LEAP));
-    assert_ok(rink_whistle_emit(b->world, (rink_whistle){(uint32_t)tick}, tw_to_everyone()));
+        body_of(f->world, runner)->at.x = (float)(tick * PACE + (tick < LEAP_TICK ? 0 : LEAP));
+    assert_ok(rink_whistle_emit(f->world, (rink_whistle){(uint32_t)tick}, tw_to_everyone()));
 }
 
 static int record(void **state) {
     (void)state;
-    bout b;
-    assert_ok(bout_open(&b, (bout_desc){.on_tick = perform}));
-    assert_ok(tw_server_record(b.server, &(tw_recorder_desc){.path = temp_path("run.twr")}, NULL));
-    while (tw_world_tick(b.world) < LAST_TICK) bout_frame(&b);
-    assert_ok(tw_server_stop_recording(b.server, NULL));
-    bout_end(&b);
+    fixture f;
+    assert_ok(fixture_open(&f, (fixture_desc){.on_tick = perform}));
+    assert_ok(tw_server_record(f.server, &(tw_recorder_desc){.path = temp_path("run.twr")}, NULL));
+    while (tw_world_tick(f.world) < LAST_TICK) fixture_frame(&f);
+    assert_ok(tw_server_stop_recording(f.server, NULL));
+    fixture_end(&f);
     return 0;
 }
 

@@ -1,27 +1,27 @@
 /* What prediction and display take, and what they do without it. */
-#include "bout.h"
+#include "fixture.h"
 
 static tw_result play_a_little(tw_allocator allocator, void *context) {
     (void)context;
-    bout b;
+    fixture f;
     tw_result result =
-        bout_open(&b, (bout_desc){.link.latency_ms = 30, .client.allocator = allocator});
+        fixture_open(&f, (fixture_desc){.link.latency_ms = 30, .client.allocator = allocator});
     for (int frame = 0; result == TW_OK && frame < 40; frame++) {
-        b.stick.launch = frame == 25;
-        if (frame == 30 && b.skater) {
-            body_of(b.world, b.skater)->at.x++;
-            assert_ok(tw_entity_set_parent(b.world, spawn_body(b.world, START), b.skater));
-            assert_ok(rink_whistle_emit(b.world, (rink_whistle){1}, tw_to_everyone()));
+        f.stick.launch = frame == 25;
+        if (frame == 30 && f.skater) {
+            body_of(f.world, f.skater)->at.x++;
+            assert_ok(tw_entity_set_parent(f.world, spawn_body(f.world, START), f.skater));
+            assert_ok(rink_whistle_emit(f.world, (rink_whistle){1}, tw_to_everyone()));
         }
-        bout_frame(&b);
+        fixture_frame(&f);
     }
 
-    if (result == TW_OK && tw_client_get_state(b.client) == TW_CLIENT_ENDED) {
-        assert_int_equal(tw_client_ending(b.client)->reason, TW_REASON_MEMORY);
+    if (result == TW_OK && tw_client_get_state(f.client) == TW_CLIENT_ENDED) {
+        assert_int_equal(tw_client_ending(f.client)->reason, TW_REASON_MEMORY);
         result = TW_ERR_MEMORY;
     }
-    if (result == TW_OK) assert_int_equal(count_of(b.displayed, RINK_BODY), 3);
-    bout_end(&b);
+    if (result == TW_OK) assert_int_equal(count_of(f.displayed, RINK_BODY), 3);
+    fixture_end(&f);
     return result;
 }
 
@@ -29,39 +29,39 @@ TEST(a_failed_allocation_ends_the_client_cleanly) {
     fail_each_allocation(play_a_little, NULL);
 }
 
-static void jostle(bout *b) {
-    wound(b);
-    tw_query q = tw_query_begin(b->world, &(tw_query_desc){.all = {RINK_BODY, RINK_GAUGE}});
-    while (tw_query_next(&q)) rink_body_of(&q)->at.x += tw_random_between(&b->random, -5, 5);
+static void jostle(fixture *f) {
+    wound(f);
+    tw_query q = tw_query_begin(f->world, &(tw_query_desc){.all = {RINK_BODY, RINK_GAUGE}});
+    while (tw_query_next(&q)) rink_body_of(&q)->at.x += tw_random_between(&f->random, -5, 5);
 }
 
 TEST(a_client_that_displays_200_entities_is_small_and_steady) {
     test_heap heap = {0};
-    bout b;
-    bout_start(
-        &b, (bout_desc){slow_link, .client.allocator = heap_allocator(&heap), .on_tick = jostle});
+    fixture f;
+    fixture_start(&f, (fixture_desc){slow_link, .client.allocator = heap_allocator(&heap),
+                                     .on_tick = jostle});
     for (int i = 0; i < 200; i++)
-        assert_ok(tw_set(b.world, spawn_body(b.world, START), RINK_GAUGE, NULL));
-    bout_run(&b, 6);
+        assert_ok(tw_set(f.world, spawn_body(f.world, START), RINK_GAUGE, NULL));
+    fixture_run(&f, 6);
 
     size_t allocations = heap.allocations;
-    bout_run(&b, 2);
-    assert_int_equal(tw_entity_count(b.displayed), 201);
+    fixture_run(&f, 2);
+    assert_int_equal(tw_entity_count(f.displayed), 201);
     assert_in_range(heap.allocations - allocations, 0, 4); /* a new code set may come */
     print_message("the client's peak is %zu KiB\n", heap.peak_bytes >> 10);
     assert_in_range(heap.peak_bytes, 1, 2 << 20);
-    bout_end(&b);
+    fixture_end(&f);
 }
 
 TEST(prediction_needs_a_schema) {
-    bout b;
-    assert_ok(bout_open(&b, (bout_desc){0}));
+    fixture f;
+    assert_ok(fixture_open(&f, (fixture_desc){0}));
     tw_client *client;
     tw_error err;
-    tw_client_desc desc = {.transport = b.transport, .prediction.schedule = b.schedule};
+    tw_client_desc desc = {.transport = f.transport, .prediction.schedule = f.schedule};
     assert_int_equal(tw_client_create(&desc, &client, &err), TW_ERR_ARGUMENT);
     assert_contains(err.message, "needs a schema");
-    bout_end(&b);
+    fixture_end(&f);
 }
 
 int main(void) {

@@ -1,26 +1,27 @@
 /* The player's own entities: exactness, corrections and the game's hooks. */
-#include "bout.h"
+#include "fixture.h"
 
-static const tw_world *predicted(const bout *b) {
-    return tw_client_predicted(b->client);
+static const tw_world *predicted(const fixture *f) {
+    return tw_client_predicted(f->client);
 }
 
-static void run_until_mirror_has_tick(bout *b, tw_tick tick) {
-    for (int i = 0; i < 10 * RATE && tw_world_tick(tw_client_mirror(b->client)) < tick; i++)
-        bout_frame(b);
-    assert_true(tw_world_tick(tw_client_mirror(b->client)) >= tick);
+static void run_until_mirror_has_tick(fixture *f, tw_tick tick) {
+    for (int i = 0; i < 10 * RATE && tw_world_tick(tw_client_mirror(f->client)) < tick; i++)
+        fixture_frame(f);
+    assert_true(tw_world_tick(tw_client_mirror(f->client)) >= tick);
 }
 
 TEST(rounding_never_fights_prediction) {
-    bout b;
-    assert_ok(bout_open(&b, (bout_desc){.link = slow_link, .on_frame = wander}));
-    while (stats_of(&b).ticks_predicted < 10000 && tw_world_tick(b.world) < 11000) bout_frame(&b);
+    fixture f;
+    assert_ok(fixture_open(&f, (fixture_desc){.link = slow_link, .on_frame = wander}));
+    while (stats_of(&f).ticks_predicted < 10000 && tw_world_tick(f.world) < 11000)
+        fixture_frame(&f);
 
-    assert_true(stats_of(&b).ticks_predicted >= 10000);
-    assert_int_equal(stats_of(&b).corrections, 0);
-    assert_int_equal(stats_of(&b).rollbacks, 0);
-    assert_true(tw_vec2_length(tw_vec2_sub(body_of(b.world, b.skater)->at, START)) > 100);
-    bout_end(&b);
+    assert_true(stats_of(&f).ticks_predicted >= 10000);
+    assert_int_equal(stats_of(&f).corrections, 0);
+    assert_int_equal(stats_of(&f).rollbacks, 0);
+    assert_true(tw_vec2_length(tw_vec2_sub(body_of(f.world, f.skater)->at, START)) > 100);
+    fixture_end(&f);
 }
 
 TEST(a_clean_link_brings_no_correction_at_any_rates) {
@@ -30,30 +31,30 @@ TEST(a_clean_link_brings_no_correction_at_any_rates) {
                  {250, 60, 20, 61}, {100, 20, 20, 60}, {100, 128, 64, 240},
                  {900, 60, 60, 60}, {100, 60, 10, 30}, {250, 500, 50, 100}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        bout b;
-        assert_ok(bout_open(&b, (bout_desc){.link.latency_ms = cases[i].latency_ms,
-                                            .server.tick_rate = cases[i].tick_rate,
-                                            .server.send_rate = cases[i].send_rate,
-                                            .frame_rate = cases[i].frame_rate,
-                                            .on_frame = wander}));
-        bout_run(&b, 15);
-        assert_true(stats_of(&b).ticks_predicted > 5 * (uint64_t)cases[i].tick_rate);
-        if (stats_of(&b).corrections || stats_of(&b).frames_starved)
+        fixture f;
+        assert_ok(fixture_open(&f, (fixture_desc){.link.latency_ms = cases[i].latency_ms,
+                                                  .server.tick_rate = cases[i].tick_rate,
+                                                  .server.send_rate = cases[i].send_rate,
+                                                  .frame_rate = cases[i].frame_rate,
+                                                  .on_frame = wander}));
+        fixture_run(&f, 15);
+        assert_true(stats_of(&f).ticks_predicted > 5 * (uint64_t)cases[i].tick_rate);
+        if (stats_of(&f).corrections || stats_of(&f).frames_starved)
             fail_msg("case %zu: %d corrections, %d starved frames", i,
-                     (int)stats_of(&b).corrections, (int)stats_of(&b).frames_starved);
-        bout_end(&b);
+                     (int)stats_of(&f).corrections, (int)stats_of(&f).frames_starved);
+        fixture_end(&f);
     }
 }
 
 static void check_rough_link(bool over_enet, uint64_t seeds) {
     double ticks = 0, corrections = 0, frames = 0, starved = 0;
     for (uint64_t seed = 1; seed <= seeds; seed++) {
-        bout b;
-        bout_desc desc = {rough_link, seed, seed % 2 ? 60 : 144, over_enet, .on_frame = wander};
-        assert_ok(bout_open(&b, desc));
-        bout_run(&b, 60);
+        fixture f;
+        fixture_desc desc = {rough_link, seed, seed % 2 ? 60 : 144, over_enet, .on_frame = wander};
+        assert_ok(fixture_open(&f, desc));
+        fixture_run(&f, 60);
 
-        tw_prediction_stats stats = stats_of(&b);
+        tw_prediction_stats stats = stats_of(&f);
         assert_true(stats.ticks_predicted > (uint64_t)50 * RATE);
         assert_true(stats.corrections * 100 < stats.ticks_predicted);
         assert_true(stats.frames_starved * 100 < stats.frames);
@@ -61,7 +62,7 @@ static void check_rough_link(bool over_enet, uint64_t seeds) {
         corrections += (double)stats.corrections;
         frames += (double)stats.frames;
         starved += (double)stats.frames_starved;
-        bout_end(&b);
+        fixture_end(&f);
     }
     print_message("%.0f corrections in %.0f ticks; %.0f of %.0f frames starved\n", corrections,
                   ticks, starved, frames);
@@ -76,93 +77,94 @@ TEST(nor_does_it_over_enet) {
 }
 
 TEST(an_input_moves_the_player_within_one_tick) {
-    bout b;
-    bout_start(&b, (bout_desc){.link = rough_link, .frame_rate = 1000});
+    fixture f;
+    fixture_start(&f, (fixture_desc){.link = rough_link, .frame_rate = 1000});
     for (int trial = 0; trial < 20; trial++) {
-        float rest = body_of(b.displayed, b.skater)->at.x;
-        double pressed_at = stats_of(&b).predicted_tick;
+        float rest = body_of(f.displayed, f.skater)->at.x;
+        double pressed_at = stats_of(&f).predicted_tick;
 
-        b.stick.x = trial % 2 ? 1 : -1;
-        for (int i = 0; i < 100 && body_of(b.displayed, b.skater)->at.x == rest; i++)
-            bout_frame(&b);
-        assert_between(stats_of(&b).predicted_tick - pressed_at, 0, 1 + RATE / 1000.0 * 1.1);
-        assert_true(body_of(b.world, b.skater)->at.x == rest);
+        f.stick.x = trial % 2 ? 1 : -1;
+        for (int i = 0; i < 100 && body_of(f.displayed, f.skater)->at.x == rest; i++)
+            fixture_frame(&f);
+        assert_between(stats_of(&f).predicted_tick - pressed_at, 0, 1 + RATE / 1000.0 * 1.1);
+        assert_true(body_of(f.world, f.skater)->at.x == rest);
 
-        b.stick.x = 0;
-        bout_run(&b, 0.803);
+        f.stick.x = 0;
+        fixture_run(&f, 0.803);
     }
-    bout_end(&b);
+    fixture_end(&f);
 }
 
-static void count_shots(bout *b) {
-    const rink_stick *stick = rink_stick_of(b->world, tw_client_player(b->client));
-    *(int *)b->desc.user += stick && stick->fire;
+static void count_shots(fixture *f) {
+    const rink_stick *stick = rink_stick_of(f->world, tw_client_player(f->client));
+    *(int *)f->desc.user += stick && stick->fire;
 }
 
 TEST(no_press_is_lost_or_doubled) {
     int shots = 0;
     tw_conditions bursts = {250, .jitter_ms = 40, .loss_percent = 10, .burst_length = 5};
-    bout b;
-    bout_start(&b, (bout_desc){bursts, .frame_rate = 144, .on_tick = count_shots, .user = &shots});
+    fixture f;
+    fixture_start(
+        &f, (fixture_desc){bursts, .frame_rate = 144, .on_tick = count_shots, .user = &shots});
     for (int i = 0; i < 500; i++) {
-        b.stick.fire = true;
-        bout_run(&b, 0.05);
+        f.stick.fire = true;
+        fixture_run(&f, 0.05);
     }
-    bout_run(&b, 2);
+    fixture_run(&f, 2);
 
-    assert_true(server_stats_of(&b).inputs_missing > 0);
+    assert_true(server_stats_of(&f).inputs_missing > 0);
     assert_int_equal(shots, 500);
-    bout_end(&b);
+    fixture_end(&f);
 }
 
 TEST(a_stalled_client_is_corrected_by_the_next_snapshot) {
-    static const bout_desc cases[] = {{.link.latency_ms = 250},
-                                      {.link.latency_ms = 0},
-                                      {.link.latency_ms = 250, .frame_rate = 10},
-                                      {.link.latency_ms = 0, .frame_rate = 10}};
+    static const fixture_desc cases[] = {{.link.latency_ms = 250},
+                                         {.link.latency_ms = 0},
+                                         {.link.latency_ms = 250, .frame_rate = 10},
+                                         {.link.latency_ms = 0, .frame_rate = 10}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        bout b;
-        bout_start(&b, cases[i]);
+        fixture f;
+        fixture_start(&f, cases[i]);
         for (int stalls = 0; stalls < 2; stalls++) {
-            b.client_stalled = stalls;
-            bout_run(&b, 1.5);
-            float pushed_to = body_of(b.world, b.skater)->at.x += 64;
-            tw_tick tick = tw_world_tick(b.world) + 1;
+            f.client_stalled = stalls;
+            fixture_run(&f, 1.5);
+            float pushed_to = body_of(f.world, f.skater)->at.x += 64;
+            tw_tick tick = tw_world_tick(f.world) + 1;
 
-            b.client_stalled = false;
-            run_until_mirror_has_tick(&b, tick);
-            assert_near(body_of(predicted(&b), b.skater)->at.x, pushed_to, 0);
+            f.client_stalled = false;
+            run_until_mirror_has_tick(&f, tick);
+            assert_near(body_of(predicted(&f), f.skater)->at.x, pushed_to, 0);
         }
-        bout_end(&b);
+        fixture_end(&f);
     }
 }
 
 TEST(a_tag_from_the_server_shows_with_the_next_snapshot) {
     static const tw_type_id tags[] = {RINK_SHIELDED, RINK_FROZEN};
-    bout b;
-    bout_start(&b, (bout_desc){.link = slow_link});
+    fixture f;
+    fixture_start(&f, (fixture_desc){.link = slow_link});
     for (int i = 0; i < 4; i++) {
         tw_type_id tag = tags[i / 2];
         bool adds = i % 2 == 0;
-        assert_ok(adds ? tw_set(b.world, b.skater, tag, NULL) : tw_unset(b.world, b.skater, tag));
+        assert_ok(adds ? tw_set(f.world, f.skater, tag, NULL) : tw_unset(f.world, f.skater, tag));
 
-        run_until_mirror_has_tick(&b, tw_world_tick(b.world) + 1);
-        assert_int_equal(tw_has(predicted(&b), b.skater, tag), adds);
-        assert_int_equal(tw_has(b.displayed, b.skater, tag), adds);
+        run_until_mirror_has_tick(&f, tw_world_tick(f.world) + 1);
+        assert_int_equal(tw_has(predicted(&f), f.skater, tag), adds);
+        assert_int_equal(tw_has(f.displayed, f.skater, tag), adds);
     }
-    assert_int_equal(stats_of(&b).rollbacks, 4);
-    assert_int_equal(stats_of(&b).corrections, 2); /* only Frozen is `predicted` */
-    bout_end(&b);
+    assert_int_equal(stats_of(&f).rollbacks, 4);
+    assert_int_equal(stats_of(&f).corrections, 2); /* only Frozen is `predicted` */
+    fixture_end(&f);
 }
 
 static void describe(void *game, const tw_correction *correction) {
-    char *text = ((bout *)game)->desc.user;
+    char *text = ((fixture *)game)->desc.user;
     char ours[32] = "", theirs[32] = "";
     if (correction->field) {
         tw_field_print(correction->field, correction->predicted, ours, sizeof ours);
         tw_field_print(correction->field, correction->confirmed, theirs, sizeof theirs);
     }
-    assert_int_equal(correction->entity, ((bout *)game)->skater);
+    assert_int_equal(correction->entity, ((fixture *)game)->skater);
     const tw_type *type = tw_schema_type(&rink_schema, correction->component);
     sprintf(text + strlen(text), "%d %s %s %s>%s;", (int)correction->tick,
             type ? type->name : "gone", correction->field ? correction->field->name : "", ours,
@@ -171,38 +173,39 @@ static void describe(void *game, const tw_correction *correction) {
 
 TEST(a_correction_names_its_tick_entity_field_and_values) {
     char text[256] = "", wanted[256];
-    bout b;
-    bout_start(&b, (bout_desc){slow_link, .client.prediction.corrected = describe, .user = text});
-    int first = (int)tw_world_tick(b.world) + 1;
-    body_of(b.world, b.skater)->at.y += 2.5f;
-    rink_launcher_get(b.world, b.skater)->rockets = 7;
-    rink_health_get(b.world, b.skater)->hp = 1;
-    bout_run(&b, 1);
+    fixture f;
+    fixture_start(&f,
+                  (fixture_desc){slow_link, .client.prediction.corrected = describe, .user = text});
+    int first = (int)tw_world_tick(f.world) + 1;
+    body_of(f.world, f.skater)->at.y += 2.5f;
+    rink_launcher_get(f.world, f.skater)->rockets = 7;
+    rink_health_get(f.world, f.skater)->hp = 1;
+    fixture_run(&f, 1);
 
-    int second = (int)tw_world_tick(b.world) + 1;
-    assert_ok(tw_entity_destroy(b.world, b.skater));
-    bout_run(&b, 1);
+    int second = (int)tw_world_tick(f.world) + 1;
+    assert_ok(tw_entity_destroy(f.world, f.skater));
+    fixture_run(&f, 1);
 
     sprintf(wanted, "%d Body at.y 4000>4002.5;%d Launcher rockets 200>7;%d gone  >;", first, first,
             second);
     assert_string_equal(text, wanted);
-    assert_int_equal(stats_of(&b).corrections, 2);
-    assert_int_equal(tw_entity_count(b.displayed), 0);
-    bout_end(&b);
+    assert_int_equal(stats_of(&f).corrections, 2);
+    assert_int_equal(tw_entity_count(f.displayed), 0);
+    fixture_end(&f);
 }
 
 TEST(a_correction_is_smoothed_for_display_only) {
-    bout b;
-    bout_start(&b, (bout_desc){.link = slow_link});
-    rink_body *body = body_of(b.world, b.skater);
+    fixture f;
+    fixture_start(&f, (fixture_desc){.link = slow_link});
+    rink_body *body = body_of(f.world, f.skater);
     body->at.x += 100;
     body->tilt = tw_quat_from_axis_angle((tw_vec3){0, 0, 1}, 1);
-    run_until_mirror_has_tick(&b, tw_world_tick(b.world) + 1);
-    assert_near(body_of(predicted(&b), b.skater)->at.x, START.x + 100, 0);
+    run_until_mirror_has_tick(&f, tw_world_tick(f.world) + 1);
+    assert_near(body_of(predicted(&f), f.skater)->at.x, START.x + 100, 0);
 
     rink_body last = {.at = START};
-    for (int i = 0; i < RATE; i++, bout_frame(&b)) {
-        rink_body shown = *body_of(b.displayed, b.skater);
+    for (int i = 0; i < RATE; i++, fixture_frame(&f)) {
+        rink_body shown = *body_of(f.displayed, f.skater);
         assert_between(shown.at.x - last.at.x, 0, 16);
         assert_between(shown.tilt.z - last.tilt.z, -1e-6, 0.08);
         last = shown;
@@ -211,10 +214,10 @@ TEST(a_correction_is_smoothed_for_display_only) {
     assert_near(last.tilt.z, body->tilt.z, 0.001);
 
     body->at.x += 100;
-    assert_ok(tw_entity_teleport(b.world, b.skater));
-    run_until_mirror_has_tick(&b, tw_world_tick(b.world) + 1);
-    assert_near(body_of(b.displayed, b.skater)->at.x, START.x + 200, 0);
-    bout_end(&b);
+    assert_ok(tw_entity_teleport(f.world, f.skater));
+    run_until_mirror_has_tick(&f, tw_world_tick(f.world) + 1);
+    assert_near(body_of(f.displayed, f.skater)->at.x, START.x + 200, 0);
+    fixture_end(&f);
 }
 
 /* ---- State outside the world ---- */
@@ -230,11 +233,11 @@ static void step_engine(const tw_step *step) {
 }
 
 static void save_engine(void *game, void *state) {
-    *(tw_tick *)state = ((engine *)((bout *)game)->desc.user)->tick;
+    *(tw_tick *)state = ((engine *)((fixture *)game)->desc.user)->tick;
 }
 
 static void restore_engine(void *game, const void *state, tw_world *world) {
-    engine *physics = ((bout *)game)->desc.user;
+    engine *physics = ((fixture *)game)->desc.user;
     physics->tick = state ? *(const tw_tick *)state : tw_world_tick(world);
     physics->restores += state != NULL;
     physics->fresh_starts += state == NULL;
@@ -244,39 +247,40 @@ TEST(hooks_keep_outside_state_in_step_with_rollbacks) {
     engine physics = {0};
     tw_prediction hooks = {
         .state_size = sizeof(tw_tick), .save = save_engine, .restore = restore_engine};
-    bout b;
-    assert_ok(bout_open(&b, (bout_desc){rough_link, .client.prediction = hooks, .user = &physics}));
+    fixture f;
+    assert_ok(
+        fixture_open(&f, (fixture_desc){rough_link, .client.prediction = hooks, .user = &physics}));
     tw_system_desc system = {"engine", step_engine, .user = &physics, .predicted = true};
-    assert_ok(tw_schedule_add(b.schedule, &system, NULL));
-    bout_run(&b, 3);
+    assert_ok(tw_schedule_add(f.schedule, &system, NULL));
+    fixture_run(&f, 3);
 
-    b.desc.on_tick = wound;
-    bout_run(&b, 2);
-    b.client_stalled = true;
-    bout_run(&b, 1);
-    b.client_stalled = false;
-    bout_run(&b, 1);
+    f.desc.on_tick = wound;
+    fixture_run(&f, 2);
+    f.client_stalled = true;
+    fixture_run(&f, 1);
+    f.client_stalled = false;
+    fixture_run(&f, 1);
     assert_true(physics.restores > RATE);
     assert_int_equal(physics.fresh_starts, 2);
-    bout_end(&b);
+    fixture_end(&f);
 }
 
 TEST(a_change_of_world_voids_predictions_and_what_is_displayed) {
-    bout b;
-    bout_start(&b, (bout_desc){.link = slow_link, .on_frame = wander});
-    b.stick.launch = true;
-    bout_run(&b, 0.1);
-    uint64_t corrections = stats_of(&b).corrections;
-    tw_world_clear(b.world);
-    assert_ok(tw_server_set_world(b.server, b.world, NULL, 0, NULL));
+    fixture f;
+    fixture_start(&f, (fixture_desc){.link = slow_link, .on_frame = wander});
+    f.stick.launch = true;
+    fixture_run(&f, 0.1);
+    uint64_t corrections = stats_of(&f).corrections;
+    tw_world_clear(f.world);
+    assert_ok(tw_server_set_world(f.server, f.world, NULL, 0, NULL));
 
-    bout_run(&b, 0.2);
-    assert_int_equal(tw_entity_count(b.displayed), 0);
-    bout_run(&b, 3);
-    assert_int_equal(tw_entity_count(b.displayed), 1);
-    assert_true(tw_entity_exists(predicted(&b), b.skater));
-    assert_int_equal(stats_of(&b).corrections, corrections);
-    bout_end(&b);
+    fixture_run(&f, 0.2);
+    assert_int_equal(tw_entity_count(f.displayed), 0);
+    fixture_run(&f, 3);
+    assert_int_equal(tw_entity_count(f.displayed), 1);
+    assert_true(tw_entity_exists(predicted(&f), f.skater));
+    assert_int_equal(stats_of(&f).corrections, corrections);
+    fixture_end(&f);
 }
 
 int main(void) {

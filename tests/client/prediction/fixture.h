@@ -1,7 +1,7 @@
 /* A server and one predicting client, on a simulated network and clock. The server ticks, and the
  * client draws frames, each at a rate of its own. */
-#ifndef TESTS_CLIENT_PREDICTION_BOUT_H
-#define TESTS_CLIENT_PREDICTION_BOUT_H
+#ifndef TESTS_CLIENT_PREDICTION_FIXTURE_H
+#define TESTS_CLIENT_PREDICTION_FIXTURE_H
 
 #include "rink.h"
 #include "support/strides.h"
@@ -22,9 +22,9 @@ enum { RATE = 60, SKATING_SPEED = 311, ROCKET_SPEED = 611 };
 void check_between(double value, double low, double high, const char *text, const char *file,
                    int line);
 
-typedef struct bout bout;
+typedef struct fixture fixture;
 
-typedef struct bout_desc {
+typedef struct fixture_desc {
     tw_conditions link;
     uint64_t seed;
     uint32_t frame_rate; /* 0 selects the tick rate */
@@ -32,17 +32,17 @@ typedef struct bout_desc {
     uint64_t start_ns;
     tw_tick start_tick;
     uint64_t stride_kind;  /* how the server skips ticks, while their time passes */
-    tw_server_desc server; /* these two are filled in; the bout is the game */
+    tw_server_desc server; /* these two are filled in; the fixture is the game */
     tw_client_desc client;
 
     /* Each may be NULL. */
-    void (*on_tick)(bout *b);  /* the server's last system */
-    void (*on_frame)(bout *b); /* after each of the client's updates */
+    void (*on_tick)(fixture *f);  /* the server's last system */
+    void (*on_frame)(fixture *f); /* after each of the client's updates */
     void *user;
-} bout_desc;
+} fixture_desc;
 
-struct bout {
-    bout_desc desc;
+struct fixture {
+    fixture_desc desc;
     tw_schedule *schedule;
     tw_world *world;
     tw_server *server;
@@ -63,26 +63,26 @@ struct bout {
 extern const tw_conditions slow_link, rough_link, blackout;
 
 /* Gives the client's result, so that it can be made with an allocator that fails. */
-tw_result bout_open(bout *b, bout_desc desc);
+tw_result fixture_open(fixture *f, fixture_desc desc);
 /* Opens it, and runs until the client displays its skater and its clocks have settled. */
-void bout_start(bout *b, bout_desc desc);
-void bout_end(bout *b);
+void fixture_start(fixture *f, fixture_desc desc);
+void fixture_end(fixture *f);
 
-void bout_run(bout *b, double seconds);
+void fixture_run(fixture *f, double seconds);
 /* Runs to the end of the client's next frame. */
-void bout_frame(bout *b);
+void fixture_frame(fixture *f);
 /* Either may be NULL, to leave that direction as it is. */
-void bout_set_link(const bout *b, const tw_conditions *up, const tw_conditions *down);
+void fixture_set_link(const fixture *f, const tw_conditions *up, const tw_conditions *down);
 
 /* An `on_frame` that turns the stick a few times a second. */
-void wander(bout *b);
-/* An `on_tick` whose news cannot be predicted, so that every snapshot brings a rollback. */
-void wound(bout *b);
+void wander(fixture *f);
+/* An `on_tick` whose change cannot be predicted, so that every snapshot brings a rollback. */
+void wound(fixture *f);
 /* An `on_tick` that gives every gauge a value that no code can shorten. */
-void stir_crowd(bout *b);
+void stir_crowd(fixture *f);
 
-tw_prediction_stats stats_of(const bout *b);
-tw_player_stats server_stats_of(const bout *b);
+tw_prediction_stats stats_of(const fixture *f);
+tw_player_stats server_stats_of(const fixture *f);
 tw_entity spawn_body(tw_world *world, tw_vec2 at);
 /* Fails unless the entity has a body. */
 rink_body *body_of(const tw_world *world, tw_entity entity);

@@ -1,0 +1,46 @@
+/* The input history. The game's latest input is stored for each tick that the input clock makes
+ * due. Prediction replays these, and every input packet repeats those that the server has not
+ * acked. */
+#ifndef TW_CLIENT_INPUTS_H
+#define TW_CLIENT_INPUTS_H
+
+#include "clock.h"
+#include "proto/messages.h"
+
+/* Starts zeroed. Memory comes from the allocator of the codec's layout. */
+typedef struct tw_input_history {
+    const tw_message_codec *codec; /* NULL until the schema is known */
+
+    /* Rings, of the ticks from `oldest` to `newest`. */
+    uint32_t ring_ticks;
+    uint32_t *lanes;
+    double *sent_at;        /* in the clock's local time */
+    tw_tick oldest, newest; /* 0 while there are none */
+    tw_tick acknowledged;
+    bool has_unsent;
+
+    bool is_set; /* a client that never sets an input sends none */
+    uint32_t next[TW_MAX_INPUT_LANES];
+} tw_input_history;
+
+void tw_inputs_init(tw_input_history *inputs, const tw_message_codec *codec);
+/* Makes the rings. False when memory is short. */
+bool tw_inputs_reserve(tw_input_history *inputs, uint32_t ring_ticks);
+void tw_inputs_free(tw_input_history *inputs);
+void tw_inputs_restart(tw_input_history *inputs);
+
+/* As tw_client_set_input. False unless `type` is an input. */
+bool tw_inputs_set(tw_input_history *inputs, tw_type_id type, const void *value);
+/* Stores the latest input for each tick up to `due`, as made while the others were shown at `seen`.
+ * Returns how many ticks that was. */
+uint32_t tw_inputs_advance(tw_input_history *inputs, const tw_clock *clock, tw_tick due,
+                           tw_instant seen);
+/* NULL for a tick that has none. */
+const uint32_t *tw_inputs_at(const tw_input_history *inputs, tw_tick tick);
+
+/* Adds the unacknowledged inputs to a packet, newest first. */
+void tw_inputs_write(tw_input_history *inputs, uint32_t epoch, tw_input_packet_writer *packet);
+/* The input ack: at `tick`, the server's newest input was `lead` ticks ahead. */
+void tw_inputs_handle_ack(tw_input_history *inputs, tw_clock *clock, tw_tick tick, int32_t lead);
+
+#endif

@@ -1,0 +1,143 @@
+/* One rendered frame: the clocks move on, the inputs that are due are sent and predicted, and the
+ * predictor's corrections and events are passed to the display, which is then drawn. */
+#include "client_state.h"
+
+enum { RING_SECONDS = 2, LEAST_RING_TICKS = 16, DEFAULT_EXTRAPOLATION_MS = 100 };
+
+static double ticks_in(const tw_client *client, uint32_t milliseconds) {
+    return (double)milliseconds * TW_MILLISECOND / TW_SECOND * client->tick_rate;
+}
+
+tw_result tw_client_start_play(tw_client *client, uint32_t window, tw_error *err) {
+    const tw_display *display = &client->desc.display;
+    uint32_t ring_ticks = TW_MAX(RING_SECONDS * client->tick_rate, LEAST_RING_TICKS);
+    client->clock.limits = (tw_clock_limits){
+        .second = client->tick_rate,
+        .snapshot_interval = ceil((double)client->tick_rate / TW_MAX(client->send_rate, 1)),
+        .extra_delay = ticks_in(client, display->extra_delay_ms),
+        .extrapolation = ticks_in(client, display->extrapolation_ms ? display->extrapolation_ms
+                                                                    : DEFAULT_EXTRAPOLATION_MS),
+        .most_ahead = ring_ticks - 1,
+        .most_behind = window,
+    };
+    client->display.player = client->player;
+    client->display.duplicate_ticks = ring_ticks;
+    if (!tw_inputs_reserve(&client->inputs, ring_ticks)) return tw_no_memory(err);
+    if (!client->desc.prediction.schedule) return TW_OK;
+
+    tw_predictor_desc predictor = {
+        .game = client->desc.prediction,
+        .layout = client->layout,
+        .codec = &client->codec,
+        .inputs = &client->inputs,
+        .receiver = client->receiver,
+        .mirror = client->mirror,
+        .player = client->player,
+        .tick_rate = client->tick_rate,
+        .ring_ticks = ring_ticks,
+    };
+    return tw_predictor_init(&client->predictor, &predictor, err);
+}
+
+void tw_client_restart_play(tw_client *client) {
+    client->clock = (tw_clock){.limits = client->clock.limits};
+    client->shown = (tw_instant){0};
+    tw_inputs_restart(&client->inputs);
+    tw_predictor_restart(&client->predictor);
+    tw_display_restart(&client->display);
+}
+
+/* A game that has not asked for the displayed world looks at the mirror. */
+static tw_instant seen_time(const tw_client *client) {
+    return client->display.wanted ? client->shown : (tw_instant){client->clock.newest, 0};
+}
+
+static tw_result reconcile(tw_client *client, tw_error *err) {
+    tw_rollback rollback;
+    client->must_reconcile = false;
+    tw_result result = tw_predictor_reconcile(&client->predictor, client->clock.newest,
+                                              client->tick_is_open, &rollback, err);
+    if (result != TW_OK || !rollback.before) return result;
+    return tw_smoothing_correct(&client->display, rollback.before, rollback.after)
+               ? TW_OK
+               : tw_no_memory(err);
+}
+
+static tw_result predict(tw_client *client, tw_tick due, tw_error *err) {
+    const tw_world *world = client->predictor.world;
+    tw_result result = client->must_reconcile ? reconcile(client, err) : TW_OK;
+    while (result == TW_OK && tw_world_tick(world) < due) {
+        result = tw_predictor_step(&client->predictor, err);
+
+        tw_event event;
+        for (uint32_t cursor = 0; result == TW_OK && tw_event_next(world, 0, &cursor, &event);)
+            if (!tw_display_add_predicted_event(&client->display, &event))
+                result = tw_no_memory(err);
+    }
+    return result;
+}
+
+static tw_result simulate(tw_client *client, tw_tick newest, tw_error *err) {
+    /* The input in hand was made while the last frame was on show. */
+    tw_clock *clock = &client->clock;
+    tw_instant seen = clock->running ? seen_time(client) : (tw_instant){newest, 0};
+
+    uint64_t rtt_ns = tw_connection_get_stats(client->connection).round_trip_ns;
+    tw_clock_update(clock, client->now_ns, newest, rtt_ns);
+    client->shown = tw_clock_interpolation(clock);
+    client->frames++;
+    client->frames_starved += clock->interpolation_lead > 0;
+
+    tw_tick due = tw_clock_input(clock).tick;
+    bool sends_inputs = client->inputs.is_set && !client->desc.credentials.spectator;
+    if (sends_inputs)
+        client->stats.inputs_sent += tw_inputs_advance(&client->inputs, clock, due, seen);
+    tw_client_send_input_packet(client, sends_inputs);
+    return client->predictor.world ? predict(client, due, err) : TW_OK;
+}
+
+static tw_result draw(tw_client *client, tw_error *err) {
+    const tw_predictor *predictor = &client->predictor;
+    tw_display_frame frame = {
+        .now_ns = client->now_ns,
+        .ended = client->state == TW_CLIENT_ENDED,
+        .mirror = client->mirror,
+        .newest = client->clock.newest,
+        .shown = client->shown,
+        .extrapolation = client->clock.limits.extrapolation,
+    };
+    if (client->state == TW_CLIENT_PLAYING && client->clock.running && !client->play_failed) {
+        tw_instant ahead = tw_clock_input(&client->clock);
+        frame.receiver = client->receiver;
+        frame.predicted = predictor->world;
+        frame.confirmed = &predictor->confirmed;
+        frame.previous = tw_predictor_frame(predictor, ahead.tick - 1);
+        frame.present = tw_predictor_frame(predictor, ahead.tick);
+        frame.predicted_fraction = ahead.fraction;
+    }
+    return tw_display_update(&client->display, &frame, err);
+}
+
+void tw_client_advance(tw_client *client) {
+    tw_error err;
+    tw_result result = TW_OK;
+    tw_tick newest;
+    if (client->state == TW_CLIENT_PLAYING && tw_receiver_newest_tick(client->receiver, &newest) &&
+        !client->play_failed)
+        result = simulate(client, newest, &err);
+    client->play_failed |= result != TW_OK;
+
+    if (result == TW_OK) result = draw(client, &err);
+    if (result != TW_OK) tw_client_fail(client, result, &err);
+}
+
+tw_prediction_stats tw_client_get_prediction_stats(const tw_client *client) {
+    tw_prediction_stats stats = client->predictor.stats;
+    stats.frames = client->frames;
+    stats.frames_starved = client->frames_starved;
+    if (client->clock.running) {
+        stats.shown_tick = tw_instant_since(client->shown, 0);
+        stats.predicted_tick = tw_instant_since(tw_clock_input(&client->clock), 0) - 1;
+    }
+    return stats;
+}
