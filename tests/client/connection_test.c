@@ -177,16 +177,21 @@ TEST(a_recording_can_be_asked_for_before_the_connection) {
                 *late = fixture_connect(f, (tw_client_desc){0});
     char value[] = "dust";
     tw_metadata map = {"map", value};
-    tw_recorder_desc desc = {.path = temp_path("early.twr"), .metadata = &map, .metadata_count = 1};
+    tw_recorder_desc desc = {
+        .path = temp_path("early.twr"), .metadata = &map, .metadata_count = 1, .timeout_ms = 60000};
     assert_ok(tw_client_record(c->client, &desc, NULL));
-    assert_ok(tw_client_record(late->client, &desc, NULL));
+
+    /* This one's file appears while it is connecting. */
+    tw_recorder_desc taken = {.path = temp_path("taken.twr"), .timeout_ms = 60000};
+    assert_ok(tw_client_record(late->client, &taken, NULL));
+    write_file(taken.path, "x", 1);
     value[0] = 'm';
     fixture_run(f, SECOND);
 
     tw_error err;
     assert_ok(tw_client_stop_recording(c->client, NULL));
     assert_int_equal(tw_client_stop_recording(late->client, &err), TW_ERR_EXISTS);
-    assert_contains(err.message, "early.twr");
+    assert_contains(err.message, "taken.twr");
 
     tw_replay *replay;
     assert_ok(tw_replay_open(&(tw_replay_desc){.path = desc.path}, &replay, NULL));

@@ -18,7 +18,8 @@
 
 TW_BEGIN_API
 
-/* A secret that lets its holder return as the same player. Zeroed, it is none. */
+/* A reconnect token: a secret that lets its holder return as the same player. Zeroed, it is none.
+ */
 typedef struct tw_ticket {
     uint8_t bytes[32];
 } tw_ticket;
@@ -70,7 +71,7 @@ typedef enum tw_notice_kind {
     TW_NOTICE_LEVEL,     /* a world begins: the mirror was emptied, and the client is loading */
     TW_NOTICE_TICK,      /* a tick was applied; the mirror may have gone on since */
     TW_NOTICE_EVENT,
-    TW_NOTICE_ENDED
+    TW_NOTICE_ENDED /* disconnected */
 } tw_notice_kind;
 
 /* What it points to lasts until the next update. Ignore kinds that you don't know. */
@@ -94,12 +95,12 @@ typedef enum tw_client_state {
     TW_CLIENT_CONNECTING,
     TW_CLIENT_LOADING,
     TW_CLIENT_PLAYING, /* or watching */
-    TW_CLIENT_ENDED
+    TW_CLIENT_ENDED    /* disconnected */
 } tw_client_state;
 
 tw_client_state tw_client_get_state(const tw_client *client);
-/* Its reason is TW_REASON_NONE until the end. A match that the server ended is TW_REASON_SHUTDOWN.
- */
+/* Why it was disconnected: TW_REASON_NONE until then. A match that the server ended is
+ * TW_REASON_SHUTDOWN. */
 const tw_ending *tw_client_ending(const tw_client *client);
 
 /* The client owns it, and it is the same world for the client's life. A client with no schema of
@@ -139,10 +140,10 @@ tw_result tw_client_stop_recording(tw_client *client, tw_error *err);
 tw_result tw_client_detach_recorder(tw_client *client, tw_recorder **out, tw_error *err);
 
 typedef struct tw_client_stats {
-    uint64_t round_trip_ns, jitter_ns;
-    float loss; /* of recent datagrams from the server, from 0 to 1 */
+    uint64_t round_trip_ns, jitter_ns; /* the smoothed RTT, and its variation */
+    float loss;                        /* of recent datagrams from the server, from 0 to 1 */
 
-    uint64_t bytes_sent, bytes_received; /* sealed, without the transport's headers */
+    uint64_t bytes_sent, bytes_received; /* encrypted, without the transport's headers */
     uint64_t packets_sent, packets_received;
     uint64_t packets_rejected; /* altered, repeated or too old */
     uint64_t snapshot_bytes, snapshot_datagrams;

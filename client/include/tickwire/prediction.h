@@ -1,4 +1,5 @@
-/* What a client shows: its own entities at once, and the others smoothly, a little in the past.
+/* Client-side prediction and snapshot interpolation. A client shows its own entities at once, and
+ * the others smoothly, a little in the past.
  *
  * A client has three worlds. The *mirror* is what the server has confirmed. The *predicted* world
  * holds the player's own entities, run ahead of that by the schedule's `predicted` systems. The
@@ -19,7 +20,8 @@ TW_BEGIN_API
 
 typedef struct tw_client tw_client;
 
-/* One way in which the server disagreed with the prediction of a tick. Valid during the call. */
+/* A misprediction that reconciliation found: one way in which the server disagreed with the
+ * prediction of a tick. Valid during the call. */
 typedef struct tw_correction {
     tw_tick tick;
     tw_entity entity;
@@ -51,7 +53,7 @@ typedef struct tw_prediction {
 } tw_prediction;
 
 typedef struct tw_display {
-    uint32_t extra_delay_ms;   /* added to the delay that the link calls for */
+    uint32_t extra_delay_ms;   /* added to the interpolation delay that the link calls for */
     uint32_t extrapolation_ms; /* how long things move on with no snapshot; 0 selects 100 */
     uint32_t smoothing_ms;     /* in which a correction fades to about a third; 0 selects 100 */
     uint64_t reserved[4];
@@ -61,9 +63,10 @@ typedef struct tw_display {
  * update's time, so a client that never asks pays nothing. It is owned and emptied as the mirror
  * is, and takes local components and entities likewise.
  *
- * Its observers hear of spawns and despawns as they are displayed. Its events (tw_event_next) are
- * those of this frame: the server's whose tick has been reached, and those that predicted systems
- * emitted in the first run of a tick, which have the client's player as their sender. */
+ * Its observers are called for spawns and despawns as they are displayed. Its events
+ * (tw_event_next) are those of this frame: the server's whose tick has been reached, and those that
+ * predicted systems emitted in the first run of a tick, which have the client's player as their
+ * sender. */
 tw_world *tw_client_displayed(tw_client *client);
 
 /* The player's entities at the tick of its newest input, unsmoothed. NULL with no schedule. */
@@ -75,7 +78,7 @@ typedef struct tw_prediction_stats {
     double shown_tick, predicted_tick;
 
     uint64_t ticks_predicted, ticks_replayed;
-    uint64_t rollbacks;   /* also for news that could not be predicted, such as a loss of health */
+    uint64_t rollbacks; /* also for changes that could not be predicted, such as a loss of health */
     uint64_t corrections; /* rollbacks in which something `predicted` was wrong */
 
     uint64_t frames;         /* updates, from a world's first snapshot on */

@@ -226,7 +226,7 @@ static bool sync_entities(tw_display_state *display, const tw_display_frame *fra
 }
 
 /* Gives each predicted spawn a local id that lasts through rollbacks. It is born with no notice,
- * so that observers hear of it with its components. */
+ * so that observers see it with its components. */
 static bool name_stand_ins(tw_display_state *display) {
     for (uint32_t i = 0; i < display->smoothed_count; i++) {
         tw_smoothed_entity *smoothed = &display->smoothed[i];

@@ -135,14 +135,14 @@ TEST(day_60_looks_the_same_as_day_0) {
     fixture_end(&f);
 }
 
-typedef struct sightings {
+typedef struct observations {
     const fixture *fixture;
     uint32_t spawns, destroyed, left_view;
     double tick;
-} sightings;
+} observations;
 
 static void note(void *user, const tw_observation *seen) {
-    sightings *s = user;
+    observations *s = user;
     assert_true(rink_body_has(seen->world, seen->entity));
     s->tick = stats_of(s->fixture).shown_tick;
     if (seen->what == TW_ON_SPAWN)
@@ -151,8 +151,8 @@ static void note(void *user, const tw_observation *seen) {
         ++*(seen->reason == TW_DESPAWN_LEFT_VIEW ? &s->left_view : &s->destroyed);
 }
 
-static void observe(const fixture *f, sightings *s) {
-    *s = (sightings){.fixture = b};
+static void observe(const fixture *f, observations *s) {
+    *s = (observations){.fixture = f};
     tw_observer_desc observer = {.on = TW_ON_SPAWN | TW_ON_DESPAWN, .call = note, .user = s};
     assert_ok(tw_observer_add(f->displayed, &observer, NULL));
 }
@@ -160,7 +160,7 @@ static void observe(const fixture *f, sightings *s) {
 TEST(spawns_despawns_and_events_come_when_their_tick_is_displayed) {
     const double frame = (double)RATE / 240;
     fixture f;
-    sightings s;
+    observations s;
     fixture_start(&f, (fixture_desc){slow_link, .frame_rate = 240, .server.interest.radius = 500});
     observe(&f, &s);
 
@@ -269,7 +269,7 @@ TEST(a_child_is_shown_in_its_parents_time) {
 TEST(an_entity_stays_on_display_as_it_changes_hands) {
     fixture f;
     runner r;
-    sightings s;
+    observations s;
     start_runner(&f, &r, (fixture_desc){.link = slow_link, .frame_rate = 144});
     observe(&f, &s);
 
