@@ -132,7 +132,7 @@ static uint64_t play(game *played, void (*change)(game *), uint32_t allowance,
     tw_history_desc history = {.layout = played->layout, .ticks = WINDOW};
     assert_ok(tw_history_create(&history, &s.history, NULL));
     assert_ok(tw_capture_create(s.history, NULL, NULL, &s.capture, NULL));
-    tw_replicator_desc shared = {.history = s.history, .window = WINDOW, .tuning_interval = 40};
+    tw_replicator_desc shared = {.history = s.history, .window = WINDOW, .training_interval = 40};
     assert_ok(tw_replicator_create(&shared, &s.replicator, NULL));
     tw_sender_desc sender = {s.replicator, .datagram_size = least_datagram_size(played->layout)};
     assert_ok(tw_sender_create(&sender, &s.sender, NULL));

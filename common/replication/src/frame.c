@@ -3,6 +3,8 @@
 
 #include "base/prefetch.h"
 
+#include <assert.h>
+
 tw_tick tw_frame_tick(const tw_frame *frame) {
     return frame->tick;
 }
@@ -22,6 +24,7 @@ const tw_frame *tw_frame_retain(const tw_frame *frame) {
 
 /* The history frees it later, on its own thread. */
 void tw_frame_release(const tw_frame *frame) {
+    assert(!frame || atomic_load(&((tw_frame *)frame)->references) > 0);
     if (frame) atomic_fetch_sub(&((tw_frame *)frame)->references, 1);
 }
 

@@ -10,6 +10,8 @@
 
 #include "base/memory.h"
 
+#include <assert.h>
+
 enum { CATCH_UP_INTERVAL = 8 };
 
 struct tw_history {
@@ -80,6 +82,7 @@ static size_t root_size(uint32_t branch_count) {
 
 static void free_leaf(tw_pool *pool, const tw_leaf *leaf, const tw_leaf *successor) {
     if (!leaf || leaf == successor) return;
+    assert(successor);
     for (uint32_t i = 0; i < TW_FANOUT; i++)
         if (leaf->rows[i] != successor->rows[i]) tw_prefetch_row(leaf->rows[i]);
     for (uint32_t i = 0; i < TW_FANOUT; i++)
@@ -91,6 +94,8 @@ static void free_leaf(tw_pool *pool, const tw_leaf *leaf, const tw_leaf *success
 static void free_oldest(tw_history *history) {
     tw_pool *pool = &history->pool;
     tw_frame *frame = history->oldest;
+    assert(frame != history->findable && frame->newer && frame->newer->older == frame);
+    assert(frame->branch_count <= frame->newer->branch_count);
     for (uint32_t i = 0; i < frame->branch_count; i++) {
         const tw_branch *branch = frame->branches[i];
         const tw_branch *successor = frame->newer->branches[i];
@@ -167,6 +172,8 @@ static tw_leaf *writable_leaf(tw_history *history, uint32_t index) {
 
 static void replace_row(tw_history *history, tw_leaf *leaf, uint32_t index, const uint32_t *row) {
     const uint32_t **slot = &leaf->rows[index % TW_FANOUT];
+    assert(leaf != tw_frame_leaf(history->last, index)); /* a committed frame never changes */
+    assert(!*slot || history->draft->entity_count > 0);
     if (*slot) history->draft->entity_count--;
     if (row) history->draft->entity_count++;
     if (*slot != tw_row_in(history->last, index)) tw_pool_give_row(&history->pool, *slot);

@@ -22,10 +22,10 @@ enum {
     SLAB_ALIGN = 64
 };
 
-typedef struct tw_slab {
-    _Alignas(SLAB_ALIGN) struct tw_slab *next;
+typedef struct tw_pool_slab {
+    _Alignas(SLAB_ALIGN) struct tw_pool_slab *next;
     size_t size;
-} tw_slab;
+} tw_pool_slab;
 
 /* Rounds `*size` up to that of its class. */
 static size_t size_class(size_t *size) {
@@ -38,14 +38,15 @@ static size_t size_class(size_t *size) {
 }
 
 static bool add_slab(tw_pool *pool, size_t item_size) {
-    size_t least = sizeof(tw_slab) + item_size;
+    size_t least = sizeof(tw_pool_slab) + item_size;
     size_t size = TW_MAX(least, TW_MAX(pool->reserved / SLAB_GROWTH, MIN_SLAB));
     if (pool->limit) size = TW_MIN(size, pool->limit - TW_MIN(pool->reserved, pool->limit));
     pool->at_limit = size < least;
-    tw_slab *slab = pool->at_limit ? NULL : tw_alloc_aligned(pool->allocator, size, SLAB_ALIGN);
+    tw_pool_slab *slab =
+        pool->at_limit ? NULL : tw_alloc_aligned(pool->allocator, size, SLAB_ALIGN);
     if (!slab) return false;
 
-    *slab = (tw_slab){.next = pool->slabs, .size = size};
+    *slab = (tw_pool_slab){.next = pool->slabs, .size = size};
     pool->slabs = slab;
     pool->reserved += size;
     pool->unused = (uint8_t *)(slab + 1);
@@ -101,7 +102,7 @@ tw_result tw_pool_failure(const tw_pool *pool, tw_error *err) {
 
 void tw_pool_clear(tw_pool *pool) {
     while (pool->slabs) {
-        tw_slab *slab = pool->slabs;
+        tw_pool_slab *slab = pool->slabs;
         pool->slabs = slab->next;
         ASAN_UNPOISON_MEMORY_REGION(slab, slab->size);
         tw_free(pool->allocator, slab, 1, slab->size);

@@ -13,7 +13,7 @@ typedef struct tw_pool {
     size_t limit;    /* on `reserved`; 0 is none */
     size_t reserved; /* bytes taken from the allocator */
     bool at_limit;   /* why the last failure happened */
-    struct tw_slab *slabs;
+    struct tw_pool_slab *slabs;
     uint8_t *unused; /* the rest of the newest slab */
     size_t unused_size;
     void *recycled[TW_POOL_CLASSES];

@@ -13,9 +13,9 @@ static bool is_continuous(const tw_layout *layout, const uint32_t *a, const uint
 }
 
 tw_sample tw_sample_make(const tw_layout *layout, const uint32_t *row, const uint32_t *other,
-                         double share) {
-    bool moves = share != 0 && row != other && is_continuous(layout, row, other);
-    return (tw_sample){.row = row, .other = moves ? other : NULL, .share = share};
+                         double alpha) {
+    bool moves = alpha != 0 && row != other && is_continuous(layout, row, other);
+    return (tw_sample){.row = row, .other = moves ? other : NULL, .alpha = alpha};
 }
 
 bool tw_sample_field(const tw_layout *layout, const tw_sample *sample, const tw_part *part,
@@ -29,8 +29,8 @@ bool tw_sample_field(const tw_layout *layout, const tw_sample *sample, const tw_
 
     tw_interpolated_value other;
     if (tw_field_unpack(layout, part, number, others, &other)) {
-        tw_value_diff gap = tw_field_diff(sent.field, out, &other);
-        tw_field_add(sent.field, out, tw_value_diff_scale(gap, sample->share));
+        tw_value_diff diff = tw_field_diff(sent.field, out, &other);
+        tw_field_add(sent.field, out, tw_value_diff_scale(diff, sample->alpha));
     }
     return true;
 }

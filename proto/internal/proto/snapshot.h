@@ -1,10 +1,9 @@
-/* What a sender and a receiver write to each other, besides steps and records.
+/* The snapshot header and the acknowledgement.
  *
  * Both name a tick by its *sequence*: the low bits of a clock that the sender advances with the
  * tick, but by exactly TW_MAX_SEQUENCE_GAP across a longer jump or a change of epoch. So whatever
  * was sent before such a break is simply too old, and the usual header needs neither the epoch nor
- * the tick. Until a recent sequence is acknowledged the sender *anchors* it, by spelling both out.
- */
+ * the tick. Until a recent sequence is acknowledged, the header carries both in full. */
 #ifndef TW_PROTO_SNAPSHOT_H
 #define TW_PROTO_SNAPSHOT_H
 
@@ -26,8 +25,8 @@ enum {
 enum {
     TW_SEQUENCE_BITS = 14,
     TW_SEQUENCE_MASK = (1 << TW_SEQUENCE_BITS) - 1,
-    TW_MAX_SEQUENCE_GAP =
-        128, /* a sequence with no anchor is less than this ahead of the receiver's newest */
+    /* Without its full tick, a sequence is less than this ahead of the receiver's newest. */
+    TW_MAX_SEQUENCE_GAP = 128,
     TW_AGE_BITS = 6,
     TW_AGES = 1 << TW_AGE_BITS,
     TW_SNAPSHOT_HEADER_MAX_BITS = 272,
@@ -52,7 +51,7 @@ void tw_snapshot_begin(tw_bit_writer *writer, const tw_snapshot_header *header);
 /* Returns the size in bytes. It adds one bit and the padding. */
 size_t tw_snapshot_finish(tw_bit_writer *writer, bool last, bool partial);
 
-/* Reads the header, and gives the bit at which the records end. False when it is malformed. */
+/* Reads the header, and gives the bit at which the entries end. False when it is malformed. */
 bool tw_snapshot_open(tw_bit_reader *reader, tw_snapshot_header *header, size_t *out_end);
 
 /* An acknowledgement is this, and then any runs. Ages count back from `sequence`. */

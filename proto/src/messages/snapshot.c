@@ -20,7 +20,7 @@ static uint64_t take_wide(tw_bit_reader *reader, uint32_t count) {
     return (uint64_t)tw_take_bits(reader, count - low_count) << 32 | low;
 }
 
-static void put_anchor(tw_bit_writer *writer, const tw_snapshot_header *header) {
+static void put_full_tick(tw_bit_writer *writer, const tw_snapshot_header *header) {
     uint32_t length = 1;
     while (length < 64 && header->tick >> length) length++;
     tw_put_gamma(writer, header->epoch);
@@ -39,7 +39,7 @@ void tw_snapshot_begin(tw_bit_writer *writer, const tw_snapshot_header *header) 
         tw_put_bits(writer, header->has_full_tick, 1);
         tw_put_gamma(writer, header->number);
         if (header->number) tw_put_gamma(writer, header->first_index);
-        if (header->has_full_tick) put_anchor(writer, header);
+        if (header->has_full_tick) put_full_tick(writer, header);
     }
     tw_put_gamma(writer, header->baseline_age - 1);
 }

@@ -1,25 +1,25 @@
 /* What a sender does when not everything fits. */
-#include "rig.h"
+#include "fixture.h"
 
 #include "base/memory.h"
 
 #include <tickwire/math.h>
 
-static void scatter(rig *r, tw_entity entity, uint64_t *random) {
-    yard_place_get(r->world, entity)->x = (float)tw_random_below(random, 1000);
+static void scatter(fixture *f, tw_entity entity, uint64_t *random) {
+    yard_place_get(f->world, entity)->x = (float)tw_random_below(random, 1000);
 }
 
 TEST(nothing_starves_under_a_budget_for_one_in_twenty) {
     enum { MOVERS = 1000, URGENT = 10, HIGH = 100, PER_TICK = 50, TICKS = 400, SETTLED = 100 };
     enum { RECORD_BYTES = 6, ALLOWANCE = PER_TICK * RECORD_BYTES };
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){.fixed_codes = true});
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){.fixed_codebook = true});
     client->allowance = ALLOWANCE;
     tw_entity movers[MOVERS];
     for (int i = 0; i < MOVERS; i++) {
-        movers[i] = spawn_at(&r, 0);
+        movers[i] = spawn_at(&f, 0);
         uint8_t priority = i % (MOVERS / URGENT) ? 1 : HIGH;
-        assert_ok(yard_weapon_set(r.world, movers[i], (yard_weapon){.kind = priority}));
+        assert_ok(yard_weapon_set(f.world, movers[i], (yard_weapon){.kind = priority}));
     }
 
     const tw_sender_stats *stats = tw_sender_get_stats(client->sender);
@@ -27,9 +27,9 @@ TEST(nothing_starves_under_a_budget_for_one_in_twenty) {
     tw_tick longest[2] = {0};
     uint64_t fewest = UINT64_MAX;
     for (tw_tick tick = 1; tick <= TICKS; tick++) {
-        for (int i = 0; i < MOVERS; i++) scatter(&r, movers[i], &random);
+        for (int i = 0; i < MOVERS; i++) scatter(&f, movers[i], &random);
         uint64_t before = stats->entries;
-        rig_run(&r, 1);
+        fixture_run(&f, 1);
         assert_true(stats->bytes <= tick * ALLOWANCE);
         if (tick < SETTLED) continue;
 
@@ -49,101 +49,101 @@ TEST(nothing_starves_under_a_budget_for_one_in_twenty) {
     assert_in_range(longest[false], 10, (priorities + MOVERS) / fewest);
     assert_in_range(longest[true], 0, 1);
     assert_true(stats->bytes >= TICKS * ALLOWANCE * 95 / 100);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(projectiles_crowd_out_no_door_nor_the_players_own_entity) {
     enum { DOORS = 400, PROJECTILES = 2000 };
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    for (int i = 0; i < DOORS; i++) assert_ok(yard_door_set(r.world, spawn_at(&r, (float)i)));
-    rig_run(&r, 2);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    for (int i = 0; i < DOORS; i++) assert_ok(yard_door_set(f.world, spawn_at(&f, (float)i)));
+    fixture_run(&f, 2);
 
     client->allowance = 200;
     tw_entity projectiles[PROJECTILES];
-    for (int i = 0; i < PROJECTILES; i++) projectiles[i] = spawn_at(&r, 0);
-    tw_entity own = spawn_at(&r, 0);
-    assert_ok(tw_entity_set_owner(r.world, own, client->player));
+    for (int i = 0; i < PROJECTILES; i++) projectiles[i] = spawn_at(&f, 0);
+    tw_entity own = spawn_at(&f, 0);
+    assert_ok(tw_entity_set_owner(f.world, own, client->player));
 
     uint64_t random = 1;
     for (int tick = 0; tick < 100; tick++) {
-        for (int i = 0; i < PROJECTILES; i++) scatter(&r, projectiles[i], &random);
-        if (tick % 2) scatter(&r, own, &random);
-        rig_run(&r, 1);
+        for (int i = 0; i < PROJECTILES; i++) scatter(&f, projectiles[i], &random);
+        if (tick % 2) scatter(&f, own, &random);
+        fixture_run(&f, 1);
 
         tw_entity_state seen;
         assert_true(
             tw_receiver_at_or_before(client->receiver, tw_entity_index(own), UINT64_MAX, &seen));
         assert_int_equal(seen.tick, tw_world_tick(client->mirror));
-        assert_true(tw_world_tick(r.world) - seen.tick <= 1);
+        assert_true(tw_world_tick(f.world) - seen.tick <= 1);
     }
     assert_int_equal(client->destructions + client->departures, 0);
     assert_true(tw_sender_get_stats(client->sender)->deferred > 100 * PROJECTILES / 2);
 
-    rig_run(&r, 100);
-    assert_converged(&r, client);
-    rig_stop(&r);
+    fixture_run(&f, 100);
+    assert_converged(&f, client);
+    fixture_stop(&f);
 }
 
-TEST(a_budget_below_one_record_lowers_the_rate_and_still_converges) {
+TEST(a_budget_below_one_entry_lowers_the_rate_and_still_converges) {
     enum { ALLOWANCE = 5, TICKS = 400 };
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){.fixed_codes = true});
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){.fixed_codebook = true});
     client->allowance = ALLOWANCE;
     for (int i = 0; i < 5; i++) {
         yard_scroll scroll;
         memset(&scroll, 0x5a + i, sizeof scroll);
-        assert_ok(yard_scroll_set(r.world, spawn_at(&r, 0), scroll));
+        assert_ok(yard_scroll_set(f.world, spawn_at(&f, 0), scroll));
     }
 
     const tw_sender_stats *stats = tw_sender_get_stats(client->sender);
     for (uint64_t tick = 1; tick <= TICKS; tick++) {
-        rig_run(&r, 1);
-        assert_true(stats->bytes <= tick * ALLOWANCE + RIG_DATAGRAM_SIZE);
+        fixture_run(&f, 1);
+        assert_true(stats->bytes <= tick * ALLOWANCE + FIXTURE_DATAGRAM_SIZE);
     }
     assert_true(stats->snapshots < TICKS - 100);
-    assert_converged(&r, client);
-    rig_stop(&r);
+    assert_converged(&f, client);
+    fixture_stop(&f);
 }
 
 TEST(a_component_too_large_for_a_datagram_is_refused_by_name) {
-    rig r;
-    assert_int_equal(rig_try_start(&r, (rig_options){.datagram_size = 150}), TW_ERR_LIMIT);
+    fixture f;
+    assert_int_equal(fixture_try_start(&f, (fixture_options){.datagram_size = 150}), TW_ERR_LIMIT);
     tw_error err;
-    assert_int_equal(tw_check_datagram_size(r.layout, 150, &err), TW_ERR_LIMIT);
+    assert_int_equal(tw_check_datagram_size(f.layout, 150, &err), TW_ERR_LIMIT);
     assert_contains(err.message, "component Scroll takes up to 160 bytes");
-    assert_int_equal(tw_check_datagram_size(r.layout, 20, &err), TW_ERR_LIMIT);
+    assert_int_equal(tw_check_datagram_size(f.layout, 20, &err), TW_ERR_LIMIT);
     assert_contains(err.message, "datagrams of 20 bytes");
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(an_entity_too_large_for_a_datagram_is_withheld_and_counted) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){.datagram_size = 256});
-    tw_entity bulky = spawn_at(&r, 1);
-    tw_entity other = spawn_at(&r, 2);
-    assert_ok(tw_set(r.world, bulky, YARD_SCROLL, NULL));
-    rig_run(&r, 1);
-    assert_converged(&r, client);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){.datagram_size = 256});
+    tw_entity bulky = spawn_at(&f, 1);
+    tw_entity other = spawn_at(&f, 2);
+    assert_ok(tw_set(f.world, bulky, YARD_SCROLL, NULL));
+    fixture_run(&f, 1);
+    assert_converged(&f, client);
 
-    assert_ok(tw_set(r.world, bulky, YARD_MAP, NULL));
-    rig_run(&r, 3);
+    assert_ok(tw_set(f.world, bulky, YARD_MAP, NULL));
+    fixture_run(&f, 3);
     assert_int_equal(client->departures, 1);
     assert_true(tw_entity_exists(client->mirror, other));
     assert_int_equal(tw_sender_get_stats(client->sender)->withheld, 3);
     assert_int_equal(tw_sender_get_stats(client->sender)->last_withheld, bulky);
 
-    assert_ok(tw_unset(r.world, bulky, YARD_SCROLL));
-    rig_run(&r, 1);
-    assert_converged(&r, client);
-    rig_stop(&r);
+    assert_ok(tw_unset(f.world, bulky, YARD_SCROLL));
+    fixture_run(&f, 1);
+    assert_converged(&f, client);
+    fixture_stop(&f);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_starves_under_a_budget_for_one_in_twenty),
         cmocka_unit_test(projectiles_crowd_out_no_door_nor_the_players_own_entity),
-        cmocka_unit_test(a_budget_below_one_record_lowers_the_rate_and_still_converges),
+        cmocka_unit_test(a_budget_below_one_entry_lowers_the_rate_and_still_converges),
         cmocka_unit_test(a_component_too_large_for_a_datagram_is_refused_by_name),
         cmocka_unit_test(an_entity_too_large_for_a_datagram_is_withheld_and_counted),
     };

@@ -1,5 +1,5 @@
 /* Frames, their history, and applying them. */
-#include "rig.h"
+#include "fixture.h"
 
 #include "replication/apply.h"
 
@@ -94,25 +94,25 @@ TEST(a_retained_frame_stays_whole_and_its_memory_returns_on_release) {
 }
 
 TEST(applying_frames_takes_a_mirror_both_ways_and_spares_its_own_data) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    tw_entity stays = spawn_at(&r, 1);
-    tw_entity goes = spawn_at(&r, 2);
-    rig_tick(&r);
-    const tw_frame *first = tw_history_newest(r.history);
-    assert_ok(tw_apply_frame(client->mirror, r.layout, NULL, first, NULL));
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    tw_entity stays = spawn_at(&f, 1);
+    tw_entity goes = spawn_at(&f, 2);
+    fixture_tick(&f);
+    const tw_frame *first = tw_history_newest(f.history);
+    assert_ok(tw_apply_frame(client->mirror, f.layout, NULL, first, NULL));
     assert_int_equal(client->spawns, 2);
     assert_ok(yard_brain_set(client->mirror, stays, (yard_brain){.plan = 9}));
 
-    yard_place_get(r.world, stays)->x = 3;
-    assert_ok(tw_entity_destroy(r.world, goes));
-    rig_tick(&r);
-    const tw_frame *second = tw_history_newest(r.history);
-    assert_ok(tw_apply_frame(client->mirror, r.layout, first, second, NULL));
+    yard_place_get(f.world, stays)->x = 3;
+    assert_ok(tw_entity_destroy(f.world, goes));
+    fixture_tick(&f);
+    const tw_frame *second = tw_history_newest(f.history);
+    assert_ok(tw_apply_frame(client->mirror, f.layout, first, second, NULL));
     assert_true(yard_place_get(client->mirror, stays)->x == 3);
     assert_false(tw_entity_exists(client->mirror, goes));
 
-    assert_ok(tw_apply_frame(client->mirror, r.layout, second, first, NULL));
+    assert_ok(tw_apply_frame(client->mirror, f.layout, second, first, NULL));
     assert_true(yard_place_get(client->mirror, goes)->x == 2);
     assert_int_equal(tw_world_tick(client->mirror), 1);
     assert_int_equal(yard_brain_get(client->mirror, stays)->plan, 9);
@@ -121,30 +121,30 @@ TEST(applying_frames_takes_a_mirror_both_ways_and_spares_its_own_data) {
     tw_error err;
     tw_world_desc desc = {.schema = &yard_schema, .mirror = true, .capacity = 1};
     assert_ok(tw_world_create(&desc, &small, NULL));
-    assert_int_equal(tw_apply_frame(small, r.layout, NULL, first, &err), TW_ERR_LIMIT);
+    assert_int_equal(tw_apply_frame(small, f.layout, NULL, first, &err), TW_ERR_LIMIT);
     assert_contains(err.message, "cannot take entity");
     tw_world_destroy(small);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(capturing_a_mirror_gives_the_same_rows_less_its_own_entities) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    for (int i = 0; i < 200; i++) spawn_at(&r, (float)i);
-    assert_ok(tw_entity_create_as(r.world, tw_entity_make(9000, 4)));
-    rig_run(&r, 1);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    for (int i = 0; i < 200; i++) spawn_at(&f, (float)i);
+    assert_ok(tw_entity_create_as(f.world, tw_entity_make(9000, 4)));
+    fixture_run(&f, 1);
     assert_int_not_equal(tw_entity_create(client->mirror), 0);
 
-    const tw_frame *original = tw_frame_retain(tw_history_newest(r.history));
-    tw_world_clear(r.world);
-    rig_tick(&r);
-    assert_int_equal(tw_frame_entity_count(tw_history_newest(r.history)), 0);
+    const tw_frame *original = tw_frame_retain(tw_history_newest(f.history));
+    tw_world_clear(f.world);
+    fixture_tick(&f);
+    assert_int_equal(tw_frame_entity_count(tw_history_newest(f.history)), 0);
 
-    assert_ok(tw_capture_world(r.capture, client->mirror, NULL));
-    tw_frame_diff diff = {.from = original, .to = tw_history_newest(r.history)};
+    assert_ok(tw_capture_world(f.capture, client->mirror, NULL));
+    tw_frame_diff diff = {.from = original, .to = tw_history_newest(f.history)};
     assert_false(tw_frame_diff_next(&diff));
     tw_frame_release(original);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 int main(void) {

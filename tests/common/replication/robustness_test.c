@@ -1,52 +1,52 @@
 /* Damaged input, limits, a lack of memory, and threads. */
-#include "rig.h"
+#include "fixture.h"
 
 #include <tickwire/math.h>
 #include <tickwire/platform.h>
 
-static void populate(rig *r, int count) {
+static void populate(fixture *f, int count) {
     for (int i = 0; i < count; i++) {
-        tw_entity entity = spawn_at(r, (float)(i % 100));
-        assert_ok(yard_weapon_set(r->world, entity, (yard_weapon){.ammo = 3}));
-        if (i % 50 == 0) assert_ok(tw_entity_set_owner(r->world, entity, 1));
-        if (i % 50 == 1) assert_ok(tw_entity_teleport(r->world, entity));
+        tw_entity entity = spawn_at(f, (float)(i % 100));
+        assert_ok(yard_weapon_set(f->world, entity, (yard_weapon){.ammo = 3}));
+        if (i % 50 == 0) assert_ok(tw_entity_set_owner(f->world, entity, 1));
+        if (i % 50 == 1) assert_ok(tw_entity_teleport(f->world, entity));
     }
 }
 
-static void stir(rig *r, uint64_t *random) {
-    for (tw_entity each = 0; (each = tw_entity_next(r->world, each));)
-        yard_place_get(r->world, each)->y = (float)tw_random_below(random, 16);
+static void stir(fixture *f, uint64_t *random) {
+    for (tw_entity each = 0; (each = tw_entity_next(f->world, each));)
+        yard_place_get(f->world, each)->y = (float)tw_random_below(random, 16);
 }
 
 TEST(the_example_in_the_documentation_is_what_is_sent) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    rig_run(&r, 12345 - 128 - 2);
-    rig_tick(&r);
-    rig_tick(&r);
-    rig_tick(&r);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    fixture_run(&f, 12345 - 128 - 2);
+    fixture_tick(&f);
+    fixture_tick(&f);
+    fixture_tick(&f);
 
     size_t size;
     const uint8_t *bytes = datagram_of(client->sent, 0, &size);
     assert_int_equal(size, 3);
     assert_memory_equal(bytes, "\x39\xb0\x1c", 3);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(a_malformed_datagram_changes_nothing) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    populate(&r, 20);
-    rig_run(&r, 2);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    populate(&f, 20);
+    fixture_run(&f, 2);
     uint64_t random = 1;
-    stir(&r, &random);
-    populate(&r, 1);
+    stir(&f, &random);
+    populate(&f, 1);
     uint64_t before = tw_world_hash(client->mirror);
 
-    /* Each lacks the end of the last record. */
+    /* Each lacks the end of the last delta. */
     size_t size;
-    const uint8_t *good = datagram_of(rig_tick(&r), 0, &size);
-    uint8_t bad[RIG_DATAGRAM_SIZE];
+    const uint8_t *good = datagram_of(fixture_tick(&f), 0, &size);
+    uint8_t bad[FIXTURE_DATAGRAM_SIZE];
     memcpy(bad, good, size);
     bad[size - 2] = 1;
     const size_t sizes[] = {0, 1, size - 1};
@@ -65,38 +65,39 @@ TEST(a_malformed_datagram_changes_nothing) {
     assert_int_equal(tw_receiver_read_codebook(client->receiver, bad, 0, NULL), TW_ERR_FORMAT);
     assert_true(deliver_one(client, client->sent, 0).complete);
     assert_false(deliver_one(client, client->sent, 0).accepted);
-    assert_true(mirror_is_right(&r, client));
-    rig_stop(&r);
+    assert_true(mirror_is_right(&f, client));
+    fixture_stop(&f);
 }
 
 TEST(random_acknowledgements_harm_no_other_client) {
-    rig r;
-    rig_client *honest = rig_start(&r, (rig_options){.clients = 2, .tuning_interval = 10});
+    fixture f;
+    test_client *honest =
+        fixture_start(&f, (fixture_options){.clients = 2, .training_interval = 10});
     tw_sender *misled = honest[1].sender;
-    populate(&r, 300);
+    populate(&f, 300);
     uint64_t random = 1;
     uint32_t refused = 0;
     for (uint32_t tick = 1; tick < 300; tick++) {
-        stir(&r, &random);
-        deliver(honest, rig_tick(&r));
+        stir(&f, &random);
+        deliver(honest, fixture_tick(&f));
         acknowledge(honest);
         for (int i = 0; i < 20; i++) {
             uint64_t ack[2] = {tw_random_next(&random), tw_random_next(&random)};
             ack[0] = ack[0] << 14 | (tick + 127 - tw_random_below(&random, 4));
             refused += tw_sender_read_ack(misled, (uint8_t *)ack, 4 + (size_t)i % 8, NULL) != TW_OK;
         }
-        assert_true(mirror_is_right(&r, honest));
+        assert_true(mirror_is_right(&f, honest));
     }
     assert_in_range(refused, 1000, 5500);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(a_receiver_refuses_more_than_its_memory_limit) {
     enum { LIMIT = 256 * 1024 };
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){.memory_limit = LIMIT});
-    populate(&r, 5000);
-    const snapshot *sent = rig_tick(&r);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){.memory_limit = LIMIT});
+    populate(&f, 5000);
+    const snapshot *sent = fixture_tick(&f);
 
     tw_arrival arrival;
     uint32_t taken = 0;
@@ -112,33 +113,34 @@ TEST(a_receiver_refuses_more_than_its_memory_limit) {
                      TW_ERR_LIMIT);
     assert_int_equal(tw_replicator_create(&(tw_replicator_desc){.window = 64}, &replicator, NULL),
                      TW_ERR_LIMIT);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(a_light_receiver_acknowledges_as_a_full_one_does) {
-    rig rigs[2];
+    fixture fixtures[2];
     for (int light = 0; light < 2; light++) {
-        rig *r = &rigs[light];
-        rig_client *client = rig_start(r, (rig_options){.light = light, .tuning_interval = 10});
-        populate(r, 1000);
+        fixture *f = &fixtures[light];
+        test_client *client =
+            fixture_start(f, (fixture_options){.light = light, .training_interval = 10});
+        populate(f, 1000);
         uint64_t random = 1;
         for (uint32_t tick = 0; tick < 60; tick++) {
-            stir(r, &random);
-            const snapshot *sent = rig_tick(r);
+            stir(f, &random);
+            const snapshot *sent = fixture_tick(f);
             for (uint32_t i = tick % 3 == 0; i < sent->count; i++) deliver_one(client, sent, i);
             acknowledge(client);
         }
         assert_int_equal(tw_entity_count(client->mirror), light ? 0 : 1000);
     }
-    assert_int_equal(tw_sender_get_stats(rigs[0].clients[0].sender)->bytes,
-                     tw_sender_get_stats(rigs[1].clients[0].sender)->bytes);
-    rig_stop(&rigs[0]);
-    rig_stop(&rigs[1]);
+    assert_int_equal(tw_sender_get_stats(fixtures[0].clients[0].sender)->bytes,
+                     tw_sender_get_stats(fixtures[1].clients[0].sender)->bytes);
+    fixture_stop(&fixtures[0]);
+    fixture_stop(&fixtures[1]);
 }
 
-static tw_result try_round_trip(rig *r) {
-    tw_result result = rig_try_tick(r);
-    for (rig_client *client = r->clients; !result && client < r->clients + r->client_count;
+static tw_result try_round_trip(fixture *f) {
+    tw_result result = fixture_try_tick(f);
+    for (test_client *client = f->clients; !result && client < f->clients + f->client_count;
          client++) {
         tw_arrival arrival;
         for (uint32_t i = 0; !result && i < client->sent->count; i++)
@@ -151,22 +153,23 @@ static tw_result try_round_trip(rig *r) {
 /* Whatever failed, the match goes on and ends right. */
 static tw_result play_through_a_failure(tw_allocator allocator, void *context) {
     (void)context;
-    rig r;
-    tw_result first = rig_try_start(&r, (rig_options){.clients = 4, .allocator = allocator});
+    fixture f;
+    tw_result first =
+        fixture_try_start(&f, (fixture_options){.clients = 4, .allocator = allocator});
     if (first == TW_OK) {
-        populate(&r, 70);
-        r.clients[1].allowance = 300;
+        populate(&f, 70);
+        f.clients[1].allowance = 300;
         uint64_t random = 1;
         for (int tick = 0; tick < 12; tick++) {
-            if (tick < 5) stir(&r, &random);
-            if (tick == 3) assert_ok(tw_entity_destroy(r.world, tw_entity_next(r.world, 0)));
-            tw_result result = try_round_trip(&r);
+            if (tick < 5) stir(&f, &random);
+            if (tick == 3) assert_ok(tw_entity_destroy(f.world, tw_entity_next(f.world, 0)));
+            tw_result result = try_round_trip(&f);
             if (result) first = result;
         }
-        for (uint32_t i = 0; i < r.client_count; i++)
-            assert_true(mirror_is_right(&r, &r.clients[i]));
+        for (uint32_t i = 0; i < f.client_count; i++)
+            assert_true(mirror_is_right(&f, &f.clients[i]));
     }
-    rig_stop(&r);
+    fixture_stop(&f);
     return first;
 }
 
@@ -176,59 +179,60 @@ TEST(any_allocation_may_fail) {
 
 TEST(a_steady_tick_allocates_nothing) {
     test_heap heap = {0};
-    rig r;
-    rig_start(&r,
-              (rig_options){.clients = 4, .fixed_codes = true, .allocator = heap_allocator(&heap)});
-    populate(&r, 200);
+    fixture f;
+    fixture_start(&f, (fixture_options){.clients = 4,
+                                        .fixed_codebook = true,
+                                        .allocator = heap_allocator(&heap)});
+    populate(&f, 200);
     uint64_t random = 1;
     size_t warm = 0;
     for (int tick = 0; tick < 400; tick++) {
         if (tick == 200) warm = heap.allocations;
-        stir(&r, &random);
-        rig_run(&r, 1);
+        stir(&f, &random);
+        fixture_run(&f, 1);
     }
     assert_int_equal(heap.allocations, warm);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
-/* Random words make records of every length: too long to share, in two words, and in one. */
-TEST(shared_records_of_any_length_arrive_whole) {
-    rig r;
-    rig_start(&r, (rig_options){.clients = 8, .fixed_codes = true});
-    populate(&r, 60);
+/* Random words make deltas of every length: too long to share, in two words, and in one. */
+TEST(shared_deltas_of_any_length_arrive_whole) {
+    fixture f;
+    fixture_start(&f, (fixture_options){.clients = 8, .fixed_codebook = true});
+    populate(&f, 60);
     uint64_t random = 1;
     for (uint32_t tick = 0; tick < 30; tick++) {
-        for (tw_entity each = 0; (each = tw_entity_next(r.world, each));) {
+        for (tw_entity each = 0; (each = tw_entity_next(f.world, each));) {
             yard_scroll scroll = {0};
             for (uint32_t i = 0; i <= tw_entity_index(each) % 6; i++)
                 scroll.words[i] = (uint32_t)tw_random_next(&random);
-            assert_ok(yard_scroll_set(r.world, each, scroll));
+            assert_ok(yard_scroll_set(f.world, each, scroll));
         }
-        rig_run(&r, 1);
-        assert_true(mirror_is_right(&r, &r.clients[7]));
+        fixture_run(&f, 1);
+        assert_true(mirror_is_right(&f, &f.clients[7]));
     }
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
-/* Enough clients that records are shared, acknowledging at different rates. */
+/* Enough clients that deltas are shared, acknowledging at different rates. */
 static uint32_t checksum_of_a_match(tw_jobs jobs) {
-    rig r;
-    rig_start(&r, (rig_options){.clients = 8, .tuning_interval = 10, .jobs = jobs});
-    populate(&r, 2500);
+    fixture f;
+    fixture_start(&f, (fixture_options){.clients = 8, .training_interval = 10, .jobs = jobs});
+    populate(&f, 2500);
     uint64_t random = 1;
     uint32_t checksum = 0;
     for (uint32_t tick = 0; tick < 24; tick++) {
-        stir(&r, &random);
-        rig_tick(&r);
-        for (uint32_t i = 0; i < r.client_count; i++) {
-            rig_client *client = &r.clients[i];
+        stir(&f, &random);
+        fixture_tick(&f);
+        for (uint32_t i = 0; i < f.client_count; i++) {
+            test_client *client = &f.clients[i];
             checksum = tw_crc32(checksum, client->sent->bytes.data, client->sent->bytes.size);
             deliver(client, client->sent);
             if (tick % (1 + i % 3) == 0) acknowledge(client);
         }
     }
-    for (uint32_t i = 0; i < r.client_count; i++) assert_true(mirror_is_right(&r, &r.clients[i]));
-    rig_stop(&r);
+    for (uint32_t i = 0; i < f.client_count; i++) assert_true(mirror_is_right(&f, &f.clients[i]));
+    fixture_stop(&f);
     return checksum;
 }
 
@@ -248,7 +252,7 @@ int main(void) {
         cmocka_unit_test(a_light_receiver_acknowledges_as_a_full_one_does),
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(a_steady_tick_allocates_nothing),
-        cmocka_unit_test(shared_records_of_any_length_arrive_whole),
+        cmocka_unit_test(shared_deltas_of_any_length_arrive_whole),
         cmocka_unit_test(threads_change_no_snapshot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,46 +1,46 @@
 /* Values arrive, and stay right, whatever is lost. */
-#include "rig.h"
+#include "fixture.h"
 
 #include <math.h>
 
 TEST(a_value_that_returns_to_its_baseline_ends_there_under_every_loss) {
     enum { TICKS = 6 };
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){.fixed_codes = true});
-    tw_entity entity = spawn_at(&r, 0);
-    rig_run(&r, 1);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){.fixed_codebook = true});
+    tw_entity entity = spawn_at(&f, 0);
+    fixture_run(&f, 1);
 
     /* Two bits for each tick: its snapshot is lost, and its acknowledgement is. */
     for (uint32_t losses = 0; losses < 1u << 2 * TICKS; losses++) {
         for (uint32_t tick = 0; tick < TICKS; tick++) {
-            yard_place_get(r.world, entity)->x = tick == 0 ? 1.0f : 0.0f;
-            const snapshot *sent = rig_tick(&r);
+            yard_place_get(f.world, entity)->x = tick == 0 ? 1.0f : 0.0f;
+            const snapshot *sent = fixture_tick(&f);
             if (!(losses >> 2 * tick & 1)) deliver(client, sent);
             if (!(losses >> 2 * tick & 2)) acknowledge(client);
         }
-        rig_run(&r, 1);
+        fixture_run(&f, 1);
         assert_true(yard_place_get(client->mirror, entity)->x == 0);
     }
-    assert_converged(&r, client);
-    rig_stop(&r);
+    assert_converged(&f, client);
+    fixture_stop(&f);
 }
 
-static void move_all(rig *r, float by) {
-    for (tw_entity each = 0; (each = tw_entity_next(r->world, each));)
-        yard_place_get(r->world, each)->x += by;
+static void move_all(fixture *f, float by) {
+    for (tw_entity each = 0; (each = tw_entity_next(f->world, each));)
+        yard_place_get(f->world, each)->x += by;
 }
 
-TEST(every_record_names_a_baseline_that_the_client_holds) {
+TEST(every_delta_names_a_baseline_that_the_client_holds) {
     for (uint32_t round = 0; round < 4; round++) {
-        rig r;
-        rig_client *client =
-            rig_start(&r, (rig_options){.datagram_size = 256, .fixed_codes = true});
-        for (int i = 0; i < 200; i++) spawn_at(&r, (float)i);
+        fixture f;
+        test_client *client =
+            fixture_start(&f, (fixture_options){.datagram_size = 256, .fixed_codebook = true});
+        for (int i = 0; i < 200; i++) spawn_at(&f, (float)i);
 
         const snapshot *sent[3];
         for (int i = 0; i < 3; i++) {
-            move_all(&r, 40);
-            sent[i] = rig_tick(&r);
+            move_all(&f, 40);
+            sent[i] = fixture_tick(&f);
         }
         deliver(client, sent[round % 2]);
         acknowledge(client);
@@ -50,84 +50,84 @@ TEST(every_record_names_a_baseline_that_the_client_holds) {
 
         /* Then only half of each snapshot arrives, so that entities have different baselines. */
         for (uint32_t tick = 0; tick < 10; tick++) {
-            move_all(&r, -30);
-            const snapshot *next = rig_tick(&r);
+            move_all(&f, -30);
+            const snapshot *next = fixture_tick(&f);
             assert_true(next->count > 1);
             for (uint32_t i = tick % 2; i < next->count; i += 2)
                 assert_true(deliver_one(client, next, i).accepted);
             acknowledge(client);
         }
-        rig_run(&r, 1);
-        assert_converged(&r, client);
-        rig_stop(&r);
+        fixture_run(&f, 1);
+        assert_converged(&f, client);
+        fixture_stop(&f);
     }
 }
 
 TEST(a_lost_last_change_is_sent_again_and_then_traffic_is_idle) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    spawn_at(&r, 0);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    spawn_at(&f, 0);
     for (int tick = 0; tick < 10; tick++) {
-        rig_run(&r, 1);
-        move_all(&r, 1);
+        fixture_run(&f, 1);
+        move_all(&f, 1);
     }
-    rig_tick(&r);
-    assert_false(mirror_is_right(&r, client));
-    rig_run(&r, 1);
-    assert_converged(&r, client);
-    rig_stop(&r);
+    fixture_tick(&f);
+    assert_false(mirror_is_right(&f, client));
+    fixture_run(&f, 1);
+    assert_converged(&f, client);
+    fixture_stop(&f);
 }
 
 TEST(a_slow_drift_is_never_off_by_more_than_half_a_step) {
     const float step = 0.25f;
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    tw_entity entity = spawn_at(&r, 0);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    tw_entity entity = spawn_at(&f, 0);
     for (int tick = 0; tick < 10000; tick++) {
-        move_all(&r, step / 10);
-        rig_run(&r, 1);
+        move_all(&f, step / 10);
+        fixture_run(&f, 1);
         float error =
-            yard_place_get(client->mirror, entity)->x - yard_place_get(r.world, entity)->x;
+            yard_place_get(client->mirror, entity)->x - yard_place_get(f.world, entity)->x;
         assert_true(fabsf(error) <= step / 2);
     }
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(zero_the_ends_of_a_range_and_no_rotation_come_back_exactly) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    tw_entity zero = spawn_at(&r, 0);
-    spawn_at(&r, -1024);
-    spawn_at(&r, 1024);
-    assert_ok(yard_pose_set(r.world, zero, (yard_pose){.rotation = {.w = 1}}));
-    rig_run(&r, 1);
-    assert_converged(&r, client);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    tw_entity zero = spawn_at(&f, 0);
+    spawn_at(&f, -1024);
+    spawn_at(&f, 1024);
+    assert_ok(yard_pose_set(f.world, zero, (yard_pose){.rotation = {.w = 1}}));
+    fixture_run(&f, 1);
+    assert_converged(&f, client);
 
     /* What the client holds, written on the server, is no change at all. */
     yard_pose askew = {.rotation = {0.1f, 0.7f, -0.1f, 0.7f}, .facing = 1.2345f};
-    assert_ok(yard_pose_set(r.world, zero, askew));
-    yard_place_get(r.world, zero)->x = 3.1415f;
-    rig_run(&r, 1);
-    *yard_pose_get(r.world, zero) = *yard_pose_get(client->mirror, zero);
-    *yard_place_get(r.world, zero) = *yard_place_get(client->mirror, zero);
-    assert_converged(&r, client);
-    rig_stop(&r);
+    assert_ok(yard_pose_set(f.world, zero, askew));
+    yard_place_get(f.world, zero)->x = 3.1415f;
+    fixture_run(&f, 1);
+    *yard_pose_get(f.world, zero) = *yard_pose_get(client->mirror, zero);
+    *yard_place_get(f.world, zero) = *yard_place_get(client->mirror, zero);
+    assert_converged(&f, client);
+    fixture_stop(&f);
 }
 
-static uint64_t clamps_of(const rig *r, tw_type_id component, uint32_t lane) {
-    return tw_capture_clamps(r->capture)[tw_layout_part(r->layout, component)->first_lane + lane];
+static uint64_t clamps_of(const fixture *f, tw_type_id component, uint32_t lane) {
+    return tw_capture_clamps(f->capture)[tw_layout_part(f->layout, component)->first_lane + lane];
 }
 
 TEST(wild_values_are_clamped_counted_and_not_sent_forever) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    tw_entity not_a_number = spawn_at(&r, NAN);
-    tw_entity high = spawn_at(&r, INFINITY);
-    tw_entity low = spawn_at(&r, -5000);
-    yard_place_get(r.world, not_a_number)->y = 12;
-    assert_ok(yard_health_set(r.world, high, (yard_health){.hp = 1001, .armour = 8}));
-    assert_ok(yard_pose_set(r.world, low, (yard_pose){.exact = NAN}));
-    rig_run(&r, 5);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    tw_entity not_a_number = spawn_at(&f, NAN);
+    tw_entity high = spawn_at(&f, INFINITY);
+    tw_entity low = spawn_at(&f, -5000);
+    yard_place_get(f.world, not_a_number)->y = 12;
+    assert_ok(yard_health_set(f.world, high, (yard_health){.hp = 1001, .armour = 8}));
+    assert_ok(yard_pose_set(f.world, low, (yard_pose){.exact = NAN}));
+    fixture_run(&f, 5);
 
     const tw_world *mirror = client->mirror;
     assert_true(yard_place_get(mirror, not_a_number)->x == 0);
@@ -139,76 +139,76 @@ TEST(wild_values_are_clamped_counted_and_not_sent_forever) {
     assert_true(yard_pose_get(mirror, low)->rotation.w == 1);
     assert_true(isnan(yard_pose_get(mirror, low)->exact));
 
-    assert_int_equal(clamps_of(&r, YARD_PLACE, 0), 3);
-    assert_int_equal(clamps_of(&r, YARD_PLACE, 1), 0);
-    assert_int_equal(clamps_of(&r, YARD_HEALTH, 0), 1);
-    assert_int_equal(clamps_of(&r, YARD_POSE, 0), 1);
+    assert_int_equal(clamps_of(&f, YARD_PLACE, 0), 3);
+    assert_int_equal(clamps_of(&f, YARD_PLACE, 1), 0);
+    assert_int_equal(clamps_of(&f, YARD_HEALTH, 0), 1);
+    assert_int_equal(clamps_of(&f, YARD_POSE, 0), 1);
     assert_int_equal(tw_receiver_get_stats(client->receiver)->entries, 3);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(all_goes_on_across_the_wrap_of_each_counter) {
     static const tw_tick starts[] = {UINT16_MAX - 5, UINT32_MAX - 5, (UINT64_C(1) << 63) - 5};
     for (size_t i = 0; i < 3; i++) {
-        rig r;
-        rig_client *client = rig_start(&r, (rig_options){0});
-        tw_world_set_tick(r.world, starts[i]);
-        tw_entity entity = spawn_at(&r, 0);
+        fixture f;
+        test_client *client = fixture_start(&f, (fixture_options){0});
+        tw_world_set_tick(f.world, starts[i]);
+        tw_entity entity = spawn_at(&f, 0);
         for (int tick = 0; tick < 300; tick++) {
-            move_all(&r, 1);
-            assert_ok(tw_entity_teleport(r.world, entity));
-            rig_run(&r, 1);
-            assert_true(mirror_is_right(&r, client));
+            move_all(&f, 1);
+            assert_ok(tw_entity_teleport(f.world, entity));
+            fixture_run(&f, 1);
+            assert_true(mirror_is_right(&f, client));
         }
 
         /* Long enough for stamps and snapshot numbers to come round. */
         uint32_t idle = i == 0 ? 70000 : 0;
-        rig_run(&r, idle);
-        move_all(&r, 1);
-        rig_run(&r, 1);
+        fixture_run(&f, idle);
+        move_all(&f, 1);
+        fixture_run(&f, 1);
         assert_int_equal(tw_receiver_get_stats(client->receiver)->ticks_complete, 301 + idle);
         assert_int_equal(tw_receiver_get_stats(client->receiver)->entries, 301);
-        assert_converged(&r, client);
-        rig_stop(&r);
+        assert_converged(&f, client);
+        fixture_stop(&f);
     }
 }
 
 TEST(a_change_outlasts_an_outage_of_any_length) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    spawn_at(&r, 0);
-    rig_run(&r, 2);
-    move_all(&r, 1);
-    for (int tick = 0; tick < 20000; tick++) rig_tick(&r);
-    rig_run(&r, 2);
-    assert_converged(&r, client);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    spawn_at(&f, 0);
+    fixture_run(&f, 2);
+    move_all(&f, 1);
+    for (int tick = 0; tick < 20000; tick++) fixture_tick(&f);
+    fixture_run(&f, 2);
+    assert_converged(&f, client);
     assert_true(tw_sender_get_stats(client->sender)->datagrams_lost > TW_DEFAULT_WINDOW);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(a_resting_world_of_any_size_costs_three_bytes_a_tick) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    for (int i = 0; i < 20000; i++) spawn_at(&r, (float)(i % 1000));
-    rig_run(&r, 3);
-    assert_converged(&r, client);
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    for (int i = 0; i < 20000; i++) spawn_at(&f, (float)(i % 1000));
+    fixture_run(&f, 3);
+    assert_converged(&f, client);
     assert_int_equal(client->sent->size, 3);
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 TEST(a_skipped_entity_is_known_at_the_ticks_that_arrived) {
-    rig r;
-    rig_client *client = rig_start(&r, (rig_options){0});
-    uint32_t index = tw_entity_index(spawn_at(&r, 0));
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    uint32_t index = tw_entity_index(spawn_at(&f, 0));
     tw_entity_state seen;
     tw_tick newest;
     assert_false(tw_receiver_newest_tick(client->receiver, &newest));
     assert_false(tw_receiver_at_or_before(client->receiver, index, UINT64_MAX, &seen));
 
-    rig_run(&r, 3);
-    rig_tick(&r);
-    move_all(&r, 1);
-    rig_run(&r, 1);
+    fixture_run(&f, 3);
+    fixture_tick(&f);
+    move_all(&f, 1);
+    fixture_run(&f, 1);
 
     assert_true(tw_receiver_at_or_before(client->receiver, index, 4, &seen));
     assert_int_equal(seen.tick, 3);
@@ -220,13 +220,13 @@ TEST(a_skipped_entity_is_known_at_the_ticks_that_arrived) {
     assert_int_equal(seen.tick, 5);
     assert_ptr_not_equal(seen.row, rested);
     assert_false(tw_receiver_after(client->receiver, index, 5, &seen));
-    rig_stop(&r);
+    fixture_stop(&f);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_value_that_returns_to_its_baseline_ends_there_under_every_loss),
-        cmocka_unit_test(every_record_names_a_baseline_that_the_client_holds),
+        cmocka_unit_test(every_delta_names_a_baseline_that_the_client_holds),
         cmocka_unit_test(a_lost_last_change_is_sent_again_and_then_traffic_is_idle),
         cmocka_unit_test(a_slow_drift_is_never_off_by_more_than_half_a_step),
         cmocka_unit_test(zero_the_ends_of_a_range_and_no_rotation_come_back_exactly),

@@ -1,4 +1,4 @@
-/* Where a game's bandwidth goes.
+/* The bandwidth profiler: what each field costs after delta compression.
  *
  * A profiler is a server and one client with nothing between them but a delay and some loss. Give
  * it a world after each tick. It sends every entity through the real sender and receiver, checks
@@ -38,9 +38,9 @@ typedef struct tw_profile {
 
     /* A live server leaves the rest zero. */
     uint64_t datagrams;
-    uint64_t bytes;       /* snapshots and code tables, before sealing; all the bits add up to it */
-    uint64_t header_bits; /* of datagrams, with their padding */
-    uint64_t table_bits;
+    uint64_t bytes;         /* snapshots and codebooks, before encryption: the sum of all bits */
+    uint64_t header_bits;   /* of datagrams, with their padding */
+    uint64_t table_bits;    /* codebooks */
     uint64_t struct_bytes;  /* for comparison: each component's struct, whenever it changed */
     uint64_t ticks_checked; /* those that arrived whole, and equalled the world */
     uint64_t encode_ns, decode_ns; /* processor time of the sender and of the receiver */

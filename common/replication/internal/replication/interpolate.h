@@ -1,15 +1,15 @@
-/* The arithmetic of showing a value between two others. A *gap* leads from one value of a field to
- * another, the short way round for angles and rotations; a share of it can then be added to a
- * value. Values are a field's own bytes, and need not be aligned. */
-#ifndef TW_REPLICATION_BLEND_H
-#define TW_REPLICATION_BLEND_H
+/* Interpolation of one field. A *diff* leads from one value to another, the short way round for
+ * angles and rotations; it can be scaled, and added to a value. Values are a field's own bytes, and
+ * need not be aligned. */
+#ifndef TW_REPLICATION_INTERPOLATE_H
+#define TW_REPLICATION_INTERPOLATE_H
 
 #include <tickwire/math.h>
 #include <tickwire/schema.h>
 
 TW_BEGIN_API
 
-/* Room for the value of any field that blends. */
+/* Room for the value of any field that interpolates. */
 typedef struct tw_interpolated_value {
     uint8_t bytes[sizeof(tw_quat)];
 } tw_interpolated_value;
@@ -23,9 +23,9 @@ typedef struct tw_value_diff {
 bool tw_field_interpolates(const tw_field *field);
 
 tw_value_diff tw_field_diff(const tw_field *field, const void *from, const void *to);
-tw_value_diff tw_value_diff_scale(tw_value_diff gap, double factor);
+tw_value_diff tw_value_diff_scale(tw_value_diff diff, double factor);
 /* The result stays within the field's range. */
-void tw_field_add(const tw_field *field, void *value, tw_value_diff gap);
+void tw_field_add(const tw_field *field, void *value, tw_value_diff diff);
 
 TW_END_API
 #endif

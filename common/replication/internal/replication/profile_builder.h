@@ -1,7 +1,7 @@
-/* Turns a tally, which counts by lane, into a profile, which counts by field.
+/* Turns bit counts, which are by lane, into a profile, which counts by field.
  *
- * A live server gives `tally` to its replicator, and reads the ledger whenever it likes, on the
- * same thread. That shows what one client is sent: a different one each tick. */
+ * A live server gives `bit_counts` to its replicator, and reads the builder whenever it likes, on
+ * the same thread. That shows what one client is sent: a different one each tick. */
 #ifndef TW_REPLICATION_PROFILE_BUILDER_H
 #define TW_REPLICATION_PROFILE_BUILDER_H
 
@@ -19,13 +19,13 @@ typedef struct tw_profile_builder {
 } tw_profile_builder;
 
 /* Takes memory from the layout's allocator. Free it even when this fails. */
-tw_result tw_profile_builder_init(tw_profile_builder *ledger, const tw_layout *layout,
+tw_result tw_profile_builder_init(tw_profile_builder *builder, const tw_layout *layout,
                                   tw_error *err);
 /* Accepts a zeroed one. */
-void tw_profile_builder_free(tw_profile_builder *ledger);
+void tw_profile_builder_free(tw_profile_builder *builder);
 
-/* Brings the profile up to date with the tally. */
-const tw_profile *tw_profile_builder_read(tw_profile_builder *ledger);
+/* Brings the profile up to date with the bit counts. */
+const tw_profile *tw_profile_builder_read(tw_profile_builder *builder);
 
 TW_END_API
 #endif

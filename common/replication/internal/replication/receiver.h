@@ -2,7 +2,7 @@
  * acknowledgements out.
  *
  * For each index it keeps the versions of the last `window` ticks and the newest before them.
- * Absence is a version too. They are the baselines of later records, and the past that
+ * Absence is a version too. They are the baselines of later deltas, and the past that
  * interpolation and rollback read. */
 #ifndef TW_REPLICATION_RECEIVER_H
 #define TW_REPLICATION_RECEIVER_H
@@ -34,7 +34,7 @@ typedef struct tw_arrival {
     bool accepted; /* false for one that is repeated, too old or of another epoch */
     tw_tick tick;
     bool newest;   /* it is the first of a tick newer than any before */
-    bool complete; /* with it the tick has all arrived, nothing was put off, and none is newer */
+    bool complete; /* with it the tick has all arrived, nothing was deferred, and none is newer */
     uint32_t entries;
 } tw_arrival;
 
@@ -67,9 +67,9 @@ typedef struct tw_entity_state {
     bool left_view; /* why it was absent */
 } tw_entity_state;
 
-/* An entity is *known* at a tick when a datagram of that tick had a record of it, or skipped it and
- * put nothing off. These find the last tick at or before `tick`, and the first after it, at which
- * the index is known. False when there is none. Pass UINT64_MAX for the newest. */
+/* An entity is *known* at a tick when a datagram of that tick had an entry for it, or skipped it
+ * and deferred nothing. These find the last tick at or before `tick`, and the first after it, at
+ * which the index is known. False when there is none. Pass UINT64_MAX for the newest. */
 bool tw_receiver_at_or_before(const tw_receiver *receiver, uint32_t index, tw_tick tick,
                               tw_entity_state *out);
 bool tw_receiver_after(const tw_receiver *receiver, uint32_t index, tw_tick tick,

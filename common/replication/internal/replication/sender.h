@@ -1,13 +1,13 @@
-/* The server's half of replication: frames and views in, datagrams out.
+/* The server's half of replication, by delta compression: frames and views in, datagrams out.
  *
- * A *replicator* holds what all clients share: when each entity last changed, the tuned codebook,
- * and records that are encoded once for many. A *sender* holds one client's view and what it has
- * acknowledged. An *outbox* is one thread's working memory. A tick goes:
+ * A *replicator* holds what all clients share: when each entity last changed, the trained codebook,
+ * and the delta cache. A *sender* holds one client's view and what it has acknowledged. A *snapshot
+ * encoder* is one thread's working memory. A tick goes:
  *
  *     tw_sender_read_ack      for each acknowledgement that came
  *     tw_capture_world        commits the frame
  *     tw_replicator_prepare
- *     tw_sender_set_view      for each client whose view changed   } different senders may run on
+ *     tw_sender_edit_view     for each client whose view changed   } different senders may run on
  *     tw_sender_write         for each client that is due          } different threads
  *
  * The datagrams do not depend on the threads or on the order of the senders. */
@@ -27,9 +27,9 @@ typedef struct tw_snapshot_encoder tw_snapshot_encoder;
 typedef struct tw_replicator_desc {
     const tw_history *history;  /* outlives it, and keeps at least `window` ticks */
     uint32_t window;            /* up to TW_MAX_WINDOW; 0 selects TW_DEFAULT_WINDOW */
-    bool fixed_codes;           /* never tune: send everything in set 0 */
-    uint32_t tuning_interval;   /* ticks between codebooks; 0 lets the trainer choose */
-    uint32_t sharing_threshold; /* updates that a shared baseline must save; 0 selects 4,096 */
+    bool fixed_codebook;        /* never train: keep to the default one */
+    uint32_t training_interval; /* ticks between codebooks; 0 lets the trainer choose */
+    uint32_t cache_threshold;   /* updates that a cached baseline must save; 0 selects 4,096 */
     tw_bit_counts *bit_counts;  /* counts one client's snapshot each tick, in turn; may be NULL */
     tw_jobs jobs;
     tw_allocator allocator;
@@ -62,7 +62,7 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch);
 
 enum {
     TW_VIEW_OWNED = 1 << 0, /* the client gets its owner-only data, and is told that it owns it */
-    TW_VIEW_PREDICTED = 1 << 1, /* never put off */
+    TW_VIEW_PREDICTED = 1 << 1, /* never deferred */
     TW_VIEW_REMOVED = 1 << 2    /* in an edit: the index leaves the view */
 };
 
@@ -88,11 +88,11 @@ void tw_sender_prefetch_view(const tw_sender *sender);
 
 #define TW_NO_BYTE_LIMIT UINT32_MAX
 
-/* Fills the outbox with the snapshot of the prepared frame. Call it less often than once a tick
+/* Fills the encoder with the snapshot of the prepared frame. Call it less often than once a tick
  * for a lower send rate. `allowance` is the bytes earned since the last call, paid into a token
  * bucket. There is no datagram while that is overdrawn, nor for a tick that is not after the last
  * one written. Fails only for memory, and can be called again on a later frame. */
-tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_encoder *outbox,
+tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_encoder *encoder,
                           tw_error *err);
 
 /* TW_ERR_FORMAT when it is malformed. Old and repeated ones are harmless. */
@@ -100,7 +100,7 @@ tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t siz
 
 typedef struct tw_sender_stats {
     uint64_t snapshots, datagrams, bytes; /* bytes include codebooks, but no overhead */
-    uint64_t code_bytes;
+    uint64_t codebook_bytes;
     uint64_t datagrams_acked;
     uint64_t datagrams_lost; /* not acknowledged, though one 4 ticks later was */
     uint64_t entries;
@@ -109,7 +109,7 @@ typedef struct tw_sender_stats {
     tw_entity last_withheld;
 
     /* Since the last restart: the newest tick of which any datagram was acknowledged, and the
-     * newest of which all were, with nothing put off. */
+     * newest of which all were, with nothing deferred. */
     bool acked, fully_acked;
     tw_tick acked_tick, fully_acked_tick;
     tw_tick last_ack_tick; /* the newest that the last one read names, though it was overtaken */
@@ -117,19 +117,16 @@ typedef struct tw_sender_stats {
 
 const tw_sender_stats *tw_sender_get_stats(const tw_sender *sender);
 
-enum { TW_DATAGRAM_HEADROOM = 8 };
-
-/* An outbox serves the senders of one replicator. */
+/* An encoder serves the senders of one replicator. */
 tw_result tw_snapshot_encoder_create(const tw_allocator *allocator, tw_snapshot_encoder **out,
                                      tw_error *err);
-void tw_snapshot_encoder_destroy(tw_snapshot_encoder *outbox);
-/* What the last tw_sender_write left, valid until the next. The caller may write to the
- * TW_DATAGRAM_HEADROOM bytes ahead of a datagram. */
-uint32_t tw_snapshot_encoder_count(const tw_snapshot_encoder *outbox);
-uint8_t *tw_snapshot_encoder_datagram(const tw_snapshot_encoder *outbox, uint32_t number,
-                                      size_t *out_size);
+void tw_snapshot_encoder_destroy(tw_snapshot_encoder *encoder);
+/* What the last tw_sender_write left, valid until the next. */
+uint32_t tw_snapshot_encoder_count(const tw_snapshot_encoder *encoder);
+const uint8_t *tw_snapshot_encoder_datagram(const tw_snapshot_encoder *encoder, uint32_t number,
+                                            size_t *out_size);
 /* Now and then, a codebook, which must reach tw_receiver_read_codebook reliably; otherwise NULL. */
-const uint8_t *tw_snapshot_encoder_codebook(const tw_snapshot_encoder *outbox, size_t *out_size);
+const uint8_t *tw_snapshot_encoder_codebook(const tw_snapshot_encoder *encoder, size_t *out_size);
 
 TW_END_API
 #endif

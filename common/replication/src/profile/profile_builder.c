@@ -1,17 +1,18 @@
-/* Adds up a tally's lanes by field. */
+/* Adds up the bit counts of lanes by field. */
 #include "replication/profile_builder.h"
 
 #include "base/memory.h"
 
-tw_result tw_profile_builder_init(tw_profile_builder *ledger, const tw_layout *layout,
+tw_result tw_profile_builder_init(tw_profile_builder *builder, const tw_layout *layout,
                                   tw_error *err) {
     const tw_allocator *allocator = &layout->allocator;
-    *ledger = (tw_profile_builder){.layout = layout};
-    ledger->bit_counts.lanes =
-        tw_alloc(allocator, layout->lane_count, sizeof *ledger->bit_counts.lanes);
-    ledger->fields = tw_alloc(allocator, layout->lane_count, sizeof *ledger->fields);
-    ledger->field_of_lane = tw_alloc(allocator, layout->lane_count, sizeof *ledger->field_of_lane);
-    if (!ledger->bit_counts.lanes || !ledger->fields || !ledger->field_of_lane)
+    *builder = (tw_profile_builder){.layout = layout};
+    builder->bit_counts.lanes =
+        tw_alloc(allocator, layout->lane_count, sizeof *builder->bit_counts.lanes);
+    builder->fields = tw_alloc(allocator, layout->lane_count, sizeof *builder->fields);
+    builder->field_of_lane =
+        tw_alloc(allocator, layout->lane_count, sizeof *builder->field_of_lane);
+    if (!builder->bit_counts.lanes || !builder->fields || !builder->field_of_lane)
         return tw_no_memory(err);
 
     uint32_t count = 0;
@@ -20,44 +21,44 @@ tw_result tw_profile_builder_init(tw_profile_builder *ledger, const tw_layout *l
         for (uint32_t lane = part->first_lane; lane < part->first_lane + part->lane_count; lane++) {
             const tw_field *field = layout->lanes[lane].field;
             if (lane == part->first_lane || field != layout->lanes[lane - 1].field)
-                ledger->fields[count++] = (tw_field_profile){.type = part->type, .field = field};
-            ledger->field_of_lane[lane] = count - 1;
+                builder->fields[count++] = (tw_field_profile){.type = part->type, .field = field};
+            builder->field_of_lane[lane] = count - 1;
         }
 
-    ledger->profile = (tw_profile){.fields = ledger->fields, .field_count = count};
+    builder->profile = (tw_profile){.fields = builder->fields, .field_count = count};
     return TW_OK;
 }
 
-void tw_profile_builder_free(tw_profile_builder *ledger) {
-    const tw_layout *layout = ledger->layout;
+void tw_profile_builder_free(tw_profile_builder *builder) {
+    const tw_layout *layout = builder->layout;
     if (!layout) return;
 
     const tw_allocator *allocator = &layout->allocator;
-    tw_free(allocator, ledger->bit_counts.lanes, layout->lane_count,
-            sizeof *ledger->bit_counts.lanes);
-    tw_free(allocator, ledger->fields, layout->lane_count, sizeof *ledger->fields);
-    tw_free(allocator, ledger->field_of_lane, layout->lane_count, sizeof *ledger->field_of_lane);
+    tw_free(allocator, builder->bit_counts.lanes, layout->lane_count,
+            sizeof *builder->bit_counts.lanes);
+    tw_free(allocator, builder->fields, layout->lane_count, sizeof *builder->fields);
+    tw_free(allocator, builder->field_of_lane, layout->lane_count, sizeof *builder->field_of_lane);
 }
 
-const tw_profile *tw_profile_builder_read(tw_profile_builder *ledger) {
-    const tw_bit_counts *tally = &ledger->bit_counts;
-    tw_profile *profile = &ledger->profile;
-    profile->updates = tally->updates;
-    profile->spawns = tally->spawns;
-    profile->despawns = tally->despawns;
-    profile->id_bits = tally->id_bits;
-    profile->mask_bits = tally->mask_bits;
+const tw_profile *tw_profile_builder_read(tw_profile_builder *builder) {
+    const tw_bit_counts *counts = &builder->bit_counts;
+    tw_profile *profile = &builder->profile;
+    profile->updates = counts->updates;
+    profile->spawns = counts->spawns;
+    profile->despawns = counts->despawns;
+    profile->id_bits = counts->id_bits;
+    profile->mask_bits = counts->mask_bits;
 
     profile->field_bits = 0;
     for (uint32_t i = 0; i < profile->field_count; i++)
-        ledger->fields[i].bits = ledger->fields[i].sends = 0;
+        builder->fields[i].bits = builder->fields[i].sends = 0;
 
-    const tw_part *last = &ledger->layout->parts[ledger->layout->component_count - 1];
+    const tw_part *last = &builder->layout->parts[builder->layout->component_count - 1];
     for (uint32_t lane = 0; lane < last->first_lane + last->lane_count; lane++) {
-        tw_field_profile *field = &ledger->fields[ledger->field_of_lane[lane]];
-        field->bits += tally->lanes[lane].bits;
-        field->sends += tally->lanes[lane].sends;
-        profile->field_bits += tally->lanes[lane].bits;
+        tw_field_profile *field = &builder->fields[builder->field_of_lane[lane]];
+        field->bits += counts->lanes[lane].bits;
+        field->sends += counts->lanes[lane].sends;
+        profile->field_bits += counts->lanes[lane].bits;
     }
     return profile;
 }

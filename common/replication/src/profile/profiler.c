@@ -25,7 +25,7 @@ typedef struct frame_maker {
 typedef struct sending {
     tw_replicator *replicator;
     tw_sender *sender;
-    tw_snapshot_encoder *outbox;
+    tw_snapshot_encoder *encoder;
 } sending;
 
 typedef struct delayed_ack {
@@ -37,8 +37,8 @@ typedef struct delayed_ack {
 struct tw_profiler {
     tw_profiler_desc desc;
     tw_layout *layout;
-    tw_profile_builder ledger;
-    tw_change_stats census;
+    tw_profile_builder builder;
+    tw_change_stats changes;
     uint64_t random;
     bool failed;
 
@@ -70,17 +70,17 @@ static void close_maker(frame_maker *maker) {
     tw_history_destroy(maker->history);
 }
 
-static tw_result open_source(tw_profiler *profiler, sending *source, tw_bit_counts *tally,
+static tw_result open_source(tw_profiler *profiler, sending *source, tw_bit_counts *counts,
                              tw_error *err) {
     const tw_profiler_desc *desc = &profiler->desc;
     tw_replicator_desc shared = {
-        .history = profiler->server.history, .bit_counts = tally, .allocator = desc->allocator};
+        .history = profiler->server.history, .bit_counts = counts, .allocator = desc->allocator};
     tw_result result = tw_replicator_create(&shared, &source->replicator, err);
     if (result != TW_OK) return result;
 
     tw_sender_desc own = {.replicator = source->replicator, .datagram_size = desc->datagram_size};
     result = tw_sender_create(&own, &source->sender, err);
-    return result == TW_OK ? tw_snapshot_encoder_create(&desc->allocator, &source->outbox, err)
+    return result == TW_OK ? tw_snapshot_encoder_create(&desc->allocator, &source->encoder, err)
                            : result;
 }
 
@@ -88,13 +88,15 @@ static tw_result open_server(tw_profiler *profiler, tw_error *err) {
     const tw_profiler_desc *desc = &profiler->desc;
     sending *sources = profiler->sources;
     tw_result result = tw_layout_create(desc->schema, &desc->allocator, &profiler->layout, err);
-    if (result == TW_OK) result = tw_profile_builder_init(&profiler->ledger, profiler->layout, err);
-    if (result == TW_OK && !tw_change_stats_init(&profiler->census, &profiler->ledger, desc->owner))
+    if (result == TW_OK)
+        result = tw_profile_builder_init(&profiler->builder, profiler->layout, err);
+    if (result == TW_OK &&
+        !tw_change_stats_init(&profiler->changes, &profiler->builder, desc->owner))
         result = tw_no_memory(err);
     if (result == TW_OK) result = open_maker(profiler, &profiler->server, TW_DEFAULT_WINDOW, err);
     if (result == TW_OK) result = open_source(profiler, &sources[TIMED], NULL, err);
     if (result != TW_OK) return result;
-    return open_source(profiler, &sources[COUNTED], &profiler->ledger.bit_counts, err);
+    return open_source(profiler, &sources[COUNTED], &profiler->builder.bit_counts, err);
 }
 
 static tw_result open_client(tw_profiler *profiler, tw_error *err) {
@@ -144,7 +146,7 @@ void tw_profiler_destroy(tw_profiler *profiler) {
     tw_free(&allocator, profiler->acks, profiler->desc.ack_delay, sizeof *profiler->acks);
 
     for (sending *source = profiler->sources; source < profiler->sources + SOURCES; source++) {
-        tw_snapshot_encoder_destroy(source->outbox);
+        tw_snapshot_encoder_destroy(source->encoder);
         tw_sender_destroy(source->sender);
         tw_replicator_destroy(source->replicator);
     }
@@ -152,8 +154,8 @@ void tw_profiler_destroy(tw_profiler *profiler) {
     tw_frame_release(profiler->frame);
     close_maker(&profiler->server);
 
-    tw_change_stats_free(&profiler->census);
-    tw_profile_builder_free(&profiler->ledger);
+    tw_change_stats_free(&profiler->changes);
+    tw_profile_builder_free(&profiler->builder);
     tw_layout_destroy(profiler->layout);
     tw_free(&allocator, profiler, 1, sizeof *profiler);
 }
@@ -198,7 +200,7 @@ static tw_result run_source(const tw_profiler *profiler, sending *source, uint64
     if (result == TW_OK && new_view)
         result = tw_sender_set_view(source->sender, profiler->view, profiler->view_count, err);
     if (result != TW_OK) return result;
-    return tw_sender_write(source->sender, TW_NO_BYTE_LIMIT, source->outbox, err);
+    return tw_sender_write(source->sender, TW_NO_BYTE_LIMIT, source->encoder, err);
 }
 
 static tw_result run_server(tw_profiler *profiler, const tw_world *world, tw_error *err) {
@@ -206,7 +208,7 @@ static tw_result run_server(tw_profiler *profiler, const tw_world *world, tw_err
     if (result != TW_OK) return result;
 
     const tw_frame *frame = tw_frame_retain(tw_history_newest(profiler->server.history));
-    bool new_view = tw_change_stats_take(&profiler->census, profiler->frame, frame);
+    bool new_view = tw_change_stats_take(&profiler->changes, profiler->frame, frame);
     tw_frame_release(profiler->frame);
     profiler->frame = frame;
     if (new_view && (result = view_everything(profiler, err)) != TW_OK) return result;
@@ -217,7 +219,7 @@ static tw_result run_server(tw_profiler *profiler, const tw_world *world, tw_err
 
     uint64_t start_ns = tw_thread_cpu_ns();
     result = run_source(profiler, &profiler->sources[TIMED], due, new_view, err);
-    profiler->ledger.profile.encode_ns += tw_thread_cpu_ns() - start_ns;
+    profiler->builder.profile.encode_ns += tw_thread_cpu_ns() - start_ns;
     if (result == TW_OK)
         result = run_source(profiler, &profiler->sources[COUNTED], due, new_view, err);
     profiler->acks_read = due;
@@ -235,19 +237,19 @@ static bool is_lost(tw_profiler *profiler) {
 
 /* Gives the receiver what is not lost, and starts its acknowledgement on the way back. */
 static tw_result deliver(tw_profiler *profiler, bool *out_complete, tw_error *err) {
-    const tw_snapshot_encoder *outbox = profiler->sources[TIMED].outbox;
+    const tw_snapshot_encoder *encoder = profiler->sources[TIMED].encoder;
     size_t size;
-    const uint8_t *bytes = tw_snapshot_encoder_codebook(outbox, &size);
+    const uint8_t *bytes = tw_snapshot_encoder_codebook(encoder, &size);
     tw_result result = TW_OK;
     if (bytes) {
-        profiler->ledger.profile.table_bits += 8 * size;
+        profiler->builder.profile.table_bits += 8 * size;
         result = tw_receiver_read_codebook(profiler->receiver, bytes, size, err);
     }
 
-    for (uint32_t i = 0; i < tw_snapshot_encoder_count(outbox) && result == TW_OK; i++) {
+    for (uint32_t i = 0; i < tw_snapshot_encoder_count(encoder) && result == TW_OK; i++) {
         if (is_lost(profiler)) continue;
         tw_arrival arrival = {0};
-        bytes = tw_snapshot_encoder_datagram(outbox, i, &size);
+        bytes = tw_snapshot_encoder_datagram(encoder, i, &size);
         result = tw_receiver_read(profiler->receiver, bytes, size, &arrival, err);
         *out_complete |= arrival.complete;
     }
@@ -263,7 +265,7 @@ static tw_result run_client(tw_profiler *profiler, tw_error *err) {
     bool complete = false;
     uint64_t start_ns = tw_thread_cpu_ns();
     tw_result result = deliver(profiler, &complete, err);
-    profiler->ledger.profile.decode_ns += tw_thread_cpu_ns() - start_ns;
+    profiler->builder.profile.decode_ns += tw_thread_cpu_ns() - start_ns;
     if (result == TW_OK)
         result = tw_receiver_apply(profiler->receiver, profiler->mirror, CLIENT, err);
     if (result != TW_OK || !complete) return result;
@@ -272,8 +274,8 @@ static tw_result run_client(tw_profiler *profiler, tw_error *err) {
     if (result != TW_OK) return result;
 
     const tw_frame *mirrored = tw_history_newest(profiler->client.history);
-    result = tw_change_stats_check(&profiler->census, profiler->frame, mirrored, err);
-    profiler->ledger.profile.ticks_checked += result == TW_OK;
+    result = tw_change_stats_check(&profiler->changes, profiler->frame, mirrored, err);
+    profiler->builder.profile.ticks_checked += result == TW_OK;
     return result;
 }
 
@@ -284,7 +286,7 @@ tw_result tw_profiler_send(tw_profiler *profiler, const tw_world *world, tw_erro
     if (profiler->frame && tw_world_tick(world) <= tw_frame_tick(profiler->frame))
         start_new_world(profiler);
 
-    profiler->ledger.profile.ticks++;
+    profiler->builder.profile.ticks++;
     tw_result result = run_server(profiler, world, err);
     if (result == TW_OK) result = run_client(profiler, err);
     profiler->failed = result != TW_OK;
@@ -293,8 +295,8 @@ tw_result tw_profiler_send(tw_profiler *profiler, const tw_world *world, tw_erro
 
 const tw_profile *tw_profiler_read(tw_profiler *profiler) {
     const tw_sender_stats *stats = tw_sender_get_stats(profiler->sources[COUNTED].sender);
-    tw_profile *profile = &profiler->ledger.profile;
-    tw_profile_builder_read(&profiler->ledger);
+    tw_profile *profile = &profiler->builder.profile;
+    tw_profile_builder_read(&profiler->builder);
     profile->datagrams = stats->datagrams;
     profile->bytes = stats->bytes;
 

@@ -1,19 +1,19 @@
-/* Keeping a snapshot within its budget, a token bucket of bytes.
+/* The bandwidth cap: a token bucket of bytes, and priority accumulators that decide what fits.
  *
- * What a record costs is known only by packing it. So the sender guesses how many it can afford
- * from the snapshot before, packs that many of those that have gathered the most priority, and
+ * What a delta costs is known only by encoding it. So the sender estimates how many it can afford
+ * from the snapshot before, encodes that many of those with the most accumulated priority, and
  * tries again with fewer if it was wrong. The least that it sends, overdrawing if it must, is the
  * predicted entities and one other, so nothing starves. */
-#include "outbox.h"
+#include "encoder.h"
 
 #include "base/memory.h"
 
 #define UNLIMITED INT64_MAX
 
-bool tw_budget_earn(tw_sender *sender, uint32_t allowance) {
-    tw_budget *budget = &sender->budget;
+bool tw_budget_refill(tw_sender *sender, uint32_t allowance) {
+    tw_token_bucket *budget = &sender->budget;
     if (allowance == TW_NO_BYTE_LIMIT) {
-        *budget = (tw_budget){.tokens = UNLIMITED};
+        *budget = (tw_token_bucket){.tokens = UNLIMITED};
         return true;
     }
 
@@ -24,15 +24,16 @@ bool tw_budget_earn(tw_sender *sender, uint32_t allowance) {
     return budget->tokens > 0;
 }
 
-void tw_budget_spend(tw_budget *budget, size_t bytes) {
+void tw_budget_consume(tw_token_bucket *budget, size_t bytes) {
     if (budget->tokens != UNLIMITED) budget->tokens -= (int64_t)bytes;
 }
 
 /* Distinct for each entry. Among equals the lower index goes first. */
-static uint64_t rank_of(const tw_sender *sender, const tw_due *due) {
-    const tw_standing *standing = tw_standing_of(sender, sender->entries[due->position]);
-    uint64_t gathered = TW_MIN((uint64_t)standing->waited + standing->priority, UINT32_MAX);
-    return gathered << 32 | ~due->position;
+static uint64_t rank_of(const tw_sender *sender, const tw_pending_update *pending) {
+    const tw_entity_ack_state *state = tw_ack_state_of(sender, sender->entries[pending->position]);
+    uint64_t accumulated =
+        TW_MIN((uint64_t)state->priority_accumulator + state->priority, UINT32_MAX);
+    return accumulated << 32 | ~pending->position;
 }
 
 /* The value that would be at `wanted` if they were sorted in descending order, by quickselect. */
@@ -59,57 +60,57 @@ static uint64_t select_rank(uint64_t *ranks, uint32_t count, uint32_t wanted) {
     return ranks[wanted];
 }
 
-static bool is_deferrable(const tw_due *due) {
-    return due->urgency == TW_CHOSEN || due->urgency == TW_PUT_OFF;
+static bool is_deferrable(const tw_pending_update *pending) {
+    return pending->urgency == TW_CHOSEN || pending->urgency == TW_DEFERRED;
 }
 
-/* Puts off all but `count` of the deferrable records. */
-static bool choose(const tw_sender *sender, tw_snapshot_encoder *outbox, uint32_t count) {
-    if (!tw_reserve(&outbox->allocator, &outbox->ranks, &outbox->rank_capacity, outbox->deferrable,
-                    sizeof *outbox->ranks))
+/* Defers all but `count` of the deferrable deltas. */
+static bool choose(const tw_sender *sender, tw_snapshot_encoder *encoder, uint32_t count) {
+    if (!tw_reserve(&encoder->allocator, &encoder->ranks, &encoder->rank_capacity,
+                    encoder->deferrable, sizeof *encoder->ranks))
         return false;
 
     uint32_t ranked = 0;
-    for (uint32_t i = 0; i < outbox->due_count; i++)
-        if (is_deferrable(&outbox->due[i]))
-            outbox->ranks[ranked++] = rank_of(sender, &outbox->due[i]);
+    for (uint32_t i = 0; i < encoder->pending_count; i++)
+        if (is_deferrable(&encoder->pending[i]))
+            encoder->ranks[ranked++] = rank_of(sender, &encoder->pending[i]);
 
-    uint64_t lowest = select_rank(outbox->ranks, ranked, count - 1);
-    for (uint32_t i = 0; i < outbox->due_count; i++) {
-        tw_due *due = &outbox->due[i];
-        if (is_deferrable(due))
-            due->urgency = rank_of(sender, due) >= lowest ? TW_CHOSEN : TW_PUT_OFF;
+    uint64_t lowest = select_rank(encoder->ranks, ranked, count - 1);
+    for (uint32_t i = 0; i < encoder->pending_count; i++) {
+        tw_pending_update *pending = &encoder->pending[i];
+        if (is_deferrable(pending))
+            pending->urgency = rank_of(sender, pending) >= lowest ? TW_CHOSEN : TW_DEFERRED;
     }
-    outbox->chosen = count;
-    outbox->header.partial = true;
+    encoder->chosen = count;
+    encoder->header.partial = true;
     return true;
 }
 
-/* How many records the tokens should buy, at the price that `records` had, less a margin. */
-static uint32_t affordable(int64_t tokens, uint32_t records, size_t bytes) {
-    uint64_t count = (uint64_t)(tokens - tokens / 16) * records / bytes;
+/* How many deltas the tokens should buy, at the price that `entries` had, less a margin. */
+static uint32_t affordable(int64_t tokens, uint32_t entries, size_t bytes) {
+    uint64_t count = (uint64_t)(tokens - tokens / 16) * entries / bytes;
     return (uint32_t)TW_MIN(TW_MAX(count, 1), UINT32_MAX);
 }
 
-bool tw_pack_within_budget(tw_sender *sender, tw_snapshot_encoder *outbox) {
-    tw_budget *budget = &sender->budget;
-    outbox->chosen = outbox->deferrable;
-    outbox->header.partial = false;
-    if (budget->tokens == UNLIMITED) return tw_pack(sender, outbox, SIZE_MAX);
+bool tw_encode_within_budget(tw_sender *sender, tw_snapshot_encoder *encoder) {
+    tw_token_bucket *budget = &sender->budget;
+    encoder->chosen = encoder->deferrable;
+    encoder->header.partial = false;
+    if (budget->tokens == UNLIMITED) return tw_encode_snapshot(sender, encoder, SIZE_MAX);
 
-    uint32_t count = outbox->deferrable;
-    if (budget->records)
-        count = TW_MIN(count, affordable(budget->tokens, budget->records, budget->bytes));
+    uint32_t count = encoder->deferrable;
+    if (budget->entries)
+        count = TW_MIN(count, affordable(budget->tokens, budget->entries, budget->bytes));
     for (;;) {
         size_t limit = count <= 1 ? SIZE_MAX : (size_t)budget->tokens;
-        if (count < outbox->deferrable && !choose(sender, outbox, count)) return false;
-        if (!tw_pack(sender, outbox, limit)) return false;
-        if (outbox->cost <= limit) break;
-        count = TW_MIN(count - 1, affordable(budget->tokens, outbox->records, outbox->cost));
+        if (count < encoder->deferrable && !choose(sender, encoder, count)) return false;
+        if (!tw_encode_snapshot(sender, encoder, limit)) return false;
+        if (encoder->cost <= limit) break;
+        count = TW_MIN(count - 1, affordable(budget->tokens, encoder->entries, encoder->cost));
     }
 
-    tw_budget_spend(budget, outbox->cost);
-    budget->records = outbox->header.partial ? count : 0;
-    budget->bytes = outbox->cost;
+    tw_budget_consume(budget, encoder->cost);
+    budget->entries = encoder->header.partial ? count : 0;
+    budget->bytes = encoder->cost;
     return true;
 }

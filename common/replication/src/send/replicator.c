@@ -4,39 +4,39 @@
 #include "base/memory.h"
 
 enum {
-    WATCH_PATIENCE_FRAMES = 8,     /* before the trainer leaves a sender that is not written for */
-    USUAL_SHARING_THRESHOLD = 4096 /* about a third of a millisecond of encoding */
+    MAX_SAMPLED_FRAMES = 8,        /* before the trainer leaves a sender that is not written for */
+    DEFAULT_CACHE_THRESHOLD = 4096 /* about a third of a millisecond of encoding */
 };
 
-tw_code_set *tw_code_set_use(tw_code_set *set) {
-    set->users++;
-    return set;
+tw_shared_codebook *tw_shared_codebook_retain(tw_shared_codebook *book) {
+    book->users++;
+    return book;
 }
 
-void tw_code_set_drop(tw_code_set *set, const tw_allocator *allocator) {
-    if (!set || --set->users) return;
-    tw_codebook_destroy(set->codebook);
-    tw_free(allocator, set, 1, sizeof *set);
+void tw_shared_codebook_release(tw_shared_codebook *book, const tw_allocator *allocator) {
+    if (!book || --book->users) return;
+    tw_codebook_destroy(book->codebook);
+    tw_free(allocator, book, 1, sizeof *book);
 }
 
 /* Takes over `codebook`, even when it fails. */
-static tw_result adopt_codes(tw_replicator *replicator, tw_codebook *codebook, tw_error *err) {
-    tw_code_set *set = tw_alloc(&replicator->desc.allocator, 1, sizeof *set);
-    if (!set) {
+static tw_result adopt_codebook(tw_replicator *replicator, tw_codebook *codebook, tw_error *err) {
+    tw_shared_codebook *book = tw_alloc(&replicator->desc.allocator, 1, sizeof *book);
+    if (!book) {
         tw_codebook_destroy(codebook);
         return tw_no_memory(err);
     }
-    set->codebook = codebook;
-    set->number = replicator->newest_set ? replicator->newest_set->number + 1 : 1;
-    for (uint32_t skip = 0; skip < TW_READY_STEPS; skip++) {
+    book->codebook = codebook;
+    book->number = replicator->newest_codebook ? replicator->newest_codebook->number + 1 : 1;
+    for (uint32_t skip = 0; skip < TW_READY_HEADERS; skip++) {
         uint8_t data[TW_RUN_BYTES + TW_BITS_SLACK];
         tw_bit_writer writer = {.data = data, .capacity = TW_RUN_BYTES};
         tw_entry_header_write(&writer, codebook,
                               (tw_entry_header){.op = TW_OP_UPDATE, .skip = skip});
-        set->update_steps[skip] = tw_finish_run(&writer, NULL);
+        book->update_headers[skip] = tw_finish_run(&writer, NULL);
     }
-    tw_code_set_drop(replicator->newest_set, &replicator->desc.allocator);
-    replicator->newest_set = tw_code_set_use(set);
+    tw_shared_codebook_release(replicator->newest_codebook, &replicator->desc.allocator);
+    replicator->newest_codebook = tw_shared_codebook_retain(book);
     return TW_OK;
 }
 
@@ -51,16 +51,17 @@ tw_result tw_replicator_create(const tw_replicator_desc *desc, tw_replicator **o
     const tw_layout *layout = tw_history_layout(desc->history);
     replicator->desc = *desc;
     if (!desc->window) replicator->desc.window = TW_DEFAULT_WINDOW;
-    if (!desc->sharing_threshold) replicator->desc.sharing_threshold = USUAL_SHARING_THRESHOLD;
+    if (!desc->cache_threshold) replicator->desc.cache_threshold = DEFAULT_CACHE_THRESHOLD;
     replicator->layout = layout;
     for (uint32_t i = 0; i < layout->component_count; i++)
         replicator->max_raw_bits += layout->parts[i].raw_bits;
 
     tw_codebook *codebook;
     tw_result result = tw_codebook_create(layout, &codebook, err);
-    if (!result) result = adopt_codes(replicator, codebook, err);
-    if (!result) replicator->first_set = tw_code_set_use(replicator->newest_set);
-    if (!result && !desc->fixed_codes)
+    if (!result) result = adopt_codebook(replicator, codebook, err);
+    if (!result)
+        replicator->default_codebook = tw_shared_codebook_retain(replicator->newest_codebook);
+    if (!result && !desc->fixed_codebook)
         result = tw_trainer_create(layout, &replicator->trainer, err);
     if (result)
         tw_replicator_destroy(replicator);
@@ -74,9 +75,9 @@ void tw_replicator_destroy(tw_replicator *replicator) {
     tw_allocator allocator = replicator->desc.allocator;
     for (uint32_t age = 0; age < TW_AGES; age++) tw_frame_release(replicator->past[age].frame);
     tw_changes_free(&replicator->changes, &allocator);
-    tw_sharing_free(&replicator->sharing, &allocator);
-    tw_code_set_drop(replicator->first_set, &allocator);
-    tw_code_set_drop(replicator->newest_set, &allocator);
+    tw_delta_cache_free(&replicator->cache, &allocator);
+    tw_shared_codebook_release(replicator->default_codebook, &allocator);
+    tw_shared_codebook_release(replicator->newest_codebook, &allocator);
     tw_trainer_destroy(replicator->trainer);
     tw_free(&allocator, replicator->senders, replicator->sender_capacity, sizeof(tw_sender *));
     tw_free(&allocator, replicator, 1, sizeof *replicator);
@@ -102,38 +103,38 @@ static void push_frame(tw_replicator *replicator, const tw_frame *frame) {
         if (past[age].frame) replicator->ages[replicator->serial - past[age].serial] = (uint8_t)age;
 }
 
-static tw_result tune(tw_replicator *replicator, tw_error *err) {
+static tw_result train(tw_replicator *replicator, tw_error *err) {
     tw_codebook *codebook = NULL;
     tw_result result = TW_OK;
-    uint32_t interval = replicator->desc.tuning_interval;
+    uint32_t interval = replicator->desc.training_interval;
     if (!interval) {
-        result =
-            tw_trainer_tick(replicator->trainer, replicator->newest_set->codebook, &codebook, err);
-    } else if (replicator->tick - replicator->tuned_at >= interval) {
-        replicator->tuned_at = replicator->tick;
+        result = tw_trainer_tick(replicator->trainer, replicator->newest_codebook->codebook,
+                                 &codebook, err);
+    } else if (replicator->tick - replicator->trained_at >= interval) {
+        replicator->trained_at = replicator->tick;
         result = tw_trainer_build(replicator->trainer, &codebook, err);
     }
-    return codebook ? adopt_codes(replicator, codebook, err) : result;
+    return codebook ? adopt_codebook(replicator, codebook, err) : result;
 }
 
-static void watch_next_sender(tw_replicator *replicator) {
-    if (replicator->watched_has_sent || ++replicator->watched_for == WATCH_PATIENCE_FRAMES) {
-        replicator->watched++;
-        replicator->watched_for = 0;
-        replicator->watched_has_sent = false;
+static void sample_next_sender(tw_replicator *replicator) {
+    if (replicator->sampled_has_sent || ++replicator->sampled_for == MAX_SAMPLED_FRAMES) {
+        replicator->sampled++;
+        replicator->sampled_for = 0;
+        replicator->sampled_has_sent = false;
     }
-    if (replicator->watched >= replicator->sender_count) replicator->watched = 0;
+    if (replicator->sampled >= replicator->sender_count) replicator->sampled = 0;
 }
 
 tw_result tw_replicator_prepare(tw_replicator *replicator, tw_error *err) {
     const tw_frame *frame = tw_history_newest(replicator->desc.history);
     if (!frame) return tw_fail(err, TW_ERR_ARGUMENT, "there is no frame to send");
 
-    if (replicator->trainer && replicator->watched_has_sent) {
-        tw_result result = tune(replicator, err);
+    if (replicator->trainer && replicator->sampled_has_sent) {
+        tw_result result = train(replicator, err);
         if (result) return result;
     }
-    watch_next_sender(replicator);
+    sample_next_sender(replicator);
 
     if (!tw_changes_update(&replicator->changes, replicator->layout, replicator->past[0].frame,
                            frame, replicator->serial + 1, &replicator->desc.allocator))
@@ -142,6 +143,6 @@ tw_result tw_replicator_prepare(tw_replicator *replicator, tw_error *err) {
 
     for (uint32_t i = 0; i < replicator->sender_count; i++)
         tw_sender_advance_codebook(replicator->senders[i]);
-    tw_share_deltas(replicator);
+    tw_delta_cache_fill(replicator);
     return TW_OK;
 }

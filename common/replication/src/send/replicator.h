@@ -13,35 +13,35 @@
 /* A short run of bits in one word: their count in the low byte, and they above it. 0 is none. */
 typedef uint64_t tw_bit_run;
 
-enum { TW_RUN_COUNT_BITS = 8, TW_RUN_BYTES = TW_BITS_AT_ONCE / 8, TW_READY_STEPS = 512 };
+enum { TW_RUN_COUNT_BITS = 8, TW_RUN_BYTES = TW_BITS_AT_ONCE / 8, TW_READY_HEADERS = 512 };
 
 /* A codebook lives while it is the newest or a sender uses it. */
-typedef struct tw_code_set {
+typedef struct tw_shared_codebook {
     tw_codebook *codebook;
     uint32_t users;
     uint32_t number;
-    tw_bit_run update_steps[TW_READY_STEPS]; /* by skip */
-} tw_code_set;
+    tw_bit_run update_headers[TW_READY_HEADERS]; /* by skip */
+} tw_shared_codebook;
 
 /* Public updates against one baseline in one codebook, encoded once for every client that has it.
  * A head is 0 where nothing has changed since, and TW_NOT_SHARED where each sender must look for
  * itself. */
-typedef struct tw_shared_table {
-    const tw_code_set *set;
+typedef struct tw_delta_table {
+    const tw_shared_codebook *book;
     uint32_t age;
-    tw_bit_run *heads; /* the count of the whole record, and its first TW_BITS_AT_ONCE bits */
+    tw_bit_run *heads; /* the count of the whole delta, and its first TW_BITS_AT_ONCE bits */
     uint64_t *tails;   /* as many again, if it has more */
-} tw_shared_table;
+} tw_delta_table;
 
 enum {
-    TW_NOT_SHARED = 1 << TW_RUN_COUNT_BITS,
-    TW_MAX_SHARED_TABLES = 12,
+    TW_NOT_CACHED = 1 << TW_RUN_COUNT_BITS,
+    TW_MAX_DELTA_TABLES = 12,
 
-    TW_SHARING_SLACK = 7 /* ticks by which a sender goes back to a baseline that is shared */
+    TW_CACHE_SLACK = 7 /* ticks by which a sender goes back to a baseline that is cached */
 };
 
-typedef struct tw_sharing {
-    tw_shared_table tables[TW_MAX_SHARED_TABLES];
+typedef struct tw_delta_cache {
+    tw_delta_table tables[TW_MAX_DELTA_TABLES];
     uint32_t table_count;
     uint32_t *pages; /* the numbers of the change pages that the tables cover */
     uint32_t page_count, page_capacity;
@@ -51,7 +51,7 @@ typedef struct tw_sharing {
     uint32_t last_start, start_capacity;
     uint64_t *words; /* every head and tail */
     uint32_t word_capacity;
-} tw_sharing;
+} tw_delta_cache;
 
 typedef struct tw_past_frame {
     const tw_frame *frame; /* NULL where the tick was not prepared, or is no longer held */
@@ -72,18 +72,18 @@ struct tw_replicator {
     tw_tick tick;
     uint64_t serial;
     tw_changes changes;
-    tw_sharing sharing;
+    tw_delta_cache cache;
 
-    tw_code_set *first_set, *newest_set;
+    tw_shared_codebook *default_codebook, *newest_codebook;
     tw_trainer *trainer;
-    tw_tick tuned_at;
-    uint32_t watched;      /* the sender whose snapshot the trainer and the tally are shown */
-    uint32_t watched_for;  /* frames so far */
-    bool watched_has_sent; /* the one member that a sender writes, and only that sender */
+    tw_tick trained_at;
+    uint32_t sampled;      /* the sender whose snapshot the trainer and the bit counts are shown */
+    uint32_t sampled_for;  /* frames so far */
+    bool sampled_has_sent; /* the one member that a sender writes, and only that sender */
 };
 
-static inline uint32_t tw_shared_place(const tw_sharing *sharing, uint32_t index) {
-    return sharing->starts[TW_MIN(index / TW_FANOUT, sharing->last_start)] + index % TW_FANOUT;
+static inline uint32_t tw_delta_cache_place(const tw_delta_cache *cache, uint32_t index) {
+    return cache->starts[TW_MIN(index / TW_FANOUT, cache->last_start)] + index % TW_FANOUT;
 }
 
 /* How many ticks old the frame of a serial is, or 0 if it cannot be a baseline. */
@@ -96,14 +96,14 @@ static inline uint32_t tw_baseline_age(const tw_replicator *replicator, uint64_t
  * there is a `tail`. */
 tw_bit_run tw_finish_run(tw_bit_writer *writer, uint64_t *tail);
 
-tw_code_set *tw_code_set_use(tw_code_set *set);
-void tw_code_set_drop(tw_code_set *set, const tw_allocator *allocator);
+tw_shared_codebook *tw_shared_codebook_retain(tw_shared_codebook *book);
+void tw_shared_codebook_release(tw_shared_codebook *book, const tw_allocator *allocator);
 
-/* Encodes the updates that enough senders are about to need. Sharing only saves time, so when
+/* Encodes the updates that enough senders are about to need. The cache only saves time, so when
  * memory is short there is none. */
-void tw_share_deltas(tw_replicator *replicator);
-void tw_sharing_free(tw_sharing *sharing, const tw_allocator *allocator);
-const tw_shared_table *tw_sharing_find(const tw_sharing *sharing, const tw_code_set *set,
-                                       uint32_t age);
+void tw_delta_cache_fill(tw_replicator *replicator);
+void tw_delta_cache_free(tw_delta_cache *cache, const tw_allocator *allocator);
+const tw_delta_table *tw_delta_cache_find(const tw_delta_cache *cache,
+                                          const tw_shared_codebook *book, uint32_t age);
 
 #endif

@@ -25,24 +25,24 @@ static uint32_t changed_at(const tw_replicator *replicator, uint32_t index) {
 }
 
 bool tw_spawn_is_cached(const tw_cached_spawn *slot, const tw_replicator *replicator,
-                        const tw_code_set *set, uint32_t index) {
-    return slot && slot->index == index && slot->set == set->number &&
+                        const tw_shared_codebook *book, uint32_t index) {
+    return slot && slot->index == index && slot->book == book->number &&
            slot->changed == changed_at(replicator, index);
 }
 
 bool tw_spawn_cache_write(const tw_spawn_cache *cache, const tw_replicator *replicator,
-                          const tw_code_set *set, uint32_t index, tw_bit_writer *writer) {
+                          const tw_shared_codebook *book, uint32_t index, tw_bit_writer *writer) {
     tw_cached_spawn *slot = tw_spawn_slot(cache, index);
     if (!slot) return false;
 
     const size_t room = sizeof slot->data - TW_BITS_SLACK;
-    if (!tw_spawn_is_cached(slot, replicator, set, index)) {
+    if (!tw_spawn_is_cached(slot, replicator, book, index)) {
         tw_bit_writer inside = {.data = slot->data, .capacity = room};
-        tw_delta record = {.row = tw_row_in(replicator->past[0].frame, index), .spawn = true};
-        tw_delta_write(&inside, set->codebook, &record);
+        tw_delta delta = {.row = tw_row_in(replicator->past[0].frame, index), .spawn = true};
+        tw_delta_write(&inside, book->codebook, &delta);
         slot->index = index;
         slot->changed = changed_at(replicator, index);
-        slot->set = set->number;
+        slot->book = book->number;
         slot->bits = (uint32_t)inside.at;
     }
 

@@ -1,5 +1,5 @@
-/* Public spawn records that one thread has lately encoded. An entity that enters a view is spawned
- * in every snapshot for a round trip, so with many clients the same records come up again and
+/* Public spawn deltas that one thread has lately encoded. An entity that enters a view is spawned
+ * in every snapshot for a round trip, so with many clients the same deltas come up again and
  * again. The cache changes no bit of them. */
 #ifndef TW_REPLICATION_SPAWN_CACHE_H
 #define TW_REPLICATION_SPAWN_CACHE_H
@@ -8,7 +8,7 @@
 
 /* One cache line. */
 typedef struct tw_cached_spawn {
-    uint32_t index, changed, set; /* what it is of */
+    uint32_t index, changed, book; /* what it is of */
     uint32_t bits;
     uint8_t data[48];
 } tw_cached_spawn;
@@ -30,9 +30,9 @@ static inline tw_cached_spawn *tw_spawn_slot(const tw_spawn_cache *cache, uint32
 
 /* Whether the slot holds the entity's spawn in the prepared frame. */
 bool tw_spawn_is_cached(const tw_cached_spawn *slot, const tw_replicator *replicator,
-                        const tw_code_set *set, uint32_t index);
+                        const tw_shared_codebook *book, uint32_t index);
 /* Writes the public spawn of an entity in the prepared frame, unless it cannot be cached. */
 bool tw_spawn_cache_write(const tw_spawn_cache *cache, const tw_replicator *replicator,
-                          const tw_code_set *set, uint32_t index, tw_bit_writer *writer);
+                          const tw_shared_codebook *book, uint32_t index, tw_bit_writer *writer);
 
 #endif

@@ -5,9 +5,11 @@
 
 #include "base/memory.h"
 
+#include <assert.h>
+
 enum { VIEW_FLAGS = TW_VIEW_OWNED | TW_VIEW_PREDICTED };
 
-static uint32_t seek(const tw_entry *entries, uint32_t from, uint32_t end, uint32_t index) {
+static uint32_t seek(const tw_sender_entry *entries, uint32_t from, uint32_t end, uint32_t index) {
     uint32_t count = end - from;
     if (!count || entries[from].index >= index) return from;
 
@@ -28,34 +30,34 @@ static bool is_at(const tw_sender *sender, uint32_t position, uint32_t index) {
 bool tw_sender_sees(const tw_sender *sender, tw_entity entity) {
     uint32_t at = tw_sender_seek(sender, 0, tw_entity_index(entity));
     if (!is_at(sender, at, tw_entity_index(entity))) return false;
-    const tw_standing *standing = tw_standing_of(sender, sender->entries[at]);
-    return standing->flags & TW_IN_VIEW && standing->generation == tw_entity_generation(entity);
+    const tw_entity_ack_state *state = tw_ack_state_of(sender, sender->entries[at]);
+    return state->flags & TW_IN_VIEW && state->generation == tw_entity_generation(entity);
 }
 
-/* A client goes on predicting an entity until it is told that it is gone, or another's. */
+/* The client predicts an entity until it hears of its despawn or new owner, so that is urgent. */
 static uint32_t without_prediction(uint32_t flags) {
     return flags & TW_VIEW_PREDICTED ? (flags ^ TW_VIEW_PREDICTED) | TW_WAS_PREDICTED : flags;
 }
 
-static void show(const tw_sender *sender, tw_entry *entry, const tw_view_entry *seen) {
-    tw_standing *standing = tw_standing_of(sender, *entry);
+static void show(const tw_sender *sender, tw_sender_entry *entry, const tw_view_entry *seen) {
+    tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
     uint32_t generation = tw_entity_generation(seen->entity);
     uint32_t flags =
-        seen->flags & TW_VIEW_PREDICTED ? standing->flags : without_prediction(standing->flags);
+        seen->flags & TW_VIEW_PREDICTED ? state->flags : without_prediction(state->flags);
     flags = (flags & ~(uint32_t)VIEW_FLAGS) | (seen->flags & VIEW_FLAGS) | TW_IN_VIEW;
-    if ((standing->flags ^ flags) & TW_VIEW_OWNED) flags |= TW_RENEWED;
-    if (standing->generation != generation) flags |= TW_RENEWED | TW_REPLACED;
+    if ((state->flags ^ flags) & TW_VIEW_OWNED) flags |= TW_RENEWED;
+    if (state->generation != generation) flags |= TW_RENEWED | TW_REPLACED;
 
-    if (flags != standing->flags) entry->standing &= ~TW_STEADY;
-    standing->generation = generation;
-    standing->flags = (uint16_t)flags;
-    standing->priority = TW_MAX(seen->priority, 1);
+    if (flags != state->flags) entry->state &= ~TW_FAST_PATH;
+    state->generation = generation;
+    state->flags = (uint16_t)flags;
+    state->priority = TW_MAX(seen->priority, 1);
 }
 
-static void hide(const tw_sender *sender, tw_entry *entry) {
-    tw_standing *standing = tw_standing_of(sender, *entry);
-    standing->flags = (uint16_t)(without_prediction(standing->flags) & ~(uint32_t)TW_IN_VIEW);
-    entry->standing &= ~TW_STEADY;
+static void hide(const tw_sender *sender, tw_sender_entry *entry) {
+    tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
+    state->flags = (uint16_t)(without_prediction(state->flags) & ~(uint32_t)TW_IN_VIEW);
+    entry->state &= ~TW_FAST_PATH;
 }
 
 /* Edits the entries that there are, and counts those that must be added. */
@@ -64,6 +66,7 @@ static uint32_t edit_entries(tw_sender *sender, const tw_view_entry *edits, uint
     uint32_t fresh = 0;
     uint32_t next = 0;
     for (const tw_view_entry *edit = edits; edit < edits + count; edit++) {
+        assert(edit == edits || tw_entity_index(edit[-1].entity) < tw_entity_index(edit->entity));
         uint32_t at = tw_sender_seek(sender, next, tw_entity_index(edit->entity));
         for (; hide_the_rest && next < at; next++) hide(sender, &sender->entries[next]);
         next = at;
@@ -82,20 +85,20 @@ static uint32_t edit_entries(tw_sender *sender, const tw_view_entry *edits, uint
 }
 
 /* For an entry that `entry_count` does not yet count. */
-static uint32_t take_standing(tw_sender *sender, uint32_t in_use) {
-    uint32_t taken = sender->spare;
-    if (in_use < sender->standing_count)
-        sender->spare = sender->standings[taken].generation;
+static uint32_t take_state(tw_sender *sender, uint32_t in_use) {
+    uint32_t taken = sender->first_free;
+    if (in_use < sender->state_count)
+        sender->first_free = sender->states[taken].generation;
     else
-        taken = sender->standing_count++;
-    sender->standings[taken] = (tw_standing){0};
+        taken = sender->state_count++;
+    sender->states[taken] = (tw_entity_ack_state){0};
     return taken;
 }
 
 /* Merges from the back, so that nothing moves twice. */
 static void add_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
                         uint32_t fresh) {
-    tw_entry *entries = sender->entries;
+    tw_sender_entry *entries = sender->entries;
     uint32_t old = sender->entry_count;
     while (fresh) {
         const tw_view_entry *edit = &edits[--count];
@@ -106,8 +109,8 @@ static void add_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t 
 
         memmove(entries + at + fresh, entries + at, (old - at) * sizeof *entries);
         old = at;
-        tw_entry *entry = &entries[old + --fresh];
-        *entry = (tw_entry){index, take_standing(sender, sender->entry_count++)};
+        tw_sender_entry *entry = &entries[old + --fresh];
+        *entry = (tw_sender_entry){index, take_state(sender, sender->entry_count++)};
         show(sender, entry, edit);
     }
 }
@@ -118,9 +121,9 @@ static tw_result change_view(tw_sender *sender, const tw_view_entry *edits, uint
     uint32_t fresh = edit_entries(sender, edits, count, hide_the_rest);
     size_t needed = (size_t)sender->entry_count + fresh;
     if (!tw_reserve_ahead(allocator, &sender->entries, &sender->entry_capacity, needed,
-                          sizeof(tw_entry)) ||
-        !tw_reserve_ahead(allocator, &sender->standings, &sender->standing_capacity, needed,
-                          sizeof(tw_standing)))
+                          sizeof(tw_sender_entry)) ||
+        !tw_reserve_ahead(allocator, &sender->states, &sender->state_capacity, needed,
+                          sizeof(tw_entity_ack_state)))
         return tw_no_memory(err);
     add_entries(sender, edits, count, fresh);
     return TW_OK;
@@ -138,9 +141,9 @@ tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uin
 
 void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
-        tw_entry *dropped = &sender->entries[positions[i]];
-        tw_standing_of(sender, *dropped)->generation = sender->spare;
-        sender->spare = dropped->standing;
+        tw_sender_entry *dropped = &sender->entries[positions[i]];
+        tw_ack_state_of(sender, *dropped)->generation = sender->first_free;
+        sender->first_free = dropped->state;
 
         uint32_t end = i + 1 < count ? positions[i + 1] : sender->entry_count;
         memmove(dropped - i, dropped + 1, (end - positions[i] - 1) * sizeof *dropped);

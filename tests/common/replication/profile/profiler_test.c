@@ -156,12 +156,12 @@ static const char *verdict_on(const uint32_t *mirrored, uint32_t words) {
     static tw_error err;
     tw_layout *layout;
     tw_history *history;
-    tw_profile_builder ledger;
-    tw_change_stats census;
+    tw_profile_builder builder;
+    tw_change_stats changes;
     assert_ok(tw_layout_create(&range_schema, NULL, &layout, NULL));
     assert_ok(tw_history_create(&(tw_history_desc){.layout = layout, .ticks = 2}, &history, NULL));
-    assert_ok(tw_profile_builder_init(&ledger, layout, NULL));
-    assert_true(tw_change_stats_init(&census, &ledger, false));
+    assert_ok(tw_profile_builder_init(&builder, layout, NULL));
+    assert_true(tw_change_stats_init(&changes, &builder, false));
 
     assert_ok(tw_history_put(history, 5, (const uint32_t[]){1, 1 << 2, 3, 17}, 4, NULL));
     assert_ok(tw_history_commit(history, 1, NULL));
@@ -169,10 +169,10 @@ static const char *verdict_on(const uint32_t *mirrored, uint32_t words) {
                     : tw_history_remove(history, 5, NULL));
     assert_ok(tw_history_commit(history, 2, NULL));
     tw_result result =
-        tw_change_stats_check(&census, tw_history_at(history, 1), tw_history_at(history, 2), &err);
+        tw_change_stats_check(&changes, tw_history_at(history, 1), tw_history_at(history, 2), &err);
 
-    tw_change_stats_free(&census);
-    tw_profile_builder_free(&ledger);
+    tw_change_stats_free(&changes);
+    tw_profile_builder_free(&builder);
     tw_history_destroy(history);
     tw_layout_destroy(layout);
     return result == TW_OK ? "right" : err.message;

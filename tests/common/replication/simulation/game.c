@@ -96,7 +96,7 @@ void game_stop(game *self) {
     tw_schema_destroy(self->schema);
 }
 
-/* Small steps and a few favourite values, so that values often come back to a baseline. */
+/* Small entry headers and a few favourite values, so that values often come back to a baseline. */
 static uint32_t changed_lane(uint64_t *random, uint32_t value, uint32_t max) {
     uint64_t range = (uint64_t)max + 1;
     switch (tw_random_below(random, 4)) {

@@ -6,27 +6,28 @@
 
 enum { STRAGGLER_TICKS = 80 };
 
-weather random_weather(uint64_t *random, uint32_t window) {
+conditions random_conditions(uint64_t *random, uint32_t window) {
     static const uint32_t losses[] = {0, 1, 5, 20, 50};
-    return (weather){.latency = tw_random_below(random, chance(random, 5)    ? 60
-                                                        : chance(random, 50) ? 8
-                                                                             : 2),
-                     .jitter = chance(random, 40) ? 0 : tw_random_below(random, 8),
-                     .loss = losses[tw_random_below(random, TW_COUNT(losses))],
-                     .duplication = chance(random, 50) ? 0 : 10,
-                     .stragglers = chance(random, 50) ? 0 : 3,
-                     .outages = chance(random, 50) ? 0 : 15,
-                     .longest_outage = chance(random, 50) ? 6 : 2 * window + 70};
+    return (conditions){.latency = tw_random_below(random, chance(random, 5)    ? 60
+                                                           : chance(random, 50) ? 8
+                                                                                : 2),
+                        .jitter = chance(random, 40) ? 0 : tw_random_below(random, 8),
+                        .loss = losses[tw_random_below(random, TW_COUNT(losses))],
+                        .duplication = chance(random, 50) ? 0 : 10,
+                        .stragglers = chance(random, 50) ? 0 : 3,
+                        .outages = chance(random, 50) ? 0 : 15,
+                        .longest_outage = chance(random, 50) ? 6 : 2 * window + 70};
 }
 
 void link_advance(lossy_link *self, uint32_t now) {
     self->now = now;
-    if (tw_random_below(&self->random, 1000) < self->weather.outages)
-        self->down_until = now + 1 + tw_random_below(&self->random, self->weather.longest_outage);
+    if (tw_random_below(&self->random, 1000) < self->conditions.outages)
+        self->down_until =
+            now + 1 + tw_random_below(&self->random, self->conditions.longest_outage);
 }
 
 void link_send(lossy_link *self, const uint8_t *bytes, size_t size, uint32_t number) {
-    const weather *now = &self->weather;
+    const conditions *now = &self->conditions;
     if (self->now < self->down_until || chance(&self->random, now->loss)) return;
     do {
         uint32_t jitter = chance(&self->random, now->stragglers) ? STRAGGLER_TICKS : now->jitter;
@@ -44,7 +45,7 @@ void link_send(lossy_link *self, const uint8_t *bytes, size_t size, uint32_t num
 }
 
 bool link_receive(lossy_link *self, packet *out) {
-    uint32_t start = self->weather.jitter ? tw_random_below(&self->random, self->count + 1) : 0;
+    uint32_t start = self->conditions.jitter ? tw_random_below(&self->random, self->count + 1) : 0;
     for (uint32_t i = 0; i < self->count; i++) {
         uint32_t at = (start + i) % self->count;
         if (self->packets[at].due > self->now) continue;

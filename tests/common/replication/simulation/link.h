@@ -11,23 +11,23 @@ typedef struct packet {
     uint8_t *bytes; /* of exactly that size, so that a sanitizer sees an overrun */
 } packet;
 
-typedef struct weather {
+typedef struct conditions {
     uint32_t latency, jitter;
     uint32_t loss, duplication, stragglers; /* chances in 100 */
     uint32_t outages;                       /* the chance in 1,000 that one starts in a tick */
     uint32_t longest_outage;
-} weather;
+} conditions;
 
 /* Starts zeroed, which is a perfect link with no delay. */
 typedef struct lossy_link {
-    weather weather;
+    conditions conditions;
     uint64_t random;
     uint32_t now, down_until;
     packet *packets;
     uint32_t count, capacity;
 } lossy_link;
 
-weather random_weather(uint64_t *random, uint32_t window);
+conditions random_conditions(uint64_t *random, uint32_t window);
 void link_advance(lossy_link *self, uint32_t now);
 void link_send(lossy_link *self, const uint8_t *bytes, size_t size, uint32_t number);
 /* The caller frees its bytes. Packets that are due together come in any order, unless the link has

@@ -25,14 +25,14 @@ TEST(mirrors_keep_every_promise_and_converge) {
     running_seed = 0;
 
     print_message("%" PRIu64 " seeds: %" PRIu64 " datagrams, %" PRIu64 " dropped; ticks: %" PRIu64
-                  " complete, %" PRIu64 " split, %" PRIu64 " put off; %" PRIu64
+                  " complete, %" PRIu64 " split, %" PRIu64 " deferred; %" PRIu64
                   " codebooks, %" PRIu64 " epochs, %" PRIu64 " joins\n",
                   count, seen.datagrams, seen.dropped, seen.complete_ticks, seen.split_ticks,
-                  seen.put_off, seen.code_sets, seen.epochs, seen.joins);
+                  seen.deferred, seen.codebooks, seen.epochs, seen.joins);
     if (count < USUAL_SEEDS) return;
     assert_true(seen.dropped > count && seen.complete_ticks > count);
-    assert_true(seen.split_ticks > count && seen.put_off > count);
-    assert_true(seen.code_sets > count && seen.epochs > count / 10 && seen.joins > count);
+    assert_true(seen.split_ticks > count && seen.deferred > count);
+    assert_true(seen.codebooks > count && seen.epochs > count / 10 && seen.joins > count);
 }
 
 int main(void) {

@@ -22,11 +22,11 @@ static uint64_t digest_mirror(const simulation *sim, const client *who, uint32_t
     return with_ownership(digest_entity(who->mirror, index, 0), owner == who->player);
 }
 
-static uint64_t digest_sighting(simulation *sim, uint32_t slot, const tw_entity_state *sighting) {
+static uint64_t digest_state(simulation *sim, uint32_t slot, const tw_entity_state *state) {
     uint32_t index = sim->game.indices[slot];
-    if (!sighting->row) return 0;
-    assert_ok(tw_apply_row(sim->scratch, sim->game.layout, index, NULL, sighting->row, NULL));
-    return with_ownership(digest_entity(sim->scratch, index, 0), sighting->owned);
+    if (!state->row) return 0;
+    assert_ok(tw_apply_row(sim->scratch, sim->game.layout, index, NULL, state->row, NULL));
+    return with_ownership(digest_entity(sim->scratch, index, 0), state->owned);
 }
 
 bool mirror_equals(const simulation *sim, const client *who, const truth *wanted) {
@@ -55,43 +55,42 @@ static void check_entities_are_from_the_past(const simulation *sim, client *who)
 }
 
 static void check_known(simulation *sim, const client *who, const truth *at, uint32_t slot) {
-    tw_entity_state sighting;
-    if (!tw_receiver_at_or_before(who->receiver, sim->game.indices[slot], at->tick, &sighting) ||
-        sighting.tick != at->tick || digest_sighting(sim, slot, &sighting) != at->digests[slot])
+    tw_entity_state state;
+    if (!tw_receiver_at_or_before(who->receiver, sim->game.indices[slot], at->tick, &state) ||
+        state.tick != at->tick || digest_state(sim, slot, &state) != at->digests[slot])
         broken(sim, who, "the client's frame differs from the server's view", slot);
 }
 
 static void check_arrived_tick(simulation *sim, client *who, uint32_t step, bool complete) {
     const truth *at = &who->truths[step];
     bool arrived = at->accepted == at->datagrams;
-    if (complete != (arrived && !at->put_off && step == who->newest_step))
+    if (complete != (arrived && !at->deferred && step == who->newest_step))
         broken(sim, who, "a tick is wrongly called complete, or not", 0);
     if (complete && !mirror_equals(sim, who, at))
         broken(sim, who, "the mirror differs at a complete tick", 0);
 
     for (uint32_t slot = 0; arrived && !complete && slot < sim->game.slot_count; slot++)
-        if (!at->put_off || at->predicted >> slot & 1) check_known(sim, who, at, slot);
+        if (!at->deferred || at->predicted >> slot & 1) check_known(sim, who, at, slot);
 }
 
 /* Whatever the receiver says of the past, as to interpolation and rollback, is true. */
-static void check_a_sighting(simulation *sim, const client *who) {
+static void check_a_state(simulation *sim, const client *who) {
     uint32_t slot = tw_random_below(&sim->random, sim->game.slot_count);
     uint32_t index = sim->game.indices[slot];
     tw_tick tick = who->truths[who->newest_step].tick;
     tw_tick back = tw_random_below(&sim->random, 2 * sim->window);
     tick -= back < tick ? back : tick;
 
-    tw_entity_state sighting;
+    tw_entity_state state;
     bool after = chance(&sim->random, 50);
-    if (!(after ? tw_receiver_after : tw_receiver_at_or_before)(who->receiver, index, tick,
-                                                                &sighting))
+    if (!(after ? tw_receiver_after : tw_receiver_at_or_before)(who->receiver, index, tick, &state))
         return;
     uint32_t step = who->newest_step;
     while (step > who->first_step &&
-           !(who->truths[step].sent && who->truths[step].tick == sighting.tick))
+           !(who->truths[step].sent && who->truths[step].tick == state.tick))
         step--;
-    if (after != (sighting.tick > tick) || who->truths[step].tick != sighting.tick ||
-        digest_sighting(sim, slot, &sighting) != who->truths[step].digests[slot])
+    if (after != (state.tick > tick) || who->truths[step].tick != state.tick ||
+        digest_state(sim, slot, &state) != who->truths[step].digests[slot])
         broken(sim, who, "a past version is wrong", slot);
 }
 
@@ -104,5 +103,5 @@ void check_promises(simulation *sim, client *who, uint32_t step, const tw_arriva
 
     check_entities_are_from_the_past(sim, who);
     check_arrived_tick(sim, who, step, arrival->complete);
-    check_a_sighting(sim, who);
+    check_a_state(sim, who);
 }

@@ -12,8 +12,8 @@ enum {
     MAX_STEPS = 4000,
     OVERHEAD = 10,
     IDLE_BYTES = 8,
-    ANCHOR_BYTES = 11,
-    RELIABLE_CODES = 0,
+    FULL_TICK_BYTES = 11,
+    RELIABLE_CODEBOOK = 0,
     RELIABLE_EPOCH = 1
 };
 
@@ -49,9 +49,10 @@ static void join(simulation *sim, client *who) {
     who->flicker = chance(random, 40) ? 0 : 1 + tw_random_below(random, 8);
     who->visible = who->flicker ? tw_random_next(random) : UINT64_MAX;
     who->unspent = 0;
-    who->down.weather = random_weather(random, sim->window);
-    who->up.weather = chance(random, 50) ? who->down.weather : random_weather(random, sim->window);
-    who->reliable.weather.latency = tw_random_below(random, 12);
+    who->down.conditions = random_conditions(random, sim->window);
+    who->up.conditions =
+        chance(random, 50) ? who->down.conditions : random_conditions(random, sim->window);
+    who->reliable.conditions.latency = tw_random_below(random, 12);
     who->down.random = tw_random_next(random);
     who->up.random = tw_random_next(random);
     who->reliable.now = sim->step;
@@ -133,13 +134,13 @@ static void note_truth(const simulation *sim, client *who, uint64_t (*digests)[2
     }
 }
 
-/* Only what cannot be put off may overdraw the budget, and then nothing follows until it is paid.
+/* Only what cannot be deferred may overdraw the budget, and then nothing follows until it is paid.
  */
-static void check_budget(const simulation *sim, client *who, size_t cost, uint64_t records) {
+static void check_budget(const simulation *sim, client *who, size_t cost, uint64_t entries) {
     if (who->allowance == TW_NO_BYTE_LIMIT) return;
     who->unspent += who->allowance;
-    uint64_t least_records = 1 + (sim->game.slot_count + 3) / 4;
-    if (cost && (who->unspent <= 0 || (records > least_records && (int64_t)cost > who->unspent)))
+    uint64_t least_entries = 1 + (sim->game.slot_count + 3) / 4;
+    if (cost && (who->unspent <= 0 || (entries > least_entries && (int64_t)cost > who->unspent)))
         broken(sim, who, "the budget was not kept", 0);
     who->unspent -= (int64_t)cost;
 }
@@ -147,27 +148,27 @@ static void check_budget(const simulation *sim, client *who, size_t cost, uint64
 static void send_snapshot(simulation *sim, client *who) {
     const tw_sender_stats *stats = tw_sender_get_stats(who->sender);
     tw_sender_stats before = *stats;
-    assert_ok(tw_sender_write(who->sender, who->allowance, sim->outbox, NULL));
+    assert_ok(tw_sender_write(who->sender, who->allowance, sim->encoder, NULL));
 
     truth *now = &who->truths[sim->step];
-    now->datagrams = tw_snapshot_encoder_count(sim->outbox);
+    now->datagrams = tw_snapshot_encoder_count(sim->encoder);
     now->sent = now->datagrams > 0;
-    now->put_off = stats->deferred > before.deferred;
-    sim->coverage->put_off += now->put_off;
+    now->deferred = stats->deferred > before.deferred;
+    sim->coverage->deferred += now->deferred;
     sim->coverage->split_ticks += now->datagrams > 1;
 
     size_t size;
     size_t cost = 0;
     for (uint32_t i = 0; i < now->datagrams; i++) {
-        const uint8_t *bytes = tw_snapshot_encoder_datagram(sim->outbox, i, &size);
+        const uint8_t *bytes = tw_snapshot_encoder_datagram(sim->encoder, i, &size);
         if (size > who->datagram_size) broken(sim, who, "a datagram is too large", 0);
         link_send(&who->down, bytes, size, i);
         cost += size + OVERHEAD;
     }
     check_budget(sim, who, cost, stats->entries - before.entries);
 
-    const uint8_t *codebook = tw_snapshot_encoder_codebook(sim->outbox, &size);
-    if (codebook) link_send(&who->reliable, codebook, size, RELIABLE_CODES);
+    const uint8_t *codebook = tw_snapshot_encoder_codebook(sim->encoder, &size);
+    if (codebook) link_send(&who->reliable, codebook, size, RELIABLE_CODEBOOK);
     who->unspent -= (int64_t)size;
 }
 
@@ -226,7 +227,7 @@ static void run_client(simulation *sim, client *who) {
             start_mirror(sim, who, in.bytes[0], in.step);
         } else {
             assert_ok(tw_receiver_read_codebook(who->receiver, in.bytes, in.size, NULL));
-            sim->coverage->code_sets++;
+            sim->coverage->codebooks++;
         }
     }
     for (; link_receive(&who->down, &in); free(in.bytes)) read_snapshot(sim, who, &in);
@@ -261,7 +262,7 @@ static void run_storm(simulation *sim) {
 static bool has_converged(simulation *sim, client *who, const tw_receiver_stats *before) {
     const tw_receiver_stats *now = tw_receiver_get_stats(who->receiver);
     /* With a round trip beyond TW_MAX_SEQUENCE_GAP ticks, each header spells out its tick. */
-    uint64_t idle_bytes = IDLE_BYTES + (sim->stride_kind ? ANCHOR_BYTES : 0);
+    uint64_t idle_bytes = IDLE_BYTES + (sim->stride_kind ? FULL_TICK_BYTES : 0);
     return who->epoch == sim->epoch && now->datagrams == before->datagrams + 1 &&
            now->entries == before->entries && now->bytes - before->bytes <= idle_bytes &&
            mirror_equals(sim, who, &who->truths[sim->step - 1]);
@@ -273,9 +274,9 @@ static void run_calm(simulation *sim) {
         client *who = &sim->clients[i];
         if (!who->sender) continue;
         unsettled |= 1u << i;
-        who->down.weather.outages = who->up.weather.outages = 0;
+        who->down.conditions.outages = who->up.conditions.outages = 0;
         /* With a round trip beyond TW_MAX_SEQUENCE_GAP the headers stay long. */
-        who->down.weather.latency = TW_MIN(who->down.weather.latency, 40);
+        who->down.conditions.latency = TW_MIN(who->down.conditions.latency, 40);
     }
 
     while (unsettled) {
@@ -306,12 +307,12 @@ static void start_server(simulation *sim) {
     assert_ok(tw_capture_create(sim->history, NULL, NULL, &sim->capture, NULL));
     tw_replicator_desc replicator = {.history = sim->history,
                                      .window = sim->window,
-                                     .sharing_threshold = 1,
-                                     .fixed_codes = chance(random, 30),
-                                     .tuning_interval =
+                                     .cache_threshold = 1,
+                                     .fixed_codebook = chance(random, 30),
+                                     .training_interval =
                                          chance(random, 30) ? 0 : 5 + tw_random_below(random, 40)};
     assert_ok(tw_replicator_create(&replicator, &sim->replicator, NULL));
-    assert_ok(tw_snapshot_encoder_create(NULL, &sim->outbox, NULL));
+    assert_ok(tw_snapshot_encoder_create(NULL, &sim->encoder, NULL));
 }
 
 void simulate(uint64_t seed, coverage *coverage) {
@@ -331,7 +332,7 @@ void simulate(uint64_t seed, coverage *coverage) {
 
     for (uint32_t i = 0; i < sim.client_count; i++) free(sim.clients[i].truths);
     tw_world_destroy(sim.scratch);
-    tw_snapshot_encoder_destroy(sim.outbox);
+    tw_snapshot_encoder_destroy(sim.encoder);
     tw_replicator_destroy(sim.replicator);
     tw_capture_destroy(sim.capture);
     tw_history_destroy(sim.history);

@@ -13,7 +13,7 @@
 /* What the server meant a client to hold at one step, kept apart from replication. */
 typedef struct truth {
     bool sent; /* there was a snapshot */
-    bool put_off;
+    bool deferred;
     uint32_t epoch;
     tw_tick tick;
     uint32_t datagrams, accepted;
@@ -44,7 +44,7 @@ typedef struct client {
 
 /* What happened over all seeds, to show that the promises were put to the test. */
 typedef struct coverage {
-    uint64_t datagrams, dropped, complete_ticks, split_ticks, put_off, code_sets, epochs, joins;
+    uint64_t datagrams, dropped, complete_ticks, split_ticks, deferred, codebooks, epochs, joins;
 } coverage;
 
 typedef struct simulation {
@@ -55,7 +55,7 @@ typedef struct simulation {
     tw_history *history;
     tw_capture *capture;
     tw_replicator *replicator;
-    tw_snapshot_encoder *outbox;
+    tw_snapshot_encoder *encoder;
     tw_world *scratch;
     client clients[MAX_PLAYERS];
     uint32_t client_count;

@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "fixture.h"
 
 #include "simulation/game.h"
 
@@ -7,7 +7,7 @@
 enum { IDLE_BYTES = 8 };
 
 static void count_spawns(void *user, const tw_observation *seen) {
-    rig_client *client = user;
+    test_client *client = user;
     if (seen->what == TW_ON_SPAWN)
         client->spawns++;
     else if (seen->reason == TW_DESPAWN_LEFT_VIEW)
@@ -16,10 +16,10 @@ static void count_spawns(void *user, const tw_observation *seen) {
         client->destructions++;
 }
 
-static tw_result try_join(rig *self) {
-    const rig_options *options = &self->options;
-    rig_client *client = &self->clients[self->client_count++];
-    *client = (rig_client){.player = self->client_count, .allowance = TW_NO_BYTE_LIMIT};
+static tw_result try_join(fixture *self) {
+    const fixture_options *options = &self->options;
+    test_client *client = &self->clients[self->client_count++];
+    *client = (test_client){.player = self->client_count, .allowance = TW_NO_BYTE_LIMIT};
 
     tw_sender_desc sending = {.replicator = self->replicator,
                               .datagram_size = options->datagram_size};
@@ -38,9 +38,9 @@ static tw_result try_join(rig *self) {
     return result ? result : tw_observer_add(client->mirror, &observer, NULL);
 }
 
-tw_result rig_try_start(rig *self, rig_options options) {
-    if (!options.datagram_size) options.datagram_size = RIG_DATAGRAM_SIZE;
-    *self = (rig){.options = options};
+tw_result fixture_try_start(fixture *self, fixture_options options) {
+    if (!options.datagram_size) options.datagram_size = FIXTURE_DATAGRAM_SIZE;
+    *self = (fixture){.options = options};
     tw_world_desc world = {.schema = &yard_schema, .capacity = options.capacity};
     assert_ok(tw_world_create(&world, &self->world, NULL));
 
@@ -53,37 +53,37 @@ tw_result rig_try_start(rig *self, rig_options options) {
         result = tw_capture_create(self->history, &options.jobs, allocator, &self->capture, NULL);
 
     tw_replicator_desc replicator = {.history = self->history,
-                                     .fixed_codes = options.fixed_codes,
-                                     .tuning_interval = options.tuning_interval,
-                                     .sharing_threshold = 1,
+                                     .fixed_codebook = options.fixed_codebook,
+                                     .training_interval = options.training_interval,
+                                     .cache_threshold = 1,
                                      .jobs = options.jobs,
                                      .allocator = *allocator};
     if (!result) result = tw_replicator_create(&replicator, &self->replicator, NULL);
-    if (!result) result = tw_snapshot_encoder_create(allocator, &self->outbox, NULL);
+    if (!result) result = tw_snapshot_encoder_create(allocator, &self->encoder, NULL);
     while (!result && self->client_count < TW_MAX(options.clients, 1)) result = try_join(self);
     return result;
 }
 
-rig_client *rig_start(rig *self, rig_options options) {
-    assert_ok(rig_try_start(self, options));
+test_client *fixture_start(fixture *self, fixture_options options) {
+    assert_ok(fixture_try_start(self, options));
     return self->clients;
 }
 
-rig_client *rig_join(rig *self) {
+test_client *fixture_join(fixture *self) {
     assert_ok(try_join(self));
     return &self->clients[self->client_count - 1];
 }
 
-void rig_stop(rig *self) {
-    for (rig_client *client = self->clients; client < self->clients + self->client_count;
+void fixture_stop(fixture *self) {
+    for (test_client *client = self->clients; client < self->clients + self->client_count;
          client++) {
         tw_sender_destroy(client->sender);
         tw_receiver_destroy(client->receiver);
         tw_world_destroy(client->mirror);
-        for (uint32_t i = 0; i < RIG_KEPT_SNAPSHOTS; i++)
+        for (uint32_t i = 0; i < FIXTURE_KEPT_SNAPSHOTS; i++)
             tw_buffer_free(&client->snapshots[i].bytes);
     }
-    tw_snapshot_encoder_destroy(self->outbox);
+    tw_snapshot_encoder_destroy(self->encoder);
     tw_replicator_destroy(self->replicator);
     tw_capture_destroy(self->capture);
     tw_history_destroy(self->history);
@@ -91,11 +91,11 @@ void rig_stop(rig *self) {
     tw_world_destroy(self->world);
 }
 
-static bool may_see(const rig_client *client, tw_entity entity) {
+static bool may_see(const test_client *client, tw_entity entity) {
     return !client->blind && entity != client->hidden;
 }
 
-static tw_result set_view(const rig *self, rig_client *client) {
+static tw_result set_view(const fixture *self, test_client *client) {
     tw_view_entry *view = calloc(tw_entity_count(self->world) + 1, sizeof *view);
     assert_non_null(view);
     uint32_t count = 0;
@@ -112,29 +112,29 @@ static tw_result set_view(const rig *self, rig_client *client) {
     return result;
 }
 
-static tw_result write_snapshot(rig *self, rig_client *client) {
+static tw_result write_snapshot(fixture *self, test_client *client) {
     tw_result result = set_view(self, client);
-    if (!result) result = tw_sender_write(client->sender, client->allowance, self->outbox, NULL);
+    if (!result) result = tw_sender_write(client->sender, client->allowance, self->encoder, NULL);
     if (result) return result;
 
-    snapshot *sent = &client->snapshots[tw_world_tick(self->world) % RIG_KEPT_SNAPSHOTS];
+    snapshot *sent = &client->snapshots[tw_world_tick(self->world) % FIXTURE_KEPT_SNAPSHOTS];
     tw_buffer_clear(&sent->bytes);
-    sent->count = tw_snapshot_encoder_count(self->outbox);
+    sent->count = tw_snapshot_encoder_count(self->encoder);
     sent->size = 0;
     client->sent = sent;
 
     size_t size;
     for (uint32_t i = 0; i < sent->count; i++) {
-        const uint8_t *bytes = tw_snapshot_encoder_datagram(self->outbox, i, &size);
+        const uint8_t *bytes = tw_snapshot_encoder_datagram(self->encoder, i, &size);
         assert_true(size <= self->options.datagram_size);
         tw_put_blob(&sent->bytes, bytes, size);
         sent->size += size;
     }
-    const uint8_t *codebook = tw_snapshot_encoder_codebook(self->outbox, &size);
+    const uint8_t *codebook = tw_snapshot_encoder_codebook(self->encoder, &size);
     return codebook ? tw_receiver_read_codebook(client->receiver, codebook, size, NULL) : TW_OK;
 }
 
-tw_result rig_try_tick(rig *self) {
+tw_result fixture_try_tick(fixture *self) {
     tw_world_set_tick(self->world, tw_world_tick(self->world) + 1);
     tw_result result = tw_capture_world(self->capture, self->world, NULL);
     if (!result) result = tw_replicator_prepare(self->replicator, NULL);
@@ -143,14 +143,14 @@ tw_result rig_try_tick(rig *self) {
     return result;
 }
 
-const snapshot *rig_tick(rig *self) {
-    assert_ok(rig_try_tick(self));
+const snapshot *fixture_tick(fixture *self) {
+    assert_ok(fixture_try_tick(self));
     return self->clients[0].sent;
 }
 
-void rig_run(rig *self, uint32_t ticks) {
+void fixture_run(fixture *self, uint32_t ticks) {
     while (ticks--) {
-        rig_tick(self);
+        fixture_tick(self);
         for (uint32_t i = 0; i < self->client_count; i++) {
             deliver(&self->clients[i], self->clients[i].sent);
             acknowledge(&self->clients[i]);
@@ -165,7 +165,7 @@ const uint8_t *datagram_of(const snapshot *sent, uint32_t number, size_t *out_si
     return tw_take_blob(&cursor, out_size);
 }
 
-tw_result try_deliver(rig_client *client, const snapshot *sent, uint32_t number, tw_arrival *out) {
+tw_result try_deliver(test_client *client, const snapshot *sent, uint32_t number, tw_arrival *out) {
     size_t size;
     const uint8_t *bytes = datagram_of(sent, number, &size);
     tw_result result = tw_receiver_read(client->receiver, bytes, size, out, NULL);
@@ -173,31 +173,31 @@ tw_result try_deliver(rig_client *client, const snapshot *sent, uint32_t number,
                   : tw_receiver_apply(client->receiver, client->mirror, client->player, NULL);
 }
 
-tw_arrival deliver_one(rig_client *client, const snapshot *sent, uint32_t number) {
+tw_arrival deliver_one(test_client *client, const snapshot *sent, uint32_t number) {
     tw_arrival arrival;
     assert_ok(try_deliver(client, sent, number, &arrival));
     return arrival;
 }
 
-uint32_t deliver(rig_client *client, const snapshot *sent) {
-    uint32_t records = 0;
-    for (uint32_t i = 0; i < sent->count; i++) records += deliver_one(client, sent, i).entries;
-    return records;
+uint32_t deliver(test_client *client, const snapshot *sent) {
+    uint32_t entries = 0;
+    for (uint32_t i = 0; i < sent->count; i++) entries += deliver_one(client, sent, i).entries;
+    return entries;
 }
 
-void acknowledge(rig_client *client) {
+void acknowledge(test_client *client) {
     uint8_t ack[TW_MAX_ACK_SIZE];
     size_t size = tw_receiver_write_ack(client->receiver, ack, sizeof ack);
     if (size) assert_ok(tw_sender_read_ack(client->sender, ack, size, NULL));
 }
 
-tw_entity spawn_at(rig *self, float x) {
+tw_entity spawn_at(fixture *self, float x) {
     tw_entity entity = tw_entity_create(self->world);
     assert_ok(yard_place_set(self->world, entity, (yard_place){.x = x}));
     return entity;
 }
 
-bool mirror_is_right(const rig *self, const rig_client *client) {
+bool mirror_is_right(const fixture *self, const test_client *client) {
     uint32_t visible = 0;
     for (tw_entity entity = 0; (entity = tw_entity_next(self->world, entity));) {
         if (!may_see(client, entity) || !tw_entity_is_active(self->world, entity)) continue;
@@ -211,9 +211,9 @@ bool mirror_is_right(const rig *self, const rig_client *client) {
     return visible == tw_entity_count(client->mirror);
 }
 
-void assert_converged(rig *self, rig_client *client) {
+void assert_converged(fixture *self, test_client *client) {
     assert_true(mirror_is_right(self, client));
-    rig_tick(self);
+    fixture_tick(self);
     assert_true(client->sent->size <= IDLE_BYTES);
     assert_int_equal(deliver(client, client->sent), 0);
 }

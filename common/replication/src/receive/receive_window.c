@@ -1,10 +1,12 @@
-#include "arrivals.h"
+#include "receive_window.h"
 
 #include "base/memory.h"
 
-static const tw_arrived_tick *find_tick(const tw_arrivals *arrivals, tw_tick tick) {
+#include <assert.h>
+
+static const tw_arrived_tick *find_tick(const tw_receive_window *window, tw_tick tick) {
     static const tw_arrived_tick nothing = {0};
-    const tw_arrived_tick *arrived = &arrivals->ticks[tick % TW_AGES];
+    const tw_arrived_tick *arrived = &window->ticks[tick % TW_AGES];
     return arrived->tick == tick ? arrived : &nothing;
 }
 
@@ -15,43 +17,45 @@ static uint32_t count_before(const tw_arrived_tick *arrived, uint32_t number) {
     return count;
 }
 
-static bool place_stamp(const tw_arrivals *arrivals, tw_snapshot_header *header) {
-    uint32_t ahead = (header->sequence - arrivals->newest_stamp) & TW_SEQUENCE_MASK;
-    uint32_t behind = (arrivals->newest_stamp - header->sequence) & TW_SEQUENCE_MASK;
-    header->tick =
-        ahead < TW_MAX_SEQUENCE_GAP ? arrivals->newest + ahead : arrivals->newest - behind;
-    return arrivals->any && (ahead < TW_MAX_SEQUENCE_GAP || behind <= arrivals->newest);
+static bool resolve_tick(const tw_receive_window *window, tw_snapshot_header *header) {
+    uint32_t ahead = (header->sequence - window->newest_sequence) & TW_SEQUENCE_MASK;
+    uint32_t behind = (window->newest_sequence - header->sequence) & TW_SEQUENCE_MASK;
+    header->tick = ahead < TW_MAX_SEQUENCE_GAP ? window->newest + ahead : window->newest - behind;
+    return window->any && (ahead < TW_MAX_SEQUENCE_GAP || behind <= window->newest);
 }
 
-bool tw_arrivals_admit(const tw_arrivals *arrivals, tw_snapshot_header *header) {
-    if (!header->has_full_tick && !place_stamp(arrivals, header)) return false;
-    if (header->tick < tw_arrivals_horizon(arrivals)) return false;
+bool tw_receive_window_admit(const tw_receive_window *window, tw_snapshot_header *header) {
+    if (!header->has_full_tick && !resolve_tick(window, header)) return false;
+    if (header->tick < tw_receive_window_horizon(window)) return false;
 
-    const tw_arrived_tick *arrived = &arrivals->ticks[header->tick % TW_AGES];
+    const tw_arrived_tick *arrived = &window->ticks[header->tick % TW_AGES];
     if (arrived->tick != header->tick) return true;
     uint32_t at = count_before(arrived, header->number);
     return at == arrived->count || arrived->datagrams[at].number != header->number;
 }
 
-bool tw_arrivals_reserve(tw_arrivals *arrivals, tw_pool *pool, tw_tick tick) {
-    tw_arrived_tick *slot = &arrivals->ticks[tick % TW_AGES];
+bool tw_receive_window_reserve(tw_receive_window *window, tw_pool *pool, tw_tick tick) {
+    tw_arrived_tick *slot = &window->ticks[tick % TW_AGES];
     return tw_pool_reserve(pool, &slot->datagrams, &slot->capacity,
-                           find_tick(arrivals, tick)->count + 1, sizeof *slot->datagrams);
+                           find_tick(window, tick)->count + 1, sizeof *slot->datagrams);
 }
 
-void tw_arrivals_add(tw_arrivals *arrivals, const tw_snapshot_header *header, uint32_t end_index) {
-    if (!arrivals->any || header->tick > arrivals->newest) {
-        arrivals->any = true;
-        arrivals->newest = header->tick;
-        arrivals->newest_stamp = header->sequence;
+void tw_receive_window_add(tw_receive_window *window, const tw_snapshot_header *header,
+                           uint32_t end_index) {
+    if (!window->any || header->tick > window->newest) {
+        window->any = true;
+        window->newest = header->tick;
+        window->newest_sequence = header->sequence;
     }
 
-    tw_arrived_tick *arrived = &arrivals->ticks[header->tick % TW_AGES];
+    tw_arrived_tick *arrived = &window->ticks[header->tick % TW_AGES];
     if (arrived->tick != header->tick) arrived->count = 0;
     arrived->tick = header->tick;
 
     uint32_t at = count_before(arrived, header->number);
     tw_arrived_datagram *datagram = &arrived->datagrams[at];
+    assert(header->tick >= tw_receive_window_horizon(window) && arrived->count < arrived->capacity);
+    assert(at == arrived->count || datagram->number > header->number); /* each is accepted once */
     memmove(datagram + 1, datagram, (arrived->count++ - at) * sizeof *datagram);
     *datagram = (tw_arrived_datagram){.number = header->number,
                                       .first_index = header->first_index,
@@ -66,16 +70,16 @@ static bool has_all(const tw_arrived_tick *arrived) {
     return final->last && final->number == arrived->count - 1;
 }
 
-bool tw_arrivals_complete(const tw_arrivals *arrivals, tw_tick tick) {
-    const tw_arrived_tick *arrived = find_tick(arrivals, tick);
+bool tw_receive_window_complete(const tw_receive_window *window, tw_tick tick) {
+    const tw_arrived_tick *arrived = find_tick(window, tick);
     bool complete = has_all(arrived);
     for (uint32_t i = 0; complete && i < arrived->count; i++)
         complete = !arrived->datagrams[i].partial;
     return complete;
 }
 
-bool tw_arrivals_cover(const tw_arrivals *arrivals, tw_tick tick, uint32_t index) {
-    const tw_arrived_tick *arrived = find_tick(arrivals, tick);
+bool tw_receive_window_cover(const tw_receive_window *window, tw_tick tick, uint32_t index) {
+    const tw_arrived_tick *arrived = find_tick(window, tick);
     for (uint32_t i = 0; i < arrived->count; i++) {
         const tw_arrived_datagram *datagram = &arrived->datagrams[i];
         if (index < datagram->end_index)
@@ -99,20 +103,20 @@ static void write_runs(tw_bit_writer *writer, const tw_arrived_tick *arrived, ui
     }
 }
 
-size_t tw_arrivals_write_ack(const tw_arrivals *arrivals, uint32_t codebook_slot, uint8_t *out,
-                             size_t capacity) {
-    if (!arrivals->any) return 0;
-    uint32_t oldest = (uint32_t)(arrivals->newest - tw_arrivals_horizon(arrivals));
-    tw_ack ack = {.sequence = arrivals->newest_stamp, .codebook_slot = codebook_slot};
+size_t tw_receive_window_write_ack(const tw_receive_window *window, uint32_t codebook_slot,
+                                   uint8_t *out, size_t capacity) {
+    if (!window->any) return 0;
+    uint32_t oldest = (uint32_t)(window->newest - tw_receive_window_horizon(window));
+    tw_ack ack = {.sequence = window->newest_sequence, .codebook_slot = codebook_slot};
     for (uint32_t age = 0; age <= oldest; age++)
-        ack.arrived |= (uint64_t)has_all(find_tick(arrivals, arrivals->newest - age)) << age;
+        ack.arrived |= (uint64_t)has_all(find_tick(window, window->newest - age)) << age;
 
     uint8_t bytes[TW_MAX_ACK_SIZE + TW_BITS_SLACK];
     tw_bit_writer writer = {.data = bytes, .capacity = TW_MIN(capacity, TW_MAX_ACK_SIZE)};
-    tw_ack_write(&writer, arrivals->window, &ack);
+    tw_ack_write(&writer, window->size, &ack);
     for (uint32_t age = 0; age <= oldest; age++)
         if (!(ack.arrived >> age & 1))
-            write_runs(&writer, find_tick(arrivals, arrivals->newest - age), age);
+            write_runs(&writer, find_tick(window, window->newest - age), age);
 
     size_t size = tw_bits_finish(&writer);
     memcpy(out, bytes, size);

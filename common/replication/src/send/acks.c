@@ -1,0 +1,183 @@
+/* Acknowledgements: the history of sent snapshots, what an ack confirms, and loss detection. */
+#include "encoder.h"
+#include "sender_state.h"
+
+#include "base/memory.h"
+
+enum {
+    LOSS_DELAY_TICKS = 4, /* how far a datagram may be overtaken before it counts as lost */
+    LEAST_DATAGRAMS =
+        4 * TW_SENT_HISTORY_SIZE /* so that a burst, as after a teleport, allocates nothing */
+};
+
+static tw_sent_snapshot *snapshot_at(const tw_sent_history *sent, uint64_t number) {
+    return (tw_sent_snapshot *)&sent->snapshots[number % TW_SENT_HISTORY_SIZE];
+}
+
+static uint64_t oldest_kept(const tw_sent_history *sent) {
+    return sent->next > TW_SENT_HISTORY_SIZE ? sent->next - TW_SENT_HISTORY_SIZE : 1;
+}
+
+static tw_sent_datagram *datagram_at(const tw_sent_history *sent, uint32_t number) {
+    return &sent->datagrams[number & (sent->datagram_capacity - 1)];
+}
+
+static bool reserve_datagrams(tw_sent_history *sent, uint32_t more, const tw_allocator *allocator) {
+    uint32_t held =
+        sent->next > 1 ? sent->datagram_count - snapshot_at(sent, oldest_kept(sent))->first : 0;
+    if (held + more <= sent->datagram_capacity) return true;
+
+    uint32_t capacity = UINT32_C(1) << tw_bit_length(TW_MAX(held + more, LEAST_DATAGRAMS));
+    tw_sent_datagram *larger = tw_alloc(allocator, capacity, sizeof *larger);
+    if (!larger) return false;
+    for (uint32_t number = sent->datagram_count - held; number != sent->datagram_count; number++)
+        larger[number & (capacity - 1)] = *datagram_at(sent, number);
+
+    tw_free(allocator, sent->datagrams, sent->datagram_capacity, sizeof *larger);
+    sent->datagrams = larger;
+    sent->datagram_capacity = capacity;
+    return true;
+}
+
+bool tw_sent_history_has_room(const tw_sent_history *sent) {
+    return sent->next - sent->oldest_in_flight < TW_SENT_HISTORY_SIZE;
+}
+
+bool tw_sent_history_add(tw_sender *sender, const tw_snapshot_encoder *encoder, uint64_t clock) {
+    const tw_replicator *replicator = sender->replicator;
+    tw_sent_history *sent = &sender->sent;
+    if (!tw_sent_history_has_room(sent)) return true;
+    if (!reserve_datagrams(sent, encoder->datagram_count, &replicator->desc.allocator))
+        return false;
+
+    *snapshot_at(sent, sent->next++) = (tw_sent_snapshot){.tick = replicator->tick,
+                                                          .clock = clock,
+                                                          .serial = replicator->serial,
+                                                          .first = sent->datagram_count,
+                                                          .count = encoder->datagram_count,
+                                                          .partial = encoder->header.partial};
+    for (uint32_t i = 0; i < encoder->datagram_count; i++) {
+        const tw_encoded_datagram *encoded = &encoder->datagrams[i];
+        *datagram_at(sent, sent->datagram_count++) =
+            (tw_sent_datagram){.end_index = encoded->end_index, .partial = encoded->partial};
+    }
+    return true;
+}
+
+static bool had_entry(const tw_entity_ack_state *state, uint64_t number) {
+    uint32_t back = state->last_sent_in - (uint32_t)number;
+    return back < TW_SENT_HISTORY_SIZE && state->sent_in >> back & 1;
+}
+
+/* A partial datagram confirms only its entries; any other, its whole range. */
+static void confirm_entries(tw_sender *sender, uint64_t number, uint32_t nth) {
+    const tw_sent_snapshot *snapshot = snapshot_at(&sender->sent, number);
+    const tw_sent_datagram *datagram = datagram_at(&sender->sent, snapshot->first + nth);
+    const tw_sent_datagram *before = datagram_at(&sender->sent, snapshot->first + nth - 1);
+    uint32_t from = nth ? tw_sender_seek(sender, 0, before->end_index) : 0;
+    uint32_t end = tw_sender_seek(sender, from, datagram->end_index);
+    for (uint32_t i = from; i < end; i++) {
+        tw_entity_ack_state *state = tw_ack_state_of(sender, sender->entries[i]);
+        if (!datagram->partial || had_entry(state, number))
+            state->acked = TW_MAX(state->acked, snapshot->serial);
+    }
+}
+
+static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint32_t count) {
+    tw_sent_history *sent = &sender->sent;
+    tw_sent_snapshot *snapshot = snapshot_at(sent, number);
+    if (snapshot->acked_count == snapshot->count || first >= snapshot->count) return;
+    count = TW_MIN(count, snapshot->count - first);
+
+    sender->stats.datagrams_acked -= snapshot->acked_count;
+    if (count == snapshot->count && !snapshot->partial) snapshot->acked_count = count;
+    for (uint32_t i = first; i < first + count && snapshot->acked_count < snapshot->count; i++) {
+        tw_sent_datagram *datagram = datagram_at(sent, snapshot->first + i);
+        if (datagram->acked) continue;
+        datagram->acked = true;
+        snapshot->acked_count++;
+        if (number > sent->newest_fully_acked) confirm_entries(sender, number, i);
+    }
+    sender->stats.datagrams_acked += snapshot->acked_count;
+
+    if (number > sent->newest_acked) {
+        sent->newest_acked = number;
+        sent->acked = snapshot->serial;
+    }
+    if (number > sent->newest_fully_acked && tw_snapshot_is_fully_acked(snapshot)) {
+        sent->newest_fully_acked = number;
+        sent->fully_acked = snapshot->serial;
+        sender->stats.fully_acked = true;
+        sender->stats.fully_acked_tick = snapshot->tick;
+    }
+}
+
+/* The number of the snapshot that was kept at this clock, or 0. */
+static uint64_t find_snapshot(const tw_sent_history *sent, uint64_t clock) {
+    for (uint64_t number = sent->next - 1; number >= oldest_kept(sent); number--)
+        if (snapshot_at(sent, number)->clock == clock) return number;
+    return 0;
+}
+
+static void acknowledge_arrived(tw_sender *sender, uint64_t clock, uint64_t arrived) {
+    const tw_sent_history *sent = &sender->sent;
+    uint64_t oldest =
+        TW_MAX(oldest_kept(sent), TW_MIN(sent->oldest_in_flight, sent->newest_fully_acked));
+    for (uint64_t number = oldest; number < sent->next; number++) {
+        uint64_t sent_at = snapshot_at(sent, number)->clock;
+        if (sent_at > clock) break;
+        if (clock - sent_at < TW_AGES && arrived >> (clock - sent_at) & 1)
+            acknowledge(sender, number, 0, UINT32_MAX);
+    }
+}
+
+static void detect_losses(tw_sender *sender) {
+    tw_sent_history *sent = &sender->sent;
+    for (; sent->oldest_in_flight < sent->next; sent->oldest_in_flight++) {
+        const tw_sent_snapshot *snapshot = snapshot_at(sent, sent->oldest_in_flight);
+        uint32_t missing = snapshot->count - snapshot->acked_count;
+        if (missing && snapshot->clock + LOSS_DELAY_TICKS > sent->acked_clock) break;
+        sender->stats.datagrams_lost += missing;
+    }
+}
+
+/* Notes which tick the receiver had as its newest, and the newest that it has ever reported. */
+static void note_acked_clock(tw_sender *sender, uint64_t clock) {
+    bool is_newest = clock > sender->sent.acked_clock;
+    if (is_newest) sender->sent.acked_clock = clock;
+
+    /* Across a break in the clock, only the sent history can say which tick that was. */
+    uint64_t behind = sender->clock - clock;
+    uint64_t number = behind < TW_MAX_SEQUENCE_GAP ? 0 : find_snapshot(&sender->sent, clock);
+    if (!sender->started || (behind >= TW_MAX_SEQUENCE_GAP && !number)) return;
+    sender->stats.last_ack_tick =
+        number ? snapshot_at(&sender->sent, number)->tick : sender->tick - behind;
+    if (!is_newest) return;
+    sender->stats.acked = true;
+    sender->stats.acked_tick = sender->stats.last_ack_tick;
+}
+
+tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t size, tw_error *err) {
+    tw_bit_reader reader = {.data = bytes, .size = size};
+    tw_ack ack = tw_ack_read(&reader, sender->replicator->desc.window);
+    tw_bit_reader runs = reader;
+    tw_ack_run run;
+    while (size <= TW_MAX_ACK_SIZE && tw_ack_read_run(&reader, &run)) continue;
+    if (!tw_bits_ended(&reader))
+        return tw_fail(err, TW_ERR_FORMAT, "an acknowledgement of %zu bytes is malformed", size);
+
+    uint64_t clock = sender->clock - ((sender->clock - ack.sequence) & TW_SEQUENCE_MASK);
+    note_acked_clock(sender, clock);
+    acknowledge_arrived(sender, clock, ack.arrived);
+    while (tw_ack_read_run(&runs, &run)) {
+        uint64_t number = find_snapshot(&sender->sent, clock - run.age);
+        if (number && run.count) acknowledge(sender, number, run.first, run.count);
+    }
+    detect_losses(sender);
+
+    tw_sender_codebook *codebook = &sender->codebook;
+    if (codebook->offer_clock && clock >= codebook->offer_clock &&
+        ack.codebook_slot != codebook->slot)
+        codebook->confirmed = true;
+    return TW_OK;
+}

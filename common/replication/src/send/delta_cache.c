@@ -1,0 +1,169 @@
+/* The delta cache: deltas that are encoded once and copied to many clients.
+ *
+ * A public update depends only on the entity, the baseline and the codebook. When the senders that
+ * can use one baseline are about to write more updates than there are entities that move, it is
+ * cheaper to encode them all ahead, in the order of memory. Otherwise each sender encodes its own,
+ * so the cost of a client never follows the size of the world. */
+#include "sender_state.h"
+
+#include "rows.h"
+
+#include "base/jobs.h"
+#include "base/memory.h"
+
+enum { PAGES_IN_A_JOB = 16 };
+
+void tw_delta_cache_free(tw_delta_cache *cache, const tw_allocator *allocator) {
+    tw_free(allocator, cache->pages, cache->page_capacity, sizeof *cache->pages);
+    tw_free(allocator, cache->starts, cache->start_capacity, sizeof *cache->starts);
+    tw_free(allocator, cache->words, cache->word_capacity, sizeof *cache->words);
+}
+
+const tw_delta_table *tw_delta_cache_find(const tw_delta_cache *cache,
+                                          const tw_shared_codebook *book, uint32_t age) {
+    for (uint32_t i = 0; i < cache->table_count; i++)
+        if (cache->tables[i].book == book && cache->tables[i].age == age) return &cache->tables[i];
+    return NULL;
+}
+
+/* Plans the tables of one codebook, each for the senders whose best baseline is within its slack.
+ */
+static void plan_tables(tw_replicator *replicator, const tw_shared_codebook *book) {
+    uint64_t updates[TW_AGES] = {0};
+    uint32_t senders[TW_AGES] = {0};
+    for (uint32_t i = 0; i < replicator->sender_count; i++) {
+        const tw_sender *sender = replicator->senders[i];
+        bool expected = replicator->tick - sender->tick == sender->interval;
+        if (sender->codebook.current != book || !expected) continue;
+        uint32_t age = tw_baseline_age(replicator, sender->sent.fully_acked);
+        updates[age] += sender->updates;
+        senders[age]++;
+    }
+
+    tw_delta_cache *cache = &replicator->cache;
+    for (uint32_t age = replicator->desc.window; age > 0; age--) {
+        if (!senders[age] || cache->table_count == TW_MAX_DELTA_TABLES) continue;
+        uint32_t youngest = age > TW_CACHE_SLACK ? age - TW_CACHE_SLACK : 1;
+        uint64_t demand = 0;
+        for (uint32_t near = youngest; near <= age; near++) demand += updates[near];
+
+        /* An older baseline costs bytes, so a small saving of time is not worth it. */
+        if (demand < 2 * (uint64_t)replicator->changes.moved + replicator->desc.cache_threshold)
+            continue;
+        cache->tables[cache->table_count++] = (tw_delta_table){.book = book, .age = age};
+        age = youngest;
+    }
+}
+
+/* Numbers the pages that changed since the oldest shared baseline, and makes room for them. */
+static bool lay_out_tables(tw_replicator *replicator) {
+    tw_delta_cache *cache = &replicator->cache;
+    const tw_allocator *allocator = &replicator->desc.allocator;
+    uint64_t oldest = replicator->serial;
+    for (uint32_t i = 0; i < cache->table_count; i++)
+        oldest = TW_MIN(oldest, replicator->past[cache->tables[i].age].serial);
+
+    const tw_changes *changes = &replicator->changes;
+    if (!tw_reserve(allocator, &cache->pages, &cache->page_capacity, changes->page_capacity,
+                    sizeof *cache->pages) ||
+        !tw_reserve(allocator, &cache->starts, &cache->start_capacity, changes->page_capacity + 1,
+                    sizeof *cache->starts))
+        return false;
+    cache->page_count = 0;
+    cache->last_start = changes->page_capacity;
+    for (uint32_t number = 0; number <= cache->last_start; number++) {
+        const tw_change_page *page = tw_changes_page(changes, number * TW_FANOUT);
+        bool covered = page && page->changed > oldest;
+        if (covered) cache->pages[cache->page_count++] = number;
+        cache->starts[number] = covered ? cache->page_count * TW_FANOUT : 0;
+    }
+
+    size_t table_size = (size_t)(1 + cache->page_count) * TW_FANOUT;
+    if (!tw_reserve_ahead(allocator, &cache->words, &cache->word_capacity,
+                          2 * table_size * cache->table_count, sizeof *cache->words))
+        return false;
+    for (uint32_t i = 0; i < cache->table_count; i++) {
+        cache->tables[i].heads = cache->words + 2 * table_size * i;
+        cache->tables[i].tails = cache->tables[i].heads + table_size;
+        memset(cache->tables[i].heads, 0, TW_FANOUT * sizeof(tw_bit_run));
+    }
+    return true;
+}
+
+static uint64_t load_run(const uint8_t *data, size_t bits) {
+    uint64_t word;
+    memcpy(&word, data, sizeof word);
+    return tw_low_bits(tw_little_endian(word), (uint32_t)TW_MIN(bits, TW_BITS_AT_ONCE));
+}
+
+tw_bit_run tw_finish_run(tw_bit_writer *writer, uint64_t *tail) {
+    size_t bits = writer->at;
+    if (bits > writer->capacity * 8) return 0;
+    if (bits > TW_BITS_AT_ONCE)
+        *tail = load_run(writer->data + TW_RUN_BYTES, bits - TW_BITS_AT_ONCE);
+    return load_run(writer->data, bits) << TW_RUN_COUNT_BITS | bits;
+}
+
+static void encode_page(const tw_replicator *replicator, const tw_delta_table *table,
+                        uint32_t number) {
+    const tw_change_page *page = replicator->changes.pages[number];
+    const tw_past_frame *baseline = &replicator->past[table->age];
+    const tw_leaf *rows = tw_frame_leaf(replicator->past[0].frame, number * TW_FANOUT);
+    const tw_leaf *bases = tw_frame_leaf(baseline->frame, number * TW_FANOUT);
+    tw_bit_run *heads = table->heads + replicator->cache.starts[number];
+    uint64_t *tails = table->tails + replicator->cache.starts[number];
+
+    uint64_t wanted = 0;
+    for (uint32_t i = 0; i < TW_FANOUT; i++) {
+        bool changed =
+            tw_stamped_after(page->stamps[i].changed, baseline->serial, replicator->serial);
+        heads[i] = changed ? TW_NOT_CACHED : 0;
+        if (!changed ||
+            tw_stamped_after(page->stamps[i].reshaped, baseline->serial, replicator->serial) ||
+            !tw_leaf_row(rows, i))
+            continue;
+        wanted |= UINT64_C(1) << i;
+        tw_prefetch_row(bases->rows[i]);
+    }
+
+    while (wanted) {
+        uint32_t i = tw_pop_bit(&wanted);
+        uint8_t data[2 * TW_RUN_BYTES + TW_BITS_SLACK];
+        tw_bit_writer writer = {.data = data, .capacity = 2 * TW_RUN_BYTES};
+        tw_delta delta = {.row = rows->rows[i], .base = bases->rows[i], .age = table->age};
+        tw_delta_write(&writer, table->book->codebook, &delta);
+
+        tw_bit_run head = tw_finish_run(&writer, &tails[i]);
+        if (head) heads[i] = head;
+    }
+}
+
+static void encode_pages(void *context, uint32_t job) {
+    const tw_replicator *replicator = context;
+    const tw_delta_cache *cache = &replicator->cache;
+    uint32_t end = TW_MIN((job + 1) * PAGES_IN_A_JOB, cache->page_count);
+    for (uint32_t page = job * PAGES_IN_A_JOB; page < end; page++)
+        for (uint32_t i = 0; i < cache->table_count; i++)
+            encode_page(replicator, &cache->tables[i], cache->pages[page]);
+}
+
+void tw_delta_cache_fill(tw_replicator *replicator) {
+    tw_delta_cache *cache = &replicator->cache;
+    cache->table_count = 0;
+    plan_tables(replicator, replicator->newest_codebook);
+
+    /* While a new codebook is on its way, most senders still use one and the same older codebook.
+     */
+    for (uint32_t i = 0; i < replicator->sender_count; i++) {
+        const tw_shared_codebook *book = replicator->senders[i]->codebook.current;
+        if (book == replicator->newest_codebook || book->users < replicator->sender_count / 8)
+            continue;
+        plan_tables(replicator, book);
+        break;
+    }
+
+    if (cache->table_count && !lay_out_tables(replicator)) cache->table_count = 0;
+    if (cache->table_count)
+        tw_jobs_run(&replicator->desc.jobs, encode_pages, replicator,
+                    (cache->page_count + PAGES_IN_A_JOB - 1) / PAGES_IN_A_JOB);
+}

@@ -1,0 +1,185 @@
+/* Delta encoding: writes the pending updates into datagrams of at most the MTU. */
+#include "encoder.h"
+
+#include "rows.h"
+
+#include "base/memory.h"
+
+#include <assert.h>
+
+static bool has_delta(const tw_pending_update *pending) {
+    return pending->op != TW_OP_DESTROY && pending->op != TW_OP_LEAVE;
+}
+
+static inline tw_delta delta_of(const tw_replicator *replicator, const tw_pending_update *pending) {
+    bool spawn = pending->op == TW_OP_SPAWN || pending->op == TW_OP_SPAWN_OWNED;
+    /* An update's baseline is within the window, and holds the entity. */
+    assert(spawn || !has_delta(pending) ||
+           (pending->age && pending->age <= replicator->desc.window &&
+            tw_row_in(replicator->past[pending->age].frame, pending->index)));
+    return (tw_delta){
+        .row = tw_row_in(replicator->past[0].frame, pending->index),
+        .base = spawn ? NULL : tw_row_in(replicator->past[pending->age].frame, pending->index),
+        .age = pending->age,
+        .spawn = spawn,
+        .owned = pending->owned};
+}
+
+/* Starts all that has to be encoded on its way into the cache, so that the waits overlap. */
+static void fetch_rows(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
+    bool few = encoder->table && !encoder->header.partial;
+    for (uint32_t i = 0; i < (few ? encoder->slow_count : encoder->pending_count); i++) {
+        const tw_pending_update *pending = &encoder->pending[few ? encoder->slow[i] : i];
+        if (pending->cached || !tw_pending_is_sent(pending, encoder) || !has_delta(pending))
+            continue;
+        if (pending->op == TW_OP_SPAWN &&
+            tw_spawn_is_cached(tw_spawn_slot(&encoder->spawns, pending->index), sender->replicator,
+                               sender->codebook.current, pending->index))
+            continue;
+
+        tw_delta delta = delta_of(sender->replicator, pending);
+        tw_prefetch_row(delta.row);
+        if (delta.base) tw_prefetch_row(delta.base);
+    }
+}
+
+static void put_cached(tw_bit_writer *writer, const tw_sender *sender,
+                       const tw_snapshot_encoder *encoder, const tw_pending_update *pending) {
+    uint32_t bits = (uint8_t)pending->cached;
+    tw_put_bits(writer, pending->cached >> TW_RUN_COUNT_BITS, TW_MIN(bits, TW_BITS_AT_ONCE));
+    if (bits <= TW_BITS_AT_ONCE) return;
+
+    uint32_t place = tw_delta_cache_place(&sender->replicator->cache, pending->index);
+    tw_put_bits(writer, encoder->table->tails[place], bits - TW_BITS_AT_ONCE);
+}
+
+/* The writer goes by value, so that the caller's can stay in registers. */
+static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender,
+                                   const tw_snapshot_encoder *encoder,
+                                   const tw_pending_update *pending, uint32_t skip) {
+    const tw_shared_codebook *book = sender->codebook.current;
+    tw_entry_header_write(&writer, book->codebook,
+                          (tw_entry_header){.op = pending->op, .skip = skip});
+    if (pending->op == TW_OP_UPDATE_FROM) tw_put_gamma(&writer, pending->age - 1u);
+
+    if (pending->cached) {
+        put_cached(&writer, sender, encoder, pending);
+    } else if (has_delta(pending) && !(pending->op == TW_OP_SPAWN &&
+                                       tw_spawn_cache_write(&encoder->spawns, sender->replicator,
+                                                            book, pending->index, &writer))) {
+        tw_delta delta = delta_of(sender->replicator, pending);
+        tw_delta_write(&writer, book->codebook, &delta);
+    }
+    return writer;
+}
+
+/* Writes entries from pending[*next] on until the datagram is full. What is deferred between two
+ * datagrams is in the range of the later one. */
+static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder *encoder,
+                                   tw_bit_writer writer, uint32_t *next,
+                                   tw_encoded_datagram *datagram) {
+    const tw_bit_run *update_headers = sender->codebook.current->update_headers;
+    const tw_pending_update *pending = encoder->pending + *next;
+    const tw_pending_update *end = encoder->pending + encoder->pending_count;
+    const tw_pending_update *unwritten = pending;
+    uint32_t next_index = datagram->end_index;
+    uint32_t entries = 0;
+    uint32_t updates = 0;
+
+    for (; pending < end; pending++) {
+        if (pending->urgency != TW_CHOSEN && !tw_pending_is_sent(pending, encoder)) continue;
+
+        /* Most entries are a ready header and a cached delta, which fit one word together. */
+        uint32_t skip = pending->index - next_index;
+        tw_bit_run entry_header = skip < TW_READY_HEADERS ? update_headers[skip] : 0;
+        uint32_t bits = (uint32_t)(uint8_t)entry_header + (uint8_t)pending->cached;
+        uint64_t both = entry_header >> TW_RUN_COUNT_BITS |
+                        pending->cached >> TW_RUN_COUNT_BITS << (uint8_t)entry_header;
+        tw_bit_writer longer = writer;
+        if (entry_header && pending->cached && bits <= TW_BITS_AT_ONCE)
+            tw_put_bits(&longer, both, bits);
+        else
+            longer = put_any_entry(writer, sender, encoder, pending, skip);
+        if (longer.at >= writer.capacity * 8) break;
+
+        writer = longer;
+        next_index = pending->index + 1;
+        unwritten = pending + 1;
+        entries++;
+        updates += pending->op == TW_OP_UPDATE;
+    }
+
+    if (pending == end) unwritten = end;
+    for (const tw_pending_update *in = encoder->pending + *next;
+         encoder->header.partial && in < unwritten; in++)
+        datagram->partial |= in->urgency == TW_DEFERRED;
+    datagram->end_index = pending == end ? TW_LOCAL_INDEX : next_index;
+    encoder->entries += entries;
+    encoder->updates += updates;
+    *next = (uint32_t)(unwritten - encoder->pending);
+    return writer;
+}
+
+bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, size_t limit) {
+    size_t capacity = sender->desc.datagram_size;
+    tw_snapshot_header header = encoder->header;
+    tw_buffer_clear(&encoder->bytes);
+    encoder->datagram_count = encoder->entries = encoder->updates = 0;
+    encoder->cost = 0;
+    tw_spawn_cache_fit(&encoder->spawns, sender->replicator, &encoder->allocator);
+    fetch_rows(sender, encoder);
+
+    for (uint32_t next = 0; header.first_index < TW_LOCAL_INDEX && encoder->cost <= limit;) {
+        size_t offset = encoder->bytes.size;
+        if (!tw_buffer_extend(&encoder->bytes, capacity + TW_BITS_SLACK) ||
+            !tw_reserve(&encoder->allocator, &encoder->datagrams, &encoder->datagram_capacity,
+                        encoder->datagram_count + 1, sizeof *encoder->datagrams))
+            return false;
+
+        tw_encoded_datagram datagram = {.offset = offset, .end_index = header.first_index};
+        tw_bit_writer writer = {.data = encoder->bytes.data + offset, .capacity = capacity};
+        tw_snapshot_begin(&writer, &header);
+        writer = fill_datagram(sender, encoder, writer, &next, &datagram);
+        datagram.size =
+            tw_snapshot_finish(&writer, datagram.end_index == TW_LOCAL_INDEX, datagram.partial);
+
+        encoder->bytes.size = offset + datagram.size;
+        encoder->datagrams[encoder->datagram_count++] = datagram;
+        encoder->cost += datagram.size + sender->desc.datagram_overhead;
+        header.number++;
+        header.first_index = datagram.end_index;
+    }
+    return true;
+}
+
+/* The codebook goes to everyone, so it learns nothing from a delta that a secret may have caused.
+ */
+static bool may_train(const tw_layout *layout, const tw_delta *delta) {
+    if (!delta || !delta->owned) return true;
+    return !delta->spawn && tw_rows_differ_in_public(layout, delta->row, delta->base);
+}
+
+void tw_sample_snapshot(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
+    const tw_replicator *replicator = sender->replicator;
+    uint32_t next_index = 0;
+    uint32_t next_trained = 0;
+    for (const tw_pending_update *pending = encoder->pending;
+         pending < encoder->pending + encoder->pending_count; pending++) {
+        if (!tw_pending_is_sent(pending, encoder)) continue;
+        tw_delta delta = delta_of(replicator, pending);
+        const tw_delta *shown = has_delta(pending) ? &delta : NULL;
+
+        if (replicator->desc.bit_counts) {
+            tw_entry_header entry_header = {.op = pending->op, .skip = pending->index - next_index};
+            tw_bit_counts_note(replicator->desc.bit_counts, sender->codebook.current->codebook,
+                               entry_header, shown);
+            next_index = pending->index + 1;
+        }
+        if (replicator->trainer && may_train(replicator->layout, shown)) {
+            tw_entry_header entry_header = {.op = pending->op,
+                                            .skip = pending->index - next_trained};
+            tw_trainer_note(replicator->trainer, entry_header, shown);
+            next_trained = pending->index + 1;
+        }
+    }
+}

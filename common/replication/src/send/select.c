@@ -1,0 +1,232 @@
+/* Selects a snapshot's baseline and the updates that it must carry. This runs for everything that
+ * every client sees, so it reads no row, and filters out the entries on the fast path first. */
+#include "encoder.h"
+
+#include "rows.h"
+
+#include "base/memory.h"
+
+/* A fully acknowledged snapshot is a baseline for every entry, so it is preferred to one this much
+ * newer. */
+enum { FULLY_ACKED_SLACK = 2 };
+
+typedef struct baseline {
+    uint64_t serial; /* 0 when there is none */
+    uint32_t age;
+    bool fully_acked;
+    const tw_delta_table *table;
+} baseline;
+
+static baseline choose_baseline(const tw_sender *sender) {
+    const tw_replicator *replicator = sender->replicator;
+    const tw_sent_history *sent = &sender->sent;
+    baseline best = {sent->fully_acked, tw_baseline_age(replicator, sent->fully_acked),
+                     .fully_acked = true};
+    if (!best.age || sent->newest_acked - sent->newest_fully_acked > FULLY_ACKED_SLACK) {
+        uint32_t age = tw_baseline_age(replicator, sent->acked);
+        return age ? (baseline){.serial = sent->acked, .age = age} : (baseline){.age = 1};
+    }
+
+    for (uint64_t number = sent->newest_fully_acked;
+         replicator->cache.table_count && number && sent->next - number <= TW_SENT_HISTORY_SIZE;
+         number--) {
+        const tw_sent_snapshot *snapshot = &sent->snapshots[number % TW_SENT_HISTORY_SIZE];
+        uint32_t age = tw_baseline_age(replicator, snapshot->serial);
+        if (!age || age > best.age + TW_CACHE_SLACK) break;
+        const tw_delta_table *table =
+            tw_delta_cache_find(&replicator->cache, sender->codebook.current, age);
+        if (table && tw_snapshot_is_fully_acked(snapshot))
+            return (baseline){snapshot->serial, age, true, table};
+    }
+    return best;
+}
+
+static inline void prefetch_slow_path(const tw_sender *sender, tw_sender_entry entry) {
+    const tw_change_page *page = tw_changes_page(&sender->replicator->changes, entry.index);
+    if (page) tw_prefetch(&page->stamps[entry.index % TW_FANOUT], 1);
+    tw_prefetch(tw_ack_state_of(sender, entry), 1);
+    tw_prefetch(&tw_ack_state_of(sender, entry)->priority_accumulator, 1);
+}
+
+/* These two list what may be pending, taking each for a usual update, and note which of those take
+ * the slow path. Whether an entry has changed is a toss of a coin to the processor, so they write
+ * every one and count only some. */
+
+static void filter_by_cache(const tw_sender *sender, tw_snapshot_encoder *encoder, baseline usual) {
+    const tw_delta_cache cache = sender->replicator->cache;
+    const tw_bit_run *heads = usual.table->heads;
+    const tw_sender_entry *entries = sender->entries;
+    const uint32_t entry_count = sender->entry_count;
+    tw_pending_update *const first = encoder->pending;
+    tw_pending_update *pending = first;
+    uint32_t *slow = encoder->slow;
+
+    tw_pending_update update = {
+        .op = TW_OP_UPDATE, .age = (uint8_t)usual.age, .urgency = TW_CHOSEN};
+    for (; update.position < entry_count; update.position++) {
+        tw_sender_entry entry = entries[update.position];
+        update.index = entry.index;
+        update.cached = heads[tw_delta_cache_place(&cache, entry.index)];
+        *pending = update;
+        if (entry.state & TW_FAST_PATH && update.cached != TW_NOT_CACHED) {
+            pending += update.cached != 0;
+        } else {
+            prefetch_slow_path(sender, entry);
+            *slow++ = (uint32_t)(pending++ - first);
+        }
+    }
+    encoder->pending_count = (uint32_t)(pending - first);
+    encoder->slow_count = (uint32_t)(slow - encoder->slow);
+}
+
+static void filter_by_stamps(const tw_sender *sender, tw_snapshot_encoder *encoder,
+                             baseline usual) {
+    const tw_replicator *replicator = sender->replicator;
+    const uint64_t now = replicator->serial;
+    uint32_t count = 0;
+    uint32_t slow = 0;
+
+    tw_pending_update update = {
+        .op = TW_OP_UPDATE, .age = (uint8_t)usual.age, .urgency = TW_CHOSEN};
+    for (; update.position < sender->entry_count; update.position++) {
+        tw_sender_entry entry = sender->entries[update.position];
+        update.index = entry.index;
+        encoder->pending[count] = update;
+        if (usual.fully_acked && entry.state & TW_FAST_PATH) {
+            tw_stamps stamps =
+                replicator->changes.pages[entry.index / TW_FANOUT]->stamps[entry.index % TW_FANOUT];
+            if (!tw_stamped_after(stamps.reshaped, sender->serial, now)) {
+                count += tw_stamped_after(stamps.changed, sender->sent.fully_acked, now);
+                continue;
+            }
+        }
+        prefetch_slow_path(sender, entry);
+        encoder->slow[slow++] = count++;
+    }
+    encoder->pending_count = count;
+    encoder->slow_count = slow;
+}
+
+static bool withhold(tw_sender *sender, uint32_t index, const tw_entity_ack_state *state) {
+    const tw_replicator *replicator = sender->replicator;
+    const uint32_t *row = tw_row_in(replicator->past[0].frame, index);
+    bool owned = state->flags & TW_VIEW_OWNED;
+    if (tw_row_raw_bits(replicator->layout, row, owned) <= sender->max_raw_bits) return false;
+    sender->stats.withheld++;
+    sender->stats.last_withheld = tw_entity_make(index, state->generation);
+    return true;
+}
+
+/* Notes whether the entry has entered, left, or become another entity or another's. */
+static void update_presence(tw_sender *sender, uint32_t index, tw_entity_ack_state *state,
+                            const tw_change_page *page) {
+    uint32_t flags = state->flags;
+    uint32_t slot = index % TW_FANOUT;
+    bool alive = page && state->generation && page->stamps[slot].generation == state->generation;
+    bool present = alive && flags & TW_IN_VIEW;
+    if (present && sender->replicator->max_raw_bits > sender->max_raw_bits &&
+        page->raw_bits[slot] > sender->max_raw_bits)
+        present = !withhold(sender, index, state);
+
+    state->flags &= (uint16_t) ~(TW_RENEWED | TW_REPLACED);
+    bool was_present = flags & TW_PRESENT;
+    if (present == was_present && !(present && flags & TW_RENEWED)) return;
+
+    state->flags &= (uint16_t) ~(TW_PRESENT | TW_LEFT_VIEW);
+    if (present)
+        state->flags |= TW_PRESENT;
+    else if (alive && !(flags & TW_REPLACED))
+        state->flags |= TW_LEFT_VIEW;
+    state->since = sender->replicator->serial;
+}
+
+static tw_urgency urgency_of(const tw_sender *sender, uint32_t index,
+                             const tw_entity_ack_state *state, const tw_change_page *page) {
+    uint64_t confirmed = tw_confirmed(state, &sender->sent);
+    bool predicted = state->flags & TW_VIEW_PREDICTED;
+    tw_urgency if_pending = predicted || state->flags & TW_WAS_PREDICTED ? TW_ESSENTIAL : TW_CHOSEN;
+    if (!(state->flags & TW_PRESENT))
+        return state->flags & TW_SENT && confirmed < state->since ? if_pending : TW_UP_TO_DATE;
+
+    uint32_t slot = index % TW_FANOUT;
+    uint32_t changed = state->flags & TW_VIEW_OWNED ? page->stamps[slot].changed_for_owner
+                                                    : page->stamps[slot].changed;
+    if (confirmed < state->since ||
+        tw_stamped_after(changed, confirmed, sender->replicator->serial))
+        return if_pending;
+    return predicted ? TW_IF_PARTIAL : TW_UP_TO_DATE;
+}
+
+static void choose_op(const tw_sender *sender, const tw_entity_ack_state *state, baseline usual,
+                      tw_pending_update *pending) {
+    tw_bit_run cached = pending->cached;
+    pending->cached = 0;
+    pending->owned = state->flags & TW_VIEW_OWNED;
+    if (!(state->flags & TW_PRESENT)) {
+        pending->op = state->flags & TW_LEFT_VIEW ? TW_OP_LEAVE : TW_OP_DESTROY;
+    } else if (usual.serial >= state->since &&
+               (usual.fully_acked || usual.serial == state->acked)) {
+        if (!pending->owned && cached != TW_NOT_CACHED) pending->cached = cached;
+    } else {
+        uint64_t own = tw_confirmed(state, &sender->sent);
+        pending->age =
+            (uint8_t)(own >= state->since ? tw_baseline_age(sender->replicator, own) : 0);
+        pending->op = pending->age     ? TW_OP_UPDATE_FROM
+                      : pending->owned ? TW_OP_SPAWN_OWNED
+                                       : TW_OP_SPAWN;
+    }
+}
+
+/* Any fully acknowledged baseline that may be chosen from now on will do for it. */
+static bool takes_fast_path(const tw_sender *sender, const tw_entity_ack_state *state) {
+    return state->flags == (TW_IN_VIEW | TW_PRESENT | TW_SENT) && !state->priority_accumulator &&
+           state->since + TW_CACHE_SLACK <= sender->sent.fully_acked;
+}
+
+static void update_entry(tw_sender *sender, tw_snapshot_encoder *encoder, baseline usual,
+                         tw_pending_update *pending) {
+    tw_sender_entry *entry = &sender->entries[pending->position];
+    tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
+    const tw_change_page *page = tw_changes_page(&sender->replicator->changes, pending->index);
+    update_presence(sender, pending->index, state, page);
+    if (state->flags & TW_WAS_PREDICTED && tw_confirmed(state, &sender->sent) >= state->since)
+        state->flags &= (uint16_t)~TW_WAS_PREDICTED;
+
+    pending->urgency = (uint8_t)urgency_of(sender, pending->index, state, page);
+    if (pending->urgency != TW_CHOSEN) encoder->deferrable--;
+    if (pending->urgency != TW_UP_TO_DATE)
+        choose_op(sender, state, usual, pending);
+    else if (!(state->flags & TW_IN_VIEW))
+        encoder->finished[encoder->finished_count++] = pending->position;
+
+    if (pending->op == TW_OP_SPAWN) {
+        tw_prefetch(tw_spawn_slot(&encoder->spawns, pending->index), 1);
+        tw_prefetch(&tw_frame_leaf(sender->replicator->past[0].frame, pending->index)
+                         ->rows[pending->index % TW_FANOUT],
+                    1);
+    }
+
+    entry->state &= ~TW_FAST_PATH;
+    if (takes_fast_path(sender, state)) entry->state |= TW_FAST_PATH;
+}
+
+bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder) {
+    if (!tw_reserve_ahead(&encoder->allocator, &encoder->pending, &encoder->pending_capacity,
+                          sender->entry_count + 1, sizeof *encoder->pending) ||
+        !tw_reserve_ahead(&encoder->allocator, &encoder->slow, &encoder->list_capacity,
+                          2 * (size_t)sender->entry_count + 1, sizeof *encoder->slow))
+        return false;
+    encoder->finished = encoder->slow + sender->entry_count;
+    encoder->finished_count = 0;
+
+    baseline usual = choose_baseline(sender);
+    encoder->header.baseline_age = usual.age;
+    encoder->table = usual.table;
+    (usual.table ? filter_by_cache : filter_by_stamps)(sender, encoder, usual);
+    encoder->deferrable = encoder->pending_count;
+    for (uint32_t i = 0; i < encoder->slow_count; i++)
+        update_entry(sender, encoder, usual, &encoder->pending[encoder->slow[i]]);
+
+    sender->serial = sender->replicator->serial;
+    return true;
+}
