@@ -20,7 +20,8 @@ int main(int argc, char **argv) {
     const tw_setting flags[] = {
         {"only", "NAME", "all, size, seek, playback or tick", .text = &only,
          .choices = "all|size|seek|playback|tick"},
-        {"traces", "FOLDER", "matches as NAME.csv.xz, for the size benchmark", .text = &traces},
+        {"traces", "FOLDER", "matches as NAME.csv.xz, and their own games' bytes in peers.csv",
+         .text = &traces},
         {"hours", "N", "the length of the long recording", .number = &hours, .min = 0.1},
         {0},
     };
@@ -34,7 +35,7 @@ int main(int argc, char **argv) {
 
     char scratch[] = "/tmp/bench-recording-XXXXXX";
     int file = mkstemp(scratch);
-    if (file < 0) return exit_status(complain("cannot create %s", scratch));
+    if (file < 0) return exit_status(fail("cannot create %s", scratch));
     close(file);
 
     if (chosen(only, "size") && traces) measure_traces(traces, scratch);

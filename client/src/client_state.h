@@ -10,6 +10,7 @@
 #include "inputs.h"
 #include "predict/predictor.h"
 #include "proto/messages.h"
+#include "recording/live.h"
 #include "replication/receiver.h"
 
 #include <math.h>
@@ -34,9 +35,7 @@ typedef struct tw_notice_queue {
 
 typedef struct tw_client_recording {
     bool wanted;
-    tw_recorder *recorder; /* NULL until the client is connected, or if it could not be opened */
-    tw_result result;      /* the first failure */
-    tw_error error;
+    tw_live_recording live; /* has no recorder until the client is connected */
 
     /* A descriptor that waits for the connection, and the memory of its text. */
     tw_recorder_desc waiting;

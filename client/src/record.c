@@ -1,24 +1,13 @@
-/* The client's recording. A failure never ends the connection: the first is logged, and kept for
- * tw_client_stop_recording. */
+/* The client's recording. It may be asked for before the schema and the tick rate are known. */
 #include "client_state.h"
 
 #include "base/file_writer.h"
-
-static void note(tw_client *client, tw_result result, const tw_error *err) {
-    tw_client_recording *recording = &client->recording;
-    if (result == TW_OK || recording->result != TW_OK) return;
-
-    recording->result = result;
-    recording->error = *err;
-    tw_log(&client->desc.logger, TW_LOG_ERROR, "recording: %s", err->message);
-}
 
 static tw_result open_recorder(tw_client *client, tw_recorder_desc desc, tw_error *err) {
     desc.schema = client->layout->schema;
     desc.tick_rate = client->tick_rate;
     desc.allocator = client->desc.allocator;
-    if (!desc.timeout_ms) desc.timeout_ms = TW_WRITE_TIMEOUT_MS;
-    return tw_recorder_open(&desc, &client->recording.recorder, err);
+    return tw_live_open(&client->recording.live, desc, &client->desc.logger, err);
 }
 
 static size_t text_size(const char *text) {
@@ -69,48 +58,37 @@ tw_result tw_client_record(tw_client *client, const tw_recorder_desc *desc, tw_e
     return result;
 }
 
-tw_result tw_client_detach_recorder(tw_client *client, tw_recorder **out, tw_error *err) {
-    *out = client->recording.recorder;
-    client->recording.recorder = NULL;
-    if (*out) tw_recorder_finish(*out);
-    return tw_client_stop_recording(client, err);
-}
-
-tw_result tw_client_stop_recording(tw_client *client, tw_error *err) {
+static tw_result stop(tw_client *client, tw_recorder **out_detached, tw_error *err) {
     tw_client_recording *recording = &client->recording;
-    tw_error closing;
-    if (recording->recorder)
-        note(client, tw_recorder_close(recording->recorder, &closing), &closing);
-
-    tw_result result = recording->result;
-    if (result != TW_OK && err) *err = recording->error;
+    tw_result result = tw_live_stop(&recording->live, out_detached, err);
     tw_free(&client->desc.allocator, recording->memory, 1, recording->memory_size);
     *recording = (tw_client_recording){0};
     return result;
 }
 
+tw_result tw_client_detach_recorder(tw_client *client, tw_recorder **out, tw_error *err) {
+    return stop(client, out, err);
+}
+
+tw_result tw_client_stop_recording(tw_client *client, tw_error *err) {
+    return stop(client, NULL, err);
+}
+
 void tw_client_record_connected(tw_client *client) {
+    tw_client_recording *recording = &client->recording;
     tw_error err;
-    if (client->recording.wanted)
-        note(client, open_recorder(client, client->recording.waiting, &err), &err);
+    if (recording->wanted)
+        tw_live_note(&recording->live, open_recorder(client, recording->waiting, &err), &err);
 }
 
 void tw_client_record_level(tw_client *client) {
-    tw_recorder *recorder = client->recording.recorder;
-    tw_error err;
-    if (recorder)
-        note(client,
-             tw_recorder_begin_world(recorder, client->level.data, client->level.size, &err), &err);
+    tw_live_begin_world(&client->recording.live, client->level.data, client->level.size);
 }
 
 void tw_client_record_event(tw_client *client, const tw_event *event) {
-    tw_recorder *recorder = client->recording.recorder;
-    tw_error err;
-    if (recorder) note(client, tw_recorder_add_event(recorder, event, &err), &err);
+    tw_live_add_event(&client->recording.live, event);
 }
 
 void tw_client_record_tick(tw_client *client, bool complete) {
-    tw_recorder *recorder = client->recording.recorder;
-    tw_error err;
-    if (recorder) note(client, tw_recorder_write(recorder, client->mirror, complete, &err), &err);
+    tw_live_write(&client->recording.live, client->mirror, complete);
 }

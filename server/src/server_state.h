@@ -6,6 +6,7 @@
 #include "base/rate_limiter.h"
 #include "events.h"
 #include "player_table.h"
+#include "recording/live.h"
 #include "replication/capture.h"
 #include "replication/profile_builder.h"
 
@@ -57,9 +58,7 @@ struct tw_server {
     bool has_had_frame;  /* in any world */
     bool frame_prepared; /* the replicator and the grid are at the history's newest */
 
-    tw_recorder *recorder;
-    tw_result recording_result; /* its first failure */
-    tw_error recording_error;
+    tw_live_recording recording;
     tw_buffer level_message; /* for a recording that starts later */
     size_t level_size;       /* the level data is the end of the message */
 

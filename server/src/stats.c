@@ -60,7 +60,7 @@ tw_server_stats tw_server_get_stats(const tw_server *server) {
 
     const tw_frame *frame = tw_history_newest(server->history);
     stats.entities = frame ? tw_frame_entity_count(frame) : 0;
-    stats.recording = server->recorder != NULL;
+    stats.recording = server->recording.recorder != NULL;
     for (uint32_t lane = 0; lane < server->layout->lane_count; lane++)
         stats.values_clamped += clamp_count(server, lane);
     return stats;

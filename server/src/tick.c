@@ -110,7 +110,7 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
 /* A tick that the game has run and not sent is skipped, unless its events would be lost with it. */
 static void send_skipped_events(tw_server *server, outcome *first) {
     tw_world *world = server->desc.world;
-    bool has_audience = server->players.count > 0 || server->recorder;
+    bool has_audience = server->players.count > 0 || server->recording.recorder;
     uint32_t cursor = 0;
     tw_event event;
     if (has_audience && tw_world_tick_watch(world)->events_unsent &&

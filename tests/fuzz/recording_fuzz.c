@@ -1,6 +1,6 @@
 /* Any bytes as a recording, and as the payloads of one, behind its checksums and compression: a
  * blob for the header, then for each chunk its first tick, last tick and count, and a blob. */
-#include "recording/output.h"
+#include "recording/block_writer.h"
 #include "sample.h"
 
 #include <stdlib.h>
@@ -23,9 +23,9 @@ static tw_buffer wrap(const uint8_t *data, size_t size) {
     tw_cursor cursor = {.data = data, .size = size};
     tw_buffer file = {0};
     tw_buffer header = take_payload(&cursor);
-    tw_output *output;
-    if (tw_output_open(&(tw_recorder_desc){.sink = {append, &file}}, &header, NULL, &output,
-                       NULL) != TW_OK)
+    tw_block_writer *writer;
+    if (tw_block_writer_open(&(tw_recorder_desc){.sink = {append, &file}}, &header, NULL, &writer,
+                             NULL) != TW_OK)
         abort();
 
     while (!cursor.failed && cursor.at < cursor.size) {
@@ -34,10 +34,10 @@ static tw_buffer wrap(const uint8_t *data, size_t size) {
         ticks.last = tw_take_varint(&cursor);
         ticks.count = tw_take_varint(&cursor);
         tw_buffer payload = take_payload(&cursor);
-        tw_output_chunk(output, ticks, &payload, NULL);
+        tw_block_writer_chunk(writer, ticks, &payload, NULL);
     }
-    if (size % 2) tw_output_finish(output, NULL);
-    tw_output_close(output);
+    if (size % 2) tw_block_writer_finish(writer, NULL);
+    tw_block_writer_close(writer);
     return file;
 }
 

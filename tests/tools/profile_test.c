@@ -1,4 +1,4 @@
-/* tickwire-replay profile, and the figures that it is the judge of. */
+/* tickwire-replay profile, and the figures that it measures. */
 #include "shell.h"
 
 #include "support/udp.h"
@@ -8,8 +8,6 @@
 
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define TRACES SOURCE_DIR "/../shared/traces"
 
 static double number_in(const char *json, const char *key) {
     char quoted[64];
@@ -160,64 +158,15 @@ TEST(arena_takes_under_a_quarter_of_its_structs_and_little_more_under_loss) {
     assert_true(lossy > clean && lossy <= 1.15 * clean);
 }
 
-static void need_traces(void) {
-    if (access(TRACES, R_OK) != 0) {
-        print_message("SKIPPED: there are no traces in " TRACES "\n");
-        skip();
-    }
-    need_program("xz");
-}
-
-/* `filter` is a command for the CSV to pass through. */
-static void import_trace(const char *trace, const char *filter) {
-    char line[1024];
-    snprintf(line, sizeof line,
-             "xz -dc '" TRACES "/%s.csv.xz' | %s | tw import - -o trace.twr --force", trace,
-             filter);
-    shell(0, line);
-}
-
-/* At a delay of 3, unless TICKWIRE_ALL_TRACES is 1. */
-TEST(real_matches_take_fewer_bytes_than_in_their_own_games) {
-    need_traces();
-    char *peers = read_file(TRACES "/peers.csv", NULL), imported[64] = "";
-    double sum = 0;
-    int count = 0;
-    for (char *row = strchr(peers, '\n'); row && row[1]; row = strchr(row + 1, '\n')) {
-        char trace[64], delay_text[8], peer_text[16];
-        assert_int_equal(
-            sscanf(row + 1, "%63[^,],%*[^,],%7[^,],%15[^,]", trace, delay_text, peer_text), 3);
-        unsigned delay = (unsigned)strtoul(delay_text, NULL, 10);
-        if (delay != 3 && !number_from_environment("TICKWIRE_ALL_TRACES", 0)) continue;
-        if (strcmp(trace, imported) != 0) import_trace(trace, "cat");
-        memcpy(imported, trace, sizeof imported);
-
-        double ratio = bytes_per_tick("trace", delay, 0) / strtod(peer_text, NULL);
-        print_message("%s at a delay of %u: %.3f\n", trace, delay, ratio);
-        assert_true(ratio <= 0.8);
-        sum += delay == 3 ? ratio : 0;
-        count += delay == 3;
-    }
-    free(peers);
-
-    assert_int_equal(count, 4);
-    print_message("the mean at a delay of 3 is %.3f\n", sum / count);
-    assert_true(sum / count <= 0.53);
-}
-
 TEST(renaming_every_column_changes_nothing) {
-    need_traces();
-    import_trace("q3_tdm_8p", "awk 'NR <= 20000'");
-    double named = bytes_per_tick("trace", 3, 0);
+    write_motion_csv("motion.csv");
+    shell(0, "tw import motion.csv -o named.twr");
+    shell(0,
+          "sed '1s/.*/tick,entity,Z.e,Z.d,Z.c,Y.b,Y.a/' motion.csv | tw import - -o renamed.twr");
 
-    import_trace(
-        "q3_tdm_8p",
-        "awk -F, -v OFS=, 'NR == 1 { for (i = 3; i <= NF; i++) { split($i, name, \".\"); "
-        "parts += name[1] != last; last = name[1]; $i = \"C\" (99 - parts) \".f\" (999 - i) } } "
-        "NR <= 20000'");
-    const char *json = profile_json("trace", 3, 0);
-    assert_contains(json, "\"component\":\"C98\",\"field\":\"f996\"");
-    assert_true(number_in(json, "bytes_per_tick") == named);
+    const char *json = profile_json("renamed", 3, 0);
+    assert_contains(json, "\"component\":\"Y\",\"field\":\"a\"");
+    assert_true(number_in(json, "bytes_per_tick") == bytes_per_tick("named", 3, 0));
 }
 
 int main(void) {
@@ -228,7 +177,6 @@ int main(void) {
         cmocka_unit_test(noise_takes_little_more_than_its_plain_bits),
         cmocka_unit_test(a_socket_carries_what_the_profile_says),
         cmocka_unit_test(arena_takes_under_a_quarter_of_its_structs_and_little_more_under_loss),
-        cmocka_unit_test(real_matches_take_fewer_bytes_than_in_their_own_games),
         cmocka_unit_test(renaming_every_column_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

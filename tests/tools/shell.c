@@ -1,5 +1,7 @@
 #include "shell.h"
 
+#include <tickwire/math.h>
+
 #include "duel.h"
 
 #include <tickwire/recorder.h>
@@ -71,6 +73,26 @@ void record_duel(const char *name, const char *player_name, bool as_client) {
     }
     assert_ok(tw_recorder_close(recorder, NULL));
     tw_world_destroy(world);
+}
+
+void write_motion_csv(const char *name) {
+    enum { TICKS = 900, ENTITIES = 12 };
+    static char csv[TICKS * ENTITIES * 48];
+    int x[ENTITIES] = {0}, y[ENTITIES] = {0}, speed[ENTITIES] = {0};
+    uint64_t random = 7;
+    int size = sprintf(csv, "tick,entity,Body.x,Body.y,Body.speed,Player.health,Player.ammo\n");
+    for (int tick = 0; tick < TICKS; tick++) {
+        for (int i = 0; i < ENTITIES; i++) {
+            if (tw_random_next(&random) % 20 == 0)
+                speed[i] = (int)(tw_random_next(&random) % 41) - 20;
+            x[i] += speed[i];
+            y[i] += i - 6;
+            if (i > 0 && (tick / 50 + i) % 7 == 0) continue;
+            size += sprintf(csv + size, "%d,%d,%d,%d,%d,%d,%d\n", tick, i, x[i], y[i], speed[i],
+                            100 - tick / (10 + i), 30 - tick / 9 % 31);
+        }
+    }
+    write_file(temp_path(name), csv, (size_t)size);
 }
 
 void serve_and_capture(const char *name, const char *flags) {

@@ -15,6 +15,9 @@ void import_as(const char *name, const char *csv, const char *schema);
  * has no entity 2:1 and no owner-only values, and its odd ticks are stale and marked so. */
 void record_duel(const char *name, const char *player_name, bool as_client);
 
+/* Writes a table of entities that run about, come and go, with five columns of values. */
+void write_motion_csv(const char *name);
+
 /* Serves NAME.twr with these flags and captures it as captured.twr. */
 void serve_and_capture(const char *name, const char *flags);
 

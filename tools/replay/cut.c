@@ -1,56 +1,56 @@
 /* cut: plays a range of ticks into a new recording. So it also mends one that was cut short. */
 #include "commands.h"
 #include "destination.h"
-#include "reading.h"
+#include "tick_reader.h"
 
 typedef struct cut_options {
     const char *output;
     bool force;
 } cut_options;
 
-static tw_result copy_tick(const tick_reader *reading, tw_recorder *recorder, bool new_world,
+static tw_result copy_tick(const tick_reader *reader, tw_recorder *recorder, bool new_world,
                            tw_error *err) {
-    const tw_replay_tick *tick = reading->tick;
+    const tw_replay_tick *tick = reader->tick;
     tw_result result = TW_OK;
     if (new_world) result = tw_recorder_begin_world(recorder, tick->level, tick->level_size, err);
 
     for (uint32_t i = 0; i < tick->event_count && result == TW_OK; i++)
         result = tw_recorder_add_event(recorder, &tick->events[i], err);
-    return result == TW_OK ? tw_recorder_write(recorder, reading->world, tick->complete, err)
+    return result == TW_OK ? tw_recorder_write(recorder, reader->world, tick->complete, err)
                            : result;
 }
 
-static bool copy_ticks(tick_reader *reading, tw_recorder *recorder) {
-    for (uint32_t world = 0; reading_next(reading); world = reading->tick->world) {
+static bool copy_ticks(tick_reader *reader, tw_recorder *recorder) {
+    for (uint32_t world = 0; reader_next(reader); world = reader->tick->world) {
         tw_error err;
-        bool new_world = reading->ticks_read == 1 || reading->tick->world != world;
-        if (!succeeded(copy_tick(reading, recorder, new_world, &err), &err)) return false;
+        bool new_world = reader->ticks_read == 1 || reader->tick->world != world;
+        if (!succeeded(copy_tick(reader, recorder, new_world, &err), &err)) return false;
     }
-    if (reading->failed) return false;
-    return reading->ticks_read > 0 || explain_no_ticks(reading);
+    if (reader->failed) return false;
+    return reader->ticks_read > 0 || explain_no_ticks(reader);
 }
 
-static bool cut(tick_reader *reading, void *user) {
+static bool cut(tick_reader *reader, void *user) {
     const cut_options *options = user;
     if (!check_destination(options->output, options->force)) return false;
 
-    const tw_replay_info *info = tw_replay_get_info(reading->replay);
+    const tw_replay_info *info = tw_replay_get_info(reader->replay);
     const tw_recorder_desc desc = {
-        .schema = reading->schema,
+        .schema = reader->schema,
         .tick_rate = info->tick_rate,
         .metadata = info->metadata,
         .metadata_count = info->metadata_count,
     };
-    draft_recording draft = {.path = options->output, .force = options->force};
-    bool copied = draft_begin(&draft, desc) && copy_ticks(reading, draft.recorder);
-    return draft_end(&draft, copied);
+    spooled_recording spooled = {.path = options->output, .force = options->force};
+    bool copied = spool_begin(&spooled, desc) && copy_ticks(reader, spooled.recorder);
+    return spool_end(&spooled, copied);
 }
 
 int cut_command(int argc, char **argv) {
     cut_options options = {0};
     const tw_setting flags[] = {
         output_setting(&options.output), force_setting(&options.force), {0}};
-    const reading_command command = {
+    const reader_command command = {
         .settings = {.program = PROGRAM " cut",
                      .arguments = "FILE -o FILE",
                      .summary = "Copies a range of ticks, with their events, to a new recording.",
@@ -61,5 +61,5 @@ int cut_command(int argc, char **argv) {
         .run = cut,
         .output = &options.output,
     };
-    return reading_main(&command, &options, argc, argv);
+    return reader_main(&command, &options, argc, argv);
 }

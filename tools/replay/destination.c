@@ -34,7 +34,7 @@ bool check_destination(const char *path, bool force) {
 
     tw_error err;
     tw_result result = tw_file_check_writable(path, file_flags(force), &err);
-    if (result == TW_ERR_EXISTS) return complain("%s; --force overwrites it", err.message);
+    if (result == TW_ERR_EXISTS) return fail("%s; --force overwrites it", err.message);
     return succeeded(result, &err);
 }
 
@@ -47,28 +47,28 @@ tw_sink stream_sink(FILE *stream) {
     return (tw_sink){.write = write_stream, .user = stream};
 }
 
-bool draft_begin(draft_recording *draft, tw_recorder_desc desc) {
+bool spool_begin(spooled_recording *spooled, tw_recorder_desc desc) {
     tw_error err;
-    if (!succeeded(tw_file_open_temporary(&draft->spool, &err), &err)) return false;
+    if (!succeeded(tw_file_open_temporary(&spooled->spool, &err), &err)) return false;
 
-    desc.sink = stream_sink(draft->spool);
+    desc.sink = stream_sink(spooled->spool);
     desc.wait_for_disk = true;
-    return succeeded(tw_recorder_open(&desc, &draft->recorder, &err), &err);
+    return succeeded(tw_recorder_open(&desc, &spooled->recorder, &err), &err);
 }
 
-static bool publish(const draft_recording *draft) {
-    rewind(draft->spool);
-    if (is_pipe(draft->path)) return copy_stream(draft->spool, stdout) || !output_open();
+static bool publish(const spooled_recording *spooled) {
+    rewind(spooled->spool);
+    if (is_pipe(spooled->path)) return copy_stream(spooled->spool, stdout) || !output_open();
 
     tw_error err;
-    return succeeded(tw_file_write_from(draft->path, draft->spool, file_flags(draft->force), &err),
-                     &err);
+    return succeeded(
+        tw_file_write_from(spooled->path, spooled->spool, file_flags(spooled->force), &err), &err);
 }
 
-bool draft_end(draft_recording *draft, bool keep) {
+bool spool_end(spooled_recording *spooled, bool keep) {
     tw_error err;
-    tw_result result = tw_recorder_close(draft->recorder, &err);
-    keep = keep && succeeded(result, &err) && publish(draft);
-    if (draft->spool) fclose(draft->spool);
+    tw_result result = tw_recorder_close(spooled->recorder, &err);
+    keep = keep && succeeded(result, &err) && publish(spooled);
+    if (spooled->spool) fclose(spooled->spool);
     return keep;
 }

@@ -18,16 +18,16 @@ bool check_destination(const char *path, bool force);
 tw_sink stream_sink(FILE *stream);
 
 /* A recording that reaches its path only once it is whole, so a failure leaves nothing there. */
-typedef struct draft_recording {
+typedef struct spooled_recording {
     const char *path;
     bool force;
     FILE *spool;
     tw_recorder *recorder;
-} draft_recording;
+} spooled_recording;
 
-/* `desc` needs no destination. End the draft even when this fails. */
-bool draft_begin(draft_recording *draft, tw_recorder_desc desc);
+/* `desc` needs no destination. Call spool_end even when this fails. */
+bool spool_begin(spooled_recording *spooled, tw_recorder_desc desc);
 /* Publishes it if `keep` is set, and returns whether it did. */
-bool draft_end(draft_recording *draft, bool keep);
+bool spool_end(spooled_recording *spooled, bool keep);
 
 #endif

@@ -4,13 +4,13 @@
  * recording equals what `import` makes of its export, whatever kinds that infers. */
 #include "commands.h"
 #include "print.h"
-#include "reading.h"
+#include "tick_reader.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct diff_side {
-    tick_reader *reading;
+    tick_reader *reader;
     tw_type_id *other_types;        /* for each type, the other side's, or 0 */
     const tw_field ***other_fields; /* for each field of each type, the other side's, or NULL */
 } diff_side;
@@ -43,9 +43,9 @@ static void pair_fields(const tw_type *type, const tw_type *other, const tw_fiel
     free(sorted);
 }
 
-static diff_side pair_names(tick_reader *reading, const tw_schema *other) {
-    const tw_schema *schema = reading->schema;
-    diff_side side = {reading, allocate(schema->type_count, sizeof *side.other_types),
+static diff_side pair_names(tick_reader *reader, const tw_schema *other) {
+    const tw_schema *schema = reader->schema;
+    diff_side side = {reader, allocate(schema->type_count, sizeof *side.other_types),
                       allocate(schema->type_count, sizeof *side.other_fields)};
 
     for (uint32_t t = 0; t < schema->type_count; t++) {
@@ -60,7 +60,7 @@ static diff_side pair_names(tick_reader *reading, const tw_schema *other) {
 }
 
 static void free_side(diff_side *side) {
-    for (uint32_t t = 0; t < side->reading->schema->type_count; t++) free(side->other_fields[t]);
+    for (uint32_t t = 0; t < side->reader->schema->type_count; t++) free(side->other_fields[t]);
     free(side->other_fields);
     free(side->other_types);
 }
@@ -68,8 +68,8 @@ static void free_side(diff_side *side) {
 /* Starts the line that tells of a difference. `type` and `field` may be NULL. */
 static void print_place(const diff_side *side, tw_entity entity, const tw_type *type,
                         const tw_field *field) {
-    progress_end(&side->reading->progress);
-    printf("tick %" PRIu64 ", entity ", side->reading->tick->tick);
+    progress_end(&side->reader->progress);
+    printf("tick %" PRIu64 ", entity ", side->reader->tick->tick);
     print_entity(entity);
     if (type) {
         fputs(", ", stdout);
@@ -86,7 +86,7 @@ static bool only_in(const diff_side *side, tw_entity entity, const tw_type *type
                     const tw_field *field) {
     print_place(side, entity, type, field);
     fputs("only in ", stdout);
-    print_text(side->reading->path);
+    print_text(side->reader->path);
     putchar('\n');
     return false;
 }
@@ -105,13 +105,13 @@ static bool same_value(const tw_field *a, const void *in_a, const tw_field *b, c
  * an owner is sent. */
 static bool has_all_of(const diff_side *from, const diff_side *other, tw_entity entity,
                        bool partly) {
-    const tw_schema *schema = from->reading->schema;
-    if (!tw_entity_exists(other->reading->world, entity)) return only_in(from, entity, NULL, NULL);
+    const tw_schema *schema = from->reader->schema;
+    if (!tw_entity_exists(other->reader->world, entity)) return only_in(from, entity, NULL, NULL);
 
     for (uint32_t t = 0; t < schema->type_count; t++) {
         const tw_type *type = &schema->types[t];
-        if (!tw_has(from->reading->world, entity, t + 1)) continue;
-        if (!tw_has(other->reading->world, entity, from->other_types[t])) {
+        if (!tw_has(from->reader->world, entity, t + 1)) continue;
+        if (!tw_has(other->reader->world, entity, from->other_types[t])) {
             if (partly && type->flags & TW_OWNER_ONLY) continue;
             return only_in(from, entity, type, NULL);
         }
@@ -122,8 +122,8 @@ static bool has_all_of(const diff_side *from, const diff_side *other, tw_entity 
 }
 
 static bool same_component(const comparison *both, tw_entity entity, uint32_t t) {
-    const tick_reader *a = both->a.reading;
-    const tick_reader *b = both->b.reading;
+    const tick_reader *a = both->a.reader;
+    const tick_reader *b = both->b.reader;
     const tw_type *type = &b->schema->types[t];
     const void *in_a = tw_get(a->world, entity, both->b.other_types[t]);
     const void *in_b = tw_get(b->world, entity, t + 1);
@@ -151,14 +151,14 @@ static bool same_entity(const comparison *both, tw_entity entity) {
         !has_all_of(&both->a, &both->b, entity, both->view))
         return false;
 
-    for (uint32_t t = 0; t < both->b.reading->schema->type_count; t++)
+    for (uint32_t t = 0; t < both->b.reader->schema->type_count; t++)
         if (!same_component(both, entity, t)) return false;
     return true;
 }
 
 static bool same_tick(const comparison *both) {
-    tw_query in_a = tw_query_begin(both->a.reading->world, &(tw_query_desc){0});
-    tw_query in_b = tw_query_begin(both->b.reading->world, &(tw_query_desc){0});
+    tw_query in_a = tw_query_begin(both->a.reader->world, &(tw_query_desc){0});
+    tw_query in_b = tw_query_begin(both->b.reader->world, &(tw_query_desc){0});
 
     for (bool more_b = true; more_b;) {
         more_b = tw_query_next(&in_b);
@@ -171,21 +171,21 @@ static bool same_tick(const comparison *both) {
 }
 
 /* A tick with no entities has no rows in CSV, so it equals one that is not there. */
-static bool may_be_missing(const tick_reader *reading) {
-    if (tw_entity_count(reading->world) == 0) return true;
-    printf("tick %" PRIu64 ": only in ", reading->tick->tick);
-    print_text(reading->path);
+static bool may_be_missing(const tick_reader *reader) {
+    if (tw_entity_count(reader->world) == 0) return true;
+    printf("tick %" PRIu64 ": only in ", reader->tick->tick);
+    print_text(reader->path);
     putchar('\n');
     return false;
 }
 
 static bool compare(const comparison *both) {
-    tick_reader *a = both->a.reading;
-    tick_reader *b = both->b.reading;
+    tick_reader *a = both->a.reader;
+    tick_reader *b = both->b.reader;
     uint64_t compared = 0;
 
-    bool more_a = reading_next(a);
-    bool more_b = reading_next(b);
+    bool more_a = reader_next(a);
+    bool more_b = reader_next(b);
     while ((more_b || (more_a && !both->view)) && !a->failed && !b->failed) {
         bool in_a = more_a && (!more_b || a->tick->tick <= b->tick->tick);
         bool in_b = more_b && (!more_a || b->tick->tick <= a->tick->tick);
@@ -197,20 +197,20 @@ static bool compare(const comparison *both) {
         if (in_b && !in_a && !(both->view && outside_a) && !may_be_missing(b)) return false;
 
         compared += in_a && in_b;
-        if (in_a) more_a = reading_next(a);
-        if (in_b) more_b = reading_next(b);
+        if (in_a) more_a = reader_next(a);
+        if (in_b) more_b = reader_next(b);
     }
 
     if (a->failed || b->failed) return false;
     bool selected_nothing = b->ticks_read == 0 && tw_replay_get_info(b->replay)->ticks > 0;
     if (selected_nothing) return explain_no_ticks(b);
-    if (both->view && compared == 0) return complain("they have no complete tick in common");
+    if (both->view && compared == 0) return fail("they have no complete tick in common");
     printf("no difference in %" PRIu64 "%s ticks\n", compared, both->view ? " complete" : "");
     return true;
 }
 
 static bool diff(tick_reader *a, void *view) {
-    if (is_pipe(a->path) && is_pipe(a->second_path)) return complain("only one can be a pipe");
+    if (is_pipe(a->path) && is_pipe(a->second_path)) return fail("only one can be a pipe");
 
     comparison both = {.view = *(bool *)view};
     tick_reader b = {.from = a->from,
@@ -218,7 +218,7 @@ static bool diff(tick_reader *a, void *view) {
                      .complete_only = a->complete_only || both.view,
                      .memory_mib = a->memory_mib,
                      .progress.verb = a->progress.verb};
-    int status = reading_open(&b, a->second_path);
+    int status = reader_open(&b, a->second_path);
 
     if (status == TW_EXIT_DONE) {
         both.a = pair_names(a, b.schema);
@@ -227,7 +227,7 @@ static bool diff(tick_reader *a, void *view) {
         free_side(&both.a);
         free_side(&both.b);
     }
-    return reading_close(&b, status) == TW_EXIT_DONE;
+    return reader_close(&b, status) == TW_EXIT_DONE;
 }
 
 int diff_command(int argc, char **argv) {
@@ -237,7 +237,7 @@ int diff_command(int argc, char **argv) {
          .on = &view},
         {0},
     };
-    const reading_command command = {
+    const reader_command command = {
         .settings = {.program = PROGRAM " diff",
                      .arguments = "A B",
                      .summary =
@@ -250,5 +250,5 @@ int diff_command(int argc, char **argv) {
         .verb = "comparing",
         .run = diff,
     };
-    return reading_main(&command, &view, argc, argv);
+    return reader_main(&command, &view, argc, argv);
 }

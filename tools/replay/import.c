@@ -6,7 +6,7 @@
 
 #include "commands.h"
 #include "csv/binding.h"
-#include "csv/survey.h"
+#include "csv/infer.h"
 #include "destination.h"
 
 #include <stdlib.h>
@@ -29,7 +29,7 @@ typedef struct table_import {
     csv_table table;
     table_binding binding;
     tw_world *world;
-    draft_recording draft;
+    spooled_recording spooled;
     uint64_t rows;
     tw_tick previous_tick; /* in the table, which may skip ticks */
     last_row *pages[TW_LOCAL_INDEX / PAGE_INDICES];
@@ -51,7 +51,7 @@ static bool finish_tick(table_import *import) {
         if (!has_row_now(import, query.entity)) tw_entity_destroy(import->world, query.entity);
 
     tw_error err;
-    return succeeded(tw_recorder_write(import->draft.recorder, import->world, true, &err), &err);
+    return succeeded(tw_recorder_write(import->spooled.recorder, import->world, true, &err), &err);
 }
 
 static bool read_tick(table_import *import) {
@@ -161,9 +161,9 @@ static bool record(table_import *import, const import_options *options) {
 
     const tw_recorder_desc desc = {
         .schema = schema, .tick_rate = options->tick_rate, .chunk_ms = CHUNK_MS};
-    import->draft = (draft_recording){.path = options->output, .force = options->force};
-    bool recorded = draft_begin(&import->draft, desc) && read_rows(import);
-    return draft_end(&import->draft, recorded);
+    import->spooled = (spooled_recording){.path = options->output, .force = options->force};
+    bool recorded = spool_begin(&import->spooled, desc) && read_rows(import);
+    return spool_end(&import->spooled, recorded);
 }
 
 bool import_table(FILE *file, const char *name, const import_options *options) {

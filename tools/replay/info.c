@@ -1,7 +1,7 @@
 /* info and verify: what a recording says of itself, and whether that is true. */
 #include "commands.h"
 #include "print.h"
-#include "reading.h"
+#include "tick_reader.h"
 
 #include <stdlib.h>
 
@@ -50,11 +50,11 @@ static void print_summary(const tw_replay_info *info, const char *schema) {
     printf("\nschema:\n%s", schema);
 }
 
-static bool print_info(tick_reader *reading, void *json) {
-    while (reading->piped && reading_next(reading)) continue;
-    if (reading->failed) return false;
+static bool print_info(tick_reader *reader, void *json) {
+    while (reader->piped && reader_next(reader)) continue;
+    if (reader->failed) return false;
 
-    const tw_replay_info *info = tw_replay_get_info(reading->replay);
+    const tw_replay_info *info = tw_replay_get_info(reader->replay);
     char *schema = schema_text(info->schema);
     (*(bool *)json ? print_json : print_summary)(info, schema);
     free(schema);
@@ -64,7 +64,7 @@ static bool print_info(tick_reader *reading, void *json) {
 int info_command(int argc, char **argv) {
     bool json = false;
     const tw_setting flags[] = {{"json", NULL, "print one JSON object", .on = &json}, {0}};
-    const reading_command command = {
+    const reader_command command = {
         .settings = {.program = PROGRAM " info",
                      .arguments = "FILE",
                      .summary = "Shows a recording's schema, metadata and size.",
@@ -73,27 +73,27 @@ int info_command(int argc, char **argv) {
         .verb = "reading",
         .run = print_info,
     };
-    return reading_main(&command, &json, argc, argv);
+    return reader_main(&command, &json, argc, argv);
 }
 
-static bool verify(tick_reader *reading, void *options) {
+static bool verify(tick_reader *reader, void *options) {
     (void)options;
-    while (reading_next(reading)) continue;
-    if (reading->failed) return false;
+    while (reader_next(reader)) continue;
+    if (reader->failed) return false;
 
-    const tw_replay_info *info = tw_replay_get_info(reading->replay);
-    bool whole = !info->truncated && info->damaged == 0 && reading->ticks_read == info->ticks;
+    const tw_replay_info *info = tw_replay_get_info(reader->replay);
+    bool whole = !info->truncated && info->damaged == 0 && reader->ticks_read == info->ticks;
     if (whole) {
-        printf("ok: %" PRIu64 " ticks\n", reading->ticks_read);
+        printf("ok: %" PRIu64 " ticks\n", reader->ticks_read);
     } else {
         const char *fault = info->truncated && info->damaged == 0 ? "cut short" : "damaged";
-        printf("%s: %" PRIu64 " ticks play\n", fault, reading->ticks_read);
+        printf("%s: %" PRIu64 " ticks play\n", fault, reader->ticks_read);
     }
     return whole;
 }
 
 int verify_command(int argc, char **argv) {
-    const reading_command command = {
+    const reader_command command = {
         .settings = {.program = PROGRAM " verify",
                      .arguments = "FILE",
                      .summary = "Checks every byte, and fails if it is damaged or cut short.",
@@ -101,5 +101,5 @@ int verify_command(int argc, char **argv) {
         .verb = "verifying",
         .run = verify,
     };
-    return reading_main(&command, NULL, argc, argv);
+    return reader_main(&command, NULL, argc, argv);
 }

@@ -1,7 +1,7 @@
 /* play: tells what happens in a recording, a line for each thing. The mirror's observers see it. */
 #include "commands.h"
 #include "print.h"
-#include "reading.h"
+#include "tick_reader.h"
 
 #include <string.h>
 
@@ -9,27 +9,27 @@ typedef struct play_options {
     bool events_only, changes;
 } play_options;
 
-typedef struct narrator {
-    tick_reader *reading;
+typedef struct event_printer {
+    tick_reader *reader;
     bool started;
     uint32_t world; /* of the last line, once started */
-} narrator;
+} event_printer;
 
 static void start_line(tw_tick tick, const char *what) {
     printf("tick %" PRIu64 ": %s", tick, what);
 }
 
 /* Observers run before a step returns, so they too must check, to keep this line first. */
-static void announce_world(narrator *story, const tw_replay_tick *tick) {
-    if (story->started && tick->world != story->world) start_line(tick->tick, "a new world\n");
-    story->started = true;
-    story->world = tick->world;
+static void print_world_change(event_printer *printer, const tw_replay_tick *tick) {
+    if (printer->started && tick->world != printer->world) start_line(tick->tick, "a new world\n");
+    printer->started = true;
+    printer->world = tick->world;
 }
 
-static void print_components(const tick_reader *reading, tw_entity entity) {
-    for (tw_type_id id = 1; id <= reading->schema->type_count; id++)
-        if (wants_type(reading, id) && tw_has(reading->world, entity, id))
-            print_value(tw_schema_type(reading->schema, id), tw_get(reading->world, entity, id));
+static void print_components(const tick_reader *reader, tw_entity entity) {
+    for (tw_type_id id = 1; id <= reader->schema->type_count; id++)
+        if (wants_type(reader, id) && tw_has(reader->world, entity, id))
+            print_value(tw_schema_type(reader->schema, id), tw_get(reader->world, entity, id));
 }
 
 static void print_change(const tw_type *type, const void *old, const void *value) {
@@ -58,19 +58,19 @@ static const char *verb_of(uint32_t what) {
     }
 }
 
-static void tell(void *user, const tw_observation *seen) {
-    narrator *story = user;
-    const tick_reader *reading = story->reading;
-    const tw_replay_tick *tick = tw_replay_current(reading->replay);
-    if (!wants_tick(reading, tick) || !wants_entity(reading, seen->entity)) return;
+static void print_observation(void *user, const tw_observation *seen) {
+    event_printer *printer = user;
+    const tick_reader *reader = printer->reader;
+    const tw_replay_tick *tick = tw_replay_current(reader->replay);
+    if (!wants_tick(reader, tick) || !wants_entity(reader, seen->entity)) return;
 
-    announce_world(story, tick);
+    print_world_change(printer, tick);
     start_line(tick->tick, verb_of(seen->what));
     print_entity(seen->entity);
 
-    const tw_type *type = tw_schema_type(reading->schema, seen->component);
+    const tw_type *type = tw_schema_type(reader->schema, seen->component);
     if (seen->what == TW_ON_SPAWN)
-        print_components(reading, seen->entity);
+        print_components(reader, seen->entity);
     else if (seen->what == TW_ON_CHANGE)
         print_change(type, seen->old, seen->value);
     else if (type)
@@ -78,45 +78,46 @@ static void tell(void *user, const tw_observation *seen) {
     putchar('\n');
 }
 
-static bool observe(narrator *story, bool changes) {
-    const tick_reader *reading = story->reading;
+static bool observe(event_printer *printer, bool changes) {
+    const tick_reader *reader = printer->reader;
     tw_error err;
-    tw_observer_desc desc = {.on = TW_ON_SPAWN | TW_ON_DESPAWN, .call = tell, .user = story};
-    tw_result result = tw_observer_add(reading->world, &desc, &err);
+    tw_observer_desc desc = {
+        .on = TW_ON_SPAWN | TW_ON_DESPAWN, .call = print_observation, .user = printer};
+    tw_result result = tw_observer_add(reader->world, &desc, &err);
 
-    for (tw_type_id id = 1; changes && result == TW_OK && id <= reading->schema->type_count; id++) {
-        const tw_type *type = tw_schema_type(reading->schema, id);
-        if (!is_component(type) || !wants_type(reading, id)) continue;
+    for (tw_type_id id = 1; changes && result == TW_OK && id <= reader->schema->type_count; id++) {
+        const tw_type *type = tw_schema_type(reader->schema, id);
+        if (!is_component(type) || !wants_type(reader, id)) continue;
         desc.on = TW_ON_ADD | TW_ON_REMOVE | (type->field_count > 0 ? TW_ON_CHANGE : 0);
         desc.component = id;
-        result = tw_observer_add(reading->world, &desc, &err);
+        result = tw_observer_add(reader->world, &desc, &err);
     }
     return succeeded(result, &err);
 }
 
-static bool play(tick_reader *reading, void *user) {
+static bool play(tick_reader *reader, void *user) {
     const play_options *options = user;
-    narrator story = {.reading = reading};
-    if (!options->events_only && !observe(&story, options->changes)) return false;
+    event_printer printer = {.reader = reader};
+    if (!options->events_only && !observe(&printer, options->changes)) return false;
 
     uint64_t event_count = 0;
-    while (reading_next(reading)) {
-        const tw_replay_tick *tick = reading->tick;
-        announce_world(&story, tick);
+    while (reader_next(reader)) {
+        const tw_replay_tick *tick = reader->tick;
+        print_world_change(&printer, tick);
 
         for (uint32_t i = 0; i < tick->event_count; i++) {
             const tw_event *event = &tick->events[i];
-            if (!wants_event(reading, event)) continue;
+            if (!wants_event(reader, event)) continue;
             start_line(event->tick, "event");
-            print_value(tw_schema_type(reading->schema, event->type), event->value);
+            print_value(tw_schema_type(reader->schema, event->type), event->value);
             if (event->sender) printf(" (from player %" PRIu64 ")", event->sender);
             putchar('\n');
             event_count++;
         }
     }
 
-    if (reading->ticks_read == 0) explain_no_ticks(reading);
-    printf("played %" PRIu64 " ticks with %" PRIu64 " events\n", reading->ticks_read, event_count);
+    if (reader->ticks_read == 0) explain_no_ticks(reader);
+    printf("played %" PRIu64 " ticks with %" PRIu64 " events\n", reader->ticks_read, event_count);
     return true;
 }
 
@@ -127,7 +128,7 @@ int play_command(int argc, char **argv) {
         {"changes", NULL, "print every change to a component too", .on = &options.changes},
         {0},
     };
-    const reading_command command = {
+    const reader_command command = {
         .settings = {.program = PROGRAM " play",
                      .arguments = "FILE",
                      .summary = "Applies a recording to a mirror world, and prints its spawns, "
@@ -139,5 +140,5 @@ int play_command(int argc, char **argv) {
         .verb = "playing",
         .run = play,
     };
-    return reading_main(&command, &options, argc, argv);
+    return reader_main(&command, &options, argc, argv);
 }

@@ -1,7 +1,7 @@
 /* profile: sends a recording through the library's profiler, and prints where the bits go. */
 #include "commands.h"
 #include "print.h"
-#include "reading.h"
+#include "tick_reader.h"
 
 #include <tickwire/profile.h>
 
@@ -22,22 +22,22 @@ typedef struct overhead {
     uint64_t bits;
 } overhead;
 
-typedef struct findings {
+typedef struct profile_report {
     const tw_profile *profile;
     const tw_profiler_desc *desc;
     uint32_t tick_rate;
     overhead overheads[4];
-} findings;
+} profile_report;
 
 static double ratio(uint64_t part, uint64_t whole) {
     return whole ? (double)part / (double)whole : 0;
 }
 
-static double per_tick(const findings *report, uint64_t total) {
+static double per_tick(const profile_report *report, uint64_t total) {
     return ratio(total, report->profile->ticks);
 }
 
-static double share(const findings *report, uint64_t bits) {
+static double share(const profile_report *report, uint64_t bits) {
     return ratio(bits, 8 * report->profile->bytes);
 }
 
@@ -61,7 +61,7 @@ static void print_json_range(const char *key, bool known, interval range) {
         printf(",\"%s\":null", key);
 }
 
-static void print_json_field(const findings *report, const tw_field_profile *seen) {
+static void print_json_field(const profile_report *report, const tw_field_profile *seen) {
     fputs("{\"component\":", stdout);
     print_json_string(seen->type->name);
     fputs(",\"field\":", stdout);
@@ -78,7 +78,7 @@ static void print_json_field(const findings *report, const tw_field_profile *see
     putchar('}');
 }
 
-static void print_json(const findings *report) {
+static void print_json(const profile_report *report) {
     const tw_profile *profile = report->profile;
     printf("{\"bytes_per_tick\":%.3f,\"bytes_per_second\":%.1f,\"struct_bytes_per_tick\":%.3f"
            ",\"encode_ns_per_tick\":%.0f,\"decode_ns_per_tick\":%.0f",
@@ -105,7 +105,7 @@ static void print_json(const findings *report) {
     puts("]}");
 }
 
-static void print_cost(const findings *report, int indent, const char *name, uint64_t bits) {
+static void print_cost(const profile_report *report, int indent, const char *name, uint64_t bits) {
     char text[TEXT_SIZE];
     printf("%*s%-*s %10.1f %6.1f%%", indent, "", NAME_WIDTH - indent,
            tw_printable(name, text, sizeof text), per_tick(report, bits),
@@ -119,7 +119,7 @@ static const char *range_text(const tw_field *field, bool known, interval range,
     return text;
 }
 
-static void print_field_row(const findings *report, const tw_field_profile *seen) {
+static void print_field_row(const profile_report *report, const tw_field_profile *seen) {
     char seen_text[TEXT_SIZE], declared_text[TEXT_SIZE];
     interval declared;
     bool known = declared_range(seen->field, &declared);
@@ -133,7 +133,7 @@ static void print_field_row(const findings *report, const tw_field_profile *seen
 
 /* Prints the component that `first` begins, but for the slots of a list that were never sent, and
  * returns the next one's first field. */
-static const tw_field_profile *print_component(const findings *report,
+static const tw_field_profile *print_component(const profile_report *report,
                                                const tw_field_profile *first) {
     const tw_field_profile *last = report->profile->fields + report->profile->field_count;
     const tw_field_profile *end = first;
@@ -148,7 +148,7 @@ static const tw_field_profile *print_component(const findings *report,
     return end;
 }
 
-static void print_table(const findings *report) {
+static void print_table(const profile_report *report) {
     const tw_profile *profile = report->profile;
     printf("%.1f bytes a tick, %.0f a second, at an acknowledgement delay of %" PRIu32
            " and %g%% loss\n",
@@ -178,32 +178,32 @@ static void print_table(const findings *report) {
 
 static void print_report(const profile_options *options, const tw_profile *profile,
                          uint32_t tick_rate) {
-    const findings report = {profile,
-                             &options->desc,
-                             tick_rate,
-                             {{"headers", profile->header_bits},
-                              {"ids", profile->id_bits},
-                              {"masks", profile->mask_bits},
-                              {"tables", profile->table_bits}}};
+    const profile_report report = {profile,
+                                   &options->desc,
+                                   tick_rate,
+                                   {{"headers", profile->header_bits},
+                                    {"ids", profile->id_bits},
+                                    {"masks", profile->mask_bits},
+                                    {"tables", profile->table_bits}}};
     (options->json ? print_json : print_table)(&report);
 }
 
-static bool run_profile(tick_reader *pass, void *user) {
+static bool run_profile(tick_reader *reader, void *user) {
     profile_options *options = user;
-    options->desc.schema = pass->schema;
+    options->desc.schema = reader->schema;
 
     tw_error err;
     tw_profiler *profiler;
     tw_result result = tw_profiler_create(&options->desc, &profiler, &err);
-    while (result == TW_OK && reading_next(pass))
-        result = tw_profiler_send(profiler, pass->world, &err);
-    progress_end(&pass->progress);
+    while (result == TW_OK && reader_next(reader))
+        result = tw_profiler_send(profiler, reader->world, &err);
+    progress_end(&reader->progress);
 
-    bool done = succeeded(result, &err) && !pass->failed;
-    if (done && pass->ticks_read == 0) done = explain_no_ticks(pass);
+    bool done = succeeded(result, &err) && !reader->failed;
+    if (done && reader->ticks_read == 0) done = explain_no_ticks(reader);
     if (done)
         print_report(options, tw_profiler_read(profiler),
-                     tw_replay_get_info(pass->replay)->tick_rate);
+                     tw_replay_get_info(reader->replay)->tick_rate);
     tw_profiler_destroy(profiler);
     return done;
 }
@@ -221,7 +221,7 @@ int profile_command(int argc, char **argv) {
         {"json", NULL, "print one JSON object", .on = &options.json},
         {0},
     };
-    const reading_command command = {
+    const reader_command command = {
         .settings = {.program = PROGRAM " profile",
                      .arguments = "FILE",
                      .summary = "Sends a recording through the real sender and receiver, checks "
@@ -232,5 +232,5 @@ int profile_command(int argc, char **argv) {
         .verb = "profiling",
         .run = run_profile,
     };
-    return reading_main(&command, &options, argc, argv);
+    return reader_main(&command, &options, argc, argv);
 }

@@ -3,7 +3,7 @@
  * A snapshot that overflows a socket is gone, so the replay runs only a little ahead of what its
  * clients have acknowledged. On a link that loses nothing they get every tick, at any speed. */
 #include "commands.h"
-#include "reading.h"
+#include "tick_reader.h"
 
 #include <tickwire/server.h>
 
@@ -13,8 +13,8 @@ enum {
     MAX_AHEAD_TICKS = 16,       /* besides those that a round trip takes */
     MAX_AHEAD_BYTES = 32 << 10, /* well within a socket's buffer */
     REMEMBERED_TICKS = 1024,
-    PATIENCE_MS = 3000, /* for an acknowledgement, which may have been lost */
-    LOADING_PATIENCE_MS = 30000,
+    TIMEOUT_MS = 3000, /* for an acknowledgement, which may have been lost */
+    LOADING_TIMEOUT_MS = 30000,
     MAX_PAUSE_SECONDS = 2, /* a gap in the recording is shortened to this */
     MAX_LATE_MS = 100      /* more than this is not made up for */
 };
@@ -85,8 +85,8 @@ static void pump(const broadcast *show, uint64_t until_ns) {
     tw_server_pump(show->server, tw_now_ns());
 }
 
-static void await_everyone(const broadcast *show, player_test *test, uint64_t patience_ms) {
-    uint64_t deadline_ns = tw_now_ns() + patience_ms * TW_MILLISECOND;
+static void await_everyone(const broadcast *show, player_test *test, uint64_t timeout_ms) {
+    uint64_t deadline_ns = tw_now_ns() + timeout_ms * TW_MILLISECOND;
     while (!everyone(show, test) && tw_now_ns() < deadline_ns && !tw_stop_signals())
         pump(show, deadline_ns);
 }
@@ -132,30 +132,30 @@ static tw_result send_tick(broadcast *show, tw_world *world, const tw_replay_tic
     return result;
 }
 
-static tw_result change_world(broadcast *show, const tick_reader *reading, tw_error *err) {
-    await_everyone(show, has_everything, PATIENCE_MS);
-    tw_result result = tw_server_set_world(show->server, reading->world, reading->tick->level,
-                                           reading->tick->level_size, err);
+static tw_result change_world(broadcast *show, const tick_reader *reader, tw_error *err) {
+    await_everyone(show, has_everything, TIMEOUT_MS);
+    tw_result result = tw_server_set_world(show->server, reader->world, reader->tick->level,
+                                           reader->tick->level_size, err);
     show->sent_count = 0;
-    if (result == TW_OK) await_everyone(show, is_loaded, LOADING_PATIENCE_MS);
+    if (result == TW_OK) await_everyone(show, is_loaded, LOADING_TIMEOUT_MS);
     return result;
 }
 
-/* `reading` is at its first tick. */
-static tw_result run_show(broadcast *show, tick_reader *reading, double speed, tw_error *err) {
+/* `reader` is at its first tick. */
+static tw_result run_show(broadcast *show, tick_reader *reader, double speed, tw_error *err) {
     await_first_client(show);
 
     tw_result result = TW_OK;
-    tw_replay_tick last = *reading->tick;
+    tw_replay_tick last = *reader->tick;
     do {
-        if (reading->tick->world != last.world) result = change_world(show, reading, err);
-        await_time(show, reading->tick->tick - last.tick, speed);
-        await_everyone(show, has_room, PATIENCE_MS);
-        if (result == TW_OK) result = send_tick(show, reading->world, reading->tick, err);
-        last = *reading->tick;
-    } while (result == TW_OK && !tw_stop_signals() && reading_next(reading));
+        if (reader->tick->world != last.world) result = change_world(show, reader, err);
+        await_time(show, reader->tick->tick - last.tick, speed);
+        await_everyone(show, has_room, TIMEOUT_MS);
+        if (result == TW_OK) result = send_tick(show, reader->world, reader->tick, err);
+        last = *reader->tick;
+    } while (result == TW_OK && !tw_stop_signals() && reader_next(reader));
 
-    await_everyone(show, has_everything, PATIENCE_MS);
+    await_everyone(show, has_everything, TIMEOUT_MS);
     tw_server_close(show->server, "the recording has ended");
     while (!tw_server_closed(show->server)) pump(show, UINT64_MAX);
     return result;
@@ -169,15 +169,15 @@ static tw_result open_transport(const serve_options *options, tw_transport **out
     return tw_enet_listen(&desc, out, err);
 }
 
-static bool serve(tick_reader *reading, void *user) {
+static bool serve(tick_reader *reader, void *user) {
     const serve_options *options = user;
-    if (!reading_next(reading)) return explain_no_ticks(reading);
+    if (!reader_next(reader)) return explain_no_ticks(reader);
 
-    broadcast show = {.tick_rate = tw_replay_get_info(reading->replay)->tick_rate};
+    broadcast show = {.tick_rate = tw_replay_get_info(reader->replay)->tick_rate};
     const tw_server_desc desc = {
-        .world = reading->world,
-        .level = reading->tick->level,
-        .level_size = reading->tick->level_size,
+        .world = reader->world,
+        .level = reader->tick->level,
+        .level_size = reader->tick->level_size,
         .game_version = options->game_version,
         .tick_rate = show.tick_rate,
         .max_clients = options->max_clients,
@@ -196,7 +196,7 @@ static bool serve(tick_reader *reading, void *user) {
         tw_catch_stop_signals();
         printf("listening on %s\n", transport->name);
         fflush(stdout);
-        result = run_show(&show, reading, options->speed, &err);
+        result = run_show(&show, reader, options->speed, &err);
     }
 
     tw_server_destroy(show.server);
@@ -217,7 +217,7 @@ int serve_command(int argc, char **argv) {
         {"game-version", "TEXT", "what a game's own clients expect", .text = &options.game_version},
         {0},
     };
-    const reading_command command = {
+    const reader_command command = {
         .settings = {.program = PROGRAM " serve",
                      .arguments = "FILE",
                      .summary = "Plays a recording over ENet, from when the first client joins.",
@@ -227,5 +227,5 @@ int serve_command(int argc, char **argv) {
         .verb = "serving",
         .run = serve,
     };
-    return reading_main(&command, &options, argc, argv);
+    return reader_main(&command, &options, argc, argv);
 }

@@ -27,7 +27,7 @@ void warn(const char *format, ...) {
     va_end(arguments);
 }
 
-bool complain(const char *format, ...) {
+bool fail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     say(format, arguments);
@@ -85,7 +85,7 @@ int finish_output(int status) {
     if (ferror(stdout)) putchar('\n');
     if (fflush(stdout) == 0 && !ferror(stdout)) return status;
     if (errno == EPIPE) return status;
-    return exit_status(complain("cannot write the output: %s", strerror(errno)));
+    return exit_status(fail("cannot write the output: %s", strerror(errno)));
 }
 
 void progress_update(progress_meter *progress, uint64_t done, uint64_t total) {

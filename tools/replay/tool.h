@@ -16,10 +16,10 @@
 /* These print one line to standard error, safe for a terminal. */
 void warn(const char *format, ...) TW_PRINTF(1, 2);
 /* Returns false. */
-bool complain(const char *format, ...) TW_PRINTF(1, 2);
+bool fail(const char *format, ...) TW_PRINTF(1, 2);
 /* Returns TW_EXIT_USAGE. */
 int wrong_usage(const char *format, ...) TW_PRINTF(1, 2);
-/* Complains unless `result` is TW_OK. */
+/* Prints the error unless `result` is TW_OK. */
 bool succeeded(tw_result result, const tw_error *err);
 /* Passes on the library's warnings and errors. */
 tw_logger warning_logger(void);

@@ -25,7 +25,7 @@ static uint32_t head_checksum(const uint8_t *head, uint64_t offset) {
     return tw_crc32(tw_crc32(0, place, sizeof place), head, AT_HEAD_CHECKSUM);
 }
 
-void tw_block_pack(const tw_block *block, uint8_t head[TW_BLOCK_HEAD_SIZE]) {
+void tw_file_block_pack(const tw_file_block *block, uint8_t head[TW_BLOCK_HEAD_SIZE]) {
     memcpy(head, marker, sizeof marker);
     head[AT_KIND] = (uint8_t)block->kind;
     tw_store_uint(head + AT_STORED_SIZE, block->stored_size, 4);
@@ -39,13 +39,14 @@ void tw_block_pack(const tw_block *block, uint8_t head[TW_BLOCK_HEAD_SIZE]) {
     tw_store_uint(head + AT_HEAD_CHECKSUM, head_checksum(head, block->offset), 4);
 }
 
-bool tw_block_unpack(const uint8_t head[TW_BLOCK_HEAD_SIZE], uint64_t offset, tw_block *out) {
+bool tw_file_block_unpack(const uint8_t head[TW_BLOCK_HEAD_SIZE], uint64_t offset,
+                          tw_file_block *out) {
     if (memcmp(head, marker, sizeof marker) != 0) return false;
     if (tw_load_uint(head + AT_HEAD_CHECKSUM, 4) != head_checksum(head, offset)) return false;
 
-    *out = (tw_block){
+    *out = (tw_file_block){
         .offset = offset,
-        .kind = (tw_block_kind)head[AT_KIND],
+        .kind = (tw_file_block_kind)head[AT_KIND],
         .stored_size = (uint32_t)tw_load_uint(head + AT_STORED_SIZE, 4),
         .plain_size = (uint32_t)tw_load_uint(head + AT_PLAIN_SIZE, 4),
         .checksum = (uint32_t)tw_load_uint(head + AT_CHECKSUM, 4),

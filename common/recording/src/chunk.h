@@ -1,7 +1,7 @@
 /* The payload of a chunk, which needs nothing but the schema to be read:
  *
- *   a table of its ticks, their events, a codebook, then each tick as a difference from the one
- *   before, the first from an empty world
+ *   a table of its ticks, their events, a codebook, then each tick as a delta from the one
+ *   before; the first, a keyframe, from an empty world
  *
  * docs/recording-format.md has the bytes. */
 #ifndef TW_RECORDING_CHUNK_H
@@ -26,7 +26,7 @@ typedef struct tw_pending_tick {
 void tw_chunk_put_event(tw_buffer *events, const tw_layout *layout, const tw_part *part,
                         const tw_event *event, uint32_t *lanes);
 
-/* Replaces `out` with a payload, in codebook that `trainer` makes for exactly these ticks. */
+/* Replaces `out` with a payload, in a codebook that `trainer` makes for exactly these ticks. */
 tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw_buffer *events,
                           tw_trainer *trainer, tw_buffer *out, tw_error *err);
 
@@ -34,7 +34,7 @@ tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw
  * then load a block into it. Its functions give TW_ERR_FORMAT when the payload is malformed. */
 typedef struct tw_chunk_reader {
     const tw_layout *layout;
-    tw_block block;
+    tw_file_block block;
     tw_buffer payload;
 
     /* The tick that is to be read next: */
@@ -43,9 +43,9 @@ typedef struct tw_chunk_reader {
     bool complete;
     uint64_t event_count;
 
-    tw_cursor table, events, code_bytes;
+    tw_cursor table, events, codebook_bytes;
     tw_codebook *codebook; /* loaded for the first frame, since listing events needs none */
-    tw_bit_reader records;
+    tw_bit_reader deltas;
 } tw_chunk_reader;
 
 /* Starts at the first tick of `block` and `payload`. */

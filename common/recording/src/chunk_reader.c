@@ -43,10 +43,10 @@ tw_result tw_chunk_begin(tw_chunk_reader *reader) {
 
     tw_cursor rest = reader->table;
     reader->events = take_section(&rest);
-    reader->code_bytes = take_section(&rest);
+    reader->codebook_bytes = take_section(&rest);
     reader->remaining = 0;
     if (!valid || rest.failed) return TW_ERR_FORMAT;
-    reader->records = (tw_bit_reader){.data = rest.data + rest.at, .size = rest.size - rest.at};
+    reader->deltas = (tw_bit_reader){.data = rest.data + rest.at, .size = rest.size - rest.at};
 
     reader->table = whole;
     reader->remaining = reader->block.ticks.count;
@@ -87,35 +87,35 @@ static tw_result take_change(tw_chunk_reader *reader, tw_history *history, tw_op
     const uint32_t *before = tw_history_row(history, index);
     if (op == TW_OP_DESTROY && before) return tw_history_remove(history, index, err);
 
-    tw_delta record = {.owned = true};
+    tw_delta delta = {.owned = true};
     if (op == TW_OP_UPDATE && before) {
-        record.base = before;
-        record.age = 1;
+        delta.base = before;
+        delta.age = 1;
     } else if (op == TW_OP_SPAWN_OWNED) {
-        record.spawn = true;
+        delta.spawn = true;
     } else {
         return TW_ERR_FORMAT;
     }
 
-    uint32_t words = tw_delta_read(&reader->records, reader->codebook, &record, row);
-    if (tw_bits_failed(&reader->records)) return TW_ERR_FORMAT;
+    uint32_t words = tw_delta_read(&reader->deltas, reader->codebook, &delta, row);
+    if (tw_bits_failed(&reader->deltas)) return TW_ERR_FORMAT;
     return tw_history_put(history, index, row, words, err);
 }
 
 static tw_result take_changes(tw_chunk_reader *reader, tw_history *history, uint32_t *row,
                               tw_error *err) {
     uint32_t index = 0;
-    for (uint32_t count = tw_take_gamma(&reader->records); count > 0; count--, index++) {
-        tw_entry_header step = tw_entry_header_read(&reader->records, reader->codebook);
-        index += step.skip;
-        if (tw_bits_failed(&reader->records) || index >= TW_LOCAL_INDEX) return TW_ERR_FORMAT;
+    for (uint32_t count = tw_take_gamma(&reader->deltas); count > 0; count--, index++) {
+        tw_entry_header entry = tw_entry_header_read(&reader->deltas, reader->codebook);
+        index += entry.skip;
+        if (tw_bits_failed(&reader->deltas) || index >= TW_LOCAL_INDEX) return TW_ERR_FORMAT;
 
-        tw_result result = take_change(reader, history, step.op, index, row, err);
+        tw_result result = take_change(reader, history, entry.op, index, row, err);
         if (result != TW_OK) return result;
     }
 
     bool last = reader->remaining == 1;
-    bool valid = last ? tw_bits_ended(&reader->records) : !tw_bits_failed(&reader->records);
+    bool valid = last ? tw_bits_ended(&reader->deltas) : !tw_bits_failed(&reader->deltas);
     return valid ? TW_OK : TW_ERR_FORMAT;
 }
 
@@ -123,7 +123,7 @@ tw_result tw_chunk_take_frame(tw_chunk_reader *reader, tw_history *history, uint
                               tw_error *err) {
     tw_result result = TW_OK;
     if (!reader->codebook) {
-        const tw_cursor *bytes = &reader->code_bytes;
+        const tw_cursor *bytes = &reader->codebook_bytes;
         result = tw_codebook_load(reader->layout, bytes->data, bytes->size, &reader->codebook, err);
         if (result == TW_OK) result = tw_history_remove_all(history, err);
     }

@@ -1,4 +1,4 @@
-/* Encodes a chunk in two passes over its frames: one to learn codebook, one to write in them. */
+/* Encodes a chunk in two passes over its frames: one to train a codebook, one to write with it. */
 #include "chunk.h"
 
 #include "base/memory.h"
@@ -29,24 +29,24 @@ void tw_chunk_put_event(tw_buffer *events, const tw_layout *layout, const tw_par
 static void put_change(frame_pass *pass, const tw_frame_diff *change, uint32_t skip) {
     const uint32_t *before = change->before;
     const uint32_t *after = change->after;
-    tw_entry_header step = {.op = TW_OP_DESTROY, .skip = skip};
-    tw_delta record = {.row = after, .owned = true};
+    tw_entry_header entry = {.op = TW_OP_DESTROY, .skip = skip};
+    tw_delta delta = {.row = after, .owned = true};
 
     if (after && before && before[TW_ROW_GENERATION] == after[TW_ROW_GENERATION]) {
-        step.op = TW_OP_UPDATE;
-        record.base = before;
-        record.age = 1;
+        entry.op = TW_OP_UPDATE;
+        delta.base = before;
+        delta.age = 1;
     } else if (after) {
-        step.op = TW_OP_SPAWN_OWNED;
-        record.spawn = true;
+        entry.op = TW_OP_SPAWN_OWNED;
+        delta.spawn = true;
     }
 
     if (pass->trainer) {
-        tw_trainer_note(pass->trainer, step, after ? &record : NULL);
+        tw_trainer_note(pass->trainer, entry, after ? &delta : NULL);
         return;
     }
-    tw_entry_header_write(&pass->bits, pass->codebook, step);
-    if (after) tw_delta_write(&pass->bits, pass->codebook, &record);
+    tw_entry_header_write(&pass->bits, pass->codebook, entry);
+    if (after) tw_delta_write(&pass->bits, pass->codebook, &delta);
 }
 
 static void put_frame(frame_pass *pass, const tw_frame *from, const tw_frame *to) {
@@ -70,8 +70,8 @@ static void put_frames(frame_pass *pass, const tw_pending_tick *ticks, uint32_t 
 
 /* Writes into the room that `out` has. If that is too little, the writer has counted how much is
  * needed, and the second try fits. */
-static void put_records(const tw_codebook *codebook, const tw_pending_tick *ticks, uint32_t count,
-                        tw_buffer *out) {
+static void put_deltas(const tw_codebook *codebook, const tw_pending_tick *ticks, uint32_t count,
+                       tw_buffer *out) {
     size_t start = out->size;
     size_t room = TW_MAX(out->capacity - start, TW_BITS_SLACK) - TW_BITS_SLACK;
     for (;;) {
@@ -104,7 +104,7 @@ tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw
     size_t size;
     const uint8_t *bytes = tw_codebook_bytes(codebook, &size);
     tw_put_blob(out, bytes, size);
-    put_records(codebook, ticks, count, out);
+    put_deltas(codebook, ticks, count, out);
 
     tw_codebook_destroy(codebook);
     return out->failed ? tw_no_memory(err) : TW_OK;

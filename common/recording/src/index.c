@@ -9,7 +9,7 @@ static void forget_every_other(tw_chunk_index *index) {
     for (size_t i = 0; i < index->count; i++) index->entries[i] = index->entries[2 * i];
 }
 
-void tw_chunk_index_add(tw_chunk_index *index, const tw_block *chunk) {
+void tw_chunk_index_add(tw_chunk_index *index, const tw_file_block *chunk) {
     if (index->chunks % (UINT64_C(1) << index->stride_log2) == 0) {
         if (index->count == TW_INDEX_ENTRIES) forget_every_other(index);
         index->entries[index->count++] = (tw_index_entry){chunk->ticks.first, chunk->offset};

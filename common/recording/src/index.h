@@ -24,7 +24,7 @@ typedef struct tw_chunk_index {
     tw_tick_span ticks; /* and their ticks */
 } tw_chunk_index;
 
-void tw_chunk_index_add(tw_chunk_index *index, const tw_block *chunk);
+void tw_chunk_index_add(tw_chunk_index *index, const tw_file_block *chunk);
 /* The offset of the last entry that starts at or before `tick`, or 0 when there is none. */
 uint64_t tw_chunk_index_find(const tw_chunk_index *index, tw_tick tick);
 

@@ -1,26 +1,23 @@
-/* A replay's mirror: turns recorded frames and events into those of the game's schema, which may
- * be a later one. */
+/* A replay's mirror: a world of the game's schema, which may be later than the recording's. */
 #ifndef TW_RECORDING_MIRROR_H
 #define TW_RECORDING_MIRROR_H
 
-#include "base/bytes.h"
-#include "proto/migration.h"
-#include "replication/frame.h"
+#include "replication/apply.h"
 
-#include <tickwire/event.h>
+#include <tickwire/replay.h>
 
-/* Starts zeroed. */
+/* Starts zeroed, and does not move. */
 typedef struct tw_mirror {
     const tw_allocator *allocator;
     tw_world *world;
     const tw_frame *shown; /* retained */
 
     /* Of the recording's rows. Where the two schemas send the same and no rename applies, it is
-     * the game's, and there is no carry. */
+     * the game's, and `migration` is NULL. */
     tw_layout *layout;
-    tw_migration *carry;
-    void *recorded_value; /* room for any struct of the recording's schema */
-    size_t recorded_value_size;
+    const tw_row_migration *migration;
+    tw_row_migration migration_storage;
+    size_t old_value_size;
 } tw_mirror;
 
 /* Borrows the schemas and the allocator. Free it even after a failure. */
@@ -32,9 +29,7 @@ tw_result tw_mirror_show(tw_mirror *mirror, const tw_frame *frame, tw_error *err
 /* Removes what it shows, as at the end of a world. */
 void tw_mirror_empty(tw_mirror *mirror);
 
-/* The game's id for a recorded part, or 0 when the game no longer has it. */
-tw_type_id tw_mirror_type(const tw_mirror *mirror, const tw_part *part);
-/* Writes the recorded fields of a struct of that type. */
-void tw_mirror_unpack(tw_mirror *mirror, const tw_part *part, const uint32_t *lanes, void *value);
+/* replay.c */
+const tw_mirror *tw_replay_mirror_state(const tw_replay *replay);
 
 #endif

@@ -1,11 +1,11 @@
-/* A playback keeps its replay at the first recorded tick after the displayed time, and holds a
- * frame of that tick and of the one before. */
+/* Snapshot interpolation for a recording. A playback keeps its replay at the first recorded tick
+ * after the displayed time, and holds the replay's frames of that tick and of the one before. */
 #include <tickwire/playback.h>
 
 #include "base/memory.h"
 #include "ecs/save.h"
 #include "ecs/tick.h"
-#include "replication/apply.h"
+#include "mirror.h"
 #include "replication/capture.h"
 #include "replication/sample.h"
 
@@ -14,16 +14,29 @@
 struct tw_playback {
     tw_allocator allocator;
     tw_replay *replay;
-    tw_layout *layout;
+    const tw_layout *layout;
+    tw_world *displayed;
+
+    /* Frames of an older schema cannot be sampled, so the migrated mirror is captured instead. */
+    tw_layout *game_layout;
     tw_history *history;
     tw_capture *capture;
-    tw_world *displayed;
 
     const tw_frame *before; /* NULL until something is shown, and after a failure */
     const tw_frame *after;  /* NULL at the end */
     bool jumps;             /* `after` does not follow on from `before` */
     double tick;
 };
+
+static tw_result start_capture(tw_playback *playback, const tw_schema *schema, tw_error *err) {
+    const tw_allocator *allocator = &playback->allocator;
+    tw_result result = tw_layout_create(schema, allocator, &playback->game_layout, err);
+    playback->layout = playback->game_layout;
+    const tw_history_desc history = {.layout = playback->layout, .allocator = *allocator};
+    if (result == TW_OK) result = tw_history_create(&history, &playback->history, err);
+    if (result != TW_OK) return result;
+    return tw_capture_create(playback->history, NULL, allocator, &playback->capture, err);
+}
 
 tw_result tw_playback_create(tw_replay *replay, const tw_allocator *allocator, tw_playback **out,
                              tw_error *err) {
@@ -33,16 +46,14 @@ tw_result tw_playback_create(tw_replay *replay, const tw_allocator *allocator, t
     if (allocator) playback->allocator = *allocator;
     playback->replay = replay;
 
-    const tw_schema *schema = tw_world_schema(tw_replay_mirror(replay));
-    tw_result result = tw_layout_create(schema, allocator, &playback->layout, err);
-    tw_history_desc history = {.layout = playback->layout, .allocator = playback->allocator};
-    tw_world_desc world = {.schema = schema, .mirror = true, .allocator = playback->allocator};
-    world.logger = tw_world_describe(tw_replay_mirror(replay))->logger;
-    if (result == TW_OK) result = tw_history_create(&history, &playback->history, err);
-    if (result == TW_OK)
-        result = tw_capture_create(playback->history, NULL, &playback->allocator,
-                                   &playback->capture, err);
-    if (result == TW_OK) result = tw_world_create(&world, &playback->displayed, err);
+    const tw_mirror *mirror = tw_replay_mirror_state(replay);
+    playback->layout = mirror->layout;
+    const tw_world_desc world = {.schema = tw_world_schema(mirror->world),
+                                 .mirror = true,
+                                 .allocator = playback->allocator,
+                                 .logger = tw_world_describe(mirror->world)->logger};
+    tw_result result = tw_world_create(&world, &playback->displayed, err);
+    if (result == TW_OK && mirror->migration) result = start_capture(playback, world.schema, err);
 
     if (result == TW_OK)
         *out = playback;
@@ -66,7 +77,7 @@ void tw_playback_destroy(tw_playback *playback) {
     tw_world_destroy(playback->displayed);
     tw_capture_destroy(playback->capture);
     tw_history_destroy(playback->history);
-    tw_layout_destroy(playback->layout);
+    tw_layout_destroy(playback->game_layout);
     tw_allocator allocator = playback->allocator;
     tw_free(&allocator, playback, 1, sizeof *playback);
 }
@@ -75,8 +86,14 @@ tw_world *tw_playback_displayed(const tw_playback *playback) {
     return playback->displayed;
 }
 
-static tw_result capture(tw_playback *playback, const tw_frame **out, tw_error *err) {
-    tw_result result = tw_capture_world(playback->capture, tw_replay_mirror(playback->replay), err);
+/* Retains a frame of the tick that the replay is at. */
+static tw_result hold_frame(tw_playback *playback, const tw_frame **out, tw_error *err) {
+    const tw_mirror *mirror = tw_replay_mirror_state(playback->replay);
+    if (!playback->capture) {
+        *out = tw_frame_retain(mirror->shown);
+        return TW_OK;
+    }
+    tw_result result = tw_capture_world(playback->capture, mirror->world, err);
     if (result == TW_OK) *out = tw_frame_retain(tw_history_newest(playback->history));
     return result;
 }
@@ -86,7 +103,7 @@ static tw_result read_ahead(tw_playback *playback, tw_error *err) {
     if (result != TW_OK) return result == TW_ERR_CLOSED ? TW_OK : result;
 
     playback->jumps = tw_replay_current(playback->replay)->jumped;
-    return capture(playback, &playback->after, err);
+    return hold_frame(playback, &playback->after, err);
 }
 
 static tw_result post_events(tw_playback *playback, tw_error *err) {
@@ -108,7 +125,7 @@ static tw_result seek(tw_playback *playback, tw_tick tick, tw_error *err) {
 
     bool starts = is_fresh && tick <= tw_replay_current(replay)->tick;
     result = starts ? post_events(playback, err) : tw_replay_seek(replay, tick, err);
-    if (result == TW_OK) result = capture(playback, &playback->before, err);
+    if (result == TW_OK) result = hold_frame(playback, &playback->before, err);
     return result == TW_OK ? read_ahead(playback, err) : result;
 }
 

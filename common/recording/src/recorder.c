@@ -2,13 +2,13 @@
  *
  * A batch is handed over when a tick comes that does not belong in it. Chunks thus end by game time
  * alone, and the same match always gives the same bytes. */
-#include "recording/frames.h"
+#include "frames.h"
 
 #include "base/file_writer.h"
 #include "base/memory.h"
 #include "header.h"
-#include "queue.h"
 #include "replication/capture.h"
+#include "write_pipeline.h"
 
 #include <inttypes.h>
 
@@ -25,8 +25,8 @@ struct tw_recorder {
     uint32_t chunk_ticks;
     bool wait_for_disk;
     uint32_t timeout_ms;
-    tw_output *output;
-    tw_queue *queue;
+    tw_block_writer *writer;
+    tw_write_pipeline *pipeline;
     bool failure_reported;
     bool finishing, lost_last_events;
 
@@ -43,8 +43,8 @@ struct tw_recorder {
 };
 
 static void destroy(tw_recorder *recorder) {
-    tw_queue_destroy(recorder->queue);
-    tw_output_close(recorder->output);
+    tw_pipeline_destroy(recorder->pipeline);
+    tw_block_writer_close(recorder->writer);
     tw_capture_destroy(recorder->capture);
     tw_history_destroy(recorder->history);
     tw_buffer_free(&recorder->events);
@@ -75,19 +75,19 @@ static tw_result start(tw_recorder *recorder, const tw_recorder_desc *desc, tw_e
 
     recorder->lanes = tw_alloc(allocator, recorder->layout->lane_count, sizeof(uint32_t));
     if (!recorder->lanes) return tw_no_memory(err);
-    result = tw_queue_create(recorder->layout, recorder->chunk_ticks, &recorder->queue, err);
+    result = tw_pipeline_create(recorder->layout, recorder->chunk_ticks, &recorder->pipeline, err);
     if (result != TW_OK) return result;
 
     tw_buffer header = {.allocator = allocator};
     tw_header_write(desc, &header);
     result = header.failed ? tw_no_memory(err)
-                           : tw_output_open(desc, &header, allocator, &recorder->output, err);
+                           : tw_block_writer_open(desc, &header, allocator, &recorder->writer, err);
     tw_buffer_free(&header);
     if (result != TW_OK) return result;
 
     /* While nobody waits for it, a blocked disk may take as long as it likes to come back. */
-    if (desc->wait_for_disk) tw_output_set_timeout(recorder->output, recorder->timeout_ms);
-    tw_queue_set_output(recorder->queue, recorder->output);
+    if (desc->wait_for_disk) tw_block_writer_set_timeout(recorder->writer, recorder->timeout_ms);
+    tw_pipeline_set_writer(recorder->pipeline, recorder->writer);
     return TW_OK;
 }
 
@@ -135,35 +135,36 @@ static bool attach_events(tw_recorder *recorder, tw_batch *batch) {
 
 static tw_result take_failure(tw_recorder *recorder, tw_error *err) {
     if (recorder->failure_reported) return TW_OK;
-    tw_result result = tw_queue_failure(recorder->queue, err);
+    tw_result result = tw_pipeline_failure(recorder->pipeline, err);
     recorder->failure_reported = result != TW_OK;
     return result;
 }
 
 void tw_recorder_flush(tw_recorder *recorder) {
-    if (!recorder->finishing && tw_queue_batch(recorder->queue)->count > 0)
-        tw_queue_submit(recorder->queue, recorder->wait_for_disk);
+    if (!recorder->finishing && tw_pipeline_batch(recorder->pipeline)->count > 0)
+        tw_pipeline_submit(recorder->pipeline, recorder->wait_for_disk);
 }
 
 bool tw_recorder_finish(tw_recorder *recorder) {
     if (!recorder->finishing) {
         recorder->finishing = true;
         /* A client's last events may come after its last tick. */
-        recorder->lost_last_events = !attach_events(recorder, tw_queue_batch(recorder->queue));
-        tw_output_set_timeout(recorder->output, recorder->timeout_ms);
+        recorder->lost_last_events =
+            !attach_events(recorder, tw_pipeline_batch(recorder->pipeline));
+        tw_block_writer_set_timeout(recorder->writer, recorder->timeout_ms);
     }
-    return tw_queue_finish(recorder->queue);
+    return tw_pipeline_finish(recorder->pipeline);
 }
 
 tw_result tw_recorder_close(tw_recorder *recorder, tw_error *err) {
     if (!recorder) return TW_OK;
     tw_recorder_finish(recorder);
-    tw_queue_stop(recorder->queue);
+    tw_pipeline_stop(recorder->pipeline);
 
     tw_result result = take_failure(recorder, err);
     if (result == TW_OK && recorder->lost_last_events) result = tw_no_memory(err);
 
-    uint64_t dropped = tw_queue_stats(recorder->queue).ticks_dropped;
+    uint64_t dropped = tw_pipeline_stats(recorder->pipeline).ticks_dropped;
     if (result == TW_OK && dropped > 0 && !recorder->failure_reported)
         result =
             tw_fail(err, TW_ERR_LIMIT,
@@ -181,7 +182,7 @@ tw_result tw_recorder_begin_world(tw_recorder *recorder, const void *level, size
     if (recorder->finishing) return refuse_as_finished(err);
     tw_buffer copy = {.allocator = &recorder->allocator};
     if (size > 0) tw_put_bytes(&copy, level, size);
-    if (copy.failed || !attach_events(recorder, tw_queue_batch(recorder->queue))) {
+    if (copy.failed || !attach_events(recorder, tw_pipeline_batch(recorder->pipeline))) {
         tw_buffer_free(&copy);
         return tw_no_memory(err);
     }
@@ -190,7 +191,7 @@ tw_result tw_recorder_begin_world(tw_recorder *recorder, const void *level, size
     recorder->world += recorder->any_tick_in_world;
     recorder->any_tick_in_world = false;
 
-    tw_batch *batch = tw_queue_batch(recorder->queue);
+    tw_batch *batch = tw_pipeline_batch(recorder->pipeline);
     tw_buffer_free(&batch->level);
     batch->level = copy;
     batch->world = recorder->world;
@@ -231,9 +232,9 @@ static tw_result add_tick(tw_recorder *recorder, const tw_frame *frame, bool com
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot record tick %" PRIu64 " after tick %" PRIu64,
                        tick, recorder->last_tick);
 
-    tw_batch *batch = tw_queue_batch(recorder->queue);
+    tw_batch *batch = tw_pipeline_batch(recorder->pipeline);
     if (tick - batch->span.first >= recorder->chunk_ticks) tw_recorder_flush(recorder);
-    batch = tw_queue_batch(recorder->queue);
+    batch = tw_pipeline_batch(recorder->pipeline);
 
     batch->ticks[batch->count++] = (tw_pending_tick){.frame = frame, .complete = complete};
     if (!attach_events(recorder, batch)) {
@@ -277,5 +278,5 @@ tw_result tw_recorder_write(tw_recorder *recorder, const tw_world *world, bool c
 }
 
 tw_recorder_stats tw_recorder_get_stats(const tw_recorder *recorder) {
-    return tw_queue_stats(recorder->queue);
+    return tw_pipeline_stats(recorder->pipeline);
 }

@@ -5,10 +5,10 @@
 #include <tickwire/replay.h>
 
 #include "base/memory.h"
+#include "block_reader.h"
 #include "chunk.h"
 #include "ecs/tick.h"
 #include "header.h"
-#include "input.h"
 #include "mirror.h"
 
 #include <inttypes.h>
@@ -28,7 +28,7 @@ struct tw_replay {
     tw_allocator allocator; /* within the quota */
     tw_replay_info info;
     tw_recording_header header;
-    tw_input *input;
+    tw_block_reader *blocks;
     tw_mirror mirror;
 
     tw_chunk_reader chunk;
@@ -36,7 +36,7 @@ struct tw_replay {
     uint32_t *scratch;   /* for a row, or an event's lanes */
     size_t scratch_words;
 
-    tw_block decoded_from; /* the chunk of that frame */
+    tw_file_block decoded_from; /* the chunk of that frame */
     bool decoded_complete;
     event_list events;
 
@@ -63,9 +63,10 @@ static tw_result start(tw_replay *replay, const tw_replay_desc *desc) {
     tw_recording_header *header = &replay->header;
     tw_error *err = &replay->error;
 
-    tw_result result =
-        tw_input_open(desc, allocator, &replay->info, &header->payload, &replay->input, err);
-    if (result == TW_OK) result = tw_header_parse(header, tw_input_name(replay->input), err);
+    tw_result result = tw_block_reader_open(desc, allocator, &replay->info, &header->payload,
+                                            &replay->blocks, err);
+    if (result == TW_OK)
+        result = tw_header_parse(header, tw_block_reader_name(replay->blocks), err);
     if (result == TW_OK)
         result = tw_mirror_start(&replay->mirror, header->schema,
                                  desc->schema ? desc->schema : header->schema, &desc->logger,
@@ -76,7 +77,8 @@ static tw_result start(tw_replay *replay, const tw_replay_desc *desc) {
     replay->info.tick_rate = header->tick_rate;
     replay->info.metadata = header->metadata;
     replay->info.metadata_count = header->metadata_count;
-    if (replay->mirror.carry) replay->info.not_carried = tw_migration_losses(replay->mirror.carry);
+    if (replay->mirror.migration)
+        replay->info.not_carried = tw_migration_losses(replay->mirror.migration->migration);
 
     const tw_layout *layout = replay->chunk.layout = replay->mirror.layout;
     replay->scratch_words = TW_MAX(layout->max_row_words, layout->lane_count);
@@ -121,7 +123,7 @@ void tw_replay_close(tw_replay *replay) {
     tw_chunk_reader_free(&replay->chunk);
     tw_history_destroy(replay->history);
     tw_mirror_free(&replay->mirror);
-    tw_input_close(replay->input);
+    tw_block_reader_close(replay->blocks);
     tw_header_free(&replay->header);
 
     tw_allocator allocator = replay->quota.inner;
@@ -134,6 +136,10 @@ const tw_replay_info *tw_replay_get_info(const tw_replay *replay) {
 
 tw_world *tw_replay_mirror(const tw_replay *replay) {
     return replay->mirror.world;
+}
+
+const tw_mirror *tw_replay_mirror_state(const tw_replay *replay) {
+    return &replay->mirror;
 }
 
 const tw_replay_tick *tw_replay_current(const tw_replay *replay) {
@@ -156,7 +162,7 @@ static tw_result take_events(tw_replay *replay, tw_chunk_reader *chunk, event_li
         tw_result result = tw_chunk_take_event(chunk, &event, &part, replay->scratch);
         if (result != TW_OK) return result;
 
-        event.type = tw_mirror_type(&replay->mirror, part);
+        event.type = tw_apply_type(replay->mirror.migration, part);
         const tw_type *type = tw_schema_type(schema, event.type);
         if (!type) continue;
 
@@ -165,7 +171,7 @@ static tw_result take_events(tw_replay *replay, tw_chunk_reader *chunk, event_li
                                   list->count + 1, sizeof event))
             return tw_no_memory(&replay->error);
         memcpy(value, type->defaults, type->size);
-        tw_mirror_unpack(&replay->mirror, part, replay->scratch, value);
+        tw_apply_value(chunk->layout, replay->mirror.migration, part, replay->scratch, value);
         list->events[list->count++] = event;
     }
 
@@ -181,7 +187,7 @@ static tw_result take_events(tw_replay *replay, tw_chunk_reader *chunk, event_li
 /* Gives up on the rest of a chunk if `result` says that it is malformed, which is no failure. */
 static tw_result skip_if_malformed(tw_replay *replay, tw_chunk_reader *chunk, tw_result result) {
     if (result != TW_ERR_FORMAT && result != TW_ERR_VERSION) return result;
-    tw_input_report_damage(replay->input, &chunk->block);
+    tw_block_reader_report_damage(replay->blocks, &chunk->block);
     chunk->remaining = 0;
     return TW_OK;
 }
@@ -189,9 +195,10 @@ static tw_result skip_if_malformed(tw_replay *replay, tw_chunk_reader *chunk, tw
 /* Leaves `chunk` at a tick, going on to later chunks if need be. */
 static tw_result reach_tick(tw_replay *replay, tw_chunk_reader *chunk) {
     while (chunk->remaining == 0) {
-        const tw_block previous = chunk->block;
-        tw_result result = tw_input_next_chunk(replay->input, previous.offset ? &previous : NULL,
-                                               &chunk->block, &chunk->payload, &replay->error);
+        const tw_file_block previous = chunk->block;
+        tw_result result =
+            tw_block_reader_next_chunk(replay->blocks, previous.offset ? &previous : NULL,
+                                       &chunk->block, &chunk->payload, &replay->error);
         if (result == TW_OK) result = skip_if_malformed(replay, chunk, tw_chunk_begin(chunk));
         if (result != TW_OK) return result;
     }
@@ -218,7 +225,8 @@ static tw_result decode_tick(tw_replay *replay, tw_tick limit) {
     /* The level is fetched now, before a stream passes the next one. */
     tw_result result = TW_OK;
     if (chunk->block.link != replay->decoded_from.link)
-        result = tw_input_load_level(replay->input, &chunk->block, &replay->level, &replay->error);
+        result = tw_block_reader_load_level(replay->blocks, &chunk->block, &replay->level,
+                                            &replay->error);
 
     replay->decoded_from = chunk->block;
     replay->decoded_complete = chunk->complete;
@@ -274,23 +282,23 @@ static tw_result jump_to_chunk(tw_replay *replay, tw_tick tick) {
 
     for (tw_tick latest = tick;; latest = chunk->block.ticks.first - 1) {
         tw_result result =
-            tw_input_find_chunk(replay->input, latest, &chunk->block, &replay->error);
+            tw_block_reader_find_chunk(replay->blocks, latest, &chunk->block, &replay->error);
         if (result == TW_ERR_CLOSED) break;
 
-        const tw_block found = chunk->block;
+        const tw_file_block found = chunk->block;
         if (result == TW_OK)
-            result = tw_input_load(replay->input, &found, &chunk->payload, &replay->error);
+            result = tw_block_reader_load(replay->blocks, &found, &chunk->payload, &replay->error);
         if (result == TW_OK) result = tw_chunk_begin(chunk);
         if (result == TW_OK) result = decode_tick(replay, tick);
         if (result != TW_ERR_FORMAT && result != TW_ERR_CLOSED) return result;
 
-        tw_input_report_damage(replay->input, &found);
+        tw_block_reader_report_damage(replay->blocks, &found);
         chunk->block = found;
         chunk->remaining = 0;
         if (found.ticks.first == 0) break;
     }
 
-    chunk->block = (tw_block){0};
+    chunk->block = (tw_file_block){0};
     return decode_tick(replay, UINT64_MAX);
 }
 
@@ -299,7 +307,7 @@ static tw_tick decoded_tick(const tw_replay *replay) {
 }
 
 static tw_result seek(tw_replay *replay, tw_tick tick) {
-    bool stream = tw_input_is_stream(replay->input);
+    bool stream = tw_block_reader_is_stream(replay->blocks);
     bool near =
         replay->started && tick >= replay->current.tick && tick <= replay->decoded_from.ticks.last;
 
@@ -315,7 +323,7 @@ static tw_result seek(tw_replay *replay, tw_tick tick) {
 tw_result tw_replay_seek(tw_replay *replay, tw_tick tick, tw_error *err) {
     tw_result result = tw_world_require_idle(replay->mirror.world, "seek in a replay", err);
     if (result != TW_OK) return result;
-    if (tw_input_is_stream(replay->input) && replay->started && tick < replay->current.tick)
+    if (tw_block_reader_is_stream(replay->blocks) && replay->started && tick < replay->current.tick)
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot go back to tick %" PRIu64 " in a stream",
                        tick);
     return conclude(replay, replay->failure == TW_OK ? seek(replay, tick) : replay->failure, err);
@@ -323,7 +331,7 @@ tw_result tw_replay_seek(tw_replay *replay, tw_tick tick, tw_error *err) {
 
 tw_result tw_replay_list_events(tw_replay *replay, void (*visit)(void *user, const tw_event *event),
                                 void *user, tw_error *err) {
-    if (tw_input_is_stream(replay->input))
+    if (tw_block_reader_is_stream(replay->blocks))
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot list the events of a stream");
 
     tw_chunk_reader chunk = {.layout = replay->chunk.layout,

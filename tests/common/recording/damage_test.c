@@ -1,23 +1,23 @@
-#include "match.h"
+#include "sample_match.h"
 
 #include "base/memory.h"
 #include "recording/block.h"
 
 /* Two worlds of two chunks each. */
-static const match_desc small = {.ticks = 36, .world_ticks = 18};
+static const sample_match small = {.ticks = 36, .world_ticks = 18};
 
 /* The block that holds a byte, which is past the signature. */
-static tw_block block_at(const tw_buffer *bytes, size_t at) {
-    tw_block block;
-    for (uint64_t offset = TW_SIGNATURE_SIZE;; offset = tw_block_end(&block)) {
-        assert_true(tw_block_unpack(bytes->data + offset, offset, &block));
-        if (at < tw_block_end(&block)) return block;
+static tw_file_block block_at(const tw_buffer *bytes, size_t at) {
+    tw_file_block block;
+    for (uint64_t offset = TW_SIGNATURE_SIZE;; offset = tw_file_block_end(&block)) {
+        assert_true(tw_file_block_unpack(bytes->data + offset, offset, &block));
+        if (at < tw_file_block_end(&block)) return block;
     }
 }
 
-static tw_block first_block(const tw_buffer *bytes, tw_block_kind kind) {
-    tw_block block = block_at(bytes, TW_SIGNATURE_SIZE);
-    while (block.kind != kind) block = block_at(bytes, tw_block_end(&block));
+static tw_file_block first_block(const tw_buffer *bytes, tw_file_block_kind kind) {
+    tw_file_block block = block_at(bytes, TW_SIGNATURE_SIZE);
+    while (block.kind != kind) block = block_at(bytes, tw_file_block_end(&block));
     return block;
 }
 
@@ -39,20 +39,20 @@ static void check_cut(tw_replay *replay, uint64_t whole_ticks) {
 
 TEST(cut_at_every_byte_it_plays_to_its_last_whole_chunk) {
     tw_buffer bytes = record(&small);
-    tw_block header = first_block(&bytes, TW_BLOCK_HEADER);
+    tw_file_block header = first_block(&bytes, TW_BLOCK_HEADER);
     uint64_t whole_ticks = 0;
 
     for (tw_buffer cut = {.data = bytes.data}; cut.size < bytes.size; cut.size++) {
         tw_replay *replay;
         tw_cursor cursor;
-        if (cut.size < tw_block_end(&header)) {
+        if (cut.size < tw_file_block_end(&header)) {
             assert_int_equal(try_open(&cut, NULL, &replay, NULL), TW_ERR_FORMAT);
             assert_int_equal(open_stream(&cut, &cursor, &replay), TW_ERR_FORMAT);
             continue;
         }
 
-        tw_block last = block_at(&bytes, cut.size - 1);
-        if (last.kind == TW_BLOCK_CHUNK && cut.size == tw_block_end(&last))
+        tw_file_block last = block_at(&bytes, cut.size - 1);
+        if (last.kind == TW_BLOCK_CHUNK && cut.size == tw_file_block_end(&last))
             whole_ticks += last.ticks.count;
 
         replay = open_bytes(&cut);
@@ -65,14 +65,14 @@ TEST(cut_at_every_byte_it_plays_to_its_last_whole_chunk) {
     tw_buffer_free(&bytes);
 }
 
-static void check_damaged(tw_replay *replay, const tw_block *hit) {
+static void check_damaged(tw_replay *replay, const tw_file_block *hit) {
     uint64_t lost = hit->kind == TW_BLOCK_CHUNK ? hit->ticks.count : 0;
     assert_int_equal(check_playback(replay, &small), small.ticks - lost);
     assert_int_equal(tw_replay_get_info(replay)->damaged, 1);
 }
 
 /* A seek into a lost chunk arrives at the tick before it, or if there is none, the one after. */
-static void check_seeks_around(tw_replay *replay, const tw_block *hit) {
+static void check_seeks_around(tw_replay *replay, const tw_file_block *hit) {
     const tw_tick targets[] = {39, 9, 24, 21};
     for (size_t i = 0; i < TW_COUNT(targets); i++) {
         tw_tick tick = targets[i];
@@ -88,7 +88,7 @@ static void check_seeks_around(tw_replay *replay, const tw_block *hit) {
 TEST(a_flipped_byte_anywhere_is_noticed_and_costs_at_most_its_chunk) {
     tw_buffer bytes = record(&small);
     for (size_t at = 0; at < bytes.size; at++) {
-        tw_block hit = block_at(&bytes, TW_MAX(at, TW_SIGNATURE_SIZE));
+        tw_file_block hit = block_at(&bytes, TW_MAX(at, TW_SIGNATURE_SIZE));
         uint8_t flip = (uint8_t)(1 << at % 8);
         bytes.data[at] ^= flip;
 
@@ -121,12 +121,12 @@ TEST(bytes_after_the_end_are_damage) {
     tw_put_bytes(&bytes, "more", 4);
 
     tw_replay *replay = open_bytes(&bytes);
-    check_damaged(replay, &(tw_block){0});
+    check_damaged(replay, &(tw_file_block){0});
     tw_replay_close(replay);
 
     tw_cursor cursor;
     assert_ok(open_stream(&bytes, &cursor, &replay));
-    check_damaged(replay, &(tw_block){0});
+    check_damaged(replay, &(tw_file_block){0});
     tw_replay_close(replay);
     tw_buffer_free(&bytes);
 }
@@ -143,10 +143,10 @@ TEST(an_unknown_format_version_is_refused_by_name) {
 }
 
 /* Opens and plays `bytes` with one head replaced, checksum and all. */
-static tw_result play_with(tw_buffer *bytes, const tw_block *forged, uint32_t *out_damaged) {
+static tw_result play_with(tw_buffer *bytes, const tw_file_block *forged, uint32_t *out_damaged) {
     uint8_t honest[TW_BLOCK_HEAD_SIZE];
     memcpy(honest, bytes->data + forged->offset, sizeof honest);
-    tw_block_pack(forged, bytes->data + forged->offset);
+    tw_file_block_pack(forged, bytes->data + forged->offset);
 
     test_heap heap = {0};
     const tw_replay_desc desc = {
@@ -169,7 +169,7 @@ TEST(huge_claims_are_refused_before_memory_is_taken) {
     tw_buffer bytes = record(&small);
     for (const char *kind = "HLCI"; *kind; kind++) {
         uint32_t damaged = 0;
-        tw_block block = first_block(&bytes, (tw_block_kind)*kind);
+        tw_file_block block = first_block(&bytes, (tw_file_block_kind)*kind);
         block.plain_size = UINT32_MAX;
         assert_int_equal(play_with(&bytes, &block, &damaged), TW_ERR_LIMIT);
 
@@ -189,7 +189,7 @@ TEST(a_head_that_belies_its_chunk_is_damage) {
     };
     for (size_t i = 0; i < TW_COUNT(lies); i++) {
         uint32_t damaged = 0;
-        tw_block chunk = first_block(&bytes, TW_BLOCK_CHUNK);
+        tw_file_block chunk = first_block(&bytes, TW_BLOCK_CHUNK);
         chunk.ticks = lies[i];
         assert_int_equal(play_with(&bytes, &chunk, &damaged), TW_ERR_CLOSED);
         assert_true(damaged > 0);

@@ -1,4 +1,4 @@
-#include "match.h"
+#include "sample_match.h"
 
 #include "base/memory.h"
 
@@ -20,25 +20,25 @@ static size_t write_to_disk(void *user, const void *bytes, size_t size) {
     return size;
 }
 
-typedef struct session {
+typedef struct recorded_world {
     tw_world *world;
     tw_recorder *recorder;
-} session;
+} recorded_world;
 
-static session begin(tw_recorder_desc desc) {
-    session opened;
+static recorded_world begin(tw_recorder_desc desc) {
+    recorded_world opened;
     desc = describe(desc);
     assert_ok(tw_world_create(&(tw_world_desc){.schema = &sample_schema}, &opened.world, NULL));
     assert_ok(tw_recorder_open(&desc, &opened.recorder, NULL));
     return opened;
 }
 
-static tw_result end(session *opened, tw_error *err) {
+static tw_result end(recorded_world *opened, tw_error *err) {
     tw_world_destroy(opened->world);
     return tw_recorder_close(opened->recorder, err);
 }
 
-static uint64_t play(tw_buffer *bytes, const match_desc *match, bool truncated) {
+static uint64_t play(tw_buffer *bytes, const sample_match *match, bool truncated) {
     tw_replay *replay = open_bytes(bytes);
     uint64_t ticks = check_playback(replay, match);
     assert_int_equal(tw_replay_get_info(replay)->truncated, truncated);
@@ -49,9 +49,9 @@ static uint64_t play(tw_buffer *bytes, const match_desc *match, bool truncated) 
 }
 
 TEST(a_full_disk_gives_one_error_and_all_that_was_written_plays) {
-    const match_desc match = {.ticks = 1000};
+    const sample_match match = {.ticks = 1000};
     disk small = {.room = 3000};
-    session live =
+    recorded_world live =
         begin((tw_recorder_desc){.sink = {write_to_disk, &small}, .wait_for_disk = true});
 
     int errors = 0;
@@ -69,7 +69,7 @@ TEST(a_full_disk_gives_one_error_and_all_that_was_written_plays) {
 }
 
 TEST(a_disk_that_fills_at_any_moment_is_reported) {
-    const match_desc match = {.ticks = 20};
+    const sample_match match = {.ticks = 20};
     tw_buffer whole = record(&match);
     for (size_t room = 0; room < whole.size; room += 37) {
         disk small = {.room = room};
@@ -80,24 +80,26 @@ TEST(a_disk_that_fills_at_any_moment_is_reported) {
     tw_buffer_free(&whole);
 }
 
+/* Memory also grows while the encode thread waits for a core, but not for ever. So the match is
+ * doubled until a doubling takes next to none. */
 TEST(a_stalled_disk_neither_stalls_ticks_nor_grows_memory) {
-    const match_desc match = {.ticks = 6000, .world_ticks = 1000};
+    enum { MAX_TICKS = 512000 };
+    sample_match match = {.ticks = 1000, .world_ticks = 1000};
     test_heap heap = {0};
     disk slow = {.room = SIZE_MAX};
-    session live = begin(
+    recorded_world live = begin(
         (tw_recorder_desc){.sink = {write_to_disk, &slow}, .allocator = heap_allocator(&heap)});
     slow.stalled = true;
 
-    size_t early_bytes = 0;
-    for (tw_tick tick = FIRST_TICK; is_recorded(&match, tick); tick++) {
-        assert_ok(record_tick(live.recorder, live.world, &match, tick));
-        if (tick == 1000) early_bytes = heap.live_bytes;
-        if (tick % CHUNK_TICKS == 0)
-            tw_sleep_until(tw_now_ns() + TW_MILLISECOND / 2); /* it encodes */
+    tw_tick tick = FIRST_TICK;
+    for (size_t before = 0;; before = heap.live_bytes, match.ticks *= 2) {
+        for (; is_recorded(&match, tick); tick++)
+            assert_ok(record_tick(live.recorder, live.world, &match, tick));
+        if (heap.live_bytes < before + 4096) break;
+        assert_true(match.ticks < MAX_TICKS);
     }
     uint64_t dropped = tw_recorder_get_stats(live.recorder).ticks_dropped;
     assert_true(dropped >= match.ticks - 16 * CHUNK_TICKS);
-    assert_true(heap.live_bytes < 2 * early_bytes);
 
     tw_error err;
     slow.stalled = false;
@@ -108,9 +110,9 @@ TEST(a_stalled_disk_neither_stalls_ticks_nor_grows_memory) {
 
 TEST(closing_gives_up_on_a_disk_that_stays_stalled) {
     static disk stuck = {.room = SIZE_MAX}; /* the stalled call outlasts the recorder */
-    const match_desc match = {.ticks = 500};
+    const sample_match match = {.ticks = 500};
     test_heap heap = {0};
-    session live = begin((tw_recorder_desc){
+    recorded_world live = begin((tw_recorder_desc){
         .sink = {write_to_disk, &stuck}, .timeout_ms = 200, .allocator = heap_allocator(&heap)});
     stuck.stalled = true;
     for (tw_tick tick = FIRST_TICK; is_recorded(&match, tick); tick++)
@@ -125,16 +127,33 @@ TEST(closing_gives_up_on_a_disk_that_stays_stalled) {
     stuck.stalled = false;
 }
 
+static void await_written(const tw_recorder *recorder, uint64_t ticks) {
+    uint64_t deadline_ns = tw_now_ns() + 60 * TW_SECOND;
+    while (tw_recorder_get_stats(recorder).ticks_written < ticks) {
+        assert_true(tw_now_ns() < deadline_ns);
+        tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
+    }
+}
+
+TEST(under_two_seconds_are_ever_held_back_from_the_disk) {
+    const sample_match match = {.ticks = 100};
+    recorded_world live = begin((tw_recorder_desc){.path = temp_path("growing.twr")});
+    for (tw_tick count = 1; count <= match.ticks; count++) {
+        assert_ok(record_tick(live.recorder, live.world, &match, FIRST_TICK + count - 1));
+        if (count >= 2 * TICK_RATE) await_written(live.recorder, count - 2 * TICK_RATE + 1);
+    }
+    assert_ok(end(&live, NULL));
+}
+
 TEST(a_flush_writes_a_chunk_that_is_not_full) {
-    const match_desc match = {.ticks = 3};
+    const sample_match match = {.ticks = 3};
     const char *path = temp_path("flushed.twr");
-    session live = begin((tw_recorder_desc){.path = path});
+    recorded_world live = begin((tw_recorder_desc){.path = path});
     for (tw_tick tick = FIRST_TICK; is_recorded(&match, tick); tick++)
         assert_ok(record_tick(live.recorder, live.world, &match, tick));
 
     tw_recorder_flush(live.recorder);
-    while (tw_recorder_get_stats(live.recorder).ticks_written == 0)
-        tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
+    await_written(live.recorder, 1);
 
     tw_replay *replay;
     assert_ok(
@@ -149,7 +168,7 @@ TEST(a_flush_writes_a_chunk_that_is_not_full) {
 
 TEST(events_after_the_last_tick_are_kept) {
     tw_buffer bytes = {0};
-    session live = begin((tw_recorder_desc){.sink = buffer_sink(&bytes)});
+    recorded_world live = begin((tw_recorder_desc){.sink = buffer_sink(&bytes)});
     assert_ok(tw_recorder_write(live.recorder, live.world, true, NULL));
     assert_ok(tw_recorder_add_event(live.recorder, &(tw_event){.type = SAMPLE_HIT}, NULL));
     assert_ok(end(&live, NULL));
@@ -162,8 +181,8 @@ TEST(events_after_the_last_tick_are_kept) {
 }
 
 TEST(server_only_data_leaves_no_trace) {
-    tw_buffer one = record(&(match_desc){.ticks = 50, .secret = 1});
-    tw_buffer other = record(&(match_desc){.ticks = 50, .secret = 0xC0FFEE});
+    tw_buffer one = record(&(sample_match){.ticks = 50, .secret = 1});
+    tw_buffer other = record(&(sample_match){.ticks = 50, .secret = 0xC0FFEE});
     assert_int_equal(one.size, other.size);
     assert_memory_equal(one.data, other.data, one.size);
 
@@ -213,8 +232,8 @@ TEST(misuse_is_refused_and_spoils_nothing) {
     const tw_recorder_desc nowhere = {.schema = &sample_schema, .path = temp_path("no/such.twr")};
     assert_int_equal(tw_recorder_open(&nowhere, &recorder, NULL), TW_ERR_IO);
 
-    const match_desc match = {.ticks = 2};
-    session live = begin((tw_recorder_desc){.sink = buffer_sink(&bytes)});
+    const sample_match match = {.ticks = 2};
+    recorded_world live = begin((tw_recorder_desc){.sink = buffer_sink(&bytes)});
     tw_world *stranger;
     tw_error err;
     assert_ok(tw_world_create(&(tw_world_desc){0}, &stranger, NULL));
@@ -242,7 +261,7 @@ static tw_result record_a_little(tw_allocator allocator, void *context) {
 }
 
 TEST(any_allocation_may_fail) {
-    fail_each_allocation(record_a_little, &(match_desc){.ticks = 20, .world_ticks = 12});
+    fail_each_allocation(record_a_little, &(sample_match){.ticks = 20, .world_ticks = 12});
 }
 
 int main(void) {
@@ -251,6 +270,7 @@ int main(void) {
         cmocka_unit_test(a_disk_that_fills_at_any_moment_is_reported),
         cmocka_unit_test(a_stalled_disk_neither_stalls_ticks_nor_grows_memory),
         cmocka_unit_test(closing_gives_up_on_a_disk_that_stays_stalled),
+        cmocka_unit_test(under_two_seconds_are_ever_held_back_from_the_disk),
         cmocka_unit_test(a_flush_writes_a_chunk_that_is_not_full),
         cmocka_unit_test(events_after_the_last_tick_are_kept),
         cmocka_unit_test(server_only_data_leaves_no_trace),

@@ -1,10 +1,10 @@
-#include "match.h"
+#include "sample_match.h"
 
 #include <tickwire/math.h>
 
-static const match_desc rounds = {.ticks = 400, .world_ticks = 70, .lossy = true};
+static const sample_match rounds = {.ticks = 400, .world_ticks = 70, .lossy = true};
 
-static uint64_t recorded_ticks(const match_desc *match) {
+static uint64_t recorded_ticks(const sample_match *match) {
     uint64_t count = 0;
     for (tw_tick tick = 0; tick < FIRST_TICK + match->ticks; tick++)
         count += is_recorded(match, tick);
@@ -12,7 +12,7 @@ static uint64_t recorded_ticks(const match_desc *match) {
 }
 
 /* Where a seek should arrive. */
-static tw_tick landing(const match_desc *match, tw_tick tick) {
+static tw_tick landing(const sample_match *match, tw_tick tick) {
     while (tick > FIRST_TICK && !is_recorded(match, tick)) tick--;
     return tick > FIRST_TICK ? tick : FIRST_TICK;
 }
@@ -77,7 +77,7 @@ TEST(nothing_is_stale_after_a_seek) {
 }
 
 TEST(seeks_land_right_among_more_chunks_than_the_index_holds) {
-    const match_desc match = {.ticks = 2500, .world_ticks = 900};
+    const sample_match match = {.ticks = 2500, .world_ticks = 900};
     tw_buffer bytes = {0};
     const tw_recorder_desc desc = describe(
         (tw_recorder_desc){.sink = buffer_sink(&bytes), .chunk_ms = 1, .wait_for_disk = true});
@@ -102,7 +102,7 @@ static void count_call(void *count, const tw_observation *observation) {
 }
 
 TEST(a_new_world_despawns_even_entities_whose_ids_return) {
-    const match_desc match = {.ticks = 4, .world_ticks = 1};
+    const sample_match match = {.ticks = 4, .world_ticks = 1};
     tw_buffer bytes = record(&match);
     tw_replay *replay = open_bytes(&bytes);
     tw_world *mirror = tw_replay_mirror(replay);
@@ -151,7 +151,7 @@ static void sum_hits(void *sum, const tw_event *event) {
 }
 
 TEST(events_are_listed_without_moving_the_mirror) {
-    const match_desc match = {.ticks = 96};
+    const sample_match match = {.ticks = 96};
     tw_buffer bytes = record(&match);
     tw_replay *replay = open_bytes(&bytes);
     assert_ok(tw_replay_seek(replay, 40, NULL));
@@ -166,7 +166,7 @@ TEST(events_are_listed_without_moving_the_mirror) {
 }
 
 TEST(a_recording_with_no_ticks_opens) {
-    tw_buffer bytes = record(&(match_desc){0});
+    tw_buffer bytes = record(&(sample_match){0});
     tw_replay *replay = open_bytes(&bytes);
     assert_int_equal(tw_replay_get_info(replay)->ticks, 0);
     assert_false(tw_replay_get_info(replay)->truncated);
@@ -215,13 +215,13 @@ static tw_result replay_everything(tw_allocator allocator, void *context) {
 }
 
 TEST(any_allocation_may_fail) {
-    tw_buffer bytes = record(&(match_desc){.ticks = 30, .world_ticks = 20});
+    tw_buffer bytes = record(&(sample_match){.ticks = 30, .world_ticks = 20});
     fail_each_allocation(replay_everything, &bytes);
     tw_buffer_free(&bytes);
 }
 
 TEST(the_kept_recording_still_plays) {
-    const match_desc match = {.ticks = 100, .world_ticks = 40, .lossy = true};
+    const sample_match match = {.ticks = 100, .world_ticks = 40, .lossy = true};
     const char *path = SOURCE_DIR "/tests/formats/recording-1.twr";
 
     tw_replay *replay;

@@ -1,5 +1,5 @@
 /* An old recording in a newer game. */
-#include "match.h"
+#include "sample_match.h"
 
 /* The sample's schema with fields added, removed, reordered and widened. */
 static const char grown[] =
@@ -39,7 +39,7 @@ static tw_result open_in(update *game, tw_allocator allocator) {
 
 static void begin(update *game, const char *schema) {
     tw_error err;
-    *game = (update){.bytes = record(&(match_desc){.ticks = 60})};
+    *game = (update){.bytes = record(&(sample_match){.ticks = 60})};
     if (tw_schema_parse(schema, strlen(schema), "new", NULL, &game->schema, &err) != TW_OK)
         fail_msg("%s", err.message);
     assert_ok(open_in(game, (tw_allocator){0}));
@@ -97,7 +97,7 @@ TEST(an_old_recording_gives_the_same_values_in_a_grown_schema) {
     for (tw_tick i = 0; i < 120; i++) {
         assert_ok(i < 60 ? tw_replay_step(game.replay, NULL)
                          : tw_replay_seek(game.replay, i * 7 % 60, NULL));
-        assert_ok(pose(old, tw_world_tick(new), 0));
+        assert_ok(set_state_at(old, tw_world_tick(new), 0));
         assert_int_equal(tw_entity_count(new), tw_entity_count(old));
         for (tw_query query = tw_query_begin(old, &(tw_query_desc){0}); tw_query_next(&query);)
             check_entity(old, new, query.entity);

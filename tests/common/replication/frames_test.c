@@ -100,7 +100,7 @@ TEST(applying_frames_takes_a_mirror_both_ways_and_spares_its_own_data) {
     tw_entity goes = spawn_at(&f, 2);
     fixture_tick(&f);
     const tw_frame *first = tw_history_newest(f.history);
-    assert_ok(tw_apply_frame(client->mirror, f.layout, NULL, first, NULL));
+    assert_ok(tw_apply_frame(client->mirror, f.layout, NULL, NULL, first, NULL));
     assert_int_equal(client->spawns, 2);
     assert_ok(yard_brain_set(client->mirror, stays, (yard_brain){.plan = 9}));
 
@@ -108,11 +108,11 @@ TEST(applying_frames_takes_a_mirror_both_ways_and_spares_its_own_data) {
     assert_ok(tw_entity_destroy(f.world, goes));
     fixture_tick(&f);
     const tw_frame *second = tw_history_newest(f.history);
-    assert_ok(tw_apply_frame(client->mirror, f.layout, first, second, NULL));
+    assert_ok(tw_apply_frame(client->mirror, f.layout, NULL, first, second, NULL));
     assert_true(yard_place_get(client->mirror, stays)->x == 3);
     assert_false(tw_entity_exists(client->mirror, goes));
 
-    assert_ok(tw_apply_frame(client->mirror, f.layout, second, first, NULL));
+    assert_ok(tw_apply_frame(client->mirror, f.layout, NULL, second, first, NULL));
     assert_true(yard_place_get(client->mirror, goes)->x == 2);
     assert_int_equal(tw_world_tick(client->mirror), 1);
     assert_int_equal(yard_brain_get(client->mirror, stays)->plan, 9);
@@ -121,7 +121,7 @@ TEST(applying_frames_takes_a_mirror_both_ways_and_spares_its_own_data) {
     tw_error err;
     tw_world_desc desc = {.schema = &yard_schema, .mirror = true, .capacity = 1};
     assert_ok(tw_world_create(&desc, &small, NULL));
-    assert_int_equal(tw_apply_frame(small, f.layout, NULL, first, &err), TW_ERR_LIMIT);
+    assert_int_equal(tw_apply_frame(small, f.layout, NULL, NULL, first, &err), TW_ERR_LIMIT);
     assert_contains(err.message, "cannot take entity");
     tw_world_destroy(small);
     fixture_stop(&f);

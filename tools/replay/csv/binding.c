@@ -3,7 +3,7 @@
 
 #include "csv/cell.h"
 #include "print.h"
-#include "reading.h"
+#include "tick_reader.h"
 
 #include <stdlib.h>
 #include <string.h>

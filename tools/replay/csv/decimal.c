@@ -1,6 +1,6 @@
 /* Decides between 1.5 and 1,5. A number such as 1,234 reads both ways, so it is read as the table's
  * other numbers are, or else as is usual with its separator. */
-#include "csv/survey.h"
+#include "csv/infer.h"
 
 #include "csv/cell.h"
 #include "tool.h"
@@ -8,27 +8,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum clue_kind {
+typedef enum evidence_kind {
     NEEDS_POINT,
     NEEDS_COMMA,
     EITHER_WITH_POINT,
     EITHER_WITH_COMMA,
-    CLUE_KINDS
-} clue_kind;
+    EVIDENCE_KINDS
+} evidence_kind;
 
 /* The first cell of its kind. */
-typedef struct clue {
+typedef struct evidence {
     uint64_t row; /* 0 while there is none */
     size_t column;
     char text[32];
-} clue;
+} evidence;
 
-typedef struct column_clues {
+typedef struct column_evidence {
     bool has_text; /* then its numbers are text too, and say nothing */
-    clue clues[CLUE_KINDS];
-} column_clues;
+    evidence found[EVIDENCE_KINDS];
+} column_evidence;
 
-static void note_cell(const csv_table *table, size_t column, column_clues *seen) {
+static void note_cell(const csv_table *table, size_t column, column_evidence *seen) {
     const char *text = table->cells[column].text;
     if (seen->has_text || !text[strspn(text, "-0123456789 ")]) return;
 
@@ -38,18 +38,18 @@ static void note_cell(const csv_table *table, size_t column, column_clues *seen)
     seen->has_text = !point && !comma;
     if (seen->has_text || (point && comma && strcmp(with_point, with_comma) == 0)) return;
 
-    clue_kind kind = !comma              ? NEEDS_POINT
-                     : !point            ? NEEDS_COMMA
-                     : strchr(text, '.') ? EITHER_WITH_POINT
-                                         : EITHER_WITH_COMMA;
-    clue *first = &seen->clues[kind];
+    evidence_kind kind = !comma              ? NEEDS_POINT
+                         : !point            ? NEEDS_COMMA
+                         : strchr(text, '.') ? EITHER_WITH_POINT
+                                             : EITHER_WITH_COMMA;
+    evidence *first = &seen->found[kind];
     if (first->row) return;
-    *first = (clue){.row = table->row, .column = column};
+    *first = (evidence){.row = table->row, .column = column};
     snprintf(first->text, sizeof first->text, "%s", text);
 }
 
-static void gather_clues(csv_table *table, clue out[CLUE_KINDS]) {
-    column_clues *columns = allocate(table->column_count, sizeof *columns);
+static void gather_evidence(csv_table *table, evidence out[EVIDENCE_KINDS]) {
+    column_evidence *columns = allocate(table->column_count, sizeof *columns);
     progress_meter progress = {.verb = "reading numbers"};
     while (table_next(table)) {
         for (size_t i = 0; i < table->column_count; i++)
@@ -59,14 +59,14 @@ static void gather_clues(csv_table *table, clue out[CLUE_KINDS]) {
     progress_end(&progress);
 
     for (size_t i = 0; i < table->column_count; i++)
-        for (int kind = 0; kind < CLUE_KINDS && !columns[i].has_text; kind++)
-            if (!out[kind].row) out[kind] = columns[i].clues[kind];
+        for (int kind = 0; kind < EVIDENCE_KINDS && !columns[i].has_text; kind++)
+            if (!out[kind].row) out[kind] = columns[i].found[kind];
     free(columns);
 }
 
-static char decide(csv_table *table, const clue clues[CLUE_KINDS]) {
-    const clue *point = &clues[NEEDS_POINT];
-    const clue *comma = &clues[NEEDS_COMMA];
+static char decide(csv_table *table, const evidence found[EVIDENCE_KINDS]) {
+    const evidence *point = &found[NEEDS_POINT];
+    const evidence *comma = &found[NEEDS_COMMA];
     if (point->row && comma->row) {
         table->row = comma->row;
         table_complain(table, comma->column,
@@ -78,7 +78,7 @@ static char decide(csv_table *table, const clue clues[CLUE_KINDS]) {
     if (point->row || comma->row) return point->row ? '.' : ',';
 
     char usual = table->separator == ';' ? ',' : '.';
-    const clue *unusual = &clues[usual == '.' ? EITHER_WITH_COMMA : EITHER_WITH_POINT];
+    const evidence *unusual = &found[usual == '.' ? EITHER_WITH_COMMA : EITHER_WITH_POINT];
     if (!unusual->row) return usual;
 
     table->row = unusual->row;
@@ -90,11 +90,11 @@ static char decide(csv_table *table, const clue clues[CLUE_KINDS]) {
 }
 
 char find_decimal_mark(csv_table *table) {
-    clue clues[CLUE_KINDS] = {0};
-    gather_clues(table, clues);
+    evidence found[EVIDENCE_KINDS] = {0};
+    gather_evidence(table, found);
     if (table->failed) return 0;
 
-    char mark = decide(table, clues);
+    char mark = decide(table, found);
     table_rewind(table);
     return mark;
 }

@@ -1,7 +1,7 @@
 /* Infers a schema. Each column starts out able to be anything, each cell rules out the kinds that
  * would not give it back, and the narrowest that is left wins: an integer with the range seen, f32,
  * f64, a reference, a string. */
-#include "csv/survey.h"
+#include "csv/infer.h"
 
 #include "csv/cell.h"
 #include "print.h"

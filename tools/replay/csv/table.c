@@ -36,10 +36,10 @@ bool table_complain(csv_table *table, size_t column, const char *format, ...) {
 
     table->failed = true;
     if (column == NO_COLUMN)
-        return complain("%s, row %" PRIu64 ": %s", table->name, table->row, message);
+        return fail("%s, row %" PRIu64 ": %s", table->name, table->row, message);
     const char *name = column < table->column_count ? table->header[column] : "";
-    return complain("%s, row %" PRIu64 ", column %zu%s%.100s%s: %s", table->name, table->row,
-                    column + 1, *name ? " (" : "", name, *name ? ")" : "", message);
+    return fail("%s, row %" PRIu64 ", column %zu%s%.100s%s: %s", table->name, table->row,
+                column + 1, *name ? " (" : "", name, *name ? ")" : "", message);
 }
 
 static void go_to(csv_table *table, uint64_t position, uint64_t row) {
@@ -202,7 +202,7 @@ static bool check_encoding(csv_table *table) {
 static bool check_file(csv_table *table) {
     if (!ferror(table->file)) return true;
     table->failed = true;
-    return complain("cannot read %s: %s", table->name, strerror(errno));
+    return fail("cannot read %s: %s", table->name, strerror(errno));
 }
 
 static bool has_number(const csv_table *table, size_t column) {
@@ -246,9 +246,9 @@ bool table_open(csv_table *table, FILE *file, const char *name) {
     table->size = (uint64_t)tw_file_tell(table->file);
     if (!find_header(table, start))
         return check_file(table) &&
-               complain("%s has no header: expected plain CSV text, with the columns tick and "
-                        "entity named in one of its first %d rows",
-                        name, MAX_TITLE_ROWS + 1);
+               fail("%s has no header: expected plain CSV text, with the columns tick and "
+                    "entity named in one of its first %d rows",
+                    name, MAX_TITLE_ROWS + 1);
     if (!check_encoding(table)) return false;
 
     table->header_row = table->row;

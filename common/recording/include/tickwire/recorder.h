@@ -1,4 +1,4 @@
-/* Writes a match to a recording, which <tickwire/replay.h> reads.
+/* Demo recording: writes a match to a recording, which <tickwire/replay.h> reads.
  *
  * A recorder gathers ticks into a chunk, and hands each full chunk to threads of its own that
  * encode and write it. So a tick never waits for the disk, and a crash loses only the chunks that

@@ -1,4 +1,4 @@
-/* Plays a recording into a mirror world, as a connection would.
+/* Demo playback: plays a recording into a mirror world, as a connection would.
  *
  * A replay has no clock: the caller steps or seeks, at any speed. A recording that was cut short
  * plays up to its last whole chunk, and a damaged chunk is passed over. Neither is an error;
@@ -37,7 +37,7 @@ typedef struct tw_replay_desc {
      * 0 selects 192 MiB. */
     size_t memory_limit;
     tw_allocator allocator;
-    /* Gets a warning for each thing that `schema` cannot carry over, and for each damaged part.
+    /* Gets a warning for each thing that `schema` cannot migrate, and for each damaged part.
      * Without one, the former go to standard error. */
     tw_logger logger;
     uint64_t reserved[8];
@@ -56,8 +56,9 @@ typedef struct tw_replay_info {
     uint64_t size;  /* in bytes */
     bool truncated; /* it was cut short, or is still being written */
 
-    uint32_t damaged;     /* the damaged parts met so far */
-    uint32_t not_carried; /* the types and fields that the mirror's schema has lost or changed */
+    uint32_t damaged; /* the damaged parts met so far */
+    uint32_t
+        not_carried; /* not migrated: types and fields that the mirror's schema lost or changed */
     uint64_t reserved[6];
 } tw_replay_info;
 

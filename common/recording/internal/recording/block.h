@@ -2,9 +2,9 @@
  *
  *   signature  header  [level level]  chunk chunk ...  [level level]  chunk ...  index  end
  *
- * A block is a head of fixed size and a zstd payload, each with a checksum. The head's checksum
- * also covers the block's place in the file, so after damage a reader can search for the next head
- * without being misled by one inside a payload. */
+ * A block is a fixed-size header, its *head*, and a zstd payload, each with a checksum. The head's
+ * checksum also covers the block's place in the file, so after damage a reader can search for the
+ * next head without being misled by one inside a payload. */
 #ifndef TW_RECORDING_BLOCK_H
 #define TW_RECORDING_BLOCK_H
 
@@ -23,13 +23,13 @@ enum {
     TW_LEVEL_COPIES = 2 /* many chunks need one level, and damage may cost no more than a chunk */
 };
 
-typedef enum tw_block_kind {
+typedef enum tw_file_block_kind {
     TW_BLOCK_HEADER = 'H',
     TW_BLOCK_LEVEL = 'L',
     TW_BLOCK_CHUNK = 'C',
     TW_BLOCK_INDEX = 'I',
     TW_BLOCK_END = 'E'
-} tw_block_kind;
+} tw_file_block_kind;
 
 /* Some ticks, not always consecutive. */
 typedef struct tw_tick_span {
@@ -37,9 +37,9 @@ typedef struct tw_tick_span {
     uint64_t count;
 } tw_tick_span;
 
-typedef struct tw_block {
+typedef struct tw_file_block {
     uint64_t offset; /* of the head, in the file */
-    tw_block_kind kind;
+    tw_file_block_kind kind;
     uint32_t stored_size, plain_size; /* of the payload, with and without zstd */
     uint32_t checksum;                /* of the stored payload */
     tw_tick_span ticks;               /* of a chunk, or in the end block of the whole recording */
@@ -47,13 +47,14 @@ typedef struct tw_block {
     /* In a chunk or a level, the offset of the level's first copy, or 0 for none. In the end block,
      * the offset of the index. */
     uint64_t link;
-} tw_block;
+} tw_file_block;
 
-void tw_block_pack(const tw_block *block, uint8_t head[TW_BLOCK_HEAD_SIZE]);
+void tw_file_block_pack(const tw_file_block *block, uint8_t head[TW_BLOCK_HEAD_SIZE]);
 /* False unless `head` is intact and was written at `offset`. */
-bool tw_block_unpack(const uint8_t head[TW_BLOCK_HEAD_SIZE], uint64_t offset, tw_block *out);
+bool tw_file_block_unpack(const uint8_t head[TW_BLOCK_HEAD_SIZE], uint64_t offset,
+                          tw_file_block *out);
 
-static inline uint64_t tw_block_end(const tw_block *block) {
+static inline uint64_t tw_file_block_end(const tw_file_block *block) {
     return block->offset + TW_BLOCK_HEAD_SIZE + block->stored_size;
 }
 

@@ -1,8 +1,9 @@
-/* Writes rows into a mirror world, whose schema is the layout's. Components that are not sent are
- * left alone. */
+/* Applies snapshots: writes rows into a mirror world. Components that are not sent are left alone.
+ * The mirror has the layout's schema, unless a migration is given. */
 #ifndef TW_REPLICATION_APPLY_H
 #define TW_REPLICATION_APPLY_H
 
+#include "proto/migration.h"
 #include "replication/frame.h"
 
 #include <tickwire/world.h>
@@ -17,9 +18,22 @@ tw_result tw_apply_row(tw_world *mirror, const tw_layout *layout, uint32_t index
 /* Removes the entity at `index`, if any, but not its children. */
 void tw_apply_absence(tw_world *mirror, uint32_t index, bool left_view);
 
+/* For rows of an older schema than the mirror's. Functions that take one accept NULL for none. */
+typedef struct tw_row_migration {
+    tw_migration *migration;
+    void *old_value; /* room for any struct of the layout's schema */
+} tw_row_migration;
+
+/* The mirror's id for a part, or 0 when its schema no longer has it. */
+tw_type_id tw_apply_type(const tw_row_migration *migration, const tw_part *part);
+/* Writes a part's lanes into a struct of that type. */
+void tw_apply_value(const tw_layout *layout, const tw_row_migration *migration, const tw_part *part,
+                    const uint32_t *lanes, void *value);
+
 /* Takes a mirror that equals `from` (NULL for an empty one) to `to`, sets its tick, and then
  * tells its observers. */
-tw_result tw_apply_frame(tw_world *mirror, const tw_layout *layout, const tw_frame *from,
+tw_result tw_apply_frame(tw_world *mirror, const tw_layout *layout,
+                         const tw_row_migration *migration, const tw_frame *from,
                          const tw_frame *to, tw_error *err);
 
 TW_END_API

@@ -1,4 +1,4 @@
-#include "match.h"
+#include "sample_match.h"
 
 #include "base/memory.h"
 
@@ -48,7 +48,7 @@ static tw_result dress(tw_world *world, uint32_t place, tw_tick tick, uint32_t s
     return result;
 }
 
-tw_result pose(tw_world *world, tw_tick tick, uint32_t secret) {
+tw_result set_state_at(tw_world *world, tw_tick tick, uint32_t secret) {
     tw_result result = TW_OK;
     for (uint32_t place = 0; place < TW_COUNT(indices) && result == TW_OK; place++) {
         tw_entity entity = entity_at(place, tick);
@@ -61,11 +61,11 @@ tw_result pose(tw_world *world, tw_tick tick, uint32_t secret) {
     return result;
 }
 
-static uint32_t world_of(const match_desc *match, tw_tick tick) {
+static uint32_t world_of(const sample_match *match, tw_tick tick) {
     return match->world_ticks ? (uint32_t)((tick - FIRST_TICK) / match->world_ticks) : 0;
 }
 
-static bool starts_world(const match_desc *match, tw_tick tick) {
+static bool starts_world(const sample_match *match, tw_tick tick) {
     return tick == FIRST_TICK || world_of(match, tick) != world_of(match, tick - 1);
 }
 
@@ -74,12 +74,12 @@ static size_t level_of(uint32_t world, char out[LEVEL_SIZE]) {
     return world == 2 ? 0 : (size_t)snprintf(out, LEVEL_SIZE, "level %" PRIu32, world);
 }
 
-bool is_recorded(const match_desc *match, tw_tick tick) {
+bool is_recorded(const sample_match *match, tw_tick tick) {
     if (tick < FIRST_TICK || tick >= FIRST_TICK + match->ticks) return false;
     return !match->lossy || starts_world(match, tick) || (tick % 7 != 3 && tick / 20 % 5 != 2);
 }
 
-static bool is_complete(const match_desc *match, tw_tick tick) {
+static bool is_complete(const sample_match *match, tw_tick tick) {
     return !match->lossy || tick % 3 != 0;
 }
 
@@ -101,9 +101,9 @@ tw_sink buffer_sink(tw_buffer *buffer) {
     return (tw_sink){.write = append, .user = buffer};
 }
 
-tw_result record_tick(tw_recorder *recorder, tw_world *world, const match_desc *match,
+tw_result record_tick(tw_recorder *recorder, tw_world *world, const sample_match *match,
                       tw_tick tick) {
-    tw_result result = pose(world, tick, match->secret);
+    tw_result result = set_state_at(world, tick, match->secret);
     char level[LEVEL_SIZE];
     if (result == TW_OK && starts_world(match, tick))
         result =
@@ -127,7 +127,7 @@ tw_result record_tick(tw_recorder *recorder, tw_world *world, const match_desc *
                            : result;
 }
 
-tw_result record_into(const tw_recorder_desc *desc, const match_desc *match) {
+tw_result record_into(const tw_recorder_desc *desc, const sample_match *match) {
     tw_world *world = NULL;
     tw_recorder *recorder = NULL;
     assert_ok(tw_world_create(&(tw_world_desc){.schema = &sample_schema}, &world, NULL));
@@ -141,7 +141,7 @@ tw_result record_into(const tw_recorder_desc *desc, const match_desc *match) {
     return result == TW_OK ? closed : result;
 }
 
-tw_buffer record(const match_desc *match) {
+tw_buffer record(const sample_match *match) {
     tw_buffer bytes = {0};
     const tw_recorder_desc desc =
         describe((tw_recorder_desc){.sink = buffer_sink(&bytes), .wait_for_disk = true});
@@ -178,7 +178,7 @@ static void check_entities(const tw_world *mirror, tw_tick tick) {
     tw_world *expected;
     assert_ok(tw_world_create(&(tw_world_desc){.schema = &sample_schema, .mirror = true}, &expected,
                               NULL));
-    assert_ok(pose(expected, tick, 0));
+    assert_ok(set_state_at(expected, tick, 0));
 
     tw_error difference;
     if (!tw_world_equal(expected, mirror, &difference))
@@ -186,7 +186,7 @@ static void check_entities(const tw_world *mirror, tw_tick tick) {
     tw_world_destroy(expected);
 }
 
-tw_tick check_current(const tw_replay *replay, const match_desc *match) {
+tw_tick check_current(const tw_replay *replay, const sample_match *match) {
     const tw_replay_tick *current = tw_replay_current(replay);
     assert_non_null(current);
     assert_true(is_recorded(match, current->tick));
@@ -221,7 +221,7 @@ static void check_events(const tw_replay_tick *current) {
     }
 }
 
-uint64_t check_playback(tw_replay *replay, const match_desc *match) {
+uint64_t check_playback(tw_replay *replay, const sample_match *match) {
     uint64_t count = 0;
     tw_result result;
     for (tw_tick previous = 0; (result = tw_replay_step(replay, NULL)) == TW_OK; count++) {

@@ -1,6 +1,6 @@
 /* A pass over a recording, through the ticks, entities and types that flags select. */
-#ifndef TOOLS_READING_H
-#define TOOLS_READING_H
+#ifndef TOOLS_TICK_READER_H
+#define TOOLS_TICK_READER_H
 
 #include "tool.h"
 
@@ -29,37 +29,37 @@ typedef struct tick_reader {
 } tick_reader;
 
 /* Which flags a command has. Each includes those before it. */
-typedef enum reading_flags { READ_ALL, READ_RANGE, READ_FILTERS } reading_flags;
+typedef enum reader_flags { READ_ALL, READ_RANGE, READ_FILTERS } reader_flags;
 
 /* A command whose first argument is a recording. */
-typedef struct reading_command {
+typedef struct reader_command {
     tw_settings_desc settings; /* with its own flags; it takes one argument unless it says more */
-    reading_flags flags;
+    reader_flags flags;
     const char *verb; /* labels its progress */
-    bool (*run)(tick_reader *reading, void *options);
+    bool (*run)(tick_reader *reader, void *options);
     const char *const *output; /* the value of its -o, which is required; NULL when it has none */
-} reading_command;
+} reader_command;
 
 /* Reads the flags, opens the recording and runs the command. Returns the exit status, which is a
  * failure too when the recording is damaged. */
-int reading_main(const reading_command *command, void *options, int argc, char **argv);
+int reader_main(const reader_command *command, void *options, int argc, char **argv);
 
 /* For a second recording. These return an exit status; close it whatever that is. */
-int reading_open(tick_reader *reading, const char *path);
-int reading_close(tick_reader *reading, int status);
+int reader_open(tick_reader *reader, const char *path);
+int reader_close(tick_reader *reader, int status);
 
 /* False at the end, after a failure, or once standard output has closed. */
-bool reading_next(tick_reader *reading);
+bool reader_next(tick_reader *reader);
 
 /* After a pass that read no tick, says why, unless a failure has been reported. Returns false. */
-bool explain_no_ticks(const tick_reader *reading);
+bool explain_no_ticks(const tick_reader *reader);
 
-bool wants_tick(const tick_reader *reading, const tw_replay_tick *tick);
-bool wants_type(const tick_reader *reading, tw_type_id type);
+bool wants_tick(const tick_reader *reader, const tw_replay_tick *tick);
+bool wants_type(const tick_reader *reader, tw_type_id type);
 /* An entity must also have one of the components, if any are listed. */
-bool wants_entity(const tick_reader *reading, tw_entity entity);
+bool wants_entity(const tick_reader *reader, tw_entity entity);
 /* An event must name one of the entities, if any are listed. */
-bool wants_event(const tick_reader *reading, const tw_event *event);
+bool wants_event(const tick_reader *reader, const tw_event *event);
 
 static inline bool is_component(const tw_type *type) {
     return type->role != TW_ROLE_INPUT && type->role != TW_ROLE_EVENT;

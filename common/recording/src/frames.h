@@ -6,11 +6,8 @@
 
 #include <tickwire/recorder.h>
 
-TW_BEGIN_API
-
 /* As tw_recorder_write for a complete tick. The recorder retains the frame for some seconds, so
  * close it before destroying the history. */
 tw_result tw_recorder_write_frame(tw_recorder *recorder, const tw_frame *frame, tw_error *err);
 
-TW_END_API
 #endif

@@ -1,6 +1,7 @@
-/* What can be known of a table only by reading all of it. Each call leaves it rewound. */
-#ifndef TOOLS_CSV_SURVEY_H
-#define TOOLS_CSV_SURVEY_H
+/* Inference: what can be known of a table only by reading all of it. Each call leaves it rewound.
+ */
+#ifndef TOOLS_CSV_INFER_H
+#define TOOLS_CSV_INFER_H
 
 #include "csv/table.h"
 
