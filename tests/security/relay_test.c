@@ -47,7 +47,7 @@ TEST(a_relay_sees_no_name_chat_password_or_schema) {
     fixture_run(self, 10);
 
     assert_string_equal(who->last_chat, "meet at the mill");
-    assert_true(holds(&seen, "TW\1")); /* the handshake, which is in the clear */
+    assert_true(holds(&seen, "TW\2")); /* the handshake, which is in the clear */
     assert_false(holds(&seen, "Rumpel"));
     assert_false(holds(&seen, "the mill"));
     assert_false(holds(&seen, "horse"));

@@ -12,7 +12,7 @@
 #include "fragments.h"
 #include "keepalive.h"
 
-enum { TW_CHANNEL_VERSION = 1 };
+enum { TW_CHANNEL_VERSION = 2 };
 
 typedef struct tw_handshake_init {
     uint8_t mark[2]; /* "TW" */

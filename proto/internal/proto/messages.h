@@ -9,7 +9,7 @@
 
 TW_BEGIN_API
 
-enum { TW_PROTOCOL_VERSION = 1, TW_MAX_TICK_RATE = 1000 };
+enum { TW_PROTOCOL_VERSION = 2, TW_MAX_TICK_RATE = 1000 };
 
 /* The first byte of a reliable message. */
 typedef enum tw_message_kind {

@@ -174,14 +174,14 @@ TEST(handshakes_take_turns) {
 
 TEST(a_malformed_handshake_is_refused_and_named) {
     fixture *self = fixture_start((tw_listen_desc){0}, (tw_network_desc){0});
-    static const uint8_t zero_key[35] = {'T', 'W', 1};
+    static const uint8_t zero_key[35] = {'T', 'W', 2};
     connect_and_idle(self, NULL, "GET / HTTP/1.1", 14);
-    connect_and_idle(self, NULL, "TW\2", 3);
+    connect_and_idle(self, NULL, "TW\1", 3);
     connect_and_idle(self, NULL, zero_key, sizeof zero_key);
     fixture_run(self, 100);
 
     assert_contains(self->log.text, "the handshake is malformed");
-    assert_contains(self->log.text, "version 2, but the server's is 1");
+    assert_contains(self->log.text, "version 1, but the server's is 2");
     assert_contains(self->log.text, "no usable key");
     assert_int_equal(tw_endpoint_get_stats(self->listener).pending, 0);
     fixture_stop(self);

@@ -26,7 +26,7 @@ static tw_result send_packet(tw_transport *self, tw_peer peer, tw_delivery deliv
                              const uint8_t *data, size_t size) {
     assert_int_equal(peer, ((scripted *)self)->event.peer);
     assert_int_equal(delivery, TW_DELIVERY_RELIABLE);
-    assert_true(size > 3 && memcmp(data, "TW\1", 3) == 0);
+    assert_true(size > 3 && memcmp(data, "TW\2", 3) == 0);
     return ((scripted *)self)->send_result;
 }
 
