@@ -152,6 +152,7 @@ tw_result tw_player_add(tw_world *world, tw_player player, const char *name) {
     if (found && !found->info.left) return TW_ERR_EXISTS;
     if (found && !found->leave_seen) {
         info.joined = found->info.joined;
+        info.team = found->info.team;
         found->info = info;
         return TW_OK;
     }
@@ -190,7 +191,15 @@ bool tw_player_add_leaving(tw_world *world, const tw_player_info *player) {
     member *found = find(&world->roster, player->id);
     found->info.joined = false;
     found->info.left = true;
+    found->info.team = player->team;
     return true;
+}
+
+tw_result tw_player_set_team(tw_world *world, tw_player player, uint32_t team) {
+    member *found;
+    tw_result result = find_to_change(world, player, &found);
+    if (result == TW_OK) found->info.team = team;
+    return result;
 }
 
 tw_result tw_player_set_away(tw_world *world, tw_player player, bool away) {

@@ -12,9 +12,10 @@ TW_BEGIN_API
 typedef struct tw_player_info {
     tw_player id;
     char name[TW_NAME_SIZE];
-    bool joined; /* this is its first tick */
-    bool left;   /* this is its last; both may be set */
-    bool away;   /* its connection is lost, and it may yet come back */
+    bool joined;   /* this is its first tick */
+    bool left;     /* this is its last; both may be set */
+    bool away;     /* its connection is lost, and it may yet come back */
+    uint32_t team; /* 0 is none */
     /* For lag compensation: the interpolated tick on its screen when it made this tick's input. */
     double shown_tick;
     uint64_t reserved[4];
@@ -31,6 +32,10 @@ const void *tw_player_input(const tw_world *world, tw_player player, tw_type_id 
 /* The first active entity that a player owns and that has `component`, such as its avatar. 0 when
  * there is none, and for player 0, which is what a client is until it is connected. */
 tw_entity tw_player_entity(const tw_world *world, tw_player player, tw_type_id component);
+
+/* Puts a player on a team, or with 0 on none, until it leaves or its server starts over with a
+ * world. A game with a server calls this too, in a system that runs alone or between ticks. */
+tw_result tw_player_set_team(tw_world *world, tw_player player, uint32_t team);
 
 /* A longer name is cut at a whole character; NULL is "". TW_ERR_EXISTS for a player who is there
  * and not leaving. Adding one whose leave no tick has seen yet takes the leave back. */
