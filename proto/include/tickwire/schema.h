@@ -53,7 +53,11 @@ enum {
     TW_VISIBLE_WITH = 1 << 5, /* a reference: its holder is seen by those who see its target */
     TW_MOMENTARY = 1 << 6,    /* of an input: a press, never repeated for a missing input */
     TW_UNRELIABLE = 1 << 7,   /* of an event: it may be lost */
-    TW_FROM_CLIENT = 1 << 8   /* of an event: clients may send it */
+    TW_FROM_CLIENT = 1 << 8,  /* of an event: clients may send it */
+    TW_RELATIVE = 1 << 9,     /* of a position: an offset from the parent's; see transform.h */
+    TW_ROTATION = 1 << 10,    /* of an angle or a quaternion: it turns the children's offsets */
+    TW_PREDICTED_BY_ALL = 1 << 11, /* not only by its owner; TW_PREDICTED is set with it */
+    TW_RELAYED = 1 << 12 /* of an input: sent on to those who predict its player's entities */
 };
 
 typedef struct tw_field {

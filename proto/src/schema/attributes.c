@@ -5,9 +5,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-static const char *const FLAG_WORDS[] = {"server_only",  "owner_only", "predicted",
-                                         "interpolated", "position",   "visible_with",
-                                         "momentary",    "unreliable", "from_client"};
+static const char *const FLAG_WORDS[] = {
+    "server_only",  "owner_only",       "predicted",  "interpolated", "position",
+    "visible_with", "momentary",        "unreliable", "from_client",  "relative",
+    "rotation",     "predicted_by_all", "relayed"};
 static const char *const ATTRIBUTE_WORDS[TW_ATTRIBUTE_COUNT] = {"min",     "max", "step", "bits",
                                                                 "default", "was", "list", "slot"};
 
@@ -62,6 +63,7 @@ static bool read_attribute(tw_parser *parser, uint32_t flags, uint32_t allowed_k
     for (uint32_t bit = 0; bit < TW_COUNT(FLAG_WORDS); bit++) {
         if (!(flags >> bit & 1) || !tw_lexer_accept(parser, FLAG_WORDS[bit])) continue;
         out->flags |= 1U << bit;
+        if (out->flags & TW_PREDICTED_BY_ALL) out->flags |= TW_PREDICTED;
         return true;
     }
 

@@ -53,10 +53,26 @@ static bool check_flags(tw_parser *parser, const tw_field *field, size_t at) {
         return tw_parser_fail(parser, at, "visible_with is for an entity, and '%s' is not one",
                               field->name);
     }
+    if (field->flags & TW_ROTATION && field->kind != TW_KIND_ANGLE && field->kind != TW_KIND_QUAT) {
+        return tw_parser_fail(parser, at, "rotation is for an angle or a quat, and '%s' is neither",
+                              field->name);
+    }
+    /* A struct's field may get its `position` from what holds the struct. */
+    bool in_struct =
+        parser->body.allowed_flags & TW_POSITION && parser->body.allowed_flags & TW_MOMENTARY;
+    if (field->flags & TW_RELATIVE && !(field->flags & TW_POSITION) && !in_struct) {
+        return tw_parser_fail(
+            parser, at, "relative is for a position, and '%s' is not marked as one", field->name);
+    }
     if (!field->list) return true;
 
-    if (field->flags & (TW_POSITION | TW_VISIBLE_WITH)) {
-        return tw_parser_fail(parser, at, "position and visible_with cannot be in a list");
+    if (field->flags & (TW_POSITION | TW_VISIBLE_WITH | TW_ROTATION)) {
+        return tw_parser_fail(parser, at,
+                              "position, rotation and visible_with cannot be in a list");
+    }
+    if (field->flags & ~parser->body.fields[field->list - 1].flags & TW_RELAYED && !in_struct) {
+        return tw_parser_fail(parser, at, "'%s' is relayed, but its list's count is not",
+                              field->name);
     }
     if (parser->body.fields[field->list - 1].flags & ~field->flags & HIDING_FLAGS) {
         return tw_parser_fail(parser, at, "'%s' is sent where its list's count is not",
@@ -114,7 +130,8 @@ static bool add_element(tw_parser *parser, const char *prefix, const tw_element 
 static bool add_count(tw_parser *parser, const tw_member *member, const tw_element *element) {
     tw_field count = {.name = "count",
                       .kind = TW_KIND_UINT,
-                      .flags = element->flags & (HIDING_FLAGS | TW_PREDICTED | TW_MOMENTARY),
+                      .flags = element->flags & (HIDING_FLAGS | TW_PREDICTED | TW_PREDICTED_BY_ALL |
+                                                 TW_MOMENTARY | TW_RELAYED),
                       .size = member->count_size,
                       .int_span = member->length};
     size_t at = member->name.at;
@@ -158,14 +175,16 @@ bool tw_body_add(tw_parser *parser, tw_member member, const tw_element *element)
 /* The rules that span a type's fields. */
 static bool check_type(tw_parser *parser, const tw_name *name) {
     uint32_t axes = 0;
-    uint32_t references = 0;
+    uint32_t references = 0, rotations = 0, relative_axes = 0;
     uint32_t hidden_from_some = 0;
     uint32_t hidden_from_all = HIDING_FLAGS;
     for (uint32_t i = 0; i < parser->body.field_count; i++) {
         uint32_t flags = parser->body.fields[i].flags;
         references += (flags & TW_VISIBLE_WITH) != 0;
+        rotations += (flags & TW_ROTATION) != 0;
         if (!(flags & TW_POSITION)) continue;
         axes++;
+        relative_axes += (flags & TW_RELATIVE) != 0;
         hidden_from_some |= flags & HIDING_FLAGS;
         hidden_from_all &= flags;
     }
@@ -177,6 +196,15 @@ static bool check_type(tw_parser *parser, const tw_name *name) {
     if (axes && hidden_from_some != hidden_from_all) {
         return tw_parser_fail(parser, name->at,
                               "a position's fields must agree on server_only and owner_only");
+    }
+    if (relative_axes && relative_axes != axes) {
+        return tw_parser_fail(parser, name->at, "a position's fields must agree on relative");
+    }
+    if (rotations > 1)
+        return tw_parser_fail(parser, name->at, "expected at most one rotation field");
+    if (parser->body.type_flags & TW_PREDICTED_BY_ALL && parser->body.type_flags & HIDING_FLAGS) {
+        return tw_parser_fail(parser, name->at,
+                              "'%s' is predicted_by_all, so it must be sent to all", name->text);
     }
     return references <= 1 ||
            tw_parser_fail(parser, name->at, "expected at most one visible_with field");

@@ -17,7 +17,8 @@ static const char *refusal(const char *text) {
 TEST(a_mistake_shows_its_place_its_line_and_the_nearest_name) {
     assert_string_equal(refusal("tag A\r\ncomponent B {\r\n\ti32 hp [mni = 0]\r\n}"),
                         "game.schema:3:10: expected one of min, max, default, was, server_only, "
-                        "owner_only, predicted, interpolated, position, visible_with, found 'mni'; "
+                        "owner_only, predicted, interpolated, position, visible_with, "
+                        "relative, rotation, predicted_by_all, found 'mni'; "
                         "did you mean 'min'?\n"
                         "   i32 hp [mni = 0]\n"
                         "           ^");
@@ -65,6 +66,14 @@ TEST(each_mistake_says_what_was_expected) {
         {"component A [position] { f32 x  f32 y [server_only] }", "must agree"},
         {"component A { u8 a [visible_with] }", "is for an entity"},
         {"component A { entity a[2] [visible_with] }", "at most one"},
+        {"component A { vec2 a [relative] }", "relative is for a position"},
+        {"component A [position] { f32 x [relative]  f32 y }", "must agree on relative"},
+        {"component A { f32 a [rotation] }", "for an angle or a quat"},
+        {"component A { angle a [rotation]  quat b [rotation] }", "at most one rotation"},
+        {"component A { angle a[..1] [rotation] }", "cannot be in a list"},
+        {"tag A [predicted_by_all, owner_only]", "must be sent to all"},
+        {"component A [relayed] {}", "found 'relayed'"},
+        {"input A { u8 n [max = 1]  u8 a [list = n, slot = 0, relayed] }", "count is not"},
         {"component A { u8 a [momentary] }", "found 'momentary'"},
         {"event A [server_only, from_client] {}", "cannot be both"},
         {"component A { u8 a [slot = 0] }", "list and slot together"},
@@ -87,6 +96,37 @@ TEST(a_file_as_an_editor_saves_it_reads_like_a_clean_one) {
     assert_int_equal(saved->type_count, 2);
     tw_schema_destroy(clean);
     tw_schema_destroy(saved);
+}
+
+TEST(attachment_and_shared_prediction_survive_printing) {
+    tw_schema *schema =
+        parse("struct Spot { vec2 v [relative] }"
+              "component Body [predicted_by_all] { Spot at [position]"
+              "    angle facing [rotation]  u8 fuel [owner_only] }"
+              "component Load { u8 items[..2] [predicted_by_all]  u8 other }"
+              "input Pad [relayed] { bool go }  input Aim { i8 x [relayed]  i8 y }");
+    char *text = print(schema, 0);
+    tw_schema *again = parse(text);
+    const uint32_t shared = TW_PREDICTED | TW_PREDICTED_BY_ALL;
+    const struct {
+        const char *type, *field;
+        uint32_t flags;
+    } expected[] = {
+        {"Body", "at.v.y", shared | TW_POSITION | TW_RELATIVE},
+        {"Body", "facing", shared | TW_ROTATION},
+        {"Load", "items.count", shared},
+        {"Load", "other", 0},
+        {"Pad", "go", TW_RELAYED},
+        {"Aim", "x", TW_RELAYED},
+        {"Aim", "y", 0},
+    };
+    for (size_t i = 0; i < TW_COUNT(expected); i++) {
+        const tw_type *type = tw_schema_type(again, tw_schema_find(again, expected[i].type));
+        assert_int_equal(tw_type_field(type, expected[i].field)->flags, expected[i].flags);
+    }
+    free(text);
+    tw_schema_destroy(schema);
+    tw_schema_destroy(again);
 }
 
 TEST(look_ups_find_types_and_flat_fields) {
@@ -157,6 +197,7 @@ int main(void) {
         cmocka_unit_test(a_mistake_shows_its_place_its_line_and_the_nearest_name),
         cmocka_unit_test(each_mistake_says_what_was_expected),
         cmocka_unit_test(a_file_as_an_editor_saves_it_reads_like_a_clean_one),
+        cmocka_unit_test(attachment_and_shared_prediction_survive_printing),
         cmocka_unit_test(look_ups_find_types_and_flat_fields),
         cmocka_unit_test(a_schema_past_a_limit_is_refused_in_bounded_memory),
         cmocka_unit_test(a_failed_allocation_is_an_error_and_leaks_nothing),
