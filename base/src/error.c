@@ -1,4 +1,5 @@
 /* Errors and logs: the text that reaches a person. */
+#include "base/log_sink.h"
 #include "base/os.h"
 #include "base/text.h"
 
@@ -53,14 +54,42 @@ tw_result tw_fail(tw_error *err, tw_result result, const char *format, ...) {
     return result;
 }
 
-void tw_log(const tw_logger *logger, tw_log_level level, const char *format, ...) {
+static void write_to_sink(void *user, tw_log_level level, const char *message) {
+    tw_log_sink *sink = user;
+    sink->write(sink, level, NULL, message);
+}
+
+tw_logger tw_log_sink_logger(tw_log_sink *sink) {
+    return (tw_logger){.write = write_to_sink, .user = sink};
+}
+
+TW_PRINTF(4, 0)
+static void log_line(const tw_logger *logger, tw_log_level level, const tw_log_fields *fields,
+                     const char *format, va_list arguments) {
     if (!logger || !logger->write) return;
 
     char raw[LOG_LINE_SIZE], line[LOG_LINE_SIZE];
+    tw_vformat(raw, sizeof raw, format, arguments);
+    tw_printable(raw, line, sizeof line);
+    if (logger->write == write_to_sink) {
+        tw_log_sink *sink = logger->user;
+        sink->write(sink, level, fields, line);
+    } else {
+        logger->write(logger->user, level, line);
+    }
+}
+
+void tw_log(const tw_logger *logger, tw_log_level level, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    tw_vformat(raw, sizeof raw, format, arguments);
+    log_line(logger, level, NULL, format, arguments);
     va_end(arguments);
+}
 
-    logger->write(logger->user, level, tw_printable(raw, line, sizeof line));
+void tw_log_event(const tw_logger *logger, tw_log_level level, const tw_log_fields *fields,
+                  const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    log_line(logger, level, fields, format, arguments);
+    va_end(arguments);
 }

@@ -108,7 +108,7 @@ static void admit(tw_server *server, tw_connection *connection, const tw_applica
         return;
     }
     tw_slot_start_loading(server, slot);
-    tw_slot_log(server, slot, "connected from ", slot->address);
+    tw_slot_log(server, slot, "connect", TW_REASON_NONE, "connected from ", slot->address);
 }
 
 static void admit_reconnect(tw_server *server, tw_player_slot *slot, tw_connection *connection,

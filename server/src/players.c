@@ -2,13 +2,14 @@
 #include "server_state.h"
 
 #include <inttypes.h>
+#include <tickwire/log.h>
 
 /* By reconnects that the network cut short. Without a bound they could keep a slot for ever. */
 enum { MAX_GRACE_RENEWALS = 5 };
 
 /* A burst has room for everybody to come and go, but a client that keeps doing so fills no disk. */
-void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *what,
-                 const char *detail) {
+void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *event, tw_reason reason,
+                 const char *what, const char *detail) {
     const uint64_t line_ns = TW_SECOND / 2;
     const tw_logger *logger = &server->desc.logger;
     uint64_t burst_ns = line_ns * 2 * server->desc.max_clients;
@@ -22,8 +23,11 @@ void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *what
                server->lines_suppressed);
     server->lines_suppressed = 0;
     tw_rate_limiter_spend(&server->log_rate, server->now_ns, line_ns);
-    tw_log(logger, TW_LOG_INFO, "%s %" PRIu64 " (%s) %s%s",
-           slot->viewer.spectator ? "spectator" : "player", slot->id, slot->name, what, detail);
+    const tw_log_fields fields = {event, slot->id, slot->name, slot->address,
+                                  .reason = reason ? tw_reason_name(reason) : NULL};
+    tw_log_event(logger, TW_LOG_INFO, &fields, "%s %" PRIu64 " (%s) %s%s",
+                 slot->viewer.spectator ? "spectator" : "player", slot->id, slot->name, what,
+                 detail);
 }
 
 tw_player_slot *tw_slot_add(tw_server *server, tw_player player, bool spectator) {
@@ -94,7 +98,7 @@ static void end_session(tw_server *server, tw_player_slot *slot, const tw_ending
     slot->in_grace = false;
     slot->away_since_ns = server->now_ns;
 
-    tw_slot_log(server, slot, "disconnected: ", ending->message);
+    tw_slot_log(server, slot, "disconnect", ending->reason, "disconnected: ", ending->message);
     server->in_callback = true;
     if (server->desc.ended) server->desc.ended(server->desc.game, slot->id, ending);
     server->in_callback = false;
@@ -197,7 +201,8 @@ void tw_slots_expire(tw_server *server, uint64_t step_ns) {
             /* A reconnect uses up none of the grace period. */
             slot->away_since_ns = TW_MIN(slot->away_since_ns + step_ns, server->now_ns);
         } else if (!slot->in_grace || server->now_ns - slot->away_since_ns >= grace_ns) {
-            if (slot->in_grace) tw_slot_log(server, slot, "did not return", "");
+            if (slot->in_grace)
+                tw_slot_log(server, slot, "grace_expired", TW_REASON_NONE, "did not return", "");
             remove_slot(server, slot);
         }
     }

@@ -30,7 +30,7 @@ static void forget(tw_player_slot *slot, tw_reconnect *attempt) {
 void tw_reconnect_close(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt,
                         tw_reason reason, const char *message) {
     tw_connection_close(attempt->connection, reason, message);
-    tw_slot_log(server, slot, "failed to return: ", message);
+    tw_slot_log(server, slot, "reconnect_failed", reason, "failed to return: ", message);
     forget(slot, attempt);
 }
 
@@ -45,6 +45,6 @@ bool tw_reconnect_finish(tw_server *server, tw_player_slot *slot, tw_reconnect *
 
     tw_slot_disconnect(server, slot, TW_REASON_REPLACED, REPLACED);
     tw_slot_connect(server, slot, session, ready.name);
-    tw_slot_log(server, slot, "returned from ", slot->address);
+    tw_slot_log(server, slot, "reconnect", TW_REASON_NONE, "returned from ", slot->address);
     return true;
 }

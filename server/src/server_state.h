@@ -71,8 +71,8 @@ struct tw_server {
 
 /* players.c */
 /* Logs a connect or disconnect, as `what` and then `detail`, at a bounded rate. */
-void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *what,
-                 const char *detail);
+void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *event, tw_reason reason,
+                 const char *what, const char *detail);
 /* NULL when memory is short. */
 tw_player_slot *tw_slot_add(tw_server *server, tw_player player, bool spectator);
 tw_session *tw_session_create(tw_server *server, tw_connection *connection);

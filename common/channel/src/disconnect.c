@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <tickwire/log.h>
 
 enum { LOG_BURST_LINES = 10 };
 static const uint64_t LOG_LINE_COST_NS = TW_SECOND;
@@ -38,8 +39,11 @@ static void log_disconnect(const tw_connection *connection) {
     const char *verb = ending->by_peer               ? "lost"
                        : connection->must_report_end ? "dropped"
                                                      : "refused";
-    tw_log(&endpoint->logger, TW_LOG_WARNING, "%s %s: %s%s", verb, connection->info.address,
-           ending->message, others);
+    const tw_log_fields fields = {verb, connection->info.player,
+                                  .address = connection->info.address,
+                                  .reason = tw_reason_name(ending->reason)};
+    tw_log_event(&endpoint->logger, TW_LOG_WARNING, &fields, "%s %s: %s%s", verb,
+                 connection->info.address, ending->message, others);
 }
 
 static void record_disconnect(tw_connection *connection, const tw_ending *ending) {
