@@ -73,12 +73,14 @@ tw_result tw_attach_to_parent(tw_world *world, tw_entity entity, tw_entity paren
 }
 
 static bool descends_from(const tw_world *world, tw_entity entity, tw_entity ancestor) {
-    if (!tw_entity_first_child(world, ancestor)) return entity == ancestor;
+    const tw_world *context = world->context;
+    if (!context && !tw_entity_first_child(world, ancestor)) return entity == ancestor;
 
     /* Counted, since a mirror may hold a cycle. */
-    for (uint32_t steps = 0; entity && steps < world->entity_count; steps++) {
+    uint32_t most = world->entity_count + (context ? context->entity_count : 0);
+    for (uint32_t steps = 0; entity && steps < most; steps++) {
         if (entity == ancestor) return true;
-        entity = tw_entity_parent(world, entity);
+        entity = tw_entity_parent(tw_holder_of(world, entity), entity);
     }
     return false;
 }
@@ -94,7 +96,7 @@ tw_result tw_entity_set_parent(tw_world *world, tw_entity entity, tw_entity pare
     tw_location place;
     tw_result result = tw_locate_to_change(world, "set the parent of", entity, &place);
     if (result != TW_OK) return result;
-    if (parent && !tw_entity_exists(world, parent)) {
+    if (parent && !tw_entity_exists(tw_holder_of(world, parent), parent)) {
         return tw_refuse(world, "attach a child to", parent);
     }
     if (parent && parent != tw_entity_parent(world, entity) && is_being_destroyed(world, parent)) {

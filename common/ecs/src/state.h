@@ -7,6 +7,7 @@
 #ifndef TW_ECS_STATE_H
 #define TW_ECS_STATE_H
 
+#include "ecs/pose.h"
 #include "ecs/tick.h"
 #include "proto/field.h"
 #include "store/index_allocator.h"
@@ -111,6 +112,10 @@ struct tw_world {
     uint64_t attachments;                      /* how often a parent has been set */
     uint64_t visibility_changes, replacements; /* see ecs/visibility.h */
 
+    tw_pose_source *pose_sources;
+    uint32_t pose_source_count, pose_source_capacity;
+    const tw_world *context; /* holds the parents that it lacks; may be NULL */
+
     tw_observer *observers;
     uint32_t observer_count, observer_capacity;
     uint64_t observers_added;
@@ -175,6 +180,11 @@ static inline void *tw_value_at(const tw_world *world, uint32_t store, tw_locati
 static inline void *tw_value_of(const tw_world *world, uint32_t store, tw_entity entity) {
     tw_location place;
     return tw_locate_in(world, store, entity, &place) ? tw_value_at(world, store, place) : NULL;
+}
+
+/* The world in which to look for an ancestor. */
+static inline const tw_world *tw_holder_of(const tw_world *world, tw_entity ancestor) {
+    return world->context && !tw_entity_exists(world, ancestor) ? world->context : world;
 }
 
 /* Most components are a few words, which a call to memcpy would take longer to set out on. */
@@ -252,6 +262,9 @@ const tw_field *tw_first_difference(const tw_type *type, const void *a, const vo
 uint64_t tw_hash_field(uint64_t hash, const tw_field *field, const void *value);
 /* Of the bytes of its values, so good only within one process. */
 uint64_t tw_hash_store(const tw_world *world, uint32_t store);
+
+/* transform.c. False when memory is short. */
+bool tw_find_pose_sources(tw_world *world);
 
 /* event.c */
 void tw_events_init(tw_world *world);

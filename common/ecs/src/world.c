@@ -56,6 +56,10 @@ tw_result tw_world_create(const tw_world_desc *desc, tw_world **out, tw_error *e
     tw_index_allocator_init(&world->indices, desc->mirror ? TW_LOCAL_INDEX : 0);
     tw_events_init(world);
     tw_roster_init(world);
+    if (!tw_find_pose_sources(world)) {
+        tw_world_destroy(world);
+        return tw_no_memory(err);
+    }
     *out = world;
     return TW_OK;
 }
@@ -87,6 +91,7 @@ void tw_world_destroy(tw_world *world) {
     tw_events_free(world);
     tw_free(&allocator, world->roster.records, world->roster.capacity, world->roster.record_size);
     tw_free(&allocator, world->observers, world->observer_capacity, sizeof *world->observers);
+    tw_free(&allocator, world->pose_sources, world->pose_source_capacity, sizeof(tw_pose_source));
     tw_map_free(&world->names, &allocator);
     tw_map_free(&world->first_children, &allocator);
     tw_index_allocator_free(&world->indices, &allocator);

@@ -10,6 +10,7 @@
 #include <tickwire/query.h>
 #include <tickwire/spatial.h>
 #include <tickwire/system.h>
+#include <tickwire/transform.h>
 #include <tickwire/world.h>
 
 #endif

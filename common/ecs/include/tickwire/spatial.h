@@ -1,6 +1,7 @@
 /* A spatial index (a uniform grid): finds entities by where they are, in 2D or 3D.
  *
- * It holds the points that the schema marks `position`, as of its last update; in 2D every z is
+ * It holds the points that the schema marks `position`, as of its last update and in world space
+ * (transform.h); in 2D every z is
  * ignored. Any number of threads may query it between updates. A query writes up to `capacity` hits
  * and returns how many there are in all. The same world gives the same hits in the same order. */
 #ifndef TICKWIRE_SPATIAL_H
@@ -35,7 +36,8 @@ typedef struct tw_spatial_hit {
 tw_result tw_spatial_create(const tw_spatial_desc *desc, tw_spatial **out, tw_error *err);
 void tw_spatial_destroy(tw_spatial *spatial);
 
-/* Reads every position from a world of its schema, leaving out those that are not finite. It
+/* Reads every position from a world of its schema, leaving out those that are not finite or
+ * are relative to a missing parent. It
  * allocates only for more entities than ever before; after TW_ERR_MEMORY it is as it was. */
 tw_result tw_spatial_update(tw_spatial *spatial, const tw_world *world);
 

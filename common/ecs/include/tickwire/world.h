@@ -78,7 +78,8 @@ tw_result tw_entity_set_owner(tw_world *world, tw_entity entity, tw_player owner
 /* In a mirror, the parent may be hidden or yet to arrive. */
 tw_entity tw_entity_parent(const tw_world *world, tw_entity entity);
 /* A parent of 0 detaches it. TW_ERR_ARGUMENT if it would become its own ancestor, and
- * TW_ERR_NOT_FOUND if the parent, or an ancestor of it, is being destroyed. */
+ * TW_ERR_NOT_FOUND if the parent, or an ancestor of it, is being destroyed. It changes no field;
+ * tw_entity_attach does. In a client's predicted world, the parent may be one of the mirror. */
 tw_result tw_entity_set_parent(tw_world *world, tw_entity entity, tw_entity parent);
 /* Children come in the order in which they were attached; 0 follows the last. */
 tw_entity tw_entity_first_child(const tw_world *world, tw_entity parent);

@@ -78,14 +78,27 @@ static float coordinate(const tw_field *axis, const unsigned char *value) {
     return axis ? (float)tw_number_load(axis, value + axis->offset) : 0;
 }
 
+static bool to_world_space(const tw_spatial *spatial, const tw_world *world, tw_point *point) {
+    tw_local_pose local = tw_local_pose_begin(tw_entity_parent(world, point->entity), 0);
+    if (!local.parent) return true;
+
+    for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) local.pose.at[axis] = point->at[axis];
+    if (!tw_world_to_world_space(world, &local)) return false;
+    for (int axis = 0; axis < TW_SPATIAL_AXES && spatial->axes[axis]; axis++)
+        point->at[axis] = (float)local.pose.at[axis];
+    return true;
+}
+
 static void gather(tw_spatial *spatial, const tw_world *world) {
     tw_box bounds = {{FLT_MAX, FLT_MAX, FLT_MAX}, {-FLT_MAX, -FLT_MAX, -FLT_MAX}};
     uint32_t count = 0;
+    bool relative = spatial->axes[0]->flags & TW_RELATIVE;
     for (tw_query query = tw_query_begin(world, &spatial->desc.filter); tw_query_next(&query);) {
         const unsigned char *value = tw_query_get(&query, spatial->desc.component);
         tw_point found = {.entity = query.entity};
         for (int axis = 0; axis < TW_SPATIAL_AXES; axis++)
             found.at[axis] = coordinate(spatial->axes[axis], value);
+        if (relative && !to_world_space(spatial, world, &found)) continue;
         if (!isfinite(found.at[0]) || !isfinite(found.at[1]) || !isfinite(found.at[2])) continue;
 
         for (int axis = 0; axis < TW_SPATIAL_AXES; axis++) {
