@@ -25,7 +25,7 @@ typedef struct message_parts {
 
 static tw_udp_address from_system(const socket_address *from) {
     if (from->any.sa_family == AF_INET) {
-        return (tw_udp_address){.ip = tw_ip_from_v4(&from->v4.sin_addr),
+        return (tw_udp_address){.ip = tw_udp_ip_from_v4(&from->v4.sin_addr),
                                 .port = ntohs(from->v4.sin_port)};
     }
     tw_udp_address address = {.scope = from->v6.sin6_scope_id, .port = ntohs(from->v6.sin6_port)};
@@ -46,16 +46,16 @@ static socklen_t to_system(const tw_udp_address *from, bool v6, socket_address *
     return sizeof out->v6;
 }
 
-bool tw_ip_parse(const char *text, tw_ip *out) {
+bool tw_udp_ip_parse(const char *text, tw_udp_ip *out) {
     struct in_addr v4;
     if (inet_pton(AF_INET, text, &v4) != 1) return inet_pton(AF_INET6, text, out) == 1;
-    *out = tw_ip_from_v4(&v4);
+    *out = tw_udp_ip_from_v4(&v4);
     return true;
 }
 
-void tw_ip_format(const tw_ip *ip, char out[TW_IP_TEXT_SIZE]) {
-    bool v4 = tw_ip_is_v4(ip);
-    inet_ntop(v4 ? AF_INET : AF_INET6, ip->bytes + (v4 ? TW_IPV4_AT : 0), out, TW_IP_TEXT_SIZE);
+void tw_udp_ip_format(const tw_udp_ip *ip, char out[TW_UDP_IP_TEXT_SIZE]) {
+    bool v4 = tw_udp_ip_is_v4(ip);
+    inet_ntop(v4 ? AF_INET : AF_INET6, ip->bytes + (v4 ? TW_IPV4_AT : 0), out, TW_UDP_IP_TEXT_SIZE);
 }
 
 uint32_t tw_udp_lookup(const char *host, bool numeric, tw_udp_address *out, uint32_t capacity) {
@@ -81,7 +81,7 @@ static bool set_option(int descriptor, int level, int name, int value) {
 static bool prepare(tw_udp_socket *udp, const tw_udp_address *address, uint32_t buffer_bytes) {
     int descriptor = (int)udp->handle;
     if (udp->is_v6 && !set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0)) return false;
-    if (tw_ip_is_any(&address->ip) &&
+    if (tw_udp_ip_is_any(&address->ip) &&
         !(udp->is_v6 ? set_option(descriptor, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1)
                      : set_option(descriptor, IPPROTO_IP, IP_PKTINFO, 1)))
         return false;
@@ -104,7 +104,7 @@ static bool prepare(tw_udp_socket *udp, const tw_udp_address *address, uint32_t 
 tw_result tw_udp_open(const tw_udp_address *address, uint32_t buffer_bytes, tw_udp_socket *out,
                       tw_error *err) {
     tw_reserve_standard_descriptors();
-    bool v6 = !tw_ip_is_v4(&address->ip);
+    bool v6 = !tw_udp_ip_is_v4(&address->ip);
     int descriptor = socket(v6 ? AF_INET6 : AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     *out = (tw_udp_socket){.handle = descriptor, .is_open = descriptor >= 0, .is_v6 = v6};
     if (out->is_open && prepare(out, address, buffer_bytes)) return TW_OK;
@@ -127,6 +127,7 @@ void tw_udp_close(tw_udp_socket *udp) {
 }
 
 static struct mmsghdr describe(message_parts *parts, void *data, size_t size) {
+    parts->address = (socket_address){0};
     parts->content = (struct iovec){.iov_base = data, .iov_len = size};
     return (struct mmsghdr){.msg_hdr = {.msg_name = &parts->address,
                                         .msg_namelen = sizeof parts->address,
@@ -136,11 +137,11 @@ static struct mmsghdr describe(message_parts *parts, void *data, size_t size) {
                                         .msg_controllen = sizeof parts->control}};
 }
 
-static tw_ip local_address(const struct msghdr *header) {
-    tw_ip ip = {{0}};
+static tw_udp_ip local_address(const struct msghdr *header) {
+    tw_udp_ip ip = {{0}};
     const struct cmsghdr *control = CMSG_FIRSTHDR(header);
     if (control && control->cmsg_level == IPPROTO_IP && control->cmsg_type == IP_PKTINFO)
-        ip = tw_ip_from_v4(CMSG_DATA(control) + offsetof(struct in_pktinfo, ipi_spec_dst));
+        ip = tw_udp_ip_from_v4(CMSG_DATA(control) + offsetof(struct in_pktinfo, ipi_spec_dst));
     if (control && control->cmsg_level == IPPROTO_IPV6 && control->cmsg_type == IPV6_PKTINFO)
         memcpy(&ip, CMSG_DATA(control) + offsetof(struct in6_pktinfo, ipi6_addr), sizeof ip);
     return ip;
@@ -167,7 +168,7 @@ uint32_t tw_udp_receive(const tw_udp_socket *udp, tw_udp_message *messages, uint
     return (uint32_t)received;
 }
 
-static void set_source(struct msghdr *header, bool v6, const tw_ip *local) {
+static void set_source(struct msghdr *header, bool v6, const tw_udp_ip *local) {
     struct in6_pktinfo info6 = {0};
     struct in_pktinfo info4 = {0};
     memcpy(&info6.ipi6_addr, local, sizeof *local);
@@ -179,7 +180,7 @@ static void set_source(struct msghdr *header, bool v6, const tw_ip *local) {
     control->cmsg_type = v6 ? IPV6_PKTINFO : IP_PKTINFO;
     control->cmsg_len = (socklen_t)CMSG_LEN(size);
     memcpy(CMSG_DATA(control), v6 ? (void *)&info6 : (void *)&info4, size);
-    header->msg_controllen = tw_ip_is_any(local) ? 0 : (socklen_t)CMSG_SPACE(size);
+    header->msg_controllen = tw_udp_ip_is_any(local) ? 0 : (socklen_t)CMSG_SPACE(size);
 }
 
 void tw_udp_send(const tw_udp_socket *udp, tw_udp_message *messages, uint32_t count) {
