@@ -253,6 +253,14 @@ const char *tw_server_key(const tw_server *server) {
     return tw_endpoint_server_key(server->endpoint);
 }
 
+tw_result tw_server_set_password(tw_server *server, const char *password,
+                                 const char *spectator_password, tw_error *err) {
+    tw_result allowed = tw_server_require_unlocked(server, "set a password", err);
+    if (allowed != TW_OK) return allowed;
+
+    return tw_endpoint_set_passwords(server->endpoint, password, spectator_password, err);
+}
+
 tw_world *tw_server_world(const tw_server *server) {
     return server->desc.world;
 }

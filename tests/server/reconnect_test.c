@@ -209,7 +209,7 @@ TEST(a_ban_by_id_holds_for_a_player_without_a_token) {
         {0}, {.password = "p"}, {.password = "p", .token_issuer = issuer.public_key}};
     for (size_t i = 0; i < 6; i++) {
         server_fixture *f = fixture_start((tw_server_desc){.admission = servers[i / 2]}, clean);
-        tw_client_desc desc = {.credentials.password = "p"};
+        tw_client_desc desc = {.credentials.password = servers[i / 2].password};
         test_client *c = connect_from(f, "den", desc);
         fixture_run_until_playing(f, c);
         if (i % 2) lose(f, c);

@@ -58,16 +58,15 @@ tw_result tw_auth_init(tw_auth *auth, const tw_admission *admission, const tw_li
     auth->bans.allocator = auth->used_tokens.allocator = allocator;
     auth->limits = limits;
     auth->allow_spectators = admission->allow_spectators;
-    auth->password.given = tw_password_key(admission->password, auth->password.bytes);
-    auth->spectator_password.given =
-        tw_password_key(admission->spectator_password, auth->spectator_password.bytes);
+    tw_password_set(&auth->passwords[TW_PLAYER_PASSWORD], admission->password);
+    tw_password_set(&auth->passwords[TW_SPECTATOR_PASSWORD], admission->spectator_password);
     crypto_shorthash_keygen(auth->bucket_key);
 
-    auth->issuer.given = admission->token_issuer != NULL;
+    auth->has_issuer = admission->token_issuer != NULL;
     tw_result result = check_not_blank(admission, err);
-    if (result == TW_OK && auth->issuer.given) {
+    if (result == TW_OK && auth->has_issuer) {
         result = tw_public_key_parse(admission->token_issuer, "the token issuer's key",
-                                     auth->issuer.bytes, err);
+                                     auth->issuer, err);
     }
     if (result == TW_OK) result = find_identity(admission, &auth->identity, err);
     if (result != TW_OK) return result;
@@ -79,6 +78,21 @@ void tw_auth_free(tw_auth *auth) {
     tw_buffer_free(&auth->used_tokens);
     tw_ban_list_free(&auth->bans);
     sodium_memzero(auth, sizeof *auth);
+}
+
+tw_result tw_auth_set_passwords(tw_auth *auth, const char *password, const char *spectator_password,
+                                tw_error *err) {
+    tw_admission given = {.password = password, .spectator_password = spectator_password};
+    tw_result result = check_not_blank(&given, err);
+    if (result != TW_OK) return result;
+
+    tw_password passwords[TW_PASSWORD_KINDS];
+    tw_password_set(&passwords[TW_PLAYER_PASSWORD], password);
+    tw_password_set(&passwords[TW_SPECTATOR_PASSWORD], spectator_password);
+    auth->password_changes += sodium_memcmp(passwords, auth->passwords, sizeof passwords) != 0;
+    memcpy(auth->passwords, passwords, sizeof passwords);
+    sodium_memzero(passwords, sizeof passwords);
+    return TW_OK;
 }
 
 uint32_t tw_auth_bucket(const tw_auth *auth, const char *address) {
@@ -146,7 +160,7 @@ static tw_auth_result consume_token(tw_auth *auth, const tw_signed_token *token)
 }
 
 static tw_auth_result check_token(tw_auth *auth, const tw_signed_token *token, bool spectator) {
-    if (!tw_token_is_signed_by(token, auth->issuer.bytes)) {
+    if (!tw_token_is_signed_by(token, auth->issuer)) {
         return refuse(TW_REASON_TOKEN_INVALID, "the token was not signed by this server's issuer");
     }
     if (memcmp(token->server_key, auth->identity.public_key, TW_KEY_BYTES) != 0) {
@@ -180,48 +194,78 @@ static uint64_t wrong_password_cost_ns(const tw_auth *auth) {
     return MINUTE_NS / auth->limits->wrong_passwords_per_minute;
 }
 
-static bool uses_token(const tw_auth *auth, const tw_login *login) {
-    return login->token && auth->issuer.given;
+void tw_auth_offer(const tw_auth *auth, const tw_session_keys *session, tw_password_runs *runs,
+                   tw_buffer *out) {
+    tw_login_offer offer = {.takes_tokens = auth->has_issuer,
+                            .players_may_watch = auth->allow_spectators};
+    runs->password_changes = auth->password_changes;
+    for (tw_password_kind kind = 0; kind < TW_PASSWORD_KINDS; kind++) {
+        runs->offered[kind] = auth->passwords[kind].given;
+        if (!runs->offered[kind]) continue;
+        tw_password_offer(&auth->passwords[kind], kind, session, &runs->runs[kind]);
+        offer.shares[kind] = runs->runs[kind].share;
+    }
+    tw_login_offer_write(&offer, out);
 }
 
 bool tw_auth_is_throttled(const tw_auth *auth, const tw_login_attempt *attempt, uint64_t now_ns) {
     uint64_t burst_ns = (FREE_WRONG_PASSWORDS - 1) * wrong_password_cost_ns(auth);
-    return attempt->login.proof && !uses_token(auth, &attempt->login) &&
+    return attempt->login.is_proof &&
            !tw_rate_limiter_allows(auth->wrong_passwords[attempt->bucket], now_ns, burst_ns);
 }
 
-static bool proves(const tw_login_attempt *attempt, const tw_optional_key *password) {
-    return password->given && attempt->login.proof &&
-           crypto_auth_hmacsha256_verify(attempt->login.proof, attempt->session_hash,
-                                         crypto_hash_sha256_BYTES, password->bytes) == 0;
+/* Whether there is such a password, and it admits a client of this role. */
+static bool password_applies(const tw_auth *auth, tw_password_kind kind, bool spectator) {
+    bool fits = kind == TW_PLAYER_PASSWORD ? !spectator || auth->allow_spectators : spectator;
+    return fits && auth->passwords[kind].given;
 }
 
-static tw_auth_result check_password(tw_auth *auth, const tw_login_attempt *attempt,
-                                     uint64_t now_ns) {
+static tw_auth_result check_proof(tw_auth *auth, const tw_login_attempt *attempt, uint64_t now_ns) {
     const tw_login *login = &attempt->login;
-    bool as_player = !login->spectator || auth->allow_spectators;
-    bool as_spectator = login->spectator && auth->spectator_password.given;
-    bool open = !auth->password.given && !auth->issuer.given;
-
-    if (as_player && (open || proves(attempt, &auth->password))) return (tw_auth_result){0};
-    if (as_spectator && proves(attempt, &auth->spectator_password)) return (tw_auth_result){0};
-
-    if (!as_player && !as_spectator) return refuse(TW_REASON_NO_SPECTATORS, NULL);
-    if (!as_spectator && !auth->password.given) {
-        return refuse(TW_REASON_TOKEN_INVALID, "the server needs a token");
+    tw_password_runs *runs = attempt->runs;
+    tw_auth_result result = {0};
+    for (tw_password_kind kind = 0; kind < TW_PASSWORD_KINDS && !runs->proved; kind++) {
+        runs->proved = runs->offered[kind] && login->proofs[kind] &&
+                       password_applies(auth, kind, login->spectator) &&
+                       tw_password_verify(&runs->runs[kind], attempt->session, login->proofs[kind],
+                                          result.confirmation);
     }
-    if (!login->proof) return refuse(TW_REASON_PASSWORD, "the server needs a password");
+    runs->spectator = login->spectator;
+    sodium_memzero(runs->runs, sizeof runs->runs);
+    if (runs->proved) return result;
 
     tw_rate_limiter_spend(&auth->wrong_passwords[attempt->bucket], now_ns,
                           wrong_password_cost_ns(auth));
     return refuse(TW_REASON_PASSWORD, NULL);
 }
 
+static tw_auth_result check_password(tw_auth *auth, const tw_login_attempt *attempt,
+                                     uint64_t now_ns) {
+    const tw_login *login = &attempt->login;
+    const tw_password_runs *runs = attempt->runs;
+    if (runs->proved && (login->is_proof || login->spectator != runs->spectator))
+        return refuse(TW_REASON_PROTOCOL, "the login does not follow from its proof");
+    if ((runs->proved || login->is_proof) && runs->password_changes != auth->password_changes)
+        return refuse(TW_REASON_PASSWORD, "the server's password has just changed; try again");
+    if (runs->proved) return (tw_auth_result){0};
+
+    bool as_player = !login->spectator || auth->allow_spectators;
+    bool open = as_player && !auth->passwords[TW_PLAYER_PASSWORD].given && !auth->has_issuer;
+    if (open && !login->is_proof) return (tw_auth_result){0};
+
+    if (password_applies(auth, TW_PLAYER_PASSWORD, login->spectator) ||
+        password_applies(auth, TW_SPECTATOR_PASSWORD, login->spectator)) {
+        return login->is_proof ? check_proof(auth, attempt, now_ns)
+                               : refuse(TW_REASON_PASSWORD, "the server needs a password");
+    }
+    if (open) return refuse(TW_REASON_PASSWORD, "the server has no password; connect without one");
+    return as_player ? refuse(TW_REASON_TOKEN_INVALID, "the server needs a token")
+                     : refuse(TW_REASON_NO_SPECTATORS, NULL);
+}
+
 tw_auth_result tw_auth_check(tw_auth *auth, const tw_login_attempt *attempt, uint64_t now_ns) {
     const tw_login *login = &attempt->login;
-    if (tw_auth_is_banned(auth, 0, attempt->address)) {
-        return refuse(TW_REASON_BANNED, NULL);
-    }
-    if (uses_token(auth, login)) return check_token(auth, login->token, login->spectator);
+    if (tw_auth_is_banned(auth, 0, attempt->address)) return refuse(TW_REASON_BANNED, NULL);
+    if (login->token && auth->has_issuer) return check_token(auth, login->token, login->spectator);
     return check_password(auth, attempt, now_ns);
 }

@@ -10,16 +10,13 @@
 
 enum { TW_ADDRESS_BUCKETS = 4096 };
 
-typedef struct tw_optional_key {
-    bool given;
-    uint8_t bytes[TW_KEY_BYTES];
-} tw_optional_key;
-
 typedef struct tw_auth {
     const tw_limits *limits;
     tw_identity identity;
-    tw_optional_key password, spectator_password, issuer;
-    bool allow_spectators;
+    tw_password passwords[TW_PASSWORD_KINDS];
+    uint32_t password_changes;
+    bool has_issuer, allow_spectators;
+    uint8_t issuer[TW_KEY_BYTES];
 
     /* Addresses share buckets by a keyed hash, so an attacker can neither grow the table nor
      * choose whose bucket to fill. */
@@ -37,13 +34,20 @@ typedef struct tw_auth {
 tw_result tw_auth_init(tw_auth *auth, const tw_admission *admission, const tw_limits *limits,
                        const tw_allocator *allocator, tw_logger logger, tw_error *err);
 void tw_auth_free(tw_auth *auth);
+tw_result tw_auth_set_passwords(tw_auth *auth, const char *password, const char *spectator_password,
+                                tw_error *err);
 
 uint32_t tw_auth_bucket(const tw_auth *auth, const char *address);
+
+/* Starts a connection's password runs, and writes the offer. */
+void tw_auth_offer(const tw_auth *auth, const tw_session_keys *session, tw_password_runs *runs,
+                   tw_buffer *out);
 
 typedef struct tw_login_attempt {
     const char *address;
     uint32_t bucket;
-    const uint8_t *session_hash;
+    const tw_session_keys *session;
+    tw_password_runs *runs;
     tw_login login;
 } tw_login_attempt;
 
@@ -54,9 +58,11 @@ typedef struct tw_auth_result {
     tw_reason refusal;   /* TW_REASON_NONE admits it */
     const char *message; /* or NULL for the reason's usual one */
     tw_player player;
+    uint8_t confirmation[TW_CPACE_TAG_BYTES]; /* of a proof that was right */
 } tw_auth_result;
 
-/* Consumes a valid token, and counts a wrong password against the address. */
+/* Checks a proof or a login. Consumes a valid token, and counts a wrong password against the
+ * address. */
 tw_auth_result tw_auth_check(tw_auth *auth, const tw_login_attempt *attempt, uint64_t now_ns);
 
 bool tw_auth_is_banned(const tw_auth *auth, tw_player player, const char *address);

@@ -1,4 +1,4 @@
-/* The client's side of connecting: the handshake, key pinning and the login. */
+/* The client's side of connecting: the handshake, key pinning, the password and the login. */
 #include "endpoint.h"
 
 #include "base/memory.h"
@@ -19,13 +19,18 @@ enum {
 /* Wiped as soon as the login is written. */
 typedef struct secrets {
     tw_exchange_pair ephemeral;
-    bool has_password, has_token;
-    uint8_t password_key[TW_KEY_BYTES];
+    tw_password password;
+    bool proof_sent[TW_PASSWORD_KINDS];
+    uint8_t confirmations[TW_PASSWORD_KINDS][TW_CPACE_TAG_BYTES]; /* that would answer those */
+    bool has_token;
     tw_signed_token token;
 } secrets;
 
+typedef enum login_step { AWAITING_OFFER, AWAITING_CONFIRMATION, AWAITING_ADMISSION } login_step;
+
 typedef struct connector {
     tw_endpoint endpoint;
+    login_step step;
     uint32_t connect_timeout_ms;
     bool pinned;
     uint8_t pinned_key[TW_KEY_BYTES];
@@ -72,25 +77,16 @@ static void handle_refusal(tw_connection *connection, uint8_t claimed) {
     tw_connection_abort(connection, &ending);
 }
 
-static void queue_login(const connector *self, tw_connection *connection) {
-    uint8_t proof[TW_PROOF_BYTES];
-    crypto_auth_hmacsha256(proof, connection->session.hash, sizeof connection->session.hash,
-                           self->secrets.password_key);
+static void send_login(connector *self, tw_connection *connection) {
     tw_login login = {
         .spectator = connection->info.spectator,
-        .proof = self->secrets.has_password ? proof : NULL,
         .token = self->secrets.has_token ? &self->secrets.token : NULL,
         .hello = self->hello,
         .hello_size = self->hello_size,
     };
-
-    tw_buffer *bytes = &connection->login;
-    tw_login_write(&login, bytes);
-    connection->fault = bytes->failed ? TW_REASON_MEMORY
-                                      : tw_send_queue_add(&connection->send_queue, bytes->data,
-                                                          bytes->size, SIZE_MAX);
-    tw_buffer_wipe(bytes);
-    sodium_memzero(proof, sizeof proof);
+    tw_login_write(&login, &connection->login);
+    tw_connection_send_login_message(connection, &connection->login);
+    sodium_memzero(&self->secrets, sizeof self->secrets);
 }
 
 static void handle_response(connector *self, tw_connection *connection,
@@ -108,8 +104,8 @@ static void handle_response(connector *self, tw_connection *connection,
         tw_connection_fail(connection, TW_REASON_SERVER_KEY,
                            "the server's key, %s, is not the one that the client expects",
                            self->endpoint.server_key);
-    } else {
-        queue_login(self, connection);
+    } else if (!self->secrets.password.given) {
+        send_login(self, connection);
     }
 }
 
@@ -120,11 +116,77 @@ static void handle_handshake(tw_connection *connection, const uint8_t *data, siz
     } else {
         handle_refusal(connection, size ? data[0] : 0);
     }
-    sodium_memzero(&self->secrets, sizeof self->secrets);
+    sodium_memzero(&self->secrets.ephemeral, sizeof self->secrets.ephemeral);
+    if (tw_connection_has_ended(connection)) sodium_memzero(&self->secrets, sizeof self->secrets);
+}
+
+/* Answers those of the offer's shares that could admit the client. With none, the server is left to
+ * say why it refuses: it cannot confirm. */
+static void send_proof(connector *self, tw_connection *connection, const tw_login_offer *offer) {
+    secrets *kept = &self->secrets;
+    tw_password_proof proofs[TW_PASSWORD_KINDS];
+    tw_login login = {.spectator = connection->info.spectator, .is_proof = true};
+    for (tw_password_kind kind = 0; kind < TW_PASSWORD_KINDS; kind++) {
+        if (!offer->shares[kind]) continue;
+        if (!tw_password_prove(&kept->password, kind, &connection->session, offer->shares[kind],
+                               &proofs[kind], kept->confirmations[kind])) {
+            tw_connection_close(connection, TW_REASON_PROTOCOL, "the server's offer is malformed");
+            return;
+        }
+        kept->proof_sent[kind] = true;
+        login.proofs[kind] = &proofs[kind];
+    }
+    tw_login_write(&login, &connection->login);
+    tw_connection_send_login_message(connection, &connection->login);
+    self->step = AWAITING_CONFIRMATION;
+}
+
+static void handle_offer(connector *self, tw_connection *connection, tw_cursor message) {
+    tw_login_offer offer;
+    if (!tw_login_offer_read(message, &offer)) {
+        tw_connection_close(connection, TW_REASON_PROTOCOL, "the server's offer is malformed");
+        return;
+    }
+    self->step = AWAITING_ADMISSION;
+    if (!self->secrets.password.given) return; /* the login is on its way */
+
+    /* Each share that is answered is a guess for an impostor. */
+    if (!connection->info.spectator)
+        offer.shares[TW_SPECTATOR_PASSWORD] = NULL;
+    else if (!offer.players_may_watch)
+        offer.shares[TW_PLAYER_PASSWORD] = NULL;
+
+    /* Only a pinned server is believed when it says that it needs no password. */
+    bool asked = offer.shares[TW_PLAYER_PASSWORD] || offer.shares[TW_SPECTATOR_PASSWORD];
+    if (self->pinned && (!asked || (self->secrets.has_token && offer.takes_tokens)))
+        send_login(self, connection);
+    else
+        send_proof(self, connection, &offer);
+}
+
+static void handle_confirmation(connector *self, tw_connection *connection, tw_cursor tag) {
+    const secrets *kept = &self->secrets;
+    bool confirmed = false;
+    for (uint32_t kind = 0; kind < TW_PASSWORD_KINDS && tag.size == TW_CPACE_TAG_BYTES; kind++) {
+        confirmed |=
+            kept->proof_sent[kind] && crypto_verify_32(tag.data, kept->confirmations[kind]) == 0;
+    }
+    if (!confirmed) {
+        tw_connection_close(connection, TW_REASON_PASSWORD,
+                            "the server does not know the password, and may be an impostor");
+        return;
+    }
+    send_login(self, connection);
+    self->step = AWAITING_ADMISSION;
 }
 
 static bool handle_login(tw_connection *connection, tw_cursor message, tw_channel_event *out) {
-    (void)message;
+    connector *self = (connector *)connection->endpoint;
+    login_step step = self->step;
+    if (step == AWAITING_OFFER) handle_offer(self, connection, message);
+    if (step == AWAITING_CONFIRMATION) handle_confirmation(self, connection, message);
+    if (step != AWAITING_ADMISSION) return false;
+
     tw_send_queue_free(&connection->send_queue); /* which has held the login */
     connection->stage = TW_STAGE_ADMITTED;
     connection->endpoint->stats.pending--;
@@ -163,7 +225,7 @@ static const tw_endpoint_ops CONNECTOR = {
 /* Empty text, as an unset variable gives, is no password or token. An empty pin is an error. */
 static tw_result take_credentials(connector *self, const tw_credentials *given, tw_error *err) {
     secrets *kept = &self->secrets;
-    kept->has_password = tw_password_key(given->password, kept->password_key);
+    tw_password_set(&kept->password, given->password);
     kept->has_token = given->token && *given->token;
     self->pinned = given->server_key || kept->has_token;
 

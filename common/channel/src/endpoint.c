@@ -97,6 +97,7 @@ static void destroy_connection(tw_connection *connection) {
     tw_send_queue_free(&connection->send_queue);
     tw_buffer_free(&connection->reassembly.message);
     tw_buffer_wipe(&connection->login);
+    sodium_memzero(&connection->password_runs, sizeof connection->password_runs);
     sodium_memzero(&connection->session, sizeof connection->session);
     tw_free(&endpoint->allocator, connection, 1, sizeof *connection);
 }

@@ -2,8 +2,7 @@
  * (server) and connector.c (client) take them as far as ADMITTED; from there both ends are alike.
  *
  * A connection's reliable packets are the handshake's init and response in the clear, and then
- * encrypted frames. The client's first message is its login; the server accepts with an empty one.
- */
+ * encrypted frames. Its first messages are those of login.h. */
 #ifndef TW_CHANNEL_ENDPOINT_H
 #define TW_CHANNEL_ENDPOINT_H
 
@@ -11,6 +10,7 @@
 #include "crypto/handshake.h"
 #include "fragments.h"
 #include "keepalive.h"
+#include "password.h"
 
 enum { TW_CHANNEL_VERSION = 2 };
 
@@ -38,8 +38,8 @@ typedef enum tw_stage {
     TW_STAGE_CONNECTING,       /* client: the transport has not connected */
     TW_STAGE_HANDSHAKING,      /* waiting for the peer's handshake packet */
     TW_STAGE_HANDSHAKE_QUEUED, /* server: waiting for its turn at the key exchange */
-    TW_STAGE_LOGGING_IN,       /* encrypted from here on; waiting for the login, or its answer */
-    TW_STAGE_AUTHENTICATING,   /* server: waiting for its login to be checked */
+    TW_STAGE_LOGGING_IN,       /* encrypted from here on; waiting for a message of login.h */
+    TW_STAGE_AUTHENTICATING,   /* server: waiting for its proof or login to be checked */
     TW_STAGE_HELLO,            /* server: waiting for the caller's decision */
     TW_STAGE_ADMITTED,
     TW_STAGE_DRAINING, /* ended, but still sending what was queued */
@@ -78,7 +78,8 @@ struct tw_connection {
 
     uint32_t bucket; /* of its address, for per-address limits */
     uint8_t peer_ephemeral[TW_KEY_BYTES];
-    tw_buffer login;
+    tw_password_runs password_runs;
+    tw_buffer login; /* the last message before admission that the client sent */
 
     tw_connection *next_ended;
     tw_ending ending;
@@ -94,7 +95,7 @@ typedef struct tw_endpoint_ops {
                             const tw_transport_event *event);
     /* The peer's reliable packet in the clear. */
     void (*handle_handshake)(tw_connection *connection, const uint8_t *data, size_t size);
-    /* The peer's first sealed message. */
+    /* A message of the peer's before admission. */
     bool (*handle_login)(tw_connection *connection, tw_cursor message, tw_channel_event *out);
     /* It was not admitted by its deadline. */
     void (*handle_login_timeout)(tw_connection *connection);
@@ -144,6 +145,8 @@ bool tw_connection_transmit(tw_connection *connection, tw_delivery delivery, con
                             size_t size);
 /* The handshake is done: moves it to LOGGING_IN. */
 void tw_connection_start_session(tw_connection *connection);
+/* Queues a message before admission, and wipes it. */
+void tw_connection_send_login_message(tw_connection *connection, tw_buffer *message);
 void tw_connection_send_ping(tw_connection *connection);
 /* Sends a close frame as a datagram, and also reliably if asked and there is room. */
 void tw_connection_send_close(tw_connection *connection, bool reliably);

@@ -1,5 +1,5 @@
 /* The server's side of connecting: the handshake, the login, and limits on pending connections. The
- * costly steps (the key exchange, and checking a token's signature) are deferred until the
+ * costly steps (the key exchange, and checking a password or a token) are deferred until the
  * transports are drained, and then run oldest first, a few in each round. */
 #include "endpoint.h"
 
@@ -96,6 +96,9 @@ static void respond_to_handshake(tw_connection *connection) {
     }
     tw_connection_transmit(connection, TW_DELIVERY_RELIABLE, &response, sizeof response);
     tw_connection_start_session(connection);
+    tw_auth_offer(auth_of(connection->endpoint), &connection->session, &connection->password_runs,
+                  &connection->login);
+    tw_connection_send_login_message(connection, &connection->login);
 }
 
 static bool handle_login(tw_connection *connection, tw_cursor message, tw_channel_event *out) {
@@ -106,10 +109,11 @@ static bool handle_login(tw_connection *connection, tw_cursor message, tw_channe
     return false;
 }
 
-static bool read_login(const tw_connection *connection, tw_login_attempt *out) {
+static bool read_login(tw_connection *connection, tw_login_attempt *out) {
     *out = (tw_login_attempt){.address = connection->info.address,
                               .bucket = connection->bucket,
-                              .session_hash = connection->session.hash};
+                              .session = &connection->session,
+                              .runs = &connection->password_runs};
     return tw_login_read(connection->login.data, connection->login.size, &out->login);
 }
 
@@ -121,7 +125,7 @@ static bool authenticate(tw_connection *connection, tw_channel_event *out) {
         return false;
     }
     if (tw_auth_is_throttled(auth_of(endpoint), &attempt, endpoint->now_ns)) return false;
-    if (attempt.login.token) endpoint->handshakes_left--;
+    if (attempt.login.token || attempt.login.is_proof) endpoint->handshakes_left--;
 
     tw_auth_result checked = tw_auth_check(auth_of(endpoint), &attempt, endpoint->now_ns);
     if (checked.refusal) {
@@ -129,6 +133,15 @@ static bool authenticate(tw_connection *connection, tw_channel_event *out) {
         return false;
     }
 
+    if (attempt.login.is_proof) {
+        tw_buffer_clear(&connection->login);
+        tw_put_bytes(&connection->login, checked.confirmation, sizeof checked.confirmation);
+        tw_connection_send_login_message(connection, &connection->login);
+        connection->stage = TW_STAGE_LOGGING_IN;
+        return false;
+    }
+
+    sodium_memzero(&connection->password_runs, sizeof connection->password_runs);
     connection->stage = TW_STAGE_HELLO;
     connection->must_report_end = true;
     connection->info.player = checked.player;
@@ -227,6 +240,11 @@ tw_result tw_endpoint_listen(const tw_listen_desc *desc, tw_endpoint **out, tw_e
     tw_public_key_print(self->auth.identity.public_key, endpoint->server_key);
     *out = endpoint;
     return TW_OK;
+}
+
+tw_result tw_endpoint_set_passwords(tw_endpoint *endpoint, const char *password,
+                                    const char *spectator_password, tw_error *err) {
+    return tw_auth_set_passwords(auth_of(endpoint), password, spectator_password, err);
 }
 
 /* ---- Bans ---- */

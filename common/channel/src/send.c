@@ -105,6 +105,14 @@ void tw_connection_start_session(tw_connection *connection) {
 
 /* ---- Messages ---- */
 
+void tw_connection_send_login_message(tw_connection *connection, tw_buffer *message) {
+    tw_reason fault = message->failed ? TW_REASON_MEMORY
+                                      : tw_send_queue_add(&connection->send_queue, message->data,
+                                                          message->size, SIZE_MAX);
+    if (fault) connection->fault = fault;
+    tw_buffer_wipe(message);
+}
+
 static bool takes_messages(const tw_connection *connection) {
     return connection->stage == TW_STAGE_ADMITTED && !connection->fault;
 }

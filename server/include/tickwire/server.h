@@ -80,6 +80,10 @@ void tw_server_destroy(tw_server *server);
 tw_result tw_server_listen(tw_server *server, tw_transport *transport, tw_error *err);
 /* The public key that clients pin and tokens name. */
 const char *tw_server_key(const tw_server *server);
+/* Replaces both passwords of its tw_admission, for the logins to come: NULL is none, and blank text
+ * is TW_ERR_ARGUMENT. Those who are connected stay, but one who returns needs the new one. */
+tw_result tw_server_set_password(tw_server *server, const char *password,
+                                 const char *spectator_password, tw_error *err);
 
 /* ---- Ticks ---- */
 

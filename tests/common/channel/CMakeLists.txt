@@ -2,3 +2,4 @@ tickwire_tests(LINK tickwire_channel PkgConfig::SODIUM PROGRAMS tickwire-token)
 # Some tests reach the seals and the handshake directly.
 target_include_directories(common-channel-helpers PUBLIC ${PROJECT_SOURCE_DIR}/common/channel/src)
 tickwire_link_objects(common-channel-crypto channel)
+tickwire_link_objects(common-channel-password channel)

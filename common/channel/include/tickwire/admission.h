@@ -31,7 +31,7 @@ typedef struct tw_admission {
 
 /* What a client logs in with. */
 typedef struct tw_credentials {
-    const char *password;
+    const char *password;   /* a server must prove that it knows it too, unless its key is pinned */
     const char *token;      /* also pins the server key that it names */
     const char *server_key; /* a public key to pin: any other server is told nothing */
     bool spectator;

@@ -42,7 +42,8 @@ typedef struct tw_listen_desc {
 typedef struct tw_connect_desc {
     tw_transport *transport;
     tw_credentials credentials;
-    const void *hello; /* copied; the server gets it sealed, after the pin is checked */
+    const void
+        *hello; /* copied; sent encrypted, once the server has passed the pin and the password */
     size_t hello_size;
     uint32_t max_message_bytes;  /* from the server; 0 selects 64 MiB */
     uint32_t connect_timeout_ms; /* for a first answer; 0 selects 5,000 */
@@ -89,6 +90,10 @@ void tw_endpoint_flush(tw_endpoint *endpoint);
 
 /* A listener's own public key; for a connector the server's, or "" until it is known. */
 const char *tw_endpoint_server_key(const tw_endpoint *endpoint);
+
+/* For the logins to come. Each is as in tw_admission. */
+tw_result tw_endpoint_set_passwords(tw_endpoint *endpoint, const char *password,
+                                    const char *spectator_password, tw_error *err);
 
 /* Each takes a player or 0, and an address, a range or "". A ban ends the connections that match
  * either and refuses new ones, until either is lifted. A connection's player is known here only by

@@ -130,9 +130,3 @@ void tw_identity_from(const tw_signing_pair *pair, tw_identity *out) {
 void tw_exchange_pair_generate(tw_exchange_pair *out) {
     crypto_kx_keypair(out->public_key, out->secret_key);
 }
-
-bool tw_password_key(const char *password, uint8_t out[TW_KEY_BYTES]) {
-    if (!password || !*password) return false;
-    crypto_hash_sha256(out, (const uint8_t *)password, strlen(password));
-    return true;
-}

@@ -44,8 +44,4 @@ bool tw_handshake_respond(const tw_identity *identity, const tw_exchange_pair *e
 bool tw_handshake_finish(const tw_exchange_pair *ephemeral, const tw_noise_response *response,
                          uint8_t out_server_key[TW_KEY_BYTES], tw_session_keys *out);
 
-/* A password is kept only as this hash, and proved by authenticating the session's hash with it.
- * Returns false for a password that is NULL or empty. */
-bool tw_password_key(const char *password, uint8_t out[TW_KEY_BYTES]);
-
 #endif
