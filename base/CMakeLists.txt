@@ -1,12 +1,15 @@
-tickwire_library(base LINK Threads::Threads m)
-file(GLOB os_sources CONFIGURE_DEPENDS os/posix/*.c)
+if(WIN32)
+  tickwire_library(base LINK ws2_32 advapi32 shell32)
+  file(GLOB os_sources CONFIGURE_DEPENDS os/*.c os/windows/*.c)
+  set(os_features _WIN32_WINNT=0x0A00)
+else()
+  tickwire_library(base LINK Threads::Threads m)
+  file(GLOB os_sources CONFIGURE_DEPENDS os/*.c os/posix/*.c)
+  set(os_features _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
+endif()
 target_sources(tickwire_base PRIVATE ${os_sources})
-set_source_files_properties(${os_sources} PROPERTIES
-                            COMPILE_DEFINITIONS "_XOPEN_SOURCE=700;_FILE_OFFSET_BITS=64")
+target_include_directories(tickwire_base PRIVATE os)
+set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "${os_features}")
 set_source_files_properties(src/version.c PROPERTIES
                             COMPILE_DEFINITIONS TW_VERSION="${PROJECT_VERSION}")
-
-# A fused multiply-add rounds differently, so machines would disagree. Games inherit the flag.
-target_compile_options(tickwire_base PUBLIC -ffp-contract=off)
-target_compile_features(tickwire_base PUBLIC c_std_11)
-target_link_libraries(tickwire_base PUBLIC m) # for the inline functions of math.h
+tickwire_pass_on_requirements(tickwire_base PUBLIC)

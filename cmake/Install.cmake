@@ -23,45 +23,53 @@ function(tickwire_install_pkg_config name description requires libs)
 endfunction()
 
 function(tickwire_describe_for_pkg_config module)
+  set(description "${PROJECT_DESCRIPTION} (${module})")
+  if(BUILD_SHARED_LIBS)
+    tickwire_install_pkg_config(tickwire-${module} "${description}" "" "-ltickwire;-lm")
+    return()
+  endif()
+
+  # A static library brings nothing, and `pkg-config --libs` should work for it without --static.
   get_target_property(requires tickwire_${module} TICKWIRE_PUBLIC)
   get_target_property(requires_private tickwire_${module} TICKWIRE_PRIVATE)
   get_target_property(links tickwire_${module} TICKWIRE_LINK)
+  list(APPEND requires ${requires_private})
   list(TRANSFORM requires PREPEND tickwire-)
-  list(TRANSFORM requires_private PREPEND tickwire-)
 
   set(libs -ltickwire-${module})
-  set(libs_private)
   foreach(link IN LISTS links)
-    if(link MATCHES "^PkgConfig::(.*)")
-      list(APPEND requires_private ${TICKWIRE_PKG_CONFIG_${CMAKE_MATCH_1}})
+    set(package "")
+    if(TARGET ${link})
+      get_target_property(package ${link} TICKWIRE_PKG_CONFIG)
+    endif()
+    if(package)
+      list(APPEND requires ${package})
     elseif(link STREQUAL "Threads::Threads")
-      list(APPEND libs_private -pthread)
-    elseif(link STREQUAL "m") # the inline functions of math.h call it from the game's own code
-      list(APPEND libs -lm)
+      list(APPEND libs -pthread)
     else()
       string(REGEX REPLACE ".*::" "" library ${link})
-      list(APPEND libs_private -l${library})
+      list(APPEND libs -l${library})
+    endif()
+    if(WIN32 AND link STREQUAL "TickwireNeeds::enet")
+      list(APPEND libs -lwinmm)
     endif()
   endforeach()
-
-  # An installation is all shared or all static. A shared library brings what it links; a static
-  # one brings nothing, and `pkg-config --libs` should work for it without --static.
-  if(NOT BUILD_SHARED_LIBS)
-    list(APPEND requires ${requires_private})
-    list(APPEND libs ${libs_private})
-  endif()
-  tickwire_install_pkg_config(tickwire-${module} "${PROJECT_DESCRIPTION} (${module})" "${requires}"
-                              "${libs}")
+  tickwire_install_pkg_config(tickwire-${module} "${description}" "${requires}" "${libs}")
 endfunction()
 
+set(libraries)
+if(TARGET tickwire_shared)
+  set(libraries tickwire_shared)
+endif()
 foreach(module IN LISTS modules)
   get_target_property(folder tickwire_${module} SOURCE_DIR)
-  set_target_properties(tickwire_${module} PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS tickwire_${module} EXPORT TickwireTargets
-          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  get_target_property(offered Tickwire::${module} ALIASED_TARGET)
+  list(APPEND libraries ${offered})
   install(DIRECTORY ${folder}/include/ TYPE INCLUDE)
   tickwire_describe_for_pkg_config(${module})
 endforeach()
+install(TARGETS ${libraries} EXPORT TickwireTargets
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 list(TRANSFORM modules PREPEND tickwire- OUTPUT_VARIABLE packages)
 tickwire_install_pkg_config(tickwire "${PROJECT_DESCRIPTION}" "${packages}" "")
 
@@ -70,7 +78,6 @@ if(BUILD_SHARED_LIBS)
 endif()
 
 add_custom_target(tickwire-installed COMMENT "Built all that is installed")
-list(TRANSFORM modules PREPEND tickwire_ OUTPUT_VARIABLE libraries)
 add_dependencies(tickwire-installed ${libraries} ${programs})
 
 list(REMOVE_ITEM programs tickwire-gen)
@@ -91,6 +98,9 @@ install(FILES ${PROJECT_BINARY_DIR}/TickwireConfig.cmake
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)
+  if(WIN32)
+    set(CPACK_GENERATOR ZIP)
+  endif()
   set(CPACK_PACKAGE_NAME tickwire)
   set(CPACK_PACKAGE_CONTACT "The Tickwire maintainers")
   set(CPACK_PACKAGE_DESCRIPTION

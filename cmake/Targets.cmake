@@ -10,7 +10,18 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endif()
 
-add_compile_options(-Wall -Wextra $<$<BOOL:${TICKWIRE_WERROR}>:-Werror>)
+if(MSVC)
+  add_compile_options(/W3 /utf-8 $<$<BOOL:${TICKWIRE_WERROR}>:/WX>
+                      $<$<COMPILE_LANG_AND_ID:C,MSVC>:/experimental:c11atomics>)
+  add_compile_definitions(_CRT_SECURE_NO_WARNINGS)
+else()
+  add_compile_options(-Wall -Wextra $<$<BOOL:${TICKWIRE_WERROR}>:-Werror>)
+endif()
+if(WIN32)
+  add_compile_definitions(NOMINMAX __USE_MINGW_ANSI_STDIO=1)
+  # As on Linux. Windows gives 1 or 2 MiB.
+  add_link_options($<IF:$<BOOL:${MSVC}>,/STACK:8388608,LINKER:--stack=8388608>)
+endif()
 if(TICKWIRE_SANITIZE)
   add_compile_options(-fsanitize=${TICKWIRE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
@@ -21,9 +32,26 @@ if(TICKWIRE_FUZZ)
   add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
+# What a game's own code needs of its compiler.
+function(tickwire_pass_on_requirements target scope)
+  # A fused multiply-add rounds differently, so machines would disagree. MSVC makes none unasked.
+  target_compile_options(${target} ${scope} $<$<NOT:$<BOOL:${MSVC}>>:-ffp-contract=off>
+                         $<$<AND:$<BOOL:${MSVC}>,$<C_COMPILER_ID:Clang>>:/clang:-ffp-contract=off>)
+  target_compile_features(${target} ${scope} c_std_11)
+  if(NOT WIN32)
+    target_link_libraries(${target} ${scope} m) # for the inline functions of math.h
+  endif()
+endfunction()
+
 function(tickwire_strict_warnings target)
+  if(MSVC)
+    return()
+  endif()
   target_compile_options(${target} PRIVATE -Wpedantic -Wconversion -Wshadow -Wvla -Wformat=2
                          $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>)
+  if(MINGW)
+    target_compile_options(${target} PRIVATE -Wno-float-conversion) # its isnan and signbit give it
+  endif()
 endfunction()
 
 # A game that uses only some targets need not have the others' libraries, so as a subproject a
@@ -52,7 +80,7 @@ endfunction()
 #   internal/NAME/      headers for the modules that name this one, and for tests
 #   src/                the rest
 # A module sees only base and the modules that it names, so an include against the layers
-# cannot compile.
+# cannot compile. With BUILD_SHARED_LIBS, Tickwire::NAME stands for the one shared library.
 function(tickwire_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCLUDE" "PUBLIC;PRIVATE;LINK")
   set(target tickwire_${name})
@@ -67,20 +95,29 @@ function(tickwire_library name)
   if(arg_EXCLUDE)
     list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
   endif()
-  add_library(${target} ${sources})
-  add_library(Tickwire::${name} ALIAS ${target})
+  add_library(${target} STATIC ${sources})
+  set(offered ${target})
+  if(BUILD_SHARED_LIBS)
+    set(offered ${target}_api)
+    add_library(${offered} INTERFACE)
+    target_link_libraries(${offered} INTERFACE tickwire_shared)
+  endif()
+  add_library(Tickwire::${name} ALIAS ${offered})
+  set_target_properties(${offered} PROPERTIES EXPORT_NAME ${name})
   set_target_properties(${target} PROPERTIES
-    EXPORT_NAME ${name}
     OUTPUT_NAME tickwire-${name}
-    VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR}
     C_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON
     TICKWIRE_INTERNAL ${CMAKE_CURRENT_SOURCE_DIR}/internal
     TICKWIRE_PUBLIC "${arg_PUBLIC}"
     TICKWIRE_PRIVATE "${arg_PRIVATE}"
     TICKWIRE_LINK "${arg_LINK}")
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  if(NOT WIN32)
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  endif()
+  if(NOT MSVC)
+    set_source_files_properties(src/symbols.c PROPERTIES COMPILE_OPTIONS -Wno-missing-prototypes)
+  endif()
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     PRIVATE internal src ${PROJECT_SOURCE_DIR}/base/internal)

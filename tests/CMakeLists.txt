@@ -1,9 +1,10 @@
+find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC tickwire_proto PkgConfig::CMOCKA Threads::Threads m)
+target_link_libraries(test_support PUBLIC tickwire_proto PkgConfig::CMOCKA)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE
                            SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
@@ -52,14 +53,6 @@ function(tickwire_tests)
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
   endforeach()
-endfunction()
-
-# For a test that calls a module's private functions, which a shared library hides.
-function(tickwire_link_objects test module)
-  if(BUILD_SHARED_LIBS)
-    get_target_property(libraries tickwire_${module} LINK_LIBRARIES)
-    target_link_libraries(${test} PRIVATE $<TARGET_OBJECTS:tickwire_${module}> ${libraries})
-  endif()
 endfunction()
 
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -14,7 +14,7 @@ static bool grow(tw_buffer *buffer, size_t extra) {
     size_t capacity = TW_MAX(buffer->capacity * 2, (size_t)FIRST_CAPACITY);
     capacity = TW_MAX(capacity, buffer->size + extra);
 
-    uint8_t *data = tw_alloc_aligned(buffer->allocator, capacity, _Alignof(max_align_t));
+    uint8_t *data = tw_alloc_aligned(buffer->allocator, capacity, TW_PLAIN_ALIGN);
     if (!data) return false;
     if (buffer->data) memcpy(data, buffer->data, buffer->size);
     tw_free(buffer->allocator, buffer->data, buffer->capacity, 1);

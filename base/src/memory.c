@@ -1,9 +1,10 @@
 #include "base/memory.h"
 
-#include <stdlib.h>
+#include "base/os.h"
+
 #include <string.h>
 
-enum { PLAIN_ALIGN = _Alignof(max_align_t), FIRST_CAPACITY = 4 };
+enum { FIRST_CAPACITY = 4 };
 
 static bool is_custom(const tw_allocator *allocator) {
     return allocator && allocator->allocate;
@@ -17,23 +18,21 @@ static size_t at_least_one(size_t size) {
 void *tw_alloc_aligned(const tw_allocator *allocator, size_t size, size_t align) {
     size = at_least_one(size);
     if (is_custom(allocator)) return allocator->allocate(allocator->user, size, align);
-    if (align <= PLAIN_ALIGN) return malloc(size);
-    if (size > SIZE_MAX - align) return NULL;
-    return aligned_alloc(align, (size + align - 1) & ~(align - 1));
+    return tw_heap_allocate(size, align);
 }
 
 void *tw_alloc(const tw_allocator *allocator, size_t count, size_t size) {
     if (size && count > SIZE_MAX / size) return NULL;
     size_t bytes = at_least_one(count * size);
-    if (!is_custom(allocator)) return calloc(1, bytes);
+    if (!is_custom(allocator)) return tw_heap_allocate_zeroed(bytes);
 
-    void *memory = allocator->allocate(allocator->user, bytes, PLAIN_ALIGN);
+    void *memory = allocator->allocate(allocator->user, bytes, TW_PLAIN_ALIGN);
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 void tw_free(const tw_allocator *allocator, void *memory, size_t count, size_t size) {
     if (!is_custom(allocator)) {
-        free(memory);
+        tw_heap_release(memory);
     } else if (memory && allocator->release) {
         allocator->release(allocator->user, memory, at_least_one(count * size));
     }

@@ -1,7 +1,7 @@
 /* The queue of notices that tw_client_poll reads. Each update empties it. */
 #include "client_state.h"
 
-enum { VALUE_ALIGN = _Alignof(max_align_t) };
+enum { VALUE_ALIGN = TW_PLAIN_ALIGN };
 
 tw_result tw_client_notify(tw_client *client, tw_queued_notice notice, const void *value,
                            tw_error *err) {

@@ -1,1 +1,1 @@
-tickwire_library(channel PUBLIC proto transport LINK PkgConfig::SODIUM)
+tickwire_library(channel PUBLIC proto transport LINK TickwireNeeds::sodium)

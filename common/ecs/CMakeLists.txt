@@ -1,1 +1,1 @@
-tickwire_library(ecs PUBLIC proto LINK m)
+tickwire_library(ecs PUBLIC proto)

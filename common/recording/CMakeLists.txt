@@ -1,1 +1,1 @@
-tickwire_library(recording PUBLIC proto ecs PRIVATE replication LINK PkgConfig::ZSTD)
+tickwire_library(recording PUBLIC proto ecs PRIVATE replication LINK TickwireNeeds::zstd)

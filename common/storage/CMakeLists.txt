@@ -1,1 +1,1 @@
-tickwire_library(storage PUBLIC proto ecs PRIVATE settings LINK PkgConfig::ZSTD)
+tickwire_library(storage PUBLIC proto ecs PRIVATE settings LINK TickwireNeeds::zstd)

@@ -1,10 +1,10 @@
-if(PROJECT_IS_TOP_LEVEL OR TARGET PkgConfig::ENET)
+if(PROJECT_IS_TOP_LEVEL OR TARGET TickwireNeeds::enet)
   set(enet_by_default ON)
 endif()
 option(TICKWIRE_ENET "Build the UDP transport, which needs ENet" ${enet_by_default})
 
 if(TICKWIRE_ENET)
-  tickwire_library(transport PUBLIC proto LINK PkgConfig::ENET PkgConfig::SODIUM
+  tickwire_library(transport PUBLIC proto LINK TickwireNeeds::enet TickwireNeeds::sodium
                    EXCLUDE "/src/without_enet\\.c$")
 else()
   message(STATUS "Tickwire: building without ENet, so tw_enet_listen and tw_enet_connect fail")

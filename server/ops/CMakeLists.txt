@@ -1,5 +1,5 @@
 tickwire_library(ops PUBLIC proto ecs settings server storage
-                 LINK PkgConfig::JANSSON PkgConfig::SODIUM CivetWeb::civetweb)
+                 LINK TickwireNeeds::jansson TickwireNeeds::sodium TickwireNeeds::civetweb)
 if(TARGET tickwire_ops)
   foreach(kind html css js)
     tickwire_embed(tickwire_ops inspector/inspector.${kind} inspector_${kind})

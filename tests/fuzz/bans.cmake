@@ -1,3 +1,2 @@
 target_include_directories(fuzz-bans PRIVATE ${PROJECT_SOURCE_DIR}/common/channel/src)
-target_link_libraries(fuzz-bans PRIVATE PkgConfig::SODIUM)
-tickwire_link_objects(fuzz-bans channel)
+target_link_libraries(fuzz-bans PRIVATE TickwireNeeds::sodium)

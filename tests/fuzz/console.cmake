@@ -1,3 +1,2 @@
 tickwire_schema(fuzz-console ../server/ops/game/dots.schema)
-target_link_libraries(fuzz-console PRIVATE PkgConfig::JANSSON)
-tickwire_link_objects(fuzz-console ops)
+target_link_libraries(fuzz-console PRIVATE TickwireNeeds::jansson)

@@ -1,1 +1,1 @@
-tickwire_tests(LINK tickwire_server tickwire_client tickwire_channel PkgConfig::ENET)
+tickwire_tests(LINK tickwire_server tickwire_client tickwire_channel TickwireNeeds::enet)

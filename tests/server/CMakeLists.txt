@@ -1,2 +1,2 @@
 tickwire_tests(LINK tickwire_server tickwire_client tickwire_storage)
-target_link_libraries(server-enet PRIVATE PkgConfig::ENET)
+target_link_libraries(server-enet PRIVATE TickwireNeeds::enet)

@@ -19,11 +19,22 @@
 #ifdef __GNUC__
 #define TW_BEGIN_EXPORTS _Pragma("GCC visibility push(default)")
 #define TW_END_EXPORTS _Pragma("GCC visibility pop")
-#define TW_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #else
 #define TW_BEGIN_EXPORTS
 #define TW_END_EXPORTS
+#endif
+
+#if defined __MINGW32__ && !defined __clang__
+#define TW_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#elif defined __GNUC__
+#define TW_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#else
 #define TW_PRINTF(text, first)
+#endif
+
+/* Such a function is inlined in C and C++. It has a symbol too, for other languages. */
+#ifndef TW_BASE_INLINE
+#define TW_BASE_INLINE static inline
 #endif
 
 /* clang-format off */
@@ -112,15 +123,15 @@ typedef uint64_t tw_entity;
 /* Indices below this are replicated. Those from it up to twice it are a client's own. */
 #define TW_LOCAL_INDEX (UINT32_C(1) << 24)
 
-static inline tw_entity tw_entity_make(uint32_t index, uint32_t generation) {
+TW_BASE_INLINE tw_entity tw_entity_make(uint32_t index, uint32_t generation) {
     return (uint64_t)generation << 32 | index;
 }
 
-static inline uint32_t tw_entity_index(tw_entity entity) {
+TW_BASE_INLINE uint32_t tw_entity_index(tw_entity entity) {
     return (uint32_t)entity;
 }
 
-static inline uint32_t tw_entity_generation(tw_entity entity) {
+TW_BASE_INLINE uint32_t tw_entity_generation(tw_entity entity) {
     return (uint32_t)(entity >> 32);
 }
 

@@ -40,6 +40,8 @@ tw_result tw_report_write(const char *path, const char *json, bool overwrite, tw
 tw_result tw_file_open(const char *path, FILE **out, tw_error *err);
 /* For writing and reading back. It has no name, and is gone once it is closed. */
 tw_result tw_file_open_temporary(FILE **out, tw_error *err);
+/* Writes the rest of `from`, which is UTF-16, to `to` as UTF-8. TW_ERR_FORMAT if it is invalid. */
+tw_result tw_file_convert_utf16(FILE *from, bool big_endian, FILE *to, tw_error *err);
 /* fseek and ftell, with 64 bits on every system. */
 bool tw_file_seek(FILE *file, int64_t offset, int whence);
 int64_t tw_file_tell(FILE *file);

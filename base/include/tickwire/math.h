@@ -39,81 +39,81 @@ float tw_angle_difference(float from, float to);
 /* The direction a fraction `t` along that turn. */
 float tw_angle_lerp(float from, float to, float t);
 
-static inline float tw_lerp(float from, float to, float t) {
+TW_BASE_INLINE float tw_lerp(float from, float to, float t) {
     return from + (to - from) * t;
 }
 
-static inline float tw_clamp(float value, float min, float max) {
+TW_BASE_INLINE float tw_clamp(float value, float min, float max) {
     return value < min ? min : value > max ? max : value;
 }
 
-static inline tw_vec2 tw_vec2_make(float x, float y) {
+TW_BASE_INLINE tw_vec2 tw_vec2_make(float x, float y) {
     tw_vec2 v = {x, y};
     return v;
 }
 
-static inline tw_vec2 tw_vec2_add(tw_vec2 a, tw_vec2 b) {
+TW_BASE_INLINE tw_vec2 tw_vec2_add(tw_vec2 a, tw_vec2 b) {
     return tw_vec2_make(a.x + b.x, a.y + b.y);
 }
 
-static inline tw_vec2 tw_vec2_sub(tw_vec2 a, tw_vec2 b) {
+TW_BASE_INLINE tw_vec2 tw_vec2_sub(tw_vec2 a, tw_vec2 b) {
     return tw_vec2_make(a.x - b.x, a.y - b.y);
 }
 
-static inline tw_vec2 tw_vec2_scale(tw_vec2 v, float factor) {
+TW_BASE_INLINE tw_vec2 tw_vec2_scale(tw_vec2 v, float factor) {
     return tw_vec2_make(v.x * factor, v.y * factor);
 }
 
-static inline float tw_vec2_dot(tw_vec2 a, tw_vec2 b) {
+TW_BASE_INLINE float tw_vec2_dot(tw_vec2 a, tw_vec2 b) {
     return a.x * b.x + a.y * b.y;
 }
 
-static inline float tw_vec2_length(tw_vec2 v) {
+TW_BASE_INLINE float tw_vec2_length(tw_vec2 v) {
     return sqrtf(tw_vec2_dot(v, v));
 }
 
 /* Of length 1, but zero stays zero. */
-static inline tw_vec2 tw_vec2_normalize(tw_vec2 v) {
+TW_BASE_INLINE tw_vec2 tw_vec2_normalize(tw_vec2 v) {
     float length = tw_vec2_length(v);
     return length > 0 ? tw_vec2_make(v.x / length, v.y / length) : v;
 }
 
 /* Of length 1, turned from the x axis toward the y axis. */
-static inline tw_vec2 tw_vec2_from_angle(float angle) {
+TW_BASE_INLINE tw_vec2 tw_vec2_from_angle(float angle) {
     return tw_vec2_make(tw_cos(angle), tw_sin(angle));
 }
 
-static inline tw_vec3 tw_vec3_make(float x, float y, float z) {
+TW_BASE_INLINE tw_vec3 tw_vec3_make(float x, float y, float z) {
     tw_vec3 v = {x, y, z};
     return v;
 }
 
-static inline tw_vec3 tw_vec3_add(tw_vec3 a, tw_vec3 b) {
+TW_BASE_INLINE tw_vec3 tw_vec3_add(tw_vec3 a, tw_vec3 b) {
     return tw_vec3_make(a.x + b.x, a.y + b.y, a.z + b.z);
 }
 
-static inline tw_vec3 tw_vec3_sub(tw_vec3 a, tw_vec3 b) {
+TW_BASE_INLINE tw_vec3 tw_vec3_sub(tw_vec3 a, tw_vec3 b) {
     return tw_vec3_make(a.x - b.x, a.y - b.y, a.z - b.z);
 }
 
-static inline tw_vec3 tw_vec3_scale(tw_vec3 v, float factor) {
+TW_BASE_INLINE tw_vec3 tw_vec3_scale(tw_vec3 v, float factor) {
     return tw_vec3_make(v.x * factor, v.y * factor, v.z * factor);
 }
 
-static inline float tw_vec3_dot(tw_vec3 a, tw_vec3 b) {
+TW_BASE_INLINE float tw_vec3_dot(tw_vec3 a, tw_vec3 b) {
     return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
-static inline tw_vec3 tw_vec3_cross(tw_vec3 a, tw_vec3 b) {
+TW_BASE_INLINE tw_vec3 tw_vec3_cross(tw_vec3 a, tw_vec3 b) {
     return tw_vec3_make(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
 }
 
-static inline float tw_vec3_length(tw_vec3 v) {
+TW_BASE_INLINE float tw_vec3_length(tw_vec3 v) {
     return sqrtf(tw_vec3_dot(v, v));
 }
 
 /* Of length 1, but zero stays zero. */
-static inline tw_vec3 tw_vec3_normalize(tw_vec3 v) {
+TW_BASE_INLINE tw_vec3 tw_vec3_normalize(tw_vec3 v) {
     float length = tw_vec3_length(v);
     return length > 0 ? tw_vec3_make(v.x / length, v.y / length, v.z / length) : v;
 }

@@ -10,6 +10,9 @@
 
 TW_BEGIN_API
 
+/* What malloc gives. MSVC's C has no max_align_t. */
+enum { TW_PLAIN_ALIGN = 2 * sizeof(void *) };
+
 /* `count` zeroed items, or NULL, also when the size overflows. A count of 0 succeeds. */
 void *tw_alloc(const tw_allocator *allocator, size_t count, size_t size);
 /* Not zeroed, so untouched pages cost nothing. Free it with a count of 1. */

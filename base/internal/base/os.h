@@ -1,4 +1,4 @@
-/* All that the library asks of the operating system, sockets aside. A port rewrites base/os. */
+/* What the library asks of the operating system. A port adds a folder to base/os. */
 #ifndef TW_BASE_OS_H
 #define TW_BASE_OS_H
 
@@ -10,6 +10,15 @@
 #include <stdarg.h>
 
 TW_BEGIN_API
+
+/* The C library's heap. Memory that is `zeroed` has the plain alignment. */
+void *tw_heap_allocate(size_t size, size_t align);
+void *tw_heap_allocate_zeroed(size_t size);
+void tw_heap_release(void *memory);
+
+enum { TW_ERRNO_TEXT_SIZE = 128 };
+/* strerror, for any thread. Returns `out`. */
+const char *tw_errno_text(int cause, char out[TW_ERRNO_TEXT_SIZE]);
 
 /* Since 1970, in UTC. It can step back. */
 uint64_t tw_wall_clock_ms(void);
@@ -54,6 +63,10 @@ tw_locale *tw_use_c_locale(void);
 void tw_restore_locale(tw_locale *before);
 /* vsnprintf in the C locale. */
 int tw_vformat(char *out, size_t capacity, const char *format, va_list arguments) TW_PRINTF(3, 0);
+
+/* For a program's start. Makes the standard streams carry bytes as they are, and returns `argv` in
+ * UTF-8, valid until the process ends. */
+char **tw_process_start(int argc, char **argv);
 
 /* The environment's value for `name`, or NULL. */
 const char *tw_environment(const char *name);

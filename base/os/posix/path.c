@@ -1,13 +1,15 @@
-/* Where a path leads. */
-#include "file.h"
+/* Where a path leads, and changing what has that name. */
+#include "native.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40, MAX_KEPT_NAME = 200 };
+enum { MAX_LINKS = 40 };
 
 _Static_assert(TW_PATH_SIZE >= PATH_MAX, "realpath fills up to PATH_MAX bytes");
 
@@ -57,28 +59,57 @@ bool tw_path_resolve(const char *path, char out[TW_PATH_SIZE], bool *is_descript
     return false;
 }
 
-bool tw_path_beside(const char *resolved, const char *suffix, char out[TW_PATH_SIZE]) {
-    int kept = (int)(strrchr(resolved, '/') + 1 - resolved) + MAX_KEPT_NAME;
-    return fits(snprintf(out, TW_PATH_SIZE, "%.*s%s", kept, resolved, suffix));
+bool tw_path_same_name(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
 }
 
-/* A folder is known by its inode, since a bind mount gives it two paths. */
-static const char *locate(const char *path, char scratch[TW_PATH_SIZE], struct stat *folder) {
-    bool is_descriptor;
-    if (!tw_path_resolve(path, scratch, &is_descriptor)) return NULL;
-    char *slash = strrchr(scratch, '/');
-    *slash = '\0';
-    return stat(slash == scratch ? "/" : scratch, folder) == 0 ? slash + 1 : NULL;
+bool tw_path_may_write(const char *path) {
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
 }
 
-bool tw_file_same(const char *a, const char *b) {
-    if (strcmp(a, b) == 0) return true;
-    struct stat first, second;
-    if (stat(a, &first) == 0 && stat(b, &second) == 0) return tw_same_inode(&first, &second);
+bool tw_file_is_private(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+}
 
-    char first_path[TW_PATH_SIZE], second_path[TW_PATH_SIZE];
-    const char *first_name = locate(a, first_path, &first);
-    const char *second_name = locate(b, second_path, &second);
-    return first_name && second_name && tw_same_inode(&first, &second) &&
-           strcmp(first_name, second_name) == 0;
+bool tw_path_delete(const char *path) {
+    return unlink(path) == 0;
+}
+
+bool tw_path_rename_over(const char *from, const char *to) {
+    return rename(from, to) == 0;
+}
+
+bool tw_path_rename_to_free(const char *from, const char *to) {
+    if (link(from, to) == 0) {
+        if (unlink(from) == 0) return true;
+        int cause = errno;
+        unlink(to);
+        errno = cause;
+        return false;
+    }
+    /* Some file systems have no links. */
+    if (errno != EEXIST && !tw_file_exists(to)) return rename(from, to) == 0;
+    errno = EEXIST;
+    return false;
+}
+
+void tw_path_sync_folder(const char *folder) {
+    int file = tw_fd_open(folder, TW_OPEN_READ);
+    if (file < 0) return;
+    fsync(file);
+    close(file);
+}
+
+const char *tw_path_find_obstacle(const char *resolved, const char *folder, const char *spare) {
+    struct stat outer, file;
+    uid_t user = geteuid();
+    if (stat(folder, &outer) == 0 && stat(resolved, &file) == 0 && (outer.st_mode & S_ISVTX) &&
+        user != 0 && user != outer.st_uid && user != file.st_uid)
+        return "only its owner may replace it in this folder";
+
+    if (link(resolved, spare) != 0)
+        return errno == EXDEV ? "a mounted file cannot be replaced; mount its folder" : NULL;
+    unlink(spare);
+    return NULL;
 }

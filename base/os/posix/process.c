@@ -1,5 +1,5 @@
 /* What belongs to the whole process: signals, limits, the environment and standard input. */
-#include "base/os.h"
+#include "native.h"
 
 #include "base/memory.h"
 
@@ -66,6 +66,15 @@ void tw_reserve_standard_descriptors(void) {
 
 void tw_close_on_exec(int descriptor) {
     fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+}
+
+uint32_t tw_process_id(void) {
+    return (uint32_t)getpid();
+}
+
+char **tw_process_start(int argc, char **argv) {
+    (void)argc;
+    return argv;
 }
 
 const char *tw_environment(const char *name) {

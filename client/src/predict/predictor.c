@@ -9,7 +9,7 @@
 
 /* Keeps each of a row of values aligned for any type. */
 static size_t padded(size_t size) {
-    const size_t align = _Alignof(max_align_t);
+    const size_t align = TW_PLAIN_ALIGN;
     return (size + align - 1) / align * align;
 }
 

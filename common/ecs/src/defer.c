@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum { ALIGN = _Alignof(max_align_t) };
+enum { ALIGN = TW_PLAIN_ALIGN };
 
 typedef enum verb { SPAWN, DESTROY, SET, UNSET, EMIT, CALL } verb;
 

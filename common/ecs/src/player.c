@@ -10,7 +10,7 @@
 #include <tickwire/player.h>
 #include <tickwire/query.h>
 
-enum { ALIGN = _Alignof(max_align_t) };
+enum { ALIGN = TW_PLAIN_ALIGN };
 
 typedef struct member {
     tw_player_info info;

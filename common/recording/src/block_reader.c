@@ -208,8 +208,7 @@ static tw_result load_header(tw_block_reader *reader, tw_buffer *header, tw_erro
 static tw_result start(tw_block_reader *reader, const tw_replay_desc *desc, tw_buffer *header,
                        tw_error *err) {
     reader->workspace_size = ZSTD_estimateDCtxSize();
-    reader->workspace =
-        tw_alloc_aligned(reader->allocator, reader->workspace_size, _Alignof(max_align_t));
+    reader->workspace = tw_alloc_aligned(reader->allocator, reader->workspace_size, TW_PLAIN_ALIGN);
     if (!reader->workspace) return tw_no_memory(err);
     reader->decompressor = ZSTD_initStaticDCtx(reader->workspace, reader->workspace_size);
 

@@ -101,7 +101,7 @@ tw_result tw_block_writer_open(const tw_recorder_desc *desc, const tw_buffer *he
     writer->block.allocator = writer->start.allocator = allocator;
 
     writer->workspace_size = ZSTD_estimateCCtxSize(COMPRESSION_LEVEL);
-    writer->workspace = tw_alloc_aligned(allocator, writer->workspace_size, _Alignof(max_align_t));
+    writer->workspace = tw_alloc_aligned(allocator, writer->workspace_size, TW_PLAIN_ALIGN);
     if (writer->workspace)
         writer->compressor = ZSTD_initStaticCCtx(writer->workspace, writer->workspace_size);
 

@@ -14,7 +14,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { DEFAULT_MEMORY_LIMIT = 192 << 20, VALUE_ALIGN = _Alignof(max_align_t) };
+enum { DEFAULT_MEMORY_LIMIT = 192 << 20, VALUE_ALIGN = TW_PLAIN_ALIGN };
 
 /* The events of one tick, in the mirror's schema. */
 typedef struct event_list {

@@ -285,6 +285,7 @@ static tw_result read_all(tw_settings *self, const tw_settings_desc *desc, int a
 
 int tw_settings_read(const tw_settings_desc *desc, int argc, char **argv, tw_settings **out) {
     *out = NULL;
+    argv = tw_process_start(argc, argv);
     tw_error err;
     tw_settings *self = tw_alloc(&desc->allocator, 1, sizeof *self);
     if (self) self->allocator = desc->allocator;

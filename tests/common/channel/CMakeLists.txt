@@ -1,5 +1,3 @@
-tickwire_tests(LINK tickwire_channel PkgConfig::SODIUM PROGRAMS tickwire-token)
+tickwire_tests(LINK tickwire_channel TickwireNeeds::sodium PROGRAMS tickwire-token)
 # Some tests reach the seals and the handshake directly.
 target_include_directories(common-channel-helpers PUBLIC ${PROJECT_SOURCE_DIR}/common/channel/src)
-tickwire_link_objects(common-channel-crypto channel)
-tickwire_link_objects(common-channel-password channel)

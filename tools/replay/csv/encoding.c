@@ -4,39 +4,18 @@
 #include "tool.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <string.h>
 #include <tickwire/file.h>
 
-enum { BLOCK_SIZE = 4096 };
+typedef enum encoding { AS_IT_IS, UTF16_LITTLE, UTF16_BIG } encoding;
 
-/* False, with `errno` set, on failure. */
-static bool convert(FILE *from, const char *encoding, FILE *to) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1) return false;
-
-    char in[BLOCK_SIZE], out[2 * BLOCK_SIZE];
-    size_t left = 0; /* the start of a character that the next block ends */
-    bool valid = true;
-    for (size_t got; valid && (got = fread(in + left, 1, sizeof in - left, from)) > 0;) {
-        char *source = in, *target = out;
-        size_t room = sizeof out;
-        left += got;
-        valid = iconv(converter, &source, &left, &target, &room) != (size_t)-1 || errno == EINVAL;
-        fwrite(out, 1, sizeof out - room, to);
-        memmove(in, source, left);
-    }
-    iconv_close(converter);
-    if (left > 0) errno = EILSEQ;
-    return left == 0 && !ferror(from) && fflush(to) == 0 && !ferror(to);
-}
-
-/* A NULL `encoding` copies the bytes as they are. */
-static FILE *spool(FILE *file, const char *name, const char *encoding) {
+static FILE *spool(FILE *file, const char *name, encoding from) {
     FILE *copy;
-    tw_file_open_temporary(&copy, NULL);
-    bool copied = copy && (encoding ? convert(file, encoding, copy) : copy_stream(file, copy));
-    if (!copied && errno == EILSEQ)
+    tw_result result = tw_file_open_temporary(&copy, NULL);
+    if (copy && from != AS_IT_IS)
+        result = tw_file_convert_utf16(file, from == UTF16_BIG, copy, NULL);
+    bool copied = result == TW_OK && (from != AS_IT_IS || copy_stream(file, copy));
+    if (result == TW_ERR_FORMAT)
         warn("%s is not valid UTF-16; save the file as CSV UTF-8", name);
     else if (!copied)
         warn("cannot copy %s to a temporary file: %s", name, strerror(errno));
@@ -56,10 +35,10 @@ static bool skip_mark(FILE *file, const char *mark) {
 }
 
 FILE *open_as_utf8(FILE *file, const char *name) {
-    if (tw_file_tell(file) < 0) file = spool(file, name, NULL);
+    if (tw_file_tell(file) < 0) file = spool(file, name, AS_IT_IS);
     if (!file || skip_mark(file, "\xEF\xBB\xBF")) return file;
 
-    if (skip_mark(file, "\xFF\xFE")) return spool(file, name, "UTF-16LE");
-    if (skip_mark(file, "\xFE\xFF")) return spool(file, name, "UTF-16BE");
+    if (skip_mark(file, "\xFF\xFE")) return spool(file, name, UTF16_LITTLE);
+    if (skip_mark(file, "\xFE\xFF")) return spool(file, name, UTF16_BIG);
     return file;
 }

@@ -23,23 +23,23 @@ typedef struct tw_audience {
     tw_entity entities[2];
 } tw_audience;
 
-static inline tw_audience tw_to_systems(void) {
+TW_ECS_INLINE tw_audience tw_to_systems(void) {
     tw_audience to = {TW_REACH_LOCAL, 0, {0, 0}};
     return to;
 }
 
-static inline tw_audience tw_to_everyone(void) {
+TW_ECS_INLINE tw_audience tw_to_everyone(void) {
     tw_audience to = {TW_REACH_EVERYONE, 0, {0, 0}};
     return to;
 }
 
-static inline tw_audience tw_to_player(tw_player player) {
+TW_ECS_INLINE tw_audience tw_to_player(tw_player player) {
     tw_audience to = {TW_REACH_PLAYER, player, {0, 0}};
     return to;
 }
 
 /* `other` may be 0. */
-static inline tw_audience tw_to_viewers(tw_entity entity, tw_entity other) {
+TW_ECS_INLINE tw_audience tw_to_viewers(tw_entity entity, tw_entity other) {
     tw_audience to = {TW_REACH_VIEWERS, 0, {entity, other}};
     return to;
 }

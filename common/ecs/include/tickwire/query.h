@@ -69,6 +69,13 @@ typedef struct tw_query {
 } tw_query;
 
 tw_query tw_query_begin(const tw_world *world, const tw_query_desc *desc);
+/* The same on the heap, for a language that should not copy the struct's private layout. */
+tw_result tw_query_create(const tw_world *world, const tw_query_desc *desc, tw_query **out,
+                          tw_error *err);
+/* Only for one that was created. It may outlive its world, if it is not stepped. */
+void tw_query_destroy(tw_query *query);
+/* Its `entity`, and its `count` in `out_count`, which may be NULL. */
+tw_entity tw_query_current(const tw_query *query, uint32_t *out_count);
 /* How many entities match. */
 uint32_t tw_query_count(const tw_world *world, const tw_query_desc *desc);
 
@@ -93,7 +100,7 @@ bool tw_query_refill(tw_query *query);
 void *tw_query_search(const tw_query *query, tw_type_id component);
 
 /* Clears the lowest set bit of `rows`, which is not 0, and returns its place. */
-static inline uint32_t tw_pop_row(uint64_t *rows) {
+TW_ECS_INLINE uint32_t tw_pop_row(uint64_t *rows) {
 #ifdef __GNUC__
     uint32_t row = (uint32_t)__builtin_ctzll(*rows);
 #else
@@ -105,7 +112,7 @@ static inline uint32_t tw_pop_row(uint64_t *rows) {
 }
 
 /* Steps to the next entity. */
-static inline bool tw_query_next(tw_query *query) {
+TW_ECS_INLINE bool tw_query_next(tw_query *query) {
     bool ready = query->pending && *query->changes == query->changes_seen;
     if (!ready && !tw_query_refill(query)) return false;
 
@@ -116,7 +123,7 @@ static inline bool tw_query_next(tw_query *query) {
 
 /* The current entity's component, or NULL. For arrays, it must be in `all` or `optional`. A
  * component that was removed during this step may still be returned. */
-static inline void *tw_query_get(const tw_query *query, tw_type_id component) {
+TW_ECS_INLINE void *tw_query_get(const tw_query *query, tw_type_id component) {
     uint8_t hint = query->column_hints[component % sizeof query->column_hints];
     const tw_query_column *column = &query->columns[hint];
     if (component && column->id == component && column->present >> query->row & 1) {
@@ -139,7 +146,7 @@ typedef struct tw_lookup {
 
 tw_lookup tw_lookup_begin(const tw_world *world, tw_type_id component);
 
-static inline void *tw_lookup_get(const tw_lookup *lookup, tw_entity entity) {
+TW_ECS_INLINE void *tw_lookup_get(const tw_lookup *lookup, tw_entity entity) {
     uint32_t index = tw_entity_index(entity);
     if (index >= lookup->end_index || *lookup->changes != lookup->changes_seen) {
         return tw_get(lookup->world, entity, lookup->component);

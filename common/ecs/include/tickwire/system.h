@@ -101,6 +101,9 @@ bool tw_schedule_get_stats(const tw_schedule *schedule, uint32_t system, tw_syst
 
 /* As tw_query_begin on the step's world; in a split system, over this call's share. */
 tw_query tw_step_query(const tw_step *step, const tw_query_desc *desc);
+/* The same, as tw_query_create gives it. */
+tw_result tw_step_query_create(const tw_step *step, const tw_query_desc *desc, tw_query **out,
+                               tw_error *err);
 
 /* Deferred changes. Values are copied. One whose entity has gone by then is skipped. */
 

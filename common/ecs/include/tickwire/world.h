@@ -11,6 +11,11 @@
 
 #include <tickwire/schema.h>
 
+/* As TW_BASE_INLINE. */
+#ifndef TW_ECS_INLINE
+#define TW_ECS_INLINE static inline
+#endif
+
 TW_BEGIN_API
 
 /* Bytes in the name of an entity or a player, its ending zero included. */

@@ -51,7 +51,9 @@ typedef struct tw_settings tw_settings;
 
 /* Fills in the settings, skipping argv[0]. When the program should go on, sets `*out`, which owns
  * the text that was read. Otherwise it has printed the help, the version, the configuration or
- * what is wrong, leaves `*out` NULL, and returns the status to exit with. */
+ * what is wrong, leaves `*out` NULL, and returns the status to exit with.
+ *
+ * On Windows it takes main's arguments in UTF-8, and makes the standard streams binary. */
 int tw_settings_read(const tw_settings_desc *desc, int argc, char **argv, tw_settings **out);
 void tw_settings_destroy(tw_settings *settings);
 

@@ -5,9 +5,6 @@
 #include "base/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #define SUFFIX ".lock"
 
@@ -23,9 +20,9 @@ static tw_result fail_as_claimed(const char *path, tw_error *err) {
 }
 
 bool tw_file_is_locked(const char *path) {
-    int file = tw_open(path, O_RDONLY | O_NONBLOCK, 0);
+    int file = tw_fd_open(path, TW_OPEN_PROBE);
     if (file < 0) return false;
-    bool locked = flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    bool locked = !tw_fd_lock(file, TW_LOCK_TRY_SHARED) && errno == EWOULDBLOCK;
     tw_file_unlock(file);
     return locked;
 }
@@ -37,8 +34,8 @@ tw_result tw_file_check_unclaimed(const char *resolved, const char *path, tw_err
 }
 
 static bool is_still_named(const tw_file_claim *claim) {
-    struct stat held, named;
-    return fstat(claim->lock, &held) == 0 && stat(claim->path, &named) == 0 &&
+    tw_file_status held, named;
+    return tw_fd_status(claim->lock, &held) && tw_path_status(claim->path, &named) &&
            tw_same_inode(&held, &named);
 }
 
@@ -48,18 +45,9 @@ static bool find_lock(const char *path, char out[TW_PATH_SIZE]) {
     return tw_path_resolve(path, resolved, &is_descriptor) && tw_path_beside(resolved, SUFFIX, out);
 }
 
-/* NFS locks only what is open for writing, but another user's file may be read-only. */
-static int open_lock(const char *lock_path) {
-    int file = tw_open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW, 0666);
-    if (file >= 0 || errno != EACCES) return file;
-    file = tw_open(lock_path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, 0);
-    errno = EACCES;
-    return file;
-}
-
 tw_result tw_file_lock(const char *path, int *out_lock, tw_error *err) {
     char lock_path[TW_PATH_SIZE];
-    *out_lock = find_lock(path, lock_path) ? open_lock(lock_path) : -1;
+    *out_lock = find_lock(path, lock_path) ? tw_fd_open(lock_path, TW_OPEN_LOCK) : -1;
     return tw_await_lock(*out_lock, path, err);
 }
 
@@ -68,13 +56,13 @@ static tw_result take(tw_file_claim *claim, const char *path, tw_error *err) {
 
     /* The last holder may delete the file between our opening and our locking it. */
     for (int attempt = 0; attempt < TRIES; attempt++) {
-        claim->lock = open_lock(claim->path);
+        claim->lock = tw_fd_open(claim->path, TW_OPEN_LOCK);
         if (claim->lock < 0) return tw_fail_with_errno(err, "write", claim->path);
 
         /* Any other failure is a file system that has no locks, which is no reason not to save. */
-        bool taken = flock(claim->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        bool taken = !tw_fd_lock(claim->lock, TW_LOCK_TRY) && errno == EWOULDBLOCK;
         if (!taken && is_still_named(claim)) return TW_OK;
-        close(claim->lock);
+        tw_fd_close(claim->lock);
         if (taken) break;
     }
     return fail_as_claimed(path, err);
@@ -91,9 +79,9 @@ tw_result tw_file_claim_take(const char *path, tw_file_claim **out, tw_error *er
 void tw_file_claim_release(tw_file_claim *claim) {
     if (!claim) return;
     /* One with content is somebody's own file that happens to have this name. */
-    struct stat status;
-    if (is_still_named(claim) && fstat(claim->lock, &status) == 0 && status.st_size == 0)
-        unlink(claim->path);
+    tw_file_status status;
+    if (is_still_named(claim) && tw_fd_status(claim->lock, &status) && status.size == 0)
+        tw_path_delete(claim->path);
     tw_file_unlock(claim->lock);
     tw_free(NULL, claim, 1, sizeof *claim);
 }

@@ -5,17 +5,14 @@
 #include "base/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 enum { SPARE_NAME_TRIES = 1000, COPY_STEP = 1 << 14 };
 
 /* What is at a path now. */
 typedef struct target {
     char path[TW_PATH_SIZE]; /* resolved, unless it is `direct` */
-    struct stat status;
+    tw_file_status status;
     bool exists, direct;
 } target;
 
@@ -44,100 +41,55 @@ static tw_result check_not_growing(const char *resolved, const char *path, tw_er
 
 static tw_result inspect(const char *path, uint32_t flags, target *out, tw_error *err) {
     /* This also fails for a link that the system forbids us to follow. */
-    out->exists = stat(path, &out->status) == 0;
+    out->exists = tw_path_status(path, &out->status);
     if (!out->exists && errno != ENOENT) return tw_fail_with_errno(err, "write", path);
 
-    mode_t mode = out->exists ? out->status.st_mode : 0;
-    if (S_ISDIR(mode)) return refuse(path, "it is a folder", err);
+    tw_node_kind kind = out->exists ? out->status.kind : TW_NODE_FILE;
+    if (kind == TW_NODE_FOLDER) return refuse(path, "it is a folder", err);
     if (!tw_path_resolve(path, out->path, &out->direct))
         return tw_fail_with_errno(err, "write", path);
 
-    out->direct |= out->exists && !S_ISREG(mode);
-    if (out->direct && (!(flags & TW_FILE_ALLOW_PIPE) || !out->exists || S_ISBLK(mode)))
+    out->direct |= kind != TW_NODE_FILE;
+    if (out->direct && (!(flags & TW_FILE_ALLOW_PIPE) || !out->exists || kind == TW_NODE_DISK))
         return refuse(path, "it is not a plain file", err);
     if (out->direct || !out->exists) return TW_OK;
 
     if (!(flags & TW_FILE_OVERWRITE)) return fail_as_existing(path, err);
-    if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
-        return tw_fail_with_errno(err, "write", path);
+    if (!tw_path_may_write(path)) return tw_fail_with_errno(err, "write", path);
     return check_not_growing(out->path, path, err);
 }
 
 static bool name_spare(const char *resolved, int attempt, const char *kind,
                        char out[TW_PATH_SIZE]) {
     char suffix[48];
-    snprintf(suffix, sizeof suffix, ".%d-%d.%s", (int)getpid(), attempt, kind);
+    snprintf(suffix, sizeof suffix, ".%u-%d.%s", (unsigned)tw_process_id(), attempt, kind);
     return tw_path_beside(resolved, suffix, out);
 }
 
-static int create_spare(const char *resolved, mode_t mode, char spare[TW_PATH_SIZE]) {
-    for (int i = 0; i < SPARE_NAME_TRIES && name_spare(resolved, i, "part", spare); i++) {
-        int file = tw_open(spare, O_WRONLY | O_CREAT | O_EXCL, mode);
+static int create_spare(const target *to, bool is_private, char spare[TW_PATH_SIZE]) {
+    for (int i = 0; i < SPARE_NAME_TRIES && name_spare(to->path, i, "part", spare); i++) {
+        int file = tw_fd_create(spare, to->exists ? to->path : NULL, is_private);
         if (file >= 0 || errno != EEXIST) return file;
     }
     return -1;
 }
 
-static bool rename_to_free_name(const char *from, const char *to) {
-    if (link(from, to) == 0) {
-        if (unlink(from) == 0) return true;
-        int cause = errno;
-        unlink(to);
-        errno = cause;
-        return false;
-    }
-    /* Some file systems have no links. */
-    if (errno != EEXIST && !tw_file_exists(to)) return rename(from, to) == 0;
-    errno = EEXIST;
-    return false;
-}
-
 static bool rename_to_spare(const char *resolved, const char *kind, char out[TW_PATH_SIZE]) {
     for (int i = 0; i < SPARE_NAME_TRIES && name_spare(resolved, i, kind, out); i++) {
-        if (rename_to_free_name(resolved, out)) return true;
+        if (tw_path_rename_to_free(resolved, out)) return true;
         if (errno != EEXIST) break;
     }
     *out = '\0';
     return false;
 }
 
-static void folder_of(const char *resolved, char out[TW_PATH_SIZE]) {
-    snprintf(out, TW_PATH_SIZE, "%.*s", (int)(strrchr(resolved, '/') + 1 - resolved), resolved);
-}
-
-/* Makes a new name itself survive a power cut, where the file system can. */
-static void sync_folder(const char *resolved) {
-    char path[TW_PATH_SIZE];
-    folder_of(resolved, path);
-    int folder = tw_open(path, O_RDONLY, 0);
-    if (folder < 0) return;
-    fsync(folder);
-    close(folder);
-}
-
 /* -1 when it is none of them. */
 static int standard_stream_of(const target *to) {
-    for (int stream = STDERR_FILENO; stream >= STDIN_FILENO && to->exists; stream--) {
-        struct stat status;
-        if (fstat(stream, &status) == 0 && tw_same_inode(&status, &to->status)) return stream;
+    for (int stream = TW_STDERR; stream >= TW_STDIN && to->exists; stream--) {
+        tw_file_status status;
+        if (tw_fd_status(stream, &status) && tw_same_inode(&status, &to->status)) return stream;
     }
     return -1;
-}
-
-/* Why a rename over an existing file would fail, or NULL. `spare` is a free name beside it. */
-static const char *find_obstacle(const target *to, const char *spare) {
-    char path[TW_PATH_SIZE];
-    folder_of(to->path, path);
-    struct stat folder;
-    uid_t user = geteuid();
-    if (stat(path, &folder) == 0 && (folder.st_mode & S_ISVTX) && user != 0 &&
-        user != folder.st_uid && user != to->status.st_uid)
-        return "only its owner may replace it in this folder";
-
-    if (link(to->path, spare) != 0)
-        return errno == EXDEV ? "a mounted file cannot be replaced; mount its folder" : NULL;
-    unlink(spare);
-    return NULL;
 }
 
 tw_result tw_file_check_writable(const char *path, uint32_t flags, tw_error *err) {
@@ -145,7 +97,7 @@ tw_result tw_file_check_writable(const char *path, uint32_t flags, tw_error *err
     tw_result result = inspect(path, flags, &to, err);
     if (result != TW_OK) return result;
     if (to.direct) {
-        bool allowed = standard_stream_of(&to) > STDIN_FILENO || access(path, W_OK) == 0;
+        bool allowed = standard_stream_of(&to) > TW_STDIN || tw_path_may_write(path);
         return allowed ? TW_OK : tw_fail_with_errno(err, "write", path);
     }
 
@@ -154,38 +106,24 @@ tw_result tw_file_check_writable(const char *path, uint32_t flags, tw_error *err
     result = tw_file_check_unclaimed(to.path, path, err);
     if (result != TW_OK) return result;
 
-    char spare[TW_PATH_SIZE];
-    int file = create_spare(to.path, 0600, spare);
+    char spare[TW_PATH_SIZE], folder[TW_PATH_SIZE];
+    int file = create_spare(&to, true, spare);
     if (file < 0) return tw_fail_with_errno(err, "write", path);
-    close(file);
-    unlink(spare);
+    tw_fd_close(file);
+    tw_path_delete(spare);
 
-    const char *obstacle = to.exists ? find_obstacle(&to, spare) : NULL;
+    tw_path_folder(to.path, folder);
+    const char *obstacle = to.exists ? tw_path_find_obstacle(to.path, folder, spare) : NULL;
     return obstacle ? refuse(path, obstacle, err) : TW_OK;
 }
 
 /* A redirected stream is shared, so that what else goes to it is not written over. */
 static int open_direct(const tw_new_file *file) {
     int stream = standard_stream_of(&file->target);
-    mode_t mode = file->target.status.st_mode;
-    if (stream > STDIN_FILENO && (S_ISREG(mode) || S_ISSOCK(mode)))
-        return fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    return tw_open(file->name, O_WRONLY | O_APPEND, 0);
-}
-
-static int open_spare(tw_new_file *file) {
-    const target *to = &file->target;
-    bool private = file->flags & TW_FILE_PRIVATE;
-    int spare = create_spare(to->path, private || to->exists ? 0600 : 0666, file->spare);
-    if (spare < 0 || !to->exists) return spare;
-
-    /* Only root can give a file away. A group that cannot be kept does not pass on its rights. */
-    mode_t mode = to->status.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
-    if (fchown(spare, to->status.st_uid, to->status.st_gid) != 0 &&
-        fchown(spare, (uid_t)-1, to->status.st_gid) != 0)
-        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
-    if (!private) fchmod(spare, mode);
-    return spare;
+    tw_node_kind kind = file->target.status.kind;
+    if (stream > TW_STDIN && (kind == TW_NODE_FILE || kind == TW_NODE_SOCKET))
+        return tw_fd_duplicate(stream);
+    return tw_fd_open(file->name, TW_OPEN_APPEND);
 }
 
 tw_result tw_new_file_create(const char *path, uint32_t flags, tw_new_file **out, tw_error *err) {
@@ -197,7 +135,9 @@ tw_result tw_new_file_create(const char *path, uint32_t flags, tw_new_file **out
 
     tw_result result = inspect(path, flags, &file->target, err);
     if (result == TW_OK) {
-        file->descriptor = file->target.direct ? open_direct(file) : open_spare(file);
+        file->descriptor = file->target.direct
+                               ? open_direct(file)
+                               : create_spare(&file->target, flags & TW_FILE_PRIVATE, file->spare);
         if (file->descriptor < 0) result = tw_fail_with_errno(err, "write", path);
     }
     if (result == TW_OK) *out = file;
@@ -214,7 +154,7 @@ static tw_result fail_to_write(const tw_new_file *file, tw_error *err) {
 }
 
 tw_result tw_new_file_write(tw_new_file *file, const void *bytes, size_t size, tw_error *err) {
-    return tw_write_all(file->descriptor, bytes, size) ? TW_OK : fail_to_write(file, err);
+    return tw_fd_write(file->descriptor, bytes, size) ? TW_OK : fail_to_write(file, err);
 }
 
 tw_result tw_new_file_publish(tw_new_file *file, tw_error *err) {
@@ -224,15 +164,15 @@ tw_result tw_new_file_publish(tw_new_file *file, tw_error *err) {
     tw_result result = check_not_growing(to->path, file->name, err);
     if (result != TW_OK) return result;
 
-    flock(file->descriptor, LOCK_EX | LOCK_NB);
+    tw_fd_lock(file->descriptor, TW_LOCK_TRY);
     if (to->exists && !rename_to_spare(to->path, "old", file->old) && errno != ENOENT)
         return fail_to_write(file, err);
-    file->published = rename_to_free_name(file->spare, to->path);
+    file->published = tw_path_rename_to_free(file->spare, to->path);
     return file->published ? TW_OK : fail_to_write(file, err);
 }
 
 tw_result tw_new_file_sync(tw_new_file *file, tw_error *err) {
-    return file->target.direct || fsync(file->descriptor) == 0 ? TW_OK : fail_to_write(file, err);
+    return file->target.direct || tw_fd_sync(file->descriptor) ? TW_OK : fail_to_write(file, err);
 }
 
 tw_result tw_new_file_commit(tw_new_file *file, tw_error *err) {
@@ -245,12 +185,14 @@ tw_result tw_new_file_commit(tw_new_file *file, tw_error *err) {
             file->flags & TW_FILE_OVERWRITE ? check_not_growing(to->path, file->name, err) : TW_OK;
         if (result != TW_OK) return result;
         file->published = file->flags & TW_FILE_OVERWRITE
-                              ? rename(file->spare, to->path) == 0
-                              : rename_to_free_name(file->spare, to->path);
+                              ? tw_path_rename_over(file->spare, to->path)
+                              : tw_path_rename_to_free(file->spare, to->path);
         if (!file->published) return fail_to_write(file, err);
     }
-    sync_folder(to->path);
-    if (*file->old) unlink(file->old);
+    char folder[TW_PATH_SIZE];
+    tw_path_folder(to->path, folder);
+    tw_path_sync_folder(folder);
+    if (*file->old) tw_path_delete(file->old);
     file->committed = true;
     return TW_OK;
 }
@@ -258,14 +200,14 @@ tw_result tw_new_file_commit(tw_new_file *file, tw_error *err) {
 void tw_new_file_close(tw_new_file *file) {
     if (!file) return;
     const target *to = &file->target;
-    if (!to->direct && !file->published) unlink(file->spare);
+    if (!to->direct && !file->published) tw_path_delete(file->spare);
     if (*file->old && !file->committed) {
         if (file->published) rename_to_spare(to->path, "part", file->spare);
-        rename_to_free_name(file->old, to->path);
+        tw_path_rename_to_free(file->old, to->path);
     }
 
     if (to->direct)
-        close(file->descriptor);
+        tw_fd_close(file->descriptor);
     else
         tw_file_unlock(file->descriptor);
     tw_free(NULL, file, 1, sizeof *file);
@@ -311,7 +253,7 @@ tw_result tw_file_move_aside(const char *path, char new_path[TW_PATH_SIZE], tw_e
         if (snprintf(new_path, TW_PATH_SIZE, "%.*s.%u%s", stem, from.path, number, dot) >=
             TW_PATH_SIZE)
             return refuse(path, "its name is too long", err);
-        if (rename_to_free_name(from.path, new_path)) return TW_OK;
+        if (tw_path_rename_to_free(from.path, new_path)) return TW_OK;
         if (errno != EEXIST) return tw_fail_with_errno(err, "rename", path);
     }
 }
