@@ -19,8 +19,7 @@ void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot) {
     tw_session *session = slot->session;
     if (!session) return;
     session->playing = false;
-    session->view.count = 0;
-    session->view.incremental = false;
+    tw_view_clear(&session->view);
     tw_input_buffer_clear(&session->inputs);
     tw_load_start(server, &slot->load, session->connection);
 }

@@ -47,6 +47,9 @@ static tw_result check(const tw_server_desc *desc, tw_error *err) {
         return tw_fail(err, TW_ERR_ARGUMENT,
                        "the datagram size is %" PRIu32 ", and must be at least %d",
                        desc->datagram_size, MIN_DATAGRAM_SIZE);
+    if (!(interest->prediction_radius >= 0))
+        return tw_fail(err, TW_ERR_ARGUMENT, "a prediction radius of %g is not a length",
+                       interest->prediction_radius);
     if (interest->radius < 0 || interest->margin < 0 ||
         !isfinite(interest->radius + interest->margin))
         return tw_fail(err, TW_ERR_ARGUMENT,
@@ -174,7 +177,8 @@ static tw_result create_parts(tw_server *server, tw_error *err) {
     if (result == TW_OK) result = create_counters(server, err);
     if (result == TW_OK) result = create_replication(server, err);
     if (result == TW_OK)
-        result = tw_aoi_grid_init(&server->aoi, server->layout, &desc->interest, err);
+        result =
+            tw_aoi_grid_init(&server->aoi, server->layout, &desc->interest, desc->tick_rate, err);
     if (result == TW_OK) result = create_schema_message(server, err);
     if (result == TW_OK) result = replace_level(server, 0, desc->level, desc->level_size, err);
     if (result == TW_OK) result = tw_endpoint_listen(&listen, &server->endpoint, err);

@@ -138,12 +138,25 @@ static bool should_see(const model *w, uint32_t place, uint32_t i) {
     return !label || label->of;
 }
 
+static bool is_above_what_it_owns(const model *w, uint32_t place, tw_entity entity) {
+    const tw_world *world = w->f->world;
+    for (uint32_t i = 0; tw_entity_is_active(world, entity) && i < ENTITIES; i++) {
+        tw_entity at = w->now.entities[i];
+        if (!tw_entity_is_active(world, at) || tw_entity_owner(world, at) != player_at(w, place))
+            continue;
+        while (at && at != entity) at = tw_entity_parent(world, at);
+        if (at) return true;
+    }
+    return false;
+}
+
 static void check_views(model *w) {
     break_cycles(w);
     for (uint32_t place = 0; place < PLAYERS; place++) {
         const test_client *c = &w->f->clients[place];
         for (uint32_t i = 0; i < ENTITIES; i++)
-            if (client_has(c, w->now.entities[i]) != should_see(w, place, i))
+            if (client_has(c, w->now.entities[i]) !=
+                (should_see(w, place, i) || is_above_what_it_owns(w, place, w->now.entities[i])))
                 fail_msg("seed %d: guest %u is wrong about entity %u", (int)w->seed, place, i);
         assert_true(mirror_is_right(w->f, c));
     }

@@ -26,6 +26,15 @@ static inline bool tw_row_has_any(const tw_layout *layout, const uint32_t *row,
     return common != 0;
 }
 
+/* A hash of which components it has. */
+static inline uint32_t tw_row_shape(const tw_layout *layout, const uint32_t *row) {
+    const uint32_t odd = 0x9E3779B1;
+    uint32_t hash = row[TW_ROW_PRESENCE] >> 1; /* part 0 is no component */
+    for (uint32_t i = 1; i < layout->presence_words; i++)
+        hash = hash * odd + row[TW_ROW_PRESENCE + i];
+    return hash;
+}
+
 /* Where a part is, or would be, in a row. */
 static inline uint32_t tw_part_offset(const tw_layout *layout, const uint32_t *row, uint32_t part) {
     uint32_t offset = tw_row_first_lane(layout);

@@ -1,6 +1,6 @@
 /* Interest management (area of interest, relevancy): which entities each player is sent.
  *
- * Its owner always sees an entity, and a spectator sees all,
+ * Its owner always sees an entity and its ancestors, and a spectator sees all,
  * owner-only data too. For the others, unless tw_server_set_visibility says otherwise, an entity is
  * seen:
  *
@@ -36,7 +36,11 @@ typedef struct tw_interest {
      * on the server's jobs, and only reads. May be NULL. */
     uint16_t (*rule)(void *game, const tw_world *world, tw_player player, tw_entity entity,
                      uint16_t priority);
-    uint64_t reserved[4];
+
+    /* A client predicts the `predicted_by_all` entities within this distance of its viewpoint, and
+     * those with no position. One stays predicted until it is a tenth further. 0 is all it sees. */
+    float prediction_radius;
+    uint64_t reserved[3];
 } tw_interest;
 
 typedef enum tw_seen {
@@ -67,7 +71,9 @@ tw_result tw_server_set_visibility(tw_server *server, tw_entity entity,
                                    const tw_visibility *visibility, tw_error *err);
 
 /* The entity whose position a player sees from. While there is none, the server picks one that the
- * player owns and keeps to it; and failing that, the player sees from where it last did. */
+ * player owns and keeps to it. When that goes, the player sees from the same place until it has a
+ * new entity, or one with the same components. What else it owns, such as a missile in flight, is
+ * used only after five seconds. */
 tw_result tw_server_set_viewpoint(tw_server *server, tw_player player, tw_entity entity,
                                   tw_error *err);
 

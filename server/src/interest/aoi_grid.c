@@ -111,20 +111,30 @@ void tw_aoi_grid_clear_dirty(tw_aoi_grid *grid) {
 
 /* ---- Updates ---- */
 
+static void begin_ownership(tw_aoi_grid *grid, tw_node *node) {
+    const uint32_t *row = tw_frame_row(grid->frame, node->index);
+    node->owned_since = (uint32_t)tw_frame_tick(grid->frame);
+    node->shape = row ? tw_row_shape(grid->layout, row) : 0;
+}
+
+static void insert_by_owner(tw_aoi_grid *grid, tw_node *node) {
+    insert_node(grid, node, TW_BY_OWNER, tw_owner_key(node->owner, node->has_parent));
+}
+
 /* Reads a node again from its row, which is NULL when it is absent. */
 static void refresh(tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
     tw_entity entity = node->entity, target = node->target;
     uint32_t group = node->group;
     uint8_t placement = node->placement, teleports = node->teleports;
-    bool predicted = node->predicted;
+    bool predicted = node->predicted, had_parent = node->has_parent;
 
     if (row) {
         node->entity = tw_row_entity(row, node->index);
         if (node->entity != entity || node->dirty)
             node->visibility = tw_entity_visibility(grid->world, node->entity);
         tw_node_read(grid, node, row);
-        if (node->has_inactive_parent)
-            grid->pages[node->index / TW_BLOCK_ROWS].with_inactive_parent |=
+        if (node->follows_parent)
+            grid->pages[node->index / TW_BLOCK_ROWS].following_parent |=
                 UINT64_C(1) << node->index % TW_BLOCK_ROWS;
     } else {
         node->entity = node->target = 0;
@@ -135,6 +145,10 @@ static void refresh(tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
         node->placement != placement || node->target != target || node->group != group;
     insert_by_placement(grid, node, place_changed);
     if (node->entity != entity) node->former = entity;
+    if (node->owner && node->entity != entity) begin_ownership(grid, node);
+    if (node->owner && node->has_parent != had_parent) insert_by_owner(grid, node);
+    if (grid->has_shared_parts)
+        grid->shared.at[node->index] = row && tw_row_has_any(grid->layout, row, grid->shared_parts);
     grid->on_grid.at[node->index] = node->placement == TW_PLACE_GRID;
     if (place_changed || node->entity != entity || node->teleports != teleports ||
         node->predicted != predicted)
@@ -149,8 +163,9 @@ static void set_owner(tw_aoi_grid *grid, tw_node *node, tw_player owner) {
     if (node->owner == owner) return;
 
     node->owner = owner;
+    begin_ownership(grid, node);
     if (owner)
-        insert_node(grid, node, TW_BY_OWNER, owner);
+        insert_by_owner(grid, node);
     else
         unlink_node(node, TW_BY_OWNER);
     mark_dirty(grid, node);
@@ -177,9 +192,9 @@ static void poll_block(tw_aoi_grid *grid, const tw_block_view *block) {
         watched |=
             tw_block_column(grid->world, block, source->component, grid->column_scratch).present;
     }
-    uint64_t rows = watched | page->watched | page->with_inactive_parent;
+    uint64_t rows = watched | page->watched | page->following_parent;
     page->watched = watched;
-    page->with_inactive_parent = 0;
+    page->following_parent = 0;
     while (rows) read_again(grid, &page->nodes[tw_pop_bit(&rows)]);
 }
 
@@ -257,6 +272,7 @@ static bool make_room(tw_aoi_grid *grid, const tw_world *world) {
 
     return grow_lists(grid) &&
            tw_marks_reserve(&grid->dirty, &grid->layout->allocator, tw_index_limit(grid)) &&
+           tw_marks_reserve(&grid->shared, &grid->layout->allocator, tw_index_limit(grid)) &&
            tw_marks_reserve(&grid->on_grid, &grid->layout->allocator, tw_index_limit(grid));
 }
 
@@ -311,8 +327,8 @@ tw_result tw_aoi_grid_set_visibility(tw_aoi_grid *grid, tw_world *world, tw_enti
 /* ---- Creation and destruction ---- */
 
 tw_result tw_aoi_grid_init(tw_aoi_grid *grid, const tw_layout *layout, const tw_interest *settings,
-                           tw_error *err) {
-    *grid = (tw_aoi_grid){.layout = layout, .settings = *settings};
+                           uint32_t tick_rate, tw_error *err) {
+    *grid = (tw_aoi_grid){.layout = layout, .settings = *settings, .tick_rate = tick_rate};
     if (settings->radius > 0)
         grid->cells_per_unit = TW_CELLS_PER_REACH / ((double)settings->radius + settings->margin);
 
@@ -327,6 +343,7 @@ void tw_aoi_grid_clear(tw_aoi_grid *grid) {
     grid->page_count = 0;
     tw_marks_clear(&grid->dirty);
     tw_marks_clear(&grid->on_grid);
+    tw_marks_clear(&grid->shared);
 
     if (grid->lists) memset(grid->lists, 0, list_count(grid->list_bits) * sizeof *grid->lists);
     grid->orphans = grid->skippers = grid->first_dirty = grid->last_dirty = NULL;
@@ -343,7 +360,9 @@ void tw_aoi_grid_free(tw_aoi_grid *grid) {
     tw_free(allocator, grid->lists, list_count(grid->list_bits), sizeof *grid->lists);
     tw_free(allocator, grid->sources, grid->source_capacity, sizeof *grid->sources);
     tw_free(allocator, grid->predicted_parts, grid->layout->presence_words, sizeof(uint32_t));
+    tw_free(allocator, grid->shared_parts, grid->layout->presence_words, sizeof(uint32_t));
     tw_free(allocator, grid->column_scratch, 1, grid->column_scratch_size);
     tw_marks_free(&grid->dirty, allocator);
     tw_marks_free(&grid->on_grid, allocator);
+    tw_marks_free(&grid->shared, allocator);
 }

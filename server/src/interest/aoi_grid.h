@@ -22,6 +22,8 @@
 enum {
     TW_AOI_AXES = 3,
     TW_OWNER_FILTER = 2048,
+    /* In a row, that are looked past. It bounds what each child costs in a tick. */
+    TW_MAX_INACTIVE_ANCESTORS = 64,
     /* Smaller cells fit the circle of a view better, but there are more to visit. */
     TW_CELLS_PER_REACH = 2
 };
@@ -51,7 +53,7 @@ typedef struct tw_node_link {
 
 /* What a scan of the grid reads comes first, to share a cache line. */
 struct tw_node {
-    _Alignas(TW_CACHE_LINE) float position[TW_AOI_AXES];
+    _Alignas(TW_CACHE_LINE) float position[TW_AOI_AXES]; /* off the grid, see tw_node_position */
     uint32_t index;
     tw_entity entity; /* 0 while the index is not in use */
     uint16_t priority;
@@ -69,14 +71,17 @@ struct tw_node {
     uint32_t group;
     /* How many of its targets it skips to break a cycle, and how many cycles.c wants it to. */
     uint8_t skipped, skipping;
-    bool has_inactive_parent;
+    bool has_parent;
+    bool follows_parent; /* its placement can change with no change in its own row */
 
     tw_entity former; /* the entity that was destroyed here, while it is dirty */
     tw_node *next_dirty;
 
     tw_stored_visibility visibility; /* a copy of the world's */
     tw_node *next_skipper;
-    uint64_t walk; /* the last search for a cycle that met it */
+    uint32_t owned_since; /* the low bits of a tick */
+    uint32_t shape;       /* a hash of the components that it had then */
+    uint64_t walk;        /* the last search for a cycle that met it */
 };
 
 typedef struct tw_node_page {
@@ -84,7 +89,7 @@ typedef struct tw_node_page {
     uint64_t owned;   /* the rows that had an owner at the last update */
     uint64_t watched; /* and those that had a server-only position or reference, whose changes no
                          frame shows */
-    uint64_t with_inactive_parent; /* no frame shows that one's changes either */
+    uint64_t following_parent; /* and those that depend on their parent's row */
 } tw_node_page;
 
 /* A component that has a position or a `visible_with` reference. */
@@ -99,12 +104,14 @@ typedef struct tw_position_source {
 typedef struct tw_aoi_grid {
     const tw_layout *layout;
     tw_interest settings; /* with the defaults filled in */
+    uint32_t tick_rate;
     bool three_dimensional;
     double cells_per_unit;
 
     tw_position_source *sources;
     uint32_t source_count, source_capacity;
-    uint32_t *predicted_parts; /* presence words */
+    uint32_t *predicted_parts, *shared_parts; /* presence words */
+    bool has_shared_parts;                    /* the schema has something `predicted_by_all` */
     void *column_scratch;
     size_t column_scratch_size;
 
@@ -118,6 +125,7 @@ typedef struct tw_aoi_grid {
 
     tw_node *first_dirty, *last_dirty;
     tw_marks dirty, on_grid;
+    tw_marks shared;                    /* it has something `predicted_by_all` */
     bool dirty_owners[TW_OWNER_FILTER]; /* by the low bits of a player: it may own a dirty node
                                          */
     bool has_dirty; /* from an update that made some dirty, until they are cleared */
@@ -133,7 +141,7 @@ typedef struct tw_aoi_grid {
 
 /* Takes memory from the layout's allocator. Free it after a failure too. */
 tw_result tw_aoi_grid_init(tw_aoi_grid *grid, const tw_layout *layout, const tw_interest *settings,
-                           tw_error *err);
+                           uint32_t tick_rate, tw_error *err);
 /* Accepts a zeroed one. */
 void tw_aoi_grid_free(tw_aoi_grid *grid);
 /* Forgets every entity, for a change of world. */
@@ -159,10 +167,34 @@ static inline tw_node *tw_node_at(const tw_aoi_grid *grid, uint32_t index) {
     return nodes ? &nodes[index % TW_BLOCK_ROWS] : NULL;
 }
 
+/* NULL for an entity that is not in the frame. */
+static inline const tw_node *tw_node_of(const tw_aoi_grid *grid, tw_entity entity) {
+    const tw_node *node = entity ? tw_node_at(grid, tw_entity_index(entity)) : NULL;
+    return node && node->entity == entity ? node : NULL;
+}
+
+/* Where it is in the world. False, with nothing written, when it has no place. */
+bool tw_node_position(const tw_aoi_grid *grid, const tw_node *node, float out[TW_AOI_AXES]);
+
+static inline float tw_distance_squared(const float a[TW_AOI_AXES], const float b[TW_AOI_AXES]) {
+    float x = a[0] - b[0], y = a[1] - b[1], z = a[2] - b[2];
+    return x * x + y * y + z * z;
+}
+
 static inline tw_node **tw_node_list(const tw_aoi_grid *grid, tw_list_kind kind, uint64_t key) {
     const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
     size_t slot = (size_t)((key * golden_ratio) >> (64 - grid->list_bits));
     return &grid->lists[((size_t)kind << grid->list_bits) + slot];
+}
+
+/* A player's nodes are in two lists: those that have a parent, and the others. */
+static inline uint64_t tw_owner_key(tw_player owner, bool has_parent) {
+    return has_parent ? ~owner : owner;
+}
+
+static inline const tw_node *tw_first_owned(const tw_aoi_grid *grid, tw_player owner,
+                                            bool has_parent) {
+    return *tw_node_list(grid, TW_BY_OWNER, tw_owner_key(owner, has_parent));
 }
 
 /* Along one axis, counted from far below 0. NaN gives 0. */

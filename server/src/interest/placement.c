@@ -3,6 +3,7 @@
  */
 #include "interest/aoi_grid.h"
 
+#include "ecs/pose.h"
 #include "proto/field.h"
 #include "proto/row.h"
 
@@ -25,11 +26,12 @@ static void find_predicted_parts(tw_aoi_grid *grid) {
     const tw_layout *layout = grid->layout;
     for (uint32_t i = 1; i < layout->component_count; i++) {
         const tw_part *part = &layout->parts[i];
-        uint32_t flags = part->flags;
-        for (uint32_t lane = 0; lane < part->lane_count; lane++)
-            flags |= layout->lanes[part->first_lane + lane].flags;
-        if (flags & TW_PREDICTED)
-            grid->predicted_parts[i / TW_WORD_PARTS] |= 1u << i % TW_WORD_PARTS;
+        uint32_t bit = 1u << i % TW_WORD_PARTS;
+        if (part->any_flags & TW_PREDICTED) grid->predicted_parts[i / TW_WORD_PARTS] |= bit;
+        if (part->any_flags & TW_PREDICTED_BY_ALL) {
+            grid->shared_parts[i / TW_WORD_PARTS] |= bit;
+            grid->has_shared_parts = true;
+        }
     }
 }
 
@@ -57,7 +59,9 @@ tw_result tw_find_position_sources(tw_aoi_grid *grid, tw_error *err) {
     grid->column_scratch_size = largest_column_value * TW_BLOCK_ROWS;
     grid->column_scratch = tw_alloc(allocator, 1, grid->column_scratch_size);
     grid->predicted_parts = tw_alloc(allocator, layout->presence_words, sizeof(uint32_t));
-    if (!grid->column_scratch || !grid->predicted_parts) return tw_no_memory(err);
+    grid->shared_parts = tw_alloc(allocator, layout->presence_words, sizeof(uint32_t));
+    if (!grid->column_scratch || !grid->predicted_parts || !grid->shared_parts)
+        return tw_no_memory(err);
 
     find_predicted_parts(grid);
     return TW_OK;
@@ -81,7 +85,7 @@ static inline float coordinate(const tw_field *field, const char *component) {
 
 /* What an entity's components say. */
 typedef struct source_values {
-    bool has_position;
+    bool has_position, is_relative;
     bool has_reference; /* even a null one */
     tw_entity reference;
 } source_values;
@@ -98,6 +102,7 @@ static inline source_values read_sources(const tw_aoi_grid *grid, tw_entity enti
 
         if (source->axes[0] && !found.has_position) {
             found.has_position = true;
+            found.is_relative = source->axes[0]->flags & TW_RELATIVE;
             for (int axis = 0; axis < TW_AOI_AXES; axis++)
                 position[axis] = source->axes[axis] ? coordinate(source->axes[axis], component) : 0;
         }
@@ -129,8 +134,7 @@ static bool is_restricted(const tw_aoi_grid *grid, tw_entity entity) {
 /* Nobody sees an inactive entity, but that alone should not hide its children. The limit bounds
  * what each costs in a tick; past it they are hidden. */
 static tw_entity pass_inactive(const tw_aoi_grid *grid, tw_entity parent) {
-    enum { MAX_INACTIVE_ANCESTORS = 64 };
-    for (int i = 0; i < MAX_INACTIVE_ANCESTORS; i++) {
+    for (int i = 0; i < TW_MAX_INACTIVE_ANCESTORS; i++) {
         if (!tw_entity_exists(grid->world, parent) || tw_entity_is_active(grid->world, parent) ||
             is_restricted(grid, parent))
             break;
@@ -175,11 +179,32 @@ static tw_placement placement_of(const tw_aoi_grid *grid, const tw_node *node,
     return has_null_reference ? TW_PLACE_NOWHERE : TW_PLACE_GROUP;
 }
 
+/* `teleports` counts those of the ancestors that it is relative to as well. */
+static bool read_world_position(const tw_aoi_grid *grid, tw_entity entity, float out[TW_AOI_AXES],
+                                uint8_t *teleports) {
+    tw_local_pose local;
+    if (!tw_world_local_pose(grid->world, entity, &local) ||
+        !tw_world_to_world_space(grid->world, &local) || !local.position)
+        return false;
+    for (int axis = 0; axis < TW_AOI_AXES; axis++)
+        out[axis] =
+            axis < TW_AOI_AXES - 1 || grid->three_dimensional ? (float)local.pose.at[axis] : 0;
+    *teleports = local.teleports;
+    return true;
+}
+
+bool tw_node_position(const tw_aoi_grid *grid, const tw_node *node, float out[TW_AOI_AXES]) {
+    if (node->has_parent) return read_world_position(grid, node->entity, out, &(uint8_t){0});
+    if (node->has_position) memcpy(out, node->position, sizeof node->position);
+    return node->has_position;
+}
+
 void tw_node_read(const tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
     source_values values = read_sources(grid, node->entity, row, node->position);
     tw_entity parent = read_row(grid, node, row);
-    node->has_inactive_parent = parent && !tw_entity_is_active(grid->world, parent);
-    if (node->has_inactive_parent) parent = pass_inactive(grid, parent);
+    node->has_parent = parent != 0;
+    node->follows_parent = parent && !tw_entity_is_active(grid->world, parent);
+    if (node->follows_parent) parent = pass_inactive(grid, parent);
 
     node->target = values.reference ? values.reference : parent;
     if (node->visibility.seen != TW_SEEN_BY_DEFAULT || node->skipped) {
@@ -190,4 +215,10 @@ void tw_node_read(const tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
     node->group = node->visibility.group;
     node->priority = node->visibility.priority ? node->visibility.priority : 1;
     node->placement = (uint8_t)placement_of(grid, node, values.has_reference && !values.reference);
+
+    /* Most children are dependents, whose place is worked out only when it is asked for. */
+    if (node->placement != TW_PLACE_GRID || !node->has_parent || !values.is_relative) return;
+    node->follows_parent = true;
+    if (!read_world_position(grid, node->entity, node->position, &node->teleports))
+        node->placement = TW_PLACE_NOWHERE;
 }

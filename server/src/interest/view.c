@@ -20,48 +20,16 @@ typedef struct search {
     uint32_t found_count;
 } search;
 
-static float distance_squared(const float a[TW_AOI_AXES], const float b[TW_AOI_AXES]) {
-    float x = a[0] - b[0], y = a[1] - b[1], z = a[2] - b[2];
-    return x * x + y * y + z * z;
-}
-
 static bool owns(const tw_viewer *viewer, const tw_node *node) {
     return node->owner == viewer->player;
 }
 
-/* ---- The viewpoint ---- */
-
-static const tw_node *positioned_node(const tw_aoi_grid *grid, tw_entity entity) {
-    const tw_node *node = entity ? tw_node_at(grid, tw_entity_index(entity)) : NULL;
-    return node && node->entity == entity && node->has_position ? node : NULL;
-}
-
-static const tw_node *owned_viewpoint(const tw_aoi_grid *grid, tw_viewer *viewer) {
-    const tw_node *best = positioned_node(grid, viewer->owned_viewpoint);
-    if (best && owns(viewer, best)) return best;
-
-    best = NULL;
-    const tw_node *node = *tw_node_list(grid, TW_BY_OWNER, viewer->player);
-    for (; node; node = node->links[TW_BY_OWNER].next) {
-        bool fits = node->entity && node->has_position && owns(viewer, node);
-        if (fits && (!best || node->index < best->index)) best = node;
-    }
-    viewer->owned_viewpoint = best ? best->entity : 0;
-    return best;
-}
-
-/* Returns whether the viewer is too far from where its view was found for an incremental update
- * without a scan. */
+/* Returns whether the viewer has moved too far from the last scan to do without another. */
 static bool move_viewer(const tw_aoi_grid *grid, tw_viewer *viewer, const tw_view *view) {
-    const tw_node *node = positioned_node(grid, viewer->chosen_viewpoint);
-    if (!node) node = owned_viewpoint(grid, viewer);
-    if (!node) return false;
-
     bool first = !viewer->has_position;
-    viewer->has_position = true;
-    memcpy(viewer->position, node->position, sizeof viewer->position);
     float margin = grid->settings.margin;
-    return first || distance_squared(viewer->position, view->found_at) > margin * margin;
+    return tw_viewer_move(viewer, grid) &&
+           (first || tw_distance_squared(viewer->position, view->found_at) > margin * margin);
 }
 
 /* ---- The search ---- */
@@ -126,7 +94,7 @@ static bool within_sight(const search *s, const tw_node *node) {
     if (node->placement != TW_PLACE_GRID) return true;
     if (!s->viewer->has_position) return false;
 
-    float distance = distance_squared(node->position, s->viewer->position);
+    float distance = tw_distance_squared(node->position, s->viewer->position);
     return distance <= s->radius_squared ||
            (distance <= s->reach_squared &&
             tw_bitset_has(&s->scratch->taken_out, tw_entity_index(node->entity)));
@@ -169,9 +137,11 @@ static void search_visible(search *s) {
     const tw_viewer *viewer = s->viewer;
     bool owner_dirty =
         s->whole || s->scanned || s->grid->dirty_owners[viewer->player % TW_OWNER_FILTER];
-    const tw_node *node = owner_dirty ? *tw_node_list(s->grid, TW_BY_OWNER, viewer->player) : NULL;
-    for (; node; node = node->links[TW_BY_OWNER].next)
-        if (owns(viewer, node) && is_reconsidered(s, node)) walk_tree(s, node, find);
+    for (int attached = 0; owner_dirty && attached < 2; attached++) {
+        const tw_node *node = tw_first_owned(s->grid, viewer->player, attached);
+        for (; node; node = node->links[TW_BY_OWNER].next)
+            if (owns(viewer, node) && is_reconsidered(s, node)) walk_tree(s, node, find);
+    }
 
     tw_list_kind kind = s->whole ? TW_BY_PLACE : TW_DIRTY_BY_PLACE;
     search_list(s, *tw_node_list(s->grid, kind, 0), kind);
@@ -220,7 +190,7 @@ static void scan_grid(search *s) {
             lists[unfinished] = next;
             unfinished += next != NULL;
 
-            float distance = distance_squared(node->position, viewer.position);
+            float distance = tw_distance_squared(node->position, viewer.position);
             bool seen = unvisited[node->index];
             unvisited[node->index] = seen & !(distance <= reach_squared);
             bool enters = (distance <= radius_squared) & !seen & (node->placement == TW_PLACE_GRID);
@@ -285,12 +255,11 @@ static void take_out(const search *s, const tw_view *view) {
     scratch->taken_count = count;
 }
 
-static tw_view_entry entry_of(const search *s, uint32_t index) {
-    const tw_node *node = tw_node_at(s->grid, index);
-    tw_view_entry entry = {.entity = node->entity, .priority = s->scratch->priorities[index]};
-    if (s->viewer->spectator)
+tw_view_entry tw_view_entry_of(const tw_viewer *viewer, const tw_node *node, uint16_t priority) {
+    tw_view_entry entry = {.entity = node->entity, .priority = priority};
+    if (viewer->spectator)
         entry.flags = TW_VIEW_OWNED;
-    else if (owns(s->viewer, node))
+    else if (owns(viewer, node))
         entry.flags = node->predicted ? TW_VIEW_OWNED | TW_VIEW_PREDICTED : TW_VIEW_OWNED;
     return entry;
 }
@@ -310,16 +279,10 @@ static void list_edits(const search *s) {
             if (!stays) *edit++ = (tw_view_entry){.entity = *taken, .flags = TW_VIEW_REMOVED};
         }
         if (found != UINT32_MAX && (!stays || s->whole || tw_node_at(s->grid, found)->changed))
-            *edit++ = entry_of(s, found);
+            *edit++ =
+                tw_view_entry_of(s->viewer, tw_node_at(s->grid, found), scratch->priorities[found]);
     }
     scratch->edit_count = (uint32_t)(edit - scratch->edits);
-}
-
-/* How many of the ascending indices are below `index`. There is no branch to mispredict. */
-static size_t count_below(const uint32_t *indices, size_t count, uint32_t index) {
-    const uint32_t *from = indices;
-    for (; count > 1; count -= count / 2) from += from[count / 2] < index ? count / 2 : 0;
-    return (size_t)(from - indices) + (count && *from < index);
 }
 
 static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
@@ -328,7 +291,7 @@ static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
     for (const tw_view_entry *edit = scratch->edits; edit < scratch->edits + scratch->edit_count;
          edit++) {
         uint32_t index = tw_entity_index(edit->entity);
-        size_t kept = count_below(old, (size_t)(end - old), index);
+        size_t kept = tw_count_below(old, (size_t)(end - old), index);
         memcpy(merged, old, kept * sizeof *old);
         merged += kept;
         old += kept;
@@ -362,8 +325,8 @@ static bool edit_view(const search *s, tw_view *view) {
     return true;
 }
 
-static bool reserve_scratch(tw_view_scratch *scratch, const tw_aoi_grid *grid,
-                            const tw_view *view) {
+bool tw_view_scratch_reserve(tw_view_scratch *scratch, const tw_aoi_grid *grid,
+                             const tw_view *view) {
     const tw_allocator *allocator = &grid->layout->allocator;
     uint32_t limit = tw_index_limit(grid);
     return tw_bitset_reserve(&scratch->crossed, allocator, limit) &&
@@ -390,7 +353,8 @@ static update_kind choose_update(tw_view *view, tw_viewer *viewer, const tw_aoi_
                                  bool sees_all) {
     const tw_interest *settings = &grid->settings;
     bool by_distance = !sees_all && settings->radius > 0;
-    bool moved_far = by_distance && move_viewer(grid, viewer, view);
+    bool needs_position = by_distance || (view->predicts && settings->prediction_radius > 0);
+    bool moved_far = needs_position && move_viewer(grid, viewer, view);
     if (!view->incremental || view->sees_all != sees_all || (settings->rule && !sees_all))
         return FULL;
     if (!by_distance || !viewer->has_position) return INCREMENTAL;
@@ -399,8 +363,8 @@ static update_kind choose_update(tw_view *view, tw_viewer *viewer, const tw_aoi_
                                                                      : INCREMENTAL;
 }
 
-bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, void *game,
-                    tw_view_scratch *scratch) {
+static bool search_view(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, void *game,
+                        tw_view_scratch *scratch) {
     float radius = grid->settings.radius, reach = radius + grid->settings.margin;
     search s = {
         .grid = grid,
@@ -417,7 +381,7 @@ bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, v
 
     scratch->edit_count = scratch->destroyed_count = 0;
     if (needed == INCREMENTAL && !grid->has_dirty) return true;
-    if (!reserve_scratch(scratch, grid, view)) return false;
+    if (!tw_view_scratch_reserve(scratch, grid, view)) return false;
 
     if (s.scanned) search_edge(&s, view);
     take_out(&s, view);
@@ -436,14 +400,27 @@ bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, v
     return view->incremental;
 }
 
+bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, void *game,
+                    tw_view_scratch *scratch) {
+    tw_view_remove_added(view);
+    return search_view(view, viewer, grid, game, scratch) &&
+           tw_view_update_extras(view, viewer, grid, scratch);
+}
+
 void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid) {
     tw_entity viewpoint =
-        viewer->chosen_viewpoint ? viewer->chosen_viewpoint : viewer->owned_viewpoint;
+        viewer->chosen_viewpoint ? viewer->chosen_viewpoint : viewer->owned.entity;
     tw_prefetch(tw_node_at(grid, tw_entity_index(viewpoint)), offsetof(tw_node, group));
     tw_prefetch(view->indices, TW_MIN(view->count, PREFETCHED_INDICES) * sizeof *view->indices);
 }
 
+void tw_view_clear(tw_view *view) {
+    view->count = view->extra_count = view->added_count = 0;
+    view->incremental = false;
+}
+
 void tw_view_free(tw_view *view, const tw_allocator *allocator) {
+    tw_free(allocator, view->extras, view->extra_capacity, sizeof *view->extras);
     tw_free(allocator, view->indices, view->capacity, sizeof *view->indices);
 }
 
@@ -455,6 +432,8 @@ void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocato
             sizeof *scratch->priorities);
     tw_marks_free(&scratch->unvisited, allocator);
     tw_free(allocator, scratch->taken, scratch->taken_capacity, sizeof *scratch->taken);
+    tw_free(allocator, scratch->extras, scratch->extra_capacity, sizeof *scratch->extras);
+    tw_free(allocator, scratch->spare_edits, scratch->spare_edit_capacity, sizeof *scratch->edits);
     tw_free(allocator, scratch->edits, scratch->edit_capacity, sizeof *scratch->edits);
     tw_free(allocator, scratch->destroyed, scratch->destroyed_capacity, sizeof *scratch->destroyed);
 }

@@ -10,6 +10,14 @@
 #include "interest/aoi_grid.h"
 #include "replication/sender.h"
 
+/* The entity that the server picked for a player to see from. See viewpoint.c. */
+typedef struct tw_default_viewpoint {
+    tw_entity entity;  /* 0 for none */
+    tw_tick last_tick; /* at which it had one that was no fallback */
+    uint32_t shape;    /* of the first that it had */
+    bool has_shape, is_fallback;
+} tw_default_viewpoint;
+
 /* Where a player sees from. It outlives a connection, but not a world. */
 typedef struct tw_viewer {
     tw_player player;
@@ -18,10 +26,19 @@ typedef struct tw_viewer {
     uint32_t group_count;
 
     tw_entity chosen_viewpoint; /* by the game */
-    tw_entity owned_viewpoint;  /* in its absence */
+    tw_default_viewpoint owned; /* in its absence */
     bool has_position;
     float position[TW_AOI_AXES];
 } tw_viewer;
+
+/* An entity of a view that is more than visible. See extras.c. */
+typedef struct tw_view_extra {
+    tw_entity entity;
+    tw_player owner; /* of one that is predicted */
+    bool added;      /* it is in the view only as an ancestor */
+    bool predicted;  /* it is `predicted_by_all`, and this client predicts it */
+    bool urgent;     /* a budget may not defer it */
+} tw_view_extra;
 
 /* Starts zeroed. */
 typedef struct tw_view {
@@ -32,6 +49,10 @@ typedef struct tw_view {
     bool sees_all;
     float found_at[TW_AOI_AXES]; /* where the viewer was when the grid was last scanned */
     uint64_t period;             /* and in which period of `refresh_ticks` that was */
+
+    bool predicts;         /* its client predicts what is `predicted_by_all` */
+    tw_view_extra *extras; /* by index */
+    uint32_t extra_count, extra_capacity, added_count;
 } tw_view;
 
 /* One thread's working memory. Starts zeroed. */
@@ -44,6 +65,10 @@ typedef struct tw_view_scratch {
 
     uint32_t *taken; /* `taken_out` as a list; later, room for a merge */
     uint32_t taken_count, taken_capacity;
+
+    tw_view_extra *extras;
+    tw_view_entry *spare_edits;
+    uint32_t extra_capacity, spare_edit_capacity;
 
     /* What the last update found: */
     tw_view_entry *edits;
@@ -59,7 +84,34 @@ bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, v
 /* For the view that is the next to be updated. */
 void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid);
 
+/* Whether its client predicts an entity that is `predicted_by_all`. */
+bool tw_view_predicts(const tw_view *view, tw_entity entity);
+
+/* Empties it, for a change of world. */
+void tw_view_clear(tw_view *view);
 void tw_view_free(tw_view *view, const tw_allocator *allocator);
 void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocator);
+
+/* ---- For this folder ---- */
+
+/* viewpoint.c. Updates the viewer's position. False when it has nothing to see from. */
+bool tw_viewer_move(tw_viewer *viewer, const tw_aoi_grid *grid);
+
+/* extras.c. The search runs between these two, on the indices that it found itself. */
+void tw_view_remove_added(tw_view *view);
+bool tw_view_update_extras(tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
+                           tw_view_scratch *scratch);
+
+/* view.c */
+bool tw_view_scratch_reserve(tw_view_scratch *scratch, const tw_aoi_grid *grid,
+                             const tw_view *view);
+tw_view_entry tw_view_entry_of(const tw_viewer *viewer, const tw_node *node, uint16_t priority);
+
+/* How many of the ascending indices are below `index`. There is no branch to mispredict. */
+static inline size_t tw_count_below(const uint32_t *indices, size_t count, uint32_t index) {
+    const uint32_t *from = indices;
+    for (; count > 1; count -= count / 2) from += from[count / 2] < index ? count / 2 : 0;
+    return (size_t)(from - indices) + (count && *from < index);
+}
 
 #endif

@@ -1,0 +1,237 @@
+/* What a view needs besides visibility: the ancestors of what its player owns, and the entities
+ * that are `predicted_by_all` and that this client is to predict.
+ *
+ * Both are found anew in each tick, and kept as the view's *extras*. Comparing them with the last
+ * tick's gives the edits that the search knows nothing of. */
+#include "interest/view.h"
+
+enum { RADII_PER_MARGIN = 10 };
+
+static uint32_t index_of(const tw_view_extra *extra) {
+    return tw_entity_index(extra->entity);
+}
+
+static const tw_view_extra *find_extra(const tw_view *view, tw_entity entity) {
+    uint32_t low = 0, high = view->extra_count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (index_of(&view->extras[middle]) < tw_entity_index(entity))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < view->extra_count && view->extras[low].entity == entity ? &view->extras[low]
+                                                                         : NULL;
+}
+
+bool tw_view_predicts(const tw_view *view, tw_entity entity) {
+    const tw_view_extra *extra = find_extra(view, entity);
+    return extra && extra->predicted;
+}
+
+static bool has_index(const tw_view *view, uint32_t index) {
+    size_t at = tw_count_below(view->indices, view->count, index);
+    return at < view->count && view->indices[at] == index;
+}
+
+void tw_view_remove_added(tw_view *view) {
+    if (!view->added_count) return;
+
+    const tw_view_extra *extra = view->extras, *end = extra + view->extra_count;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < view->count; i++) {
+        while (extra < end && index_of(extra) < view->indices[i]) extra++;
+        if (extra == end || !extra->added || index_of(extra) != view->indices[i])
+            view->indices[kept++] = view->indices[i];
+    }
+    view->count = kept;
+    view->added_count = 0;
+}
+
+/* ---- Finding them ---- */
+
+/* Marks a node's ancestors, as far as one that is marked already, and counts them. Inactive ones
+ * are passed over. */
+static uint32_t mark_ancestors(const tw_aoi_grid *grid, const tw_node *node, tw_bitset *marked) {
+    uint32_t count = 0;
+    tw_entity entity = node->entity;
+    for (int inactive = 0; inactive <= TW_MAX_INACTIVE_ANCESTORS;) {
+        entity = tw_entity_parent(grid->world, entity);
+        if (!entity) break;
+        if (!tw_node_of(grid, entity)) {
+            inactive++;
+            continue;
+        }
+        if (tw_bitset_has(marked, tw_entity_index(entity))) break;
+        tw_bitset_add(marked, tw_entity_index(entity));
+        inactive = 0;
+        count++;
+    }
+    return count;
+}
+
+/* `found` gets the ancestors, and `crossed` those of them that something predicted hangs from. */
+static uint32_t mark_all_ancestors(const tw_aoi_grid *grid, tw_player player,
+                                   tw_view_scratch *scratch) {
+    uint32_t count = 0;
+    const tw_node *node = tw_first_owned(grid, player, true);
+    for (; node; node = node->links[TW_BY_OWNER].next) {
+        if (node->owner != player || !node->entity) continue;
+        count += mark_ancestors(grid, node, &scratch->found);
+        if (node->predicted) mark_ancestors(grid, node, &scratch->crossed);
+    }
+    return count;
+}
+
+static bool is_near(const tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
+                    const tw_node *node) {
+    float radius = grid->settings.prediction_radius, position[TW_AOI_AXES];
+    if (radius == 0 || node->owner == viewer->player || !tw_node_position(grid, node, position))
+        return true;
+
+    if (tw_view_predicts(view, node->entity)) radius += radius / RADII_PER_MARGIN;
+    return viewer->has_position &&
+           tw_distance_squared(position, viewer->position) <= radius * radius;
+}
+
+static uint32_t mark_predicted(const tw_view *view, const tw_viewer *viewer,
+                               const tw_aoi_grid *grid, tw_view_scratch *scratch) {
+    uint32_t *shared = scratch->taken, marked = 0;
+    uint32_t count =
+        tw_pick_marked(grid->shared.at, UINT32_MAX, view->indices, view->count, shared);
+    for (uint32_t i = 0; i < count; i++) {
+        if (!is_near(view, viewer, grid, tw_node_at(grid, shared[i]))) continue;
+        tw_bitset_add(&scratch->found, shared[i]);
+        marked++;
+    }
+    return marked;
+}
+
+/* Turns the marks into the scratch's extras, and counts them. */
+static uint32_t list_extras(const tw_view *view, const tw_aoi_grid *grid,
+                            tw_view_scratch *scratch) {
+    uint32_t count = 0;
+    for (uint32_t cursor = 0, index; tw_bitset_take(&scratch->found, &cursor, &index);) {
+        const tw_node *node = tw_node_at(grid, index);
+        bool predicted = view->predicts && grid->shared.at[index];
+        scratch->extras[count++] = (tw_view_extra){
+            .entity = node->entity,
+            .owner = predicted ? node->owner : 0,
+            .added = !has_index(view, index),
+            .predicted = predicted,
+            .urgent = predicted || tw_bitset_has(&scratch->crossed, index),
+        };
+        tw_bitset_remove(&scratch->crossed, index);
+    }
+    return count;
+}
+
+/* ---- The edits ---- */
+
+/* One index: the search's edit, and what it was and is as an extra. Each may be NULL. */
+typedef struct change {
+    uint32_t index;
+    const tw_view_entry *edit;
+    const tw_view_extra *was, *is;
+} change;
+
+static bool needs_edit(change c) {
+    if (c.edit) return true;
+    if (c.was && c.is && c.was->entity == c.is->entity && c.was->added == c.is->added)
+        return c.was->urgent != c.is->urgent || c.is->added;
+    return (c.was && (c.was->added || c.was->urgent)) || (c.is && (c.is->added || c.is->urgent));
+}
+
+static tw_view_entry edit_for(const tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
+                              change c) {
+    tw_view_entry entry = {.entity = c.index, .flags = TW_VIEW_REMOVED};
+    const tw_node *node = tw_node_at(grid, c.index);
+    if (c.edit && !(c.edit->flags & TW_VIEW_REMOVED))
+        entry = *c.edit;
+    else if (c.is || has_index(view, c.index))
+        entry = tw_view_entry_of(viewer, node, node->priority);
+
+    if (c.is && c.is->urgent) entry.flags |= TW_VIEW_PREDICTED;
+    return entry;
+}
+
+/* Merges three ascending lists: the edits, the old extras and the new. */
+static void amend_edits(const tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
+                        tw_view_scratch *scratch, uint32_t extra_count) {
+    uint32_t count = 0;
+    for (uint32_t edit = 0, was = 0, is = 0;;) {
+        uint32_t next[] = {
+            edit < scratch->edit_count ? tw_entity_index(scratch->edits[edit].entity) : UINT32_MAX,
+            was < view->extra_count ? index_of(&view->extras[was]) : UINT32_MAX,
+            is < extra_count ? index_of(&scratch->extras[is]) : UINT32_MAX,
+        };
+        change c = {.index = TW_MIN(next[0], TW_MIN(next[1], next[2]))};
+        if (c.index == UINT32_MAX) break;
+        if (next[0] == c.index) c.edit = &scratch->edits[edit++];
+        if (next[1] == c.index) c.was = &view->extras[was++];
+        if (next[2] == c.index) c.is = &scratch->extras[is++];
+
+        if (c.was && c.was->added && tw_node_at(grid, c.index)->former == c.was->entity)
+            scratch->destroyed[scratch->destroyed_count++] = c.was->entity;
+        if (needs_edit(c)) scratch->spare_edits[count++] = edit_for(view, viewer, grid, c);
+    }
+    if (count) memcpy(scratch->edits, scratch->spare_edits, count * sizeof *scratch->edits);
+    scratch->edit_count = count;
+}
+
+/* Merges from the back, so that it needs no second array. */
+static void keep_extras(tw_view *view, const tw_view_extra *extras, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        view->extras[i] = extras[i];
+        view->added_count += extras[i].added;
+    }
+    view->extra_count = count;
+
+    uint32_t from = view->count, to = view->count += view->added_count;
+    while (to > from) {
+        const tw_view_extra *extra = &extras[--count];
+        if (!extra->added) continue;
+        while (from && view->indices[from - 1] > index_of(extra))
+            view->indices[--to] = view->indices[--from];
+        view->indices[--to] = index_of(extra);
+    }
+}
+
+static bool make_room(tw_view *view, const tw_aoi_grid *grid, tw_view_scratch *scratch,
+                      size_t most) {
+    const tw_allocator *allocator = &grid->layout->allocator;
+    size_t edits = scratch->edit_count + view->extra_count + most;
+    return tw_reserve(allocator, &view->indices, &view->capacity, view->count + most,
+                      sizeof *view->indices) &&
+           tw_reserve(allocator, &view->extras, &view->extra_capacity, most,
+                      sizeof *view->extras) &&
+           tw_reserve(allocator, &scratch->extras, &scratch->extra_capacity, most,
+                      sizeof *scratch->extras) &&
+           tw_reserve(allocator, &scratch->edits, &scratch->edit_capacity, edits,
+                      sizeof *scratch->edits) &&
+           tw_reserve(allocator, &scratch->spare_edits, &scratch->spare_edit_capacity, edits,
+                      sizeof *scratch->edits) &&
+           tw_reserve(allocator, &scratch->destroyed, &scratch->destroyed_capacity,
+                      (size_t)scratch->destroyed_count + view->extra_count,
+                      sizeof *scratch->destroyed);
+}
+
+bool tw_view_update_extras(tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
+                           tw_view_scratch *scratch) {
+    if (!view->predicts && !view->extra_count && !tw_first_owned(grid, viewer->player, true))
+        return true;
+    if (!tw_view_scratch_reserve(scratch, grid, view)) return false;
+
+    size_t most = mark_all_ancestors(grid, viewer->player, scratch);
+    if (view->predicts) most += mark_predicted(view, viewer, grid, scratch);
+    if (!make_room(view, grid, scratch, most)) {
+        tw_bitset_clear(&scratch->found);
+        tw_bitset_clear(&scratch->crossed);
+        return false;
+    }
+
+    uint32_t count = list_extras(view, grid, scratch);
+    amend_edits(view, viewer, grid, scratch, count);
+    keep_extras(view, scratch->extras, count);
+    return true;
+}
