@@ -1,4 +1,4 @@
-/* Players' connections: how they begin and end, grace periods, kicks and bans. */
+/* Players' connections: how they begin and end, grace periods and kicks. */
 #include "server_state.h"
 
 #include <inttypes.h>
@@ -234,41 +234,4 @@ tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t bud
     tw_result result = tw_slot_require(&server->players, player, &slot, err);
     if (result == TW_OK) slot->budget = budget;
     return result;
-}
-
-static tw_result ban(tw_server *server, tw_player player, const char *address, tw_error *err) {
-    tw_result result = tw_endpoint_ban(server->endpoint, player, address, err);
-    for (uint32_t i = server->players.count; result == TW_OK && i-- > 0;) {
-        tw_player_slot *slot = server->players.by_id[i];
-        if (tw_endpoint_is_banned(server->endpoint, slot->id, slot->address))
-            tw_slot_drop(server, slot, TW_REASON_BANNED, "banned from the server");
-    }
-    return result;
-}
-
-tw_result tw_server_ban_player(tw_server *server, tw_player player, tw_error *err) {
-    tw_result allowed = tw_server_require_unlocked(server, "ban a player", err);
-    if (allowed != TW_OK) return allowed;
-
-    /* Without a token, the player would come back under a new id. */
-    tw_player_slot *slot = tw_slot_find(&server->players, player);
-    if (slot) return ban(server, player, slot->by_token ? "" : slot->address, err);
-    if (!player || tw_server_is_token_id(server, player)) return ban(server, player, "", err);
-    if (tw_endpoint_is_banned(server->endpoint, player, "")) return TW_OK;
-    return tw_slot_require(&server->players, player, &slot, err);
-}
-
-tw_result tw_server_ban_address(tw_server *server, const char *address, tw_error *err) {
-    tw_result allowed = tw_server_require_unlocked(server, "ban an address", err);
-    if (allowed != TW_OK) return allowed;
-
-    return ban(server, 0, address, err);
-}
-
-void tw_server_unban_player(tw_server *server, tw_player player) {
-    tw_endpoint_unban(server->endpoint, player, "");
-}
-
-void tw_server_unban_address(tw_server *server, const char *address) {
-    tw_endpoint_unban(server->endpoint, 0, address);
 }

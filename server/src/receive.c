@@ -54,6 +54,7 @@ static violation read_event(tw_server *server, tw_player_slot *slot, tw_cursor *
 
     tw_session *session = slot->session;
     if (head.epoch != server->epoch || !session->playing || slot->viewer.spectator) return none;
+    if (tw_server_is_muted(server, slot->id)) return none;
     if (++session->messages_waiting > MAX_MESSAGES_WAITING)
         return (violation){TW_REASON_FLOOD, "the client sent too many messages for one tick"};
 
@@ -113,6 +114,7 @@ void tw_server_receive(tw_server *server, uint64_t now_ns) {
     uint64_t step_ns = now_ns > server->now_ns ? TW_MIN(now_ns - server->now_ns, TW_SECOND) : 0;
     server->now_ns = now_ns;
     tw_endpoint_update(server->endpoint, now_ns);
+    if (tw_endpoint_reload_bans(server->endpoint)) tw_server_drop_banned(server);
     for (tw_channel_event event; tw_endpoint_poll(server->endpoint, &event);)
         handle_channel_event(server, &event);
     tw_slots_expire(server, step_ns);

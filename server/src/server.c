@@ -196,6 +196,7 @@ static void free_server(tw_server *server) {
     tw_buffer_free(&server->level_message);
     tw_buffer_free(&server->message);
     tw_free(&allocator, server->rejoining, server->rejoining_capacity, sizeof *server->rejoining);
+    tw_free(&allocator, server->muted, server->muted_capacity, sizeof *server->muted);
     tw_player_table_free(&server->players, &allocator);
 
     tw_workers_destroy(server);

@@ -42,6 +42,8 @@ struct tw_server {
     char closing_message[sizeof((tw_ending){0}.message)];
 
     tw_player_table players;
+    tw_player *muted; /* also those who have left, since a token brings an id back */
+    uint32_t muted_count, muted_capacity;
     tw_player last_id;        /* of those that the server assigned */
     uint64_t ids_reserved_at; /* the world's replacements when its owners were last counted */
     tw_rate_limiter log_rate; /* of lines about players */
@@ -90,6 +92,10 @@ void tw_slots_handle_disconnect(tw_server *server, const tw_connection *connecti
 /* Ends the sessions that acknowledge nothing or load too long, and the grace periods that are over.
  */
 void tw_slots_expire(tw_server *server, uint64_t step_ns);
+
+/* moderation.c */
+void tw_server_drop_banned(tw_server *server);
+bool tw_server_is_muted(const tw_server *server, tw_player player);
 
 /* admission.c */
 void tw_server_handle_hello(tw_server *server, tw_connection *connection, tw_cursor *in);

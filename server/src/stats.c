@@ -60,7 +60,13 @@ tw_server_stats tw_server_get_stats(const tw_server *server) {
 
     const tw_frame *frame = tw_history_newest(server->history);
     stats.entities = frame ? tw_frame_entity_count(frame) : 0;
+    stats.world_changes = server->epoch;
     stats.recording = server->recording.recorder != NULL;
+    if (stats.recording) {
+        tw_recorder_stats recorded = tw_recorder_get_stats(server->recording.recorder);
+        stats.recording_bytes = recorded.bytes_written;
+        stats.recording_failed = server->recording.result != TW_OK || recorded.ticks_dropped;
+    }
     for (uint32_t lane = 0; lane < server->layout->lane_count; lane++)
         stats.values_clamped += clamp_count(server, lane);
     return stats;
@@ -103,6 +109,7 @@ bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_pl
     if (!slot) return false;
 
     *out = (tw_player_stats){.state = TW_PLAYER_AWAY, .spectator = slot->viewer.spectator};
+    out->muted = tw_server_is_muted(server, player);
     tw_copy_text(out->name, sizeof out->name, slot->name);
     tw_copy_text(out->address, sizeof out->address, slot->address);
     const tw_session *session = slot->session;

@@ -13,8 +13,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     char address[TW_ADDRESS_SIZE] = "";
     if (size) memcpy(address, data, size < sizeof address ? size : sizeof address - 1);
-    const tw_ban_change changes[] = {{.ban = tw_ban_make(1, ""), .lifted = true},
-                                     {.ban = tw_ban_make(2, address)}};
+    const tw_ban_change changes[] = {
+        {.ban = tw_ban_make(1, ""), .lifted = true},
+        {.ban = tw_ban_from(&(tw_ban_desc){2, address, size, address, .name = address}, 0)}};
     tw_ban_file_edit(file, changes, 2, &edited);
 
     tw_ban_list before = {0}, after = {0};

@@ -108,17 +108,25 @@ bool tw_auth_is_banned(const tw_auth *auth, tw_player player, const char *addres
                                tw_wall_clock_ms() / MILLISECONDS_PER_SECOND);
 }
 
-tw_result tw_auth_add_ban(tw_auth *auth, const tw_ban *ban, tw_error *err) {
-    if (!ban->player && !ban->address[0]) {
+const char *tw_auth_ban_message(tw_auth *auth, tw_player player, const char *address) {
+    const tw_ban *ban = tw_ban_list_matches(&auth->bans, player, address,
+                                            tw_wall_clock_ms() / MILLISECONDS_PER_SECOND);
+    if (!ban) return NULL;
+    tw_ban_describe(ban, auth->ban_message, sizeof auth->ban_message);
+    return auth->ban_message;
+}
+
+tw_result tw_auth_add_ban(tw_auth *auth, const tw_ban_desc *desc, tw_error *err) {
+    tw_ban ban = tw_ban_from(desc, tw_wall_clock_ms());
+    if (!ban.player && !ban.address[0]) {
         return tw_fail(err, TW_ERR_ARGUMENT, "a ban needs a player or an address");
     }
-    uint32_t count_before = auth->bans.count;
-    if (tw_ban_list_add(&auth->bans, ban) &&
-        tw_store_change_ban(auth->store, &(tw_ban_change){.ban = *ban})) {
-        return TW_OK;
-    }
-    auth->bans.count = count_before;
-    return tw_no_memory(err);
+    tw_ban_list *list = &auth->bans;
+    bool added = tw_reserve(list->allocator, &list->bans, &list->capacity, (size_t)list->count + 1,
+                            sizeof ban) &&
+                 tw_store_change_ban(auth->store, &(tw_ban_change){.ban = ban}) &&
+                 tw_ban_list_add(list, &ban);
+    return added ? TW_OK : tw_no_memory(err);
 }
 
 bool tw_auth_lift_ban(tw_auth *auth, const tw_ban *ban) {
@@ -182,9 +190,9 @@ static tw_auth_result check_token(tw_auth *auth, const tw_signed_token *token, b
     if (spectator && !token->spectator && !auth->allow_spectators) {
         return refuse(TW_REASON_NO_SPECTATORS, NULL);
     }
-    if (tw_auth_is_banned(auth, tw_load_uint(token->player, sizeof token->player), "")) {
-        return refuse(TW_REASON_BANNED, NULL);
-    }
+    const char *ban =
+        tw_auth_ban_message(auth, tw_load_uint(token->player, sizeof token->player), "");
+    if (ban) return refuse(TW_REASON_BANNED, ban);
     return consume_token(auth, token);
 }
 
@@ -265,7 +273,8 @@ static tw_auth_result check_password(tw_auth *auth, const tw_login_attempt *atte
 
 tw_auth_result tw_auth_check(tw_auth *auth, const tw_login_attempt *attempt, uint64_t now_ns) {
     const tw_login *login = &attempt->login;
-    if (tw_auth_is_banned(auth, 0, attempt->address)) return refuse(TW_REASON_BANNED, NULL);
+    if (tw_auth_is_banned(auth, 0, attempt->address))
+        return refuse(TW_REASON_BANNED, tw_auth_ban_message(auth, 0, attempt->address));
     if (login->token && auth->has_issuer) return check_token(auth, login->token, login->spectator);
     return check_password(auth, attempt, now_ns);
 }

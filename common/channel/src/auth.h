@@ -27,6 +27,7 @@ typedef struct tw_auth {
     uint64_t unix_seconds; /* never steps back, or a forgotten token would be valid again */
 
     tw_ban_list bans;
+    char ban_message[sizeof((tw_ending){0}.message)];
     tw_store *store;
 } tw_auth;
 
@@ -66,7 +67,9 @@ typedef struct tw_auth_result {
 tw_auth_result tw_auth_check(tw_auth *auth, const tw_login_attempt *attempt, uint64_t now_ns);
 
 bool tw_auth_is_banned(const tw_auth *auth, tw_player player, const char *address);
-tw_result tw_auth_add_ban(tw_auth *auth, const tw_ban *ban, tw_error *err);
+/* As tw_endpoint_ban_message. */
+const char *tw_auth_ban_message(tw_auth *auth, tw_player player, const char *address);
+tw_result tw_auth_add_ban(tw_auth *auth, const tw_ban_desc *desc, tw_error *err);
 /* False if memory was too short to lift it from the file too. */
 bool tw_auth_lift_ban(tw_auth *auth, const tw_ban *ban);
 

@@ -2,18 +2,24 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/os.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { ADDRESS_BITS = 32, ESCAPE_SIZE = 4, WORD_SIZE = ESCAPE_SIZE * TW_ADDRESS_SIZE };
+enum { MAPPED_PREFIX_BITS = 96, ESCAPE_SIZE = 4, WORD_SIZE = ESCAPE_SIZE * TW_ADDRESS_SIZE };
+
+enum { MS_PER_SECOND = 1000 };
+static const uint64_t LAST_SECOND = 253402300799; /* of the year 9999 */
 
 static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
 static const char HEADING[] =
-    "# One ban a line, read when the server starts:\n"
-    "# [player ID] [address ADDRESS[/BITS]] [until 2031-01-31T12:00Z] [reason TEXT]\n";
+    "# One ban a line, in force a second after the file is saved:\n"
+    "# [player ID] [address ADDRESS[/BITS]] [name NAME] [until 2031-01-31T12:00Z]"
+    " [reason TEXT]\n";
 
 /* ---- Matching ---- */
 
@@ -30,17 +36,21 @@ static bool take_number(const char **text, uint32_t max, uint32_t *out) {
     return *text > start && *out <= max;
 }
 
-/* A leading zero is refused, since some read it as octal. */
-static bool take_ipv4(const char **text, uint32_t *out) {
-    *out = 0;
-    for (int i = 0; i < 4; i++) {
-        if (i > 0 && !skip(text, '.')) return false;
-        const char *start = *text;
-        uint32_t part;
-        if (!take_number(text, UINT8_MAX, &part) || (*start == '0' && *text > start + 1))
-            return false;
-        *out = *out << 8 | part;
-    }
+/* ADDRESS or ADDRESS/BITS. */
+static bool read_range(const char *text, tw_ip *network, uint32_t *prefix) {
+    char host[TW_ADDRESS_SIZE];
+    size_t length = strcspn(text, "/");
+    snprintf(host, sizeof host, "%.*s", (int)length, text);
+    if (!tw_ip_parse(host, network)) return false;
+
+    const char *rest = text + length;
+    *prefix = TW_MIN((uint32_t)network->bits, (uint32_t)TW_IPV6_SUBSCRIBER_BITS);
+    if (!skip(&rest, '/')) return true;
+
+    uint32_t skipped = network->bits == TW_IPV4_BITS && strchr(host, ':') ? MAPPED_PREFIX_BITS : 0;
+    if (!take_number(&rest, skipped + network->bits, prefix) || *rest || *prefix < skipped)
+        return false;
+    *prefix -= skipped;
     return true;
 }
 
@@ -48,40 +58,99 @@ tw_ban tw_ban_make(tw_player player, const char *address) {
     tw_ban ban = {.player = player};
     snprintf(ban.address, sizeof ban.address, "%s", address);
 
-    const char *text = ban.address;
-    uint32_t network, bits;
-    ban.is_range = take_ipv4(&text, &network) && skip(&text, '/') &&
-                   take_number(&text, ADDRESS_BITS, &bits) && !*text;
-    if (ban.is_range) {
-        ban.mask = bits ? UINT32_MAX << (ADDRESS_BITS - bits) : 0;
-        ban.network = network & ban.mask;
+    tw_ip network;
+    uint32_t prefix;
+    if (read_range(ban.address, &network, &prefix)) {
+        ban.network = tw_ip_network(network, prefix);
+        ban.prefix = prefix;
     }
     return ban;
 }
 
-static bool names(const tw_ban *ban, tw_player player, const char *address) {
-    return (player && ban->player == player) || (*address && strcmp(ban->address, address) == 0);
+static bool covers(const tw_ban *ban, tw_ip address) {
+    tw_ip network = tw_ip_network(address, ban->prefix);
+    return address.bits && memcmp(&network, &ban->network, sizeof network) == 0;
 }
 
-bool tw_ban_matches(const tw_ban *ban, tw_player player, const char *address) {
-    uint32_t number;
-    return names(ban, player, address) || (ban->is_range && take_ipv4(&address, &number) &&
-                                           !*address && (number & ban->mask) == ban->network);
+/* However each is spelled. */
+static bool same_address(const tw_ban *a, const tw_ban *b) {
+    return strcmp(a->address, b->address) == 0 || (a->prefix == b->prefix && covers(a, b->network));
 }
 
-static bool same_ban(const tw_ban *a, const tw_ban *b) {
-    return a->player == b->player && a->until_unix_seconds == b->until_unix_seconds &&
-           strcmp(a->address, b->address) == 0;
+static bool is_lifted_by(const tw_ban *ban, const tw_ban *lifted) {
+    return (lifted->player && ban->player == lifted->player) ||
+           (*lifted->address && same_address(ban, lifted));
+}
+
+static bool same_target(const tw_ban *a, const tw_ban *b) {
+    return a->player == b->player && same_address(a, b);
+}
+
+/* Zeroed for what is no IP address. A link-local address may end in %INTERFACE. */
+static tw_ip ip_of(const char *address) {
+    char host[TW_ADDRESS_SIZE];
+    snprintf(host, sizeof host, "%.*s", (int)strcspn(address, "%"), address);
+    tw_ip ip;
+    return tw_ip_parse(host, &ip) ? ip : (tw_ip){0};
+}
+
+static bool matches(const tw_ban *ban, tw_player player, const char *address, tw_ip ip) {
+    return (player && ban->player == player) || covers(ban, ip) ||
+           (*address && strcmp(ban->address, address) == 0);
+}
+
+static bool has_expired(const tw_ban *ban, uint64_t unix_seconds) {
+    return ban->until_unix_seconds && ban->until_unix_seconds <= unix_seconds;
+}
+
+tw_ban tw_ban_from(const tw_ban_desc *desc, uint64_t wall_clock_ms) {
+    tw_ban ban = tw_ban_make(desc->player, desc->address ? desc->address : "");
+    uint64_t start = (wall_clock_ms + MS_PER_SECOND - 1) / MS_PER_SECOND;
+    if (desc->seconds)
+        ban.until_unix_seconds = TW_MIN(start + TW_MIN(desc->seconds, LAST_SECOND), LAST_SECOND);
+    if (desc->name) tw_copy_text(ban.name, sizeof ban.name, desc->name);
+    if (desc->reason) tw_printable(desc->reason, ban.reason, sizeof ban.reason);
+    return ban;
+}
+
+/* To the second, as the file has it. */
+static const char *print_date(uint64_t unix_seconds, char out[TW_DATE_SIZE]) {
+    tw_format_date(unix_seconds * MS_PER_SECOND, out);
+    memcpy(strchr(out, '.'), "Z", sizeof "Z");
+    return out;
+}
+
+void tw_ban_describe(const tw_ban *ban, char *out, size_t capacity) {
+    char date[TW_DATE_SIZE] = "";
+    if (ban->until_unix_seconds) print_date(ban->until_unix_seconds, date);
+    snprintf(out, capacity, "banned from the server%s%s%s%s", *date ? " until " : "", date,
+             *ban->reason ? ": " : "", ban->reason);
 }
 
 /* ---- The list ---- */
 
-bool tw_ban_list_matches(const tw_ban_list *list, tw_player player, const char *address,
-                         uint64_t unix_seconds) {
+const tw_ban *tw_ban_list_matches(const tw_ban_list *list, tw_player player, const char *address,
+                                  uint64_t unix_seconds) {
+    tw_ip ip = list->count ? ip_of(address) : (tw_ip){0};
     for (uint32_t i = 0; i < list->count; i++) {
         const tw_ban *ban = &list->bans[i];
-        bool expired = ban->until_unix_seconds && ban->until_unix_seconds <= unix_seconds;
-        if (!expired && tw_ban_matches(ban, player, address)) return true;
+        if (!has_expired(ban, unix_seconds) && matches(ban, player, address, ip)) return ban;
+    }
+    return NULL;
+}
+
+bool tw_ban_list_next(const tw_ban_list *list, uint64_t wall_clock_ms, uint32_t *cursor,
+                      tw_ban_desc *out) {
+    uint64_t now = wall_clock_ms / MS_PER_SECOND;
+    while (*cursor < list->count) {
+        const tw_ban *ban = &list->bans[(*cursor)++];
+        if (has_expired(ban, now)) continue;
+        *out = (tw_ban_desc){.player = ban->player,
+                             .address = ban->address,
+                             .seconds = ban->until_unix_seconds ? ban->until_unix_seconds - now : 0,
+                             .reason = ban->reason,
+                             .name = ban->name};
+        return true;
     }
     return false;
 }
@@ -94,18 +163,21 @@ static bool append(tw_ban_list *list, const tw_ban *ban) {
     return true;
 }
 
+static void remove_where(tw_ban_list *list, bool (*goes)(const tw_ban *, const tw_ban *),
+                         const tw_ban *other) {
+    uint32_t count_before = list->count;
+    list->count = 0;
+    for (uint32_t i = 0; i < count_before; i++)
+        if (!goes(&list->bans[i], other)) list->bans[list->count++] = list->bans[i];
+}
+
 bool tw_ban_list_add(tw_ban_list *list, const tw_ban *ban) {
-    for (uint32_t i = 0; i < list->count; i++)
-        if (same_ban(&list->bans[i], ban)) return true;
+    remove_where(list, same_target, ban);
     return append(list, ban);
 }
 
 void tw_ban_list_lift(tw_ban_list *list, const tw_ban *lifted) {
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < list->count; i++)
-        if (!names(&list->bans[i], lifted->player, lifted->address))
-            list->bans[kept++] = list->bans[i];
-    list->count = kept;
+    remove_where(list, is_lifted_by, lifted);
 }
 
 void tw_ban_list_free(tw_ban_list *list) {
@@ -143,17 +215,20 @@ static bool take_word(tw_cursor *line, char word[WORD_SIZE]) {
     return length > 0;
 }
 
-/* Addresses are a transport's own text, but such as 10.0.0.07 or 10.0.0.1:24680 match nobody. */
+/* Addresses are a transport's own text, but such as 10.0.0.07, 10.0.0.1:24680, [::1] or 2001:db8:
+ * match nobody. */
 static bool is_mistyped(const char *address) {
-    if (tw_ban_make(0, address).is_range) return false;
-    if (strpbrk(address, "/*,;\"'")) return true;
-    if (!strchr(address, '.') || address[strspn(address, "0123456789.:-")]) return false;
-    uint32_t number;
-    return !take_ipv4(&address, &number) || *address;
+    if (tw_ban_make(0, address).network.bits) return false;
+    if (strpbrk(address, "/*,;\"'[")) return true;
+    if (strchr(address, '.') && !address[strspn(address, "0123456789.:-")]) return true;
+    return strchr(address, ':') != strrchr(address, ':') &&
+           !address[strspn(address, "0123456789abcdefABCDEF.:")];
 }
 
-static bool read_address(const char *word, char out[TW_ADDRESS_SIZE]) {
-    if (!*word || is_mistyped(word)) return false;
+_Static_assert((int)TW_BAN_NAME_SIZE == (int)TW_ADDRESS_SIZE, "one function reads both");
+
+static bool unescape(const char *word, char out[TW_ADDRESS_SIZE]) {
+    if (!*word) return false;
     size_t length = 0;
     for (; *word && length < TW_ADDRESS_SIZE - 1; length++) {
         uint8_t byte = (uint8_t)*word++;
@@ -202,9 +277,18 @@ static bool read_date(const char *text, uint64_t *out_unix_seconds) {
     return !*text;
 }
 
+/* The rest of the line, less the spaces at its ends. */
+static void read_reason(tw_cursor line, char out[TW_BAN_REASON_SIZE]) {
+    char text[TW_BAN_REASON_SIZE] = "";
+    while (line.at < line.size && line.data[line.at] <= ' ') line.at++;
+    while (line.at < line.size && line.data[line.size - 1] <= ' ') line.size--;
+    memcpy(text, line.data + line.at, TW_MIN(line.size - line.at, sizeof text - 1));
+    tw_printable(text, out, TW_BAN_REASON_SIZE);
+}
+
 /* Returns NULL, or what was expected in place of `word`. A line with no ban leaves `out` zeroed. */
 static const char *read_line(tw_cursor line, tw_ban *out, char word[WORD_SIZE]) {
-    char address[TW_ADDRESS_SIZE] = "";
+    char address[TW_ADDRESS_SIZE] = "", name[TW_BAN_NAME_SIZE] = "";
     tw_player player = 0;
     uint64_t until = 0;
     *out = (tw_ban){0};
@@ -215,18 +299,24 @@ static const char *read_line(tw_cursor line, tw_ban *out, char word[WORD_SIZE]) 
             if (!tw_uint_parse(word, &player) || !player) return "a player's id";
         } else if (tw_same_word(word, "address") && !*address) {
             take_word(&line, word);
-            if (!read_address(word, address)) return "an address, or a range such as 10.0.0.0/8";
+            if (is_mistyped(word) || !unescape(word, address))
+                return "an address, or a range such as 10.0.0.0/8";
+        } else if (tw_same_word(word, "name") && !*name) {
+            take_word(&line, word);
+            if (!unescape(word, name)) return "a name, with \\x20 for a space";
         } else if (tw_same_word(word, "until") && !until) {
             take_word(&line, word);
             if (!read_date(word, &until)) return "a date such as 2031-01-31 or 2031-01-31T12:00Z";
         } else {
-            return "player, address, until or reason, each at most once";
+            return "player, address, name, until or reason, each at most once";
         }
     }
-    if (!player && !*address && (until || *word)) return "a player or an address";
+    if (!player && !*address && (until || *name || *word)) return "a player or an address";
 
     *out = tw_ban_make(player, address);
     out->until_unix_seconds = until;
+    memcpy(out->name, name, sizeof name);
+    if (*word) read_reason(line, out->reason);
     return NULL;
 }
 
@@ -248,29 +338,50 @@ tw_result tw_ban_file_parse(tw_cursor text, const char *path, tw_ban_list *list,
 
 /* ---- Writing it ---- */
 
+/* One word, whatever the text. A name may keep its letters beyond ASCII. */
+static void write_word(const char *text, bool escape_all, tw_buffer *out) {
+    while (*text) {
+        char character[sizeof(uint32_t) + 1] = "", shown[ESCAPE_SIZE * sizeof character];
+        size_t length = tw_utf8_next(text, NULL);
+        tw_printable(memcpy(character, text, length), shown, sizeof shown);
+        bool plain = length && !escape_all && strcmp(character, shown) == 0 &&
+                     !tw_space_length(text) && !strchr("#\\", *text);
+        if (plain) tw_put_bytes(out, text, length);
+        if (!plain) tw_put_format(out, "\\x%02x", (uint8_t)*text);
+        text += plain ? length : 1;
+    }
+}
+
 static void write_line(const tw_ban *ban, tw_buffer *out) {
     uint8_t last = out->size ? out->data[out->size - 1] : '\n';
     if (last != '\n' && last != '\r') tw_put_format(out, "\n");
     if (ban->player)
         tw_put_format(out, "player %" PRIu64 "%s", ban->player, *ban->address ? " " : "");
     if (*ban->address) tw_put_format(out, "address ");
-
     /* What would read as a mistake is meant, so all of it is escaped. */
-    bool literal = is_mistyped(ban->address);
-    for (const char *at = ban->address; *at; at++) {
-        uint8_t byte = (uint8_t)*at;
-        if (literal || byte <= ' ' || byte > '~' || byte == '#' || byte == '\\')
-            tw_put_format(out, "\\x%02x", byte);
-        else
-            tw_put_uint(out, byte, 1);
-    }
-    tw_put_format(out, "\n");
+    write_word(ban->address, is_mistyped(ban->address), out);
+
+    if (*ban->name) tw_put_format(out, " name ");
+    write_word(ban->name, false, out);
+    char date[TW_DATE_SIZE];
+    if (ban->until_unix_seconds)
+        tw_put_format(out, " until %s", print_date(ban->until_unix_seconds, date));
+    tw_put_format(out, "%s%s\n", *ban->reason ? " reason " : "", ban->reason);
 }
 
-static bool is_lifted(const tw_ban *ban, const tw_ban_change *changes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (changes[i].lifted && names(ban, changes[i].ban.player, changes[i].ban.address))
+/* Whether adding `ban` tells nothing that `old` does not. */
+static bool repeats(const tw_ban *ban, const tw_ban *old) {
+    return same_target(ban, old) && ban->until_unix_seconds == old->until_unix_seconds &&
+           (!*ban->reason || strcmp(ban->reason, old->reason) == 0);
+}
+
+static bool is_undone(const tw_ban *ban, const tw_ban_change *changes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const tw_ban *other = &changes[i].ban;
+        if (changes[i].lifted ? is_lifted_by(ban, other)
+                              : same_target(ban, other) && !repeats(other, ban))
             return true;
+    }
     return false;
 }
 
@@ -283,17 +394,19 @@ void tw_ban_file_edit(tw_cursor text, const tw_ban_change *changes, size_t count
         char word[WORD_SIZE];
         tw_cursor line = take_line(&text);
         read_line(line, &ban, word);
-        if (is_lifted(&ban, changes, count)) continue;
+        if (is_undone(&ban, changes, count)) continue;
         tw_put_bytes(out, line.data, line.size);
         if (!append(&written, &ban)) out->failed = true;
     }
 
     for (size_t i = 0; i < count; i++) {
         const tw_ban *ban = &changes[i].ban;
-        if (changes[i].lifted || is_lifted(ban, changes + i, count - i)) continue;
-        uint32_t count_before = written.count;
-        if (!tw_ban_list_add(&written, ban)) out->failed = true;
-        if (written.count > count_before) write_line(ban, out);
+        bool is_new = !changes[i].lifted && !is_undone(ban, changes + i, count - i);
+        for (uint32_t j = 0; j < written.count && is_new; j++)
+            is_new = !repeats(ban, &written.bans[j]);
+        if (!is_new) continue;
+        if (!append(&written, ban)) out->failed = true;
+        write_line(ban, out);
     }
     tw_ban_list_free(&written);
 }

@@ -3,15 +3,20 @@
 #define TW_CHANNEL_BANS_H
 
 #include "base/bytes.h"
+#include "base/ip.h"
 #include "channel/channel.h"
+
+enum { TW_BAN_NAME_SIZE = 64, TW_BAN_REASON_SIZE = 160 };
 
 /* Of a player, of an address, or of both: then it matches either, and is lifted as one. */
 typedef struct tw_ban {
-    tw_player player;              /* or 0 */
-    char address[TW_ADDRESS_SIZE]; /* or "" */
-    bool is_range;                 /* the address is such as 10.0.0.0/8 */
-    uint32_t network, mask;        /* of a range */
-    uint64_t until_unix_seconds;   /* 0 is for ever */
+    tw_player player;                /* or 0 */
+    char address[TW_ADDRESS_SIZE];   /* or "" */
+    tw_ip network;                   /* zeroed unless the address is an IP address or a range */
+    uint32_t prefix;                 /* how many of its bits count */
+    uint64_t until_unix_seconds;     /* 0 is for ever */
+    char name[TW_BAN_NAME_SIZE];     /* the player's, as a note for the operator */
+    char reason[TW_BAN_REASON_SIZE]; /* safe to print */
 } tw_ban;
 
 /* Starts zeroed but for the allocator, which is borrowed. */
@@ -21,13 +26,19 @@ typedef struct tw_ban_list {
     uint32_t count, capacity;
 } tw_ban_list;
 
+/* An IPv6 address with no prefix stands for its /64, all of which one subscriber has. */
 tw_ban tw_ban_make(tw_player player, const char *address);
-/* Whatever its expiry. A player of 0 and an empty address match nothing. */
-bool tw_ban_matches(const tw_ban *ban, tw_player player, const char *address);
+tw_ban tw_ban_from(const tw_ban_desc *desc, uint64_t wall_clock_ms);
+/* What the banned player is told. */
+void tw_ban_describe(const tw_ban *ban, char *out, size_t capacity);
 
-bool tw_ban_list_matches(const tw_ban_list *list, tw_player player, const char *address,
-                         uint64_t unix_seconds);
-/* False when out of memory. */
+/* The first ban in force that matches, or NULL. A player of 0 and "" match nothing. */
+const tw_ban *tw_ban_list_matches(const tw_ban_list *list, tw_player player, const char *address,
+                                  uint64_t unix_seconds);
+/* The next ban in force. Its text is the list's. */
+bool tw_ban_list_next(const tw_ban_list *list, uint64_t wall_clock_ms, uint32_t *cursor,
+                      tw_ban_desc *out);
+/* It replaces any ban of the same player and address. False when out of memory. */
 bool tw_ban_list_add(tw_ban_list *list, const tw_ban *ban);
 /* Removes the bans that name the player of `lifted`, or its very address. */
 void tw_ban_list_lift(tw_ban_list *list, const tw_ban *lifted);

@@ -5,6 +5,7 @@
 
 #include "auth.h"
 #include "base/memory.h"
+#include "base/os.h"
 
 #include <string.h>
 
@@ -247,23 +248,43 @@ tw_result tw_endpoint_set_passwords(tw_endpoint *endpoint, const char *password,
     return tw_auth_set_passwords(auth_of(endpoint), password, spectator_password, err);
 }
 
+void tw_endpoint_set_limits(tw_endpoint *endpoint, const tw_limits *limits) {
+    endpoint->limits = *limits;
+}
+
 /* ---- Bans ---- */
 
-tw_result tw_endpoint_ban(tw_endpoint *endpoint, tw_player player, const char *address,
-                          tw_error *err) {
-    tw_ban ban = tw_ban_make(player, address);
-    tw_result result = tw_auth_add_ban(auth_of(endpoint), &ban, err);
-    if (result != TW_OK) return result;
+const char *tw_endpoint_ban_message(tw_endpoint *endpoint, tw_player player, const char *address) {
+    return tw_auth_ban_message(auth_of(endpoint), player, address);
+}
 
+static void close_banned(tw_endpoint *endpoint) {
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
         tw_connection *connection = endpoint->connections[i];
-        bool matches = tw_ban_matches(&ban, connection->info.player, connection->info.address);
         /* An earlier one is refused at its login, where the reason can be encrypted. */
-        if (matches && connection->stage >= TW_STAGE_HELLO) {
-            tw_connection_close(connection, TW_REASON_BANNED, NULL);
-        }
+        if (connection->stage < TW_STAGE_HELLO) continue;
+        const char *message =
+            tw_endpoint_ban_message(endpoint, connection->info.player, connection->info.address);
+        if (message) tw_connection_close(connection, TW_REASON_BANNED, message);
     }
-    return TW_OK;
+}
+
+tw_result tw_endpoint_ban(tw_endpoint *endpoint, const tw_ban_desc *desc, tw_error *err) {
+    tw_result result = tw_auth_add_ban(auth_of(endpoint), desc, err);
+    if (result == TW_OK) close_banned(endpoint);
+    return result;
+}
+
+bool tw_endpoint_reload_bans(tw_endpoint *endpoint) {
+    tw_auth *auth = auth_of(endpoint);
+    bool changed = tw_store_reload_bans(auth->store, &auth->bans);
+    if (changed) close_banned(endpoint);
+    return changed;
+}
+
+bool tw_endpoint_next_ban(const tw_endpoint *endpoint, uint32_t *cursor, tw_ban_desc *out) {
+    return tw_ban_list_next(&((const listener *)endpoint)->auth.bans, tw_wall_clock_ms(), cursor,
+                            out);
 }
 
 void tw_endpoint_unban(tw_endpoint *endpoint, tw_player player, const char *address) {

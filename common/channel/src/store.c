@@ -1,5 +1,6 @@
 #include "store.h"
 
+#include "base/housekeeping.h"
 #include "base/memory.h"
 #include "base/os.h"
 
@@ -12,7 +13,7 @@ enum {
     EXPIRED_TOKEN_SECONDS = 300,
     MILLISECONDS_PER_SECOND = 1000
 };
-static const uint64_t RETRY_NS = TW_SECOND;
+static const uint64_t POLL_NS = 250 * TW_MILLISECOND;
 static const uint64_t CLOSING_TIMEOUT_NS = 5 * TW_SECOND;
 static const uint8_t TOKEN_FILE_HEAD[] = {'T', 'W', 'U', 'T', 1, 0, 0, 0};
 
@@ -31,12 +32,19 @@ typedef struct stored_file {
 struct tw_store {
     tw_logger logger;
     stored_file bans, tokens;
-    tw_thread *thread; /* started by the first change */
+    tw_thread *thread; /* NULL if it could not be started yet */
     tw_mutex *mutex;
     bool started, closing, finished;
     bool abandoned; /* the thread frees the store */
     atomic_bool has_failure;
     tw_error failure;
+
+    /* Fingerprints of the ban file: as it was last read, and at the last poll. The thread's own. */
+    uint64_t loaded, polled;
+    atomic_bool has_reloaded; /* these two are the file's, and no change has been made since: */
+    tw_ban_list reloaded;
+    tw_error reload_error; /* "" if it was read */
+    bool stale;            /* they were discarded */
 };
 
 static const char *path_of(const stored_file *file) {
@@ -61,6 +69,7 @@ static void free_file(stored_file *file) {
 
 static void free_store(tw_store *store) {
     if (store->mutex) tw_mutex_destroy(store->mutex);
+    tw_ban_list_free(&store->reloaded);
     free_file(&store->bans);
     free_file(&store->tokens);
     tw_free(NULL, store, 1, sizeof *store);
@@ -149,7 +158,50 @@ static void write_changes(tw_store *store, stored_file *file) {
     file->failing = failed;
 }
 
-static bool has_news(const stored_file *file) {
+/* The file's bans, with the changes that could not be written yet. */
+static tw_result read_bans(const stored_file *file, tw_ban_list *out, tw_error *err) {
+    tw_buffer text = {0}, edited = {0};
+    tw_result result = read_stored(file, &text, err);
+    if (result == TW_OK) result = tw_ban_file_parse(cursor_over(&text), path_of(file), out, err);
+    if (result == TW_OK && file->taken.size) {
+        out->count = 0;
+        edit_bans(cursor_over(&text), path_of(file), &file->taken, &edited, err);
+        result = edited.failed ? tw_no_memory(err)
+                               : tw_ban_file_parse(cursor_over(&edited), path_of(file), out, err);
+    }
+    tw_buffer_free(&text);
+    tw_buffer_free(&edited);
+    return result;
+}
+
+/* A file is read once it has stood still for a poll, since an editor may empty it and then write.
+ * Called with the mutex held, which it lets go of meanwhile. */
+static void poll_bans(tw_store *store) {
+    tw_ban_list bans = {0};
+    tw_error problem = {""};
+    if (store->stale) store->loaded = UINT64_MAX;
+    store->stale = false;
+    tw_mutex_unlock(store->mutex);
+    const char *path = path_of(&store->bans);
+    uint64_t fingerprint = tw_file_fingerprint(path);
+    bool is_new = fingerprint == store->polled && fingerprint != store->loaded;
+    store->polled = fingerprint;
+    if (is_new) read_bans(&store->bans, &bans, &problem);
+    is_new = is_new && tw_file_fingerprint(path) == fingerprint;
+    tw_mutex_lock(store->mutex);
+
+    if (is_new && store->bans.queued.size == 0) {
+        tw_ban_list_free(&store->reloaded);
+        store->reloaded = bans;
+        store->reload_error = problem;
+        store->loaded = fingerprint;
+        atomic_store(&store->has_reloaded, true);
+    } else {
+        tw_ban_list_free(&bans);
+    }
+}
+
+static bool has_changes(const stored_file *file) {
     return file->queued.size > 0 && !file->failing;
 }
 
@@ -157,17 +209,18 @@ static void keep_writing(void *context) {
     tw_store *store = context;
     tw_mutex_lock(store->mutex);
     store->started = true;
-    for (;;) {
+    for (uint64_t poll_ns = tw_now_ns() + POLL_NS;;) {
         bool is_last = store->closing;
         write_changes(store, &store->bans);
         write_changes(store, &store->tokens);
         if (is_last) break;
 
-        if (store->closing || has_news(&store->bans) || has_news(&store->tokens)) continue;
-        if (store->bans.failing || store->tokens.failing)
-            tw_mutex_wait_until(store->mutex, tw_now_ns() + RETRY_NS);
-        else
-            tw_mutex_wait(store->mutex);
+        if (tw_now_ns() >= poll_ns) {
+            poll_bans(store);
+            poll_ns = tw_now_ns() + POLL_NS;
+        }
+        if (!store->closing && !has_changes(&store->bans) && !has_changes(&store->tokens))
+            tw_mutex_wait_until(store->mutex, poll_ns);
     }
     bool abandoned = store->abandoned;
     store->finished = true;
@@ -184,6 +237,8 @@ static bool enqueue(tw_store *store, stored_file *file, const void *change, size
 
     tw_mutex_lock(store->mutex);
     bool queued = append(&file->queued, change, size);
+    /* A list that waits to be taken lacks this change, so the file is to be read again. */
+    if (file == &store->bans && atomic_exchange(&store->has_reloaded, false)) store->stale = true;
     tw_mutex_wake_all(store->mutex);
     tw_mutex_unlock(store->mutex);
     return queued;
@@ -195,6 +250,42 @@ bool tw_store_change_ban(tw_store *store, const tw_ban_change *change) {
 
 bool tw_store_use_token(tw_store *store, const tw_used_token *token) {
     return !store || enqueue(store, &store->tokens, token, sizeof *token);
+}
+
+static bool same_ban(const tw_ban *a, const tw_ban *b) {
+    return a->player == b->player && a->until_unix_seconds == b->until_unix_seconds &&
+           strcmp(a->address, b->address) == 0;
+}
+
+bool tw_store_reload_bans(tw_store *store, tw_ban_list *bans) {
+    if (!store || !atomic_load(&store->has_reloaded)) return false;
+    tw_mutex_lock(store->mutex);
+    tw_ban_list read = store->reloaded;
+    tw_error problem = store->reload_error;
+    store->reloaded = (tw_ban_list){0};
+    atomic_store(&store->has_reloaded, false);
+    tw_mutex_unlock(store->mutex);
+
+    if (!*problem.message &&
+        !tw_reserve(bans->allocator, &bans->bans, &bans->capacity, read.count, sizeof *read.bans))
+        tw_no_memory(&problem);
+
+    bool changed = false;
+    if (*problem.message) {
+        tw_log(&store->logger, TW_LOG_ERROR, "the bans stay as they were: %s", problem.message);
+    } else {
+        changed = read.count != bans->count;
+        for (uint32_t i = 0; i < read.count; i++) {
+            changed = changed || !same_ban(&bans->bans[i], &read.bans[i]);
+            bans->bans[i] = read.bans[i];
+        }
+        bans->count = read.count;
+    }
+    if (changed)
+        tw_log(&store->logger, TW_LOG_INFO, "read %u bans from %s", read.count,
+               path_of(&store->bans));
+    tw_ban_list_free(&read);
+    return changed;
 }
 
 void tw_store_log_failure(tw_store *store) {
@@ -227,14 +318,10 @@ static bool choose_path(const tw_admission *admission, const char *suffix, tw_bu
     return !out->failed;
 }
 
-static tw_result load(const tw_store *store, tw_ban_list *bans, tw_buffer *used_tokens,
-                      tw_error *err) {
+static tw_result load(tw_store *store, tw_ban_list *bans, tw_buffer *used_tokens, tw_error *err) {
     tw_buffer bytes = {0};
-    tw_result result = read_stored(&store->bans, &bytes, err);
-    if (result == TW_OK)
-        result = tw_ban_file_parse(cursor_over(&bytes), path_of(&store->bans), bans, err);
-
-    tw_buffer_clear(&bytes);
+    store->loaded = store->polled = tw_file_fingerprint(path_of(&store->bans));
+    tw_result result = read_bans(&store->bans, bans, err);
     if (result == TW_OK) result = read_stored(&store->tokens, &bytes, err);
     if (result == TW_OK)
         result =
@@ -258,11 +345,13 @@ tw_result tw_store_open(const tw_admission *admission, tw_logger logger, tw_ban_
                 choose_path(admission, ".tokens", &store->tokens.path);
 
     tw_result result = made ? load(store, bans, used_tokens, err) : tw_no_memory(err);
-    if (result == TW_OK)
-        *out = store;
-    else
+    if (result != TW_OK) {
         free_store(store);
-    return result;
+        return result;
+    }
+    store->thread = tw_thread_start(NULL, keep_writing, store);
+    *out = store;
+    return TW_OK;
 }
 
 /* False if it was given up on, and the store is now the thread's. */

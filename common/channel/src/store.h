@@ -1,6 +1,6 @@
 /* The two files in which bans and used tokens outlive the process. Changes are queued, and a thread
  * makes them to each file as it then is, so that neither a person's edits nor those of another
- * server with the same key are lost. */
+ * server with the same key are lost. The thread also watches the ban file for such edits. */
 #ifndef TW_CHANNEL_STORE_H
 #define TW_CHANNEL_STORE_H
 
@@ -25,6 +25,10 @@ void tw_store_close(tw_store *store);
 /* Neither waits for the disk. False when out of memory. */
 bool tw_store_change_ban(tw_store *store, const tw_ban_change *change);
 bool tw_store_use_token(tw_store *store, const tw_used_token *token);
+
+/* Replaces `bans` with the file's, if that was edited and has been read. True if they differ. A
+ * mistake in the file is logged, and changes nothing. Never waits for the disk. */
+bool tw_store_reload_bans(tw_store *store, tw_ban_list *bans);
 
 /* Logs a write that has failed since the last call. The thread keeps trying. */
 void tw_store_log_failure(tw_store *store);

@@ -125,14 +125,25 @@ tw_result tw_server_kick(tw_server *server, tw_player player, const char *messag
 /* Replaces the descriptor's bandwidth cap for one player. */
 tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t budget, tw_error *err);
 
-/* A ban drops whoever it matches and holds until it is lifted, also past a restart (see
- * tw_admission). Only a token gives a player the same id each time, so the ban of any other player
- * covers its address, and fails with TW_ERR_NOT_FOUND once it has left. Lifting the id or the
- * address lifts both. An address may be a range, such as "10.0.0.0/8". */
+/* Drops all messages from a player, until it is unmuted or the server ends. Its inputs count. */
+tw_result tw_server_set_muted(tw_server *server, tw_player player, bool muted, tw_error *err);
+
+/* A ban drops whoever it matches and holds also past a restart (see tw_admission). It replaces any
+ * ban of the same player and address. Only a token gives a player the same id each time, so the ban
+ * of any other player covers its address, and fails with TW_ERR_NOT_FOUND once it has left. */
+tw_result tw_server_ban(tw_server *server, const tw_ban_desc *desc, tw_error *err);
+/* The same, with no reason and no end. */
 tw_result tw_server_ban_player(tw_server *server, tw_player player, tw_error *err);
 tw_result tw_server_ban_address(tw_server *server, const char *address, tw_error *err);
 void tw_server_unban_player(tw_server *server, tw_player player);
 void tw_server_unban_address(tw_server *server, const char *address);
+/* Lists the bans in force: start `*cursor` at 0, and call until it returns false. `seconds` is what
+ * is left. Text is "" for none, and valid until the next tick, pump or change to the bans. */
+bool tw_server_next_ban(const tw_server *server, uint32_t *cursor, tw_ban_desc *out);
+
+/* Replaces these two of the descriptor; 0 and NULL leave each as it is. Nobody is dropped to make
+ * room, and a transport takes no more clients than it was made for. */
+void tw_server_set_limits(tw_server *server, uint32_t max_clients, const tw_limits *limits);
 
 /* While it drains, a server refuses all but returning players. */
 void tw_server_set_draining(tw_server *server, bool draining);

@@ -34,6 +34,7 @@ typedef struct tw_server_stats {
     uint32_t pending;             /* connections not yet admitted */
     uint32_t entities;            /* in the last frame */
     bool recording;
+    bool recording_failed; /* the present recording has lost ticks */
 
     uint64_t bytes_sent, bytes_received; /* sealed, without the transport's headers */
     uint64_t packets_sent, packets_received;
@@ -48,8 +49,10 @@ typedef struct tw_server_stats {
 
     uint64_t values_clamped;
     uint64_t events_sent, messages_received;
-    uint64_t inputs_missing; /* ticks for which an earlier input was repeated */
-    uint64_t reserved[16];
+    uint64_t inputs_missing;  /* ticks for which an earlier input was repeated */
+    uint64_t world_changes;   /* calls of tw_server_set_world */
+    uint64_t recording_bytes; /* written so far, of the present recording */
+    uint64_t reserved[14];
 } tw_server_stats;
 
 tw_server_stats tw_server_get_stats(const tw_server *server);
@@ -83,6 +86,7 @@ typedef struct tw_player_stats {
     char address[64];
     tw_player_state state;
     bool spectator;
+    bool muted;
 
     uint64_t round_trip_ns, jitter_ns; /* the smoothed RTT, and its variation */
     float loss;                        /* of recent datagrams to it, from 0 to 1 */

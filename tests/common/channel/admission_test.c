@@ -230,10 +230,10 @@ TEST(a_ban_ends_connections_and_refuses_new_ones_until_it_is_lifted) {
     fixture_client *bystander = fixture_join(self, "10.0.0.11", password);
     expect_token(self, sign(self, &issuer, (tw_token_desc){0}), TW_REASON_NONE, "");
 
-    assert_ok(tw_endpoint_ban(self->listener, 0, "10.0.0.1", NULL));
-    assert_ok(tw_endpoint_ban(self->listener, 7, "", NULL));
-    assert_ok(tw_endpoint_ban(self->listener, 7, "", NULL));
-    assert_int_equal(tw_endpoint_ban(self->listener, 0, "", NULL), TW_ERR_ARGUMENT);
+    assert_ok(tw_endpoint_ban(self->listener, &(tw_ban_desc){.address = "10.0.0.1"}, NULL));
+    assert_ok(tw_endpoint_ban(self->listener, &(tw_ban_desc){.player = 7}, NULL));
+    assert_ok(tw_endpoint_ban(self->listener, &(tw_ban_desc){.player = 7}, NULL));
+    assert_int_equal(tw_endpoint_ban(self->listener, &(tw_ban_desc){0}, NULL), TW_ERR_ARGUMENT);
     fixture_run(self, 100);
     assert_ended(by_address->self, TW_REASON_BANNED);
     assert_ended(self->clients[2].self, TW_REASON_BANNED);

@@ -367,7 +367,7 @@ static tw_result echo_session(tw_allocator allocator, void *context) {
     tw_connect_desc dial = {.transport = connecting, .allocator = allocator};
     tw_result result = tw_endpoint_listen(&(tw_listen_desc){.allocator = allocator}, &server, NULL);
     if (result == TW_OK) result = tw_endpoint_add(server, listening, NULL);
-    if (result == TW_OK) result = tw_endpoint_ban(server, 1, "", NULL);
+    if (result == TW_OK) result = tw_endpoint_ban(server, &(tw_ban_desc){.player = 1}, NULL);
     if (result == TW_OK) result = tw_endpoint_connect(&dial, &client, NULL);
 
     uint32_t echoes = 0;

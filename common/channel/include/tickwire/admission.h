@@ -59,6 +59,17 @@ typedef struct tw_limits {
     uint64_t reserved[4];
 } tw_limits;
 
+/* A ban of a player, of an address, or of both: then it matches either, and is lifted as one. */
+typedef struct tw_ban_desc {
+    tw_player player;
+    /* Or a range, such as "10.0.0.0/8". An IPv6 address with no prefix stands for its /64. */
+    const char *address;
+    uint64_t seconds;   /* from now; 0 is until it is lifted */
+    const char *reason; /* which the player is told; cut to 159 bytes */
+    const char *name;   /* the player's, as a note for the operator */
+    uint64_t reserved[2];
+} tw_ban_desc;
+
 /* Disconnect reasons. These numbers cross the wire. Later releases may add more. */
 typedef enum tw_reason {
     TW_REASON_NONE,     /* it has not ended */

@@ -95,13 +95,21 @@ const char *tw_endpoint_server_key(const tw_endpoint *endpoint);
 tw_result tw_endpoint_set_passwords(tw_endpoint *endpoint, const char *password,
                                     const char *spectator_password, tw_error *err);
 
-/* Each takes a player or 0, and an address, a range or "". A ban ends the connections that match
- * either and refuses new ones, until either is lifted. A connection's player is known here only by
- * a token. Banning twice, or lifting no ban, does nothing. */
-tw_result tw_endpoint_ban(tw_endpoint *endpoint, tw_player player, const char *address,
-                          tw_error *err);
+/* Takes limits that tw_limits_resolve has filled in. */
+void tw_endpoint_set_limits(tw_endpoint *endpoint, const tw_limits *limits);
+
+/* A ban ends the connections that it matches and refuses new ones. A connection's player is known
+ * here only by a token. It replaces any ban of the same player and address. */
+tw_result tw_endpoint_ban(tw_endpoint *endpoint, const tw_ban_desc *desc, tw_error *err);
+/* These take a player or 0, and an address or "". */
 void tw_endpoint_unban(tw_endpoint *endpoint, tw_player player, const char *address);
 bool tw_endpoint_is_banned(const tw_endpoint *endpoint, tw_player player, const char *address);
+/* What to tell somebody who is banned, valid until the next such call; otherwise NULL. */
+const char *tw_endpoint_ban_message(tw_endpoint *endpoint, tw_player player, const char *address);
+/* As tw_server_next_ban. */
+bool tw_endpoint_next_ban(const tw_endpoint *endpoint, uint32_t *cursor, tw_ban_desc *out);
+/* Takes in an edit of the ban file, if there has been one. True if the bans changed. */
+bool tw_endpoint_reload_bans(tw_endpoint *endpoint);
 
 /* Bytes are counted as the transport sees them: encrypted. */
 typedef struct tw_traffic {
