@@ -186,10 +186,11 @@ static tw_result check_signature(tw_block_reader *reader, tw_error *err) {
         return tw_fail(err, TW_ERR_FORMAT, "%s is not a Tickwire recording", reader->source.name);
 
     reader->info->format_version = (uint32_t)tw_load_uint(signature + TW_RECORDING_MAGIC_SIZE, 4);
-    if (reader->info->format_version == TW_RECORDING_VERSION) return TW_OK;
+    uint32_t version = reader->info->format_version;
+    if (version >= 1 && version <= TW_RECORDING_VERSION) return TW_OK;
     return tw_fail(err, TW_ERR_VERSION,
-                   "%s is in recording format version %" PRIu32 ", but this build reads version %d",
-                   reader->source.name, reader->info->format_version, TW_RECORDING_VERSION);
+                   "%s is in recording format version %" PRIu32 ", but this build reads 1 to %d",
+                   reader->source.name, version, TW_RECORDING_VERSION);
 }
 
 static tw_result load_header(tw_block_reader *reader, tw_buffer *header, tw_error *err) {

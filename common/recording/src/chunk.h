@@ -30,10 +30,12 @@ void tw_chunk_put_event(tw_buffer *events, const tw_layout *layout, const tw_par
 tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw_buffer *events,
                           tw_trainer *trainer, tw_buffer *out, tw_error *err);
 
-/* Goes through a payload, a tick at a time. Zero it but for the layout and the payload's allocator,
- * then load a block into it. Its functions give TW_ERR_FORMAT when the payload is malformed. */
+/* Goes through a payload, a tick at a time. Zero it but for the layout, the version and the
+ * payload's allocator, then load a block into it. Its functions give TW_ERR_FORMAT when the payload
+ * is malformed. */
 typedef struct tw_chunk_reader {
     const tw_layout *layout;
+    uint32_t version; /* of the format */
     tw_file_block block;
     tw_buffer payload;
 

@@ -206,7 +206,7 @@ tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw
         return tw_fail(err, TW_ERR_ARGUMENT, "type %" PRIu32 " is not an event", event->type);
 
     const tw_part *part = tw_layout_part(recorder->layout, event->type);
-    if (!part || recorder->failure_reported) return TW_OK;
+    if (!part || part->flags & TW_UNRECORDED || recorder->failure_reported) return TW_OK;
     if (recorder->events.size > MAX_WAITING_EVENT_BYTES)
         return tw_fail(err, TW_ERR_LIMIT, "too many events are waiting for a tick to be recorded");
 

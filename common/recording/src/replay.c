@@ -81,6 +81,7 @@ static tw_result start(tw_replay *replay, const tw_replay_desc *desc) {
         replay->info.not_carried = tw_migration_losses(replay->mirror.migration->migration);
 
     const tw_layout *layout = replay->chunk.layout = replay->mirror.layout;
+    replay->chunk.version = replay->info.format_version;
     replay->scratch_words = TW_MAX(layout->max_row_words, layout->lane_count);
     replay->scratch = tw_alloc(allocator, replay->scratch_words, sizeof *replay->scratch);
     if (!replay->scratch) return tw_no_memory(err);
@@ -335,6 +336,7 @@ tw_result tw_replay_list_events(tw_replay *replay, void (*visit)(void *user, con
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot list the events of a stream");
 
     tw_chunk_reader chunk = {.layout = replay->chunk.layout,
+                             .version = replay->chunk.version,
                              .payload.allocator = &replay->allocator};
     event_list list = {.values.allocator = &replay->allocator};
     tw_result result = replay->failure;

@@ -33,7 +33,8 @@ static const struct {
     [TW_ROLE_TAG] = {"tag", PRESENCE_FLAGS, 0},
     [TW_ROLE_SINGLETON] = {"singleton", STATE_FLAGS, STATE_FIELD_FLAGS},
     [TW_ROLE_INPUT] = {"input", INPUT_FLAGS, INPUT_FLAGS | TW_SERVER_ONLY},
-    [TW_ROLE_EVENT] = {"event", TW_SERVER_ONLY | TW_UNRELIABLE | TW_FROM_CLIENT, TW_SERVER_ONLY},
+    [TW_ROLE_EVENT] = {"event", TW_SERVER_ONLY | TW_UNRELIABLE | TW_FROM_CLIENT | TW_UNRECORDED,
+                       TW_SERVER_ONLY},
 };
 
 const char *tw_role_word(tw_role role) {

@@ -138,7 +138,7 @@ TEST(an_unknown_format_version_is_refused_by_name) {
     tw_replay *replay;
     tw_error err;
     assert_int_equal(try_open(&bytes, NULL, &replay, &err), TW_ERR_VERSION);
-    assert_contains(err.message, "format version 9, but this build reads version 1");
+    assert_contains(err.message, "format version 9, but this build reads 1 to 2");
     tw_buffer_free(&bytes);
 }
 

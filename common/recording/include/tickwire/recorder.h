@@ -74,7 +74,7 @@ tw_result tw_recorder_begin_world(tw_recorder *recorder, const void *level, size
                                   tw_error *err);
 
 /* Stores an event with the next tick that is written. It keeps its own tick, which on a client may
- * be another. An event of a type that is not sent is left out. */
+ * be another. An event of a type that is not sent, or is `unrecorded`, is left out. */
 tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw_error *err);
 
 /* Records `world`, which has the recorder's schema, at its tick. Ticks must ascend, across worlds
