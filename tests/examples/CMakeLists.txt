@@ -24,3 +24,8 @@ endforeach()
 add_compile_definitions(HAS_SDL=$<BOOL:${SDL2_FOUND}>
                         EXAMPLES_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 tickwire_tests(PROGRAMS ${programs} tickwire-replay)
+add_dependencies(examples-python tickwire_shared arena-server)
+target_compile_definitions(examples-python PRIVATE LIBRARY="$<TARGET_FILE:tickwire_shared>")
+if(TICKWIRE_SANITIZE) # Python cannot load a library that needs a sanitizer
+  set_tests_properties(examples-python PROPERTIES DISABLED TRUE)
+endif()

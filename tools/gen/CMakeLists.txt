@@ -1,4 +1,4 @@
-tickwire_program(tickwire-gen SOURCES main.c names.c header.c tables.c LINK tickwire_proto tickwire_settings)
+tickwire_program(tickwire-gen SOURCES main.c names.c header.c json.c tables.c LINK tickwire_proto tickwire_settings)
 target_include_directories(tickwire-gen PRIVATE ../../base/internal ../../proto/internal)
 set_target_properties(tickwire-gen PROPERTIES EXPORT_NAME gen)
 add_executable(Tickwire::gen ALIAS tickwire-gen)

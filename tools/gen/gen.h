@@ -41,6 +41,7 @@ c_name constant_name(const generator *gen, const char *name, const char *member)
 tw_result choose_names(generator *gen, tw_error *err);
 
 void write_header(const generator *gen, tw_buffer *out);
+void write_json(const generator *gen, tw_buffer *out);
 void write_tables(const generator *gen, tw_buffer *out);
 
 #endif

@@ -13,13 +13,13 @@ static const char BANNER[] = "/* Written by tickwire-gen. Change the schema, not
 
 typedef struct options {
     const char *schema_path, *folder;
-    bool check;
+    bool check, json;
 } options;
 
 /* The file's name, less its folders and its extension. It has to stand in an #include line. */
 static tw_result find_stem(const char *path, c_name *out, tw_error *err) {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = path + strlen(path);
+    while (name > path && !strchr(TW_PATH_SEPARATORS, name[-1])) name--;
     const char *dot = strrchr(name, '.');
     snprintf(out->text, sizeof out->text, "%.*s", (int)(dot ? (size_t)(dot - name) : strlen(name)),
              name);
@@ -80,6 +80,16 @@ static tw_result write_files(const generator *gen, const options *chosen, tw_err
     return result;
 }
 
+static tw_result print_json(const generator *gen, tw_error *err) {
+    tw_buffer text = {0};
+    write_json(gen, &text);
+    tw_result result = text.failed ? tw_no_memory(err) : TW_OK;
+    if (result == TW_OK && (fwrite(text.data, 1, text.size, stdout) < text.size || fflush(stdout)))
+        result = tw_fail(err, TW_ERR_IO, "cannot write the output");
+    tw_buffer_free(&text);
+    return result;
+}
+
 static tw_result generate(const options *chosen, tw_error *err) {
     const char *path = chosen->schema_path;
     tw_buffer text = {0};
@@ -94,7 +104,8 @@ static tw_result generate(const options *chosen, tw_error *err) {
 
     generator gen = {.source = source, .schema = schema, .stem = stem.text};
     if (result == TW_OK) result = choose_names(&gen, err);
-    if (result == TW_OK && !chosen->check) result = write_files(&gen, chosen, err);
+    if (result == TW_OK && !chosen->check)
+        result = chosen->json ? print_json(&gen, err) : write_files(&gen, chosen, err);
 
     tw_schema_destroy(schema);
     tw_buffer_free(&text);
@@ -106,6 +117,8 @@ int main(int argc, char **argv) {
     const tw_setting flags[] = {
         {"output", "FOLDER", "where to write them", .text = &chosen.folder, .letter = 'o'},
         {"check", NULL, "report mistakes, and write nothing", .on = &chosen.check},
+        {"json", NULL, "print the structs as JSON, for a binding generator, and write no file",
+         .on = &chosen.json},
         {0}};
     const tw_settings_desc desc = {
         .program = "tickwire-gen",

@@ -32,6 +32,18 @@ TEST(the_header_compiles_as_strict_cpp17) {
     assert_ok(run_command(&process, "c++ -std=c++17 " STRICT " '%s'", user));
 }
 
+TEST(the_json_describes_the_structs_that_the_compiler_lays_out) {
+    need_program("python3");
+    generate_every_kind();
+    assert_ok(run_command(&process,
+                          "tickwire-gen --json '%s/tests/proto/schema/every.schema' | "
+                          "python3 '%s/tests/tools/gen/check_layout.py'",
+                          SOURCE_DIR, SOURCE_DIR));
+    assert_contains(process.out, "offsetof(");
+    assert_ok(run_command(&process, C_COMPILER " -std=c11 " STRICT " -include '%s' '%s'",
+                          temp_path("every.h"), temp_text("layout.c", process.out)));
+}
+
 TEST(names_that_c_cannot_take_are_errors) {
     static const char *const cases[][2] = {
         {"component A { u8 int }", "game.schema:1:18: 'int' is a keyword"},
@@ -109,6 +121,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(generated_code_compiles_as_strict_c11),
         cmocka_unit_test(the_header_compiles_as_strict_cpp17),
+        cmocka_unit_test(the_json_describes_the_structs_that_the_compiler_lays_out),
         cmocka_unit_test(names_that_c_cannot_take_are_errors),
         cmocka_unit_test(a_file_of_the_games_own_is_never_replaced),
         cmocka_unit_test(wrong_usage_and_failure_have_their_own_exit_status),
