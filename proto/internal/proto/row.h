@@ -65,6 +65,33 @@ static inline const uint32_t *tw_lanes_or_defaults(const tw_layout *layout, cons
     return layout->defaults + layout->parts[part].first_lane;
 }
 
+/* Visits the parts that a row has, at a cost that follows them. Starts zeroed. */
+typedef struct tw_row_cursor {
+    const tw_part *part;
+    const uint32_t *lanes;
+    uint32_t next_word, unseen;
+} tw_row_cursor;
+
+static inline bool tw_row_next(const tw_layout *layout, const uint32_t *row, tw_row_cursor *cursor) {
+    while (!cursor->unseen) {
+        if (cursor->next_word == layout->presence_words) return false;
+        cursor->unseen = row[TW_ROW_PRESENCE + cursor->next_word++];
+    }
+    cursor->lanes =
+        cursor->part ? cursor->lanes + cursor->part->lane_count : row + tw_row_first_lane(layout);
+    cursor->part =
+        &layout->parts[(cursor->next_word - 1) * TW_WORD_PARTS + tw_lowest_bit(cursor->unseen)];
+    cursor->unseen &= cursor->unseen - 1;
+    return true;
+}
+
+/* Whether any of its parts, or a sent field of one, has one of these flags. */
+static inline bool tw_row_has_flag(const tw_layout *layout, const uint32_t *row, uint32_t flags) {
+    for (tw_row_cursor cursor = {0}; tw_row_next(layout, row, &cursor);)
+        if (cursor.part->any_flags & flags) return true;
+    return false;
+}
+
 static inline tw_entity tw_row_entity(const uint32_t *row, uint32_t index) {
     return tw_entity_make(index, row[TW_ROW_GENERATION]);
 }

@@ -1,9 +1,10 @@
 /* The snapshot header and the acknowledgement.
  *
  * Both name a tick by its *sequence*: the low bits of a clock that the sender advances with the
- * tick, but by exactly TW_MAX_SEQUENCE_GAP across a longer jump or a change of epoch. So whatever
- * was sent before such a break is simply too old, and the usual header needs neither the epoch nor
- * the tick. Until a recent sequence is acknowledged, the header carries both in full. */
+ * tick, but by exactly TW_MAX_SEQUENCE_GAP across a longer jump, a change of epoch or a repeat of a
+ * tick. So whatever was sent before such a break is simply too old, and the usual header needs
+ * neither the epoch nor the tick. Until a recent sequence is acknowledged, the header carries both
+ * in full. */
 #ifndef TW_PROTO_SNAPSHOT_H
 #define TW_PROTO_SNAPSHOT_H
 

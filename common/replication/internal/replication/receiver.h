@@ -31,9 +31,10 @@ void tw_receiver_destroy(tw_receiver *receiver);
 void tw_receiver_restart(tw_receiver *receiver, uint32_t epoch);
 
 typedef struct tw_arrival {
-    bool accepted; /* false for one that is repeated, too old or of another epoch */
+    bool accepted; /* false for one that is a duplicate, too old or of another epoch */
     tw_tick tick;
     bool newest;   /* it is the first of a tick newer than any before */
+    bool repeated; /* it is the first of a repeat of the newest tick, so the sender is paused */
     bool complete; /* with it the tick has all arrived, nothing was deferred, and none is newer */
     uint32_t entries;
 } tw_arrival;
@@ -74,6 +75,12 @@ bool tw_receiver_at_or_before(const tw_receiver *receiver, uint32_t index, tw_ti
                               tw_entity_state *out);
 bool tw_receiver_after(const tw_receiver *receiver, uint32_t index, tw_tick tick,
                        tw_entity_state *out);
+
+/* The first tick by which every index has been in the range of some datagram of `tick` or later, so
+ * that all which was sent of that tick's state has come. False while there is none. */
+bool tw_receiver_reached(const tw_receiver *receiver, tw_tick tick, tw_tick *out);
+/* Keeps the versions that give the state from `tick` on, even if they are older than the window. */
+void tw_receiver_keep_from(tw_receiver *receiver, tw_tick tick);
 
 /* Visits, in ascending order, the indices that have versions, present or lately gone: finds the
  * first from `*index` on. */

@@ -95,6 +95,12 @@ void tw_sender_prefetch_view(const tw_sender *sender);
 tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_encoder *encoder,
                           tw_error *err);
 
+/* Whether the prepared frame has been written. */
+bool tw_sender_has_written(const tw_sender *sender);
+/* For a server that is paused: lets the next tw_sender_write send that frame once more, with what
+ * is still unacknowledged. The view must not have been edited since the frame was first written. */
+void tw_sender_repeat(tw_sender *sender);
+
 /* TW_ERR_FORMAT when it is malformed. Old and repeated ones are harmless. */
 tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t size, tw_error *err);
 

@@ -93,10 +93,15 @@ static outcome stage_entry(decoder *in) {
     if (!history) return NO_ROOM;
 
     const tw_entity_version *held = tw_entity_history_at(history, in->header.tick);
-    if (held && held->tick == in->header.tick) return MALFORMED; /* two ranges overlap */
     outcome decoded = decode_version(in, entry, history, &staged->version);
-    if (decoded == FINE) epoch->staged_count++;
-    return decoded;
+    if (decoded != FINE) return decoded;
+
+    /* A tick that is repeated brings the same version again. */
+    if (held && held->tick == in->header.tick)
+        tw_pool_give_row(&epoch->pool, staged->version.row);
+    else
+        epoch->staged_count++;
+    return FINE;
 }
 
 static outcome stage_entries(decoder *in, size_t end) {
@@ -109,7 +114,7 @@ static outcome stage_entries(decoder *in, size_t end) {
         if (staged != FINE) return staged;
     }
     if (in->reader.at != end || tw_bits_failed(&in->reader)) return MALFORMED;
-    if (!in->header.last && !epoch->staged_count) return MALFORMED;
+    if (!in->header.last && in->next_index == in->header.first_index) return MALFORMED;
 
     tw_entity_histories *histories = &epoch->histories;
     bool room = tw_pool_reserve(&epoch->pool, &histories->items, &histories->capacity,
@@ -158,7 +163,7 @@ static void store_staged(const decoder *in) {
     tw_receive_window_add(window, &in->header, in->header.last ? TW_LOCAL_INDEX : in->next_index);
     if (window->newest - epoch->pruned_at >= PRUNE_INTERVAL_TICKS) {
         tw_entity_histories_prune(&epoch->histories, &epoch->pool,
-                                  tw_receive_window_horizon(window));
+                                  TW_MIN(tw_receive_window_horizon(window), epoch->kept_from));
         epoch->pruned_at = window->newest;
     }
 }
@@ -169,9 +174,13 @@ static tw_arrival accept_datagram(const decoder *in) {
     tw_arrival arrival = {.accepted = true,
                           .tick = tick,
                           .newest = !window->any || tick > window->newest,
+                          .repeated = tw_receive_window_repeats(window, &in->header),
                           .entries = in->epoch->staged_count};
     store_staged(in);
-    arrival.complete = tick == window->newest && tw_receive_window_complete(window, tick);
+    if (arrival.newest) in->epoch->newest_is_complete = false;
+    arrival.complete = tick == window->newest && !in->epoch->newest_is_complete &&
+                       tw_receive_window_complete(window, tick);
+    in->epoch->newest_is_complete |= arrival.complete;
 
     tw_receiver_stats *stats = &in->receiver->stats;
     stats->datagrams++;

@@ -24,9 +24,22 @@ static bool resolve_tick(const tw_receive_window *window, tw_snapshot_header *he
     return window->any && (ahead < TW_MAX_SEQUENCE_GAP || behind <= window->newest);
 }
 
+static bool is_in_sequence(const tw_receive_window *window, const tw_snapshot_header *header) {
+    uint64_t expected = window->newest_sequence + (header->tick - window->newest);
+    return !window->any || header->sequence == (expected & TW_SEQUENCE_MASK);
+}
+
+bool tw_receive_window_repeats(const tw_receive_window *window, const tw_snapshot_header *header) {
+    uint32_t ahead = (header->sequence - window->newest_sequence) & TW_SEQUENCE_MASK;
+    return window->any && header->tick == window->newest && ahead > 0 &&
+           ahead <= TW_SEQUENCE_MASK / 2;
+}
+
 bool tw_receive_window_admit(const tw_receive_window *window, tw_snapshot_header *header) {
     if (!header->has_full_tick && !resolve_tick(window, header)) return false;
-    if (header->tick < tw_receive_window_horizon(window)) return false;
+    if (header->tick < TW_MAX(tw_receive_window_horizon(window), window->first_tick)) return false;
+    if (!is_in_sequence(window, header))
+        return header->tick > window->newest || tw_receive_window_repeats(window, header);
 
     const tw_arrived_tick *arrived = &window->ticks[header->tick % TW_AGES];
     if (arrived->tick != header->tick) return true;
@@ -42,14 +55,16 @@ bool tw_receive_window_reserve(tw_receive_window *window, tw_pool *pool, tw_tick
 
 void tw_receive_window_add(tw_receive_window *window, const tw_snapshot_header *header,
                            uint32_t end_index) {
-    if (!window->any || header->tick > window->newest) {
+    bool repeats = tw_receive_window_repeats(window, header);
+    if (!is_in_sequence(window, header)) window->first_tick = window->newest + !repeats;
+    if (!window->any || header->tick > window->newest || repeats) {
         window->any = true;
         window->newest = header->tick;
         window->newest_sequence = header->sequence;
     }
 
     tw_arrived_tick *arrived = &window->ticks[header->tick % TW_AGES];
-    if (arrived->tick != header->tick) arrived->count = 0;
+    if (arrived->tick != header->tick || repeats) arrived->count = 0;
     arrived->tick = header->tick;
 
     uint32_t at = count_before(arrived, header->number);
@@ -88,6 +103,29 @@ bool tw_receive_window_cover(const tw_receive_window *window, tw_tick tick, uint
     return false;
 }
 
+/* The end of the range that has this index, in the tick's datagrams; 0 if that one is missing. */
+static uint32_t end_of_range(const tw_arrived_tick *arrived, uint32_t index) {
+    for (uint32_t i = 0; i < arrived->count; i++)
+        if (index < arrived->datagrams[i].end_index)
+            return index >= arrived->datagrams[i].first_index ? arrived->datagrams[i].end_index : 0;
+    return 0;
+}
+
+bool tw_receive_window_reached(const tw_receive_window *window, tw_tick tick, tw_tick *out) {
+    if (!window->any || tick > window->newest) return false;
+    tw_tick first = window->newest - TW_MIN(window->newest - tick, TW_AGES - 1);
+    *out = first;
+    for (uint32_t index = 0; index < TW_LOCAL_INDEX;) {
+        tw_tick at = first;
+        uint32_t end = end_of_range(find_tick(window, at), index);
+        while (!end && at < window->newest) end = end_of_range(find_tick(window, ++at), index);
+        if (!end) return false;
+        *out = TW_MAX(*out, at);
+        index = end;
+    }
+    return true;
+}
+
 /* Writes the tick's runs for as long as they fit. */
 static void write_runs(tw_bit_writer *writer, const tw_arrived_tick *arrived, uint32_t age) {
     for (uint32_t i = 0; i < arrived->count;) {
@@ -106,7 +144,8 @@ static void write_runs(tw_bit_writer *writer, const tw_arrived_tick *arrived, ui
 size_t tw_receive_window_write_ack(const tw_receive_window *window, uint32_t codebook_slot,
                                    uint8_t *out, size_t capacity) {
     if (!window->any) return 0;
-    uint32_t oldest = (uint32_t)(window->newest - tw_receive_window_horizon(window));
+    uint32_t oldest =
+        (uint32_t)(window->newest - TW_MAX(tw_receive_window_horizon(window), window->first_tick));
     tw_ack ack = {.sequence = window->newest_sequence, .codebook_slot = codebook_slot};
     for (uint32_t age = 0; age <= oldest; age++)
         ack.arrived |= (uint64_t)has_all(find_tick(window, window->newest - age)) << age;

@@ -24,6 +24,9 @@ typedef struct tw_receive_window {
     bool any;
     tw_tick newest;
     uint32_t newest_sequence;
+    /* The sequence breaks when a paused sender repeats a tick. Ticks before this one are from
+     * before the last break, so they are neither accepted nor acknowledged. */
+    tw_tick first_tick;
     tw_arrived_tick ticks[TW_AGES]; /* by the tick's low bits */
 } tw_receive_window;
 
@@ -35,6 +38,8 @@ static inline tw_tick tw_receive_window_horizon(const tw_receive_window *window)
 /* Works out the tick of a header that lacks its full tick. False when the datagram is to be
  * dropped: it is too old or a repeat, or there is nothing to place its sequence by. */
 bool tw_receive_window_admit(const tw_receive_window *window, tw_snapshot_header *header);
+/* Whether an admitted datagram is the first of a snapshot that repeats the newest tick. */
+bool tw_receive_window_repeats(const tw_receive_window *window, const tw_snapshot_header *header);
 /* Makes room for one more datagram of a tick, so that adding it cannot fail. */
 bool tw_receive_window_reserve(tw_receive_window *window, tw_pool *pool, tw_tick tick);
 void tw_receive_window_add(tw_receive_window *window, const tw_snapshot_header *header,
@@ -44,6 +49,8 @@ void tw_receive_window_add(tw_receive_window *window, const tw_snapshot_header *
 bool tw_receive_window_complete(const tw_receive_window *window, tw_tick tick);
 /* Whether the tick's datagram for this index is there, and not partial. */
 bool tw_receive_window_cover(const tw_receive_window *window, tw_tick tick, uint32_t index);
+/* As tw_receiver_reached. */
+bool tw_receive_window_reached(const tw_receive_window *window, tw_tick tick, tw_tick *out);
 size_t tw_receive_window_write_ack(const tw_receive_window *window, uint32_t codebook_slot,
                                    uint8_t *out, size_t capacity);
 

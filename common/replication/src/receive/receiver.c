@@ -48,6 +48,7 @@ void tw_receiver_restart(tw_receiver *receiver, uint32_t epoch) {
     receiver->epoch = (tw_epoch_state){
         .pool = {.allocator = &receiver->desc.allocator, .limit = receiver->desc.memory_limit},
         .window = {.size = receiver->desc.window},
+        .kept_from = UINT64_MAX,
         .unapplied_from = TW_LOCAL_INDEX};
 }
 
@@ -167,6 +168,14 @@ bool tw_receiver_after(const tw_receiver *receiver, uint32_t index, tw_tick tick
 
     if (next) *out = state_at(next, next->tick);
     return next != NULL;
+}
+
+bool tw_receiver_reached(const tw_receiver *receiver, tw_tick tick, tw_tick *out) {
+    return tw_receive_window_reached(&receiver->epoch.window, tick, out);
+}
+
+void tw_receiver_keep_from(tw_receiver *receiver, tw_tick tick) {
+    receiver->epoch.kept_from = tick;
 }
 
 bool tw_receiver_next_index(const tw_receiver *receiver, uint32_t *index) {

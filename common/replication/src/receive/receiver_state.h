@@ -20,7 +20,8 @@ typedef struct tw_epoch_state {
     tw_pool pool;
     tw_receive_window window;
     tw_entity_histories histories;
-    tw_tick pruned_at;
+    tw_tick pruned_at, kept_from;
+    bool newest_is_complete;
     uint32_t unapplied_from, unapplied_end; /* a range of indices that holds every such history */
 
     tw_staged_version *staged;

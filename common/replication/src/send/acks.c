@@ -78,8 +78,10 @@ static void confirm_entries(tw_sender *sender, uint64_t number, uint32_t nth) {
     uint32_t end = tw_sender_seek(sender, from, datagram->end_index);
     for (uint32_t i = from; i < end; i++) {
         tw_entity_ack_state *state = tw_ack_state_of(sender, sender->entries[i]);
-        if (!datagram->partial || had_entry(state, number))
-            state->acked = TW_MAX(state->acked, snapshot->serial);
+        if (snapshot->serial <= state->acked || (datagram->partial && !had_entry(state, number)))
+            continue;
+        state->acked_before = state->acked;
+        state->acked = snapshot->serial;
     }
 }
 
@@ -106,6 +108,7 @@ static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint
     }
     if (number > sent->newest_fully_acked && tw_snapshot_is_fully_acked(snapshot)) {
         sent->newest_fully_acked = number;
+        if (snapshot->serial > sent->fully_acked) sent->fully_acked_before = sent->fully_acked;
         sent->fully_acked = snapshot->serial;
         sender->stats.fully_acked = true;
         sender->stats.fully_acked_tick = snapshot->tick;

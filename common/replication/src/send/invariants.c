@@ -17,14 +17,14 @@ static void check_sent_history(const tw_sender *sender) {
     assert(sent->oldest_in_flight <= sent->next);
     assert(sent->next - sent->oldest_in_flight <= TW_SENT_HISTORY_SIZE);
     assert(sent->newest_fully_acked <= sent->newest_acked && sent->newest_acked < sent->next);
-    assert(sent->fully_acked <= sent->acked && sent->acked < sender->serial);
+    assert(sent->fully_acked <= sent->acked && sent->acked <= sender->serial);
     assert(sent->acked_clock <= sender->clock);
 }
 
 static void check_entry(const tw_sender *sender, tw_sender_entry entry) {
     assert((entry.state & ~TW_FAST_PATH) < sender->state_count);
     const tw_entity_ack_state *state = tw_ack_state_of(sender, entry);
-    assert(state->since <= sender->serial && state->acked < sender->serial);
+    assert(state->since <= sender->serial && state->acked <= sender->serial);
     assert(!(state->flags & (TW_RENEWED | TW_REPLACED)));
 
     /* Present means in view, and alive in the prepared frame. */

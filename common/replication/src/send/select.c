@@ -140,6 +140,24 @@ static void update_presence(tw_sender *sender, uint32_t index, tw_entity_ack_sta
     state->since = sender->replicator->serial;
 }
 
+/* A partial snapshot says nothing of what it skips, so the client goes on extrapolating a mover
+ * until it has had the same place at two ticks. */
+static bool seems_to_move(const tw_sender *sender, uint32_t index, const tw_entity_ack_state *state,
+                          uint32_t changed) {
+    const tw_sent_history *sent = &sender->sent;
+    const tw_replicator *replicator = sender->replicator;
+    if (!sent->snapshots[(sent->next - 1) % TW_SENT_HISTORY_SIZE].partial) return false;
+
+    uint64_t newest = tw_confirmed(state, sent);
+    uint64_t second =
+        TW_MAX(state->acked < newest ? state->acked : state->acked_before,
+               sent->fully_acked < newest ? sent->fully_acked : sent->fully_acked_before);
+    return newest < replicator->serial &&
+           tw_stamped_after(changed, TW_MAX(second, state->since), replicator->serial) &&
+           tw_row_has_flag(replicator->layout, tw_row_in(replicator->past[0].frame, index),
+                           TW_INTERPOLATED);
+}
+
 static tw_urgency urgency_of(const tw_sender *sender, uint32_t index,
                              const tw_entity_ack_state *state, const tw_change_page *page) {
     uint64_t confirmed = tw_confirmed(state, &sender->sent);
@@ -154,7 +172,8 @@ static tw_urgency urgency_of(const tw_sender *sender, uint32_t index,
     if (confirmed < state->since ||
         tw_stamped_after(changed, confirmed, sender->replicator->serial))
         return if_pending;
-    return predicted ? TW_IF_PARTIAL : TW_UP_TO_DATE;
+    if (predicted) return TW_IF_PARTIAL;
+    return seems_to_move(sender, index, state, changed) ? TW_CHOSEN : TW_UP_TO_DATE;
 }
 
 static void choose_op(const tw_sender *sender, const tw_entity_ack_state *state, baseline usual,

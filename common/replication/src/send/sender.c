@@ -175,15 +175,27 @@ static void count_snapshot(tw_sender *sender, const tw_snapshot_encoder *encoder
     sender->stats.bytes += encoder->cost - encoder->datagram_count * sender->desc.datagram_overhead;
 }
 
+bool tw_sender_has_written(const tw_sender *sender) {
+    return sender->started && sender->replicator->tick <= sender->tick;
+}
+
+void tw_sender_repeat(tw_sender *sender) {
+    sender->may_repeat = true;
+}
+
 tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_encoder *encoder,
                           tw_error *err) {
     tw_replicator *replicator = sender->replicator;
     encoder->datagram_count = 0;
     encoder->codebook = NULL;
-    if (!replicator->serial || (sender->started && replicator->tick <= sender->tick)) return TW_OK;
+    bool repeats = tw_sender_has_written(sender);
+    bool may_repeat = sender->may_repeat && sender->serial == replicator->serial;
+    sender->may_repeat = false;
+    if (!replicator->serial || (repeats && !may_repeat)) return TW_OK;
     if (!tw_budget_refill(sender, allowance)) return TW_OK;
 
-    tw_tick elapsed = sender->started ? replicator->tick - sender->tick : TW_MAX_SEQUENCE_GAP;
+    tw_tick elapsed =
+        sender->started && !repeats ? replicator->tick - sender->tick : TW_MAX_SEQUENCE_GAP;
     uint64_t clock = sender->clock + TW_MIN(elapsed, TW_MAX_SEQUENCE_GAP);
     encoder->header = (tw_snapshot_header){.sequence = clock & TW_SEQUENCE_MASK,
                                            .codebook_slot = sender->codebook.slot,

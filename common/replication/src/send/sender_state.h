@@ -27,9 +27,10 @@ enum {
 };
 
 typedef struct tw_entity_ack_state {
-    uint64_t since;      /* its presence, generation and owned bit; no baseline is older */
-    uint64_t acked;      /* the newest confirmed by a snapshot that was not fully acknowledged */
-    uint32_t generation; /* or, while it is free, the next free one */
+    uint64_t since;        /* its presence, generation and owned bit; no baseline is older */
+    uint64_t acked;        /* the newest confirmed by a snapshot that was not fully acknowledged */
+    uint64_t acked_before; /* and the one before that */
+    uint32_t generation;   /* or, while it is free, the next free one */
     uint16_t flags, priority;
     uint32_t priority_accumulator; /* since it was last sent */
     uint32_t last_sent_in; /* the low bits of the number of the last partial snapshot with it */
@@ -66,6 +67,7 @@ typedef struct tw_sent_history {
         oldest_in_flight; /* from this number on, a missing acknowledgement is not yet a loss */
     uint64_t newest_acked, newest_fully_acked; /* numbers */
     uint64_t acked, fully_acked;               /* and the serials of those two */
+    uint64_t fully_acked_before;               /* the serial that `fully_acked` replaced */
     uint64_t acked_clock;                      /* the newest that the receiver has reported */
     tw_sent_datagram *datagrams;               /* a ring, whose capacity is a power of two */
     uint32_t datagram_count, datagram_capacity;
@@ -101,6 +103,7 @@ struct tw_sender {
 
     /* The last snapshot. */
     bool started;
+    bool may_repeat;
     tw_tick tick, interval;
     uint64_t clock, serial;
     uint32_t updates;
