@@ -85,11 +85,8 @@ static tw_result close_tick(tw_client *client, bool complete, tw_error *err) {
     return tw_client_notify(client, notice, NULL, err);
 }
 
-static tw_result read_snapshot(tw_client *client, tw_cursor *in, bool has_input_ack,
-                               tw_error *err) {
-    uint8_t input_ack = has_input_ack ? (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES) : 0;
-    if (in->failed) return malformed("an empty snapshot", err);
-
+/* `input_ack` is 0 for none. */
+static tw_result read_snapshot(tw_client *client, tw_cursor *in, uint8_t input_ack, tw_error *err) {
     tw_arrival arrival;
     tw_result result =
         tw_receiver_read(client->receiver, in->data + in->at, in->size - in->at, &arrival, err);
@@ -102,7 +99,7 @@ static tw_result read_snapshot(tw_client *client, tw_cursor *in, bool has_input_
         client->open_tick = arrival.tick;
         client->tick_is_open = true;
         client->unacked_ticks++;
-        if (has_input_ack) {
+        if (input_ack) {
             client->stats.input_lead = input_ack - TW_LEAD_ZERO;
             tw_inputs_handle_ack(&client->inputs, &client->clock, arrival.tick,
                                  client->stats.input_lead);
@@ -173,13 +170,27 @@ static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
     return malformed("a message that is out of turn, or of an unknown kind", err);
 }
 
+static tw_result read_bundle(tw_client *client, tw_cursor *in, tw_error *err) {
+    uint8_t input_ack = (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES);
+    tw_cursor events = {0};
+    events.data = tw_take_blob(in, &events.size);
+    if (in->failed) return malformed("a malformed bundle", err);
+
+    tw_result result = events.size ? read_events(client, &events, err) : TW_OK;
+    return result == TW_OK ? read_snapshot(client, in, input_ack, err) : result;
+}
+
 static tw_result read_datagram(tw_client *client, uint32_t kind, tw_cursor *in, tw_error *err) {
     /* Those of a world are sent once the client is ready for it, so this one is of an older. */
     if (client->state != TW_CLIENT_PLAYING) return TW_OK;
 
     if (kind == TW_DATAGRAM_EVENTS) return read_events(client, in, err);
-    if (kind == TW_DATAGRAM_INPUT) return malformed("a datagram of an unknown kind", err);
-    return read_snapshot(client, in, kind == TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK, err);
+    if (kind == TW_DATAGRAM_BUNDLE) return read_bundle(client, in, err);
+
+    bool has_ack = kind == TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK;
+    uint8_t input_ack = has_ack ? (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES) : 0;
+    if (in->failed) return malformed("an empty snapshot", err);
+    return read_snapshot(client, in, input_ack, err);
 }
 
 static void handle_disconnect(tw_client *client, const tw_ending *ending) {

@@ -1,149 +1,144 @@
 #include "bandwidth.h"
 
 #include "base/memory.h"
-#include "channel/channel.h"
 
 #include <tickwire/platform.h>
 
-#define PERIOD_NS (400 * TW_MILLISECOND)
-#define CONGESTED_DELAY_NS (100 * TW_MILLISECOND)
-#define USUAL_GAP_NS (50 * TW_MILLISECOND) /* between ticks, at most */
+#include <math.h>
 
-enum {
-    MIN_LIMIT = 4000,
-    MIN_DATAGRAMS_FOR_LOSS = 8,
-    FIRST_CUT = 2, /* one congested period may be a burst of loss, or a client's stall */
-    LAST_CUT = 4
-};
+enum { MIN_BURST = 1200, BURSTS_PER_SECOND = 20 };
 
-static const double congested_loss = 0.2;
-static const double loss_smoothing = 0.1;
-static const double cut_factor = 0.75;
-static const double raise_factor = 1.15;
-static const double unused_limit_factor = 2;
-
-typedef struct period {
-    uint64_t delay_ns, sure_delay_ns;
-    double loss;
-    double sent_rate, delivered_rate; /* bytes a second */
-} period;
-
-static period measure(const tw_congestion *congestion, tw_delivery_counts counts, uint64_t now_ns) {
-    const tw_delivery_counts *start = &congestion->period_start;
-    double seconds = (double)(now_ns - congestion->period_start_ns) / TW_SECOND;
-    double sent = (double)(counts.datagrams - start->datagrams);
-    double acked = (double)(counts.acked - start->acked);
-    double lost = (double)(counts.lost - start->lost);
-    double sent_rate = (double)(counts.bytes - start->bytes) / seconds;
-
-    return (period){
-        .delay_ns = congestion->least_delay_ns,
-        .sure_delay_ns = congestion->least_sure_delay_ns,
-        .loss = acked + lost >= MIN_DATAGRAMS_FOR_LOSS ? lost / (acked + lost) : 0,
-        .sent_rate = sent_rate,
-        .delivered_rate = acked < sent ? sent_rate * acked / sent : sent_rate,
-    };
-}
-
-static uint32_t to_limit(double rate) {
-    return (uint32_t)TW_MIN(TW_MAX(rate, MIN_LIMIT), UINT32_MAX);
-}
-
-static void back_off(tw_congestion *congestion, const period *past) {
-    uint32_t periods = ++congestion->congested_periods;
-    if (periods < FIRST_CUT) {
-        congestion->limit_before_congestion = congestion->limit;
-    } else if (periods <= LAST_CUT) {
-        congestion->limit = to_limit(past->delivered_rate * cut_factor);
-    } else {
-        congestion->limit = congestion->limit_before_congestion;
-        congestion->usual_delay_ns = past->delay_ns;
-        congestion->usual_loss = past->loss;
-        congestion->congested_periods = 0;
-    }
-}
-
-static void recover(tw_congestion *congestion, const period *past) {
-    congestion->congested_periods = 0;
-    congestion->usual_loss += (past->loss - congestion->usual_loss) * loss_smoothing;
-    if (congestion->limit == 0) return;
-
-    bool unused = congestion->limit > past->sent_rate * unused_limit_factor;
-    congestion->limit = unused ? 0 : to_limit(congestion->limit * raise_factor);
-}
-
-static void end_period(tw_congestion *congestion, const period *past) {
-    if (congestion->usual_delay_ns == 0 || past->delay_ns < congestion->usual_delay_ns)
-        congestion->usual_delay_ns = past->delay_ns;
-
-    if (past->sure_delay_ns > congestion->usual_delay_ns + CONGESTED_DELAY_NS ||
-        past->loss > congestion->usual_loss + congested_loss)
-        back_off(congestion, past);
-    else
-        recover(congestion, past);
-}
-
-void tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_sender_stats *sent, uint64_t now_ns) {
-    tw_congestion *congestion = &bandwidth->congestion;
-    tw_delivery_counts counts = {
-        .bytes = sent->bytes + sent->datagrams * TW_SEAL_OVERHEAD,
-        .datagrams = sent->datagrams,
-        .acked = sent->datagrams_acked,
-        .lost = sent->datagrams_lost,
-    };
-    uint64_t accounted = counts.acked + counts.lost;
-    if (congestion->probing && accounted >= congestion->probe_datagrams) {
-        uint64_t delay_ns = TW_MAX(now_ns - congestion->probe_start_ns, 1);
-        uint64_t sure_ns =
-            TW_MIN(delay_ns, congestion->updated_ns - congestion->probe_start_ns + USUAL_GAP_NS);
-        bool first = congestion->least_delay_ns == 0;
-        if (first || delay_ns < congestion->least_delay_ns) congestion->least_delay_ns = delay_ns;
-        if (first || sure_ns < congestion->least_sure_delay_ns)
-            congestion->least_sure_delay_ns = sure_ns;
-        congestion->probing = false;
-    }
-    congestion->updated_ns = now_ns;
-
-    if (!congestion->probing && counts.datagrams > congestion->probe_datagrams) {
-        if (congestion->probe_datagrams == 0) {
-            congestion->period_start_ns = now_ns;
-            congestion->period_start = counts;
-        }
-        congestion->probing = true;
-        congestion->probe_start_ns = now_ns;
-        congestion->probe_datagrams = counts.datagrams;
-    }
-
-    if (congestion->least_delay_ns == 0 || now_ns - congestion->period_start_ns < PERIOD_NS) return;
-    period past = measure(congestion, counts, now_ns);
-    end_period(congestion, &past);
-    congestion->period_start_ns = now_ns;
-    congestion->period_start = counts;
-    congestion->least_delay_ns = 0;
-}
+static const double event_share = 0.1;
+/* Of the limit, for reliable messages: while state waits, and otherwise. The rest is for headers.
+ */
+static const double contended_share = 0.75, reliable_share = 0.93;
+static const double max_clock_lead = 0.25;
 
 uint32_t tw_bandwidth_limit(const tw_bandwidth *bandwidth, uint32_t cap) {
     uint32_t limit = bandwidth->congestion.limit;
     return limit && cap ? TW_MIN(cap, limit) : TW_MAX(cap, limit);
 }
 
-void tw_bandwidth_start(tw_bandwidth *bandwidth, const tw_server_desc *desc, tw_tick tick) {
-    bandwidth->paced_tick = tick;
-    bandwidth->snapshot_credit = desc->tick_rate;
+static uint32_t share_of(uint32_t limit, double share) {
+    return (uint32_t)ceil(limit * share);
 }
 
-bool tw_bandwidth_pace(tw_bandwidth *bandwidth, const tw_server_desc *desc, uint32_t cap,
-                       tw_tick tick, uint32_t *allowance) {
-    uint32_t limit = tw_bandwidth_limit(bandwidth, cap);
-    uint64_t ticks = TW_MIN(tick - bandwidth->paced_tick, desc->tick_rate);
-    bandwidth->paced_tick = tick;
-    bandwidth->snapshot_credit += ticks * desc->send_rate;
-    bandwidth->byte_credit += ticks * limit;
-    if (bandwidth->snapshot_credit < desc->tick_rate) return false;
+void tw_bandwidth_pace_loading(tw_connection *connection, const tw_server_desc *desc,
+                               uint32_t cap) {
+    tw_connection_pace(connection, (tw_message_pace){share_of(cap, reliable_share),
+                                                     TW_SECOND / desc->tick_rate, 0});
+}
 
-    uint64_t accrued = TW_MIN(bandwidth->byte_credit / desc->tick_rate, TW_NO_BYTE_LIMIT);
-    *allowance = limit ? (uint32_t)accrued : TW_NO_BYTE_LIMIT;
-    bandwidth->snapshot_credit %= desc->tick_rate;
-    bandwidth->byte_credit %= desc->tick_rate;
+void tw_bandwidth_start(tw_bandwidth *bandwidth, const tw_connection *connection, tw_tick tick,
+                        uint64_t now_ns) {
+    bandwidth->overdue = true;
+    bandwidth->tick = tick;
+    bandwidth->now_ns = now_ns;
+    bandwidth->wire_bytes = tw_connection_wire_bytes(connection);
+    tw_congestion_restart(&bandwidth->congestion);
+}
+
+/* What a bucket may save up. */
+static double burst_of(const tw_bandwidth *bandwidth) {
+    return MIN_BURST + (double)bandwidth->limit / BURSTS_PER_SECOND;
+}
+
+/* Seconds by the ticks or by the clock, whichever runs ahead: a server may be faster than real
+ * time, or paused. */
+static double advance(tw_bandwidth *bandwidth, uint32_t tick_rate, tw_tick tick, uint64_t now_ns) {
+    double by_ticks = (double)(tick - bandwidth->tick) / tick_rate;
+    double by_clock = (double)(now_ns - TW_MIN(now_ns, bandwidth->now_ns)) / TW_SECOND;
+    double lead = bandwidth->clock_lead + by_clock - by_ticks;
+    double elapsed = by_ticks + fmax(lead, 0) - fmax(bandwidth->clock_lead, 0);
+
+    bandwidth->clock_lead = fmin(fmax(lead, -max_clock_lead), max_clock_lead);
+    bandwidth->tick = tick;
+    bandwidth->now_ns = now_ns;
+    return elapsed;
+}
+
+static bool is_due(const tw_bandwidth *bandwidth, const tw_server_desc *desc, tw_tick tick,
+                   uint64_t now_ns) {
+    uint64_t ticks = tick - bandwidth->tick, rate = desc->tick_rate;
+    if (bandwidth->overdue || desc->send_rate == rate || ticks >= rate) return true;
+    if (ticks == 0) return now_ns - bandwidth->sent_ns >= TW_SECOND / desc->send_rate;
+
+    uint64_t credit = (bandwidth->tick % rate + bandwidth->phase) * desc->send_rate % rate;
+    return credit + ticks * desc->send_rate >= rate;
+}
+
+static void refill(tw_bandwidth *bandwidth, uint64_t wire_bytes) {
+    double earned = bandwidth->accrued * bandwidth->limit;
+    double most = burst_of(bandwidth) + fmin(earned, bandwidth->limit);
+    double spent = (double)(wire_bytes - bandwidth->wire_bytes);
+    double for_events = fmin(earned * event_share, burst_of(bandwidth) - bandwidth->event_tokens);
+    for_events = fmax(for_events, 0);
+
+    bandwidth->event_tokens += for_events;
+    bandwidth->state_tokens = fmin(bandwidth->state_tokens + earned - for_events - spent, most);
+    if (!bandwidth->limit) bandwidth->state_tokens = bandwidth->event_tokens = 0;
+    bandwidth->wire_bytes = wire_bytes;
+    bandwidth->accrued = 0;
+}
+
+static void pace_messages(const tw_bandwidth *bandwidth, const tw_link *link, bool due) {
+    const tw_server_desc *desc = link->desc;
+    /* A long queue would end the connection, so then state has to wait. */
+    bool contended =
+        bandwidth->limit && bandwidth->state_waits &&
+        tw_connection_get_stats(link->connection).queued_bytes < desc->limits.max_queued_bytes / 4;
+    uint64_t tick_ns = TW_SECOND / desc->tick_rate;
+    tw_message_pace pace = {
+        .bytes_per_second =
+            share_of(bandwidth->limit, contended ? contended_share : reliable_share),
+        .burst_ns = TW_SECOND / desc->send_rate + tick_ns,
+        /* They wait to share a datagram with the next snapshot, unless the ticks stop. */
+        .not_before_ns = due ? 0 : bandwidth->now_ns + 2 * tick_ns,
+    };
+    tw_connection_pace(link->connection, pace);
+}
+
+bool tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_link *link, tw_tick tick,
+                         uint64_t now_ns) {
+    uint64_t wire_bytes = tw_connection_wire_bytes(link->connection);
+    tw_congestion_update(&bandwidth->congestion, tw_sender_get_stats(link->sender), wire_bytes,
+                         now_ns);
+    bandwidth->limit = tw_bandwidth_limit(bandwidth, link->cap);
+
+    bool due = is_due(bandwidth, link->desc, tick, now_ns);
+    bandwidth->accrued += advance(bandwidth, link->desc->tick_rate, tick, now_ns);
+    pace_messages(bandwidth, link, due);
+    if (!due) return false;
+
+    refill(bandwidth, wire_bytes);
+    bandwidth->overdue = false;
+    bandwidth->sent_ns = now_ns;
+    return true;
+}
+
+uint32_t tw_bandwidth_allowance(const tw_bandwidth *bandwidth) {
+    if (!bandwidth->limit) return TW_NO_BYTE_LIMIT;
+    return (uint32_t)fmin(fmax(bandwidth->state_tokens, 0), TW_NO_BYTE_LIMIT - 1);
+}
+
+void tw_bandwidth_on_snapshot(tw_bandwidth *bandwidth, uint64_t bytes, bool deferred) {
+    if (bytes)
+        tw_congestion_on_snapshot(&bandwidth->congestion, bandwidth->tick, bandwidth->wire_bytes);
+    bandwidth->state_waits = deferred || tw_bandwidth_allowance(bandwidth) == 0;
+    if (!bandwidth->limit) return;
+
+    /* The snapshot itself is paid for once it shows on the wire. */
+    double overflow = fmax(bandwidth->state_tokens - (double)bytes - burst_of(bandwidth), 0);
+    bandwidth->state_tokens -= overflow;
+    bandwidth->event_tokens = fmin(bandwidth->event_tokens, burst_of(bandwidth)) + overflow;
+}
+
+bool tw_bandwidth_take(tw_bandwidth *bandwidth, size_t bytes) {
+    if (!bandwidth->limit) return true;
+    if (bandwidth->event_tokens <= 0) return false;
+
+    /* They will show on the wire too, where the first bucket pays for everything. */
+    bandwidth->event_tokens -= (double)bytes;
+    bandwidth->state_tokens += (double)bytes;
     return true;
 }

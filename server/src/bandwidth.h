@@ -1,57 +1,64 @@
-/* One client's bandwidth cap, send rate and congestion control.
+/* One client's bandwidth cap and send rate.
  *
- * A link is measured in periods, by how much more delay and loss it has than usual. A congested one
- * is held below the rate that it delivered. If several such cuts do not help, the cause is not our
- * traffic (a longer route, a bad radio): it becomes the new usual, and the cuts are undone. */
+ * The limit is the lower of the cap and what congestion control allows. It fills two token buckets.
+ * The first pays for whatever reaches the wire, and a snapshot may take what it holds. The second,
+ * for unreliable events, gets a tenth and whatever overflows the first; what overflows it goes
+ * back. Either may be overdrawn, and then waits. Reliable messages cannot be left out, so they are
+ * paced at a share of the limit, and the first bucket pays afterwards. */
 #ifndef TW_SERVER_BANDWIDTH_H
 #define TW_SERVER_BANDWIDTH_H
 
-#include "replication/sender.h"
+#include "channel/channel.h"
+#include "congestion.h"
 
 #include <tickwire/server.h>
 
-/* Running totals for one connection. */
-typedef struct tw_delivery_counts {
-    uint64_t bytes, datagrams; /* sent */
-    uint64_t acked, lost;
-} tw_delivery_counts;
-
-/* Starts zeroed. */
-typedef struct tw_congestion {
-    uint32_t limit; /* bytes a second; 0 is none */
-    uint32_t limit_before_congestion;
-    uint32_t congested_periods; /* in a row */
-    uint64_t usual_delay_ns;    /* 0 until it is known */
-    double usual_loss;
-
-    uint64_t period_start_ns;
-    tw_delivery_counts period_start;
-    uint64_t least_delay_ns; /* of the period; 0 until a probe has returned */
-    /* The same, less any long wait for the next tick, during which the probe may have been back. */
-    uint64_t least_sure_delay_ns;
-    uint64_t updated_ns;
-
-    /* A probe times how long it takes until all that was sent is accounted for. */
-    bool probing;
-    uint64_t probe_start_ns, probe_datagrams;
-} tw_congestion;
-
-/* Starts zeroed. */
+/* Starts zeroed but for the phase. */
 typedef struct tw_bandwidth {
+    uint32_t phase;   /* any number: staggers the clients' sends */
+    uint32_t limit;   /* at the last tick; 0 is none */
+    bool overdue;     /* it has just become ready */
+    bool state_waits; /* the last snapshot was cut short or left out */
+
+    tw_tick tick;
+    uint64_t now_ns, sent_ns;
+    double clock_lead; /* seconds by which time is ahead of the ticks */
+    double accrued;    /* seconds since the last send */
+
+    uint64_t wire_bytes; /* that are paid for */
+    double state_tokens, event_tokens;
     tw_congestion congestion;
-    tw_tick paced_tick;       /* up to which these two have accrued, in 1 / tick_rate of: */
-    uint64_t snapshot_credit; /* a snapshot */
-    uint64_t byte_credit;     /* a byte */
 } tw_bandwidth;
 
-/* Makes a snapshot due at once, for a client that has become ready after `tick`. */
-void tw_bandwidth_start(tw_bandwidth *bandwidth, const tw_server_desc *desc, tw_tick tick);
-/* Whether a snapshot is due at `tick`, and if so the bytes that have accrued since the last. */
-bool tw_bandwidth_pace(tw_bandwidth *bandwidth, const tw_server_desc *desc, uint32_t cap,
-                       tw_tick tick, uint32_t *allowance);
-/* Call it after each tick's sending. */
-void tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_sender_stats *sent, uint64_t now_ns);
+/* What a tick knows of a client's link. */
+typedef struct tw_link {
+    const tw_server_desc *desc;
+    tw_connection *connection;
+    const tw_sender *sender;
+    uint32_t cap; /* bytes a second; 0 is none */
+} tw_link;
+
 /* Bytes a second: the lower of `cap` and what congestion control allows, where 0 is no limit. */
 uint32_t tw_bandwidth_limit(const tw_bandwidth *bandwidth, uint32_t cap);
+/* For a connection that is sent only its level. */
+void tw_bandwidth_pace_loading(tw_connection *connection, const tw_server_desc *desc, uint32_t cap);
+/* For a client that has become ready after `tick`. Its first snapshot is due at once. */
+void tw_bandwidth_start(tw_bandwidth *bandwidth, const tw_connection *connection, tw_tick tick,
+                        uint64_t now_ns);
+
+/* Call it in each tick. If it says that a send is due, call the next three in order. */
+bool tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_link *link, tw_tick tick,
+                         uint64_t now_ns);
+/* For tw_sender_write. */
+uint32_t tw_bandwidth_allowance(const tw_bandwidth *bandwidth);
+/* `bytes` is 0 if there was none. */
+void tw_bandwidth_on_snapshot(tw_bandwidth *bandwidth, uint64_t bytes, bool deferred);
+/* Pays for unreliable events, unless their bucket is empty. */
+bool tw_bandwidth_take(tw_bandwidth *bandwidth, size_t bytes);
+
+/* Whether so many bytes of unreliable events can all go. */
+static inline bool tw_bandwidth_affords(const tw_bandwidth *bandwidth, size_t bytes) {
+    return !bandwidth->limit || (double)bytes <= bandwidth->event_tokens;
+}
 
 #endif

@@ -3,9 +3,16 @@
 #include "marks.h"
 #include "packets.h"
 
-enum { LISTS_PER_RECIPIENT = 2 };
-/* Unreliable events are cosmetic, so a crowd of them may not swamp a client. */
-enum { MAX_EVENT_DATAGRAMS = 4 };
+#include <math.h>
+
+enum { LISTS_PER_RECIPIENT = 2, CORNERS = 1 << TW_AOI_AXES, MAX_RECIPIENTS = CORNERS + 1 };
+/* Of unreliable events in one send. More would overflow a socket's buffer, and the snapshot too. */
+enum { MAX_EVENT_DATAGRAMS = 32 };
+/* Cells for TW_REACH_NEAR have a side of 2^(size + MIN_CELL_EXPONENT); the last size is all space.
+ */
+enum { CELL_SIZES = 64, MIN_CELL_EXPONENT = -8 };
+/* The recipient of every TW_REACH_NEAR event. A cell with the same hash costs only time. */
+enum { SPECTATORS = 0 };
 
 void tw_fanout_free(tw_event_fanout *fanout) {
     const tw_allocator *allocator = fanout->bytes.allocator;
@@ -19,7 +26,8 @@ void tw_fanout_clear(tw_event_fanout *fanout) {
     tw_buffer_clear(&fanout->bytes);
     fanout->event_count = fanout->recipient_count = 0;
     if (fanout->has_viewers) memset(fanout->named, 0, sizeof fanout->named);
-    fanout->has_viewers = false;
+    fanout->has_viewers = fanout->has_teams = fanout->has_near = false;
+    fanout->cell_sizes = 0;
 }
 
 static void add_recipient(tw_event_fanout *fanout, tw_reach reach, uint64_t id) {
@@ -28,8 +36,77 @@ static void add_recipient(tw_event_fanout *fanout, tw_reach reach, uint64_t id) 
         (tw_recipient){.reach = reach, .id = id, .event = fanout->event_count};
 }
 
+static uint64_t mix(uint64_t hash, uint64_t value) {
+    hash ^= value;
+    return tw_random_next(&hash);
+}
+
+static uint64_t cell_at(uint32_t size, const double position[TW_AOI_AXES]) {
+    uint64_t hash = mix(0, size);
+    for (int axis = 0; size < CELL_SIZES - 1 && axis < TW_AOI_AXES; axis++) {
+        /* A flat game lies in the middle of a cell. */
+        double cell = floor(ldexp(position[axis], -(int)size - MIN_CELL_EXPONENT) + 0.5);
+        hash = mix(hash, (uint64_t)(int64_t)fmin(fmax(cell, -0x1p62), 0x1p62));
+    }
+    return hash;
+}
+
+/* Cells are at least as wide as the sphere, so its bounding box has a corner in each that it meets.
+ */
+static void add_cells(tw_event_fanout *fanout, const tw_encoded_event *event) {
+    uint32_t size = 0;
+    while (size < CELL_SIZES - 1 && ldexp(1, (int)size + MIN_CELL_EXPONENT) <= 2.0 * event->radius)
+        size++;
+    fanout->has_near = true;
+    fanout->cell_sizes |= UINT64_C(1) << size;
+
+    uint32_t first = fanout->recipient_count;
+    for (uint32_t corner = 0; corner < CORNERS; corner++) {
+        double at[TW_AOI_AXES];
+        for (int axis = 0; axis < TW_AOI_AXES; axis++)
+            at[axis] =
+                (double)event->centre[axis] + (corner >> axis & 1 ? event->radius : -event->radius);
+
+        uint64_t cell = cell_at(size, at);
+        uint32_t same = first;
+        while (same < fanout->recipient_count && fanout->recipients[same].id != cell) same++;
+        if (same == fanout->recipient_count) add_recipient(fanout, TW_REACH_NEAR, cell);
+    }
+    add_recipient(fanout, TW_REACH_NEAR, SPECTATORS);
+}
+
+static void add_audience(tw_event_fanout *fanout, const tw_encoded_event *event,
+                         const tw_audience *to) {
+    switch (to->reach) {
+    case TW_REACH_LOCAL: break;
+    case TW_REACH_EVERYONE: add_recipient(fanout, TW_REACH_EVERYONE, 0); break;
+    case TW_REACH_PLAYER: add_recipient(fanout, TW_REACH_PLAYER, to->player); break;
+    case TW_REACH_GROUP:
+        add_recipient(fanout, to->group ? TW_REACH_GROUP : TW_REACH_EVERYONE, to->group);
+        break;
+    case TW_REACH_NEAR: add_cells(fanout, event); break;
+    case TW_REACH_TEAM:
+        fanout->has_teams = true;
+        add_recipient(fanout, TW_REACH_TEAM, to->team);
+        break;
+    case TW_REACH_VIEWERS:
+        fanout->has_viewers = true;
+        for (size_t i = 0; i < TW_COUNT(to->entities); i++)
+            if (to->entities[i]) add_recipient(fanout, TW_REACH_VIEWERS, to->entities[i]);
+        break;
+    }
+}
+
+/* Where the game names none, the best guess at who an event comes from. */
+static uint32_t source_of(const tw_event *event) {
+    const tw_audience *to = &event->audience;
+    uint64_t source = to->source ? to->source : event->sender;
+    if (!source && to->reach == TW_REACH_VIEWERS) source = to->entities[0];
+    return (uint32_t)mix(mix(0, source), event->type);
+}
+
 bool tw_fanout_add(tw_event_fanout *fanout, tw_message_codec *codec, const tw_wire_event *event,
-                   const tw_audience *audience, uint64_t *clamps) {
+                   const tw_event *emitted, uint64_t *clamps) {
     const tw_allocator *allocator = fanout->bytes.allocator;
     size_t offset = fanout->bytes.size;
     tw_wire_event_write(codec, &fanout->bytes, event, clamps);
@@ -37,25 +114,21 @@ bool tw_fanout_add(tw_event_fanout *fanout, tw_message_codec *codec, const tw_wi
         !tw_reserve_ahead(allocator, &fanout->events, &fanout->event_capacity,
                           fanout->event_count + 1, sizeof *fanout->events) ||
         !tw_reserve_ahead(allocator, &fanout->recipients, &fanout->recipient_capacity,
-                          fanout->recipient_count + TW_COUNT(audience->entities),
-                          sizeof *fanout->recipients))
+                          fanout->recipient_count + MAX_RECIPIENTS, sizeof *fanout->recipients))
         return false;
 
-    if (audience->reach == TW_REACH_VIEWERS) {
-        fanout->has_viewers = true;
-        for (size_t i = 0; i < TW_COUNT(audience->entities); i++)
-            if (audience->entities[i])
-                add_recipient(fanout, TW_REACH_VIEWERS, audience->entities[i]);
-    } else {
-        add_recipient(fanout, audience->reach,
-                      audience->reach == TW_REACH_PLAYER ? audience->player : 0);
-    }
-
-    fanout->events[fanout->event_count++] = (tw_encoded_event){
+    const tw_audience *to = &emitted->audience;
+    tw_encoded_event encoded = {
         .offset = offset,
         .size = fanout->bytes.size - offset,
         .unreliable = (event->part->flags & TW_UNRELIABLE) != 0,
+        .source = source_of(emitted),
+        .group = to->group,
+        .centre = {to->centre.x, to->centre.y, to->centre.z},
+        .radius = to->radius,
     };
+    add_audience(fanout, &encoded, to);
+    fanout->events[fanout->event_count++] = encoded;
     return true;
 }
 
@@ -81,6 +154,8 @@ void tw_event_scratch_init(tw_event_scratch *scratch, const tw_allocator *alloca
 
 void tw_event_scratch_free(tw_event_scratch *scratch) {
     tw_bitset_free(&scratch->found, scratch->reliable.allocator);
+    tw_free(scratch->reliable.allocator, scratch->fair.offsets, scratch->fair.capacity,
+            sizeof *scratch->fair.offsets);
     tw_buffer_free(&scratch->reliable);
     tw_buffer_free(&scratch->unreliable);
 }
@@ -96,10 +171,51 @@ static inline void look_up(const tw_event_fanout *fanout, tw_reach reach, uint64
     }
 }
 
+static bool is_near(const tw_encoded_event *event, const tw_viewer *viewer) {
+    if (viewer->spectator) return true;
+
+    bool in_group = event->group == 0;
+    for (uint32_t i = 0; i < viewer->group_count; i++)
+        in_group |= viewer->groups[i] == event->group;
+    double squared = 0;
+    for (int axis = 0; axis < TW_AOI_AXES; axis++) {
+        double offset = (double)viewer->position[axis] - event->centre[axis];
+        squared += offset * offset;
+    }
+    return in_group && sqrt(squared) <= event->radius;
+}
+
+static void look_in_cell(const tw_event_fanout *fanout, uint64_t cell, const tw_viewer *viewer,
+                         tw_bitset *found) {
+    for (uint32_t at = fanout->lists[cell & (fanout->list_count - 1)]; at != 0;) {
+        const tw_recipient *recipient = &fanout->recipients[at - 1];
+        if (recipient->id == cell && recipient->reach == TW_REACH_NEAR &&
+            is_near(&fanout->events[recipient->event], viewer))
+            tw_bitset_add(found, recipient->event);
+        at = recipient->next;
+    }
+}
+
+static void find_near(const tw_event_fanout *fanout, const tw_viewer *viewer, tw_bitset *found) {
+    if (viewer->spectator) {
+        look_in_cell(fanout, SPECTATORS, viewer, found);
+    } else if (viewer->has_position) {
+        const double at[TW_AOI_AXES] = {viewer->position[0], viewer->position[1],
+                                        viewer->position[2]};
+        for (uint64_t sizes = fanout->cell_sizes; sizes;)
+            look_in_cell(fanout, cell_at(tw_pop_bit(&sizes), at), viewer, found);
+    }
+}
+
 static void find_events(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
                         const tw_event_client *client, tw_bitset *found) {
     look_up(fanout, TW_REACH_EVERYONE, 0, found);
-    look_up(fanout, TW_REACH_PLAYER, client->player, found);
+    const tw_viewer *viewer = client->viewer;
+    look_up(fanout, TW_REACH_PLAYER, viewer->player, found);
+    if (client->team) look_up(fanout, TW_REACH_TEAM, client->team, found);
+    for (uint32_t i = 0; i < viewer->group_count; i++)
+        look_up(fanout, TW_REACH_GROUP, viewer->groups[i], found);
+    if (fanout->has_near) find_near(fanout, viewer, found);
     if (!fanout->has_viewers) return;
 
     enum { BATCH = 256 };
@@ -118,50 +234,67 @@ static void find_events(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
         look_up(fanout, TW_REACH_VIEWERS, client->destroyed[i], found);
 }
 
-static void add_to_batch(const tw_event_fanout *fanout, tw_buffer *batch,
-                         const tw_encoded_event *event) {
+static void add_reliable(const tw_event_fanout *fanout, tw_buffer *batch, const uint8_t *bytes,
+                         size_t size, uint64_t more_age) {
     if (batch->size == 0) {
         tw_put_uint(batch, TW_MESSAGE_EVENTS, 1);
         tw_batch_head_write(batch, (tw_batch_head){fanout->epoch, fanout->tick});
     }
-    tw_put_bytes(batch, fanout->bytes.data + event->offset, event->size);
+    tw_wire_event_copy(batch, bytes, size, more_age);
 }
 
-/* A datagram has its kind in its seal, and so leaves out the batch's first byte. */
-static void send_unreliable_batch(tw_buffer *batch, tw_connection *connection, tw_buffer *packets) {
-    if (batch->size > 0 && !batch->failed) {
-        uint8_t *payload = tw_packets_add(packets, connection, TW_DATAGRAM_EVENTS, batch->size - 1);
-        if (payload) memcpy(payload, batch->data + 1, batch->size - 1);
-    }
+static bool send_reliable(const tw_event_client *client, tw_buffer *batch) {
+    bool whole = !batch->failed;
+    if (whole && batch->size > 0)
+        tw_connection_send_message(client->connection, batch->data, batch->size);
     tw_buffer_clear(batch);
+    return whole;
 }
 
-bool tw_fanout_send(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
-                    const tw_event_client *client, tw_event_scratch *scratch, tw_buffer *packets) {
+bool tw_fanout_collect(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
+                       const tw_event_client *client, tw_event_scratch *scratch) {
     if (!tw_bitset_reserve(&scratch->found, fanout->bytes.allocator, fanout->event_count))
         return false;
     find_events(fanout, grid, client, &scratch->found);
 
-    tw_buffer *reliable = &scratch->reliable, *unreliable = &scratch->unreliable;
-    uint32_t datagrams = 0;
-    tw_buffer_clear(reliable);
     for (uint32_t cursor = 0, number; tw_bitset_take(&scratch->found, &cursor, &number);) {
         const tw_encoded_event *event = &fanout->events[number];
-        bool as_datagram =
-            event->unreliable && TW_BATCH_HEAD_MAX_BYTES + event->size <= client->max_datagram;
-        if (as_datagram && unreliable->size + event->size > client->max_datagram) {
-            send_unreliable_batch(unreliable, client->connection, packets);
-            datagrams++;
+        const uint8_t *bytes = fanout->bytes.data + event->offset;
+        if (event->unreliable) {
+            tw_queued_event queued = {fanout->tick, (uint32_t)event->size, event->source};
+            tw_event_queue_add(client->queue, queued, bytes);
+        } else {
+            add_reliable(fanout, &scratch->reliable, bytes, event->size, 0);
+            client->queue->sent++;
         }
-        if (as_datagram && datagrams == MAX_EVENT_DATAGRAMS) continue;
-
-        add_to_batch(fanout, as_datagram ? unreliable : reliable, event);
-        ++*client->events_sent;
     }
+    return send_reliable(client, &scratch->reliable);
+}
 
-    send_unreliable_batch(unreliable, client->connection, packets);
-    if (reliable->failed) return false;
-    if (reliable->size > 0)
-        tw_connection_send_message(client->connection, reliable->data, reliable->size);
-    return true;
+bool tw_fanout_flush(const tw_event_fanout *fanout, const tw_event_client *client,
+                     tw_bandwidth *bandwidth, tw_event_scratch *scratch, tw_buffer *packets) {
+    enum { MAX_AGE_BYTES = 10 };
+    tw_event_queue *queue = client->queue;
+    tw_buffer *batch = &scratch->unreliable;
+    tw_event_queue_select(queue, bandwidth, (size_t)MAX_EVENT_DATAGRAMS * client->max_datagram,
+                          &scratch->fair);
+
+    size_t cursor = 0;
+    tw_queued_event event;
+    for (const uint8_t *bytes; (bytes = tw_event_queue_next(queue, &cursor, &event));) {
+        uint64_t more_age = fanout->tick - event.tick;
+        size_t most = event.size + (more_age ? MAX_AGE_BYTES : 0);
+        if (TW_BATCH_HEAD_MAX_BYTES + most > client->max_datagram) {
+            add_reliable(fanout, &scratch->reliable, bytes, event.size, more_age);
+            continue;
+        }
+        if (batch->size + most > client->max_datagram)
+            tw_packets_add_events(packets, client->connection, batch);
+        if (batch->size == 0)
+            tw_batch_head_write(batch, (tw_batch_head){fanout->epoch, fanout->tick});
+        tw_wire_event_copy(batch, bytes, event.size, more_age);
+    }
+    tw_event_queue_clear(queue);
+    if (batch->failed) tw_buffer_clear(batch);
+    return send_reliable(client, &scratch->reliable);
 }

@@ -20,6 +20,7 @@ void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot) {
     if (!session) return;
     session->playing = false;
     tw_view_clear(&session->view);
+    tw_event_queue_clear(&session->events);
     tw_input_buffer_clear(&session->inputs);
     tw_load_start(server, &slot->load, session->connection);
 }
@@ -27,7 +28,8 @@ void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot) {
 void tw_slot_finish_loading(const tw_server *server, tw_player_slot *slot) {
     tw_session *session = slot->session;
     session->playing = true;
-    tw_bandwidth_start(&session->bandwidth, &server->desc, server->frame_tick);
+    tw_bandwidth_start(&session->bandwidth, session->connection, server->frame_tick,
+                       server->now_ns);
     tw_sender_restart(session->sender, server->epoch);
     tw_connection_set_loading(session->connection, false);
     slot->unready_ns = 0;

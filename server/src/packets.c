@@ -17,6 +17,14 @@ uint8_t *tw_packets_add(tw_buffer *packets, tw_connection *connection, tw_datagr
     return at + sizeof head + TW_SEAL_HEAD;
 }
 
+void tw_packets_add_events(tw_buffer *packets, tw_connection *connection, tw_buffer *batch) {
+    if (batch->size > 0 && !batch->failed) {
+        uint8_t *payload = tw_packets_add(packets, connection, TW_DATAGRAM_EVENTS, batch->size);
+        if (payload) memcpy(payload, batch->data, batch->size);
+    }
+    tw_buffer_clear(batch);
+}
+
 static uint8_t *next_packet(const tw_buffer *packets, size_t *cursor, packet_head *head) {
     if (*cursor == packets->size) return NULL;
 

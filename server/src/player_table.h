@@ -8,6 +8,7 @@
 
 #include "bandwidth.h"
 #include "channel/channel.h"
+#include "event_queue.h"
 #include "input_buffer.h"
 #include "interest/view.h"
 
@@ -26,13 +27,14 @@ typedef struct tw_session {
     /* When its acknowledgements last made progress, and how many datagrams they had covered. */
     uint64_t progress_ns, progress_server_ticks, progress_datagrams;
 
-    tw_bandwidth bandwidth;
-
     uint64_t entities_visible; /* summed over snapshots */
-    uint64_t events_sent;
+
     tw_entity withheld_logged;
 
-    tw_input_buffer inputs; /* large, so last */
+    /* Each of these begins with what a tick reads. */
+    tw_event_queue events;
+    tw_bandwidth bandwidth;
+    tw_input_buffer inputs;
 } tw_session;
 
 /* How long a connection has been loading its level. */
@@ -101,7 +103,9 @@ static inline tw_session *tw_playing_session(const tw_player_slot *slot) {
 }
 
 static inline void tw_session_prefetch(const tw_session *session) {
-    tw_prefetch(session, offsetof(tw_session, inputs.ticks) + TW_CACHE_LINE);
+    tw_prefetch(session, offsetof(tw_session, events.served));
+    tw_prefetch(&session->bandwidth, offsetof(tw_bandwidth, congestion.base_rtt_ns));
+    tw_prefetch(&session->inputs, offsetof(tw_input_buffer, ticks) + TW_CACHE_LINE);
 }
 
 /* Between ticks a client's state leaves the cache, and each part of it is found through the one
@@ -109,7 +113,7 @@ static inline void tw_session_prefetch(const tw_session *session) {
  * the session two slots on, which has arrived by now; or NULL. */
 static inline const tw_session *tw_slots_prefetch(tw_player_slot *const *slots, uint32_t left) {
     if (left > 4) tw_prefetch(slots[4], offsetof(tw_player_slot, away_since_ns));
-    if (left > 3) tw_session_prefetch(slots[3]->session);
+    if (left > 3 && slots[3]->session) tw_session_prefetch(slots[3]->session);
     return left > 2 ? slots[2]->session : NULL;
 }
 

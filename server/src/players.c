@@ -6,6 +6,7 @@
 
 /* By reconnects that the network cut short. Without a bound they could keep a slot for ever. */
 enum { MAX_GRACE_RENEWALS = 5 };
+enum { USUAL_EVENT_BYTES = 2048 };
 
 /* A burst has room for everybody to come and go, but a client that keeps doing so fills no disk. */
 void tw_slot_log(tw_server *server, const tw_player_slot *slot, const char *event, tw_reason reason,
@@ -50,6 +51,7 @@ static void remove_slot(tw_server *server, tw_player_slot *slot) {
 static void destroy_session(tw_server *server, tw_session *session) {
     tw_sender_destroy(session->sender);
     tw_input_buffer_free(&session->inputs, &server->codec);
+    tw_buffer_free(&session->events.held);
     tw_view_free(&session->view, &server->desc.allocator);
     tw_free(&server->desc.allocator, session, 1, sizeof *session);
 }
@@ -60,12 +62,18 @@ tw_session *tw_session_create(tw_server *server, tw_connection *connection) {
 
     session->connection = connection;
     session->max_datagram = tw_server_max_datagram(server, connection);
+    session->events.held.allocator = &server->desc.allocator;
+    session->events.random = session->bandwidth.phase =
+        server->sessions_created++ % server->desc.tick_rate;
     tw_sender_desc sender = {
         .replicator = server->replicator,
         .datagram_size = session->max_datagram - TW_INPUT_ACK_BYTES,
         .datagram_overhead = TW_SEAL_OVERHEAD + TW_INPUT_ACK_BYTES,
         .epoch = server->epoch,
     };
+    /* So that a steady match allocates nothing. */
+    tw_buffer_extend(&session->events.held, USUAL_EVENT_BYTES);
+    tw_event_queue_clear(&session->events);
     if (!tw_input_buffer_init(&session->inputs, &server->codec, server->desc.tick_rate) ||
         tw_sender_create(&sender, &session->sender, NULL) != TW_OK) {
         destroy_session(server, session);
@@ -186,10 +194,18 @@ static bool stopped_acknowledging(const tw_server *server, tw_session *session) 
            ticks * (TW_SECOND / server->desc.tick_rate) > limit_ns;
 }
 
+static void pace_loading(const tw_server *server, const tw_player_slot *slot) {
+    for (uint32_t i = 0; i < slot->reconnect_count; i++)
+        tw_bandwidth_pace_loading(slot->reconnects[i].connection, &server->desc, slot->budget);
+    if (slot->session && !slot->session->playing)
+        tw_bandwidth_pace_loading(slot->session->connection, &server->desc, slot->budget);
+}
+
 void tw_slots_expire(tw_server *server, uint64_t step_ns) {
     uint64_t grace_ns = server->desc.grace_ms * TW_MILLISECOND;
     for (uint32_t i = server->players.count; i-- > 0;) {
         tw_player_slot *slot = server->players.by_id[i];
+        pace_loading(server, slot);
         if (slot->session && stopped_acknowledging(server, slot->session)) {
             tw_slot_disconnect(server, slot, TW_REASON_TIMEOUT,
                                "the client has stopped acknowledging snapshots");
@@ -230,6 +246,13 @@ tw_result tw_server_kick(tw_server *server, tw_player player, const char *messag
 
 tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t budget,
                                tw_error *err) {
+    if (player == 0) {
+        server->desc.budget = budget;
+        for (uint32_t i = 0; i < server->players.count; i++)
+            server->players.by_id[i]->budget = budget;
+        return TW_OK;
+    }
+
     tw_player_slot *slot;
     tw_result result = tw_slot_require(&server->players, player, &slot, err);
     if (result == TW_OK) slot->budget = budget;

@@ -44,6 +44,8 @@ struct tw_server {
     tw_player_table players;
     tw_player *muted; /* also those who have left, since a token brings an id back */
     uint32_t muted_count, muted_capacity;
+    uint32_t sessions_created;
+    bool drops_logged;
     tw_player last_id;        /* of those that the server assigned */
     uint64_t ids_reserved_at; /* the world's replacements when its owners were last counted */
     tw_rate_limiter log_rate; /* of lines about players */

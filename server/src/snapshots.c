@@ -26,26 +26,47 @@ static bool send_codebook(tw_snapshot_scratch *scratch, tw_connection *connectio
     return true;
 }
 
-bool tw_snapshot_send(tw_session *session, tw_tick tick, uint32_t allowance,
-                      tw_snapshot_scratch *scratch, tw_buffer *packets) {
-    if (tw_sender_write(session->sender, allowance, scratch->encoder, NULL) != TW_OK ||
-        !send_codebook(scratch, session->connection))
-        return false;
+bool tw_snapshot_encode(tw_session *session, tw_snapshot_scratch *scratch) {
+    const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
+    uint64_t bytes = sent->bytes, deferred = sent->deferred;
+    uint32_t allowance = tw_bandwidth_allowance(&session->bandwidth);
+    if (tw_sender_write(session->sender, allowance, scratch->encoder, NULL) != TW_OK) return false;
 
+    uint64_t count = tw_snapshot_encoder_count(scratch->encoder);
+    tw_bandwidth_on_snapshot(&session->bandwidth, sent->bytes - bytes + count * TW_SEAL_OVERHEAD,
+                             sent->deferred != deferred);
+    if (count > 0) session->entities_visible += session->view.count;
+    return send_codebook(scratch, session->connection);
+}
+
+void tw_snapshot_send(tw_session *session, tw_tick tick, tw_snapshot_scratch *scratch,
+                      tw_buffer *events, tw_buffer *packets) {
+    enum { MAX_BUNDLE_BYTES = TW_INPUT_ACK_BYTES + 2 }; /* with the size of the events */
     uint32_t count = tw_snapshot_encoder_count(scratch->encoder);
+    size_t size = 0;
+    if (count > 0) tw_snapshot_encoder_datagram(scratch->encoder, count - 1, &size);
+    if (count == 0 || MAX_BUNDLE_BYTES + events->size + size > session->max_datagram)
+        tw_packets_add_events(packets, session->connection, events);
+
+    tw_buffer *head = &scratch->message;
     for (uint32_t i = 0; i < count; i++) {
         uint8_t input_ack = 0;
-        bool has_ack = i == 0 && tw_input_buffer_write_ack(&session->inputs, tick, &input_ack);
-        size_t size, offset = has_ack ? TW_INPUT_ACK_BYTES : 0;
-        const uint8_t *datagram = tw_snapshot_encoder_datagram(scratch->encoder, i, &size);
-
+        if (i == 0) tw_input_buffer_write_ack(&session->inputs, tick, &input_ack);
         tw_datagram_kind kind =
-            has_ack ? TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK : TW_DATAGRAM_SNAPSHOT;
-        uint8_t *payload = tw_packets_add(packets, session->connection, kind, offset + size);
+            input_ack ? TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK : TW_DATAGRAM_SNAPSHOT;
+        if (i == count - 1 && events->size > 0) kind = TW_DATAGRAM_BUNDLE;
+
+        tw_buffer_clear(head);
+        if (kind != TW_DATAGRAM_SNAPSHOT) tw_put_uint(head, input_ack, TW_INPUT_ACK_BYTES);
+        if (kind == TW_DATAGRAM_BUNDLE) tw_put_blob(head, events->data, events->size);
+
+        const uint8_t *datagram = tw_snapshot_encoder_datagram(scratch->encoder, i, &size);
+        uint8_t *payload =
+            head->failed ? NULL
+                         : tw_packets_add(packets, session->connection, kind, head->size + size);
         if (!payload) break;
-        payload[0] = input_ack;
-        memcpy(payload + offset, datagram, size);
+        if (head->size) memcpy(payload, head->data, head->size);
+        memcpy(payload + head->size, datagram, size);
     }
-    if (count > 0) session->entities_visible += session->view.count;
-    return true;
+    tw_buffer_clear(events);
 }

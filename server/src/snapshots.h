@@ -12,9 +12,11 @@ typedef struct tw_snapshot_scratch {
 
 /* These two are false when memory is short. */
 bool tw_snapshot_scratch_init(tw_snapshot_scratch *scratch, const tw_allocator *allocator);
-/* `allowance` is as for tw_sender_write. */
-bool tw_snapshot_send(tw_session *session, tw_tick tick, uint32_t allowance,
-                      tw_snapshot_scratch *scratch, tw_buffer *packets);
+/* Encodes what the session's bandwidth allows. */
+bool tw_snapshot_encode(tw_session *session, tw_snapshot_scratch *scratch);
+/* Queues that, with a batch of events, which may be empty and is so afterwards. */
+void tw_snapshot_send(tw_session *session, tw_tick tick, tw_snapshot_scratch *scratch,
+                      tw_buffer *events, tw_buffer *packets);
 void tw_snapshot_scratch_free(tw_snapshot_scratch *scratch);
 
 #endif

@@ -29,7 +29,8 @@ void tw_stats_add_session(tw_server_stats *stats, const tw_session *session) {
     stats->entities_sent += sent->entries;
     stats->entities_put_off += sent->deferred;
     stats->entities_withheld += sent->withheld;
-    stats->events_sent += session->events_sent;
+    stats->events_sent += session->events.sent;
+    stats->events_dropped += session->events.dropped;
     stats->inputs_missing += session->inputs.missing;
 }
 
@@ -134,6 +135,8 @@ bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_pl
     out->entities_put_off = sent->deferred;
     out->acknowledged = session->playing && sent->fully_acked;
     out->acknowledged_tick = out->acknowledged ? sent->fully_acked_tick : 0;
+    out->events_dropped = session->events.dropped;
+    out->wire_bytes_sent = tw_connection_wire_bytes(session->connection);
     out->inputs_missing = session->inputs.missing;
     out->inputs_late = session->inputs.late;
     return true;
@@ -147,6 +150,16 @@ void tw_server_log_warnings(tw_server *server) {
             tw_log(logger, TW_LOG_WARNING, "%s.%s is out of its range, and is sent clamped",
                    clamp.type, clamp.field);
         server->clamp_logged[cursor - 1] = true;
+    }
+
+    for (uint32_t i = 0; i < server->players.count && !server->drops_logged; i++) {
+        const tw_player_slot *slot = server->players.by_id[i];
+        server->drops_logged = slot->session && slot->session->events.dropped > 0;
+        if (server->drops_logged)
+            tw_log(logger, TW_LOG_WARNING,
+                   "unreliable events do not fit the bandwidth of player %" PRIu64
+                   ", so some are dropped; from now on they are only counted",
+                   slot->id);
     }
 
     /* One line a time is enough, however many clients it concerns. */

@@ -36,7 +36,7 @@ static tw_result gather_events(tw_server *server, tw_error *err) {
         };
         if (!wire.part) continue;
 
-        if (!tw_fanout_add(fanout, &server->codec, &wire, &event.audience, server->clamps))
+        if (!tw_fanout_add(fanout, &server->codec, &wire, &event, server->clamps))
             return tw_no_memory(err);
         tw_server_record_event(server, &event);
     }

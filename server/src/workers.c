@@ -26,7 +26,7 @@ typedef bool session_step(const broadcast *job, tw_worker *worker, tw_player_slo
 
 struct broadcast {
     tw_server *server;
-    const tw_frame *frame; /* NULL when only events are sent */
+    const tw_frame *frame; /* NULL when only reliable events are sent */
     session_step *step;    /* false when memory is short */
 };
 
@@ -45,43 +45,58 @@ static bool update_view(const broadcast *job, tw_worker *worker, tw_player_slot 
     return !worker->edits.failed;
 }
 
-static bool update_view_and_send_events(const broadcast *job, tw_worker *worker,
-                                        tw_player_slot *slot) {
-    const tw_server *server = job->server;
-    if (job->frame && !update_view(job, worker, slot)) return false;
-    if (server->fanout.event_count == 0) return true;
-
+static tw_event_client event_client(tw_player_slot *slot) {
     tw_session *session = slot->session;
-    tw_event_client client = {
-        .player = slot->id,
+    return (tw_event_client){
+        .viewer = &slot->viewer,
         .view = &session->view,
-        .destroyed = worker->view_scratch.destroyed,
-        .destroyed_count = job->frame ? worker->view_scratch.destroyed_count : 0,
         .connection = session->connection,
         .max_datagram = session->max_datagram,
-        .events_sent = &session->events_sent,
+        .queue = &session->events,
     };
-    return tw_fanout_send(&server->fanout, &server->aoi, &client, &worker->event_scratch,
-                          &worker->packets);
+}
+
+static bool update_view_and_find_events(const broadcast *job, tw_worker *worker,
+                                        tw_player_slot *slot) {
+    const tw_server *server = job->server;
+    const tw_event_fanout *fanout = &server->fanout;
+    if (job->frame && !update_view(job, worker, slot)) return false;
+    /* Only under a radius does the view follow the viewpoint. */
+    if (job->frame && fanout->has_near && server->desc.interest.radius == 0)
+        tw_viewer_move(&slot->viewer, &server->aoi);
+    if (fanout->event_count == 0) return true;
+
+    tw_event_client client = event_client(slot);
+    const tw_player_info *player =
+        fanout->has_teams && slot->in_roster ? tw_player_find(server->desc.world, slot->id) : NULL;
+    client.team = player ? player->team : 0;
+    client.destroyed = worker->view_scratch.destroyed;
+    client.destroyed_count = job->frame ? worker->view_scratch.destroyed_count : 0;
+    return tw_fanout_collect(fanout, &server->aoi, &client, &worker->event_scratch);
 }
 
 static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
     const tw_server *server = job->server;
     tw_session *session = slot->session;
-    tw_tick tick = tw_frame_tick(job->frame);
-    uint32_t allowance;
-
     if (session->edit_count &&
         tw_sender_edit_view(session->sender,
                             (const tw_view_entry *)(worker->edits.data + session->edits_at),
                             session->edit_count, NULL) != TW_OK)
         return false;
-    if (tw_bandwidth_pace(&session->bandwidth, &server->desc, slot->budget, tick, &allowance) &&
-        !tw_snapshot_send(session, tick, allowance, &worker->snapshot_scratch, &worker->packets))
-        return false;
 
-    tw_bandwidth_update(&session->bandwidth, tw_sender_get_stats(session->sender), server->now_ns);
-    return true;
+    tw_tick tick = tw_frame_tick(job->frame);
+    tw_link link = {&server->desc, session->connection, session->sender, slot->budget};
+    if (!tw_bandwidth_update(&session->bandwidth, &link, tick, server->now_ns)) return true;
+    if (!tw_snapshot_encode(session, &worker->snapshot_scratch)) return false;
+
+    tw_event_scratch *events = &worker->event_scratch;
+    tw_event_client client = event_client(slot);
+    bool whole =
+        session->events.count == 0 ||
+        tw_fanout_flush(&server->fanout, &client, &session->bandwidth, events, &worker->packets);
+    tw_snapshot_send(session, tick, &worker->snapshot_scratch, &events->unreliable,
+                     &worker->packets);
+    return whole;
 }
 
 static void prefetch_ahead(const broadcast *job, tw_player_slot *const *slots, uint32_t left) {
@@ -108,6 +123,7 @@ static void step_sessions(void *context, uint32_t worker) {
         tw_player_slot *const *slots = server->players.by_position + i;
         prefetch_ahead(job, slots, (uint32_t)(end - i));
         tw_session *session = tw_playing_session(*slots);
+
         if (session && !session->out_of_memory)
             session->out_of_memory = !job->step(job, &server->workers[worker], *slots);
     }
@@ -133,7 +149,7 @@ void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
     if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0)
         tw_player_table_sort(&server->players, &server->aoi);
 
-    broadcast job = {server, frame, update_view_and_send_events};
+    broadcast job = {server, frame, update_view_and_find_events};
     run_workers(&job, step_sessions, TW_PHASE_INTEREST);
     job.step = encode_snapshot;
     if (frame) run_workers(&job, step_sessions, TW_PHASE_ENCODE);

@@ -46,14 +46,18 @@ TEST(unreliable_events_may_be_lost_but_never_repeat) {
     fixture_destroy(f);
 }
 
-TEST(a_storm_of_unreliable_events_is_cut_short) {
+TEST(a_storm_of_unreliable_events_is_cut_short_and_counted) {
+    enum { SPARKS = 20000 };
     server_fixture *f = fixture_start((tw_server_desc){0}, clean);
     test_client *c = fixture_join(f, (tw_client_desc){0});
-    for (uint16_t i = 0; i < 5000; i++)
+    for (uint16_t i = 0; i < SPARKS; i++)
         assert_ok(yard_spark_emit(f->world, (yard_spark){i}, tw_to_everyone()));
     emit_kill(f, 1, 0, tw_to_everyone());
     fixture_run(f, 1);
-    assert_in_range(c->event_count, 1500, 1600); /* four datagrams, at three bytes each */
+    assert_in_range(c->event_count, 12000, 12500); /* 32 datagrams, at three bytes each */
+    assert_int_equal(stats_of(f, c).events_dropped, SPARKS + 1 - c->event_count);
+    fixture_run(f, SECOND);
+    assert_contains(f->log.text, "unreliable events do not fit");
     assert_int_equal(c->endings, 0);
     fixture_destroy(f);
 }
@@ -87,8 +91,7 @@ TEST(each_event_reaches_its_audience_and_nobody_else) {
 }
 
 TEST(an_event_that_names_a_stranger_never_names_another_entity) {
-    server_fixture *f =
-        fixture_start((tw_server_desc){.interest.radius = 100, .send_rate = 2}, clean);
+    server_fixture *f = fixture_start((tw_server_desc){.interest.radius = 100}, clean);
     test_client *c = fixture_join(f, (tw_client_desc){0});
     spawn_avatar(f, c, 0, 0);
     tw_entity hidden = spawn_body(f->world, 900, 900), dead = spawn_body(f->world, 1, 1);
@@ -97,7 +100,7 @@ TEST(an_event_that_names_a_stranger_never_names_another_entity) {
     assert_int_equal(tw_entity_index(heir), tw_entity_index(dead));
     while (!client_has(c, heir)) fixture_run(f, 1);
 
-    tw_entity coming = spawn_body(f->world, 3, 3);
+    tw_entity coming = spawn_body(f->world, 800, 3);
     const tw_entity named[] = {hidden, dead, coming};
     for (size_t i = 0; i < 3; i++) emit_kill(f, 0, named[i], tw_to_everyone());
     fixture_run(f, 1);
@@ -106,6 +109,7 @@ TEST(an_event_that_names_a_stranger_never_names_another_entity) {
         assert_null(yard_body_get(mirror_of(c), c->events[i].victim));
     }
 
+    move_body(f->world, coming, 3, 3);
     fixture_run(f, SECOND);
     assert_true(client_has(c, coming) && !client_has(c, dead) && !client_has(c, hidden));
     fixture_destroy(f);
@@ -216,7 +220,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reliable_events_arrive_once_in_order_with_their_tick),
         cmocka_unit_test(unreliable_events_may_be_lost_but_never_repeat),
-        cmocka_unit_test(a_storm_of_unreliable_events_is_cut_short),
+        cmocka_unit_test(a_storm_of_unreliable_events_is_cut_short_and_counted),
         cmocka_unit_test(each_event_reaches_its_audience_and_nobody_else),
         cmocka_unit_test(an_event_that_names_a_stranger_never_names_another_entity),
         cmocka_unit_test(messages_reach_the_systems_with_their_sender),

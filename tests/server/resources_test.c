@@ -105,7 +105,7 @@ TEST(a_client_that_takes_no_events_is_dropped_before_they_pile_up) {
     size_t before = heap.peak_bytes;
 
     for (int i = 0; i < 9 * SECOND; i++) {
-        for (int k = 0; k < 10; k++)
+        for (int k = 0; k < 200; k++)
             assert_ok(yard_chat_emit(f->world, (yard_chat){"hello"}, tw_to_everyone()));
         fixture_run(f, 1);
     }

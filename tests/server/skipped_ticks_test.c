@@ -174,6 +174,7 @@ static void check_events_and_budget(uint64_t kind, bool hurried) {
     uint64_t due = earned < STEPS ? earned : STEPS;
     assert_in_range(snapshots, kind == IRREGULAR_STRIDE ? STEPS / 3 : due - 1, due + 1);
 
+    run(&r, 2); /* the last ones wait for their snapshot */
     assert_int_equal(r.c->event_count, STEPS);
     for (uint32_t i = 0; i < STEPS; i++) assert_int_equal(r.c->events[i].number, i);
     fixture_destroy(r.f);

@@ -70,6 +70,7 @@ struct tw_connection {
     tw_send_queue send_queue;
     tw_keepalive keepalive;
 
+    tw_message_pace pace;
     tw_rate_limiter pacing, messages_in, bytes_in;
     tw_traffic traffic;
     tw_session_keys session;

@@ -2,6 +2,8 @@
  * out when the round is flushed. */
 #include "endpoint.h"
 
+#include "base/memory.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -129,11 +131,26 @@ void tw_connection_send_shared(tw_connection *connection, tw_shared_message *sha
     }
 }
 
+void tw_connection_pace(tw_connection *connection, tw_message_pace pace) {
+    connection->pace = pace;
+}
+
+uint64_t tw_connection_wire_bytes(const tw_connection *connection) {
+    return connection->traffic.bytes_sent;
+}
+
 void tw_connection_send_queued(tw_connection *connection, uint32_t *shared_packets) {
     const tw_endpoint *endpoint = connection->endpoint;
+    tw_message_pace pace =
+        connection->stage == TW_STAGE_ADMITTED ? connection->pace : (tw_message_pace){0};
+    if (endpoint->now_ns < pace.not_before_ns) return;
+    uint64_t burst_ns = TW_MAX(pace.burst_ns, PACE_BURST_NS);
+    uint32_t rate = endpoint->limits.reliable_bytes_per_second;
+    if (pace.bytes_per_second) rate = TW_MIN(rate, pace.bytes_per_second);
+
     for (bool first = true; !tw_send_queue_is_empty(&connection->send_queue); first = false) {
         if (!first && *shared_packets == 0) return;
-        if (!tw_rate_limiter_allows(connection->pacing, endpoint->now_ns, PACE_BURST_NS)) return;
+        if (!tw_rate_limiter_allows(connection->pacing, endpoint->now_ns, burst_ns)) return;
         if (!has_reliable_room(connection)) return;
         if (!first) --*shared_packets;
 
@@ -143,8 +160,7 @@ void tw_connection_send_queued(tw_connection *connection, uint32_t *shared_packe
         size_t size = 1 + tw_send_queue_fragment(&connection->send_queue, packet + 1, capacity - 1);
         size = tw_seal_reliable(&connection->session.tx, packet, size);
 
-        tw_rate_limiter_spend(&connection->pacing, endpoint->now_ns,
-                              size * TW_SECOND / endpoint->limits.reliable_bytes_per_second);
+        tw_rate_limiter_spend(&connection->pacing, endpoint->now_ns, size * TW_SECOND / rate);
         if (!tw_connection_transmit(connection, TW_DELIVERY_RELIABLE, packet, size)) return;
     }
 }

@@ -94,3 +94,31 @@ bool tw_event_next(const tw_world *world, tw_type_id type, uint32_t *cursor, tw_
     }
     return false;
 }
+
+tw_audience tw_to_systems(void) {
+    return (tw_audience){.reach = TW_REACH_LOCAL};
+}
+
+tw_audience tw_to_everyone(void) {
+    return (tw_audience){.reach = TW_REACH_EVERYONE};
+}
+
+tw_audience tw_to_player(tw_player player) {
+    return (tw_audience){.reach = TW_REACH_PLAYER, .player = player};
+}
+
+tw_audience tw_to_viewers(tw_entity entity, tw_entity other) {
+    return (tw_audience){.reach = TW_REACH_VIEWERS, .entities = {entity, other}};
+}
+
+tw_audience tw_to_team(uint32_t team) {
+    return (tw_audience){.reach = TW_REACH_TEAM, .team = team};
+}
+
+tw_audience tw_to_group(uint32_t group) {
+    return (tw_audience){.reach = TW_REACH_GROUP, .group = group};
+}
+
+tw_audience tw_to_near(tw_vec3 centre, float radius) {
+    return (tw_audience){.reach = TW_REACH_NEAR, .centre = centre, .radius = radius};
+}

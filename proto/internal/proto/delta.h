@@ -54,12 +54,21 @@ uint32_t tw_delta_read(tw_bit_reader *reader, const tw_codebook *codebook, const
 /* The most that a delta takes in any codebook, given the sum of its parts' raw_bits. */
 size_t tw_delta_max_bits(const tw_layout *layout, size_t raw_bits);
 
-/* One part with no codebook, each lane in its own number of bits: for inputs and events. */
+/* One part with no codebook, each lane in its own number of bits. */
 void tw_part_write(tw_bit_writer *writer, const tw_layout *layout, const tw_part *part,
                    const uint32_t *lanes);
 /* False, with the reader marked, when the bits run out or a lane is above its range. */
 bool tw_part_read(tw_bit_reader *reader, const tw_layout *layout, const tw_part *part,
                   uint32_t *lanes);
+
+/* The same at the cost of what it holds: a list without its unused slots, and a string as its
+ * length and its bytes. The lanes come from tw_part_pack. */
+void tw_part_write_compact(tw_bit_writer *writer, const tw_layout *layout, const tw_part *part,
+                           const uint32_t *lanes);
+bool tw_part_read_compact(tw_bit_reader *reader, const tw_layout *layout, const tw_part *part,
+                          uint32_t *lanes);
+/* The most that those take. */
+size_t tw_part_compact_max_bits(const tw_part *part);
 
 TW_END_API
 #endif

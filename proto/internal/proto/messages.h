@@ -29,7 +29,9 @@ typedef enum tw_datagram_kind {
      * that has arrived, less the snapshot's. That acknowledges inputs, and tells the client how
      * early they come. TW_MAX_INPUT_LEAD either way means that much or more. */
     TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK,
-    TW_DATAGRAM_INPUT /* from the client: an acknowledgement, and inputs */
+    TW_DATAGRAM_INPUT, /* from the client: an acknowledgement, and inputs */
+    /* From the server, to save a seal: the input ack or 0, a blob of events, and a snapshot. */
+    TW_DATAGRAM_BUNDLE = TW_DATAGRAM_INPUT
 } tw_datagram_kind;
 
 enum { TW_INPUT_ACK_BYTES = 1, TW_LEAD_ZERO = 128, TW_MAX_INPUT_LEAD = 127 };
@@ -124,6 +126,8 @@ typedef struct tw_wire_event {
 /* `clamps` is as for tw_part_pack. */
 void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_event *event,
                          uint64_t *clamps);
+/* Appends what that wrote to the batch of a tick that is `more_age` later. */
+void tw_wire_event_copy(tw_buffer *out, const uint8_t *bytes, size_t size, uint64_t more_age);
 /* False at the end of the batch, and when it marks the cursor as failed. */
 bool tw_wire_event_read(tw_message_codec *codec, tw_cursor *in, tw_wire_event *event);
 

@@ -15,10 +15,6 @@ tw_batch_head tw_batch_head_read(tw_cursor *in) {
     return (tw_batch_head){(uint32_t)epoch, tw_take_varint(in)};
 }
 
-static size_t part_bytes(const tw_part *part) {
-    return ((size_t)part->raw_bits + 7) / 8;
-}
-
 void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_event *event,
                          uint64_t *clamps) {
     const tw_layout *layout = codec->layout;
@@ -26,14 +22,23 @@ void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_
     tw_put_varint(out, number << 1 | (event->age != 0));
     if (event->age) tw_put_varint(out, event->age);
 
-    tw_bit_writer bits = {.capacity = part_bytes(event->part)};
+    tw_bit_writer bits = {.capacity = (tw_part_compact_max_bits(event->part) + 7) / 8};
     bits.data = tw_buffer_extend(out, bits.capacity + TW_BITS_SLACK);
     if (!bits.data) return;
 
     tw_part_pack(layout, event->part, event->value, codec->lanes, clamps);
-    tw_part_write(&bits, layout, event->part, codec->lanes);
-    tw_bits_finish(&bits);
-    out->size -= TW_BITS_SLACK;
+    tw_part_write_compact(&bits, layout, event->part, codec->lanes);
+    out->size -= bits.capacity + TW_BITS_SLACK - tw_bits_finish(&bits);
+}
+
+void tw_wire_event_copy(tw_buffer *out, const uint8_t *bytes, size_t size, uint64_t more_age) {
+    tw_cursor in = {.data = bytes, .size = size};
+    if (more_age) {
+        uint64_t head = tw_take_varint(&in);
+        tw_put_varint(out, head | 1);
+        tw_put_varint(out, more_age + (head & 1 ? tw_take_varint(&in) : 0));
+    }
+    tw_put_bytes(out, bytes + in.at, size - in.at);
 }
 
 /* NULL unless that input or event type is an event. */
@@ -54,12 +59,12 @@ bool tw_wire_event_read(tw_message_codec *codec, tw_cursor *in, tw_wire_event *e
         return false;
     }
 
-    tw_bit_reader bits = {.size = part_bytes(event->part)};
-    bits.data = tw_take_bytes(in, bits.size);
-    if (in->failed || !tw_part_read(&bits, codec->layout, event->part, codec->lanes)) {
+    tw_bit_reader bits = {.data = in->data + in->at, .size = in->size - in->at};
+    if (in->failed || !tw_part_read_compact(&bits, codec->layout, event->part, codec->lanes)) {
         in->failed = true;
         return false;
     }
+    in->at += (bits.at + 7) / 8;
     event->value = tw_message_unpack(codec, event->part, codec->lanes);
     return true;
 }

@@ -56,9 +56,13 @@ typedef struct tw_server_desc {
     void (*ended)(void *game, tw_player player, const tw_ending *ending);
 
     tw_interest interest; /* the area of interest */
-    uint32_t send_rate;   /* snapshots a second; 0 selects one each tick */
-    uint32_t budget;      /* each client's bandwidth cap, in snapshot bytes a second; 0 is none */
-    uint32_t history_ms;  /* the farthest that lag compensation rewinds; 0 selects 500 */
+    /* How often a second each client is sent a snapshot and events, and sends its inputs; 0 selects
+     * each tick. */
+    uint32_t send_rate;
+    /* The bandwidth cap: all the bytes that one client is sent in a second, with IP and UDP
+     * headers; 0 is no limit. */
+    uint32_t budget;
+    uint32_t history_ms; /* the farthest that lag compensation rewinds; 0 selects 500 */
     /* The most bytes in a datagram of snapshots or events, before sealing; 0 is all that the
      * transport takes. For a network that drops large packets, set the transport's size instead. */
     uint32_t datagram_size;
@@ -122,7 +126,7 @@ tw_player tw_server_player_at(const tw_server *server, uint32_t number);
 
 /* These fail with TW_ERR_NOT_FOUND for an unknown player. `message` may be NULL. */
 tw_result tw_server_kick(tw_server *server, tw_player player, const char *message, tw_error *err);
-/* Replaces the descriptor's bandwidth cap for one player. */
+/* Replaces the descriptor's bandwidth cap for one player, or with 0 for all, now and later. */
 tw_result tw_server_set_budget(tw_server *server, tw_player player, uint32_t budget, tw_error *err);
 
 /* Drops all messages from a player, until it is unmuted or the server ends. Its inputs count. */

@@ -52,7 +52,8 @@ typedef struct tw_server_stats {
     uint64_t inputs_missing;  /* ticks for which an earlier input was repeated */
     uint64_t world_changes;   /* calls of tw_server_set_world */
     uint64_t recording_bytes; /* written so far, of the present recording */
-    uint64_t reserved[14];
+    uint64_t events_dropped;  /* unreliable ones, for want of bandwidth */
+    uint64_t reserved[13];
 } tw_server_stats;
 
 tw_server_stats tw_server_get_stats(const tw_server *server);
@@ -101,7 +102,9 @@ typedef struct tw_player_stats {
     tw_tick acknowledged_tick; /* and this is the newest */
 
     uint64_t inputs_missing, inputs_late;
-    uint64_t reserved[8];
+    uint64_t events_dropped;  /* unreliable ones, for want of bandwidth */
+    uint64_t wire_bytes_sent; /* what the budget counts: `bytes_sent` with all headers */
+    uint64_t reserved[6];
 } tw_player_stats;
 
 /* False for an unknown player. */

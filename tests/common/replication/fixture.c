@@ -114,7 +114,13 @@ static tw_result set_view(const fixture *self, test_client *client) {
 
 static tw_result write_snapshot(fixture *self, test_client *client) {
     tw_result result = set_view(self, client);
-    if (!result) result = tw_sender_write(client->sender, client->allowance, self->encoder, NULL);
+    bool limited = client->allowance != TW_NO_BYTE_LIMIT;
+    client->tokens =
+        limited ? TW_MIN(client->tokens, FIXTURE_DATAGRAM_SIZE) + client->allowance : 0;
+    uint32_t allowance = limited ? (uint32_t)TW_MAX(client->tokens, 0) : TW_NO_BYTE_LIMIT;
+    uint64_t bytes = tw_sender_get_stats(client->sender)->bytes;
+    if (!result) result = tw_sender_write(client->sender, allowance, self->encoder, NULL);
+    if (limited) client->tokens -= (int64_t)(tw_sender_get_stats(client->sender)->bytes - bytes);
     if (result) return result;
 
     snapshot *sent = &client->snapshots[tw_world_tick(self->world) % FIXTURE_KEPT_SNAPSHOTS];

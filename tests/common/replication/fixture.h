@@ -25,7 +25,8 @@ typedef struct test_client {
     tw_sender *sender;
     tw_receiver *receiver;
     tw_world *mirror;
-    uint32_t allowance;
+    uint32_t allowance; /* for each tick, paid into `tokens` */
+    int64_t tokens;
     tw_entity hidden; /* the one entity that it may not see */
     bool blind;
     uint32_t spawns, destructions, departures; /* as its mirror's observers heard */

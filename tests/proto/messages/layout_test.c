@@ -36,7 +36,7 @@ static int tear_down(void **state) {
 static void hello_and_welcome_are_as_documented(void **state) {
     fixture *f = *state;
     tw_hello_write(&f->out, &(tw_hello){"Al", {7}});
-    const uint8_t hello[] = {1, 7, [33] = 2, 'A', 'l'};
+    const uint8_t hello[] = {2, 7, [33] = 2, 'A', 'l'};
     assert_int_equal(f->out.size, sizeof hello);
     assert_memory_equal(f->out.data, hello, sizeof hello);
 

@@ -160,6 +160,19 @@ void tw_connection_set_loading(tw_connection *connection, bool loading);
  * may call it, as it may tw_connection_seal. */
 void tw_connection_send_message(tw_connection *connection, const void *data, size_t size);
 
+/* How reliable messages are let out, until the connection is closed. Zeroed, only
+ * `reliable_bytes_per_second` holds them. */
+typedef struct tw_message_pace {
+    uint32_t bytes_per_second;
+    uint64_t burst_ns; /* the time between two chances to send, if that is long */
+    uint64_t not_before_ns;
+} tw_message_pace;
+
+/* A worker thread may call these two. */
+void tw_connection_pace(tw_connection *connection, tw_message_pace pace);
+/* All that was sent to it, with the headers of IP, UDP and the transport if that counts them. */
+uint64_t tw_connection_wire_bytes(const tw_connection *connection);
+
 /* A long message that many connections send without a copy each, and which does not count toward
  * `max_queued_bytes`: a level, or a schema. It is freed when its maker and every queue have
  * released it. The allocator is copied. NULL when out of memory. */

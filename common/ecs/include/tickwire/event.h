@@ -5,6 +5,7 @@
 #ifndef TICKWIRE_EVENT_H
 #define TICKWIRE_EVENT_H
 
+#include <tickwire/math.h>
 #include <tickwire/world.h>
 
 TW_BEGIN_API
@@ -13,7 +14,10 @@ typedef enum tw_reach {
     TW_REACH_LOCAL,    /* this world's systems alone */
     TW_REACH_EVERYONE, /* and every client */
     TW_REACH_PLAYER,   /* and `player` */
-    TW_REACH_VIEWERS   /* and the clients that see either of `entities` */
+    TW_REACH_VIEWERS,  /* and the clients that see either of `entities` */
+    TW_REACH_TEAM,     /* and the players of `team` */
+    TW_REACH_GROUP,    /* and the clients in `group` */
+    TW_REACH_NEAR      /* and those in `group` whose viewpoint is within `radius` of `centre` */
 } tw_reach;
 
 /* Whom a server sends an event to. Zeroed, it is nobody. */
@@ -21,28 +25,25 @@ typedef struct tw_audience {
     tw_reach reach;
     tw_player player;
     tw_entity entities[2];
+    uint32_t team;  /* nobody is on team 0 */
+    uint32_t group; /* everybody is in group 0 */
+    tw_vec3 centre;
+    float radius;
+    /* Who it comes from, such as the player who speaks, or 0. Unreliable events share what
+     * bandwidth there is equally among their sources. Clients are not told. */
+    uint64_t source;
 } tw_audience;
 
-TW_ECS_INLINE tw_audience tw_to_systems(void) {
-    tw_audience to = {TW_REACH_LOCAL, 0, {0, 0}};
-    return to;
-}
-
-TW_ECS_INLINE tw_audience tw_to_everyone(void) {
-    tw_audience to = {TW_REACH_EVERYONE, 0, {0, 0}};
-    return to;
-}
-
-TW_ECS_INLINE tw_audience tw_to_player(tw_player player) {
-    tw_audience to = {TW_REACH_PLAYER, player, {0, 0}};
-    return to;
-}
-
+tw_audience tw_to_systems(void);
+tw_audience tw_to_everyone(void);
+tw_audience tw_to_player(tw_player player);
 /* `other` may be 0. */
-TW_ECS_INLINE tw_audience tw_to_viewers(tw_entity entity, tw_entity other) {
-    tw_audience to = {TW_REACH_VIEWERS, 0, {entity, other}};
-    return to;
-}
+tw_audience tw_to_viewers(tw_entity entity, tw_entity other);
+tw_audience tw_to_team(uint32_t team);
+/* The groups are those of tw_server_set_groups. */
+tw_audience tw_to_group(uint32_t group);
+/* Spectators get these wherever they are. Set `group` in the result to keep it within a room. */
+tw_audience tw_to_near(tw_vec3 centre, float radius);
 
 typedef struct tw_event {
     tw_type_id type;

@@ -89,9 +89,10 @@ void tw_sender_prefetch_view(const tw_sender *sender);
 #define TW_NO_BYTE_LIMIT UINT32_MAX
 
 /* Fills the encoder with the snapshot of the prepared frame. Call it less often than once a tick
- * for a lower send rate. `allowance` is the bytes earned since the last call, paid into a token
- * bucket. There is no datagram while that is overdrawn, nor for a tick that is not after the last
- * one written. Fails only for memory, and can be called again on a later frame. */
+ * for a lower send rate. `allowance` is the most bytes that it should take; the least snapshot may
+ * take more, which the caller's token bucket must repay. There is no datagram for an allowance of
+ * 0, nor for a tick that is not after the last one written. Fails only for memory, and can be
+ * called again on a later frame. */
 tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_encoder *encoder,
                           tw_error *err);
 

@@ -1,4 +1,4 @@
-/* The bandwidth cap: a token bucket of bytes, and priority accumulators that decide what fits.
+/* Keeping a snapshot within its allowance: priority accumulators decide what fits.
  *
  * What a delta costs is known only by encoding it. So the sender estimates how many it can afford
  * from the snapshot before, encodes that many of those with the most accumulated priority, and
@@ -7,26 +7,6 @@
 #include "encoder.h"
 
 #include "base/memory.h"
-
-#define UNLIMITED INT64_MAX
-
-bool tw_budget_refill(tw_sender *sender, uint32_t allowance) {
-    tw_token_bucket *budget = &sender->budget;
-    if (allowance == TW_NO_BYTE_LIMIT) {
-        *budget = (tw_token_bucket){.tokens = UNLIMITED};
-        return true;
-    }
-
-    /* What is left over carries, but not so much that a rest ends in a flood. */
-    int64_t most_saved = TW_MAX(allowance / 4, sender->desc.datagram_size);
-    int64_t saved = budget->tokens == UNLIMITED ? 0 : TW_MIN(budget->tokens, most_saved);
-    budget->tokens = saved + allowance;
-    return budget->tokens > 0;
-}
-
-void tw_budget_consume(tw_token_bucket *budget, size_t bytes) {
-    if (budget->tokens != UNLIMITED) budget->tokens -= (int64_t)bytes;
-}
 
 /* Distinct for each entry. Among equals the lower index goes first. */
 static uint64_t rank_of(const tw_sender *sender, const tw_pending_update *pending) {
@@ -87,29 +67,31 @@ static bool choose(const tw_sender *sender, tw_snapshot_encoder *encoder, uint32
 }
 
 /* How many deltas the tokens should buy, at the price that `entries` had, less a margin. */
-static uint32_t affordable(int64_t tokens, uint32_t entries, size_t bytes) {
+static uint32_t affordable(uint32_t tokens, uint32_t entries, size_t bytes) {
     uint64_t count = (uint64_t)(tokens - tokens / 16) * entries / bytes;
     return (uint32_t)TW_MIN(TW_MAX(count, 1), UINT32_MAX);
 }
 
-bool tw_encode_within_budget(tw_sender *sender, tw_snapshot_encoder *encoder) {
-    tw_token_bucket *budget = &sender->budget;
+bool tw_encode_within_budget(tw_sender *sender, tw_snapshot_encoder *encoder, uint32_t allowance) {
+    tw_snapshot_cost *budget = &sender->budget;
     encoder->chosen = encoder->deferrable;
     encoder->header.partial = false;
-    if (budget->tokens == UNLIMITED) return tw_encode_snapshot(sender, encoder, SIZE_MAX);
+    if (allowance == TW_NO_BYTE_LIMIT) {
+        *budget = (tw_snapshot_cost){0};
+        return tw_encode_snapshot(sender, encoder, SIZE_MAX);
+    }
 
     uint32_t count = encoder->deferrable;
     if (budget->entries)
-        count = TW_MIN(count, affordable(budget->tokens, budget->entries, budget->bytes));
+        count = TW_MIN(count, affordable(allowance, budget->entries, budget->bytes));
     for (;;) {
-        size_t limit = count <= 1 ? SIZE_MAX : (size_t)budget->tokens;
+        size_t limit = count <= 1 ? SIZE_MAX : allowance;
         if (count < encoder->deferrable && !choose(sender, encoder, count)) return false;
         if (!tw_encode_snapshot(sender, encoder, limit)) return false;
         if (encoder->cost <= limit) break;
-        count = TW_MIN(count - 1, affordable(budget->tokens, encoder->entries, encoder->cost));
+        count = TW_MIN(count - 1, affordable(allowance, encoder->entries, encoder->cost));
     }
 
-    tw_budget_consume(budget, encoder->cost);
     budget->entries = encoder->header.partial ? count : 0;
     budget->bytes = encoder->cost;
     return true;

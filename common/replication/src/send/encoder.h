@@ -72,10 +72,7 @@ bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, s
 void tw_sample_snapshot(const tw_sender *sender, const tw_snapshot_encoder *encoder);
 
 /* budget.c */
-/* Pays in, and returns whether there is anything to spend. */
-bool tw_budget_refill(tw_sender *sender, uint32_t allowance);
-void tw_budget_consume(tw_token_bucket *budget, size_t bytes);
 /* Encodes the most urgent deltas that the budget affords. False when memory is short. */
-bool tw_encode_within_budget(tw_sender *sender, tw_snapshot_encoder *encoder);
+bool tw_encode_within_budget(tw_sender *sender, tw_snapshot_encoder *encoder, uint32_t allowance);
 
 #endif

@@ -130,7 +130,6 @@ static void offer_codebook(tw_sender *sender, tw_snapshot_encoder *encoder) {
     tw_codebook_bytes(encoder->codebook, &size);
     sender->stats.bytes += size;
     sender->stats.codebook_bytes += size;
-    tw_budget_consume(&sender->budget, size);
 }
 
 static void note_entry(tw_entity_ack_state *state, uint64_t number) {
@@ -192,7 +191,7 @@ tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_enc
     bool may_repeat = sender->may_repeat && sender->serial == replicator->serial;
     sender->may_repeat = false;
     if (!replicator->serial || (repeats && !may_repeat)) return TW_OK;
-    if (!tw_budget_refill(sender, allowance)) return TW_OK;
+    if (allowance == 0) return TW_OK;
 
     tw_tick elapsed =
         sender->started && !repeats ? replicator->tick - sender->tick : TW_MAX_SEQUENCE_GAP;
@@ -205,7 +204,8 @@ tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_enc
                                            .tick = replicator->tick};
 
     uint64_t number = tw_sent_history_has_room(&sender->sent) ? sender->sent.next : 0;
-    if (!tw_select_updates(sender, encoder) || !tw_encode_within_budget(sender, encoder) ||
+    if (!tw_select_updates(sender, encoder) ||
+        !tw_encode_within_budget(sender, encoder, allowance) ||
         !tw_sent_history_add(sender, encoder, clock)) {
         encoder->datagram_count = 0;
         return tw_no_memory(err);

@@ -84,11 +84,10 @@ typedef struct tw_sender_codebook {
     uint64_t other_clock; /* the last snapshot in the receiver's other codebook was no later */
 } tw_sender_codebook;
 
-typedef struct tw_token_bucket {
-    int64_t tokens;   /* bytes */
+typedef struct tw_snapshot_cost {
     uint32_t entries; /* how many the last snapshot had, if it deferred any; else 0 */
     size_t bytes;     /* and what they cost */
-} tw_token_bucket;
+} tw_snapshot_cost;
 
 struct tw_sender {
     tw_replicator *replicator;
@@ -109,7 +108,7 @@ struct tw_sender {
     uint32_t updates;
 
     tw_sender_codebook codebook;
-    tw_token_bucket budget;
+    tw_snapshot_cost budget;
     tw_sender_stats stats;
     tw_sent_history sent;
 };

@@ -138,7 +138,7 @@ static void note_truth(const simulation *sim, client *who, uint64_t (*digests)[2
  */
 static void check_budget(const simulation *sim, client *who, size_t cost, uint64_t entries) {
     if (who->allowance == TW_NO_BYTE_LIMIT) return;
-    who->unspent += who->allowance;
+
     uint64_t least_entries = 1 + (sim->game.slot_count + 3) / 4;
     if (cost && (who->unspent <= 0 || (entries > least_entries && (int64_t)cost > who->unspent)))
         broken(sim, who, "the budget was not kept", 0);
@@ -148,7 +148,12 @@ static void check_budget(const simulation *sim, client *who, size_t cost, uint64
 static void send_snapshot(simulation *sim, client *who) {
     const tw_sender_stats *stats = tw_sender_get_stats(who->sender);
     tw_sender_stats before = *stats;
-    assert_ok(tw_sender_write(who->sender, who->allowance, sim->encoder, NULL));
+    uint32_t allowance = who->allowance;
+    if (allowance != TW_NO_BYTE_LIMIT) {
+        who->unspent = TW_MIN(who->unspent, (int64_t)who->datagram_size) + allowance;
+        allowance = (uint32_t)TW_MAX(who->unspent, 0);
+    }
+    assert_ok(tw_sender_write(who->sender, allowance, sim->encoder, NULL));
 
     truth *now = &who->truths[sim->step];
     now->datagrams = tw_snapshot_encoder_count(sim->encoder);

@@ -1,0 +1,207 @@
+#include "congestion.h"
+
+#include "base/memory.h"
+
+#include <tickwire/platform.h>
+
+#include <math.h>
+
+#define PERIOD_NS (200 * TW_MILLISECOND)
+#define PROBE_GAP_NS (25 * TW_MILLISECOND)
+#define USUAL_GAP_NS (50 * TW_MILLISECOND) /* between ticks, at most */
+#define JUDGE_AFTER_NS (500 * TW_MILLISECOND)
+#define TREND_NS (30 * TW_MILLISECOND) /* a smaller change of the RTT may be jitter */
+/* The queue that counts as congestion: on a link that has had none, and on one that is limited. */
+#define FIRST_QUEUE_NS (80 * TW_MILLISECOND)
+#define QUEUE_NS (45 * TW_MILLISECOND)
+
+enum { MIN_LIMIT = 4000, MIN_SAMPLES = 3, MAX_FUTILE_CUTS = 2 };
+
+static const double congested_loss = 0.15; /* above the baseline */
+static const double loss_decay = 0.8, base_loss_gain = 0.05;
+static const double mildest_cut = 0.85, deepest_cut = 0.4;
+static const double min_growth = 0.005, max_growth = 0.15, growth_gain = 0.25;
+
+typedef struct period {
+    tw_link_sample start, end;
+    uint64_t rtt_ns, queue_ns;
+    uint64_t bytes_in_flight;
+} period;
+
+static double seconds(uint64_t ns) {
+    return (double)TW_MAX(ns, 1) / TW_SECOND;
+}
+
+static double loss_between(const tw_link_sample *from, const tw_link_sample *to) {
+    double lost = (double)(to->datagrams_lost - from->datagrams_lost);
+    return lost / fmax(lost + (double)(to->datagrams_acked - from->datagrams_acked), 1);
+}
+
+/* Bytes a second that got through. What the link loses at any rate does not count against it. */
+static double delivery_rate(const tw_congestion *congestion, const tw_link_sample *from,
+                            const tw_link_sample *to) {
+    double excess_loss = fmax(loss_between(from, to) - congestion->base_loss, 0);
+    uint64_t span_ns = TW_MAX(to->acked_ns - from->acked_ns, to->sent_ns - from->sent_ns);
+    return fmax((double)(to->wire_bytes - from->wire_bytes) * (1 - excess_loss) / seconds(span_ns),
+                MIN_LIMIT);
+}
+
+static void set_limit(tw_congestion *congestion, double rate) {
+    congestion->limit = (uint32_t)fmin(fmax(rate, MIN_LIMIT), UINT32_MAX);
+}
+
+/* Leaves room for the queue to drain within about a second. The bytes in flight tell how long it is
+ * now, where an RTT tells how long it was. */
+static void drain(tw_congestion *congestion, const period *past) {
+    double queue =
+        (double)past->bytes_in_flight / congestion->capacity - seconds(congestion->base_rtt_ns);
+    set_limit(congestion, congestion->capacity * fmin(fmax(1 - queue, deepest_cut), mildest_cut));
+}
+
+static void cut(tw_congestion *congestion, const period *past, const tw_link_sample *since) {
+    congestion->capacity = delivery_rate(congestion, since, &past->end);
+    congestion->cutting = true;
+    congestion->cut_ns = past->end.acked_ns;
+    congestion->reference = (tw_link_sample){0};
+    drain(congestion, past);
+}
+
+static void end_cut(tw_congestion *congestion, double loss, bool undo) {
+    congestion->cutting = congestion->was_congested = false;
+    congestion->base_loss = loss;
+    congestion->recent_lost = congestion->recent_datagrams * loss;
+    if (!undo) return;
+    congestion->limit = congestion->limit_before_cut;
+    congestion->capacity = congestion->capacity_before_cut;
+}
+
+static void judge_cut(tw_congestion *congestion, const period *past) {
+    drain(congestion, past);
+    if (past->start.sent_ns < congestion->cut_ns) return;
+
+    tw_link_sample since = congestion->reference;
+    if (since.acked_ns && past->end.sent_ns - since.sent_ns < JUDGE_AFTER_NS) return;
+    bool fell = past->rtt_ns + TREND_NS < congestion->reference_rtt_ns;
+    bool rose = past->rtt_ns > congestion->reference_rtt_ns + TREND_NS;
+    congestion->reference = past->end;
+    congestion->reference_rtt_ns = past->rtt_ns;
+    if (!since.acked_ns) return;
+
+    double loss = loss_between(&since, &past->end);
+    if (past->queue_ns <= QUEUE_NS) {
+        bool loss_stayed =
+            congestion->loss_before_cut > 0 && loss > congestion->loss_before_cut / 2;
+        end_cut(congestion, loss, loss_stayed);
+    } else if (fell) {
+        congestion->futile_cuts = 0;
+    } else if (rose || ++congestion->futile_cuts < MAX_FUTILE_CUTS) {
+        cut(congestion, past, &since);
+    } else {
+        congestion->base_rtt_ns = past->rtt_ns;
+        end_cut(congestion, loss, true);
+    }
+}
+
+static void grow(tw_congestion *congestion, const period *past) {
+    double limit = congestion->limit;
+    double used = delivery_rate(congestion, &past->start, &past->end);
+    double growth = fabs(limit / congestion->capacity - 1) * growth_gain;
+    if (limit > 2 * fmax(used, congestion->capacity))
+        congestion->limit = 0;
+    else
+        set_limit(congestion, limit * (1 + fmin(fmax(growth, min_growth), max_growth)));
+}
+
+static void end_period(tw_congestion *congestion, const period *past) {
+    double lost = (double)(past->end.datagrams_lost - past->start.datagrams_lost);
+    double acked = (double)(past->end.datagrams_acked - past->start.datagrams_acked);
+    congestion->recent_lost = congestion->recent_lost * loss_decay + lost;
+    congestion->recent_datagrams = congestion->recent_datagrams * loss_decay + lost + acked;
+    if (congestion->cutting) {
+        judge_cut(congestion, past);
+        return;
+    }
+
+    double loss = congestion->recent_lost / fmax(congestion->recent_datagrams, 1);
+    bool lossy =
+        fmin(loss, loss_between(&past->start, &past->end)) > congestion->base_loss + congested_loss;
+    bool queued = past->queue_ns > (congestion->limit ? QUEUE_NS : FIRST_QUEUE_NS);
+    /* One bad period may be a burst of loss, or a client's stall. */
+    bool sure = congestion->was_congested || (queued && congestion->limit);
+    congestion->was_congested = queued || lossy;
+
+    if (congestion->was_congested && sure) {
+        congestion->limit_before_cut = congestion->limit;
+        congestion->capacity_before_cut = congestion->capacity;
+        congestion->loss_before_cut = queued ? 0 : loss;
+        congestion->futile_cuts = 0;
+        cut(congestion, past, &past->start);
+    } else if (!congestion->was_congested) {
+        /* Under a limit, more loss may be what the growth is causing. */
+        if (!congestion->limit || loss < congestion->base_loss)
+            congestion->base_loss += (loss - congestion->base_loss) * base_loss_gain;
+        if (congestion->limit) grow(congestion, past);
+    }
+}
+
+static tw_rtt_probe *probe_at(tw_congestion *congestion, uint32_t place) {
+    return &congestion->probes[(congestion->first_probe + place) % TW_CONGESTION_PROBES];
+}
+
+void tw_congestion_update(tw_congestion *congestion, const tw_sender_stats *sent,
+                          uint64_t wire_bytes, uint64_t now_ns) {
+    uint64_t sure_ns = TW_MIN(now_ns, congestion->updated_ns + USUAL_GAP_NS);
+    if (now_ns < congestion->updated_ns) tw_congestion_restart(congestion);
+    congestion->updated_ns = now_ns;
+
+    const tw_rtt_probe *probe = NULL;
+    while (sent->acked && congestion->probe_count &&
+           probe_at(congestion, 0)->tick <= sent->acked_tick) {
+        probe = probe_at(congestion, 0);
+        congestion->first_probe++;
+        congestion->probe_count--;
+    }
+    if (!probe) return;
+
+    tw_link_sample sample = {probe->sent_ns, now_ns, probe->wire_bytes, sent->datagrams_acked,
+                             sent->datagrams_lost};
+    if (!congestion->period_start.acked_ns) congestion->period_start = sample;
+    if (congestion->samples++ == 0) congestion->rtt_ns = congestion->sure_rtt_ns = UINT64_MAX;
+    congestion->rtt_ns = TW_MIN(congestion->rtt_ns, TW_MAX(now_ns - probe->sent_ns, 1));
+    congestion->sure_rtt_ns = TW_MIN(congestion->sure_rtt_ns, sure_ns - probe->sent_ns);
+    if (!congestion->base_rtt_ns || congestion->rtt_ns < congestion->base_rtt_ns)
+        congestion->base_rtt_ns = congestion->rtt_ns;
+    if (congestion->samples < MIN_SAMPLES || now_ns - congestion->period_start.acked_ns < PERIOD_NS)
+        return;
+
+    period past = {
+        .start = congestion->period_start,
+        .end = sample,
+        .rtt_ns = congestion->rtt_ns,
+        .queue_ns =
+            congestion->sure_rtt_ns - TW_MIN(congestion->sure_rtt_ns, congestion->base_rtt_ns),
+        .bytes_in_flight = wire_bytes - sample.wire_bytes,
+    };
+    end_period(congestion, &past);
+    congestion->period_start = sample;
+    congestion->samples = 0;
+}
+
+void tw_congestion_on_snapshot(tw_congestion *congestion, tw_tick tick, uint64_t wire_bytes) {
+    uint64_t now_ns = congestion->updated_ns;
+    uint32_t count = congestion->probe_count;
+    if (count > 0) {
+        /* The longer the round trip, the sparser they are, so that the ring spans it. */
+        uint64_t oldest_ns = now_ns - probe_at(congestion, 0)->sent_ns;
+        uint64_t gap_ns = TW_MAX(PROBE_GAP_NS, oldest_ns / (TW_CONGESTION_PROBES / 2));
+        if (now_ns - probe_at(congestion, count - 1)->sent_ns < gap_ns) return;
+    }
+    if (count < TW_CONGESTION_PROBES)
+        *probe_at(congestion, congestion->probe_count++) = (tw_rtt_probe){tick, now_ns, wire_bytes};
+}
+
+void tw_congestion_restart(tw_congestion *congestion) {
+    congestion->probe_count = congestion->samples = 0;
+    congestion->period_start = congestion->reference = (tw_link_sample){0};
+    congestion->was_congested = false;
+}

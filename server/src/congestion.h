@@ -1,0 +1,65 @@
+/* Congestion control by queueing delay: finds the rate that one client's link can carry.
+ *
+ * Snapshots are timed until they are acknowledged. The least RTT ever seen is the path's own, and
+ * whatever a whole period adds to it is a queue. When there is one, or much loss, the limit is cut
+ * below the rate that the link delivered. A cut is judged only by what was sent after it, so the
+ * depth of the queue does not matter. If the delay or loss does not fall, it is not of our making
+ * (a longer route, a bad radio): it becomes the baseline, and the cut is undone. Otherwise the
+ * limit rises again, slowly near the rate that was measured, until it no longer binds. */
+#ifndef TW_SERVER_CONGESTION_H
+#define TW_SERVER_CONGESTION_H
+
+#include "replication/sender.h"
+
+enum { TW_CONGESTION_PROBES = 32 };
+
+/* A snapshot that is being timed. */
+typedef struct tw_rtt_probe {
+    tw_tick tick;
+    uint64_t sent_ns;
+    uint64_t wire_bytes; /* sent before it */
+} tw_rtt_probe;
+
+/* The state of the link when a probe came back. */
+typedef struct tw_link_sample {
+    uint64_t sent_ns, acked_ns, wire_bytes;
+    uint64_t datagrams_acked, datagrams_lost;
+} tw_link_sample;
+
+/* Starts zeroed. */
+typedef struct tw_congestion {
+    uint32_t limit; /* bytes a second; 0 is none */
+    uint32_t first_probe, probe_count;
+    uint32_t samples; /* in the period */
+    uint64_t updated_ns;
+    tw_link_sample period_start; /* zeroed before the first */
+    /* The period's least RTT, and the same less any stall of ours in which an ack may have waited.
+     */
+    uint64_t rtt_ns, sure_rtt_ns;
+
+    uint64_t base_rtt_ns; /* 0 until it is known */
+    double base_loss;
+    double recent_lost, recent_datagrams; /* both decay */
+    bool was_congested;                   /* in the last period */
+    double capacity;                      /* bytes a second, as last measured */
+
+    /* From a cut until it is judged: */
+    bool cutting;
+    uint64_t cut_ns;
+    uint32_t limit_before_cut, futile_cuts;
+    double capacity_before_cut, loss_before_cut;
+    tw_link_sample reference; /* the end of the first period that was sent after it, or zeroed */
+    uint64_t reference_rtt_ns;
+
+    tw_rtt_probe probes[TW_CONGESTION_PROBES]; /* a ring */
+} tw_congestion;
+
+/* Call it in each tick, before sending. `wire_bytes` is all that was sent so far. */
+void tw_congestion_update(tw_congestion *congestion, const tw_sender_stats *sent,
+                          uint64_t wire_bytes, uint64_t now_ns);
+/* Call it after that, if a snapshot goes out. */
+void tw_congestion_on_snapshot(tw_congestion *congestion, tw_tick tick, uint64_t wire_bytes);
+/* Forgets the snapshots in flight, which a restarted sender will never see acknowledged. */
+void tw_congestion_restart(tw_congestion *congestion);
+
+#endif
