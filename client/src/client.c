@@ -5,8 +5,8 @@
 
 #define DEFAULT_MEMORY_LIMIT ((size_t)256 << 20)
 
-/* A message is held twice while it is read: as it came, and as the level or schema that it is. */
-enum { LIMITS_PER_MESSAGE = 4 };
+/* A level is held twice as it arrives, beside the last one and that one's worlds. */
+enum { LIMITS_PER_MESSAGE = 4, LEVEL_HEAD_BYTES = 6 /* at most: its kind and its epoch */ };
 
 _Static_assert(sizeof(tw_ticket) == TW_TICKET_SIZE, "a ticket is sent as it is");
 
@@ -37,7 +37,7 @@ static tw_result connect_to_server(tw_client *client, const tw_client_desc *desc
     tw_hello_write(&client->message, &hello);
     if (client->message.failed) return tw_no_memory(err);
 
-    size_t max_message_bytes = client->desc.memory_limit / LIMITS_PER_MESSAGE;
+    size_t max_message_bytes = client->desc.memory_limit / LIMITS_PER_MESSAGE + LEVEL_HEAD_BYTES;
     tw_connect_desc connect = {
         .transport = desc->transport,
         .credentials = desc->credentials,

@@ -125,12 +125,13 @@ static tw_result read_level(tw_client *client, tw_cursor *in, tw_error *err) {
     tw_client_restart_play(client);
 
     /* The zero after it makes even an empty level a pointer. */
-    tw_buffer_clear(&client->level);
-    tw_put_bytes(&client->level, in->data + in->at, in->size - in->at);
-    tw_put_uint(&client->level, 0, 1);
-    client->has_level = !client->level.failed;
-    if (!client->has_level) return tw_no_memory(err);
-    client->level.size--;
+    size_t size = in->size - in->at;
+    tw_buffer_free(&client->level);
+    uint8_t *level = tw_buffer_extend(&client->level, size + 1);
+    client->has_level = level != NULL;
+    if (!level) return tw_no_memory(err);
+    memcpy(level, in->data + in->at, size);
+    level[--client->level.size] = 0;
 
     tw_client_record_level(client);
     return notify(client, TW_NOTICE_LEVEL, err);

@@ -25,6 +25,12 @@ void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot) {
     tw_load_start(server, &slot->load, session->connection);
 }
 
+void tw_slot_cancel_level(const tw_server *server, const tw_player_slot *slot) {
+    for (uint32_t i = 0; i < slot->reconnect_count; i++)
+        tw_connection_cancel_shared(slot->reconnects[i].connection, server->level);
+    if (slot->session) tw_connection_cancel_shared(slot->session->connection, server->level);
+}
+
 void tw_slot_finish_loading(const tw_server *server, tw_player_slot *slot) {
     tw_session *session = slot->session;
     session->playing = true;

@@ -137,6 +137,8 @@ static tw_result replace_level(tw_server *server, uint32_t epoch, const void *le
         return tw_no_memory(err);
     }
 
+    for (uint32_t i = 0; i < server->players.count; i++)
+        tw_slot_cancel_level(server, server->players.by_id[i]);
     tw_shared_message_release(server->level);
     tw_buffer_free(&server->level_message);
     server->level = shared;

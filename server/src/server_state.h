@@ -112,6 +112,8 @@ void tw_server_reserve_owner_ids(tw_server *server);
 void tw_load_start(const tw_server *server, tw_load *load, tw_connection *connection);
 /* Sends the level to its session and its reconnects. */
 void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot);
+/* Sends them no more of the present level. */
+void tw_slot_cancel_level(const tw_server *server, const tw_player_slot *slot);
 void tw_slot_finish_loading(const tw_server *server, tw_player_slot *slot);
 /* Ends whichever of its connections has taken too long. False if it has dropped the slot. */
 bool tw_slot_time_loading(tw_server *server, tw_player_slot *slot, uint64_t step_ns);

@@ -129,7 +129,8 @@ TEST(mirrors_survive_many_quick_changes_of_world_on_a_rough_link) {
         }
     }
     fixture_run(f, 5 * SECOND);
-    assert_true(c->levels == 101 && mirror_is_right(f, c) && tw_entity_count(mirror_of(c)) == 5);
+    assert_true(strcmp(tw_client_level(c->client, NULL), "100") == 0 && mirror_is_right(f, c) &&
+                tw_entity_count(mirror_of(c)) == 5);
     fixture_destroy(f);
 }
 
@@ -257,6 +258,53 @@ TEST(a_full_disk_is_reported_once_and_the_match_goes_on) {
     fixture_destroy(f);
 }
 
+TEST(only_the_newest_level_is_sent_to_its_end) {
+    enum { SIZE = 1 << 20, CHANGES = 40 };
+    uint8_t *level = calloc(1, SIZE);
+    assert_non_null(level);
+    server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){.latency_ms = 40});
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+
+    for (uint32_t change = 1; change <= CHANGES; change++) {
+        level[0] = level[SIZE - 1] = (uint8_t)change;
+        assert_ok(tw_server_set_world(f->server, f->world, level, SIZE, NULL));
+        fixture_run(f, change % 2);
+    }
+    fixture_run(f, 5 * SECOND);
+
+    size_t size;
+    assert_int_equal(stats_of(f, c).state, TW_PLAYER_PLAYING);
+    assert_memory_equal(tw_client_level(c->client, &size), level, SIZE);
+    assert_true(size == SIZE && c->levels == 2);
+    assert_true(tw_client_get_stats(c->client).bytes_received < 2 * (uint64_t)SIZE);
+    fixture_destroy(f);
+    free(level);
+}
+
+TEST(levels_of_up_to_a_quarter_of_the_clients_memory_load_one_after_another) {
+    enum { QUARTER = 1 << 20 };
+    uint8_t *level = calloc(1, QUARTER + 100);
+    assert_non_null(level);
+    tw_server_desc desc = {.limits.reliable_bytes_per_second = 16 << 20};
+    server_fixture *f = fixture_start(desc, (tw_conditions){0});
+    test_client *c = fixture_join(f, (tw_client_desc){.memory_limit = 4 * (size_t)QUARTER});
+
+    const size_t sizes[] = {QUARTER, QUARTER, QUARTER / 2 + 1, QUARTER - 1, 600000, QUARTER};
+    for (size_t i = 0, size; i < sizeof sizes / sizeof *sizes; i++) {
+        assert_ok(tw_server_set_world(f->server, f->world, level, sizes[i], NULL));
+        fixture_run_until_playing(f, c);
+        tw_client_level(c->client, &size);
+        assert_int_equal(size, sizes[i]);
+    }
+
+    uint64_t before = tw_client_get_stats(c->client).bytes_received;
+    assert_ok(tw_server_set_world(f->server, f->world, level, QUARTER + 100, NULL));
+    assert_int_equal(fixture_run_until_ended(f, c)->reason, TW_REASON_TOO_LARGE);
+    assert_true(tw_client_get_stats(c->client).bytes_received - before < QUARTER / 10);
+    fixture_destroy(f);
+    free(level);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_client_gets_a_mebibyte_of_level_stalls_for_half_a_minute_and_plays),
@@ -267,6 +315,8 @@ int main(void) {
         cmocka_unit_test(the_same_world_can_start_over_and_its_ticks_go_on),
         cmocka_unit_test(recordings_of_both_ends_span_a_change_of_world),
         cmocka_unit_test(a_full_disk_is_reported_once_and_the_match_goes_on),
+        cmocka_unit_test(only_the_newest_level_is_sent_to_its_end),
+        cmocka_unit_test(levels_of_up_to_a_quarter_of_the_clients_memory_load_one_after_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,9 @@
 
 enum { LOG_BURST_LINES = 10 };
 static const uint64_t LOG_LINE_COST_NS = TW_SECOND;
-static const uint64_t LINGER_NS = 2 * TW_SECOND;
+/* A graceful close goes on for this long, unless the peer falls silent. */
+static const uint64_t LINGER_NS = 10 * TW_SECOND;
+static const uint64_t SILENT_LINGER_NS = 2 * TW_SECOND;
 
 /* The caller logs ordinary disconnects. This logs refusals, and drops for passing a limit. */
 static void log_disconnect(const tw_connection *connection) {
@@ -46,6 +48,21 @@ static void log_disconnect(const tw_connection *connection) {
                  connection->info.address, ending->message, others);
 }
 
+static void report_end(tw_connection *connection) {
+    tw_endpoint *endpoint = connection->endpoint;
+    if (!connection->must_report_end) return;
+    *(endpoint->last_ended ? &endpoint->last_ended->next_ended : &endpoint->first_ended) =
+        connection;
+    endpoint->last_ended = connection;
+}
+
+/* A game stops updating a client that has ended, so one that leaves ends only once it has closed.
+ */
+static bool reports_end_last(const tw_connection *connection) {
+    return !connection->endpoint->is_server && connection->stage >= TW_STAGE_ADMITTED &&
+           connection->stage != TW_STAGE_CLOSED && connection->ending.reason == TW_REASON_LEFT;
+}
+
 static void record_disconnect(tw_connection *connection, const tw_ending *ending) {
     tw_endpoint *endpoint = connection->endpoint;
     connection->ending = *ending;
@@ -53,14 +70,11 @@ static void record_disconnect(tw_connection *connection, const tw_ending *ending
                                              : &endpoint->stats.admitted);
     if ((uint32_t)ending->reason < TW_REASON_COUNT) endpoint->stats.endings[ending->reason]++;
     log_disconnect(connection);
-
-    if (!connection->must_report_end) return;
-    *(endpoint->last_ended ? &endpoint->last_ended->next_ended : &endpoint->first_ended) =
-        connection;
-    endpoint->last_ended = connection;
+    if (!reports_end_last(connection)) report_end(connection);
 }
 
 void tw_connection_disconnect(tw_connection *connection) {
+    if (reports_end_last(connection)) report_end(connection);
     if (connection->stage != TW_STAGE_CONNECTING && connection->stage != TW_STAGE_CLOSED) {
         connection->endpoint->transports[connection->transport_index]
             .connections[connection->peer] = NULL;
@@ -84,11 +98,13 @@ void tw_connection_close(tw_connection *connection, tw_reason reason, const char
     if (connection->stage == TW_STAGE_ADMITTED && tw_reason_is_graceful(ending.reason)) {
         connection->stage = TW_STAGE_DRAINING;
         connection->deadline_clock_ns = endpoint->clock_ns + LINGER_NS;
+        connection->last_received_clock_ns = endpoint->clock_ns;
         return;
     }
 
     if (connection->stage >= TW_STAGE_LOGGING_IN) {
-        tw_connection_send_close(connection, true);
+        tw_connection_send_close(connection, TW_DELIVERY_RELIABLE);
+        tw_connection_send_close(connection, TW_DELIVERY_DATAGRAM);
     } else if (endpoint->is_server && connection->stage != TW_STAGE_CONNECTING) {
         uint8_t refusal =
             (uint8_t)ending.reason; /* in place of the response, before there are keys */
@@ -126,9 +142,9 @@ static void check_idle_timeout(tw_connection *connection) {
 
 void tw_connection_run_timers(tw_connection *connection) {
     const tw_endpoint *endpoint = connection->endpoint;
-    if (tw_connection_has_ended(connection)) return;
 
-    bool overdue = endpoint->clock_ns >= connection->deadline_clock_ns;
+    bool overdue =
+        endpoint->clock_ns >= connection->deadline_clock_ns && !tw_connection_has_ended(connection);
     if (overdue && connection->peer_is_closing) {
         tw_connection_abort(connection, &connection->ending);
     } else if (overdue && tw_connection_is_pending(connection)) {
@@ -138,7 +154,7 @@ void tw_connection_run_timers(tw_connection *connection) {
     }
 
     /* Now, while nothing else is queued that the transport could pack it with. */
-    bool sealed = connection->stage >= TW_STAGE_LOGGING_IN && !tw_connection_has_ended(connection);
+    bool sealed = connection->stage >= TW_STAGE_LOGGING_IN && connection->stage != TW_STAGE_CLOSED;
     if (sealed && endpoint->now_ns >= connection->keepalive.next_ping_ns) {
         tw_connection_send_ping(connection);
     }
@@ -146,17 +162,24 @@ void tw_connection_run_timers(tw_connection *connection) {
 
 static void advance_close(tw_connection *connection) {
     tw_transport *transport = connection->transport;
-    bool overdue = connection->endpoint->clock_ns >= connection->deadline_clock_ns;
+    uint64_t clock_ns = connection->endpoint->clock_ns;
+    bool overdue = clock_ns >= connection->deadline_clock_ns ||
+                   clock_ns - connection->last_received_clock_ns >= SILENT_LINGER_NS;
 
     if (connection->stage == TW_STAGE_DRAINING) {
         bool drained = tw_send_queue_is_empty(&connection->send_queue) &&
                        transport->reliable_room(transport, connection->peer) > 0;
         if (!drained && !overdue) return;
         tw_send_queue_free(&connection->send_queue);
-        tw_connection_send_close(connection, true);
+        tw_connection_send_close(connection, TW_DELIVERY_RELIABLE);
         connection->stage = TW_STAGE_CLOSING;
     }
-    if (overdue) tw_connection_disconnect(connection);
+    if (!overdue) return;
+
+    /* Only now, since it would overtake the last messages, which the peer then waits for briefly.
+     */
+    tw_connection_send_close(connection, TW_DELIVERY_DATAGRAM);
+    tw_connection_disconnect(connection);
 }
 
 void tw_connection_flush(tw_connection *connection, uint32_t *shared_packets) {

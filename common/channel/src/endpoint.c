@@ -239,6 +239,8 @@ tw_connection_stats tw_connection_get_stats(const tw_connection *connection) {
         .loss_in = connection->keepalive.loss_in,
         .loss_out = connection->keepalive.loss_out,
         .queued_bytes = connection->send_queue.waiting_bytes,
-        .arriving_bytes = connection->reassembly.complete ? 0 : connection->reassembly.message.size,
+        .arriving_bytes =
+            connection->reassembly.missing_bytes ? connection->reassembly.message.size : 0,
+        .silent_ns = connection->endpoint->clock_ns - connection->last_received_clock_ns,
     };
 }

@@ -31,7 +31,8 @@ typedef enum tw_channel_frame {
     TW_FRAME_FRAGMENTS, /* reliable */
     TW_FRAME_CLOSE,     /* either kind: a reason and a message */
     TW_FRAME_PING,
-    TW_FRAME_MTU_PROBE
+    TW_FRAME_MTU_PROBE,
+    TW_FRAME_FRAGMENTS_AFTER_CANCEL /* reliable: the unfinished message is to be forgotten first */
 } tw_channel_frame;
 
 typedef enum tw_stage {
@@ -69,6 +70,7 @@ struct tw_connection {
     uint64_t deadline_clock_ns; /* for logging in, or for closing */
     tw_send_queue send_queue;
     tw_keepalive keepalive;
+    uint64_t ack, peer_ack; /* of streams; pings bring them */
 
     tw_message_pace pace;
     tw_rate_limiter pacing, messages_in, bytes_in;
@@ -149,8 +151,8 @@ void tw_connection_start_session(tw_connection *connection);
 /* Queues a message before admission, and wipes it. */
 void tw_connection_send_login_message(tw_connection *connection, tw_buffer *message);
 void tw_connection_send_ping(tw_connection *connection);
-/* Sends a close frame as a datagram, and also reliably if asked and there is room. */
-void tw_connection_send_close(tw_connection *connection, bool reliably);
+/* A reliable close frame is left out if the transport has no room for it. */
+void tw_connection_send_close(tw_connection *connection, tw_delivery delivery);
 /* Sends queued messages at its pace. All but its first packet come out of `*shared_packets`. */
 void tw_connection_send_queued(tw_connection *connection, uint32_t *shared_packets);
 

@@ -1,6 +1,6 @@
-/* Fragmentation and reassembly of reliable messages. A packet holds fragments, each a varint
- * (size * 2, plus 1 if the message continues in the next fragment) and that many bytes. No fragment
- * declares its message's length, so a receiver allocates only for bytes that have arrived. */
+/* Fragmentation and reassembly of reliable messages. Each is a varint size and then its bytes,
+ * which run on from one packet into the next. The size lets a receiver refuse a long message at
+ * once, but it allocates only for bytes that have arrived. */
 #ifndef TW_CHANNEL_FRAGMENTS_H
 #define TW_CHANNEL_FRAGMENTS_H
 
@@ -14,13 +14,19 @@ typedef struct tw_send_queue {
     size_t first;      /* the offset of the oldest entry */
     size_t sent_bytes; /* how much of its message has been sent */
     uint64_t waiting_bytes;
-    uint32_t shared_count;
+    bool cut_short; /* a message was cancelled when part of it had been sent */
 } tw_send_queue;
+
+/* What each message counts for in a queue, besides its bytes. */
+enum { TW_SEND_QUEUE_ENTRY_BYTES = 2 * sizeof(size_t) };
 
 /* Each returns TW_REASON_NONE, _BACKLOG or _MEMORY. */
 tw_reason tw_send_queue_add(tw_send_queue *queue, const void *data, size_t size,
                             size_t max_queued_bytes);
 tw_reason tw_send_queue_add_shared(tw_send_queue *queue, tw_shared_message *shared);
+
+/* Takes out whatever is unsent of it. */
+void tw_send_queue_cancel(tw_send_queue *queue, const tw_shared_message *shared);
 
 static inline bool tw_send_queue_is_empty(const tw_send_queue *queue) {
     return queue->entries.size == 0;
@@ -33,7 +39,7 @@ void tw_send_queue_free(tw_send_queue *queue);
 /* The part of a message that has arrived so far. */
 typedef struct tw_reassembly {
     tw_buffer message;
-    bool complete;
+    size_t missing_bytes;
 } tw_reassembly;
 
 /* Reads one fragment. If that completes a message, `out->data` points to it until the next call,
@@ -42,6 +48,8 @@ tw_reason tw_reassembly_read(tw_reassembly *reassembly, tw_cursor *fragments,
                              size_t max_message_bytes, tw_cursor *out);
 /* Forgets a message that was completed, and frees the memory of a long one. */
 void tw_reassembly_reset(tw_reassembly *reassembly);
+/* The same for one that its sender has cancelled. */
+void tw_reassembly_cancel(tw_reassembly *reassembly);
 
 /* Overwrites a buffer that has held a secret, and frees it. */
 void tw_buffer_wipe(tw_buffer *buffer);

@@ -14,6 +14,7 @@ typedef struct tw_ping {
     uint8_t flags;
     uint8_t loss; /* of what its sender receives, in 255ths */
     uint8_t sent[4], echo[4], held[4];
+    uint8_t ack[8]; /* the newest message of the stream that its sender has accepted */
 } tw_ping;
 
 typedef struct tw_keepalive {

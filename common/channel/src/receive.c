@@ -51,7 +51,7 @@ static void read_close(tw_connection *connection, tw_cursor body, tw_delivery de
     connection->ending.by_peer = true;
 
     if (delivery == TW_DELIVERY_RELIABLE) {
-        tw_connection_send_close(connection, false); /* to say that it arrived */
+        tw_connection_send_close(connection, TW_DELIVERY_DATAGRAM); /* to say that it arrived */
         tw_connection_abort(connection, &connection->ending);
     } else if (!connection->peer_is_closing) {
         connection->peer_is_closing = true;
@@ -62,6 +62,8 @@ static void read_close(tw_connection *connection, tw_cursor body, tw_delivery de
 static void read_ping(tw_connection *connection, tw_cursor body) {
     const tw_ping *ping = (const tw_ping *)tw_take_bytes(&body, sizeof *ping);
     if (!ping || tw_connection_has_ended(connection)) return;
+
+    connection->peer_ack = TW_MAX(connection->peer_ack, tw_load_uint(ping->ack, sizeof ping->ack));
 
     /* The first is answered at once, so that the RTT is known by the time of admission. */
     bool first = !connection->keepalive.got_ping;
@@ -127,9 +129,11 @@ static void receive_reliable(tw_connection *connection, const uint8_t *packet, s
 
     tw_cursor payload = {.data = endpoint->opened, .size = size - TW_MAC_BYTES};
     uint64_t frame = tw_take_uint(&payload, 1);
+    bool after_cancel = frame == TW_FRAME_FRAGMENTS_AFTER_CANCEL;
+    if (after_cancel) tw_reassembly_cancel(&connection->reassembly);
     if (frame == TW_FRAME_CLOSE) {
         read_close(connection, payload, TW_DELIVERY_RELIABLE);
-    } else if (frame == TW_FRAME_FRAGMENTS && payload.at < payload.size) {
+    } else if ((frame == TW_FRAME_FRAGMENTS || after_cancel) && payload.at < payload.size) {
         endpoint->reading = connection;
         endpoint->fragments = payload;
     } else {

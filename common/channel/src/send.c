@@ -80,22 +80,21 @@ void tw_connection_send_ping(tw_connection *connection) {
     tw_keepalive *keepalive = &connection->keepalive;
     tw_ping ping =
         tw_keepalive_write(keepalive, &connection->session.rx, connection->endpoint->now_ns);
+    tw_store_uint(ping.ack, connection->ack, sizeof ping.ack);
     send_frame(connection, TW_DELIVERY_DATAGRAM, TW_FRAME_PING, &ping, sizeof ping);
     if (keepalive->peer_got_mtu_probe) return;
     send_frame(connection, TW_DELIVERY_DATAGRAM, TW_FRAME_MTU_PROBE, NULL,
                connection->info.max_datagram - 1);
 }
 
-void tw_connection_send_close(tw_connection *connection, bool reliably) {
+void tw_connection_send_close(tw_connection *connection, tw_delivery delivery) {
     const tw_ending *ending = &connection->ending;
     uint8_t body[1 + sizeof ending->message] = {(uint8_t)ending->reason};
     size_t length = strlen(ending->message);
     memcpy(body + 1, ending->message, length + 1);
 
-    if (reliably && has_reliable_room(connection)) {
-        send_frame(connection, TW_DELIVERY_RELIABLE, TW_FRAME_CLOSE, body, 1 + length);
-    }
-    send_frame(connection, TW_DELIVERY_DATAGRAM, TW_FRAME_CLOSE, body, 1 + length);
+    if (delivery == TW_DELIVERY_DATAGRAM || has_reliable_room(connection))
+        send_frame(connection, delivery, TW_FRAME_CLOSE, body, 1 + length);
 }
 
 void tw_connection_start_session(tw_connection *connection) {
@@ -139,6 +138,10 @@ uint64_t tw_connection_wire_bytes(const tw_connection *connection) {
     return connection->traffic.bytes_sent;
 }
 
+void tw_connection_cancel_shared(tw_connection *connection, const tw_shared_message *shared) {
+    tw_send_queue_cancel(&connection->send_queue, shared);
+}
+
 void tw_connection_send_queued(tw_connection *connection, uint32_t *shared_packets) {
     const tw_endpoint *endpoint = connection->endpoint;
     tw_message_pace pace =
@@ -156,7 +159,8 @@ void tw_connection_send_queued(tw_connection *connection, uint32_t *shared_packe
 
         uint8_t packet[TW_MAX_PAYLOAD];
         size_t capacity = connection->info.max_datagram + TW_SEAL_HEAD;
-        packet[0] = TW_FRAME_FRAGMENTS;
+        packet[0] =
+            connection->send_queue.cut_short ? TW_FRAME_FRAGMENTS_AFTER_CANCEL : TW_FRAME_FRAGMENTS;
         size_t size = 1 + tw_send_queue_fragment(&connection->send_queue, packet + 1, capacity - 1);
         size = tw_seal_reliable(&connection->session.tx, packet, size);
 

@@ -18,7 +18,8 @@ typedef enum tw_message_kind {
     TW_MESSAGE_WELCOME,  /* a tw_welcome */
     TW_MESSAGE_LEVEL,    /* a varint epoch, then the level data */
     TW_MESSAGE_CODEBOOK, /* a codebook */
-    TW_MESSAGE_READY     /* from the client: a varint epoch */
+    TW_MESSAGE_READY,    /* from the client: a varint epoch */
+    TW_MESSAGE_SEQUENCE, /* either way: the number of the next EVENTS message */
 } tw_message_kind;
 
 /* A datagram's kind travels as the tag of its seal. */

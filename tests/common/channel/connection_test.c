@@ -116,6 +116,39 @@ TEST(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s) 
     fixture_stop(self);
 }
 
+TEST(a_cancelled_message_never_arrives_and_disturbs_no_other) {
+    enum { SIZE = 200000 };
+    uint8_t *bytes = random_bytes(SIZE);
+    tw_shared_message *first = tw_shared_message_create(NULL, bytes, SIZE);
+    tw_shared_message *second = tw_shared_message_create(NULL, bytes, SIZE);
+    for (uint32_t wait_ms = 0; wait_ms <= 100; wait_ms += 50) {
+        fixture_client *client;
+        fixture *self = start((tw_conditions){.latency_ms = 40}, &client);
+        tw_connection *connection = client->at_server.connection;
+        tw_connection_send_message(connection, "a", 1);
+        tw_connection_send_shared(connection, first);
+        tw_connection_send_message(connection, "b", 1);
+        tw_connection_send_shared(connection, second);
+        tw_connection_send_message(connection, bytes, 5000);
+        fixture_run(self, wait_ms);
+
+        tw_connection_cancel_shared(connection, second);
+        tw_connection_cancel_shared(connection, first);
+        tw_connection_cancel_shared(connection, first);
+        assert_int_equal(tw_connection_get_stats(connection).queued_bytes, 5001 + !wait_ms);
+        fixture_run(self, 1000);
+        assert_admitted(client);
+        assert_int_equal(client->self.messages, 3);
+        assert_int_equal(client->self.received.size, 5002);
+        assert_memory_equal(client->self.received.data, "ab", 2);
+        assert_memory_equal(client->self.received.data + 2, bytes, 5000);
+        fixture_stop(self);
+    }
+    tw_shared_message_release(first);
+    tw_shared_message_release(second);
+    free(bytes);
+}
+
 TEST(messages_leave_at_the_stated_pace) {
     fixture *self = fixture_start((tw_listen_desc){.limits.reliable_bytes_per_second = 50000},
                                   (tw_network_desc){0});
@@ -406,6 +439,7 @@ int main(void) {
         cmocka_unit_test(messages_of_every_size_come_whole_and_in_order_over_a_bad_link),
         cmocka_unit_test(a_queue_that_never_empties_keeps_its_messages_intact),
         cmocka_unit_test(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s),
+        cmocka_unit_test(a_cancelled_message_never_arrives_and_disturbs_no_other),
         cmocka_unit_test(messages_leave_at_the_stated_pace),
         cmocka_unit_test(both_ends_measure_the_rtt_and_the_loss_each_way),
         cmocka_unit_test(a_stall_does_not_pass_for_a_long_rtt),

@@ -83,13 +83,16 @@ TEST(too_much_queued_for_a_client) {
     finish(tested, TW_REASON_BACKLOG, "waiting to be sent");
 }
 
-TEST(too_many_levels_queued_for_a_client) {
-    limit_case tested = start((tw_limits){0});
-    tw_shared_message *level = tw_shared_message_create(NULL, ZEROS, sizeof ZEROS);
-    for (int i = 0; i < 17; i++)
-        tw_connection_send_shared(tested.offender->at_server.connection, level);
-    tw_shared_message_release(level);
-    finish(tested, TW_REASON_BACKLOG, "waiting to be sent");
+TEST(a_message_past_the_limit_is_refused_by_its_first_packet) {
+    fixture *self = fixture_start((tw_listen_desc){0}, (tw_network_desc){0});
+    fixture_client *client =
+        fixture_connect(self, NULL, (tw_connect_desc){.max_message_bytes = sizeof ZEROS - 1});
+    fixture_await_login(self, client);
+    tw_connection_send_message(client->at_server.connection, ZEROS, sizeof ZEROS);
+    fixture_run(self, 1000);
+    assert_ended(client->self, TW_REASON_TOO_LARGE);
+    assert_true(tw_endpoint_get_stats(self->listener).traffic.bytes_sent < sizeof ZEROS * 2 / 3);
+    fixture_stop(self);
 }
 
 TEST(a_client_that_reads_nothing_cannot_grow_the_server) {
@@ -194,7 +197,7 @@ int main(void) {
         cmocka_unit_test(too_many_bytes),
         cmocka_unit_test(too_large_a_message),
         cmocka_unit_test(too_much_queued_for_a_client),
-        cmocka_unit_test(too_many_levels_queued_for_a_client),
+        cmocka_unit_test(a_message_past_the_limit_is_refused_by_its_first_packet),
         cmocka_unit_test(a_client_that_reads_nothing_cannot_grow_the_server),
         cmocka_unit_test(a_client_limits_what_the_server_sends),
         cmocka_unit_test(an_address_has_a_few_connections_unless_it_is_local),

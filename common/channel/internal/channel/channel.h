@@ -144,13 +144,16 @@ typedef struct tw_connection_stats {
     float loss_in, loss_out;           /* of recent datagrams, from 0 to 1 */
     uint64_t queued_bytes;             /* reliable bytes not yet handed to the transport */
     uint64_t arriving_bytes;           /* of a message that is still coming in */
+    uint64_t silent_ns;                /* since the last authentic packet came */
 } tw_connection_stats;
 
 const tw_connection_info *tw_connection_get_info(const tw_connection *connection);
 tw_connection_stats tw_connection_get_stats(const tw_connection *connection);
 
 void tw_connection_admit(tw_connection *connection, void *user);
-/* Refuses or ends it. Queued messages get two seconds to go first; nothing more is received.
+/* Refuses or ends it; nothing more is received. With a graceful reason, queued messages go first,
+ * for up to ten seconds, or until the peer has been silent for two. A client that leaves gets its
+ * ENDED only after that.
  * `message` may be NULL for the reason's usual one. Only the first close counts. */
 void tw_connection_close(tw_connection *connection, tw_reason reason, const char *message);
 /* While it loads, the peer may be silent for `loading_timeout_ms`. */
@@ -181,6 +184,8 @@ tw_shared_message *tw_shared_message_create(const tw_allocator *allocator, const
                                             size_t size);
 void tw_shared_message_release(tw_shared_message *shared);
 void tw_connection_send_shared(tw_connection *connection, tw_shared_message *shared);
+/* Unless all of it has been sent, no more is, and the peer never gets it. */
+void tw_connection_cancel_shared(tw_connection *connection, const tw_shared_message *shared);
 
 /* Encrypts and sends at most `max_datagram` bytes. The tag, below TW_DATAGRAM_TAGS, tells the
  * receiver what kind they are at no cost in bytes. It is authenticated, but not hidden. */
