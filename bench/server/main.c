@@ -53,8 +53,8 @@ int main(int argc, char **argv) {
     int status = tw_settings_read(&desc, argc, argv, &settings);
     if (!settings) return status;
 
-    /* A socket for each client, and as many again for the floor's. */
-    tw_raise_descriptor_limit(2 * MAX_CLIENTS + 100);
+    /* Two sockets for each client, and one for each of the floor's. */
+    tw_raise_descriptor_limit(3 * MAX_CLIENTS + 100);
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         if (strcmp(part, "all") == 0 || strcmp(part, parts[i].name) == 0) parts[i].run(&chosen);

@@ -82,7 +82,8 @@ const char *child_await(child *process, const char *text) {
 }
 
 int child_port(child *process) {
-    const char *colon = strchr(child_await(process, "listening on "), ':');
+    const char *address = child_await(process, "listening on ");
+    const char *colon = strchr(address + (*address == '[' ? strcspn(address, "]") : 0), ':');
     assert_non_null(colon);
     return (int)strtol(colon + 1, NULL, 10);
 }

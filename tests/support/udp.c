@@ -1,6 +1,7 @@
 #include "udp.h"
 
 #include "base/bytes.h"
+#include "base/udp.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -12,6 +13,16 @@ static struct sockaddr_in loopback(uint8_t host, uint16_t port) {
     return (struct sockaddr_in){.sin_family = AF_INET,
                                 .sin_port = htons(port),
                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK - 1 + host)};
+}
+
+void need_ipv6(void) {
+    tw_udp_socket probe;
+    tw_result result = tw_udp_open(&(tw_udp_address){.ip.bytes[15] = 1}, 1, &probe, NULL);
+    tw_udp_close(&probe);
+    if (result == TW_OK) return;
+    /* No package gives a container IPv6, so this is skipped even where nothing else may be. */
+    print_message("SKIPPED: this machine has no ::1\n");
+    skip();
 }
 
 int udp_open(uint8_t host) {
@@ -30,7 +41,7 @@ uint16_t udp_port(int socket) {
 }
 
 uint16_t udp_port_in(const char *address) {
-    const char *colon = strchr(address, ':');
+    const char *colon = strrchr(address, ':');
     assert_non_null(colon);
     return (uint16_t)strtoul(colon + 1, NULL, 10);
 }

@@ -6,6 +6,9 @@
 
 enum { UDP_MAX_SIZE = 8192 };
 
+/* Skips the test, visibly, on a machine without ::1. */
+void need_ipv6(void);
+
 /* A socket that never blocks, on a free port of 127.0.0.`host`. */
 int udp_open(uint8_t host);
 uint16_t udp_port(int socket);

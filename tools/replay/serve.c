@@ -162,8 +162,8 @@ static tw_result run_show(broadcast *show, tick_reader *reader, double speed, tw
 }
 
 static tw_result open_transport(const serve_options *options, tw_transport **out, tw_error *err) {
-    char address[300];
-    snprintf(address, sizeof address, "%s:%" PRIu32, options->bind, options->port);
+    char address[TW_ADDRESS_TEXT_SIZE];
+    tw_address_join(options->bind, options->port, address);
     const tw_enet_desc desc = {
         .address = address, .max_clients = options->max_clients, .logger = warning_logger()};
     return tw_enet_listen(&desc, out, err);
@@ -208,7 +208,7 @@ int serve_command(int argc, char **argv) {
     serve_options options = {
         .bind = "127.0.0.1", .port = TW_DEFAULT_PORT, .max_clients = 64, .speed = 1};
     const tw_setting flags[] = {
-        {"bind", "ADDRESS", "where to listen; 0.0.0.0 is everywhere", .text = &options.bind,
+        {"bind", "ADDRESS", "where to listen; :: is everywhere", .text = &options.bind,
          .guard = true},
         {"port", "N", "0 takes a free one", .u32 = &options.port, .max = UINT16_MAX},
         {"speed", "X", "times real time", .number = &options.speed, .min = 0.001, .max = 1e9},

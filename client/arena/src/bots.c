@@ -146,7 +146,7 @@ static tw_result close_all(squad *self, report *totals, tw_error *err) {
 }
 
 static tw_result reserve_descriptors(const client_options *options, tw_error *err) {
-    uint64_t needed = (uint64_t)options->bots + options->recorded_bots + SPARE_DESCRIPTORS;
+    uint64_t needed = 2 * (uint64_t)options->bots + options->recorded_bots + SPARE_DESCRIPTORS;
     uint64_t limit = tw_raise_descriptor_limit(needed);
     if (limit >= needed) return TW_OK;
     return tw_fail(

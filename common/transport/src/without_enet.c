@@ -3,7 +3,7 @@
 
 static tw_result refuse(tw_transport **out, tw_error *err) {
     *out = NULL;
-    return tw_fail(err, TW_ERR_IO, "this build of Tickwire has no UDP: TICKWIRE_ENET was off");
+    return tw_fail(err, TW_ERR_IO, "this build has no ENet: TICKWIRE_ENET was off");
 }
 
 tw_result tw_enet_listen(const tw_enet_desc *desc, tw_transport **out, tw_error *err) {

@@ -69,8 +69,8 @@ static tw_result make_server(tw_ops *ops, tw_error *err) {
 }
 
 static tw_result open_port(tw_ops *ops, tw_error *err) {
-    char address[320];
-    snprintf(address, sizeof address, "%s:%u", ops->options.bind, ops->options.port);
+    char address[TW_ADDRESS_TEXT_SIZE];
+    tw_address_join(ops->options.bind, ops->options.port, address);
     const tw_enet_desc desc = {
         .address = address,
         .max_datagram_bytes = ops->options.max_datagram_bytes,

@@ -28,7 +28,8 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
     double view_radius = server->interest.radius;
 
     const tw_setting settings[] = {
-        {"bind", "ADDRESS", "where to listen", .text = &options->bind, .guard = true},
+        {"bind", "ADDRESS", "where to listen; :: is every IPv6 and IPv4 address",
+         .text = &options->bind, .guard = true},
         {"port", "N", "the UDP port; 0 takes a free one", .u32 = &options->port, .max = 65535},
         {"tick-rate", "HZ", "ticks a second", .u32 = &server->tick_rate, .min = 1, .max = 1000},
         {"ticks", "N", "stop after N ticks", .u64 = &options->ticks},

@@ -5,6 +5,10 @@ static void note_packet(driver *self, const tw_transport_event *event) {
     assert_true(event->size >= sizeof number);
     memcpy(&number, event->data, sizeof number);
 
+    if (event->path) {
+        self->off_path++;
+        self->path = *event->path;
+    }
     if (event->delivery == TW_DELIVERY_RELIABLE) {
         assert_int_equal(number, self->reliable++);
         self->datagrams_before_reliable = self->datagrams;

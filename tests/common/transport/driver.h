@@ -20,6 +20,8 @@ typedef struct driver {
     uint32_t reliable; /* each must carry the count of those before it */
     uint32_t datagrams;
     uint32_t datagrams_before_reliable; /* before the last one */
+    uint32_t off_path;                  /* datagrams that came by another path */
+    tw_peer_path path;                  /* of the last of those */
     uint32_t numbers[KEPT_NUMBERS];
 } driver;
 

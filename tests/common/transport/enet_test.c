@@ -99,7 +99,7 @@ TEST(a_bad_address_is_named) {
     expect_error(false, (tw_enet_desc){.address = "127.0.0.1:0"}, TW_ERR_ARGUMENT, "port");
     expect_error(true, (tw_enet_desc){.address = "127.0.0.1:"}, TW_ERR_ARGUMENT, "port");
     expect_error(true, (tw_enet_desc){.address = "127.0.0.1:http"}, TW_ERR_ARGUMENT, "port");
-    expect_error(false, (tw_enet_desc){.address = "[::1]:5"}, TW_ERR_ARGUMENT, "IPv6");
+    expect_error(false, (tw_enet_desc){.address = "::1:24680"}, TW_ERR_ARGUMENT, "[::1]:24680");
     expect_error(false, (tw_enet_desc){0}, TW_ERR_ARGUMENT, "names no host");
     expect_error(true, (tw_enet_desc){.max_datagram_bytes = 575}, TW_ERR_ARGUMENT, "from 576");
     expect_error(true, (tw_enet_desc){.max_clients = 5000}, TW_ERR_ARGUMENT, "at most 4000");
@@ -189,7 +189,7 @@ TEST(on_a_clean_link_both_kinds_of_packet_keep_one_order) {
     destroy_pair(self);
 }
 
-/* ENet drops an unsequenced packet that is 32,768 or more ahead of the last one that it saw. */
+/* ENet itself would drop an unsequenced packet that is 32,768 ahead of the last one that it saw. */
 TEST(a_datagram_beside_a_reliable_packet_arrives_after_a_long_run_of_others) {
     enum { RUN = 40000, AT_ONCE = 500 };
     pair *self = connect_pair((tw_enet_desc){0}, (tw_enet_desc){0});
@@ -252,10 +252,9 @@ TEST(one_round_reads_past_junk_and_empty_and_oversize_datagrams) {
         }
     }
 
-    /* Of a run of empty ones, ENet swallows the first unseen. */
     uint64_t before = server_stats(self).datagrams_dropped;
     expect_one_round(self, true, mixes[3], 300);
-    assert_int_equal(server_stats(self).datagrams_dropped - before, 299);
+    assert_int_equal(server_stats(self).datagrams_dropped - before, 300);
     destroy_pair(self);
 }
 
@@ -406,6 +405,36 @@ TEST(half_open_peers_are_capped_make_way_and_expire) {
     destroy_pair(self);
 }
 
+/* More than one run of the bridge takes, and fewer than the smallest socket buffer holds. */
+TEST(a_burst_of_reliable_packets_from_many_peers_arrives_without_a_retry) {
+    enum { PEERS = 12, EACH = 30 };
+    tw_transport *server, *clients[PEERS];
+    tw_transport_event event;
+    assert_ok(tw_enet_listen(&(tw_enet_desc){.address = "127.0.0.1:0"}, &server, NULL));
+    for (int i = 0; i < PEERS; i++)
+        assert_ok(tw_enet_connect(&(tw_enet_desc){.address = server->name}, &clients[i], NULL));
+    uint32_t connected = 0, received = 0;
+    for (int round = 0; round < MAX_STEPS && connected < 2 * PEERS; round++) {
+        for (int i = 0; i <= PEERS; i++) {
+            tw_transport *end = i < PEERS ? clients[i] : server;
+            end->update(end, tw_now_ns());
+            while (end->receive(end, &event)) connected += event.kind == TW_TRANSPORT_CONNECTED;
+            end->flush(end);
+        }
+    }
+
+    for (int i = 0; i < PEERS * EACH; i++) {
+        tw_transport *client = clients[i % PEERS];
+        assert_ok(client->send(client, 0, TW_DELIVERY_RELIABLE, (uint8_t[4]){0}, 4));
+        client->flush(client);
+    }
+    server->update(server, tw_now_ns());
+    while (server->receive(server, &event)) received += event.kind == TW_TRANSPORT_RECEIVED;
+    assert_int_equal(received, PEERS * EACH);
+    for (int i = 0; i < PEERS; i++) tw_transport_destroy(clients[i]);
+    tw_transport_destroy(server);
+}
+
 TEST(a_host_with_every_slot_in_use_says_that_it_is_full) {
     pair *self = listen_only((tw_enet_desc){.max_clients = 1});
     static driver visitor;
@@ -467,6 +496,7 @@ int main(void) {
         cmocka_unit_test(a_peer_has_a_rate_of_datagrams),
         cmocka_unit_test(a_connect_from_an_unproven_address_holds_nothing_and_draws_fewer_bytes),
         cmocka_unit_test(half_open_peers_are_capped_make_way_and_expire),
+        cmocka_unit_test(a_burst_of_reliable_packets_from_many_peers_arrives_without_a_retry),
         cmocka_unit_test(a_host_with_every_slot_in_use_says_that_it_is_full),
         cmocka_unit_test(a_failed_allocation_leaks_nothing),
     };

@@ -109,6 +109,11 @@ TEST(a_cap_on_bandwidth_queues_a_little_and_drops_the_rest) {
     pair *self = stream((tw_network_desc){.conditions.bytes_per_second = 20000}, false, 2000);
     assert_in_range(self->server.datagrams, 445, 455); /* 2.25 s at 200 a second */
     destroy_pair(self);
+
+    self = stream((tw_network_desc){.conditions = {.bytes_per_second = 20000, .queue_ms = 900}},
+                  false, 2000);
+    assert_in_range(self->server.datagrams, 575, 585);
+    destroy_pair(self);
 }
 
 TEST(the_seed_decides_every_delivery) {
@@ -173,6 +178,36 @@ TEST(a_wrapper_passes_on_the_end_of_its_connection) {
     destroy_pair(self);
 }
 
+TEST(a_client_that_moves_is_cut_off_but_for_its_datagrams_until_the_listener_follows) {
+    for (int wrapped = 0; wrapped < 2; wrapped++) {
+        pair *self = connect_pair((tw_network_desc){.conditions.latency_ms = 20}, wrapped);
+        tw_transport *listener = self->server.transport;
+        assert_int_equal(tw_transport_set_address(listener, "x", NULL), TW_ERR_ARGUMENT);
+        assert_ok(tw_transport_set_address(self->client.transport, "elsewhere", NULL));
+        for (int reliable = 0; reliable < 2; reliable++) {
+            tw_delivery delivery = reliable ? TW_DELIVERY_RELIABLE : TW_DELIVERY_DATAGRAM;
+            assert_ok(driver_send(&self->client, delivery, 0, 4));
+            assert_ok(driver_send(&self->server, delivery, 0, 4));
+        }
+        run(self, 500);
+        assert_int_equal(self->server.off_path, 1);
+        assert_string_equal(self->server.path.address, "elsewhere");
+        assert_int_equal(self->server.reliable + self->client.reliable + self->client.datagrams, 0);
+
+        const tw_peer_path *path = &self->server.path;
+        assert_ok(listener->send_on_path(listener, self->server.peer, path, (uint8_t[4]){0}, 4));
+        run(self, 50);
+        assert_int_equal(self->client.datagrams, 1);
+
+        listener->migrate(listener, self->server.peer, path);
+        assert_ok(driver_send(&self->client, TW_DELIVERY_DATAGRAM, 0, 4));
+        run(self, 200);
+        assert_int_equal(self->server.reliable + self->client.reliable, 2);
+        assert_int_equal(self->server.datagrams - self->server.off_path, 1);
+        destroy_pair(self);
+    }
+}
+
 TEST(nonsense_is_refused_by_name) {
     tw_network *network;
     tw_error err;
@@ -230,6 +265,8 @@ int main(void) {
         cmocka_unit_test(reliable_packets_wait_out_a_blackout_in_a_bounded_queue),
         cmocka_unit_test(what_a_destroyed_end_had_sent_still_arrives),
         cmocka_unit_test(a_wrapper_passes_on_the_end_of_its_connection),
+        cmocka_unit_test(
+            a_client_that_moves_is_cut_off_but_for_its_datagrams_until_the_listener_follows),
         cmocka_unit_test(nonsense_is_refused_by_name),
         cmocka_unit_test(a_failed_allocation_leaks_nothing),
     };

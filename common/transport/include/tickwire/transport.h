@@ -15,7 +15,8 @@ enum {
     TW_DEFAULT_PORT = 24680,
     TW_MIN_PAYLOAD = 512, /* the bounds of a peer's largest packet */
     TW_MAX_PAYLOAD = 4096,
-    TW_MAX_PEERS = 65536
+    TW_MAX_PEERS = 65536,
+    TW_ADDRESS_TEXT_SIZE = 272 /* holds any "HOST:PORT" */
 };
 
 /* The other end of a connection: a number below TW_MAX_PEERS, and best kept small. It may name
@@ -34,6 +35,14 @@ typedef enum tw_transport_event_kind {
     TW_TRANSPORT_FULL          /* in place of CONNECTED: the server has no room for a peer */
 } tw_transport_event_kind;
 
+/* Another way to a peer than the one in use, such as a new port of its router. All of its bytes
+ * are set, so that two can be compared. */
+typedef struct tw_peer_path {
+    char address[64]; /* these two as in a CONNECTED event */
+    bool local;
+    uint8_t route[63]; /* the transport's own: what it needs to send there */
+} tw_peer_path;
+
 /* What it points to lasts until the next call of `receive` or `destroy`. */
 typedef struct tw_transport_event {
     tw_transport_event_kind kind;
@@ -48,7 +57,10 @@ typedef struct tw_transport_event {
     const char *address;  /* the machine or account, with no port: what bans and limits go by */
     bool local;           /* on this machine, and so exempt from the limit for each address */
     uint32_t max_payload; /* no larger packet will be sent to this peer */
-    uint64_t reserved[2];
+
+    /* When a listener has received a datagram: NULL, or the other path that it came by. */
+    const tw_peer_path *path;
+    uint64_t reserved[1];
 } tw_transport_event;
 
 typedef struct tw_transport_stats {
@@ -56,7 +68,7 @@ typedef struct tw_transport_stats {
     uint64_t bytes_sent, bytes_received; /* with the transport's own headers, but not UDP's */
     uint64_t datagrams_dropped;          /* junk, oversize or past a limit; or lost on purpose */
     uint32_t half_open_peers;
-    uint32_t throttled_peers; /* whose datagrams ENet may discard; only a peer can ask for that */
+    uint32_t throttled_peers; /* whose reliable window ENet narrows; only a peer can ask for it */
     uint64_t reserved[4];
 } tw_transport_stats;
 
@@ -85,18 +97,32 @@ struct tw_transport {
     void (*destroy)(tw_transport *self);
     /* May be NULL. `out` starts zeroed. */
     void (*stats)(const tw_transport *self, tw_transport_stats *out);
-    uint64_t reserved[4];
+
+    /* Connection migration; both may be NULL. The first sends one datagram by a path from an event.
+     * The second makes that the peer's path, once the caller has validated it. */
+    tw_result (*send_on_path)(tw_transport *self, tw_peer peer, const tw_peer_path *path,
+                              const uint8_t *data, size_t size);
+    void (*migrate)(tw_transport *self, tw_peer peer, const tw_peer_path *path);
+    /* May be NULL. All that the peer has been sent or that waits for the flush, with every header
+     * down to IP's, acknowledgements and retransmissions. */
+    uint64_t (*wire_bytes)(tw_transport *self, tw_peer peer);
+    uint64_t reserved[1];
 };
 
 /* Destroy the server or client that uses it first. */
 void tw_transport_destroy(tw_transport *transport);
 tw_transport_stats tw_transport_get_stats(const tw_transport *transport);
 
-/* ---- ENet, over UDP and IPv4 ---- */
+/* ---- ENet, over UDP ---- */
+
+/* Writes "HOST:PORT", with an IPv6 address in brackets, and returns `out`. A host that has a port
+ * already keeps it. */
+const char *tw_address_join(const char *host, uint32_t port, char out[TW_ADDRESS_TEXT_SIZE]);
 
 typedef struct tw_enet_desc {
-    /* "HOST[:PORT]"; the default port is TW_DEFAULT_PORT. A listener may leave out the host, or
-     * pass NULL, for every interface; its port 0 takes a free one, which `name` then shows. */
+    /* "HOST[:PORT]" or "[IPV6][:PORT]"; the default port is TW_DEFAULT_PORT. A listener takes "::"
+     * for every IPv6 and IPv4 address, and no host, or NULL, for every IPv4 address; its port 0
+     * takes a free one, which `name` then shows. A client tries a name's addresses in turn. */
     const char *address;
     /* The MTU: the largest UDP payload, from 576 to 4,096; 0 selects 1,200. The lower end's holds.
      */
@@ -105,7 +131,7 @@ typedef struct tw_enet_desc {
     /* For a listener: */
     uint32_t max_clients;          /* to size it by, with room to spare; 0 selects 1,024 */
     uint32_t max_half_open;        /* 0 selects max_clients, and at least 256 */
-    uint32_t connects_per_second;  /* from one address, not on loopback; 0 selects 20 */
+    uint32_t connects_per_second;  /* from one address or /64, not loopback; 0 selects 20 */
     uint32_t datagrams_per_second; /* from one peer; 0 selects 4,000 */
 
     tw_allocator allocator; /* ENet's own memory comes from the C library */
@@ -114,8 +140,9 @@ typedef struct tw_enet_desc {
 } tw_enet_desc;
 
 /* Both block while a host's name is looked up. They fail with TW_ERR_ARGUMENT for a malformed
- * address, TW_ERR_NOT_FOUND for an unknown host, TW_ERR_EXISTS for a port in use, or TW_ERR_IO,
- * as they always do in a build without ENet. */
+ * address, TW_ERR_NOT_FOUND for an unknown host, TW_ERR_EXISTS for a port in use,
+ * TW_ERR_VERSION for an unsupported ENet, or TW_ERR_IO, as they always do in a build without ENet.
+ */
 tw_result tw_enet_listen(const tw_enet_desc *desc, tw_transport **out, tw_error *err);
 tw_result tw_enet_connect(const tw_enet_desc *desc, tw_transport **out, tw_error *err);
 
@@ -129,9 +156,10 @@ typedef struct tw_conditions {
     double burst_length;       /* the mean run of losses, in packets; 0 is independent losses */
     double reorder_percent;    /* datagrams held back, by up to 50 ms, for later ones to overtake */
     double duplicate_percent;  /* datagrams that arrive twice */
-    uint32_t bytes_per_second; /* 0 is no cap. Datagrams that would queue for 250 ms are lost. */
+    uint32_t bytes_per_second; /* 0 is no cap */
     uint32_t drop_above_bytes; /* larger packets silently never arrive; 0 is no cap */
-    uint64_t reserved[4];
+    double queue_ms; /* under a cap, datagrams that would wait longer are lost; 0 selects 250 */
+    uint64_t reserved[3];
 } tw_conditions;
 
 /* A network simulator in memory, with one listener: for tests, and for a hosting player. The same
@@ -166,6 +194,11 @@ tw_result tw_transport_worsen(tw_transport **transport, const tw_network_desc *d
  * transport that is neither in memory nor worsened. */
 tw_result tw_transport_set_conditions(tw_transport *transport, const tw_conditions *outgoing,
                                       const tw_conditions *incoming, tw_error *err);
+
+/* Moves a client of a network in memory to another address, as a router or a change of network
+ * does; with the same text, it is as if only the port changed. What the listener sends to the old
+ * one from now on is lost. Fails with TW_ERR_ARGUMENT for any other transport. */
+tw_result tw_transport_set_address(tw_transport *transport, const char *address, tw_error *err);
 
 TW_END_API
 #endif

@@ -1,80 +1,140 @@
-/* The ENet transport: one ENet host with one channel, and a slot of our own beside each of its
- * peers. A tw_peer is the index of both. */
+/* The UDP transport. It owns the socket and speaks ENet's wire format: unreliable packets go
+ * straight between the socket and the caller, and all else crosses the bridge to ENet.
+ *
+ *     socket -> receive.c -> connect_guard.c, connector.c -> bridge.c -> send.c -> socket
+ *
+ * A tw_peer is the index of a slot, and of ENet's peer. */
 #ifndef TW_TRANSPORT_ENET_HOST_H
 #define TW_TRANSPORT_ENET_HOST_H
 
 #include "base/bytes.h"
 #include "base/rate_limiter.h"
-#include "transport/filter.h"
+#include "enet/bridge.h"
+#include "transport/address.h"
 
-#include <tickwire/transport.h>
-
-#include <enet/enet.h>
 #include <sodium.h>
 
-enum { TW_CONNECT_BUCKETS = 1024 };
+enum { TW_SOURCE_BUCKETS = 1024, TW_COOKIE_REPLY_SIZE = 14 };
+
+typedef enum tw_peer_stage {
+    TW_PEER_FREE,
+    TW_PEER_CONNECTING, /* a client's, which the caller may close */
+    TW_PEER_HALF_OPEN,  /* a listener's, which the caller does not know of yet */
+    TW_PEER_OPEN,
+    TW_PEER_CLOSING
+} tw_peer_stage;
 
 typedef struct tw_peer_slot {
-    bool open;                       /* the caller knows of it, and has not closed it */
-    uint8_t next_packet;             /* where the next reliable packet goes in `unacknowledged` */
-    uint64_t deadline_ns;            /* when to give up on a peer that is half open or closing */
-    size_t datagram_end;             /* of its latest in the tx_queue, or 0 */
-    uint64_t sends_from, reads_from; /* the flush and the service from which they go around ENet */
-    tw_rate_limiter datagrams;
-    bool unacknowledged[TW_RELIABLE_WINDOW];
+    tw_peer_stage stage;
+    tw_udp_path path;
+    tw_wire_session session; /* once it is open */
+    uint16_t unsequenced_group;
+    uint32_t connect_id;
+    uint64_t deadline_ns; /* when to give up on one that is half open or closing */
+    tw_rate_limiter rate;
+    uint64_t wire_bytes;
+
+    /* These keep a peer's two kinds of packet in one order. */
+    uint64_t reliable_until_flush; /* before this flush, ENet holds a packet that was sent */
+    uint64_t pending_until_run;    /* before this run, ENet holds one that has arrived */
+    size_t datagram_end;           /* of its latest in the tx_queue, or 0 */
 } tw_peer_slot;
 
 /* What a listener keeps to decide who gets a slot. */
 typedef struct tw_connect_guard {
     uint8_t key[crypto_shorthash_KEYBYTES];
-    tw_rate_limiter connects[TW_CONNECT_BUCKETS]; /* by a keyed hash of the address */
+    tw_rate_limiter connects[TW_SOURCE_BUCKETS];
 } tw_connect_guard;
+
+/* What a client keeps until it is connected. */
+typedef struct tw_udp_connector {
+    tw_address_list server;
+    uint32_t attempts;
+    bool answered; /* by the address in its slot, which then stays */
+    bool has_ended;
+    tw_transport_event_kind ending;
+} tw_udp_connector;
+
+/* A batch from the socket, and how far it has been given out. */
+typedef struct tw_rx_batch {
+    tw_udp_message messages[TW_UDP_BATCH];
+    uint8_t *storage;
+    uint32_t capacity, count, next;
+    uint32_t read_budget, ordering_runs; /* left in this round */
+    bool last_run_due, polling;
+    uint64_t runs;
+
+    /* The datagram at hand. */
+    tw_peer peer;
+    tw_wire_datagram whole, rest;
+    bool is_fed, is_off_path;
+    tw_peer_path path; /* what the latest event points to */
+} tw_rx_batch;
 
 typedef struct tw_enet_host {
     tw_transport transport;
     tw_enet_desc desc; /* with its defaults filled in, and no address */
-    ENetHost *enet;
+    tw_udp_socket socket;
+    tw_bridge *bridge;
     tw_peer_slot *slots;
     uint32_t slot_count;
-    tw_connect_guard *guard; /* NULL when it connects */
-
-    ENetAddress server;
-    uint32_t cookie;         /* from the server, to connect with */
-    bool reconnect, refused; /* what the server has just answered: a new cookie, or "full" */
+    tw_connect_guard *guard; /* NULL in a client */
+    tw_udp_connector connector;
 
     uint64_t now_ns, next_sweep_ns;
-    int32_t read_budget; /* how many more datagrams this round may read */
-    ENetPacket *delivered;
-    tw_buffer tx_queue, rx_queue; /* datagrams */
-    size_t rx_at;
-    uint64_t flushes, services;
-    ENetEvent waiting; /* from the last service, until the rx_queue has been given out */
+    tw_rx_batch rx;
+    tw_buffer tx_queue; /* UDP datagrams */
+    tw_buffer tx_late;  /* unreliable packets that follow a reliable one */
+    uint64_t flushes;
+
     tw_transport_stats stats;
-    char name[sizeof "255.255.255.255:65535"];
-    char event_address[sizeof "255.255.255.255"];
+    char name[TW_ADDRESS_TEXT_SIZE];
 } tw_enet_host;
 
-/* Reads "HOST[:PORT]" and looks up the host. */
-tw_result tw_address_resolve(const char *text, bool listening, ENetAddress *out, tw_error *err);
-bool tw_address_is_loopback(const ENetAddress *address);
-
-/* ENet's intercept callback: returns 1 to drop the datagram that it has just read. */
-int tw_guard_intercept(ENetHost *enet, ENetEvent *event);
-
-/* Queues a packet for a connected peer, in one UDP datagram with its last if there is room. */
-tw_result tw_fast_path_send(tw_enet_host *host, tw_peer peer, const uint8_t *data, size_t size);
-/* Leaves the peer's last UDP datagram to ENet, and all that it is sent until the next flush. */
-void tw_fast_path_hand_over(tw_enet_host *host, tw_peer peer);
-void tw_fast_path_flush(tw_enet_host *host);
-/* Keeps the packets of what ENet has just read and the filter has passed. False leaves it to ENet.
- */
-bool tw_fast_path_take(tw_enet_host *host, tw_peer peer);
-/* The next of those. Until it returns false, no more may be taken. */
-bool tw_fast_path_receive(tw_enet_host *host, tw_transport_event *out);
-
-/* The transport's functions, for a tw_enet_host whose members are filled in. */
+/* host.c */
 tw_transport tw_host_functions(void);
-/* Starts to connect, or starts over with a new cookie. */
-bool tw_host_connect(tw_enet_host *host);
+/* Frees a slot at once, with no word to its peer. */
+void tw_host_reset_slot(tw_enet_host *host, tw_peer peer);
+void tw_host_describe_path(const tw_udp_path *path, tw_peer_path *out);
+
+/* receive.c */
+void tw_host_start_reading(tw_enet_host *host);
+bool tw_host_receive(tw_transport *self, tw_transport_event *out);
+
+/* send.c */
+tw_result tw_host_send_unreliable(tw_enet_host *host, tw_peer peer, const uint8_t *data,
+                                  size_t size);
+/* The same in a UDP datagram of its own, by another path than the peer's. */
+tw_result tw_host_send_on_path(tw_enet_host *host, tw_peer peer, const tw_udp_path *path,
+                               const uint8_t *data, size_t size);
+/* The bridge's output. */
+void tw_host_send_commands(void *user, tw_peer peer, const tw_wire_datagram *datagram);
+/* Sends a reply that belongs to no peer, at once. */
+void tw_host_reply(tw_enet_host *host, const tw_udp_path *path, uint8_t *data, size_t size);
+void tw_host_flush(tw_transport *self);
+
+/* connect_guard.c */
+typedef enum tw_cookie_purpose { TW_COOKIE_CONNECT, TW_COOKIE_QUERY } tw_cookie_purpose;
+/* A number that only one who receives at `source` can know. It is never 0 or UINT32_MAX. */
+uint32_t tw_guard_cookie(const tw_enet_host *host, tw_cookie_purpose purpose,
+                         const tw_udp_address *source);
+bool tw_guard_accepts_cookie(const tw_enet_host *host, tw_cookie_purpose purpose,
+                             const tw_udp_address *source, uint32_t cookie);
+/* Below TW_SOURCE_BUCKETS, by a keyed hash of the IPv4 address or the IPv6 /64. */
+uint32_t tw_guard_bucket(const tw_enet_host *host, const tw_udp_ip *source);
+void tw_guard_handle_connect(tw_enet_host *host, const tw_udp_path *path,
+                             const tw_wire_datagram *connect);
+
+/* A listener's reply to a connect. No ENet datagram starts like it. */
+#define TW_COOKIE_REPLY_MARK                                                                       \
+    { 0xFF, 0xFF, 'T', 'W', 1 }
+enum { TW_REPLY_KIND_AT = 5, TW_REPLY_ID_AT = 6, TW_REPLY_COOKIE_AT = 10 };
+typedef enum tw_reply_kind { TW_REPLY_COOKIE, TW_REPLY_FULL } tw_reply_kind;
+
+/* connector.c */
+/* Notes a connect command that is about to leave, and aims it at the next address. */
+void tw_connector_aim(tw_enet_host *host, const tw_wire_datagram *connect);
+/* False for anything but the server's reply to the latest connect. */
+bool tw_connector_handle_reply(tw_enet_host *host, const tw_udp_message *message);
 
 #endif

@@ -11,7 +11,6 @@ static const tw_link_end RELAY = TW_CLIENT_END;
 
 typedef struct conditioner {
     tw_sim_transport sim;
-    tw_transport *real;
     tw_link **links; /* by the real transport's peer */
     uint32_t link_capacity;
     bool failed; /* a connection ended before it had a link, with this event: */
@@ -25,7 +24,10 @@ static tw_link *add_link(conditioner *self, const tw_transport_event *connected)
         return NULL;
     }
     tw_link *link = tw_link_create(network, connected);
-    if (link) link->state[RELAY] = TW_LINK_OPEN;
+    if (link) {
+        link->state[RELAY] = TW_LINK_OPEN;
+        link->real_peer = connected->peer;
+    }
     self->links[connected->peer] = link;
     return link;
 }
@@ -44,13 +46,23 @@ static void relay_inward(conditioner *self, const tw_transport_event *event) {
         self->failed = true;
         self->failure = *event;
     } else if (ended || !link || tw_link_send(link, RELAY, self->sim.now_ns, event) != TW_OK) {
-        if (!ended) self->real->close(self->real, event->peer);
+        if (!ended) self->sim.real->close(self->sim.real, event->peer);
         if (link) drop_link(self, event->peer);
     }
 }
 
+/* False when that ends the connection. */
+static bool pass_on(tw_transport *real, tw_link *link, const tw_sim_packet *packet) {
+    tw_peer peer = link->real_peer;
+    tw_result result =
+        packet->has_path ? real->send_on_path(real, peer, &packet->path, packet->data, packet->size)
+                         : real->send(real, peer, packet->delivery, packet->data, packet->size);
+    if (result == TW_OK) link->withheld_bytes -= TW_MIN(link->withheld_bytes, packet->size);
+    return result == TW_OK || packet->delivery != TW_DELIVERY_RELIABLE;
+}
+
 static void relay_outward(conditioner *self, tw_peer peer, uint64_t until_ns) {
-    tw_transport *real = self->real;
+    tw_transport *real = self->sim.real;
     while (self->links[peer]) {
         bool no_room = real->reliable_room(real, peer) == 0;
         bool closing = self->links[peer]->state[!RELAY] == TW_LINK_CLOSED;
@@ -62,8 +74,7 @@ static void relay_outward(conditioner *self, tw_peer peer, uint64_t until_ns) {
             self->links[peer] = NULL;
             real->close(real, peer);
         } else if (packet->kind == TW_TRANSPORT_RECEIVED &&
-                   real->send(real, peer, packet->delivery, packet->data, packet->size) != TW_OK &&
-                   packet->delivery == TW_DELIVERY_RELIABLE) {
+                   !pass_on(real, self->links[peer], packet)) {
             drop_link(self, peer);
             real->close(real, peer);
         }
@@ -73,16 +84,18 @@ static void relay_outward(conditioner *self, tw_peer peer, uint64_t until_ns) {
 
 static void flush_until(conditioner *self, uint64_t until_ns) {
     for (tw_peer peer = 0; peer < self->link_capacity; peer++) relay_outward(self, peer, until_ns);
-    self->real->flush(self->real);
+    self->sim.real->flush(self->sim.real);
 }
 
 static void conditioner_update(tw_transport *transport, uint64_t now_ns) {
     conditioner *self = (conditioner *)transport;
     tw_sim_update(transport, now_ns);
-    self->real->update(self->real, now_ns);
+    self->sim.real->update(self->sim.real, now_ns);
 
-    tw_transport_event event;
-    while (self->real->receive(self->real, &event)) relay_inward(self, &event);
+    tw_transport *real = self->sim.real;
+    for (tw_transport_event event = {0}; real->receive(real, &event);
+         event = (tw_transport_event){0})
+        relay_inward(self, &event);
 }
 
 static bool conditioner_receive(tw_transport *transport, tw_transport_event *out) {
@@ -105,7 +118,7 @@ static void conditioner_destroy(tw_transport *transport) {
 
     /* What is on a real wire arrives even though its sender has gone. */
     flush_until(self, UINT64_MAX / 2);
-    tw_transport_destroy(self->real);
+    tw_transport_destroy(self->sim.real);
     tw_sim_stop(&self->sim);
     tw_free(&allocator, self->links, self->link_capacity, sizeof *self->links);
     tw_free(&allocator, self, 1, sizeof *self);
@@ -113,8 +126,15 @@ static void conditioner_destroy(tw_transport *transport) {
 
 static void conditioner_stats(const tw_transport *transport, tw_transport_stats *out) {
     const conditioner *self = (const conditioner *)transport;
-    *out = tw_transport_get_stats(self->real);
+    *out = tw_transport_get_stats(self->sim.real);
     out->datagrams_dropped += self->sim.network->dropped;
+}
+
+/* What the link delays or loses counts as sent, as it would beyond a real socket. */
+static uint64_t conditioner_wire_bytes(tw_transport *transport, tw_peer peer) {
+    const tw_sim_transport *sim = (tw_sim_transport *)transport;
+    const tw_link *link = tw_sim_find_link(sim, peer);
+    return link ? sim->real->wire_bytes(sim->real, link->real_peer) + link->withheld_bytes : 0;
 }
 
 tw_result tw_transport_worsen(tw_transport **transport, const tw_network_desc *desc,
@@ -130,14 +150,19 @@ tw_result tw_transport_worsen(tw_transport **transport, const tw_network_desc *d
     tw_network_destroy(network);
     if (!self) return tw_no_memory(err);
 
-    self->real = *transport;
+    self->sim.real = *transport;
     tw_transport *wrapper = &self->sim.transport;
-    wrapper->name = self->real->name;
+    wrapper->name = self->sim.real->name;
     wrapper->update = conditioner_update;
     wrapper->receive = conditioner_receive;
     wrapper->flush = conditioner_flush;
     wrapper->destroy = conditioner_destroy;
     wrapper->stats = conditioner_stats;
+    if (self->sim.real->wire_bytes) wrapper->wire_bytes = conditioner_wire_bytes;
+    if (!self->sim.real->migrate || !self->sim.real->send_on_path) {
+        wrapper->send_on_path = NULL;
+        wrapper->migrate = NULL;
+    }
     *transport = wrapper;
     return TW_OK;
 }

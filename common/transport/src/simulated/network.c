@@ -5,6 +5,7 @@
 #include <tickwire/math.h>
 
 #include <stdio.h>
+#include <string.h>
 
 enum { DEFAULT_PAYLOAD = 1172 };
 
@@ -64,9 +65,10 @@ tw_link *tw_link_create(tw_network *network, const tw_transport_event *connected
     link->network = network;
     link->index = index;
     link->max_payload = connected->max_payload;
-    link->local = connected->local;
-    snprintf(link->address, sizeof link->address, "%s",
+    link->client_path.local = connected->local;
+    snprintf(link->client_path.address, sizeof link->client_path.address, "%s",
              connected->address ? connected->address : "");
+    link->known_path = link->client_path;
 
     /* Each path has its own generator, so that traffic on one does not change another's luck. */
     for (uint32_t end = 0; end < TW_LINK_ENDS; end++) {
@@ -85,6 +87,27 @@ tw_result tw_link_send(tw_link *link, tw_link_end end, uint64_t now_ns,
                        const tw_transport_event *event) {
     if (link->state[!end] == TW_LINK_CLOSED) return TW_OK;
     return tw_path_send(&link->from[end], now_ns, event);
+}
+
+static void update_staleness(tw_link *link) {
+    bool is_stale = link->moves > 0 &&
+                    memcmp(&link->client_path, &link->known_path, sizeof link->known_path) != 0;
+    link->from[TW_LISTENER_END].is_stale = link->from[TW_CLIENT_END].is_stale = is_stale;
+}
+
+void tw_link_move(tw_link *link, const char *address) {
+    link->moves++;
+    link->client_path = (tw_peer_path){.local = !address};
+    snprintf(link->client_path.address, sizeof link->client_path.address, "%s",
+             address ? address : "local");
+    memcpy(link->client_path.route, &link->moves, sizeof link->moves);
+    if (link->state[TW_LISTENER_END] == TW_LINK_CONNECTING) link->known_path = link->client_path;
+    update_staleness(link);
+}
+
+void tw_link_migrate(tw_link *link, const tw_peer_path *path) {
+    link->known_path = *path;
+    update_staleness(link);
 }
 
 static void release_end(tw_link *link, tw_link_end end) {

@@ -15,8 +15,13 @@ typedef struct tw_link {
     tw_path from[TW_LINK_ENDS];
     tw_link_state state[TW_LINK_ENDS];
     uint32_t max_payload;
-    bool local;
-    char address[64];
+    tw_peer_path client_path; /* where the client is */
+    tw_peer_path known_path;  /* where the listener takes it to be */
+    uint32_t moves;
+
+    /* For a conditioner: the real transport's peer, and what the link has not passed on to it. */
+    tw_peer real_peer;
+    uint64_t withheld_bytes;
 } tw_link;
 
 struct tw_network {
@@ -37,6 +42,9 @@ tw_result tw_link_send(tw_link *link, tw_link_end end, uint64_t now_ns,
 /* The next packet for `end`. One that disconnects it also releases the link. */
 tw_sim_packet *tw_link_receive(tw_link *link, tw_link_end end, uint64_t now_ns,
                                bool datagrams_only);
+/* The client's end moves, or the listener's end follows it. */
+void tw_link_move(tw_link *link, const char *address);
+void tw_link_migrate(tw_link *link, const tw_peer_path *path);
 /* Tells the other end, and releases the link. */
 void tw_link_close(tw_link *link, tw_link_end end, uint64_t now_ns);
 
@@ -45,7 +53,8 @@ typedef struct tw_sim_transport {
     tw_transport transport;
     tw_network *network;
     tw_link_end end;
-    tw_link *link; /* a client's, until it ends */
+    tw_link *link;      /* a client's, until it ends */
+    tw_transport *real; /* in a conditioner, which owns it */
     bool connect_sent;
     uint64_t now_ns;
     uint32_t next_link; /* where the listener goes on receiving */
@@ -58,5 +67,7 @@ void tw_sim_start(tw_sim_transport *sim, tw_network *network, tw_link_end end);
 void tw_sim_stop(tw_sim_transport *sim);
 void tw_sim_update(tw_transport *self, uint64_t now_ns);
 bool tw_sim_receive(tw_transport *self, tw_transport_event *out);
+/* NULL unless this end still holds the link. */
+tw_link *tw_sim_find_link(const tw_sim_transport *sim, tw_peer peer);
 
 #endif

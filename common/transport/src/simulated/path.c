@@ -11,10 +11,10 @@ enum {
     MAX_QUEUED = 4096, /* like a socket's buffer, for a receiver that has stalled */
     MAX_DELAY_MS = 60000,
     MAX_BURST = 1000000,
+    DEFAULT_QUEUE_MS = 250,
     REORDER_MS = 50,
     RETRY_MARGIN_MS = 30
 };
-static const uint64_t MAX_BACKLOG_NS = 250 * TW_MILLISECOND;
 
 static void free_packet(tw_packet_pool *pool, tw_sim_packet *packet) {
     tw_free(&pool->allocator, packet, 1, sizeof *packet + packet->capacity);
@@ -79,6 +79,7 @@ tw_result tw_conditions_check(const tw_conditions *conditions, tw_error *err) {
     } members[] = {
         {"latency_ms", conditions->latency_ms, MAX_DELAY_MS},
         {"jitter_ms", conditions->jitter_ms, MAX_DELAY_MS},
+        {"queue_ms", conditions->queue_ms, MAX_DELAY_MS},
         {"loss_percent", conditions->loss_percent, 100},
         {"burst_length", conditions->burst_length, MAX_BURST},
         {"reorder_percent", conditions->reorder_percent, 100},
@@ -121,7 +122,8 @@ static bool transmit(tw_path *path, uint64_t now_ns, size_t size, uint64_t *out_
 
     uint64_t leaves_ns = now_ns;
     if (conditions->bytes_per_second) {
-        if (path->busy_until_ns > now_ns + MAX_BACKLOG_NS) return false;
+        double queue_ms = conditions->queue_ms > 0 ? conditions->queue_ms : DEFAULT_QUEUE_MS;
+        if (path->busy_until_ns > now_ns + nanoseconds(queue_ms)) return false;
         leaves_ns = TW_MAX(path->busy_until_ns, now_ns);
         leaves_ns += size * TW_SECOND / conditions->bytes_per_second;
         path->busy_until_ns = leaves_ns;
@@ -135,7 +137,7 @@ static bool transmit(tw_path *path, uint64_t now_ns, size_t size, uint64_t *out_
 
 static void transmit_reliably(tw_path *path, uint64_t now_ns, tw_sim_packet *packet) {
     const tw_conditions *conditions = &path->conditions;
-    packet->lost = !transmit(path, now_ns, packet->size, &packet->due_ns);
+    packet->lost = path->is_stale || !transmit(path, now_ns, packet->size, &packet->due_ns);
     if (!packet->lost) return;
 
     double wait_ms = conditions->latency_ms + 2 * conditions->jitter_ms + RETRY_MARGIN_MS;
@@ -150,6 +152,8 @@ static tw_sim_packet *copy_packet(tw_path *path, const tw_transport_event *event
     packet->kind = event->kind;
     packet->delivery = event->delivery;
     packet->lost = false;
+    packet->has_path = event->path != NULL;
+    if (event->path) packet->path = *event->path;
     packet->size = (uint32_t)event->size;
     if (event->size) memcpy(packet->data, event->data, event->size);
     return packet;
@@ -157,7 +161,8 @@ static tw_sim_packet *copy_packet(tw_path *path, const tw_transport_event *event
 
 static tw_result send_datagram(tw_path *path, uint64_t now_ns, const tw_transport_event *event) {
     uint64_t due_ns = 0;
-    if (path->datagrams.count >= MAX_QUEUED || !transmit(path, now_ns, event->size, &due_ns)) {
+    if (path->datagrams.count >= MAX_QUEUED || (path->is_stale && !event->path) ||
+        !transmit(path, now_ns, event->size, &due_ns)) {
         ++*path->dropped;
         return TW_OK;
     }

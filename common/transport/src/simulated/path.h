@@ -13,7 +13,8 @@ struct tw_sim_packet {
     uint64_t serial; /* orders those that arrive together */
     tw_transport_event_kind kind;
     tw_delivery delivery;
-    bool lost;
+    bool lost, has_path;
+    tw_peer_path path; /* that it comes from or goes to, if not the usual one */
     uint32_t size, capacity;
     uint8_t data[];
 };
@@ -39,6 +40,7 @@ typedef struct tw_path {
     tw_conditions conditions;
     uint64_t random;
     bool in_burst;
+    bool is_stale; /* the client has moved, so only packets that name their path get through */
     uint64_t busy_until_ns; /* under a cap on bandwidth */
     uint64_t next_serial;
     uint64_t *dropped; /* where lost datagrams are counted */

@@ -2,7 +2,9 @@
 #include "simulated/network.h"
 
 #include "base/memory.h"
-#include "transport/filter.h"
+#include "transport/wire.h"
+
+#include <string.h>
 
 static const tw_transport_event CONNECT = {.kind = TW_TRANSPORT_CONNECTED};
 
@@ -10,8 +12,7 @@ static uint32_t link_count(const tw_sim_transport *sim) {
     return sim->end == TW_CLIENT_END ? 1 : sim->network->link_capacity;
 }
 
-/* NULL unless this end still holds the link. */
-static tw_link *find_link(const tw_sim_transport *sim, tw_peer peer) {
+tw_link *tw_sim_find_link(const tw_sim_transport *sim, tw_peer peer) {
     if (peer >= link_count(sim)) return NULL;
     tw_link *link = sim->end == TW_CLIENT_END ? sim->link : sim->network->links[peer];
     return link && link->state[sim->end] != TW_LINK_CLOSED ? link : NULL;
@@ -29,8 +30,8 @@ void tw_sim_update(tw_transport *self, uint64_t now_ns) {
 static void describe_connection(tw_sim_transport *sim, tw_link *link, tw_transport_event *out) {
     bool listening = sim->end == TW_LISTENER_END;
     if (listening) tw_link_send(link, TW_LISTENER_END, sim->now_ns, &CONNECT);
-    out->address = listening ? link->address : sim->transport.name;
-    out->local = link->local;
+    out->address = listening ? link->known_path.address : sim->transport.name;
+    out->local = link->known_path.local;
     out->max_payload = link->max_payload;
 }
 
@@ -40,7 +41,7 @@ bool tw_sim_receive(tw_transport *self, tw_transport_event *out) {
     sim->delivered = NULL;
 
     for (; sim->next_link < link_count(sim); sim->next_link++) {
-        tw_link *link = find_link(sim, sim->next_link);
+        tw_link *link = tw_sim_find_link(sim, sim->next_link);
         tw_sim_packet *packet = link ? tw_link_receive(link, sim->end, sim->now_ns, false) : NULL;
         if (!packet) continue;
 
@@ -50,6 +51,9 @@ bool tw_sim_receive(tw_transport *self, tw_transport_event *out) {
                                     .delivery = packet->delivery,
                                     .data = packet->data,
                                     .size = packet->size};
+        if (packet->has_path && sim->end == TW_LISTENER_END &&
+            memcmp(&packet->path, &link->known_path, sizeof packet->path) != 0)
+            out->path = &packet->path;
         if (packet->kind == TW_TRANSPORT_CONNECTED) describe_connection(sim, link, out);
         if (packet->kind == TW_TRANSPORT_DISCONNECTED) sim->link = NULL;
         sim->stats.datagrams_received += packet->kind == TW_TRANSPORT_RECEIVED;
@@ -61,24 +65,52 @@ bool tw_sim_receive(tw_transport *self, tw_transport_event *out) {
 
 static uint32_t sim_reliable_room(tw_transport *self, tw_peer peer) {
     const tw_sim_transport *sim = (tw_sim_transport *)self;
-    const tw_link *link = find_link(sim, peer);
+    const tw_link *link = tw_sim_find_link(sim, peer);
     uint32_t on_the_way = link ? link->from[sim->end].reliable.count : TW_RELIABLE_WINDOW;
     return TW_RELIABLE_WINDOW - TW_MIN(on_the_way, TW_RELIABLE_WINDOW);
 }
 
-static tw_result sim_send(tw_transport *self, tw_peer peer, tw_delivery delivery,
-                          const uint8_t *data, size_t size) {
+static tw_result send_packet(tw_transport *self, tw_peer peer, tw_delivery delivery,
+                             const tw_peer_path *path, const uint8_t *data, size_t size) {
     tw_sim_transport *sim = (tw_sim_transport *)self;
-    tw_link *link = find_link(sim, peer);
+    tw_link *link = tw_sim_find_link(sim, peer);
     if (!link || link->state[sim->end] != TW_LINK_OPEN) return TW_ERR_CLOSED;
     if (size == 0 || size > link->max_payload) return TW_ERR_ARGUMENT;
     if (delivery == TW_DELIVERY_RELIABLE && sim_reliable_room(self, peer) == 0) return TW_ERR_LIMIT;
 
     sim->stats.datagrams_sent++;
     sim->stats.bytes_sent += size;
-    tw_transport_event event = {
-        .kind = TW_TRANSPORT_RECEIVED, .delivery = delivery, .data = data, .size = size};
+    link->withheld_bytes += size;
+
+    /* In memory nobody is at any other address than the client's. */
+    if (path && !sim->real && memcmp(path, &link->client_path, sizeof *path) != 0) return TW_OK;
+    if (sim->end == TW_CLIENT_END && link->moves && delivery == TW_DELIVERY_DATAGRAM)
+        path = &link->client_path;
+    tw_transport_event event = {.kind = TW_TRANSPORT_RECEIVED,
+                                .delivery = delivery,
+                                .data = data,
+                                .size = size,
+                                .path = path};
     return tw_link_send(link, sim->end, sim->now_ns, &event);
+}
+
+static tw_result sim_send(tw_transport *self, tw_peer peer, tw_delivery delivery,
+                          const uint8_t *data, size_t size) {
+    return send_packet(self, peer, delivery, NULL, data, size);
+}
+
+static tw_result sim_send_on_path(tw_transport *self, tw_peer peer, const tw_peer_path *path,
+                                  const uint8_t *data, size_t size) {
+    return send_packet(self, peer, TW_DELIVERY_DATAGRAM, path, data, size);
+}
+
+static void sim_migrate(tw_transport *self, tw_peer peer, const tw_peer_path *path) {
+    const tw_sim_transport *sim = (tw_sim_transport *)self;
+    tw_link *link = tw_sim_find_link(sim, peer);
+    if (!link) return;
+    tw_link_migrate(link, path);
+    if (sim->real && link->state[TW_CLIENT_END] == TW_LINK_OPEN)
+        sim->real->migrate(sim->real, link->real_peer, path);
 }
 
 static void sim_flush(tw_transport *self) {
@@ -87,7 +119,7 @@ static void sim_flush(tw_transport *self) {
 
 static void sim_close(tw_transport *self, tw_peer peer) {
     tw_sim_transport *sim = (tw_sim_transport *)self;
-    tw_link *link = find_link(sim, peer);
+    tw_link *link = tw_sim_find_link(sim, peer);
     if (!link) return;
     sim->link = NULL;
     tw_link_close(link, sim->end, sim->now_ns);
@@ -117,6 +149,8 @@ void tw_sim_start(tw_sim_transport *sim, tw_network *network, tw_link_end end) {
         .close = sim_close,
         .destroy = sim_destroy,
         .stats = sim_stats,
+        .send_on_path = sim_send_on_path,
+        .migrate = sim_migrate,
     };
     sim->network = network;
     sim->end = end;
@@ -167,7 +201,7 @@ static void set_direction(tw_sim_transport *sim, tw_link_end sender,
                           const tw_conditions *conditions) {
     if (sim->end == TW_LISTENER_END) sim->network->conditions[sender] = *conditions;
     for (tw_peer peer = 0; peer < link_count(sim); peer++) {
-        tw_link *link = find_link(sim, peer);
+        tw_link *link = tw_sim_find_link(sim, peer);
         if (link) link->from[sender].conditions = *conditions;
     }
 }
@@ -184,5 +218,17 @@ tw_result tw_transport_set_conditions(tw_transport *transport, const tw_conditio
     tw_sim_transport *sim = (tw_sim_transport *)transport;
     if (outgoing) set_direction(sim, sim->end, outgoing);
     if (incoming) set_direction(sim, !sim->end, incoming);
+    return TW_OK;
+}
+
+tw_result tw_transport_set_address(tw_transport *transport, const char *address, tw_error *err) {
+    const tw_sim_transport *sim =
+        transport->send == sim_send ? (tw_sim_transport *)transport : NULL;
+    if (sim && sim->real) return tw_transport_set_address(sim->real, address, err);
+    if (!sim || sim->end != TW_CLIENT_END) {
+        return tw_fail(err, TW_ERR_ARGUMENT, "%s is not a client of a network in memory",
+                       transport->name);
+    }
+    if (sim->link) tw_link_move(sim->link, address);
     return TW_OK;
 }
