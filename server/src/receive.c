@@ -2,6 +2,8 @@
  * own slot alone. It is sealed, so one that is malformed is the client's fault, and drops it. */
 #include "server_state.h"
 
+#include <string.h>
+
 /* While no ticks run, messages pile up in the world. */
 enum { MAX_MESSAGES_WAITING = 4096 };
 
@@ -92,10 +94,21 @@ static violation read_data(tw_server *server, tw_player_slot *slot, tw_reconnect
     return malformed("the client sent a message of an unknown kind");
 }
 
+/* One that is still returning gives the slot its address when it has returned. */
+static void follow_move(tw_server *server, const tw_connection *connection) {
+    const tw_connection_info *info = tw_connection_get_info(connection);
+    tw_player_slot *slot = info->user;
+    if (tw_reconnect_find(slot, connection) || strcmp(slot->address, info->address) == 0) return;
+    tw_copy_text(slot->address, sizeof slot->address, info->address);
+    tw_slot_log(server, slot, "move", TW_REASON_NONE, "moved to ", slot->address);
+}
+
 static void handle_channel_event(tw_server *server, const tw_channel_event *event) {
     tw_cursor in = {.data = event->data, .size = event->size};
     if (event->kind == TW_CHANNEL_HELLO) {
         tw_server_handle_hello(server, event->connection, &in);
+    } else if (event->kind == TW_CHANNEL_MOVED) {
+        follow_move(server, event->connection);
     } else if (event->kind == TW_CHANNEL_ENDED) {
         tw_slots_handle_disconnect(server, event->connection, event->ending);
     } else {

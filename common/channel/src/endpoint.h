@@ -10,6 +10,7 @@
 #include "crypto/handshake.h"
 #include "fragments.h"
 #include "keepalive.h"
+#include "migration.h"
 #include "password.h"
 
 enum { TW_CHANNEL_VERSION = 2 };
@@ -32,7 +33,9 @@ typedef enum tw_channel_frame {
     TW_FRAME_CLOSE,     /* either kind: a reason and a message */
     TW_FRAME_PING,
     TW_FRAME_MTU_PROBE,
-    TW_FRAME_FRAGMENTS_AFTER_CANCEL /* reliable: the unfinished message is to be forgotten first */
+    TW_FRAME_FRAGMENTS_AFTER_CANCEL, /* reliable: the unfinished message is to be forgotten first */
+    TW_FRAME_PATH_CHALLENGE,
+    TW_FRAME_PATH_RESPONSE
 } tw_channel_frame;
 
 typedef enum tw_stage {
@@ -78,6 +81,7 @@ struct tw_connection {
     tw_session_keys session;
     tw_reassembly reassembly;
     tw_connection_info info;
+    tw_migration migration;
 
     uint32_t bucket; /* of its address, for per-address limits */
     uint8_t peer_ephemeral[TW_KEY_BYTES];
@@ -102,6 +106,8 @@ typedef struct tw_endpoint_ops {
     bool (*handle_login)(tw_connection *connection, tw_cursor message, tw_channel_event *out);
     /* It was not admitted by its deadline. */
     void (*handle_login_timeout)(tw_connection *connection);
+    /* A server's: the client has migrated, and `info` has its new address. */
+    void (*handle_new_address)(tw_connection *connection);
     /* Work that has waited until the transports are drained. May be NULL. */
     bool (*run_deferred)(tw_endpoint *endpoint, tw_channel_event *out);
     void (*destroy)(tw_endpoint *endpoint);

@@ -6,6 +6,7 @@
 #include "auth.h"
 #include "base/memory.h"
 #include "base/os.h"
+#include "base/udp.h"
 
 #include <string.h>
 
@@ -18,15 +19,46 @@ static tw_auth *auth_of(tw_endpoint *endpoint) {
     return &((listener *)endpoint)->auth;
 }
 
-static uint32_t count_from_same_address(const tw_connection *newcomer) {
+/* What limits go by: the /64 of an IPv6 address, and any other as it is. */
+static const char *subscriber_of(const tw_connection *connection, char text[TW_UDP_IP_TEXT_SIZE]) {
+    tw_udp_ip ip;
+    if (!tw_udp_ip_parse(connection->info.address, &ip)) return connection->info.address;
+    ip = tw_udp_ip_subscriber(&ip);
+    tw_udp_ip_format(&ip, text);
+    return text;
+}
+
+static uint32_t count_from_subscriber(const tw_connection *newcomer, const char *subscriber) {
+    char text[TW_UDP_IP_TEXT_SIZE];
     const tw_endpoint *endpoint = newcomer->endpoint;
     uint32_t count = 0;
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
         const tw_connection *other = endpoint->connections[i];
         count += other->bucket == newcomer->bucket && !tw_connection_has_ended(other) &&
-                 strcmp(other->info.address, newcomer->info.address) == 0;
+                 strcmp(subscriber_of(other, text), subscriber) == 0;
     }
     return count;
+}
+
+/* Files it under its address. Ends it, and returns false, if that has too many connections. */
+static bool take_place_at_address(tw_connection *connection) {
+    char text[TW_UDP_IP_TEXT_SIZE];
+    const char *subscriber = subscriber_of(connection, text);
+    uint32_t limit = connection->endpoint->limits.max_per_address;
+    connection->bucket = tw_auth_bucket(auth_of(connection->endpoint), subscriber);
+    if (connection->info.local || count_from_subscriber(connection, subscriber) <= limit)
+        return true;
+
+    tw_connection_fail(connection, TW_REASON_BUSY, "more than %u connections from one address",
+                       limit);
+    return false;
+}
+
+static void handle_new_address(tw_connection *connection) {
+    const char *ban =
+        tw_auth_ban_message(auth_of(connection->endpoint), 0, connection->info.address);
+    if (ban) tw_connection_close(connection, TW_REASON_BANNED, ban);
+    take_place_at_address(connection);
 }
 
 /* The oldest pending connection of the address that has most, so that a flood evicts itself. */
@@ -52,13 +84,9 @@ static void handle_new_peer(tw_endpoint *endpoint, uint32_t transport_index,
         transport->close(transport, event->peer);
         return;
     }
-    connection->bucket = tw_auth_bucket(auth_of(endpoint), connection->info.address);
 
     const tw_limits *limits = &endpoint->limits;
-    if (!connection->info.local && count_from_same_address(connection) > limits->max_per_address) {
-        tw_connection_fail(connection, TW_REASON_BUSY, "more than %u connections from one address",
-                           limits->max_per_address);
-    } else if (endpoint->stats.pending > limits->max_pending) {
+    if (take_place_at_address(connection) && endpoint->stats.pending > limits->max_pending) {
         tw_connection_fail(choose_to_evict(endpoint), TW_REASON_BUSY,
                            "more than %u connections are waiting to be admitted",
                            limits->max_pending);
@@ -214,6 +242,7 @@ static const tw_endpoint_ops LISTENER = {
     .handle_handshake = handle_handshake,
     .handle_login = handle_login,
     .handle_login_timeout = handle_login_timeout,
+    .handle_new_address = handle_new_address,
     .run_deferred = run_deferred,
     .destroy = destroy,
 };

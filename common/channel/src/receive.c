@@ -83,28 +83,47 @@ static void read_control(tw_connection *connection, tw_cursor payload) {
     uint64_t frame = tw_take_uint(&payload, 1);
     if (frame == TW_FRAME_PING) read_ping(connection, payload);
     if (frame == TW_FRAME_MTU_PROBE) connection->keepalive.got_mtu_probe = true;
+    if (frame == TW_FRAME_PATH_CHALLENGE) tw_migration_handle_challenge(connection, payload);
     if (frame == TW_FRAME_CLOSE) read_close(connection, payload, TW_DELIVERY_DATAGRAM);
 }
 
 /* ---- Packets ---- */
 
-static bool receive_datagram(tw_connection *connection, const uint8_t *packet, size_t size,
+static bool charge_packet(tw_connection *connection, const tw_transport_event *event) {
+    count_received(&connection->traffic, event->size);
+    count_received(&connection->endpoint->stats.traffic, event->size);
+    return charge_bytes(connection, event->size) &&
+           (event->delivery != TW_DELIVERY_DATAGRAM || charge_message(connection));
+}
+
+static bool receive_datagram(tw_connection *connection, const tw_transport_event *event,
                              tw_channel_event *out) {
     tw_endpoint *endpoint = connection->endpoint;
     if (connection->stage < TW_STAGE_LOGGING_IN) return false;
 
     uint32_t tag = 0;
-    if (size > sizeof endpoint->opened ||
-        !tw_open_datagram(&connection->session.rx, packet, size, endpoint->opened, &tag)) {
-        connection->traffic.packets_rejected++;
+    tw_rx_key *rx = &connection->session.rx;
+    uint64_t next_before = rx->next_datagram;
+    if (event->size > sizeof endpoint->opened ||
+        !tw_open_datagram(rx, event->data, event->size, endpoint->opened, &tag)) {
+        connection->traffic.packets_rejected += !event->path;
         endpoint->stats.traffic.packets_rejected++;
         return false;
     }
+    /* One by another path is charged only now, or a stranger could pass the client's limits. */
+    if (event->path && !charge_packet(connection, event)) return false;
     connection->last_received_clock_ns = endpoint->clock_ns;
 
-    tw_cursor payload = {.data = endpoint->opened, .size = size - TW_SEAL_OVERHEAD};
+    tw_cursor payload = {.data = endpoint->opened, .size = event->size - TW_SEAL_OVERHEAD};
+    bool moved = event->path && endpoint->is_server && rx->next_datagram > next_before &&
+                 tw_migration_handle_datagram(connection, event->path, tag, payload);
     if (tag == TW_CONTROL_TAG) read_control(connection, payload);
-    if (tag >= TW_CONTROL_TAG || connection->stage != TW_STAGE_ADMITTED) return false;
+    if (connection->stage != TW_STAGE_ADMITTED) return false;
+    if (moved) { /* in place of the datagram, which might as well have been lost */
+        *out = (tw_channel_event){.kind = TW_CHANNEL_MOVED, .connection = connection};
+        return true;
+    }
+    if (tag >= TW_CONTROL_TAG) return false;
 
     *out = (tw_channel_event){.kind = TW_CHANNEL_DATAGRAM,
                               .connection = connection,
@@ -150,14 +169,12 @@ bool tw_connection_receive(tw_connection *connection, const tw_transport_event *
     }
 
     tw_prefetch(connection->info.user, 2 * TW_CACHE_LINE); /* while the packet is opened */
-    count_received(&connection->traffic, event->size);
-    count_received(&connection->endpoint->stats.traffic, event->size);
-    if (!charge_bytes(connection, event->size)) return false;
-
-    if (event->delivery == TW_DELIVERY_DATAGRAM) {
-        return charge_message(connection) &&
-               receive_datagram(connection, event->data, event->size, out);
+    bool is_datagram = event->delivery == TW_DELIVERY_DATAGRAM;
+    if (!event->path || !is_datagram) {
+        tw_migration_note_on_path(&connection->migration, connection->endpoint->now_ns);
+        if (!charge_packet(connection, event)) return false;
     }
+    if (is_datagram) return receive_datagram(connection, event, out);
     receive_reliable(connection, event->data, event->size);
     return false;
 }

@@ -58,6 +58,7 @@ TEST(the_display_and_the_prediction_converge_on_the_mirror) {
                                          .on_frame = flail, .server.send_rate = seed % 2 ? 20 : 0,
                                          .stride_kind = seed % 9 < 4 ? 0 : seed});
         fixture_run(&f, 4);
+        if (seed % 7 < 3) assert_ok(tw_transport_set_address(f.transport, "elsewhere", NULL));
         if (seed % 5 == 4) tw_world_set_tick(f.world, UINT64_C(1) << (10 + seed % 53));
         fixture_run(&f, 4);
         assert_true(stats_of(&f).corrections > 0 || f.desc.stride_kind != 0);

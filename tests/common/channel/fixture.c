@@ -47,6 +47,10 @@ static void note(peer_log *who, const tw_channel_event *event) {
         who->was_admitted = true;
         who->info = *tw_connection_get_info(event->connection);
         break;
+    case TW_CHANNEL_MOVED:
+        who->moves++;
+        who->info = *tw_connection_get_info(event->connection);
+        break;
     case TW_CHANNEL_DATAGRAM:
         who->datagrams++;
         who->last_tag = event->tag;

@@ -16,7 +16,7 @@ typedef struct peer_log {
     bool was_admitted;
     tw_connection_info info;
     tw_ending ending;
-    uint32_t datagrams, last_tag, messages;
+    uint32_t datagrams, last_tag, moves, messages;
     tw_buffer received; /* the messages, end to end */
 } peer_log;
 

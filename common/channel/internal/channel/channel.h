@@ -70,6 +70,7 @@ typedef enum tw_channel_event_kind {
     TW_CHANNEL_ADMITTED, /* the connector may now send */
     TW_CHANNEL_DATAGRAM, /* genuine and never a repeat, but in any order */
     TW_CHANNEL_MESSAGE,  /* whole, once and in order */
+    TW_CHANNEL_MOVED,    /* an admitted client has migrated; its info has the address */
     TW_CHANNEL_ENDED     /* always comes, also after the caller's own close */
 } tw_channel_event_kind;
 
@@ -121,7 +122,7 @@ typedef struct tw_traffic {
 typedef struct tw_endpoint_stats {
     tw_traffic traffic;
     uint32_t pending, admitted; /* connections now */
-    uint64_t handshakes;
+    uint64_t handshakes, migrations;
     uint64_t endings[TW_REASON_COUNT]; /* refusals included */
 } tw_endpoint_stats;
 
