@@ -112,7 +112,7 @@ static bool has_all_of(const diff_side *from, const diff_side *other, tw_entity 
         const tw_type *type = &schema->types[t];
         if (!tw_has(from->reader->world, entity, t + 1)) continue;
         if (!tw_has(other->reader->world, entity, from->other_types[t])) {
-            if (partly && type->flags & TW_OWNER_ONLY) continue;
+            if (partly && type->flags & (TW_OWNER_ONLY | TW_TEAM_ONLY)) continue;
             return only_in(from, entity, type, NULL);
         }
         for (uint32_t f = 0; f < type->field_count; f++)
@@ -133,7 +133,7 @@ static bool same_component(const comparison *both, tw_entity entity, uint32_t t)
         const tw_field *field_b = &type->fields[f];
         if (same_value(field_a, in_a, field_b, in_b)) continue;
 
-        bool may_be_hidden = both->view && field_a->flags & TW_OWNER_ONLY;
+        bool may_be_hidden = both->view && field_a->flags & (TW_OWNER_ONLY | TW_TEAM_ONLY);
         if (may_be_hidden && same_value(field_b, in_b, field_b, type->defaults)) continue;
 
         print_place(&both->b, entity, type, field_b);

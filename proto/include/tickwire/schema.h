@@ -57,8 +57,9 @@ enum {
     TW_RELATIVE = 1 << 9,     /* of a position: an offset from the parent's; see transform.h */
     TW_ROTATION = 1 << 10,    /* of an angle or a quaternion: it turns the children's offsets */
     TW_PREDICTED_BY_ALL = 1 << 11, /* not only by its owner; TW_PREDICTED is set with it */
-    TW_RELAYED = 1 << 12,   /* of an input: sent on to those who predict its player's entities */
-    TW_UNRECORDED = 1 << 13 /* of an event: it is kept out of every recording */
+    TW_RELAYED = 1 << 12,    /* of an input: sent on to those who predict its player's entities */
+    TW_UNRECORDED = 1 << 13, /* of an event: it is kept out of every recording */
+    TW_TEAM_ONLY = 1 << 14   /* sent only to the owner and the players of its team */
 };
 
 typedef struct tw_field {

@@ -40,7 +40,7 @@ typedef struct tw_delta {
     const uint32_t *base;
     uint32_t age; /* the ticks from `base` to `row` */
     bool spawn;
-    /* Unless it is set, what is owner-only in `row` and `base` has no effect on the bits: such a
+    /* Unless it is set, what is private in `row` and `base` has no effect on the bits: such a
      * lane is read as its default, and such a component as absent. */
     bool owned;
 } tw_delta;

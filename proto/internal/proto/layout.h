@@ -21,6 +21,9 @@ TW_BEGIN_API
 enum { TW_LANE_TELEPORTS, TW_LANE_PARENT_INDEX, TW_LANE_PARENT_GENERATION, TW_ENTITY_LANES };
 enum { TW_ROW_GENERATION, TW_ROW_PRESENCE };
 
+/* What has one of these is *private*: not every client that sees the entity is sent it. */
+enum { TW_PRIVATE_FLAGS = TW_OWNER_ONLY | TW_TEAM_ONLY };
+
 typedef enum tw_lane_kind {
     TW_LANE_NUMBER,   /* counts from the bottom of the field's range, up to `max` */
     TW_LANE_CIRCULAR, /* wraps at max + 1, a power of two: angles, teleports, whole words */
@@ -53,6 +56,7 @@ typedef struct tw_layout {
     uint32_t component_count; /* parts that rows can hold; inputs and events follow */
     uint32_t part_count;
     uint32_t presence_words;
+    bool has_team_only;
     tw_lane *lanes;
     uint32_t *defaults; /* one for each lane */
     uint32_t lane_count;

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+TW_BEGIN_API
+
 enum { TW_WORD_PARTS = 32 }; /* in each presence word */
 
 static inline uint32_t tw_row_first_lane(const tw_layout *layout) {
@@ -72,7 +74,8 @@ typedef struct tw_row_cursor {
     uint32_t next_word, unseen;
 } tw_row_cursor;
 
-static inline bool tw_row_next(const tw_layout *layout, const uint32_t *row, tw_row_cursor *cursor) {
+static inline bool tw_row_next(const tw_layout *layout, const uint32_t *row,
+                               tw_row_cursor *cursor) {
     while (!cursor->unseen) {
         if (cursor->next_word == layout->presence_words) return false;
         cursor->unseen = row[TW_ROW_PRESENCE + cursor->next_word++];
@@ -149,4 +152,13 @@ static inline uint32_t *tw_row_add(const tw_layout *layout, uint32_t *row, uint3
     return lanes;
 }
 
+/* ---- As a client sees it: parts and lanes with a flag in `hidden` are left out ---- */
+
+/* The sum of the parts' raw_bits. */
+uint32_t tw_row_raw_bits(const tw_layout *layout, const uint32_t *row, uint32_t hidden);
+bool tw_rows_differ(const tw_layout *layout, const uint32_t *a, const uint32_t *b, uint32_t hidden);
+/* Copies a row to `out`, without the hidden parts, and with hidden lanes at their defaults. */
+void tw_row_redact(const tw_layout *layout, const uint32_t *row, uint32_t hidden, uint32_t *out);
+
+TW_END_API
 #endif

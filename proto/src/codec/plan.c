@@ -3,20 +3,20 @@
 
 #include "base/memory.h"
 
-static bool open_block(tw_plan *plan, uint32_t word, bool owner_only) {
+static bool open_block(tw_plan *plan, uint32_t word, bool is_private) {
     if (!tw_reserve(&plan->layout->allocator, &plan->blocks, &plan->block_capacity,
                     plan->block_count + 1, sizeof *plan->blocks))
         return false;
 
     plan->blocks[plan->block_count++] =
-        (tw_mask_block){.word = word, .owner_only = owner_only, .first_group = plan->group_count};
+        (tw_mask_block){.word = word, .is_private = is_private, .first_group = plan->group_count};
     return true;
 }
 
-static bool add_group(tw_plan *plan, tw_group group, bool owner_only) {
+static bool add_group(tw_plan *plan, tw_group group, bool is_private) {
     const tw_mask_block *last = &plan->blocks[plan->block_count - 1];
     bool full = plan->group_count - last->first_group == TW_BLOCK_GROUPS;
-    if ((full || last->owner_only != owner_only) && !open_block(plan, last->word, owner_only))
+    if ((full || last->is_private != is_private) && !open_block(plan, last->word, is_private))
         return false;
     if (!tw_reserve(&plan->layout->allocator, &plan->groups, &plan->group_capacity,
                     plan->group_count + 1, sizeof *plan->groups))
@@ -29,18 +29,18 @@ static bool add_group(tw_plan *plan, tw_group group, bool owner_only) {
     return true;
 }
 
-static bool add_groups_of_part(tw_plan *plan, uint32_t index, bool owner_only) {
+static bool add_groups_of_part(tw_plan *plan, uint32_t index, bool is_private) {
     const tw_part *part = &plan->layout->parts[index];
     for (uint32_t offset = 0; offset < part->lane_count; offset += TW_GROUP_LANES) {
         tw_group group = {.part = index, .offset = offset, .first_lane = part->first_lane + offset};
         for (uint32_t i = 0; i < TW_MIN(part->lane_count - offset, TW_GROUP_LANES); i++) {
             const tw_lane *lane = &plan->layout->lanes[group.first_lane + i];
-            if (!lane->bits || owner_only != ((lane->flags & TW_OWNER_ONLY) != 0)) continue;
+            if (!lane->bits || is_private != ((lane->flags & TW_PRIVATE_FLAGS) != 0)) continue;
             group.lanes |= UINT32_C(1) << i;
             group.raw_bits += lane->bits;
             group.width = i + 1;
         }
-        if (group.lanes && !add_group(plan, group, owner_only)) return false;
+        if (group.lanes && !add_group(plan, group, is_private)) return false;
     }
     return true;
 }
@@ -51,7 +51,7 @@ static bool add_word(tw_plan *plan, uint32_t word) {
     if (!open_block(plan, word, false)) return false;
 
     for (uint32_t part = first; part < end; part++) {
-        if (!(plan->layout->parts[part].flags & TW_OWNER_ONLY))
+        if (!(plan->layout->parts[part].flags & TW_PRIVATE_FLAGS))
             plan->public_parts[word] |= UINT32_C(1) << (part - first);
         if (!add_groups_of_part(plan, part, false)) return false;
     }

@@ -1,7 +1,7 @@
 /* How a layout's lanes are gathered for coding, and where each code belongs.
  *
  * A *group* is up to 16 neighbouring lanes of one part, which share a change mask. A *block* is up
- * to 32 groups of one presence word, which share a mask of the groups that changed. Owner-only
+ * to 32 groups of one presence word, which share a mask of the groups that changed. Private
  * lanes have groups and blocks of their own, so the others are coded alike for every reader.
  *
  * A *slot* numbers a place where a codebook may have a table. Updates and spawns are two *sides*,
@@ -32,7 +32,7 @@ typedef struct tw_group {
 
 typedef struct tw_mask_block {
     uint32_t word;
-    bool owner_only;
+    bool is_private;
     uint32_t first_group;
     uint32_t groups_of[TW_WORD_PARTS]; /* for each part of the word, its groups in this block */
 } tw_mask_block;
@@ -44,8 +44,8 @@ typedef struct tw_slot_range {
 typedef struct tw_plan {
     const tw_layout *layout;
     tw_group *groups;
-    tw_mask_block *blocks;  /* by word; each word's first is not owner-only, and may be empty */
-    uint32_t *public_parts; /* for each presence word, the parts that are not owner-only */
+    tw_mask_block *blocks;  /* by word; each word's first is not private, and may be empty */
+    uint32_t *public_parts; /* for each presence word, the parts that are not private */
     uint32_t group_count, group_capacity, block_count, block_capacity;
     uint32_t lane_count;    /* of the components */
     tw_slot_range sides[2]; /* by tw_delta.spawn */
@@ -73,7 +73,7 @@ typedef struct tw_row_walk {
     uint32_t part_at[TW_WORD_PARTS];
 } tw_row_walk;
 
-/* Returns the groups of the block that the row holds. Owner-only blocks may be left out. */
+/* Returns the groups of the block that the row holds. Private blocks may be left out. */
 TW_INLINE uint32_t tw_walk_block(tw_row_walk *walk, const tw_plan *plan, const tw_mask_block *block,
                                  const uint32_t *row) {
     const tw_part *parts = plan->layout->parts + block->word * TW_WORD_PARTS;

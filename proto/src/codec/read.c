@@ -193,7 +193,7 @@ TW_INLINE void take_coded(decoder *d, uint32_t opening) {
     walk.start = walk.end = tw_row_first_lane(d->plan->layout);
     for (uint32_t index = 0; index < d->plan->block_count; index++) {
         const tw_mask_block *block = &d->plan->blocks[index];
-        if (block->owner_only && !d->owned) continue;
+        if (block->is_private && !d->owned) continue;
 
         uint32_t among = tw_walk_block(&walk, d->plan, block, d->row), changed = 0;
         if (index == 0)
@@ -215,7 +215,7 @@ TW_INLINE void take_raw(decoder *d) {
         if (!tw_row_has(d->row, index)) continue;
         for (uint32_t i = 0; i < part->lane_count; i++, value++) {
             const tw_lane *lane = &layout->lanes[part->first_lane + i];
-            if (!d->owned && (lane->flags & TW_OWNER_ONLY)) continue;
+            if (!d->owned && (lane->flags & TW_PRIVATE_FLAGS)) continue;
             *value = tw_take_bits(&d->in, lane->bits);
             if (*value > lane->max) d->in.invalid = true;
         }

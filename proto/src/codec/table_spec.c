@@ -83,7 +83,7 @@ static const char *read_predictor(tw_bit_reader *reader, const tw_plan *plan, tw
     if (!tw_is_link(predictor)) return NULL;
 
     uint32_t source = tw_take_bits(reader, tw_bit_length(plan->lane_count));
-    if (!for_lane || source >= plan->lane_count || (layout->lanes[source].flags & TW_OWNER_ONLY))
+    if (!for_lane || source >= plan->lane_count || (layout->lanes[source].flags & TW_PRIVATE_FLAGS))
         return "has a source that it may not use";
     predictor->source = tw_lane_source_of(layout, source);
     return NULL;

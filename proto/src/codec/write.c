@@ -235,7 +235,7 @@ TW_INLINE bool put_coded(encoder *e) {
 
     walk.start = walk.end = tw_row_first_lane(e->plan->layout);
     for (uint32_t index = 0; index < e->plan->block_count; index++)
-        if (e->owned || !e->plan->blocks[index].owner_only)
+        if (e->owned || !e->plan->blocks[index].is_private)
             raw_end += put_block(e, index, &walk, &links);
     put_links(e, &walk, &links);
     return e->out.at > raw_end;
@@ -252,7 +252,7 @@ TW_INLINE void put_raw(encoder *e) {
         if (!tw_row_has(e->row, index)) continue;
         for (uint32_t lane = part->first_lane; lane < part->first_lane + part->lane_count;
              lane++, value++) {
-            if (!e->owned && (layout->lanes[lane].flags & TW_OWNER_ONLY)) continue;
+            if (!e->owned && (layout->lanes[lane].flags & TW_PRIVATE_FLAGS)) continue;
             tw_put_bits(&e->out, *value, layout->lanes[lane].bits);
             visit_symbol(e, (tw_coded_symbol){.slot = e->side->lanes + lane, .key = *value});
         }

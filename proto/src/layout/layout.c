@@ -167,6 +167,7 @@ static tw_result add_part(tw_layout *layout, uint32_t index, tw_type_id id, tw_e
     /* Before the lists are linked, so that their empty slots are packed too. */
     tw_part_pack(layout, part, type->defaults, layout->defaults + part->first_lane, NULL);
     link_lists(layout, part);
+    layout->has_team_only |= (part->any_flags & TW_TEAM_ONLY) != 0;
     return TW_OK;
 }
 

@@ -8,7 +8,7 @@
 static const char *const FLAG_WORDS[] = {
     "server_only",  "owner_only",       "predicted",  "interpolated", "position",
     "visible_with", "momentary",        "unreliable", "from_client",  "relative",
-    "rotation",     "predicted_by_all", "relayed",    "unrecorded"};
+    "rotation",     "predicted_by_all", "relayed",    "unrecorded",   "team_only"};
 static const char *const ATTRIBUTE_WORDS[TW_ATTRIBUTE_COUNT] = {"min",     "max", "step", "bits",
                                                                 "default", "was", "list", "slot"};
 

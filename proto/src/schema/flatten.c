@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { HIDING_FLAGS = TW_SERVER_ONLY | TW_OWNER_ONLY };
+enum { HIDING_FLAGS = TW_SERVER_ONLY | TW_OWNER_ONLY | TW_TEAM_ONLY };
 
 void tw_body_begin(tw_body *body, uint32_t type_flags, uint32_t allowed_flags) {
     body->member_count = body->field_count = body->names.count = body->former_names.count = 0;
@@ -195,7 +195,8 @@ static bool check_type(tw_parser *parser, const tw_name *name) {
     }
     if (axes && hidden_from_some != hidden_from_all) {
         return tw_parser_fail(parser, name->at,
-                              "a position's fields must agree on server_only and owner_only");
+                              "a position's fields must agree on server_only, owner_only and "
+                              "team_only");
     }
     if (relative_axes && relative_axes != axes) {
         return tw_parser_fail(parser, name->at, "a position's fields must agree on relative");

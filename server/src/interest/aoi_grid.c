@@ -279,6 +279,9 @@ static bool make_room(tw_aoi_grid *grid, const tw_world *world) {
 tw_result tw_aoi_grid_update(tw_aoi_grid *grid, const tw_world *world, const tw_frame *frame,
                              tw_error *err) {
     if (!make_room(grid, world)) return tw_no_memory(err);
+    if (grid->layout->has_team_only &&
+        !tw_teams_update(&grid->teams, world, &grid->layout->allocator))
+        return tw_no_memory(err);
 
     const tw_frame *previous = grid->frame;
     grid->world = world;
@@ -365,4 +368,5 @@ void tw_aoi_grid_free(tw_aoi_grid *grid) {
     tw_marks_free(&grid->dirty, allocator);
     tw_marks_free(&grid->on_grid, allocator);
     tw_marks_free(&grid->shared, allocator);
+    tw_teams_free(&grid->teams, allocator);
 }

@@ -14,6 +14,7 @@
 #include "bitset.h"
 #include "ecs/blocks.h"
 #include "ecs/visibility.h"
+#include "interest/teams.h"
 #include "marks.h"
 #include "replication/frame.h"
 
@@ -134,6 +135,8 @@ typedef struct tw_aoi_grid {
     tw_node *skippers; /* the nodes that skip a target */
     uint64_t walks;
     uint64_t visibility_changes; /* of the world, as far as nodes show them or are dirty for them */
+
+    tw_teams teams; /* empty unless the schema has something team-only */
 
     const tw_world *world;
     const tw_frame *frame; /* that it was last updated to; retained */

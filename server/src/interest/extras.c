@@ -149,7 +149,7 @@ static tw_view_entry edit_for(const tw_view *view, const tw_viewer *viewer, cons
     if (c.edit && !(c.edit->flags & TW_VIEW_REMOVED))
         entry = *c.edit;
     else if (c.is || has_index(view, c.index))
-        entry = tw_view_entry_of(viewer, node, node->priority);
+        entry = tw_view_entry_of(grid, viewer, node, node->priority);
 
     if (c.is && c.is->urgent) entry.flags |= TW_VIEW_PREDICTED;
     return entry;

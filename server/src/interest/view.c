@@ -255,12 +255,15 @@ static void take_out(const search *s, const tw_view *view) {
     scratch->taken_count = count;
 }
 
-tw_view_entry tw_view_entry_of(const tw_viewer *viewer, const tw_node *node, uint16_t priority) {
+tw_view_entry tw_view_entry_of(const tw_aoi_grid *grid, const tw_viewer *viewer,
+                               const tw_node *node, uint16_t priority) {
     tw_view_entry entry = {.entity = node->entity, .priority = priority};
     if (viewer->spectator)
         entry.flags = TW_VIEW_OWNED;
     else if (owns(viewer, node))
         entry.flags = node->predicted ? TW_VIEW_OWNED | TW_VIEW_PREDICTED : TW_VIEW_OWNED;
+    else if (viewer->team && tw_team_of(&grid->teams, node->owner) == viewer->team)
+        entry.flags = TW_VIEW_TEAM;
     return entry;
 }
 
@@ -279,8 +282,8 @@ static void list_edits(const search *s) {
             if (!stays) *edit++ = (tw_view_entry){.entity = *taken, .flags = TW_VIEW_REMOVED};
         }
         if (found != UINT32_MAX && (!stays || s->whole || tw_node_at(s->grid, found)->changed))
-            *edit++ =
-                tw_view_entry_of(s->viewer, tw_node_at(s->grid, found), scratch->priorities[found]);
+            *edit++ = tw_view_entry_of(s->grid, s->viewer, tw_node_at(s->grid, found),
+                                       scratch->priorities[found]);
     }
     scratch->edit_count = (uint32_t)(edit - scratch->edits);
 }
@@ -375,6 +378,10 @@ static bool search_view(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *gri
         .radius_squared = radius * radius,
         .reach_squared = reach * reach,
     };
+    uint64_t team_version = tw_team_version(&grid->teams, viewer->player);
+    if (view->team_version != team_version) view->incremental = false;
+    view->team_version = team_version;
+    viewer->team = tw_team_of(&grid->teams, viewer->player);
     update_kind needed = choose_update(view, viewer, grid, s.sees_all);
     s.whole = needed == FULL;
     s.scanned = needed == INCREMENTAL_WITH_SCAN;

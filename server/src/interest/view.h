@@ -22,6 +22,7 @@ typedef struct tw_default_viewpoint {
 typedef struct tw_viewer {
     tw_player player;
     bool spectator;
+    uint32_t team; /* as the grid has it, so 0 unless something is team-only */
     uint32_t groups[TW_MAX_GROUPS];
     uint32_t group_count;
 
@@ -47,6 +48,7 @@ typedef struct tw_view {
 
     bool incremental; /* false when it has to be updated in full */
     bool sees_all;
+    uint64_t team_version;
     float found_at[TW_AOI_AXES]; /* where the viewer was when the grid was last scanned */
     uint64_t period;             /* and in which period of `refresh_ticks` that was */
 
@@ -105,7 +107,8 @@ bool tw_view_update_extras(tw_view *view, const tw_viewer *viewer, const tw_aoi_
 /* view.c */
 bool tw_view_scratch_reserve(tw_view_scratch *scratch, const tw_aoi_grid *grid,
                              const tw_view *view);
-tw_view_entry tw_view_entry_of(const tw_viewer *viewer, const tw_node *node, uint16_t priority);
+tw_view_entry tw_view_entry_of(const tw_aoi_grid *grid, const tw_viewer *viewer,
+                               const tw_node *node, uint16_t priority);
 
 /* How many of the ascending indices are below `index`. There is no branch to mispredict. */
 static inline size_t tw_count_below(const uint32_t *indices, size_t count, uint32_t index) {

@@ -95,6 +95,11 @@ static bool may_see(const test_client *client, tw_entity entity) {
     return !client->blind && entity != client->hidden;
 }
 
+static bool is_teammate(const fixture *self, const test_client *client, tw_entity entity) {
+    tw_player owner = tw_entity_owner(self->world, entity);
+    return owner && client->team && self->clients[owner - 1].team == client->team;
+}
+
 static tw_result set_view(const fixture *self, test_client *client) {
     tw_view_entry *view = calloc(tw_entity_count(self->world) + 1, sizeof *view);
     assert_non_null(view);
@@ -106,6 +111,7 @@ static tw_result set_view(const fixture *self, test_client *client) {
         view[count++] = (tw_view_entry){.entity = entity,
                                         .priority = weapon ? weapon->kind : 0,
                                         .flags = owned ? TW_VIEW_OWNED | TW_VIEW_PREDICTED : 0};
+        if (is_teammate(self, client, entity)) view[count - 1].flags |= TW_VIEW_TEAM;
     }
     tw_result result = tw_sender_set_view(client->sender, view, count, NULL);
     free(view);
@@ -209,6 +215,7 @@ bool mirror_is_right(const fixture *self, const test_client *client) {
         if (!may_see(client, entity) || !tw_entity_is_active(self->world, entity)) continue;
         bool owned = tw_entity_owner(self->world, entity) == client->player;
         uint32_t hidden = owned ? TW_SERVER_ONLY : TW_SERVER_ONLY | TW_OWNER_ONLY;
+        if (!owned && !is_teammate(self, client, entity)) hidden |= TW_TEAM_ONLY;
         uint32_t index = tw_entity_index(entity);
         if (digest_entity(self->world, index, hidden) != digest_entity(client->mirror, index, 0))
             return false;

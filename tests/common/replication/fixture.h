@@ -22,6 +22,7 @@ typedef struct snapshot {
 
 typedef struct test_client {
     tw_player player;
+    uint32_t team;
     tw_sender *sender;
     tw_receiver *receiver;
     tw_world *mirror;

@@ -6,7 +6,7 @@ enum { TICKS = 100, CROWD = 10 };
 
 typedef void (*secret_play)(fixture *f, tw_entity first, uint32_t tick);
 
-static void assert_secret_is_kept(secret_play play) {
+static void assert_secret_is_kept(secret_play play, bool teammates) {
     fixture fixtures[2];
     tw_entity crowd[CROWD];
     for (fixture *f = fixtures; f < fixtures + 2; f++) {
@@ -15,6 +15,9 @@ static void assert_secret_is_kept(secret_play play) {
         assert_ok(yard_damage_set(f->world, crowd[0], (yard_damage){.victim = crowd[1]}));
         assert_ok(yard_weapon_set(f->world, crowd[0], (yard_weapon){0}));
         assert_ok(tw_entity_set_owner(f->world, crowd[0], f->clients[1].player));
+        assert_ok(yard_orders_set(f->world, crowd[0], (yard_orders){0}));
+        f->clients[0].team = 1;
+        f->clients[1].team = teammates ? 1 : 2;
     }
 
     for (uint32_t tick = 0; tick < TICKS; tick++) {
@@ -40,17 +43,29 @@ static void change_server_only_data(fixture *f, tw_entity entity, uint32_t tick)
 }
 
 TEST(server_only_data_leaves_snapshots_byte_identical) {
-    assert_secret_is_kept(change_server_only_data);
+    assert_secret_is_kept(change_server_only_data, false);
 }
 
 static void change_owner_only_data(fixture *f, tw_entity entity, uint32_t tick) {
+    yard_orders_get(f->world, entity)->doubts = (uint8_t)tick;
     yard_weapon_get(f->world, entity)->ammo = (uint8_t)(tick * 7 % 31);
     assert_ok(yard_purse_set(f->world, entity, (yard_purse){.coins = tick}));
     if (tick % 3 == 2) assert_ok(yard_purse_unset(f->world, entity));
 }
 
 TEST(another_players_owner_only_data_leaves_snapshots_byte_identical) {
-    assert_secret_is_kept(change_owner_only_data);
+    assert_secret_is_kept(change_owner_only_data, false);
+    assert_secret_is_kept(change_owner_only_data, true);
+}
+
+static void change_team_only_data(fixture *f, tw_entity entity, uint32_t tick) {
+    yard_orders_get(f->world, entity)->target = (uint8_t)(tick * 7);
+    assert_ok(tick % 3 ? yard_signal_set(f->world, entity) : TW_OK);
+    if (tick % 3 == 2) assert_ok(yard_signal_unset(f->world, entity));
+}
+
+TEST(another_teams_data_leaves_snapshots_byte_identical) {
+    assert_secret_is_kept(change_team_only_data, false);
 }
 
 TEST(a_hidden_entity_leaves_no_entry) {
@@ -103,6 +118,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(server_only_data_leaves_snapshots_byte_identical),
         cmocka_unit_test(another_players_owner_only_data_leaves_snapshots_byte_identical),
+        cmocka_unit_test(another_teams_data_leaves_snapshots_byte_identical),
         cmocka_unit_test(a_hidden_entity_leaves_no_entry),
         cmocka_unit_test(a_new_owner_reads_the_ammunition_and_the_old_one_hears_no_more),
     };

@@ -18,7 +18,7 @@ TEST(a_mistake_shows_its_place_its_line_and_the_nearest_name) {
     assert_string_equal(refusal("tag A\r\ncomponent B {\r\n\ti32 hp [mni = 0]\r\n}"),
                         "game.schema:3:10: expected one of min, max, default, was, server_only, "
                         "owner_only, predicted, interpolated, position, visible_with, "
-                        "relative, rotation, predicted_by_all, found 'mni'; "
+                        "relative, rotation, predicted_by_all, team_only, found 'mni'; "
                         "did you mean 'min'?\n"
                         "   i32 hp [mni = 0]\n"
                         "           ^");

@@ -61,9 +61,10 @@ void tw_sender_destroy(tw_sender *sender);
 void tw_sender_restart(tw_sender *sender, uint32_t epoch);
 
 enum {
-    TW_VIEW_OWNED = 1 << 0, /* the client gets its owner-only data, and is told that it owns it */
+    TW_VIEW_OWNED = 1 << 0,     /* the client gets all its data, and is told that it owns it */
     TW_VIEW_PREDICTED = 1 << 1, /* never deferred */
-    TW_VIEW_REMOVED = 1 << 2    /* in an edit: the index leaves the view */
+    TW_VIEW_REMOVED = 1 << 2,   /* in an edit: the index leaves the view */
+    TW_VIEW_TEAM = 1 << 3       /* the client gets its team-only data; only if the layout has any */
 };
 
 typedef struct tw_view_entry {
@@ -73,7 +74,7 @@ typedef struct tw_view_entry {
 } tw_view_entry;
 
 /* The view holds until it is set again. Indices ascend strictly. An id that the frame does not
- * hold counts as absent, so a view may be some ticks old, but its owned bits must be current. */
+ * hold counts as absent, so a view may be some ticks old, but its flags must be current. */
 tw_result tw_sender_set_view(tw_sender *sender, const tw_view_entry *view, uint32_t count,
                              tw_error *err);
 /* The same for the listed indices alone, at a cost that follows them. */

@@ -37,7 +37,7 @@ static const uint32_t *next_part(const tw_layout *layout, const uint32_t *row, u
 }
 
 static bool is_hidden(const tw_change_stats *changes, uint32_t flags) {
-    return !changes->owner && (flags & TW_OWNER_ONLY);
+    return !changes->owner && (flags & TW_PRIVATE_FLAGS);
 }
 
 /* NaN for what is no number. */

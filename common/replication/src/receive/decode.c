@@ -19,7 +19,8 @@ typedef struct decoder {
     uint32_t position; /* of the first history that is not before the current index */
 } decoder;
 
-static outcome find_baseline(const decoder *in, const tw_entity_history *history, tw_delta *delta) {
+static outcome find_baseline(const decoder *in, const tw_entity_history *history, tw_delta *delta,
+                             tw_entity_version *version) {
     tw_tick tick = in->header.tick;
     if (delta->age == 0 || delta->age > in->receiver->desc.window || delta->age > tick)
         return MALFORMED;
@@ -28,7 +29,8 @@ static outcome find_baseline(const decoder *in, const tw_entity_history *history
     const tw_entity_version *baseline = tw_entity_history_at(history, tick - delta->age);
     if (!baseline || !baseline->row) return MALFORMED;
     delta->base = baseline->row;
-    delta->owned = baseline->owned;
+    version->owned = baseline->owned;
+    version->team = baseline->team;
     return FINE;
 }
 
@@ -39,18 +41,21 @@ static outcome decode_version(decoder *in, tw_entry_header entry, const tw_entit
 
     tw_delta delta = {.spawn = entry.op == TW_OP_SPAWN || entry.op == TW_OP_SPAWN_OWNED};
     if (delta.spawn) {
-        delta.owned = entry.op == TW_OP_SPAWN_OWNED;
+        bool is_private = entry.op == TW_OP_SPAWN_OWNED;
+        version->team =
+            is_private && in->receiver->desc.layout->has_team_only && tw_take_bits(&in->reader, 1);
+        version->owned = is_private && !version->team;
     } else {
         delta.age =
             entry.op == TW_OP_UPDATE ? in->header.baseline_age : tw_take_gamma(&in->reader) + 1;
-        outcome found = find_baseline(in, history, &delta);
+        outcome found = find_baseline(in, history, &delta, version);
         if (found != FINE) return found;
     }
 
+    delta.owned = version->owned || version->team;
     uint32_t words = tw_delta_read(&in->reader, in->codebook, &delta, in->receiver->row);
     if (!words) return MALFORMED;
     version->row = tw_pool_copy_row(&in->epoch->pool, in->receiver->row, words);
-    version->owned = delta.owned;
     return version->row ? FINE : NO_ROOM;
 }
 

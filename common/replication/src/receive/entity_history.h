@@ -9,8 +9,8 @@
 typedef struct tw_entity_version {
     tw_tick tick;
     const uint32_t *row; /* NULL for an absence */
-    bool owned;
-    bool left_view; /* why it is absent */
+    bool owned, team;    /* it has all private data; or the team's alone */
+    bool left_view;      /* why it is absent */
 } tw_entity_version;
 
 typedef struct tw_entity_history {

@@ -4,34 +4,6 @@
 
 #include "base/memory.h"
 
-uint32_t tw_row_raw_bits(const tw_layout *layout, const uint32_t *row, bool owned) {
-    uint32_t bits = 0;
-    for (uint32_t i = 0; i < layout->component_count; i++)
-        if (tw_row_has(row, i) && (owned || !(layout->parts[i].flags & TW_OWNER_ONLY)))
-            bits += layout->parts[i].raw_bits;
-    return bits;
-}
-
-bool tw_rows_differ_in_public(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
-    if (a[TW_ROW_GENERATION] != b[TW_ROW_GENERATION]) return true;
-
-    const uint32_t *a_lanes = a + tw_row_first_lane(layout);
-    const uint32_t *b_lanes = b + tw_row_first_lane(layout);
-    for (uint32_t i = 0; i < layout->component_count; i++) {
-        const tw_part *part = &layout->parts[i];
-        bool in_a = tw_row_has(a, i);
-        bool in_b = tw_row_has(b, i);
-        if (in_a != in_b && !(part->flags & TW_OWNER_ONLY)) return true;
-
-        const tw_lane *lanes = &layout->lanes[part->first_lane];
-        for (uint32_t j = 0; in_a && in_b && j < part->lane_count; j++)
-            if (a_lanes[j] != b_lanes[j] && !(lanes[j].flags & TW_OWNER_ONLY)) return true;
-        if (in_a) a_lanes += part->lane_count;
-        if (in_b) b_lanes += part->lane_count;
-    }
-    return false;
-}
-
 static bool same_shape(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
     for (uint32_t i = 0; i < tw_row_first_lane(layout); i++)
         if (a[i] != b[i]) return false;
@@ -69,13 +41,18 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
         if (!stays || !same_shape(layout, diff.before, diff.after)) {
             uint32_t generation = diff.after ? diff.after[TW_ROW_GENERATION] : 0;
             if (!stays || generation != page->stamps[slot].generation ||
-                tw_row_raw_bits(layout, diff.before, false) !=
-                    tw_row_raw_bits(layout, diff.after, false))
+                tw_row_raw_bits(layout, diff.before, TW_PRIVATE_FLAGS) !=
+                    tw_row_raw_bits(layout, diff.after, TW_PRIVATE_FLAGS))
                 page->stamps[slot].reshaped = (uint32_t)serial;
             page->stamps[slot].generation = generation;
-            page->raw_bits[slot] = diff.after ? tw_row_raw_bits(layout, diff.after, true) : 0;
+            page->raw_bits[slot] = diff.after ? tw_row_raw_bits(layout, diff.after, 0) : 0;
         }
-        if (stays && !tw_rows_differ_in_public(layout, diff.before, diff.after)) continue;
+        bool in_public =
+            !stays || tw_rows_differ(layout, diff.before, diff.after, TW_PRIVATE_FLAGS);
+        if (layout->has_team_only &&
+            (in_public || tw_rows_differ(layout, diff.before, diff.after, TW_OWNER_ONLY)))
+            page->changed_for_team[slot] = (uint32_t)serial;
+        if (!in_public) continue;
 
         page->stamps[slot].changed = (uint32_t)serial;
         page->changed = serial;

@@ -1,4 +1,4 @@
-/* When each entity last changed, for those who own it and for the rest. Every sender consults this
+/* When each entity last changed, for its owner, its team and the rest. Every sender consults this
  * for everything in its view, so it is kept small, apart from the rows, in pages of 64 indices.
  *
  * Time here is a *serial*: a count of the frames that were prepared. Only its low bits are stored,
@@ -7,6 +7,15 @@
 #define TW_REPLICATION_CHANGES_H
 
 #include "frame_tree.h"
+
+/* How much of an entity a client is sent. */
+typedef enum tw_access { TW_ACCESS_PUBLIC, TW_ACCESS_TEAM, TW_ACCESS_OWNER } tw_access;
+
+static inline uint32_t tw_hidden_flags(tw_access access) {
+    return access == TW_ACCESS_PUBLIC ? TW_PRIVATE_FLAGS
+           : access == TW_ACCESS_TEAM ? TW_OWNER_ONLY
+                                      : 0;
+}
 
 typedef struct tw_stamps {
     uint32_t changed;
@@ -20,6 +29,7 @@ typedef struct tw_change_page {
     uint64_t changed; /* the latest of its entities' */
 
     uint32_t raw_bits[TW_FANOUT]; /* as its owner sees it */
+    uint32_t changed_for_team[TW_FANOUT];
 } tw_change_page;
 
 /* Starts zeroed. */
@@ -43,8 +53,12 @@ static inline bool tw_stamped_after(uint32_t stamp, uint64_t then, uint64_t now)
     return (uint32_t)(now - stamp) < now - then;
 }
 
-bool tw_rows_differ_in_public(const tw_layout *layout, const uint32_t *a, const uint32_t *b);
-/* The sum of raw_bits over the parts that a client is sent. */
-uint32_t tw_row_raw_bits(const tw_layout *layout, const uint32_t *row, bool owned);
+static inline uint32_t tw_change_stamp(const tw_change_page *page, uint32_t index,
+                                       tw_access access) {
+    uint32_t slot = index % TW_FANOUT;
+    if (access == TW_ACCESS_PUBLIC) return page->stamps[slot].changed;
+    return access == TW_ACCESS_TEAM ? page->changed_for_team[slot]
+                                    : page->stamps[slot].changed_for_owner;
+}
 
 #endif

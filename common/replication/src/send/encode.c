@@ -22,7 +22,20 @@ static inline tw_delta delta_of(const tw_replicator *replicator, const tw_pendin
         .base = spawn ? NULL : tw_row_in(replicator->past[pending->age].frame, pending->index),
         .age = pending->age,
         .spawn = spawn,
-        .owned = pending->owned};
+        .owned = pending->access != TW_ACCESS_PUBLIC};
+}
+
+/* The codec knows only public and private, so a team is sent all of rows that lack the owner's
+ * data. They last until the next call. */
+static tw_delta as_seen(const tw_layout *layout, const tw_snapshot_encoder *encoder, tw_delta delta,
+                        tw_access access) {
+    if (access != TW_ACCESS_TEAM) return delta;
+    uint32_t *row = encoder->team_rows, *base = row + layout->max_row_words;
+    tw_row_redact(layout, delta.row, TW_OWNER_ONLY, row);
+    if (delta.base) tw_row_redact(layout, delta.base, TW_OWNER_ONLY, base);
+    delta.row = row;
+    delta.base = delta.base ? base : NULL;
+    return delta;
 }
 
 /* Starts all that has to be encoded on its way into the cache, so that the waits overlap. */
@@ -61,13 +74,17 @@ static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender
     tw_entry_header_write(&writer, book->codebook,
                           (tw_entry_header){.op = pending->op, .skip = skip});
     if (pending->op == TW_OP_UPDATE_FROM) tw_put_gamma(&writer, pending->age - 1u);
+    const tw_layout *layout = sender->replicator->layout;
+    if (pending->op == TW_OP_SPAWN_OWNED && layout->has_team_only)
+        tw_put_bits(&writer, pending->access == TW_ACCESS_TEAM, 1);
 
     if (pending->cached) {
         put_cached(&writer, sender, encoder, pending);
     } else if (has_delta(pending) && !(pending->op == TW_OP_SPAWN &&
                                        tw_spawn_cache_write(&encoder->spawns, sender->replicator,
                                                             book, pending->index, &writer))) {
-        tw_delta delta = delta_of(sender->replicator, pending);
+        tw_delta delta =
+            as_seen(layout, encoder, delta_of(sender->replicator, pending), pending->access);
         tw_delta_write(&writer, book->codebook, &delta);
     }
     return writer;
@@ -156,7 +173,7 @@ bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, s
  */
 static bool may_train(const tw_layout *layout, const tw_delta *delta) {
     if (!delta || !delta->owned) return true;
-    return !delta->spawn && tw_rows_differ_in_public(layout, delta->row, delta->base);
+    return !delta->spawn && tw_rows_differ(layout, delta->row, delta->base, TW_PRIVATE_FLAGS);
 }
 
 void tw_sample_snapshot(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
@@ -167,6 +184,8 @@ void tw_sample_snapshot(const tw_sender *sender, const tw_snapshot_encoder *enco
          pending < encoder->pending + encoder->pending_count; pending++) {
         if (!tw_pending_is_sent(pending, encoder)) continue;
         tw_delta delta = delta_of(replicator, pending);
+        if (has_delta(pending))
+            delta = as_seen(replicator->layout, encoder, delta, pending->access);
         const tw_delta *shown = has_delta(pending) ? &delta : NULL;
 
         if (replicator->desc.bit_counts) {

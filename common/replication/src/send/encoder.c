@@ -20,6 +20,7 @@ void tw_snapshot_encoder_destroy(tw_snapshot_encoder *encoder) {
     tw_spawn_cache_free(&encoder->spawns, &allocator);
     tw_free(&allocator, encoder->pending, encoder->pending_capacity, sizeof *encoder->pending);
     tw_free(&allocator, encoder->slow, encoder->list_capacity, sizeof *encoder->slow);
+    tw_free(&allocator, encoder->team_rows, encoder->team_row_capacity, sizeof(uint32_t));
     tw_free(&allocator, encoder->ranks, encoder->rank_capacity, sizeof *encoder->ranks);
     tw_free(&allocator, encoder->datagrams, encoder->datagram_capacity, sizeof *encoder->datagrams);
     tw_free(&allocator, encoder, 1, sizeof *encoder);

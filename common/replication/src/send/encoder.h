@@ -19,8 +19,7 @@ typedef enum tw_urgency {
 typedef struct tw_pending_update {
     uint32_t position; /* of its entry */
     uint32_t index;
-    uint8_t op, age, urgency;
-    bool owned;
+    uint8_t op, age, urgency, access;
     tw_bit_run cached; /* the head of its cached delta, or 0 */
 } tw_pending_update;
 
@@ -33,6 +32,8 @@ typedef struct tw_encoded_datagram {
 struct tw_snapshot_encoder {
     tw_allocator allocator;
     tw_spawn_cache spawns;
+    uint32_t *team_rows; /* room for a row and its baseline as a team sees them */
+    uint32_t team_row_capacity;
 
     tw_snapshot_header header; /* of the first datagram; `partial` when anything is deferred */
     const tw_delta_table *table;

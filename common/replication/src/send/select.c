@@ -110,8 +110,8 @@ static void filter_by_stamps(const tw_sender *sender, tw_snapshot_encoder *encod
 static bool withhold(tw_sender *sender, uint32_t index, const tw_entity_ack_state *state) {
     const tw_replicator *replicator = sender->replicator;
     const uint32_t *row = tw_row_in(replicator->past[0].frame, index);
-    bool owned = state->flags & TW_VIEW_OWNED;
-    if (tw_row_raw_bits(replicator->layout, row, owned) <= sender->max_raw_bits) return false;
+    uint32_t hidden = tw_hidden_flags(tw_access_of(state->flags));
+    if (tw_row_raw_bits(replicator->layout, row, hidden) <= sender->max_raw_bits) return false;
     sender->stats.withheld++;
     sender->stats.last_withheld = tw_entity_make(index, state->generation);
     return true;
@@ -166,9 +166,7 @@ static tw_urgency urgency_of(const tw_sender *sender, uint32_t index,
     if (!(state->flags & TW_PRESENT))
         return state->flags & TW_SENT && confirmed < state->since ? if_pending : TW_UP_TO_DATE;
 
-    uint32_t slot = index % TW_FANOUT;
-    uint32_t changed = state->flags & TW_VIEW_OWNED ? page->stamps[slot].changed_for_owner
-                                                    : page->stamps[slot].changed;
+    uint32_t changed = tw_change_stamp(page, index, tw_access_of(state->flags));
     if (confirmed < state->since ||
         tw_stamped_after(changed, confirmed, sender->replicator->serial))
         return if_pending;
@@ -180,19 +178,19 @@ static void choose_op(const tw_sender *sender, const tw_entity_ack_state *state,
                       tw_pending_update *pending) {
     tw_bit_run cached = pending->cached;
     pending->cached = 0;
-    pending->owned = state->flags & TW_VIEW_OWNED;
+    pending->access = (uint8_t)tw_access_of(state->flags);
     if (!(state->flags & TW_PRESENT)) {
         pending->op = state->flags & TW_LEFT_VIEW ? TW_OP_LEAVE : TW_OP_DESTROY;
     } else if (usual.serial >= state->since &&
                (usual.fully_acked || usual.serial == state->acked)) {
-        if (!pending->owned && cached != TW_NOT_CACHED) pending->cached = cached;
+        if (!pending->access && cached != TW_NOT_CACHED) pending->cached = cached;
     } else {
         uint64_t own = tw_confirmed(state, &sender->sent);
         pending->age =
             (uint8_t)(own >= state->since ? tw_baseline_age(sender->replicator, own) : 0);
-        pending->op = pending->age     ? TW_OP_UPDATE_FROM
-                      : pending->owned ? TW_OP_SPAWN_OWNED
-                                       : TW_OP_SPAWN;
+        pending->op = pending->age      ? TW_OP_UPDATE_FROM
+                      : pending->access ? TW_OP_SPAWN_OWNED
+                                        : TW_OP_SPAWN;
     }
 }
 
@@ -230,6 +228,11 @@ static void update_entry(tw_sender *sender, tw_snapshot_encoder *encoder, baseli
 }
 
 bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder) {
+    const tw_layout *layout = sender->replicator->layout;
+    if (layout->has_team_only &&
+        !tw_reserve(&encoder->allocator, &encoder->team_rows, &encoder->team_row_capacity,
+                    2 * (size_t)layout->max_row_words, sizeof(uint32_t)))
+        return false;
     if (!tw_reserve_ahead(&encoder->allocator, &encoder->pending, &encoder->pending_capacity,
                           sender->entry_count + 1, sizeof *encoder->pending) ||
         !tw_reserve_ahead(&encoder->allocator, &encoder->slow, &encoder->list_capacity,

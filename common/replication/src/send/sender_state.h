@@ -17,17 +17,17 @@
 
 /* Besides the view's own flags. */
 enum {
-    TW_IN_VIEW = 1 << 3,
-    TW_RENEWED = 1 << 4,      /* the view has changed its generation or its owned bit */
-    TW_REPLACED = 1 << 5,     /* its generation, at least */
-    TW_PRESENT = 1 << 6,      /* as of the last snapshot */
-    TW_LEFT_VIEW = 1 << 7,    /* why it is not */
-    TW_SENT = 1 << 8,         /* the client may hold something at this index */
-    TW_WAS_PREDICTED = 1 << 9 /* and may not have heard yet that it is no longer */
+    TW_IN_VIEW = 1 << 4,
+    TW_RENEWED = 1 << 5,       /* the view has changed its generation or its access */
+    TW_REPLACED = 1 << 6,      /* its generation, at least */
+    TW_PRESENT = 1 << 7,       /* as of the last snapshot */
+    TW_LEFT_VIEW = 1 << 8,     /* why it is not */
+    TW_SENT = 1 << 9,          /* the client may hold something at this index */
+    TW_WAS_PREDICTED = 1 << 10 /* and may not have heard yet that it is no longer */
 };
 
 typedef struct tw_entity_ack_state {
-    uint64_t since;        /* its presence, generation and owned bit; no baseline is older */
+    uint64_t since;        /* its presence, generation and access; no baseline is older */
     uint64_t acked;        /* the newest confirmed by a snapshot that was not fully acknowledged */
     uint64_t acked_before; /* and the one before that */
     uint32_t generation;   /* or, while it is free, the next free one */
@@ -115,6 +115,11 @@ struct tw_sender {
 
 static inline tw_entity_ack_state *tw_ack_state_of(const tw_sender *sender, tw_sender_entry entry) {
     return &sender->states[entry.state & ~TW_FAST_PATH];
+}
+
+static inline tw_access tw_access_of(uint32_t flags) {
+    if (flags & TW_VIEW_OWNED) return TW_ACCESS_OWNER;
+    return flags & TW_VIEW_TEAM ? TW_ACCESS_TEAM : TW_ACCESS_PUBLIC;
 }
 
 static inline uint64_t tw_confirmed(const tw_entity_ack_state *state, const tw_sent_history *sent) {

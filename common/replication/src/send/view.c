@@ -7,7 +7,7 @@
 
 #include <assert.h>
 
-enum { VIEW_FLAGS = TW_VIEW_OWNED | TW_VIEW_PREDICTED };
+enum { VIEW_FLAGS = TW_VIEW_OWNED | TW_VIEW_TEAM | TW_VIEW_PREDICTED };
 
 static uint32_t seek(const tw_sender_entry *entries, uint32_t from, uint32_t end, uint32_t index) {
     uint32_t count = end - from;
@@ -45,7 +45,8 @@ static void show(const tw_sender *sender, tw_sender_entry *entry, const tw_view_
     uint32_t flags =
         seen->flags & TW_VIEW_PREDICTED ? state->flags : without_prediction(state->flags);
     flags = (flags & ~(uint32_t)VIEW_FLAGS) | (seen->flags & VIEW_FLAGS) | TW_IN_VIEW;
-    if ((state->flags ^ flags) & TW_VIEW_OWNED) flags |= TW_RENEWED;
+    assert(!(flags & TW_VIEW_TEAM) || sender->replicator->layout->has_team_only);
+    if (tw_access_of(state->flags) != tw_access_of(flags)) flags |= TW_RENEWED;
     if (state->generation != generation) flags |= TW_RENEWED | TW_REPLACED;
 
     if (flags != state->flags) entry->state &= ~TW_FAST_PATH;

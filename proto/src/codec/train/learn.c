@@ -140,7 +140,7 @@ static uint32_t list_neighbours(const tw_training_set *set, uint32_t out[2 * REA
         for (uint32_t i = 0; i < part->lane_count && tw_row_has(row, index); i++) {
             uint32_t lane = part->first_lane + i;
             const tw_lane *about = &layout->lanes[lane];
-            if ((about->flags & TW_OWNER_ONLY) || about->kind == TW_LANE_BYTES) continue;
+            if ((about->flags & TW_PRIVATE_FLAGS) || about->kind == TW_LANE_BYTES) continue;
             if (lane < set->lane)
                 out[before++ % REACH] = lane;
             else if (after < REACH)
