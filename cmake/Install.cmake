@@ -80,6 +80,20 @@ endif()
 add_custom_target(tickwire-installed COMMENT "Built all that is installed")
 add_dependencies(tickwire-installed ${libraries} ${programs})
 
+# The programs and the shared library, to run from wherever they are unpacked.
+if(WIN32)
+  set(folder ${PROJECT_BINARY_DIR}/zip/tickwire)
+  list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE files)
+  add_custom_target(tickwire-zip
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
+    COMMAND ${CMAKE_COMMAND} -E copy ${files} $<TARGET_FILE:tickwire_shared>
+            ${PROJECT_SOURCE_DIR}/docs/windows.md ${folder}
+    COMMAND ${CMAKE_COMMAND} -E chdir zip
+            ${CMAKE_COMMAND} -E tar cf ../tickwire-windows.zip --format=zip tickwire
+    WORKING_DIRECTORY ${PROJECT_BINARY_DIR} VERBATIM)
+  add_dependencies(tickwire-zip tickwire-installed)
+endif()
+
 list(REMOVE_ITEM programs tickwire-gen)
 install(TARGETS tickwire-gen EXPORT TickwireTargets)
 install(TARGETS ${programs})
@@ -98,9 +112,6 @@ install(FILES ${PROJECT_BINARY_DIR}/TickwireConfig.cmake
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)
-  if(WIN32)
-    set(CPACK_GENERATOR ZIP)
-  endif()
   set(CPACK_PACKAGE_NAME tickwire)
   set(CPACK_PACKAGE_CONTACT "The Tickwire maintainers")
   set(CPACK_PACKAGE_DESCRIPTION

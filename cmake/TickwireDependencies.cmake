@@ -25,7 +25,7 @@ function(tickwire_find_library name)
 
   if(NOT found AND arg_HEADER)
     find_path(${prefix}_HEADERS ${arg_HEADER})
-    find_library(${prefix}_LIBRARY ${name})
+    find_library(${prefix}_LIBRARY ${name} PATH_SUFFIXES static)
     if(${prefix}_HEADERS AND ${prefix}_LIBRARY)
       set(found ${${prefix}_LIBRARY})
       set(includes ${${prefix}_HEADERS})

@@ -41,13 +41,16 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# build PRESET [TARGET...]: quiet unless it fails. The result is in build/PRESET.
+cmake_flags=()
+
+# build PRESET [TARGET...]: quiet unless it fails. It is configured with `cmake_flags`,
+# and the result is in build/PRESET.
 build() {
   local preset=$1 log="$root/build/$1.log"
   shift
   say "Building in build/$preset"
   mkdir -p "$root/build"
-  if ! { cmake -S "$root" --preset "$preset" -DTICKWIRE_WERROR="${TICKWIRE_WERROR:-OFF}" &&
+  if ! { cmake -S "$root" --preset "$preset" -DTICKWIRE_WERROR="${TICKWIRE_WERROR:-OFF}" "${cmake_flags[@]}" &&
     cmake --build "$root/build/$preset" --parallel "$(nproc)" ${1:+--target "$@"}; } >"$log" 2>&1; then
     tail -n 60 "$log" >&2
     return 1

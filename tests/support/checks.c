@@ -21,3 +21,10 @@ static void collect(void *user, tw_log_level level, const char *message) {
 tw_logger log_collector(test_log *log) {
     return (tw_logger){.write = collect, .user = log};
 }
+
+void need(bool present, const char *what) {
+    if (present) return;
+    if (getenv("TICKWIRE_NO_SKIP")) fail_msg("%s is not installed", what);
+    print_message("SKIPPED: %s is not installed\n", what);
+    skip();
+}

@@ -1,6 +1,5 @@
 #include "files.h"
 
-#include <ftw.h>
 #include <unistd.h>
 
 typedef struct kept {
@@ -9,7 +8,7 @@ typedef struct kept {
 } kept;
 
 static kept *kept_texts;
-static char folder[256];
+static const char *folder;
 static pid_t folder_owner;
 
 char *keep_until_exit(char *text) {
@@ -20,31 +19,30 @@ char *keep_until_exit(char *text) {
     return text;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
+char *format_text(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    assert_true(vasprintf(&text, format, arguments) >= 0);
+    va_end(arguments);
+    return keep_until_exit(text);
 }
 
 static void remove_folder(void) {
-    if (getpid() == folder_owner) nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    if (getpid() == folder_owner) remove_tree(folder);
 }
 
 const char *temp_path(const char *name) {
-    if (!folder[0]) {
-        const char *parent = getenv("TMPDIR");
-        snprintf(folder, sizeof folder, "%s/tickwire-XXXXXX", parent ? parent : "/tmp");
-        assert_non_null(mkdtemp(folder));
+    if (!folder) {
+        folder = make_temp_folder();
         folder_owner = getpid();
         atexit(remove_folder);
     }
-
-    char *path;
-    assert_true(asprintf(&path, "%s/%s", folder, name) > 0);
-    return keep_until_exit(path);
+    return format_text("%s/%s", folder, name);
 }
 
 void write_file(const char *path, const void *bytes, size_t size) {
-    FILE *file = fopen(path, "wb");
+    FILE *file = open_stream(path, "wb");
     assert_non_null(file);
     if (size) assert_int_equal(fwrite(bytes, 1, size, file), size);
     assert_int_equal(fclose(file), 0);
@@ -57,7 +55,7 @@ const char *temp_text(const char *name, const char *text) {
 }
 
 char *read_file(const char *path, size_t *out_size) {
-    FILE *file = fopen(path, "rb");
+    FILE *file = open_stream(path, "rb");
     if (!file) fail_msg("cannot open %s", path);
     fseek(file, 0, SEEK_END);
     size_t size = (size_t)ftell(file);

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include "base/os.h"
+
 /* Stands just before each block. */
 typedef struct block_header {
     void *start;
@@ -12,8 +14,8 @@ static void *allocate(void *user, size_t size, size_t align) {
     if (heap->limit_bytes && size > heap->limit_bytes - heap->live_bytes) return NULL;
 
     size_t lead = align > sizeof(block_header) ? align : sizeof(block_header);
-    void *start;
-    if (size > SIZE_MAX / 2 || posix_memalign(&start, lead, lead + size) != 0) return NULL;
+    void *start = size > SIZE_MAX / 2 ? NULL : tw_heap_allocate(lead + size, lead);
+    if (!start) return NULL;
     block_header *block = (block_header *)((char *)start + lead);
     block[-1] = (block_header){start, size};
 
@@ -32,7 +34,7 @@ static void release(void *user, void *memory, size_t size) {
     }
     heap->live_blocks--;
     heap->live_bytes -= size;
-    free(header.start);
+    tw_heap_release(header.start);
 }
 
 tw_allocator heap_allocator(test_heap *heap) {

@@ -1,11 +1,7 @@
 #include "udp.h"
 
 #include "base/bytes.h"
-#include "base/udp.h"
-
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include "base/os/sockets.h"
 
 enum { BUFFER_BYTES = 1 << 20 };
 
@@ -26,10 +22,10 @@ void need_ipv6(void) {
 }
 
 int udp_open(uint8_t host) {
-    int opened = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int opened = (int)tw_socket_open(AF_INET, SOCK_DGRAM);
     struct sockaddr_in address = loopback(host, 0);
     assert_int_equal(bind(opened, (struct sockaddr *)&address, sizeof address), 0);
-    setsockopt(opened, SOL_SOCKET, SO_RCVBUF, &(int){BUFFER_BYTES}, sizeof(int));
+    tw_socket_set(opened, SOL_SOCKET, SO_RCVBUF, BUFFER_BYTES);
     return opened;
 }
 
@@ -53,8 +49,8 @@ void udp_send(int socket, uint16_t port, const void *data, size_t size) {
 
 size_t udp_receive(int socket, uint8_t out[UDP_MAX_SIZE], uint16_t *out_port) {
     struct sockaddr_in from = {0};
-    ssize_t size =
-        recvfrom(socket, out, UDP_MAX_SIZE, 0, (struct sockaddr *)&from, &(socklen_t){sizeof from});
+    int64_t size = recvfrom(socket, (char *)out, UDP_MAX_SIZE, 0, (struct sockaddr *)&from,
+                            &(socklen_t){sizeof from});
     if (size > 0 && out_port) *out_port = ntohs(from.sin_port);
     return size > 0 ? (size_t)size : 0;
 }
@@ -95,6 +91,6 @@ void udp_relay_pump(udp_relay *relay) {
 }
 
 void udp_relay_close(udp_relay *relay) {
-    close(relay->front);
-    close(relay->back);
+    tw_socket_close(relay->front);
+    tw_socket_close(relay->back);
 }

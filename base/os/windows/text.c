@@ -40,8 +40,10 @@ bool tw_fail_as_last_error(void) {
 }
 
 const char *tw_errno_text(int cause, char out[TW_ERRNO_TEXT_SIZE]) {
-    /* Each thread has its own buffer for this. */
-    const char *text = cause == EBUSY ? "another program has it open" : strerror(cause);
+    const char *text = strerror(cause); /* each thread has its own buffer */
+    if (cause == EBUSY) text = "another program has it open";
+    if (cause == EADDRINUSE) text = "Address already in use";
+    if (cause == EADDRNOTAVAIL) text = "Cannot assign requested address";
     snprintf(out, TW_ERRNO_TEXT_SIZE, "%s", text);
     return out;
 }

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#ifdef __SSE2__
+#if defined __SSE2__ || defined _M_X64
 #include <emmintrin.h>
 #endif
 
@@ -18,7 +18,7 @@ static inline uint64_t tw_portable_differences(const uint32_t *a, const uint32_t
     return mask;
 }
 
-#ifdef __SSE2__
+#if defined __SSE2__ || defined _M_X64
 static inline uint64_t tw_four_differences(const uint32_t *a, const uint32_t *b, uint32_t at) {
     __m128i equal = _mm_cmpeq_epi32(_mm_loadu_si128((const void *)(a + at)),
                                     _mm_loadu_si128((const void *)(b + at)));
@@ -27,7 +27,7 @@ static inline uint64_t tw_four_differences(const uint32_t *a, const uint32_t *b,
 #endif
 
 static inline uint64_t tw_differences(const uint32_t *a, const uint32_t *b, uint32_t count) {
-#ifdef __SSE2__
+#if defined __SSE2__ || defined _M_X64
     if (count >= 4) {
         uint64_t mask = tw_four_differences(a, b, count - 4); /* which may overlap the others */
         for (uint32_t at = 0; at < count - 4; at += 4) mask |= tw_four_differences(a, b, at);

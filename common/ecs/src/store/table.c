@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#ifdef __SSE2__
+#if defined __SSE2__ || defined _M_X64
 #include <emmintrin.h>
 #endif
 
@@ -110,7 +110,7 @@ bool tw_table_reserve_copy(tw_table *to, const tw_table *from, const tw_director
 
 /* Writes past the caches, as memcpy would if it could see the whole. Pages start on cache lines. */
 static void stream_pages(unsigned char *to, const unsigned char *from, size_t size) {
-#ifdef __SSE2__
+#if defined __SSE2__ || defined _M_X64
     for (size_t at = 0; at < size; at += sizeof(__m128i)) {
         _mm_stream_si128((__m128i *)(to + at), _mm_load_si128((const __m128i *)(from + at)));
     }

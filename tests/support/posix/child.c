@@ -1,4 +1,4 @@
-#include "files.h"
+#include "support/files.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -17,9 +17,12 @@ static const char *fresh_file(const char *ending) {
 }
 
 static child start(const char *lead, const char *format, va_list arguments) {
+    /* scripts/test-windows puts other programs in their place. */
+    const char *programs = getenv("TICKWIRE_PROGRAMS");
     char *command, *line;
     assert_true(vasprintf(&command, format, arguments) >= 0);
-    assert_true(asprintf(&line, "PATH='%s':$PATH; %s%s", BIN_DIR, lead, command) > 0);
+    assert_true(
+        asprintf(&line, "PATH='%s':$PATH; %s%s", programs ? programs : BIN_DIR, lead, command) > 0);
 
     int input[2];
     assert_int_equal(pipe2(input, O_CLOEXEC), 0);
@@ -135,13 +138,6 @@ void expect_failure(int status, const char *message, const char *format, ...) {
     if (actual == status && (strstr(process.out, message) || strstr(process.err, message))) return;
     fail_msg("expected status %d and \"%s\", but got %d and:\n%s%s", status, message, actual,
              process.out, process.err);
-}
-
-void need(bool present, const char *what) {
-    if (present) return;
-    if (getenv("TICKWIRE_NO_SKIP")) fail_msg("%s is not installed", what);
-    print_message("SKIPPED: %s is not installed\n", what);
-    skip();
 }
 
 void need_program(const char *program) {

@@ -1,0 +1,3 @@
+if(WIN32)
+  tickwire_tests()
+endif()
