@@ -77,7 +77,8 @@ struct tw_client {
     tw_tick open_tick; /* the newest that was applied, */
     bool tick_is_open; /* while more of it may come */
 
-    bool must_reconcile; /* a datagram has come since the prediction was last compared */
+    bool server_is_paused; /* it has repeated that tick */
+    bool must_reconcile;   /* a datagram has come since the prediction was last compared */
 
     tw_clock clock;
     tw_instant shown;

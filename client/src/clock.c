@@ -18,6 +18,7 @@ static const double interpolation_jump_seconds = 0.25;
 static const double slip_seconds = 0.25;
 /* When a snapshot is this long overdue, the input clock waits for the server. */
 static const double silence_seconds = 0.5;
+static const double most_silent_ticks = 64; /* the server holds inputs for twice as many */
 
 /* Each clock also leaves room for one datagram to be lost, and then this much. */
 static const double spare_ticks = 0.5;
@@ -90,14 +91,16 @@ static void handle_snapshot(tw_clock *clock, tw_tick newest) {
     double ticks = (double)(newest - clock->newest);
     double waited = fmax(clock->now - clock->newest_at, 0);
     double most_slip = slip_seconds * clock->limits.second;
-    if (waited - ticks > most_slip) {
+    bool stood_still = waited - ticks > (clock->paused ? 1 : most_slip);
+    if (stood_still) {
         clock->slipped += waited - ticks;
         clock->now -= waited - ticks;
+        clock->refilling = true;
     } else if (ticks - waited > most_slip) {
         /* In whole numbers, since a jump may be too far for a double to hold the time after it. */
         clock->origin_tick += newest - clock->newest - (tw_tick)round(waited);
     }
-    if (fabs(waited - ticks) > most_slip)
+    if (stood_still || ticks - waited > most_slip)
         clock->advances.has_pending = clock->delays.has_pending = false;
     add_peak(clock, &clock->gaps, fmin(ticks, waited));
 
@@ -117,32 +120,48 @@ static double steer(const tw_clock *clock, double lead, double wanted, double el
     return lead + fmax(step, elapsed * slowest_speed);
 }
 
-void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t rtt_ns) {
+static void advance_input(tw_clock *clock, double elapsed) {
     const tw_clock_limits *limits = &clock->limits;
-    if (!clock->running) start(clock, now_ns, newest, rtt_ns);
-
-    double now = (double)(now_ns - clock->origin_ns) / TW_SECOND * limits->second - clock->slipped;
-    double elapsed = fmax(now - clock->now, 0);
-    clock->now = now;
-    clock->frame_ticks = elapsed;
-
-    bool has_snapshot = newest > clock->newest;
-    if (has_snapshot) handle_snapshot(clock, newest);
-    measure(clock, &clock->delays, has_snapshot, lag(clock));
-
     double usual_gap = fmax(usual_worst(&clock->gaps), limits->snapshot_interval);
     double silence = clock->now - clock->newest_at - usual_gap;
-    if (silence < silence_seconds * limits->second)
+    if (!clock->paused && silence < fmin(silence_seconds * limits->second, most_silent_ticks))
         clock->input_lead =
             steer(clock, clock->input_lead, wanted_input_lead(clock, clock->input_lead + elapsed),
                   elapsed, input_jump_seconds);
     clock->input_lead = fmin(fmax(clock->input_lead, 0), limits->most_ahead);
+}
 
-    double interpolation_lead =
-        steer(clock, clock->interpolation_lead, wanted_interpolation_lead(clock), elapsed,
-              interpolation_jump_seconds);
-    clock->interpolation_lead =
-        fmin(fmax(interpolation_lead, -limits->most_behind), limits->extrapolation);
+static void advance_interpolation(tw_clock *clock, double elapsed) {
+    double lead = clock->interpolation_lead;
+    double wanted = wanted_interpolation_lead(clock);
+    double most = clock->paused ? fmax(lead, 0) : clock->limits.extrapolation;
+    if (clock->refilling) {
+        clock->refilling = wanted < lead;
+        lead = fmax(lead, wanted);
+    } else {
+        lead = steer(clock, lead, wanted, elapsed, interpolation_jump_seconds);
+    }
+    clock->interpolation_lead = fmin(fmax(lead, -clock->limits.most_behind), most);
+}
+
+void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, bool paused,
+                     uint64_t rtt_ns) {
+    if (!clock->running) start(clock, now_ns, newest, rtt_ns);
+
+    double before = clock->now;
+    clock->now =
+        (double)(now_ns - clock->origin_ns) / TW_SECOND * clock->limits.second - clock->slipped;
+    double frame_ticks = clock->now - before;
+    bool has_snapshot = newest > clock->newest;
+    if (has_snapshot) handle_snapshot(clock, newest);
+    clock->paused = paused;
+    measure(clock, &clock->delays, has_snapshot, lag(clock));
+
+    /* Time for which the server stood still moves neither clock. */
+    double elapsed = fmax(fmin(frame_ticks, fmax(clock->now - before, clock->frame_ticks)), 0);
+    clock->frame_ticks = elapsed;
+    advance_input(clock, elapsed);
+    advance_interpolation(clock, elapsed);
 }
 
 void tw_clock_handle_input_ack(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at) {
@@ -156,6 +175,7 @@ void tw_clock_handle_input_ack(tw_clock *clock, tw_tick tick, tw_tick input, dou
 }
 
 static tw_instant instant_at(const tw_clock *clock, double lead) {
+    lead = round(lead * TW_DELAY_STEPS_PER_TICK) / TW_DELAY_STEPS_PER_TICK;
     if (-lead > (double)clock->newest) return (tw_instant){0};
     double whole = floor(lead);
     return (tw_instant){clock->newest + (tw_tick)(int64_t)whole, lead - whole};
@@ -166,6 +186,5 @@ tw_instant tw_clock_input(const tw_clock *clock) {
 }
 
 tw_instant tw_clock_interpolation(const tw_clock *clock) {
-    double steps = round(clock->interpolation_lead * TW_DELAY_STEPS_PER_TICK);
-    return instant_at(clock, steps / TW_DELAY_STEPS_PER_TICK);
+    return instant_at(clock, clock->interpolation_lead);
 }

@@ -47,6 +47,8 @@ typedef struct tw_clock {
     double newest_at;  /* and the local time at which it came */
     double input_lead; /* where the two clocks are, from `newest` */
     double interpolation_lead;
+    bool paused;
+    bool refilling; /* after a pause or a stall, the interpolation clock waits for its delay */
 
     tw_peaks advances; /* of the input clock over local time */
     tw_peaks delays;   /* of the interpolation clock */
@@ -54,13 +56,15 @@ typedef struct tw_clock {
     tw_tick arrived_input;
 } tw_clock;
 
-/* Call it once a frame. The RTT is only the input clock's first guess. */
-void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t rtt_ns);
+/* Call it once a frame. `paused` says that the server is known to rest at `newest`. The RTT is only
+ * the input clock's first guess. */
+void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, bool paused,
+                     uint64_t rtt_ns);
 /* At `tick`, the newest input that the server had was `input`, of the local time `sent_at`. */
 void tw_clock_handle_input_ack(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at);
 
+/* These fall on the steps that an input can name, so that the server can rewind exactly. */
 tw_instant tw_clock_input(const tw_clock *clock);
-/* It falls on a step of those that an input can name, so that the server can rewind exactly. */
 tw_instant tw_clock_interpolation(const tw_clock *clock);
 
 #endif

@@ -40,6 +40,7 @@ void tw_inputs_free(tw_input_history *inputs) {
 
 void tw_inputs_restart(tw_input_history *inputs) {
     inputs->oldest = inputs->newest = inputs->acknowledged = 0;
+    inputs->has_click = false;
     tw_input_clear_presses(inputs->codec, inputs->next);
 }
 
@@ -71,15 +72,35 @@ void tw_inputs_handle_ack(tw_input_history *inputs, tw_clock *clock, tw_tick tic
     tw_clock_handle_input_ack(clock, tick, arrived, inputs->sent_at[arrived % inputs->ring_ticks]);
 }
 
-static void append_input(tw_input_history *inputs, double now, tw_instant seen) {
-    tw_tick tick = ++inputs->newest;
-    double delay = tick > seen.tick ? (double)(tick - seen.tick) - seen.fraction : 0;
-    inputs->next[TW_INPUT_SHOWN_DELAY] = (uint32_t)fmin(
-        delay * TW_DELAY_STEPS_PER_TICK, inputs->codec->input_lanes[TW_INPUT_SHOWN_DELAY].max);
-    memcpy(slot_of(inputs, tick), inputs->next, input_size(inputs));
-    tw_input_clear_presses(inputs->codec, inputs->next);
+static uint32_t delay_lane(const tw_input_history *inputs, tw_instant drawn) {
+    tw_tick tick = inputs->newest;
+    double delay = tick > drawn.tick ? (double)(tick - drawn.tick) - drawn.fraction : 0;
+    return (uint32_t)fmin(delay * TW_DELAY_STEPS_PER_TICK,
+                          inputs->codec->input_lanes[TW_INPUT_SHOWN_DELAY].max);
+}
 
-    inputs->sent_at[tick % inputs->ring_ticks] = now;
+static void keep_click(tw_input_history *inputs, tw_drawn_times drawn) {
+    const tw_message_codec *codec = inputs->codec;
+    if (!tw_input_has_press(codec, inputs->next)) return;
+
+    if (!inputs->has_click) inputs->click_drawn = drawn;
+    for (uint32_t i = 0; i < codec->input_lane_count; i++)
+        if (!inputs->has_click ||
+            (codec->input_lanes[i].momentary && inputs->next[i] != codec->input_defaults[i]))
+            inputs->click[i] = inputs->next[i];
+    inputs->has_click = true;
+    tw_input_clear_presses(codec, inputs->next);
+}
+
+static void append_input(tw_input_history *inputs, double now, tw_drawn_times drawn) {
+    uint32_t *input = slot_of(inputs, ++inputs->newest);
+    memcpy(input, inputs->has_click ? inputs->click : inputs->next, input_size(inputs));
+    if (inputs->has_click) drawn = inputs->click_drawn;
+    input[TW_INPUT_SHOWN_DELAY] = delay_lane(inputs, drawn.shown);
+    input[TW_INPUT_PREDICTED_DELAY] = delay_lane(inputs, drawn.predicted);
+
+    inputs->sent_at[inputs->newest % inputs->ring_ticks] = now;
+    inputs->has_click = false;
     inputs->has_unsent = true;
 }
 
@@ -102,7 +123,9 @@ static void pad_inputs(tw_input_history *inputs, double now, tw_tick last) {
 }
 
 uint32_t tw_inputs_advance(tw_input_history *inputs, const tw_clock *clock, tw_tick due,
-                           tw_instant seen) {
+                           tw_drawn_times drawn) {
+    keep_click(inputs, drawn);
+
     /* At first, and after a stall or a skip, the server is past the ticks that were left out. A
      * packet has no gaps, so they are filled in for the sake of a press that it must repeat. */
     if (due > inputs->newest && (inputs->newest == 0 || inputs->newest < clock->newest)) {
@@ -116,7 +139,7 @@ uint32_t tw_inputs_advance(tw_input_history *inputs, const tw_clock *clock, tw_t
     }
 
     uint32_t count = 0;
-    for (; inputs->newest < due; count++) append_input(inputs, clock->now, seen);
+    for (; inputs->newest < due; count++) append_input(inputs, clock->now, drawn);
     return count;
 }
 

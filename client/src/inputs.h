@@ -7,6 +7,11 @@
 #include "clock.h"
 #include "proto/messages.h"
 
+/* The times at which a rendered frame drew the interpolated and the predicted entities. */
+typedef struct tw_drawn_times {
+    tw_instant shown, predicted;
+} tw_drawn_times;
+
 /* Starts zeroed. Memory comes from the allocator of the codec's layout. */
 typedef struct tw_input_history {
     const tw_message_codec *codec; /* NULL until the schema is known */
@@ -21,6 +26,11 @@ typedef struct tw_input_history {
 
     bool is_set; /* a client that never sets an input sends none */
     uint32_t next[TW_MAX_INPUT_LANES];
+
+    /* A press fixes the whole input of its tick, so that a shot keeps the aim of its click. */
+    bool has_click;
+    uint32_t click[TW_MAX_INPUT_LANES];
+    tw_drawn_times click_drawn;
 } tw_input_history;
 
 void tw_inputs_init(tw_input_history *inputs, const tw_message_codec *codec);
@@ -31,10 +41,10 @@ void tw_inputs_restart(tw_input_history *inputs);
 
 /* As tw_client_set_input. False unless `type` is an input. */
 bool tw_inputs_set(tw_input_history *inputs, tw_type_id type, const void *value);
-/* Stores the latest input for each tick up to `due`, as made while the others were shown at `seen`.
+/* Stores the latest input for each tick up to `due`, as made while `drawn` was on screen.
  * Returns how many ticks that was. */
 uint32_t tw_inputs_advance(tw_input_history *inputs, const tw_clock *clock, tw_tick due,
-                           tw_instant seen);
+                           tw_drawn_times drawn);
 /* NULL for a tick that has none. */
 const uint32_t *tw_inputs_at(const tw_input_history *inputs, tw_tick tick);
 

@@ -93,17 +93,18 @@ static tw_result read_snapshot(tw_client *client, tw_cursor *in, uint8_t input_a
     if (result != TW_OK || !arrival.accepted) return result;
     client->input_packet_due = client->must_reconcile = true;
 
+    if (arrival.newest || arrival.repeated) client->server_is_paused = arrival.repeated;
     if (arrival.newest) {
         result = close_tick(client, false, err);
         if (result != TW_OK) return result;
         client->open_tick = arrival.tick;
         client->tick_is_open = true;
         client->unacked_ticks++;
-        if (input_ack) {
-            client->stats.input_lead = input_ack - TW_LEAD_ZERO;
-            tw_inputs_handle_ack(&client->inputs, &client->clock, arrival.tick,
-                                 client->stats.input_lead);
-        }
+    }
+    if (input_ack && arrival.tick == client->open_tick && !client->server_is_paused) {
+        client->stats.input_lead = input_ack - TW_LEAD_ZERO;
+        tw_inputs_handle_ack(&client->inputs, &client->clock, arrival.tick,
+                             client->stats.input_lead);
     }
 
     /* A spectator is sent everything as if it owned it. */

@@ -4,6 +4,9 @@
 
 enum { RING_SECONDS = 2, LEAST_RING_TICKS = 16, DEFAULT_EXTRAPOLATION_MS = 100 };
 
+/* What jitter and slow frames may add to the interpolation delay, beyond the snapshot window. */
+static const double spare_delay_seconds = 0.25;
+
 static double ticks_in(const tw_client *client, uint32_t milliseconds) {
     return (double)milliseconds * TW_MILLISECOND / TW_SECOND * client->tick_rate;
 }
@@ -11,14 +14,17 @@ static double ticks_in(const tw_client *client, uint32_t milliseconds) {
 tw_result tw_client_start_play(tw_client *client, uint32_t window, tw_error *err) {
     const tw_display *display = &client->desc.display;
     uint32_t ring_ticks = TW_MAX(RING_SECONDS * client->tick_rate, LEAST_RING_TICKS);
+    double snapshot_interval = ceil((double)client->tick_rate / TW_MAX(client->send_rate, 1));
+    double extra_delay = ticks_in(client, display->extra_delay_ms);
     client->clock.limits = (tw_clock_limits){
         .second = client->tick_rate,
-        .snapshot_interval = ceil((double)client->tick_rate / TW_MAX(client->send_rate, 1)),
-        .extra_delay = ticks_in(client, display->extra_delay_ms),
+        .snapshot_interval = snapshot_interval,
+        .extra_delay = extra_delay,
         .extrapolation = ticks_in(client, display->extrapolation_ms ? display->extrapolation_ms
                                                                     : DEFAULT_EXTRAPOLATION_MS),
         .most_ahead = ring_ticks - 1,
-        .most_behind = window,
+        .most_behind =
+            window + 2 * snapshot_interval + extra_delay + client->tick_rate * spare_delay_seconds,
     };
     client->display.player = client->player;
     client->display.duplicate_ticks = ring_ticks;
@@ -42,14 +48,25 @@ tw_result tw_client_start_play(tw_client *client, uint32_t window, tw_error *err
 void tw_client_restart_play(tw_client *client) {
     client->clock = (tw_clock){.limits = client->clock.limits};
     client->shown = (tw_instant){0};
+    client->server_is_paused = false;
     tw_inputs_restart(&client->inputs);
     tw_predictor_restart(&client->predictor);
     tw_display_restart(&client->display);
 }
 
-/* A game that has not asked for the displayed world looks at the mirror. */
-static tw_instant seen_time(const tw_client *client) {
-    return client->display.wanted ? client->shown : (tw_instant){client->clock.newest, 0};
+/* A game that has not asked for the displayed world looks at the mirror and the predicted world. */
+static tw_drawn_times drawn_times(const tw_client *client) {
+    const tw_clock *clock = &client->clock;
+    bool predicts = client->predictor.running;
+    tw_drawn_times drawn = {{clock->newest, 0}, tw_clock_input(clock)};
+    if (client->display.wanted) {
+        drawn.shown = client->shown;
+        drawn.predicted.tick -= drawn.predicted.tick > 0;
+    } else {
+        drawn.predicted.fraction = 0;
+    }
+    if (!predicts) drawn.predicted = drawn.shown;
+    return drawn;
 }
 
 static tw_result reconcile(tw_client *client, tw_error *err) {
@@ -80,19 +97,21 @@ static tw_result predict(tw_client *client, tw_tick due, tw_error *err) {
 static tw_result simulate(tw_client *client, tw_tick newest, tw_error *err) {
     /* The input in hand was made while the last frame was on show. */
     tw_clock *clock = &client->clock;
-    tw_instant seen = clock->running ? seen_time(client) : (tw_instant){newest, 0};
+    tw_drawn_times drawn =
+        clock->running ? drawn_times(client) : (tw_drawn_times){{newest, 0}, {newest, 0}};
 
     uint64_t rtt_ns = tw_connection_get_stats(client->connection).round_trip_ns;
-    tw_clock_update(clock, client->now_ns, newest, rtt_ns);
+    tw_clock_update(clock, client->now_ns, newest, client->server_is_paused, rtt_ns);
     client->shown = tw_clock_interpolation(clock);
+    if (client->display.wanted) tw_receiver_keep_from(client->receiver, client->shown.tick);
     client->frames++;
     client->frames_starved += clock->interpolation_lead > 0;
 
     tw_tick due = tw_clock_input(clock).tick;
     bool sends_inputs = client->inputs.is_set && !client->desc.credentials.spectator;
     if (sends_inputs)
-        client->stats.inputs_sent += tw_inputs_advance(&client->inputs, clock, due, seen);
-    tw_client_send_input_packet(client, sends_inputs);
+        client->stats.inputs_sent += tw_inputs_advance(&client->inputs, clock, due, drawn);
+    tw_client_send_input_packet(client, sends_inputs && !client->server_is_paused);
     return client->predictor.world ? predict(client, due, err) : TW_OK;
 }
 

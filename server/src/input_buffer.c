@@ -132,7 +132,8 @@ static void give_presses(tw_input_buffer *buffer, const tw_message_codec *codec,
     for (size_t i = 0; i < buffer->press_count; i++) {
         bool spent = buffer->press_ticks[i] <= tick &&
                      (!input || buffer->press_ticks[i] == tick ||
-                      tw_input_take_presses(codec, input, press_lanes(buffer, codec, i)) ||
+                      tw_input_take_late(codec, input, press_lanes(buffer, codec, i),
+                                         tick - buffer->press_ticks[i]) ||
                       ++buffer->press_waits[i] == MAX_LATE_TICKS);
         if (!spent) move_press(buffer, codec, kept++, i);
     }

@@ -62,8 +62,13 @@ static void give_input(tw_server *server, tw_player player, tw_session *session,
         session && tw_input_buffer_take(&session->inputs, codec, tick, server->now_ns, input);
     tw_give_input(world, player, codec, has_input ? input : NULL);
 
-    double delay = has_input ? (double)input[TW_INPUT_SHOWN_DELAY] / TW_DELAY_STEPS_PER_TICK : 0;
-    tw_player_set_shown_tick(world, player, TW_MAX((double)tick - delay, 0));
+    double drawn[TW_INPUT_DELAY_LANES];
+    for (uint32_t i = 0; i < TW_INPUT_DELAY_LANES; i++) {
+        double delay = has_input ? (double)input[i] / TW_DELAY_STEPS_PER_TICK : 0;
+        drawn[i] = TW_MAX((double)tick - delay, 0);
+    }
+    tw_player_set_shown_tick(world, player, drawn[TW_INPUT_SHOWN_DELAY]);
+    tw_player_set_predicted_tick(world, player, drawn[TW_INPUT_PREDICTED_DELAY]);
 }
 
 tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) {

@@ -5,6 +5,7 @@
 
 #include "base/rate_limiter.h"
 #include "events.h"
+#include "pause.h"
 #include "player_table.h"
 #include "recording/live.h"
 #include "replication/capture.h"
@@ -56,10 +57,11 @@ struct tw_server {
     tw_player_info *rejoining;
     uint32_t rejoining_count, rejoining_capacity;
 
-    uint32_t epoch;      /* counts changes of world */
-    tw_tick input_tick;  /* the last one to take its inputs */
-    tw_tick frame_tick;  /* of the last frame, in any world */
-    bool has_had_frame;  /* in any world */
+    uint32_t epoch;     /* counts changes of world */
+    tw_tick input_tick; /* the last one to take its inputs */
+    tw_tick frame_tick; /* of the last frame, in any world */
+    bool has_had_frame; /* in any world */
+    tw_pause pause;
     bool frame_prepared; /* the replicator and the grid are at the history's newest */
 
     tw_live_recording recording;
@@ -152,6 +154,8 @@ bool tw_workers_create(tw_server *server);
 void tw_workers_destroy(tw_server *server);
 /* Sends the events and, if there is a frame, the snapshots. */
 void tw_server_broadcast(tw_server *server, const tw_frame *frame);
+/* For a pause: sends the last frame again, which tells clients to rest. */
+void tw_server_repeat(tw_server *server);
 
 /* record.c. These do nothing while there is no recording. */
 void tw_server_record_level(tw_server *server);

@@ -60,6 +60,8 @@ static void capture(tw_server *server, outcome *first) {
     if (!succeeded(first, tw_capture_world(server->capture, world, first->err))) return;
 
     const tw_frame *frame = tw_history_newest(server->history);
+    tw_pause_on_tick(&server->pause, server->desc.tick_rate,
+                     tw_world_tick(world) - server->frame_tick, server->now_ns);
     server->frame_tick = tw_world_tick(world);
     server->has_had_frame = true;
     server->profile.profile.ticks += server->players.count > 0;
@@ -71,6 +73,17 @@ static void capture(tw_server *server, outcome *first) {
 
     server->frame_prepared =
         prepared && succeeded(first, tw_aoi_grid_update(&server->aoi, world, frame, first->err));
+}
+
+/* A world that has moved on from its frame is in a tick, or skipping some. */
+static void repeat_if_paused(tw_server *server) {
+    if (!server->frame_prepared || server->closed ||
+        tw_world_tick(server->desc.world) != server->frame_tick ||
+        !tw_pause_repeat_is_due(&server->pause, server->desc.tick_rate, server->now_ns))
+        return;
+    tw_fanout_clear(&server->fanout);
+    tw_phase_begin(server);
+    tw_server_repeat(server);
 }
 
 /* A tick that was sent before is still new to a client that has just become ready. `fresh_events`
@@ -103,6 +116,7 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     if (is_new) capture(server, first);
     tw_server_broadcast(server, server->frame_prepared ? tw_history_newest(server->history) : NULL);
     if (is_new && server->frame_prepared) tw_aoi_grid_clear_dirty(&server->aoi);
+    if (!is_new) repeat_if_paused(server);
     server->stats.ticks++;
     if (starts_second) tw_server_log_warnings(server);
 }
@@ -182,5 +196,6 @@ void tw_server_pump(tw_server *server, uint64_t now_ns) {
         return;
 
     tw_server_receive(server, now_ns);
+    repeat_if_paused(server);
     tw_endpoint_flush(server->endpoint);
 }

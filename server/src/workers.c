@@ -28,11 +28,16 @@ struct broadcast {
     tw_server *server;
     const tw_frame *frame; /* NULL when only reliable events are sent */
     session_step *step;    /* false when memory is short */
+    bool repeats;
 };
 
 static bool update_view(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
     const tw_server *server = job->server;
     tw_view *view = &slot->session->view;
+
+    /* A tick's snapshot may be repeated, so its view stands once it has been written. */
+    slot->session->edit_count = worker->view_scratch.destroyed_count = 0;
+    if (tw_sender_has_written(slot->session->sender)) return true;
     if (!tw_view_update(view, &slot->viewer, &server->aoi, server->desc.game,
                         &worker->view_scratch))
         return false;
@@ -86,7 +91,10 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_s
 
     tw_tick tick = tw_frame_tick(job->frame);
     tw_link link = {&server->desc, session->connection, session->sender, slot->budget};
+    session->bandwidth.overdue |=
+        job->repeats ? tw_pause_is_new(&server->pause) : server->pause.resumed;
     if (!tw_bandwidth_update(&session->bandwidth, &link, tick, server->now_ns)) return true;
+    if (job->repeats) tw_sender_repeat(session->sender);
     if (!tw_snapshot_encode(session, &worker->snapshot_scratch)) return false;
 
     tw_event_scratch *events = &worker->event_scratch;
@@ -145,11 +153,11 @@ static void send_packets(tw_worker *worker) {
     tw_buffer_clear(&worker->edits);
 }
 
-void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
+static void send_to_all(tw_server *server, const tw_frame *frame, bool repeats) {
     if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0)
         tw_player_table_sort(&server->players, &server->aoi);
 
-    broadcast job = {server, frame, update_view_and_find_events};
+    broadcast job = {server, frame, update_view_and_find_events, repeats};
     run_workers(&job, step_sessions, TW_PHASE_INTEREST);
     job.step = encode_snapshot;
     if (frame) run_workers(&job, step_sessions, TW_PHASE_ENCODE);
@@ -163,6 +171,14 @@ void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
     }
     tw_endpoint_flush(server->endpoint);
     tw_phase_end(server, TW_PHASE_SEND);
+}
+
+void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
+    send_to_all(server, frame, false);
+}
+
+void tw_server_repeat(tw_server *server) {
+    send_to_all(server, tw_history_newest(server->history), true);
 }
 
 bool tw_workers_create(tw_server *server) {

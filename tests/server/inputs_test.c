@@ -28,7 +28,7 @@ static int walked(const duel *d) {
     return (int)yard_body_get(d->f->world, d->body)->at.x - 1000;
 }
 
-enum { WALK_LANE = 1, JUMP_LANE, LEAN_LANE, STAND = 1, FORWARD = 2 };
+enum { WALK_LANE = TW_INPUT_DELAY_LANES, JUMP_LANE, LEAN_LANE, STAND = 1, FORWARD = 2 };
 
 typedef uint32_t input[TW_MAX_INPUT_LANES];
 

@@ -162,6 +162,7 @@ TEST(presses_before_during_and_after_a_jump_count_once) {
 static void check_events_and_budget(uint64_t kind, bool hurried) {
     enum { STEPS = 40 };
     race r = start(kind, hurried, (tw_server_desc){.send_rate = 20}, (tw_conditions){0});
+    run(&r, 3); /* the first long gap looks like a pause */
     uint64_t snapshots = stats_of(r.f, r.c).snapshots;
     tw_tick first = tw_world_tick(r.f->world);
     for (uint32_t i = 0; i < STEPS; i++) {
@@ -172,7 +173,8 @@ static void check_events_and_budget(uint64_t kind, bool hurried) {
     snapshots = stats_of(r.f, r.c).snapshots - snapshots;
     uint64_t earned = (tw_world_tick(r.f->world) - first) / 3;
     uint64_t due = earned < STEPS ? earned : STEPS;
-    assert_in_range(snapshots, kind == IRREGULAR_STRIDE ? STEPS / 3 : due - 1, due + 1);
+    assert_true(snapshots >= (kind == IRREGULAR_STRIDE ? STEPS / 3 : due - 1));
+    assert_true(snapshots <= due + 1 || (kind == IRREGULAR_STRIDE && !hurried));
 
     run(&r, 2); /* the last ones wait for their snapshot */
     assert_int_equal(r.c->event_count, STEPS);

@@ -216,6 +216,13 @@ tw_result tw_player_set_shown_tick(tw_world *world, tw_player player, double sho
     return result;
 }
 
+tw_result tw_player_set_predicted_tick(tw_world *world, tw_player player, double predicted_tick) {
+    member *found;
+    tw_result result = find_to_change(world, player, &found);
+    if (result == TW_OK) found->info.predicted_tick = predicted_tick;
+    return result;
+}
+
 tw_result tw_player_set_input(tw_world *world, tw_player player, tw_type_id input,
                               const void *value) {
     const tw_component_store *store = input_store(world, input);

@@ -64,11 +64,13 @@ bool tw_welcome_read(tw_cursor *in, tw_welcome *welcome);
 
 /* ---- What inputs and events need of a schema ---- */
 
-/* An *input* is one tick of one player as lanes: how far in the past the others were shown, and
- * then the lanes of every input type. */
+/* An *input* is one tick of one player as lanes: how far before that tick the interpolated and the
+ * predicted entities were drawn when it was made, and then the lanes of every input type. */
 enum {
     TW_INPUT_SHOWN_DELAY,
-    TW_MAX_INPUT_LANES = 96, /* so that one input fits the smallest datagram */
+    TW_INPUT_PREDICTED_DELAY,
+    TW_INPUT_DELAY_LANES,
+    TW_MAX_INPUT_LANES = 97, /* so that one input fits the smallest datagram */
     TW_DELAY_STEPS_PER_TICK = 256,
     TW_DELAY_BITS = 20
 };
@@ -173,6 +175,10 @@ bool tw_input_has_press(const tw_message_codec *codec, const uint32_t *input);
 void tw_input_clear_presses(const tw_message_codec *codec, uint32_t *input);
 /* Copies the presses of `from`, unless `to` has one in any of their lanes. Says whether it did. */
 bool tw_input_take_presses(const tw_message_codec *codec, uint32_t *to, const uint32_t *from);
+/* The same for an input that is so many ticks late. If `to` has no press, it becomes all of `from`,
+ * so that a shot keeps its aim and the times at which it was aimed. */
+bool tw_input_take_late(const tw_message_codec *codec, uint32_t *to, const uint32_t *from,
+                        uint64_t ticks_late);
 
 TW_END_API
 #endif

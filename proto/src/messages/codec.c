@@ -13,7 +13,7 @@ static tw_result add_input_part(tw_message_codec *codec, const tw_part *part, tw
         part->lane_count > TW_MAX_INPUT_LANES - codec->input_lane_count)
         return tw_fail(err, TW_ERR_LIMIT,
                        "input %s does not fit: all inputs together may have %d values of 32 bits",
-                       part->type->name, TW_MAX_INPUT_LANES - 1);
+                       part->type->name, TW_MAX_INPUT_LANES - TW_INPUT_DELAY_LANES);
 
     codec->input_parts[codec->input_part_count++] = (tw_input_part){part, codec->input_lane_count};
     for (uint32_t i = part->first_lane; i < part->first_lane + part->lane_count; i++) {
@@ -26,11 +26,9 @@ static tw_result add_input_part(tw_message_codec *codec, const tw_part *part, tw
 }
 
 tw_result tw_message_codec_init(tw_message_codec *codec, const tw_layout *layout, tw_error *err) {
-    *codec = (tw_message_codec){
-        .layout = layout,
-        .input_lanes[TW_INPUT_SHOWN_DELAY] = {TW_DELAY_BITS, (1u << TW_DELAY_BITS) - 1, false},
-        .input_lane_count = 1,
-    };
+    *codec = (tw_message_codec){.layout = layout, .input_lane_count = TW_INPUT_DELAY_LANES};
+    for (uint32_t i = 0; i < TW_INPUT_DELAY_LANES; i++)
+        codec->input_lanes[i] = (tw_input_lane){TW_DELAY_BITS, (1u << TW_DELAY_BITS) - 1, false};
 
     for (uint32_t i = layout->component_count; i < layout->part_count; i++) {
         const tw_part *part = &layout->parts[i];

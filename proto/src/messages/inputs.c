@@ -4,6 +4,8 @@
  * after it. The newest comes first, and a server stops reading at those that it has. */
 #include "proto/messages.h"
 
+#include "base/memory.h"
+
 enum {
     EPOCH_BITS = 8,
     TICK_BITS = 16,
@@ -119,5 +121,17 @@ bool tw_input_take_presses(const tw_message_codec *codec, uint32_t *to, const ui
 
     for (uint32_t i = 0; i < codec->input_lane_count; i++)
         if (is_press(codec, from, i)) to[i] = from[i];
+    return true;
+}
+
+bool tw_input_take_late(const tw_message_codec *codec, uint32_t *to, const uint32_t *from,
+                        uint64_t ticks_late) {
+    if (tw_input_has_press(codec, to)) return tw_input_take_presses(codec, to, from);
+
+    memcpy(to, from, codec->input_lane_count * sizeof *to);
+    for (uint32_t i = 0; i < TW_INPUT_DELAY_LANES; i++) {
+        uint32_t most = codec->input_lanes[i].max;
+        to[i] = (uint32_t)TW_MIN(to[i] + TW_MIN(ticks_late, most) * TW_DELAY_STEPS_PER_TICK, most);
+    }
     return true;
 }

@@ -103,7 +103,8 @@ tw_result tw_server_tick(tw_server *server, uint64_t now_ns, tw_error *err);
 tw_result tw_server_begin_tick(tw_server *server, uint64_t now_ns, tw_error *err);
 tw_result tw_server_end_tick(tw_server *server, tw_error *err);
 
-/* Keeps connections going while there are no ticks. */
+/* Keeps connections going while there are no ticks. To pause, stop ticking and call this as often
+ * instead: clients come to rest at the last tick, and those who join are sent it. */
 void tw_server_pump(tw_server *server, uint64_t now_ns);
 
 tw_world *tw_server_world(const tw_server *server);

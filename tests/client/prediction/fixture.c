@@ -195,7 +195,10 @@ static bool take_turn(fixture *f) {
     if (f->next_tick_ns <= f->next_frame_ns) {
         f->now_ns = f->next_tick_ns;
         f->next_tick_ns += TW_SECOND / f->desc.server.tick_rate;
-        if (!f->server_stalled) tick_or_skip(f);
+        if (f->server_paused)
+            tw_server_pump(f->server, f->now_ns);
+        else if (!f->server_stalled)
+            tick_or_skip(f);
         return false;
     }
 

@@ -56,6 +56,7 @@ struct fixture {
     uint64_t random;
     uint64_t now_ns, next_tick_ns, next_frame_ns;
     tw_tick ticks_to_skip;
+    bool server_paused; /* it pumps, where a stalled one does nothing */
     bool server_stalled, client_stalled;
 };
 

@@ -73,14 +73,11 @@ static range shoot(fixture_desc desc, bool compensates, uint32_t shots) {
     open_range(&f, &r, desc);
     r.compensates = compensates;
     for (uint32_t i = 0; i < shots; i++) {
-        /* It keeps its aim until a tick takes the press. */
         f.stick.fire = true;
-        for (uint64_t ticks = stats_of(&f).ticks_predicted;
-             stats_of(&f).ticks_predicted == ticks;) {
-            r.aimed_at = body_of(f.displayed, r.target)->at;
-            f.stick.aim = tw_atan2(r.aimed_at.y - START.y, r.aimed_at.x - START.x);
-            fixture_frame(&f);
-        }
+        r.aimed_at = body_of(f.displayed, r.target)->at;
+        f.stick.aim = tw_atan2(r.aimed_at.y - START.y, r.aimed_at.x - START.x);
+        fixture_frame(&f);
+        f.stick.aim = 2; /* too late to matter, though the click's tick may be yet to come */
         fixture_run(&f, 0.45);
     }
     fixture_run(&f, 1);

@@ -59,18 +59,18 @@ static void a_batch_of_events_is_as_documented(void **state) {
     assert_memory_equal(f->out.data, batch, sizeof batch);
 }
 
-static void a_report_is_as_documented(void **state) {
+static void an_input_packet_is_as_documented(void **state) {
     fixture *f = *state;
-    const uint32_t newer[] = {0, 2, 1}, older[] = {0, 2, 1};
-    tw_input_packet_writer report;
-    tw_input_packet_begin(&report, (uint8_t[]){0xAA}, 1);
-    assert_true(tw_input_packet_add(&report, &f->codec, 0x103, 0x51234, newer));
-    assert_true(tw_input_packet_add(&report, &f->codec, 0x103, 0x51233, older));
+    const uint32_t newer[] = {0, 0, 2, 1}, older[] = {0, 0, 2, 1};
+    tw_input_packet_writer packet;
+    tw_input_packet_begin(&packet, (uint8_t[]){0xAA}, 1);
+    assert_true(tw_input_packet_add(&packet, &f->codec, 0x103, 0x51234, newer));
+    assert_true(tw_input_packet_add(&packet, &f->codec, 0x103, 0x51233, older));
 
-    /* Low bit first: 1, 0, 1 01, 1 1 1000001; then 1, 0, 0, 0. */
-    const uint8_t bytes[] = {1, 0xAA, 3, 0x34, 0x12, 0xF5, 0x60, 0x00};
-    assert_int_equal(tw_input_packet_finish(&report), sizeof bytes);
-    assert_memory_equal(report.bytes, bytes, sizeof bytes);
+    /* Low bit first: 1, 0, 0, 1 01, 1 1 1000001; then 1, 0, 0, 0, 0. */
+    const uint8_t bytes[] = {1, 0xAA, 3, 0x34, 0x12, 0xE9, 0xC1, 0x00};
+    assert_int_equal(tw_input_packet_finish(&packet), sizeof bytes);
+    assert_memory_equal(packet.bytes, bytes, sizeof bytes);
 }
 
 static void random_inputs_come_back_across_the_wrap_of_the_tick(void **state) {
@@ -78,21 +78,22 @@ static void random_inputs_come_back_across_the_wrap_of_the_tick(void **state) {
     fixture *f = *state;
     uint64_t random = 1;
     for (tw_tick newest = 65536 * 3 - 100; newest < 65536 * 3 + 100; newest++) {
-        uint32_t inputs[COUNT][3], written = 0;
-        tw_input_packet_writer report;
-        tw_input_packet_begin(&report, NULL, 0);
+        uint32_t inputs[COUNT][4], written = 0;
+        tw_input_packet_writer packet;
+        tw_input_packet_begin(&packet, NULL, 0);
         for (; written < COUNT; written++) {
             uint32_t *input = inputs[written];
             input[0] = tw_random_below(&random, 200);
-            input[1] = tw_random_below(&random, 3);
-            input[2] = tw_random_below(&random, 100) - 50;
-            if (!tw_input_packet_add(&report, &f->codec, 1, newest - written, input)) break;
+            input[1] = tw_random_below(&random, 600);
+            input[2] = tw_random_below(&random, 3);
+            input[3] = tw_random_below(&random, 100) - 50;
+            if (!tw_input_packet_add(&packet, &f->codec, 1, newest - written, input)) break;
         }
-        size_t size = tw_input_packet_finish(&report);
+        size_t size = tw_input_packet_finish(&packet);
         assert_true(written < COUNT && size <= TW_INPUT_PACKET_MAX_BYTES);
 
         tw_input_packet_reader reader;
-        tw_input_packet_open(&reader, report.bytes, size, 1, 65536 * 3);
+        tw_input_packet_open(&reader, packet.bytes, size, 1, 65536 * 3);
         for (uint32_t i = 0; i < written; i++) {
             assert_true(tw_input_packet_next(&reader, &f->codec));
             assert_int_equal(reader.tick, newest - i);
@@ -106,7 +107,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(hello_and_welcome_are_as_documented, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_batch_of_events_is_as_documented, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_report_is_as_documented, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_input_packet_is_as_documented, set_up, tear_down),
         cmocka_unit_test_setup_teardown(random_inputs_come_back_across_the_wrap_of_the_tick, set_up,
                                         tear_down),
     };

@@ -18,7 +18,9 @@ typedef struct tw_player_info {
     uint32_t team; /* 0 is none */
     /* For lag compensation: the interpolated tick on its screen when it made this tick's input. */
     double shown_tick;
-    uint64_t reserved[4];
+    double
+        predicted_tick; /* as `shown_tick`, for the entities that it predicts; 0 is the present */
+    uint64_t reserved[3];
 } tw_player_info;
 
 /* Players come in the order of their ids. A pointer is NULL when there is no such player, and is
@@ -44,6 +46,7 @@ tw_result tw_player_add(tw_world *world, tw_player player, const char *name);
 tw_result tw_player_remove(tw_world *world, tw_player player);
 tw_result tw_player_set_away(tw_world *world, tw_player player, bool away);
 tw_result tw_player_set_shown_tick(tw_world *world, tw_player player, double shown_tick);
+tw_result tw_player_set_predicted_tick(tw_world *world, tw_player player, double predicted_tick);
 /* Copies `value`, which holds until it is replaced. NULL leaves the player with none. */
 tw_result tw_player_set_input(tw_world *world, tw_player player, tw_type_id input,
                               const void *value);
