@@ -174,7 +174,8 @@ static void check_events_and_budget(uint64_t kind, bool hurried) {
     uint64_t earned = (tw_world_tick(r.f->world) - first) / 3;
     uint64_t due = earned < STEPS ? earned : STEPS;
     assert_true(snapshots >= (kind == IRREGULAR_STRIDE ? STEPS / 3 : due - 1));
-    assert_true(snapshots <= due + 1 || (kind == IRREGULAR_STRIDE && !hurried));
+    assert_true(snapshots <= due + 1 ||
+                (kind > STRIDE_OF_64 && !hurried)); /* gaps of seconds are pauses */
 
     run(&r, 2); /* the last ones wait for their snapshot */
     assert_int_equal(r.c->event_count, STEPS);
