@@ -42,7 +42,7 @@ const char *temp_path(const char *name) {
 }
 
 void write_file(const char *path, const void *bytes, size_t size) {
-    FILE *file = open_stream(path, "wb");
+    FILE *file = open_utf8_path(path, "wb");
     assert_non_null(file);
     if (size) assert_int_equal(fwrite(bytes, 1, size, file), size);
     assert_int_equal(fclose(file), 0);
@@ -55,7 +55,7 @@ const char *temp_text(const char *name, const char *text) {
 }
 
 char *read_file(const char *path, size_t *out_size) {
-    FILE *file = open_stream(path, "rb");
+    FILE *file = open_utf8_path(path, "rb");
     if (!file) fail_msg("cannot open %s", path);
     fseek(file, 0, SEEK_END);
     size_t size = (size_t)ftell(file);

@@ -50,7 +50,7 @@ tw_logger log_collector(test_log *log);
 char *format_text(const char *format, ...) TW_PRINTF(1, 2);
 
 /* fopen, with a path in UTF-8 on every system. */
-FILE *open_stream(const char *path, const char *mode);
+FILE *open_utf8_path(const char *path, const char *mode);
 /* A path in a folder of this process's own. Both last until it exits. */
 const char *temp_path(const char *name);
 void write_file(const char *path, const void *bytes, size_t size);

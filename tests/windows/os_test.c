@@ -86,7 +86,7 @@ TEST(a_claim_keeps_out_another_until_it_is_released) {
 
 TEST(a_file_that_another_program_holds_is_refused_at_start_up) {
     const char *path = temp_text("held", "old");
-    FILE *held = open_stream(path, "rb");
+    FILE *held = open_utf8_path(path, "rb");
     tw_error err;
     assert_int_equal(tw_file_check_writable(path, TW_FILE_OVERWRITE, &err), TW_ERR_IO);
     assert_contains(err.message, "another program has it open");

@@ -19,6 +19,6 @@ const char *make_temp_folder(void) {
     return folder;
 }
 
-FILE *open_stream(const char *path, const char *mode) {
+FILE *open_utf8_path(const char *path, const char *mode) {
     return fopen(path, mode);
 }

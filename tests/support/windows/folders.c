@@ -35,7 +35,7 @@ const char *make_temp_folder(void) {
     return format_text("%s", folder);
 }
 
-FILE *open_stream(const char *path, const char *mode) {
+FILE *open_utf8_path(const char *path, const char *mode) {
     wchar_t wide[4096], wide_mode[8];
     MultiByteToWideChar(CP_UTF8, 0, path, -1, wide, sizeof wide / sizeof *wide);
     MultiByteToWideChar(CP_UTF8, 0, mode, -1, wide_mode, sizeof wide_mode / sizeof *wide_mode);
