@@ -7,6 +7,7 @@
 
 #include <enet/enet.h>
 #include <stdlib.h>
+#include <tickwire/a2s.h>
 
 enum {
     TO_CLIENT = 1 << 0,
@@ -68,8 +69,12 @@ static void fill_in(uint8_t *datagram, size_t size, uint64_t flags, const tw_ene
     }
     if (flags & REAL_COOKIE && size >= WORD_BYTES) {
         tw_udp_address source = address_of(&client->socket);
-        tw_wire_store(datagram + size - WORD_BYTES,
-                      tw_guard_cookie(server, TW_COOKIE_CONNECT, &source), WORD_BYTES);
+        uint8_t *at = datagram + size - WORD_BYTES;
+        if (datagram[0] == UINT8_MAX) {
+            tw_store_uint(at, tw_guard_cookie(server, TW_COOKIE_QUERY, &source), WORD_BYTES);
+        } else {
+            tw_wire_store(at, tw_guard_cookie(server, TW_COOKIE_CONNECT, &source), WORD_BYTES);
+        }
     }
     if (flags & REAL_CONNECT_ID && size >= TW_REPLY_ID_AT + WORD_BYTES)
         tw_wire_store(datagram + TW_REPLY_ID_AT, client->slots[0].connect_id, WORD_BYTES);
@@ -85,6 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     tw_enet_desc desc = {.address = "127.0.0.1:0", .max_clients = 1, .max_half_open = HALF_OPEN};
     require(tw_enet_listen(&desc, &listening, NULL) == TW_OK);
     require(tw_enet_connect(&(tw_enet_desc){.address = listening->name}, &dialing, NULL) == TW_OK);
+    require(tw_enet_advertise(listening, &(tw_a2s_status){.name = "fuzz"}, NULL) == TW_OK);
     tw_enet_host *server = (tw_enet_host *)listening, *client = (tw_enet_host *)dialing;
     tw_udp_address any_port = {.ip = server->socket.bound.ip};
     require(tw_udp_open(&any_port, 1 << 16, &stranger, NULL) == TW_OK);

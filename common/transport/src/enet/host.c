@@ -114,6 +114,7 @@ static void host_destroy(tw_transport *self) {
     tw_allocator allocator = host->desc.allocator;
     if (host->bridge) tw_host_flush(self);
     tw_bridge_destroy(host->bridge);
+    tw_responder_destroy(host);
     tw_udp_close(&host->socket);
 
     tw_buffer_free(&host->tx_queue);

@@ -71,6 +71,8 @@ typedef struct tw_rx_batch {
     tw_peer_path path; /* what the latest event points to */
 } tw_rx_batch;
 
+typedef struct tw_a2s_responder tw_a2s_responder;
+
 typedef struct tw_enet_host {
     tw_transport transport;
     tw_enet_desc desc; /* with its defaults filled in, and no address */
@@ -78,7 +80,8 @@ typedef struct tw_enet_host {
     tw_bridge *bridge;
     tw_peer_slot *slots;
     uint32_t slot_count;
-    tw_connect_guard *guard; /* NULL in a client */
+    tw_connect_guard *guard;     /* NULL in a client */
+    tw_a2s_responder *responder; /* NULL unless it is advertised */
     tw_udp_connector connector;
 
     uint64_t now_ns, next_sweep_ns;
@@ -130,6 +133,11 @@ void tw_guard_handle_connect(tw_enet_host *host, const tw_udp_path *path,
     { 0xFF, 0xFF, 'T', 'W', 1 }
 enum { TW_REPLY_KIND_AT = 5, TW_REPLY_ID_AT = 6, TW_REPLY_COOKIE_AT = 10 };
 typedef enum tw_reply_kind { TW_REPLY_COOKIE, TW_REPLY_FULL } tw_reply_kind;
+
+/* a2s_responder.c */
+/* False for anything but a query that it has answered. */
+bool tw_responder_handle(tw_enet_host *host, const tw_udp_message *message);
+void tw_responder_destroy(tw_enet_host *host);
 
 /* connector.c */
 /* Notes a connect command that is about to leave, and aims it at the next address. */

@@ -123,7 +123,7 @@ static bool accept_message(tw_enet_host *host, const tw_udp_message *message) {
     tw_wire_kind kind = tw_wire_parse(message->data, message->size, &datagram);
     if (kind == TW_WIRE_IS_TRAFFIC) return accept_traffic(host, &message->path, &datagram);
     if (!host->guard) return tw_connector_handle_reply(host, message);
-    if (kind != TW_WIRE_IS_CONNECT) return false;
+    if (kind != TW_WIRE_IS_CONNECT) return tw_responder_handle(host, message);
     tw_guard_handle_connect(host, &message->path, &datagram);
     return true;
 }
