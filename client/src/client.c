@@ -109,6 +109,7 @@ void tw_client_destroy(tw_client *client) {
     tw_world_destroy(client->mirror);
     tw_display_free(&client->display);
     tw_predictor_free(&client->predictor);
+    tw_shared_clear(&client->shared, &client->codec);
     tw_inputs_free(&client->inputs);
     tw_message_codec_free(&client->codec);
     tw_layout_destroy(client->layout);

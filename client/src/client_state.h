@@ -9,6 +9,7 @@
 #include "display/display.h"
 #include "inputs.h"
 #include "predict/predictor.h"
+#include "predict/shared.h"
 #include "proto/messages.h"
 #include "recording/live.h"
 #include "replication/receiver.h"
@@ -83,6 +84,7 @@ struct tw_client {
     tw_clock clock;
     tw_instant shown;
     tw_input_history inputs;
+    tw_shared_state shared;
     tw_predictor predictor;
     tw_display_state display;
     bool play_failed; /* so those two may be half made, and are left alone */

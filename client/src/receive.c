@@ -160,12 +160,28 @@ static tw_result read_events(tw_client *client, tw_cursor *in, tw_error *err) {
 
 /* ---- Dispatch ---- */
 
+static tw_result read_predicted(tw_client *client, tw_cursor *in, tw_error *err) {
+    if (tw_take_varint(in) != client->epoch && !in->failed) return TW_OK;
+    client->must_reconcile = true;
+    return tw_shared_read_edits(&client->shared, &client->codec, client->player, in, err);
+}
+
+static tw_result read_relayed(tw_client *client, tw_cursor *in, tw_error *err) {
+    tw_tick newest = 0, tick;
+    bool has_snapshot = tw_receiver_newest_tick(client->receiver, &newest);
+    if (!tw_relayed_head_read(in, client->epoch, newest, &tick) || !has_snapshot)
+        return in->failed ? malformed("a malformed bundle", err) : TW_OK;
+    return tw_shared_read_inputs(&client->shared, &client->codec, tick, in, err);
+}
+
 static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
     uint64_t kind = tw_take_uint(in, 1);
     if (kind == TW_MESSAGE_SCHEMA) return read_schema(client, in, err);
     if (kind == TW_MESSAGE_WELCOME && client->schema_agreed) return read_welcome(client, in, err);
     if (kind == TW_MESSAGE_LEVEL && client->receiver) return read_level(client, in, err);
     if (kind == TW_MESSAGE_EVENTS && client->has_level) return read_events(client, in, err);
+    if (kind == TW_MESSAGE_PREDICTED && client->has_level && client->codec.shares_prediction)
+        return read_predicted(client, in, err);
     if (kind == TW_MESSAGE_CODEBOOK && client->receiver)
         return tw_receiver_read_codebook(client->receiver, in->data + in->at, in->size - in->at,
                                          err);
@@ -174,12 +190,15 @@ static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
 
 static tw_result read_bundle(tw_client *client, tw_cursor *in, tw_error *err) {
     uint8_t input_ack = (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES);
-    tw_cursor events = {0};
+    tw_cursor events = {0}, relayed = {0};
     events.data = tw_take_blob(in, &events.size);
+    if (client->codec.relays_inputs) relayed.data = tw_take_blob(in, &relayed.size);
     if (in->failed) return malformed("a malformed bundle", err);
 
     tw_result result = events.size ? read_events(client, &events, err) : TW_OK;
-    return result == TW_OK ? read_snapshot(client, in, input_ack, err) : result;
+    if (result == TW_OK && (in->at < in->size || !relayed.size))
+        result = read_snapshot(client, in, input_ack, err);
+    return result == TW_OK && relayed.size ? read_relayed(client, &relayed, err) : result;
 }
 
 static tw_result read_datagram(tw_client *client, uint32_t kind, tw_cursor *in, tw_error *err) {

@@ -50,6 +50,7 @@ void tw_client_restart_play(tw_client *client) {
     client->shown = (tw_instant){0};
     client->server_is_paused = false;
     tw_inputs_restart(&client->inputs);
+    tw_shared_clear(&client->shared, &client->codec);
     tw_predictor_restart(&client->predictor);
     tw_display_restart(&client->display);
 }

@@ -172,6 +172,18 @@ bool tw_input_buffer_take(tw_input_buffer *buffer, const tw_message_codec *codec
     return has_input;
 }
 
+bool tw_input_buffer_peek(const tw_input_buffer *buffer, const tw_message_codec *codec,
+                          tw_tick tick, uint32_t *input) {
+    size_t slot = tick % TW_INPUT_SLOTS;
+    if (buffer->ticks[slot] != tick) return false;
+
+    memcpy(input, slot_lanes(buffer, codec, slot), input_size(codec));
+    for (size_t i = 0; i < buffer->press_count; i++)
+        if (buffer->press_ticks[i] == tick)
+            tw_input_take_presses(codec, input, press_lanes(buffer, codec, i));
+    return true;
+}
+
 bool tw_input_buffer_write_ack(tw_input_buffer *buffer, tw_tick snapshot_tick, uint8_t *input_ack) {
     tw_tick newest = buffer->newest;
     if (newest == 0) return false;

@@ -55,6 +55,10 @@ void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec
 bool tw_input_buffer_take(tw_input_buffer *buffer, const tw_message_codec *codec, tw_tick tick,
                           uint64_t now_ns, uint32_t *input);
 
+/* Writes the input of a tick that is yet to come, with its presses. False unless it has arrived. */
+bool tw_input_buffer_peek(const tw_input_buffer *buffer, const tw_message_codec *codec,
+                          tw_tick tick, uint32_t *input);
+
 /* The input ack that goes with a snapshot. False while no input has come. */
 bool tw_input_buffer_write_ack(tw_input_buffer *buffer, tw_tick snapshot_tick, uint8_t *input_ack);
 

@@ -20,6 +20,7 @@ void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot) {
     if (!session) return;
     session->playing = false;
     tw_view_clear(&session->view);
+    session->predicted.count = session->predicted.owner_count = 0;
     tw_event_queue_clear(&session->events);
     tw_input_buffer_clear(&session->inputs);
     tw_load_start(server, &slot->load, session->connection);

@@ -11,6 +11,7 @@
 #include "event_queue.h"
 #include "input_buffer.h"
 #include "interest/view.h"
+#include "shared_prediction.h"
 
 typedef struct tw_session {
     tw_connection *connection;
@@ -34,6 +35,7 @@ typedef struct tw_session {
     /* Each of these begins with what a tick reads. */
     tw_event_queue events;
     tw_bandwidth bandwidth;
+    tw_prediction_set predicted;
     tw_input_buffer inputs;
 } tw_session;
 

@@ -53,6 +53,7 @@ static void destroy_session(tw_server *server, tw_session *session) {
     tw_input_buffer_free(&session->inputs, &server->codec);
     tw_buffer_free(&session->events.held);
     tw_view_free(&session->view, &server->desc.allocator);
+    tw_prediction_set_free(&session->predicted, &server->desc.allocator);
     tw_free(&server->desc.allocator, session, 1, sizeof *session);
 }
 

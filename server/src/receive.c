@@ -71,12 +71,14 @@ static violation read_event(tw_server *server, tw_player_slot *slot, tw_cursor *
 static violation read_ready(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt,
                             tw_cursor *in) {
     uint64_t epoch = tw_take_varint(in);
+    bool predicts = server->codec.shares_prediction && tw_take_uint(in, 1);
     if (in->failed) return malformed("the client sent a malformed message");
     if (epoch != server->epoch || (!attempt && slot->session->playing)) return none;
 
     if (attempt && !tw_reconnect_finish(server, slot, attempt))
         return (violation){TW_REASON_MEMORY, TW_OUT_OF_MEMORY};
     tw_slot_finish_loading(server, slot);
+    slot->session->view.predicts = predicts && !slot->viewer.spectator;
     return none;
 }
 

@@ -204,6 +204,7 @@ static void free_server(tw_server *server) {
     tw_workers_destroy(server);
     tw_fanout_free(&server->fanout);
     tw_aoi_grid_free(&server->aoi);
+    tw_input_relay_free(&server->relay);
     tw_replicator_destroy(server->replicator);
     tw_capture_destroy(server->capture);
     tw_history_destroy(server->history);

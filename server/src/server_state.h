@@ -30,6 +30,7 @@ struct tw_server {
     tw_capture *capture;
     tw_replicator *replicator;
     tw_aoi_grid aoi;
+    tw_input_relay relay;
     tw_event_fanout fanout;
     tw_worker *workers;
     uint32_t worker_count;

@@ -94,6 +94,9 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_s
     session->bandwidth.overdue |=
         job->repeats ? tw_pause_is_new(&server->pause) : server->pause.resumed;
     if (!tw_bandwidth_update(&session->bandwidth, &link, tick, server->now_ns)) return true;
+    if (!tw_snapshot_share_prediction(slot, &server->relay, server->epoch,
+                                      &worker->snapshot_scratch))
+        return false;
     if (job->repeats) tw_sender_repeat(session->sender);
     if (!tw_snapshot_encode(session, &worker->snapshot_scratch)) return false;
 
@@ -102,7 +105,7 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_s
     bool whole =
         session->events.count == 0 ||
         tw_fanout_flush(&server->fanout, &client, &session->bandwidth, events, &worker->packets);
-    tw_snapshot_send(session, tick, &worker->snapshot_scratch, &events->unreliable,
+    tw_snapshot_send(session, &server->codec, tick, &worker->snapshot_scratch, &events->unreliable,
                      &worker->packets);
     return whole;
 }
@@ -160,6 +163,9 @@ static void send_to_all(tw_server *server, const tw_frame *frame, bool repeats) 
     broadcast job = {server, frame, update_view_and_find_events, repeats};
     run_workers(&job, step_sessions, TW_PHASE_INTEREST);
     job.step = encode_snapshot;
+    if (frame)
+        tw_input_relay_update(&server->relay, &server->codec, server->desc.world, server->epoch,
+                              &server->players);
     if (frame) run_workers(&job, step_sessions, TW_PHASE_ENCODE);
     run_workers(&job, seal_packets, TW_PHASE_SEAL);
 
@@ -188,6 +194,7 @@ bool tw_workers_create(tw_server *server) {
     if (!server->workers) return false;
 
     server->worker_count = count;
+    server->relay.bytes.allocator = allocator;
     for (tw_worker *worker = server->workers; worker < server->workers + count; worker++) {
         tw_event_scratch_init(&worker->event_scratch, allocator);
         worker->packets.allocator = allocator;

@@ -186,6 +186,12 @@ void tw_player_forget(tw_world *world, tw_player player) {
             (size_t)(--roster->count - place) * roster->record_size);
 }
 
+bool tw_player_add_unseen(tw_world *world, tw_player player) {
+    tw_result result = tw_player_add(world, player, NULL);
+    if (result == TW_OK) find(&world->roster, player)->info.joined = false;
+    return result != TW_ERR_MEMORY;
+}
+
 bool tw_player_add_leaving(tw_world *world, const tw_player_info *player) {
     if (tw_player_add(world, player->id, player->name) == TW_ERR_MEMORY) return false;
     member *found = find(&world->roster, player->id);

@@ -98,20 +98,30 @@ tw_local_pose tw_local_pose_begin(tw_entity parent, uint8_t teleports) {
     return (tw_local_pose){.pose = tw_pose_identity(), .parent = parent, .teleports = teleports};
 }
 
+void tw_local_pose_set_position(tw_local_pose *local, const tw_pose_source *source,
+                                const void *const axes[TW_POSE_AXES]) {
+    local->position = source;
+    if (!(source->axes[0]->flags & TW_RELATIVE)) local->parent = 0;
+    for (int axis = 0; axis < TW_POSE_AXES && source->axes[axis]; axis++)
+        local->pose.at[axis] = tw_number_load(source->axes[axis], axes[axis]);
+}
+
+void tw_local_pose_set_rotation(tw_local_pose *local, const tw_pose_source *source,
+                                const void *rotation) {
+    local->rotation = source;
+    local->pose.rotation = load_rotation(source->rotation, rotation);
+}
+
 void tw_local_pose_add(tw_local_pose *local, const tw_pose_source *source, const void *value) {
     const char *bytes = value;
     if (source->axes[0] && !local->position) {
-        local->position = source;
-        if (!(source->axes[0]->flags & TW_RELATIVE)) local->parent = 0;
-        for (int axis = 0; axis < TW_POSE_AXES && source->axes[axis]; axis++) {
-            const tw_field *field = source->axes[axis];
-            local->pose.at[axis] = tw_number_load(field, bytes + field->offset);
-        }
+        const void *axes[TW_POSE_AXES] = {0};
+        for (int axis = 0; axis < TW_POSE_AXES && source->axes[axis]; axis++)
+            axes[axis] = bytes + source->axes[axis]->offset;
+        tw_local_pose_set_position(local, source, axes);
     }
-    if (source->rotation && !local->rotation) {
-        local->rotation = source;
-        local->pose.rotation = load_rotation(source->rotation, bytes + source->rotation->offset);
-    }
+    if (source->rotation && !local->rotation)
+        tw_local_pose_set_rotation(local, source, bytes + source->rotation->offset);
 }
 
 void tw_local_pose_store(const tw_local_pose *local, const tw_pose_source *source, tw_pose pose,

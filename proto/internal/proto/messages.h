@@ -20,6 +20,7 @@ typedef enum tw_message_kind {
     TW_MESSAGE_CODEBOOK, /* a codebook */
     TW_MESSAGE_READY,    /* from the client: a varint epoch */
     TW_MESSAGE_SEQUENCE, /* either way: the number of the next EVENTS message */
+    TW_MESSAGE_PREDICTED /* a varint epoch, then edits of the prediction set */
 } tw_message_kind;
 
 /* A datagram's kind travels as the tag of its seal. */
@@ -31,7 +32,8 @@ typedef enum tw_datagram_kind {
      * early they come. TW_MAX_INPUT_LEAD either way means that much or more. */
     TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK,
     TW_DATAGRAM_INPUT, /* from the client: an acknowledgement, and inputs */
-    /* From the server, to save a seal: the input ack or 0, a blob of events, and a snapshot. */
+    /* From the server, to save a seal: the input ack or 0, a blob of events, a blob of relayed
+     * inputs if the schema has any, and a snapshot or nothing. */
     TW_DATAGRAM_BUNDLE = TW_DATAGRAM_INPUT
 } tw_datagram_kind;
 
@@ -77,7 +79,7 @@ enum {
 
 typedef struct tw_input_lane {
     uint32_t bits, max;
-    bool momentary;
+    bool momentary, relayed;
 } tw_input_lane;
 
 typedef struct tw_input_part {
@@ -92,6 +94,8 @@ typedef struct tw_message_codec {
     tw_input_lane input_lanes[TW_MAX_INPUT_LANES];
     uint32_t input_defaults[TW_MAX_INPUT_LANES];
     uint32_t input_part_count, input_lane_count;
+    bool shares_prediction; /* something is `predicted_by_all` */
+    bool relays_inputs;     /* and an input is `relayed` too */
 
     /* Room for any one input or event type. */
     uint32_t *lanes;

@@ -20,7 +20,8 @@ static tw_result add_input_part(tw_message_codec *codec, const tw_part *part, tw
         const tw_lane *lane = &layout->lanes[i];
         codec->input_defaults[codec->input_lane_count] = layout->defaults[i];
         codec->input_lanes[codec->input_lane_count++] =
-            (tw_input_lane){lane->bits, lane->max, (lane->flags & TW_MOMENTARY) != 0};
+            (tw_input_lane){lane->bits, lane->max, (lane->flags & TW_MOMENTARY) != 0,
+                            (lane->flags & TW_RELAYED) != 0};
     }
     return TW_OK;
 }
@@ -28,7 +29,11 @@ static tw_result add_input_part(tw_message_codec *codec, const tw_part *part, tw
 tw_result tw_message_codec_init(tw_message_codec *codec, const tw_layout *layout, tw_error *err) {
     *codec = (tw_message_codec){.layout = layout, .input_lane_count = TW_INPUT_DELAY_LANES};
     for (uint32_t i = 0; i < TW_INPUT_DELAY_LANES; i++)
-        codec->input_lanes[i] = (tw_input_lane){TW_DELAY_BITS, (1u << TW_DELAY_BITS) - 1, false};
+        codec->input_lanes[i] =
+            (tw_input_lane){TW_DELAY_BITS, (1u << TW_DELAY_BITS) - 1, false, false};
+
+    for (uint32_t i = 0; i < layout->component_count; i++)
+        codec->shares_prediction |= (layout->parts[i].any_flags & TW_PREDICTED_BY_ALL) != 0;
 
     for (uint32_t i = layout->component_count; i < layout->part_count; i++) {
         const tw_part *part = &layout->parts[i];
@@ -36,6 +41,7 @@ tw_result tw_message_codec_init(tw_message_codec *codec, const tw_layout *layout
         codec->value_size = TW_MAX(codec->value_size, part->type->size);
         if (part->type->role != TW_ROLE_INPUT) continue;
 
+        codec->relays_inputs |= codec->shares_prediction && part->any_flags & TW_RELAYED;
         tw_result result = add_input_part(codec, part, err);
         if (result != TW_OK) return result;
     }

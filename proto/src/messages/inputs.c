@@ -2,7 +2,7 @@
  *
  * A packet repeats every input that is not acknowledged, so each is written as a delta from the one
  * after it. The newest comes first, and a server stops reading at those that it has. */
-#include "proto/messages.h"
+#include "messages/lanes.h"
 
 #include "base/memory.h"
 
@@ -22,23 +22,23 @@ void tw_input_packet_begin(tw_input_packet_writer *writer, const uint8_t *ack, s
     for (size_t i = 0; i < ack_size; i++) tw_put_bits(&writer->bits, ack[i], 8);
 }
 
-static void write_lane(tw_bit_writer *bits, const tw_input_lane *lane, uint32_t value,
-                       uint32_t newer) {
-    tw_put_bits(bits, value != newer, 1);
-    if (value == newer) return;
+void tw_input_lane_write(tw_bit_writer *bits, const tw_input_lane *lane, uint32_t value,
+                         uint32_t other) {
+    tw_put_bits(bits, value != other, 1);
+    if (value == other) return;
 
-    uint32_t step = value - newer + STEP_BIAS;
+    uint32_t step = value - other + STEP_BIAS;
     bool small = lane->bits > STEP_BITS && step >> STEP_BITS == 0;
     if (lane->bits > STEP_BITS) tw_put_bits(bits, small, 1);
     tw_put_bits(bits, small ? step : value, small ? STEP_BITS : lane->bits);
 }
 
-static uint32_t read_lane(tw_bit_reader *bits, const tw_input_lane *lane, uint32_t newer) {
-    if (!tw_take_bits(bits, 1)) return newer;
+uint32_t tw_input_lane_read(tw_bit_reader *bits, const tw_input_lane *lane, uint32_t other) {
+    if (!tw_take_bits(bits, 1)) return other;
 
     bool small = lane->bits > STEP_BITS && tw_take_bits(bits, 1);
     uint32_t value =
-        small ? newer + tw_take_bits(bits, STEP_BITS) - STEP_BIAS : tw_take_bits(bits, lane->bits);
+        small ? other + tw_take_bits(bits, STEP_BITS) - STEP_BIAS : tw_take_bits(bits, lane->bits);
     if (value > lane->max) bits->invalid = true;
     return value;
 }
@@ -54,7 +54,7 @@ bool tw_input_packet_add(tw_input_packet_writer *writer, const tw_message_codec 
     const uint32_t *newer = writer->newer ? writer->newer : codec->input_defaults;
     tw_put_bits(&bits, 1, 1);
     for (uint32_t i = 0; i < codec->input_lane_count; i++)
-        write_lane(&bits, &codec->input_lanes[i], input[i], newer[i]);
+        tw_input_lane_write(&bits, &codec->input_lanes[i], input[i], newer[i]);
     if (bits.at > bits.capacity * 8) return false;
 
     writer->bits = bits;
@@ -93,7 +93,7 @@ bool tw_input_packet_next(tw_input_packet_reader *reader, const tw_message_codec
 
     const uint32_t *newer = reader->started ? reader->input : codec->input_defaults;
     for (uint32_t i = 0; i < codec->input_lane_count; i++)
-        reader->input[i] = read_lane(&reader->bits, &codec->input_lanes[i], newer[i]);
+        reader->input[i] = tw_input_lane_read(&reader->bits, &codec->input_lanes[i], newer[i]);
 
     if (reader->started && reader->tick-- == 0) reader->bits.invalid = true;
     reader->started = true;

@@ -5,6 +5,8 @@
  * tick's gives the edits that the search knows nothing of. */
 #include "interest/view.h"
 
+#include "proto/shared_prediction.h"
+
 enum { RADII_PER_MARGIN = 10 };
 
 static uint32_t index_of(const tw_view_extra *extra) {
@@ -110,10 +112,11 @@ static uint32_t mark_predicted(const tw_view *view, const tw_viewer *viewer,
 /* Turns the marks into the scratch's extras, and counts them. */
 static uint32_t list_extras(const tw_view *view, const tw_aoi_grid *grid,
                             tw_view_scratch *scratch) {
-    uint32_t count = 0;
+    uint32_t count = 0, predicted_count = 0;
     for (uint32_t cursor = 0, index; tw_bitset_take(&scratch->found, &cursor, &index);) {
         const tw_node *node = tw_node_at(grid, index);
-        bool predicted = view->predicts && grid->shared.at[index];
+        bool predicted =
+            view->predicts && grid->shared.at[index] && predicted_count++ < TW_MAX_SHARED_ENTITIES;
         scratch->extras[count++] = (tw_view_extra){
             .entity = node->entity,
             .owner = predicted ? node->owner : 0,

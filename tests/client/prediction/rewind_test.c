@@ -150,7 +150,7 @@ TEST(only_what_was_shown_and_is_still_there_is_found) {
     tw_spatial_hit hits[4];
     assert_int_equal(tw_rewind_radius(&seen, point(START), 10, hits, 4), 1);
     assert_int_equal(hits[0].entity, f.skater);
-    assert_near(hits[0].measure, 1, 0); /* one's own entity is where it is now */
+    assert_near(hits[0].measure, 0, 0); /* one's own entity is where it was drawn too */
     assert_false(tw_rewind_get(&seen, jumper, RINK_BODY, NULL));
     assert_false(tw_rewind_get(&seen, victim, RINK_BODY, NULL));
     assert_false(tw_rewind_get(&seen, newborn, RINK_BODY, NULL));

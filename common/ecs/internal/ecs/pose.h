@@ -44,6 +44,11 @@ typedef struct tw_local_pose {
 tw_local_pose tw_local_pose_begin(tw_entity parent, uint8_t teleports);
 /* `value` is a struct of the source's component. */
 void tw_local_pose_add(tw_local_pose *local, const tw_pose_source *source, const void *value);
+/* Its two halves, from the bytes of single fields. They overwrite what was added before. */
+void tw_local_pose_set_position(tw_local_pose *local, const tw_pose_source *source,
+                                const void *const axes[TW_POSE_AXES]);
+void tw_local_pose_set_rotation(tw_local_pose *local, const tw_pose_source *source,
+                                const void *rotation);
 /* Writes the fields of a struct that `local` took from `source`, so that they say `pose`. */
 void tw_local_pose_store(const tw_local_pose *local, const tw_pose_source *source, tw_pose pose,
                          void *value);

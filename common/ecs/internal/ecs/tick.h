@@ -26,6 +26,9 @@ void tw_player_forget(tw_world *world, tw_player player);
 /* Puts it back as `left`, and not as `joined`. False when memory is short. */
 bool tw_player_add_leaving(tw_world *world, const tw_player_info *player);
 
+/* Adds a player, unless it is there, so that no system sees it join. False when memory is short. */
+bool tw_player_add_unseen(tw_world *world, tw_player player);
+
 /* The server that runs it, or NULL, so that a system can reach it. A copy has none. */
 void tw_world_set_host(tw_world *world, void *host);
 void *tw_world_host(const tw_world *world);
