@@ -24,6 +24,7 @@ typedef struct tw_queued_notice {
     bool complete;
     tw_type_id type;
     tw_tick tick;
+    tw_player recipient; /* of a private event */
     size_t value_offset;
 } tw_queued_notice;
 

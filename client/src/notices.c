@@ -39,6 +39,7 @@ bool tw_client_poll(tw_client *client, tw_notice *out) {
             .type = next->type,
             .value = queue->values.data + next->value_offset,
             .tick = next->tick,
+            .audience = next->recipient ? tw_to_player(next->recipient) : tw_to_systems(),
         };
     return true;
 }

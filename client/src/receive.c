@@ -147,11 +147,13 @@ static tw_result read_events(tw_client *client, tw_cursor *in, tw_error *err) {
     for (tw_wire_event wire; tw_wire_event_read(&client->codec, in, &wire);) {
         if (wire.age > head.tick) return malformed("an event from before tick 0", err);
         tw_event event = {.type = wire.part->id, .value = wire.value, .tick = head.tick - wire.age};
+        if (wire.is_private) event.audience = tw_to_player(client->player);
         client->stats.events_received++;
         tw_client_record_event(client, &event);
         if (!tw_display_add_event(&client->display, &event)) return tw_no_memory(err);
 
-        tw_queued_notice notice = {TW_NOTICE_EVENT, .type = event.type, .tick = event.tick};
+        tw_queued_notice notice = {TW_NOTICE_EVENT, .type = event.type, .tick = event.tick,
+                                   .recipient = event.audience.player};
         tw_result result = tw_client_notify(client, notice, event.value, err);
         if (result != TW_OK) return result;
     }

@@ -70,7 +70,8 @@ static bool is_due(const tw_bandwidth *bandwidth, const tw_server_desc *desc, tw
 static void refill(tw_bandwidth *bandwidth, uint64_t wire_bytes) {
     double earned = bandwidth->accrued * bandwidth->limit;
     double most = burst_of(bandwidth) + fmin(earned, bandwidth->limit);
-    double spent = (double)(wire_bytes - bandwidth->wire_bytes);
+    uint64_t sent = wire_bytes - bandwidth->wire_bytes, prepaid = TW_MIN(sent, bandwidth->prepaid);
+    double spent = (double)(sent - prepaid);
     double for_events = fmin(earned * event_share, burst_of(bandwidth) - bandwidth->event_tokens);
     for_events = fmax(for_events, 0);
 
@@ -78,6 +79,7 @@ static void refill(tw_bandwidth *bandwidth, uint64_t wire_bytes) {
     bandwidth->state_tokens = fmin(bandwidth->state_tokens + earned - for_events - spent, most);
     if (!bandwidth->limit) bandwidth->state_tokens = bandwidth->event_tokens = 0;
     bandwidth->wire_bytes = wire_bytes;
+    bandwidth->prepaid -= prepaid;
     bandwidth->accrued = 0;
 }
 
@@ -137,8 +139,7 @@ bool tw_bandwidth_take(tw_bandwidth *bandwidth, size_t bytes) {
     if (!bandwidth->limit) return true;
     if (bandwidth->event_tokens <= 0) return false;
 
-    /* They will show on the wire too, where the first bucket pays for everything. */
     bandwidth->event_tokens -= (double)bytes;
-    bandwidth->state_tokens += (double)bytes;
+    bandwidth->prepaid += bytes;
     return true;
 }

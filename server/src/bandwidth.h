@@ -26,6 +26,7 @@ typedef struct tw_bandwidth {
     double accrued;    /* seconds since the last send */
 
     uint64_t wire_bytes; /* that are paid for */
+    uint64_t prepaid;    /* unreliable events that have yet to show among those */
     double state_tokens, event_tokens;
     tw_congestion congestion;
 } tw_bandwidth;

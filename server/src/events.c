@@ -14,6 +14,38 @@ enum { CELL_SIZES = 64, MIN_CELL_EXPONENT = -8 };
 /* The recipient of every TW_REACH_NEAR event. A cell with the same hash costs only time. */
 enum { SPECTATORS = 0 };
 
+bool tw_audience_is_private(const tw_audience *to) {
+    bool by_group = to->reach == TW_REACH_GROUP || to->reach == TW_REACH_NEAR;
+    return to->reach == TW_REACH_PLAYER || to->reach == TW_REACH_TEAM || (by_group && to->group);
+}
+
+static bool in_group(const tw_viewer *viewer, uint32_t group) {
+    for (uint32_t i = 0; i < viewer->group_count; i++)
+        if (viewer->groups[i] == group) return true;
+    return group == 0;
+}
+
+static bool is_near(const tw_audience *to, const tw_viewer *viewer) {
+    if (!in_group(viewer, to->group)) return false;
+    if (viewer->spectator) return true;
+
+    double x = (double)viewer->position[0] - to->centre.x;
+    double y = (double)viewer->position[1] - to->centre.y;
+    double z = (double)viewer->position[2] - to->centre.z;
+    return viewer->has_position && sqrt(x * x + y * y + z * z) <= to->radius;
+}
+
+bool tw_audience_includes(const tw_audience *to, const tw_viewer *viewer, uint32_t team) {
+    switch (to->reach) {
+    case TW_REACH_EVERYONE: return true;
+    case TW_REACH_PLAYER: return to->player == viewer->player;
+    case TW_REACH_TEAM: return team && to->team == team;
+    case TW_REACH_GROUP: return in_group(viewer, to->group);
+    case TW_REACH_NEAR: return is_near(to, viewer);
+    default: return false;
+    }
+}
+
 void tw_fanout_free(tw_event_fanout *fanout) {
     const tw_allocator *allocator = fanout->bytes.allocator;
     tw_free(allocator, fanout->events, fanout->event_capacity, sizeof *fanout->events);
@@ -53,9 +85,10 @@ static uint64_t cell_at(uint32_t size, const double position[TW_AOI_AXES]) {
 
 /* Cells are at least as wide as the sphere, so its bounding box has a corner in each that it meets.
  */
-static void add_cells(tw_event_fanout *fanout, const tw_encoded_event *event) {
+static void add_cells(tw_event_fanout *fanout, const tw_audience *to) {
+    const double centre[TW_AOI_AXES] = {to->centre.x, to->centre.y, to->centre.z};
     uint32_t size = 0;
-    while (size < CELL_SIZES - 1 && ldexp(1, (int)size + MIN_CELL_EXPONENT) <= 2.0 * event->radius)
+    while (size < CELL_SIZES - 1 && ldexp(1, (int)size + MIN_CELL_EXPONENT) <= 2.0 * to->radius)
         size++;
     fanout->has_near = true;
     fanout->cell_sizes |= UINT64_C(1) << size;
@@ -64,8 +97,7 @@ static void add_cells(tw_event_fanout *fanout, const tw_encoded_event *event) {
     for (uint32_t corner = 0; corner < CORNERS; corner++) {
         double at[TW_AOI_AXES];
         for (int axis = 0; axis < TW_AOI_AXES; axis++)
-            at[axis] =
-                (double)event->centre[axis] + (corner >> axis & 1 ? event->radius : -event->radius);
+            at[axis] = centre[axis] + (corner >> axis & 1 ? to->radius : -to->radius);
 
         uint64_t cell = cell_at(size, at);
         uint32_t same = first;
@@ -75,8 +107,7 @@ static void add_cells(tw_event_fanout *fanout, const tw_encoded_event *event) {
     add_recipient(fanout, TW_REACH_NEAR, SPECTATORS);
 }
 
-static void add_audience(tw_event_fanout *fanout, const tw_encoded_event *event,
-                         const tw_audience *to) {
+static void add_audience(tw_event_fanout *fanout, const tw_audience *to) {
     switch (to->reach) {
     case TW_REACH_LOCAL: break;
     case TW_REACH_EVERYONE: add_recipient(fanout, TW_REACH_EVERYONE, 0); break;
@@ -84,7 +115,7 @@ static void add_audience(tw_event_fanout *fanout, const tw_encoded_event *event,
     case TW_REACH_GROUP:
         add_recipient(fanout, to->group ? TW_REACH_GROUP : TW_REACH_EVERYONE, to->group);
         break;
-    case TW_REACH_NEAR: add_cells(fanout, event); break;
+    case TW_REACH_NEAR: add_cells(fanout, to); break;
     case TW_REACH_TEAM:
         fanout->has_teams = true;
         add_recipient(fanout, TW_REACH_TEAM, to->team);
@@ -117,18 +148,14 @@ bool tw_fanout_add(tw_event_fanout *fanout, tw_message_codec *codec, const tw_wi
                           fanout->recipient_count + MAX_RECIPIENTS, sizeof *fanout->recipients))
         return false;
 
-    const tw_audience *to = &emitted->audience;
-    tw_encoded_event encoded = {
+    add_audience(fanout, &emitted->audience);
+    fanout->events[fanout->event_count++] = (tw_encoded_event){
         .offset = offset,
         .size = fanout->bytes.size - offset,
         .unreliable = (event->part->flags & TW_UNRELIABLE) != 0,
         .source = source_of(emitted),
-        .group = to->group,
-        .centre = {to->centre.x, to->centre.y, to->centre.z},
-        .radius = to->radius,
+        .audience = emitted->audience,
     };
-    add_audience(fanout, &encoded, to);
-    fanout->events[fanout->event_count++] = encoded;
     return true;
 }
 
@@ -171,26 +198,12 @@ static inline void look_up(const tw_event_fanout *fanout, tw_reach reach, uint64
     }
 }
 
-static bool is_near(const tw_encoded_event *event, const tw_viewer *viewer) {
-    if (viewer->spectator) return true;
-
-    bool in_group = event->group == 0;
-    for (uint32_t i = 0; i < viewer->group_count; i++)
-        in_group |= viewer->groups[i] == event->group;
-    double squared = 0;
-    for (int axis = 0; axis < TW_AOI_AXES; axis++) {
-        double offset = (double)viewer->position[axis] - event->centre[axis];
-        squared += offset * offset;
-    }
-    return in_group && sqrt(squared) <= event->radius;
-}
-
 static void look_in_cell(const tw_event_fanout *fanout, uint64_t cell, const tw_viewer *viewer,
                          tw_bitset *found) {
     for (uint32_t at = fanout->lists[cell & (fanout->list_count - 1)]; at != 0;) {
         const tw_recipient *recipient = &fanout->recipients[at - 1];
         if (recipient->id == cell && recipient->reach == TW_REACH_NEAR &&
-            is_near(&fanout->events[recipient->event], viewer))
+            is_near(&fanout->events[recipient->event].audience, viewer))
             tw_bitset_add(found, recipient->event);
         at = recipient->next;
     }

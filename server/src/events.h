@@ -19,9 +19,7 @@ typedef struct tw_encoded_event {
     bool unreliable;
     uint32_t source; /* a hash */
 
-    /* For TW_REACH_NEAR: */
-    uint32_t group;
-    float centre[TW_AOI_AXES], radius;
+    tw_audience audience;
 } tw_encoded_event;
 
 typedef struct tw_recipient {
@@ -50,6 +48,11 @@ typedef struct tw_event_fanout {
     bool has_viewers;                   /* some event is for the viewers of an entity */
     bool named[TW_FANOUT_FILTER_SIZE];  /* by the low bits of each such index */
 } tw_event_fanout;
+
+bool tw_audience_is_private(const tw_audience *to);
+/* Whether a client on `team` is among them. Always false for TW_REACH_VIEWERS, which takes a view.
+ */
+bool tw_audience_includes(const tw_audience *to, const tw_viewer *viewer, uint32_t team);
 
 void tw_fanout_free(tw_event_fanout *fanout);
 void tw_fanout_clear(tw_event_fanout *fanout);

@@ -32,6 +32,7 @@ static tw_result gather_events(tw_server *server, tw_error *err) {
         tw_wire_event wire = {
             .part = tw_layout_part(server->layout, event.type),
             .value = event.value,
+            .is_private = tw_audience_is_private(&event.audience),
             .age = event.tick < fanout->tick ? fanout->tick - event.tick : 0,
         };
         if (!wire.part) continue;

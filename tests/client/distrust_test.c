@@ -104,7 +104,7 @@ TEST(a_level_past_the_limit_is_refused_before_it_has_come) {
 TEST(a_flood_of_events_is_refused_within_the_limit) {
     visit *v = start_playing();
     raw_peer *server = v->server;
-    tw_wire_event wave = {tw_layout_part(server->layout, YARD_WAVE), &(yard_wave){0}, 0};
+    tw_wire_event wave = {tw_layout_part(server->layout, YARD_WAVE), .value = &(yard_wave){0}};
     tw_batch_head_write(&server->buffer, (tw_batch_head){0});
     for (int i = 0; i < 100000; i++)
         tw_wire_event_write(&server->codec, &server->buffer, &wave, NULL);

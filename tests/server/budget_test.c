@@ -1,21 +1,7 @@
-/* How much each client is sent: budgets, priorities, send rates, congestion and datagram sizes. */
+/* How much each client is sent: budgets, priorities, send rates and datagram sizes. */
 #include "raw_peer.h"
 
 static const tw_conditions clean = {0};
-
-static void run_noisily(server_fixture *f, uint32_t ticks) {
-    uint64_t random = tw_world_tick(f->world);
-    for (uint32_t i = 0; i < ticks; i++) {
-        randomize_noise(f->world, &random);
-        fixture_run(f, 1);
-    }
-}
-
-static uint64_t bytes_per_second(server_fixture *f, const test_client *c, uint32_t seconds) {
-    uint64_t before = stats_of(f, c).bytes_sent;
-    run_noisily(f, seconds * SECOND);
-    return (stats_of(f, c).bytes_sent - before) / seconds;
-}
 
 TEST(a_big_world_converges_within_the_budget_and_stalls_nobody) {
     enum { BUDGET = 60000 };
@@ -126,42 +112,151 @@ TEST(the_send_rate_need_not_divide_the_tick_rate) {
     fixture_destroy(f);
 }
 
-TEST(the_sender_backs_off_on_a_congested_link_and_recovers) {
-    enum { CAPACITY = 40000 };
-    server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){.latency_ms = 60});
-    spawn_noise(f->world, 150);
+static void speak(server_fixture *f, uint16_t speaker, uint16_t bytes, bool named) {
+    tw_audience to = tw_to_everyone();
+    to.source = named ? speaker + 1u : 0;
+    assert_ok(yard_voice_emit(f->world, (yard_voice){speaker, {.count = bytes}}, to));
+}
+
+TEST(unreliable_events_give_way_to_state_and_fill_the_rest) {
+    /* The larger frames do not fit a datagram. */
+    for (uint16_t frame = 200; frame <= 2000; frame *= 10) {
+        enum { BUDGET = 30000, TICKS = 10 * SECOND };
+        server_fixture *f = fixture_start((tw_server_desc){.budget = BUDGET}, clean);
+        spawn_noise(f->world, 16);
+        test_client *c = fixture_join(f, (tw_client_desc){0});
+        assert_in_range(bytes_per_second(f, c, 1), BUDGET / 2, BUDGET * 0.8);
+
+        tw_player_stats before = stats_of(f, c);
+        uint32_t complete_before = c->complete_ticks;
+        for (int tick = 0; tick < TICKS; tick++) {
+            for (uint16_t i = 0; i < 5; i++) speak(f, i, frame, true);
+            run_noisily(f, 1);
+        }
+        tw_player_stats after = stats_of(f, c);
+        assert_in_range((after.wire_bytes_sent - before.wire_bytes_sent) / 10, BUDGET * 0.97,
+                        BUDGET * 1.03);
+        assert_in_range(c->complete_ticks - complete_before, TICKS * 0.97, TICKS);
+        fixture_run(f, SECOND);
+        assert_int_equal(c->event_count + after.events_dropped, 5 * TICKS);
+        assert_int_equal(tw_server_get_stats(f->server).events_sent, c->event_count);
+        fixture_destroy(f);
+    }
+}
+
+TEST(unreliable_events_keep_a_tenth_when_state_could_take_all) {
+    server_fixture *f = fixture_start((tw_server_desc){.budget = 30000}, clean);
+    spawn_noise(f->world, 200);
     test_client *c = fixture_join(f, (tw_client_desc){0});
-    uint64_t wanted = bytes_per_second(f, c, 2);
-    assert_true(wanted > 3 * CAPACITY);
-
-    client_set_link(c, (tw_conditions){.latency_ms = 60, .bytes_per_second = CAPACITY});
-    run_noisily(f, 4 * SECOND);
-    tw_server_stats before = tw_server_get_stats(f->server);
-    assert_in_range(bytes_per_second(f, c, 15), CAPACITY * 0.7, CAPACITY * 1.05);
-    tw_server_stats after = tw_server_get_stats(f->server);
-    assert_true((after.datagrams_lost - before.datagrams_lost) * 20 <
-                after.datagrams_acked - before.datagrams_acked);
-    assert_int_not_equal(stats_of(f, c).budget, 0);
-
-    client_set_link(c, (tw_conditions){.latency_ms = 60});
-    run_noisily(f, 10 * SECOND);
-    assert_int_equal(stats_of(f, c).budget, 0);
-    assert_true(bytes_per_second(f, c, 1) > wanted * 0.8);
+    for (int tick = 0; tick < 20 * SECOND; tick++) {
+        speak(f, 0, 300, false);
+        run_noisily(f, 1);
+    }
+    assert_in_range(c->voice_bytes[0] / 20, 2800, 3600);
     fixture_destroy(f);
 }
 
-TEST(a_longer_route_or_random_loss_is_not_taken_for_congestion_for_long) {
-    const tw_conditions changes[] = {{.latency_ms = 400}, {.latency_ms = 60, .loss_percent = 40}};
-    for (size_t i = 0; i < 2; i++) {
-        server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){.latency_ms = 60});
-        spawn_noise(f->world, 100);
-        test_client *c = fixture_join(f, (tw_client_desc){0});
-        uint64_t wanted = bytes_per_second(f, c, 1);
-        client_set_link(c, changes[i]);
-        run_noisily(f, 6 * SECOND);
-        assert_true(bytes_per_second(f, c, 6) > wanted * 0.8);
-        fixture_destroy(f);
+TEST(a_quiet_source_loses_little_to_loud_ones_which_share_equally) {
+    enum { TICKS = 20 * SECOND };
+    server_fixture *f = fixture_start((tw_server_desc){.budget = 20000}, clean);
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    for (int tick = 0; tick < TICKS; tick++) {
+        for (int i = 0; i < 10; i++) speak(f, 0, 100, true);
+        speak(f, 1, 400, true);
+        speak(f, 2, 150, true);
+        if (tick % 3 == 0) speak(f, 3, 60, true);
+        fixture_run(f, 1);
     }
+    assert_in_range(c->voice_bytes[3], TICKS / 3 * 60 * 0.85, TICKS / 3 * 60);
+    for (int i = 1; i < 3; i++)
+        assert_in_range(c->voice_bytes[i], c->voice_bytes[0] * 0.8, c->voice_bytes[0] * 1.25);
+    fixture_destroy(f);
+}
+
+TEST(sources_that_are_not_named_lose_equal_shares_whatever_their_order) {
+    server_fixture *f = fixture_start((tw_server_desc){.budget = 16000}, clean);
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    for (int tick = 0; tick < 20 * SECOND; tick++) {
+        for (uint16_t i = 0; i < 10; i++) speak(f, i, 60, false);
+        fixture_run(f, 1);
+    }
+    for (int i = 0; i < 10; i++) assert_in_range(c->voice_bytes[i] / 20, 1150, 1600);
+    fixture_destroy(f);
+}
+
+TEST(a_level_and_a_burst_of_reliable_events_keep_to_the_budget) {
+    enum { BUDGET = 20000, LINES = 400 };
+    static const char level[5 * BUDGET];
+    server_fixture *f = fixture_start(
+        (tw_server_desc){.budget = BUDGET, .level = level, .level_size = sizeof level}, clean);
+    spawn_noise(f->world, 100);
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    assert_in_range(tw_world_tick(f->world), 5 * SECOND, 6 * SECOND);
+
+    yard_chat chat = {{0}};
+    memset(chat.text, 'a', 200);
+    for (int i = 0; i < LINES; i++) assert_ok(yard_chat_emit(f->world, chat, tw_to_everyone()));
+    for (int second = 0; second < 7; second++) {
+        uint32_t ticks_before = c->ticks;
+        assert_in_range(bytes_per_second(f, c, 1), BUDGET * 0.85, BUDGET * 1.15);
+        assert_true(c->ticks - ticks_before >= 10);
+    }
+    assert_int_equal(c->event_count, LINES);
+    fixture_destroy(f);
+}
+
+TEST(the_budget_of_player_zero_is_everybodys) {
+    server_fixture *f = fixture_start((tw_server_desc){0}, clean);
+    test_client *early = fixture_join(f, (tw_client_desc){0});
+    assert_ok(tw_server_set_budget(f->server, 0, 9000, NULL));
+    assert_int_equal(stats_of(f, fixture_join(f, (tw_client_desc){0})).budget, 9000);
+    assert_int_equal(stats_of(f, early).budget, 9000);
+    fixture_destroy(f);
+}
+
+TEST(a_snapshot_and_its_events_share_a_packet_and_clients_are_staggered) {
+    server_fixture *f = fixture_start((tw_server_desc){.send_rate = 20}, clean);
+    for (int i = 0; i < 6; i++) fixture_join(f, (tw_client_desc){0});
+    fixture_run(f, SECOND);
+
+    uint64_t packets = tw_server_get_stats(f->server).packets_sent;
+    tw_tick first = tw_world_tick(f->world) + 1;
+    for (uint16_t tick = 0; tick < 5 * SECOND; tick++) {
+        uint64_t snapshots = tw_server_get_stats(f->server).snapshots;
+        assert_ok(yard_spark_emit(f->world, (yard_spark){tick}, tw_to_everyone()));
+        fixture_run(f, 1);
+        assert_int_equal(tw_server_get_stats(f->server).snapshots - snapshots, 2);
+    }
+    /* And four keepalives. */
+    assert_in_range((tw_server_get_stats(f->server).packets_sent - packets) / 6 / 5, 20, 25);
+
+    fixture_run(f, 2);
+    for (test_client *c = f->clients; c < f->clients + 6; c++) {
+        assert_int_equal(c->event_count, 5 * SECOND);
+        for (uint32_t i = 0; i < c->event_count; i++)
+            assert_true(c->events[i].number == i && c->events[i].tick == first + i);
+    }
+    fixture_destroy(f);
+}
+
+TEST(reliable_events_wait_for_the_next_send_but_not_for_a_server_that_has_stopped) {
+    server_fixture *f = fixture_start((tw_server_desc){.send_rate = 10}, clean);
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    for (uint32_t ticks = c->ticks; c->ticks == ticks;) fixture_run(f, 1);
+    assert_ok(yard_kill_emit(f->world, (yard_kill){0}, tw_to_everyone()));
+    fixture_run(f, 5);
+    assert_int_equal(c->event_count, 0);
+    fixture_run(f, 1);
+    assert_int_equal(c->event_count, 1);
+
+    assert_ok(yard_kill_emit(f->world, (yard_kill){0}, tw_to_everyone()));
+    fixture_run(f, 1);
+    for (int i = 0; i < 7; i++) {
+        tw_server_pump(f->server, f->now_ns += TICK_NS);
+        client_update(c, f->now_ns);
+    }
+    assert_int_equal(c->event_count, 2);
+    fixture_destroy(f);
 }
 
 TEST(a_narrow_path_works_when_the_size_is_set_and_says_so_when_not) {
@@ -212,8 +307,15 @@ int main(void) {
         cmocka_unit_test(a_tight_budget_favours_priority_and_never_puts_off_the_players_own),
         cmocka_unit_test(the_end_of_what_a_player_predicts_is_never_deferred),
         cmocka_unit_test(the_send_rate_need_not_divide_the_tick_rate),
-        cmocka_unit_test(the_sender_backs_off_on_a_congested_link_and_recovers),
-        cmocka_unit_test(a_longer_route_or_random_loss_is_not_taken_for_congestion_for_long),
+        cmocka_unit_test(unreliable_events_give_way_to_state_and_fill_the_rest),
+        cmocka_unit_test(unreliable_events_keep_a_tenth_when_state_could_take_all),
+        cmocka_unit_test(a_quiet_source_loses_little_to_loud_ones_which_share_equally),
+        cmocka_unit_test(sources_that_are_not_named_lose_equal_shares_whatever_their_order),
+        cmocka_unit_test(a_level_and_a_burst_of_reliable_events_keep_to_the_budget),
+        cmocka_unit_test(the_budget_of_player_zero_is_everybodys),
+        cmocka_unit_test(a_snapshot_and_its_events_share_a_packet_and_clients_are_staggered),
+        cmocka_unit_test(
+            reliable_events_wait_for_the_next_send_but_not_for_a_server_that_has_stopped),
         cmocka_unit_test(a_narrow_path_works_when_the_size_is_set_and_says_so_when_not),
         cmocka_unit_test(the_datagram_size_bounds_snapshots_and_withholds_what_cannot_fit),
     };

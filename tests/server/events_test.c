@@ -138,21 +138,21 @@ TEST(messages_reach_the_systems_with_their_sender) {
 
 static void write_event(raw_peer *r, tw_type_id type) {
     const tw_part *part = tw_layout_part(r->layout, type);
-    tw_wire_event_write(&r->codec, &r->buffer, &(tw_wire_event){part, part->type->defaults, 0},
-                        NULL);
+    tw_wire_event_write(&r->codec, &r->buffer,
+                        &(tw_wire_event){part, .value = part->type->defaults}, NULL);
 }
 
 TEST(a_client_may_send_only_its_own_events_in_range_and_one_at_a_time) {
-    enum { SERVERS_EVENT, INPUT_AS_EVENT, OUT_OF_RANGE, TWO_AT_ONCE, SERVERS_MESSAGE, OFFENCES };
-    const tw_type_id types[OFFENCES] = {YARD_KILL, YARD_CONTROLS, YARD_WAVE, YARD_WAVE, YARD_WAVE};
+    enum { SERVERS_EVENT, INPUT_AS_EVENT, OUT_OF_RANGE, TWO_AT_ONCE, SERVERS_MESSAGE, FAULTS };
+    const tw_type_id types[FAULTS] = {YARD_KILL, YARD_CONTROLS, YARD_WAVE, YARD_WAVE, YARD_WAVE};
     server_fixture *f = fixture_start((tw_server_desc){0}, clean);
-    for (int offence = 0; offence < OFFENCES; offence++) {
+    for (int fault = 0; fault < FAULTS; fault++) {
         raw_peer *r = raw_peer_join(f);
         tw_batch_head_write(&r->buffer, (tw_batch_head){0});
-        write_event(r, types[offence]);
-        if (offence == OUT_OF_RANGE) r->buffer.data[r->buffer.size - 1] = 3;
-        if (offence == TWO_AT_ONCE) write_event(r, YARD_WAVE);
-        raw_peer_send_message(r, offence == SERVERS_MESSAGE ? TW_MESSAGE_LEVEL : TW_MESSAGE_EVENTS);
+        write_event(r, types[fault]);
+        if (fault == OUT_OF_RANGE) r->buffer.data[r->buffer.size - 1] = 3;
+        if (fault == TWO_AT_ONCE) write_event(r, YARD_WAVE);
+        raw_peer_send_message(r, fault == SERVERS_MESSAGE ? TW_MESSAGE_LEVEL : TW_MESSAGE_EVENTS);
         raw_peer_run(r, f, 5);
         assert_int_equal(r->ending.reason, TW_REASON_PROTOCOL);
         raw_peer_destroy(r);

@@ -108,13 +108,17 @@ test_client *fixture_join(server_fixture *f, tw_client_desc desc) {
 }
 
 static void note_event(test_client *c, const tw_event *event) {
-    received_event events = {.type = event->type, .tick = event->tick};
-    if (event->type == YARD_SPARK) events.number = yard_spark_from(event)->number;
+    received_event noted = {.type = event->type, .tick = event->tick};
+    noted.is_private = event->audience.reach == TW_REACH_PLAYER;
+    const yard_voice *voice = yard_voice_from(event);
+    if (voice) c->voice_bytes[voice->number % MAX_SPEAKERS] += voice->opus.count;
+    if (voice) noted.number = voice->number;
+    if (event->type == YARD_SPARK) noted.number = yard_spark_from(event)->number;
     if (event->type == YARD_KILL) {
-        events.number = yard_kill_from(event)->number;
-        events.victim = yard_kill_from(event)->victim;
+        noted.number = yard_kill_from(event)->number;
+        noted.victim = yard_kill_from(event)->victim;
     }
-    if (c->event_count < MAX_EVENTS) c->events[c->event_count] = events;
+    if (c->event_count < MAX_EVENTS) c->events[c->event_count] = noted;
     c->event_count++;
 }
 
@@ -205,6 +209,20 @@ void randomize_noise(tw_world *world, uint64_t *random) {
     while (tw_query_next(&all))
         for (size_t i = 0; i < 4; i++)
             yard_noise_of(&all)->words[i] = (uint32_t)tw_random_next(random);
+}
+
+void run_noisily(server_fixture *f, uint32_t ticks) {
+    uint64_t random = tw_world_tick(f->world);
+    for (uint32_t i = 0; i < ticks; i++) {
+        randomize_noise(f->world, &random);
+        fixture_run(f, 1);
+    }
+}
+
+uint64_t bytes_per_second(server_fixture *f, const test_client *c, uint32_t seconds) {
+    uint64_t before = stats_of(f, c).wire_bytes_sent;
+    run_noisily(f, seconds * SECOND);
+    return (stats_of(f, c).wire_bytes_sent - before) / seconds;
 }
 
 static bool same_component(const tw_world *world, const tw_world *mirror, tw_entity entity,

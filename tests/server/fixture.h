@@ -10,7 +10,7 @@
 #include <tickwire/platform.h>
 #include <tickwire/server.h>
 
-enum { SECOND = 60, MAX_CLIENTS = 40, MAX_EVENTS = 512 };
+enum { SECOND = 60, MAX_CLIENTS = 40, MAX_EVENTS = 512, MAX_SPEAKERS = 16 };
 
 #define TICK_NS (TW_SECOND / SECOND)
 
@@ -19,6 +19,7 @@ typedef struct received_event {
     tw_tick tick;
     uint32_t number;
     tw_entity victim;
+    bool is_private;
 } received_event;
 
 typedef struct test_client {
@@ -29,7 +30,8 @@ typedef struct test_client {
     uint32_t connections, levels, ticks, complete_ticks, endings; /* notices */
     uint32_t spawns, destroyed, left_view;
     received_event events[MAX_EVENTS];
-    uint32_t event_count; /* may pass MAX_EVENTS */
+    uint32_t event_count;               /* may pass MAX_EVENTS */
+    uint32_t voice_bytes[MAX_SPEAKERS]; /* by a Voice's number */
 } test_client;
 
 typedef struct server_fixture {
@@ -81,6 +83,11 @@ void move_body(tw_world *world, tw_entity entity, float x, float y);
 /* Gives every entity that has Noise new words that no code can shorten. */
 void randomize_noise(tw_world *world, uint64_t *random);
 void spawn_noise(tw_world *world, uint32_t count);
+
+/* Runs ticks in which all Noise changes. */
+void run_noisily(server_fixture *f, uint32_t ticks);
+/* The same, and returns what the budget counted for the client. */
+uint64_t bytes_per_second(server_fixture *f, const test_client *c, uint32_t seconds);
 
 /* Whether the mirror holds just the entities of the client's view, with the server's values. */
 bool mirror_is_right(const server_fixture *f, const test_client *c);

@@ -127,7 +127,8 @@ tw_batch_head tw_batch_head_read(tw_cursor *in);
 typedef struct tw_wire_event {
     const tw_part *part;
     const void *value;
-    uint64_t age; /* ticks before the batch's */
+    uint64_t age;    /* ticks before the batch's */
+    bool is_private; /* for a player, a team or a group, and so not to be passed on */
 } tw_wire_event;
 
 /* `clamps` is as for tw_part_pack. */

@@ -4,6 +4,8 @@
 
 #include "proto/delta.h"
 
+enum { HAS_AGE = 1 << 0, IS_PRIVATE = 1 << 1, FLAG_BITS = 2 };
+
 void tw_batch_head_write(tw_buffer *out, tw_batch_head head) {
     tw_put_varint(out, head.epoch);
     tw_put_varint(out, head.tick);
@@ -19,7 +21,8 @@ void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_
                          uint64_t *clamps) {
     const tw_layout *layout = codec->layout;
     uint64_t number = (uint64_t)(event->part - layout->parts) - layout->component_count;
-    tw_put_varint(out, number << 1 | (event->age != 0));
+    tw_put_varint(out, number << FLAG_BITS | (event->is_private ? IS_PRIVATE : 0) |
+                           (event->age ? HAS_AGE : 0));
     if (event->age) tw_put_varint(out, event->age);
 
     tw_bit_writer bits = {.capacity = (tw_part_compact_max_bits(event->part) + 7) / 8};
@@ -35,8 +38,8 @@ void tw_wire_event_copy(tw_buffer *out, const uint8_t *bytes, size_t size, uint6
     tw_cursor in = {.data = bytes, .size = size};
     if (more_age) {
         uint64_t head = tw_take_varint(&in);
-        tw_put_varint(out, head | 1);
-        tw_put_varint(out, more_age + (head & 1 ? tw_take_varint(&in) : 0));
+        tw_put_varint(out, head | HAS_AGE);
+        tw_put_varint(out, more_age + (head & HAS_AGE ? tw_take_varint(&in) : 0));
     }
     tw_put_bytes(out, bytes + in.at, size - in.at);
 }
@@ -52,8 +55,9 @@ bool tw_wire_event_read(tw_message_codec *codec, tw_cursor *in, tw_wire_event *e
     if (in->failed || in->at == in->size) return false;
 
     uint64_t head = tw_take_varint(in);
-    event->age = head & 1 ? tw_take_varint(in) : 0;
-    event->part = event_part(codec->layout, head >> 1);
+    event->age = head & HAS_AGE ? tw_take_varint(in) : 0;
+    event->part = event_part(codec->layout, head >> FLAG_BITS);
+    event->is_private = (head & IS_PRIVATE) != 0;
     if (!event->part) {
         in->failed = true;
         return false;

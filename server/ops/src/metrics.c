@@ -116,6 +116,8 @@ static void put_totals(tw_buffer *out, const tw_ops *ops, const tw_server_stats 
          "Oversize updates, which were not sent."},
         {"values_clamped_total", stats->values_clamped, "Out-of-range values that were clamped."},
         {"events_sent_total", stats->events_sent, "Events sent to clients."},
+        {"events_dropped_total", stats->events_dropped,
+         "Unreliable events that did not fit the bandwidth."},
         {"inputs_missing_total", stats->inputs_missing, "Inputs that did not come in time."},
         {"log_lines_dropped_total", tw_dropped_output_lines(),
          "Log lines dropped behind a slow reader."},

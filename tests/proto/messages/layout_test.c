@@ -51,10 +51,11 @@ static void a_batch_of_events_is_as_documented(void **state) {
     fixture *f = *state;
     const tw_part *kill = tw_layout_part(f->layout, tw_schema_find(f->schema, "Kill"));
     tw_batch_head_write(&f->out, (tw_batch_head){.epoch = 3, .tick = 130});
-    tw_wire_event_write(&f->codec, &f->out, &(tw_wire_event){kill, &(uint16_t){1000}, 0}, NULL);
-    tw_wire_event_write(&f->codec, &f->out, &(tw_wire_event){kill, &(uint16_t){1}, 5}, NULL);
+    tw_wire_event_write(&f->codec, &f->out, &(tw_wire_event){kill, &(uint16_t){1000}, 0, false},
+                        NULL);
+    tw_wire_event_write(&f->codec, &f->out, &(tw_wire_event){kill, &(uint16_t){1}, 5, true}, NULL);
 
-    const uint8_t batch[] = {3, 0x82, 1, 2, 0xE8, 3, 3, 5, 1, 0};
+    const uint8_t batch[] = {3, 0x82, 1, 4, 0xE8, 3, 7, 5, 1, 0};
     assert_int_equal(f->out.size, sizeof batch);
     assert_memory_equal(f->out.data, batch, sizeof batch);
 }

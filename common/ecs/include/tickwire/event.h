@@ -42,7 +42,7 @@ tw_audience tw_to_viewers(tw_entity entity, tw_entity other);
 tw_audience tw_to_team(uint32_t team);
 /* The groups are those of tw_server_set_groups. */
 tw_audience tw_to_group(uint32_t group);
-/* Spectators get these wherever they are. Set `group` in the result to keep it within a room. */
+/* Set `group` in the result to keep it within a room. To a spectator every point is near. */
 tw_audience tw_to_near(tw_vec3 centre, float radius);
 
 typedef struct tw_event {
@@ -50,6 +50,7 @@ typedef struct tw_event {
     const void *value; /* a struct of that type */
     tw_tick tick;
     tw_player sender; /* the client that sent it, or 0 */
+    /* On a client it is zeroed, or names its own player if it was for a player, team or group. */
     tw_audience audience;
     uint64_t reserved[2];
 } tw_event;
