@@ -103,6 +103,7 @@ static void pace_messages(const tw_bandwidth *bandwidth, const tw_link *link, bo
 bool tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_link *link, tw_tick tick,
                          uint64_t now_ns) {
     uint64_t wire_bytes = tw_connection_wire_bytes(link->connection);
+    wire_bytes = TW_MAX(wire_bytes, bandwidth->wire_bytes); /* it has no count once it is closed */
     tw_congestion_update(&bandwidth->congestion, tw_sender_get_stats(link->sender), wire_bytes,
                          now_ns);
     bandwidth->limit = tw_bandwidth_limit(bandwidth, link->cap);

@@ -10,15 +10,18 @@
 #define PROBE_GAP_NS (25 * TW_MILLISECOND)
 #define USUAL_GAP_NS (50 * TW_MILLISECOND) /* between ticks, at most */
 #define JUDGE_AFTER_NS (500 * TW_MILLISECOND)
-#define TREND_NS (30 * TW_MILLISECOND) /* a smaller change of the RTT may be jitter */
-/* The queue that counts as congestion: on a link that has had none, and on one that is limited. */
+#define TREND_NS (30 * TW_MILLISECOND) /* a smaller change of the RTT, besides jitter, is none */
+/* The queue that is congestion, besides jitter: on a link that has had none, and on a limited one.
+ */
 #define FIRST_QUEUE_NS (80 * TW_MILLISECOND)
 #define QUEUE_NS (45 * TW_MILLISECOND)
 
 enum { MIN_LIMIT = 4000, MIN_SAMPLES = 3, MAX_FUTILE_CUTS = 2 };
+/* Loss comes in bursts on any radio, so it has to last. */
+enum { MIN_LOSSY_PERIODS = 5, MIN_LOSSY_DATAGRAMS = 50 };
 
 static const double congested_loss = 0.15; /* above the baseline */
-static const double loss_decay = 0.8, base_loss_gain = 0.05;
+static const double base_loss_gain = 0.03, jitter_gain = 0.1, jitters_in_queue = 2;
 static const double mildest_cut = 0.85, deepest_cut = 0.4;
 static const double min_growth = 0.005, max_growth = 0.15, growth_gain = 0.25;
 
@@ -32,9 +35,13 @@ static double seconds(uint64_t ns) {
     return (double)TW_MAX(ns, 1) / TW_SECOND;
 }
 
+static uint64_t datagrams_between(const tw_link_sample *from, const tw_link_sample *to) {
+    return to->datagrams_lost - from->datagrams_lost + to->datagrams_acked - from->datagrams_acked;
+}
+
 static double loss_between(const tw_link_sample *from, const tw_link_sample *to) {
-    double lost = (double)(to->datagrams_lost - from->datagrams_lost);
-    return lost / fmax(lost + (double)(to->datagrams_acked - from->datagrams_acked), 1);
+    return (double)(to->datagrams_lost - from->datagrams_lost) /
+           (double)TW_MAX(datagrams_between(from, to), 1);
 }
 
 /* Bytes a second that got through. What the link loses at any rate does not count against it. */
@@ -66,10 +73,9 @@ static void cut(tw_congestion *congestion, const period *past, const tw_link_sam
     drain(congestion, past);
 }
 
-static void end_cut(tw_congestion *congestion, double loss, bool undo) {
-    congestion->cutting = congestion->was_congested = false;
-    congestion->base_loss = loss;
-    congestion->recent_lost = congestion->recent_datagrams * loss;
+static void end_cut(tw_congestion *congestion, bool undo) {
+    congestion->cutting = congestion->was_queued = false;
+    congestion->lossy_periods = 0;
     if (!undo) return;
     congestion->limit = congestion->limit_before_cut;
     congestion->capacity = congestion->capacity_before_cut;
@@ -80,25 +86,29 @@ static void judge_cut(tw_congestion *congestion, const period *past) {
     if (past->start.sent_ns < congestion->cut_ns) return;
 
     tw_link_sample since = congestion->reference;
-    if (since.acked_ns && past->end.sent_ns - since.sent_ns < JUDGE_AFTER_NS) return;
-    bool fell = past->rtt_ns + TREND_NS < congestion->reference_rtt_ns;
-    bool rose = past->rtt_ns > congestion->reference_rtt_ns + TREND_NS;
+    bool for_loss = congestion->loss_before_cut > 0;
+    if (since.acked_ns &&
+        (past->end.sent_ns - since.sent_ns < JUDGE_AFTER_NS ||
+         (for_loss && datagrams_between(&since, &past->end) < MIN_LOSSY_DATAGRAMS)))
+        return;
+    uint64_t trend_ns = TREND_NS + (uint64_t)congestion->jitter_ns;
+    bool fell = past->rtt_ns + trend_ns < congestion->reference_rtt_ns;
+    bool rose = past->rtt_ns > congestion->reference_rtt_ns + trend_ns;
     congestion->reference = past->end;
     congestion->reference_rtt_ns = past->rtt_ns;
     if (!since.acked_ns) return;
 
     double loss = loss_between(&since, &past->end);
     if (past->queue_ns <= QUEUE_NS) {
-        bool loss_stayed =
-            congestion->loss_before_cut > 0 && loss > congestion->loss_before_cut / 2;
-        end_cut(congestion, loss, loss_stayed);
+        if (for_loss) congestion->base_loss = loss;
+        end_cut(congestion, for_loss && loss > congestion->loss_before_cut / 3);
     } else if (fell) {
         congestion->futile_cuts = 0;
     } else if (rose || ++congestion->futile_cuts < MAX_FUTILE_CUTS) {
         cut(congestion, past, &since);
     } else {
         congestion->base_rtt_ns = past->rtt_ns;
-        end_cut(congestion, loss, true);
+        end_cut(congestion, true);
     }
 }
 
@@ -112,36 +122,71 @@ static void grow(tw_congestion *congestion, const period *past) {
         set_limit(congestion, limit * (1 + fmin(fmax(growth, min_growth), max_growth)));
 }
 
+static void begin_cut(tw_congestion *congestion, const period *past, const tw_link_sample *since,
+                      double loss) {
+    congestion->limit_before_cut = congestion->limit;
+    congestion->capacity_before_cut = congestion->capacity;
+    congestion->loss_before_cut = loss;
+    congestion->futile_cuts = 0;
+    cut(congestion, past, since);
+}
+
 static void end_period(tw_congestion *congestion, const period *past) {
-    double lost = (double)(past->end.datagrams_lost - past->start.datagrams_lost);
-    double acked = (double)(past->end.datagrams_acked - past->start.datagrams_acked);
-    congestion->recent_lost = congestion->recent_lost * loss_decay + lost;
-    congestion->recent_datagrams = congestion->recent_datagrams * loss_decay + lost + acked;
     if (congestion->cutting) {
         judge_cut(congestion, past);
         return;
     }
 
-    double loss = congestion->recent_lost / fmax(congestion->recent_datagrams, 1);
-    bool lossy =
-        fmin(loss, loss_between(&past->start, &past->end)) > congestion->base_loss + congested_loss;
+    double loss = loss_between(&past->start, &past->end);
+    if (loss <= congestion->base_loss + congested_loss)
+        congestion->lossy_periods = 0;
+    else if (congestion->lossy_periods++ == 0)
+        congestion->lossy_from = past->start;
+    const tw_link_sample *lossy_from = &congestion->lossy_from;
     bool queued = past->queue_ns > (congestion->limit ? QUEUE_NS : FIRST_QUEUE_NS);
-    /* One bad period may be a burst of loss, or a client's stall. */
-    bool sure = congestion->was_congested || (queued && congestion->limit);
-    congestion->was_congested = queued || lossy;
 
-    if (congestion->was_congested && sure) {
-        congestion->limit_before_cut = congestion->limit;
-        congestion->capacity_before_cut = congestion->capacity;
-        congestion->loss_before_cut = queued ? 0 : loss;
-        congestion->futile_cuts = 0;
-        cut(congestion, past, &past->start);
-    } else if (!congestion->was_congested) {
-        /* Under a limit, more loss may be what the growth is causing. */
-        if (!congestion->limit || loss < congestion->base_loss)
-            congestion->base_loss += (loss - congestion->base_loss) * base_loss_gain;
-        if (congestion->limit) grow(congestion, past);
+    /* One period of delay may be a client's stall, unless the limit is being tried out. */
+    if (queued && (congestion->was_queued || congestion->limit)) {
+        begin_cut(congestion, past, &past->start, 0);
+    } else if (congestion->lossy_periods >= MIN_LOSSY_PERIODS &&
+               datagrams_between(lossy_from, &past->end) >= MIN_LOSSY_DATAGRAMS) {
+        begin_cut(congestion, past, lossy_from, loss_between(lossy_from, &past->end));
+    } else if (!congestion->limit) {
+        /* Not under a limit, whose growth may be what causes it. */
+        congestion->base_loss += (loss - congestion->base_loss) * base_loss_gain;
+    } else if (congestion->lossy_periods < 2) {
+        grow(congestion, past);
     }
+    congestion->was_queued = queued;
+}
+
+static void add_rtt(tw_congestion *congestion, uint64_t rtt_ns, uint64_t sure_rtt_ns) {
+    if (congestion->samples++ == 0) {
+        congestion->rtt_ns = congestion->sure_rtt_ns = UINT64_MAX;
+        congestion->rise_ns = congestion->fall_ns = 0;
+    } else if (sure_rtt_ns > congestion->last_rtt_ns) {
+        congestion->rise_ns += sure_rtt_ns - congestion->last_rtt_ns;
+    } else {
+        congestion->fall_ns += congestion->last_rtt_ns - sure_rtt_ns;
+    }
+    congestion->last_rtt_ns = sure_rtt_ns;
+    congestion->rtt_ns = TW_MIN(congestion->rtt_ns, rtt_ns);
+    congestion->sure_rtt_ns = TW_MIN(congestion->sure_rtt_ns, sure_rtt_ns);
+    if (!congestion->base_rtt_ns || rtt_ns < congestion->base_rtt_ns)
+        congestion->base_rtt_ns = rtt_ns;
+}
+
+/* What the period's least RTT has above the path's, and above what jitter explains. A queue moves
+ * the RTT one way, and jitter both. */
+static uint64_t measure_queue(tw_congestion *congestion) {
+    double jitter_ns =
+        2.0 * (double)TW_MIN(congestion->rise_ns, congestion->fall_ns) / (congestion->samples - 1);
+    congestion->jitter_ns +=
+        (fmin(jitter_ns, 2 * congestion->jitter_ns + QUEUE_NS) - congestion->jitter_ns) *
+        jitter_gain;
+    uint64_t usual_ns =
+        congestion->base_rtt_ns + (uint64_t)(congestion->jitter_ns * jitters_in_queue);
+    return congestion->sure_rtt_ns - TW_MIN(congestion->sure_rtt_ns, usual_ns);
 }
 
 static tw_rtt_probe *probe_at(tw_congestion *congestion, uint32_t place) {
@@ -166,11 +211,7 @@ void tw_congestion_update(tw_congestion *congestion, const tw_sender_stats *sent
     tw_link_sample sample = {probe->sent_ns, now_ns, probe->wire_bytes, sent->datagrams_acked,
                              sent->datagrams_lost};
     if (!congestion->period_start.acked_ns) congestion->period_start = sample;
-    if (congestion->samples++ == 0) congestion->rtt_ns = congestion->sure_rtt_ns = UINT64_MAX;
-    congestion->rtt_ns = TW_MIN(congestion->rtt_ns, TW_MAX(now_ns - probe->sent_ns, 1));
-    congestion->sure_rtt_ns = TW_MIN(congestion->sure_rtt_ns, sure_ns - probe->sent_ns);
-    if (!congestion->base_rtt_ns || congestion->rtt_ns < congestion->base_rtt_ns)
-        congestion->base_rtt_ns = congestion->rtt_ns;
+    add_rtt(congestion, TW_MAX(now_ns - probe->sent_ns, 1), sure_ns - probe->sent_ns);
     if (congestion->samples < MIN_SAMPLES || now_ns - congestion->period_start.acked_ns < PERIOD_NS)
         return;
 
@@ -178,8 +219,7 @@ void tw_congestion_update(tw_congestion *congestion, const tw_sender_stats *sent
         .start = congestion->period_start,
         .end = sample,
         .rtt_ns = congestion->rtt_ns,
-        .queue_ns =
-            congestion->sure_rtt_ns - TW_MIN(congestion->sure_rtt_ns, congestion->base_rtt_ns),
+        .queue_ns = measure_queue(congestion),
         .bytes_in_flight = wire_bytes - sample.wire_bytes,
     };
     end_period(congestion, &past);
@@ -203,5 +243,6 @@ void tw_congestion_on_snapshot(tw_congestion *congestion, tw_tick tick, uint64_t
 void tw_congestion_restart(tw_congestion *congestion) {
     congestion->probe_count = congestion->samples = 0;
     congestion->period_start = congestion->reference = (tw_link_sample){0};
-    congestion->was_congested = false;
+    congestion->was_queued = false;
+    congestion->lossy_periods = 0;
 }

@@ -36,12 +36,14 @@ typedef struct tw_congestion {
     /* The period's least RTT, and the same less any stall of ours in which an ack may have waited.
      */
     uint64_t rtt_ns, sure_rtt_ns;
+    uint64_t last_rtt_ns, rise_ns, fall_ns; /* how the RTT has moved within the period */
 
     uint64_t base_rtt_ns; /* 0 until it is known */
-    double base_loss;
-    double recent_lost, recent_datagrams; /* both decay */
-    bool was_congested;                   /* in the last period */
-    double capacity;                      /* bytes a second, as last measured */
+    double jitter_ns, base_loss;
+    bool was_queued;           /* in the last period */
+    uint32_t lossy_periods;    /* in a row, */
+    tw_link_sample lossy_from; /* since this */
+    double capacity;           /* bytes a second, as last measured */
 
     /* From a cut until it is judged: */
     bool cutting;

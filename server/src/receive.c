@@ -102,6 +102,8 @@ static void follow_move(tw_server *server, const tw_connection *connection) {
     tw_player_slot *slot = info->user;
     if (tw_reconnect_find(slot, connection) || strcmp(slot->address, info->address) == 0) return;
     tw_copy_text(slot->address, sizeof slot->address, info->address);
+    /* Another address is another path, of which nothing is known. */
+    if (slot->session) slot->session->bandwidth.congestion = (tw_congestion){0};
     tw_slot_log(server, slot, "move", TW_REASON_NONE, "moved to ", slot->address);
 }
 

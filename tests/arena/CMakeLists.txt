@@ -3,3 +3,4 @@ if(NOT TICKWIRE_ARENA)
 endif()
 
 tickwire_tests(LINK arena_match Tickwire::storage Tickwire::recording Tickwire::replication Tickwire::client)
+target_link_libraries(arena-bandwidth PRIVATE Tickwire::server TickwireNeeds::enet)

@@ -1,6 +1,6 @@
 /* Matches over real ENet on loopback. */
 #include "fixture.h"
-#include "support/udp.h"
+#include "support/udp_link.h"
 
 #include <enet/enet.h>
 
@@ -21,81 +21,33 @@ static tw_client_desc over_enet(const char *address) {
     return desc;
 }
 
-enum { MAX_HELD = 256, MAX_DATAGRAM = 1200 };
-
-/* 250 ms of round trip, 30 ms of jitter and 1% loss, beneath ENet so that its throttle sees them.
- */
-typedef struct poor_link {
-    udp_relay relay;
-    server_fixture *f;
-    uint64_t random;
-    uint64_t bytes_from_server;
-    struct held {
-        uint64_t due_ns;
-        bool to_server;
-        size_t size; /* 0 for a free place */
-        uint8_t data[MAX_DATAGRAM];
-    } held[MAX_HELD];
-} poor_link;
-
-static bool hold(udp_relay *relay, bool to_server, uint8_t *data, size_t size) {
-    poor_link *link = relay->user;
-    if (!to_server) link->bytes_from_server += size;
-    if (tw_random_below(&link->random, 100) == 0) return false;
-
-    struct held *place = link->held;
-    while (place->size && place < link->held + MAX_HELD - 1) place++;
-    assert_true(place->size == 0 && size <= MAX_DATAGRAM);
-    uint64_t delay_ms = 125 + tw_random_below(&link->random, 30);
-    *place = (struct held){link->f->now_ns + delay_ms * TW_MILLISECOND, to_server, .size = size};
-    memcpy(place->data, data, size);
-    return false;
-}
-
-/* One tick. ENet reads a clock of its own, which is moved on by as much. */
-static void run_over(poor_link *link) {
-    udp_relay *relay = &link->relay;
-    enet_time_set(enet_time_get() + TICK_NS / TW_MILLISECOND);
-    randomize_noise(link->f->world, &link->random);
-    fixture_run(link->f, 1);
-
-    udp_relay_pump(relay);
-    for (struct held *held = link->held; held < link->held + MAX_HELD; held++) {
-        if (!held->size || held->due_ns > link->f->now_ns + TICK_NS) continue;
-        if (held->to_server)
-            udp_send(relay->back, relay->server_port, held->data, held->size);
-        else
-            udp_send(relay->front, relay->client_port, held->data, held->size);
-        held->size = 0;
+/* ENet reads a clock of its own, which is moved on by as much. */
+static void run_over(server_fixture *f, udp_link *link, uint32_t ticks) {
+    for (uint32_t i = 0; i < ticks; i++) {
+        enet_time_set(enet_time_get() + TICK_NS / TW_MILLISECOND);
+        run_noisily(f, 1);
+        udp_link_step(link, TICK_NS);
     }
 }
 
 TEST(a_budget_is_kept_on_a_poor_link_and_the_throttle_drops_nothing) {
-    enum { BUDGET = 30000, SECONDS = 6, ENET_PACKET_HEADER = 8 };
-    static poor_link link;
-    server_fixture *f = link.f = start((tw_server_desc){.budget = BUDGET}, 0);
-
+    enum { BUDGET = 30000, SECONDS = 6 };
+    server_fixture *f = start((tw_server_desc){.budget = BUDGET}, 0);
     spawn_noise(f->world, 300);
-    link.relay = udp_relay_open(1, f->listener->name);
-    link.relay.inspect = hold;
-    link.relay.user = &link;
+    udp_link *link = udp_link_open(f->listener->name);
+    link->latency_ms = 250, link->jitter_ms = 30, link->loss_percent = 1;
 
-    test_client *c = fixture_connect(f, over_enet(link.relay.address));
-    while (c->ticks == 0 && c->endings == 0) run_over(&link);
-    tw_server_stats before = tw_server_get_stats(f->server);
-    link.bytes_from_server = 0;
-    for (int i = 0; i < SECONDS * SECOND; i++) run_over(&link);
+    test_client *c = fixture_connect(f, over_enet(link->relay.address));
+    while (c->ticks == 0 && c->endings == 0) run_over(f, link, 1);
+    uint64_t before = stats_of(f, c).wire_bytes_sent;
+    link->bytes_from_server = 0;
+    run_over(f, link, SECONDS * SECOND);
 
-    tw_server_stats after = tw_server_get_stats(f->server);
-    uint64_t bytes = after.bytes_sent - before.bytes_sent;
-    uint64_t packets = after.packets_sent - before.packets_sent;
-    print_message("%d bytes a second, %d on the wire; a round trip of %d ms\n",
-                  (int)(bytes / SECONDS), (int)(link.bytes_from_server / SECONDS),
-                  (int)(stats_of(f, c).round_trip_ns / TW_MILLISECOND));
-    assert_in_range(bytes / SECONDS, BUDGET * 0.95, BUDGET * 1.05);
-    assert_true(link.bytes_from_server >= bytes + packets * ENET_PACKET_HEADER);
+    assert_in_range(link->bytes_from_server / SECONDS, BUDGET * 0.95, BUDGET * 1.05);
+    assert_in_range(stats_of(f, c).wire_bytes_sent - before, link->bytes_from_server * 0.99,
+                    link->bytes_from_server * 1.01);
     assert_int_equal(tw_transport_get_stats(f->listener).throttled_peers, 0);
-    udp_relay_close(&link.relay);
+    udp_link_close(link);
     fixture_destroy(f);
 }
 

@@ -111,7 +111,7 @@ static void note_event(test_client *c, const tw_event *event) {
     received_event noted = {.type = event->type, .tick = event->tick};
     noted.is_private = event->audience.reach == TW_REACH_PLAYER;
     const yard_voice *voice = yard_voice_from(event);
-    if (voice) c->voice_bytes[voice->number % MAX_SPEAKERS] += voice->opus.count;
+    if (voice) c->voice_bytes[voice->number % MAX_SPEAKERS] += (uint32_t)strlen(voice->opus);
     if (voice) noted.number = voice->number;
     if (event->type == YARD_SPARK) noted.number = yard_spark_from(event)->number;
     if (event->type == YARD_KILL) {
@@ -209,6 +209,12 @@ void randomize_noise(tw_world *world, uint64_t *random) {
     while (tw_query_next(&all))
         for (size_t i = 0; i < 4; i++)
             yard_noise_of(&all)->words[i] = (uint32_t)tw_random_next(random);
+}
+
+void emit_voice(tw_world *world, uint16_t number, size_t bytes, tw_audience to) {
+    yard_voice voice = {.number = number};
+    memset(voice.opus, 'a', bytes);
+    assert_ok(yard_voice_emit(world, voice, to));
 }
 
 void run_noisily(server_fixture *f, uint32_t ticks) {

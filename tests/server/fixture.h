@@ -84,6 +84,7 @@ void move_body(tw_world *world, tw_entity entity, float x, float y);
 void randomize_noise(tw_world *world, uint64_t *random);
 void spawn_noise(tw_world *world, uint32_t count);
 
+void emit_voice(tw_world *world, uint16_t number, size_t bytes, tw_audience to);
 /* Runs ticks in which all Noise changes. */
 void run_noisily(server_fixture *f, uint32_t ticks);
 /* The same, and returns what the budget counted for the client. */

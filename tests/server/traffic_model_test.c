@@ -97,9 +97,10 @@ static void emit(model *m) {
     m->events[number] = (struct emitted){tw_world_tick(m->f->world) + 1, reliable, is_private};
     for (int i = 0; i < CLIENTS; i++) m->members[i].due[number] = is_among(&m->members[i], &to);
 
-    yard_voice voice = {number, {.count = (uint16_t)below(m, below(m, 8) ? 200 : MAX_FRAME)}};
-    assert_ok(reliable ? yard_kill_emit(m->f->world, (yard_kill){.number = number}, to)
-                       : yard_voice_emit(m->f->world, voice, to));
+    if (reliable)
+        assert_ok(yard_kill_emit(m->f->world, (yard_kill){.number = number}, to));
+    else
+        emit_voice(m->f->world, number, below(m, below(m, 8) ? 200 : MAX_FRAME), to);
 }
 
 /* Returns how many unreliable events were dropped. */

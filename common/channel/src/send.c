@@ -135,7 +135,10 @@ void tw_connection_pace(tw_connection *connection, tw_message_pace pace) {
 }
 
 uint64_t tw_connection_wire_bytes(const tw_connection *connection) {
-    return connection->traffic.bytes_sent;
+    tw_transport *transport = connection->transport;
+    bool counts = transport->wire_bytes && connection->stage != TW_STAGE_CLOSED;
+    return counts ? transport->wire_bytes(transport, connection->peer)
+                  : connection->traffic.bytes_sent;
 }
 
 void tw_connection_cancel_shared(tw_connection *connection, const tw_shared_message *shared) {
