@@ -292,7 +292,7 @@ bool tw_fanout_flush(const tw_event_fanout *fanout, const tw_event_client *clien
     tw_event_queue_select(queue, bandwidth, (size_t)MAX_EVENT_DATAGRAMS * client->max_datagram,
                           &scratch->fair);
 
-    size_t cursor = 0;
+    size_t cursor = 0, size_before = packets->size;
     tw_queued_event event;
     for (const uint8_t *bytes; (bytes = tw_event_queue_next(queue, &cursor, &event));) {
         uint64_t more_age = fanout->tick - event.tick;
@@ -308,6 +308,8 @@ bool tw_fanout_flush(const tw_event_fanout *fanout, const tw_event_client *clien
         tw_wire_event_copy(batch, bytes, event.size, more_age);
     }
     tw_event_queue_clear(queue);
-    if (batch->failed) tw_buffer_clear(batch);
+    /* The last of several must not overtake the others. */
+    if (batch->failed || packets->size > size_before)
+        tw_packets_add_events(packets, client->connection, batch);
     return send_reliable(client, &scratch->reliable);
 }

@@ -89,7 +89,7 @@ typedef struct tw_event_client {
 /* Sends a client its reliable events of the tick, and queues the others. */
 bool tw_fanout_collect(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
                        const tw_event_client *client, tw_event_scratch *scratch);
-/* Empties its queue into `packets`, as far as the bandwidth allows. The last batch is left in
+/* Empties its queue into `packets`, as far as the bandwidth allows. A lone batch is left in
  * `scratch->unreliable`, to share a datagram with the snapshot. */
 bool tw_fanout_flush(const tw_event_fanout *fanout, const tw_event_client *client,
                      tw_bandwidth *bandwidth, tw_event_scratch *scratch, tw_buffer *packets);

@@ -25,24 +25,39 @@ void tw_packets_add_events(tw_buffer *packets, tw_connection *connection, tw_buf
     tw_buffer_clear(batch);
 }
 
-static uint8_t *next_packet(const tw_buffer *packets, size_t *cursor, packet_head *head) {
-    if (*cursor == packets->size) return NULL;
+/* Starts zeroed. */
+typedef struct packet_cursor {
+    size_t at;
+    bool met_events, at_events;
+} packet_cursor;
 
-    uint8_t *at = packets->data + *cursor;
-    memcpy(head, at, sizeof *head);
-    *cursor += sizeof *head + head->size;
-    return at + sizeof *head;
+/* Datagrams of events come last: a full queue on the path drops the end of a burst, and that must
+ * not be the snapshot each time. */
+static uint8_t *next_packet(const tw_buffer *packets, packet_cursor *cursor, packet_head *head) {
+    for (;;) {
+        if (cursor->at == packets->size) {
+            if (cursor->at_events || !cursor->met_events) return NULL;
+            *cursor = (packet_cursor){.at_events = true};
+        }
+        uint8_t *at = packets->data + cursor->at;
+        memcpy(head, at, sizeof *head);
+        cursor->at += sizeof *head + head->size;
+
+        bool is_events = head->kind == TW_DATAGRAM_EVENTS;
+        cursor->met_events |= is_events;
+        if (is_events == cursor->at_events) return at + sizeof *head;
+    }
 }
 
 void tw_packets_seal(tw_buffer *packets) {
-    size_t cursor = 0;
+    packet_cursor cursor = {0};
     packet_head head;
     for (uint8_t *packet; (packet = next_packet(packets, &cursor, &head));)
         tw_connection_seal(head.connection, head.kind, packet, head.size - TW_SEAL_OVERHEAD);
 }
 
 void tw_packets_send(tw_buffer *packets) {
-    size_t cursor = 0;
+    packet_cursor cursor = {0};
     packet_head head;
     for (const uint8_t *packet; (packet = next_packet(packets, &cursor, &head));)
         tw_connection_send_sealed(head.connection, packet, head.size);
