@@ -68,6 +68,7 @@ bool tw_inputs_set(tw_input_history *inputs, tw_type_id type, const void *value)
 void tw_inputs_handle_ack(tw_input_history *inputs, tw_clock *clock, tw_tick tick, int32_t lead) {
     tw_tick arrived = tick + (tw_tick)(int64_t)lead;
     if (!tw_inputs_at(inputs, arrived)) return;
+    if (lead > -TW_MAX_INPUT_LEAD) inputs->acked_at = tick;
     if (lead > -TW_MAX_INPUT_LEAD) inputs->acknowledged = TW_MAX(inputs->acknowledged, arrived);
     tw_clock_handle_input_ack(clock, tick, arrived, inputs->sent_at[arrived % inputs->ring_ticks]);
 }
@@ -104,12 +105,13 @@ static void append_input(tw_input_history *inputs, double now, tw_drawn_times dr
     inputs->has_unsent = true;
 }
 
-static bool has_unacknowledged_press(const tw_input_history *inputs) {
-    const uint32_t *input;
-    for (tw_tick tick = inputs->newest;
-         tick > inputs->acknowledged && (input = tw_inputs_at(inputs, tick)); tick--)
-        if (tw_input_has_press(inputs->codec, input)) return true;
-    return false;
+tw_tick tw_inputs_next_press(const tw_input_history *inputs, tw_tick from, tw_tick until) {
+    tw_tick oldest = inputs->newest - TW_MIN(inputs->newest, inputs->ring_ticks - 1);
+    for (tw_tick tick = TW_MAX(from, oldest); tick <= TW_MIN(until, inputs->newest); tick++) {
+        const uint32_t *input = tw_inputs_at(inputs, tick);
+        if (input && tw_input_has_press(inputs->codec, input)) return tick;
+    }
+    return 0;
 }
 
 /* Repeats the newest input, without its presses, up to `last`. */
@@ -130,7 +132,8 @@ uint32_t tw_inputs_advance(tw_input_history *inputs, const tw_clock *clock, tw_t
      * packet has no gaps, so they are filled in for the sake of a press that it must repeat. */
     if (due > inputs->newest && (inputs->newest == 0 || inputs->newest < clock->newest)) {
         tw_tick first = inputs->newest == 0 ? due : TW_MIN(clock->newest + 1, due);
-        if (due - inputs->newest < inputs->ring_ticks && has_unacknowledged_press(inputs)) {
+        if (due - inputs->newest < inputs->ring_ticks &&
+            tw_inputs_next_press(inputs, inputs->acknowledged + 1, inputs->newest)) {
             pad_inputs(inputs, clock->now, first - 1);
         } else {
             inputs->oldest = first;

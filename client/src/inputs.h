@@ -22,6 +22,7 @@ typedef struct tw_input_history {
     double *sent_at;        /* in the clock's local time */
     tw_tick oldest, newest; /* 0 while there are none */
     tw_tick acknowledged;
+    tw_tick acked_at; /* the snapshot that brought the last input ack */
     bool has_unsent;
 
     bool is_set; /* a client that never sets an input sends none */
@@ -47,6 +48,9 @@ uint32_t tw_inputs_advance(tw_input_history *inputs, const tw_clock *clock, tw_t
                            tw_drawn_times drawn);
 /* NULL for a tick that has none. */
 const uint32_t *tw_inputs_at(const tw_input_history *inputs, tw_tick tick);
+
+/* The first tick from `from` to `until` whose input has a press; 0 for none. */
+tw_tick tw_inputs_next_press(const tw_input_history *inputs, tw_tick from, tw_tick until);
 
 /* Adds the unacknowledged inputs to a packet, newest first. */
 void tw_inputs_write(tw_input_history *inputs, uint32_t epoch, tw_input_packet_writer *packet);

@@ -86,7 +86,8 @@ static tw_result close_tick(tw_client *client, bool complete, tw_error *err) {
 }
 
 /* `input_ack` is 0 for none. */
-static tw_result read_snapshot(tw_client *client, tw_cursor *in, uint8_t input_ack, tw_error *err) {
+static tw_result read_snapshot(tw_client *client, tw_cursor *in, uint8_t input_ack, tw_cursor exact,
+                               tw_error *err) {
     tw_arrival arrival;
     tw_result result =
         tw_receiver_read(client->receiver, in->data + in->at, in->size - in->at, &arrival, err);
@@ -105,6 +106,11 @@ static tw_result read_snapshot(tw_client *client, tw_cursor *in, uint8_t input_a
         client->stats.input_lead = input_ack - TW_LEAD_ZERO;
         tw_inputs_handle_ack(&client->inputs, &client->clock, arrival.tick,
                              client->stats.input_lead);
+    }
+
+    if (exact.size > 0 && arrival.tick == client->open_tick && client->predictor.world) {
+        result = tw_predictor_set_exact(&client->predictor, arrival.tick, exact, err);
+        if (result != TW_OK) return result;
     }
 
     /* A spectator is sent everything as if it owned it. */
@@ -192,14 +198,15 @@ static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
 
 static tw_result read_bundle(tw_client *client, tw_cursor *in, tw_error *err) {
     uint8_t input_ack = (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES);
-    tw_cursor events = {0}, relayed = {0};
+    tw_cursor events = {0}, exact = {0}, relayed = {0};
     events.data = tw_take_blob(in, &events.size);
+    exact.data = tw_take_blob(in, &exact.size);
     if (client->codec.relays_inputs) relayed.data = tw_take_blob(in, &relayed.size);
     if (in->failed) return malformed("a malformed bundle", err);
 
     tw_result result = events.size ? read_events(client, &events, err) : TW_OK;
     if (result == TW_OK && (in->at < in->size || !relayed.size))
-        result = read_snapshot(client, in, input_ack, err);
+        result = read_snapshot(client, in, input_ack, exact, err);
     return result == TW_OK && relayed.size ? read_relayed(client, &relayed, err) : result;
 }
 
@@ -213,7 +220,7 @@ static tw_result read_datagram(tw_client *client, uint32_t kind, tw_cursor *in, 
     bool has_ack = kind == TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK;
     uint8_t input_ack = has_ack ? (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES) : 0;
     if (in->failed) return malformed("an empty snapshot", err);
-    return read_snapshot(client, in, input_ack, err);
+    return read_snapshot(client, in, input_ack, (tw_cursor){0}, err);
 }
 
 static void handle_disconnect(tw_client *client, const tw_ending *ending) {

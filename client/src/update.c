@@ -70,11 +70,27 @@ static tw_drawn_times drawn_times(const tw_client *client) {
     return drawn;
 }
 
+static tw_result step(tw_client *client, tw_error *err) {
+    bool replays = tw_predictor_is_replaying(&client->predictor);
+    tw_result result = tw_predictor_step(&client->predictor, err);
+
+    tw_event event;
+    for (uint32_t cursor = 0;
+         result == TW_OK && !replays && tw_event_next(client->predictor.world, 0, &cursor, &event);)
+        if (!tw_display_add_predicted_event(&client->display, &event)) result = tw_no_memory(err);
+    return result;
+}
+
 static tw_result reconcile(tw_client *client, tw_error *err) {
-    tw_rollback rollback;
+    tw_predictor *predictor = &client->predictor;
+    bool rolled_back;
     client->must_reconcile = false;
-    tw_result result = tw_predictor_reconcile(&client->predictor, client->clock.newest,
-                                              client->tick_is_open, &rollback, err);
+    tw_result result = tw_predictor_reconcile(predictor, client->clock.newest, client->tick_is_open,
+                                              &rolled_back, err);
+    if (result != TW_OK || !rolled_back) return result;
+
+    while (result == TW_OK && tw_predictor_is_replaying(predictor)) result = step(client, err);
+    tw_rollback rollback = tw_predictor_rollback(predictor);
     if (result != TW_OK || !rollback.before) return result;
     return tw_smoothing_correct(&client->display, rollback.before, rollback.after)
                ? TW_OK
@@ -82,16 +98,9 @@ static tw_result reconcile(tw_client *client, tw_error *err) {
 }
 
 static tw_result predict(tw_client *client, tw_tick due, tw_error *err) {
-    const tw_world *world = client->predictor.world;
     tw_result result = client->must_reconcile ? reconcile(client, err) : TW_OK;
-    while (result == TW_OK && tw_world_tick(world) < due) {
-        result = tw_predictor_step(&client->predictor, err);
-
-        tw_event event;
-        for (uint32_t cursor = 0; result == TW_OK && tw_event_next(world, 0, &cursor, &event);)
-            if (!tw_display_add_predicted_event(&client->display, &event))
-                result = tw_no_memory(err);
-    }
+    while (result == TW_OK && tw_world_tick(client->predictor.world) < due)
+        result = step(client, err);
     return result;
 }
 

@@ -205,6 +205,7 @@ static void free_server(tw_server *server) {
     tw_fanout_free(&server->fanout);
     tw_aoi_grid_free(&server->aoi);
     tw_input_relay_free(&server->relay);
+    tw_exact_table_free(&server->exact, server->layout);
     tw_replicator_destroy(server->replicator);
     tw_capture_destroy(server->capture);
     tw_history_destroy(server->history);
@@ -290,6 +291,7 @@ tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *le
 
     adopt_world(server, world);
     tw_aoi_grid_clear(&server->aoi);
+    server->exact.now.count = 0;
     tw_history_forget(server->history);
     server->frame_prepared = false;
     tw_server_record_level(server);

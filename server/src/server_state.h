@@ -5,6 +5,7 @@
 
 #include "base/rate_limiter.h"
 #include "events.h"
+#include "exact_state.h"
 #include "pause.h"
 #include "player_table.h"
 #include "recording/live.h"
@@ -31,6 +32,7 @@ struct tw_server {
     tw_replicator *replicator;
     tw_aoi_grid aoi;
     tw_input_relay relay;
+    tw_exact_table exact;
     tw_event_fanout fanout;
     tw_worker *workers;
     uint32_t worker_count;

@@ -2,7 +2,7 @@
 #include "server_state.h"
 
 #include "ecs/tick.h"
-#include "replication/rounding.h"
+#include "replication/simulate.h"
 
 #include <inttypes.h>
 
@@ -57,7 +57,7 @@ static void fail_all_sessions(tw_server *server) {
 static void capture(tw_server *server, outcome *first) {
     tw_world *world = server->desc.world;
     server->frame_prepared = false;
-    tw_round_predicted(world, server->layout, server->clamps);
+    tw_clamp_predicted(world, server->layout, server->clamps);
     if (!succeeded(first, tw_capture_world(server->capture, world, first->err))) return;
 
     const tw_frame *frame = tw_history_newest(server->history);
@@ -67,6 +67,8 @@ static void capture(tw_server *server, outcome *first) {
     server->has_had_frame = true;
     server->profile.profile.ticks += server->players.count > 0;
     bool prepared = succeeded(first, tw_replicator_prepare(server->replicator, first->err));
+    if (!tw_exact_table_update(&server->exact, server->layout, world, frame))
+        succeeded(first, tw_no_memory(first->err));
     tw_phase_end(server, TW_PHASE_CAPTURE);
 
     tw_server_record_frame(server, frame);
@@ -145,6 +147,7 @@ static void before_tick(void *host) {
 
 static void begin(tw_server *server, uint64_t now_ns, tw_tick tick, outcome *first) {
     tw_world_tick_watch(server->desc.world)->before_tick = before_tick;
+    tw_world_spawn_log(server->desc.world)->wanted = true;
     tw_phase_begin(server);
     send_skipped_events(server, first);
     tw_server_receive(server, now_ns);

@@ -98,7 +98,9 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_s
                                       &worker->snapshot_scratch))
         return false;
     if (job->repeats) tw_sender_repeat(session->sender);
-    if (!tw_snapshot_encode(session, &worker->snapshot_scratch)) return false;
+    if (!tw_snapshot_encode(session, &server->exact, server->desc.tick_rate,
+                            &worker->snapshot_scratch))
+        return false;
 
     tw_event_scratch *events = &worker->event_scratch;
     tw_event_client client = event_client(slot);

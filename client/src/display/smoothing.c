@@ -87,7 +87,7 @@ static bool add_error_offsets(tw_display_state *display, tw_smoothed_entity *smo
 bool tw_smoothing_correct(tw_display_state *display, tw_predicted_frame *before,
                           tw_predicted_frame *after) {
     if (display->smoothed_count == 0) return true;
-    tw_predicted_frame_match(before, after, display->layout);
+    if (!tw_predicted_frame_match(before, after, display->layout)) return false;
 
     bool ok = true;
     for (uint32_t i = 0; i < display->smoothed_count; i++) {

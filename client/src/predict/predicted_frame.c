@@ -6,8 +6,6 @@
 #include <string.h>
 #include <tickwire/query.h>
 
-#define UNLIKE UINT64_MAX
-
 static int compare_entities(const void *a, const void *b) {
     tw_entity x = *(const tw_entity *)a;
     tw_entity y = *(const tw_entity *)b;
@@ -90,6 +88,25 @@ bool tw_predicted_frame_list(tw_predicted_frame *frame, const tw_layout *layout,
     return true;
 }
 
+bool tw_predicted_frame_add_survivors(tw_predicted_frame *frame, const tw_layout *layout,
+                                      const tw_world *world, const tw_predicted_frame *earlier,
+                                      tw_player player) {
+    const tw_predicted_frame listed = *frame;
+    for (uint32_t i = 0; i < earlier->count && frame->count < tw_entity_count(world); i++) {
+        tw_entity entity = earlier->entities[i].entity;
+        uint32_t at =
+            tw_seek_entity(frame->entities, listed.count, sizeof *frame->entities, entity);
+        if (!tw_entity_is_active(world, entity) ||
+            (at < listed.count && frame->entities[at].entity == entity))
+            continue;
+        tw_predicted_entity item = {entity, .owned = tw_entity_owner(world, entity) == player};
+        if (!add_entity(frame, layout, item)) return false;
+    }
+    if (frame->count > listed.count)
+        tw_sort_by_entity(frame->entities, frame->count, sizeof *frame->entities);
+    return true;
+}
+
 /* Room for the next row. NULL when memory is short. */
 static uint32_t *reserve_words(tw_predicted_frame *frame, const tw_layout *layout, uint32_t count) {
     if (!tw_reserve(&layout->allocator, &frame->words, &frame->word_capacity,
@@ -128,65 +145,23 @@ bool tw_predicted_frame_pack(tw_predicted_frame *frame, const tw_layout *layout,
                          tw_row_add(layout, row, &words, i), NULL);
     }
     keep_words(frame, item, words);
+
+    uint32_t most = TW_REMAINDERS_PER_WORD * words;
+    uint32_t *remainders = tw_predicted_frame_add_remainders(frame, layout, item, most);
+    if (!remainders) return false;
+    item->remainder_count = tw_remainders_take(layout, world, entity, tw_predicted_row(frame, item),
+                                               tw_hidden_flags(item), remainders);
+    frame->word_count -= most - item->remainder_count;
     return true;
 }
 
-/* ---- Matching ---- */
-
-/* How far apart their predicted lanes are. UNLIKE unless they have the same predicted parts. */
-static uint64_t distance(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
-    uint64_t sum = 0;
-    for (uint32_t i = 1; i < layout->component_count; i++) {
-        const tw_part *part = &layout->parts[i];
-        if (!(part->any_flags & TW_PREDICTED)) continue;
-        const uint32_t *x = tw_row_lanes(layout, a, part);
-        const uint32_t *y = tw_row_lanes(layout, b, part);
-        if (!x != !y) return UNLIKE;
-
-        for (uint32_t lane = 0; x && y && lane < part->lane_count; lane++)
-            if (layout->lanes[part->first_lane + lane].flags & TW_PREDICTED)
-                sum += TW_MAX(x[lane], y[lane]) - TW_MIN(x[lane], y[lane]);
-    }
-    return sum;
-}
-
-static void join(tw_predicted_entity *a, tw_predicted_entity *b) {
-    a->match = b->entity;
-    b->match = a->entity;
-}
-
-static void match_spawns(tw_predicted_frame *earlier, tw_predicted_frame *later,
-                         const tw_layout *layout, uint64_t closer_than) {
-    uint32_t first_spawn =
-        tw_seek_entity(earlier->entities, earlier->count, sizeof(tw_predicted_entity),
-                       tw_entity_make(TW_LOCAL_INDEX, 0));
-    for (uint32_t i = 0; i < later->count; i++) {
-        tw_predicted_entity *newcomer = &later->entities[i];
-        tw_predicted_entity *nearest = NULL;
-        uint64_t least = closer_than;
-        for (uint32_t j = first_spawn; j < earlier->count && !newcomer->match && least > 0; j++) {
-            tw_predicted_entity *spawn = &earlier->entities[j];
-            if (spawn->match) continue;
-            uint64_t apart = distance(layout, tw_predicted_row(earlier, spawn),
-                                      tw_predicted_row(later, newcomer));
-            if (apart >= least) continue;
-            nearest = spawn;
-            least = apart;
-        }
-        if (nearest) join(nearest, newcomer);
-    }
-}
-
-void tw_predicted_frame_match(tw_predicted_frame *earlier, tw_predicted_frame *later,
-                              const tw_layout *layout) {
-    for (uint32_t i = 0; i < earlier->count; i++) earlier->entities[i].match = 0;
-    for (uint32_t i = 0; i < later->count; i++) {
-        tw_predicted_entity *same = tw_predicted_frame_find(earlier, later->entities[i].entity);
-        later->entities[i].match = 0;
-        if (same) join(same, &later->entities[i]);
-    }
-
-    /* Equal ones first, so that no rough likeness takes their place. */
-    match_spawns(earlier, later, layout, 1);
-    match_spawns(earlier, later, layout, UNLIKE);
+uint32_t *tw_predicted_frame_add_remainders(tw_predicted_frame *frame, const tw_layout *layout,
+                                            tw_predicted_entity *item, uint32_t count) {
+    uint32_t *remainders = reserve_words(frame, layout, count);
+    if (!remainders) return NULL;
+    item->first_remainder = frame->word_count;
+    item->remainder_count = count;
+    item->has_remainders = true;
+    frame->word_count += count;
+    return remainders;
 }

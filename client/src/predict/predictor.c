@@ -2,9 +2,10 @@
 
 #include "base/memory.h"
 #include "ecs/apply.h"
+#include "ecs/pose.h"
 #include "ecs/save.h"
+#include "ecs/tick.h"
 #include "replication/apply.h"
-#include "replication/rounding.h"
 #include "replication/simulate.h"
 
 /* Keeps each of a row of values aligned for any type. */
@@ -25,6 +26,7 @@ tw_result tw_predictor_init(tw_predictor *predictor, const tw_predictor_desc *de
     const tw_layout *layout = desc->layout;
     const tw_allocator *allocator = &layout->allocator;
     predictor->desc = *desc;
+    predictor->exact.allocator = allocator;
 
     for (uint32_t i = 1; i < layout->component_count; i++)
         predictor->value_size = TW_MAX(predictor->value_size, padded(layout->parts[i].type->size));
@@ -35,6 +37,8 @@ tw_result tw_predictor_init(tw_predictor *predictor, const tw_predictor_desc *de
 
     tw_result result = tw_world_create(tw_world_describe(desc->mirror), &predictor->world, err);
     if (result != TW_OK) return result;
+    tw_world_set_context(predictor->world, desc->mirror);
+    tw_world_spawn_log(predictor->world)->wanted = true;
     if (tw_player_add(predictor->world, desc->player, NULL) == TW_ERR_MEMORY)
         return tw_no_memory(err);
 
@@ -52,6 +56,9 @@ void tw_predictor_free(tw_predictor *predictor) {
     tw_predicted_frame_free(&predictor->confirmed, layout);
     tw_predicted_frame_free(&predictor->replaced, layout);
     tw_world_destroy(predictor->world);
+    tw_buffer_free(&predictor->exact);
+    tw_free(&layout->allocator, predictor->spawns, predictor->spawn_capacity,
+            sizeof *predictor->spawns);
     tw_free(&layout->allocator, predictor->values, 2, predictor->value_size);
     tw_free(&layout->allocator, predictor->frames, ring_ticks, sizeof(tw_predicted_frame));
     tw_free(&layout->allocator, predictor->states, ring_ticks, state_size(predictor));
@@ -61,6 +68,8 @@ void tw_predictor_restart(tw_predictor *predictor) {
     if (predictor->world) tw_world_clear(predictor->world);
     predictor->running = predictor->awaiting_datagrams = false;
     predictor->confirmed.count = 0;
+    predictor->replay_until = predictor->late_until = 0;
+    tw_buffer_clear(&predictor->exact);
 }
 
 tw_predicted_frame *tw_predictor_frame(const tw_predictor *predictor, tw_tick tick) {
@@ -78,40 +87,94 @@ static void despawn_all_but(tw_world *world, const tw_predicted_frame *kept) {
             tw_apply_despawn(world, entity, TW_DESPAWN_DESTROYED);
 }
 
-static tw_result keep_frame(tw_predictor *predictor, tw_error *err) {
+/* Keys last from frame to frame, and this tick's spawns get theirs as they do on the server. */
+static bool give_keys(tw_predictor *predictor, tw_predicted_frame *frame,
+                      const tw_predicted_frame *earlier) {
+    const tw_layout *layout = predictor->desc.layout;
+    for (uint32_t i = 0; i < frame->count; i++) {
+        const tw_predicted_entity *same =
+            tw_predicted_frame_find(earlier, frame->entities[i].entity);
+        if (same) frame->entities[i].key = same->key;
+    }
+
+    tw_spawn_log *log = tw_world_spawn_log(predictor->world);
+    if (!tw_reserve(&layout->allocator, &predictor->spawns, &predictor->spawn_capacity, log->count,
+                    sizeof *predictor->spawns))
+        return false;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < log->count; i++) {
+        tw_predicted_entity *item = tw_predicted_frame_find(frame, log->entities[i]);
+        if (!item) continue;
+        predictor->spawns[count++] =
+            (tw_logged_spawn){tw_entity_owner(predictor->world, item->entity),
+                              tw_spawn_kind(layout, tw_predicted_row(frame, item)), i, &item->key};
+    }
+    tw_number_spawns(predictor->spawns, count, tw_world_tick(predictor->world));
+    log->count = 0;
+    return true;
+}
+
+/* `earlier` is the frame that the world was in before. */
+static tw_result keep_frame(tw_predictor *predictor, const tw_predicted_frame *earlier,
+                            tw_error *err) {
+    const tw_predictor_desc *desc = &predictor->desc;
     tw_world *world = predictor->world;
     tw_tick tick = tw_world_tick(world);
-    tw_predicted_frame *frame = &predictor->frames[tick % predictor->desc.ring_ticks];
+    tw_predicted_frame *frame = &predictor->frames[tick % desc->ring_ticks];
 
-    bool kept =
-        tw_predicted_frame_list(frame, predictor->desc.layout, world, predictor->desc.player);
+    /* What a system gives away stays predicted, until the server confirms that. */
+    bool kept = tw_predicted_frame_list(frame, desc->layout, world, desc->player) &&
+                tw_predicted_frame_add_survivors(frame, desc->layout, world, earlier, desc->player);
     for (uint32_t i = 0; kept && i < frame->count; i++)
-        kept = tw_predicted_frame_pack(frame, predictor->desc.layout, &frame->entities[i], world);
-    if (!kept) return tw_no_memory(err);
+        kept = tw_predicted_frame_pack(frame, desc->layout, &frame->entities[i], world);
+    if (!kept || !give_keys(predictor, frame, earlier)) return tw_no_memory(err);
 
-    /* What a system spawned for nobody, or gave away, is the server's to send. */
+    /* What it spawned for nobody is the server's to send. */
     if (tw_entity_count(world) > frame->count) despawn_all_but(world, frame);
 
-    const tw_prediction *game = &predictor->desc.game;
-    if (game->save) game->save(game->game, state_of(predictor, tick));
+    if (desc->game.save) desc->game.save(desc->game.game, state_of(predictor, tick));
     return TW_OK;
 }
 
-static tw_result run_tick(tw_predictor *predictor, tw_mode mode, tw_error *err) {
+static void give_input(tw_predictor *predictor, tw_tick tick) {
+    const tw_predictor_desc *desc = &predictor->desc;
+    const uint32_t *input = tw_inputs_at(desc->inputs, tick);
+    uint32_t with_late[TW_MAX_INPUT_LANES];
+    for (tw_tick late; input && (late = tw_inputs_next_press(desc->inputs, predictor->late_from,
+                                                             predictor->late_until));) {
+        input = memmove(with_late, input, desc->codec->input_lane_count * sizeof *input);
+        if (!tw_input_take_late(desc->codec, with_late, tw_inputs_at(desc->inputs, late),
+                                tick - late))
+            break;
+        predictor->late_from = late + 1;
+    }
+    tw_give_input(predictor->world, desc->player, desc->codec, input);
+}
+
+bool tw_predictor_is_replaying(const tw_predictor *predictor) {
+    return tw_world_tick(predictor->world) < predictor->replay_until;
+}
+
+tw_result tw_predictor_step(tw_predictor *predictor, tw_error *err) {
+    const tw_predictor_desc *desc = &predictor->desc;
     tw_world *world = predictor->world;
+    const tw_predicted_frame *earlier = &predictor->frames[tw_world_tick(world) % desc->ring_ticks];
+    bool replays = tw_predictor_is_replaying(predictor);
     tw_run_desc run = {
-        .dt = 1 / (float)predictor->desc.tick_rate,
-        .mode = mode,
-        .game = predictor->desc.game.game,
-        .context = predictor->desc.mirror,
+        .dt = 1 / (float)desc->tick_rate,
+        .mode = replays ? TW_MODE_REPLAY : TW_MODE_PREDICTION,
+        .game = desc->game.game,
+        .context = desc->mirror,
     };
-    tw_give_input(world, predictor->desc.player, predictor->desc.codec,
-                  tw_inputs_at(predictor->desc.inputs, tw_world_tick(world) + 1));
-    tw_result result = tw_schedule_run(predictor->desc.game.schedule, world, &run, err);
+    predictor->stats.ticks_replayed += replays;
+    predictor->stats.ticks_predicted += !replays;
+
+    give_input(predictor, tw_world_tick(world) + 1);
+    tw_result result = tw_schedule_run(desc->game.schedule, world, &run, err);
     if (result != TW_OK) return result;
 
-    tw_round_predicted(world, predictor->desc.layout, NULL);
-    return keep_frame(predictor, err);
+    tw_clamp_predicted(world, desc->layout, NULL);
+    return keep_frame(predictor, earlier, err);
 }
 
 static tw_result restore_confirmed(tw_predictor *predictor, tw_tick tick, tw_error *err) {
@@ -125,6 +188,9 @@ static tw_result restore_confirmed(tw_predictor *predictor, tw_tick tick, tw_err
             tw_apply_row(world, predictor->desc.layout, tw_entity_index(item->entity), NULL,
                          tw_predicted_row(confirmed, item), err);
         if (result != TW_OK) return result;
+        tw_remainders_apply(predictor->desc.layout, world, item->entity,
+                            tw_predicted_row(confirmed, item), tw_hidden_flags(item),
+                            confirmed->words + item->first_remainder, item->remainder_count);
         if (tw_entity_set_owner(world, item->entity, item->owned ? predictor->desc.player : 0) !=
             TW_OK)
             return tw_no_memory(err);
@@ -138,41 +204,28 @@ static tw_result restore_confirmed(tw_predictor *predictor, tw_tick tick, tw_err
     const tw_prediction *game = &predictor->desc.game;
     if (game->restore)
         game->restore(game->game, was_saved ? state_of(predictor, tick) : NULL, world);
-    return keep_frame(predictor, err);
+    return keep_frame(predictor, confirmed, err);
 }
 
-/* Comes back to the present tick, unless the snapshot is past it. */
-static tw_result roll_back(tw_predictor *predictor, tw_tick tick, tw_rollback *out, tw_error *err) {
-    tw_tick present = predictor->running ? tw_world_tick(predictor->world) : 0;
-    tw_predicted_frame *newest = tw_predictor_frame(predictor, present);
+tw_result tw_predictor_reconcile(tw_predictor *predictor, tw_tick tick, bool tick_is_open,
+                                 bool *rolled_back, tw_error *err) {
+    if (!tw_reconcile(predictor, tick, tick_is_open, rolled_back)) return tw_no_memory(err);
+    if (!*rolled_back) return TW_OK;
+
+    predictor->replay_until = predictor->running ? tw_world_tick(predictor->world) : 0;
+    tw_predicted_frame *newest = tw_predictor_frame(predictor, predictor->replay_until);
+    predictor->has_replaced = newest != NULL;
     if (newest) {
         tw_predicted_frame spare = predictor->replaced;
         predictor->replaced = *newest;
         *newest = spare;
         predictor->stats.rollbacks++;
     }
-
-    tw_result result = restore_confirmed(predictor, tick, err);
-    while (result == TW_OK && tw_world_tick(predictor->world) < present) {
-        result = run_tick(predictor, TW_MODE_REPLAY, err);
-        predictor->stats.ticks_replayed++;
-    }
-    if (result != TW_OK || !newest) return result;
-
-    out->before = &predictor->replaced;
-    out->after = tw_predictor_frame(predictor, tw_world_tick(predictor->world));
-    return TW_OK;
+    return restore_confirmed(predictor, tick, err);
 }
 
-tw_result tw_predictor_reconcile(tw_predictor *predictor, tw_tick tick, bool tick_is_open,
-                                 tw_rollback *out, tw_error *err) {
-    *out = (tw_rollback){0};
-    bool must_roll_back;
-    if (!tw_reconcile(predictor, tick, tick_is_open, &must_roll_back)) return tw_no_memory(err);
-    return must_roll_back ? roll_back(predictor, tick, out, err) : TW_OK;
-}
-
-tw_result tw_predictor_step(tw_predictor *predictor, tw_error *err) {
-    predictor->stats.ticks_predicted++;
-    return run_tick(predictor, TW_MODE_PREDICTION, err);
+tw_rollback tw_predictor_rollback(tw_predictor *predictor) {
+    if (!predictor->has_replaced) return (tw_rollback){0};
+    return (tw_rollback){&predictor->replaced,
+                         tw_predictor_frame(predictor, tw_world_tick(predictor->world))};
 }

@@ -1,6 +1,8 @@
 /* Reconciliation: compares the newest snapshot with what was predicted for its tick. */
 #include "predict/predictor.h"
 
+#include "base/memory.h"
+
 #include <string.h>
 
 /* A snapshot of several datagrams may lack the one that matters. A later one will likely have it,
@@ -36,13 +38,88 @@ static bool gather_confirmed(tw_predictor *predictor, tw_tick tick,
     return ok;
 }
 
+tw_result tw_predictor_set_exact(tw_predictor *predictor, tw_tick tick, tw_cursor in,
+                                 tw_error *err) {
+    for (tw_exact_head head; tw_exact_read(&in, &head);) {
+        for (uint32_t i = 0; i < head.remainder_count; i++) tw_exact_read_remainder(&in);
+        if (head.age > tick) in.failed = true;
+    }
+    if (in.failed) return tw_fail(err, TW_ERR_FORMAT, "the server sent malformed exact state");
+
+    predictor->exact_tick = tick;
+    tw_buffer_clear(&predictor->exact);
+    tw_put_bytes(&predictor->exact, in.data, in.size);
+    return predictor->exact.failed ? tw_no_memory(err) : TW_OK;
+}
+
+/* Gives the confirmed entities the keys and remainders that came with their snapshot. */
+static bool read_exact(tw_predictor *predictor, tw_tick tick) {
+    const tw_predictor_desc *desc = &predictor->desc;
+    tw_predicted_frame *confirmed = &predictor->confirmed;
+    tw_cursor in = {.data = predictor->exact.data,
+                    .size = predictor->exact_tick == tick ? predictor->exact.size : 0};
+    for (tw_exact_head head; tw_exact_read(&in, &head);) {
+        tw_entity_state state;
+        bool known = tw_receiver_at_or_before(desc->receiver, head.index, tick, &state) &&
+                     state.tick == tick;
+        tw_predicted_entity *item =
+            known ? tw_predicted_frame_find(confirmed, tw_entity_at(desc->mirror, head.index))
+                  : NULL;
+        if (item && head.has_spawn_key) item->key = (tw_spawn_key){tick - head.age, head.ordinal};
+
+        /* A key may come alone. */
+        uint32_t *remainders = NULL;
+        if (item && (head.remainder_count > 0 || !head.has_spawn_key)) {
+            remainders = tw_predicted_frame_add_remainders(confirmed, desc->layout, item,
+                                                           head.remainder_count);
+            if (!remainders) return false;
+        }
+        for (uint32_t i = 0; i < head.remainder_count; i++) {
+            uint32_t remainder = tw_exact_read_remainder(&in);
+            if (remainders) remainders[i] = remainder;
+        }
+    }
+    return true;
+}
+
+/* Where the server sent none, the prediction's will do, as long as the rows agree. */
+static bool guess_remainders(tw_predictor *predictor, const tw_predicted_frame *predicted) {
+    const tw_layout *layout = predictor->desc.layout;
+    tw_predicted_frame *confirmed = &predictor->confirmed;
+    for (uint32_t i = 0; i < confirmed->count; i++) {
+        tw_predicted_entity *item = &confirmed->entities[i];
+        const tw_predicted_entity *guess = tw_predicted_frame_find(predicted, item->match);
+        if (item->has_remainders || !guess || guess->remainder_count == 0 ||
+            guess->owned != item->owned ||
+            !tw_rows_round_alike(layout, tw_predicted_row(predicted, guess),
+                                 tw_predicted_row(confirmed, item)))
+            continue;
+
+        uint32_t *remainders =
+            tw_predicted_frame_add_remainders(confirmed, layout, item, guess->remainder_count);
+        if (!remainders) return false;
+        memcpy(remainders, predicted->words + guess->first_remainder,
+               guess->remainder_count * sizeof *remainders);
+    }
+    return true;
+}
+
+static bool same_words(const uint32_t *a, uint32_t a_count, const uint32_t *b, uint32_t b_count) {
+    return a_count == b_count && memcmp(a, b, a_count * sizeof *a) == 0;
+}
+
 static bool is_same(const tw_predicted_frame *a, const tw_predicted_frame *b) {
-    if (a->count != b->count || a->word_count != b->word_count) return false;
-    for (uint32_t i = 0; i < a->count; i++)
-        if (a->entities[i].entity != b->entities[i].entity ||
-            a->entities[i].owned != b->entities[i].owned)
+    if (a->count != b->count) return false;
+    for (uint32_t i = 0; i < a->count; i++) {
+        const tw_predicted_entity *x = &a->entities[i], *y = &b->entities[i];
+        if (x->entity != y->entity || x->owned != y->owned ||
+            !same_words(tw_predicted_row(a, x), x->word_count, tw_predicted_row(b, y),
+                        y->word_count) ||
+            !same_words(a->words + x->first_remainder, x->remainder_count,
+                        b->words + y->first_remainder, y->remainder_count))
             return false;
-    return a->count == 0 || memcmp(a->words, b->words, a->word_count * sizeof *a->words) == 0;
+    }
+    return true;
 }
 
 static bool misses_a_spawn(const tw_predicted_frame *predicted) {
@@ -124,18 +201,27 @@ bool tw_reconcile(tw_predictor *predictor, tw_tick tick, bool tick_is_open, bool
     tw_predicted_frame *predicted = tw_predictor_frame(predictor, tick);
     tw_predicted_frame *confirmed = &predictor->confirmed;
     bool all_known = true;
-    if (!gather_confirmed(predictor, tick, predicted, &all_known)) return false;
+    if (!gather_confirmed(predictor, tick, predicted, &all_known) || !read_exact(predictor, tick))
+        return false;
 
+    /* The server gives a press that has yet to reach it to a later tick, and so must the replay. */
+    const tw_input_history *inputs = predictor->desc.inputs;
+    tw_tick late = tw_inputs_next_press(inputs, inputs->acknowledged + 1, tick);
+    bool is_late = late && inputs->acked_at == tick;
     *must_roll_back = true;
-    if (!predicted) return true;
-
-    tw_predicted_frame_match(predicted, confirmed, predictor->desc.layout);
-    bool may_lack_spawn = tick_is_open && misses_a_spawn(predicted);
-    if (keeps_waiting(predictor, tick, !all_known || may_lack_spawn) ||
-        is_same(predicted, confirmed)) {
-        *must_roll_back = false;
-        return true;
+    if (predicted) {
+        if (!tw_predicted_frame_match(predicted, confirmed, predictor->desc.layout) ||
+            !guess_remainders(predictor, predicted))
+            return false;
+        bool may_lack_more = tick_is_open && (misses_a_spawn(predicted) || (late && !is_late));
+        *must_roll_back = !keeps_waiting(predictor, tick, !all_known || may_lack_more) &&
+                          (is_late || !is_same(predicted, confirmed));
     }
+    if (*must_roll_back) {
+        predictor->late_from = late;
+        predictor->late_until = is_late ? tick : 0;
+    }
+    if (!predicted || !*must_roll_back) return true;
 
     bool wrong = false;
     for (uint32_t i = 0; i < predicted->count; i++)

@@ -31,6 +31,18 @@ static void mark_alive(tw_world *world, uint32_t slot, uint64_t rows, uint32_t c
     world->entity_count += count;
 }
 
+tw_spawn_log *tw_world_spawn_log(tw_world *world) {
+    return &world->spawn_log;
+}
+
+static void log_spawns(tw_world *world, uint32_t slot, uint64_t rows) {
+    tw_spawn_log *log = &world->spawn_log;
+    while (rows && tw_reserve(&world->desc.allocator, &log->entities, &log->capacity,
+                              (size_t)log->count + 1, sizeof *log->entities))
+        log->entities[log->count++] =
+            tw_entity_in(&world->directory, (tw_location){slot, tw_pop_row(&rows)});
+}
+
 tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32_t *out_slot,
                          uint64_t *out_rows) {
     if (world->lock || world->clearing) return tw_refuse_create(world);
@@ -52,6 +64,7 @@ tw_result tw_create_rows(tw_world *world, uint32_t kind, uint32_t wanted, uint32
 
     *out_rows = vacancies & ~left;
     mark_alive(world, *out_slot, *out_rows, count);
+    if (world->logs_spawns) log_spawns(world, *out_slot, *out_rows);
     return TW_OK;
 }
 
@@ -73,7 +86,7 @@ tw_entity tw_entity_create(tw_world *world) {
     const tw_directory *directory = &world->directory;
     uint32_t first = tw_index_allocator_guess(&world->indices) * TW_BLOCK_ROWS;
     if (first >= directory->direct_end || world->lock || world->observer_count ||
-        world->entity_count >= world->desc.capacity) {
+        world->logs_spawns || world->entity_count >= world->desc.capacity) {
         return create_anyhow(world);
     }
 

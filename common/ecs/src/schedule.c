@@ -221,12 +221,19 @@ static void call_strictly(const run *self, tw_task *task, void (*function)(const
     world->running_system = NULL;
 }
 
+static void log_spawns_of(const run *self, const tw_task *task) {
+    tw_world *world = self->step.world;
+    world->logs_spawns = task && world->spawn_log.wanted && desc_of(self, task)->predicted;
+}
+
 static void call_here(const run *self, tw_task *task, void (*function)(const tw_step *)) {
+    log_spawns_of(self, task);
     if (self->step.world->desc.strict) {
         call_strictly(self, task, function);
     } else {
         call(self, task, function);
     }
+    log_spawns_of(self, NULL);
 }
 
 static void run_unpinned(void *context, uint32_t index) {
@@ -252,7 +259,9 @@ static void finish_tasks(run *self) {
         stats->last_ns += task->spent_ns;
         stats->total_ns += task->spent_ns;
 
+        log_spawns_of(self, task);
         tw_result result = tw_task_flush(task, self->step.world);
+        log_spawns_of(self, NULL);
         if (result == TW_OK || self->result != TW_OK) continue;
         self->result =
             tw_fail(self->err, result, "system '%s' lost a deferred change: %s", stats->name,

@@ -129,6 +129,8 @@ struct tw_world {
     tw_roster roster;
     void *host;
     tw_tick_watch watch;
+    tw_spawn_log spawn_log;
+    bool logs_spawns;                     /* a predicted system is running, and the log is wanted */
     const tw_system_desc *running_system; /* known only in a strict world */
 };
 

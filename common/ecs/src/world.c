@@ -92,6 +92,7 @@ void tw_world_destroy(tw_world *world) {
     tw_free(&allocator, world->roster.records, world->roster.capacity, world->roster.record_size);
     tw_free(&allocator, world->observers, world->observer_capacity, sizeof *world->observers);
     tw_free(&allocator, world->pose_sources, world->pose_source_capacity, sizeof(tw_pose_source));
+    tw_free(&allocator, world->spawn_log.entities, world->spawn_log.capacity, sizeof(tw_entity));
     tw_map_free(&world->names, &allocator);
     tw_map_free(&world->first_children, &allocator);
     tw_index_allocator_free(&world->indices, &allocator);
@@ -190,6 +191,8 @@ void tw_world_end_tick(tw_world *world) {
 
 void tw_world_set_host(tw_world *world, void *host) {
     world->host = host;
+    world->spawn_log.wanted = false;
+    world->spawn_log.count = 0;
     world->watch = (tw_tick_watch){0};
 }
 

@@ -84,9 +84,10 @@ void tw_part_pack(const tw_layout *layout, const tw_part *part, const void *valu
 void tw_part_unpack(const tw_layout *layout, const tw_part *part, const uint32_t *lanes,
                     void *value);
 
-/* Brings the fields of a struct that have one of `flags` to the values that they would arrive with.
- * Strings and references are left alone. `clamps` is as for tw_part_pack. */
-void tw_part_round(const tw_layout *layout, const tw_part *part, uint32_t flags, void *value,
+/* Brings the fields of a struct that have one of `flags` into their ranges, as packing would, but
+ * does not round them. Angles wrap, and rotations keep their length. `clamps` is as for
+ * tw_part_pack. */
+void tw_part_clamp(const tw_layout *layout, const tw_part *part, uint32_t flags, void *value,
                    uint64_t *clamps);
 
 /* One of a part's sent fields, which are numbered from 0 up to its `packing_count`. */

@@ -32,8 +32,8 @@ typedef enum tw_datagram_kind {
      * early they come. TW_MAX_INPUT_LEAD either way means that much or more. */
     TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK,
     TW_DATAGRAM_INPUT, /* from the client: an acknowledgement, and inputs */
-    /* From the server, to save a seal: the input ack or 0, a blob of events, a blob of relayed
-     * inputs if the schema has any, and a snapshot or nothing. */
+    /* From the server, to save a seal: the input ack or 0, a blob of events, a blob of exact state,
+     * a blob of relayed inputs if the schema has any, and a snapshot or nothing. */
     TW_DATAGRAM_BUNDLE = TW_DATAGRAM_INPUT
 } tw_datagram_kind;
 
@@ -138,6 +138,21 @@ void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_
 void tw_wire_event_copy(tw_buffer *out, const uint8_t *bytes, size_t size, uint64_t more_age);
 /* False at the end of the batch, and when it marks the cursor as failed. */
 bool tw_wire_event_read(tw_message_codec *codec, tw_cursor *in, tw_wire_event *event);
+
+/* ---- Exact state: what a client needs, besides its row, to predict an entity ---- */
+
+typedef struct tw_exact_head {
+    uint32_t index;
+    bool has_spawn_key;
+    uint64_t age; /* of a predicted spawn: ticks before the snapshot's */
+    uint32_t ordinal;
+    uint32_t remainder_count;
+} tw_exact_head;
+
+void tw_exact_write(tw_buffer *out, const tw_exact_head *head, const uint32_t *remainders);
+/* False at the end, and when it marks the cursor as failed. The remainders must be read next. */
+bool tw_exact_read(tw_cursor *in, tw_exact_head *head);
+uint32_t tw_exact_read_remainder(tw_cursor *in);
 
 /* ---- Input packets: an ack, then the inputs of consecutive ticks, newest first ---- */
 

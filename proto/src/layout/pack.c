@@ -214,41 +214,49 @@ static void pack_alone(const tw_layout *layout, tw_packing packing, uint32_t fir
                  clamps);
 }
 
-static bool is_rounded(const tw_layout *layout, const tw_part *part, const tw_packing *packing,
-                       uint32_t flags) {
-    return layout->lanes[part->first_lane + packing->lane].flags & flags &&
-           packing->method != TW_PACK_STRING && packing->method != TW_PACK_ENTITY;
+/* Brings a value into the form that the wire can come close to. False if only packing can. */
+static bool normalize(const tw_packing *packing, uint8_t *at) {
+    switch (packing->method) {
+    case TW_PACK_WORD:
+    case TW_PACK_ENTITY:
+    case TW_PACK_STRING: return true;
+    case TW_PACK_RANGED_F32:
+    case TW_PACK_RANGED_F64: {
+        double value = tw_float_load(at, packing->size);
+        return value >= packing->grid.min && value <= packing->grid.max;
+    }
+    case TW_PACK_ANGLE: {
+        float angle = (float)tw_float_load(at, sizeof angle);
+        if (!isfinite(angle)) return false;
+        if (angle < -TW_PI || angle >= TW_PI)
+            tw_float_store(at, sizeof angle, tw_angle_wrap(angle));
+        return true;
+    }
+    case TW_PACK_QUAT: {
+        const float most_drift = 1e-4f;
+        tw_quat q;
+        memcpy(&q, at, sizeof q);
+        float squared = q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w;
+        if (!isnormal(squared)) return false;
+        if (fabsf(squared - 1) > most_drift) q = tw_quat_normalize(q);
+        memcpy(at, &q, sizeof q);
+        return true;
+    }
+    default: return false;
+    }
 }
 
-/* Most predicted fields stand at the start of their part, and those are rounded in one go. Returns
- * how many there were. */
-static uint32_t round_leading(const tw_layout *layout, const tw_part *part, uint32_t flags,
-                              void *value, uint64_t *clamps) {
-    uint32_t lanes[32];
-    tw_part leading = {.first_lane = part->first_lane, .first_packing = part->first_packing};
-    const tw_packing *packing = layout->packings + part->first_packing;
-    for (; leading.packing_count < part->packing_count; leading.packing_count++, packing++)
-        if (!is_rounded(layout, part, packing, flags) || packing->count ||
-            packing->lane + packing->lane_count > TW_COUNT(lanes))
-            break;
-
-    tw_part_pack(layout, &leading, value, lanes, clamps);
-    tw_part_unpack(layout, &leading, lanes, value);
-    return leading.packing_count;
-}
-
-void tw_part_round(const tw_layout *layout, const tw_part *part, uint32_t flags, void *value,
+void tw_part_clamp(const tw_layout *layout, const tw_part *part, uint32_t flags, void *value,
                    uint64_t *clamps) {
+    uint8_t *bytes = value;
     const tw_packing *packing = layout->packings + part->first_packing;
-    const tw_packing *end = packing + part->packing_count;
-    for (packing += round_leading(layout, part, flags, value, clamps); packing < end; packing++) {
+    for (const tw_packing *end = packing + part->packing_count; packing < end; packing++) {
         uint32_t first_lane = part->first_lane + packing->lane;
-        if (!is_rounded(layout, part, packing, flags)) continue;
-
         const tw_packing *count = packing->count;
-        uint8_t *bytes = value;
-        if (count &&
-            packing->list_slot >= tw_integer_load(bytes + count->offset, count->size, false))
+        if (!(layout->lanes[first_lane].flags & flags) ||
+            (count &&
+             packing->list_slot >= tw_integer_load(bytes + count->offset, count->size, false)) ||
+            normalize(packing, bytes + packing->offset))
             continue;
 
         uint32_t lanes[TW_QUAT_LANES] = {0};

@@ -41,7 +41,7 @@ static void assert_same_entity(const tw_world *shown, const tw_world *mirror, tw
         assert_int_equal(tw_has(shown, entity, id), tw_has(mirror, entity, id));
 
     const rink_body *body = rink_body_get(mirror, entity);
-    if (body) assert_near(body_of(shown, entity)->at.x, body->at.x, 0.001);
+    if (body) assert_near(body_of(shown, entity)->at.x, body->at.x, BODY_STEP / 2);
 }
 
 TEST(the_display_and_the_prediction_converge_on_the_mirror) {

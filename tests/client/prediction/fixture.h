@@ -13,6 +13,7 @@
 
 enum { RATE = 60, SKATING_SPEED = 311, ROCKET_SPEED = 611 };
 
+#define BODY_STEP 0.03125
 #define START ((tw_vec2){4000, 4000})
 
 #define assert_near(value, wanted, margin)                                                         \

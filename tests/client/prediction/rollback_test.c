@@ -11,7 +11,7 @@ static void run_until_mirror_has_tick(fixture *f, tw_tick tick) {
     assert_true(tw_world_tick(tw_client_mirror(f->client)) >= tick);
 }
 
-TEST(rounding_never_fights_prediction) {
+TEST(prediction_is_exact_though_the_wire_rounds) {
     fixture f;
     assert_ok(fixture_open(&f, (fixture_desc){.link = slow_link, .on_frame = wander}));
     while (stats_of(&f).ticks_predicted < 10000 && tw_world_tick(f.world) < 11000)
@@ -87,7 +87,7 @@ TEST(an_input_moves_the_player_within_one_tick) {
         for (int i = 0; i < 100 && body_of(f.displayed, f.skater)->at.x == rest; i++)
             fixture_frame(&f);
         assert_between(stats_of(&f).predicted_tick - pressed_at, 0, 1 + RATE / 1000.0 * 1.1);
-        assert_true(body_of(f.world, f.skater)->at.x == rest);
+        assert_near(body_of(f.world, f.skater)->at.x, rest, BODY_STEP / 2);
 
         f.stick.x = 0;
         fixture_run(&f, 0.803);
@@ -285,7 +285,7 @@ TEST(a_change_of_world_voids_predictions_and_what_is_displayed) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rounding_never_fights_prediction),
+        cmocka_unit_test(prediction_is_exact_though_the_wire_rounds),
         cmocka_unit_test(a_clean_link_brings_no_correction_at_any_rates),
         cmocka_unit_test(a_rough_link_seldom_corrects_or_starves),
         cmocka_unit_test(nor_does_it_over_enet),

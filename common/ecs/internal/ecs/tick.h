@@ -43,5 +43,15 @@ tw_tick_watch *tw_world_tick_watch(tw_world *world);
 /* The first so many of its events have had their tick, and go when the next begins. */
 uint32_t tw_world_past_event_count(const tw_world *world);
 
+/* The entities that predicted systems have created since the host last emptied this, in order.
+ * One may have been destroyed since, or left out for lack of memory. */
+typedef struct tw_spawn_log {
+    bool wanted; /* the host sets it; setting the host clears it */
+    tw_entity *entities;
+    uint32_t count, capacity;
+} tw_spawn_log;
+
+tw_spawn_log *tw_world_spawn_log(tw_world *world);
+
 TW_END_API
 #endif

@@ -80,6 +80,8 @@ tw_result tw_sender_set_view(tw_sender *sender, const tw_view_entry *view, uint3
 /* The same for the listed indices alone, at a cost that follows them. */
 tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
                               tw_error *err);
+/* Visits the entries of the view that are TW_VIEW_PREDICTED, by index. `*cursor` starts at 0. */
+bool tw_sender_next_predicted(const tw_sender *sender, uint32_t *cursor, tw_view_entry *out);
 /* Whether the id is in the view. */
 bool tw_sender_sees(const tw_sender *sender, tw_entity entity);
 

@@ -34,6 +34,19 @@ bool tw_sender_sees(const tw_sender *sender, tw_entity entity) {
     return state->flags & TW_IN_VIEW && state->generation == tw_entity_generation(entity);
 }
 
+bool tw_sender_next_predicted(const tw_sender *sender, uint32_t *cursor, tw_view_entry *out) {
+    while (*cursor < sender->entry_count) {
+        tw_sender_entry entry = sender->entries[(*cursor)++];
+        if (entry.state & TW_FAST_PATH) continue;
+        const tw_entity_ack_state *state = tw_ack_state_of(sender, entry);
+        if (!(state->flags & TW_VIEW_PREDICTED)) continue;
+        *out = (tw_view_entry){tw_entity_make(entry.index, state->generation), state->priority,
+                               state->flags};
+        return true;
+    }
+    return false;
+}
+
 /* The client predicts an entity until it hears of its despawn or new owner, so that is urgent. */
 static uint32_t without_prediction(uint32_t flags) {
     return flags & TW_VIEW_PREDICTED ? (flags ^ TW_VIEW_PREDICTED) | TW_WAS_PREDICTED : flags;
