@@ -8,8 +8,6 @@
 /* A level is held twice as it arrives, beside the last one and that one's worlds. */
 enum { LIMITS_PER_MESSAGE = 4, LEVEL_HEAD_BYTES = 6 /* at most: its kind and its epoch */ };
 
-_Static_assert(sizeof(tw_ticket) == TW_TICKET_SIZE, "a ticket is sent as it is");
-
 static tw_result create_world(const tw_client *client, tw_world **out, tw_error *err) {
     tw_world_desc desc = {
         .schema = client->layout->schema,
@@ -61,7 +59,6 @@ tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error
 
     /* The descriptor's text was only lent for the call. */
     client->desc = *desc;
-    client->ticket = desc->ticket;
     client->desc.name = client->desc.game_version = NULL;
     client->desc.credentials = (tw_credentials){.spectator = desc->credentials.spectator};
     if (desc->memory_limit == 0) client->desc.memory_limit = DEFAULT_MEMORY_LIMIT;
@@ -69,13 +66,14 @@ tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error
     client->quota = (tw_quota){.inner = desc->allocator, .limit = client->desc.memory_limit};
     client->allocator = tw_quota_allocator(&client->quota);
     client->message.allocator = client->level.allocator = &client->allocator;
-    client->notices.values.allocator = &client->allocator;
+    client->notices.values.allocator = client->stream.log.allocator = &client->allocator;
     tw_display_init(&client->display, &client->allocator, &desc->display, &desc->prediction);
 
     client->game_version =
         tw_text_copy(&client->allocator, desc->game_version ? desc->game_version : "");
     tw_result result = client->game_version ? TW_OK : tw_no_memory(err);
     if (result == TW_OK && desc->schema) result = tw_client_use_schema(client, desc->schema, err);
+    if (result == TW_OK) result = tw_client_use_ticket(client, &desc->ticket, err);
     if (result == TW_OK) result = connect_to_server(client, desc, err);
     if (result != TW_OK) {
         tw_client_destroy(client);
@@ -117,6 +115,7 @@ void tw_client_destroy(tw_client *client) {
     tw_notices_free(&client->notices);
     tw_buffer_free(&client->level);
     tw_buffer_free(&client->message);
+    tw_stream_free(&client->stream);
     tw_text_free(&client->allocator, client->game_version);
 
     tw_allocator allocator = client->desc.allocator;
@@ -145,6 +144,8 @@ void tw_client_fail(tw_client *client, tw_result failure, const tw_error *err) {
 
 void tw_client_leave(tw_client *client) {
     client->leaving = true;
+    if (client->state == TW_CLIENT_PLAYING)
+        tw_stream_send(&client->stream, client->connection, UINT32_MAX);
     tw_client_close(client, TW_REASON_LEFT, NULL);
 }
 
@@ -161,6 +162,7 @@ tw_result tw_client_update(tw_client *client, uint64_t now_ns, tw_error *err) {
     for (tw_channel_event event; tw_endpoint_poll(client->endpoint, &event);)
         tw_client_handle(client, &event);
     if (client->leaving) tw_client_leave(client);
+    tw_client_update_stream(client);
     tw_client_advance(client);
     tw_endpoint_flush(client->endpoint);
     client->updating = false;
@@ -200,10 +202,6 @@ tw_player tw_client_player(const tw_client *client) {
 
 uint32_t tw_client_tick_rate(const tw_client *client) {
     return client->tick_rate;
-}
-
-tw_ticket tw_client_ticket(const tw_client *client) {
-    return client->ticket;
 }
 
 const void *tw_client_level(const tw_client *client, size_t *out_size) {

@@ -4,7 +4,8 @@
 #define TW_CLIENT_CLIENT_STATE_H
 
 #include "base/memory.h"
-#include "channel/channel.h"
+#include "base/rate_limiter.h"
+#include "channel/stream.h"
 #include "clock.h"
 #include "display/display.h"
 #include "inputs.h"
@@ -61,6 +62,8 @@ struct tw_client {
     bool leaving; /* it may have been asked to before there was a connection to close */
     tw_ending ending;
     tw_buffer message; /* for one that is being written */
+    tw_stream stream;  /* its reliable messages and events */
+    tw_rate_limiter resend_rate;
 
     tw_schema *received_schema; /* of a client that has none of its own */
     tw_layout *layout;
@@ -69,7 +72,7 @@ struct tw_client {
 
     tw_player player; /* these come with the welcome */
     uint32_t tick_rate, send_rate;
-    tw_ticket ticket;
+    uint8_t ticket[TW_TICKET_SIZE];
     tw_receiver *receiver;
 
     bool has_level;
@@ -122,7 +125,12 @@ tw_result tw_client_start_play(tw_client *client, uint32_t window, tw_error *err
 void tw_client_restart_play(tw_client *client);
 void tw_client_advance(tw_client *client);
 
+/* ticket.c */
+tw_result tw_client_use_ticket(tw_client *client, const tw_ticket *ticket, tw_error *err);
+
 /* send.c */
+/* Takes the server's ack, and sends again some of the messages that it has missed. */
+void tw_client_update_stream(tw_client *client);
 /* Sends the snapshot ack and the unacknowledged inputs, if they are due. */
 void tw_client_send_input_packet(tw_client *client, bool sends_inputs);
 

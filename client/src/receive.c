@@ -53,7 +53,12 @@ static tw_result read_welcome(tw_client *client, tw_cursor *in, tw_error *err) {
     client->player = welcome.player;
     client->tick_rate = welcome.tick_rate;
     client->send_rate = welcome.send_rate;
-    memcpy(client->ticket.bytes, welcome.ticket, sizeof client->ticket.bytes);
+    /* With another ticket it is a new player, and the old one has left. */
+    if (!tw_same_secret(client->ticket, welcome.ticket, sizeof client->ticket))
+        tw_stream_free(&client->stream);
+    memcpy(client->ticket, welcome.ticket, sizeof client->ticket);
+    client->stream.last_number = TW_MAX(client->stream.last_number, welcome.last_message);
+    tw_stream_restart(&client->stream, client->connection);
 
     tw_receiver_desc receiver = {
         .layout = client->layout,
@@ -146,12 +151,15 @@ static tw_result read_level(tw_client *client, tw_cursor *in, tw_error *err) {
 
 /* ---- Events ---- */
 
-static tw_result read_events(tw_client *client, tw_cursor *in, tw_error *err) {
+static tw_result read_events(tw_client *client, tw_cursor *in, bool reliable, tw_error *err) {
     tw_batch_head head = tw_batch_head_read(in);
-    if (!in->failed && head.epoch != client->epoch) return TW_OK;
+    bool of_this_world = head.epoch == client->epoch;
+    bool is_new = reliable ? tw_stream_accept(&client->stream, client->connection) : of_this_world;
+    if (!in->failed && !is_new) return TW_OK;
 
     for (tw_wire_event wire; tw_wire_event_read(&client->codec, in, &wire);) {
         if (wire.age > head.tick) return malformed("an event from before tick 0", err);
+        if (!of_this_world) tw_clear_references(wire.part->type, client->codec.value);
         tw_event event = {.type = wire.part->id, .value = wire.value, .tick = head.tick - wire.age};
         if (wire.is_private) event.audience = tw_to_player(client->player);
         client->stats.events_received++;
@@ -187,7 +195,11 @@ static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
     if (kind == TW_MESSAGE_SCHEMA) return read_schema(client, in, err);
     if (kind == TW_MESSAGE_WELCOME && client->schema_agreed) return read_welcome(client, in, err);
     if (kind == TW_MESSAGE_LEVEL && client->receiver) return read_level(client, in, err);
-    if (kind == TW_MESSAGE_EVENTS && client->has_level) return read_events(client, in, err);
+    if (kind == TW_MESSAGE_EVENTS && client->receiver) return read_events(client, in, true, err);
+    if (kind == TW_MESSAGE_SEQUENCE && client->receiver)
+        return tw_stream_read_sequence(&client->stream, in)
+                   ? TW_OK
+                   : malformed("a malformed sequence number", err);
     if (kind == TW_MESSAGE_PREDICTED && client->has_level && client->codec.shares_prediction)
         return read_predicted(client, in, err);
     if (kind == TW_MESSAGE_CODEBOOK && client->receiver)
@@ -204,7 +216,7 @@ static tw_result read_bundle(tw_client *client, tw_cursor *in, tw_error *err) {
     if (client->codec.relays_inputs) relayed.data = tw_take_blob(in, &relayed.size);
     if (in->failed) return malformed("a malformed bundle", err);
 
-    tw_result result = events.size ? read_events(client, &events, err) : TW_OK;
+    tw_result result = events.size ? read_events(client, &events, false, err) : TW_OK;
     if (result == TW_OK && (in->at < in->size || !relayed.size))
         result = read_snapshot(client, in, input_ack, exact, err);
     return result == TW_OK && relayed.size ? read_relayed(client, &relayed, err) : result;
@@ -214,7 +226,7 @@ static tw_result read_datagram(tw_client *client, uint32_t kind, tw_cursor *in, 
     /* Those of a world are sent once the client is ready for it, so this one is of an older. */
     if (client->state != TW_CLIENT_PLAYING) return TW_OK;
 
-    if (kind == TW_DATAGRAM_EVENTS) return read_events(client, in, err);
+    if (kind == TW_DATAGRAM_EVENTS) return read_events(client, in, false, err);
     if (kind == TW_DATAGRAM_BUNDLE) return read_bundle(client, in, err);
 
     bool has_ack = kind == TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK;

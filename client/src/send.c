@@ -7,6 +7,9 @@
 /* An ack waits to share a datagram with an input, but no longer than this. */
 enum { MAX_UNACKED_TICKS = 2 };
 
+/* The rate leaves the game most of a server's default limit on messages. */
+enum { MAX_HELD_BYTES = 1 << 20, RESENDS_PER_SECOND = 200 };
+
 void tw_client_send_input_packet(tw_client *client, bool sends_inputs) {
     bool has_input = client->inputs.has_unsent;
     bool can_wait = sends_inputs && !has_input && client->unacked_ticks < MAX_UNACKED_TICKS;
@@ -36,6 +39,7 @@ void tw_client_ready(tw_client *client) {
 
     tw_buffer *message = begin_message(client, TW_MESSAGE_READY);
     tw_put_varint(message, client->epoch);
+    tw_put_varint(message, client->stream.lost);
     if (client->codec.shares_prediction) tw_put_uint(message, 0, 1);
     if (message->failed) {
         tw_client_close(client, TW_REASON_MEMORY, NULL);
@@ -43,10 +47,20 @@ void tw_client_ready(tw_client *client) {
     }
     tw_connection_send_message(client->connection, message->data, message->size);
     client->state = TW_CLIENT_PLAYING;
+    /* The server has passed over whatever came while it took the client to be loading. */
+    tw_stream_restart(&client->stream, client->connection);
+}
+
+void tw_client_update_stream(tw_client *client) {
+    if (client->state != TW_CLIENT_PLAYING) return;
+    tw_stream_trim(&client->stream, client->connection);
+    while (tw_stream_has_unsent(&client->stream) &&
+           tw_rate_limiter_take(&client->resend_rate, client->now_ns, 1, RESENDS_PER_SECOND))
+        tw_stream_send(&client->stream, client->connection, 1);
 }
 
 tw_result tw_client_send(tw_client *client, tw_type_id event, const void *value, tw_error *err) {
-    if (client->state != TW_CLIENT_PLAYING)
+    if (client->state != TW_CLIENT_PLAYING || client->leaving)
         return tw_fail(err, TW_ERR_CLOSED, "the client is not playing");
     const tw_part *part = tw_layout_part(client->layout, event);
     if (!part || part->type->role != TW_ROLE_EVENT || !(part->flags & TW_FROM_CLIENT))
@@ -62,10 +76,17 @@ tw_result tw_client_send(tw_client *client, tw_type_id event, const void *value,
     /* A datagram has its kind in its seal, and so leaves out the message's first byte. */
     tw_connection *connection = client->connection;
     if (part->flags & TW_UNRELIABLE &&
-        message->size <= tw_connection_get_info(connection)->max_datagram)
+        message->size <= tw_connection_get_info(connection)->max_datagram) {
         tw_connection_send_datagram(connection, TW_DATAGRAM_EVENTS, message->data + 1,
                                     message->size - 1);
-    else
-        tw_connection_send_message(connection, message->data, message->size);
+        return TW_OK;
+    }
+
+    tw_reason refusal =
+        tw_stream_add(&client->stream, message->data, message->size, MAX_HELD_BYTES);
+    if (refusal == TW_REASON_MEMORY) return tw_no_memory(err);
+    if (refusal) return tw_fail(err, TW_ERR_LIMIT, "too many messages are waiting to be sent");
+    /* This one, or the oldest of a backlog, which thus never grows. */
+    tw_stream_send(&client->stream, connection, 1);
     return TW_OK;
 }

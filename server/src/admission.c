@@ -76,7 +76,9 @@ static tw_reason check_admission(tw_server *server, const tw_connection *connect
     return TW_REASON_REFUSED;
 }
 
-static bool send_welcome(tw_server *server, const tw_player_slot *slot, tw_connection *connection) {
+enum { MESSAGE_NUMBER_BITS = 36 };
+
+static bool send_welcome(tw_server *server, tw_player_slot *slot, tw_connection *connection) {
     tw_welcome welcome = {
         .player = slot->id,
         .tick_rate = server->desc.tick_rate,
@@ -84,6 +86,9 @@ static bool send_welcome(tw_server *server, const tw_player_slot *slot, tw_conne
         .window = server->window,
         .game_version = server->game_version,
         .game_version_size = strlen(server->game_version),
+        /* Each client has a range of its own, so not even a stale ticket makes one reuse a number.
+         */
+        .last_message = (uint64_t)slot->welcomes++ << MESSAGE_NUMBER_BITS,
     };
     memcpy(welcome.ticket, slot->ticket, sizeof welcome.ticket);
 
@@ -115,7 +120,7 @@ static void admit_reconnect(tw_server *server, tw_player_slot *slot, tw_connecti
                             const char *name) {
     tw_reconnect *attempt = tw_reconnect_add(server, slot, connection, name);
     if (send_welcome(server, slot, connection))
-        tw_load_start(server, &attempt->load, connection);
+        tw_reconnect_start_loading(server, slot, attempt);
     else
         tw_reconnect_close(server, slot, attempt, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
 }

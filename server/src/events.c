@@ -229,7 +229,7 @@ static void find_events(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
     for (uint32_t i = 0; i < viewer->group_count; i++)
         look_up(fanout, TW_REACH_GROUP, viewer->groups[i], found);
     if (fanout->has_near) find_near(fanout, viewer, found);
-    if (!fanout->has_viewers) return;
+    if (!fanout->has_viewers || !client->view) return;
 
     enum { BATCH = 256 };
     const tw_view *view = client->view;
@@ -258,8 +258,9 @@ static void add_reliable(const tw_event_fanout *fanout, tw_buffer *batch, const 
 
 static bool send_reliable(const tw_event_client *client, tw_buffer *batch) {
     bool whole = !batch->failed;
-    if (whole && batch->size > 0)
-        tw_connection_send_message(client->connection, batch->data, batch->size);
+    if (whole && batch->size > 0 && !*client->fault)
+        *client->fault =
+            tw_stream_add(client->stream, batch->data, batch->size, client->max_held_bytes);
     tw_buffer_clear(batch);
     return whole;
 }
@@ -275,10 +276,10 @@ bool tw_fanout_collect(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
         const uint8_t *bytes = fanout->bytes.data + event->offset;
         if (event->unreliable) {
             tw_queued_event queued = {fanout->tick, (uint32_t)event->size, event->source};
-            tw_event_queue_add(client->queue, queued, bytes);
+            if (client->queue) tw_event_queue_add(client->queue, queued, bytes);
         } else {
             add_reliable(fanout, &scratch->reliable, bytes, event->size, 0);
-            client->queue->sent++;
+            if (client->queue) client->queue->sent++;
         }
     }
     return send_reliable(client, &scratch->reliable);

@@ -8,6 +8,7 @@
 #define TW_SERVER_EVENTS_H
 
 #include "bitset.h"
+#include "channel/stream.h"
 #include "event_queue.h"
 #include "interest/view.h"
 #include "proto/messages.h"
@@ -76,17 +77,21 @@ void tw_event_scratch_free(tw_event_scratch *scratch);
 typedef struct tw_event_client {
     const tw_viewer *viewer;
     uint32_t team;
-    const tw_view *view;
+    const tw_view *view;        /* NULL while it is loading or away */
     const tw_entity *destroyed; /* in this tick, while in its view */
     uint32_t destroyed_count;
 
+    tw_stream *stream; /* for its reliable events */
+    size_t max_held_bytes;
+    tw_reason *fault; /* set if the stream cannot take them */
+
     tw_connection *connection;
     uint32_t max_datagram;
-    tw_event_queue *queue;
+    tw_event_queue *queue; /* NULL leaves out the unreliable ones */
 } tw_event_client;
 
 /* These two are false when memory is short. */
-/* Sends a client its reliable events of the tick, and queues the others. */
+/* Adds a client's reliable events of the tick to its stream, and queues the others. */
 bool tw_fanout_collect(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
                        const tw_event_client *client, tw_event_scratch *scratch);
 /* Empties its queue into `packets`, as far as the bandwidth allows. A lone batch is left in

@@ -5,7 +5,7 @@ void tw_server_drop_banned(tw_server *server) {
     for (uint32_t i = server->players.count; i-- > 0;) {
         tw_player_slot *slot = server->players.by_id[i];
         const char *message = tw_endpoint_ban_message(server->endpoint, slot->id, slot->address);
-        if (message) tw_slot_drop(server, slot, TW_REASON_BANNED, message);
+        if (message) tw_server_remove_players(server, slot, TW_REASON_BANNED, message);
     }
 }
 

@@ -7,7 +7,7 @@
 #define TW_SERVER_PLAYER_TABLE_H
 
 #include "bandwidth.h"
-#include "channel/channel.h"
+#include "channel/stream.h"
 #include "event_queue.h"
 #include "input_buffer.h"
 #include "interest/view.h"
@@ -17,8 +17,7 @@ typedef struct tw_session {
     tw_connection *connection;
     tw_sender *sender;
     uint32_t max_datagram;
-    bool playing;       /* it has loaded the present world */
-    bool out_of_memory; /* set on a job, which cannot drop it */
+    bool playing; /* it has loaded the present world */
 
     tw_view view;
     size_t edits_at; /* this tick's edits of it, in its worker's buffer */
@@ -51,6 +50,7 @@ enum { TW_MAX_RECONNECTS = 3 };
 typedef struct tw_reconnect {
     tw_connection *connection;
     tw_load load;
+    bool awaits_old_session; /* and has not been sent the level yet */
     char name[TW_HELLO_NAME_SIZE];
 } tw_reconnect;
 
@@ -62,9 +62,13 @@ typedef struct tw_player_slot {
     uint32_t budget;
     tw_viewer viewer;
     uint64_t morton_code;
+    tw_reason fault;         /* met where it could not be dropped, such as on a job */
+    tw_stream stream;        /* its reliable events and messages */
+    tw_buffer held_messages; /* that were taken out of a world, until it plays in the next */
 
     /* No tick reads these. */
     uint64_t away_since_ns;
+    uint32_t welcomes;       /* how many it has been sent */
     bool in_grace;           /* its session has ended in a way that earns a grace period */
     bool by_token;           /* its last session came in with one */
     uint32_t grace_renewals; /* since it was last ready */

@@ -36,6 +36,7 @@ tw_player_slot *tw_slot_add(tw_server *server, tw_player player, bool spectator)
     if (!slot) return NULL;
 
     slot->budget = server->desc.budget;
+    slot->stream.log.allocator = slot->held_messages.allocator = &server->desc.allocator;
     slot->viewer = (tw_viewer){.player = player, .spectator = spectator};
     /* The ticket stays the same, since a new one could be lost with the connection. */
     tw_random_secret(slot->ticket, sizeof slot->ticket);
@@ -45,6 +46,8 @@ tw_player_slot *tw_slot_add(tw_server *server, tw_player player, bool spectator)
 
 static void remove_slot(tw_server *server, tw_player_slot *slot) {
     server->roster_stale |= slot->in_roster;
+    tw_stream_free(&slot->stream);
+    tw_buffer_free(&slot->held_messages);
     tw_player_table_remove(&server->players, &server->desc.allocator, slot);
 }
 
@@ -117,6 +120,7 @@ void tw_slot_disconnect(tw_server *server, tw_player_slot *slot, tw_reason reaso
                         const char *message) {
     if (!slot->session) return;
 
+    tw_connection_cancel_shared(slot->session->connection, server->level);
     tw_connection_close(slot->session->connection, reason, message);
     tw_ending ending = {.reason = reason};
     tw_printable(message, ending.message, sizeof ending.message);
@@ -124,6 +128,7 @@ void tw_slot_disconnect(tw_server *server, tw_player_slot *slot, tw_reason reaso
 }
 
 void tw_slot_drop(tw_server *server, tw_player_slot *slot, tw_reason reason, const char *message) {
+    tw_slot_send_last_events(server, slot);
     while (slot->reconnect_count > 0)
         tw_reconnect_close(server, slot, &slot->reconnects[0], reason, message);
     tw_slot_disconnect(server, slot, reason, message);
@@ -207,6 +212,9 @@ void tw_slots_expire(tw_server *server, uint64_t step_ns) {
     for (uint32_t i = server->players.count; i-- > 0;) {
         tw_player_slot *slot = server->players.by_id[i];
         pace_loading(server, slot);
+        tw_slot_update_stream(slot);
+        if (slot->held_messages.size && tw_playing_session(slot))
+            tw_slot_post_held_messages(server, slot);
         if (slot->session && stopped_acknowledging(server, slot->session)) {
             tw_slot_disconnect(server, slot, TW_REASON_TIMEOUT,
                                "the client has stopped acknowledging snapshots");
@@ -240,8 +248,8 @@ tw_result tw_server_kick(tw_server *server, tw_player player, const char *messag
     tw_player_slot *slot;
     tw_result result = tw_slot_require(&server->players, player, &slot, err);
     if (result == TW_OK)
-        tw_slot_drop(server, slot, TW_REASON_KICKED,
-                     message && *message ? message : "kicked from the server");
+        tw_server_remove_players(server, slot, TW_REASON_KICKED,
+                                 message && *message ? message : "kicked from the server");
     return result;
 }
 

@@ -46,7 +46,7 @@ static violation read_input_packet(tw_server *server, tw_player_slot *slot, cons
 }
 
 /* A client's batch holds one event, so that the limit on its messages is one on its events too. */
-static violation read_event(tw_server *server, tw_player_slot *slot, tw_cursor *in) {
+static violation read_event(tw_server *server, tw_player_slot *slot, tw_cursor *in, bool reliable) {
     tw_batch_head head = tw_batch_head_read(in);
     tw_wire_event event;
     if (!tw_wire_event_read(&server->codec, in, &event) || in->at != in->size)
@@ -55,11 +55,17 @@ static violation read_event(tw_server *server, tw_player_slot *slot, tw_cursor *
         return malformed("the client sent an event that is not marked from_client");
 
     tw_session *session = slot->session;
-    if (head.epoch != server->epoch || !session->playing || slot->viewer.spectator) return none;
+    /* A client sends its unacknowledged messages again once it is ready. */
+    if (!session->playing) return none;
+    bool is_new = reliable ? tw_stream_accept(&slot->stream, session->connection)
+                           : head.epoch == server->epoch;
+    if (!is_new || slot->viewer.spectator) return none;
     if (tw_server_is_muted(server, slot->id)) return none;
     if (++session->messages_waiting > MAX_MESSAGES_WAITING)
         return (violation){TW_REASON_FLOOD, "the client sent too many messages for one tick"};
 
+    if (slot->held_messages.size) tw_slot_post_held_messages(server, slot);
+    if (head.epoch != server->epoch) tw_clear_references(event.part->type, server->codec.value);
     tw_event message = {.type = event.part->id, .value = event.value, .sender = slot->id};
     if (tw_event_post(server->desc.world, &message) != TW_OK)
         return (violation){TW_REASON_MEMORY, TW_OUT_OF_MEMORY};
@@ -70,16 +76,26 @@ static violation read_event(tw_server *server, tw_player_slot *slot, tw_cursor *
 /* `attempt` is NULL for the slot's own session. */
 static violation read_ready(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt,
                             tw_cursor *in) {
-    uint64_t epoch = tw_take_varint(in);
+    uint64_t epoch = tw_take_varint(in), lost = tw_take_varint(in);
     bool predicts = server->codec.shares_prediction && tw_take_uint(in, 1);
     if (in->failed) return malformed("the client sent a malformed message");
     if (epoch != server->epoch || (!attempt && slot->session->playing)) return none;
 
     if (attempt && !tw_reconnect_finish(server, slot, attempt))
         return (violation){TW_REASON_MEMORY, TW_OUT_OF_MEMORY};
+    if (lost > slot->stream.received) {
+        tw_slot_drop(server, slot, TW_REASON_BACKLOG,
+                     "the player sent too many messages during the outage to return");
+        return none;
+    }
     tw_slot_finish_loading(server, slot);
     slot->session->view.predicts = predicts && !slot->viewer.spectator;
     return none;
+}
+
+static violation read_sequence(tw_player_slot *slot, tw_cursor *in) {
+    bool valid = tw_stream_read_sequence(&slot->stream, in);
+    return valid ? none : malformed("the client sent a malformed message");
 }
 
 static violation read_data(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt,
@@ -87,11 +103,12 @@ static violation read_data(tw_server *server, tw_player_slot *slot, tw_reconnect
     if (event->kind == TW_CHANNEL_DATAGRAM) {
         if (attempt) return none; /* it has overtaken the READY message */
         if (event->tag == TW_DATAGRAM_INPUT) return read_input_packet(server, slot, in);
-        if (event->tag == TW_DATAGRAM_EVENTS) return read_event(server, slot, in);
+        if (event->tag == TW_DATAGRAM_EVENTS) return read_event(server, slot, in, false);
     } else {
         uint64_t kind = tw_take_uint(in, 1);
         if (kind == TW_MESSAGE_READY) return read_ready(server, slot, attempt, in);
-        if (kind == TW_MESSAGE_EVENTS) return attempt ? none : read_event(server, slot, in);
+        if (kind == TW_MESSAGE_EVENTS) return attempt ? none : read_event(server, slot, in, true);
+        if (kind == TW_MESSAGE_SEQUENCE) return attempt ? none : read_sequence(slot, in);
     }
     return malformed("the client sent a message of an unknown kind");
 }

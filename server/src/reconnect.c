@@ -1,5 +1,5 @@
 /* Reconnects. The client is the one to find that its schema or version is wrong, so a reconnect
- * takes over its slot only once it is ready. Until then it disturbs nobody. */
+ * takes over its slot only once it is ready. Until then the old session plays on. */
 #include "server_state.h"
 
 static const char REPLACED[] = "the same player connected again";
@@ -29,6 +29,7 @@ static void forget(tw_player_slot *slot, tw_reconnect *attempt) {
 
 void tw_reconnect_close(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt,
                         tw_reason reason, const char *message) {
+    tw_connection_cancel_shared(attempt->connection, server->level);
     tw_connection_close(attempt->connection, reason, message);
     tw_slot_log(server, slot, "reconnect_failed", reason, "failed to return: ", message);
     forget(slot, attempt);
@@ -45,6 +46,7 @@ bool tw_reconnect_finish(tw_server *server, tw_player_slot *slot, tw_reconnect *
 
     tw_slot_disconnect(server, slot, TW_REASON_REPLACED, REPLACED);
     tw_slot_connect(server, slot, session, ready.name);
+    tw_stream_restart(&slot->stream, session->connection);
     tw_slot_log(server, slot, "reconnect", TW_REASON_NONE, "returned from ", slot->address);
     return true;
 }

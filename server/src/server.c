@@ -152,12 +152,17 @@ static void release_world(tw_server *server) {
     if (tw_world_host(server->desc.world) == server) tw_world_set_host(server->desc.world, NULL);
 }
 
+static void before_copy(void *host) {
+    tw_server_save_events(host, false);
+}
+
 static void adopt_world(tw_server *server, tw_world *world) {
     if (tw_world_tick(world) < server->frame_tick) tw_world_set_tick(world, server->frame_tick);
     bool same_world = world == server->desc.world;
     release_world(server);
     server->desc.world = world;
     tw_world_set_host(world, server);
+    tw_world_tick_watch(world)->before_copy = before_copy;
     server->input_tick = tw_world_tick(world);
     tw_server_restart_roster(server, same_world);
     tw_server_reserve_owner_ids(server);
@@ -286,6 +291,7 @@ tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *le
     if (result == TW_OK) result = tw_world_require_idle(world, "give a world to a server", err);
     if (result != TW_OK) return result;
     if (!tw_server_reserve_rejoining(server, world)) return tw_no_memory(err);
+    tw_server_save_events(server, world == server->desc.world);
     result = replace_level(server, server->epoch + 1, level, size, err);
     if (result != TW_OK) return result;
 
@@ -318,9 +324,8 @@ void tw_server_close(tw_server *server, const char *message) {
     server->closed = true;
     tw_copy_text(server->closing_message, sizeof server->closing_message,
                  message && *message ? message : "the match ended");
-    while (server->players.count > 0)
-        tw_slot_drop(server, server->players.by_id[server->players.count - 1], TW_REASON_SHUTDOWN,
-                     server->closing_message);
+    if (server->players.count > 0)
+        tw_server_remove_players(server, NULL, TW_REASON_SHUTDOWN, server->closing_message);
 }
 
 bool tw_server_closed(const tw_server *server) {

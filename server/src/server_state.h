@@ -114,7 +114,9 @@ bool tw_server_is_token_id(const tw_server *server, tw_player player);
 void tw_server_reserve_owner_ids(tw_server *server);
 
 /* loading.c */
-void tw_load_start(const tw_server *server, tw_load *load, tw_connection *connection);
+/* Sends a reconnect the level, unless it has to wait for the old session's last ack. */
+void tw_reconnect_start_loading(const tw_server *server, tw_player_slot *slot,
+                                tw_reconnect *attempt);
 /* Sends the level to its session and its reconnects. */
 void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot);
 /* Sends them no more of the present level. */
@@ -133,6 +135,26 @@ void tw_reconnect_close(tw_server *server, tw_player_slot *slot, tw_reconnect *a
 /* Makes it the session, in place of any other and of older reconnects. False when memory is short.
  */
 bool tw_reconnect_finish(tw_server *server, tw_player_slot *slot, tw_reconnect *attempt);
+
+/* delivery.c */
+/* Adds the world's outgoing events from `first` up to `end` to the fan-out. `for_all` says that
+ * this is their one sending: they are recorded, and if memory is short every player has to go. */
+tw_result tw_server_gather_events(tw_server *server, uint32_t first, uint32_t end, bool for_all,
+                                  tw_error *err);
+tw_event_client tw_slot_event_client(const tw_server *server, tw_player_slot *slot);
+/* Sends what its stream holds, unless that has to wait. A job may call it. */
+void tw_slot_send_events(tw_player_slot *slot);
+/* The same, after taking its session's ack. */
+void tw_slot_update_stream(tw_player_slot *slot);
+/* Sends what its stream holds even to a client that is loading, since it is about to be closed. */
+void tw_slot_send_last_events(const tw_server *server, tw_player_slot *slot);
+/* Drops one slot, or all for NULL, after the events that the game has emitted for it so far. */
+void tw_server_remove_players(tw_server *server, tw_player_slot *only, tw_reason reason,
+                              const char *message);
+/* Before the world starts over: sends the events, and holds the messages, that would be lost. With
+ * `world_goes_on` the events of its next tick stay in it. */
+void tw_server_save_events(tw_server *server, bool world_goes_on);
+void tw_slot_post_held_messages(const tw_server *server, tw_player_slot *slot);
 
 /* receive.c */
 void tw_server_receive(tw_server *server, uint64_t now_ns);

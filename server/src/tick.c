@@ -24,35 +24,6 @@ static bool next_outgoing(const tw_world *world, uint32_t *cursor, tw_event *out
     return false;
 }
 
-/* Encodes and records the outgoing events. */
-static tw_result gather_events(tw_server *server, tw_error *err) {
-    tw_event_fanout *fanout = &server->fanout;
-    tw_event event;
-    for (uint32_t cursor = 0; next_outgoing(server->desc.world, &cursor, &event);) {
-        tw_wire_event wire = {
-            .part = tw_layout_part(server->layout, event.type),
-            .value = event.value,
-            .is_private = tw_audience_is_private(&event.audience),
-            .age = event.tick < fanout->tick ? fanout->tick - event.tick : 0,
-        };
-        if (!wire.part) continue;
-
-        if (!tw_fanout_add(fanout, &server->codec, &wire, &event, server->clamps))
-            return tw_no_memory(err);
-        tw_server_record_event(server, &event);
-    }
-    return tw_fanout_sort(fanout) ? TW_OK : tw_no_memory(err);
-}
-
-/* A reliable event that cannot be sent would leave a gap that no client could see. */
-static void fail_all_sessions(tw_server *server) {
-    tw_fanout_clear(&server->fanout);
-    for (uint32_t i = 0; i < server->players.count; i++) {
-        tw_session *session = tw_playing_session(server->players.by_id[i]);
-        if (session) session->out_of_memory = true;
-    }
-}
-
 /* Makes the world's frame, records it, and readies senders and views for it. */
 static void capture(tw_server *server, outcome *first) {
     tw_world *world = server->desc.world;
@@ -112,8 +83,8 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     tw_tick_watch *watch = tw_world_tick_watch(server->desc.world);
     bool has_events = watch->events_unsent && (is_new || fresh_events);
     watch->events_unsent = false;
-    if (has_events && !succeeded(first, gather_events(server, first->err)))
-        fail_all_sessions(server);
+    uint32_t past = tw_world_past_event_count(server->desc.world);
+    if (has_events) succeeded(first, tw_server_gather_events(server, 0, past, true, first->err));
     tw_phase_end(server, TW_PHASE_INTEREST);
 
     if (is_new) capture(server, first);

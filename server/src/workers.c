@@ -26,8 +26,9 @@ typedef bool session_step(const broadcast *job, tw_worker *worker, tw_player_slo
 
 struct broadcast {
     tw_server *server;
-    const tw_frame *frame; /* NULL when only reliable events are sent */
-    session_step *step;    /* false when memory is short */
+    const tw_frame *frame;      /* NULL when only reliable events are sent */
+    session_step *step;         /* false when memory is short */
+    session_step *waiting_step; /* for a slot that is loading or away; may be NULL */
     bool repeats;
 };
 
@@ -50,17 +51,6 @@ static bool update_view(const broadcast *job, tw_worker *worker, tw_player_slot 
     return !worker->edits.failed;
 }
 
-static tw_event_client event_client(tw_player_slot *slot) {
-    tw_session *session = slot->session;
-    return (tw_event_client){
-        .viewer = &slot->viewer,
-        .view = &session->view,
-        .connection = session->connection,
-        .max_datagram = session->max_datagram,
-        .queue = &session->events,
-    };
-}
-
 static bool update_view_and_find_events(const broadcast *job, tw_worker *worker,
                                         tw_player_slot *slot) {
     const tw_server *server = job->server;
@@ -71,13 +61,17 @@ static bool update_view_and_find_events(const broadcast *job, tw_worker *worker,
         tw_viewer_move(&slot->viewer, &server->aoi);
     if (fanout->event_count == 0) return true;
 
-    tw_event_client client = event_client(slot);
-    const tw_player_info *player =
-        fanout->has_teams && slot->in_roster ? tw_player_find(server->desc.world, slot->id) : NULL;
-    client.team = player ? player->team : 0;
+    tw_event_client client = tw_slot_event_client(server, slot);
     client.destroyed = worker->view_scratch.destroyed;
     client.destroyed_count = job->frame ? worker->view_scratch.destroyed_count : 0;
     return tw_fanout_collect(fanout, &server->aoi, &client, &worker->event_scratch);
+}
+
+static bool hold_events(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
+    const tw_server *server = job->server;
+    if (server->fanout.event_count == 0) return true;
+    tw_event_client client = tw_slot_event_client(server, slot);
+    return tw_fanout_collect(&server->fanout, &server->aoi, &client, &worker->event_scratch);
 }
 
 static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
@@ -103,7 +97,7 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_s
         return false;
 
     tw_event_scratch *events = &worker->event_scratch;
-    tw_event_client client = event_client(slot);
+    tw_event_client client = tw_slot_event_client(server, slot);
     bool whole =
         session->events.count == 0 ||
         tw_fanout_flush(&server->fanout, &client, &session->bandwidth, events, &worker->packets);
@@ -135,10 +129,12 @@ static void step_sessions(void *context, uint32_t worker) {
     for (uint64_t i = first; i < end; i++) {
         tw_player_slot *const *slots = server->players.by_position + i;
         prefetch_ahead(job, slots, (uint32_t)(end - i));
-        tw_session *session = tw_playing_session(*slots);
+        tw_player_slot *slot = *slots;
+        session_step *step = tw_playing_session(slot) ? job->step : job->waiting_step;
+        if (!step || slot->fault) continue;
 
-        if (session && !session->out_of_memory)
-            session->out_of_memory = !job->step(job, &server->workers[worker], *slots);
+        if (!step(job, &server->workers[worker], slot)) slot->fault = TW_REASON_MEMORY;
+        if (tw_stream_has_unsent(&slot->stream)) tw_slot_send_events(slot);
     }
 }
 
@@ -162,9 +158,10 @@ static void send_to_all(tw_server *server, const tw_frame *frame, bool repeats) 
     if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0)
         tw_player_table_sort(&server->players, &server->aoi);
 
-    broadcast job = {server, frame, update_view_and_find_events, repeats};
+    broadcast job = {server, frame, update_view_and_find_events, hold_events, repeats};
     run_workers(&job, step_sessions, TW_PHASE_INTEREST);
     job.step = encode_snapshot;
+    job.waiting_step = NULL;
     if (frame)
         tw_input_relay_update(&server->relay, &server->codec, server->desc.world, server->epoch,
                               &server->players);
@@ -174,8 +171,11 @@ static void send_to_all(tw_server *server, const tw_frame *frame, bool repeats) 
     for (uint32_t i = 0; i < server->worker_count; i++) send_packets(&server->workers[i]);
     for (uint32_t i = server->players.count; i-- > 0;) {
         tw_player_slot *slot = server->players.by_id[i];
-        if (slot->session && slot->session->out_of_memory)
-            tw_slot_drop(server, slot, TW_REASON_MEMORY, TW_OUT_OF_MEMORY);
+        if (slot->fault)
+            tw_slot_drop(server, slot, slot->fault,
+                         slot->fault == TW_REASON_MEMORY
+                             ? TW_OUT_OF_MEMORY
+                             : "too many events were waiting to be sent");
     }
     tw_endpoint_flush(server->endpoint);
     tw_phase_end(server, TW_PHASE_SEND);

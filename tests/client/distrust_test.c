@@ -54,7 +54,7 @@ static void expect_end(visit *v, tw_reason reason, const char *words) {
 }
 
 TEST(messages_out_of_turn_end_the_connection) {
-    for (tw_message_kind kind = TW_MESSAGE_EVENTS; kind <= TW_MESSAGE_READY; kind++) {
+    for (tw_message_kind kind = TW_MESSAGE_EVENTS; kind <= TW_MESSAGE_SEQUENCE; kind++) {
         if (kind == TW_MESSAGE_SCHEMA) continue;
         visit *v = start(&yard_schema);
         raw_peer_send_message(v->server, kind);

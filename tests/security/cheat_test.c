@@ -23,7 +23,7 @@ static void read_message(cheater *self, tw_cursor message) {
     if (kind != TW_MESSAGE_LEVEL) return;
 
     self->epoch = (uint32_t)tw_take_varint(&message);
-    const uint8_t ready[] = {TW_MESSAGE_READY, (uint8_t)self->epoch};
+    const uint8_t ready[] = {TW_MESSAGE_READY, (uint8_t)self->epoch, 0};
     tw_connection_send_message(self->connection, ready, sizeof ready);
 }
 

@@ -95,6 +95,7 @@ raw_peer *raw_peer_join(server_fixture *f) {
     assert_non_null(r->connection);
 
     tw_put_varint(&r->buffer, 0);
+    tw_put_varint(&r->buffer, 0);
     raw_peer_send_message(r, TW_MESSAGE_READY);
     raw_peer_run(r, f, 2);
     return r;

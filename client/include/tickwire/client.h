@@ -21,7 +21,8 @@ TW_BEGIN_API
 /* A reconnect token: a secret that lets its holder return as the same player. Zeroed, it is none.
  */
 typedef struct tw_ticket {
-    uint8_t bytes[32];
+    uint8_t bytes[32];   /* the secret itself, which stays the same while the player does */
+    uint8_t state[8160]; /* private: which events have arrived, and the unacknowledged messages */
 } tw_ticket;
 
 typedef struct tw_client_desc {
@@ -57,7 +58,8 @@ typedef struct tw_client_desc {
 tw_result tw_client_create(const tw_client_desc *desc, tw_client **out, tw_error *err);
 /* The server is told once, and a recording is finished with any failure logged. */
 void tw_client_destroy(tw_client *client);
-/* Leaves in a way that survives loss: go on updating until the client has ended. */
+/* Leaves in a way that survives loss: go on updating until the client has ended, which it does once
+ * the server has its last messages, or has been silent for two seconds. */
 void tw_client_leave(tw_client *client);
 
 /* Receives, brings the mirror up to date, and sends. Once the connection has ended, for whatever
@@ -110,7 +112,9 @@ tw_world *tw_client_mirror(const tw_client *client);
 /* These are zero until it is connected. */
 tw_player tw_client_player(const tw_client *client);
 uint32_t tw_client_tick_rate(const tw_client *client);
-/* Until it is connected, the descriptor's: a try to return that fails hands it on to the next. */
+/* Take it when you make the next client: it says how far this one has got, so that the next misses
+ * and repeats no reliable event or message. Until a client is connected it is the descriptor's, so
+ * a try to return that fails hands it on. */
 tw_ticket tw_client_ticket(const tw_client *client);
 
 /* The present world's level data, until the next level arrives. NULL before the first. */
@@ -124,8 +128,9 @@ void tw_client_ready(tw_client *client);
 tw_result tw_client_set_input(tw_client *client, tw_type_id input, const void *value);
 
 /* Sends a `from_client` event (any other type is TW_ERR_ARGUMENT), which the server's systems find
- * among their next tick's events. Fails with TW_ERR_CLOSED unless the client is playing. A
- * spectator's is ignored, as is one that a change of world overtakes. */
+ * among their next tick's events. A reliable one arrives exactly once, or the player has left.
+ * Fails with TW_ERR_CLOSED unless the client is playing, and with TW_ERR_LIMIT while a mebibyte of
+ * messages is unacknowledged. A spectator's is ignored. */
 tw_result tw_client_send(tw_client *client, tw_type_id event, const void *value, tw_error *err);
 
 /* Records the events, and the mirror after each tick applied, marking the complete ones. The client

@@ -71,6 +71,7 @@ tw_result tw_world_copy(tw_world *to, const tw_world *from, tw_error *err) {
     to->changes++;
     if (!reserve(to, from)) return tw_no_memory(err);
 
+    if (to->watch.before_copy) to->watch.before_copy(to->host);
     copy_stores(to, from);
     tw_directory_copy(&to->directory, &from->directory);
     for (uint32_t i = 0; i < tw_store_count(to); i++) tw_store_find_fast_ends(to, i);

@@ -3,6 +3,7 @@
 #include "state.h"
 
 #include "base/memory.h"
+#include "ecs/tick.h"
 
 static const tw_type *event_type(const tw_world *world, tw_type_id id) {
     if (!tw_is_type(world, id)) return NULL;
@@ -49,6 +50,18 @@ void tw_events_begin_tick(tw_event_queue *events) {
     }
     events->count -= events->seen;
     events->seen = 0;
+}
+
+void tw_world_drop_future_events(tw_world *world, bool (*test)(const tw_event *event)) {
+    tw_event_queue *events = &world->events;
+    uint32_t kept = events->seen;
+    for (uint32_t i = kept; i < events->count; i++) {
+        tw_event event = events->slots[i];
+        if (test(&event)) continue;
+        events->slots[i] = events->slots[kept];
+        events->slots[kept++] = event;
+    }
+    events->count = kept;
 }
 
 /* There is room for it. */

@@ -18,7 +18,7 @@ typedef enum tw_message_kind {
     TW_MESSAGE_WELCOME,  /* a tw_welcome */
     TW_MESSAGE_LEVEL,    /* a varint epoch, then the level data */
     TW_MESSAGE_CODEBOOK, /* a codebook */
-    TW_MESSAGE_READY,    /* from the client: a varint epoch */
+    TW_MESSAGE_READY,    /* from the client: a varint epoch, and its stream's `lost` */
     TW_MESSAGE_SEQUENCE, /* either way: the number of the next EVENTS message */
     TW_MESSAGE_PREDICTED /* a varint epoch, then edits of the prediction set */
 } tw_message_kind;
@@ -59,6 +59,7 @@ typedef struct tw_welcome {
     uint8_t ticket[TW_TICKET_SIZE];
     const char *game_version; /* not ended by a zero; when read, it points into the message */
     size_t game_version_size;
+    uint64_t last_message; /* the client numbers its own messages from after this */
 } tw_welcome;
 
 void tw_welcome_write(tw_buffer *out, const tw_welcome *welcome);
@@ -111,6 +112,10 @@ void tw_message_codec_free(tw_message_codec *codec);
 /* A struct of an input or event type, valid until the codec is next used. A float that is not
  * finite becomes its default, so that a client cannot bring one into the simulation. */
 const void *tw_message_unpack(tw_message_codec *codec, const tw_part *part, const uint32_t *lanes);
+
+/* Nulls the entities in a struct of that type, for one that outlives the world that they were in.
+ */
+void tw_clear_references(const tw_type *type, void *value);
 
 /* ---- Events, in batches ---- */
 

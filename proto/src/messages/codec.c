@@ -72,3 +72,10 @@ const void *tw_message_unpack(tw_message_codec *codec, const tw_part *part, cons
     }
     return codec->value;
 }
+
+void tw_clear_references(const tw_type *type, void *value) {
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        const tw_field *field = &type->fields[i];
+        if (field->kind == TW_KIND_ENTITY) memset((char *)value + field->offset, 0, field->size);
+    }
+}

@@ -48,6 +48,7 @@ void tw_welcome_write(tw_buffer *out, const tw_welcome *welcome) {
     tw_put_uint(out, welcome->window, 1);
     tw_put_bytes(out, welcome->ticket, sizeof welcome->ticket);
     tw_put_blob(out, welcome->game_version, welcome->game_version_size);
+    tw_put_varint(out, welcome->last_message);
 }
 
 bool tw_welcome_read(tw_cursor *in, tw_welcome *welcome) {
@@ -57,6 +58,7 @@ bool tw_welcome_read(tw_cursor *in, tw_welcome *welcome) {
     welcome->window = (uint32_t)tw_take_uint(in, 1);
     const uint8_t *ticket = tw_take_bytes(in, sizeof welcome->ticket);
     welcome->game_version = (const char *)tw_take_blob(in, &welcome->game_version_size);
+    welcome->last_message = tw_take_varint(in);
     if (in->failed) return false;
 
     memcpy(welcome->ticket, ticket, sizeof welcome->ticket);

@@ -41,8 +41,8 @@ static void hello_and_welcome_are_as_documented(void **state) {
     assert_memory_equal(f->out.data, hello, sizeof hello);
 
     tw_buffer_clear(&f->out);
-    tw_welcome_write(&f->out, &(tw_welcome){300, 60, 20, 32, {9}, "v", 1});
-    const uint8_t welcome[] = {0xAC, 2, 60, 0, 20, 0, 32, 9, [39] = 1, 'v'};
+    tw_welcome_write(&f->out, &(tw_welcome){300, 60, 20, 32, {9}, "v", 1, 5});
+    const uint8_t welcome[] = {0xAC, 2, 60, 0, 20, 0, 32, 9, [39] = 1, 'v', 5};
     assert_int_equal(f->out.size, sizeof welcome);
     assert_memory_equal(f->out.data, welcome, sizeof welcome);
 }

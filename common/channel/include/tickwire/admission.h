@@ -50,7 +50,7 @@ typedef struct tw_limits {
     uint32_t messages_per_second; /* datagrams and reliable messages from a client: 1,000 */
     uint32_t bytes_per_second;    /* from a client: 256 KiB */
     uint32_t max_message_bytes;   /* from a client: 64 KiB */
-    uint32_t max_queued_bytes;    /* reliable messages waiting for a client, but the level: 1 MiB */
+    uint32_t max_queued_bytes;    /* reliable events that a player has not acknowledged: 1 MiB */
     uint32_t reliable_bytes_per_second; /* the pace at which those are sent: 1 MiB */
 
     uint32_t login_timeout_ms;   /* from connecting to admission: 10,000 */

@@ -2,6 +2,7 @@
 #ifndef TW_ECS_TICK_H
 #define TW_ECS_TICK_H
 
+#include <tickwire/event.h>
 #include <tickwire/player.h>
 
 TW_BEGIN_API
@@ -36,12 +37,15 @@ void *tw_world_host(const tw_world *world);
 /* How a host keeps up with ticks that the game runs by itself. Setting the host zeroes it. */
 typedef struct tw_tick_watch {
     void (*before_tick)(void *host); /* may be NULL */
+    void (*before_copy)(void *host); /* which replaces its events; may be NULL */
     bool inputs_used, events_unsent; /* each tick sets these, and the host clears them */
 } tw_tick_watch;
 
 tw_tick_watch *tw_world_tick_watch(tw_world *world);
 /* The first so many of its events have had their tick, and go when the next begins. */
 uint32_t tw_world_past_event_count(const tw_world *world);
+/* Removes those of the others for which `test` is true. */
+void tw_world_drop_future_events(tw_world *world, bool (*test)(const tw_event *event));
 
 /* The entities that predicted systems have created since the host last emptied this, in order.
  * One may have been destroyed since, or left out for lack of memory. */
