@@ -78,7 +78,8 @@ size_t tw_console_read(char *out, size_t capacity, bool *ended);
 /* Files, beyond <tickwire/file.h>. A link counts as what it leads to. */
 bool tw_file_exists(const char *path);
 bool tw_file_is_pipe(const char *path);
-/* Whether it exists, and only its owner may use it. */
+/* Whether it exists, and only its owner may use it. Its group may also read one that is
+ * read-only or another user's. */
 bool tw_file_is_private(const char *path);
 /* Of a plain file. EOF when it is empty, unreadable or anything else. */
 int tw_file_first_byte(const char *path);

@@ -69,7 +69,10 @@ bool tw_path_may_write(const char *path) {
 
 bool tw_file_is_private(const char *path) {
     struct stat status;
-    return stat(path, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+    if (stat(path, &status) != 0) return false;
+    /* A Kubernetes Secret or a systemd credential is given to us through its group. */
+    bool is_lent = !(status.st_mode & S_IWUSR) || status.st_uid != geteuid();
+    return (status.st_mode & (is_lent ? S_IWGRP | S_IRWXO : S_IRWXG | S_IRWXO)) == 0;
 }
 
 bool tw_path_delete(const char *path) {
