@@ -2,6 +2,7 @@
 #include "settings.h"
 
 #include "base/text.h"
+#include "settings/live.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -32,6 +33,7 @@ static void print_flag(const tw_setting_state *state) {
     printf("%*s", HELP_COLUMN - width, "");
 
     size_t column = print_wrapped(setting->help ? setting->help : "", HELP_COLUMN);
+    if (setting->live) column = print_wrapped("(live)", column);
     const char *initial = state->default_text;
     if (*initial && strcmp(initial, "0") != 0 && strcmp(initial, "no") != 0 && !setting->secret) {
         char note[TW_SETTING_TEXT_SIZE + 16];
@@ -46,7 +48,12 @@ void tw_settings_print_help(const tw_settings *settings, const tw_settings_desc 
            desc->arguments ? desc->arguments : "");
     if (desc->summary) printf("%s\n\n", desc->summary);
 
-    for (uint32_t i = 0; i < settings->count; i++) print_flag(&settings->states[i]);
+    bool any_live = false;
+    for (uint32_t i = 0; i < settings->count; i++) {
+        print_flag(&settings->states[i]);
+        any_live |= settings->states[i].setting.live;
+    }
+    if (any_live) printf("\nThe console's `set` and `reload` can change a live setting.\n");
     if (desc->environment) {
         printf("\nThe environment can give a flag too: %s_SOME_NAME stands for --some-name.\n",
                desc->environment);
@@ -75,40 +82,43 @@ static bool needs_quotes(const char *value) {
     return tw_is_blank(value + length - 1) || (length > 1 && tw_is_blank(value + length - 2));
 }
 
-/* Returns the bytes printed. */
-static int print_value(const char *value) {
-    if (!needs_escapes(value)) return printf(needs_quotes(value) ? "\"%s\"" : "%s", value);
-
-    int width = printf("e\"");
+static void put_value(const char *value, tw_buffer *out) {
+    if (!needs_escapes(value)) {
+        tw_put_format(out, needs_quotes(value) ? "\"%s\"" : "%s", value);
+        return;
+    }
+    tw_put_format(out, "e\"");
     while (*value) {
         size_t length = *value == '"' || *value == '\\' ? 0 : printable_length(value);
-        width += length ? printf("%.*s", (int)length, value)
-                        : printf("\\x%02x", (unsigned)(unsigned char)*value);
+        if (length) tw_put_bytes(out, value, length);
+        if (!length) tw_put_format(out, "\\x%02x", (unsigned)(unsigned char)*value);
         value += length ? length : 1;
     }
-    return width + printf("\"");
+    tw_put_format(out, "\"");
 }
 
 /* The output is itself a configuration file. A secret that was given has its key but no value, so
  * the file is refused until the secret is given again. */
-void tw_settings_print_config(const tw_settings *settings) {
-    static const char *const origins[] = {"default", "file", "environment", "flag"};
+void tw_settings_describe(const tw_settings *settings, const tw_setting *only, tw_buffer *out) {
+    static const char *const origins[] = {"default", "file", "environment", "flag", "console"};
     for (uint32_t i = 0; i < settings->count; i++) {
         const tw_setting_state *state = &settings->states[i];
-        if (state->flag_only || state->setting.text == &settings->config_path) continue;
+        bool is_for_file = !state->flag_only && state->setting.text != &settings->config_path;
+        if (only ? only != &state->setting : !is_for_file) continue;
 
         char scratch[TW_SETTING_TEXT_SIZE];
         const char *value = tw_setting_print(&state->setting, scratch);
         bool secret = value && state->setting.secret;
-        int width;
+        size_t start = out->size;
         if (!value || (secret && state->origin == TW_ORIGIN_DEFAULT)) {
-            width = printf("; %s is %s", state->name, value ? "secret" : "not set");
+            tw_put_format(out, "; %s is %s", state->name, value ? "secret" : "not set");
         } else {
-            width = printf("%s = ", state->name);
-            if (!secret) width += print_value(value);
+            tw_put_format(out, "%s = ", state->name);
+            if (!secret) put_value(value, out);
         }
-        int padding = width < HELP_COLUMN + 8 ? HELP_COLUMN + 8 - width : 0;
-        printf("%*s ; %s%s\n", padding, "", origins[state->origin],
-               secret ? "; the secret is left out" : "");
+        size_t width = out->size - start;
+        int padding = width < HELP_COLUMN + 8 ? HELP_COLUMN + 8 - (int)width : 0;
+        tw_put_format(out, "%*s ; %s%s\n", padding, "", origins[state->origin],
+                      secret ? "; the secret is left out" : "");
     }
 }

@@ -6,6 +6,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "settings/ini.h"
+#include "settings/live.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -23,7 +24,8 @@ static tw_result declare(tw_settings *self, const tw_setting *list, bool flag_on
         }
 
         tw_setting_state *state = &self->states[self->count++];
-        *state = (tw_setting_state){.setting = *list, .flag_only = flag_only};
+        *state = (tw_setting_state){
+            .setting = *list, .initial = tw_setting_load(list), .flag_only = flag_only};
         state->name = tw_text_copy(&self->allocator, list->name);
         if (!state->name) return tw_no_memory(err);
 
@@ -55,8 +57,8 @@ static tw_result declare_all(tw_settings *self, const tw_settings_desc *desc, tw
 }
 
 /* People write tick_rate and "Tick Rate" for tick-rate. */
-static tw_setting_state *find(const tw_settings *self, const char *typed,
-                              tw_suggestion *suggestion) {
+tw_setting_state *tw_settings_state(const tw_settings *self, const char *typed,
+                                    tw_suggestion *suggestion) {
     char name[NAME_SIZE];
     snprintf(name, sizeof name, "%s", typed);
     for (char *at = strpbrk(name, "_ "); at; at = strpbrk(at, "_ ")) *at = '-';
@@ -80,9 +82,8 @@ static bool is_blank_guard(const tw_setting_state *state, const char *text) {
     return (state->setting.secret || state->setting.guard) && tw_is_blank(text);
 }
 
-/* `label` is the setting as its source spelled it. */
-static tw_result assign(tw_settings *self, tw_setting_state *state, tw_setting_origin origin,
-                        const char *label, const char *text, tw_error *err) {
+tw_result tw_settings_assign(tw_settings *self, tw_setting_state *state, tw_setting_origin origin,
+                             const char *label, const char *text, tw_error *err) {
     char *copy = tw_text_copy(&self->allocator, text);
     if (!copy) return tw_no_memory(err);
     for (char *at = copy; *at && state->setting.choices; at++) {
@@ -102,6 +103,7 @@ static tw_result assign(tw_settings *self, tw_setting_state *state, tw_setting_o
     tw_text_free(&self->allocator, state->owned_text);
     state->owned_text = copy;
     state->origin = origin;
+    state->pinned |= origin == TW_ORIGIN_FLAG || origin == TW_ORIGIN_ENVIRONMENT;
     return TW_OK;
 }
 
@@ -113,7 +115,7 @@ static tw_result read_flag(tw_settings *self, int argc, char **argv, int *at, tw
     flag[strcspn(flag, "=")] = '\0';
 
     tw_suggestion suggestion = {.typed = flag + strspn(flag, "-")};
-    tw_setting_state *state = find(self, suggestion.typed, &suggestion);
+    tw_setting_state *state = tw_settings_state(self, suggestion.typed, &suggestion);
     if (!state && flag[1] && flag[1] != '-') state = find_letter(self, flag + 1);
     if (!state) {
         if (!suggestion.nearest) return tw_fail(err, TW_ERR_FORMAT, "unknown flag %s", flag);
@@ -131,7 +133,7 @@ static tw_result read_flag(tw_settings *self, int argc, char **argv, int *at, tw
     if (is_blank_guard(state, value)) {
         return tw_fail(err, TW_ERR_FORMAT, "%s is empty; give it a value, or leave it out", flag);
     }
-    return assign(self, state, TW_ORIGIN_FLAG, flag, value, err);
+    return tw_settings_assign(self, state, TW_ORIGIN_FLAG, flag, value, err);
 }
 
 static tw_result read_command_line(tw_settings *self, int argc, char **argv, tw_error *err) {
@@ -187,7 +189,7 @@ static tw_result read_environment(tw_settings *self, const char *prefix, tw_erro
         if (is_blank_guard(state, value)) {
             state->blank_origin = TW_ORIGIN_ENVIRONMENT;
         } else if (*value) {
-            result = assign(self, state, TW_ORIGIN_ENVIRONMENT, variable, value, err);
+            result = tw_settings_assign(self, state, TW_ORIGIN_ENVIRONMENT, variable, value, err);
         }
     }
     return result;
@@ -205,7 +207,7 @@ static void read_comment(tw_settings *self, const tw_ini_entry *entry) {
 
     char name[NAME_SIZE];
     snprintf(name, sizeof name, "%.*s", (int)(words - entry->comment), entry->comment);
-    tw_setting_state *state = find(self, name, NULL);
+    tw_setting_state *state = tw_settings_state(self, name, NULL);
     if (state && state->setting.secret) note_blank_line(state, entry->line);
 }
 
@@ -216,7 +218,7 @@ static tw_result read_entry(void *user, const tw_ini_entry *entry, tw_error *err
     if (!entry->key) return TW_OK;
 
     tw_suggestion suggestion = {.typed = entry->key + strspn(entry->key, "-")};
-    tw_setting_state *state = find(self, suggestion.typed, &suggestion);
+    tw_setting_state *state = tw_settings_state(self, suggestion.typed, &suggestion);
     if (!state) {
         /* With its = forgotten, "password c2VjcmV0==" has the secret in its key. */
         size_t first_word = strcspn(entry->key, " \t");
@@ -234,10 +236,21 @@ static tw_result read_entry(void *user, const tw_ini_entry *entry, tw_error *err
         return tw_fail(err, TW_ERR_FORMAT, "%s is also set on line %u", state->name, state->line);
     }
     state->line = entry->line;
-    return assign(self, state, TW_ORIGIN_FILE, state->name, entry->value, err);
+    return tw_settings_assign(self, state, TW_ORIGIN_FILE, state->name, entry->value, err);
 }
 
-static tw_result read_config_file(tw_settings *self, tw_error *err) {
+/* An unset shell variable, a password that begins like a comment, or one that --print-config left
+ * out must not open a server. So a guard that was named needs a value from somewhere. */
+static const tw_setting_state *find_blank_guard(const tw_settings *self, tw_setting_origin origin) {
+    for (uint32_t i = 0; i < self->count; i++) {
+        const tw_setting_state *state = &self->states[i];
+        if (state->origin == TW_ORIGIN_DEFAULT && !state->pinned && state->blank_origin == origin)
+            return state;
+    }
+    return NULL;
+}
+
+tw_result tw_settings_read_file(tw_settings *self, tw_error *err) {
     tw_buffer file = {.allocator = &self->allocator};
     tw_result result = tw_file_read(self->config_path, TW_INI_MAX_FILE_SIZE, &file, err);
     if (result == TW_OK) {
@@ -245,28 +258,13 @@ static tw_result read_config_file(tw_settings *self, tw_error *err) {
                               &self->allocator, read_entry, self, err);
     }
     tw_buffer_free(&file);
-    return result;
-}
 
-/* An unset shell variable, a password that begins like a comment, or one that --print-config left
- * out must not open a server. So a guard that was named needs a value from somewhere. */
-static tw_result check_guards(const tw_settings *self, const char *prefix, tw_error *err) {
-    for (uint32_t i = 0; i < self->count; i++) {
-        const tw_setting_state *state = &self->states[i];
-        if (state->origin != TW_ORIGIN_DEFAULT) continue;
-        if (state->blank_origin == TW_ORIGIN_FILE) {
-            return tw_fail(err, TW_ERR_FORMAT,
-                           "%s:%u: %s is empty; give it a value (quote one that starts with ';'), "
-                           "or delete the line",
-                           self->config_path, state->blank_line, state->name);
-        }
-        if (state->blank_origin == TW_ORIGIN_ENVIRONMENT) {
-            char variable[NAME_SIZE];
-            return tw_fail(err, TW_ERR_FORMAT, "%s is empty; give it a value, or unset it",
-                           variable_name(prefix, state, variable));
-        }
-    }
-    return TW_OK;
+    const tw_setting_state *blank = find_blank_guard(self, TW_ORIGIN_FILE);
+    if (result != TW_OK || !blank) return result;
+    return tw_fail(err, TW_ERR_FORMAT,
+                   "%s:%u: %s is empty; give it a value (quote one that starts with ';'), "
+                   "or delete the line",
+                   self->config_path, blank->blank_line, blank->name);
 }
 
 static tw_result read_all(tw_settings *self, const tw_settings_desc *desc, int argc, char **argv,
@@ -279,8 +277,13 @@ static tw_result read_all(tw_settings *self, const tw_settings_desc *desc, int a
     if (result == TW_OK && desc->environment) {
         result = read_environment(self, desc->environment, err);
     }
-    if (result == TW_OK && self->config_path) result = read_config_file(self, err);
-    return result == TW_OK ? check_guards(self, desc->environment, err) : result;
+    if (result == TW_OK && self->config_path) result = tw_settings_read_file(self, err);
+
+    const tw_setting_state *blank = find_blank_guard(self, TW_ORIGIN_ENVIRONMENT);
+    if (result != TW_OK || !blank) return result;
+    char variable[NAME_SIZE];
+    return tw_fail(err, TW_ERR_FORMAT, "%s is empty; give it a value, or unset it",
+                   variable_name(desc->environment, blank, variable));
 }
 
 int tw_settings_read(const tw_settings_desc *desc, int argc, char **argv, tw_settings **out) {
@@ -301,7 +304,11 @@ int tw_settings_read(const tw_settings_desc *desc, int argc, char **argv, tw_set
     } else if (self->version) {
         printf("%s %s\n", desc->program, desc->version ? desc->version : tw_version());
     } else if (self->print_config) {
-        tw_settings_print_config(self);
+        tw_buffer text = {.allocator = &self->allocator};
+        tw_settings_describe(self, NULL, &text);
+        if (text.failed) status = TW_EXIT_FAILED;
+        if (text.size) fwrite(text.data, 1, text.size, stdout);
+        tw_buffer_free(&text);
     } else {
         *out = self;
     }
@@ -327,6 +334,6 @@ const char *tw_settings_argument(const tw_settings *settings, uint32_t index) {
 }
 
 bool tw_settings_given(const tw_settings *settings, const char *name) {
-    const tw_setting_state *state = find(settings, name, NULL);
+    const tw_setting_state *state = tw_settings_state(settings, name, NULL);
     return state && state->origin != TW_ORIGIN_DEFAULT;
 }

@@ -80,3 +80,19 @@ const char *tw_setting_print(const tw_setting *setting, char scratch[TW_SETTING_
     }
     return scratch;
 }
+
+tw_setting_value tw_setting_load(const tw_setting *setting) {
+    if (setting->on) return (tw_setting_value){.on = *setting->on};
+    if (setting->text) return (tw_setting_value){.text = *setting->text};
+    if (setting->number) return (tw_setting_value){.number = *setting->number};
+    if (setting->u64) return (tw_setting_value){.u64 = *setting->u64};
+    return (tw_setting_value){.u32 = *setting->u32};
+}
+
+void tw_setting_store(const tw_setting *setting, tw_setting_value value) {
+    if (setting->on) *setting->on = value.on;
+    if (setting->text) *setting->text = value.text;
+    if (setting->number) *setting->number = value.number;
+    if (setting->u64) *setting->u64 = value.u64;
+    if (setting->u32) *setting->u32 = value.u32;
+}

@@ -29,6 +29,8 @@ typedef struct tw_setting {
     bool secret;         /* never printed; a secret is also a guard */
     /* It keeps somebody out, so giving it empty or blank is an error, not a way to have none. */
     bool guard;
+    /* A server's console may change it between ticks. Text is then replaced, and the old freed. */
+    bool live;
     uint64_t reserved[2];
 } tw_setting;
 
