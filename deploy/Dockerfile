@@ -12,9 +12,13 @@ RUN apt-get update && apt-get install -y --no-install-recommends \
       libenet7 libsodium23 libzstd1 libjansson4 libcivetweb1 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /build/bin/arena-server /usr/local/bin/
-# Where a relative --save, --record or --key-file goes. Mount a folder here, not single files.
+COPY deploy/arena-server.ini /etc/
+# Where the world, the key, the bans and the recordings go. Mount a folder here, not single files.
 RUN install -d -o 65534 -g 65534 /data
+VOLUME /data
 WORKDIR /data
 USER 65534:65534
 EXPOSE 24680/udp
-ENTRYPOINT ["arena-server", "--log-format", "json"]
+# Arguments replace the CMD. Give `docker stop` longer than the drain: --stop-timeout 60.
+ENTRYPOINT ["arena-server"]
+CMD ["--config", "/etc/arena-server.ini"]

@@ -1,4 +1,4 @@
-/* Any bytes as what is typed at a server's console. */
+/* Any bytes as what is typed at a server's console, and as one command from RCON. */
 #include "dots.h"
 #include "server/ops/src/ops.h"
 
@@ -10,10 +10,10 @@ static tw_result refuse(tw_match *match, const char *text, tw_error *err) {
     return tw_fail(err, TW_ERR_IO, "not writing %s", text);
 }
 
-static void check_line(void *user, tw_log_level level, const char *message) {
-    (void)user, (void)level;
-    for (; *message; message++)
-        if ((unsigned char)*message < ' ') abort();
+/* Nothing that the console prints may act on a terminal. */
+static void check_text(const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        if ((unsigned char)text[i] < ' ' && text[i] != '\n') abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -21,17 +21,27 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const tw_ops_desc desc = {.program = "fuzz", .say = refuse, .commands = commands};
     if (!freopen("/dev/null", "w", stdout)) abort();
 
-    tw_ops ops = {
-        .desc = &desc, .allocator = &desc.server.allocator, .match.logger.write = check_line};
+    tw_ops ops = {.desc = &desc, .allocator = &desc.server.allocator, .client_capacity = 100};
     tw_match *match = &ops.match;
-    if (tw_world_create(&(tw_world_desc){.schema = &dots_schema}, &match->world, NULL) != TW_OK ||
+    tw_options_read(&desc, 1, (char *[]){"fuzz", NULL}, &ops.options, &ops.settings);
+    if (!ops.settings ||
+        tw_world_create(&(tw_world_desc){.schema = &dots_schema}, &match->world, NULL) != TW_OK ||
         tw_server_create(&(tw_server_desc){.world = match->world}, &match->server, NULL) != TW_OK)
         abort();
 
     tw_ops_feed_console(&ops, (const char *)data, size);
     tw_ops_feed_console(&ops, "\nquit\n", 6);
     if (!ops.quitting) abort();
+
+    tw_buffer reply = {0};
+    tw_ops_run_command(&ops, (const char *)data, size, "127.0.0.1", &reply);
+    tw_ops_run_command(&ops, "bans", 4, "127.0.0.1", &reply);
+    tw_ops_run_command(&ops, "get", 3, "127.0.0.1", &reply);
+    check_text((const char *)reply.data, reply.size);
+
+    tw_buffer_free(&reply);
     tw_server_destroy(match->server);
     tw_world_destroy(match->world);
+    tw_settings_destroy(ops.settings);
     return 0;
 }

@@ -36,15 +36,17 @@ static tw_result start_round(tw_match *match, uint32_t number, tw_error *err) {
     return arena_start_round(match->world, &self->game, &self->round, err);
 }
 
-static tw_result resume_round(tw_match *match, tw_error *err) {
-    tw_result result = arena_resume_round(match->world, err);
-    if (result != TW_OK) return result;
-
-    /* A timed round keeps the time that it had left, if rounds are still timed. */
+/* A timed round keeps the time that it has left, if rounds are still timed and as long. */
+static void limit_round(tw_match *match) {
     arena_round *round = arena_round_get(match->world);
     tw_tick latest = end_of_round(match);
     if (round->end_tick == 0 || round->end_tick > latest) round->end_tick = latest;
-    return TW_OK;
+}
+
+static tw_result resume_round(tw_match *match, tw_error *err) {
+    tw_result result = arena_resume_round(match->world, err);
+    if (result == TW_OK) limit_round(match);
+    return result;
 }
 
 static tw_result start(tw_match *match, tw_error *err) {
@@ -69,16 +71,47 @@ static tw_result start(tw_match *match, tw_error *err) {
     return TW_OK;
 }
 
+/* A line for each place on the scoreboard, and one for the round. */
+static void log_result(const tw_match *match) {
+    uint32_t number = arena_round_get(match->world)->number;
+    const arena_scoreboard board = arena_standings(match->world);
+    for (uint32_t i = 0; i < board.best.count; i++) {
+        const arena_standing *standing = &board.best.items[i];
+        const tw_log_field more[] = {{"round", .number = number},
+                                     {"place", .number = i + 1},
+                                     {"kills", .number = standing->kills},
+                                     {"deaths", .number = standing->deaths},
+                                     {0}};
+        tw_log_event(&match->logger, TW_LOG_INFO,
+                     &(tw_log_fields){"standing", .name = standing->name, .more = more},
+                     "round %" PRIu32 ", place %" PRIu32 ": %s, with %u kills and %u deaths",
+                     number, i + 1, standing->name, standing->kills, standing->deaths);
+    }
+
+    const arena_standing *best = board.best.items;
+    bool won = board.best.count > 0 && best[0].kills > 0 &&
+               (board.best.count == 1 || best[0].kills != best[1].kills ||
+                best[0].deaths != best[1].deaths);
+    const tw_log_field more[] = {
+        {"round", .number = number}, {won ? "winner" : NULL, .text = best->name}, {0}};
+    tw_log_event(&match->logger, TW_LOG_INFO, &(tw_log_fields){"round_end", .more = more},
+                 "round %" PRIu32 " ends: %s%s", number, won ? "the winner is " : "a draw",
+                 won ? best->name : "");
+}
+
 /* Clients stay connected, load the new map, and join again. */
 static tw_result next_round(tw_match *match, tw_error *err) {
     host *self = match->game;
     uint32_t number = arena_round_get(match->world)->number + 1;
 
+    log_result(match);
     tw_world_clear(match->world);
     tw_result result = start_round(match, number, err);
     if (result != TW_OK) return result;
 
-    tw_log(&match->logger, TW_LOG_INFO, "round %" PRIu32 " begins", number);
+    const tw_log_field more[] = {{"round", .number = number}, {0}};
+    tw_log_event(&match->logger, TW_LOG_INFO, &(tw_log_fields){"round_start", .more = more},
+                 "round %" PRIu32 " begins", number);
     self->level = arena_level_of(arena_map_get(match->world));
     return tw_server_set_world(match->server, match->world, &self->level, sizeof self->level, err);
 }
@@ -97,8 +130,24 @@ static void print_kills(const tw_world *world) {
     }
 }
 
+static void log_chat(const tw_match *match) {
+    tw_event event;
+    for (uint32_t cursor = 0; tw_event_next(match->world, ARENA_CHAT, &cursor, &event);) {
+        const arena_chat *chat = arena_chat_from(&event);
+        tw_player_stats speaker = {0};
+        if (!tw_server_get_player_stats(match->server, chat->speaker, &speaker)) continue;
+
+        const tw_log_field more[] = {{"text", .text = chat->text}, {0}};
+        const tw_log_fields fields = {"chat", chat->speaker, speaker.name, speaker.address,
+                                      .more = more};
+        tw_log_event(&match->logger, TW_LOG_INFO, &fields, "player %" PRIu64 " (%s) says: %s",
+                     chat->speaker, speaker.name, chat->text);
+    }
+}
+
 static tw_result after_tick(tw_match *match, tw_error *err) {
     const host *self = match->game;
+    log_chat(match);
     if (self->show_kills) print_kills(match->world);
 
     tw_tick end_tick = arena_round_get(match->world)->end_tick;
@@ -118,6 +167,14 @@ static tw_result round_command(tw_match *match, const char *text, tw_error *err)
     return next_round(match, err);
 }
 
+static tw_result setting_changed(tw_match *match, const char *name, tw_error *err) {
+    (void)err;
+    host *self = match->game;
+    self->game.uncompensated = self->uncompensated;
+    if (tw_same_word(name, "round-seconds")) limit_round(match);
+    return TW_OK;
+}
+
 static void stop(tw_match *match) {
     arena_game_free(match->game);
 }
@@ -133,16 +190,19 @@ int main(int argc, char **argv) {
         {.name = "npcs",
          .placeholder = "N",
          .u32 = &self.round.npcs,
+         .live = true,
          .max = MAX_NPCS,
-         .help = "server-run fighters"},
+         .help = "server-run fighters; a change counts from the next round"},
         {.name = "map-size",
          .placeholder = "UNITS",
          .u32 = &self.round.map_size,
+         .live = true,
          .max = ARENA_MAX_MAP_SIZE,
          .help = "side of the map, rounded up to rooms of 512; 0 suits the NPCs"},
         {.name = "round-seconds",
          .placeholder = "N",
          .u32 = &self.round_seconds,
+         .live = true,
          .help = "start a new round on a new map this often; 0 is never"},
         {.name = "prefabs",
          .placeholder = "FILE",
@@ -150,12 +210,16 @@ int main(int argc, char **argv) {
          .help = "the kinds of fighter, rocket and pickup, in place of the built-in ones"},
         {.name = "no-rewind",
          .on = &self.uncompensated,
+         .live = true,
          .help = "turn lag compensation off, to feel what it does"},
-        {.name = "show-kills", .on = &self.show_kills, .help = "print each kill"},
+        {.name = "show-kills", .on = &self.show_kills, .live = true, .help = "print each kill"},
         {0},
     };
     const tw_command commands[] = {
-        {.name = "round", .help = "start the next round now", .run = round_command},
+        {.name = "round",
+         .arguments = "",
+         .help = "start the next round now",
+         .run = round_command},
         {0},
     };
     const tw_counter counters[] = {
@@ -173,6 +237,7 @@ int main(int argc, char **argv) {
                         .after_tick = after_tick,
                         .say = say,
                         .stop = stop,
+                        .setting_changed = setting_changed,
                         .settings = settings,
                         .commands = commands,
                         .counters = counters,

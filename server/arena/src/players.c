@@ -36,7 +36,7 @@ void arena_relay_chat(const tw_step *step) {
         if (!speaker || step->tick < speaker->chat_tick) continue;
         speaker->chat_tick = step->tick + arena_ticks(ARENA_CHAT_PAUSE_MS, step->dt);
 
-        arena_chat chat;
+        arena_chat chat = {.speaker = event.sender};
         tw_copy_text(chat.name, sizeof chat.name, speaker->name);
         tw_copy_text(chat.text, sizeof chat.text, arena_say_from(&event)->text);
         arena_chat_emit(step->world, chat, tw_to_everyone());

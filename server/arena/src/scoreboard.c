@@ -1,4 +1,5 @@
 /* The ten best fighters, in one singleton, so that no client needs every profile. */
+#include <arena/match.h>
 #include <arena/systems.h>
 
 #include <string.h>
@@ -24,12 +25,14 @@ static void rank(arena_scoreboard *board, const arena_profile *profile) {
     tw_copy_text(best[place].name, sizeof best[place].name, profile->name);
 }
 
+arena_scoreboard arena_standings(const tw_world *world) {
+    arena_scoreboard board = arena_scoreboard_default();
+    tw_query q = tw_query_begin(world, &(tw_query_desc){.all = {ARENA_PROFILE}});
+    while (tw_query_next(&q)) rank(&board, arena_profile_of(&q));
+    return board;
+}
+
 void arena_rank_fighters(const tw_step *step) {
-    if (step->tick % arena_ticks(REFRESH_MS, step->dt) != 0) return;
-
-    arena_scoreboard *board = arena_scoreboard_get(step->world);
-    *board = arena_scoreboard_default();
-
-    tw_query q = tw_step_query(step, &(tw_query_desc){.all = {ARENA_PROFILE}});
-    while (tw_query_next(&q)) rank(board, arena_profile_of(&q));
+    if (step->tick % arena_ticks(REFRESH_MS, step->dt) == 0)
+        *arena_scoreboard_get(step->world) = arena_standings(step->world);
 }

@@ -9,8 +9,8 @@
 #define TW_STALLED_AFTER_NS (2 * TW_SECOND)
 
 typedef struct tw_liveness {
-    _Atomic uint64_t last_tick_ns;
-    _Atomic uint32_t players;
+    _Atomic uint64_t last_tick_ns; /* or the last turn of a pause */
+    _Atomic uint32_t players, max_players;
 } tw_liveness;
 
 static inline bool tw_is_live(const tw_liveness *liveness) {

@@ -1,5 +1,6 @@
 /* The tick loop. Between ticks it does what must not happen during one: the console, requests
- * from HTTP, periodic saves, and the drain before a shutdown. */
+ * from HTTP, periodic saves, and the drain before a shutdown. A pause is the same loop, with a pump
+ * in place of each tick. */
 #include "ops.h"
 
 #include "base/number.h"
@@ -14,7 +15,11 @@
 typedef struct loop {
     tw_ops *ops;
     uint64_t drain_end_ns; /* 0 until a signal comes */
-    uint64_t next_save_ns;
+    uint64_t last_save_ns;
+    bool world_unsaved;     /* it is a new one */
+    uint64_t world_changes; /* that have been dealt with */
+    uint64_t occupied_ns;   /* when the match was last not empty */
+    bool had_players;
     tw_pacer window_start; /* the pacer as it was when the present window began */
     uint64_t window_end_ns;
     bool shows_progress;
@@ -35,15 +40,32 @@ static void begin_drain(loop *self, uint64_t now_ns) {
     char number[TW_NUMBER_TEXT_SIZE], notice[2 * TW_NUMBER_TEXT_SIZE + 8];
     tw_float_print(seconds, false, number);
     snprintf(notice, sizeof notice, "The server shuts down in %s seconds.", number);
-    if (ops->desc->say) ops->desc->say(&ops->match, notice, NULL);
+    tw_error ignored;
+    tw_ops_apply(ops, (tw_action){TW_ACTION_SAY, .text = notice}, &ignored);
     tw_log(&ops->match.logger, TW_LOG_INFO,
            "draining for up to %g s; a second signal stops at once", seconds);
+}
+
+/* A server in a fleet's buffer is not empty but waiting: its time starts with the allocation. */
+static bool has_been_empty(loop *self, uint64_t now_ns) {
+    const tw_ops *ops = self->ops;
+    bool has_players = atomic_load(&ops->liveness.players) > 0;
+    self->had_players |= has_players;
+    if (has_players || (!self->had_players && tw_agones_is_unallocated(ops->agones)))
+        self->occupied_ns = now_ns;
+
+    double seconds = ops->options.empty_seconds;
+    if (seconds == 0 || now_ns <= after_seconds(self->occupied_ns, seconds)) return false;
+    tw_log_event(&ops->match.logger, TW_LOG_INFO, &(tw_log_fields){.event = "empty"},
+                 "nobody has played for %g s, so the match ends", seconds);
+    return true;
 }
 
 static bool should_stop(loop *self, uint64_t now_ns) {
     const tw_ops *ops = self->ops;
     uint64_t limit = ops->options.ticks;
     if (ops->quitting || (limit && ops->tick_stats.tick_times.count == limit)) return true;
+    if (has_been_empty(self, now_ns)) return true;
 
     uint32_t signals = tw_stop_signals();
     if (signals == 0) return false;
@@ -84,12 +106,16 @@ static void show_progress(loop *self, uint64_t now_ns) {
 
 static void save_when_due(loop *self, uint64_t now_ns) {
     tw_ops *ops = self->ops;
-    if (ops->options.save_seconds == 0 || now_ns < self->next_save_ns) return;
-    if (atomic_load(&ops->saver.pending) > 0) return;
+    double seconds = ops->options.save_seconds;
+    bool due = self->world_unsaved ||
+               (seconds > 0 && now_ns >= after_seconds(self->last_save_ns, seconds));
+    if (!due || atomic_load(&ops->saver.pending) > 0) return;
 
-    self->next_save_ns = after_seconds(now_ns, ops->options.save_seconds);
+    self->last_save_ns = now_ns;
+    self->world_unsaved = false;
     tw_error err;
     if (tw_ops_save(ops, NULL, &err) != TW_OK) {
+        ops->saver.failures++;
         tw_log(&ops->match.logger, TW_LOG_ERROR, "cannot save: %s", err.message);
     }
 }
@@ -99,17 +125,44 @@ static void handle_http(void *user, const tw_http_request *request, tw_buffer *o
     if (request->route == TW_ROUTE_STATE) tw_ops_write_state(user, request->filter, out);
 }
 
-static tw_result run_tick(tw_ops *ops, uint64_t start_ns, tw_error *err) {
+/* Just before the new world's first tick, so that a world which never runs gets no file. */
+static void notice_new_world(loop *self) {
+    tw_ops *ops = self->ops;
+    if (!ops->options.record_dir && !ops->options.world) return;
+    uint64_t changes = tw_server_get_stats(ops->match.server).world_changes;
+    if (changes == self->world_changes) return;
+    self->world_changes = changes;
+    self->world_unsaved = ops->options.world != NULL;
+    tw_ops_record_new_world(ops);
+}
+
+static tw_result run_tick(tw_ops *ops, uint64_t now_ns, tw_error *err) {
     tw_match *match = &ops->match;
-    tw_result result = tw_server_tick(match->server, start_ns, err);
+    tw_result result = tw_server_tick(match->server, now_ns, err);
     if (result == TW_OK && ops->desc->after_tick) result = ops->desc->after_tick(match, err);
     match->world = tw_server_world(match->server);
+    return result;
+}
+
+static tw_result take_turn(loop *self, uint64_t start_ns, tw_error *err) {
+    tw_ops *ops = self->ops;
+    tw_server *server = ops->match.server;
+    tw_result result = TW_OK;
+    if (ops->paused) {
+        tw_server_pump(server, start_ns);
+    } else {
+        notice_new_world(self);
+        result = run_tick(ops, start_ns, err);
+    }
 
     uint64_t end_ns = tw_now_ns();
-    tw_server_stats stats = tw_server_get_stats(match->server);
-    tw_tick_stats_add(&ops->tick_stats, start_ns, end_ns, &stats);
+    tw_server_stats stats = tw_server_get_stats(server);
+    if (!ops->paused) tw_tick_stats_add(&ops->tick_stats, start_ns, end_ns, &stats);
+    tw_tick_stats_sample_round_trips(&ops->tick_stats, server, end_ns);
     atomic_store(&ops->liveness.last_tick_ns, end_ns);
     atomic_store(&ops->liveness.players, stats.players + stats.away);
+    atomic_store(&ops->liveness.max_players, ops->options.server.max_clients);
+    tw_ops_tend_recordings(ops, &stats, end_ns);
     return result;
 }
 
@@ -118,26 +171,28 @@ tw_result tw_ops_run(tw_ops *ops, tw_error *err) {
     ops->pacer = (tw_pacer){.tick_rate = ops->match.tick_rate};
     loop self = {
         .ops = ops,
-        .next_save_ns = after_seconds(now_ns, ops->options.save_seconds),
+        .last_save_ns = now_ns,
+        .world_unsaved = ops->options.world && !ops->match.loaded,
+        .occupied_ns = now_ns,
         .window_end_ns = now_ns + OVERLOAD_WINDOW_NS,
         .shows_progress = ops->options.unpaced && tw_stderr_is_terminal(),
     };
 
     tw_result result = TW_OK;
     for (; !should_stop(&self, now_ns); now_ns = tw_now_ns()) {
-        if (!ops->options.unpaced) {
+        if (!ops->options.unpaced || ops->paused) {
             if (!tw_pacer_next(&ops->pacer, now_ns)) {
                 tw_sleep_until(tw_pacer_due_ns(&ops->pacer));
                 continue;
             }
-            warn_of_overload(&self, now_ns);
+            if (!ops->options.unpaced) warn_of_overload(&self, now_ns);
         }
 
-        result = run_tick(ops, now_ns, err);
+        result = take_turn(&self, now_ns, err);
         if (result != TW_OK) break;
 
-        tw_ops_close_recordings(ops, false);
         tw_ops_read_console(ops);
+        if (ops->rcon) tw_rcon_poll(ops->rcon, now_ns);
         if (ops->http) tw_http_serve_pending(ops->http, handle_http, ops);
         save_when_due(&self, now_ns);
         show_progress(&self, now_ns);

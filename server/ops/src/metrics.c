@@ -1,13 +1,15 @@
 /* Prometheus's text format. No label names a player: there would be no end of series. */
 #include "ops.h"
 
+#include "base/housekeeping.h"
 #include "base/os.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The tick histogram's bounds are these powers of two, in nanoseconds: 0.13 ms to 0.27 s. */
-enum { FIRST_BOUND_POWER = 17, LAST_BOUND_POWER = 28, LABEL_SIZE = 512 };
+/* A histogram's bounds are powers of two, in nanoseconds: for ticks 0.13 ms to 0.27 s, and for
+ * round trips 1 ms to 2.1 s. */
+enum { BOUND_COUNT = 12, TICK_FIRST_POWER = 17, ROUND_TRIP_FIRST_POWER = 20, LABEL_SIZE = 512 };
 
 static void put_escaped(tw_buffer *out, const char *text, bool quoted) {
     char printable[LABEL_SIZE];
@@ -36,17 +38,17 @@ static void put_single(tw_buffer *out, const char *name, const char *type, const
     tw_put_format(out, "tickwire_%s %" PRIu64 "\n", name, value);
 }
 
-static void put_tick_times(tw_buffer *out, const tw_histogram *times) {
-    declare(out, "tick_duration_seconds", "histogram", "How long a whole tick took.");
-    for (int power = FIRST_BOUND_POWER; power <= LAST_BOUND_POWER; power++) {
+static void put_histogram(tw_buffer *out, const char *name, const char *help,
+                          const tw_histogram *times, int first_power) {
+    declare(out, name, "histogram", help);
+    for (int power = first_power; power < first_power + BOUND_COUNT; power++) {
         uint64_t bound_ns = UINT64_C(1) << power;
-        tw_put_format(out, "tickwire_tick_duration_seconds_bucket{le=\"%.9g\"} %" PRIu64 "\n",
+        tw_put_format(out, "tickwire_%s_bucket{le=\"%.10g\"} %" PRIu64 "\n", name,
                       tw_ratio(bound_ns, TW_SECOND), tw_histogram_count_below(times, bound_ns));
     }
-    put_labelled(out, "tick_duration_seconds_bucket", "le", "+Inf", (double)times->count);
-    tw_put_format(out, "tickwire_tick_duration_seconds_sum %.9f\n",
-                  tw_ratio(times->sum_ns, TW_SECOND));
-    tw_put_format(out, "tickwire_tick_duration_seconds_count %" PRIu64 "\n", times->count);
+    tw_put_format(out, "tickwire_%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", name, times->count);
+    tw_put_format(out, "tickwire_%s_sum %.9f\n", name, tw_ratio(times->sum_ns, TW_SECOND));
+    tw_put_format(out, "tickwire_%s_count %" PRIu64 "\n", name, times->count);
 }
 
 static void put_time_spent(tw_buffer *out, const tw_ops *ops, const tw_server_stats *stats) {
@@ -133,9 +135,64 @@ static void put_totals(tw_buffer *out, const tw_ops *ops, const tw_server_stats 
                wire.throttled_peers);
 }
 
+static void put_process(tw_buffer *out, const tw_ops *ops) {
+    const char *game_version = ops->options.server.game_version;
+    declare(out, "build_info", "gauge",
+            "Always 1. The labels give the versions of the library and the game.");
+    tw_put_format(out, "tickwire_build_info{version=\"%s\",program=\"", tw_version());
+    put_escaped(out, ops->desc->program, true);
+    tw_put_format(out, "\",game_version=\"");
+    put_escaped(out, game_version ? game_version : "", true);
+    tw_put_format(out, "\"} 1\n");
+
+    put_single(out, "max_clients", "gauge", "Capacity: the most clients at once.",
+               ops->options.server.max_clients);
+    put_single(out, "paused", "gauge", "1 while the match is paused.", ops->paused);
+    uint64_t resident = tw_resident_bytes();
+    if (resident)
+        put_single(out, "resident_memory_bytes", "gauge", "The process's resident memory.",
+                   resident);
+    if (ops->rcon)
+        put_single(out, "rcon_wrong_passwords_total", "counter", "RCON logins that were refused.",
+                   tw_rcon_wrong_passwords(ops->rcon));
+}
+
+static void put_seconds(tw_buffer *out, const char *name, const char *help, double seconds) {
+    declare(out, name, "gauge", help);
+    tw_put_format(out, "tickwire_%s %.3f\n", name, seconds);
+}
+
+static double seconds_since(uint64_t then_ns) {
+    return tw_ratio(tw_now_ns() - then_ns, TW_SECOND);
+}
+
+/* An age is there only while that file is being kept, so that an alert needs no other condition. */
+static void put_files(tw_buffer *out, const tw_ops *ops) {
+    put_single(out, "save_failures_total", "counter", "Saves that failed.", ops->saver.failures);
+    if (ops->options.save) {
+        put_seconds(out, "save_age_seconds",
+                    "Time since the world was last saved, or since the start.",
+                    seconds_since(ops->saver.saved_ns));
+        put_seconds(out, "save_interval_seconds", "How often it is to be saved; 0 is only at exit.",
+                    ops->options.save_seconds);
+    }
+    put_single(out, "recording_failures_total", "counter",
+               "Recordings that did not start, or lost ticks.", ops->recordings.failures);
+    if (ops->recordings.expected) {
+        put_seconds(out, "recording_age_seconds",
+                    "Time since the recording last grew, pauses aside.",
+                    seconds_since(ops->recordings.progress_ns));
+    }
+}
+
 void tw_ops_write_metrics(const tw_ops *ops, tw_buffer *out) {
     tw_server_stats stats = tw_server_get_stats(ops->match.server);
-    put_tick_times(out, &ops->tick_stats.tick_times);
+    put_histogram(out, "tick_duration_seconds", "How long a whole tick took.",
+                  &ops->tick_stats.tick_times, TICK_FIRST_POWER);
+    put_histogram(out, "round_trip_seconds", "Each client's smoothed RTT, sampled once a second.",
+                  &ops->tick_stats.round_trips, ROUND_TRIP_FIRST_POWER);
+    put_process(out, ops);
+    put_files(out, ops);
     put_time_spent(out, ops, &stats);
     put_clients(out, ops, &stats);
     put_totals(out, ops, &stats);

@@ -11,6 +11,9 @@
 
 #define CLOSING_PUMP_NS (2 * TW_MILLISECOND)
 
+/* Room for the console to raise max-clients. */
+enum { MIN_CLIENT_CAPACITY = 128 };
+
 static tw_result check_counters(const tw_counter *counter, tw_error *err) {
     for (; counter && counter->name; counter++) {
         size_t plain = strspn(counter->name, "abcdefghijklmnopqrstuvwxyz0123456789_");
@@ -71,10 +74,11 @@ static tw_result make_server(tw_ops *ops, tw_error *err) {
 static tw_result open_port(tw_ops *ops, tw_error *err) {
     char address[TW_ADDRESS_TEXT_SIZE];
     tw_address_join(ops->options.bind, ops->options.port, address);
+    ops->client_capacity = TW_MAX(ops->options.server.max_clients, MIN_CLIENT_CAPACITY);
     const tw_enet_desc desc = {
         .address = address,
         .max_datagram_bytes = ops->options.max_datagram_bytes,
-        .max_clients = ops->options.server.max_clients,
+        .max_clients = ops->client_capacity,
         .allocator = *ops->allocator,
         .logger = ops->match.logger,
     };
@@ -82,27 +86,46 @@ static tw_result open_port(tw_ops *ops, tw_error *err) {
     return result == TW_OK ? tw_server_listen(ops->match.server, ops->transport, err) : result;
 }
 
+static void run_remote_command(void *ops, const char *command, size_t size, const char *address,
+                               tw_buffer *reply) {
+    tw_ops_run_command(ops, command, size, address, reply);
+}
+
 /* The recording comes last, so that a start that fails leaves no file behind. */
 static tw_result start_services(tw_ops *ops, tw_error *err) {
     const tw_options *options = &ops->options;
     const char *agones_port = tw_environment(TW_AGONES_PORT_VARIABLE);
     atomic_store(&ops->liveness.last_tick_ns, tw_now_ns());
+    atomic_store(&ops->liveness.max_players, options->server.max_clients);
 
     tw_result result = TW_OK;
     if (options->http) {
         result = tw_http_start(options->http, options->http_token, &ops->liveness, ops->allocator,
                                ops->match.logger, &ops->http, err);
     }
-    if (result == TW_OK && agones_port && *agones_port) {
-        result = tw_agones_start(agones_port, &ops->liveness, options->server.max_clients,
-                                 ops->allocator, ops->match.logger, &ops->agones, err);
+    if (result == TW_OK && options->rcon) {
+        const tw_rcon_desc rcon = {options->rcon, options->rcon_password, run_remote_command,
+                                   ops,           ops->allocator,         ops->match.logger};
+        result = tw_rcon_start(&rcon, &ops->rcon, err);
     }
-    if (result == TW_OK && options->record) result = tw_ops_begin_recording(ops, err);
+    if (result == TW_OK && agones_port && *agones_port) {
+        const tw_agones_desc agones = {
+            .port = agones_port,
+            .public_key = tw_server_key(ops->match.server),
+            .reservation_ns = (uint64_t)(options->reservation_seconds * (double)TW_SECOND),
+            .liveness = &ops->liveness,
+            .allocator = ops->allocator,
+            .logger = ops->match.logger,
+        };
+        result = tw_agones_start(&agones, &ops->agones, err);
+    }
+    if (result == TW_OK) result = tw_ops_begin_recording(ops, err);
     return result;
 }
 
 static tw_result start(tw_ops *ops, tw_error *err) {
-    tw_result result = tw_ops_prepare_outputs(ops, err);
+    tw_result result = tw_options_check(&ops->options, err);
+    if (result == TW_OK) result = tw_ops_prepare_outputs(ops, err);
     if (result == TW_OK) result = check_counters(ops->desc->counters, err);
     if (result == TW_OK) result = make_world(ops, err);
     if (result == TW_OK) result = ops->desc->start(&ops->match, err);
@@ -143,13 +166,14 @@ static bool end_match(tw_ops *ops) {
         tw_sleep_until(tw_now_ns() + CLOSING_PUMP_NS);
     }
 
-    whole &= tw_ops_close_recordings(ops, true);
+    whole &= tw_ops_finish_recordings(ops);
     whole &= tw_saver_finish(&ops->saver) == TW_OK || !save;
     if (ops->options.report) whole &= succeeded(ops, tw_ops_write_report(ops, &err), &err);
     return whole;
 }
 
 static void take_down(tw_ops *ops) {
+    tw_rcon_stop(ops->rcon);
     tw_http_stop(ops->http);
     tw_agones_stop(ops->agones);
     tw_server_destroy(ops->match.server);
@@ -157,6 +181,7 @@ static void take_down(tw_ops *ops) {
     tw_transport_destroy(ops->transport);
     tw_jobs_stop(&ops->jobs);
     tw_file_claim_release(ops->save_claim);
+    tw_record_dir_close(&ops->recordings.dir, &ops->match.logger);
 
     if (ops->desc->stop) ops->desc->stop(&ops->match);
     tw_schedule_destroy(ops->match.schedule);
@@ -175,6 +200,8 @@ static int serve(tw_ops *ops) {
     };
     ops->saver.allocator = ops->allocator;
     ops->saver.logger = ops->match.logger;
+    ops->saver.own_path = ops->options.save;
+    ops->saver.saved_ns = tw_now_ns();
     tw_catch_stop_signals();
 
     tw_error err = {"the game gave no reason"};

@@ -4,32 +4,45 @@
 #define TW_OPS_OPS_H
 
 #include "agones.h"
+#include "base/memory.h"
+#include "console.h"
 #include "http.h"
 #include "json.h"
 #include "log.h"
 #include "options.h"
+#include "rcon.h"
+#include "record_dir.h"
 #include "saver.h"
 #include "tick_stats.h"
 
+#include <inttypes.h>
 #include <tickwire/platform.h>
-
-enum { TW_CONSOLE_LINE_SIZE = 1024 };
-
-typedef struct tw_console {
-    char line[TW_CONSOLE_LINE_SIZE];
-    size_t length; /* of the line so far, which may be more than fits */
-    bool ended;
-} tw_console;
 
 /* A recording that takes no more ticks, while its end is written. */
 typedef struct tw_stopped_recording {
     tw_recorder *recorder;
+    char *path; /* NULL for one that the game started */
     bool whole; /* so far */
+    bool failure_counted;
 } tw_stopped_recording;
 
 enum { TW_MAX_STOPPED_RECORDINGS = 16 };
 
-typedef struct tw_ops {
+typedef struct tw_recordings {
+    tw_stopped_recording stopped[TW_MAX_STOPPED_RECORDINGS];
+    bool moves_earlier; /* what is at --record is the last run's, and is to be kept */
+    tw_record_dir dir;
+    bool in_dir; /* the present recording is the folder's */
+    bool prune_due;
+
+    char *path;                  /* of the present one */
+    bool expected;               /* one is running, or should be */
+    uint64_t bytes, progress_ns; /* how much of it is written, and when that last grew */
+    uint64_t failures;
+    bool failure_counted; /* of the present one */
+} tw_recordings;
+
+struct tw_ops {
     tw_match match; /* first, so that a built-in command finds the rest from it */
     const tw_ops_desc *desc;
     const tw_allocator *allocator;
@@ -39,19 +52,20 @@ typedef struct tw_ops {
 
     tw_jobs jobs;
     tw_transport *transport;
+    uint32_t client_capacity; /* of the transport */
+    tw_rcon *rcon;
     tw_http *http;
     tw_agones *agones;
     tw_saver saver;
     tw_file_claim *save_claim;
-    bool moves_recording; /* what is at --record was never finished, and is to be kept */
-    tw_stopped_recording stopped[TW_MAX_STOPPED_RECORDINGS];
+    tw_recordings recordings;
     tw_console console;
 
     tw_pacer pacer;
     tw_liveness liveness;
     tw_tick_stats tick_stats;
-    bool quitting;
-} tw_ops;
+    bool paused, quitting;
+};
 
 /* Runs ticks until it is time to stop. */
 tw_result tw_ops_run(tw_ops *ops, tw_error *err);
@@ -60,21 +74,22 @@ tw_result tw_ops_run(tw_ops *ops, tw_error *err);
 bool tw_ops_resumes(const tw_ops *ops);
 /* Checks the paths of the outputs, and claims the save's. */
 tw_result tw_ops_prepare_outputs(tw_ops *ops, tw_error *err);
-
-/* Starts the recording of --record. */
-tw_result tw_ops_begin_recording(tw_ops *ops, tw_error *err);
-tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err);
-/* Never waits: tw_ops_close_recordings does the rest. */
-tw_result tw_ops_stop_recording(tw_ops *ops, tw_error *err);
-/* Closes the stopped recordings that are written, or with `wait` all. False if one is not whole. */
-bool tw_ops_close_recordings(tw_ops *ops, bool wait);
+tw_result tw_ops_check_recording(const tw_ops *ops, const char *path, bool overwrite,
+                                 tw_error *err);
 /* A NULL `path` is that of --save. */
 tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err);
 
-/* Runs the commands that have been typed. Never waits. */
-void tw_ops_read_console(tw_ops *ops);
-/* Runs each line that these bytes complete. */
-void tw_ops_feed_console(tw_ops *ops, const char *typed, size_t size);
+/* Starts the recording of --record or --record-dir, if either is given. */
+tw_result tw_ops_begin_recording(tw_ops *ops, tw_error *err);
+tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err);
+/* With --record-dir, goes on to the next file. A failure is logged. */
+void tw_ops_record_new_world(tw_ops *ops);
+/* Never waits: the next two do the rest. */
+tw_result tw_ops_stop_recording(tw_ops *ops, tw_error *err);
+/* Between ticks: closes what is finished, deletes what is old, and counts failures. */
+void tw_ops_tend_recordings(tw_ops *ops, const tw_server_stats *stats, uint64_t now_ns);
+/* At the end: waits for them all. False if one is not whole. */
+bool tw_ops_finish_recordings(tw_ops *ops);
 
 void tw_ops_write_metrics(const tw_ops *ops, tw_buffer *out);
 void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out);

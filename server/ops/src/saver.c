@@ -4,6 +4,8 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
+#include <string.h>
+#include <tickwire/log.h>
 #include <tickwire/storage.h>
 
 /* Longer than a recording's, since a save that is given up is lost whole. */
@@ -21,12 +23,19 @@ static void write_job(tw_saver *saver, const tw_save_job *job) {
     };
     tw_error err;
     saver->result = tw_world_save_bytes(job->copy, write_bytes, &desc, &err);
+    const tw_log_field more[] = {
+        {"file", .text = job->path}, {"tick", .number = (int64_t)tw_world_tick(job->copy)}, {0}};
     if (saver->result == TW_OK) {
-        tw_log(&saver->logger, TW_LOG_INFO, "saved tick %" PRIu64 " to %s",
-               tw_world_tick(job->copy), job->path);
+        if (saver->own_path && strcmp(job->path, saver->own_path) == 0)
+            saver->saved_ns = tw_now_ns();
+        tw_log_event(&saver->logger, TW_LOG_INFO, &(tw_log_fields){"saved", .more = more},
+                     "saved tick %" PRIu64 " to %s", tw_world_tick(job->copy), job->path);
         return;
     }
-    tw_log(&saver->logger, TW_LOG_ERROR, "%s", err.message);
+    saver->failures++;
+    tw_log_event(&saver->logger, TW_LOG_ERROR,
+                 &(tw_log_fields){"save_failed", .reason = err.message, .more = more}, "%s",
+                 err.message);
     if (saver->timeout_ms && saver->result == TW_ERR_IO) saver->timeout_ms = LATER_SAVE_TIMEOUT_MS;
 }
 

@@ -17,10 +17,14 @@ typedef struct tw_save_job {
     bool overwrite;
 } tw_save_job;
 
-/* Starts zeroed but for the allocator, which is borrowed, and the logger. */
+/* Starts zeroed but for the first three members. The pointers are borrowed. */
 typedef struct tw_saver {
     const tw_allocator *allocator;
     tw_logger logger;
+    const char *own_path; /* of --save, or NULL */
+
+    _Atomic uint64_t saved_ns; /* when a save to `own_path` last succeeded */
+    _Atomic uint64_t failures;
 
     tw_save_job jobs[TW_MAX_SAVES]; /* a ring */
     uint64_t begun;

@@ -15,6 +15,8 @@ typedef struct tw_second_stats {
 
 typedef struct tw_tick_stats {
     tw_histogram tick_times;
+    tw_histogram round_trips; /* each client's, once a second */
+    uint64_t next_sample_ns;
     uint64_t entity_sum; /* over all ticks */
     uint32_t clients_peak;
 
@@ -26,5 +28,7 @@ typedef struct tw_tick_stats {
 
 void tw_tick_stats_add(tw_tick_stats *tick_stats, uint64_t start_ns, uint64_t end_ns,
                        const tw_server_stats *stats);
+void tw_tick_stats_sample_round_trips(tw_tick_stats *tick_stats, const tw_server *server,
+                                      uint64_t now_ns);
 
 #endif

@@ -112,7 +112,7 @@ TEST(json_logs_keep_a_name_as_text) {
         json_t *entry = json_loads(line, 0, NULL);
         const char *time, *level, *message;
         assert_int_equal(
-            json_unpack(entry, "{ss ss ss!}", "time", &time, "level", &level, "message", &message),
+            json_unpack(entry, "{ss ss ss}", "time", &time, "level", &level, "message", &message),
             0);
         named |= strstr(message, "<script>") != NULL;
         json_decref(entry);

@@ -47,6 +47,14 @@ void remote_await(remote_client *self, const char *text) {
     }
 }
 
+void remote_say(remote_client *self, const char *text) {
+    char talk[64] = "";
+    tw_copy_text(talk, sizeof talk, text);
+    tw_type_id type = tw_schema_find(tw_world_schema(tw_client_mirror(self->client)), "Talk");
+    assert_ok(tw_client_send(self->client, type, talk, NULL));
+    update(self);
+}
+
 void remote_leave(remote_client *self) {
     tw_client_leave(self->client);
     remote_await(self, NULL);

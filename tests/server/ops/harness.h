@@ -18,6 +18,8 @@ typedef struct remote_client {
 remote_client *remote_join(int port, const char *name);
 /* Updates it until the server has said `text` or, for NULL, until the connection ends. */
 void remote_await(remote_client *self, const char *text);
+/* Sends a message, which the server repeats to everybody. */
+void remote_say(remote_client *self, const char *text);
 tw_reason remote_reason(const remote_client *self);
 void remote_leave(remote_client *self);
 

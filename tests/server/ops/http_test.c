@@ -2,6 +2,7 @@
 
 #include <civetweb.h>
 #include <signal.h>
+#include <tickwire/platform.h>
 #include <unistd.h>
 
 #define WATCHED DOTS "--http 127.0.0.1:0 "
@@ -44,6 +45,37 @@ TEST(metrics_pass_promtool) {
     remote_leave(refused);
     assert_int_equal(child_stop(&server, SIGTERM), 0);
     assert_lacks(server.err, "hunter2");
+}
+
+TEST(the_alert_rules_fire_as_they_should_on_metrics_that_exist) {
+    need_program("promtool");
+    child check, reply;
+    if (run_command(&check, "promtool check rules " SOURCE_DIR
+                            "/deploy/alerts.yml && promtool test rules " SOURCE_DIR
+                            "/tests/server/ops/alerts_test.yml") != 0)
+        fail_msg("%s%s", check.out, check.err);
+
+    child server = child_start(WATCHED "--rcon 0 --rcon-password x --world %s --record-dir %s",
+                               temp_path("world"), temp_path("recordings"));
+    int port = http_port(&server);
+    remote_client *player = remote_join(child_port(&server), "player");
+    for (int polls = 0; http_get(&reply, port, "/metrics", "") != 200 ||
+                        strstr(reply.out, "round_trip_seconds_count 0\n");
+         polls++) {
+        assert_true(polls < 600);
+        for (uint64_t end_ns = tw_now_ns() + TW_SECOND / 10; tw_now_ns() < end_ns; usleep(2000))
+            tw_client_update(player->client, tw_now_ns(), NULL);
+    }
+    assert_contains(reply.out, "tickwire_build_info{version=\"");
+    assert_contains(reply.out, "tickwire_max_clients 64\n");
+    assert_int_equal(run_command(NULL, "promtool check metrics <%s", reply.out_path), 0);
+    run_command(&check,
+                "for name in $(grep -o 'tickwire_[a-z_]*' " SOURCE_DIR
+                "/deploy/alerts.yml); do grep -q \"^$name[ {]\" %s || echo $name; done",
+                reply.out_path);
+    assert_string_equal(check.out, "");
+    remote_leave(player);
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
 }
 
 TEST(prometheus_scrapes_a_running_match) {
@@ -191,6 +223,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(health_fails_while_ticks_have_stopped),
         cmocka_unit_test(metrics_pass_promtool),
+        cmocka_unit_test(the_alert_rules_fire_as_they_should_on_metrics_that_exist),
         cmocka_unit_test(prometheus_scrapes_a_running_match),
         cmocka_unit_test(the_inspector_filters_entities),
         cmocka_unit_test(the_inspector_answers_no_other_site),

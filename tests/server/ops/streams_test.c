@@ -50,7 +50,8 @@ static int read_port(int from) {
 
 TEST(nothing_takes_a_closed_streams_place_or_passes_to_a_child) {
     const char *save = temp_path("closed.tws");
-    child server = child_start(DOTS "--http 127.0.0.1:0 --save %s --save-seconds 0.01 <&- >&- 2>&-",
+    child server = child_start(DOTS "--http 127.0.0.1:0 --rcon 0 --rcon-password x --save %s "
+                                    "--save-seconds 0.01 <&- >&- 2>&-",
                                save),
           check;
     await_file(save);
@@ -59,9 +60,9 @@ TEST(nothing_takes_a_closed_streams_place_or_passes_to_a_child) {
 
     run_command(&check,
                 "cd /proc/%d && for n in $(find fd -lname 'socket:*' -printf '%%f '); do "
-                "echo $(($(sed -n 's/^flags://p' fdinfo/$n) & %d ? 1 : 0)); done",
+                "echo $(($(sed -n 's/^flags://p' fdinfo/$n) & %d ? 1 : 0)); done | sort -u",
                 server.pid, O_CLOEXEC);
-    assert_string_equal(check.out, "1\n1\n");
+    assert_string_equal(check.out, "1\n");
     assert_int_equal(child_stop(&server, SIGTERM), 0);
 }
 

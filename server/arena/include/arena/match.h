@@ -30,4 +30,7 @@ tw_result arena_start_round(tw_world *world, const arena_game *game, const arena
  * TW_ERR_FORMAT when it holds no round. */
 tw_result arena_resume_round(tw_world *world, tw_error *err);
 
+/* The top ten as of now. The world's Scoreboard is up to a quarter of a second older. */
+arena_scoreboard arena_standings(const tw_world *world);
+
 #endif

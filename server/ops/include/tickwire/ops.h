@@ -1,5 +1,5 @@
-/* A dedicated server's whole main(): settings, a tick loop, logs, a console, signals, saves,
- * recordings, metrics, an inspector, and Agones.
+/* A dedicated server's whole main(): settings, a tick loop, logs, a console (also over RCON),
+ * signals, saves, recordings, metrics, an inspector, and Agones.
  *
  *     static tw_result start(tw_match *match, tw_error *err) {
  *         return tw_schedule_add(match->schedule, &(tw_system_desc){"move", move}, err);
@@ -14,6 +14,7 @@
 #ifndef TICKWIRE_OPS_H
 #define TICKWIRE_OPS_H
 
+#include <tickwire/log.h>
 #include <tickwire/server.h>
 #include <tickwire/settings.h>
 
@@ -29,7 +30,7 @@ typedef struct tw_match {
     tw_server *server; /* NULL during `start` and `stop`; systems use tw_world_server */
     tw_logger logger;
     uint32_t tick_rate;
-    bool loaded; /* the world came from --load, and is not to be filled again */
+    bool loaded; /* the world came from --load or --world, and is not to be filled again */
 
     /* `start` may set these, to memory that lasts until `stop`. */
     const void *level;
@@ -41,12 +42,17 @@ typedef struct tw_match {
 
 /* A line for the console. */
 typedef struct tw_command {
-    const char *name; /* NULL ends a list */
-    const char *arguments, *help;
+    const char *name;      /* NULL ends a list */
+    const char *arguments; /* for the help; with "", a line that has any is refused */
+    const char *help;
     /* `text` is the rest of the line. A failure is shown, and the match goes on. */
     tw_result (*run)(tw_match *match, const char *text, tw_error *err);
     uint64_t reserved[2];
 } tw_command;
+
+/* Prints a line for whoever gave the command that is running: to standard output, or over RCON,
+ * which also gets what the command logs. Control characters are escaped. */
+void tw_match_reply(tw_match *match, const char *format, ...) TW_PRINTF(2, 3);
 
 /* A count of the game's own: NAME in the report, and tickwire_game_NAME_total in the metrics. */
 typedef struct tw_counter {
@@ -78,7 +84,10 @@ typedef struct tw_ops_desc {
     /* The game pointer, the allocator, the callbacks, and the defaults of the settings. Its world,
      * schedule, level, jobs, clock and logger are ops's to set. */
     tw_server_desc server;
-    uint64_t reserved[16];
+
+    /* The console has changed one of the game's `live` settings. A failure restores its value. */
+    tw_result (*setting_changed)(tw_match *match, const char *name, tw_error *err);
+    uint64_t reserved[15];
 } tw_ops_desc;
 
 /* Runs until the match ends, and returns the status to exit with. */

@@ -6,12 +6,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <tickwire/ops.h>
 #include <unistd.h>
 
 typedef struct game {
     uint32_t dots;
+    const char *motd;
     uint64_t visitors;
 } game;
 
@@ -55,6 +57,35 @@ static tw_result say(tw_match *match, const char *text, tw_error *err) {
     dots_notice notice;
     tw_copy_text(notice.text, sizeof notice.text, text);
     return dots_notice_emit(match->world, notice, tw_to_everyone());
+}
+
+static tw_result repeat_talk(tw_match *match, tw_error *err) {
+    tw_event event;
+    for (uint32_t cursor = 0; tw_event_next(match->world, DOTS_TALK, &cursor, &event);)
+        say(match, dots_talk_from(&event)->text, err);
+    return TW_OK;
+}
+
+static tw_result announce(tw_match *match, const char *setting, tw_error *err) {
+    const game *self = match->game;
+    if (strcmp(setting, "motd") != 0) abort();
+    if (strcmp(self->motd, "rude") == 0) return tw_fail(err, TW_ERR_ARGUMENT, "no rudeness");
+    return say(match, self->motd, err);
+}
+
+static tw_result answer(tw_match *match, const char *count, tw_error *err) {
+    (void)err;
+    for (long i = 0; i < strtol(count, NULL, 10); i++)
+        tw_match_reply(match, "answer %ld %100s", i, "");
+    return TW_OK;
+}
+
+static tw_result show_budget(tw_match *match, const char *player, tw_error *err) {
+    (void)err;
+    tw_player_stats stats = {0};
+    tw_server_get_player_stats(match->server, strtoull(player, NULL, 10), &stats);
+    tw_match_reply(match, "budget %u", stats.budget);
+    return TW_OK;
 }
 
 /* Holds up the ticks until a file appears. */
@@ -112,18 +143,25 @@ int fsync(int fd) {
 
 int main(int argc, char **argv) {
     if (getenv("DOTS_LOCALE") && !setlocale(LC_ALL, getenv("DOTS_LOCALE"))) return 1;
-    game self = {.dots = 3};
+    game self = {.dots = 3, .motd = "hello"};
     const tw_ops_desc desc = {
         .program = "dots-server",
         .schema = &dots_schema,
         .start = start,
         .say = say,
+        .after_tick = repeat_talk,
+        .setting_changed = announce,
         .environment = "DOTS",
-        .settings = (const tw_setting[]){{"dots", "N", "how many", .u32 = &self.dots}, {0}},
+        .settings = (const tw_setting[]){{"dots", "N", "how many", .u32 = &self.dots},
+                                         {"motd", "TEXT", "said when it changes",
+                                          .text = &self.motd, .live = true},
+                                         {0}},
         .commands = (const tw_command[]){{"stall", "FILE", "wait for it", .run = stall},
                                          {"restart", "", "start over", .run = restart},
                                          {"chatter", "N", "print lines", .run = chatter},
                                          {"reopen", "FILE", "print there", .run = use_streams},
+                                         {"answer", "N", "reply with lines", .run = answer},
+                                         {"budget", "ID", "show a cap", .run = show_budget},
                                          {"crash", "TEXT", "die saying it", .run = crash},
                                          {0}},
         .counters = (const tw_counter[]){{"visitors", "Joins.", .value = &self.visitors}, {0}},

@@ -1,0 +1,27 @@
+/* All that an operator does to the simulation is an action, and goes through tw_ops_apply, between
+ * two ticks. A kick, a ban or a mute is none: the simulation sees only a player leave or fall
+ * silent. */
+#ifndef TW_OPS_ACTIONS_H
+#define TW_OPS_ACTIONS_H
+
+#include <tickwire/base.h>
+
+typedef struct tw_ops tw_ops;
+
+typedef enum tw_action_kind {
+    TW_ACTION_COMMAND, /* the game's command `name`, with `text` */
+    TW_ACTION_SAY,     /* `text` */
+    TW_ACTION_SET,     /* the setting `name` to `text`, or for NULL to its default */
+    TW_ACTION_PAUSE,
+    TW_ACTION_RESUME
+} tw_action_kind;
+
+typedef struct tw_action {
+    tw_action_kind kind;
+    const char *name, *text;
+} tw_action;
+
+/* An action that fails may still have changed the world. */
+tw_result tw_ops_apply(tw_ops *ops, tw_action action, tw_error *err);
+
+#endif
