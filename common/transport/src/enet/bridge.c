@@ -113,14 +113,16 @@ static int ENET_CALLBACK give_input(ENetHost *enet, ENetEvent *event) {
     if (!bridge->queued) return DROP;
 
     queue_entry entry;
-    uint8_t *at = bridge->queue.data + bridge->queue_at;
+    const uint8_t *at = bridge->queue.data + bridge->queue_at;
     memcpy(&entry, at, sizeof entry);
     bridge->queue_at += sizeof entry + entry.size;
     bridge->queued--;
     if (entry.is_void) return DROP;
 
     if (entry.is_connect) show_peers(bridge, entry.peer, 1);
-    enet->receivedData = at + sizeof entry;
+    /* ENet copies each command as if it were of the largest kind, so it reads past a datagram's
+     * end. Its own two buffers have room for that, and for the checksum. */
+    enet->receivedData = memcpy(&enet->packetData, at + sizeof entry, entry.size);
     enet->receivedDataLength = entry.size;
     enet->receivedAddress = enet->address;
     return PASS;

@@ -11,19 +11,19 @@ static const tw_link_end RELAY = TW_CLIENT_END;
 
 typedef struct conditioner {
     tw_sim_transport sim;
-    tw_link **links; /* by the real transport's peer */
+    tw_sim_link **links; /* by the real transport's peer */
     uint32_t link_capacity;
     bool failed; /* a connection ended before it had a link, with this event: */
     tw_transport_event failure;
 } conditioner;
 
-static tw_link *add_link(conditioner *self, const tw_transport_event *connected) {
+static tw_sim_link *add_link(conditioner *self, const tw_transport_event *connected) {
     tw_network *network = self->sim.network;
     if (!tw_reserve(&network->pool.allocator, &self->links, &self->link_capacity,
                     (size_t)connected->peer + 1, sizeof *self->links)) {
         return NULL;
     }
-    tw_link *link = tw_link_create(network, connected);
+    tw_sim_link *link = tw_link_create(network, connected);
     if (link) {
         link->state[RELAY] = TW_LINK_OPEN;
         link->real_peer = connected->peer;
@@ -38,7 +38,7 @@ static void drop_link(conditioner *self, tw_peer peer) {
 }
 
 static void relay_inward(conditioner *self, const tw_transport_event *event) {
-    tw_link *link = event->peer < self->link_capacity ? self->links[event->peer] : NULL;
+    tw_sim_link *link = event->peer < self->link_capacity ? self->links[event->peer] : NULL;
     if (event->kind == TW_TRANSPORT_CONNECTED) link = add_link(self, event);
     bool ended = event->kind == TW_TRANSPORT_DISCONNECTED || event->kind == TW_TRANSPORT_FULL;
 
@@ -52,7 +52,7 @@ static void relay_inward(conditioner *self, const tw_transport_event *event) {
 }
 
 /* False when that ends the connection. */
-static bool pass_on(tw_transport *real, tw_link *link, const tw_sim_packet *packet) {
+static bool pass_on(tw_transport *real, tw_sim_link *link, const tw_sim_packet *packet) {
     tw_peer peer = link->real_peer;
     tw_result result =
         packet->has_path ? real->send_on_path(real, peer, &packet->path, packet->data, packet->size)
@@ -133,7 +133,7 @@ static void conditioner_stats(const tw_transport *transport, tw_transport_stats 
 /* What the link delays or loses counts as sent, as it would beyond a real socket. */
 static uint64_t conditioner_wire_bytes(tw_transport *transport, tw_peer peer) {
     const tw_sim_transport *sim = (tw_sim_transport *)transport;
-    const tw_link *link = tw_sim_find_link(sim, peer);
+    const tw_sim_link *link = tw_sim_find_link(sim, peer);
     return link ? sim->real->wire_bytes(sim->real, link->real_peer) + link->withheld_bytes : 0;
 }
 

@@ -32,7 +32,7 @@ tw_result tw_network_create(const tw_network_desc *desc, tw_network **out, tw_er
     return TW_OK;
 }
 
-static void destroy_link(tw_link *link) {
+static void destroy_link(tw_sim_link *link) {
     tw_path_clear(&link->from[TW_LISTENER_END]);
     tw_path_clear(&link->from[TW_CLIENT_END]);
     link->network->links[link->index] = NULL;
@@ -51,7 +51,7 @@ void tw_network_destroy(tw_network *network) {
     tw_free(&allocator, network, 1, sizeof *network);
 }
 
-tw_link *tw_link_create(tw_network *network, const tw_transport_event *connected) {
+tw_sim_link *tw_link_create(tw_network *network, const tw_transport_event *connected) {
     const tw_allocator *allocator = &network->pool.allocator;
     uint32_t index = 0;
     while (index < network->link_capacity && network->links[index]) index++;
@@ -60,7 +60,7 @@ tw_link *tw_link_create(tw_network *network, const tw_transport_event *connected
         return NULL;
     }
 
-    tw_link *link = tw_alloc(allocator, 1, sizeof *link);
+    tw_sim_link *link = tw_alloc(allocator, 1, sizeof *link);
     if (!link) return NULL;
     link->network = network;
     link->index = index;
@@ -83,19 +83,19 @@ tw_link *tw_link_create(tw_network *network, const tw_transport_event *connected
     return link;
 }
 
-tw_result tw_link_send(tw_link *link, tw_link_end end, uint64_t now_ns,
+tw_result tw_link_send(tw_sim_link *link, tw_link_end end, uint64_t now_ns,
                        const tw_transport_event *event) {
     if (link->state[!end] == TW_LINK_CLOSED) return TW_OK;
     return tw_path_send(&link->from[end], now_ns, event);
 }
 
-static void update_staleness(tw_link *link) {
+static void update_staleness(tw_sim_link *link) {
     bool is_stale = link->moves > 0 &&
                     memcmp(&link->client_path, &link->known_path, sizeof link->known_path) != 0;
     link->from[TW_LISTENER_END].is_stale = link->from[TW_CLIENT_END].is_stale = is_stale;
 }
 
-void tw_link_move(tw_link *link, const char *address) {
+void tw_link_move(tw_sim_link *link, const char *address) {
     link->moves++;
     link->client_path = (tw_peer_path){.local = !address};
     snprintf(link->client_path.address, sizeof link->client_path.address, "%s",
@@ -105,18 +105,18 @@ void tw_link_move(tw_link *link, const char *address) {
     update_staleness(link);
 }
 
-void tw_link_migrate(tw_link *link, const tw_peer_path *path) {
+void tw_link_migrate(tw_sim_link *link, const tw_peer_path *path) {
     link->known_path = *path;
     update_staleness(link);
 }
 
-static void release_end(tw_link *link, tw_link_end end) {
+static void release_end(tw_sim_link *link, tw_link_end end) {
     link->state[end] = TW_LINK_CLOSED;
     tw_path_clear(&link->from[!end]);
     if (link->state[!end] == TW_LINK_CLOSED) destroy_link(link);
 }
 
-tw_sim_packet *tw_link_receive(tw_link *link, tw_link_end end, uint64_t now_ns,
+tw_sim_packet *tw_link_receive(tw_sim_link *link, tw_link_end end, uint64_t now_ns,
                                bool datagrams_only) {
     tw_sim_packet *packet = NULL;
     while ((packet = tw_path_receive(&link->from[!end], now_ns, datagrams_only))) {
@@ -130,7 +130,7 @@ tw_sim_packet *tw_link_receive(tw_link *link, tw_link_end end, uint64_t now_ns,
     return packet;
 }
 
-void tw_link_close(tw_link *link, tw_link_end end, uint64_t now_ns) {
+void tw_link_close(tw_sim_link *link, tw_link_end end, uint64_t now_ns) {
     /* If this fails for want of memory, the other end finds out by the silence. */
     tw_link_send(link, end, now_ns, &(tw_transport_event){.kind = TW_TRANSPORT_DISCONNECTED});
     release_end(link, end);

@@ -12,9 +12,9 @@ static uint32_t link_count(const tw_sim_transport *sim) {
     return sim->end == TW_CLIENT_END ? 1 : sim->network->link_capacity;
 }
 
-tw_link *tw_sim_find_link(const tw_sim_transport *sim, tw_peer peer) {
+tw_sim_link *tw_sim_find_link(const tw_sim_transport *sim, tw_peer peer) {
     if (peer >= link_count(sim)) return NULL;
-    tw_link *link = sim->end == TW_CLIENT_END ? sim->link : sim->network->links[peer];
+    tw_sim_link *link = sim->end == TW_CLIENT_END ? sim->link : sim->network->links[peer];
     return link && link->state[sim->end] != TW_LINK_CLOSED ? link : NULL;
 }
 
@@ -27,7 +27,7 @@ void tw_sim_update(tw_transport *self, uint64_t now_ns) {
     }
 }
 
-static void describe_connection(tw_sim_transport *sim, tw_link *link, tw_transport_event *out) {
+static void describe_connection(tw_sim_transport *sim, tw_sim_link *link, tw_transport_event *out) {
     bool listening = sim->end == TW_LISTENER_END;
     if (listening) tw_link_send(link, TW_LISTENER_END, sim->now_ns, &CONNECT);
     out->address = listening ? link->known_path.address : sim->transport.name;
@@ -41,7 +41,7 @@ bool tw_sim_receive(tw_transport *self, tw_transport_event *out) {
     sim->delivered = NULL;
 
     for (; sim->next_link < link_count(sim); sim->next_link++) {
-        tw_link *link = tw_sim_find_link(sim, sim->next_link);
+        tw_sim_link *link = tw_sim_find_link(sim, sim->next_link);
         tw_sim_packet *packet = link ? tw_link_receive(link, sim->end, sim->now_ns, false) : NULL;
         if (!packet) continue;
 
@@ -65,7 +65,7 @@ bool tw_sim_receive(tw_transport *self, tw_transport_event *out) {
 
 static uint32_t sim_reliable_room(tw_transport *self, tw_peer peer) {
     const tw_sim_transport *sim = (tw_sim_transport *)self;
-    const tw_link *link = tw_sim_find_link(sim, peer);
+    const tw_sim_link *link = tw_sim_find_link(sim, peer);
     uint32_t on_the_way = link ? link->from[sim->end].reliable.count : TW_RELIABLE_WINDOW;
     return TW_RELIABLE_WINDOW - TW_MIN(on_the_way, TW_RELIABLE_WINDOW);
 }
@@ -73,7 +73,7 @@ static uint32_t sim_reliable_room(tw_transport *self, tw_peer peer) {
 static tw_result send_packet(tw_transport *self, tw_peer peer, tw_delivery delivery,
                              const tw_peer_path *path, const uint8_t *data, size_t size) {
     tw_sim_transport *sim = (tw_sim_transport *)self;
-    tw_link *link = tw_sim_find_link(sim, peer);
+    tw_sim_link *link = tw_sim_find_link(sim, peer);
     if (!link || link->state[sim->end] != TW_LINK_OPEN) return TW_ERR_CLOSED;
     if (size == 0 || size > link->max_payload) return TW_ERR_ARGUMENT;
     if (delivery == TW_DELIVERY_RELIABLE && sim_reliable_room(self, peer) == 0) return TW_ERR_LIMIT;
@@ -106,7 +106,7 @@ static tw_result sim_send_on_path(tw_transport *self, tw_peer peer, const tw_pee
 
 static void sim_migrate(tw_transport *self, tw_peer peer, const tw_peer_path *path) {
     const tw_sim_transport *sim = (tw_sim_transport *)self;
-    tw_link *link = tw_sim_find_link(sim, peer);
+    tw_sim_link *link = tw_sim_find_link(sim, peer);
     if (!link) return;
     tw_link_migrate(link, path);
     if (sim->real && link->state[TW_CLIENT_END] == TW_LINK_OPEN)
@@ -119,7 +119,7 @@ static void sim_flush(tw_transport *self) {
 
 static void sim_close(tw_transport *self, tw_peer peer) {
     tw_sim_transport *sim = (tw_sim_transport *)self;
-    tw_link *link = tw_sim_find_link(sim, peer);
+    tw_sim_link *link = tw_sim_find_link(sim, peer);
     if (!link) return;
     sim->link = NULL;
     tw_link_close(link, sim->end, sim->now_ns);
@@ -201,7 +201,7 @@ static void set_direction(tw_sim_transport *sim, tw_link_end sender,
                           const tw_conditions *conditions) {
     if (sim->end == TW_LISTENER_END) sim->network->conditions[sender] = *conditions;
     for (tw_peer peer = 0; peer < link_count(sim); peer++) {
-        tw_link *link = tw_sim_find_link(sim, peer);
+        tw_sim_link *link = tw_sim_find_link(sim, peer);
         if (link) link->from[sender].conditions = *conditions;
     }
 }
