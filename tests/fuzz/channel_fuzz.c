@@ -6,7 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VICTIM_IS_CLIENT = 1 << 0, NEEDS_CREDENTIALS = 1 << 1, POINT_SHIFT = 2, MAX_RECORDS = 64 };
+enum {
+    VICTIM_IS_CLIENT = 1 << 0,
+    NEEDS_CREDENTIALS = 1 << 1,
+    POINT_SHIFT = 2,
+    NO_AES = 1 << 4,
+    MAX_RECORDS = 64
+};
 enum { RAW_RELIABLE, RAW_DATAGRAM, SEALED_RELIABLE, SEALED_DATAGRAM, MESSAGE, WAIT, ACTION_COUNT };
 
 static const tw_stage POINTS[] = {TW_STAGE_HANDSHAKING, TW_STAGE_LOGGING_IN, TW_STAGE_ADMITTED,
@@ -60,6 +66,7 @@ static fixture set_up(uint64_t choices) {
     require(tw_endpoint_add(server, made.transports[0], NULL) == TW_OK);
     require(tw_endpoint_connect(&connect, &client, NULL) == TW_OK);
 
+    if (choices & NO_AES) client->ciphers = 0;
     made.victim = choices & VICTIM_IS_CLIENT ? client : server;
     made.sender = choices & VICTIM_IS_CLIENT ? server : client;
     return made;

@@ -42,7 +42,8 @@ typedef struct connector {
 static void send_handshake_init(connector *self, tw_connection *connection) {
     tw_handshake_init init = {.mark = {'T', 'W'}, .version = TW_CHANNEL_VERSION};
     tw_exchange_pair_generate(&self->secrets.ephemeral);
-    memcpy(init.ephemeral, self->secrets.ephemeral.public_key, TW_KEY_BYTES);
+    init.handshake.ciphers = self->endpoint.ciphers;
+    memcpy(init.handshake.ephemeral, self->secrets.ephemeral.public_key, TW_KEY_BYTES);
     tw_connection_transmit(connection, TW_DELIVERY_RELIABLE, &init, sizeof init);
 }
 
@@ -92,8 +93,8 @@ static void send_login(connector *self, tw_connection *connection) {
 static void handle_response(connector *self, tw_connection *connection,
                             const tw_handshake_response *response) {
     uint8_t server_key[TW_KEY_BYTES];
-    if (!tw_handshake_finish(&self->secrets.ephemeral, &response->handshake, server_key,
-                             &connection->session)) {
+    if (!tw_handshake_finish(&self->secrets.ephemeral, self->endpoint.ciphers, &response->handshake,
+                             server_key, &connection->session)) {
         tw_connection_close(connection, TW_REASON_TAMPERED, "the handshake was altered on the way");
         return;
     }
@@ -269,6 +270,7 @@ tw_result tw_endpoint_connect(const tw_connect_desc *desc, tw_endpoint **out, tw
     if (!limits.max_message_bytes) limits.max_message_bytes = DEFAULT_MAX_MESSAGE_BYTES;
     self->endpoint.ops = &CONNECTOR;
     self->endpoint.allocator = desc->allocator;
+    self->endpoint.ciphers = tw_optional_ciphers();
     self->endpoint.limits = tw_limits_resolve(limits, 0);
 
     self->connect_timeout_ms =

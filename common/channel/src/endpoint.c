@@ -4,6 +4,7 @@
 #include "base/prefetch.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum {
     KIB = 1 << 10,
@@ -48,9 +49,11 @@ tw_connection *tw_connection_create(tw_endpoint *endpoint, uint32_t transport_in
                     (size_t)endpoint->connection_count + 1, sizeof *endpoint->connections)) {
         return NULL;
     }
-    tw_connection *connection = tw_alloc(allocator, 1, sizeof *connection);
+    tw_connection *connection =
+        tw_alloc_aligned(allocator, sizeof *connection, _Alignof(tw_connection));
     if (!connection) return NULL;
 
+    memset(connection, 0, sizeof *connection);
     connection->endpoint = endpoint;
     connection->transport = endpoint->transports[transport_index].transport;
     connection->transport_index = transport_index;
@@ -98,6 +101,7 @@ static void destroy_connection(tw_connection *connection) {
     tw_buffer_free(&connection->reassembly.message);
     tw_buffer_wipe(&connection->login);
     sodium_memzero(&connection->password_runs, sizeof connection->password_runs);
+    sodium_memzero(connection->gcm_keys, sizeof connection->gcm_keys);
     sodium_memzero(&connection->session, sizeof connection->session);
     tw_free(&endpoint->allocator, connection, 1, sizeof *connection);
 }

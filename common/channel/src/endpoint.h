@@ -18,7 +18,7 @@ enum { TW_CHANNEL_VERSION = 2 };
 typedef struct tw_handshake_init {
     uint8_t mark[2]; /* "TW" */
     uint8_t version;
-    uint8_t ephemeral[TW_KEY_BYTES];
+    tw_noise_init handshake;
 } tw_handshake_init;
 
 /* A refusal is its first byte alone. */
@@ -84,12 +84,13 @@ struct tw_connection {
     tw_migration migration;
 
     uint32_t bucket; /* of its address, for per-address limits */
-    uint8_t peer_ephemeral[TW_KEY_BYTES];
+    tw_noise_init peer_init;
     tw_password_runs password_runs;
     tw_buffer login; /* the last message before admission that the client sent */
 
     tw_connection *next_ended;
     tw_ending ending;
+    tw_gcm_key gcm_keys[2];
 };
 
 /* What differs between a server's end and a client's. Those that take an event return whether they
@@ -119,7 +120,8 @@ struct tw_endpoint {
     tw_allocator allocator;
     tw_logger logger;
     tw_limits limits;
-    bool is_server; /* peers are untrusted, and their rates are limited */
+    uint8_t ciphers; /* as tw_optional_ciphers gives them */
+    bool is_server;  /* peers are untrusted, and their rates are limited */
 
     bool started;
     uint64_t now_ns;

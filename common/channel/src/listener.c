@@ -105,7 +105,7 @@ static void handle_handshake(tw_connection *connection, const uint8_t *data, siz
     } else if (!marked || size != sizeof *init) {
         tw_connection_close(connection, TW_REASON_PROTOCOL, "the handshake is malformed");
     } else {
-        memcpy(connection->peer_ephemeral, init->ephemeral, TW_KEY_BYTES);
+        connection->peer_init = init->handshake;
         connection->stage = TW_STAGE_HANDSHAKE_QUEUED;
     }
 }
@@ -114,9 +114,9 @@ static void respond_to_handshake(tw_connection *connection) {
     tw_exchange_pair ephemeral;
     tw_exchange_pair_generate(&ephemeral);
     tw_handshake_response response = {0};
-    bool usable =
-        tw_handshake_respond(&auth_of(connection->endpoint)->identity, &ephemeral,
-                             connection->peer_ephemeral, &response.handshake, &connection->session);
+    bool usable = tw_handshake_respond(&auth_of(connection->endpoint)->identity, &ephemeral,
+                                       &connection->peer_init, connection->endpoint->ciphers,
+                                       &response.handshake, &connection->session);
     sodium_memzero(&ephemeral, sizeof ephemeral);
 
     if (!usable) {
@@ -260,6 +260,7 @@ tw_result tw_endpoint_listen(const tw_listen_desc *desc, tw_endpoint **out, tw_e
     endpoint->logger = desc->logger;
     endpoint->limits = tw_limits_resolve(desc->limits, desc->max_clients);
     endpoint->is_server = true;
+    endpoint->ciphers = tw_optional_ciphers();
 
     result = tw_auth_init(&self->auth, &desc->admission, &endpoint->limits, &endpoint->allocator,
                           desc->logger, err);

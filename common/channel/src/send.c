@@ -98,6 +98,9 @@ void tw_connection_send_close(tw_connection *connection, tw_delivery delivery) {
 }
 
 void tw_connection_start_session(tw_connection *connection) {
+    tw_session_keys *keys = &connection->session;
+    if (keys->cipher == TW_CIPHER_AES_256_GCM)
+        tw_use_gcm(&keys->tx, &keys->rx, connection->gcm_keys);
     connection->stage = TW_STAGE_LOGGING_IN;
     connection->keepalive.started_ns = connection->endpoint->now_ns;
     connection->endpoint->stats.handshakes++;

@@ -2,6 +2,8 @@
  */
 #include "fixture.h"
 
+#include "endpoint.h"
+
 #include <tickwire/math.h>
 
 enum { MIB = 1 << 20 };
@@ -147,6 +149,24 @@ TEST(a_cancelled_message_never_arrives_and_disturbs_no_other) {
     tw_shared_message_release(first);
     tw_shared_message_release(second);
     free(bytes);
+}
+
+TEST(either_end_may_lack_aes) {
+    for (int lacking = 0; lacking < 4; lacking++) {
+        fixture *self = fixture_start((tw_listen_desc){0}, (tw_network_desc){0});
+        fixture_client *client = fixture_connect(self, NULL, (tw_connect_desc){0});
+        if (lacking & 1) self->listener->ciphers = 0;
+        if (lacking & 2) client->endpoint->ciphers = 0;
+        fixture_await_login(self, client);
+        tw_connection_send_datagram(client->self.connection, 0, "up", 2);
+        tw_connection_send_datagram(client->at_server.connection, 0, "down", 4);
+        fixture_run(self, 100);
+
+        assert_true(client->self.datagrams == 1 && client->at_server.datagrams == 1);
+        assert_int_equal(client->self.connection->session.tx.gcm != NULL,
+                         !lacking && crypto_aead_aes256gcm_is_available());
+        fixture_stop(self);
+    }
 }
 
 TEST(messages_leave_at_the_stated_pace) {
@@ -364,7 +384,8 @@ TEST(workers_seal_and_a_steady_round_allocates_nothing) {
     }
 
     assert_int_equal(heap.allocations, allocations);
-    assert_in_range((heap.live_bytes - empty_bytes) / SEALED_CLIENTS, 1, 1536);
+    assert_in_range((heap.live_bytes - empty_bytes) / SEALED_CLIENTS, 1,
+                    1536 + 2 * sizeof(tw_gcm_key));
     for (int i = 0; i < SEALED_CLIENTS; i++) {
         assert_int_equal(work.fixture->clients[i].self.datagrams, 50);
         assert_int_equal(work.fixture->clients[i].self.messages, 50);
@@ -440,6 +461,7 @@ int main(void) {
         cmocka_unit_test(a_queue_that_never_empties_keeps_its_messages_intact),
         cmocka_unit_test(a_loading_client_gets_a_mebibyte_over_a_lossy_link_and_may_stall_for_30_s),
         cmocka_unit_test(a_cancelled_message_never_arrives_and_disturbs_no_other),
+        cmocka_unit_test(either_end_may_lack_aes),
         cmocka_unit_test(messages_leave_at_the_stated_pace),
         cmocka_unit_test(both_ends_measure_the_rtt_and_the_loss_each_way),
         cmocka_unit_test(a_stall_does_not_pass_for_a_long_rtt),

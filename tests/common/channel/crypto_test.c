@@ -1,5 +1,5 @@
 /* The handshake, the seals and the stored formats. The expected bytes were made from
- * docs/security.md with other implementations: dissononce 0.34 for Noise, and OpenSSL for Ed25519.
+ * docs/security.md with other implementations: dissononce 0.34 for Noise, and OpenSSL for the rest.
  * They use the secret keys 01 01 ... (the client's), 02 02 ... and 03 03 ... (the server's). */
 #include "support/support.h"
 
@@ -18,7 +18,10 @@ typedef struct exchange {
     tw_exchange_pair client_ephemeral, server_ephemeral;
     tw_noise_response response;
     tw_session_keys client, server;
+    uint8_t offered, arrived, server_has; /* ciphers */
 } exchange;
+
+enum { GCM = 1 << TW_CIPHER_AES_256_GCM };
 
 static tw_exchange_pair fixed_pair(uint8_t byte) {
     tw_exchange_pair pair;
@@ -37,15 +40,18 @@ static tw_signing_pair stored_key(void) {
 
 static bool respond_and_finish(exchange *self) {
     uint8_t key[TW_KEY_BYTES];
-    assert_true(tw_handshake_respond(&self->identity, &self->server_ephemeral,
-                                     self->client_ephemeral.public_key, &self->response,
-                                     &self->server));
-    return tw_handshake_finish(&self->client_ephemeral, &self->response, key, &self->client);
+    tw_noise_init init = {.ciphers = self->arrived};
+    memcpy(init.ephemeral, self->client_ephemeral.public_key, TW_KEY_BYTES);
+    assert_true(tw_handshake_respond(&self->identity, &self->server_ephemeral, &init,
+                                     self->server_has, &self->response, &self->server));
+    return tw_handshake_finish(&self->client_ephemeral, self->offered, &self->response, key,
+                               &self->client);
 }
 
 static exchange run_handshake(void) {
     tw_signing_pair pair = stored_key();
     exchange made = {.client_ephemeral = fixed_pair(1), .server_ephemeral = fixed_pair(2)};
+    made.offered = made.arrived = made.server_has = GCM;
     tw_identity_from(&pair, &made.identity);
     assert_true(respond_and_finish(&made));
     return made;
@@ -71,12 +77,12 @@ static bool opens(tw_session_keys *at, sealed packet) {
 TEST(the_handshake_is_noise_nx_to_the_byte) {
     exchange done = run_handshake();
     assert_hex(&done.response, sizeof done.response,
-               "ce8d3ad1ccb633ec7b70c17814a5c76ecd029685050d344745ba05870e587d59"
-               "2b6d7f440c63fc4af7a8db9789c776d577b18e615701bbaea1b1507ab436e73d"
-               "9779c680f559934e57830a40c8087e0c90e16180f1e82f5d808ab5255e0cd735"
-               "73e895891de1d247dc3eb3a3a13936ec58c680922660dffe83c73e3c270181ea");
+               "ce8d3ad1ccb633ec7b70c17814a5c76ecd029685050d344745ba05870e587d592b"
+               "6d7f440c63fc4af7a8db9789c776d577b18e615701bbaea1b1507ab436e73d3bcf"
+               "f5c50db1222cf648b1e07015309a90e16180f1e82f5d808ab5255e0cd73573e895"
+               "891de1d247dc3eb3a3a13936ecac42f2e6cbf83034f34baaa216ad09c90b");
     assert_hex(done.client.hash, sizeof done.client.hash,
-               "c44b5ea82540132c396396393d06b9e5bfca44324261a35dc1f99cb69a95ade8");
+               "a1328cc26fc116716b1790dd0c565988da1168b5bf00a689f3a60674b5cd8999");
 
     uint8_t first[20] = "ping", second[20] = "ping", answer[20] = "pong";
     tw_seal_reliable(&done.client.tx, first, 4);
@@ -92,7 +98,8 @@ TEST(a_response_with_any_byte_changed_is_refused) {
         tw_noise_response response = done.response;
         uint8_t key[TW_KEY_BYTES];
         ((uint8_t *)&response)[at] ^= 0x80;
-        assert_false(tw_handshake_finish(&done.client_ephemeral, &response, key, &done.client));
+        assert_false(
+            tw_handshake_finish(&done.client_ephemeral, GCM, &response, key, &done.client));
     }
 }
 
@@ -102,8 +109,67 @@ TEST(a_server_cannot_claim_a_key_that_it_does_not_hold) {
     assert_false(respond_and_finish(&impostor));
 }
 
-TEST(a_datagram_with_any_bit_changed_or_sent_back_does_not_open) {
+TEST(aes_is_chosen_only_if_both_ends_have_it_and_no_relay_can_change_that) {
+    exchange tried = run_handshake();
+    for (uint8_t choices = 0; choices < 8; choices++) {
+        tried.offered = choices & 1 ? GCM : 0;
+        tried.arrived = choices & 2 ? GCM : 0;
+        tried.server_has = choices & 4 ? GCM : 0;
+        bool finished = respond_and_finish(&tried);
+        assert_int_equal(finished, tried.offered == tried.arrived);
+        assert_int_equal(tried.server.cipher == TW_CIPHER_AES_256_GCM, choices >= 6);
+        assert_true(!finished || tried.client.cipher == tried.server.cipher);
+    }
+}
+
+/* A machine without AES instructions never uses the cipher, so there it goes untested. */
+static int cipher_count(void) {
+    return tw_optional_ciphers() & GCM ? 2 : 1;
+}
+
+static exchange keys_for(int cipher) {
+    static tw_gcm_key room[4];
     exchange done = run_handshake();
+    if (cipher == TW_CIPHER_AES_256_GCM) {
+        tw_use_gcm(&done.client.tx, &done.client.rx, room);
+        tw_use_gcm(&done.server.tx, &done.server.rx, room + 2);
+    }
+    return done;
+}
+
+TEST(datagrams_are_as_documented_on_both_sides_of_a_change_of_key) {
+    static const char *const expected[2][2] = {{"ffff5f0fa8e6cd4fa8ed8c4a631c7cf5869f92640f613f",
+                                                "00004050a9356295d5284aee8284b9644796881830f443"},
+                                               {"ffff5feb73e6898ba685b1659de41a34c34b29a3c747cb",
+                                                "00004002fda318c39cb12b8433db8ef54db72b9f05dd90"}};
+    for (int cipher = 0; cipher < cipher_count(); cipher++) {
+        exchange done = keys_for(cipher);
+        for (uint64_t phase = 0; phase < 2; phase++) {
+            sealed packet = seal_number(&done.client, TW_GCM_PHASE_DATAGRAMS - 1 + phase);
+            assert_hex(packet.bytes, sizeof packet.bytes, expected[cipher][phase]);
+        }
+    }
+}
+
+TEST(late_and_forged_datagrams_do_not_disturb_a_change_of_key) {
+    enum { EDGE = TW_GCM_PHASE_DATAGRAMS };
+    exchange done = keys_for(cipher_count() - 1);
+    for (uint64_t counter = 0; counter < EDGE; counter += EDGE / 8)
+        assert_true(opens(&done.server, seal_number(&done.client, counter)));
+    sealed forged = seal_number(&done.client, EDGE);
+    forged.bytes[TW_SEAL_HEAD] ^= 1;
+    assert_false(opens(&done.server, forged));
+    assert_int_equal(done.server.rx.gcm_phase, 0);
+
+    const uint64_t order[] = {EDGE - 3, EDGE + 1, EDGE - 1, EDGE, EDGE - 2, EDGE + 2};
+    for (size_t i = 0; i < sizeof order / sizeof *order; i++) {
+        assert_true(opens(&done.server, seal_number(&done.client, order[i])));
+        assert_false(opens(&done.server, seal_number(&done.client, order[i])));
+        assert_int_equal(done.server.rx.gcm_phase, i > 0 && done.server.rx.gcm);
+    }
+}
+
+static void check_tampering(exchange done) {
     sealed packet = seal_number(&done.client, 5);
     for (size_t bit = 0; bit < 8 * sizeof packet.bytes; bit++) {
         sealed altered = packet;
@@ -112,6 +178,10 @@ TEST(a_datagram_with_any_bit_changed_or_sent_back_does_not_open) {
     }
     assert_false(opens(&done.client, packet));
     assert_true(opens(&done.server, packet));
+}
+
+TEST(a_datagram_with_any_bit_changed_or_sent_back_does_not_open) {
+    for (int cipher = 0; cipher < cipher_count(); cipher++) check_tampering(keys_for(cipher));
 }
 
 TEST(a_reliable_packet_opens_only_in_its_turn) {
@@ -193,10 +263,14 @@ TEST(stored_bans_and_used_tokens_still_read) {
 }
 
 int main(void) {
+    if (sodium_init() < 0) return 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_handshake_is_noise_nx_to_the_byte),
         cmocka_unit_test(a_response_with_any_byte_changed_is_refused),
         cmocka_unit_test(a_server_cannot_claim_a_key_that_it_does_not_hold),
+        cmocka_unit_test(aes_is_chosen_only_if_both_ends_have_it_and_no_relay_can_change_that),
+        cmocka_unit_test(datagrams_are_as_documented_on_both_sides_of_a_change_of_key),
+        cmocka_unit_test(late_and_forged_datagrams_do_not_disturb_a_change_of_key),
         cmocka_unit_test(a_datagram_with_any_bit_changed_or_sent_back_does_not_open),
         cmocka_unit_test(a_reliable_packet_opens_only_in_its_turn),
         cmocka_unit_test(the_replay_window_agrees_with_a_plain_set),

@@ -177,7 +177,7 @@ TEST(handshakes_take_turns) {
 
 TEST(a_malformed_handshake_is_refused_and_named) {
     fixture *self = fixture_start((tw_listen_desc){0}, (tw_network_desc){0});
-    static const uint8_t zero_key[35] = {'T', 'W', 2};
+    static const uint8_t zero_key[36] = {'T', 'W', 2};
     connect_and_idle(self, NULL, "GET / HTTP/1.1", 14);
     connect_and_idle(self, NULL, "TW\1", 3);
     connect_and_idle(self, NULL, zero_key, sizeof zero_key);

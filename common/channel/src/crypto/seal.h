@@ -5,7 +5,8 @@
  *     reliable   ciphertext, MAC          the counter is implied, so a gap fails authentication
  *     datagram   head, ciphertext, MAC    the head is the counter's low 21 bits, then the tag
  *
- * The sending and the receiving half share nothing. */
+ * Where both processors have AES instructions, datagrams use AES-256-GCM instead, with keys that
+ * are derived from that one. The sending and the receiving half share nothing. */
 #ifndef TW_CHANNEL_CRYPTO_SEAL_H
 #define TW_CHANNEL_CRYPTO_SEAL_H
 
@@ -17,9 +18,19 @@ enum { TW_MAC_BYTES = crypto_aead_chacha20poly1305_ietf_ABYTES, TW_REPLAY_WORDS 
 /* The tag of the channel's own datagrams. */
 enum { TW_CONTROL_TAG = TW_DATAGRAM_TAGS };
 
+typedef enum tw_cipher { TW_CIPHER_CHACHA20_POLY1305, TW_CIPHER_AES_256_GCM } tw_cipher;
+
+/* AES-GCM is safe for only so many packets under one key (RFC 9001, section 6.6), so each run of
+ * that many counters, a *phase*, has its own. */
+enum { TW_GCM_PHASE_DATAGRAMS = 1 << 23 };
+
+typedef crypto_aead_aes256gcm_state tw_gcm_key; /* expanded */
+
 typedef struct tw_tx_key {
     uint8_t key[TW_KEY_BYTES];
     uint64_t next_datagram, next_reliable;
+    tw_gcm_key *gcm; /* NULL for ChaCha20 */
+    uint64_t gcm_phase;
 } tw_tx_key;
 
 typedef struct tw_rx_key {
@@ -27,8 +38,15 @@ typedef struct tw_rx_key {
     uint64_t next_datagram; /* one past the highest that was opened */
     uint64_t next_reliable;
     uint64_t opened_datagrams;
+    tw_gcm_key *gcm;
+    uint64_t gcm_phase;
     uint64_t replay_window[TW_REPLAY_WORDS]; /* a ring, with a bit for each recent datagram */
 } tw_rx_key;
+
+/* A bit for each cipher that this machine can run, but ChaCha20, which all can. */
+uint8_t tw_optional_ciphers(void);
+/* Before the first datagram. The two borrow `room`. */
+void tw_use_gcm(tw_tx_key *tx, tw_rx_key *rx, tw_gcm_key room[2]);
 
 /* Both work in place, and return the packet's size. A datagram's payload is at TW_SEAL_HEAD. */
 size_t tw_seal_reliable(tw_tx_key *tx, uint8_t *packet, size_t size);
