@@ -67,7 +67,7 @@ typedef struct tw_player_slot {
     tw_buffer held_messages; /* that were taken out of a world, until it plays in the next */
 
     /* No tick reads these. */
-    uint64_t away_since_ns;
+    uint64_t joined_ns, away_since_ns;
     uint32_t welcomes;       /* how many it has been sent */
     bool in_grace;           /* its session has ended in a way that earns a grace period */
     bool by_token;           /* its last session came in with one */

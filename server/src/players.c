@@ -35,6 +35,7 @@ tw_player_slot *tw_slot_add(tw_server *server, tw_player player, bool spectator)
     tw_player_slot *slot = tw_player_table_add(&server->players, &server->desc.allocator, player);
     if (!slot) return NULL;
 
+    slot->joined_ns = server->now_ns;
     slot->budget = server->desc.budget;
     slot->stream.log.allocator = slot->held_messages.allocator = &server->desc.allocator;
     slot->viewer = (tw_viewer){.player = player, .spectator = spectator};

@@ -110,6 +110,7 @@ bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_pl
     if (!slot) return false;
 
     *out = (tw_player_stats){.state = TW_PLAYER_AWAY, .spectator = slot->viewer.spectator};
+    out->present_ns = server->now_ns - slot->joined_ns;
     out->muted = tw_server_is_muted(server, player);
     tw_copy_text(out->name, sizeof out->name, slot->name);
     tw_copy_text(out->address, sizeof out->address, slot->address);

@@ -2,6 +2,7 @@
  * recordings and metrics; this file adds arena's settings, and starts each round. */
 #include <arena/map.h>
 #include <arena/match.h>
+#include <arena/systems.h>
 
 #include <tickwire/ops.h>
 
@@ -19,7 +20,7 @@ typedef struct host {
     bool uncompensated, show_kills;
 
     arena_level level;
-    char seed_text[24];
+    char seed_text[24], map_name[24];
     tw_metadata metadata[2];
 } host;
 
@@ -49,6 +50,16 @@ static tw_result resume_round(tw_match *match, tw_error *err) {
     return result;
 }
 
+/* Maps are generated, so one is known by its size and seed. */
+static void take_map(tw_match *match) {
+    host *self = match->game;
+    const arena_map *map = arena_map_get(match->world);
+    self->level = arena_level_of(map);
+    snprintf(self->map_name, sizeof self->map_name, "%dx%d-%" PRIu32, map->rooms, map->rooms,
+             map->seed);
+    match->map = self->map_name;
+}
+
 static tw_result start(tw_match *match, tw_error *err) {
     host *self = match->game;
 
@@ -59,7 +70,7 @@ static tw_result start(tw_match *match, tw_error *err) {
     if (result != TW_OK) return result;
 
     self->game.uncompensated = self->uncompensated;
-    self->level = arena_level_of(arena_map_get(match->world));
+    take_map(match);
     match->level = &self->level;
     match->level_size = sizeof self->level;
 
@@ -112,7 +123,7 @@ static tw_result next_round(tw_match *match, tw_error *err) {
     const tw_log_field more[] = {{"round", .number = number}, {0}};
     tw_log_event(&match->logger, TW_LOG_INFO, &(tw_log_fields){"round_start", .more = more},
                  "round %" PRIu32 " begins", number);
-    self->level = arena_level_of(arena_map_get(match->world));
+    take_map(match);
     return tw_server_set_world(match->server, match->world, &self->level, sizeof self->level, err);
 }
 
@@ -160,6 +171,11 @@ static tw_result say(tw_match *match, const char *text, tw_error *err) {
     tw_copy_text(chat.text, sizeof chat.text, text);
     if (arena_chat_emit(match->world, chat, tw_to_everyone()) == TW_OK) return TW_OK;
     return tw_fail(err, TW_ERR_MEMORY, "out of memory");
+}
+
+static int32_t score(tw_match *match, tw_player player) {
+    const arena_profile *profile = arena_player_profile(match->world, player);
+    return profile ? profile->kills : 0;
 }
 
 static tw_result round_command(tw_match *match, const char *text, tw_error *err) {
@@ -236,6 +252,7 @@ int main(int argc, char **argv) {
                         .start = start,
                         .after_tick = after_tick,
                         .say = say,
+                        .score = score,
                         .stop = stop,
                         .setting_changed = setting_changed,
                         .settings = settings,

@@ -23,7 +23,7 @@ void arena_greet_players(const tw_step *step) {
     }
 }
 
-static arena_profile *profile_of(const tw_world *world, tw_player player) {
+arena_profile *arena_player_profile(const tw_world *world, tw_player player) {
     tw_query q = tw_query_begin(world, &(tw_query_desc){.none = {ARENA_ROCKET}, .owner = player});
     return player && tw_query_next(&q) ? arena_fighter_profile(world, q.entity) : NULL;
 }
@@ -32,7 +32,7 @@ static arena_profile *profile_of(const tw_world *world, tw_player player) {
 void arena_relay_chat(const tw_step *step) {
     tw_event event;
     for (uint32_t cursor = 0; tw_event_next(step->world, ARENA_SAY, &cursor, &event);) {
-        arena_profile *speaker = profile_of(step->world, event.sender);
+        arena_profile *speaker = arena_player_profile(step->world, event.sender);
         if (!speaker || step->tick < speaker->chat_tick) continue;
         speaker->chat_tick = step->tick + arena_ticks(ARENA_CHAT_PAUSE_MS, step->dt);
 

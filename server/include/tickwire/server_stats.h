@@ -104,7 +104,8 @@ typedef struct tw_player_stats {
     uint64_t inputs_missing, inputs_late;
     uint64_t events_dropped;  /* unreliable ones, for want of bandwidth */
     uint64_t wire_bytes_sent; /* what the budget counts: `bytes_sent` with all headers */
-    uint64_t reserved[6];
+    uint64_t present_ns;      /* since it joined, through all its connections */
+    uint64_t reserved[5];
 } tw_player_stats;
 
 /* False for an unknown player. */

@@ -188,6 +188,7 @@ tw_result tw_ops_run(tw_ops *ops, tw_error *err) {
             if (!ops->options.unpaced) warn_of_overload(&self, now_ns);
         }
 
+        tw_ops_advertise(ops, now_ns);
         result = take_turn(&self, now_ns, err);
         if (result != TW_OK) break;
 

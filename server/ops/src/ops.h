@@ -54,6 +54,7 @@ struct tw_ops {
     tw_transport *transport;
     uint32_t client_capacity; /* of the transport */
     tw_rcon *rcon;
+    uint64_t next_advertise_ns;
     tw_http *http;
     tw_agones *agones;
     tw_saver saver;
@@ -90,6 +91,9 @@ tw_result tw_ops_stop_recording(tw_ops *ops, tw_error *err);
 void tw_ops_tend_recordings(tw_ops *ops, const tw_server_stats *stats, uint64_t now_ns);
 /* At the end: waits for them all. False if one is not whole. */
 bool tw_ops_finish_recordings(tw_ops *ops);
+
+/* Renews the replies to server queries, when that is due. */
+void tw_ops_advertise(tw_ops *ops, uint64_t now_ns);
 
 void tw_ops_write_metrics(const tw_ops *ops, tw_buffer *out);
 void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out);

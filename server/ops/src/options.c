@@ -33,6 +33,8 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
         {"bind", "ADDRESS", "where to listen; :: is every IPv6 and IPv4 address",
          .text = &options->bind, .guard = true},
         {"port", "N", "the UDP port; 0 takes a free one", .u32 = &options->port, .max = 65535},
+        {"advertise", "NAME", "answer A2S server queries on that port, under this name",
+         .text = &options->advertise, .live = true},
         {"tick-rate", "HZ", "ticks a second", .u32 = &server->tick_rate, .min = 1, .max = 1000},
         {"ticks", "N", "stop after N ticks", .u64 = &options->ticks},
         {"unpaced", NULL, "run ticks back to back, not in real time", .on = &options->unpaced},

@@ -6,7 +6,7 @@
 
 typedef struct tw_options {
     tw_server_desc server; /* the game's, with the settings applied */
-    const char *bind;
+    const char *bind, *advertise;
     double view_radius;
     uint32_t port, max_datagram_bytes;
     uint32_t threads;

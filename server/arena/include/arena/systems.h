@@ -7,6 +7,8 @@
 enum { ARENA_RESPAWN_MS = 2000, ARENA_PROTECTION_MS = 1500, ARENA_CHAT_PAUSE_MS = 500 };
 
 /* players.c */
+/* NULL while the player has no fighter. */
+arena_profile *arena_player_profile(const tw_world *world, tw_player player);
 void arena_greet_players(const tw_step *step);
 void arena_relay_chat(const tw_step *step);
 

@@ -37,7 +37,8 @@ typedef struct tw_match {
     size_t level_size;
     const tw_metadata *metadata; /* for recordings */
     uint32_t metadata_count;
-    uint64_t reserved[8];
+    const char *map; /* its name, for --advertise; may be changed at any time */
+    uint64_t reserved[7];
 } tw_match;
 
 /* A line for the console. */
@@ -87,7 +88,9 @@ typedef struct tw_ops_desc {
 
     /* The console has changed one of the game's `live` settings. A failure restores its value. */
     tw_result (*setting_changed)(tw_match *match, const char *name, tw_error *err);
-    uint64_t reserved[15];
+    /* A player's score, for --advertise. It may not be in the world yet. */
+    int32_t (*score)(tw_match *match, tw_player player);
+    uint64_t reserved[14];
 } tw_ops_desc;
 
 /* Runs until the match ends, and returns the status to exit with. */

@@ -36,7 +36,13 @@ static void greet_visitors(const tw_step *step) {
     }
 }
 
+static int32_t score(tw_match *match, tw_player player) {
+    (void)match;
+    return 10 * (int32_t)player;
+}
+
 static tw_result start(tw_match *match, tw_error *err) {
+    match->map = "meadow";
     const game *self = match->game;
     for (uint32_t i = 0; i < self->dots && !match->loaded; i++) {
         tw_entity entity = tw_entity_create(match->world);
@@ -151,6 +157,7 @@ int main(int argc, char **argv) {
         .say = say,
         .after_tick = repeat_talk,
         .setting_changed = announce,
+        .score = score,
         .environment = "DOTS",
         .settings = (const tw_setting[]){{"dots", "N", "how many", .u32 = &self.dots},
                                          {"motd", "TEXT", "said when it changes",
