@@ -5,30 +5,12 @@
 
 #include <errno.h>
 
-enum { BACKLOG = 64, MAPPED_PREFIX_SIZE = 12 };
-
-bool tw_ip_parse(const char *text, tw_ip *out) {
-    struct in6_addr v6;
-    *out = (tw_ip){.bits = TW_IPV4_BITS};
-    if (inet_pton(AF_INET, text, out->bytes) == 1) return true;
-    if (inet_pton(AF_INET6, text, &v6) != 1) return false;
-
-    size_t skipped = IN6_IS_ADDR_V4MAPPED(&v6) ? MAPPED_PREFIX_SIZE : 0;
-    memcpy(out->bytes, v6.s6_addr + skipped, sizeof v6.s6_addr - skipped);
-    if (!skipped) out->bits = TW_IPV6_BITS;
-    return true;
-}
+enum { BACKLOG = 64 };
 
 tw_result tw_tcp_listen(tw_ip address, uint16_t *port, tw_tcp *out, tw_error *err) {
-    bool is_v6 = address.bits == TW_IPV6_BITS;
-    tw_socket_address at = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons(*port)}};
-    socklen_t size = is_v6 ? sizeof at.v6 : sizeof at.v4;
-    if (is_v6) {
-        memcpy(&at.v6.sin6_addr, address.bytes, sizeof at.v6.sin6_addr);
-    } else {
-        at.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(*port)};
-        memcpy(&at.v4.sin_addr, address.bytes, sizeof at.v4.sin_addr);
-    }
+    bool is_v6 = !tw_ip_is_v4(&address);
+    tw_socket_address at;
+    socklen_t size = tw_address_to_system(&(tw_udp_address){address, .port = *port}, is_v6, &at);
 
     tw_socket listener = tw_socket_open(at.any.sa_family, SOCK_STREAM);
     if (listener != TW_NO_SOCKET) {
@@ -53,13 +35,8 @@ bool tw_tcp_accept(tw_tcp listener, tw_tcp *out, char address[TW_TCP_ADDRESS_SIZ
     if (connection == TW_NO_SOCKET) return false;
 
     tw_socket_set(connection, IPPROTO_TCP, TCP_NODELAY, 1);
-    const uint8_t *v6 = from.v6.sin6_addr.s6_addr;
-    if (from.any.sa_family == AF_INET)
-        inet_ntop(AF_INET, &from.v4.sin_addr, address, TW_TCP_ADDRESS_SIZE);
-    else if (IN6_IS_ADDR_V4MAPPED(&from.v6.sin6_addr))
-        inet_ntop(AF_INET, v6 + MAPPED_PREFIX_SIZE, address, TW_TCP_ADDRESS_SIZE);
-    else
-        inet_ntop(AF_INET6, v6, address, TW_TCP_ADDRESS_SIZE);
+    tw_ip ip = tw_address_from_system(&from).ip;
+    tw_ip_format(&ip, address);
     *out = (tw_tcp)connection;
     return true;
 }

@@ -8,7 +8,7 @@
 
 tw_udp_address tw_address_from_system(const tw_socket_address *from) {
     if (from->any.sa_family == AF_INET) {
-        return (tw_udp_address){.ip = tw_udp_ip_from_v4(&from->v4.sin_addr),
+        return (tw_udp_address){.ip = tw_ip_from_v4(&from->v4.sin_addr),
                                 .port = ntohs(from->v4.sin_port)};
     }
     tw_udp_address address = {.scope = from->v6.sin6_scope_id, .port = ntohs(from->v6.sin6_port)};
@@ -29,16 +29,16 @@ socklen_t tw_address_to_system(const tw_udp_address *from, bool v6, tw_socket_ad
     return sizeof out->v6;
 }
 
-bool tw_udp_ip_parse(const char *text, tw_udp_ip *out) {
+bool tw_ip_parse(const char *text, tw_ip *out) {
     struct in_addr v4;
     if (inet_pton(AF_INET, text, &v4) != 1) return inet_pton(AF_INET6, text, out) == 1;
-    *out = tw_udp_ip_from_v4(&v4);
+    *out = tw_ip_from_v4(&v4);
     return true;
 }
 
-void tw_udp_ip_format(const tw_udp_ip *ip, char out[TW_UDP_IP_TEXT_SIZE]) {
-    bool v4 = tw_udp_ip_is_v4(ip);
-    inet_ntop(v4 ? AF_INET : AF_INET6, ip->bytes + (v4 ? TW_IPV4_AT : 0), out, TW_UDP_IP_TEXT_SIZE);
+void tw_ip_format(const tw_ip *ip, char out[TW_IP_TEXT_SIZE]) {
+    bool v4 = tw_ip_is_v4(ip);
+    inet_ntop(v4 ? AF_INET : AF_INET6, ip->bytes + (v4 ? TW_IPV4_AT : 0), out, TW_IP_TEXT_SIZE);
 }
 
 uint32_t tw_udp_lookup(const char *host, bool numeric, tw_udp_address *out, uint32_t capacity) {
@@ -60,7 +60,7 @@ uint32_t tw_udp_lookup(const char *host, bool numeric, tw_udp_address *out, uint
 static bool prepare(tw_udp_socket *udp, const tw_udp_address *address, uint32_t buffer_bytes) {
     tw_socket descriptor = (tw_socket)udp->handle;
     if (udp->is_v6 && !tw_socket_set(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0)) return false;
-    if (tw_udp_ip_is_any(&address->ip) && !tw_socket_report_local_address(descriptor, udp->is_v6))
+    if (tw_ip_is_any(&address->ip) && !tw_socket_report_local_address(descriptor, udp->is_v6))
         return false;
 
     /* Linux grants no more than net.core.rmem_max, and says nothing. */
@@ -80,7 +80,7 @@ static bool prepare(tw_udp_socket *udp, const tw_udp_address *address, uint32_t 
 
 tw_result tw_udp_open(const tw_udp_address *address, uint32_t buffer_bytes, tw_udp_socket *out,
                       tw_error *err) {
-    bool v6 = !tw_udp_ip_is_v4(&address->ip);
+    bool v6 = !tw_ip_is_v4(&address->ip);
     tw_socket descriptor = tw_socket_open(v6 ? AF_INET6 : AF_INET, SOCK_DGRAM);
     *out = (tw_udp_socket){
         .handle = (intptr_t)descriptor, .is_open = descriptor != TW_NO_SOCKET, .is_v6 = v6};

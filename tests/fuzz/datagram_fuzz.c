@@ -57,7 +57,7 @@ static void run_round(tw_enet_host *host, uint64_t now_ns) {
 }
 
 static tw_udp_address address_of(const tw_udp_socket *socket) {
-    return (tw_udp_address){.ip = tw_udp_ip_from_v4("\x7F\0\0\1"), .port = socket->bound.port};
+    return (tw_udp_address){.ip = tw_ip_from_v4("\x7F\0\0\1"), .port = socket->bound.port};
 }
 
 static void fill_in(uint8_t *datagram, size_t size, uint64_t flags, const tw_enet_host *server,

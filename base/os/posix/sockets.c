@@ -53,11 +53,11 @@ static struct mmsghdr describe(message_parts *parts, void *data, size_t size) {
                                         .msg_controllen = sizeof parts->control}};
 }
 
-static tw_udp_ip local_address(const struct msghdr *header) {
-    tw_udp_ip ip = {{0}};
+static tw_ip local_address(const struct msghdr *header) {
+    tw_ip ip = {{0}};
     const struct cmsghdr *control = CMSG_FIRSTHDR(header);
     if (control && control->cmsg_level == IPPROTO_IP && control->cmsg_type == IP_PKTINFO)
-        ip = tw_udp_ip_from_v4(CMSG_DATA(control) + offsetof(struct in_pktinfo, ipi_spec_dst));
+        ip = tw_ip_from_v4(CMSG_DATA(control) + offsetof(struct in_pktinfo, ipi_spec_dst));
     if (control && control->cmsg_level == IPPROTO_IPV6 && control->cmsg_type == IPV6_PKTINFO)
         memcpy(&ip, CMSG_DATA(control) + offsetof(struct in6_pktinfo, ipi6_addr), sizeof ip);
     return ip;
@@ -85,7 +85,7 @@ uint32_t tw_udp_receive(const tw_udp_socket *udp, tw_udp_message *messages, uint
     return (uint32_t)received;
 }
 
-static void set_source(struct msghdr *header, bool v6, const tw_udp_ip *local) {
+static void set_source(struct msghdr *header, bool v6, const tw_ip *local) {
     struct in6_pktinfo info6 = {0};
     struct in_pktinfo info4 = {0};
     memcpy(&info6.ipi6_addr, local, sizeof *local);
@@ -97,7 +97,7 @@ static void set_source(struct msghdr *header, bool v6, const tw_udp_ip *local) {
     control->cmsg_type = v6 ? IPV6_PKTINFO : IP_PKTINFO;
     control->cmsg_len = (socklen_t)CMSG_LEN(size);
     memcpy(CMSG_DATA(control), v6 ? (void *)&info6 : (void *)&info4, size);
-    header->msg_controllen = tw_udp_ip_is_any(local) ? 0 : (socklen_t)CMSG_SPACE(size);
+    header->msg_controllen = tw_ip_is_any(local) ? 0 : (socklen_t)CMSG_SPACE(size);
 }
 
 void tw_udp_send(const tw_udp_socket *udp, tw_udp_message *messages, uint32_t count) {

@@ -99,11 +99,11 @@ static WSAMSG describe(message_parts *parts, void *data, size_t size) {
                     .Control = {sizeof parts->control, parts->control.bytes}};
 }
 
-static tw_udp_ip local_address(WSAMSG *header) {
-    tw_udp_ip ip = {{0}};
+static tw_ip local_address(WSAMSG *header) {
+    tw_ip ip = {{0}};
     const WSACMSGHDR *control = WSA_CMSG_FIRSTHDR(header);
     if (control && control->cmsg_level == IPPROTO_IP && control->cmsg_type == IP_PKTINFO)
-        ip = tw_udp_ip_from_v4(WSA_CMSG_DATA(control) + offsetof(IN_PKTINFO, ipi_addr));
+        ip = tw_ip_from_v4(WSA_CMSG_DATA(control) + offsetof(IN_PKTINFO, ipi_addr));
     if (control && control->cmsg_level == IPPROTO_IPV6 && control->cmsg_type == IPV6_PKTINFO)
         memcpy(&ip, WSA_CMSG_DATA(control) + offsetof(IN6_PKTINFO, ipi6_addr), sizeof ip);
     return ip;
@@ -128,8 +128,8 @@ uint32_t tw_udp_receive(const tw_udp_socket *udp, tw_udp_message *messages, uint
     return count;
 }
 
-static void set_source(WSAMSG *header, const tw_udp_ip *local) {
-    bool v4 = tw_udp_ip_is_v4(local);
+static void set_source(WSAMSG *header, const tw_ip *local) {
+    bool v4 = tw_ip_is_v4(local);
     size_t size = v4 ? sizeof(IN_PKTINFO) : sizeof(IN6_PKTINFO);
     WSACMSGHDR *control = (WSACMSGHDR *)header->Control.buf;
     control->cmsg_level = v4 ? IPPROTO_IP : IPPROTO_IPV6;
@@ -139,8 +139,9 @@ static void set_source(WSAMSG *header, const tw_udp_ip *local) {
     /* Both kinds start with the address. */
     size_t from = v4 ? TW_IPV4_AT : 0;
     memcpy(WSA_CMSG_DATA(control), local->bytes + from, sizeof local->bytes - from);
-    header->Control.len = (ULONG)((control->cmsg_len + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *));
-    if (tw_udp_ip_is_any(local)) header->Control = (WSABUF){0};
+    header->Control.len =
+        (ULONG)((control->cmsg_len + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *));
+    if (tw_ip_is_any(local)) header->Control = (WSABUF){0};
 }
 
 void tw_udp_send(const tw_udp_socket *udp, tw_udp_message *messages, uint32_t count) {

@@ -44,14 +44,13 @@ static bool read_range(const char *text, tw_ip *network, uint32_t *prefix) {
     if (!tw_ip_parse(host, network)) return false;
 
     const char *rest = text + length;
-    *prefix = TW_MIN((uint32_t)network->bits, (uint32_t)TW_IPV6_SUBSCRIBER_BITS);
+    *prefix = tw_ip_subscriber_bits(network);
     if (!skip(&rest, '/')) return true;
 
-    uint32_t skipped = network->bits == TW_IPV4_BITS && strchr(host, ':') ? MAPPED_PREFIX_BITS : 0;
-    if (!take_number(&rest, skipped + network->bits, prefix) || *rest || *prefix < skipped)
-        return false;
-    *prefix -= skipped;
-    return true;
+    uint32_t implied = strchr(host, ':') ? 0 : MAPPED_PREFIX_BITS;
+    if (!take_number(&rest, TW_IPV6_BITS - implied, prefix) || *rest) return false;
+    *prefix += implied;
+    return !tw_ip_is_v4(network) || *prefix >= MAPPED_PREFIX_BITS;
 }
 
 tw_ban tw_ban_make(tw_player player, const char *address) {
@@ -63,18 +62,22 @@ tw_ban tw_ban_make(tw_player player, const char *address) {
     if (read_range(ban.address, &network, &prefix)) {
         ban.network = tw_ip_network(network, prefix);
         ban.prefix = prefix;
+        ban.is_ip = true;
     }
     return ban;
 }
 
-static bool covers(const tw_ban *ban, tw_ip address) {
-    tw_ip network = tw_ip_network(address, ban->prefix);
-    return address.bits && memcmp(&network, &ban->network, sizeof network) == 0;
+/* An IPv6 range, even ::/0, holds no IPv4 address. `address` may be NULL. */
+static bool covers(const tw_ban *ban, const tw_ip *address) {
+    if (!ban->is_ip || !address || tw_ip_is_v4(address) != tw_ip_is_v4(&ban->network)) return false;
+    tw_ip network = tw_ip_network(*address, ban->prefix);
+    return memcmp(&network, &ban->network, sizeof network) == 0;
 }
 
 /* However each is spelled. */
 static bool same_address(const tw_ban *a, const tw_ban *b) {
-    return strcmp(a->address, b->address) == 0 || (a->prefix == b->prefix && covers(a, b->network));
+    return strcmp(a->address, b->address) == 0 ||
+           (b->is_ip && a->prefix == b->prefix && covers(a, &b->network));
 }
 
 static bool is_lifted_by(const tw_ban *ban, const tw_ban *lifted) {
@@ -86,15 +89,14 @@ static bool same_target(const tw_ban *a, const tw_ban *b) {
     return a->player == b->player && same_address(a, b);
 }
 
-/* Zeroed for what is no IP address. A link-local address may end in %INTERFACE. */
-static tw_ip ip_of(const char *address) {
+/* NULL for what is no IP address. A link-local address may end in %INTERFACE. */
+static const tw_ip *ip_of(const char *address, tw_ip *out) {
     char host[TW_ADDRESS_SIZE];
     snprintf(host, sizeof host, "%.*s", (int)strcspn(address, "%"), address);
-    tw_ip ip;
-    return tw_ip_parse(host, &ip) ? ip : (tw_ip){0};
+    return tw_ip_parse(host, out) ? out : NULL;
 }
 
-static bool matches(const tw_ban *ban, tw_player player, const char *address, tw_ip ip) {
+static bool matches(const tw_ban *ban, tw_player player, const char *address, const tw_ip *ip) {
     return (player && ban->player == player) || covers(ban, ip) ||
            (*address && strcmp(ban->address, address) == 0);
 }
@@ -131,7 +133,8 @@ void tw_ban_describe(const tw_ban *ban, char *out, size_t capacity) {
 
 const tw_ban *tw_ban_list_matches(const tw_ban_list *list, tw_player player, const char *address,
                                   uint64_t unix_seconds) {
-    tw_ip ip = list->count ? ip_of(address) : (tw_ip){0};
+    tw_ip parsed;
+    const tw_ip *ip = list->count ? ip_of(address, &parsed) : NULL;
     for (uint32_t i = 0; i < list->count; i++) {
         const tw_ban *ban = &list->bans[i];
         if (!has_expired(ban, unix_seconds) && matches(ban, player, address, ip)) return ban;
@@ -218,7 +221,7 @@ static bool take_word(tw_cursor *line, char word[WORD_SIZE]) {
 /* Addresses are a transport's own text, but such as 10.0.0.07, 10.0.0.1:24680, [::1] or 2001:db8:
  * match nobody. */
 static bool is_mistyped(const char *address) {
-    if (tw_ban_make(0, address).network.bits) return false;
+    if (tw_ban_make(0, address).is_ip) return false;
     if (strpbrk(address, "/*,;\"'[")) return true;
     if (strchr(address, '.') && !address[strspn(address, "0123456789.:-")]) return true;
     return strchr(address, ':') != strrchr(address, ':') &&

@@ -10,9 +10,10 @@ enum { TW_BAN_NAME_SIZE = 64, TW_BAN_REASON_SIZE = 160 };
 
 /* Of a player, of an address, or of both: then it matches either, and is lifted as one. */
 typedef struct tw_ban {
-    tw_player player;                /* or 0 */
-    char address[TW_ADDRESS_SIZE];   /* or "" */
-    tw_ip network;                   /* zeroed unless the address is an IP address or a range */
+    tw_player player;              /* or 0 */
+    char address[TW_ADDRESS_SIZE]; /* or "" */
+    bool is_ip; /* the address is an IP address or a range, and so has these two: */
+    tw_ip network;
     uint32_t prefix;                 /* how many of its bits count */
     uint64_t until_unix_seconds;     /* 0 is for ever */
     char name[TW_BAN_NAME_SIZE];     /* the player's, as a note for the operator */

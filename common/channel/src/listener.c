@@ -4,9 +4,9 @@
 #include "endpoint.h"
 
 #include "auth.h"
+#include "base/ip.h"
 #include "base/memory.h"
 #include "base/os.h"
-#include "base/udp.h"
 
 #include <string.h>
 
@@ -20,16 +20,16 @@ static tw_auth *auth_of(tw_endpoint *endpoint) {
 }
 
 /* What limits go by: the /64 of an IPv6 address, and any other as it is. */
-static const char *subscriber_of(const tw_connection *connection, char text[TW_UDP_IP_TEXT_SIZE]) {
-    tw_udp_ip ip;
-    if (!tw_udp_ip_parse(connection->info.address, &ip)) return connection->info.address;
-    ip = tw_udp_ip_subscriber(&ip);
-    tw_udp_ip_format(&ip, text);
+static const char *subscriber_of(const tw_connection *connection, char text[TW_IP_TEXT_SIZE]) {
+    tw_ip ip;
+    if (!tw_ip_parse(connection->info.address, &ip)) return connection->info.address;
+    ip = tw_ip_subscriber(&ip);
+    tw_ip_format(&ip, text);
     return text;
 }
 
 static uint32_t count_from_subscriber(const tw_connection *newcomer, const char *subscriber) {
-    char text[TW_UDP_IP_TEXT_SIZE];
+    char text[TW_IP_TEXT_SIZE];
     const tw_endpoint *endpoint = newcomer->endpoint;
     uint32_t count = 0;
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
@@ -42,7 +42,7 @@ static uint32_t count_from_subscriber(const tw_connection *newcomer, const char 
 
 /* Files it under its address. Ends it, and returns false, if that has too many connections. */
 static bool take_place_at_address(tw_connection *connection) {
-    char text[TW_UDP_IP_TEXT_SIZE];
+    char text[TW_IP_TEXT_SIZE];
     const char *subscriber = subscriber_of(connection, text);
     uint32_t limit = connection->endpoint->limits.max_per_address;
     connection->bucket = tw_auth_bucket(auth_of(connection->endpoint), subscriber);

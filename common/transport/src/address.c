@@ -31,8 +31,8 @@ const char *tw_address_join(const char *host, uint32_t port, char out[TW_ADDRESS
 }
 
 void tw_address_format(const tw_udp_address *address, char out[TW_ADDRESS_TEXT_SIZE]) {
-    char host[TW_UDP_IP_TEXT_SIZE + sizeof "%4294967295"];
-    tw_udp_ip_format(&address->ip, host);
+    char host[TW_IP_TEXT_SIZE + sizeof "%4294967295"];
+    tw_ip_format(&address->ip, host);
     size_t length = strlen(host);
     if (address->scope) snprintf(host + length, sizeof host - length, "%%%" PRIu32, address->scope);
     tw_address_join(host, address->port, out);
@@ -84,7 +84,7 @@ static bool is_host_name(const char *name) {
 static uint32_t look_up(const char *host, tw_udp_address *out, uint32_t capacity) {
     if (!host[strspn(host, "0123456789.")]) { /* the system would take 1.2.3, and octal */
         *out = (tw_udp_address){0};
-        return tw_udp_ip_parse(*host ? host : "0.0.0.0", &out->ip);
+        return tw_ip_parse(*host ? host : "0.0.0.0", &out->ip);
     }
     bool numeric = strchr(host, ':') != NULL;
     return numeric || is_host_name(host) ? tw_udp_lookup(host, numeric, out, capacity) : 0;
@@ -100,8 +100,7 @@ bool tw_address_list_has(const tw_address_list *list, const tw_udp_address *addr
 static void interleave(tw_udp_address *found, uint32_t count) {
     for (uint32_t i = 1; i < count; i++) {
         uint32_t other = i;
-        while (other < count &&
-               tw_udp_ip_is_v4(&found[other].ip) == tw_udp_ip_is_v4(&found[i - 1].ip))
+        while (other < count && tw_ip_is_v4(&found[other].ip) == tw_ip_is_v4(&found[i - 1].ip))
             other++;
         if (other == count) return;
         tw_udp_address next = found[other];
@@ -125,10 +124,10 @@ tw_result tw_address_resolve(const char *text, bool listening, tw_address_list *
     if (count == 0) return tw_fail(err, TW_ERR_NOT_FOUND, "unknown host '%s'", typed.host);
 
     /* "Every interface", as a listener prints it, answers from this machine's loopback. */
-    if (!listening && tw_udp_ip_is_any(&found[0].ip)) {
+    if (!listening && tw_ip_is_any(&found[0].ip)) {
         count = 0;
-        if (!tw_udp_ip_is_v4(&found[0].ip)) found[count++] = (tw_udp_address){.ip.bytes[15] = 1};
-        found[count++] = (tw_udp_address){.ip = tw_udp_ip_from_v4(LOOPBACK_V4)};
+        if (!tw_ip_is_v4(&found[0].ip)) found[count++] = (tw_udp_address){.ip.bytes[15] = 1};
+        found[count++] = (tw_udp_address){.ip = tw_ip_from_v4(LOOPBACK_V4)};
     }
     interleave(found, count);
 
@@ -147,7 +146,7 @@ tw_result tw_address_list_open(tw_address_list *list, uint32_t buffer_bytes, tw_
     tw_address_list v4 = *list;
     v4.count = 0;
     for (uint32_t i = 0; i < list->count; i++)
-        if (tw_udp_ip_is_v4(&list->addresses[i].ip)) v4.addresses[v4.count++] = list->addresses[i];
+        if (tw_ip_is_v4(&list->addresses[i].ip)) v4.addresses[v4.count++] = list->addresses[i];
 
     tw_error cause = {""};
     tw_result result = TW_ERR_NOT_FOUND;
@@ -155,8 +154,8 @@ tw_result tw_address_list_open(tw_address_list *list, uint32_t buffer_bytes, tw_
         result = tw_udp_open(&(tw_udp_address){0}, buffer_bytes, out, &cause);
     if (result == TW_ERR_NOT_FOUND && v4.count > 0) {
         *list = v4;
-        result = tw_udp_open(&(tw_udp_address){.ip = tw_udp_ip_from_v4(ANY_V4)}, buffer_bytes, out,
-                             &cause);
+        result =
+            tw_udp_open(&(tw_udp_address){.ip = tw_ip_from_v4(ANY_V4)}, buffer_bytes, out, &cause);
     }
     if (result == TW_OK) return TW_OK;
     return tw_fail(err, TW_ERR_IO, "cannot open a UDP socket for %s: %s", list->name,

@@ -30,9 +30,9 @@ static bool is_address_or_range(const char *word) {
 
     const char *digits = word + length + 1;
     uint64_t prefix;
-    bool is_mapped = strchr(host, ':') && ip.bits == TW_IPV4_BITS;
+    bool is_mapped = strchr(host, ':') && tw_ip_is_v4(&ip);
     return !is_mapped && !digits[strspn(digits, DIGITS)] && tw_uint_parse(digits, &prefix) &&
-           prefix <= ip.bits;
+           prefix <= (tw_ip_is_v4(&ip) ? TW_IPV4_BITS : TW_IPV6_BITS);
 }
 
 static tw_result read_target(const char *word, tw_ban_desc *ban, tw_error *err) {

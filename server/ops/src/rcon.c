@@ -154,7 +154,7 @@ static void enforce_limit(tw_rcon *rcon, bool logged_in, uint32_t limit) {
 static uint32_t bucket_of(const tw_rcon *rcon, const char *address) {
     tw_ip ip = {0};
     tw_ip_parse(address, &ip);
-    ip = tw_ip_network(ip, TW_IPV6_SUBSCRIBER_BITS);
+    ip = tw_ip_subscriber(&ip);
     uint8_t hash[crypto_shorthash_BYTES];
     crypto_shorthash(hash, ip.bytes, sizeof ip.bytes, rcon->bucket_key);
     return (uint32_t)(tw_load_uint(hash, sizeof hash) % BUCKETS);

@@ -131,7 +131,7 @@ TEST(a_names_addresses_are_tried_in_turn) {
     tw_address_list list = {.count = 3, .name = "game.example:24680"};
     tw_udp_socket silent[2];
     const char *hosts[] = {"::1", "127.0.0.2", "127.0.0.1"};
-    for (int i = 0; i < 3; i++) assert_true(tw_udp_ip_parse(hosts[i], &list.addresses[i].ip));
+    for (int i = 0; i < 3; i++) assert_true(tw_ip_parse(hosts[i], &list.addresses[i].ip));
     for (int i = 0; i < 2; i++) {
         assert_ok(tw_udp_open(&list.addresses[i], 1 << 16, &silent[i], NULL));
         list.addresses[i] = silent[i].bound;
@@ -155,11 +155,11 @@ TEST(an_ipv6_subscriber_is_a_64) {
                              {"64:ff9b::a01:203", "64:ff9b::a01:203"},
                              {"::1", "::1"}};
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
-        tw_udp_ip ip;
-        char text[TW_UDP_IP_TEXT_SIZE];
-        assert_true(tw_udp_ip_parse(rows[i][0], &ip));
-        ip = tw_udp_ip_subscriber(&ip);
-        tw_udp_ip_format(&ip, text);
+        tw_ip ip;
+        char text[TW_IP_TEXT_SIZE];
+        assert_true(tw_ip_parse(rows[i][0], &ip));
+        ip = tw_ip_subscriber(&ip);
+        tw_ip_format(&ip, text);
         assert_string_equal(text, rows[i][1]);
     }
 }

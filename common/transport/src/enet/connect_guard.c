@@ -40,8 +40,8 @@ bool tw_guard_accepts_cookie(const tw_enet_host *host, tw_cookie_purpose purpose
            cookie == make_cookie(host, purpose, source, 1);
 }
 
-uint32_t tw_guard_bucket(const tw_enet_host *host, const tw_udp_ip *source) {
-    tw_udp_ip subscriber = tw_udp_ip_subscriber(source);
+uint32_t tw_guard_bucket(const tw_enet_host *host, const tw_ip *source) {
+    tw_ip subscriber = tw_ip_subscriber(source);
     return (uint32_t)(keyed_hash(host, &subscriber, sizeof subscriber) % TW_SOURCE_BUCKETS);
 }
 
@@ -58,9 +58,9 @@ static void send_reply(tw_enet_host *host, const tw_udp_path *path, uint32_t con
 
 /* ---- Slots ---- */
 
-static bool within_connect_rate(tw_enet_host *host, const tw_udp_ip *source) {
+static bool within_connect_rate(tw_enet_host *host, const tw_ip *source) {
     uint32_t rate = host->desc.connects_per_second;
-    if (tw_udp_ip_is_loopback(source)) rate = TW_MAX(rate, LOOPBACK_CONNECTS_PER_SECOND);
+    if (tw_ip_is_loopback(source)) rate = TW_MAX(rate, LOOPBACK_CONNECTS_PER_SECOND);
     tw_rate_limiter *limiter = &host->guard->connects[tw_guard_bucket(host, source)];
     return tw_rate_limiter_take(limiter, host->now_ns, 1, rate);
 }
@@ -75,7 +75,7 @@ typedef struct slot_scan {
 static slot_scan scan_slots(const tw_enet_host *host, const tw_udp_address *source,
                             uint32_t connect_id) {
     slot_scan found = {0};
-    size_t subscriber_bytes = tw_udp_ip_subscriber_bits(&source->ip) / 8;
+    size_t subscriber_bytes = tw_ip_subscriber_bits(&source->ip) / 8;
     for (tw_peer_slot *slot = host->slots; slot < host->slots + host->slot_count; slot++) {
         if (slot->stage == TW_PEER_FREE) {
             if (!found.free) found.free = slot;

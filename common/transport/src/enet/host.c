@@ -10,8 +10,8 @@ static const uint64_t SWEEP_PERIOD_NS = 100 * TW_MILLISECOND;
 _Static_assert(sizeof(tw_udp_path) <= sizeof((tw_peer_path){0}.route), "a route holds a UDP path");
 
 void tw_host_describe_path(const tw_udp_path *path, tw_peer_path *out) {
-    *out = (tw_peer_path){.local = tw_udp_ip_is_loopback(&path->remote.ip)};
-    tw_udp_ip_format(&path->remote.ip, out->address);
+    *out = (tw_peer_path){.local = tw_ip_is_loopback(&path->remote.ip)};
+    tw_ip_format(&path->remote.ip, out->address);
     memcpy(out->route, path, sizeof *path);
 }
 

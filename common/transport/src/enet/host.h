@@ -124,7 +124,7 @@ uint32_t tw_guard_cookie(const tw_enet_host *host, tw_cookie_purpose purpose,
 bool tw_guard_accepts_cookie(const tw_enet_host *host, tw_cookie_purpose purpose,
                              const tw_udp_address *source, uint32_t cookie);
 /* Below TW_SOURCE_BUCKETS, by a keyed hash of the IPv4 address or the IPv6 /64. */
-uint32_t tw_guard_bucket(const tw_enet_host *host, const tw_udp_ip *source);
+uint32_t tw_guard_bucket(const tw_enet_host *host, const tw_ip *source);
 void tw_guard_handle_connect(tw_enet_host *host, const tw_udp_path *path,
                              const tw_wire_datagram *connect);
 

@@ -74,7 +74,7 @@ static void warn_of_a_small_buffer(const tw_enet_host *host) {
 /* A name listens on one address: its first of IPv4, which more clients can reach, if it has one. */
 static const tw_udp_address *choose_to_bind(const tw_address_list *list) {
     for (uint32_t i = 0; i < list->count; i++)
-        if (tw_udp_ip_is_v4(&list->addresses[i].ip)) return &list->addresses[i];
+        if (tw_ip_is_v4(&list->addresses[i].ip)) return &list->addresses[i];
     return &list->addresses[0];
 }
 

@@ -61,7 +61,7 @@ static size_t header_size(const tx_datagram *datagram) {
 }
 
 static size_t wire_size(const tx_datagram *datagram) {
-    size_t below = tw_udp_ip_is_v4(&datagram->path.remote.ip) ? UDP_IPV4_BYTES : UDP_IPV6_BYTES;
+    size_t below = tw_ip_is_v4(&datagram->path.remote.ip) ? UDP_IPV4_BYTES : UDP_IPV6_BYTES;
     return datagram->count ? below + header_size(datagram) + datagram->size : 0;
 }
 
