@@ -40,7 +40,7 @@ void tw_client_ready(tw_client *client) {
     tw_buffer *message = begin_message(client, TW_MESSAGE_READY);
     tw_put_varint(message, client->epoch);
     tw_put_varint(message, client->stream.lost);
-    if (client->codec.shares_prediction) tw_put_uint(message, 0, 1);
+    if (client->codec.shares_prediction) tw_put_uint(message, client->predictor.world != NULL, 1);
     if (message->failed) {
         tw_client_close(client, TW_REASON_MEMORY, NULL);
         return;

@@ -36,6 +36,7 @@ tw_result tw_client_start_play(tw_client *client, uint32_t window, tw_error *err
         .layout = client->layout,
         .codec = &client->codec,
         .inputs = &client->inputs,
+        .shared = &client->shared,
         .receiver = client->receiver,
         .mirror = client->mirror,
         .player = client->player,

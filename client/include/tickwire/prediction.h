@@ -32,8 +32,8 @@ typedef struct tw_correction {
     uint64_t reserved[2];
 } tw_correction;
 
-/* A client predicts the entities that its player owns and that have something `predicted`, with
- * their descendants. Any callback may be NULL. */
+/* A client predicts the entities that its player owns and that have something `predicted`, and
+ * those that are `predicted_by_all`, with their descendants. Any callback may be NULL. */
 typedef struct tw_prediction {
     tw_schedule *schedule; /* the server's, or just its predicted systems; NULL predicts nothing */
     void *game;            /* handed to systems and callbacks */

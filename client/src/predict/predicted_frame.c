@@ -44,15 +44,24 @@ tw_predicted_entity *tw_predicted_frame_find(const tw_predicted_frame *frame, tw
 
 /* ---- Filling ---- */
 
-/* The one test of whether a client predicts an entity in its own right. */
-static bool is_predicted(const tw_layout *layout, const tw_world *world, tw_entity entity,
-                         tw_player player) {
-    if (tw_entity_owner(world, entity) != player) return false;
+static bool has_part_with(const tw_layout *layout, const tw_world *world, tw_entity entity,
+                          uint32_t flag) {
     for (uint32_t i = 1; i < layout->component_count; i++) {
         const tw_part *part = &layout->parts[i];
-        if (part->any_flags & TW_PREDICTED && tw_has(world, entity, part->id)) return true;
+        if (part->any_flags & flag && tw_has(world, entity, part->id)) return true;
     }
     return false;
+}
+
+/* The one test of whether a client predicts an entity in its own right. */
+static tw_predicted_entity describe(const tw_layout *layout, const tw_world *world,
+                                    tw_entity entity, tw_player player,
+                                    const tw_shared_state *shared) {
+    tw_predicted_entity item = {entity, .owner = tw_entity_owner(world, entity)};
+    item.owned = item.owner == player;
+    item.predicted = item.owned ? has_part_with(layout, world, entity, TW_PREDICTED)
+                                : tw_shared_find(shared, entity) != NULL;
+    return item;
 }
 
 static bool add_entity(tw_predicted_frame *frame, const tw_layout *layout,
@@ -65,22 +74,30 @@ static bool add_entity(tw_predicted_frame *frame, const tw_layout *layout,
 }
 
 bool tw_predicted_frame_list(tw_predicted_frame *frame, const tw_layout *layout,
-                             const tw_world *world, tw_player player) {
+                             const tw_world *world, tw_player player,
+                             const tw_shared_state *shared) {
     frame->count = frame->word_count = 0;
     for (tw_query q = tw_query_begin(world, &(tw_query_desc){.owner = player});
          tw_query_next(&q);) {
-        tw_predicted_entity item = {q.entity, .predicted = true, .owned = true};
-        if (is_predicted(layout, world, q.entity, player) && !add_entity(frame, layout, item))
-            return false;
+        tw_predicted_entity item = describe(layout, world, q.entity, player, shared);
+        if (item.predicted && !add_entity(frame, layout, item)) return false;
     }
 
     uint32_t sorted_count = frame->count;
+    for (uint32_t i = 0; i < shared->count; i++) {
+        tw_entity entity = shared->entities[i].entity;
+        tw_predicted_entity item = {entity, .owner = tw_entity_owner(world, entity),
+                                    .predicted = true};
+        if (item.owner != player && tw_entity_is_active(world, entity) &&
+            !add_entity(frame, layout, item))
+            return false;
+    }
+
     for (uint32_t i = 0; i < frame->count; i++) {
         tw_entity child = tw_entity_first_child(world, frame->entities[i].entity);
         for (; child; child = tw_entity_next_sibling(world, child)) {
-            tw_predicted_entity item = {child, .owned = tw_entity_owner(world, child) == player};
-            if (!is_predicted(layout, world, child, player) && !add_entity(frame, layout, item))
-                return false;
+            tw_predicted_entity item = describe(layout, world, child, player, shared);
+            if (!item.predicted && !add_entity(frame, layout, item)) return false;
         }
     }
     if (frame->count > sorted_count)
@@ -99,7 +116,8 @@ bool tw_predicted_frame_add_survivors(tw_predicted_frame *frame, const tw_layout
         if (!tw_entity_is_active(world, entity) ||
             (at < listed.count && frame->entities[at].entity == entity))
             continue;
-        tw_predicted_entity item = {entity, .owned = tw_entity_owner(world, entity) == player};
+        tw_player owner = tw_entity_owner(world, entity);
+        tw_predicted_entity item = {entity, .owner = owner, .owned = owner == player};
         if (!add_entity(frame, layout, item)) return false;
     }
     if (frame->count > listed.count)
@@ -134,8 +152,9 @@ bool tw_predicted_frame_pack(tw_predicted_frame *frame, const tw_layout *layout,
                              tw_predicted_entity *item, const tw_world *world) {
     tw_entity entity = item->entity;
     tw_traits traits = {tw_entity_parent(world, entity), tw_entity_teleports(world, entity)};
-    uint32_t *row = reserve_words(frame, layout, layout->max_row_words);
-    if (!row) return false;
+    uint32_t *kept = reserve_words(frame, layout, (item->hidden ? 2 : 1) * layout->max_row_words);
+    if (!kept) return false;
+    uint32_t *row = item->hidden ? kept + layout->max_row_words : kept;
 
     uint32_t words = tw_row_begin(layout, row, tw_entity_generation(entity), traits);
     for (uint32_t i = 1; i < layout->component_count; i++) {
@@ -143,6 +162,10 @@ bool tw_predicted_frame_pack(tw_predicted_frame *frame, const tw_layout *layout,
         if (tw_has(world, entity, part->id))
             tw_part_pack(layout, part, tw_get(world, entity, part->id),
                          tw_row_add(layout, row, &words, i), NULL);
+    }
+    if (item->hidden) {
+        tw_row_redact(layout, row, item->hidden, kept);
+        words = tw_row_words(layout, kept);
     }
     keep_words(frame, item, words);
 

@@ -3,6 +3,7 @@
 #ifndef TW_CLIENT_PREDICTED_FRAME_H
 #define TW_CLIENT_PREDICTED_FRAME_H
 
+#include "predict/shared.h"
 #include "proto/row.h"
 #include "replication/sample.h"
 #include "replication/simulate.h"
@@ -13,9 +14,11 @@ typedef struct tw_predicted_entity {
     tw_spawn_key key;
     uint32_t first_word, word_count;           /* its row, */
     uint32_t first_remainder, remainder_count; /* and its remainders, among the frame's words */
+    tw_player owner;                           /* as far as the client knows */
+    uint32_t hidden;                           /* the flags of what its row leaves out */
     bool has_remainders;                       /* or else they are not known */
     bool predicted; /* in its own right; otherwise it is here as a descendant */
-    bool owned;
+    bool owned;     /* by the client's player */
 } tw_predicted_entity;
 
 /* Starts zeroed. Memory comes from the layout's allocator. */
@@ -31,7 +34,8 @@ void tw_predicted_frame_free(tw_predicted_frame *frame, const tw_layout *layout)
 /* Lists the entities that `player` predicts in a world, with no rows yet. Those that return bool
  * are false when memory is short. */
 bool tw_predicted_frame_list(tw_predicted_frame *frame, const tw_layout *layout,
-                             const tw_world *world, tw_player player);
+                             const tw_world *world, tw_player player,
+                             const tw_shared_state *shared);
 /* Adds those of `earlier` that the world still has, though they are no longer the player's. */
 bool tw_predicted_frame_add_survivors(tw_predicted_frame *frame, const tw_layout *layout,
                                       const tw_world *world, const tw_predicted_frame *earlier,

@@ -39,11 +39,7 @@ tw_result tw_predictor_init(tw_predictor *predictor, const tw_predictor_desc *de
     if (result != TW_OK) return result;
     tw_world_set_context(predictor->world, desc->mirror);
     tw_world_spawn_log(predictor->world)->wanted = true;
-    if (tw_player_add(predictor->world, desc->player, NULL) == TW_ERR_MEMORY)
-        return tw_no_memory(err);
-
-    /* The player's joining is the server's to act on, so let it pass unseen. */
-    return tw_schedule_run(NULL, predictor->world, NULL, err);
+    return tw_player_add_unseen(predictor->world, desc->player) ? TW_OK : tw_no_memory(err);
 }
 
 void tw_predictor_free(tw_predictor *predictor) {
@@ -123,13 +119,19 @@ static tw_result keep_frame(tw_predictor *predictor, const tw_predicted_frame *e
     tw_predicted_frame *frame = &predictor->frames[tick % desc->ring_ticks];
 
     /* What a system gives away stays predicted, until the server confirms that. */
-    bool kept = tw_predicted_frame_list(frame, desc->layout, world, desc->player) &&
+    bool kept = tw_predicted_frame_list(frame, desc->layout, world, desc->player, desc->shared) &&
                 tw_predicted_frame_add_survivors(frame, desc->layout, world, earlier, desc->player);
-    for (uint32_t i = 0; kept && i < frame->count; i++)
-        kept = tw_predicted_frame_pack(frame, desc->layout, &frame->entities[i], world);
+    for (uint32_t i = 0; kept && i < frame->count; i++) {
+        /* What the systems make of data that is hidden from the client is no prediction. */
+        tw_predicted_entity *item = &frame->entities[i];
+        const tw_predicted_entity *before =
+            item->owned ? NULL : tw_predicted_frame_find(earlier, item->entity);
+        item->hidden = before ? before->hidden : 0;
+        kept = tw_predicted_frame_pack(frame, desc->layout, item, world);
+    }
     if (!kept || !give_keys(predictor, frame, earlier)) return tw_no_memory(err);
 
-    /* What it spawned for nobody is the server's to send. */
+    /* What it spawned for anybody else is the server's to send. */
     if (tw_entity_count(world) > frame->count) despawn_all_but(world, frame);
 
     if (desc->game.save) desc->game.save(desc->game.game, state_of(predictor, tick));
@@ -170,6 +172,7 @@ tw_result tw_predictor_step(tw_predictor *predictor, tw_error *err) {
     predictor->stats.ticks_predicted += !replays;
 
     give_input(predictor, tw_world_tick(world) + 1);
+    tw_shared_give_inputs(desc->shared, desc->codec, world);
     tw_result result = tw_schedule_run(desc->game.schedule, world, &run, err);
     if (result != TW_OK) return result;
 
@@ -181,6 +184,10 @@ static tw_result restore_confirmed(tw_predictor *predictor, tw_tick tick, tw_err
     tw_world *world = predictor->world;
     const tw_predicted_frame *confirmed = &predictor->confirmed;
 
+    if (!tw_shared_fill_roster(predictor->desc.shared, world, predictor->desc.player))
+        return tw_no_memory(err);
+    predictor->desc.shared->inputs_changed = false;
+
     despawn_all_but(world, confirmed);
     for (uint32_t i = 0; i < confirmed->count; i++) {
         const tw_predicted_entity *item = &confirmed->entities[i];
@@ -191,8 +198,7 @@ static tw_result restore_confirmed(tw_predictor *predictor, tw_tick tick, tw_err
         tw_remainders_apply(predictor->desc.layout, world, item->entity,
                             tw_predicted_row(confirmed, item), tw_hidden_flags(item),
                             confirmed->words + item->first_remainder, item->remainder_count);
-        if (tw_entity_set_owner(world, item->entity, item->owned ? predictor->desc.player : 0) !=
-            TW_OK)
+        if (tw_entity_set_owner(world, item->entity, item->owner) != TW_OK)
             return tw_no_memory(err);
     }
 

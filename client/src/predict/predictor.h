@@ -17,6 +17,7 @@ typedef struct tw_predictor_desc {
     const tw_layout *layout;
     tw_message_codec *codec; /* to unpack inputs with */
     const tw_input_history *inputs;
+    tw_shared_state *shared;
     const tw_receiver *receiver;
     const tw_world *mirror;
     tw_player player;

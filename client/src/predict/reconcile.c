@@ -9,12 +9,38 @@
  * and is waited for this fraction of a second. */
 enum { WAITS_PER_SECOND = 10 };
 
+/* The mirror knows only what the player owns. The list may be a little ahead of the snapshot, or
+ * behind it, and the snapshot has the last word on that. */
+static tw_player listed_owner(const tw_predictor_desc *desc, tw_entity entity) {
+    const tw_shared_entity *listed = tw_shared_find(desc->shared, entity);
+    return listed && listed->owner != desc->player ? listed->owner : 0;
+}
+
+/* For another's entity. Only a team mate's has any `team_only` value. */
+static uint32_t hidden_flags(const tw_layout *layout, const uint32_t *row) {
+    uint32_t flags = 0;
+    bool has_team_data = false;
+    for (uint32_t i = 1; i < layout->component_count; i++) {
+        const tw_part *part = &layout->parts[i];
+        flags |= part->any_flags & TW_PRIVATE_FLAGS;
+        const uint32_t *lanes =
+            part->any_flags & TW_TEAM_ONLY ? tw_row_lanes(layout, row, part) : NULL;
+        has_team_data |= lanes && part->flags & TW_TEAM_ONLY;
+        for (uint32_t lane = part->first_lane; lanes && lane < part->first_lane + part->lane_count;
+             lane++)
+            has_team_data |= layout->lanes[lane].flags & TW_TEAM_ONLY &&
+                             lanes[lane - part->first_lane] != layout->defaults[lane];
+    }
+    return has_team_data ? flags & TW_OWNER_ONLY : flags;
+}
+
 /* For an entity that the snapshot does not cover, the prediction is the best that is known. */
 static bool gather_confirmed(tw_predictor *predictor, tw_tick tick,
                              const tw_predicted_frame *predicted, bool *all_known) {
     const tw_predictor_desc *desc = &predictor->desc;
     tw_predicted_frame *confirmed = &predictor->confirmed;
-    bool ok = tw_predicted_frame_list(confirmed, desc->layout, desc->mirror, desc->player);
+    bool ok =
+        tw_predicted_frame_list(confirmed, desc->layout, desc->mirror, desc->player, desc->shared);
 
     uint32_t count = 0;
     for (uint32_t i = 0; ok && i < confirmed->count; i++) {
@@ -24,6 +50,11 @@ static bool gather_confirmed(tw_predictor *predictor, tw_tick tick,
                                       &state) ||
             !state.row || state.row[TW_ROW_GENERATION] != tw_entity_generation(item.entity))
             continue; /* the game's own addition to the mirror */
+
+        if (!item.owned) {
+            item.owner = listed_owner(desc, item.entity);
+            item.hidden = hidden_flags(desc->layout, state.row);
+        }
 
         bool known = !item.predicted || state.tick == tick;
         const tw_predicted_entity *guess =
@@ -112,7 +143,7 @@ static bool is_same(const tw_predicted_frame *a, const tw_predicted_frame *b) {
     if (a->count != b->count) return false;
     for (uint32_t i = 0; i < a->count; i++) {
         const tw_predicted_entity *x = &a->entities[i], *y = &b->entities[i];
-        if (x->entity != y->entity || x->owned != y->owned ||
+        if (x->entity != y->entity || x->owner != y->owner ||
             !same_words(tw_predicted_row(a, x), x->word_count, tw_predicted_row(b, y),
                         y->word_count) ||
             !same_words(a->words + x->first_remainder, x->remainder_count,
@@ -173,6 +204,8 @@ static bool correct_entity(const tw_predictor *predictor, tw_tick tick,
     const tw_predicted_frame *confirmed = &predictor->confirmed;
     const tw_predicted_entity *match = tw_predicted_frame_find(confirmed, item->match);
     tw_correction correction = {.tick = tick, .entity = match ? match->entity : item->entity};
+    if (!match && !item->owned && tw_entity_exists(predictor->desc.mirror, item->entity))
+        return false; /* it has only left the prediction set */
     if (!match) {
         notify_game(predictor, &correction);
         return true;
@@ -214,8 +247,9 @@ bool tw_reconcile(tw_predictor *predictor, tw_tick tick, bool tick_is_open, bool
             !guess_remainders(predictor, predicted))
             return false;
         bool may_lack_more = tick_is_open && (misses_a_spawn(predicted) || (late && !is_late));
-        *must_roll_back = !keeps_waiting(predictor, tick, !all_known || may_lack_more) &&
-                          (is_late || !is_same(predicted, confirmed));
+        *must_roll_back =
+            !keeps_waiting(predictor, tick, !all_known || may_lack_more) &&
+            (is_late || predictor->desc.shared->inputs_changed || !is_same(predicted, confirmed));
     }
     if (*must_roll_back) {
         predictor->late_from = late;
