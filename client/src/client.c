@@ -31,6 +31,7 @@ tw_result tw_client_use_schema(tw_client *client, const tw_schema *schema, tw_er
 static tw_result connect_to_server(tw_client *client, const tw_client_desc *desc, tw_error *err) {
     tw_hello hello;
     tw_copy_text(hello.name, sizeof hello.name, desc->name ? desc->name : "");
+    memcpy(client->name, hello.name, sizeof client->name);
     memcpy(hello.ticket, desc->ticket.bytes, sizeof hello.ticket);
     tw_hello_write(&client->message, &hello);
     if (client->message.failed) return tw_no_memory(err);
@@ -164,6 +165,7 @@ tw_result tw_client_update(tw_client *client, uint64_t now_ns, tw_error *err) {
     if (client->leaving) tw_client_leave(client);
     tw_client_update_stream(client);
     tw_client_advance(client);
+    tw_client_record_idle(client);
     tw_endpoint_flush(client->endpoint);
     client->updating = false;
 

@@ -39,6 +39,8 @@ typedef struct tw_notice_queue {
 typedef struct tw_client_recording {
     bool wanted;
     tw_live_recording live; /* has no recorder until the client is connected */
+    uint64_t flush_ns;
+    bool flushed, has_events; /* since the last tick */
 
     /* A descriptor that waits for the connection, and the memory of its text. */
     tw_recorder_desc waiting;
@@ -49,6 +51,7 @@ typedef struct tw_client_recording {
 struct tw_client {
     tw_client_desc desc; /* with the defaults filled in, and without what it does not outlive */
     char *game_version;
+    char name[TW_HELLO_NAME_SIZE];
     /* All that a server can make the client hold comes from `allocator`, which has the limit. */
     tw_quota quota;
     tw_allocator allocator;
@@ -139,5 +142,6 @@ void tw_client_record_connected(tw_client *client);
 void tw_client_record_level(tw_client *client);
 void tw_client_record_event(tw_client *client, const tw_event *event);
 void tw_client_record_tick(tw_client *client, bool complete);
+void tw_client_record_idle(tw_client *client);
 
 #endif

@@ -3,6 +3,11 @@
 
 #include "base/file_writer.h"
 
+#include <tickwire/platform.h>
+
+/* When ticks stop coming, those that came should not wait for their chunk to fill. */
+enum { IDLE_FLUSH_MS = 400 };
+
 static tw_result open_recorder(tw_client *client, tw_recorder_desc desc, tw_error *err) {
     desc.schema = client->layout->schema;
     desc.tick_rate = client->tick_rate;
@@ -58,8 +63,17 @@ tw_result tw_client_record(tw_client *client, const tw_recorder_desc *desc, tw_e
     return result;
 }
 
+/* Events that came after the last tick was flushed need a tick to be stored with. */
+static void record_last_events(tw_client *client) {
+    tw_tick tick = tw_world_tick(client->mirror);
+    tw_world_set_tick(client->mirror, client->open_tick + 1);
+    tw_client_record_tick(client, false);
+    tw_world_set_tick(client->mirror, tick);
+}
+
 static tw_result stop(tw_client *client, tw_recorder **out_detached, tw_error *err) {
     tw_client_recording *recording = &client->recording;
+    if (recording->flushed && recording->has_events) record_last_events(client);
     tw_result result = tw_live_stop(&recording->live, out_detached, err);
     tw_free(&client->desc.allocator, recording->memory, 1, recording->memory_size);
     *recording = (tw_client_recording){0};
@@ -86,9 +100,52 @@ void tw_client_record_level(tw_client *client) {
 }
 
 void tw_client_record_event(tw_client *client, const tw_event *event) {
-    tw_live_add_event(&client->recording.live, event);
+    tw_live_add_event(&client->recording.live, event, NULL);
+    client->recording.has_events = true;
+}
+
+typedef struct closed_tick {
+    tw_client *client;
+    bool complete;
+} closed_tick;
+
+/* A playback needs what the display gets from the receiver: why entities went, and how old they
+ * are.
+ */
+static void annotate(void *user, tw_annotations *out) {
+    const closed_tick *closed = user;
+    tw_client *client = closed->client;
+    const tw_recorded_player self = {
+        .id = client->player, .name = client->name, .is_recorder = true};
+    tw_roster_entry *entry = self.id ? tw_annotate_player(out, &self, false) : NULL;
+    if (entry && entry->first == out->tick)
+        entry->round_trip_ms = tw_rounded_ms(tw_client_get_stats(client).round_trip_ns);
+
+    tw_entity_state state;
+    for (tw_frame_diff diff = {.from = out->last_frame, .to = out->frame};
+         tw_frame_diff_next(&diff);)
+        if (!diff.after &&
+            tw_receiver_at_or_before(client->receiver, diff.index, out->tick, &state) &&
+            state.left_view)
+            tw_annotate_left_view(out, diff.index);
+
+    for (tw_frame_diff all = {.to = out->frame}; !closed->complete && tw_frame_diff_next(&all);)
+        if (tw_receiver_at_or_before(client->receiver, all.index, out->tick, &state) &&
+            state.tick < out->tick)
+            tw_annotate_stale(out, all.index, state.tick);
 }
 
 void tw_client_record_tick(tw_client *client, bool complete) {
-    tw_live_write(&client->recording.live, client->mirror, complete);
+    tw_live_write(&client->recording.live, client->mirror, NULL, complete,
+                  (tw_annotator){annotate, &(closed_tick){client, complete}});
+    client->recording.flush_ns = client->now_ns + IDLE_FLUSH_MS * TW_MILLISECOND;
+    client->recording.flushed = client->recording.has_events = false;
+}
+
+void tw_client_record_idle(tw_client *client) {
+    tw_client_recording *recording = &client->recording;
+    if (!recording->live.recorder || !recording->flush_ns || client->now_ns < recording->flush_ns)
+        return;
+    tw_recorder_flush(recording->live.recorder);
+    recording->flushed = true;
 }

@@ -14,11 +14,6 @@ enum { CELL_SIZES = 64, MIN_CELL_EXPONENT = -8 };
 /* The recipient of every TW_REACH_NEAR event. A cell with the same hash costs only time. */
 enum { SPECTATORS = 0 };
 
-bool tw_audience_is_private(const tw_audience *to) {
-    bool by_group = to->reach == TW_REACH_GROUP || to->reach == TW_REACH_NEAR;
-    return to->reach == TW_REACH_PLAYER || to->reach == TW_REACH_TEAM || (by_group && to->group);
-}
-
 static bool in_group(const tw_viewer *viewer, uint32_t group) {
     for (uint32_t i = 0; i < viewer->group_count; i++)
         if (viewer->groups[i] == group) return true;

@@ -50,7 +50,6 @@ typedef struct tw_event_fanout {
     bool named[TW_FANOUT_FILTER_SIZE];  /* by the low bits of each such index */
 } tw_event_fanout;
 
-bool tw_audience_is_private(const tw_audience *to);
 /* Whether a client on `team` is among them. Always false for TW_REACH_VIEWERS, which takes a view.
  */
 bool tw_audience_includes(const tw_audience *to, const tw_viewer *viewer, uint32_t team);

@@ -1,4 +1,4 @@
-/* The server's recording. */
+/* The server's recording. A tick is recorded once it has been sent, when each view is known. */
 #include "server_state.h"
 
 void tw_server_record_level(tw_server *server) {
@@ -10,11 +10,70 @@ void tw_server_record_level(tw_server *server) {
 }
 
 void tw_server_record_event(tw_server *server, const tw_event *event) {
-    tw_live_add_event(&server->recording, event);
+    if (!server->recording.recorder) return;
+
+    tw_buffer *recipients = &server->message;
+    tw_buffer_clear(recipients);
+    for (uint32_t i = 0; tw_needs_recipients(&event->audience) && i < server->players.count; i++) {
+        const tw_player_slot *slot = server->players.by_id[i];
+        if (slot->in_roster && tw_audience_includes(&event->audience, &slot->viewer, 0))
+            tw_put_varint(recipients, slot->id);
+    }
+    tw_live_add_event(&server->recording, event, recipients);
+}
+
+static void annotate_view(tw_view *view, uint32_t entry, bool whole, tw_annotations *out) {
+    if (whole) tw_annotate_view(out, entry, view->indices, view->count, true);
+
+    for (uint32_t first = 0, end = 0; !whole && first < view->change_count; first = end) {
+        uint32_t left = view->changes[first] & TW_LEFT_VIEW;
+        for (; end < view->change_count && (view->changes[end] & TW_LEFT_VIEW) == left; end++)
+            view->changes[end] &= ~TW_LEFT_VIEW;
+        tw_annotate_view(out, entry, view->changes + first, end - first, !left);
+    }
+    view->change_count = 0;
+    view->logs_changes = true;
+}
+
+static void annotate_players(void *user, tw_annotations *out) {
+    const tw_server *server = user;
+    for (uint32_t i = 0; i < server->players.count; i++) {
+        const tw_player_slot *slot = server->players.by_id[i];
+        const tw_player_info *info =
+            slot->in_roster ? tw_player_find(server->desc.world, slot->id) : NULL;
+        if (!info) continue;
+
+        tw_session *session = tw_playing_session(slot);
+        const tw_recorded_player player = {.id = slot->id,
+                                           .name = info->name,
+                                           .team = info->team,
+                                           .away = !session,
+                                           .shown_tick = info->shown_tick};
+        tw_roster_entry *entry =
+            tw_annotate_player(out, &player, session && !session->view.logs_changes);
+        if (!entry || !session) continue;
+
+        bool is_new = entry->first == out->tick;
+        if (is_new)
+            entry->round_trip_ms =
+                tw_rounded_ms(tw_connection_get_stats(session->connection).round_trip_ns);
+        annotate_view(&session->view, (uint32_t)(entry - out->entries), is_new, out);
+    }
+}
+
+static void stop_logging_views(const tw_server *server) {
+    for (uint32_t i = 0; i < server->players.count; i++)
+        if (server->players.by_id[i]->session)
+            server->players.by_id[i]->session->view.logs_changes = false;
 }
 
 void tw_server_record_frame(tw_server *server, const tw_frame *frame) {
-    tw_live_write_frame(&server->recording, frame);
+    tw_live_recording *recording = &server->recording;
+    if (!recording->recorder) return;
+    /* A recorder that has failed may take no more changes, which would then pile up. */
+    if (!tw_live_write(recording, server->desc.world, frame, true,
+                       (tw_annotator){annotate_players, server}))
+        stop_logging_views(server);
 }
 
 tw_result tw_server_record(tw_server *server, const tw_recorder_desc *desc, tw_error *err) {
@@ -33,10 +92,14 @@ tw_result tw_server_record(tw_server *server, const tw_recorder_desc *desc, tw_e
 }
 
 tw_result tw_server_detach_recorder(tw_server *server, tw_recorder **out, tw_error *err) {
+    stop_logging_views(server);
     return tw_live_stop(&server->recording, out, err);
 }
 
 tw_result tw_server_stop_recording(tw_server *server, tw_error *err) {
     tw_result allowed = tw_server_require_unlocked(server, "stop a recording", err);
-    return allowed == TW_OK ? tw_live_stop(&server->recording, NULL, err) : allowed;
+    if (allowed != TW_OK) return allowed;
+
+    stop_logging_views(server);
+    return tw_live_stop(&server->recording, NULL, err);
 }

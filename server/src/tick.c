@@ -1,4 +1,4 @@
-/* A tick: receive, run the systems, capture a frame, record it, and send. */
+/* A tick: receive, run the systems, capture a frame, send it, and record it. */
 #include "server_state.h"
 
 #include "ecs/tick.h"
@@ -24,7 +24,7 @@ static bool next_outgoing(const tw_world *world, uint32_t *cursor, tw_event *out
     return false;
 }
 
-/* Makes the world's frame, records it, and readies senders and views for it. */
+/* Makes the world's frame, and readies senders and views for it. */
 static void capture(tw_server *server, outcome *first) {
     tw_world *world = server->desc.world;
     server->frame_prepared = false;
@@ -41,9 +41,6 @@ static void capture(tw_server *server, outcome *first) {
     if (!tw_exact_table_update(&server->exact, server->layout, world, frame))
         succeeded(first, tw_no_memory(first->err));
     tw_phase_end(server, TW_PHASE_CAPTURE);
-
-    tw_server_record_frame(server, frame);
-    tw_phase_end(server, TW_PHASE_RECORD);
 
     server->frame_prepared =
         prepared && succeeded(first, tw_aoi_grid_update(&server->aoi, world, frame, first->err));
@@ -90,6 +87,10 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     if (is_new) capture(server, first);
     tw_server_broadcast(server, server->frame_prepared ? tw_history_newest(server->history) : NULL);
     if (is_new && server->frame_prepared) tw_aoi_grid_clear_dirty(&server->aoi);
+    if (is_new && server->has_had_frame && server->frame_tick == tick) {
+        tw_server_record_frame(server, tw_history_newest(server->history));
+        tw_phase_end(server, TW_PHASE_RECORD);
+    }
     if (!is_new) repeat_if_paused(server);
     server->stats.ticks++;
     if (starts_second) tw_server_log_warnings(server);

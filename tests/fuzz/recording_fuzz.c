@@ -34,7 +34,7 @@ static tw_buffer wrap(const uint8_t *data, size_t size) {
         ticks.last = tw_take_varint(&cursor);
         ticks.count = tw_take_varint(&cursor);
         tw_buffer payload = take_payload(&cursor);
-        tw_block_writer_chunk(writer, ticks, &payload, NULL);
+        tw_block_writer_chunk(writer, ticks, true, &payload, NULL);
     }
     if (size % 2) tw_block_writer_finish(writer, NULL);
     tw_block_writer_close(writer);

@@ -132,6 +132,11 @@ tw_audience tw_to_group(uint32_t group) {
     return (tw_audience){.reach = TW_REACH_GROUP, .group = group};
 }
 
+bool tw_audience_is_private(const tw_audience *to) {
+    bool by_group = to->reach == TW_REACH_GROUP || to->reach == TW_REACH_NEAR;
+    return to->reach == TW_REACH_PLAYER || to->reach == TW_REACH_TEAM || (by_group && to->group);
+}
+
 tw_audience tw_to_near(tw_vec3 centre, float radius) {
     return (tw_audience){.reach = TW_REACH_NEAR, .centre = centre, .radius = radius};
 }

@@ -27,7 +27,7 @@ static uint32_t head_checksum(const uint8_t *head, uint64_t offset) {
 
 void tw_file_block_pack(const tw_file_block *block, uint8_t head[TW_BLOCK_HEAD_SIZE]) {
     memcpy(head, marker, sizeof marker);
-    head[AT_KIND] = (uint8_t)block->kind;
+    head[AT_KIND] = (uint8_t)(block->has_roster ? TW_BLOCK_ROSTER_CHUNK : block->kind);
     tw_store_uint(head + AT_STORED_SIZE, block->stored_size, 4);
     tw_store_uint(head + AT_PLAIN_SIZE, block->plain_size, 4);
     tw_store_uint(head + AT_CHECKSUM, block->checksum, 4);
@@ -44,9 +44,11 @@ bool tw_file_block_unpack(const uint8_t head[TW_BLOCK_HEAD_SIZE], uint64_t offse
     if (memcmp(head, marker, sizeof marker) != 0) return false;
     if (tw_load_uint(head + AT_HEAD_CHECKSUM, 4) != head_checksum(head, offset)) return false;
 
+    bool has_roster = head[AT_KIND] == TW_BLOCK_ROSTER_CHUNK;
     *out = (tw_file_block){
         .offset = offset,
-        .kind = (tw_file_block_kind)head[AT_KIND],
+        .kind = has_roster ? TW_BLOCK_CHUNK : (tw_file_block_kind)head[AT_KIND],
+        .has_roster = has_roster,
         .stored_size = (uint32_t)tw_load_uint(head + AT_STORED_SIZE, 4),
         .plain_size = (uint32_t)tw_load_uint(head + AT_PLAIN_SIZE, 4),
         .checksum = (uint32_t)tw_load_uint(head + AT_CHECKSUM, 4),

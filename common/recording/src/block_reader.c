@@ -285,8 +285,8 @@ static tw_result walk_to_chunk(tw_block_reader *reader, uint64_t offset,
 }
 
 static void end_stream(tw_block_reader *reader, const tw_file_block *last) {
-    reader->stream_ended = true;
     reader->info->truncated = last->kind != TW_BLOCK_END;
+    reader->stream_ended = !reader->info->truncated || !reader->source.follow;
 
     uint8_t extra;
     uint64_t end = tw_file_block_end(last);
@@ -309,6 +309,19 @@ tw_result tw_block_reader_next_chunk(tw_block_reader *reader, const tw_file_bloc
     reader->info->size = reader->source.position;
     update_info(reader);
     return result;
+}
+
+tw_result tw_block_reader_next_head(tw_block_reader *reader, tw_file_block *chunk, tw_error *err) {
+    const tw_file_block previous = *chunk;
+    for (uint64_t offset = previous.offset ? tw_file_block_end(&previous) : reader->body;;
+         offset = tw_file_block_end(chunk)) {
+        tw_result result = find_block(reader, offset, chunk, err);
+        if (result != TW_OK) return result;
+        if (chunk->kind == TW_BLOCK_END) return TW_ERR_CLOSED;
+        if (chunk->kind == TW_BLOCK_CHUNK &&
+            follows(chunk, previous.offset ? &previous.ticks : NULL))
+            return TW_OK;
+    }
 }
 
 /* Looks at the heads from `offset` on. */

@@ -24,6 +24,9 @@ bool tw_block_reader_is_stream(const tw_block_reader *reader);
  * with no message, when there is none. */
 tw_result tw_block_reader_next_chunk(tw_block_reader *reader, const tw_file_block *previous,
                                      tw_file_block *out, tw_buffer *payload, tw_error *err);
+/* Replaces the head of a chunk, or a zeroed one, with the next, or fails like that. Not for a
+ * stream. */
+tw_result tw_block_reader_next_head(tw_block_reader *reader, tw_file_block *chunk, tw_error *err);
 /* Finds the head of the last chunk that starts at or before `tick`, or fails like that. Not for a
  * stream. */
 tw_result tw_block_reader_find_chunk(tw_block_reader *reader, tw_tick tick, tw_file_block *out,

@@ -137,10 +137,11 @@ tw_result tw_block_writer_world(tw_block_writer *writer, uint32_t world, const t
     return result;
 }
 
-tw_result tw_block_writer_chunk(tw_block_writer *writer, tw_tick_span ticks,
+tw_result tw_block_writer_chunk(tw_block_writer *writer, tw_tick_span ticks, bool has_roster,
                                 const tw_buffer *payload, tw_error *err) {
     tw_file_block block = {
         .kind = TW_BLOCK_CHUNK,
+        .has_roster = has_roster,
         .ticks = ticks,
         .world = writer->world,
         .link = writer->level_offset,

@@ -1,6 +1,8 @@
 /* Decodes a chunk. Its checksum has held, but it may have been made to deceive. */
 #include "chunk.h"
 
+#include "base/memory.h"
+
 /* Reads an entry of the table: how many of the chunk's ticks were skipped before this one, and its
  * events and mark. */
 static void take_entry(tw_chunk_reader *reader) {
@@ -33,7 +35,14 @@ static tw_cursor take_section(tw_cursor *cursor) {
     return section;
 }
 
-tw_result tw_chunk_begin(tw_chunk_reader *reader) {
+void tw_chunk_reader_init(tw_chunk_reader *reader, const tw_layout *layout, uint32_t version,
+                          const tw_allocator *allocator) {
+    *reader =
+        (tw_chunk_reader){.layout = layout, .version = version, .payload.allocator = allocator};
+    tw_annotation_reader_init(&reader->annotations, allocator);
+}
+
+tw_result tw_chunk_begin(tw_chunk_reader *reader, tw_error *err) {
     tw_codebook_destroy(reader->codebook);
     reader->codebook = NULL;
 
@@ -44,8 +53,14 @@ tw_result tw_chunk_begin(tw_chunk_reader *reader) {
     tw_cursor rest = reader->table;
     reader->events = take_section(&rest);
     reader->codebook_bytes = take_section(&rest);
+    tw_cursor annotations = reader->version > 1 ? take_section(&rest) : (tw_cursor){0};
     reader->remaining = 0;
     if (!valid || rest.failed) return TW_ERR_FORMAT;
+
+    const tw_tick_span *ticks = &reader->block.ticks;
+    tw_result result =
+        tw_annotations_begin(&reader->annotations, annotations, ticks->first, ticks->last);
+    if (result != TW_OK) return result == TW_ERR_MEMORY ? tw_no_memory(err) : result;
     reader->deltas = (tw_bit_reader){.data = rest.data + rest.at, .size = rest.size - rest.at};
 
     reader->table = whole;
@@ -61,25 +76,7 @@ void tw_chunk_next_tick(tw_chunk_reader *reader) {
 void tw_chunk_reader_free(tw_chunk_reader *reader) {
     tw_codebook_destroy(reader->codebook);
     tw_buffer_free(&reader->payload);
-}
-
-tw_result tw_chunk_take_event(tw_chunk_reader *reader, tw_event *out, const tw_part **out_part,
-                              uint32_t *lanes) {
-    const tw_layout *layout = reader->layout;
-    uint64_t number = tw_take_varint(&reader->events);
-    if (number >= layout->part_count - layout->component_count) return TW_ERR_FORMAT;
-    const tw_part *part = &layout->parts[layout->component_count + number];
-
-    *out_part = part;
-    *out = (tw_event){.type = part->id};
-    out->tick = tw_take_varint(&reader->events);
-    out->sender = tw_take_varint(&reader->events);
-
-    tw_bit_reader bits = {.size = (part->raw_bits + 7) / 8};
-    bits.data = tw_take_bytes(&reader->events, bits.size);
-    bool valid = !reader->events.failed && part->type->role == TW_ROLE_EVENT &&
-                 tw_part_read(&bits, layout, part, lanes);
-    return valid ? TW_OK : TW_ERR_FORMAT;
+    tw_annotation_reader_free(&reader->annotations);
 }
 
 static tw_result take_change(tw_chunk_reader *reader, tw_history *history, tw_op op, uint32_t index,
@@ -119,8 +116,8 @@ static tw_result take_changes(tw_chunk_reader *reader, tw_history *history, uint
     return valid ? TW_OK : TW_ERR_FORMAT;
 }
 
-tw_result tw_chunk_take_frame(tw_chunk_reader *reader, tw_history *history, uint32_t *row,
-                              tw_error *err) {
+tw_result tw_chunk_take_frame(tw_chunk_reader *reader, tw_history *history,
+                              const tw_frame *previous, uint32_t *row, tw_error *err) {
     tw_result result = TW_OK;
     if (!reader->codebook) {
         const tw_cursor *bytes = &reader->codebook_bytes;
@@ -128,5 +125,10 @@ tw_result tw_chunk_take_frame(tw_chunk_reader *reader, tw_history *history, uint
         if (result == TW_OK) result = tw_history_remove_all(history, err);
     }
     if (result == TW_OK) result = take_changes(reader, history, row, err);
-    return result == TW_OK ? tw_history_commit(history, reader->tick, err) : result;
+    if (result == TW_OK) result = tw_history_commit(history, reader->tick, err);
+    if (result != TW_OK) return result;
+
+    result = tw_annotations_take_tick(&reader->annotations, previous, tw_history_newest(history),
+                                      reader->complete);
+    return result == TW_ERR_MEMORY ? tw_no_memory(err) : result;
 }

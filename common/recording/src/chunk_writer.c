@@ -10,22 +10,6 @@ typedef struct frame_pass {
     tw_bit_writer bits;
 } frame_pass;
 
-void tw_chunk_put_event(tw_buffer *events, const tw_layout *layout, const tw_part *part,
-                        const tw_event *event, uint32_t *lanes) {
-    tw_put_varint(events, (uint64_t)(part - layout->parts) - layout->component_count);
-    tw_put_varint(events, event->tick);
-    tw_put_varint(events, event->sender);
-
-    size_t size = (part->raw_bits + 7) / 8;
-    tw_bit_writer bits = {.data = tw_buffer_extend(events, size + TW_BITS_SLACK), .capacity = size};
-    if (!bits.data) return;
-    events->size -= TW_BITS_SLACK;
-
-    tw_part_pack(layout, part, event->value ? event->value : part->type->defaults, lanes, NULL);
-    tw_part_write(&bits, layout, part, lanes);
-    tw_bits_finish(&bits);
-}
-
 static void put_change(frame_pass *pass, const tw_frame_diff *change, uint32_t skip) {
     const uint32_t *before = change->before;
     const uint32_t *after = change->after;
@@ -88,7 +72,8 @@ static void put_deltas(const tw_codebook *codebook, const tw_pending_tick *ticks
 }
 
 tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw_buffer *events,
-                          tw_trainer *trainer, tw_buffer *out, tw_error *err) {
+                          const tw_annotations *annotations, tw_trainer *trainer, tw_buffer *out,
+                          tw_error *err) {
     tw_codebook *codebook;
     put_frames(&(frame_pass){.trainer = trainer}, ticks, count);
     tw_result result = tw_trainer_build(trainer, &codebook, err);
@@ -104,7 +89,8 @@ tw_result tw_chunk_encode(const tw_pending_tick *ticks, uint32_t count, const tw
     size_t size;
     const uint8_t *bytes = tw_codebook_bytes(codebook, &size);
     tw_put_blob(out, bytes, size);
-    put_deltas(codebook, ticks, count, out);
+    tw_annotations_encode(annotations, ticks, count, out);
+    if (!out->failed) put_deltas(codebook, ticks, count, out);
 
     tw_codebook_destroy(codebook);
     return out->failed ? tw_no_memory(err) : TW_OK;

@@ -2,6 +2,7 @@
 #include "recording/live.h"
 
 #include "base/file_writer.h"
+#include "base/memory.h"
 #include "frames.h"
 
 tw_result tw_live_open(tw_live_recording *live, tw_recorder_desc desc, const tw_logger *logger,
@@ -25,22 +26,28 @@ void tw_live_begin_world(tw_live_recording *live, const void *level, size_t size
         tw_live_note(live, tw_recorder_begin_world(live->recorder, level, size, &err), &err);
 }
 
-void tw_live_add_event(tw_live_recording *live, const tw_event *event) {
+void tw_live_add_event(tw_live_recording *live, const tw_event *event,
+                       const tw_buffer *recipients) {
+    if (!live->recorder) return;
+
     tw_error err;
-    if (live->recorder)
-        tw_live_note(live, tw_recorder_add_event(live->recorder, event, &err), &err);
+    tw_cursor ids = {0};
+    if (recipients) ids = (tw_cursor){.data = recipients->data, .size = recipients->size};
+    tw_result result = recipients && recipients->failed
+                           ? tw_no_memory(&err)
+                           : tw_recorder_add_event_for(live->recorder, event, ids, &err);
+    tw_live_note(live, result, &err);
 }
 
-void tw_live_write(tw_live_recording *live, const tw_world *world, bool complete) {
-    tw_error err;
-    if (live->recorder)
-        tw_live_note(live, tw_recorder_write(live->recorder, world, complete, &err), &err);
-}
+bool tw_live_write(tw_live_recording *live, const tw_world *world, const tw_frame *frame,
+                   bool complete, tw_annotator annotator) {
+    if (!live->recorder) return true;
 
-void tw_live_write_frame(tw_live_recording *live, const tw_frame *frame) {
     tw_error err;
-    if (live->recorder)
-        tw_live_note(live, tw_recorder_write_frame(live->recorder, frame, &err), &err);
+    tw_result result =
+        tw_recorder_write_annotated(live->recorder, world, frame, complete, annotator, &err);
+    tw_live_note(live, result, &err);
+    return live->result == TW_OK;
 }
 
 tw_result tw_live_stop(tw_live_recording *live, tw_recorder **out_detached, tw_error *err) {

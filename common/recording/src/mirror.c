@@ -3,9 +3,11 @@
 
 #include "base/memory.h"
 
+#include <tickwire/observer.h>
+
 tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded, const tw_schema *game,
                           const tw_logger *logger, const tw_allocator *allocator, tw_error *err) {
-    mirror->allocator = allocator;
+    mirror->allocator = mirror->owners.allocator = allocator;
     tw_world_desc desc = {.schema = game, .mirror = true, .allocator = *allocator};
     if (logger) desc.logger = *logger;
     tw_result result = tw_world_create(&desc, &mirror->world, err);
@@ -43,15 +45,44 @@ void tw_mirror_free(tw_mirror *mirror) {
     tw_world_destroy(mirror->world);
     tw_migration_destroy(mirror->migration_storage.migration);
     tw_layout_destroy(mirror->layout);
+    tw_buffer_free(&mirror->owners);
     tw_free(mirror->allocator, mirror->migration_storage.old_value, 1, mirror->old_value_size);
 }
 
-tw_result tw_mirror_show(tw_mirror *mirror, const tw_frame *frame, tw_error *err) {
+static bool set_owner(tw_world *world, uint32_t index, tw_player owner) {
+    tw_entity entity = tw_entity_at(world, index);
+    return !entity || tw_entity_owner(world, entity) == owner ||
+           tw_entity_set_owner(world, entity, owner) == TW_OK;
+}
+
+static bool apply_owners(tw_mirror *mirror, const tw_sparse_list *owners) {
+    for (size_t i = 0; i < tw_sparse_count(&mirror->owners); i++) {
+        uint32_t index = tw_sparse_items(&mirror->owners)[i].index;
+        if (!tw_sparse_get(owners, index, 0) && !set_owner(mirror->world, index, 0)) return false;
+    }
+    for (size_t i = 0; i < tw_sparse_count(owners); i++)
+        if (!set_owner(mirror->world, tw_sparse_items(owners)[i].index,
+                       tw_sparse_items(owners)[i].value))
+            return false;
+    return tw_sparse_copy(&mirror->owners, owners);
+}
+
+tw_result tw_mirror_show(tw_mirror *mirror, const tw_frame *frame, const tw_entity_notes *notes,
+                         tw_error *err) {
+    tw_world_set_tick(mirror->world, tw_frame_tick(frame));
+    for (size_t i = 0; i < tw_sparse_count(&notes->left_view); i++) {
+        uint32_t index = tw_sparse_items(&notes->left_view)[i].index;
+        if (!tw_frame_row(frame, index)) tw_apply_absence(mirror->world, index, true);
+    }
     tw_result result =
         tw_apply_frame(mirror->world, mirror->layout, mirror->migration, mirror->shown, frame, err);
+    if (result == TW_OK && !apply_owners(mirror, &notes->owners)) result = tw_no_memory(err);
+
     tw_frame_retain(frame);
     tw_frame_release(mirror->shown);
     mirror->shown = frame;
+    mirror->notes = notes;
+    if (result == TW_OK) tw_world_notify(mirror->world);
     return result;
 }
 

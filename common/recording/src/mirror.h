@@ -2,6 +2,7 @@
 #ifndef TW_RECORDING_MIRROR_H
 #define TW_RECORDING_MIRROR_H
 
+#include "annotation_codec.h"
 #include "replication/apply.h"
 
 #include <tickwire/replay.h>
@@ -10,7 +11,9 @@
 typedef struct tw_mirror {
     const tw_allocator *allocator;
     tw_world *world;
-    const tw_frame *shown; /* retained */
+    const tw_frame *shown;        /* retained */
+    const tw_entity_notes *notes; /* of that frame */
+    tw_sparse_list owners;        /* as the world has them */
 
     /* Of the recording's rows. Where the two schemas send the same and no rename applies, it is
      * the game's, and `migration` is NULL. */
@@ -25,11 +28,9 @@ tw_result tw_mirror_start(tw_mirror *mirror, const tw_schema *recorded, const tw
                           const tw_logger *logger, const tw_allocator *allocator, tw_error *err);
 void tw_mirror_free(tw_mirror *mirror);
 
-tw_result tw_mirror_show(tw_mirror *mirror, const tw_frame *frame, tw_error *err);
+tw_result tw_mirror_show(tw_mirror *mirror, const tw_frame *frame, const tw_entity_notes *notes,
+                         tw_error *err);
 /* Removes what it shows, as at the end of a world. */
 void tw_mirror_empty(tw_mirror *mirror);
-
-/* replay.c */
-const tw_mirror *tw_replay_mirror_state(const tw_replay *replay);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "ecs/save.h"
 #include "ecs/tick.h"
-#include "mirror.h"
+#include "replay_state.h"
 #include "replication/capture.h"
 #include "replication/sample.h"
 
@@ -46,7 +46,7 @@ tw_result tw_playback_create(tw_replay *replay, const tw_allocator *allocator, t
     if (allocator) playback->allocator = *allocator;
     playback->replay = replay;
 
-    const tw_mirror *mirror = tw_replay_mirror_state(replay);
+    const tw_mirror *mirror = &replay->mirror;
     playback->layout = mirror->layout;
     const tw_world_desc world = {.schema = tw_world_schema(mirror->world),
                                  .mirror = true,
@@ -88,7 +88,7 @@ tw_world *tw_playback_displayed(const tw_playback *playback) {
 
 /* Retains a frame of the tick that the replay is at. */
 static tw_result hold_frame(tw_playback *playback, const tw_frame **out, tw_error *err) {
-    const tw_mirror *mirror = tw_replay_mirror_state(playback->replay);
+    const tw_mirror *mirror = &playback->replay->mirror;
     if (!playback->capture) {
         *out = tw_frame_retain(mirror->shown);
         return TW_OK;

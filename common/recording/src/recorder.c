@@ -6,6 +6,7 @@
 
 #include "base/file_writer.h"
 #include "base/memory.h"
+#include "ecs/blocks.h"
 #include "header.h"
 #include "replication/capture.h"
 #include "write_pipeline.h"
@@ -32,6 +33,7 @@ struct tw_recorder {
 
     tw_history *history; /* these two are made for the first world that is written */
     tw_capture *capture;
+    const tw_frame *last_captured; /* before the newest; retained only while that is added */
 
     bool any_tick, any_tick_in_world;
     tw_tick last_tick;
@@ -40,6 +42,9 @@ struct tw_recorder {
     tw_buffer events; /* that wait for their tick */
     uint32_t event_count;
     uint32_t *lanes;
+
+    tw_sparse_list owners, owners_before;
+    uint64_t copy_mark;
 };
 
 static void destroy(tw_recorder *recorder) {
@@ -48,6 +53,8 @@ static void destroy(tw_recorder *recorder) {
     tw_capture_destroy(recorder->capture);
     tw_history_destroy(recorder->history);
     tw_buffer_free(&recorder->events);
+    tw_buffer_free(&recorder->owners);
+    tw_buffer_free(&recorder->owners_before);
 
     tw_allocator allocator = recorder->allocator;
     if (recorder->layout)
@@ -104,7 +111,8 @@ tw_result tw_recorder_open(const tw_recorder_desc *desc, tw_recorder **out, tw_e
     tw_recorder *recorder = tw_alloc(&desc->allocator, 1, sizeof *recorder);
     if (!recorder) return tw_no_memory(err);
     recorder->allocator = desc->allocator;
-    recorder->events.allocator = &recorder->allocator;
+    recorder->events = recorder->owners = recorder->owners_before =
+        (tw_buffer){.allocator = &recorder->allocator};
     recorder->chunk_ticks = (uint32_t)TW_MIN(TW_MAX(chunk_ticks, 1), TW_CHUNK_MAX_TICKS);
     recorder->wait_for_disk = desc->wait_for_disk;
     recorder->timeout_ms = desc->timeout_ms;
@@ -121,9 +129,12 @@ tw_result tw_recorder_open(const tw_recorder_desc *desc, tw_recorder **out, tw_e
 /* Gives the waiting events to the batch's last tick. */
 static bool attach_events(tw_recorder *recorder, tw_batch *batch) {
     if (recorder->event_count == 0 || batch->count == 0) return true;
-    tw_put_bytes(&batch->events, recorder->events.data, recorder->events.size);
+    size_t size = batch->events.size;
+    tw_events_attach(&batch->events, &recorder->events,
+                     tw_frame_tick(batch->ticks[batch->count - 1].frame));
     if (batch->events.failed) {
-        batch->events.failed = false; /* it is as it was */
+        batch->events.size = size;
+        batch->events.failed = false;
         return false;
     }
 
@@ -200,10 +211,17 @@ tw_result tw_recorder_begin_world(tw_recorder *recorder, const void *level, size
 }
 
 tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw_error *err) {
+    return tw_recorder_add_event_for(recorder, event, (tw_cursor){0}, err);
+}
+
+tw_result tw_recorder_add_event_for(tw_recorder *recorder, const tw_event *event,
+                                    tw_cursor recipients, tw_error *err) {
     if (recorder->finishing) return refuse_as_finished(err);
     const tw_type *type = tw_schema_type(recorder->layout->schema, event->type);
     if (!type || type->role != TW_ROLE_EVENT)
         return tw_fail(err, TW_ERR_ARGUMENT, "type %" PRIu32 " is not an event", event->type);
+    if ((uint32_t)event->audience.reach > TW_REACH_NEAR)
+        return tw_fail(err, TW_ERR_ARGUMENT, "the event's audience has an unknown reach");
 
     const tw_part *part = tw_layout_part(recorder->layout, event->type);
     if (!part || part->flags & TW_UNRECORDED || recorder->failure_reported) return TW_OK;
@@ -211,7 +229,8 @@ tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw
         return tw_fail(err, TW_ERR_LIMIT, "too many events are waiting for a tick to be recorded");
 
     size_t size = recorder->events.size;
-    tw_chunk_put_event(&recorder->events, recorder->layout, part, event, recorder->lanes);
+    tw_events_put(&recorder->events, recorder->layout, &(tw_stored_event){*event, part, recipients},
+                  recorder->lanes);
     if (recorder->events.failed) {
         recorder->events.size = size;
         recorder->events.failed = false;
@@ -221,8 +240,53 @@ tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw
     return TW_OK;
 }
 
-static tw_result add_tick(tw_recorder *recorder, const tw_frame *frame, bool complete,
-                          tw_error *err) {
+static void list_owners(const tw_world *world, tw_sparse_list *out) {
+    tw_buffer_clear(out);
+    tw_block_view block;
+    for (uint32_t from = 0; tw_block_find(world, from, &block); from = block.number + 1) {
+        if (block.number >= TW_LOCAL_INDEX / TW_BLOCK_ROWS) break;
+        if (!tw_block_may_have_builtin(&block, TW_BUILTIN_OWNER)) continue;
+
+        tw_player scratch[TW_BLOCK_ROWS];
+        tw_column column = tw_block_builtin(world, &block, TW_BUILTIN_OWNER, scratch);
+        for (uint32_t row = 0; row < TW_BLOCK_ROWS && column.present >> row; row++)
+            if (column.present >> row & 1)
+                tw_sparse_add(out, block.number * TW_BLOCK_ROWS + row,
+                              ((const tw_player *)column.values)[row]);
+    }
+}
+
+/* Annotates those that have changed. */
+static void annotate_owners(tw_recorder *recorder, const tw_world *world, tw_annotations *out) {
+    tw_swap_buffers(&recorder->owners, &recorder->owners_before);
+    list_owners(world, &recorder->owners);
+    out->log.failed |= recorder->owners.failed;
+
+    const tw_sparse_item *now = tw_sparse_items(&recorder->owners);
+    const tw_sparse_item *old = tw_sparse_items(&recorder->owners_before);
+    size_t now_count = tw_sparse_count(&recorder->owners);
+    size_t old_count = out->starts_chunk ? 0 : tw_sparse_count(&recorder->owners_before);
+    for (size_t i = 0, j = 0; i < now_count || j < old_count;) {
+        uint32_t index = TW_MIN(i < now_count ? now[i].index : UINT32_MAX,
+                                j < old_count ? old[j].index : UINT32_MAX);
+        tw_player owner = i < now_count && now[i].index == index ? now[i++].value : 0;
+        tw_player former = j < old_count && old[j].index == index ? old[j++].value : 0;
+        if (owner != former) tw_annotate_owner(out, index, owner);
+    }
+}
+
+static bool annotate_last_tick(tw_recorder *recorder, tw_batch *batch, const tw_world *world,
+                               tw_annotator annotator) {
+    tw_annotations_begin_tick(&batch->annotations,
+                              recorder->any_tick_in_world ? recorder->last_captured : NULL,
+                              batch->ticks[batch->count - 1].frame);
+    annotate_owners(recorder, world, &batch->annotations);
+    if (annotator.annotate) annotator.annotate(annotator.user, &batch->annotations);
+    return tw_annotations_end_tick(&batch->annotations);
+}
+
+static tw_result add_tick(tw_recorder *recorder, const tw_world *world, const tw_frame *frame,
+                          bool complete, tw_annotator annotator, tw_error *err) {
     if (recorder->finishing) return refuse_as_finished(err);
     tw_result result = take_failure(recorder, err);
     if (recorder->failure_reported) return result;
@@ -237,21 +301,18 @@ static tw_result add_tick(tw_recorder *recorder, const tw_frame *frame, bool com
     batch = tw_pipeline_batch(recorder->pipeline);
 
     batch->ticks[batch->count++] = (tw_pending_tick){.frame = frame, .complete = complete};
-    if (!attach_events(recorder, batch)) {
-        batch->count--;
+    tw_frame_retain(frame);
+    /* Annotations build on each other, so the chunk cannot go on without this tick's. */
+    if (!annotate_last_tick(recorder, batch, world, annotator) || !attach_events(recorder, batch)) {
+        tw_pipeline_drop(recorder->pipeline);
         return tw_no_memory(err);
     }
-    tw_frame_retain(frame);
 
     if (batch->count == 1) batch->span.first = tick;
     batch->span.last = recorder->last_tick = tick;
     batch->span.count = batch->count;
     recorder->any_tick = recorder->any_tick_in_world = true;
     return TW_OK;
-}
-
-tw_result tw_recorder_write_frame(tw_recorder *recorder, const tw_frame *frame, tw_error *err) {
-    return add_tick(recorder, frame, true, err);
 }
 
 static tw_result capture(tw_recorder *recorder, const tw_world *world, tw_error *err) {
@@ -266,15 +327,32 @@ static tw_result capture(tw_recorder *recorder, const tw_world *world, tw_error 
     return result == TW_OK ? tw_capture_world(recorder->capture, world, err) : result;
 }
 
-tw_result tw_recorder_write(tw_recorder *recorder, const tw_world *world, bool complete,
-                            tw_error *err) {
+tw_result tw_recorder_write_annotated(tw_recorder *recorder, const tw_world *world,
+                                      const tw_frame *frame, bool complete, tw_annotator annotator,
+                                      tw_error *err) {
+    if (frame) return add_tick(recorder, world, frame, complete, annotator, err);
     if (tw_world_schema(world) != recorder->layout->schema)
         return tw_fail(err, TW_ERR_ARGUMENT, "the world does not have the recorder's schema");
     if (recorder->failure_reported) return TW_OK;
 
+    const tw_frame *last = recorder->history ? tw_history_newest(recorder->history) : NULL;
+    recorder->last_captured = last ? tw_frame_retain(last) : NULL;
     tw_result result = capture(recorder, world, err);
-    if (result != TW_OK) return result;
-    return add_tick(recorder, tw_history_newest(recorder->history), complete, err);
+    if (result == TW_OK)
+        result = add_tick(recorder, world, tw_history_newest(recorder->history), complete,
+                          annotator, err);
+    tw_frame_release(last);
+    recorder->last_captured = NULL;
+    return result;
+}
+
+tw_result tw_recorder_write(tw_recorder *recorder, const tw_world *world, bool complete,
+                            tw_error *err) {
+    return tw_recorder_write_annotated(recorder, world, NULL, complete, (tw_annotator){0}, err);
+}
+
+uint64_t *tw_recorder_copy_mark(tw_recorder *recorder) {
+    return &recorder->copy_mark;
 }
 
 tw_recorder_stats tw_recorder_get_stats(const tw_recorder *recorder) {

@@ -2,51 +2,14 @@
  *
  * A step decodes one frame and applies it. A seek decodes from the start of a chunk, and applies
  * only the difference between the frame that was shown and the one that it arrives at. */
-#include <tickwire/replay.h>
+#include "replay_state.h"
 
-#include "base/memory.h"
-#include "block_reader.h"
-#include "chunk.h"
 #include "ecs/tick.h"
-#include "header.h"
-#include "mirror.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { DEFAULT_MEMORY_LIMIT = 192 << 20, VALUE_ALIGN = TW_PLAIN_ALIGN };
-
-/* The events of one tick, in the mirror's schema. */
-typedef struct event_list {
-    tw_event *events;
-    uint32_t count, capacity;
-    tw_buffer values;
-} event_list;
-
-struct tw_replay {
-    tw_quota quota;
-    tw_allocator allocator; /* within the quota */
-    tw_replay_info info;
-    tw_recording_header header;
-    tw_block_reader *blocks;
-    tw_mirror mirror;
-
-    tw_chunk_reader chunk;
-    tw_history *history; /* its newest frame is the last one decoded */
-    uint32_t *scratch;   /* for a row, or an event's lanes */
-    size_t scratch_words;
-
-    tw_file_block decoded_from; /* the chunk of that frame */
-    bool decoded_complete;
-    event_list events;
-
-    bool started;
-    tw_replay_tick current;
-    tw_buffer level;
-
-    tw_result failure; /* after which the replay cannot go on */
-    tw_error error;
-};
 
 /* Names the limit as the cause when it was, and hands the message to the caller. */
 static tw_result explain(tw_replay *replay, tw_result result, tw_error *err) {
@@ -56,6 +19,30 @@ static tw_result explain(tw_replay *replay, tw_result result, tw_error *err) {
                          replay->quota.limit >> 20);
     if (result != TW_OK && err) *err = replay->error;
     return result;
+}
+
+static tw_result scan_contents(tw_replay *replay) {
+    if (replay->has_contents || tw_block_reader_is_stream(replay->blocks)) return TW_OK;
+
+    tw_chunk_reader chunk;
+    tw_chunk_reader_init(&chunk, replay->chunk.layout, replay->chunk.version, &replay->allocator);
+    tw_result result = tw_contents_scan(&replay->contents, replay->blocks, &chunk, &replay->error);
+    tw_chunk_reader_free(&chunk);
+    replay->has_contents = result == TW_OK;
+    return result;
+}
+
+static tw_result check_player(tw_replay *replay) {
+    if (!replay->player) return TW_OK;
+    const char *name = tw_block_reader_name(replay->blocks);
+    if (replay->info.format_version == 1)
+        return tw_fail(&replay->error, TW_ERR_NOT_FOUND,
+                       "%s is in format version 1, which has no players", name);
+
+    tw_result result = scan_contents(replay);
+    if (!replay->has_contents || tw_contents_find(&replay->contents, replay->player)) return result;
+    return tw_fail(&replay->error, TW_ERR_NOT_FOUND, "%s has no player %" PRIu64, name,
+                   replay->player);
 }
 
 static tw_result start(tw_replay *replay, const tw_replay_desc *desc) {
@@ -80,14 +67,17 @@ static tw_result start(tw_replay *replay, const tw_replay_desc *desc) {
     if (replay->mirror.migration)
         replay->info.not_carried = tw_migration_losses(replay->mirror.migration->migration);
 
-    const tw_layout *layout = replay->chunk.layout = replay->mirror.layout;
-    replay->chunk.version = replay->info.format_version;
+    const tw_layout *layout = replay->mirror.layout;
+    tw_chunk_reader_init(&replay->chunk, layout, replay->info.format_version, allocator);
     replay->scratch_words = TW_MAX(layout->max_row_words, layout->lane_count);
     replay->scratch = tw_alloc(allocator, replay->scratch_words, sizeof *replay->scratch);
     if (!replay->scratch) return tw_no_memory(err);
 
     tw_history_desc history = {.layout = layout, .allocator = *allocator};
-    return tw_history_create(&history, &replay->history, err);
+    result = tw_history_create(&history, &replay->history, err);
+    if (result == TW_OK && (desc->player || desc->hide_owner_only))
+        result = tw_player_view_start(&replay->view, layout, header->tick_rate, desc, err);
+    return result == TW_OK ? check_player(replay) : result;
 }
 
 tw_result tw_replay_open(const tw_replay_desc *desc, tw_replay **out, tw_error *err) {
@@ -98,8 +88,11 @@ tw_result tw_replay_open(const tw_replay_desc *desc, tw_replay **out, tw_error *
     replay->quota.inner = desc->allocator;
     replay->quota.limit = desc->memory_limit ? desc->memory_limit : DEFAULT_MEMORY_LIMIT;
     replay->allocator = tw_quota_allocator(&replay->quota);
-    replay->header.payload = replay->chunk.payload = replay->events.values = replay->level =
-        (tw_buffer){.allocator = &replay->allocator};
+    replay->header.payload = replay->events.values = replay->players = replay->names =
+        replay->level = (tw_buffer){.allocator = &replay->allocator};
+    replay->contents.allocator = &replay->allocator;
+    replay->player = desc->player;
+    replay->all_events = desc->all_events;
 
     tw_result result = explain(replay, start(replay, desc), err);
     if (result == TW_OK)
@@ -109,8 +102,10 @@ tw_result tw_replay_open(const tw_replay_desc *desc, tw_replay **out, tw_error *
     return result;
 }
 
-static void free_events(tw_replay *replay, event_list *list) {
+static void free_events(tw_replay *replay, tw_event_list *list) {
     tw_free(&replay->allocator, list->events, list->capacity, sizeof *list->events);
+    tw_free(&replay->allocator, list->recipients, list->recipient_capacity,
+            sizeof *list->recipients);
     tw_buffer_free(&list->values);
 }
 
@@ -120,6 +115,10 @@ void tw_replay_close(tw_replay *replay) {
     if (world && !tw_world_check_idle(world, "close a replay")) return;
     free_events(replay, &replay->events);
     tw_buffer_free(&replay->level);
+    tw_buffer_free(&replay->players);
+    tw_buffer_free(&replay->names);
+    tw_contents_free(&replay->contents);
+    tw_player_view_free(&replay->view);
     tw_free(&replay->allocator, replay->scratch, replay->scratch_words, sizeof *replay->scratch);
     tw_chunk_reader_free(&replay->chunk);
     tw_history_destroy(replay->history);
@@ -139,8 +138,14 @@ tw_world *tw_replay_mirror(const tw_replay *replay) {
     return replay->mirror.world;
 }
 
-const tw_mirror *tw_replay_mirror_state(const tw_replay *replay) {
-    return &replay->mirror;
+tw_result tw_replay_get_contents(tw_replay *replay, tw_replay_contents *out, tw_error *err) {
+    tw_result result = replay->failure == TW_OK ? scan_contents(replay) : replay->failure;
+    const tw_contents *contents = &replay->contents;
+    *out = (tw_replay_contents){.worlds = contents->worlds,
+                                .players = contents->players,
+                                .world_count = contents->world_count,
+                                .player_count = contents->player_count};
+    return explain(replay, result, err);
 }
 
 const tw_replay_tick *tw_replay_current(const tw_replay *replay) {
@@ -151,29 +156,58 @@ static size_t room_for(const tw_type *type) {
     return ((size_t)type->size + VALUE_ALIGN - 1) / VALUE_ALIGN * VALUE_ALIGN;
 }
 
-/* Fills `list` with the events of the tick that `chunk` is at. */
-static tw_result take_events(tw_replay *replay, tw_chunk_reader *chunk, event_list *list) {
+/* `frame` is the event's tick's, or NULL to take the player for a viewer of everything. */
+static bool may_show(const tw_replay *replay, const tw_chunk_reader *chunk, const tw_frame *frame,
+                     const tw_stored_event *stored) {
+    const tw_annotation_reader *roster = &chunk->annotations;
+    const tw_audience *to = &stored->event.audience;
+    if (replay->all_events) return true;
+    if (!replay->player)
+        return !tw_audience_is_private(to) ||
+               (roster->entry_count > 0 && roster->entries[0].is_recorder);
+
+    const tw_roster_entry *self = tw_annotations_find(roster, replay->player, chunk->tick);
+    if (!self) return to->reach == TW_REACH_PLAYER && to->player == replay->player;
+    if (self->is_recorder) return true;
+    if (to->reach == TW_REACH_VIEWERS && frame)
+        return tw_player_view_has(&replay->view, frame, to->entities[0]) ||
+               tw_player_view_has(&replay->view, frame, to->entities[1]);
+    return tw_stored_event_reaches(stored, self->id, self->team);
+}
+
+/* Fills `list` with the events of the tick that `chunk` is at. `frame` is as for may_show. */
+static tw_result take_events(tw_replay *replay, tw_chunk_reader *chunk, const tw_frame *frame,
+                             tw_event_list *list) {
     const tw_schema *schema = tw_world_schema(replay->mirror.world);
-    list->count = 0;
+    list->count = list->private_count = 0;
     tw_buffer_clear(&list->values);
 
     for (uint64_t i = 0; i < chunk->event_count; i++) {
-        tw_event event;
-        const tw_part *part;
-        tw_result result = tw_chunk_take_event(chunk, &event, &part, replay->scratch);
-        if (result != TW_OK) return result;
+        tw_stored_event stored;
+        if (!tw_events_take(&chunk->events, chunk->layout, chunk->version, chunk->tick, &stored,
+                            replay->scratch))
+            return TW_ERR_FORMAT;
 
-        event.type = tw_apply_type(replay->mirror.migration, part);
-        const tw_type *type = tw_schema_type(schema, event.type);
+        stored.event.type = tw_apply_type(replay->mirror.migration, stored.part);
+        const tw_type *type = tw_schema_type(schema, stored.event.type);
         if (!type) continue;
+        if (!may_show(replay, chunk, frame, &stored)) {
+            list->private_count += !replay->player;
+            continue;
+        }
 
         void *value = tw_buffer_extend(&list->values, room_for(type));
-        if (!value || !tw_reserve(&replay->allocator, &list->events, &list->capacity,
-                                  list->count + 1, sizeof event))
+        if (!value ||
+            !tw_reserve(&replay->allocator, &list->events, &list->capacity, list->count + 1,
+                        sizeof *list->events) ||
+            !tw_reserve(&replay->allocator, &list->recipients, &list->recipient_capacity,
+                        list->count + 1, sizeof *list->recipients))
             return tw_no_memory(&replay->error);
         memcpy(value, type->defaults, type->size);
-        tw_apply_value(chunk->layout, replay->mirror.migration, part, replay->scratch, value);
-        list->events[list->count++] = event;
+        tw_apply_value(chunk->layout, replay->mirror.migration, stored.part, replay->scratch,
+                       value);
+        list->recipients[list->count] = stored.recipients;
+        list->events[list->count++] = stored.event;
     }
 
     /* The values no longer move. */
@@ -200,10 +234,60 @@ static tw_result reach_tick(tw_replay *replay, tw_chunk_reader *chunk) {
         tw_result result =
             tw_block_reader_next_chunk(replay->blocks, previous.offset ? &previous : NULL,
                                        &chunk->block, &chunk->payload, &replay->error);
-        if (result == TW_OK) result = skip_if_malformed(replay, chunk, tw_chunk_begin(chunk));
+        if (result == TW_OK)
+            result = skip_if_malformed(replay, chunk, tw_chunk_begin(chunk, &replay->error));
+        if (result == TW_OK && chunk->remaining > 0 && tw_block_reader_is_stream(replay->blocks) &&
+            !tw_contents_add(&replay->contents, &chunk->block, &chunk->annotations))
+            result = tw_no_memory(&replay->error);
         if (result != TW_OK) return result;
     }
     return TW_OK;
+}
+
+static void forget_decoded(tw_replay *replay) {
+    tw_frame_release(replay->decoded);
+    replay->decoded = NULL;
+}
+
+/* They are copied, since a seek may look at the next chunk before it shows this tick. */
+static bool list_players(tw_replay *replay) {
+    const tw_chunk_reader *chunk = &replay->chunk;
+    const tw_annotation_reader *roster = &chunk->annotations;
+    tw_buffer_clear(&replay->players);
+    tw_buffer_clear(&replay->names);
+    char *name =
+        (char *)tw_buffer_extend(&replay->names, ((size_t)roster->entry_count + 1) * TW_NAME_SIZE);
+
+    for (uint32_t i = 0; name && i < roster->entry_count; i++) {
+        if (!tw_entry_is_at(&roster->entries[i], chunk->tick)) continue;
+        tw_recorded_player player = tw_annotations_player(roster, &roster->entries[i], chunk->tick);
+        player.name = memcpy(name, player.name, TW_NAME_SIZE);
+        name += TW_NAME_SIZE;
+        tw_put_bytes(&replay->players, &player, sizeof player);
+    }
+    return name && !replay->players.failed;
+}
+
+/* Takes all of the tick that the chunk is at. */
+static tw_result take_tick(tw_replay *replay) {
+    tw_chunk_reader *chunk = &replay->chunk;
+    const tw_frame *previous =
+        chunk->block.world == replay->decoded_from.world ? replay->decoded : NULL;
+    tw_result result =
+        tw_chunk_take_frame(chunk, replay->history, previous, replay->scratch, &replay->error);
+    if (result != TW_OK) return result;
+
+    const tw_frame *frame = tw_history_newest(replay->history);
+    if (replay->view.layout)
+        result = tw_player_view_add(&replay->view, frame, &chunk->annotations, previous != NULL,
+                                    &replay->error);
+    if (result == TW_OK) result = take_events(replay, chunk, frame, &replay->events);
+    if (result != TW_OK) return result;
+
+    forget_decoded(replay);
+    replay->decoded = tw_frame_retain(frame);
+    replay->decoded_count++;
+    return list_players(replay) ? TW_OK : tw_no_memory(&replay->error);
 }
 
 /* Decodes the next tick, unless it is after `limit`. TW_ERR_CLOSED when there is none. */
@@ -214,9 +298,7 @@ static tw_result decode_tick(tw_replay *replay, tw_tick limit) {
         if (result != TW_OK) return result;
         if (chunk->tick > limit) return TW_ERR_CLOSED;
 
-        result = take_events(replay, chunk, &replay->events);
-        if (result == TW_OK)
-            result = tw_chunk_take_frame(chunk, replay->history, replay->scratch, &replay->error);
+        result = take_tick(replay);
         if (result == TW_OK) break;
 
         result = skip_if_malformed(replay, chunk, result);
@@ -237,7 +319,14 @@ static tw_result decode_tick(tw_replay *replay, tw_tick limit) {
 
 /* Brings the mirror to the frame that was last decoded. */
 static tw_result show(tw_replay *replay, bool stepped) {
-    const tw_frame *frame = tw_history_newest(replay->history);
+    const tw_frame *frame = replay->decoded;
+    const tw_entity_notes *notes = &replay->chunk.annotations.notes;
+    if (replay->view.layout) {
+        tw_result result = tw_player_view_show(&replay->view, notes, &replay->error);
+        if (result != TW_OK) return result;
+        frame = tw_history_newest(replay->view.shown);
+        notes = &replay->view.notes;
+    }
     bool same_world = replay->started && replay->current.world == replay->decoded_from.world;
 
     /* This comes first, for the mirror's observers to see. */
@@ -251,15 +340,18 @@ static tw_result show(tw_replay *replay, bool stepped) {
         .level_size = replay->level.size,
         .events = replay->events.events,
         .event_count = stepped ? replay->events.count : 0,
+        .private_events = stepped ? replay->events.private_count : 0,
+        .players = (const tw_recorded_player *)(const void *)replay->players.data,
+        .player_count = (uint32_t)(replay->players.size / sizeof(tw_recorded_player)),
     };
     if (!same_world) tw_mirror_empty(&replay->mirror);
-    return tw_mirror_show(&replay->mirror, frame, &replay->error);
+    return tw_mirror_show(&replay->mirror, frame, notes, &replay->error);
 }
 
 /* Any failure but the end may leave a frame half made, and so is final. */
 static tw_result conclude(tw_replay *replay, tw_result result, tw_error *err) {
     if (result == TW_ERR_CLOSED) {
-        replay->current.event_count = 0;
+        replay->current.event_count = replay->current.private_events = 0;
         return tw_fail(err, result, "the recording has no more ticks");
     }
     return replay->failure = explain(replay, result, err);
@@ -280,6 +372,7 @@ tw_result tw_replay_step(tw_replay *replay, tw_error *err) {
 static tw_result jump_to_chunk(tw_replay *replay, tw_tick tick) {
     tw_chunk_reader *chunk = &replay->chunk;
     chunk->remaining = 0;
+    forget_decoded(replay);
 
     for (tw_tick latest = tick;; latest = chunk->block.ticks.first - 1) {
         tw_result result =
@@ -289,7 +382,7 @@ static tw_result jump_to_chunk(tw_replay *replay, tw_tick tick) {
         const tw_file_block found = chunk->block;
         if (result == TW_OK)
             result = tw_block_reader_load(replay->blocks, &found, &chunk->payload, &replay->error);
-        if (result == TW_OK) result = tw_chunk_begin(chunk);
+        if (result == TW_OK) result = tw_chunk_begin(chunk, &replay->error);
         if (result == TW_OK) result = decode_tick(replay, tick);
         if (result != TW_ERR_FORMAT && result != TW_ERR_CLOSED) return result;
 
@@ -303,22 +396,23 @@ static tw_result jump_to_chunk(tw_replay *replay, tw_tick tick) {
     return decode_tick(replay, UINT64_MAX);
 }
 
-static tw_tick decoded_tick(const tw_replay *replay) {
-    return tw_frame_tick(tw_history_newest(replay->history));
-}
-
 static tw_result seek(tw_replay *replay, tw_tick tick) {
     bool stream = tw_block_reader_is_stream(replay->blocks);
-    bool near =
-        replay->started && tick >= replay->current.tick && tick <= replay->decoded_from.ticks.last;
+    bool near = replay->started && replay->decoded && tick >= replay->current.tick &&
+                tick <= replay->decoded_from.ticks.last;
 
     tw_result result = TW_OK;
-    if (!stream && !near) result = jump_to_chunk(replay, tick);
+    /* A player's view needs the ticks that it was shown, too. */
+    tw_tick start = TW_MIN(tick, replay->info.last_tick);
+    start -= TW_MIN(start, replay->player ? replay->view.max_delay + 1 : 0);
+    if (!stream && !near) result = jump_to_chunk(replay, start);
     if (stream && !replay->started) result = decode_tick(replay, UINT64_MAX);
     if (result != TW_OK) return result;
 
-    while (result == TW_OK && decoded_tick(replay) < tick) result = decode_tick(replay, tick);
-    return result == TW_OK || result == TW_ERR_CLOSED ? show(replay, false) : result;
+    while (result == TW_OK && tw_frame_tick(replay->decoded) < tick)
+        result = decode_tick(replay, tick);
+    if (result != TW_OK && result != TW_ERR_CLOSED) return result;
+    return show(replay, false);
 }
 
 tw_result tw_replay_seek(tw_replay *replay, tw_tick tick, tw_error *err) {
@@ -335,13 +429,12 @@ tw_result tw_replay_list_events(tw_replay *replay, void (*visit)(void *user, con
     if (tw_block_reader_is_stream(replay->blocks))
         return tw_fail(err, TW_ERR_ARGUMENT, "cannot list the events of a stream");
 
-    tw_chunk_reader chunk = {.layout = replay->chunk.layout,
-                             .version = replay->chunk.version,
-                             .payload.allocator = &replay->allocator};
-    event_list list = {.values.allocator = &replay->allocator};
+    tw_chunk_reader chunk;
+    tw_chunk_reader_init(&chunk, replay->chunk.layout, replay->chunk.version, &replay->allocator);
+    tw_event_list list = {.values.allocator = &replay->allocator};
     tw_result result = replay->failure;
     while (result == TW_OK && (result = reach_tick(replay, &chunk)) == TW_OK) {
-        result = take_events(replay, &chunk, &list);
+        result = take_events(replay, &chunk, NULL, &list);
         for (uint32_t i = 0; result == TW_OK && i < list.count; i++) visit(user, &list.events[i]);
         tw_chunk_next_tick(&chunk);
         result = skip_if_malformed(replay, &chunk, result);

@@ -35,7 +35,11 @@ tw_result tw_source_open(tw_byte_source *source, const tw_replay_desc *desc, tw_
     if ((desc->path != NULL) + (desc->bytes != NULL) + (desc->source.read != NULL) != 1)
         return tw_fail(err, TW_ERR_ARGUMENT, "a replay needs one of a path, bytes and a source");
 
-    *source = (tw_byte_source){.source = desc->source, .bytes = desc->bytes};
+    if (desc->follow && (!desc->source.read || desc->source.size != 0))
+        return tw_fail(err, TW_ERR_ARGUMENT, "only a source with a size of 0 can be followed");
+
+    *source =
+        (tw_byte_source){.source = desc->source, .bytes = desc->bytes, .follow = desc->follow};
     tw_printable(desc->path ? desc->path : "the input", source->name, sizeof source->name);
     if (desc->path) return open_file(source, desc->path, err);
 
@@ -75,6 +79,7 @@ tw_result tw_source_read(tw_byte_source *source, uint64_t offset, void *out, siz
         return read_fully(source, offset, out, size, err);
     }
 
+    if (source->follow) return read_fully(source, offset, out, size, err);
     if (offset < source->position)
         return tw_fail(err, TW_ERR_IO, "cannot go back in %s, a stream", source->name);
     while (source->position < offset) {

@@ -13,6 +13,7 @@ typedef struct tw_byte_source {
     FILE *file;
     const uint8_t *bytes;
     bool stream;
+    bool follow;       /* a stream that may have more later, and can give bytes again */
     uint64_t position; /* where the last read ended */
 } tw_byte_source;
 

@@ -32,6 +32,8 @@ static void release_frames(tw_batch *batch) {
     for (uint32_t i = 0; i < batch->count; i++) tw_frame_release(batch->ticks[i].frame);
     batch->count = 0;
     tw_buffer_clear(&batch->events);
+    batch->has_roster = batch->annotations.entry_count > 0;
+    tw_annotations_clear(&batch->annotations);
 }
 
 /* Waits for the batch after the first `done`, which is there once `*ready` has passed it. NULL when
@@ -67,8 +69,8 @@ static void run_encoder(void *context) {
         tw_error err;
         tw_result result = TW_OK;
         if (pipeline->failure == TW_OK)
-            result = tw_chunk_encode(batch->ticks, batch->count, &batch->events, pipeline->trainer,
-                                     &batch->payload, &err);
+            result = tw_chunk_encode(batch->ticks, batch->count, &batch->events,
+                                     &batch->annotations, pipeline->trainer, &batch->payload, &err);
         release_frames(batch);
         pass_on(pipeline, &pipeline->encoded, result, &err);
     }
@@ -79,7 +81,8 @@ static tw_result write_batch(tw_write_pipeline *pipeline, tw_batch *batch, tw_er
     if (batch->begins_world)
         result = tw_block_writer_world(pipeline->writer, batch->world, &batch->level, err);
     if (result == TW_OK)
-        result = tw_block_writer_chunk(pipeline->writer, batch->span, &batch->payload, err);
+        result = tw_block_writer_chunk(pipeline->writer, batch->span, batch->has_roster,
+                                       &batch->payload, err);
 
     tw_mutex_lock(pipeline->mutex);
     if (result == TW_OK) pipeline->stats.ticks_written += batch->span.count;
@@ -114,6 +117,7 @@ static tw_result start(tw_write_pipeline *pipeline, const tw_layout *layout, tw_
     const tw_allocator *allocator = pipeline->allocator;
     for (tw_batch *batch = pipeline->ring; batch < pipeline->ring + RING_SIZE; batch++) {
         batch->events.allocator = batch->level.allocator = batch->payload.allocator = allocator;
+        batch->annotations.log.allocator = allocator;
         batch->ticks = tw_alloc(allocator, pipeline->batch_ticks, sizeof *batch->ticks);
         if (!batch->ticks) return tw_no_memory(err);
     }
@@ -184,6 +188,7 @@ void tw_pipeline_destroy(tw_write_pipeline *pipeline) {
         release_frames(batch);
         tw_free(pipeline->allocator, batch->ticks, pipeline->batch_ticks, sizeof *batch->ticks);
         tw_buffer_free(&batch->events);
+        tw_annotations_free(&batch->annotations);
         tw_buffer_free(&batch->level);
         tw_buffer_free(&batch->payload);
     }
@@ -203,19 +208,22 @@ static bool is_full(const tw_write_pipeline *pipeline) {
 }
 
 void tw_pipeline_submit(tw_write_pipeline *pipeline, bool wait) {
-    tw_batch *batch = tw_pipeline_batch(pipeline);
-
     tw_mutex_lock(pipeline->mutex);
     while (wait && is_full(pipeline)) tw_mutex_wait(pipeline->mutex);
-    bool dropped = is_full(pipeline);
-    if (dropped)
-        pipeline->stats.ticks_dropped += batch->count;
-    else
-        pipeline->submitted++;
+    bool full = is_full(pipeline);
+    pipeline->submitted += !full;
     tw_mutex_wake_all(pipeline->mutex);
     tw_mutex_unlock(pipeline->mutex);
 
-    if (dropped) release_frames(batch);
+    if (full) tw_pipeline_drop(pipeline);
+}
+
+void tw_pipeline_drop(tw_write_pipeline *pipeline) {
+    tw_batch *batch = tw_pipeline_batch(pipeline);
+    tw_mutex_lock(pipeline->mutex);
+    pipeline->stats.ticks_dropped += batch->count;
+    tw_mutex_unlock(pipeline->mutex);
+    release_frames(batch);
 }
 
 tw_result tw_pipeline_failure(tw_write_pipeline *pipeline, tw_error *err) {

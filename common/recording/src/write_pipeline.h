@@ -16,6 +16,8 @@ typedef struct tw_batch {
     uint32_t count;
     tw_tick_span span;
     tw_buffer events;
+    tw_annotations annotations;
+    bool has_roster;
 
     bool begins_world;
     uint32_t world;
@@ -42,6 +44,9 @@ void tw_pipeline_destroy(tw_write_pipeline *pipeline);
 tw_batch *tw_pipeline_batch(tw_write_pipeline *pipeline);
 /* Hands that batch over. When the ring is full it waits, or else drops the batch's ticks. */
 void tw_pipeline_submit(tw_write_pipeline *pipeline, bool wait);
+
+/* Drops its ticks, and counts them. */
+void tw_pipeline_drop(tw_write_pipeline *pipeline);
 
 /* The first failure of either thread, after which they discard what they get. */
 tw_result tw_pipeline_failure(tw_write_pipeline *pipeline, tw_error *err);

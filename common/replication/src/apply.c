@@ -98,6 +98,5 @@ tw_result tw_apply_frame(tw_world *mirror, const tw_layout *layout,
             apply_row(mirror, layout, migration, diff.index, diff.before, diff.after, err);
         if (result) return result;
     }
-    tw_world_notify(mirror);
     return TW_OK;
 }

@@ -407,11 +407,24 @@ static bool search_view(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *gri
     return view->incremental;
 }
 
+static void log_changes(tw_view *view, const tw_aoi_grid *grid, const tw_view_scratch *scratch) {
+    view->logs_changes =
+        tw_reserve_ahead(&grid->layout->allocator, &view->changes, &view->change_capacity,
+                         (size_t)view->change_count + scratch->edit_count, sizeof *view->changes);
+    for (uint32_t i = 0; view->logs_changes && i < scratch->edit_count; i++) {
+        const tw_view_entry *edit = &scratch->edits[i];
+        view->changes[view->change_count++] =
+            tw_entity_index(edit->entity) | (edit->flags & TW_VIEW_REMOVED ? TW_LEFT_VIEW : 0);
+    }
+}
+
 bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, void *game,
                     tw_view_scratch *scratch) {
     tw_view_remove_added(view);
-    return search_view(view, viewer, grid, game, scratch) &&
-           tw_view_update_extras(view, viewer, grid, scratch);
+    bool updated = search_view(view, viewer, grid, game, scratch) &&
+                   tw_view_update_extras(view, viewer, grid, scratch);
+    if (updated && view->logs_changes && scratch->edit_count) log_changes(view, grid, scratch);
+    return updated;
 }
 
 void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid) {
@@ -423,10 +436,11 @@ void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi
 
 void tw_view_clear(tw_view *view) {
     view->count = view->extra_count = view->added_count = 0;
-    view->incremental = false;
+    view->incremental = view->logs_changes = false;
 }
 
 void tw_view_free(tw_view *view, const tw_allocator *allocator) {
+    tw_free(allocator, view->changes, view->change_capacity, sizeof *view->changes);
     tw_free(allocator, view->extras, view->extra_capacity, sizeof *view->extras);
     tw_free(allocator, view->indices, view->capacity, sizeof *view->indices);
 }

@@ -55,7 +55,15 @@ typedef struct tw_view {
     bool predicts;         /* its client predicts what is `predicted_by_all` */
     tw_view_extra *extras; /* by index */
     uint32_t extra_count, extra_capacity, added_count;
+
+    /* For a recording, which sets `logs_changes` and takes them: the indices that have come or,
+     * with TW_LEFT_VIEW, gone. The view stops logging when it is cleared or memory is short. */
+    bool logs_changes;
+    uint32_t *changes;
+    uint32_t change_count, change_capacity;
 } tw_view;
+
+#define TW_LEFT_VIEW (UINT32_C(1) << 31)
 
 /* One thread's working memory. Starts zeroed. */
 typedef struct tw_view_scratch {

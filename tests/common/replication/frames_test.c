@@ -101,6 +101,7 @@ TEST(applying_frames_takes_a_mirror_both_ways_and_spares_its_own_data) {
     fixture_tick(&f);
     const tw_frame *first = tw_history_newest(f.history);
     assert_ok(tw_apply_frame(client->mirror, f.layout, NULL, NULL, first, NULL));
+    tw_world_notify(client->mirror);
     assert_int_equal(client->spawns, 2);
     assert_ok(yard_brain_set(client->mirror, stays, (yard_brain){.plan = 9}));
 
@@ -109,10 +110,12 @@ TEST(applying_frames_takes_a_mirror_both_ways_and_spares_its_own_data) {
     fixture_tick(&f);
     const tw_frame *second = tw_history_newest(f.history);
     assert_ok(tw_apply_frame(client->mirror, f.layout, NULL, first, second, NULL));
+    tw_world_notify(client->mirror);
     assert_true(yard_place_get(client->mirror, stays)->x == 3);
     assert_false(tw_entity_exists(client->mirror, goes));
 
     assert_ok(tw_apply_frame(client->mirror, f.layout, NULL, second, first, NULL));
+    tw_world_notify(client->mirror);
     assert_true(yard_place_get(client->mirror, goes)->x == 2);
     assert_int_equal(tw_world_tick(client->mirror), 1);
     assert_int_equal(yard_brain_get(client->mirror, stays)->plan, 9);

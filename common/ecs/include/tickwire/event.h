@@ -45,6 +45,9 @@ tw_audience tw_to_group(uint32_t group);
 /* Set `group` in the result to keep it within a room. To a spectator every point is near. */
 tw_audience tw_to_near(tw_vec3 centre, float radius);
 
+/* Whether it is a player, a team or a group, and so not for whoever looks on. */
+bool tw_audience_is_private(const tw_audience *to);
+
 typedef struct tw_event {
     tw_type_id type;
     const void *value; /* a struct of that type */

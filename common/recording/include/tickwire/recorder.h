@@ -73,12 +73,14 @@ tw_result tw_recorder_close(tw_recorder *recorder, tw_error *err);
 tw_result tw_recorder_begin_world(tw_recorder *recorder, const void *level, size_t size,
                                   tw_error *err);
 
-/* Stores an event with the next tick that is written. It keeps its own tick, which on a client may
- * be another. An event of a type that is not sent, or is `unrecorded`, is left out. */
+/* Stores an event with the next tick that is written. It keeps its audience, and its own tick,
+ * which on a client may be another. An event of a type that is not sent, or is `unrecorded`, is
+ * left out. */
 tw_result tw_recorder_add_event(tw_recorder *recorder, const tw_event *event, tw_error *err);
 
-/* Records `world`, which has the recorder's schema, at its tick. Ticks must ascend, across worlds
- * too, and may skip. `complete` is false for a mirror in which some entities may be older.
+/* Records `world`, which has the recorder's schema, at its tick and with its owners. Ticks must
+ * ascend, across worlds too, and may skip. `complete` is false for a mirror in which some entities
+ * may be older.
  *
  * When the disk has failed, one call returns TW_ERR_IO. Later ones succeed and record nothing, and
  * all that was written still plays. */

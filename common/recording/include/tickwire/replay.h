@@ -40,7 +40,18 @@ typedef struct tw_replay_desc {
     /* Gets a warning for each thing that `schema` cannot migrate, and for each damaged part.
      * Without one, the former go to standard error. */
     tw_logger logger;
-    uint64_t reserved[8];
+
+    /* Plays the match as this player saw it: only what it was sent, with the others where they were
+     * shown as it made each tick's input. With 0 the mirror has every entity, and the events are
+     * those that were public or, in a client's recording, all that the client got. */
+    tw_player player;
+    bool all_events;      /* the private ones too; each has its `audience` */
+    bool hide_owner_only; /* leave out owners, and what is `owner_only` or `team_only` */
+    /* The recording is still being written, and `source` has a size of 0. Where it has no more yet
+     * a step gives TW_ERR_CLOSED, and can be tried again while the info says `truncated`. It then
+     * reads again from where that step began. */
+    bool follow;
+    uint64_t reserved[6];
 } tw_replay_desc;
 
 typedef struct tw_replay_info {
@@ -62,6 +73,18 @@ typedef struct tw_replay_info {
     uint64_t reserved[6];
 } tw_replay_info;
 
+/* A player at some tick. A client's recording has only its own, and version 1 has none. */
+typedef struct tw_recorded_player {
+    tw_player id;
+    const char *name;
+    uint32_t team;
+    uint32_t round_trip_ms; /* RTT, as it was up to a chunk earlier */
+    bool away;
+    bool is_recorder;  /* the recording holds only this player's view, and no shown ticks */
+    double shown_tick; /* as in tw_player_info, to a sixteenth */
+    uint64_t reserved[2];
+} tw_recorded_player;
+
 /* The tick that the mirror shows. */
 typedef struct tw_replay_tick {
     tw_tick tick;
@@ -76,11 +99,16 @@ typedef struct tw_replay_tick {
 
     const tw_event *events; /* those stored with this tick; none after a seek */
     uint32_t event_count;
-    uint64_t reserved[4];
+    uint32_t private_events; /* left out for want of `player` or `all_events` */
+
+    const tw_recorded_player *players; /* in the order of their ids */
+    uint32_t player_count;
+    uint64_t reserved[2];
 } tw_replay_tick;
 
 /* The mirror starts empty, before the first tick. What is no recording, or has a damaged or
- * incomplete header, is TW_ERR_FORMAT; an unknown version of the format is TW_ERR_VERSION. */
+ * incomplete header, is TW_ERR_FORMAT; an unknown version of the format is TW_ERR_VERSION; a
+ * `player` who is not in it is TW_ERR_NOT_FOUND, unless it is a stream. */
 tw_result tw_replay_open(const tw_replay_desc *desc, tw_replay **out, tw_error *err);
 void tw_replay_close(tw_replay *replay);
 
@@ -100,11 +128,43 @@ tw_result tw_replay_step(tw_replay *replay, tw_error *err);
  * stream would have to go back. */
 tw_result tw_replay_seek(tw_replay *replay, tw_tick tick, tw_error *err);
 
-/* Calls `visit` for every event of the recording, in order, without decoding ticks or moving the
- * mirror: for the marks on a timeline. An event is valid during the call. TW_ERR_ARGUMENT for a
- * stream. */
+/* Calls `visit` for every event that steps would give, in order, without decoding ticks or moving
+ * the mirror: for the marks on a timeline. So with a `player`, it includes those for the viewers of
+ * entities that were out of sight. An event is valid during the call. TW_ERR_ARGUMENT for a stream.
+ */
 tw_result tw_replay_list_events(tw_replay *replay, void (*visit)(void *user, const tw_event *event),
                                 void *user, tw_error *err);
+
+typedef struct tw_world_summary {
+    uint32_t world;
+    tw_tick first_tick, last_tick;
+    uint64_t ticks;
+} tw_world_summary;
+
+typedef struct tw_player_summary {
+    tw_player id;
+    char name[TW_NAME_SIZE]; /* the last that it had, */
+    uint32_t team;           /* and the last */
+    double round_trip_ms;    /* the mean */
+    tw_tick first_tick, last_tick;
+    uint64_t ticks; /* at which it was there and not away */
+} tw_player_summary;
+
+typedef struct tw_replay_contents {
+    const tw_world_summary *worlds;
+    const tw_player_summary *players; /* in the order of their ids */
+    uint32_t world_count, player_count;
+    uint64_t reserved[4];
+} tw_replay_contents;
+
+/* Lists the worlds and the players. The first call goes through the file, but decodes no tick. Of a
+ * stream it lists what has been read so far, and the lists last until the next step or seek. */
+tw_result tw_replay_get_contents(tw_replay *replay, tw_replay_contents *out, tw_error *err);
+
+/* Writes the replay's present tick as it shows it, with its events, players and their views, to a
+ * recorder that has its mirror's schema. With `all_events` and no `player`, nothing is lost. The
+ * caller begins the worlds. Fails as tw_recorder_write does. */
+tw_result tw_recorder_copy(tw_recorder *recorder, const tw_replay *replay, tw_error *err);
 
 TW_END_API
 #endif

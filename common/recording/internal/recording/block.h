@@ -27,6 +27,7 @@ typedef enum tw_file_block_kind {
     TW_BLOCK_HEADER = 'H',
     TW_BLOCK_LEVEL = 'L',
     TW_BLOCK_CHUNK = 'C',
+    TW_BLOCK_ROSTER_CHUNK = 'R', /* only in the file: a chunk with `has_roster` */
     TW_BLOCK_INDEX = 'I',
     TW_BLOCK_END = 'E'
 } tw_file_block_kind;
@@ -40,6 +41,7 @@ typedef struct tw_tick_span {
 typedef struct tw_file_block {
     uint64_t offset; /* of the head, in the file */
     tw_file_block_kind kind;
+    bool has_roster;
     uint32_t stored_size, plain_size; /* of the payload, with and without zstd */
     uint32_t checksum;                /* of the stored payload */
     tw_tick_span ticks;               /* of a chunk, or in the end block of the whole recording */

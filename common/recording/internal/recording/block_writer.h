@@ -20,7 +20,7 @@ void tw_block_writer_close(tw_block_writer *writer);
 tw_result tw_block_writer_world(tw_block_writer *writer, uint32_t world, const tw_buffer *level,
                                 tw_error *err);
 /* When this returns, the operating system has the chunk. */
-tw_result tw_block_writer_chunk(tw_block_writer *writer, tw_tick_span ticks,
+tw_result tw_block_writer_chunk(tw_block_writer *writer, tw_tick_span ticks, bool has_roster,
                                 const tw_buffer *payload, tw_error *err);
 /* Writes the index and the end block, and syncs the file. */
 tw_result tw_block_writer_finish(tw_block_writer *writer, tw_error *err);

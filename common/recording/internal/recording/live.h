@@ -3,9 +3,7 @@
 #ifndef TW_RECORDING_LIVE_H
 #define TW_RECORDING_LIVE_H
 
-#include "replication/frame.h"
-
-#include <tickwire/recorder.h>
+#include "recording/annotations.h"
 
 TW_BEGIN_API
 
@@ -25,11 +23,16 @@ void tw_live_note(tw_live_recording *live, tw_result result, const tw_error *err
 
 /* These do nothing while there is no recorder. */
 void tw_live_begin_world(tw_live_recording *live, const void *level, size_t size);
-void tw_live_add_event(tw_live_recording *live, const tw_event *event);
-void tw_live_write(tw_live_recording *live, const tw_world *world, bool complete);
-/* For a world that is captured already. The recorder retains the frame for some seconds, so close
- * it before destroying the history. */
-void tw_live_write_frame(tw_live_recording *live, const tw_frame *frame);
+/* `recipients` may be NULL unless tw_needs_recipients, and then has their ids as varints. */
+void tw_live_add_event(tw_live_recording *live, const tw_event *event, const tw_buffer *recipients);
+/* `frame` is the world's if it has been captured already, or else NULL. The recorder retains it for
+ * some seconds, so close it before destroying the history. Returns false once there has been a
+ * failure. */
+bool tw_live_write(tw_live_recording *live, const tw_world *world, const tw_frame *frame,
+                   bool complete, tw_annotator annotator);
+
+/* Whether a recording could not otherwise tell who was in this audience. */
+bool tw_needs_recipients(const tw_audience *audience);
 
 /* Closes the recorder, or with `out_detached` hands it over to finish. Returns the first failure,
  * and leaves `live` ready for another recording. */

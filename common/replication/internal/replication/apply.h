@@ -30,8 +30,8 @@ tw_type_id tw_apply_type(const tw_row_migration *migration, const tw_part *part)
 void tw_apply_value(const tw_layout *layout, const tw_row_migration *migration, const tw_part *part,
                     const uint32_t *lanes, void *value);
 
-/* Takes a mirror that equals `from` (NULL for an empty one) to `to`, sets its tick, and then
- * tells its observers. */
+/* Takes a mirror that equals `from` (NULL for an empty one) to `to`, and sets its tick. Observers
+ * hear of it at tw_world_notify. */
 tw_result tw_apply_frame(tw_world *mirror, const tw_layout *layout,
                          const tw_row_migration *migration, const tw_frame *from,
                          const tw_frame *to, tw_error *err);
