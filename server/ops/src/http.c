@@ -1,11 +1,13 @@
 #include "http.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/os.h"
 #include "http_guard.h"
 #include "inspector_css.h"
 #include "inspector_html.h"
 #include "inspector_js.h"
+#include "map_js.h"
 
 #include <civetweb.h>
 #include <stdio.h>
@@ -117,7 +119,12 @@ static int respond_live(tw_http *self, struct mg_connection *connection, tw_http
                         const char *type) {
     tw_http_request request = {.route = route};
     const char *query = mg_get_request_info(connection)->query_string;
-    if (query) mg_get_var(query, strlen(query), "filter", request.filter, sizeof request.filter);
+    if (query) {
+        char player[TW_NUMBER_TEXT_SIZE] = "";
+        mg_get_var(query, strlen(query), "filter", request.filter, sizeof request.filter);
+        mg_get_var(query, strlen(query), "player", player, sizeof player);
+        if (!tw_uint_parse(player, &request.player)) request.player = 0;
+    }
 
     tw_buffer response = {.allocator = self->allocator};
     int status = post_and_wait(self, &request, &response)
@@ -142,17 +149,21 @@ static int respond_inspector(tw_http *self, struct mg_connection *connection, co
     if (strcmp(path, "/inspector.js") == 0) {
         return respond_text(connection, STATUS_OK, "text/javascript", inspector_js);
     }
+    if (strcmp(path, "/map.js") == 0)
+        return respond_text(connection, STATUS_OK, "text/javascript", map_js);
 
     bool admitted = !self->token || tw_has_bearer_token(headers, self->token);
     if (strcmp(path, "/") == 0) { /* the page holds no data, and asks for the token */
         return respond_text(connection, admitted ? STATUS_OK : UNAUTHORIZED,
                             "text/html; charset=utf-8", inspector_html);
     }
-    if (strcmp(path, "/state") != 0) {
+    bool is_map = strcmp(path, "/map") == 0;
+    if (!is_map && strcmp(path, "/state") != 0) {
         return respond_text(connection, NOT_FOUND, PLAIN_TEXT, "no such page\n");
     }
     if (!admitted) return respond_text(connection, UNAUTHORIZED, PLAIN_TEXT, "wrong token\n");
-    return respond_live(self, connection, TW_ROUTE_STATE, "application/json");
+    return respond_live(self, connection, is_map ? TW_ROUTE_MAP : TW_ROUTE_STATE,
+                        "application/json");
 }
 
 static int dispatch(struct mg_connection *connection) {

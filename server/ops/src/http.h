@@ -8,11 +8,12 @@
 
 enum { TW_FILTER_SIZE = 128 };
 
-typedef enum tw_http_route { TW_ROUTE_METRICS, TW_ROUTE_STATE } tw_http_route;
+typedef enum tw_http_route { TW_ROUTE_METRICS, TW_ROUTE_STATE, TW_ROUTE_MAP } tw_http_route;
 
 typedef struct tw_http_request {
     tw_http_route route;
     char filter[TW_FILTER_SIZE]; /* of the inspector's entities */
+    tw_player player;            /* whose view the map shows, or 0 */
 } tw_http_request;
 
 typedef void (*tw_http_handler)(void *user, const tw_http_request *request, tw_buffer *response);

@@ -86,9 +86,8 @@ static json_t *describe_entity(const tw_world *world, tw_entity entity, uint32_t
                               describe_component(type, tw_get(world, entity, id), field_total));
     }
 
-    json_t *id = json_sprintf("%u:%u", tw_entity_index(entity), tw_entity_generation(entity));
-    return json_pack("{so so so}", "id", id, "name", tw_json_text(tw_entity_name(world, entity)),
-                     "components", components);
+    return json_pack("{so so so}", "id", tw_json_entity(entity), "name",
+                     tw_json_text(tw_entity_name(world, entity)), "components", components);
 }
 
 void tw_inspect_entities(const tw_world *world, const char *text, json_t *state) {

@@ -35,9 +35,11 @@ static json_t *list_clients(const tw_server *server) {
     json_t *list = json_array();
     for (uint32_t i = 0; i < tw_server_player_count(server); i++) {
         tw_player_stats stats;
-        if (!tw_server_get_player_stats(server, tw_server_player_at(server, i), &stats)) continue;
+        tw_player player = tw_server_player_at(server, i);
+        if (!tw_server_get_player_stats(server, player, &stats)) continue;
 
         json_t *item = json_object();
+        json_object_set_new(item, "id", json_sprintf("%" PRIu64, player));
         json_object_set_new(item, "name", tw_json_text(stats.name));
         json_object_set_new(item, "round_trip_ms", tw_json_ms(stats.round_trip_ns));
         json_object_set_new(item, "loss", json_real(stats.loss));
@@ -76,6 +78,7 @@ void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out) {
     json_object_set_new(state, "program", tw_json_text(ops->desc->program));
     json_object_set_new(state, "tick", tw_json_count(tw_world_tick(match->world)));
     json_object_set_new(state, "tick_rate", tw_json_count(match->tick_rate));
+    json_object_set_new(state, "paused", json_boolean(ops->paused));
     json_object_set_new(state, "late_ticks", tw_json_count(ops->pacer.late_ticks));
     json_object_set_new(state, "entity_count", tw_json_count(tw_entity_count(match->world)));
     json_object_set_new(state, "history_seconds", tw_json_count(TW_HISTORY_SECONDS));

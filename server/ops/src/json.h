@@ -19,6 +19,10 @@ static inline json_t *tw_json_ms(uint64_t ns) {
     return json_real(tw_ratio(ns, TW_MILLISECOND));
 }
 
+static inline json_t *tw_json_entity(tw_entity entity) {
+    return json_sprintf("%u:%u", tw_entity_index(entity), tw_entity_generation(entity));
+}
+
 /* Any bytes, escaped as for a terminal. */
 static inline json_t *tw_json_text(const char *text) {
     char printable[1024];

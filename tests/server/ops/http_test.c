@@ -1,6 +1,7 @@
 #include "harness.h"
 
 #include <civetweb.h>
+#include <jansson.h>
 #include <signal.h>
 #include <tickwire/platform.h>
 #include <unistd.h>
@@ -192,30 +193,54 @@ TEST(off_loopback_the_inspector_needs_a_token) {
     assert_lacks(guarded.err, "sesame");
 }
 
-TEST(in_a_browser_a_name_stays_text) {
-    need_program("chromium");
-    child server = child_start(WATCHED "--http-token sesame --timeout 120000"), browser, reply;
-    remote_client *player = remote_join(child_port(&server), SCRIPT);
+TEST(the_map_shows_a_clients_view_and_samples_a_large_world) {
+    child server = child_start(WATCHED "--view-radius 10 --dots 10000 --placed --tick-rate 10 "
+                                       "--http-token sesame --timeout 120000"),
+          reply;
     int port = http_port(&server);
-    assert_int_equal(http_get(&reply, port, "/inspector.css", ""), 200);
+    remote_client *ann = remote_join(child_port(&server), "Ann");
+    assert_int_equal(http_get(&reply, port, "/map", ""), 401);
+    for (int tries = 0; !strstr(reply.out, "\"total\":10001,\"seen\":1,"); tries++) {
+        assert_true(tries < 600);
+        http_get(&reply, port, "/map?player=1", "-H 'Authorization: Bearer sesame'");
+    }
+    assert_contains(reply.out,
+                    "\"at\":[100.0,5.0,0.0],\"kind\":\"Visitor\",\"seen\":true,\"label\":\"Ann\"");
+    assert_contains(reply.out, "\"kind\":\"Dot\",\"seen\":false");
+    json_t *map = json_loads(reply.out, 0, NULL);
+    assert_in_range(json_array_size(json_object_get(map, "entities")), 1900, 2100);
+    json_decref(map);
+    remote_leave(ann);
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
 
-    assert_int_equal(
-        run_command(&browser,
-                    "chromium --headless --disable-gpu --disable-quic --no-first-run "
-                    "--disable-background-networking --disable-component-update --disable-sync "
-                    "--no-proxy-server --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' "
-                    "%s --user-data-dir=%s --virtual-time-budget=1200 --dump-dom "
-                    "'http://127.0.0.1:%d/#token=sesame&filter=Visitor'",
-                    geteuid() == 0 ? "--no-sandbox" : "", temp_path("browser"), port),
-        0);
-    assert_contains(browser.out, "showing 1 of 1");
-    assert_contains(browser.out, "<td>&lt;script&gt;document.title");
+TEST(in_a_browser_a_link_opens_the_map_a_click_selects_and_a_name_stays_text) {
+    need_program("chromium");
+    need_program("node");
+    child server = child_start(WATCHED "--view-radius 150 --http-token sesame --timeout 240000"),
+          browser;
+    const char *const names[] = {"Ann", SCRIPT, "Cy"};
+    remote_client *players[3];
+    for (int i = 0; i < 3; i++) players[i] = remote_join(child_port(&server), names[i]);
+
+    /* A page of no site at all is as foreign as any. The second player is in the map's middle. */
+    char link[128];
+    snprintf(link, sizeof link, "<a href='http://127.0.0.1:%d/#token=sesame&view=1'>inspect</a>",
+             http_port(&server));
+    int status = run_command(
+        &browser,
+        "node " SOURCE_DIR "/tests/server/ops/browser.mjs %s file://%s await=inspect click=a "
+        "'await=sees 2 of 3' 'await=showing 6 of 6' click=#map 'await=showing 1 of 1'",
+        temp_path("browser"), temp_text("dashboard.html", link));
+    if (status != 0) fail_msg("%s", browser.err);
+    assert_contains(browser.out, "<td>2</td><td>&lt;script&gt;document.title");
     assert_contains(browser.out, "name=</i>&lt;script&gt;");
+    assert_contains(browser.out, "at.x=</i>200");
     assert_contains(browser.out, "<td>Dot.x</td>");
     assert_contains(browser.out, "<title>Tickwire inspector</title>");
     assert_lacks(browser.out, "<b id");
 
-    remote_leave(player);
+    for (int i = 0; i < 3; i++) remote_leave(players[i]);
     assert_int_equal(child_stop(&server, SIGTERM), 0);
 }
 
@@ -230,7 +255,8 @@ int main(void) {
         cmocka_unit_test(a_link_on_another_site_opens_the_page_and_nothing_else),
         cmocka_unit_test(a_refusal_says_what_would_be_accepted),
         cmocka_unit_test(off_loopback_the_inspector_needs_a_token),
-        cmocka_unit_test(in_a_browser_a_name_stays_text),
+        cmocka_unit_test(the_map_shows_a_clients_view_and_samples_a_large_world),
+        cmocka_unit_test(in_a_browser_a_link_opens_the_map_a_click_selects_and_a_name_stays_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,6 +13,7 @@
 
 typedef struct game {
     uint32_t dots;
+    bool placed;
     const char *motd;
     uint64_t visitors;
 } game;
@@ -31,7 +32,10 @@ static void greet_visitors(const tw_step *step) {
         if (!player->joined) continue;
         dots_visitor visitor;
         tw_copy_text(visitor.name, sizeof visitor.name, player->name);
-        dots_visitor_set(step->world, tw_entity_create(step->world), visitor);
+        tw_entity entity = tw_entity_create(step->world);
+        tw_entity_set_owner(step->world, entity, player->id);
+        dots_visitor_set(step->world, entity, visitor);
+        dots_spot_set(step->world, entity, (dots_spot){{100.0f * (float)player->id, 5}});
         ((game *)step->game)->visitors++;
     }
 }
@@ -47,6 +51,7 @@ static tw_result start(tw_match *match, tw_error *err) {
     for (uint32_t i = 0; i < self->dots && !match->loaded; i++) {
         tw_entity entity = tw_entity_create(match->world);
         dots_dot_set(match->world, entity, (dots_dot){.speed = 7 + i, .trail = {1, {5}}});
+        if (self->placed) dots_spot_set(match->world, entity, (dots_spot){{(float)i, 1000}});
         if (i > 0) continue;
         dots_gauge_set(match->world, entity, (dots_gauge){.level = 11});
         tw_entity_set_name(match->world, entity, "first");
@@ -159,10 +164,12 @@ int main(int argc, char **argv) {
         .setting_changed = announce,
         .score = score,
         .environment = "DOTS",
-        .settings = (const tw_setting[]){{"dots", "N", "how many", .u32 = &self.dots},
-                                         {"motd", "TEXT", "said when it changes",
-                                          .text = &self.motd, .live = true},
-                                         {0}},
+        .settings =
+            (const tw_setting[]){
+                {"dots", "N", "how many", .u32 = &self.dots},
+                {"placed", NULL, "give the dots a position", .on = &self.placed},
+                {"motd", "TEXT", "said when it changes", .text = &self.motd, .live = true},
+                {0}},
         .commands = (const tw_command[]){{"stall", "FILE", "wait for it", .run = stall},
                                          {"restart", "", "start over", .run = restart},
                                          {"chatter", "N", "print lines", .run = chatter},
