@@ -4,6 +4,7 @@
  * predicts is at its predicted tick. Each field is taken from the time at which it was drawn. */
 #include "server_state.h"
 
+#include "ecs/apply.h"
 #include "ecs/pose.h"
 #include "ecs/rewound.h"
 #include "ecs/tick.h"
@@ -114,8 +115,10 @@ static tw_sample sample_at(const past *then, const instant *when, tw_entity enti
 /* Whether it was there, and has come to the present with no jump. */
 static bool has_come_smoothly(const past *then, const uint32_t *row, tw_entity entity) {
     const tw_world *world = then->rewind->world;
+    tw_traits traits = tw_row_traits(then->server->layout, row);
     return row && tw_entity_exists(world, entity) &&
-           tw_row_traits(then->server->layout, row).teleports == tw_entity_teleports(world, entity);
+           traits.teleports == tw_entity_teleports(world, entity) &&
+           traits.activations == tw_entity_activations(world, entity);
 }
 
 /* ---- Places in the world ---- */
@@ -213,7 +216,9 @@ static bool cross_parents(const walk *up, const drawn *how, samples *both, const
         !local->position || (local->position->axes[0]->flags & needed) != needed)
         return true;
     tw_traits from = tw_row_traits(layout, placed->row), to = tw_row_traits(layout, after);
-    if (from.parent == to.parent || from.teleports != to.teleports) return true;
+    if (from.parent == to.parent || from.teleports != to.teleports ||
+        from.activations != to.activations)
+        return true;
 
     tw_local_pose later;
     *(placed == &both->shown ? &both->shown : &both->predicted) = (tw_sample){.row = after};

@@ -78,7 +78,7 @@ static void add_blocks(spec_layout *layout, uint32_t word, bool owner_only) {
 
 void spec_lay_out(spec_layout *layout, const tw_schema *schema, const uint32_t *defaults) {
     memset(layout, 0, sizeof *layout);
-    add_field(layout, &(tw_field){.kind = TW_KIND_UINT, .int_span = 255});
+    add_field(layout, &(tw_field){.kind = TW_KIND_UINT, .int_span = 65535});
     add_field(layout, &(tw_field){.kind = TW_KIND_ENTITY});
     layout->part_count++;
 

@@ -2,6 +2,7 @@
 #include "spec.h"
 
 #include "common/replication/simulation/game.h"
+#include "ecs/apply.h"
 #include "replication/capture.h"
 #include "replication/receiver.h"
 #include "replication/sender.h"
@@ -44,7 +45,8 @@ static void assert_row_is(const session *s, const spec_row *row, tw_entity entit
     if (!row) return;
 
     assert_int_equal(row->owned, is_owned(s, entity));
-    assert_int_equal(row->lanes[0], tw_entity_teleports(world, entity));
+    assert_int_equal(row->lanes[0], tw_entity_teleports(world, entity) +
+                                        256 * tw_entity_activations(world, entity));
     assert_int_equal(tw_entity_make(row->lanes[1], row->lanes[2]), tw_entity_parent(world, entity));
     for (uint32_t number = 1; number < layout->component_count; number++) {
         const tw_part *part = &layout->parts[number];

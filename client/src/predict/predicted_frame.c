@@ -1,6 +1,7 @@
 #include "predict/predicted_frame.h"
 
 #include "base/memory.h"
+#include "ecs/apply.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -151,7 +152,8 @@ bool tw_predicted_frame_put(tw_predicted_frame *frame, const tw_layout *layout,
 bool tw_predicted_frame_pack(tw_predicted_frame *frame, const tw_layout *layout,
                              tw_predicted_entity *item, const tw_world *world) {
     tw_entity entity = item->entity;
-    tw_traits traits = {tw_entity_parent(world, entity), tw_entity_teleports(world, entity)};
+    tw_traits traits = {tw_entity_parent(world, entity), tw_entity_teleports(world, entity),
+                        tw_entity_activations(world, entity)};
     uint32_t *kept = reserve_words(frame, layout, (item->hidden ? 2 : 1) * layout->max_row_words);
     if (!kept) return false;
     uint32_t *row = item->hidden ? kept + layout->max_row_words : kept;

@@ -26,22 +26,33 @@ tw_result tw_entity_set_owner(tw_world *world, tw_entity entity, tw_player owner
     return set_builtin(world, "set the owner of", TW_STORE_OWNER, entity, owner ? &owner : NULL);
 }
 
-uint8_t tw_entity_teleports(const tw_world *world, tw_entity entity) {
-    const uint8_t *teleports = tw_value_of(world, TW_STORE_TELEPORTS, entity);
-    return teleports ? *teleports : 0;
+/* The count of teleports, and that of activations in the byte above it. */
+static uint16_t counts_of(const tw_world *world, tw_entity entity) {
+    const uint16_t *counts = tw_value_of(world, TW_STORE_TELEPORTS, entity);
+    return counts ? *counts : 0;
 }
 
-static tw_result set_teleports(tw_world *world, tw_entity entity, uint8_t count) {
-    return set_builtin(world, "teleport", TW_STORE_TELEPORTS, entity, count ? &count : NULL);
+uint8_t tw_entity_teleports(const tw_world *world, tw_entity entity) {
+    return (uint8_t)counts_of(world, entity);
+}
+
+uint8_t tw_entity_activations(const tw_world *world, tw_entity entity) {
+    return (uint8_t)(counts_of(world, entity) >> 8);
+}
+
+static tw_result set_counts(tw_world *world, const char *action, tw_entity entity,
+                            uint16_t counts) {
+    return set_builtin(world, action, TW_STORE_TELEPORTS, entity, counts ? &counts : NULL);
 }
 
 tw_result tw_entity_teleport(tw_world *world, tw_entity entity) {
-    return set_teleports(world, entity, (uint8_t)(tw_entity_teleports(world, entity) + 1));
+    uint16_t counts = counts_of(world, entity);
+    return set_counts(world, "teleport", entity,
+                      (uint16_t)((counts & 0xFF00) | (uint8_t)(counts + 1)));
 }
 
-tw_result tw_apply_builtins(tw_world *world, tw_entity entity, tw_entity parent,
-                            uint8_t teleports) {
-    tw_result result = set_teleports(world, entity, teleports);
+tw_result tw_apply_builtins(tw_world *world, tw_entity entity, tw_entity parent, uint16_t counts) {
+    tw_result result = set_counts(world, "teleport", entity, counts);
     return result == TW_OK ? tw_attach_to_parent(world, entity, parent) : result;
 }
 
@@ -53,6 +64,11 @@ bool tw_entity_is_active(const tw_world *world, tw_entity entity) {
 
 tw_result tw_entity_set_active(tw_world *world, tw_entity entity, bool active) {
     const char *action = active ? "activate" : "deactivate";
+    if (active && tw_entity_exists(world, entity) && !tw_entity_is_active(world, entity)) {
+        tw_result result =
+            set_counts(world, action, entity, (uint16_t)(counts_of(world, entity) + 0x100));
+        if (result != TW_OK) return result;
+    }
     return set_builtin(world, action, TW_STORE_INACTIVE, entity, active ? NULL : &active);
 }
 

@@ -69,8 +69,9 @@ static void write_builtin(const tw_world *world, uint32_t store, tw_entity entit
         tw_put_varint(out, visibility.group);
         tw_put_varint(out, visibility.priority);
     } else {
-        tw_put_varint(out, store == TW_STORE_OWNER ? tw_entity_owner(world, entity)
-                                                   : tw_entity_teleports(world, entity));
+        tw_put_varint(out, store == TW_STORE_OWNER
+                               ? tw_entity_owner(world, entity)
+                               : *(const uint16_t *)tw_value_of(world, store, entity));
     }
 }
 
@@ -176,8 +177,8 @@ static tw_result read_builtin(tw_world *world, tw_cursor *in, uint32_t store, tw
     uint64_t value = tw_take_varint(in);
     if (store == TW_STORE_OWNER) return tw_entity_set_owner(world, entity, value);
     if (store == TW_STORE_TELEPORTS) {
-        return value > UINT8_MAX ? TW_ERR_FORMAT
-                                 : tw_apply_builtins(world, entity, 0, (uint8_t)value);
+        return value > UINT16_MAX ? TW_ERR_FORMAT
+                                  : tw_apply_builtins(world, entity, 0, (uint16_t)value);
     }
 
     /* A cycle is let through: looking for one could take quadratic time, and it does no harm. So

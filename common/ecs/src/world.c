@@ -9,9 +9,9 @@
 enum { MAX_COMPONENT_SIZE = 1 << 24 };
 
 static const uint32_t own_store_sizes[TW_FIRST_TYPE_STORE] = {
-    [TW_STORE_OWNER] = sizeof(tw_player),   [TW_STORE_PARENT] = sizeof(tw_entity),
-    [TW_STORE_TELEPORTS] = sizeof(uint8_t), [TW_STORE_SIBLINGS] = sizeof(tw_siblings),
-    [TW_STORE_NAME] = TW_NAME_SIZE,         [TW_STORE_VISIBILITY] = sizeof(tw_stored_visibility),
+    [TW_STORE_OWNER] = sizeof(tw_player),    [TW_STORE_PARENT] = sizeof(tw_entity),
+    [TW_STORE_TELEPORTS] = sizeof(uint16_t), [TW_STORE_SIBLINGS] = sizeof(tw_siblings),
+    [TW_STORE_NAME] = TW_NAME_SIZE,          [TW_STORE_VISIBILITY] = sizeof(tw_stored_visibility),
 };
 
 static tw_component_store store_for(const tw_type *type) {

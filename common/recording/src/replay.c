@@ -67,6 +67,7 @@ static tw_result start(tw_replay *replay, const tw_replay_desc *desc) {
     if (replay->mirror.migration)
         replay->info.not_carried = tw_migration_losses(replay->mirror.migration->migration);
 
+    if (replay->info.format_version == 1) tw_layout_drop_activations(replay->mirror.layout);
     const tw_layout *layout = replay->mirror.layout;
     tw_chunk_reader_init(&replay->chunk, layout, replay->info.format_version, allocator);
     replay->scratch_words = TW_MAX(layout->max_row_words, layout->lane_count);

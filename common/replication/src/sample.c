@@ -6,7 +6,7 @@
 #include "replication/interpolate.h"
 
 static bool is_continuous(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
-    if (!a || !b || a[TW_ROW_GENERATION] != b[TW_ROW_GENERATION]) return false;
+    if (!tw_rows_share_life(layout, a, b)) return false;
 
     tw_traits ours = tw_row_traits(layout, a), theirs = tw_row_traits(layout, b);
     return ours.parent == theirs.parent && ours.teleports == theirs.teleports;

@@ -17,7 +17,8 @@
 
 TW_BEGIN_API
 
-/* Part 0 is present only when one of its lanes is not zero. */
+/* Part 0 is present only when one of its lanes is not zero. The first counts teleports in its low
+ * byte, and activations in the next. */
 enum { TW_LANE_TELEPORTS, TW_LANE_PARENT_INDEX, TW_LANE_PARENT_GENERATION, TW_ENTITY_LANES };
 enum { TW_ROW_GENERATION, TW_ROW_PRESENCE };
 
@@ -69,6 +70,8 @@ typedef struct tw_layout {
 /* The schema must outlive the layout, which is immutable. */
 tw_result tw_layout_create(const tw_schema *schema, const tw_allocator *allocator, tw_layout **out,
                            tw_error *err);
+/* For a layout that is not in use yet, to read rows from before activations were counted. */
+void tw_layout_drop_activations(tw_layout *layout);
 void tw_layout_destroy(tw_layout *layout);
 
 /* NULL for a type that is not sent. */

@@ -104,6 +104,7 @@ static inline tw_entity tw_row_entity(const uint32_t *row, uint32_t index) {
 typedef struct tw_traits {
     tw_entity parent;
     uint8_t teleports;
+    uint8_t activations; /* each begins a new life under the same id */
 } tw_traits;
 
 /* From the lanes of part 0. NULL gives zeros. */
@@ -111,11 +112,19 @@ static inline tw_traits tw_traits_unpack(const uint32_t *lanes) {
     if (!lanes) return (tw_traits){0};
     return (tw_traits){
         .parent = tw_entity_make(lanes[TW_LANE_PARENT_INDEX], lanes[TW_LANE_PARENT_GENERATION]),
-        .teleports = (uint8_t)lanes[TW_LANE_TELEPORTS]};
+        .teleports = (uint8_t)lanes[TW_LANE_TELEPORTS],
+        .activations = (uint8_t)(lanes[TW_LANE_TELEPORTS] >> 8)};
 }
 
 static inline tw_traits tw_row_traits(const tw_layout *layout, const uint32_t *row) {
     return tw_traits_unpack(tw_row_lanes(layout, row, layout->parts));
+}
+
+/* Whether two rows of an index, either of which may be NULL, are of one entity in one life. */
+static inline bool tw_rows_share_life(const tw_layout *layout, const uint32_t *a,
+                                      const uint32_t *b) {
+    return a && b && a[TW_ROW_GENERATION] == b[TW_ROW_GENERATION] &&
+           tw_row_traits(layout, a).activations == tw_row_traits(layout, b).activations;
 }
 
 /* Only for a row that has part 0, as any with a parent does. */
@@ -134,10 +143,10 @@ static inline uint32_t tw_row_begin(const tw_layout *layout, uint32_t *row, uint
     uint32_t words = tw_row_first_lane(layout);
     row[TW_ROW_GENERATION] = generation;
     memset(row + TW_ROW_PRESENCE, 0, layout->presence_words * sizeof *row);
-    if (!traits.parent && !traits.teleports) return words;
+    if (!traits.parent && !traits.teleports && !traits.activations) return words;
 
     row[TW_ROW_PRESENCE] = 1;
-    row[words + TW_LANE_TELEPORTS] = traits.teleports;
+    row[words + TW_LANE_TELEPORTS] = (uint32_t)traits.activations << 8 | traits.teleports;
     tw_row_set_parent(layout, row, traits.parent);
     return words + TW_ENTITY_LANES;
 }

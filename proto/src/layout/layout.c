@@ -172,7 +172,7 @@ static tw_result add_part(tw_layout *layout, uint32_t index, tw_type_id id, tw_e
 }
 
 static tw_result add_parts(tw_layout *layout, tw_error *err) {
-    add_lane(layout, layout->parts, make_lane(TW_LANE_CIRCULAR, UINT8_MAX));
+    add_lane(layout, layout->parts, make_lane(TW_LANE_CIRCULAR, UINT16_MAX));
     add_lane(layout, layout->parts, entity_lane(0));
     add_lane(layout, layout->parts, entity_lane(1));
 
@@ -238,6 +238,12 @@ tw_result tw_layout_create(const tw_schema *schema, const tw_allocator *allocato
         tw_layout_destroy(layout);
     }
     return result;
+}
+
+void tw_layout_drop_activations(tw_layout *layout) {
+    tw_lane narrow = make_lane(TW_LANE_CIRCULAR, UINT8_MAX);
+    layout->parts[0].raw_bits -= layout->lanes[TW_LANE_TELEPORTS].bits - narrow.bits;
+    layout->lanes[TW_LANE_TELEPORTS] = narrow;
 }
 
 void tw_layout_destroy(tw_layout *layout) {

@@ -118,7 +118,7 @@ static inline source_values read_sources(const tw_aoi_grid *grid, tw_entity enti
 static tw_entity read_row(const tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
     tw_traits traits = tw_row_traits(grid->layout, row);
     node->predicted = tw_row_has_any(grid->layout, row, grid->predicted_parts);
-    node->teleports = traits.teleports;
+    node->teleports = (uint8_t)(traits.teleports + traits.activations);
     return traits.parent;
 }
 

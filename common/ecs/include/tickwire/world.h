@@ -96,7 +96,8 @@ tw_result tw_entity_teleport(tw_world *world, tw_entity entity);
 uint8_t tw_entity_teleports(const tw_world *world, tw_entity entity);
 
 /* An inactive entity keeps its id and components, but queries and snapshots leave it out. Its
- * children are not affected. */
+ * children are not affected. Once it is active again, clients get a despawn and a spawn, however
+ * short its rest was. */
 tw_result tw_entity_set_active(tw_world *world, tw_entity entity, bool active);
 bool tw_entity_is_active(const tw_world *world, tw_entity entity);
 

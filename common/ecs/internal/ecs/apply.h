@@ -23,8 +23,11 @@ tw_result tw_apply_despawn(tw_world *world, tw_entity entity, tw_despawn_reason 
 /* Adds the component, with its defaults, unless it is there. `*out` is its value, to be written in
  * place, or NULL for a tag. A singleton may have two holders for a while. */
 tw_result tw_apply_component(tw_world *world, tw_entity entity, tw_type_id component, void **out);
-/* The parent need not exist, and a cycle does no harm. */
-tw_result tw_apply_builtins(tw_world *world, tw_entity entity, tw_entity parent, uint8_t teleports);
+/* The parent need not exist, and a cycle does no harm. `counts` is as TW_BUILTIN_TELEPORTS has it.
+ */
+tw_result tw_apply_builtins(tw_world *world, tw_entity entity, tw_entity parent, uint16_t counts);
+/* How often it has become active again, modulo 256. To a client each time is a new life. */
+uint8_t tw_entity_activations(const tw_world *world, tw_entity entity);
 
 /* tw_world_notify for one entity. It costs nothing in a world with no observers. */
 void tw_apply_notify(tw_world *world, tw_entity entity);

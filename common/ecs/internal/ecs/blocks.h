@@ -12,7 +12,7 @@ enum { TW_BLOCK_ROWS = 64 };
 typedef enum tw_builtin {
     TW_BUILTIN_OWNER,    /* tw_player */
     TW_BUILTIN_PARENT,   /* tw_entity */
-    TW_BUILTIN_TELEPORTS /* uint8_t */
+    TW_BUILTIN_TELEPORTS /* uint16_t: the teleports, plus 256 times the activations */
 } tw_builtin;
 
 /* Good until the world next changes. */

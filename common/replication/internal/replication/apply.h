@@ -10,11 +10,16 @@
 
 TW_BEGIN_API
 
-/* Makes the entity at `index` equal `row`, destroying one of another generation. `before` is the
- * row that was last applied there, to skip what is the same, or NULL when that is not known.
+/* Makes the entity at `index` equal `row`, destroying one of another generation or life. `before`
+ * is the row that was last applied there, to skip what is the same, or NULL when that is not known.
  * Observers hear of it at tw_apply_notify. */
 tw_result tw_apply_row(tw_world *mirror, const tw_layout *layout, uint32_t index,
                        const uint32_t *before, const uint32_t *row, tw_error *err);
+/* Overwrites the components of an entity, under any id, at a cost that follows the row. `had` is
+ * the words before the lanes of the row that it last got. Components of over `most_lanes` that it
+ * has are left as they are, and so is its part 0 if the row has one. */
+tw_result tw_apply_over(tw_world *world, const tw_layout *layout, tw_entity entity,
+                        const uint32_t *had, const uint32_t *row, uint32_t most_lanes);
 /* Removes the entity at `index`, if any, but not its children. */
 void tw_apply_absence(tw_world *mirror, uint32_t index, bool left_view);
 

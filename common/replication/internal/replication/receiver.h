@@ -65,7 +65,8 @@ typedef struct tw_entity_state {
     tw_tick tick;
     const uint32_t *row; /* NULL when it was absent */
     bool owned;
-    bool left_view; /* why it was absent */
+    bool left_view;  /* why it was absent */
+    tw_tick written; /* the tick that the row came with */
 } tw_entity_state;
 
 /* An entity is *known* at a tick when a datagram of that tick had an entry for it, or skipped it

@@ -15,7 +15,7 @@ static uint32_t column_count(const tw_layout *layout) {
 }
 
 static size_t value_size(const tw_layout *layout, uint32_t column) {
-    if (column == COLUMN_TELEPORTS) return sizeof(uint8_t);
+    if (column == COLUMN_TELEPORTS) return sizeof(uint16_t);
     if (column == COLUMN_PARENT) return sizeof(tw_entity);
     const tw_part *part = &layout->parts[column - 1];
     return part->lane_count ? part->type->size : 0;
@@ -104,7 +104,11 @@ static tw_traits traits_of(const tw_shadow *shadow, uint32_t slot) {
     const tw_shadow_column *teleports = &shadow->columns[COLUMN_TELEPORTS];
     const tw_shadow_column *parents = &shadow->columns[COLUMN_PARENT];
     tw_traits traits = {0};
-    if (teleports->present >> slot & 1) traits.teleports = teleports->values[slot];
+    if (teleports->present >> slot & 1) {
+        uint16_t counts;
+        memcpy(&counts, teleports->values + slot * sizeof counts, sizeof counts);
+        traits = (tw_traits){.teleports = (uint8_t)counts, .activations = (uint8_t)(counts >> 8)};
+    }
     if (parents->present >> slot & 1)
         memcpy(&traits.parent, parents->values + slot * sizeof traits.parent, sizeof traits.parent);
     return traits;

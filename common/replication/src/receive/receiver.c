@@ -128,7 +128,7 @@ bool tw_receiver_newest_tick(const tw_receiver *receiver, tw_tick *out) {
 /* `version` is NULL for an index that has never been heard of. */
 static tw_entity_state state_at(const tw_entity_version *version, tw_tick tick) {
     if (!version) return (tw_entity_state){.tick = tick};
-    return (tw_entity_state){tick, version->row, version->owned, version->left_view};
+    return (tw_entity_state){tick, version->row, version->owned, version->left_view, version->tick};
 }
 
 bool tw_receiver_at_or_before(const tw_receiver *receiver, uint32_t index, tw_tick tick,
