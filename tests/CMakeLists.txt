@@ -20,6 +20,10 @@ target_compile_definitions(test_support PUBLIC _GNU_SOURCE
                            SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
+if(MINGW) # cmocka's messages are declared with Microsoft's formats
+  target_compile_options(test_support PUBLIC -Wno-format -Wno-format-extra-args)
+endif()
+
 # Tests may look inside any module.
 get_property(modules GLOBAL PROPERTY TICKWIRE_MODULES)
 foreach(module IN LISTS modules)

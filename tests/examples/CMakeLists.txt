@@ -8,7 +8,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 
 set(examples tutorial)
 set(programs coins-server coins-client)
-pkg_check_modules(SDL2 QUIET sdl2>=2.0.18)
+find_package(SDL2 2.0.18 CONFIG QUIET)
 if(SDL2_FOUND)
   list(APPEND examples balls shooter)
   list(APPEND programs balls shooter)

@@ -8,11 +8,11 @@
 
 #include <enet/enet.h>
 
-enum { TIMED = 0x80, WORD = 2 };
+enum { TIMED = 0x80, SHORT_SIZE = 2 };
 
 /* Finds the payload of the first command of a kind in an ENet datagram. */
 static uint8_t *find_payload(uint8_t *data, size_t size, uint8_t wanted, size_t *out_size) {
-    for (size_t at = data[0] & TIMED ? 2 * WORD : WORD; at < size && data[0] != 0xFF;) {
+    for (size_t at = data[0] & TIMED ? 2 * SHORT_SIZE : SHORT_SIZE; at < size && data[0] != 0xFF;) {
         uint8_t command = data[at] & ENET_PROTOCOL_COMMAND_MASK;
         at += enet_protocol_command_size(command);
         bool carries = command == ENET_PROTOCOL_COMMAND_SEND_RELIABLE ||

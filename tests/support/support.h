@@ -14,6 +14,11 @@
 
 #include <cmocka.h>
 
+#ifdef _WIN32
+char *strsep(char **rest, const char *separators);
+void *memmem(const void *bytes, size_t size, const void *part, size_t part_size);
+#endif
+
 /* Declares a test that takes no state. */
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

@@ -51,7 +51,7 @@ void tw_mutex_wake_all(tw_mutex *mutex);
  * closed standard stream. It fills each such place with a descriptor that acts as closed: reading
  * or writing fails, and no child inherits it. */
 void tw_reserve_standard_descriptors(void);
-/* For a descriptor that another library opened. Our own are opened with O_CLOEXEC. */
+/* For a socket that another library opened. Our own pass to no child already. */
 void tw_close_on_exec(int descriptor);
 
 /* How many lines tw_queue_output has dropped. */

@@ -54,6 +54,10 @@ uint64_t tw_raise_descriptor_limit(uint64_t wanted) {
 void tw_reserve_standard_descriptors(void) {
 }
 
+void tw_close_on_exec(int descriptor) {
+    SetHandleInformation(IntToPtr(descriptor), HANDLE_FLAG_INHERIT, 0); /* NOLINT: it is a handle */
+}
+
 uint32_t tw_process_id(void) {
     return GetCurrentProcessId();
 }

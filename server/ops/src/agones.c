@@ -80,8 +80,8 @@ static int send_request(const tw_agones *self, const route *to, const char *body
 
     mg_printf(connection,
               "%s %s HTTP/1.1\r\nHost: localhost:%d\r\nContent-Type: application/json\r\n"
-              "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-              to->method, to->path, self->port, strlen(body), body);
+              "Content-Length: %u\r\nConnection: close\r\n\r\n%s",
+              to->method, to->path, self->port, (unsigned)strlen(body), body);
     int status = UNANSWERED;
     if (mg_get_response(connection, ignored, sizeof ignored, RESPONSE_TIMEOUT_MS) > 0) {
         status = mg_get_response_info(connection)->status_code;
