@@ -26,8 +26,10 @@ tw_result tw_client_start_play(tw_client *client, uint32_t window, tw_error *err
         .most_behind =
             window + 2 * snapshot_interval + extra_delay + client->tick_rate * spare_delay_seconds,
     };
-    client->display.player = client->player;
-    client->display.duplicate_ticks = ring_ticks;
+    /* A spectator is sent everything as if it owned it. */
+    tw_player owner = client->desc.credentials.spectator ? 0 : client->player;
+    tw_result result = tw_display_start(&client->display, owner, client->tick_rate, err);
+    if (result != TW_OK) return result;
     if (!tw_inputs_reserve(&client->inputs, ring_ticks)) return tw_no_memory(err);
     if (!client->desc.prediction.schedule) return TW_OK;
 
@@ -77,8 +79,10 @@ static tw_result step(tw_client *client, tw_error *err) {
 
     tw_event event;
     for (uint32_t cursor = 0;
-         result == TW_OK && !replays && tw_event_next(client->predictor.world, 0, &cursor, &event);)
-        if (!tw_display_add_predicted_event(&client->display, &event)) result = tw_no_memory(err);
+         result == TW_OK && tw_event_next(client->predictor.world, 0, &cursor, &event);)
+        if (!tw_display_add_predicted_event(&client->display, client->predictor.world, &event,
+                                            replays))
+            result = tw_no_memory(err);
     return result;
 }
 
@@ -90,10 +94,12 @@ static tw_result reconcile(tw_client *client, tw_error *err) {
                                               &rolled_back, err);
     if (result != TW_OK || !rolled_back) return result;
 
+    tw_display_undo_events(&client->display,
+                           predictor->late_until ? predictor->late_from : client->clock.newest + 1);
     while (result == TW_OK && tw_predictor_is_replaying(predictor)) result = step(client, err);
     tw_rollback rollback = tw_predictor_rollback(predictor);
     if (result != TW_OK || !rollback.before) return result;
-    return tw_smoothing_correct(&client->display, rollback.before, rollback.after)
+    return tw_display_correct(&client->display, rollback.before, rollback.after)
                ? TW_OK
                : tw_no_memory(err);
 }
@@ -128,22 +134,28 @@ static tw_result simulate(tw_client *client, tw_tick newest, tw_error *err) {
 
 static tw_result draw(tw_client *client, tw_error *err) {
     const tw_predictor *predictor = &client->predictor;
+    bool draws = client->state == TW_CLIENT_PLAYING;
+    if (client->state == TW_CLIENT_ENDED) {
+        /* The last events come with the last state, which then stays. */
+        tw_tick newest;
+        draws = client->clock.running && tw_receiver_newest_tick(client->receiver, &newest) &&
+                client->shown.tick < newest;
+        if (draws) client->shown = (tw_instant){newest, 0};
+        tw_display_force_events(&client->display);
+    }
+
     tw_display_frame frame = {
         .now_ns = client->now_ns,
-        .ended = client->state == TW_CLIENT_ENDED,
-        .mirror = client->mirror,
+        .paused = client->server_is_paused,
         .newest = client->clock.newest,
         .shown = client->shown,
-        .extrapolation = client->clock.limits.extrapolation,
     };
-    if (client->state == TW_CLIENT_PLAYING && client->clock.running && !client->play_failed) {
-        tw_instant ahead = tw_clock_input(&client->clock);
+    if (draws && client->clock.running && !client->play_failed) {
         frame.receiver = client->receiver;
-        frame.predicted = predictor->world;
-        frame.confirmed = &predictor->confirmed;
-        frame.previous = tw_predictor_frame(predictor, ahead.tick - 1);
-        frame.present = tw_predictor_frame(predictor, ahead.tick);
-        frame.predicted_fraction = ahead.fraction;
+        frame.ahead = tw_clock_input(&client->clock);
+        frame.confirmed = tw_predictor_frame(predictor, client->clock.newest);
+        frame.previous = tw_predictor_frame(predictor, frame.ahead.tick - 1);
+        frame.present = tw_predictor_frame(predictor, frame.ahead.tick);
     }
     return tw_display_update(&client->display, &frame, err);
 }

@@ -2,112 +2,97 @@
 
 #include "base/memory.h"
 #include "ecs/tick.h"
-#include "replication/apply.h"
 
 #include <math.h>
+#include <tickwire/platform.h>
 
 void tw_display_init(tw_display_state *display, const tw_allocator *allocator,
                      const tw_display *options, const tw_prediction *prediction) {
     display->options = *options;
+    if (!options->smoothing_ms) display->options.smoothing_ms = TW_DEFAULT_SMOOTHING_MS;
     display->matched = prediction->matched;
     display->game = prediction->game;
-    display->row.allocator = display->lanes.allocator = allocator;
-    display->server_events.allocator = display->predicted_events.allocator = allocator;
+    display->allocator = display->lanes.allocator = allocator;
+    display->server_events.values.allocator = display->predicted_events.values.allocator =
+        allocator;
+}
+
+tw_result tw_display_start(tw_display_state *display, tw_player player, uint32_t tick_rate,
+                           tw_error *err) {
+    display->player = player;
+    display->tick_rate = tick_rate;
+    return tw_scene_create(display->layout, display->world, tick_rate,
+                           display->options.smoothing_ms, &display->scene, err);
 }
 
 void tw_display_free(tw_display_state *display) {
-    const tw_allocator *allocator = display->row.allocator;
-    tw_smoothing_clear(display);
+    const tw_allocator *allocator = display->allocator;
+    tw_scene_destroy(display->scene);
     tw_world_destroy(display->world);
-    tw_free(allocator, display->smoothed, display->smoothed_capacity, sizeof(tw_smoothed_entity));
-    tw_free(allocator, display->indices, display->index_capacity, sizeof(tw_predicted_index));
-    tw_buffer_free(&display->row);
-    tw_buffer_free(&display->server_events);
-    tw_buffer_free(&display->predicted_events);
+    tw_free(allocator, display->stand_ins.items, display->stand_ins.capacity, sizeof(tw_stand_in));
+    tw_free(allocator, display->spare_stand_ins.items, display->spare_stand_ins.capacity,
+            sizeof(tw_stand_in));
+    tw_free(allocator, display->samples, display->sample_capacity, sizeof *display->samples);
+    tw_display_events_free(&display->server_events);
+    tw_display_events_free(&display->predicted_events);
     tw_buffer_free(&display->lanes);
 }
 
 void tw_display_restart(tw_display_state *display) {
-    tw_smoothing_clear(display);
-    display->index_count = 0;
-    tw_buffer_clear(&display->server_events);
-    tw_buffer_clear(&display->predicted_events);
-    tw_world_clear(display->world);
+    tw_display_force_events(display);
+    display->stand_ins.count = 0;
+    if (display->scene) tw_scene_clear(display->scene);
 }
 
-/* An entity goes on as it was going, for a limited time. If snapshots keep coming, it has
- * probably stopped, so it then eases back to where it was last seen. */
-static tw_sample extrapolate(const tw_display_state *display, const tw_display_frame *frame,
-                             uint32_t index, const tw_entity_state *last, double ticks_since) {
-    double limit = frame->extrapolation;
-    double ticks = fmin(ticks_since, 2 * limit - ticks_since);
+/* ---- The receiver as a source of keyframes ---- */
 
-    tw_entity_state earlier;
-    if (ticks <= 0 || last->tick == 0 ||
-        !tw_receiver_at_or_before(frame->receiver, index, last->tick - 1, &earlier))
-        return (tw_sample){.row = last->row};
-    return tw_sample_make(display->layout, last->row, earlier.row,
-                          -ticks / (double)(last->tick - earlier.tick));
+typedef struct history {
+    const tw_receiver *receiver;
+    tw_player player;
+} history;
+
+static tw_keyframe keyframe_of(const history *from, const tw_entity_state *state) {
+    return (tw_keyframe){state->tick, state->row, state->written, state->owned ? from->player : 0,
+                         state->left_view};
 }
 
-/* Also gives the state at or before the shown time, which is zeroed if there is none. */
-static tw_sample sample_index(const tw_display_state *display, const tw_display_frame *frame,
-                              uint32_t index, tw_entity_state *before) {
-    tw_instant shown = frame->shown;
-    *before = (tw_entity_state){0};
-    if (!tw_receiver_at_or_before(frame->receiver, index, shown.tick, before) || !before->row)
-        return (tw_sample){0};
-
-    tw_entity_state after;
-    double ticks_since = tw_instant_since(shown, before->tick);
-    if (!tw_receiver_after(frame->receiver, index, shown.tick, &after))
-        return extrapolate(display, frame, index, before, ticks_since);
-    return tw_sample_make(display->layout, before->row, after.row,
-                          ticks_since / (double)(after.tick - before->tick));
+static bool next_index(void *user, uint32_t *index) {
+    return tw_receiver_next_index(((const history *)user)->receiver, index);
 }
 
-tw_sample tw_display_sample(const tw_display_state *display, const tw_display_frame *frame,
-                            uint32_t index) {
-    tw_entity_state before;
-    return sample_index(display, frame, index, &before);
+static bool at_or_before(void *user, uint32_t index, tw_tick tick, tw_keyframe *out) {
+    tw_entity_state state;
+    if (!tw_receiver_at_or_before(((const history *)user)->receiver, index, tick, &state))
+        return false;
+    *out = keyframe_of(user, &state);
+    return true;
 }
 
-static tw_result interpolate_index(tw_display_state *display, const tw_display_frame *frame,
-                                   uint32_t index, tw_error *err) {
-    tw_world *world = display->world;
-    tw_entity_state seen;
-    tw_sample sample = sample_index(display, frame, index, &seen);
-    tw_entity entity = sample.row ? tw_row_entity(sample.row, index) : 0;
+static bool after(void *user, uint32_t index, tw_tick tick, tw_keyframe *out) {
+    tw_entity_state state;
+    if (!tw_receiver_after(((const history *)user)->receiver, index, tick, &state)) return false;
+    *out = keyframe_of(user, &state);
+    return true;
+}
 
-    const tw_predicted_index *predicted = tw_predicted_index_find(display, index);
-    if (predicted && tw_entity_exists(world, predicted->entity)) return TW_OK;
-    if (!entity || (predicted && predicted->entity == entity)) {
-        tw_apply_absence(world, index, seen.left_view);
-        return TW_OK;
-    }
+/* ---- A frame ---- */
 
-    tw_result result = tw_sample_apply(world, display->layout, index, &sample, err);
-    if (result == TW_OK && tw_entity_set_owner(world, entity, seen.owned ? display->player : 0))
+static tw_result draw_entities(tw_display_state *display, const tw_display_frame *frame,
+                               tw_error *err) {
+    double seconds = (double)(frame->now_ns - TW_MIN(display->drawn_ns, frame->now_ns)) / TW_SECOND;
+    history source = {frame->receiver, display->player};
+    tw_scene_frame scene = {
+        .source = {&source, next_index, at_or_before, after},
+        .shown = frame->shown,
+        .idle_ticks = frame->paused ? seconds * display->tick_rate : 0,
+        .newest = frame->newest,
+        .decay = exp(-1000 * seconds / display->options.smoothing_ms),
+    };
+    if (frame->present && !tw_display_sample_prediction(display, frame, &scene))
         return tw_no_memory(err);
-    return result;
-}
 
-/* Visits the receiver's indices and the display's together: after a stall, the receiver has
- * forgotten some that are still displayed. */
-static tw_result interpolate_all(tw_display_state *display, const tw_display_frame *frame,
-                                 tw_error *err) {
-    tw_result result = TW_OK;
-    for (uint32_t from = 0; result == TW_OK;) {
-        uint32_t index = from;
-        if (!tw_receiver_next_index(frame->receiver, &index)) index = TW_LOCAL_INDEX;
-        tw_entity displayed =
-            tw_entity_next(display->world, from ? tw_entity_make(from - 1, 1) : 0);
-        if (displayed) index = TW_MIN(index, tw_entity_index(displayed));
-        if (index >= TW_LOCAL_INDEX) break;
-
-        result = interpolate_index(display, frame, index, err);
-        from = index + 1;
-    }
+    tw_result result = tw_scene_draw(display->scene, &scene, err);
+    if (frame->present) tw_display_finish_stand_ins(display);
     return result;
 }
 
@@ -116,15 +101,10 @@ tw_result tw_display_update(tw_display_state *display, const tw_display_frame *f
                             tw_error *err) {
     if (!display->wanted || !display->world) return TW_OK;
 
-    tw_result result = TW_OK;
     tw_world_begin_tick(display->world);
     tw_world_set_tick(display->world, frame->shown.tick);
-    if (frame->present) result = tw_smoothing_draw(display, frame, err);
-    if (result == TW_OK && frame->receiver) result = interpolate_all(display, frame, err);
-    if (result == TW_OK && (frame->receiver || frame->ended) &&
-        !tw_display_post_events(display, frame->newest,
-                                frame->ended ? UINT64_MAX : frame->shown.tick))
-        result = tw_no_memory(err);
+    tw_result result = frame->receiver ? draw_entities(display, frame, err) : TW_OK;
+    if (result == TW_OK && !tw_display_post_events(display, frame)) result = tw_no_memory(err);
     tw_world_end_tick(display->world);
 
     display->drawn_ns = frame->now_ns;

@@ -1,71 +1,87 @@
-/* The displayed world, which is written anew for each rendered frame.
- *
- * Most of its entities come from snapshot interpolation: they are sampled from the receiver's
- * history at the interpolation clock's time. A predicted one is drawn ahead of that, with error
- * smoothing. It also holds its index, which keeps the interpolated copy of it off the display, even
- * after it has gone. */
+/* The displayed world, which is drawn anew for each rendered frame. A scene (replication/scene.h)
+ * does that, from the receiver's history and the predicted frames. This adds what only a client
+ * has: the stand-ins of predicted spawns, and events, of which the server's may duplicate predicted
+ * ones. */
 #ifndef TW_CLIENT_DISPLAY_H
 #define TW_CLIENT_DISPLAY_H
 
 #include "base/bytes.h"
 #include "predict/predicted_frame.h"
-#include "replication/interpolate.h"
 #include "replication/receiver.h"
+#include "replication/scene.h"
 
 #include <tickwire/prediction.h>
 
-typedef struct tw_smoothed_entity {
-    tw_entity entity;       /* in the predicted world */
-    tw_entity shown;        /* in the displayed world; it differs for a predicted spawn */
-    tw_value_diff *offsets; /* what is left of corrections, for each sent field; NULL for nothing */
-    bool drawn;
-} tw_smoothed_entity;
+/* A predicted spawn's local id in the displayed world. It lasts through rollbacks, and until the
+ * server's entity has come and its index is free. */
+typedef struct tw_stand_in {
+    tw_entity entity; /* in the predicted world */
+    tw_entity shown;
+} tw_stand_in;
 
-typedef struct tw_predicted_index {
-    tw_entity entity;
-    tw_tick until; /* once it has gone: a tick at which it was absent */
-    bool held;     /* it is still predicted */
-} tw_predicted_index;
+typedef struct tw_stand_ins {
+    tw_stand_in *items; /* sorted by `entity` */
+    uint32_t count, capacity;
+} tw_stand_ins;
+
+typedef struct tw_queued_display_event {
+    tw_tick tick;
+    tw_type_id type;
+    tw_player recipient; /* of a private one */
+    size_t offset;       /* of its value */
+    bool is_done;
+
+    /* The server's. */
+    tw_tick due; /* the shown tick that has its state; UINT64_MAX while that is not known */
+    bool is_forced, is_ready;
+
+    /* A predicted one, which is kept after it is posted, to know its duplicates by. */
+    bool is_posted, is_local;
+    bool is_undone; /* a rollback took it back, and no replay has emitted it again */
+} tw_queued_display_event;
+
+typedef struct tw_display_events {
+    tw_queued_display_event *items;
+    uint32_t count, capacity;
+    tw_buffer values;
+} tw_display_events;
 
 typedef struct tw_display_state {
     tw_display options;
     void (*matched)(void *game, tw_entity stand_in, tw_entity entity);
     void *game;
     bool wanted;
+    const tw_allocator *allocator;
 
     const tw_layout *layout; /* these two come with the schema, */
     tw_world *world;
-    tw_player player;         /* and these with the welcome */
-    uint32_t duplicate_ticks; /* how long the server's copy of a predicted event is waited for */
+    tw_scene *scene;  /* and these with the welcome */
+    tw_player player; /* 0 for a spectator, who owns nothing */
+    uint32_t tick_rate;
     uint64_t drawn_ns;
 
-    /* Both are sorted by entity. */
-    tw_smoothed_entity *smoothed;
-    uint32_t smoothed_count, smoothed_capacity;
-    tw_predicted_index *indices;
-    uint32_t index_count, index_capacity;
+    tw_stand_ins stand_ins, spare_stand_ins;
+    tw_predicted_sample *samples;
+    uint32_t sample_count, sample_capacity;
 
-    tw_buffer row; /* a predicted entity's, under its displayed ids */
-    tw_buffer server_events, predicted_events;
+    tw_display_events server_events, predicted_events;
     tw_buffer lanes; /* for comparing two events */
 } tw_display_state;
 
 /* What one rendered frame is made from. */
 typedef struct tw_display_frame {
     uint64_t now_ns;
-    bool ended; /* the connection has, so every event is due */
+    bool paused;
 
     const tw_receiver *receiver; /* NULL leaves the entities as they are */
-    const tw_world *mirror;
-    tw_tick newest; /* snapshot */
+    tw_tick newest;              /* snapshot */
     tw_instant shown;
-    double extrapolation; /* the most, in ticks */
 
-    /* The predicted entities are drawn this fraction of the way from `previous` to `present`.
-     * Either may be NULL. */
-    const tw_world *predicted;
+    /* The predicted entities are drawn between `previous`, which may be NULL, and `present`, which
+     * is of the tick `ahead`. `confirmed` is of the newest snapshot's tick. All NULL with no
+     * prediction. */
     const tw_predicted_frame *confirmed, *previous, *present;
-    double predicted_fraction;
+    tw_instant ahead;
 } tw_display_frame;
 
 /* Those that return bool are false when memory is short. */
@@ -73,30 +89,36 @@ typedef struct tw_display_frame {
 /* display.c */
 void tw_display_init(tw_display_state *display, const tw_allocator *allocator,
                      const tw_display *options, const tw_prediction *prediction);
+tw_result tw_display_start(tw_display_state *display, tw_player player, uint32_t tick_rate,
+                           tw_error *err);
 void tw_display_free(tw_display_state *display);
+/* For a new world. The old one's events come with the next frame. */
 void tw_display_restart(tw_display_state *display);
 tw_result tw_display_update(tw_display_state *display, const tw_display_frame *frame,
                             tw_error *err);
-/* An index as interpolation has it. */
-tw_sample tw_display_sample(const tw_display_state *display, const tw_display_frame *frame,
-                            uint32_t index);
 
-/* smoothing.c */
-void tw_smoothing_clear(tw_display_state *display);
-tw_result tw_smoothing_draw(tw_display_state *display, const tw_display_frame *frame,
-                            tw_error *err);
+/* predicted.c */
+/* Fills `samples`, and passes them to the scene's frame. */
+bool tw_display_sample_prediction(tw_display_state *display, const tw_display_frame *frame,
+                                  tw_scene_frame *scene);
+/* After the scene has drawn those. */
+void tw_display_finish_stand_ins(tw_display_state *display);
 /* A rollback has turned the newest predicted frame from `before` into `after`. */
-bool tw_smoothing_correct(tw_display_state *display, tw_predicted_frame *before,
-                          tw_predicted_frame *after);
+bool tw_display_correct(tw_display_state *display, tw_predicted_frame *before,
+                        tw_predicted_frame *after);
 /* The displayed id for one of the predicted world; 0 for a predicted spawn that is not shown. */
-tw_entity tw_smoothing_displayed_id(const tw_display_state *display, tw_entity entity);
-/* NULL for an index that interpolation may use. */
-const tw_predicted_index *tw_predicted_index_find(const tw_display_state *display, uint32_t index);
+tw_entity tw_displayed_id(const tw_display_state *display, tw_entity entity);
 
 /* events.c */
 bool tw_display_add_event(tw_display_state *display, const tw_event *event);
-bool tw_display_add_predicted_event(tw_display_state *display, const tw_event *event);
-/* Posts the predicted events, and the server's up to `tick`, in the displayed world. */
-bool tw_display_post_events(tw_display_state *display, tw_tick newest, tw_tick tick);
+/* One that the predicted world has just emitted. */
+bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *predicted,
+                                    const tw_event *event, bool is_replay);
+/* A rollback is about to run the ticks from this one on again. */
+void tw_display_undo_events(tw_display_state *display, tw_tick from);
+/* Makes the server's events due at once, since no more of their state will come. */
+void tw_display_force_events(tw_display_state *display);
+bool tw_display_post_events(tw_display_state *display, const tw_display_frame *frame);
+void tw_display_events_free(tw_display_events *events);
 
 #endif

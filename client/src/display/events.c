@@ -1,119 +1,295 @@
-/* Events on their way to the displayed world. A queue holds each as a head and a value.
+/* Events on their way to the displayed world.
  *
- * A predicted event is posted at once. If it has an audience the server will send it too, so it
- * stays in the queue a while, to suppress that duplicate. */
+ * The server's wait until the state of their tick is on show. A predicted one is posted at once,
+ * and then stands for one event of its type: it follows that event through rollbacks, and takes the
+ * place of the server's copy, even if a late input or a correction has changed its tick or values.
+ */
 #include "display/display.h"
 
+#include "base/memory.h"
 #include "proto/field.h"
 
-typedef struct event_head {
-    tw_tick tick;
-    tw_type_id type;
-    uint32_t value_size;
-    bool posted, awaits_duplicate;
-} event_head;
+#include <math.h>
+#include <tickwire/query.h>
+#include <tickwire/transform.h>
 
-static bool append(const tw_display_state *display, tw_buffer *queue, const tw_event *event,
-                   bool awaits_duplicate) {
-    event_head head = {
-        .tick = event->tick,
-        .type = event->type,
-        .value_size = tw_schema_type(display->layout->schema, event->type)->size,
-        .awaits_duplicate = awaits_duplicate,
-    };
-    uint8_t *bytes = tw_buffer_extend(queue, sizeof head + head.value_size);
-    if (!bytes) return false;
+typedef tw_queued_display_event queued;
 
-    memcpy(bytes, &head, sizeof head);
-    if (head.value_size) memcpy(bytes + sizeof head, event->value, head.value_size);
+/* How far its tick may move, and how long the server's copy is waited for. */
+static const double most_shift_seconds = 0.25;
+enum { DUPLICATE_SECONDS = 3, VALUE_ALIGN = TW_PLAIN_ALIGN };
+/* An entity that an event names may be deferred by the budget, or else hidden, which looks the
+ * same. */
+enum { MOST_WAIT_SECONDS = 1 };
+
+static size_t value_size(const tw_display_state *display, tw_type_id type) {
+    return tw_schema_type(display->layout->schema, type)->size;
+}
+
+static size_t padded(size_t size) {
+    return (size / VALUE_ALIGN + 1) * VALUE_ALIGN;
+}
+
+static uint8_t *value_of(const tw_display_events *events, const queued *event) {
+    return events->values.data + event->offset;
+}
+
+static bool append(tw_display_state *display, tw_display_events *events, queued head,
+                   const void *value) {
+    /* Comparing cannot fail later. */
+    const tw_part *part = tw_layout_part(display->layout, head.type);
+    size_t lanes_size = 2 * sizeof(uint32_t) * (part ? part->lane_count + 1 : 1);
+    if (display->lanes.size < lanes_size && !tw_buffer_extend(&display->lanes, lanes_size))
+        return false;
+
+    size_t size = value_size(display, head.type);
+    head.offset = events->values.size;
+    if (!tw_reserve(display->allocator, &events->items, &events->capacity, events->count + 1,
+                    sizeof head) ||
+        !tw_buffer_extend(&events->values, padded(size)))
+        return false;
+    if (size) memcpy(value_of(events, &head), value, size);
+    events->items[events->count++] = head;
     return true;
 }
 
-static event_head head_at(const tw_buffer *queue, size_t at) {
-    event_head head;
-    memcpy(&head, queue->data + at, sizeof head);
-    return head;
-}
-
-/* `lanes` has room for two. A reference to a predicted spawn packs as 0, and matches any. */
-static bool is_duplicate(const tw_layout *layout, const tw_event *event, const void *predicted,
-                         uint32_t *lanes) {
-    const tw_part *part = tw_layout_part(layout, event->type);
-    uint32_t *theirs = lanes + part->lane_count;
-    tw_part_pack(layout, part, predicted, lanes, NULL);
-    tw_part_pack(layout, part, event->value, theirs, NULL);
-
-    for (uint32_t i = 0; i < part->lane_count; i++) {
-        bool is_reference = layout->lanes[part->first_lane + i].field->kind == TW_KIND_ENTITY;
-        if (lanes[i] != theirs[i] && !(is_reference && lanes[i] == 0)) return false;
+static void remove_done(const tw_display_state *display, tw_display_events *events) {
+    uint32_t kept = 0;
+    size_t offset = 0;
+    for (uint32_t i = 0; i < events->count; i++) {
+        queued event = events->items[i];
+        if (event.is_done) continue;
+        size_t size = padded(value_size(display, event.type));
+        memmove(events->values.data + offset, value_of(events, &event), size);
+        event.offset = offset;
+        events->items[kept++] = event;
+        offset += size;
     }
-    return true;
+    events->count = kept;
+    events->values.size = offset;
 }
+
+void tw_display_events_free(tw_display_events *events) {
+    tw_free(events->values.allocator, events->items, events->capacity, sizeof *events->items);
+    tw_buffer_free(&events->values);
+}
+
+/* ---- Likeness ---- */
+
+#define UNLIKE UINT64_MAX
+
+/* How far a predicted event is from another of its type: first by their ticks, and then by their
+ * values. They must name the same entities, but a predicted spawn packs as 0, and may be any. */
+static uint64_t distance(const tw_display_state *display, const queued *predicted, tw_type_id type,
+                         tw_tick tick, const void *value) {
+    const tw_layout *layout = display->layout;
+    uint64_t shift = TW_MAX(tick, predicted->tick) - TW_MIN(tick, predicted->tick);
+    if (type != predicted->type || (double)shift > ceil(most_shift_seconds * display->tick_rate))
+        return UNLIKE;
+
+    const tw_part *part = tw_layout_part(layout, type);
+    uint64_t sum = 0;
+    if (part) {
+        uint32_t *ours = (void *)display->lanes.data, *theirs = ours + part->lane_count;
+        tw_part_pack(layout, part, value_of(&display->predicted_events, predicted), ours, NULL);
+        tw_part_pack(layout, part, value, theirs, NULL);
+        for (uint32_t i = 0; i < part->packing_count; i++) {
+            tw_sent_field sent = tw_part_field(layout, part, i);
+            const uint32_t *a = ours + sent.lane, *b = theirs + sent.lane;
+            if (sent.field->kind != TW_KIND_ENTITY)
+                for (uint32_t j = 0; j < sent.lane_count; j++)
+                    sum += TW_MAX(a[j], b[j]) - TW_MIN(a[j], b[j]);
+            else if (a[1] && b[1] && (a[0] != b[0] || a[1] != b[1]))
+                return UNLIKE;
+        }
+    }
+    enum { VALUE_BITS = 52 };
+    return shift << VALUE_BITS | TW_MIN(sum, (UINT64_C(1) << VALUE_BITS) - 1);
+}
+
+/* ---- Predicted events ---- */
+
+static bool is_near_own_entity(const tw_world *predicted, tw_player player, const tw_audience *to) {
+    tw_transform place;
+    for (tw_query q = tw_query_begin(predicted, &(tw_query_desc){.owner = player});
+         tw_query_next(&q);)
+        if (tw_entity_transform(predicted, q.entity, &place) &&
+            tw_vec3_length(tw_vec3_sub(place.position, to->centre)) <= to->radius)
+            return true;
+    return false;
+}
+
+/* Where the client cannot tell, it is left to the server's copy. */
+static bool is_for_player(const tw_display_state *display, const tw_world *predicted,
+                          const tw_audience *to) {
+    switch (to->reach) {
+    case TW_REACH_PLAYER: return to->player == display->player;
+    case TW_REACH_TEAM: return false;
+    case TW_REACH_GROUP: return to->group == 0;
+    case TW_REACH_NEAR: return to->group == 0 && is_near_own_entity(predicted, display->player, to);
+    case TW_REACH_VIEWERS:
+        for (size_t i = 0; i < TW_COUNT(to->entities); i++)
+            if (tw_entity_exists(display->world, to->entities[i]) ||
+                tw_entity_exists(predicted, to->entities[i]) || tw_is_local(to->entities[i]))
+                return true;
+        return false;
+    default: return true;
+    }
+}
+
+void tw_display_undo_events(tw_display_state *display, tw_tick from) {
+    tw_display_events *events = &display->predicted_events;
+    for (uint32_t i = 0; i < events->count; i++)
+        events->items[i].is_undone |= events->items[i].tick >= from;
+}
+
+bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *predicted,
+                                    const tw_event *event, bool is_replay) {
+    if (!display->wanted || !is_for_player(display, predicted, &event->audience)) return true;
+
+    tw_display_events *events = &display->predicted_events;
+    queued *same = NULL;
+    uint64_t least = UNLIKE;
+    for (queued *undone = events->items; undone < events->items + events->count; undone++) {
+        uint64_t apart = undone->is_undone
+                             ? distance(display, undone, event->type, event->tick, event->value)
+                             : UNLIKE;
+        if (apart >= least) continue;
+        same = undone;
+        least = apart;
+    }
+
+    if (same) {
+        same->is_undone = false;
+        same->tick = event->tick;
+        if (value_size(display, event->type))
+            memcpy(value_of(events, same), event->value, value_size(display, event->type));
+    }
+    queued head = {event->tick, event->type, .is_local = event->audience.reach == TW_REACH_LOCAL};
+    return same || is_replay || append(display, events, head, event->value);
+}
+
+/* Each predicted event waits for the server's that is most like it to be ready, and takes its
+ * place. */
+static void drop_duplicates(tw_display_state *display, tw_tick shown) {
+    tw_display_events *ours = &display->predicted_events, *theirs = &display->server_events;
+    for (queued *predicted = ours->items; predicted < ours->items + ours->count; predicted++) {
+        if (predicted->is_local || predicted->is_done ||
+            (predicted->tick > shown && !predicted->is_undone))
+            continue;
+
+        queued *same = NULL;
+        uint64_t least = UNLIKE;
+        for (queued *event = theirs->items; least > 0 && event < theirs->items + theirs->count;
+             event++) {
+            if (event->is_done || (event->tick < predicted->tick && !predicted->is_undone))
+                continue;
+            uint64_t apart =
+                distance(display, predicted, event->type, event->tick, value_of(theirs, event));
+            if (apart >= least) continue;
+            same = event;
+            least = apart;
+        }
+        if (same && same->is_ready) same->is_done = predicted->is_done = true;
+    }
+}
+
+/* ---- The server's events ---- */
 
 bool tw_display_add_event(tw_display_state *display, const tw_event *event) {
-    if (!display->wanted) return true;
+    queued head = {event->tick, event->type, event->audience.player, .due = UINT64_MAX};
+    return !display->wanted || append(display, &display->server_events, head, event->value);
+}
 
-    tw_buffer_clear(&display->lanes);
-    void *lanes = tw_buffer_extend(
-        &display->lanes,
-        2 * sizeof(uint32_t) * (tw_layout_part(display->layout, event->type)->lane_count + 1));
-    if (!lanes) return false;
+void tw_display_force_events(tw_display_state *display) {
+    tw_display_events *events = &display->server_events;
+    for (uint32_t i = 0; i < events->count; i++)
+        events->items[i].is_forced = events->items[i].is_ready = true;
+    drop_duplicates(display, UINT64_MAX);
+    display->predicted_events.count = 0;
+    tw_buffer_clear(&display->predicted_events.values);
+}
 
-    tw_buffer *predicted = &display->predicted_events;
-    for (size_t at = 0; at < predicted->size;) {
-        event_head head = head_at(predicted, at);
-        if (head.awaits_duplicate && head.tick == event->tick && head.type == event->type &&
-            is_duplicate(display->layout, event, predicted->data + at + sizeof head, lanes)) {
-            head.awaits_duplicate = false;
-            memcpy(predicted->data + at, &head, sizeof head);
-            return true;
-        }
-        at += sizeof head + head.value_size;
+/* Whether the display has yet to show what became of an entity by `tick`. One that is on show and
+ * that the budget leaves unmentioned has most likely not changed. */
+static bool is_awaited(const tw_display_state *display, const tw_display_frame *frame,
+                       tw_entity entity, tw_tick tick) {
+    uint32_t index = tw_entity_index(entity);
+    tw_entity_state state = {0}, later;
+    tw_receiver_at_or_before(frame->receiver, index, frame->shown.tick, &state);
+    bool is_shown = tw_entity_exists(display->world, tw_displayed_id(display, entity));
+    if (state.tick >= tick ||
+        (state.row && state.row[TW_ROW_GENERATION] > tw_entity_generation(entity)))
+        return false;
+    return !is_shown || tw_receiver_after(frame->receiver, index, frame->shown.tick, &later);
+}
+
+static bool has_its_state(const tw_display_state *display, const tw_display_frame *frame,
+                          queued *event) {
+    tw_tick reached, shown = frame->shown.tick;
+    if (event->tick > shown) return false;
+    if (event->due > shown && tw_receiver_reached(frame->receiver, event->tick, &reached))
+        event->due = TW_MIN(event->due, reached);
+    if (event->due > shown) return false;
+    if (shown - event->due >= (tw_tick)MOST_WAIT_SECONDS * display->tick_rate) return true;
+
+    const tw_type *type = tw_schema_type(display->layout->schema, event->type);
+    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+        tw_entity named = field->kind == TW_KIND_ENTITY
+                              ? tw_field_bits(field, value_of(&display->server_events, event))
+                              : 0;
+        if (named && is_awaited(display, frame, named, event->tick)) return false;
     }
-    return append(display, &display->server_events, event, false);
+    return true;
 }
 
-bool tw_display_add_predicted_event(tw_display_state *display, const tw_event *event) {
-    return !display->wanted || append(display, &display->predicted_events, event,
-                                      event->audience.reach != TW_REACH_LOCAL);
+/* None overtakes one of its own tick or an earlier one. */
+static void find_ready(tw_display_state *display, const tw_display_frame *frame) {
+    tw_display_events *events = &display->server_events;
+    tw_tick held_from = UINT64_MAX;
+    for (queued *event = events->items; event < events->items + events->count; event++) {
+        event->is_ready = event->is_forced || (frame->receiver && event->tick < held_from &&
+                                               has_its_state(display, frame, event));
+        if (!event->is_ready) held_from = TW_MIN(held_from, event->tick);
+    }
 }
+
+/* ---- Posting ---- */
 
 static void translate_references(const tw_display_state *display, tw_type_id id, void *value) {
     const tw_type *type = tw_schema_type(display->layout->schema, id);
     for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++)
         if (field->kind == TW_KIND_ENTITY)
-            tw_field_set_bits(field, value,
-                              tw_smoothing_displayed_id(display, tw_field_bits(field, value)));
+            tw_field_set_bits(field, value, tw_displayed_id(display, tw_field_bits(field, value)));
 }
 
-/* `sender` is the player for the predicted queue, and otherwise 0. */
-static bool post_due(tw_display_state *display, tw_buffer *queue, tw_player sender, tw_tick newest,
-                     tw_tick last_tick) {
+static bool post(const tw_display_state *display, const tw_display_events *events,
+                 const queued *head, tw_player sender) {
+    tw_event event = {head->type, value_of(events, head), .tick = head->tick, .sender = sender};
+    if (head->recipient) event.audience = tw_to_player(head->recipient);
+    if (sender || display->stand_ins.count > 0)
+        translate_references(display, head->type, value_of(events, head));
+    return tw_event_post(display->world, &event) == TW_OK;
+}
+
+bool tw_display_post_events(tw_display_state *display, const tw_display_frame *frame) {
+    tw_display_events *theirs = &display->server_events, *ours = &display->predicted_events;
+    find_ready(display, frame);
+    drop_duplicates(display, frame->shown.tick);
+
     bool ok = true;
-    size_t kept = 0;
-    for (size_t at = 0; at < queue->size;) {
-        event_head head = head_at(queue, at);
-        uint8_t *value = queue->data + at + sizeof head;
-        at += sizeof head + head.value_size;
-
-        if (!head.posted && head.tick <= last_tick) {
-            if (sender) translate_references(display, head.type, value);
-            tw_event event = {head.type, value, .tick = head.tick, .sender = sender};
-            ok &= tw_event_post(display->world, &event) == TW_OK;
-            head.posted = true;
-        }
-        if (head.tick + display->duplicate_ticks < newest) head.awaits_duplicate = false;
-        if (head.posted && !head.awaits_duplicate) continue;
-
-        memcpy(queue->data + kept, &head, sizeof head);
-        memmove(queue->data + kept + sizeof head, value, head.value_size);
-        kept += sizeof head + head.value_size;
+    for (queued *event = theirs->items; event < theirs->items + theirs->count; event++) {
+        if (!event->is_ready || event->is_done) continue;
+        ok &= post(display, theirs, event, 0);
+        event->is_done = true;
     }
-    queue->size = kept;
+    for (queued *event = ours->items; event < ours->items + ours->count; event++) {
+        if (!event->is_posted) ok &= post(display, ours, event, display->player);
+        event->is_posted = true;
+        event->is_done |=
+            event->tick + (tw_tick)DUPLICATE_SECONDS * display->tick_rate < frame->shown.tick;
+    }
+    remove_done(display, theirs);
+    remove_done(display, ours);
     return ok;
-}
-
-bool tw_display_post_events(tw_display_state *display, tw_tick newest, tw_tick tick) {
-    return post_due(display, &display->server_events, 0, newest, tick) &&
-           post_due(display, &display->predicted_events, display->player, newest, UINT64_MAX);
 }

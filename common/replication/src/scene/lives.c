@@ -1,0 +1,158 @@
+/* Which life each index shows in a frame, and how the hierarchy is kept whole while a parent and
+ * its children are known at different ticks. */
+#include "scene_state.h"
+
+#include "base/memory.h"
+
+/* Changes ripple one level in each pass at worst. Beyond this depth a child may outlast its parent.
+ */
+enum { MAX_PASSES = TW_MAX_ATTACHMENT_DEPTH };
+
+static bool is_no_later(tw_life a, tw_life b) {
+    if (a.entity != b.entity)
+        return tw_entity_generation(a.entity) < tw_entity_generation(b.entity);
+    return (uint8_t)(b.activations - a.activations) <= INT8_MAX;
+}
+
+/* Whether a keyframe's life is the prediction's to show, or has been. */
+static bool is_predicted(const tw_scene *scene, const tw_scene_frame *frame, const tw_track *track,
+                         uint32_t index, const tw_keyframe *key, tw_tick tick) {
+    if (track && tick < track->resume_tick &&
+        is_no_later(tw_life_of(scene->layout, key->row, index), track->predicted_life))
+        return true;
+    return frame->predictor && key->owner == frame->predictor &&
+           tw_row_has_flag(scene->layout, key->row, TW_PREDICTED);
+}
+
+static tw_keyframe key_at(const tw_scene_frame *frame, uint32_t index, tw_tick tick) {
+    tw_keyframe key;
+    bool known =
+        index < TW_LOCAL_INDEX && frame->source.at_or_before(frame->source.user, index, tick, &key);
+    return known ? key : (tw_keyframe){0};
+}
+
+bool tw_scene_has_room(const tw_scene *scene, const tw_scene_frame *frame, uint32_t index,
+                       const uint32_t *row) {
+    const tw_track *track = tw_track_find(scene, index);
+    tw_life life = tw_life_of(scene->layout, row, index);
+    if (track && track->life.entity && (tw_same_life(track->life, life) || !track->is_ahead))
+        return tw_same_life(track->life, life);
+
+    tw_keyframe key = key_at(frame, index, frame->shown.tick);
+    tw_tick tick = frame->shown.tick;
+    while (!tw_rows_share_life(scene->layout, key.row, row)) {
+        bool is_over = key.row && track && track->is_ahead &&
+                       is_no_later(tw_life_of(scene->layout, key.row, index), track->life);
+        if (key.row && !is_over && !is_predicted(scene, frame, track, index, &key, tick))
+            return false;
+        if (!frame->source.after(frame->source.user, index, tick, &key)) break;
+        tick = key.tick;
+    }
+    return true;
+}
+
+static void find_next(const tw_scene *scene, const tw_scene_frame *frame, uint32_t index,
+                      tw_track_plan *plan) {
+    plan->has_next = frame->source.after(frame->source.user, index, frame->shown.tick, &plan->next);
+    if (!plan->has_next || !tw_rows_share_life(scene->layout, plan->key.row, plan->next.row))
+        plan->next.row = NULL;
+}
+
+static tw_track_plan plan_predicted(const tw_scene *scene, const tw_scene_frame *frame,
+                                    uint32_t index, const tw_predicted_sample *predicted) {
+    tw_track_plan plan = {
+        .action = TW_TRACK_SHOW,
+        .life = {predicted->entity, tw_row_traits(scene->layout, predicted->row).activations},
+        .parent = predicted->parent,
+        .key = key_at(frame, index, frame->shown.tick),
+        .predicted = predicted,
+    };
+    if (!tw_same_life(tw_life_of(scene->layout, plan.key.row, index), plan.life))
+        plan.key.row = NULL;
+    if (plan.key.row) find_next(scene, frame, index, &plan);
+    return plan;
+}
+
+tw_track_plan tw_plan_index(const tw_scene *scene, const tw_scene_frame *frame, uint32_t index,
+                            tw_track *track, const tw_predicted_sample *predicted) {
+    const tw_layout *layout = scene->layout;
+    tw_life shown = track ? track->life : (tw_life){0};
+    tw_life gone =
+        tw_life_of(layout, predicted && predicted->is_gone ? predicted->row : NULL, index);
+    bool ends = shown.entity && tw_same_life(shown, gone);
+    if (track && shown.entity && (track->is_ahead || ends)) {
+        track->predicted_life = shown;
+        track->resume_tick = frame->newest;
+    }
+    if (predicted && !predicted->is_gone) return plan_predicted(scene, frame, index, predicted);
+    if (track && gone.entity && tw_same_life(gone, track->predicted_life))
+        track->resume_tick = frame->newest + 1;
+    if (ends) return (tw_track_plan){.is_final = true};
+
+    /* One that is no longer predicted must not go back to before the snapshot that said so. */
+    tw_track_plan plan = {.coasts = track && frame->shown.tick < track->resume_tick &&
+                                    shown.entity && tw_same_life(shown, track->predicted_life)};
+    plan.key = key_at(frame, index, plan.coasts ? track->resume_tick : frame->shown.tick);
+    plan.life = tw_life_of(layout, plan.key.row, index);
+    plan.is_final = plan.coasts || (track && track->is_ahead);
+    if (!plan.key.row) return plan;
+
+    if (!tw_same_life(plan.life, shown) &&
+        (plan.coasts || tw_same_life(plan.life, gone) ||
+         is_predicted(scene, frame, track, index, &plan.key, frame->shown.tick)))
+        return plan;
+    plan.action = TW_TRACK_SHOW;
+    plan.parent = tw_row_traits(layout, plan.key.row).parent;
+    if (!plan.coasts) find_next(scene, frame, index, &plan);
+    return plan;
+}
+
+/* ---- The hierarchy ---- */
+
+static tw_entity planned_entity(const tw_track *track) {
+    if (!track || track->plan.action == TW_TRACK_NONE) return 0;
+    return track->plan.action == TW_TRACK_SHOW ? track->plan.life.entity : track->life.entity;
+}
+
+/* A relative that is known to stay away for this long is hidden or inactive, and not just late. */
+static bool can_keep(const tw_scene *scene, const tw_track *track) {
+    return track->life.entity && track->plan.action != TW_TRACK_KEEP &&
+           track->kept_ticks < scene->second;
+}
+
+/* Says whether it had to change a plan. */
+static bool give_parent(const tw_scene *scene, tw_track *child) {
+    tw_track_plan *plan = &child->plan;
+    bool is_kept = plan->action == TW_TRACK_KEEP;
+    tw_entity wanted = is_kept ? child->parent : plan->parent;
+    if (plan->action == TW_TRACK_NONE || !wanted) return false;
+
+    tw_track *parent = tw_track_find(scene, tw_entity_index(wanted));
+    bool goes_on = is_kept || tw_same_life(plan->life, child->life);
+    if (planned_entity(parent) == wanted) {
+        /* What is under a predicted entity is predicted, so this is the past of one that has been.
+         */
+        if (goes_on || plan->predicted || !parent->plan.predicted) return false;
+    } else if (goes_on && wanted != child->parent && can_keep(scene, child)) {
+        plan->action = TW_TRACK_KEEP; /* until its new parent has come */
+        return true;
+    } else if (goes_on && parent && parent->life.entity == wanted && !parent->plan.is_final &&
+               can_keep(scene, parent) && (is_kept || plan->key.tick < parent->plan.key.tick)) {
+        parent->plan.action = TW_TRACK_KEEP; /* until it is known whether the child went too */
+        return true;
+    }
+
+    plan->action = TW_TRACK_NONE;
+    plan->is_final = true;
+    plan->key.left_view = !parent || parent->life.entity != wanted || parent->plan.key.left_view;
+    return true;
+}
+
+void tw_plan_hierarchy(tw_scene *scene) {
+    bool changed = true;
+    for (uint32_t pass = 0; changed && pass < MAX_PASSES; pass++) {
+        changed = false;
+        for (uint32_t i = 0; i < scene->tracks.count; i++)
+            changed |= give_parent(scene, scene->tracks.items[i]);
+    }
+}

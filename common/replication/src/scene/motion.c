@@ -1,0 +1,323 @@
+/* Interpolation, extrapolation (dead reckoning) and error smoothing, for each field of a track. */
+#include "scene_state.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+
+/* An error of extrapolation runs out in as long as it took to build up, but within this. */
+static const double longest_fade_seconds = 0.5;
+
+static bool is_tracked(const tw_layout *layout, const tw_part *part, uint32_t number) {
+    tw_sent_field sent = tw_part_field(layout, part, number);
+    return tw_field_interpolates(sent.field) && !sent.counts_list;
+}
+
+/* Counts the fields of a row, and lists them if there is somewhere to. */
+static uint32_t list_fields(const tw_layout *layout, const uint32_t *row, tw_field_track *out) {
+    uint32_t count = 0;
+    for (tw_row_cursor at = {0}; tw_row_next(layout, row, &at);) {
+        for (uint32_t i = 0; at.part->any_flags & TW_INTERPOLATED && i < at.part->packing_count;
+             i++) {
+            if (!is_tracked(layout, at.part, i)) continue;
+            if (out)
+                out[count] =
+                    (tw_field_track){at.part, tw_part_field(layout, at.part, i).field, .number = i};
+            count++;
+        }
+    }
+    return count;
+}
+
+void tw_motion_free(const tw_scene *scene, tw_track *track) {
+    tw_free(&scene->layout->allocator, track->fields, track->field_count, sizeof *track->fields);
+    track->fields = NULL;
+    track->field_count = 0;
+}
+
+bool tw_motion_reshape(const tw_scene *scene, tw_track *track, const uint32_t *row) {
+    uint32_t count = list_fields(scene->layout, row, NULL);
+    tw_field_track *fields =
+        count ? tw_alloc(&scene->layout->allocator, count, sizeof *fields) : NULL;
+    if (count && !fields) return false;
+    list_fields(scene->layout, row, fields);
+
+    for (uint32_t i = 0, old = 0; i < count; i++) {
+        while (old < track->field_count && track->fields[old].part < fields[i].part) old++;
+        if (old < track->field_count && track->fields[old].part == fields[i].part)
+            fields[i] = track->fields[old++];
+    }
+    tw_motion_free(scene, track);
+    track->fields = fields;
+    track->field_count = count;
+    return true;
+}
+
+bool tw_motion_jump(tw_track *track) {
+    bool had_offset = false;
+    for (tw_field_track *field = track->fields; field < track->fields + track->field_count;
+         field++) {
+        had_offset |= field->has_offset;
+        field->drawn_count = 0;
+        field->has_offset = false;
+        field->offset = field->correction = (tw_value_diff){{0}};
+    }
+    track->offset_ticks = 0;
+    return had_offset;
+}
+
+/* ---- Extrapolation ---- */
+
+static double dot(tw_value_diff a, tw_value_diff b) {
+    return a.parts[0] * b.parts[0] + a.parts[1] * b.parts[1] + a.parts[2] * b.parts[2];
+}
+
+static tw_value_diff slope_at(const tw_field_track *field, const tw_tick *ticks, size_t key) {
+    tw_value_diff diff = tw_field_diff(field->field, &field->keys[key + 1], &field->keys[key]);
+    return tw_value_diff_scale(diff, 1 / (double)(ticks[key] - ticks[key + 1]));
+}
+
+/* Goes on at the lesser of the last two slopes, and not at all if they disagree, so that a single
+ * jump or a turn is not carried on. */
+static tw_interpolated_value extrapolate(const tw_field_track *field, const tw_tick *ticks,
+                                         tw_instant shown) {
+    tw_interpolated_value value = field->keys[0];
+    if (field->key_count < 2 || shown.tick < ticks[0]) return value;
+
+    tw_value_diff slope = slope_at(field, ticks, 0);
+    if (field->key_count > 2) {
+        tw_value_diff earlier = slope_at(field, ticks, 1);
+        if (dot(slope, earlier) <= 0) return value;
+        if (dot(earlier, earlier) < dot(slope, slope)) slope = earlier;
+    }
+    tw_field_add(field->field, &value,
+                 tw_value_diff_scale(slope, tw_instant_since(shown, ticks[0])));
+    return value;
+}
+
+/* Where it would be drawn if it went on as in the last frame. */
+static tw_interpolated_value coast(const tw_scene *scene, const tw_field_track *field) {
+    tw_interpolated_value value = field->drawn[0];
+    if (field->drawn_count > 1 && scene->last_step > 0) {
+        tw_value_diff moved = tw_field_diff(field->field, &field->drawn[1], &field->drawn[0]);
+        tw_field_add(field->field, &value,
+                     tw_value_diff_scale(moved, scene->step / scene->last_step));
+    }
+    return value;
+}
+
+/* ---- Offsets ---- */
+
+static bool is_negligible(tw_value_diff diff) {
+    const double least = 1e-9;
+    return dot(diff, diff) < least * least;
+}
+
+static void fade_offsets(tw_field_track *field, double fade, double decay) {
+    if (!field->has_offset) return;
+    field->offset = tw_value_diff_scale(field->offset, fade);
+    field->correction = tw_value_diff_scale(field->correction, decay);
+    field->has_offset = !is_negligible(field->offset) || !is_negligible(field->correction);
+}
+
+static void add_offsets(const tw_field_track *field, void *value) {
+    if (!field->has_offset) return;
+    tw_field_add(field->field, value, field->offset);
+    tw_field_add(field->field, value, field->correction);
+}
+
+/* Makes `value` be drawn as `wanted`, for now. */
+static void set_offset(tw_track *track, tw_field_track *field, const void *value,
+                       const void *wanted, double ticks) {
+    field->offset = tw_field_diff(field->field, value, wanted);
+    field->correction = (tw_value_diff){{0}};
+    field->has_offset = !is_negligible(field->offset);
+    if (field->has_offset) track->offset_ticks = fmax(track->offset_ticks, ticks);
+}
+
+void tw_motion_redraw(tw_field_track *field, void *value) {
+    add_offsets(field, value);
+    memcpy(&field->drawn[0], value, field->field->size);
+}
+
+void tw_motion_offset(tw_track *track, tw_field_track *field, const void *value, double ticks) {
+    set_offset(track, field, &field->drawn[0], value, ticks);
+    field->drawn_count = 0;
+}
+
+void tw_scene_correct(tw_scene *scene, tw_entity entity, const uint32_t *before,
+                      const uint32_t *after) {
+    const tw_layout *layout = scene->layout;
+    tw_track *track = tw_track_find(scene, tw_entity_index(entity));
+    if (!track || track->life.entity != entity) return;
+
+    for (tw_field_track *field = track->fields; field < track->fields + track->field_count;
+         field++) {
+        const uint32_t *was = tw_row_lanes(layout, before, field->part),
+                       *is = tw_row_lanes(layout, after, field->part);
+        tw_interpolated_value drawn, right;
+        if (!field->is_ahead || !was || !is ||
+            !tw_field_unpack(layout, field->part, field->number, was, &drawn) ||
+            !tw_field_unpack(layout, field->part, field->number, is, &right) ||
+            memcmp(&drawn, &right, field->field->size) == 0)
+            continue;
+        tw_field_add(field->field, &drawn, field->correction);
+        field->correction = tw_field_diff(field->field, &right, &drawn);
+        field->has_offset = true;
+    }
+}
+
+/* ---- Drawing ---- */
+
+/* What the fields of one track share in a frame. */
+typedef struct drawing {
+    const tw_scene *scene;
+    const tw_scene_frame *frame;
+    tw_track *track;
+    tw_sample shown, ahead; /* a `row` may be NULL */
+    bool extrapolates;
+    bool is_new_key;
+    bool learns; /* it was extrapolated, and more is known now */
+    bool agrees; /* the two samples have one parent, and no teleport between */
+    tw_tick old_ticks[TW_TRACK_KEYS];
+    double learning_ticks;
+} drawing;
+
+static void add_key(const drawing *job, tw_field_track *field) {
+    const tw_layout *layout = job->scene->layout;
+    const uint32_t *lanes = tw_row_lanes(layout, job->shown.row, field->part);
+    if (lanes && !job->is_new_key && field->key_count > 0) return;
+
+    memmove(field->keys + 1, field->keys, (TW_TRACK_KEYS - 1) * sizeof *field->keys);
+    bool is_used = lanes && tw_field_unpack(layout, field->part, field->number, lanes, field->keys);
+    field->key_count = is_used ? (uint8_t)TW_MIN(field->key_count + 1, TW_TRACK_KEYS) : 0;
+}
+
+static bool comes_from_prediction(const drawing *job, const tw_field_track *field) {
+    if (!job->ahead.row) return false;
+    uint32_t flags = field->field->flags;
+    bool is_held_back = (flags & (TW_POSITION | TW_RELATIVE)) == TW_POSITION &&
+                        job->track->plan.predicted->in_parents_time;
+    return (flags & TW_PREDICTED && !is_held_back) || !job->agrees || field->key_count == 0;
+}
+
+/* False for an unused slot of a list. */
+static bool find_value(const drawing *job, const tw_field_track *field, bool is_ahead,
+                       tw_interpolated_value *out) {
+    const tw_sample *sample = is_ahead ? &job->ahead : &job->shown;
+    if (is_ahead || !job->extrapolates)
+        return tw_sample_field(job->scene->layout, sample, field->part, field->number, out);
+    *out = extrapolate(field, job->track->key_ticks, job->frame->shown);
+    return field->key_count > 0;
+}
+
+/* False when there is nothing to draw. */
+static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolated_value *out) {
+    tw_track *track = job->track;
+    bool learns = job->learns && !field->is_ahead && field->key_count > 0 && field->drawn_count > 0;
+    tw_interpolated_value guess = {{0}};
+    if (learns) guess = extrapolate(field, job->old_ticks, job->frame->shown);
+    add_key(job, field);
+
+    bool is_ahead = comes_from_prediction(job, field);
+    bool hands_over = field->drawn_count > 0 && (is_ahead != field->is_ahead || track->coasted);
+    field->is_ahead = is_ahead;
+    if (!find_value(job, field, is_ahead, out)) return false;
+
+    if (hands_over) {
+        guess = coast(job->scene, field);
+        set_offset(track, field, out, &guess, tw_handover_ticks(job->scene, job->frame));
+    } else if (learns) {
+        add_offsets(field, &guess);
+        set_offset(track, field, out, &guess, job->learning_ticks);
+    }
+    add_offsets(field, out);
+    return true;
+}
+
+static void take_keyframe(drawing *job) {
+    const tw_layout *layout = job->scene->layout;
+    tw_track *track = job->track;
+    const tw_track_plan *plan = &track->plan;
+    tw_traits traits = tw_row_traits(layout, plan->key.row);
+    if (traits.parent != track->key_traits.parent ||
+        traits.teleports != track->key_traits.teleports)
+        for (uint32_t i = 0; i < track->field_count; i++) track->fields[i].key_count = 0;
+    track->key_traits = traits;
+
+    /* A source may forget at which ticks it knew a row, and so give an older one than before. */
+    memcpy(job->old_ticks, track->key_ticks, sizeof job->old_ticks);
+    job->is_new_key = plan->key.tick > track->key_ticks[0];
+    if (job->is_new_key) {
+        memmove(track->key_ticks + 1, track->key_ticks, (TW_TRACK_KEYS - 1) * sizeof(tw_tick));
+        track->key_ticks[0] = plan->key.tick;
+    }
+
+    tw_instant shown = job->frame->shown;
+    tw_tick from = track->key_ticks[0];
+    double since = shown.tick < from ? 0 : tw_instant_since(shown, from);
+    const uint32_t *next = plan->next.tick > from ? plan->next.row : NULL;
+    job->shown = tw_sample_make(layout, plan->key.row, next,
+                                next ? since / (double)(plan->next.tick - from) : 0);
+    job->extrapolates = since > 0 && !job->shown.other && next != plan->key.row;
+    job->learns = track->extrapolated && (job->is_new_key || !job->extrapolates);
+
+    /* After a leap of the clock there is nothing to keep smooth. */
+    double guessed = job->learns && shown.tick >= job->old_ticks[0]
+                         ? tw_instant_since(shown, job->old_ticks[0]) - job->scene->step
+                         : 0;
+    job->learning_ticks =
+        fmax(fmin(guessed, longest_fade_seconds * job->scene->second), job->scene->smoothing);
+    job->learns &= job->scene->step < job->learning_ticks;
+}
+
+static void take_prediction(drawing *job) {
+    const tw_layout *layout = job->scene->layout;
+    const tw_predicted_sample *predicted = job->track->plan.predicted;
+    job->ahead =
+        tw_sample_make(layout, predicted->row, predicted->earlier, job->frame->predicted_alpha);
+
+    tw_traits ahead = tw_row_traits(layout, predicted->row),
+              shown = tw_row_traits(layout, job->shown.row);
+    job->agrees =
+        job->shown.row && ahead.parent == shown.parent && ahead.teleports == shown.teleports;
+}
+
+void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track) {
+    const tw_track_plan *plan = &track->plan;
+    bool is_kept = plan->action == TW_TRACK_KEEP;
+    bool coasts = is_kept || plan->coasts;
+    drawing job = {.scene = scene, .frame = frame, .track = track};
+    if (!is_kept && track->field_count > 0 && plan->key.row) take_keyframe(&job);
+    if (!is_kept && track->field_count > 0 && plan->predicted) take_prediction(&job);
+
+    double fade =
+        track->offset_ticks > scene->fade_ticks ? 1 - scene->fade_ticks / track->offset_ticks : 0;
+    track->offset_ticks *= fade;
+
+    uint8_t *component = NULL;
+    for (uint32_t i = 0; i < track->field_count; i++) {
+        tw_field_track *field = &track->fields[i];
+        if (i == 0 || field->part != field[-1].part)
+            component = tw_get(scene->world, track->life.entity, field->part->id);
+        fade_offsets(field, fade, frame->decay);
+
+        tw_interpolated_value value;
+        if (coasts && field->drawn_count > 0) {
+            value = coast(scene, field);
+            field->key_count = 0;
+        } else if (is_kept || !draw_field(&job, field, &value)) {
+            field->drawn_count = 0;
+            continue;
+        }
+
+        if (component) memcpy(component + field->field->offset, &value, field->field->size);
+        if (scene->step > 0 || field->drawn_count == 0) {
+            field->drawn[1] = field->drawn[0];
+            field->drawn_count = (uint8_t)TW_MIN(field->drawn_count + 1, 2);
+        }
+        field->drawn[0] = value;
+    }
+    track->coasted = coasts;
+    track->extrapolated = job.extrapolates && !coasts;
+}

@@ -1,0 +1,149 @@
+/* A scene's state, for the files that make it up. It has a *track* for each index that is
+ * displayed, and in that one for each field that interpolates. A frame first plans what each track
+ * shows (lives.c), then writes the values (motion.c), and then mends changes of parent
+ * (attachment.c). */
+#ifndef TW_REPLICATION_SCENE_STATE_H
+#define TW_REPLICATION_SCENE_STATE_H
+
+#include "ecs/pose.h"
+#include "replication/interpolate.h"
+#include "replication/scene.h"
+
+/* Two slopes, to tell steady motion from a single jump. */
+enum { TW_TRACK_KEYS = 3 };
+
+typedef struct tw_field_track {
+    const tw_part *part;
+    const tw_field *field;
+    uint32_t number; /* among the part's sent fields */
+    uint8_t key_count, drawn_count;
+    bool is_ahead; /* it was last drawn from the prediction */
+    bool has_offset;
+
+    /* Newest first: its values in the last keyframes, and in the last rendered frames. */
+    tw_interpolated_value keys[TW_TRACK_KEYS], drawn[2];
+
+    /* Error offsets. The first runs out at an even pace, and so leaves steady motion steady. The
+     * second is for mispredictions, and decays quickly. */
+    tw_value_diff offset, correction;
+} tw_field_track;
+
+typedef struct tw_life {
+    tw_entity entity; /* 0 for none */
+    uint8_t activations;
+} tw_life;
+
+typedef enum tw_track_action {
+    TW_TRACK_NONE, /* whatever is there goes */
+    TW_TRACK_SHOW,
+    TW_TRACK_KEEP /* what is there stays, and moves on as it was, for a relative's sake */
+} tw_track_action;
+
+/* What a track is to show in this frame. */
+typedef struct tw_track_plan {
+    tw_track_action action;
+    bool is_final; /* it cannot be kept */
+    bool coasts;   /* its keyframe is ahead of the shown time, so it moves on as it was */
+    tw_life life;
+    tw_entity parent;
+    tw_keyframe key, next; /* `next.row` is NULL unless it is of the same life */
+    bool has_next;
+    const tw_predicted_sample *predicted; /* NULL for one that is interpolated */
+} tw_track_plan;
+
+typedef struct tw_track {
+    uint32_t index;
+    tw_track_plan plan;
+
+    /* What is displayed. */
+    tw_life life;
+    tw_entity parent;
+    uint8_t teleports;
+    bool is_ahead;
+    bool coasted, extrapolated; /* in the last frame */
+    double kept_ticks;
+    tw_tick version;
+    tw_entity successor; /* of a stand-in, in the frame in which it is replaced */
+
+    /* The last life that was predicted here, and the tick before which it and older ones are past.
+     */
+    tw_life predicted_life;
+    tw_tick resume_tick;
+
+    tw_field_track *fields;
+    uint32_t field_count;
+    tw_tick key_ticks[TW_TRACK_KEYS];
+    tw_traits key_traits;
+    double offset_ticks; /* in which the offsets run out */
+
+    /* Its place in the world, if the schema has relative positions. Velocities are for a tick. */
+    bool has_pose;
+    bool crossed; /* it was drawn between two parents */
+    bool rejoins; /* its parent has changed, and it must not leap */
+    tw_pose pose;
+    double velocity[TW_POSE_AXES], boarding_velocity[TW_POSE_AXES];
+
+    uint32_t presence[]; /* the last row's words before its lanes */
+} tw_track;
+
+typedef struct tw_track_list {
+    tw_track **items; /* by index */
+    uint32_t count, capacity;
+} tw_track_list;
+
+struct tw_scene {
+    const tw_layout *layout;
+    tw_world *world;
+    double second, smoothing; /* in ticks */
+    bool has_relative;
+
+    tw_track_list tracks, spare;
+    bool follows_on; /* from a frame at `shown` */
+    tw_instant shown;
+    double step, last_step; /* the ticks since the frame before, and that one's */
+    double fade_ticks;
+};
+
+static inline bool tw_same_life(tw_life a, tw_life b) {
+    return a.entity == b.entity && a.activations == b.activations;
+}
+
+static inline tw_life tw_life_of(const tw_layout *layout, const uint32_t *row, uint32_t index) {
+    return row ? (tw_life){tw_row_entity(row, index), tw_row_traits(layout, row).activations}
+               : (tw_life){0};
+}
+
+/* scene.c */
+/* NULL when there is none. */
+tw_track *tw_track_find(const tw_scene *scene, uint32_t index);
+
+/* lives.c */
+/* Plans one index by itself. `predicted` may be NULL, and so may `track`. */
+tw_track_plan tw_plan_index(const tw_scene *scene, const tw_scene_frame *frame, uint32_t index,
+                            tw_track *track, const tw_predicted_sample *predicted);
+/* Changes the plans so that every child has its parent. */
+void tw_plan_hierarchy(tw_scene *scene);
+
+/* motion.c */
+void tw_motion_free(const tw_scene *scene, tw_track *track);
+/* Gives it the fields of a row. False when memory is short. */
+bool tw_motion_reshape(const tw_scene *scene, tw_track *track, const uint32_t *row);
+/* The next values do not follow on from the last. Says whether it had any offset. */
+bool tw_motion_jump(tw_track *track);
+/* Writes the fields that interpolate, by the plan. */
+void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track);
+/* For a field that has just been drawn, and then overwritten. Either adds its offsets anew, or
+ * makes the change an offset that runs out in so many ticks. */
+void tw_motion_redraw(tw_field_track *field, void *value);
+void tw_motion_offset(tw_track *track, tw_field_track *field, const void *value, double ticks);
+
+/* attachment.c */
+void tw_attachment_draw(const tw_scene *scene, const tw_scene_frame *frame);
+
+/* Passing from one time to the other takes twice their distance: half speed, or one and a half. */
+static inline double tw_handover_ticks(const tw_scene *scene, const tw_scene_frame *frame) {
+    return 2 * frame->predicted_lead > scene->smoothing ? 2 * frame->predicted_lead
+                                                        : scene->smoothing;
+}
+
+#endif
