@@ -1,6 +1,8 @@
 /* Exactly-once delivery at its limits. delivery/simulation_test.c has the general case. */
 #include "fixture.h"
 
+#include <tickwire/replay.h>
+
 static const tw_conditions DEAD = {.loss_percent = 100};
 
 static void emit_kill(server_fixture *f, uint16_t number, tw_audience to) {
@@ -176,6 +178,41 @@ TEST(a_client_refuses_to_hold_more_than_a_mebibyte_and_plays_on) {
     fixture_destroy(f);
 }
 
+static uint32_t events_recorded(const char *path) {
+    tw_replay *replay;
+    uint32_t count = 0;
+    assert_ok(
+        tw_replay_open(&(tw_replay_desc){.path = path, .schema = &yard_schema}, &replay, NULL));
+    while (tw_replay_step(replay, NULL) == TW_OK) count += tw_replay_current(replay)->event_count;
+    tw_replay_close(replay);
+    return count;
+}
+
+TEST(events_around_a_change_of_world_are_recorded_once_at_both_ends) {
+    const char *at_server = temp_path("server.twr"), *at_client = temp_path("client.twr");
+    server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){.latency_ms = 100});
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    assert_ok(tw_server_record(f->server, &(tw_recorder_desc){.path = at_server}, NULL));
+    assert_ok(tw_client_record(c->client, &(tw_recorder_desc){.path = at_client}, NULL));
+    fixture_run(f, 10);
+
+    for (uint16_t round = 0; round < 3; round++) {
+        tw_world *old = f->world;
+        emit_kill(f, round, tw_to_everyone());
+        assert_ok(tw_server_set_world(f->server, f->world = new_world(), NULL, 0, NULL));
+        tw_world_destroy(old);
+        emit_kill(f, round, tw_to_everyone());
+        fixture_run(f, 2);
+    }
+    fixture_run(f, SECOND);
+    assert_ok(tw_server_stop_recording(f->server, NULL));
+    assert_ok(tw_client_stop_recording(c->client, NULL));
+    assert_int_equal(c->event_count, 6);
+    assert_int_equal(events_recorded(at_server), 6);
+    assert_int_equal(events_recorded(at_client), 6);
+    fixture_destroy(f);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_return_brings_what_its_ticket_holds_or_the_player_has_left),
@@ -188,6 +225,7 @@ int main(void) {
         cmocka_unit_test(
             a_message_that_no_tick_has_seen_waits_for_its_sender_to_join_the_next_world),
         cmocka_unit_test(a_client_refuses_to_hold_more_than_a_mebibyte_and_plays_on),
+        cmocka_unit_test(events_around_a_change_of_world_are_recorded_once_at_both_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
