@@ -1,1 +1,2 @@
-tickwire_library(client PUBLIC ecs transport channel recording PRIVATE proto replication)
+tickwire_library(client PUBLIC ecs transport channel recording PRIVATE proto replication
+                 LINK TickwireNeeds::zstd)

@@ -1,1 +1,2 @@
-tickwire_library(server PUBLIC ecs transport channel recording replication PRIVATE proto)
+tickwire_library(server PUBLIC ecs transport channel recording replication PRIVATE proto
+                 LINK TickwireNeeds::zstd)

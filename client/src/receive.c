@@ -2,6 +2,8 @@
  * come in this order: the schema, the welcome, and then levels, codebooks and events. */
 #include "client_state.h"
 
+#include <zstd.h>
+
 static tw_result malformed(const char *what, tw_error *err) {
     return tw_fail(err, TW_ERR_FORMAT, "the server sent %s", what);
 }
@@ -28,6 +30,21 @@ static tw_result read_schema(tw_client *client, tw_cursor *in, tw_error *err) {
         result = tw_client_use_schema(client, theirs, err);
     }
     client->schema_agreed = result == TW_OK;
+    return result;
+}
+
+static tw_result read_long_schema(tw_client *client, tw_cursor *in, tw_error *err) {
+    const uint8_t *frame = in->data + in->at;
+    unsigned long long size = ZSTD_getFrameContentSize(frame, in->size - in->at);
+    if (size == 0 || size > TW_SCHEMA_MAX_TEXT_BYTES) return malformed("a malformed schema", err);
+    uint8_t *text = tw_alloc(&client->allocator, 1, (size_t)size);
+    if (!text) return tw_no_memory(err);
+
+    tw_cursor plain = {.data = text, .size = (size_t)size};
+    tw_result result = ZSTD_decompress(text, plain.size, frame, in->size - in->at) == size
+                           ? read_schema(client, &plain, err)
+                           : malformed("a malformed schema", err);
+    tw_free(&client->allocator, text, 1, plain.size);
     return result;
 }
 
@@ -193,6 +210,7 @@ static tw_result read_relayed(tw_client *client, tw_cursor *in, tw_error *err) {
 static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
     uint64_t kind = tw_take_uint(in, 1);
     if (kind == TW_MESSAGE_SCHEMA) return read_schema(client, in, err);
+    if (kind == TW_MESSAGE_LONG_SCHEMA) return read_long_schema(client, in, err);
     if (kind == TW_MESSAGE_WELCOME && client->schema_agreed) return read_welcome(client, in, err);
     if (kind == TW_MESSAGE_LEVEL && client->receiver) return read_level(client, in, err);
     if (kind == TW_MESSAGE_EVENTS && client->receiver) return read_events(client, in, true, err);

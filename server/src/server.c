@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <zstd.h>
 
 enum {
     DEFAULT_TICK_RATE = 60,
@@ -108,7 +109,21 @@ static tw_result create_replication(tw_server *server, tw_error *err) {
     return tw_replicator_create(&replicator, &server->replicator, err);
 }
 
+/* The text has a line for each element of an array, so a long one shrinks about fiftyfold. */
+static void compress_schema(tw_buffer *message) {
+    tw_buffer text = *message;
+    *message = (tw_buffer){.allocator = text.allocator};
+    tw_put_uint(message, TW_MESSAGE_LONG_SCHEMA, 1);
+    size_t room = ZSTD_compressBound(text.size);
+    uint8_t *frame = tw_buffer_extend(message, room);
+    size_t size = frame ? ZSTD_compress(frame, room, text.data + 1, text.size - 1, 1) : 0;
+    message->failed |= ZSTD_isError(size) != 0;
+    if (!message->failed) message->size = 1 + size;
+    tw_buffer_free(&text);
+}
+
 static tw_result create_schema_message(tw_server *server, tw_error *err) {
+    enum { LONG_SCHEMA_BYTES = 8192 };
     const tw_schema *schema = server->layout->schema;
     size_t length = tw_schema_print(schema, TW_SERVER_ONLY, NULL, 0);
     tw_buffer message = {.allocator = &server->desc.allocator};
@@ -116,9 +131,11 @@ static tw_result create_schema_message(tw_server *server, tw_error *err) {
     char *text = (char *)tw_buffer_extend(&message, length + 1);
     if (text) {
         tw_schema_print(schema, TW_SERVER_ONLY, text, length + 1);
-        server->schema =
-            tw_shared_message_create(message.allocator, message.data, message.size - 1);
+        message.size--;
+        if (length > LONG_SCHEMA_BYTES) compress_schema(&message);
     }
+    if (!message.failed)
+        server->schema = tw_shared_message_create(message.allocator, message.data, message.size);
     tw_buffer_free(&message);
     return server->schema ? TW_OK : tw_no_memory(err);
 }

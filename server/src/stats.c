@@ -173,6 +173,6 @@ void tw_server_log_warnings(tw_server *server) {
     }
     if (withheld)
         tw_log(logger, TW_LOG_WARNING,
-               "entity %" PRIu32 ":%" PRIu32 " is withheld: its components do not fit a datagram",
+               "entity %" PRIu32 ":%" PRIu32 " is withheld: its components take more than 128 KiB",
                tw_entity_index(withheld), tw_entity_generation(withheld));
 }

@@ -92,6 +92,16 @@ TEST(a_schema_that_is_malformed_or_huge_is_refused_within_the_limit) {
         tw_put_format(&v->server->buffer, "component C%d { u32 words[200] }\n", i);
     raw_peer_send_message(v->server, TW_MESSAGE_SCHEMA);
     expect_end(v, TW_REASON_TOO_LARGE, "limit of 2097152 bytes");
+
+    /* Zstandard frames that claim 1 GiB, and 1,000 bytes that they do not hold. */
+    static const char *const frames[] = {"\x28\xb5\x2f\xfd\xa0\x00\x00\x00\x40\x01\x00\x00",
+                                         "\x28\xb5\x2f\xfd\xa0\xe8\x03\x00\x00\x01\x00\x00"};
+    for (size_t i = 0; i < sizeof frames / sizeof *frames; i++) {
+        v = start(NULL);
+        tw_put_bytes(&v->server->buffer, frames[i], 12);
+        raw_peer_send_message(v->server, TW_MESSAGE_LONG_SCHEMA);
+        expect_end(v, TW_REASON_PROTOCOL, "a malformed schema");
+    }
 }
 
 TEST(a_level_past_the_limit_is_refused_before_it_has_come) {

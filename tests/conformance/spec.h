@@ -22,7 +22,7 @@ uint32_t spec_length(uint64_t v);
 
 typedef struct spec_lane {
     uint32_t max, bits, initial, part;
-    bool is_float, owner_only;
+    bool is_float, is_private;
 } spec_lane;
 
 typedef struct spec_group {
@@ -31,7 +31,7 @@ typedef struct spec_group {
 
 typedef struct spec_block {
     uint32_t first_group, group_count;
-    bool owner_only;
+    bool is_private;
 } spec_block;
 
 typedef struct spec_layout {
@@ -39,6 +39,7 @@ typedef struct spec_layout {
     spec_group groups[SPEC_MAX_LANES];
     spec_block blocks[SPEC_MAX_LANES];
     uint32_t lane_count, part_count, word_count, group_count, block_count, slot_count;
+    bool has_team_only;
 } spec_layout;
 
 /* `defaults` is what each lane's default packs to. */
@@ -60,21 +61,22 @@ typedef struct spec_table {
     uint32_t symbol_count;
 } spec_table;
 
-/* Zeroed, it is set 0. */
-typedef struct spec_set {
+/* Zeroed, it is codebook 0. */
+typedef struct spec_codebook {
     spec_table *tables;
     uint32_t count;
-} spec_set;
+} spec_codebook;
 
-void spec_read_set(spec_set *set, const spec_layout *layout, const uint8_t *bytes, size_t size);
+void spec_read_codebook(spec_codebook *codebook, const spec_layout *layout, const uint8_t *bytes,
+                        size_t size);
 /* NULL when the slot has none. */
-const spec_table *spec_table_of(const spec_set *set, uint32_t slot);
-spec_symbol spec_read_symbol(spec_bits *in, const spec_set *set, uint32_t slot);
+const spec_table *spec_table_of(const spec_codebook *codebook, uint32_t slot);
+spec_symbol spec_read_symbol(spec_bits *in, const spec_codebook *codebook, uint32_t slot);
 
 /* With a generation of 0, an absence. Lanes of parts that it lacks are their defaults. */
 typedef struct spec_row {
     uint32_t generation, presence[SPEC_MAX_WORDS];
-    bool owned;
+    bool owned, team; /* a team's row is owned too, as deltas go */
     uint32_t lanes[SPEC_MAX_LANES];
 } spec_row;
 
@@ -92,49 +94,59 @@ typedef enum spec_operation {
 } spec_operation;
 
 /* What was met, to show that a test reached all of the format. */
-typedef struct spec_census {
+typedef struct spec_coverage {
     uint64_t operations[LEAVE + 1], kinds[FOLLOW + 1];
     uint64_t keys, whole_floats, raw, reshaped, partial, split, ack_runs;
-} spec_census;
+    uint64_t team, exact, optional, skipped, transfers, assumed, doubts;
+} spec_coverage;
 
 typedef struct spec_reader {
     spec_bits in;
     const spec_layout *layout;
-    const spec_set *set;
-    spec_census *census;
+    const spec_codebook *codebook;
+    spec_coverage *coverage;
 } spec_reader;
 
-spec_operation spec_read_step(spec_reader *reader, uint32_t *out_skip);
+spec_operation spec_read_entry_header(spec_reader *reader, uint32_t *out_skip);
 /* A spawn has no baseline. `row->owned` is set beforehand. */
-void spec_read_record(spec_reader *reader, const spec_row *baseline, uint32_t age, spec_row *row);
+void spec_read_delta(spec_reader *reader, const spec_row *baseline, uint32_t age, spec_row *row);
 
 typedef struct spec_version {
     uint32_t index;
     uint64_t tick;
+    bool key;
     spec_row row;
 } spec_version;
 
 typedef struct spec_datagram {
     uint64_t tick;
     uint32_t number;
-    bool last, partial;
+    bool last, partial, doubted;
 } spec_datagram;
 
-/* It stays in epoch 0, and forgets nothing. */
+typedef struct spec_transfer {
+    uint32_t index, size, arrived_count;
+    uint64_t tick;
+    uint8_t bytes[4 * SPEC_MAX_LANES];
+    bool arrived[4 * SPEC_MAX_LANES];
+} spec_transfer;
+
+/* It stays in epoch 0, meets no break in the sequence, and forgets nothing. */
 typedef struct spec_receiver {
     const spec_layout *layout;
-    spec_census *census;
+    spec_coverage *coverage;
     uint32_t window;
-    spec_set sets[2];
-    uint32_t sets_received;
+    spec_codebook codebooks[2];
+    uint32_t codebooks_received;
     uint64_t newest;
-    uint32_t newest_stamp;
+    uint32_t newest_sequence;
     spec_version *versions;
     spec_datagram *accepted;
-    size_t version_count, accepted_count;
+    spec_transfer *transfers;
+    size_t version_count, accepted_count, transfer_count;
 } spec_receiver;
 
-void spec_receive_set(spec_receiver *self, const uint8_t *bytes, size_t size);
+void spec_receive_codebook(spec_receiver *self, const uint8_t *bytes, size_t size);
 /* False when it is dropped. */
 bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size);
 bool spec_is_complete(const spec_receiver *self, uint64_t tick);

@@ -1,4 +1,4 @@
-/* codec.md: the notation, and "A code set". */
+/* codec.md: the notation, and "A code codebook". */
 #include "spec.h"
 
 uint64_t spec_u(spec_bits *in, uint32_t n) {
@@ -74,29 +74,30 @@ static void read_table(spec_bits *in, const spec_layout *layout, spec_table *tab
     assign_codewords(table);
 }
 
-void spec_read_set(spec_set *set, const spec_layout *layout, const uint8_t *bytes, size_t size) {
+void spec_read_codebook(spec_codebook *codebook, const spec_layout *layout, const uint8_t *bytes,
+                        size_t size) {
     spec_bits in = {bytes, 0, size * 8};
     assert_true(size <= 8192);
     assert_int_equal(spec_u(&in, 8), 1);
 
-    free(set->tables);
-    *set = (spec_set){.tables = malloc(layout->slot_count * sizeof(spec_table))};
-    assert_non_null(set->tables);
-    while (spec_u(&in, 1)) read_table(&in, layout, &set->tables[set->count++]);
+    free(codebook->tables);
+    *codebook = (spec_codebook){.tables = malloc(layout->slot_count * sizeof(spec_table))};
+    assert_non_null(codebook->tables);
+    while (spec_u(&in, 1)) read_table(&in, layout, &codebook->tables[codebook->count++]);
 
     assert_true(in.end - in.at < 8);
     assert_int_equal(spec_u(&in, (uint32_t)(in.end - in.at)), 0);
 }
 
-const spec_table *spec_table_of(const spec_set *set, uint32_t slot) {
-    for (uint32_t i = 0; i < set->count; i++) {
-        if (set->tables[i].slot == slot) return &set->tables[i];
+const spec_table *spec_table_of(const spec_codebook *codebook, uint32_t slot) {
+    for (uint32_t i = 0; i < codebook->count; i++) {
+        if (codebook->tables[i].slot == slot) return &codebook->tables[i];
     }
     return NULL;
 }
 
-spec_symbol spec_read_symbol(spec_bits *in, const spec_set *set, uint32_t slot) {
-    const spec_table *table = spec_table_of(set, slot);
+spec_symbol spec_read_symbol(spec_bits *in, const spec_codebook *codebook, uint32_t slot) {
+    const spec_table *table = spec_table_of(codebook, slot);
     for (uint32_t length = 1, code = 0; table; length++) {
         code = code * 2 + (uint32_t)spec_u(in, 1);
         for (uint32_t i = 0; i < table->symbol_count; i++) {

@@ -1,7 +1,7 @@
 /* wire-format.md. */
 #include "spec.h"
 
-enum { STAMPS = 1 << 14 };
+enum { SEQUENCES = 1 << 14 };
 
 /* Room for one more item, in an array whose capacity is always a power of two. */
 static void *grown(void *items, size_t count, size_t size) {
@@ -11,18 +11,8 @@ static void *grown(void *items, size_t count, size_t size) {
     return larger;
 }
 
-void spec_receive_set(spec_receiver *self, const uint8_t *bytes, size_t size) {
-    spec_read_set(&self->sets[++self->sets_received % 2], self->layout, bytes, size);
-}
-
-const spec_row *spec_version_at(const spec_receiver *self, uint32_t index, uint64_t tick) {
-    const spec_version *found = NULL;
-    for (size_t i = 0; i < self->version_count; i++) {
-        const spec_version *version = &self->versions[i];
-        if (version->index != index || version->tick > tick) continue;
-        if (!found || version->tick > found->tick) found = version;
-    }
-    return found && found->row.generation ? &found->row : NULL;
+void spec_receive_codebook(spec_receiver *self, const uint8_t *bytes, size_t size) {
+    spec_read_codebook(&self->codebooks[++self->codebooks_received % 2], self->layout, bytes, size);
 }
 
 static const spec_datagram *accepted(const spec_receiver *self, uint64_t tick, uint32_t number) {
@@ -49,98 +39,240 @@ static bool is_too_old(const spec_receiver *self, uint64_t tick) {
     return self->accepted_count && tick + self->window < self->newest;
 }
 
-/* Appends the entries as versions. False when the datagram is to be dropped. */
-static bool read_entries(spec_receiver *self, spec_reader *reader, uint64_t tick, uint32_t next) {
-    uint32_t usual_age = spec_gamma(&reader->in) + 1;
-    for (uint32_t skip; reader->in.at < reader->in.end; next++) {
-        spec_operation operation = spec_read_step(reader, &skip);
-        next += skip;
-        self->versions = grown(self->versions, self->version_count, sizeof *self->versions);
-        spec_version *version = &self->versions[self->version_count];
-        *version = (spec_version){next, tick, .row.owned = operation == SPAWN_OWNED};
+static uint64_t wide(spec_bits *in) {
+    return spec_u(in, (uint32_t)spec_u(in, 6) + 1);
+}
 
-        if (operation == UPDATE || operation == UPDATE_FROM) {
-            uint32_t age = operation == UPDATE ? usual_age : spec_gamma(&reader->in) + 1;
+static spec_version *newest_version(const spec_receiver *self, uint32_t index, uint64_t until) {
+    spec_version *found = NULL;
+    for (size_t i = 0; i < self->version_count; i++) {
+        spec_version *version = &self->versions[i];
+        if (version->index != index || version->tick > until) continue;
+        if (!found || version->tick > found->tick) found = version;
+    }
+    return found;
+}
+
+const spec_row *spec_version_at(const spec_receiver *self, uint32_t index, uint64_t tick) {
+    const spec_version *found = newest_version(self, index, tick);
+    return found && found->row.generation ? &found->row : NULL;
+}
+
+/* It counts once `version_count` does. */
+static spec_version *next_version(spec_receiver *self, uint32_t index, uint64_t tick) {
+    self->versions = grown(self->versions, self->version_count, sizeof *self->versions);
+    spec_version *version = &self->versions[self->version_count];
+    *version = (spec_version){.index = index, .tick = tick};
+    return version;
+}
+
+static void read_spawn(spec_reader *reader, bool owned, spec_row *row) {
+    row->owned = owned;
+    row->team = owned && reader->layout->has_team_only && spec_u(&reader->in, 1);
+    reader->coverage->team += row->team;
+    spec_read_delta(reader, NULL, 0, row);
+}
+
+static void read_update(spec_reader *reader, const spec_row *baseline, uint32_t age,
+                        spec_row *row) {
+    row->owned = baseline->owned;
+    row->team = baseline->team;
+    spec_read_delta(reader, baseline, age, row);
+}
+
+/* False when the baseline is missing. */
+static bool read_exact(const spec_receiver *self, spec_reader *reader, spec_version *version) {
+    reader->coverage->exact++;
+    version->key = spec_u(&reader->in, 1);
+    if (spec_u(&reader->in, 1)) {
+        read_spawn(reader, spec_u(&reader->in, 1), &version->row);
+        return true;
+    }
+
+    uint64_t age = wide(&reader->in), tick = version->tick - age;
+    assert_true(age <= version->tick);
+    const spec_version *baseline = newest_version(self, version->index, tick);
+    if (!baseline || baseline->tick != tick || !baseline->row.generation ||
+        (!baseline->key && is_too_old(self, tick)))
+        return false;
+    read_update(reader, &baseline->row, (uint32_t)age, &version->row);
+    return true;
+}
+
+/* False when it is passed over. */
+static bool read_exact_entry(const spec_receiver *self, spec_reader *reader,
+                             spec_version *version) {
+    if (!spec_u(&reader->in, 1)) {
+        assert_true(read_exact(self, reader, version));
+        return true;
+    }
+
+    size_t end = spec_gamma(&reader->in);
+    end += reader->in.at;
+    bool read = read_exact(self, reader, version);
+    assert_true(read ? reader->in.at == end : reader->in.at <= end);
+    reader->in.at = end;
+    reader->coverage->optional += read;
+    reader->coverage->skipped += !read;
+    return read;
+}
+
+/* Appends the entries as versions. False when the datagram is to be dropped. */
+static bool read_entries(spec_receiver *self, spec_reader *reader, spec_datagram *datagram,
+                         uint32_t next, uint32_t usual_age) {
+    uint64_t tick = datagram->tick;
+    for (uint32_t skip; reader->in.at < reader->in.end; next++) {
+        spec_operation operation = spec_read_entry_header(reader, &skip);
+        next += skip;
+        spec_version *version = next_version(self, next, tick);
+
+        uint32_t age = operation == UPDATE_FROM ? spec_gamma(&reader->in) : usual_age;
+        if (age == 0 && !read_exact_entry(self, reader, version)) {
+            datagram->doubted |= !datagram->partial;
+            continue;
+        }
+        if (age > 0 && (operation == UPDATE || operation == UPDATE_FROM)) {
             assert_true(age <= self->window && age <= tick);
             if (is_too_old(self, tick - age)) return false;
 
             const spec_row *baseline = spec_version_at(self, next, tick - age);
             assert_non_null(baseline);
-            version->row.owned = baseline->owned;
-            spec_read_record(reader, baseline, age, &version->row);
+            read_update(reader, baseline, age, &version->row);
         } else if (operation == SPAWN || operation == SPAWN_OWNED) {
-            spec_read_record(reader, NULL, 0, &version->row);
+            read_spawn(reader, operation == SPAWN_OWNED, &version->row);
         }
         self->version_count++;
     }
     return true;
 }
 
+static spec_transfer *transfer_of(spec_receiver *self, uint32_t index) {
+    for (size_t i = 0; i < self->transfer_count; i++)
+        if (self->transfers[i].index == index) return &self->transfers[i];
+    self->transfers = grown(self->transfers, self->transfer_count, sizeof *self->transfers);
+    self->transfers[self->transfer_count] = (spec_transfer){.index = index};
+    return &self->transfers[self->transfer_count++];
+}
+
+static void read_fragment(spec_receiver *self, spec_bits *in, uint32_t index, uint64_t tick) {
+    tick -= wide(in);
+    uint32_t size = spec_gamma(in), at = spec_gamma(in);
+    const spec_version *held = newest_version(self, index, UINT64_MAX);
+    spec_transfer *transfer = transfer_of(self, index);
+    if ((held && held->tick >= tick) || transfer->tick > tick) return;
+    if (transfer->tick < tick)
+        *transfer = (spec_transfer){.index = index, .size = size, .tick = tick};
+
+    assert_true(size == transfer->size && size <= sizeof transfer->bytes && in->at < in->end);
+    for (; in->at < in->end; at++) {
+        assert_true(at < size);
+        transfer->bytes[at] = (uint8_t)spec_u(in, 8);
+        transfer->arrived_count += !transfer->arrived[at];
+        transfer->arrived[at] = true;
+    }
+    if (transfer->arrived_count < size) return;
+
+    spec_reader reader = {
+        {transfer->bytes, 0, size * 8}, self->layout, &(spec_codebook){0}, self->coverage};
+    spec_version *version = next_version(self, index, tick);
+    assert_true(read_exact(self, &reader, version) && version->key);
+    assert_true(reader.in.end - reader.in.at < 8);
+    self->version_count++;
+    self->coverage->transfers++;
+}
+
+static bool is_doubted(const spec_receiver *self, uint64_t tick) {
+    for (size_t i = 0; i < self->accepted_count; i++)
+        if (self->accepted[i].tick == tick && self->accepted[i].doubted) return true;
+    return false;
+}
+
 bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size) {
     assert_int_not_equal(bytes[size - 1], 0);
     size_t stop_bit = (size - 1) * 8 + spec_length(bytes[size - 1]) - 1;
-    spec_reader reader = {{bytes, 0, stop_bit}, self->layout, .census = self->census};
+    spec_reader reader = {{bytes, 0, stop_bit}, self->layout, .coverage = self->coverage};
     spec_bits *in = &reader.in;
 
-    uint32_t stamp = (uint32_t)spec_u(in, 14);
-    reader.set = &self->sets[spec_u(in, 1)];
+    uint32_t sequence = (uint32_t)spec_u(in, 14);
+    reader.codebook = &self->codebooks[spec_u(in, 1)];
     spec_datagram datagram = {.last = spec_u(in, 1)};
     bool details = spec_u(in, 1);
     datagram.partial = details && spec_u(in, 1);
-    bool anchored = details && spec_u(in, 1);
+    bool has_full_tick = details && spec_u(in, 1);
+    bool extended = details && spec_u(in, 1);
+    bool to_end = extended ? spec_u(in, 1) : datagram.last;
+    bool fragment = extended && spec_u(in, 1);
+    uint32_t assumed = extended ? spec_gamma(in) : 0;
     datagram.number = details ? spec_gamma(in) : 0;
     uint32_t first_index = datagram.number ? spec_gamma(in) : 0;
+    assert_true(fragment ? datagram.number && datagram.partial && !to_end
+                         : to_end || !datagram.last);
 
-    if (anchored) {
+    if (has_full_tick) {
         assert_int_equal(spec_gamma(in), 0);
-        datagram.tick = spec_u(in, (uint32_t)spec_u(in, 6) + 1);
+        datagram.tick = wide(in);
     } else {
-        uint32_t ahead = (stamp - self->newest_stamp) % STAMPS;
+        uint32_t ahead = (sequence - self->newest_sequence) % SEQUENCES;
         if (!self->accepted_count) return false;
-        datagram.tick = self->newest + ahead - (ahead < 128 ? 0 : STAMPS);
+        datagram.tick = self->newest + ahead - (ahead < 128 ? 0 : SEQUENCES);
     }
     if (is_too_old(self, datagram.tick) || accepted(self, datagram.tick, datagram.number)) {
         return false;
     }
 
+    uint64_t assumed_tick = datagram.tick - assumed;
+    datagram.doubted =
+        assumed && (is_too_old(self, assumed_tick) || !has_all(self, assumed_tick, true) ||
+                    is_doubted(self, assumed_tick));
+    uint32_t usual_age = spec_gamma(in) + 1;
     size_t versions_before = self->version_count;
-    if (!read_entries(self, &reader, datagram.tick, first_index)) {
+    if (fragment) {
+        read_fragment(self, in, first_index, datagram.tick);
+    } else if (!read_entries(self, &reader, &datagram, first_index, usual_age)) {
         self->version_count = versions_before;
         return false;
     }
+    datagram.partial |= datagram.doubted;
+    self->coverage->assumed += assumed && !datagram.doubted;
 
     if (datagram.tick >= self->newest) {
         self->newest = datagram.tick;
-        self->newest_stamp = stamp;
+        self->newest_sequence = sequence;
     }
     self->accepted = grown(self->accepted, self->accepted_count, sizeof *self->accepted);
     self->accepted[self->accepted_count++] = datagram;
-    self->census->partial += datagram.partial;
-    self->census->split += datagram.number > 0;
+    self->coverage->partial += datagram.partial;
+    self->coverage->split += datagram.number > 0;
     return true;
 }
 
 void spec_check_ack(const spec_receiver *self, const uint8_t *bytes, size_t size) {
     spec_bits in = {bytes, 0, size * 8};
-    assert_int_equal(spec_u(&in, 14), self->newest_stamp);
-    assert_int_equal(spec_u(&in, 1), self->sets_received % 2);
+    assert_int_equal(spec_u(&in, 14), self->newest_sequence);
+    assert_int_equal(spec_u(&in, 1), self->codebooks_received % 2);
+    bool doubt = false;
     for (uint32_t age = 0; age <= self->window; age++) {
         assert_int_equal(spec_u(&in, 1), has_all(self, self->newest - age, true));
+        doubt |= is_doubted(self, self->newest - age);
     }
+    if (doubt) assert_int_equal(spec_u(&in, 2), 3);
+    self->coverage->doubts += doubt;
 
     while (in.at < in.end && spec_u(&in, 1)) {
+        assert_int_equal(spec_u(&in, 1), 0);
         uint64_t tick = self->newest - spec_u(&in, 6);
         uint32_t first = spec_gamma(&in), more = spec_gamma(&in);
         for (uint32_t i = 0; i <= more; i++) assert_non_null(accepted(self, tick, first + i));
-        self->census->ack_runs++;
+        self->coverage->ack_runs++;
     }
     assert_true(in.end - in.at < 8);
     assert_int_equal(spec_u(&in, (uint32_t)(in.end - in.at)), 0);
 }
 
 void spec_free(spec_receiver *self) {
-    free(self->sets[0].tables);
-    free(self->sets[1].tables);
+    free(self->codebooks[0].tables);
+    free(self->codebooks[1].tables);
     free(self->versions);
     free(self->accepted);
+    free(self->transfers);
 }

@@ -11,7 +11,7 @@ static void add_lanes(spec_layout *layout, const tw_field *field, uint32_t count
             .bits = spec_length(max),
             .part = layout->part_count,
             .is_float = field->kind == TW_KIND_FLOAT && field->step == 0 && field->size == 4,
-            .owner_only = field->flags & TW_OWNER_ONLY,
+            .is_private = field->flags & (TW_OWNER_ONLY | TW_TEAM_ONLY),
         };
     }
 }
@@ -53,25 +53,25 @@ static void add_field(spec_layout *layout, const tw_field *field) {
     }
 }
 
-static void add_groups(spec_layout *layout, uint32_t word, bool owner_only) {
+static void add_groups(spec_layout *layout, uint32_t word, bool is_private) {
     for (uint32_t first = 0, end; first < layout->lane_count; first = end) {
         spec_group group = {.part = layout->lanes[first].part, .first_lane = first};
         for (end = first; end < layout->lane_count && end < first + 16; end++) {
             const spec_lane *lane = &layout->lanes[end];
             if (lane->part != group.part) break;
-            if (lane->bits && lane->owner_only == owner_only) group.among |= 1u << (end - first);
+            if (lane->bits && lane->is_private == is_private) group.among |= 1u << (end - first);
         }
         if (group.among && group.part / 32 == word) layout->groups[layout->group_count++] = group;
     }
 }
 
-static void add_blocks(spec_layout *layout, uint32_t word, bool owner_only) {
+static void add_blocks(spec_layout *layout, uint32_t word, bool is_private) {
     uint32_t first = layout->group_count;
-    add_groups(layout, word, owner_only);
-    if (owner_only && first == layout->group_count) return;
+    add_groups(layout, word, is_private);
+    if (is_private && first == layout->group_count) return;
     do {
         uint32_t count = layout->group_count - first < 32 ? layout->group_count - first : 32;
-        layout->blocks[layout->block_count++] = (spec_block){first, count, owner_only};
+        layout->blocks[layout->block_count++] = (spec_block){first, count, is_private};
         first += count;
     } while (first < layout->group_count);
 }
@@ -86,8 +86,11 @@ void spec_lay_out(spec_layout *layout, const tw_schema *schema, const uint32_t *
         bool in_rows = type->role != TW_ROLE_INPUT && type->role != TW_ROLE_EVENT;
         if (!in_rows || type->flags & TW_SERVER_ONLY) continue;
         for (uint32_t i = 0; i < type->field_count; i++) {
-            if (!(type->fields[i].flags & TW_SERVER_ONLY)) add_field(layout, &type->fields[i]);
+            if (type->fields[i].flags & TW_SERVER_ONLY) continue;
+            add_field(layout, &type->fields[i]);
+            layout->has_team_only |= (type->fields[i].flags & TW_TEAM_ONLY) != 0;
         }
+        layout->has_team_only |= (type->flags & TW_TEAM_ONLY) != 0;
         assert_true(++layout->part_count <= SPEC_MAX_PARTS);
     }
     for (uint32_t i = 0; i < layout->lane_count; i++) layout->lanes[i].initial = defaults[i];

@@ -21,7 +21,7 @@ typedef struct session {
     tw_capture *capture;
     tw_replicator *replicator;
     tw_sender *sender;
-    tw_snapshot_encoder *outbox;
+    tw_snapshot_encoder *encoder;
     tw_receiver *receiver; /* the library's, which makes the acknowledgements */
     spec_receiver spec;
     packet acks[DELAY_SLOTS], straggler;
@@ -31,6 +31,10 @@ typedef struct session {
 
 static bool is_owned(const session *s, tw_entity entity) {
     return tw_entity_owner(s->game->world, entity) == PLAYER;
+}
+
+static bool is_teammates(const session *s, tw_entity entity) {
+    return s->game->layout->has_team_only && tw_entity_owner(s->game->world, entity) == PLAYER + 1;
 }
 
 static tw_entity entity_in_view(const session *s, uint32_t slot) {
@@ -44,21 +48,21 @@ static void assert_row_is(const session *s, const spec_row *row, tw_entity entit
     assert_int_equal(row ? row->generation : 0, tw_entity_generation(entity));
     if (!row) return;
 
-    assert_int_equal(row->owned, is_owned(s, entity));
-    assert_int_equal(row->lanes[0], tw_entity_teleports(world, entity) +
-                                        256 * tw_entity_activations(world, entity));
+    assert_int_equal(row->team, is_teammates(s, entity));
+    assert_int_equal(row->owned, is_owned(s, entity) || row->team);
+    uint32_t hidden = row->team ? TW_OWNER_ONLY : row->owned ? 0 : TW_OWNER_ONLY | TW_TEAM_ONLY;
+    assert_int_equal(row->lanes[0], tw_entity_teleports(world, entity) + 256 * tw_entity_activations(world, entity));
     assert_int_equal(tw_entity_make(row->lanes[1], row->lanes[2]), tw_entity_parent(world, entity));
     for (uint32_t number = 1; number < layout->component_count; number++) {
         const tw_part *part = &layout->parts[number];
-        bool held =
-            tw_has(world, entity, part->id) && (row->owned || !(part->flags & TW_OWNER_ONLY));
+        bool held = tw_has(world, entity, part->id) && !(part->flags & hidden);
         assert_int_equal(spec_holds(row, number), held);
         if (!held) continue;
 
         uint32_t lanes[SPEC_MAX_LANES];
         tw_part_pack(layout, part, tw_get(world, entity, part->id), lanes, NULL);
         for (uint32_t i = 0, at = part->first_lane; i < part->lane_count; i++, at++) {
-            bool secret = layout->lanes[at].flags & TW_OWNER_ONLY && !row->owned;
+            bool secret = layout->lanes[at].flags & hidden;
             assert_int_equal(row->lanes[at], secret ? layout->defaults[at] : lanes[i]);
         }
     }
@@ -76,28 +80,33 @@ static void send_tick(session *s, uint32_t allowance) {
     tw_view_entry view[MAX_SLOTS];
     uint32_t count = 0;
     if (chance(&s->random, 10)) s->hidden = UINT64_C(1) << tw_random_below(&s->random, MAX_SLOTS);
+    if (tw_world_tick(s->game->world) % 50 == 0) s->hidden = UINT64_MAX; /* so all enter at once */
+    if (tw_world_tick(s->game->world) % 50 == 1) s->hidden = 0;
     for (uint32_t slot = 0; slot < s->game->slot_count; slot++) {
         tw_entity entity = entity_in_view(s, slot);
-        if (entity) view[count++] = (tw_view_entry){entity, 1, is_owned(s, entity) * TW_VIEW_OWNED};
+        uint16_t flags = is_owned(s, entity)       ? TW_VIEW_OWNED
+                         : is_teammates(s, entity) ? TW_VIEW_TEAM
+                                                   : 0;
+        if (entity) view[count++] = (tw_view_entry){entity, 1, flags};
     }
 
     assert_ok(tw_capture_world(s->capture, s->game->world, NULL));
     assert_ok(tw_replicator_prepare(s->replicator, NULL));
     assert_ok(tw_sender_set_view(s->sender, view, count, NULL));
-    assert_ok(tw_sender_write(s->sender, allowance, s->outbox, NULL));
+    assert_ok(tw_sender_write(s->sender, allowance, s->encoder, NULL));
 }
 
 /* Some datagrams are lost, and now and then one is held back, or comes again much later. */
 static void receive_tick(session *s) {
     size_t size;
-    const uint8_t *bytes = tw_snapshot_encoder_codebook(s->outbox, &size);
+    const uint8_t *bytes = tw_snapshot_encoder_codebook(s->encoder, &size);
     if (bytes) {
         assert_ok(tw_receiver_read_codebook(s->receiver, bytes, size, NULL));
-        spec_receive_set(&s->spec, bytes, size);
+        spec_receive_codebook(&s->spec, bytes, size);
     }
 
-    for (uint32_t i = 0; i < tw_snapshot_encoder_count(s->outbox); i++) {
-        bytes = tw_snapshot_encoder_datagram(s->outbox, i, &size);
+    for (uint32_t i = 0; i < tw_snapshot_encoder_count(s->encoder); i++) {
+        bytes = tw_snapshot_encoder_datagram(s->encoder, i, &size);
         if (chance(&s->random, 90)) deliver(s, bytes, size);
         if (!chance(&s->random, 10)) continue;
         if (s->straggler.size) deliver(s, s->straggler.bytes, s->straggler.size);
@@ -126,19 +135,19 @@ static uint32_t least_datagram_size(const tw_layout *layout) {
 
 /* Returns the number of ticks that were compared. */
 static uint64_t play(game *played, void (*change)(game *), uint32_t allowance,
-                     spec_census *census) {
+                     uint32_t datagram_size, spec_coverage *coverage) {
     static spec_layout layout;
     spec_lay_out(&layout, played->schema, played->layout->defaults);
-    session s = {played, played->random, .spec = {&layout, census, .window = WINDOW}};
+    session s = {played, played->random, .spec = {&layout, coverage, .window = WINDOW}};
 
     tw_history_desc history = {.layout = played->layout, .ticks = WINDOW};
     assert_ok(tw_history_create(&history, &s.history, NULL));
     assert_ok(tw_capture_create(s.history, NULL, NULL, &s.capture, NULL));
     tw_replicator_desc shared = {.history = s.history, .window = WINDOW, .training_interval = 40};
     assert_ok(tw_replicator_create(&shared, &s.replicator, NULL));
-    tw_sender_desc sender = {s.replicator, .datagram_size = least_datagram_size(played->layout)};
+    tw_sender_desc sender = {s.replicator, .datagram_size = datagram_size};
     assert_ok(tw_sender_create(&sender, &s.sender, NULL));
-    assert_ok(tw_snapshot_encoder_create(NULL, &s.outbox, NULL));
+    assert_ok(tw_snapshot_encoder_create(NULL, &s.encoder, NULL));
     tw_receiver_desc receiver = {.layout = played->layout, .window = WINDOW};
     assert_ok(tw_receiver_create(&receiver, &s.receiver, NULL));
 
@@ -151,7 +160,7 @@ static uint64_t play(game *played, void (*change)(game *), uint32_t allowance,
 
     spec_free(&s.spec);
     tw_receiver_destroy(s.receiver);
-    tw_snapshot_encoder_destroy(s.outbox);
+    tw_snapshot_encoder_destroy(s.encoder);
     tw_sender_destroy(s.sender);
     tw_replicator_destroy(s.replicator);
     tw_capture_destroy(s.capture);
@@ -161,20 +170,24 @@ static uint64_t play(game *played, void (*change)(game *), uint32_t allowance,
 }
 
 TEST(random_games_read_as_the_pages_say) {
-    spec_census census = {0};
+    spec_coverage coverage = {0};
     uint64_t seeds = number_from_environment("TICKWIRE_SEEDS", 60), checked = 0;
     for (uint64_t seed = 1; seed <= seeds; seed++) {
         game random_game;
         game_start(&random_game, seed);
-        checked += play(&random_game, game_change, seed % 4 ? TW_NO_BYTE_LIMIT : 40, &census);
+        uint32_t size = seed % 3 ? least_datagram_size(random_game.layout) : 80;
+        checked +=
+            play(&random_game, game_change, seed % 4 ? TW_NO_BYTE_LIMIT : 40, size, &coverage);
     }
 
     assert_true(checked > seeds * TICKS / 3);
     for (int operation = UPDATE; operation <= LEAVE; operation++) {
-        assert_true(census.operations[operation] > 0);
+        assert_true(coverage.operations[operation] > 0);
     }
-    assert_true(census.keys && census.raw && census.reshaped);
-    assert_true(census.partial && census.split && census.ack_runs);
+    assert_true(coverage.keys && coverage.raw && coverage.reshaped);
+    assert_true(coverage.partial && coverage.split && coverage.ack_runs);
+    assert_true(coverage.team && coverage.exact && coverage.optional && coverage.skipped);
+    assert_true(coverage.transfers && coverage.assumed && coverage.doubts);
 }
 
 /* Random values give the predictors nothing to find, so here is a game in which they all pay. */
@@ -211,10 +224,10 @@ TEST(every_predictor_reads_as_the_page_says) {
         assert_ok(tw_set(moving.world, tw_entity_create(moving.world), 1, NULL));
     }
 
-    spec_census census = {0};
-    assert_true(play(&moving, move_bodies, TW_NO_BYTE_LIMIT, &census) > TICKS / 3);
-    for (int kind = CENTRE; kind <= FOLLOW; kind++) assert_true(census.kinds[kind] > 0);
-    assert_true(census.whole_floats > 0);
+    spec_coverage coverage = {0};
+    assert_true(play(&moving, move_bodies, TW_NO_BYTE_LIMIT, 200, &coverage) > TICKS / 3);
+    for (int kind = CENTRE; kind <= FOLLOW; kind++) assert_true(coverage.kinds[kind] > 0);
+    assert_true(coverage.whole_floats > 0);
 }
 
 TEST(the_pages_examples_read_as_they_say) {
@@ -225,14 +238,14 @@ TEST(the_pages_examples_read_as_they_say) {
     spec_lay_out(&layout, schema, (const uint32_t[]){0, 0, 0, 0, 7});
     assert_int_equal(layout.slot_count, 19);
 
-    spec_census census = {0};
-    spec_receiver receiver = {&layout, &census, .window = WINDOW};
-    spec_receive_set(&receiver, (const uint8_t *)"\x01\x47\x48\x30\x26\x55\0\0\x90\x1e\x12\x09",
-                     12);
+    spec_coverage coverage = {0};
+    spec_receiver receiver = {&layout, &coverage, .window = WINDOW};
+    spec_receive_codebook(&receiver,
+                          (const uint8_t *)"\x01\x47\x48\x30\x26\x55\0\0\x90\x1e\x12\x09", 12);
     spec_reader reader = {
-        {(const uint8_t *)"\xcf\x05", 0, 11}, &layout, &receiver.sets[1], &census};
+        {(const uint8_t *)"\xcf\x05", 0, 11}, &layout, &receiver.codebooks[1], &coverage};
     spec_row baseline = {1, {2}, .lanes = {0, 0, 0, 100, 10}}, row = {0};
-    spec_read_record(&reader, &baseline, 3, &row);
+    spec_read_delta(&reader, &baseline, 3, &row);
     assert_true(reader.in.at == 11 && row.lanes[3] == 115 && row.lanes[4] == 12);
 
     spec_free(&receiver);

@@ -1,5 +1,7 @@
-/* Snapshots and code sets into a receiver and its mirror, and acknowledgements into a sender. The
- * input is a run of messages, each a byte for its kind and then a blob. */
+/* Snapshots and codebooks into a receiver and its mirror, and acknowledgements into a sender. The
+ * input is a run of messages, each a byte for its kind and then a blob. One kind delivers the
+ * sender's own datagrams with damage, so that fragments and exact entries are reached in context.
+ */
 #include "snapshot.h"
 
 #include "base/bytes.h"
@@ -10,8 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DATAGRAM, CODES, NEW_EPOCH, ACKNOWLEDGEMENT, KINDS };
-enum { WINDOW = 8, ENTITIES = 48, MAX_MESSAGES = 100 };
+enum { DATAGRAM, CODEBOOK, NEW_EPOCH, ACKNOWLEDGEMENT, DAMAGED_TICK, KINDS };
+enum { WINDOW = 8, ENTITIES = 48, CELLS = 70, MAX_MESSAGES = 100 };
 
 typedef struct both_ends {
     tw_layout *layout;
@@ -24,7 +26,7 @@ typedef struct both_ends {
     tw_capture *capture;
     tw_replicator *replicator;
     tw_sender *sender;
-    tw_snapshot_encoder *outbox;
+    tw_snapshot_encoder *encoder;
     tw_view_entry view[ENTITIES];
 } both_ends;
 
@@ -49,14 +51,18 @@ static void start(both_ends *ends) {
     must(tw_replicator_create(&replicator, &ends->replicator, NULL));
     tw_sender_desc sender = {.replicator = ends->replicator, .datagram_size = 100};
     must(tw_sender_create(&sender, &ends->sender, NULL));
-    must(tw_snapshot_encoder_create(NULL, &ends->outbox, NULL));
+    must(tw_snapshot_encoder_create(NULL, &ends->encoder, NULL));
 
     for (int i = 0; i < ENTITIES; i++) ends->view[i].entity = tw_entity_create(ends->world);
+    for (int i = 0; i < ENTITIES; i += 12) {
+        ends->view[i].flags = i % 24 ? TW_VIEW_TEAM : TW_VIEW_OWNED | TW_VIEW_PREDICTED;
+        must(tw_set(ends->world, ends->view[i].entity, SNAPSHOT_CHUNK, NULL));
+    }
     must(tw_sender_set_view(ends->sender, ends->view, ENTITIES, NULL));
 }
 
 static void stop(both_ends *ends) {
-    tw_snapshot_encoder_destroy(ends->outbox);
+    tw_snapshot_encoder_destroy(ends->encoder);
     tw_sender_destroy(ends->sender);
     tw_replicator_destroy(ends->replicator);
     tw_capture_destroy(ends->capture);
@@ -73,9 +79,12 @@ static void serve_tick(both_ends *ends) {
     for (uint32_t i = 0; i < ENTITIES; i += 1 + (uint32_t)tick % 3)
         must(snapshot_place_set(ends->world, ends->view[i].entity,
                                 (snapshot_place){.exact = 1.1f * (float)(tick + i)}));
+    snapshot_chunk *chunk = snapshot_chunk_get(ends->world, ends->view[tick % 4 * 12].entity);
+    for (uint32_t i = 0; i < (tick % 7 < 2 ? CELLS : 1); i++)
+        chunk->cells[i] = (uint16_t)(tick * 40503 + i);
     must(tw_capture_world(ends->capture, ends->world, NULL));
     must(tw_replicator_prepare(ends->replicator, NULL));
-    must(tw_sender_write(ends->sender, tick % 8 < 4 ? TW_NO_BYTE_LIMIT : 150, ends->outbox, NULL));
+    must(tw_sender_write(ends->sender, tick % 8 < 4 ? TW_NO_BYTE_LIMIT : 150, ends->encoder, NULL));
 }
 
 static void receive(both_ends *ends, const uint8_t *bytes, size_t size) {
@@ -95,13 +104,32 @@ static void receive(both_ends *ends, const uint8_t *bytes, size_t size) {
     must(tw_sender_read_ack(ends->sender, ack, ack_size, NULL));
 }
 
+/* Two bytes for each datagram: 0 leaves it whole, 1 loses it, and any other flips that bit. */
+static void receive_damaged(both_ends *ends, tw_cursor damage) {
+    for (uint32_t i = 0; i < tw_snapshot_encoder_count(ends->encoder); i++) {
+        size_t size;
+        const uint8_t *datagram = tw_snapshot_encoder_datagram(ends->encoder, i, &size);
+        uint8_t *copy = malloc(size);
+        if (!copy) abort();
+        memcpy(copy, datagram, size);
+        uint64_t choice = tw_take_uint(&damage, 2);
+        if (choice > 1) copy[choice / 8 % size] ^= (uint8_t)(1 << choice % 8);
+        if (choice != 1) receive(ends, copy, size);
+        free(copy);
+    }
+}
+
 static void take_message(both_ends *ends, uint64_t kind, const uint8_t *bytes, size_t size) {
     switch (kind % KINDS) {
     case DATAGRAM: receive(ends, bytes, size); break;
-    case CODES: tw_receiver_read_codebook(ends->receiver, bytes, size, NULL); break;
+    case CODEBOOK: tw_receiver_read_codebook(ends->receiver, bytes, size, NULL); break;
     case NEW_EPOCH:
         tw_receiver_restart(ends->receiver, ++ends->epoch);
         tw_world_clear(ends->mirror);
+        break;
+    case DAMAGED_TICK:
+        serve_tick(ends);
+        receive_damaged(ends, (tw_cursor){.data = bytes, .size = size});
         break;
     default: serve_tick(ends); tw_sender_read_ack(ends->sender, bytes, size, NULL);
     }

@@ -282,7 +282,7 @@ TEST(a_narrow_path_works_when_the_size_is_set_and_says_so_when_not) {
     }
 }
 
-TEST(the_datagram_size_bounds_snapshots_and_withholds_what_cannot_fit) {
+TEST(the_datagram_size_bounds_snapshots_and_an_entity_may_be_larger) {
     server_fixture *f = fixture_start((tw_server_desc){.datagram_size = 160}, clean);
     spawn_noise(f->world, 20);
     tw_entity laden = tw_entity_create(f->world);
@@ -294,9 +294,8 @@ TEST(the_datagram_size_bounds_snapshots_and_withholds_what_cannot_fit) {
     tw_client_stats stats = tw_client_get_stats(c->client);
     assert_true(stats.snapshot_datagrams > 2 * stats.ticks_applied);
     assert_true(stats.snapshot_bytes < 160 * stats.snapshot_datagrams);
-    assert_false(client_has(c, laden));
-    assert_true(tw_server_get_stats(f->server).entities_withheld > 0);
-    assert_contains(f->log.text, "entity 20:1 is withheld");
+    assert_true(client_has(c, laden));
+    assert_int_equal(tw_server_get_stats(f->server).entities_withheld, 0);
     fixture_destroy(f);
 }
 
@@ -317,7 +316,7 @@ int main(void) {
         cmocka_unit_test(
             reliable_events_wait_for_the_next_send_but_not_for_a_server_that_has_stopped),
         cmocka_unit_test(a_narrow_path_works_when_the_size_is_set_and_says_so_when_not),
-        cmocka_unit_test(the_datagram_size_bounds_snapshots_and_withholds_what_cannot_fit),
+        cmocka_unit_test(the_datagram_size_bounds_snapshots_and_an_entity_may_be_larger),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,9 +20,9 @@ enum {
     TW_SCHEMA_MAX_TYPES = 1024,
     TW_SCHEMA_MAX_STRUCTS = 256,
     TW_SCHEMA_MAX_ENUMS = 256,
-    TW_SCHEMA_MAX_FIELDS = 32768,
+    TW_SCHEMA_MAX_FIELDS = 262144,
     TW_SCHEMA_MAX_BYTES = 1 << 20, /* the sizes of all its structs and types together */
-    TW_TYPE_MAX_FIELDS = 4096,
+    TW_TYPE_MAX_FIELDS = 69632,    /* an array of 64 KiB, and 4,096 more */
     TW_ENUM_MAX_NAMES = 1024,
     TW_SCHEMA_MAX_ENUM_NAMES = 16384,
     TW_MAX_FORMER_NAMES = 8, /* of one type, field or enum value */

@@ -13,14 +13,15 @@ enum { TW_PROTOCOL_VERSION = 2, TW_MAX_TICK_RATE = 1000 };
 
 /* The first byte of a reliable message. */
 typedef enum tw_message_kind {
-    TW_MESSAGE_EVENTS,   /* either way */
-    TW_MESSAGE_SCHEMA,   /* the text of its sent part */
-    TW_MESSAGE_WELCOME,  /* a tw_welcome */
-    TW_MESSAGE_LEVEL,    /* a varint epoch, then the level data */
-    TW_MESSAGE_CODEBOOK, /* a codebook */
-    TW_MESSAGE_READY,    /* from the client: a varint epoch, and its stream's `lost` */
-    TW_MESSAGE_SEQUENCE, /* either way: the number of the next EVENTS message */
-    TW_MESSAGE_PREDICTED /* a varint epoch, then edits of the prediction set */
+    TW_MESSAGE_EVENTS,     /* either way */
+    TW_MESSAGE_SCHEMA,     /* the text of its sent part */
+    TW_MESSAGE_WELCOME,    /* a tw_welcome */
+    TW_MESSAGE_LEVEL,      /* a varint epoch, then the level data */
+    TW_MESSAGE_CODEBOOK,   /* a codebook */
+    TW_MESSAGE_READY,      /* from the client: a varint epoch, and its stream's `lost` */
+    TW_MESSAGE_SEQUENCE,   /* either way: the number of the next EVENTS message */
+    TW_MESSAGE_PREDICTED,  /* a varint epoch, then edits of the prediction set */
+    TW_MESSAGE_LONG_SCHEMA /* as TW_MESSAGE_SCHEMA, in a Zstandard frame */
 } tw_message_kind;
 
 /* A datagram's kind travels as the tag of its seal. */

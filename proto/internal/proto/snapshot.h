@@ -30,8 +30,14 @@ enum {
     TW_MAX_SEQUENCE_GAP = 128,
     TW_AGE_BITS = 6,
     TW_AGES = 1 << TW_AGE_BITS,
-    TW_SNAPSHOT_HEADER_MAX_BITS = 272,
-    TW_ACK_RUN_MAX_BITS = 1 + TW_AGE_BITS + 2 * 65
+    TW_SNAPSHOT_HEADER_MAX_BITS = 288,
+    TW_WIDE_MAX_BITS = 70,
+    TW_FRAGMENT_HEADER_MAX_BITS = TW_WIDE_MAX_BITS + 2 * 35,
+
+    /* The most that a client is sent of one entity, in the bits of its lanes, and with its framing.
+     */
+    TW_MAX_ENTITY_BYTES = 128 << 10,
+    TW_MAX_TRANSFER_BYTES = TW_MAX_ENTITY_BYTES + 1024
 };
 
 typedef struct tw_snapshot_header {
@@ -41,25 +47,45 @@ typedef struct tw_snapshot_header {
     uint32_t first_index;
     uint32_t baseline_age;
     bool last, partial;
+    bool to_end;   /* its range has every index from `first_index` on */
+    bool extended; /* it can be `to_end` and not `last`, and can have the next two */
+    bool fragment; /* it has no range, but a part of a transfer of `first_index` */
+    /* Unless 0, it counts as partial if the snapshot of this age has not all arrived. */
+    uint32_t assumed_age;
     bool has_full_tick;
     uint32_t epoch; /* these two only when has_full_tick */
     tw_tick tick;
 } tw_snapshot_header;
 
-/* Leaves `last` and `partial` for tw_snapshot_finish, which may set `partial` only if it is set
- * here. */
+/* Leaves `last`, `to_end` and `partial` for later. `partial` may be set then only if it is here. */
 void tw_snapshot_begin(tw_bit_writer *writer, const tw_snapshot_header *header);
 /* Returns the size in bytes. It adds one bit and the padding. */
-size_t tw_snapshot_finish(tw_bit_writer *writer, bool last, bool partial);
+size_t tw_snapshot_finish(tw_bit_writer *writer, const tw_snapshot_header *header, bool to_end,
+                          bool partial);
+void tw_snapshot_mark_last(uint8_t *datagram);
 
 /* Reads the header, and gives the bit at which the entries end. False when it is malformed. */
 bool tw_snapshot_open(tw_bit_reader *reader, tw_snapshot_header *header, size_t *out_end);
+
+/* Any 64-bit number: its length, then its bits. */
+void tw_put_wide(tw_bit_writer *writer, uint64_t value);
+uint64_t tw_take_wide(tw_bit_reader *reader);
+
+/* What follows a fragment's snapshot header. Its bytes come next. */
+typedef struct tw_fragment_header {
+    tw_tick age;           /* of the version that is being transferred */
+    uint32_t size, offset; /* of the whole transfer, and of this part in it */
+} tw_fragment_header;
+
+void tw_fragment_header_write(tw_bit_writer *writer, tw_fragment_header header);
+tw_fragment_header tw_fragment_header_read(tw_bit_reader *reader);
 
 /* An acknowledgement is this, and then any runs. Ages count back from `sequence`. */
 typedef struct tw_ack {
     uint32_t sequence;      /* the receiver's newest */
     uint32_t codebook_slot; /* where it put the newest codebook */
     uint64_t arrived;       /* a bit for each age of the window: every datagram of that tick has */
+    bool doubt;             /* some datagram in the window assumed what had not arrived */
 } tw_ack;
 
 /* Consecutive datagrams that have arrived, of a tick that lacks others. */

@@ -80,18 +80,18 @@ static bool is_dropped(const stored_field *field) {
 }
 
 static void plan_steps(const tw_migration *migration, type_plan *plan, const uint32_t *sources) {
-    bool is_count[TW_TYPE_MAX_FIELDS];
-    tw_mark_counts(plan->from, is_count);
+    tw_field_set counts;
+    tw_mark_counts(plan->from, &counts);
     for (uint32_t i = 0; i < plan->from->field_count; i++) {
-        plan->fields[i].fate = is_count[i] ? FATE_NOT_NEEDED : FATE_GONE;
+        plan->fields[i].fate = tw_field_set_has(&counts, i) ? FATE_NOT_NEEDED : FATE_GONE;
     }
 
-    tw_mark_counts(plan->to, is_count);
+    tw_mark_counts(plan->to, &counts);
     for (uint32_t i = 0; i < plan->to->field_count; i++) {
         const tw_field *to = &plan->to->fields[i];
         tw_conversion *conversion = &plan->steps[i].conversion;
-        *conversion =
-            (tw_conversion){.to = to, .defaults = plan->to->defaults, .counts = is_count[i]};
+        *conversion = (tw_conversion){
+            .to = to, .defaults = plan->to->defaults, .counts = tw_field_set_has(&counts, i)};
         if (!sources[i] || to->flags & migration->desc.without) continue;
 
         const tw_field *from = &plan->from->fields[sources[i] - 1];

@@ -201,10 +201,11 @@ bool tw_pair_enum_values(tw_pairing *pairing, const tw_field *from, const tw_fie
     return true;
 }
 
-void tw_mark_counts(const tw_type *type, bool *out) {
+void tw_mark_counts(const tw_type *type, tw_field_set *out) {
+    memset(out->bits, 0, (type->field_count + 7) / 8);
     for (uint32_t i = 0; i < type->field_count; i++) {
-        out[i] = false;
-        if (type->fields[i].list) out[type->fields[i].list - 1] = true;
+        uint32_t list = type->fields[i].list;
+        if (list) out->bits[(list - 1) / 8] |= (uint8_t)(1 << (list - 1) % 8);
     }
 }
 
@@ -260,25 +261,25 @@ static uint32_t find_field(const type_scope *type, const char *name, bool is_cou
 }
 
 static void sort_fields(type_scope *type, char *keys) {
-    bool is_count[TW_TYPE_MAX_FIELDS];
-    tw_mark_counts(type->from, is_count);
+    tw_field_set counts;
+    tw_mark_counts(type->from, &counts);
     for (uint32_t i = 0; i < type->stored.count; i++) {
         const char *name = type->from->fields[i].name;
         type->stored.names[i] = (stored_name){keys, name, i};
-        keys += write_key(name, is_count[i], keys) + 1;
+        keys += write_key(name, tw_field_set_has(&counts, i), keys) + 1;
     }
     qsort(type->stored.names, type->stored.count, sizeof(stored_name), compare_stored);
 }
 
 /* Backwards, so that a count's item holds the source of an element when its turn comes. */
 static void find_fields(const type_scope *type, uint32_t *out) {
-    bool is_count[TW_TYPE_MAX_FIELDS];
-    tw_mark_counts(type->to, is_count);
+    tw_field_set counts;
+    tw_mark_counts(type->to, &counts);
     for (uint32_t i = 0; i < type->to->field_count; i++) out[i] = 0;
     for (uint32_t i = type->to->field_count; i-- > 0;) {
         const tw_field *field = &type->to->fields[i];
         uint32_t element = out[i];
-        out[i] = find_field(type, field->name, is_count[i],
+        out[i] = find_field(type, field->name, tw_field_set_has(&counts, i),
                             element ? &type->from->fields[element - 1] : NULL);
         if (field->list && (out[i] || element)) out[field->list - 1] = out[i] ? out[i] : element;
     }

@@ -22,7 +22,16 @@ bool tw_pair_fields(tw_pairing *pairing, const tw_type *from, const tw_type *to,
 bool tw_pair_enum_values(tw_pairing *pairing, const tw_field *from, const tw_field *to,
                          uint32_t *out);
 
-/* Sets the item of each field that is the count of a list. */
-void tw_mark_counts(const tw_type *type, bool *out);
+/* A bit for each field of a type. */
+typedef struct tw_field_set {
+    uint8_t bits[TW_TYPE_MAX_FIELDS / 8];
+} tw_field_set;
+
+static inline bool tw_field_set_has(const tw_field_set *set, uint32_t field) {
+    return set->bits[field / 8] >> field % 8 & 1;
+}
+
+/* Finds the fields that are the counts of lists. */
+void tw_mark_counts(const tw_type *type, tw_field_set *out);
 
 #endif

@@ -69,7 +69,8 @@ static bool read_length(tw_parser *parser, bool is_list, tw_member *member) {
     if (!tw_lexer_count(parser, parser->token, 1, TW_TYPE_MAX_FIELDS, &member->length)) {
         return false;
     }
-    if (is_list) member->count_size = member->length <= UINT8_MAX ? 1 : 2;
+    if (is_list)
+        member->count_size = member->length <= UINT8_MAX ? 1 : member->length <= UINT16_MAX ? 2 : 4;
     tw_lexer_take(parser);
     return tw_lexer_expect(parser, "]");
 }

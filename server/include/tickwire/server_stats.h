@@ -45,7 +45,7 @@ typedef struct tw_server_stats {
     /* Summed over snapshots, so that visible / snapshots is the mean size of a view: */
     uint64_t entities_visible, entities_sent;
     uint64_t entities_put_off;  /* deferred, by the bandwidth cap */
-    uint64_t entities_withheld; /* oversize for a datagram; the log names them */
+    uint64_t entities_withheld; /* oversize: above 128 KiB; the log names them */
 
     uint64_t values_clamped;
     uint64_t events_sent, messages_received;

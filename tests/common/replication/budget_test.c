@@ -106,46 +106,11 @@ TEST(a_budget_below_one_entry_lowers_the_rate_and_still_converges) {
     fixture_stop(&f);
 }
 
-TEST(a_component_too_large_for_a_datagram_is_refused_by_name) {
-    fixture f;
-    assert_int_equal(fixture_try_start(&f, (fixture_options){.datagram_size = 150}), TW_ERR_LIMIT);
-    tw_error err;
-    assert_int_equal(tw_check_datagram_size(f.layout, 150, &err), TW_ERR_LIMIT);
-    assert_contains(err.message, "component Scroll takes up to 160 bytes");
-    assert_int_equal(tw_check_datagram_size(f.layout, 20, &err), TW_ERR_LIMIT);
-    assert_contains(err.message, "datagrams of 20 bytes");
-    fixture_stop(&f);
-}
-
-TEST(an_entity_too_large_for_a_datagram_is_withheld_and_counted) {
-    fixture f;
-    test_client *client = fixture_start(&f, (fixture_options){.datagram_size = 256});
-    tw_entity bulky = spawn_at(&f, 1);
-    tw_entity other = spawn_at(&f, 2);
-    assert_ok(tw_set(f.world, bulky, YARD_SCROLL, NULL));
-    fixture_run(&f, 1);
-    assert_converged(&f, client);
-
-    assert_ok(tw_set(f.world, bulky, YARD_MAP, NULL));
-    fixture_run(&f, 3);
-    assert_int_equal(client->departures, 1);
-    assert_true(tw_entity_exists(client->mirror, other));
-    assert_int_equal(tw_sender_get_stats(client->sender)->withheld, 3);
-    assert_int_equal(tw_sender_get_stats(client->sender)->last_withheld, bulky);
-
-    assert_ok(tw_unset(f.world, bulky, YARD_SCROLL));
-    fixture_run(&f, 1);
-    assert_converged(&f, client);
-    fixture_stop(&f);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_starves_under_a_budget_for_one_in_twenty),
         cmocka_unit_test(projectiles_crowd_out_no_door_nor_the_players_own_entity),
         cmocka_unit_test(a_budget_below_one_entry_lowers_the_rate_and_still_converges),
-        cmocka_unit_test(a_component_too_large_for_a_datagram_is_refused_by_name),
-        cmocka_unit_test(an_entity_too_large_for_a_datagram_is_withheld_and_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

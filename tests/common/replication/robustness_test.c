@@ -13,6 +13,16 @@ static void populate(fixture *f, int count) {
     }
 }
 
+/* Gives some entities more than a datagram of 200 bytes holds, or rewrites that. */
+static void fill_maps(fixture *f, uint32_t count, uint64_t *random) {
+    for (tw_entity each = 0; count-- && (each = tw_entity_next(f->world, each));) {
+        yard_map map;
+        for (size_t i = 0; i < sizeof map.cells / sizeof *map.cells; i++)
+            map.cells[i] = (uint32_t)tw_random_next(random);
+        assert_ok(yard_map_set(f->world, each, map));
+    }
+}
+
 static void stir(fixture *f, uint64_t *random) {
     for (tw_entity each = 0; (each = tw_entity_next(f->world, each));)
         yard_place_get(f->world, each)->y = (float)tw_random_below(random, 16);
@@ -154,14 +164,16 @@ static tw_result try_round_trip(fixture *f) {
 static tw_result play_through_a_failure(tw_allocator allocator, void *context) {
     (void)context;
     fixture f;
-    tw_result first =
-        fixture_try_start(&f, (fixture_options){.clients = 4, .allocator = allocator});
+    tw_result first = fixture_try_start(
+        &f, (fixture_options){.clients = 4, .datagram_size = 200, .allocator = allocator});
     if (first == TW_OK) {
         populate(&f, 70);
         f.clients[1].allowance = 300;
         uint64_t random = 1;
-        for (int tick = 0; tick < 12; tick++) {
+        for (int tick = 0; tick < 30; tick++) {
             if (tick < 5) stir(&f, &random);
+            if (tick == 0 || tick == 4) fill_maps(&f, 2, &random);
+            if (tick == 2) yard_map_get(f.world, tw_entity_next(f.world, 0))->cells[0]++;
             if (tick == 3) assert_ok(tw_entity_destroy(f.world, tw_entity_next(f.world, 0)));
             tw_result result = try_round_trip(&f);
             if (result) first = result;

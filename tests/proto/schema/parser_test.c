@@ -50,7 +50,7 @@ TEST(each_mistake_says_what_was_expected) {
         {"component A { u8 a [max = 4, max = 4] }", "given twice"},
         {"component A { u8 a [max = ] }", "expected a value"},
         {"component A { u8 a [max = 1 min = 0] }", "',' or ']'"},
-        {"component A { u8 a[0] }", "from 1 to 4096"},
+        {"component A { u8 a[0] }", "from 1 to 69632"},
         {"component A { f32 a [min = 0, max = 1] }", "one of step and bits"},
         {"component A { f32 a [min = 1, max = 1, bits = 8] }", "max above min"},
         {"component A { f32 a [min = 0, max = 1, step = 2] }", "within the range"},
@@ -166,7 +166,7 @@ TEST(a_schema_past_a_limit_is_refused_in_bounded_memory) {
     assert_limit("", " tag T", 1025, "", "at most 1024 types");
     assert_limit("", " enum E", 257, " { A }", "at most 256 enums");
     assert_limit("enum E {", " N", 1025, "", "at most 1024 names");
-    assert_limit("", " event E", 9, " { u8 a[4096] }", "too many fields");
+    assert_limit("", " event E", 5, " { u8 a[65536] }", "too many fields");
     assert_limit("struct S { u8 a[4096] }", " event E", 1, " { S s[4096] }", "too many fields");
     assert_limit("", " event E", 1, " { string s[4096] [max = 4095] }", "1048576 bytes");
     assert_limit("tag ", "n", 100, "", "at most 127 bytes");

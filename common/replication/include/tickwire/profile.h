@@ -66,7 +66,7 @@ void tw_profiler_destroy(tw_profiler *profiler);
 
 /* Sends the world at its tick. A tick that is not after the last one starts a new world. Fails with
  * TW_ERR_FORMAT, naming the entity, if the mirror differs, and with TW_ERR_LIMIT if an entity is
- * too large for a datagram. After a failure the profile can still be read, but no more be sent. */
+ * above 128 KiB. After a failure the profile can still be read, but no more be sent. */
 tw_result tw_profiler_send(tw_profiler *profiler, const tw_world *world, tw_error *err);
 
 /* Valid until the next call on the profiler. */

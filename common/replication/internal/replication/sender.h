@@ -42,7 +42,8 @@ void tw_replicator_destroy(tw_replicator *replicator);
  * until a later call has succeeded. */
 tw_result tw_replicator_prepare(tw_replicator *replicator, tw_error *err);
 
-/* TW_ERR_LIMIT, naming it, when one component cannot fit a datagram of that size. */
+/* TW_ERR_LIMIT for a size that snapshots cannot use, or naming a component that is above
+ * TW_MAX_ENTITY_BYTES. */
 tw_result tw_check_datagram_size(const tw_layout *layout, size_t size, tw_error *err);
 
 typedef struct tw_sender_desc {
@@ -115,8 +116,10 @@ typedef struct tw_sender_stats {
     uint64_t datagrams_lost; /* not acknowledged, though one 4 ticks later was */
     uint64_t entries;
     uint64_t deferred; /* for each snapshot, the entities that had to wait */
-    uint64_t withheld; /* likewise, those too large for a datagram */
+    uint64_t withheld; /* likewise, those above TW_MAX_ENTITY_BYTES */
     tw_entity last_withheld;
+    uint64_t transfers; /* deltas that were sent in fragments */
+    uint64_t assuming;  /* snapshots that are complete only if the spawns in flight arrive */
 
     /* Since the last restart: the newest tick of which any datagram was acknowledged, and the
      * newest of which all were, with nothing deferred. */

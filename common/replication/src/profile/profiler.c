@@ -227,8 +227,8 @@ static tw_result run_server(tw_profiler *profiler, const tw_world *world, tw_err
     const tw_sender_stats *stats = tw_sender_get_stats(profiler->sources[TIMED].sender);
     if (result != TW_OK || !stats->withheld) return result;
     return tw_fail(err, TW_ERR_LIMIT,
-                   "entity %" PRIu32 " does not fit a datagram of %" PRIu32 " bytes",
-                   tw_entity_index(stats->last_withheld), profiler->desc.datagram_size);
+                   "entity %" PRIu32 " is above the %d bytes that a client can be sent of one",
+                   tw_entity_index(stats->last_withheld), TW_MAX_ENTITY_BYTES);
 }
 
 static bool is_lost(tw_profiler *profiler) {

@@ -42,18 +42,26 @@ void tw_entity_histories_insert(tw_entity_histories *histories, const tw_entity_
     }
 }
 
-/* Keeps the newest version at or before the horizon, which may still be a baseline. */
+/* Keeps the newest version at or before the horizon, and the keys, which may still be baselines. */
 static void prune_history(tw_entity_history *history, tw_pool *pool, tw_tick horizon) {
-    uint32_t dropped = 0;
-    for (; dropped + 1 < history->count && history->versions[dropped + 1].tick <= horizon;
-         dropped++) {
-        if (history->applied == history->versions[dropped].row) history->applied = NULL;
-        tw_pool_give_row(pool, history->versions[dropped].row);
+    uint32_t old = 0;
+    while (old + 1 < history->count && history->versions[old + 1].tick <= horizon) old++;
+    if (!old) return;
+
+    const tw_entity_version *baseline = &history->versions[old];
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < old; i++) {
+        const tw_entity_version *version = &history->versions[i];
+        if (version->key &&
+            TW_MIN(baseline->tick - version->tick, UINT32_MAX) <= baseline->key_age) {
+            history->versions[kept++] = *version;
+            continue;
+        }
+        if (history->applied == version->row) history->applied = NULL;
+        tw_pool_give_row(pool, version->row);
     }
-    if (!dropped) return;
-    history->count -= dropped;
-    memmove(history->versions, history->versions + dropped,
-            history->count * sizeof *history->versions);
+    memmove(history->versions + kept, baseline, (history->count - old) * sizeof *baseline);
+    history->count -= old - kept;
 }
 
 /* An absence has to outlive every older datagram that could still be accepted. */
@@ -85,6 +93,12 @@ uint32_t tw_entity_history_count_until(const tw_entity_history *history, tw_tick
 const tw_entity_version *tw_entity_history_at(const tw_entity_history *history, tw_tick tick) {
     uint32_t count = tw_entity_history_count_until(history, tick);
     return count ? &history->versions[count - 1] : NULL;
+}
+
+tw_entity_version *tw_entity_history_find(const tw_entity_history *history, tw_tick tick) {
+    uint32_t count = tw_entity_history_count_until(history, tick);
+    return count && history->versions[count - 1].tick == tick ? &history->versions[count - 1]
+                                                              : NULL;
 }
 
 void tw_entity_history_add(tw_entity_history *history, tw_entity_version version) {

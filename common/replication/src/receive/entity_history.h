@@ -11,6 +11,9 @@ typedef struct tw_entity_version {
     const uint32_t *row; /* NULL for an absence */
     bool owned, team;    /* it has all private data; or the team's alone */
     bool left_view;      /* why it is absent */
+    bool key;            /* it may be a baseline however old it is */
+    uint32_t
+        key_age; /* no later delta is against a key older than this; UINT32_MAX if any may be */
 } tw_entity_version;
 
 typedef struct tw_entity_history {
@@ -40,6 +43,8 @@ void tw_entity_histories_prune(tw_entity_histories *histories, tw_pool *pool, tw
 uint32_t tw_entity_history_count_until(const tw_entity_history *history, tw_tick tick);
 /* The newest of those, or NULL. */
 const tw_entity_version *tw_entity_history_at(const tw_entity_history *history, tw_tick tick);
+/* The one of exactly that tick, or NULL. Accepts NULL. */
+tw_entity_version *tw_entity_history_find(const tw_entity_history *history, tw_tick tick);
 /* The room for it is reserved already. */
 void tw_entity_history_add(tw_entity_history *history, tw_entity_version version);
 

@@ -54,7 +54,7 @@ bool tw_receive_window_reserve(tw_receive_window *window, tw_pool *pool, tw_tick
 }
 
 void tw_receive_window_add(tw_receive_window *window, const tw_snapshot_header *header,
-                           uint32_t end_index) {
+                           uint32_t end_index, bool doubted) {
     bool repeats = tw_receive_window_repeats(window, header);
     if (!is_in_sequence(window, header)) window->first_tick = window->newest + !repeats;
     if (!window->any || header->tick > window->newest || repeats) {
@@ -66,23 +66,35 @@ void tw_receive_window_add(tw_receive_window *window, const tw_snapshot_header *
     tw_arrived_tick *arrived = &window->ticks[header->tick % TW_AGES];
     if (arrived->tick != header->tick || repeats) arrived->count = 0;
     arrived->tick = header->tick;
+    arrived->doubted = doubted || (arrived->count && arrived->doubted);
 
     uint32_t at = count_before(arrived, header->number);
     tw_arrived_datagram *datagram = &arrived->datagrams[at];
     assert(header->tick >= tw_receive_window_horizon(window) && arrived->count < arrived->capacity);
     assert(at == arrived->count || datagram->number > header->number); /* each is accepted once */
     memmove(datagram + 1, datagram, (arrived->count++ - at) * sizeof *datagram);
-    *datagram = (tw_arrived_datagram){.number = header->number,
-                                      .first_index = header->first_index,
-                                      .end_index = end_index,
-                                      .last = header->last,
-                                      .partial = header->partial};
+    *datagram = (tw_arrived_datagram){
+        .number = header->number,
+        .first_index = header->fragment ? TW_LOCAL_INDEX : header->first_index,
+        .end_index = header->fragment || header->to_end ? TW_LOCAL_INDEX : end_index,
+        .last = header->last,
+        .partial = header->partial || doubted};
 }
 
 static bool has_all(const tw_arrived_tick *arrived) {
     if (!arrived->count) return false;
     const tw_arrived_datagram *final = &arrived->datagrams[arrived->count - 1];
     return final->last && final->number == arrived->count - 1;
+}
+
+bool tw_receive_window_bears_out(const tw_receive_window *window,
+                                 const tw_snapshot_header *header) {
+    if (!header->assumed_age) return true;
+    if (header->assumed_age > header->tick || !is_in_sequence(window, header)) return false;
+    tw_tick tick = header->tick - header->assumed_age;
+    const tw_arrived_tick *assumed = find_tick(window, tick);
+    return tick >= TW_MAX(tw_receive_window_horizon(window), window->first_tick) &&
+           has_all(assumed) && !assumed->doubted;
 }
 
 bool tw_receive_window_complete(const tw_receive_window *window, tw_tick tick) {
@@ -147,8 +159,11 @@ size_t tw_receive_window_write_ack(const tw_receive_window *window, uint32_t cod
     uint32_t oldest =
         (uint32_t)(window->newest - TW_MAX(tw_receive_window_horizon(window), window->first_tick));
     tw_ack ack = {.sequence = window->newest_sequence, .codebook_slot = codebook_slot};
-    for (uint32_t age = 0; age <= oldest; age++)
-        ack.arrived |= (uint64_t)has_all(find_tick(window, window->newest - age)) << age;
+    for (uint32_t age = 0; age <= oldest; age++) {
+        const tw_arrived_tick *arrived = find_tick(window, window->newest - age);
+        ack.arrived |= (uint64_t)has_all(arrived) << age;
+        ack.doubt |= arrived->doubted;
+    }
 
     uint8_t bytes[TW_MAX_ACK_SIZE + TW_BITS_SLACK];
     tw_bit_writer writer = {.data = bytes, .capacity = TW_MIN(capacity, TW_MAX_ACK_SIZE)};

@@ -16,6 +16,7 @@ typedef struct tw_arrived_tick {
     tw_tick tick;
     tw_arrived_datagram *datagrams; /* in ascending order */
     uint32_t count, capacity;
+    bool doubted; /* one of them assumed what had not arrived */
 } tw_arrived_tick;
 
 /* Starts zeroed but for `size`. */
@@ -40,10 +41,13 @@ static inline tw_tick tw_receive_window_horizon(const tw_receive_window *window)
 bool tw_receive_window_admit(const tw_receive_window *window, tw_snapshot_header *header);
 /* Whether an admitted datagram is the first of a snapshot that repeats the newest tick. */
 bool tw_receive_window_repeats(const tw_receive_window *window, const tw_snapshot_header *header);
+/* Whether all that an admitted datagram assumes has arrived. */
+bool tw_receive_window_bears_out(const tw_receive_window *window, const tw_snapshot_header *header);
 /* Makes room for one more datagram of a tick, so that adding it cannot fail. */
 bool tw_receive_window_reserve(tw_receive_window *window, tw_pool *pool, tw_tick tick);
+/* One that is `doubted` counts as partial. */
 void tw_receive_window_add(tw_receive_window *window, const tw_snapshot_header *header,
-                           uint32_t end_index);
+                           uint32_t end_index, bool doubted);
 
 /* Whether every datagram of the tick is there, and none is partial. */
 bool tw_receive_window_complete(const tw_receive_window *window, tw_tick tick);

@@ -23,7 +23,7 @@ tw_result tw_receiver_create(const tw_receiver_desc *desc, tw_receiver **out, tw
     receiver->row = tw_alloc(&desc->allocator, desc->layout->max_row_words, sizeof(uint32_t));
     tw_result result = receiver->row ? TW_OK : tw_no_memory(err);
     if (!result && !desc->light)
-        result = tw_codebook_create(desc->layout, &receiver->codebook[0], err);
+        result = tw_codebook_create(desc->layout, &receiver->default_codebook, err);
     if (result)
         tw_receiver_destroy(receiver);
     else
@@ -35,6 +35,7 @@ void tw_receiver_destroy(tw_receiver *receiver) {
     if (!receiver) return;
     tw_allocator allocator = receiver->desc.allocator;
     tw_pool_clear(&receiver->epoch.pool);
+    tw_codebook_destroy(receiver->default_codebook);
     tw_codebook_destroy(receiver->codebook[0]);
     tw_codebook_destroy(receiver->codebook[1]);
     tw_free(&allocator, receiver->row, receiver->desc.layout->max_row_words, sizeof(uint32_t));

@@ -3,6 +3,7 @@
 #define TW_REPLICATION_RECEIVER_STATE_H
 
 #include "entity_history.h"
+#include "reassembly.h"
 #include "receive_window.h"
 
 #include "proto/codebook.h"
@@ -20,6 +21,7 @@ typedef struct tw_epoch_state {
     tw_pool pool;
     tw_receive_window window;
     tw_entity_histories histories;
+    tw_reassemblies reassemblies;
     tw_tick pruned_at, kept_from;
     bool newest_is_complete;
     uint32_t unapplied_from, unapplied_end; /* a range of indices that holds every such history */
@@ -32,7 +34,8 @@ typedef struct tw_epoch_state {
 struct tw_receiver {
     tw_receiver_desc desc;
     tw_epoch_state epoch;
-    tw_codebook *codebook[2];
+    tw_codebook *default_codebook; /* that of transfers */
+    tw_codebook *codebook[2];      /* by slot; NULL in slot 0 is the default one */
     uint32_t newest_codebook_slot;
     uint32_t *row; /* room to decode one */
     tw_receiver_stats stats;

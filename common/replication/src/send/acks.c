@@ -39,6 +39,29 @@ static bool reserve_datagrams(tw_sent_history *sent, uint32_t more, const tw_all
     return true;
 }
 
+tw_delivery tw_datagram_delivery(const tw_sent_history *sent, uint64_t number, uint32_t nth) {
+    /* A snapshot that failed for memory was never added. */
+    if (number < oldest_kept(sent) || number >= sent->next) return TW_LOST;
+    const tw_sent_snapshot *snapshot = snapshot_at(sent, number);
+    if (snapshot->acked_count == snapshot->count || datagram_at(sent, snapshot->first + nth)->acked)
+        return TW_DELIVERED;
+    return number < sent->oldest_in_flight ? TW_LOST : TW_UNDECIDED;
+}
+
+tw_delivery tw_index_delivery(const tw_sent_history *sent, uint64_t number, uint32_t index) {
+    if (number < oldest_kept(sent)) return TW_LOST;
+    const tw_sent_snapshot *snapshot = snapshot_at(sent, number);
+    uint32_t low = 0, high = snapshot->count - 1;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (datagram_at(sent, snapshot->first + middle)->end_index <= index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return tw_datagram_delivery(sent, number, low);
+}
+
 bool tw_sent_history_has_room(const tw_sent_history *sent) {
     return sent->next - sent->oldest_in_flight < TW_SENT_HISTORY_SIZE;
 }
@@ -50,12 +73,14 @@ bool tw_sent_history_add(tw_sender *sender, const tw_snapshot_encoder *encoder, 
     if (!reserve_datagrams(sent, encoder->datagram_count, &replicator->desc.allocator))
         return false;
 
-    *snapshot_at(sent, sent->next++) = (tw_sent_snapshot){.tick = replicator->tick,
-                                                          .clock = clock,
-                                                          .serial = replicator->serial,
-                                                          .first = sent->datagram_count,
-                                                          .count = encoder->datagram_count,
-                                                          .partial = encoder->header.partial};
+    *snapshot_at(sent, sent->next++) =
+        (tw_sent_snapshot){.tick = replicator->tick,
+                           .clock = clock,
+                           .serial = replicator->serial,
+                           .first = sent->datagram_count,
+                           .count = encoder->datagram_count,
+                           .partial = tw_snapshot_deferred(encoder) > 0,
+                           .assumes = encoder->header.assumed_age > 0};
     for (uint32_t i = 0; i < encoder->datagram_count; i++) {
         const tw_encoded_datagram *encoded = &encoder->datagrams[i];
         *datagram_at(sent, sent->datagram_count++) =
@@ -76,20 +101,20 @@ static void confirm_entries(tw_sender *sender, uint64_t number, uint32_t nth) {
     const tw_sent_datagram *before = datagram_at(&sender->sent, snapshot->first + nth - 1);
     uint32_t from = nth ? tw_sender_seek(sender, 0, before->end_index) : 0;
     uint32_t end = tw_sender_seek(sender, from, datagram->end_index);
+    bool partial = datagram->partial || snapshot->doubted;
     for (uint32_t i = from; i < end; i++) {
         tw_entity_ack_state *state = tw_ack_state_of(sender, sender->entries[i]);
-        if (snapshot->serial <= state->acked || (datagram->partial && !had_entry(state, number)))
-            continue;
-        state->acked_before = state->acked;
-        state->acked = snapshot->serial;
+        if (!partial || had_entry(state, number)) tw_confirm(state, snapshot->serial);
     }
 }
 
-static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint32_t count) {
+static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint32_t count,
+                        bool doubt) {
     tw_sent_history *sent = &sender->sent;
     tw_sent_snapshot *snapshot = snapshot_at(sent, number);
     if (snapshot->acked_count == snapshot->count || first >= snapshot->count) return;
     count = TW_MIN(count, snapshot->count - first);
+    if (doubt && snapshot->assumes) snapshot->doubted = snapshot->partial = true;
 
     sender->stats.datagrams_acked -= snapshot->acked_count;
     if (count == snapshot->count && !snapshot->partial) snapshot->acked_count = count;
@@ -122,15 +147,15 @@ static uint64_t find_snapshot(const tw_sent_history *sent, uint64_t clock) {
     return 0;
 }
 
-static void acknowledge_arrived(tw_sender *sender, uint64_t clock, uint64_t arrived) {
+static void acknowledge_arrived(tw_sender *sender, uint64_t clock, tw_ack ack) {
     const tw_sent_history *sent = &sender->sent;
     uint64_t oldest =
         TW_MAX(oldest_kept(sent), TW_MIN(sent->oldest_in_flight, sent->newest_fully_acked));
     for (uint64_t number = oldest; number < sent->next; number++) {
         uint64_t sent_at = snapshot_at(sent, number)->clock;
         if (sent_at > clock) break;
-        if (clock - sent_at < TW_AGES && arrived >> (clock - sent_at) & 1)
-            acknowledge(sender, number, 0, UINT32_MAX);
+        if (clock - sent_at < TW_AGES && ack.arrived >> (clock - sent_at) & 1)
+            acknowledge(sender, number, 0, UINT32_MAX, ack.doubt);
     }
 }
 
@@ -171,10 +196,10 @@ tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t siz
 
     uint64_t clock = sender->clock - ((sender->clock - ack.sequence) & TW_SEQUENCE_MASK);
     note_acked_clock(sender, clock);
-    acknowledge_arrived(sender, clock, ack.arrived);
+    acknowledge_arrived(sender, clock, ack);
     while (tw_ack_read_run(&runs, &run)) {
         uint64_t number = find_snapshot(&sender->sent, clock - run.age);
-        if (number && run.count) acknowledge(sender, number, run.first, run.count);
+        if (number && run.count) acknowledge(sender, number, run.first, run.count, ack.doubt);
     }
     detect_losses(sender);
 

@@ -3,8 +3,8 @@
  * What a delta costs is known only by encoding it. So the sender estimates how many it can afford
  * from the snapshot before, encodes that many of those with the most accumulated priority, and
  * tries again with fewer if it was wrong. The least that it sends, overdrawing if it must, is the
- * predicted entities and one other, so nothing starves. */
-#include "encoder.h"
+ * predicted entities, one other and one short fragment, so nothing starves. */
+#include "large.h"
 
 #include "base/memory.h"
 
@@ -72,10 +72,10 @@ static uint32_t affordable(uint32_t tokens, uint32_t entries, size_t bytes) {
     return (uint32_t)TW_MIN(TW_MAX(count, 1), UINT32_MAX);
 }
 
-bool tw_encode_within_budget(tw_sender *sender, tw_snapshot_encoder *encoder, uint32_t allowance) {
+static bool encode_entries(tw_sender *sender, tw_snapshot_encoder *encoder, uint32_t allowance) {
     tw_snapshot_cost *budget = &sender->budget;
     encoder->chosen = encoder->deferrable;
-    encoder->header.partial = false;
+    encoder->header.partial = encoder->waiting || encoder->header.assumed_age;
     if (allowance == TW_NO_BYTE_LIMIT) {
         *budget = (tw_snapshot_cost){0};
         return tw_encode_snapshot(sender, encoder, SIZE_MAX);
@@ -92,7 +92,18 @@ bool tw_encode_within_budget(tw_sender *sender, tw_snapshot_encoder *encoder, ui
         count = TW_MIN(count - 1, affordable(allowance, encoder->entries, encoder->cost));
     }
 
-    budget->entries = encoder->header.partial ? count : 0;
+    budget->entries = count < encoder->deferrable ? count : 0;
     budget->bytes = encoder->cost;
+    return true;
+}
+
+/* Fragments get half, and whatever the entries leave. */
+bool tw_encode_within_budget(tw_sender *sender, tw_snapshot_encoder *encoder, uint32_t allowance) {
+    bool shared = encoder->has_fragments && allowance != TW_NO_BYTE_LIMIT;
+    if (!encode_entries(sender, encoder, shared ? allowance - allowance / 2 : allowance))
+        return false;
+    if (encoder->has_fragments && !tw_encode_fragments(sender, encoder, allowance)) return false;
+    tw_snapshot_mark_last(encoder->bytes.data +
+                          encoder->datagrams[encoder->datagram_count - 1].offset);
     return true;
 }

@@ -37,6 +37,8 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
         uint32_t slot = diff.index % TW_FANOUT;
         bool stays = diff.before && diff.after;
 
+        if (atomic_load_explicit(&page->has_shared_rows, memory_order_relaxed))
+            tw_shared_row_release(atomic_exchange(&page->shared_rows[slot], NULL), allocator);
         page->stamps[slot].changed_for_owner = (uint32_t)serial;
         if (!stays || !same_shape(layout, diff.before, diff.after)) {
             uint32_t generation = diff.after ? diff.after[TW_ROW_GENERATION] : 0;
@@ -61,8 +63,19 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
     return true;
 }
 
+tw_shared_row *tw_changes_share_row(const tw_changes *changes, uint32_t index, const uint32_t *row,
+                                    const tw_allocator *allocator) {
+    tw_change_page *page = changes->pages[index / TW_FANOUT];
+    atomic_store_explicit(&page->has_shared_rows, true, memory_order_relaxed);
+    return tw_shared_row_acquire(&page->shared_rows[index % TW_FANOUT], row, allocator);
+}
+
 void tw_changes_free(tw_changes *changes, const tw_allocator *allocator) {
-    for (uint32_t i = 0; i < changes->page_capacity; i++)
-        tw_free(allocator, changes->pages[i], 1, sizeof(tw_change_page));
+    for (uint32_t i = 0; i < changes->page_capacity; i++) {
+        tw_change_page *page = changes->pages[i];
+        for (uint32_t slot = 0; page && slot < TW_FANOUT; slot++)
+            tw_shared_row_release(atomic_load(&page->shared_rows[slot]), allocator);
+        tw_free(allocator, page, 1, sizeof *page);
+    }
     tw_free(allocator, changes->pages, changes->page_capacity, sizeof *changes->pages);
 }

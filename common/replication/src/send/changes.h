@@ -7,6 +7,7 @@
 #define TW_REPLICATION_CHANGES_H
 
 #include "frame_tree.h"
+#include "shared_row.h"
 
 /* How much of an entity a client is sent. */
 typedef enum tw_access { TW_ACCESS_PUBLIC, TW_ACCESS_TEAM, TW_ACCESS_OWNER } tw_access;
@@ -27,9 +28,11 @@ typedef struct tw_stamps {
 typedef struct tw_change_page {
     tw_stamps stamps[TW_FANOUT];
     uint64_t changed; /* the latest of its entities' */
+    atomic_bool has_shared_rows;
 
     uint32_t raw_bits[TW_FANOUT]; /* as its owner sees it */
     uint32_t changed_for_team[TW_FANOUT];
+    tw_shared_row_slot shared_rows[TW_FANOUT];
 } tw_change_page;
 
 /* Starts zeroed. */
@@ -43,6 +46,11 @@ typedef struct tw_changes {
 bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_frame *from,
                        const tw_frame *to, uint64_t serial, const tw_allocator *allocator);
 void tw_changes_free(tw_changes *changes, const tw_allocator *allocator);
+
+/* A reference to a copy of the current row at an index. Any thread may ask, between updates. NULL
+ * when memory is short. */
+tw_shared_row *tw_changes_share_row(const tw_changes *changes, uint32_t index, const uint32_t *row,
+                                    const tw_allocator *allocator);
 
 static inline const tw_change_page *tw_changes_page(const tw_changes *changes, uint32_t index) {
     return index / TW_FANOUT < changes->page_capacity ? changes->pages[index / TW_FANOUT] : NULL;

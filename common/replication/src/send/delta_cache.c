@@ -11,7 +11,10 @@
 #include "base/jobs.h"
 #include "base/memory.h"
 
-enum { PAGES_IN_A_JOB = 16 };
+enum {
+    PAGES_IN_A_JOB = 16,
+    MAX_CACHED_RAW_BITS = 8 * 1500 /* a larger entity has baselines of its own (large.h) */
+};
 
 void tw_delta_cache_free(tw_delta_cache *cache, const tw_allocator *allocator) {
     tw_free(allocator, cache->pages, cache->page_capacity, sizeof *cache->pages);
@@ -121,6 +124,9 @@ static void encode_page(const tw_replicator *replicator, const tw_delta_table *t
         if (!changed ||
             tw_stamped_after(page->stamps[i].reshaped, baseline->serial, replicator->serial) ||
             !tw_leaf_row(rows, i))
+            continue;
+        if (replicator->max_raw_bits > MAX_CACHED_RAW_BITS &&
+            page->raw_bits[i] > MAX_CACHED_RAW_BITS)
             continue;
         wanted |= UINT64_C(1) << i;
         tw_prefetch_row(bases->rows[i]);

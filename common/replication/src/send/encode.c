@@ -25,25 +25,13 @@ static inline tw_delta delta_of(const tw_replicator *replicator, const tw_pendin
         .owned = pending->access != TW_ACCESS_PUBLIC};
 }
 
-/* The codec knows only public and private, so a team is sent all of rows that lack the owner's
- * data. They last until the next call. */
-static tw_delta as_seen(const tw_layout *layout, const tw_snapshot_encoder *encoder, tw_delta delta,
-                        tw_access access) {
-    if (access != TW_ACCESS_TEAM) return delta;
-    uint32_t *row = encoder->team_rows, *base = row + layout->max_row_words;
-    tw_row_redact(layout, delta.row, TW_OWNER_ONLY, row);
-    if (delta.base) tw_row_redact(layout, delta.base, TW_OWNER_ONLY, base);
-    delta.row = row;
-    delta.base = delta.base ? base : NULL;
-    return delta;
-}
-
 /* Starts all that has to be encoded on its way into the cache, so that the waits overlap. */
 static void fetch_rows(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
     bool few = encoder->table && !encoder->header.partial;
     for (uint32_t i = 0; i < (few ? encoder->slow_count : encoder->pending_count); i++) {
         const tw_pending_update *pending = &encoder->pending[few ? encoder->slow[i] : i];
-        if (pending->cached || !tw_pending_is_sent(pending, encoder) || !has_delta(pending))
+        if (pending->cached || pending->exact || !tw_pending_is_sent(pending, encoder) ||
+            !has_delta(pending))
             continue;
         if (pending->op == TW_OP_SPAWN &&
             tw_spawn_is_cached(tw_spawn_slot(&encoder->spawns, pending->index), sender->replicator,
@@ -66,6 +54,13 @@ static void put_cached(tw_bit_writer *writer, const tw_sender *sender,
     tw_put_bits(writer, encoder->table->tails[place], bits - TW_BITS_AT_ONCE);
 }
 
+static void put_exact(tw_bit_writer *writer, const tw_snapshot_encoder *encoder,
+                      const tw_exact_entry *exact) {
+    tw_put_bits(writer, exact->optional, 1);
+    if (exact->optional) tw_put_gamma(writer, exact->bits);
+    tw_put_stream(writer, encoder->exact_bytes.data + exact->offset, exact->bits);
+}
+
 /* The writer goes by value, so that the caller's can stay in registers. */
 static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender,
                                    const tw_snapshot_encoder *encoder,
@@ -73,18 +68,20 @@ static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender
     const tw_shared_codebook *book = sender->codebook.current;
     tw_entry_header_write(&writer, book->codebook,
                           (tw_entry_header){.op = pending->op, .skip = skip});
-    if (pending->op == TW_OP_UPDATE_FROM) tw_put_gamma(&writer, pending->age - 1u);
+    if (pending->op == TW_OP_UPDATE_FROM) tw_put_gamma(&writer, pending->age);
     const tw_layout *layout = sender->replicator->layout;
     if (pending->op == TW_OP_SPAWN_OWNED && layout->has_team_only)
         tw_put_bits(&writer, pending->access == TW_ACCESS_TEAM, 1);
 
     if (pending->cached) {
         put_cached(&writer, sender, encoder, pending);
+    } else if (pending->exact) {
+        put_exact(&writer, encoder, &encoder->exact[pending->exact - 1]);
     } else if (has_delta(pending) && !(pending->op == TW_OP_SPAWN &&
                                        tw_spawn_cache_write(&encoder->spawns, sender->replicator,
                                                             book, pending->index, &writer))) {
-        tw_delta delta =
-            as_seen(layout, encoder, delta_of(sender->replicator, pending), pending->access);
+        tw_delta delta = tw_delta_as_seen(layout, encoder, delta_of(sender->replicator, pending),
+                                          pending->access);
         tw_delta_write(&writer, book->codebook, &delta);
     }
     return writer;
@@ -137,8 +134,28 @@ static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder 
     return writer;
 }
 
-bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, size_t limit) {
+bool tw_datagram_begin(const tw_sender *sender, tw_snapshot_encoder *encoder,
+                       const tw_snapshot_header *header, tw_bit_writer *out) {
     size_t capacity = sender->desc.datagram_size;
+    uint8_t *data = tw_buffer_extend(&encoder->bytes, capacity + TW_BITS_SLACK);
+    if (!data || !tw_reserve(&encoder->allocator, &encoder->datagrams, &encoder->datagram_capacity,
+                             encoder->datagram_count + 1, sizeof *encoder->datagrams))
+        return false;
+    *out = (tw_bit_writer){.data = data, .capacity = capacity};
+    tw_snapshot_begin(out, header);
+    return true;
+}
+
+void tw_datagram_finish(const tw_sender *sender, tw_snapshot_encoder *encoder,
+                        tw_bit_writer *writer, tw_encoded_datagram datagram, bool to_end) {
+    datagram.offset = (size_t)(writer->data - encoder->bytes.data);
+    datagram.size = tw_snapshot_finish(writer, &encoder->header, to_end, datagram.partial);
+    encoder->bytes.size = datagram.offset + datagram.size;
+    encoder->datagrams[encoder->datagram_count++] = datagram;
+    encoder->cost += datagram.size + sender->desc.datagram_overhead;
+}
+
+bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, size_t limit) {
     tw_snapshot_header header = encoder->header;
     tw_buffer_clear(&encoder->bytes);
     encoder->datagram_count = encoder->entries = encoder->updates = 0;
@@ -147,26 +164,23 @@ bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, s
     fetch_rows(sender, encoder);
 
     for (uint32_t next = 0; header.first_index < TW_LOCAL_INDEX && encoder->cost <= limit;) {
-        size_t offset = encoder->bytes.size;
-        if (!tw_buffer_extend(&encoder->bytes, capacity + TW_BITS_SLACK) ||
-            !tw_reserve(&encoder->allocator, &encoder->datagrams, &encoder->datagram_capacity,
-                        encoder->datagram_count + 1, sizeof *encoder->datagrams))
-            return false;
-
-        tw_encoded_datagram datagram = {.offset = offset, .end_index = header.first_index};
-        tw_bit_writer writer = {.data = encoder->bytes.data + offset, .capacity = capacity};
-        tw_snapshot_begin(&writer, &header);
+        tw_bit_writer writer;
+        if (!tw_datagram_begin(sender, encoder, &header, &writer)) return false;
+        tw_encoded_datagram datagram = {.end_index = header.first_index,
+                                        .partial = encoder->waiting > 0};
         writer = fill_datagram(sender, encoder, writer, &next, &datagram);
-        datagram.size =
-            tw_snapshot_finish(&writer, datagram.end_index == TW_LOCAL_INDEX, datagram.partial);
-
-        encoder->bytes.size = offset + datagram.size;
-        encoder->datagrams[encoder->datagram_count++] = datagram;
-        encoder->cost += datagram.size + sender->desc.datagram_overhead;
+        tw_datagram_finish(sender, encoder, &writer, datagram,
+                           datagram.end_index == TW_LOCAL_INDEX);
         header.number++;
         header.first_index = datagram.end_index;
     }
     return true;
+}
+
+bool tw_sender_is_sampled(const tw_sender *sender) {
+    const tw_replicator *replicator = sender->replicator;
+    return replicator->sampled < replicator->sender_count &&
+           replicator->senders[replicator->sampled] == sender;
 }
 
 /* The codebook goes to everyone, so it learns nothing from a delta that a secret may have caused.
@@ -183,9 +197,10 @@ void tw_sample_snapshot(const tw_sender *sender, const tw_snapshot_encoder *enco
     for (const tw_pending_update *pending = encoder->pending;
          pending < encoder->pending + encoder->pending_count; pending++) {
         if (!tw_pending_is_sent(pending, encoder)) continue;
-        tw_delta delta = delta_of(replicator, pending);
+        tw_delta delta = pending->exact ? encoder->exact[pending->exact - 1].delta
+                                        : delta_of(replicator, pending);
         if (has_delta(pending))
-            delta = as_seen(replicator->layout, encoder, delta, pending->access);
+            delta = tw_delta_as_seen(replicator->layout, encoder, delta, pending->access);
         const tw_delta *shown = has_delta(pending) ? &delta : NULL;
 
         if (replicator->desc.bit_counts) {

@@ -9,7 +9,7 @@ tw_result tw_snapshot_encoder_create(const tw_allocator *allocator, tw_snapshot_
     *out = encoder;
     if (!encoder) return tw_no_memory(err);
     if (allocator) encoder->allocator = *allocator;
-    encoder->bytes.allocator = &encoder->allocator;
+    encoder->bytes.allocator = encoder->exact_bytes.allocator = &encoder->allocator;
     return TW_OK;
 }
 
@@ -17,6 +17,8 @@ void tw_snapshot_encoder_destroy(tw_snapshot_encoder *encoder) {
     if (!encoder) return;
     tw_allocator allocator = encoder->allocator;
     tw_buffer_free(&encoder->bytes);
+    tw_buffer_free(&encoder->exact_bytes);
+    tw_free(&allocator, encoder->exact, encoder->exact_capacity, sizeof *encoder->exact);
     tw_spawn_cache_free(&encoder->spawns, &allocator);
     tw_free(&allocator, encoder->pending, encoder->pending_capacity, sizeof *encoder->pending);
     tw_free(&allocator, encoder->slow, encoder->list_capacity, sizeof *encoder->slow);

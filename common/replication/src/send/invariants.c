@@ -1,5 +1,5 @@
 /* What the sender's correctness rests on, asserted in debug builds. */
-#include "encoder.h"
+#include "large.h"
 
 #include <assert.h>
 
@@ -33,6 +33,8 @@ static void check_entry(const tw_sender *sender, tw_sender_entry entry) {
         assert(state->flags & TW_IN_VIEW && !(state->flags & TW_LEFT_VIEW));
         assert(row && row[TW_ROW_GENERATION] == state->generation);
     }
+    assert(state->flags & TW_PRESENT || !(state->flags & (TW_LARGE | TW_BULK)));
+    assert(state->flags & TW_BULK || !(state->flags & TW_IN_FLIGHT));
     /* The fast path reads no state, so there must be nothing in it to read. */
     if (entry.state & TW_FAST_PATH) {
         assert(state->flags == (TW_IN_VIEW | TW_PRESENT | TW_SENT));
@@ -45,14 +47,34 @@ static void check_datagrams(const tw_sender *sender, const tw_snapshot_encoder *
     uint32_t end_index = 0;
     for (uint32_t i = 0; i < encoder->datagram_count; i++) {
         const tw_encoded_datagram *datagram = &encoder->datagrams[i];
-        assert(datagram->size <= sender->desc.datagram_size && datagram->end_index > end_index);
+        assert(datagram->size <= sender->desc.datagram_size);
+        assert(datagram->end_index > end_index ||
+               (end_index == TW_LOCAL_INDEX && encoder->has_fragments));
         assert(encoder->header.partial || !datagram->partial);
         end_index = datagram->end_index;
     }
     assert(end_index == TW_LOCAL_INDEX);
 }
 
+/* Each has its entry, and keys of the entity as it is now. */
+static void check_large_entities(const tw_sender *sender) {
+    size_t transfer_bytes = 0;
+    for (uint32_t i = 0; i < sender->large_count; i++) {
+        const tw_large_entity *large = &sender->large[i];
+        uint32_t at = tw_sender_seek(sender, 0, large->index);
+        assert(at < sender->entry_count && sender->entries[at].index == large->index);
+        const tw_entity_ack_state *state = tw_ack_state_of(sender, sender->entries[at]);
+        assert(state->flags & TW_LARGE);
+        assert(!large->base.row || large->base.serial >= state->since);
+        assert(!large->next.row || large->next.serial >= state->since);
+        assert(!large->transfer.bytes || large->next.row);
+        transfer_bytes += large->transfer.size;
+    }
+    assert(transfer_bytes == sender->transfer_bytes);
+}
+
 void tw_sender_check(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
+    check_large_entities(sender);
     check_sent_history(sender);
     check_datagrams(sender, encoder);
     assert(sender->entry_count <= sender->state_count);

@@ -1,6 +1,6 @@
 /* Selects a snapshot's baseline and the updates that it must carry. This runs for everything that
  * every client sees, so it reads no row, and filters out the entries on the fast path first. */
-#include "encoder.h"
+#include "large.h"
 
 #include "rows.h"
 
@@ -107,37 +107,47 @@ static void filter_by_stamps(const tw_sender *sender, tw_snapshot_encoder *encod
     encoder->slow_count = slow;
 }
 
-static bool withhold(tw_sender *sender, uint32_t index, const tw_entity_ack_state *state) {
+/* The raw bits of an entity that may be large, as this client sees it; or else 0. */
+static uint32_t size_if_large(const tw_sender *sender, uint32_t index, uint32_t flags,
+                              const tw_change_page *page) {
     const tw_replicator *replicator = sender->replicator;
+    if (replicator->max_raw_bits <= sender->max_raw_bits ||
+        page->raw_bits[index % TW_FANOUT] <= sender->max_raw_bits)
+        return 0;
     const uint32_t *row = tw_row_in(replicator->past[0].frame, index);
-    uint32_t hidden = tw_hidden_flags(tw_access_of(state->flags));
-    if (tw_row_raw_bits(replicator->layout, row, hidden) <= sender->max_raw_bits) return false;
-    sender->stats.withheld++;
-    sender->stats.last_withheld = tw_entity_make(index, state->generation);
-    return true;
+    return tw_row_raw_bits(replicator->layout, row, tw_hidden_flags(tw_access_of(flags)));
 }
 
-/* Notes whether the entry has entered, left, or become another entity or another's. */
-static void update_presence(tw_sender *sender, uint32_t index, tw_entity_ack_state *state,
-                            const tw_change_page *page) {
+/* Notes whether the entry has entered, left, grown large, or become another entity or another's. */
+static void update_presence(tw_sender *sender, tw_snapshot_encoder *encoder, uint32_t index,
+                            tw_entity_ack_state *state, const tw_change_page *page) {
     uint32_t flags = state->flags;
     uint32_t slot = index % TW_FANOUT;
     bool alive = page && state->generation && page->stamps[slot].generation == state->generation;
     bool present = alive && flags & TW_IN_VIEW;
-    if (present && sender->replicator->max_raw_bits > sender->max_raw_bits &&
-        page->raw_bits[slot] > sender->max_raw_bits)
-        present = !withhold(sender, index, state);
+    uint32_t bits = present ? size_if_large(sender, index, flags, page) : 0;
+    if (bits > 8 * TW_MAX_ENTITY_BYTES) {
+        sender->stats.withheld++;
+        sender->stats.last_withheld = tw_entity_make(index, state->generation);
+        present = false;
+    }
 
-    state->flags &= (uint16_t) ~(TW_RENEWED | TW_REPLACED);
     bool was_present = flags & TW_PRESENT;
-    if (present == was_present && !(present && flags & TW_RENEWED)) return;
+    bool renewed = present != was_present || (present && flags & TW_RENEWED);
+    bool large = present && bits > sender->max_raw_bits;
+    if (flags & TW_LARGE && (renewed || !large)) tw_large_forget(sender, index);
+    state->flags &= (uint16_t) ~(TW_RENEWED | TW_REPLACED | TW_LARGE);
+    if (large) state->flags |= TW_LARGE;
+    encoder->leaving += !present;
+    if (!renewed) return;
 
-    state->flags &= (uint16_t) ~(TW_PRESENT | TW_LEFT_VIEW);
+    state->flags &= (uint16_t) ~(TW_PRESENT | TW_LEFT_VIEW | TW_BULK | TW_IN_FLIGHT);
     if (present)
         state->flags |= TW_PRESENT;
     else if (alive && !(flags & TW_REPLACED))
         state->flags |= TW_LEFT_VIEW;
     state->since = sender->replicator->serial;
+    encoder->entering += present;
 }
 
 /* A partial snapshot says nothing of what it skips, so the client goes on extrapolating a mover
@@ -178,7 +188,6 @@ static void choose_op(const tw_sender *sender, const tw_entity_ack_state *state,
                       tw_pending_update *pending) {
     tw_bit_run cached = pending->cached;
     pending->cached = 0;
-    pending->access = (uint8_t)tw_access_of(state->flags);
     if (!(state->flags & TW_PRESENT)) {
         pending->op = state->flags & TW_LEFT_VIEW ? TW_OP_LEAVE : TW_OP_DESTROY;
     } else if (usual.serial >= state->since &&
@@ -205,16 +214,22 @@ static void update_entry(tw_sender *sender, tw_snapshot_encoder *encoder, baseli
     tw_sender_entry *entry = &sender->entries[pending->position];
     tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
     const tw_change_page *page = tw_changes_page(&sender->replicator->changes, pending->index);
-    update_presence(sender, pending->index, state, page);
+    update_presence(sender, encoder, pending->index, state, page);
+    tw_large_entity *large =
+        state->flags & TW_LARGE ? tw_large_update(sender, encoder, pending->index, state) : NULL;
     if (state->flags & TW_WAS_PREDICTED && tw_confirmed(state, &sender->sent) >= state->since)
         state->flags &= (uint16_t)~TW_WAS_PREDICTED;
 
     pending->urgency = (uint8_t)urgency_of(sender, pending->index, state, page);
-    if (pending->urgency != TW_CHOSEN) encoder->deferrable--;
+    pending->access = (uint8_t)tw_access_of(state->flags);
     if (pending->urgency != TW_UP_TO_DATE)
         choose_op(sender, state, usual, pending);
     else if (!(state->flags & TW_IN_VIEW))
         encoder->finished[encoder->finished_count++] = pending->position;
+
+    bool settled = state->flags & TW_BULK && tw_bulk_select(sender, encoder, state, pending);
+    if (large && !settled) tw_large_select(sender, encoder, large, state, pending);
+    if (pending->urgency != TW_CHOSEN) encoder->deferrable--;
 
     if (pending->op == TW_OP_SPAWN) {
         tw_prefetch(tw_spawn_slot(&encoder->spawns, pending->index), 1);
@@ -227,7 +242,18 @@ static void update_entry(tw_sender *sender, tw_snapshot_encoder *encoder, baseli
     if (takes_fast_path(sender, state)) entry->state |= TW_FAST_PATH;
 }
 
-bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder) {
+static void start_snapshot(tw_snapshot_encoder *encoder) {
+    tw_buffer_clear(&encoder->exact_bytes);
+    encoder->finished_count = encoder->exact_count = 0;
+    encoder->waiting = encoder->entering = encoder->leaving = encoder->transfers = 0;
+    encoder->oversize_bits = 0;
+    encoder->failed = encoder->has_fragments = false;
+    encoder->in_flight = 0;
+    encoder->oldest_in_flight = UINT64_MAX;
+    encoder->newest_in_flight = 0;
+}
+
+bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t clock) {
     const tw_layout *layout = sender->replicator->layout;
     if (layout->has_team_only &&
         !tw_reserve(&encoder->allocator, &encoder->team_rows, &encoder->team_row_capacity,
@@ -239,7 +265,7 @@ bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder) {
                           2 * (size_t)sender->entry_count + 1, sizeof *encoder->slow))
         return false;
     encoder->finished = encoder->slow + sender->entry_count;
-    encoder->finished_count = 0;
+    start_snapshot(encoder);
 
     baseline usual = choose_baseline(sender);
     encoder->header.baseline_age = usual.age;
@@ -249,6 +275,10 @@ bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder) {
     for (uint32_t i = 0; i < encoder->slow_count; i++)
         update_entry(sender, encoder, usual, &encoder->pending[encoder->slow[i]]);
 
+    tw_bulk_finish(sender, encoder, clock);
+
+    encoder->has_fragments &= tw_sent_history_has_room(&sender->sent);
+    encoder->header.extended = encoder->has_fragments || encoder->header.assumed_age;
     sender->serial = sender->replicator->serial;
-    return true;
+    return !encoder->failed;
 }

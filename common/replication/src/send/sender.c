@@ -1,27 +1,37 @@
 /* A sender's life, its codebooks, and the steps of writing one snapshot. */
-#include "encoder.h"
+#include "large.h"
 
 #include "base/prefetch.h"
 
-enum { MAX_DATAGRAM_SIZE = 65535, AGE_MAX_BITS = 2 * TW_AGE_BITS - 1, PREFETCHED_ENTRIES = 512 };
+enum {
+    MIN_DATAGRAM_SIZE = 80, /* which leaves a fragment some bytes after the longest headers */
+    MAX_DATAGRAM_SIZE = 65535,
+    FRAMING_BITS = TW_SNAPSHOT_HEADER_MAX_BITS + TW_ENTRY_HEADER_MAX_BITS + 1,
+    AGE_MAX_BITS = 2 * TW_AGE_BITS + 1,
+    PREFETCHED_ENTRIES = 512
+};
+
+_Static_assert(TW_SNAPSHOT_HEADER_MAX_BITS + TW_FRAGMENT_HEADER_MAX_BITS <
+                   8 * (MIN_DATAGRAM_SIZE - 1),
+               "a fragment must carry something");
 
 /* Whether a delta with so many raw bits is sure to fit a datagram of its own. */
 static bool fits(const tw_layout *layout, size_t raw_bits, size_t size) {
-    size_t framing = TW_SNAPSHOT_HEADER_MAX_BITS + TW_ENTRY_HEADER_MAX_BITS + AGE_MAX_BITS + 1;
-    return framing + tw_delta_max_bits(layout, raw_bits) <= size * 8;
+    return FRAMING_BITS + AGE_MAX_BITS + tw_delta_max_bits(layout, raw_bits) <= size * 8;
 }
 
 tw_result tw_check_datagram_size(const tw_layout *layout, size_t size, tw_error *err) {
-    if (size > MAX_DATAGRAM_SIZE || !fits(layout, layout->parts[0].raw_bits, size))
+    if (size < MIN_DATAGRAM_SIZE || size > MAX_DATAGRAM_SIZE ||
+        !fits(layout, layout->parts[0].raw_bits, size))
         return tw_fail(err, TW_ERR_LIMIT, "snapshots cannot be sent in datagrams of %zu bytes",
                        size);
     for (uint32_t i = 1; i < layout->component_count; i++) {
         const tw_part *part = &layout->parts[i];
-        if (!fits(layout, part->raw_bits, size))
-            return tw_fail(err, TW_ERR_LIMIT,
-                           "component %s takes up to %u bytes, which a datagram of %zu cannot "
-                           "hold besides its headers",
-                           part->type->name, (part->raw_bits + 7) / 8, size);
+        if (part->raw_bits > 8 * TW_MAX_ENTITY_BYTES)
+            return tw_fail(
+                err, TW_ERR_LIMIT,
+                "component %s takes up to %u bytes, and a client can be sent %d of one entity",
+                part->type->name, (part->raw_bits + 7) / 8, TW_MAX_ENTITY_BYTES);
     }
     return TW_OK;
 }
@@ -40,7 +50,7 @@ tw_result tw_sender_create(const tw_sender_desc *desc, tw_sender **out, tw_error
 
     sender->replicator = replicator;
     sender->desc = *desc;
-    sender->max_raw_bits = desc->datagram_size * 8;
+    sender->max_entry_bits = sender->max_raw_bits = desc->datagram_size * 8 - FRAMING_BITS;
     while (!fits(replicator->layout, sender->max_raw_bits, desc->datagram_size))
         sender->max_raw_bits--;
     sender->clock =
@@ -67,6 +77,8 @@ void tw_sender_destroy(tw_sender *sender) {
     tw_shared_codebook_release(sender->codebook.offered, allocator);
     tw_free(allocator, sender->sent.datagrams, sender->sent.datagram_capacity,
             sizeof(tw_sent_datagram));
+    tw_large_forget_all(sender);
+    tw_free(allocator, sender->large, sender->large_capacity, sizeof *sender->large);
     tw_free(allocator, sender->entries, sender->entry_capacity, sizeof *sender->entries);
     tw_free(allocator, sender->states, sender->state_capacity, sizeof *sender->states);
     tw_free(allocator, sender, 1, sizeof *sender);
@@ -75,6 +87,7 @@ void tw_sender_destroy(tw_sender *sender) {
 void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
     sender->desc.epoch = epoch;
     sender->started = false;
+    tw_large_forget_all(sender);
     sender->entry_count = sender->state_count = 0;
     sender->updates = 0;
     sender->budget.entries = 0;
@@ -138,8 +151,21 @@ static void note_entry(tw_entity_ack_state *state, uint64_t number) {
     state->last_sent_in = (uint32_t)number;
 }
 
+static void update_sent_entry(tw_sender *sender, const tw_snapshot_encoder *encoder,
+                              const tw_pending_update *pending, tw_entity_ack_state *state,
+                              uint64_t number) {
+    const tw_exact_entry *exact = pending->exact ? &encoder->exact[pending->exact - 1] : NULL;
+    state->flags |= TW_SENT;
+    state->priority_accumulator = 0;
+    if (!number || (exact && exact->optional)) return;
+
+    if (encoder->header.partial || state->flags & TW_BULK) note_entry(state, number);
+    if (state->flags & TW_BULK) state->flags |= TW_IN_FLIGHT;
+    if (exact && exact->key) tw_large_key_sent(sender, pending->index, number);
+}
+
 /* Tells the entries which of them went out, in the snapshot of that number if it was kept. One on
- * the fast path has nothing to learn unless something was deferred. */
+ * the fast path has nothing to learn unless the snapshot may be partial. */
 static void update_sent_entries(tw_sender *sender, const tw_snapshot_encoder *encoder,
                                 uint64_t number) {
     bool partial = encoder->header.partial;
@@ -148,13 +174,10 @@ static void update_sent_entries(tw_sender *sender, const tw_snapshot_encoder *en
         tw_sender_entry *entry = &sender->entries[pending->position];
         tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
         if (tw_pending_is_sent(pending, encoder)) {
-            state->flags |= TW_SENT;
-            state->priority_accumulator = 0;
-            if (partial && number) note_entry(state, number);
+            update_sent_entry(sender, encoder, pending, state, number);
         } else if (pending->urgency == TW_DEFERRED) {
             entry->state &= ~TW_FAST_PATH;
-            state->priority_accumulator +=
-                TW_MIN(state->priority, UINT32_MAX - state->priority_accumulator);
+            tw_gain_priority(state);
         }
     }
 }
@@ -168,8 +191,10 @@ static void count_snapshot(tw_sender *sender, const tw_snapshot_encoder *encoder
     sender->updates = encoder->updates;
 
     sender->stats.snapshots++;
-    sender->stats.entries += encoder->entries;
-    sender->stats.deferred += encoder->deferrable - encoder->chosen;
+    sender->stats.entries += encoder->entries + encoder->transfers;
+    sender->stats.transfers += encoder->transfers;
+    sender->stats.assuming += encoder->header.assumed_age > 0;
+    sender->stats.deferred += tw_snapshot_deferred(encoder);
     sender->stats.datagrams += encoder->datagram_count;
     sender->stats.bytes += encoder->cost - encoder->datagram_count * sender->desc.datagram_overhead;
 }
@@ -204,7 +229,7 @@ tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_enc
                                            .tick = replicator->tick};
 
     uint64_t number = tw_sent_history_has_room(&sender->sent) ? sender->sent.next : 0;
-    if (!tw_select_updates(sender, encoder) ||
+    if (!tw_select_updates(sender, encoder, clock) ||
         !tw_encode_within_budget(sender, encoder, allowance) ||
         !tw_sent_history_add(sender, encoder, clock)) {
         encoder->datagram_count = 0;
@@ -214,8 +239,7 @@ tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_enc
     count_snapshot(sender, encoder, clock);
     offer_codebook(sender, encoder);
 
-    uint32_t sampled = replicator->sampled;
-    if (sampled < replicator->sender_count && replicator->senders[sampled] == sender) {
+    if (tw_sender_is_sampled(sender)) {
         tw_sample_snapshot(sender, encoder);
         replicator->sampled_has_sent = true;
     }

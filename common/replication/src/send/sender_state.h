@@ -18,12 +18,15 @@
 /* Besides the view's own flags. */
 enum {
     TW_IN_VIEW = 1 << 4,
-    TW_RENEWED = 1 << 5,       /* the view has changed its generation or its access */
-    TW_REPLACED = 1 << 6,      /* its generation, at least */
-    TW_PRESENT = 1 << 7,       /* as of the last snapshot */
-    TW_LEFT_VIEW = 1 << 8,     /* why it is not */
-    TW_SENT = 1 << 9,          /* the client may hold something at this index */
-    TW_WAS_PREDICTED = 1 << 10 /* and may not have heard yet that it is no longer */
+    TW_RENEWED = 1 << 5,        /* the view has changed its generation or its access */
+    TW_REPLACED = 1 << 6,       /* its generation, at least */
+    TW_PRESENT = 1 << 7,        /* as of the last snapshot */
+    TW_LEFT_VIEW = 1 << 8,      /* why it is not */
+    TW_SENT = 1 << 9,           /* the client may hold something at this index */
+    TW_WAS_PREDICTED = 1 << 10, /* and may not have heard yet that it is no longer */
+    TW_LARGE = 1 << 11,         /* its lanes do not fit a datagram (large.h) */
+    TW_BULK = 1 << 12,          /* its spawn is repeated only when it is lost (bulk.c) */
+    TW_IN_FLIGHT = 1 << 13      /* that spawn is in the snapshot `last_sent_in` */
 };
 
 typedef struct tw_entity_ack_state {
@@ -33,7 +36,7 @@ typedef struct tw_entity_ack_state {
     uint32_t generation;   /* or, while it is free, the next free one */
     uint16_t flags, priority;
     uint32_t priority_accumulator; /* since it was last sent */
-    uint32_t last_sent_in; /* the low bits of the number of the last partial snapshot with it */
+    uint32_t last_sent_in; /* the low bits of the number of the last snapshot that noted it */
     uint64_t sent_in;      /* a bit for that one, and for each one before it that had it */
 } tw_entity_ack_state;
 
@@ -55,6 +58,8 @@ typedef struct tw_sent_snapshot {
     uint32_t first; /* of its datagrams, in the sent history's count of them */
     uint32_t count, acked_count;
     bool partial;
+    bool assumes; /* that spawns in flight arrive */
+    bool doubted; /* and they may not have, so all its datagrams count as partial */
 } tw_sent_snapshot;
 
 enum { TW_SENT_HISTORY_SIZE = 64 };
@@ -92,13 +97,18 @@ typedef struct tw_snapshot_cost {
 struct tw_sender {
     tw_replicator *replicator;
     tw_sender_desc desc;
-    uint32_t max_raw_bits; /* an entity with more is withheld */
+    uint32_t max_raw_bits;   /* an entity with more is large */
+    uint32_t max_entry_bits; /* that a datagram is sure to have room for, after an entry header */
 
     tw_sender_entry *entries; /* in ascending order of index */
     uint32_t entry_count, entry_capacity;
     tw_entity_ack_state *states;
     uint32_t state_count, state_capacity;
     uint32_t first_free; /* the first of the states that no entry has, while there is one */
+
+    struct tw_large_entity *large; /* for each entry that is TW_LARGE, in the same order */
+    uint32_t large_count, large_capacity;
+    size_t transfer_bytes; /* that they hold */
 
     /* The last snapshot. */
     bool started;
@@ -126,6 +136,17 @@ static inline uint64_t tw_confirmed(const tw_entity_ack_state *state, const tw_s
     return state->acked > sent->fully_acked ? state->acked : sent->fully_acked;
 }
 
+static inline void tw_confirm(tw_entity_ack_state *state, uint64_t serial) {
+    if (serial <= state->acked) return;
+    state->acked_before = state->acked;
+    state->acked = serial;
+}
+
+static inline void tw_gain_priority(tw_entity_ack_state *state) {
+    state->priority_accumulator +=
+        TW_MIN(state->priority, UINT32_MAX - state->priority_accumulator);
+}
+
 static inline bool tw_snapshot_is_fully_acked(const tw_sent_snapshot *snapshot) {
     return snapshot->acked_count == snapshot->count && !snapshot->partial;
 }
@@ -137,6 +158,12 @@ uint32_t tw_sender_seek(const tw_sender *sender, uint32_t from, uint32_t index);
 void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32_t count);
 
 /* acks.c */
+typedef enum tw_delivery { TW_UNDECIDED, TW_DELIVERED, TW_LOST } tw_delivery;
+/* Of the `nth` datagram of a snapshot. Once it is decided, ask before the next snapshot is added.
+ */
+tw_delivery tw_datagram_delivery(const tw_sent_history *sent, uint64_t number, uint32_t nth);
+/* The same, of the datagram whose range has this index. */
+tw_delivery tw_index_delivery(const tw_sent_history *sent, uint64_t number, uint32_t index);
 /* Whether the next snapshot will be kept. */
 bool tw_sent_history_has_room(const tw_sent_history *sent);
 /* Adds the snapshot just encoded, if there is room. False when memory is short. */

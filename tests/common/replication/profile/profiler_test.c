@@ -116,19 +116,22 @@ TEST(a_tick_that_goes_back_starts_a_new_world) {
     tw_profiler_destroy(profiler);
 }
 
-TEST(an_entity_that_fits_no_datagram_is_an_error) {
+TEST(an_entity_that_fits_no_datagram_is_sent_and_counted) {
     tw_world *world = open_range();
     range_banner banner = {"Sixty letters are more than a small datagram has room for!!"};
     assert_ok(range_banner_set(world, tw_entity_make(4, 1), banner));
     assert_ok(tw_set(world, tw_entity_make(4, 1), RANGE_POSTER, &banner));
 
-    tw_error err;
     tw_profiler *profiler;
     tw_profiler_desc desc = {.schema = &range_schema, .datagram_size = 120};
     assert_ok(tw_profiler_create(&desc, &profiler, NULL));
-    assert_int_equal(tw_profiler_send(profiler, world, &err), TW_ERR_LIMIT);
-    assert_contains(err.message, "entity 4");
-    assert_int_equal(tw_profiler_send(profiler, world, NULL), TW_ERR_CLOSED);
+    for (tw_tick tick = 1; tick <= 5; tick++) {
+        tw_world_set_tick(world, tick);
+        assert_ok(tw_profiler_send(profiler, world, NULL));
+    }
+    const tw_profile *profile = tw_profiler_read(profiler);
+    assert_int_equal(profile->ticks_checked, 4);
+    assert_true(profile->field_bits > 2 * 8 * strlen(banner.text));
     tw_profiler_destroy(profiler);
     tw_world_destroy(world);
 }
@@ -213,7 +216,7 @@ int main(void) {
         cmocka_unit_test(owner_only_fields_cost_only_an_owner),
         cmocka_unit_test(lost_ticks_are_not_checked_and_the_rest_are),
         cmocka_unit_test(a_tick_that_goes_back_starts_a_new_world),
-        cmocka_unit_test(an_entity_that_fits_no_datagram_is_an_error),
+        cmocka_unit_test(an_entity_that_fits_no_datagram_is_sent_and_counted),
         cmocka_unit_test(senseless_arguments_are_refused),
         cmocka_unit_test(a_wrong_mirror_is_caught_and_named),
         cmocka_unit_test(any_allocation_may_fail),

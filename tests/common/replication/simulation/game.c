@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "support/support.h"
 
-enum { MAX_LANES = 256 };
+enum { MAX_LANES = 256, MAX_CELLS = 200 };
 
 static const struct {
     const char *type, *attributes;
@@ -26,7 +26,8 @@ static const struct {
 };
 
 static const char *random_flag(uint64_t *random) {
-    if (chance(random, 15)) return "owner_only";
+    if (chance(random, 12)) return "owner_only";
+    if (chance(random, 12)) return "team_only";
     return chance(random, 8) ? "server_only" : "";
 }
 
@@ -57,6 +58,12 @@ static tw_schema *random_schema(uint64_t *random) {
     /* Now and then there are more components than one word of presence holds. */
     uint32_t count = chance(random, 2) ? 36 : 1 + tw_random_below(random, 5);
     for (uint32_t i = 0; i < count; i++) print_component(&text, i, random);
+    if (chance(random, 35)) {
+        tw_put_format(&text, "component Chunk { u16 cells[%s%u]", chance(random, 30) ? ".." : "",
+                      20 + tw_random_below(random, MAX_CELLS - 20));
+        print_attributes(&text, random_flag(random), "");
+        tw_put_format(&text, " f32 glow [interpolated] }\n");
+    }
 
     tw_schema *schema;
     tw_error err;
@@ -118,9 +125,13 @@ static void change_value(game *self, tw_type_id id, uint8_t *value) {
     const tw_part *part = tw_layout_part(self->layout, id);
     uint32_t lanes[MAX_LANES];
     tw_part_pack(self->layout, part, value, lanes, NULL);
-    uint32_t lane = tw_random_below(&self->random, part->lane_count);
-    lanes[lane] =
-        changed_lane(&self->random, lanes[lane], self->layout->lanes[part->first_lane + lane].max);
+    /* Now and then a component is rewritten, so that a large one's delta fits no datagram. */
+    bool rewritten = part->lane_count > 16 && chance(&self->random, 15);
+    for (uint32_t left = rewritten ? part->lane_count : 1; left; left--) {
+        uint32_t lane = tw_random_below(&self->random, part->lane_count);
+        lanes[lane] = changed_lane(&self->random, lanes[lane],
+                                   self->layout->lanes[part->first_lane + lane].max);
+    }
 
     /* Twice, so that the world holds a value that the wire carries exactly. */
     tw_part_unpack(self->layout, part, lanes, value);

@@ -64,13 +64,17 @@ static void check_known(simulation *sim, const client *who, const truth *at, uin
 static void check_arrived_tick(simulation *sim, client *who, uint32_t step, bool complete) {
     const truth *at = &who->truths[step];
     bool arrived = at->accepted == at->datagrams;
-    if (complete != (arrived && !at->deferred && step == who->newest_step))
+    bool may_be = arrived && !at->deferred && step == who->newest_step && !who->was_complete;
+    if (complete ? !may_be : may_be && !at->assumes)
         broken(sim, who, "a tick is wrongly called complete, or not", 0);
+    who->was_complete |= complete;
+    sim->coverage->assumed_complete_ticks += complete && at->assumes;
     if (complete && !mirror_equals(sim, who, at))
         broken(sim, who, "the mirror differs at a complete tick", 0);
 
     for (uint32_t slot = 0; arrived && !complete && slot < sim->game.slot_count; slot++)
-        if (!at->deferred || at->predicted >> slot & 1) check_known(sim, who, at, slot);
+        if ((!at->deferred && !at->assumes) || at->predicted >> slot & 1)
+            check_known(sim, who, at, slot);
 }
 
 /* Whatever the receiver says of the past, as to interpolation and rollback, is true. */
@@ -100,6 +104,7 @@ void check_promises(simulation *sim, client *who, uint32_t step, const tw_arriva
         broken(sim, who, "a datagram was taken for another tick or epoch", 0);
     if (++at->accepted > at->datagrams) broken(sim, who, "a datagram was accepted twice", 0);
     if (step > who->newest_step) who->newest_step = step;
+    if (arrival->newest) who->was_complete = false;
 
     check_entities_are_from_the_past(sim, who);
     check_arrived_tick(sim, who, step, arrival->complete);

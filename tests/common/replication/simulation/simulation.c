@@ -3,6 +3,7 @@
 #include "simulation.h"
 
 #include "base/memory.h"
+#include "proto/row.h"
 #include "support/strides.h"
 #include "support/support.h"
 
@@ -11,6 +12,9 @@ enum {
     LONG_STORM_STEPS = 1000,
     MAX_STEPS = 4000,
     OVERHEAD = 10,
+    MIN_DATAGRAM_SIZE = 80,
+    FRAMING_BYTES = 48,
+    SHORT_FRAGMENT_BYTES = 64 + FRAMING_BYTES + OVERHEAD,
     IDLE_BYTES = 8,
     FULL_TICK_BYTES = 11,
     RELIABLE_CODEBOOK = 0,
@@ -31,13 +35,17 @@ static void start_mirror(const simulation *sim, client *who, uint32_t epoch, uin
     who->first_step = step;
 }
 
-/* From the least that holds any entity of the schema, so that none is withheld. */
+static uint32_t datagram_size_for(const tw_layout *layout, size_t raw_bits) {
+    return (uint32_t)(tw_delta_max_bits(layout, raw_bits) / 8 + FRAMING_BYTES);
+}
+
+/* One that leaves entities large, or else from the least that holds any entity of the schema. */
 static uint32_t random_datagram_size(simulation *sim) {
-    enum { FRAMING = 48 };
+    if (sim->has_small_datagrams) return MIN_DATAGRAM_SIZE + tw_random_below(&sim->random, 80);
     const tw_layout *layout = sim->game.layout;
     size_t raw_bits = 0;
     for (uint32_t i = 0; i < layout->component_count; i++) raw_bits += layout->parts[i].raw_bits;
-    uint32_t least = (uint32_t)(tw_delta_max_bits(layout, raw_bits) / 8 + FRAMING);
+    uint32_t least = TW_MAX(datagram_size_for(layout, raw_bits), MIN_DATAGRAM_SIZE);
     return least + (chance(&sim->random, 70) ? 0 : tw_random_below(&sim->random, 1000));
 }
 
@@ -45,7 +53,10 @@ static void join(simulation *sim, client *who) {
     uint64_t *random = &sim->random;
     who->datagram_size = random_datagram_size(sim);
     who->send_interval = chance(random, 75) ? 1 : 2 + tw_random_below(random, 3);
-    who->allowance = chance(random, 55) ? TW_NO_BYTE_LIMIT : 16 + tw_random_below(random, 100);
+    who->allowance = chance(random, 55)
+                         ? TW_NO_BYTE_LIMIT
+                         : 16 + tw_random_below(random, chance(random, 70) ? 100 : 1000);
+    who->team = tw_random_below(random, 3);
     who->flicker = chance(random, 40) ? 0 : 1 + tw_random_below(random, 8);
     who->visible = who->flicker ? tw_random_next(random) : UINT64_MAX;
     who->unspent = 0;
@@ -94,6 +105,7 @@ static void change_epoch(simulation *sim) {
                                                                 : random_first_tick(&sim->random));
     uint8_t epoch = (uint8_t)++sim->epoch;
     sim->coverage->epochs++;
+    sim->paused_steps = 0;
     for (client *who = sim->clients; who < sim->clients + sim->client_count; who++) {
         if (!who->sender) continue;
         tw_sender_restart(who->sender, epoch);
@@ -101,6 +113,11 @@ static void change_epoch(simulation *sim) {
         link_advance(&who->reliable, sim->step);
         link_send(&who->reliable, &epoch, 1, RELIABLE_EPOCH);
     }
+}
+
+static bool is_teammate(const simulation *sim, const client *who, tw_player owner) {
+    return sim->game.layout->has_team_only && owner && who->team &&
+           sim->clients[owner - 1].team == who->team;
 }
 
 static void refresh_view(simulation *sim, client *who, bool storm) {
@@ -115,22 +132,37 @@ static void refresh_view(simulation *sim, client *who, bool storm) {
                                  .priority = slot % 5 ? 1 : 8};
         if (entity && tw_entity_owner(game->world, entity) == who->player)
             entry->flags = slot % 4 ? TW_VIEW_OWNED : TW_VIEW_OWNED | TW_VIEW_PREDICTED;
+        if (entity && is_teammate(sim, who, tw_entity_owner(game->world, entity)))
+            entry->flags |= TW_VIEW_TEAM;
         if (entry->entity) view[count++] = *entry;
     }
     assert_ok(tw_sender_set_view(who->sender, view, count, NULL));
 }
 
-/* `digests` has each slot as others see it, and as its owner does. */
-static void note_truth(const simulation *sim, client *who, uint64_t (*digests)[2]) {
+/* Each slot as others see it, as the owner's team does, and as the owner does. */
+enum { AS_OTHER, AS_TEAM, AS_OWNER, VIEWPOINTS };
+
+static bool is_surely_small(const simulation *sim, const client *who, uint32_t slot) {
+    const tw_layout *layout = sim->game.layout;
+    const uint32_t *row = tw_frame_row(tw_history_newest(sim->history), sim->game.indices[slot]);
+    return datagram_size_for(layout, tw_row_raw_bits(layout, row, 0)) <= who->datagram_size;
+}
+
+static void note_truth(const simulation *sim, client *who, uint64_t (*digests)[VIEWPOINTS]) {
     truth *now = &who->truths[sim->step];
     now->epoch = sim->epoch;
     now->tick = tw_world_tick(sim->game.world);
     for (uint32_t slot = 0; slot < sim->game.slot_count; slot++) {
         const tw_view_entry *entry = &who->view[slot];
         bool owned = entry->flags & TW_VIEW_OWNED;
-        bool shown = tw_entity_exists(sim->game.world, entry->entity) && digests[slot][owned];
-        now->digests[slot] = shown ? with_ownership(digests[slot][owned], owned) : 0;
-        if (shown && entry->flags & TW_VIEW_PREDICTED) now->predicted |= UINT64_C(1) << slot;
+        uint64_t digest = digests[slot][owned                         ? AS_OWNER
+                                        : entry->flags & TW_VIEW_TEAM ? AS_TEAM
+                                                                      : AS_OTHER];
+        bool shown = tw_entity_exists(sim->game.world, entry->entity) && digest;
+        now->digests[slot] = shown ? with_ownership(digest, owned) : 0;
+        sim->coverage->team_entries += shown && !owned && digest != digests[slot][AS_OTHER];
+        if (shown && entry->flags & TW_VIEW_PREDICTED && is_surely_small(sim, who, slot))
+            now->predicted |= UINT64_C(1) << slot;
     }
 }
 
@@ -139,8 +171,9 @@ static void note_truth(const simulation *sim, client *who, uint64_t (*digests)[2
 static void check_budget(const simulation *sim, client *who, size_t cost, uint64_t entries) {
     if (who->allowance == TW_NO_BYTE_LIMIT) return;
 
+    int64_t room = who->unspent + (sim->has_small_datagrams ? SHORT_FRAGMENT_BYTES : 0);
     uint64_t least_entries = 1 + (sim->game.slot_count + 3) / 4;
-    if (cost && (who->unspent <= 0 || (entries > least_entries && (int64_t)cost > who->unspent)))
+    if (cost && (who->unspent <= 0 || (entries > least_entries && (int64_t)cost > room)))
         broken(sim, who, "the budget was not kept", 0);
     who->unspent -= (int64_t)cost;
 }
@@ -153,12 +186,16 @@ static void send_snapshot(simulation *sim, client *who) {
         who->unspent = TW_MIN(who->unspent, (int64_t)who->datagram_size) + allowance;
         allowance = (uint32_t)TW_MAX(who->unspent, 0);
     }
+    if (sim->paused_steps) tw_sender_repeat(who->sender);
     assert_ok(tw_sender_write(who->sender, allowance, sim->encoder, NULL));
 
     truth *now = &who->truths[sim->step];
     now->datagrams = tw_snapshot_encoder_count(sim->encoder);
     now->sent = now->datagrams > 0;
     now->deferred = stats->deferred > before.deferred;
+    now->assumes = stats->assuming > before.assuming;
+    sim->coverage->assumed_ticks += now->assumes;
+    sim->coverage->transfers += stats->transfers - before.transfers;
     sim->coverage->deferred += now->deferred;
     sim->coverage->split_ticks += now->datagrams > 1;
 
@@ -170,11 +207,26 @@ static void send_snapshot(simulation *sim, client *who) {
         link_send(&who->down, bytes, size, i);
         cost += size + OVERHEAD;
     }
-    check_budget(sim, who, cost, stats->entries - before.entries);
+    check_budget(sim, who, cost,
+                 stats->entries - before.entries - (stats->transfers - before.transfers));
 
     const uint8_t *codebook = tw_snapshot_encoder_codebook(sim->encoder, &size);
     if (codebook) link_send(&who->reliable, codebook, size, RELIABLE_CODEBOOK);
     who->unspent -= (int64_t)size;
+}
+
+static void run_tick(simulation *sim, bool storm) {
+    tw_world *world = sim->game.world;
+    bool jump = storm && tw_random_below(&sim->random, 300) == 0;
+    tw_tick ticks = jump ? UINT64_C(1) << tw_random_below(&sim->random, 48)
+                         : next_stride(sim->stride_kind, &sim->random);
+    tw_world_set_tick(world, tw_world_tick(world) + ticks);
+    if (storm) game_change(&sim->game);
+    if (storm && chance(&sim->random, 2))
+        sim->clients[tw_random_below(&sim->random, MAX_PLAYERS / 2)].team =
+            tw_random_below(&sim->random, 3);
+    assert_ok(tw_capture_world(sim->capture, world, NULL));
+    assert_ok(tw_replicator_prepare(sim->replicator, NULL));
 }
 
 static void run_server(simulation *sim, bool storm) {
@@ -187,25 +239,25 @@ static void run_server(simulation *sim, bool storm) {
             assert_ok(tw_sender_read_ack(who->sender, ack.bytes, ack.size, NULL));
     }
 
-    tw_world *world = sim->game.world;
-    bool jump = storm && tw_random_below(&sim->random, 300) == 0;
-    tw_tick ticks = jump ? UINT64_C(1) << tw_random_below(&sim->random, 48)
-                         : next_stride(sim->stride_kind, &sim->random);
-    tw_world_set_tick(world, tw_world_tick(world) + ticks);
-    if (storm) game_change(&sim->game);
-    assert_ok(tw_capture_world(sim->capture, world, NULL));
-    assert_ok(tw_replicator_prepare(sim->replicator, NULL));
+    if (!sim->paused_steps) run_tick(sim, storm);
 
-    uint64_t digests[MAX_SLOTS][2] = {{0}};
+    const tw_world *world = sim->game.world;
+    uint64_t digests[MAX_SLOTS][VIEWPOINTS] = {{0}};
     for (uint32_t slot = 0; slot < sim->game.slot_count; slot++) {
         uint32_t index = sim->game.indices[slot];
-        digests[slot][false] = digest_entity(world, index, TW_SERVER_ONLY | TW_OWNER_ONLY);
-        digests[slot][true] = digest_entity(world, index, TW_SERVER_ONLY);
+        uint64_t *seen = digests[slot];
+        seen[AS_OTHER] = digest_entity(world, index, TW_SERVER_ONLY | TW_OWNER_ONLY | TW_TEAM_ONLY);
+        seen[AS_TEAM] = sim->game.layout->has_team_only
+                            ? digest_entity(world, index, TW_SERVER_ONLY | TW_OWNER_ONLY)
+                            : 0;
+        seen[AS_OWNER] = digest_entity(world, index, TW_SERVER_ONLY);
     }
     for (client *who = sim->clients; who < sim->clients + sim->client_count; who++) {
         who->truths[sim->step] = (truth){0};
         if (!who->sender) continue;
-        if (!storm || chance(&sim->random, 70)) refresh_view(sim, who, storm);
+        bool repeats = tw_sender_has_written(who->sender);
+        sim->coverage->repeats += repeats;
+        if (!repeats && (!storm || chance(&sim->random, 70))) refresh_view(sim, who, storm);
         note_truth(sim, who, digests);
         if (sim->step % who->send_interval == 0) send_snapshot(sim, who);
     }
@@ -248,6 +300,10 @@ static void run_step(simulation *sim, bool storm) {
     for (client *who = sim->clients; who < sim->clients + sim->client_count; who++)
         if (who->sender) run_client(sim, who);
     sim->step++;
+    if (sim->paused_steps)
+        sim->paused_steps--;
+    else if (storm && tw_random_below(&sim->random, 200) == 0)
+        sim->paused_steps = 1 + tw_random_below(&sim->random, 20);
 }
 
 static void run_storm(simulation *sim) {
@@ -280,6 +336,7 @@ static void run_calm(simulation *sim) {
         if (!who->sender) continue;
         unsettled |= 1u << i;
         who->down.conditions.outages = who->up.conditions.outages = 0;
+        if (sim->has_small_datagrams) who->allowance = TW_MAX(who->allowance, 100);
         /* With a round trip beyond TW_MAX_SEQUENCE_GAP the headers stay long. */
         who->down.conditions.latency = TW_MIN(who->down.conditions.latency, 40);
     }
@@ -325,6 +382,7 @@ void simulate(uint64_t seed, coverage *coverage) {
     if (seed % 3 == 0) sim.stride_kind = seed / 3 % STRIDE_KINDS;
     game_start(&sim.game, seed);
     start_server(&sim);
+    sim.has_small_datagrams = chance(&sim.random, 50);
     sim.scratch = create_mirror(&sim);
     sim.client_count = chance(&sim.random, 12) ? MAX_PLAYERS : 1 + tw_random_below(&sim.random, 2);
     for (uint32_t i = 0; i < sim.client_count; i++) {

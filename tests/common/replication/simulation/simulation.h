@@ -14,6 +14,7 @@
 typedef struct truth {
     bool sent; /* there was a snapshot */
     bool deferred;
+    bool assumes; /* so it is complete only if spawns of earlier steps have arrived */
     uint32_t epoch;
     tw_tick tick;
     uint32_t datagrams, accepted;
@@ -23,6 +24,7 @@ typedef struct truth {
 
 typedef struct client {
     tw_player player;
+    uint32_t team;
     uint32_t datagram_size, send_interval, allowance;
     uint32_t flicker; /* the chance in 100 that a slot enters or leaves its view */
     lossy_link down, up, reliable;
@@ -39,12 +41,14 @@ typedef struct client {
     truth *truths;             /* by step */
     uint32_t first_step;       /* of the epoch that the receiver is in */
     uint32_t newest_step;      /* of what it has accepted */
+    bool was_complete;         /* the tick of that step, which a pause repeats */
     uint32_t shown[MAX_SLOTS]; /* the mirror's entity is from this step or a later one */
 } client;
 
 /* What happened over all seeds, to show that the promises were put to the test. */
 typedef struct coverage {
     uint64_t datagrams, dropped, complete_ticks, split_ticks, deferred, codebooks, epochs, joins;
+    uint64_t transfers, assumed_ticks, assumed_complete_ticks, team_entries, repeats;
 } coverage;
 
 typedef struct simulation {
@@ -52,6 +56,8 @@ typedef struct simulation {
     uint64_t stride_kind;
     game game;
     uint32_t window, step, epoch;
+    uint32_t paused_steps; /* that are left */
+    bool has_small_datagrams;
     tw_history *history;
     tw_capture *capture;
     tw_replicator *replicator;

@@ -1,26 +1,26 @@
-/* codec.md: "A step", "A mask", "A value" and "A record". */
+/* codec.md: "An entry header", "A mask", "A value" and "A delta". */
 #include "spec.h"
 
 #include <math.h>
 
-typedef struct record {
+typedef struct delta {
     spec_reader *reader;
     const spec_row *baseline;
     spec_row *row;
     uint32_t age;
-    uint32_t block_slots, group_slots, lane_slots; /* the first of each, for this kind of record */
-    bool put_off[SPEC_MAX_LANES];
-} record;
+    uint32_t block_slots, group_slots, lane_slots; /* the first of each, for this kind of delta */
+    bool postponed[SPEC_MAX_LANES];
+} delta;
 
 static spec_symbol symbol_of(spec_reader *reader, uint32_t slot) {
-    return spec_read_symbol(&reader->in, reader->set, slot);
+    return spec_read_symbol(&reader->in, reader->codebook, slot);
 }
 
 static uint32_t sized(spec_bits *in, uint32_t n) {
     return n ? (1u << (n - 1)) + (uint32_t)spec_u(in, n - 1) : 0;
 }
 
-spec_operation spec_read_step(spec_reader *reader, uint32_t *out_skip) {
+spec_operation spec_read_entry_header(spec_reader *reader, uint32_t *out_skip) {
     spec_symbol symbol = symbol_of(reader, 0);
     uint32_t operation = symbol.is == CLASS ? symbol.value / 25
                          : symbol.is == KEY ? symbol.value % 8
@@ -29,7 +29,7 @@ spec_operation spec_read_step(spec_reader *reader, uint32_t *out_skip) {
                 : symbol.is == KEY ? symbol.value / 8
                                    : spec_gamma(&reader->in);
     assert_true(operation <= LEAVE && *out_skip < 1u << 24);
-    reader->census->operations[operation]++;
+    reader->coverage->operations[operation]++;
     return (spec_operation)operation;
 }
 
@@ -55,13 +55,13 @@ static int64_t truncated(uint32_t bits) {
     return fabsf(value) < 0x1p31f ? (int64_t)value : 0;
 }
 
-static uint64_t source_value(const record *self, const spec_row *row, uint32_t source) {
+static uint64_t source_value(const delta *self, const spec_row *row, uint32_t source) {
     const spec_lane *lane = &self->reader->layout->lanes[source];
     uint32_t value = row ? row->lanes[source] : lane->initial;
     return (uint64_t)(lane->is_float ? truncated(value) : (int32_t)(value - lane->initial));
 }
 
-static uint64_t guess(const record *self, const spec_table *table, uint32_t old) {
+static uint64_t guess(const delta *self, const spec_table *table, uint32_t old) {
     if (table->kind == CENTRE) return (uint64_t)table->amount;
 
     uint64_t before = source_value(self, self->baseline, table->source);
@@ -79,32 +79,32 @@ static uint32_t plain_value(spec_bits *in, const spec_lane *lane, uint32_t old) 
     return old ^ (uint32_t)spec_u(in, 8 * (uint32_t)spec_u(in, 2) + 8);
 }
 
-static uint32_t read_value(const record *self, uint32_t slot, const spec_lane *lane, uint32_t old) {
+static uint32_t read_value(const delta *self, uint32_t slot, const spec_lane *lane, uint32_t old) {
     spec_reader *reader = self->reader;
     spec_symbol symbol = symbol_of(reader, slot);
     uint32_t value = symbol.is == ESCAPE ? plain_value(&reader->in, lane, old) : symbol.value;
-    reader->census->keys += symbol.is == KEY;
+    reader->coverage->keys += symbol.is == KEY;
 
     if (symbol.is == CLASS) {
-        const spec_table *table = spec_table_of(reader->set, slot);
+        const spec_table *table = spec_table_of(reader->codebook, slot);
         uint64_t m = sized(&reader->in, symbol.value % 32);
         uint64_t miss = symbol.value < 32 ? m : UINT64_MAX - m;
         value = (uint32_t)((guess(self, table, old) + miss) % (UINT64_C(1) << lane->bits));
         if (table->whole) memcpy(&value, &(float){(float)(int32_t)value}, sizeof value);
-        reader->census->kinds[table->kind]++;
-        reader->census->whole_floats += table->whole;
+        reader->coverage->kinds[table->kind]++;
+        reader->coverage->whole_floats += table->whole;
     }
     assert_true(value <= lane->max);
     return value;
 }
 
-static void read_lane(const record *self, uint32_t number) {
+static void read_lane(const delta *self, uint32_t number) {
     const spec_lane *lane = &self->reader->layout->lanes[number];
     uint32_t *value = &self->row->lanes[number];
     *value = read_value(self, self->lane_slots + number, lane, *value);
 }
 
-static void read_presence(const record *self) {
+static void read_presence(const delta *self) {
     const spec_layout *layout = self->reader->layout;
     for (uint32_t word = 0; word < layout->word_count; word++) {
         uint32_t parts = layout->part_count - word * 32;
@@ -113,18 +113,18 @@ static void read_presence(const record *self) {
     }
 }
 
-static void read_group(record *self, uint32_t number) {
+static void read_group(delta *self, uint32_t number) {
     const spec_group *group = &self->reader->layout->groups[number];
     uint32_t mask = read_mask(self->reader, self->group_slots + number, group->among);
     for (uint32_t lane = group->first_lane; mask; lane++, mask /= 2) {
         if (!(mask & 1)) continue;
-        const spec_table *table = spec_table_of(self->reader->set, self->lane_slots + lane);
-        self->put_off[lane] = table && table->kind >= SPEED;
-        if (!self->put_off[lane]) read_lane(self, lane);
+        const spec_table *table = spec_table_of(self->reader->codebook, self->lane_slots + lane);
+        self->postponed[lane] = table && table->kind >= SPEED;
+        if (!self->postponed[lane]) read_lane(self, lane);
     }
 }
 
-static void read_changes(record *self, spec_symbol opening) {
+static void read_changes(delta *self, spec_symbol opening) {
     spec_reader *reader = self->reader;
     const spec_layout *layout = reader->layout;
     for (uint32_t number = 0; number < layout->block_count; number++) {
@@ -134,7 +134,7 @@ static void read_changes(record *self, spec_symbol opening) {
             among |= (uint32_t)spec_holds(self->row, layout->groups[block->first_group + i].part)
                      << i;
         }
-        if ((block->owner_only && !self->row->owned) || (number > 0 && !among)) continue;
+        if ((block->is_private && !self->row->owned) || (number > 0 && !among)) continue;
 
         uint32_t mask = number == 0 ? finish_mask(&reader->in, opening, among)
                                     : read_mask(reader, self->block_slots + number, among);
@@ -143,15 +143,15 @@ static void read_changes(record *self, spec_symbol opening) {
         }
     }
 
-    for (uint32_t i = 0; i < reader->set->count; i++) {
-        uint32_t lane = reader->set->tables[i].slot - self->lane_slots;
-        if (lane < layout->lane_count && self->put_off[lane]) read_lane(self, lane);
+    for (uint32_t i = 0; i < reader->codebook->count; i++) {
+        uint32_t lane = reader->codebook->tables[i].slot - self->lane_slots;
+        if (lane < layout->lane_count && self->postponed[lane]) read_lane(self, lane);
     }
 }
 
-void spec_read_record(spec_reader *reader, const spec_row *baseline, uint32_t age, spec_row *row) {
+void spec_read_delta(spec_reader *reader, const spec_row *baseline, uint32_t age, spec_row *row) {
     const spec_layout *layout = reader->layout;
-    record self = {.reader = reader, .baseline = baseline, .row = row, .age = age};
+    delta self = {.reader = reader, .baseline = baseline, .row = row, .age = age};
     self.block_slots = 2 + layout->word_count;
     if (!baseline)
         self.block_slots += layout->block_count + layout->group_count + layout->lane_count;
@@ -172,14 +172,14 @@ void spec_read_record(spec_reader *reader, const spec_row *baseline, uint32_t ag
     bool reshaped = opening.is == ESCAPE && spec_u(&reader->in, 1);
     assert_true(baseline || !reshaped);
     if (reshaped) read_presence(&self);
-    reader->census->raw += raw;
-    reader->census->reshaped += reshaped;
+    reader->coverage->raw += raw;
+    reader->coverage->reshaped += reshaped;
 
     for (uint32_t i = 0; i < layout->lane_count; i++) {
         const spec_lane *lane = &layout->lanes[i];
         bool held = spec_holds(row, lane->part);
         row->lanes[i] = held && baseline ? baseline->lanes[i] : lane->initial;
-        if (raw && held && (row->owned || !lane->owner_only)) {
+        if (raw && held && (row->owned || !lane->is_private)) {
             row->lanes[i] = (uint32_t)spec_u(&reader->in, lane->bits);
         }
     }
