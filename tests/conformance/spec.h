@@ -139,7 +139,8 @@ typedef struct spec_receiver {
     spec_codebook codebooks[2];
     uint32_t codebooks_received;
     uint64_t newest;
-    uint32_t newest_sequence;
+    uint32_t newest_sequence, lap;
+    bool has_lap;
     spec_version *versions;
     spec_datagram *accepted;
     spec_transfer *transfers;

@@ -208,6 +208,7 @@ bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size) {
     assert_true(fragment ? datagram.number && datagram.partial && !to_end
                          : to_end || !datagram.last);
 
+    uint32_t lap = has_full_tick ? (uint32_t)spec_u(in, 10) : 0;
     if (has_full_tick) {
         assert_int_equal(spec_gamma(in), 0);
         datagram.tick = wide(in);
@@ -235,7 +236,9 @@ bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size) {
     datagram.partial |= datagram.doubted;
     self->coverage->assumed += assumed && !datagram.doubted;
 
-    if (datagram.tick >= self->newest) {
+    if (!self->accepted_count || datagram.tick > self->newest) {
+        self->has_lap = has_full_tick;
+        self->lap = lap;
         self->newest = datagram.tick;
         self->newest_sequence = sequence;
     }
@@ -255,7 +258,12 @@ void spec_check_ack(const spec_receiver *self, const uint8_t *bytes, size_t size
         assert_int_equal(spec_u(&in, 1), has_all(self, self->newest - age, true));
         doubt |= is_doubted(self, self->newest - age);
     }
-    if (doubt) assert_int_equal(spec_u(&in, 2), 3);
+    if (doubt || self->has_lap) {
+        assert_int_equal(spec_u(&in, 2), 3);
+        assert_int_equal(spec_u(&in, 1), doubt);
+        assert_int_equal(spec_u(&in, 1), self->has_lap);
+        if (self->has_lap) assert_int_equal(spec_u(&in, 10), self->lap);
+    }
     self->coverage->doubts += doubt;
 
     while (in.at < in.end && spec_u(&in, 1)) {

@@ -51,7 +51,8 @@ static void assert_row_is(const session *s, const spec_row *row, tw_entity entit
     assert_int_equal(row->team, is_teammates(s, entity));
     assert_int_equal(row->owned, is_owned(s, entity) || row->team);
     uint32_t hidden = row->team ? TW_OWNER_ONLY : row->owned ? 0 : TW_OWNER_ONLY | TW_TEAM_ONLY;
-    assert_int_equal(row->lanes[0], tw_entity_teleports(world, entity) + 256 * tw_entity_activations(world, entity));
+    assert_int_equal(row->lanes[0], tw_entity_teleports(world, entity) +
+                                        256 * tw_entity_activations(world, entity));
     assert_int_equal(tw_entity_make(row->lanes[1], row->lanes[2]), tw_entity_parent(world, entity));
     for (uint32_t number = 1; number < layout->component_count; number++) {
         const tw_part *part = &layout->parts[number];

@@ -131,6 +131,7 @@ static void assert_whole(const match *m, const tw_world *world, tw_entity entity
 /* Edits `count` cells in each tick, and returns how many ticks the mirror was then behind. */
 static tw_tick edit_each_tick(match *m, tw_entity entity, uint32_t count, uint32_t ticks) {
     tw_tick mirrored = 0, displayed = 0;
+    m->hashes[tw_world_tick(m->world)] = hash_of(m, m->world, entity);
     while (ticks--) {
         scramble(m, entity, count);
         m->hashes[tw_world_tick(m->world) + 1] = hash_of(m, m->world, entity);

@@ -102,7 +102,7 @@ raw_peer *raw_peer_join(server_fixture *f) {
 }
 
 void raw_peer_welcome(raw_peer *r) {
-    char schema[2048];
+    char schema[4096];
     size_t length = tw_schema_print(&yard_schema, TW_SERVER_ONLY, schema, sizeof schema);
     assert_true(length < sizeof schema);
     tw_put_bytes(&r->buffer, schema, length);

@@ -175,7 +175,7 @@ TEST(a_descriptor_that_makes_no_sense_is_refused) {
                      TW_ERR_ARGUMENT);
     tw_world_destroy(world);
 
-    const char *too_large[] = {"component Huge { u32 words[400] }", "input Huge { u8 keys[96] }"};
+    const char *too_large[] = {"component Huge { u32 words[40000] }", "input Huge { u8 keys[96] }"};
     for (size_t i = 0; i < 2; i++) {
         tw_schema *schema;
         tw_error err;

@@ -4,7 +4,8 @@
  * tick, but by exactly TW_MAX_SEQUENCE_GAP across a longer jump, a change of epoch or a repeat of a
  * tick. So whatever was sent before such a break is simply too old, and the usual header needs
  * neither the epoch nor the tick. Until a recent sequence is acknowledged, the header carries both
- * in full. */
+ * in full, and more bits of the clock, which the acknowledgement echoes. Otherwise a receiver that
+ * has heard nothing for a lap of the sequence would seem to acknowledge a new snapshot. */
 #ifndef TW_PROTO_SNAPSHOT_H
 #define TW_PROTO_SNAPSHOT_H
 
@@ -28,9 +29,10 @@ enum {
     TW_SEQUENCE_MASK = (1 << TW_SEQUENCE_BITS) - 1,
     /* Without its full tick, a sequence is less than this ahead of the receiver's newest. */
     TW_MAX_SEQUENCE_GAP = 128,
+    TW_LAP_BITS = 10,
     TW_AGE_BITS = 6,
     TW_AGES = 1 << TW_AGE_BITS,
-    TW_SNAPSHOT_HEADER_MAX_BITS = 288,
+    TW_SNAPSHOT_HEADER_MAX_BITS = 298,
     TW_WIDE_MAX_BITS = 70,
     TW_FRAGMENT_HEADER_MAX_BITS = TW_WIDE_MAX_BITS + 2 * 35,
 
@@ -53,7 +55,9 @@ typedef struct tw_snapshot_header {
     /* Unless 0, it counts as partial if the snapshot of this age has not all arrived. */
     uint32_t assumed_age;
     bool has_full_tick;
-    uint32_t epoch; /* these two only when has_full_tick */
+    uint32_t
+        lap; /* the bits of the clock above the sequence; these three only when has_full_tick */
+    uint32_t epoch;
     tw_tick tick;
 } tw_snapshot_header;
 
@@ -86,6 +90,8 @@ typedef struct tw_ack {
     uint32_t codebook_slot; /* where it put the newest codebook */
     uint64_t arrived;       /* a bit for each age of the window: every datagram of that tick has */
     bool doubt;             /* some datagram in the window assumed what had not arrived */
+    bool has_lap;           /* the header that brought `sequence` had one */
+    uint32_t lap;
 } tw_ack;
 
 /* Consecutive datagrams that have arrived, of a tick that lacks others. */

@@ -7,7 +7,7 @@ enum {
     PARTIAL_BIT = LAST_BIT + 2,   /* when there are details */
     TO_END_BIT = PARTIAL_BIT + 3, /* when they are extended */
     WIDE_LENGTH_BITS = 6,
-    DOUBT_MARK = 3 /* two bits, where a run begins with a one and a zero */
+    DETAILS_MARK = 3 /* two bits, where a run begins with a one and a zero */
 };
 
 static void put_long(tw_bit_writer *writer, uint64_t value, uint32_t count) {
@@ -45,6 +45,7 @@ static void put_details(tw_bit_writer *writer, const tw_snapshot_header *header)
     tw_put_gamma(writer, header->number);
     if (header->number) tw_put_gamma(writer, header->first_index);
     if (header->has_full_tick) {
+        tw_put_bits(writer, header->lap, TW_LAP_BITS);
         tw_put_gamma(writer, header->epoch);
         tw_put_wide(writer, header->tick);
     }
@@ -89,6 +90,7 @@ static void take_details(tw_bit_reader *reader, tw_snapshot_header *header) {
     header->number = tw_take_gamma(reader);
     if (header->number) header->first_index = tw_take_gamma(reader);
     if (header->has_full_tick) {
+        header->lap = tw_take_bits(reader, TW_LAP_BITS);
         header->epoch = tw_take_gamma(reader);
         header->tick = tw_take_wide(reader);
     }
@@ -131,7 +133,11 @@ void tw_ack_write(tw_bit_writer *writer, uint32_t window, const tw_ack *ack) {
     tw_put_bits(writer, ack->sequence, TW_SEQUENCE_BITS);
     tw_put_bits(writer, ack->codebook_slot, 1);
     put_long(writer, ack->arrived, window + 1);
-    if (ack->doubt) tw_put_bits(writer, DOUBT_MARK, 2);
+    if (!ack->doubt && !ack->has_lap) return;
+    tw_put_bits(writer, DETAILS_MARK, 2);
+    tw_put_bits(writer, ack->doubt, 1);
+    tw_put_bits(writer, ack->has_lap, 1);
+    if (ack->has_lap) tw_put_bits(writer, ack->lap, TW_LAP_BITS);
 }
 
 void tw_ack_write_run(tw_bit_writer *writer, tw_ack_run run) {
@@ -142,12 +148,15 @@ void tw_ack_write_run(tw_bit_writer *writer, tw_ack_run run) {
 }
 
 tw_ack tw_ack_read(tw_bit_reader *reader, uint32_t window) {
-    tw_ack ack;
+    tw_ack ack = {0};
     ack.sequence = tw_take_bits(reader, TW_SEQUENCE_BITS);
     ack.codebook_slot = tw_take_bits(reader, 1);
     ack.arrived = take_long(reader, window + 1);
-    ack.doubt = tw_low_bits(tw_peek_bits(reader), 2) == DOUBT_MARK;
-    if (ack.doubt) reader->at += 2;
+    if (tw_low_bits(tw_peek_bits(reader), 2) != DETAILS_MARK) return ack;
+    reader->at += 2;
+    ack.doubt = tw_take_bits(reader, 1);
+    ack.has_lap = tw_take_bits(reader, 1);
+    if (ack.has_lap) ack.lap = tw_take_bits(reader, TW_LAP_BITS);
     return ack;
 }
 

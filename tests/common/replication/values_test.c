@@ -186,6 +186,28 @@ TEST(a_change_outlasts_an_outage_of_any_length) {
     fixture_stop(&f);
 }
 
+/* Across long strides, or the repeats of a pause, the sequence comes round in 128 snapshots. */
+TEST(an_old_acknowledgement_confirms_nothing_when_the_sequence_comes_round) {
+    for (uint32_t stride_before = 1; stride_before <= 1000; stride_before += 999) {
+        fixture f;
+        test_client *client = fixture_start(&f, (fixture_options){0});
+        tw_entity entity = spawn_at(&f, 1);
+        for (int i = 0; i < 3; i++) {
+            tw_world_set_tick(f.world, tw_world_tick(f.world) + stride_before - 1);
+            fixture_run(&f, 1);
+        }
+        yard_place_get(f.world, entity)->x = 2;
+        for (int i = 0; i < 300; i++) {
+            tw_world_set_tick(f.world, tw_world_tick(f.world) + 999);
+            fixture_tick(&f);
+            acknowledge(client);
+        }
+        fixture_run(&f, 1);
+        assert_true(mirror_is_right(&f, client));
+        fixture_stop(&f);
+    }
+}
+
 TEST(a_resting_world_of_any_size_costs_three_bytes_a_tick) {
     fixture f;
     test_client *client = fixture_start(&f, (fixture_options){0});
@@ -233,6 +255,7 @@ int main(void) {
         cmocka_unit_test(wild_values_are_clamped_counted_and_not_sent_forever),
         cmocka_unit_test(all_goes_on_across_the_wrap_of_each_counter),
         cmocka_unit_test(a_change_outlasts_an_outage_of_any_length),
+        cmocka_unit_test(an_old_acknowledgement_confirms_nothing_when_the_sequence_comes_round),
         cmocka_unit_test(a_resting_world_of_any_size_costs_three_bytes_a_tick),
         cmocka_unit_test(a_skipped_entity_is_known_at_the_ticks_that_arrived),
     };

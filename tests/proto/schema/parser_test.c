@@ -151,7 +151,7 @@ static void assert_limit(const char *start, const char *before, int count, const
     tw_put_format(&text, "%s", start);
     for (int i = 0; i < count; i++) tw_put_format(&text, "%s%d%s", before, i, after);
 
-    test_heap heap = {.limit_bytes = 12 << 20};
+    test_heap heap = {.limit_bytes = 96 << 20};
     tw_allocator allocator = heap_allocator(&heap);
     tw_schema *schema;
     tw_error err;

@@ -61,6 +61,8 @@ void tw_receive_window_add(tw_receive_window *window, const tw_snapshot_header *
         window->any = true;
         window->newest = header->tick;
         window->newest_sequence = header->sequence;
+        window->has_lap = header->has_full_tick;
+        window->lap = header->lap;
     }
 
     tw_arrived_tick *arrived = &window->ticks[header->tick % TW_AGES];
@@ -158,7 +160,10 @@ size_t tw_receive_window_write_ack(const tw_receive_window *window, uint32_t cod
     if (!window->any) return 0;
     uint32_t oldest =
         (uint32_t)(window->newest - TW_MAX(tw_receive_window_horizon(window), window->first_tick));
-    tw_ack ack = {.sequence = window->newest_sequence, .codebook_slot = codebook_slot};
+    tw_ack ack = {.sequence = window->newest_sequence,
+                  .codebook_slot = codebook_slot,
+                  .has_lap = window->has_lap,
+                  .lap = window->lap};
     for (uint32_t age = 0; age <= oldest; age++) {
         const tw_arrived_tick *arrived = find_tick(window, window->newest - age);
         ack.arrived |= (uint64_t)has_all(arrived) << age;

@@ -25,6 +25,8 @@ typedef struct tw_receive_window {
     bool any;
     tw_tick newest;
     uint32_t newest_sequence;
+    bool has_lap; /* the header of `newest` had one */
+    uint32_t lap;
     /* The sequence breaks when a paused sender repeats a tick. Ticks before this one are from
      * before the last break, so they are neither accepted nor acknowledged. */
     tw_tick first_tick;

@@ -185,6 +185,13 @@ static void note_acked_clock(tw_sender *sender, uint64_t clock) {
     sender->stats.acked_tick = sender->stats.last_ack_tick;
 }
 
+/* The latest that it can mean. */
+static uint64_t clock_of(const tw_sender *sender, tw_ack ack) {
+    uint64_t latest = ack.has_lap ? sender->clock : sender->short_header_clock;
+    uint64_t low = (uint64_t)ack.lap << TW_SEQUENCE_BITS | ack.sequence;
+    return latest - tw_low_bits(latest - low, TW_SEQUENCE_BITS + (ack.has_lap ? TW_LAP_BITS : 0));
+}
+
 tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t size, tw_error *err) {
     tw_bit_reader reader = {.data = bytes, .size = size};
     tw_ack ack = tw_ack_read(&reader, sender->replicator->desc.window);
@@ -194,7 +201,7 @@ tw_result tw_sender_read_ack(tw_sender *sender, const uint8_t *bytes, size_t siz
     if (!tw_bits_ended(&reader))
         return tw_fail(err, TW_ERR_FORMAT, "an acknowledgement of %zu bytes is malformed", size);
 
-    uint64_t clock = sender->clock - ((sender->clock - ack.sequence) & TW_SEQUENCE_MASK);
+    uint64_t clock = clock_of(sender, ack);
     note_acked_clock(sender, clock);
     acknowledge_arrived(sender, clock, ack);
     while (tw_ack_read_run(&runs, &run)) {

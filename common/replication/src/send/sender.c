@@ -53,8 +53,9 @@ tw_result tw_sender_create(const tw_sender_desc *desc, tw_sender **out, tw_error
     sender->max_entry_bits = sender->max_raw_bits = desc->datagram_size * 8 - FRAMING_BITS;
     while (!fits(replicator->layout, sender->max_raw_bits, desc->datagram_size))
         sender->max_raw_bits--;
-    sender->clock =
-        2 * (TW_SEQUENCE_MASK + 1); /* so that no sequence can mean a clock below zero */
+    /* So that no acknowledgement can mean a clock below zero. */
+    sender->clock = UINT64_C(2) << (TW_SEQUENCE_BITS + TW_LAP_BITS);
+    sender->short_header_clock = sender->clock / 2;
     sender->codebook.current = tw_shared_codebook_retain(replicator->default_codebook);
     tw_sender_restart(sender, desc->epoch);
 
@@ -186,6 +187,7 @@ static void count_snapshot(tw_sender *sender, const tw_snapshot_encoder *encoder
     sender->interval = sender->replicator->tick - sender->tick;
     sender->tick = sender->replicator->tick;
     sender->clock = clock;
+    if (!encoder->header.has_full_tick) sender->short_header_clock = clock;
     sender->started = true;
 
     sender->updates = encoder->updates;
@@ -221,12 +223,13 @@ tw_result tw_sender_write(tw_sender *sender, uint32_t allowance, tw_snapshot_enc
     tw_tick elapsed =
         sender->started && !repeats ? replicator->tick - sender->tick : TW_MAX_SEQUENCE_GAP;
     uint64_t clock = sender->clock + TW_MIN(elapsed, TW_MAX_SEQUENCE_GAP);
-    encoder->header = (tw_snapshot_header){.sequence = clock & TW_SEQUENCE_MASK,
-                                           .codebook_slot = sender->codebook.slot,
-                                           .has_full_tick = clock - sender->sent.acked_clock >=
-                                                            TW_MAX_SEQUENCE_GAP,
-                                           .epoch = sender->desc.epoch,
-                                           .tick = replicator->tick};
+    encoder->header = (tw_snapshot_header){
+        .sequence = clock & TW_SEQUENCE_MASK,
+        .codebook_slot = sender->codebook.slot,
+        .has_full_tick = clock - sender->sent.acked_clock >= TW_MAX_SEQUENCE_GAP,
+        .lap = (uint32_t)tw_low_bits(clock >> TW_SEQUENCE_BITS, TW_LAP_BITS),
+        .epoch = sender->desc.epoch,
+        .tick = replicator->tick};
 
     uint64_t number = tw_sent_history_has_room(&sender->sent) ? sender->sent.next : 0;
     if (!tw_select_updates(sender, encoder, clock) ||

@@ -115,6 +115,7 @@ struct tw_sender {
     bool may_repeat;
     tw_tick tick, interval;
     uint64_t clock, serial;
+    uint64_t short_header_clock; /* of the last one without its full tick */
     uint32_t updates;
 
     tw_sender_codebook codebook;
