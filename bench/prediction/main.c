@@ -1,5 +1,6 @@
 /* bench-prediction: what a rollback of 16 ticks costs, against the number of predicted entities and
- * the size of the mirror.
+ * the size of the mirror. In the shared scenes all are `predicted_by_all`: other players own those
+ * within the prediction radius, and the rest lie beyond it.
  *
  * Each scene is a real server and client on a link in memory. A rollback's cost is the median
  * update whose snapshot corrects the prediction, less the median one whose snapshot agrees. */
@@ -22,7 +23,9 @@ enum {
     SETTLING_TICKS = 10 * TICK_RATE,
     ROUNDS = 10,
     ROUND_TICKS = 60,
-    TICKS_PER_PUSH = 3
+    TICKS_PER_PUSH = 3,
+    PREDICTION_RADIUS = 5000,
+    FIRST_OTHER_PLAYER = 1000
 };
 
 typedef struct timings {
@@ -32,6 +35,7 @@ typedef struct timings {
 
 typedef struct scene {
     uint32_t predicted, others;
+    bool shared;
 
     tw_world *world;
     tw_server *server;
@@ -58,12 +62,22 @@ static void move(const tw_step *step) {
     }
 }
 
-static tw_entity spawn(tw_world *world, tw_player owner) {
+static tw_entity spawn(const scene *s, tw_player owner) {
+    tw_world *world = s->world;
     tw_entity entity = tw_entity_create(world);
-    require(tw_set(world, entity, DRIFT_BODY, NULL));
+    require(drift_body_set(world, entity, (drift_body){.at.y = owner ? 0 : 2 * PREDICTION_RADIUS}));
+    if (s->shared) require(drift_shared_set(world, entity));
     require(tw_set(world, entity, DRIFT_HEALTH, NULL));
     require(tw_entity_set_owner(world, entity, owner));
     return entity;
+}
+
+static tw_player owner_of(const scene *s, uint32_t number) {
+    if (!s->shared || number == 0) return tw_client_player(s->client);
+    tw_player other = FIRST_OTHER_PLAYER + number;
+    require(tw_player_add(s->world, other, NULL));
+    require(tw_player_set_input(s->world, other, DRIFT_STICK, &(drift_stick){1}));
+    return other;
 }
 
 /* Returns the time of the client's update. */
@@ -86,7 +100,10 @@ static void open_scene(scene *s, tw_schedule *schedule) {
     tw_network_destroy(network);
 
     require(tw_world_create(&(tw_world_desc){.schema = &drift_schema}, &s->world, NULL));
-    tw_server_desc server = {.world = s->world, .schedule = schedule, .tick_rate = TICK_RATE};
+    tw_server_desc server = {.world = s->world,
+                             .schedule = schedule,
+                             .tick_rate = TICK_RATE,
+                             .interest.prediction_radius = PREDICTION_RADIUS};
     require(tw_server_create(&server, &s->server, NULL));
     require(tw_server_listen(s->server, s->listener, NULL));
     tw_client_desc client = {s->transport, &drift_schema, .prediction.schedule = schedule};
@@ -96,9 +113,9 @@ static void open_scene(scene *s, tw_schedule *schedule) {
 
     /* The predicted entities are spread among the others. */
     for (uint32_t i = 0; i < s->predicted; i++) {
-        tw_entity owned = spawn(s->world, tw_client_player(s->client));
+        tw_entity owned = spawn(s, owner_of(s, i));
         if (i == 0) s->first_owned = owned;
-        for (uint32_t j = 0; j < s->others / s->predicted; j++) spawn(s->world, 0);
+        for (uint32_t j = 0; j < s->others / s->predicted; j++) spawn(s, 0);
     }
     for (int i = 0; i < SETTLING_TICKS; i++) tick(s);
 }
@@ -148,7 +165,8 @@ static double display_us(scene *s) {
 
 static void print_scene(scene *s, scene *first) {
     tw_prediction_stats stats = tw_client_get_prediction_stats(s->client);
-    printf("%9u %8u %15.1f %10.1f %12.1f %13.2f %11.1f\n", s->predicted,
+    printf("%6s %9u %8u %15.1f %10.1f %12.1f %13.2f %11.1f\n", s->shared ? "shared" : "own",
+           tw_entity_count(tw_client_predicted(s->client)),
            tw_entity_count(tw_client_mirror(s->client)),
            (double)stats.ticks_replayed / (double)stats.rollbacks, median_us(&s->plain),
            rollback_us(s), rollback_us(s) / rollback_us(first), display_us(s));
@@ -168,15 +186,21 @@ int main(int argc, char **argv) {
     tw_system_desc system = {.name = "move", .run = move, .predicted = true};
     require(tw_schedule_add(schedule, &system, NULL));
 
-    static scene scenes[] = {{.predicted = 4, .others = 20},    {.predicted = 4, .others = 200},
-                             {.predicted = 4, .others = 2000},  {.predicted = 4, .others = 20000},
-                             {.predicted = 1, .others = 2048},  {.predicted = 16, .others = 2048},
-                             {.predicted = 64, .others = 2048}, {.predicted = 256, .others = 2048}};
+    static scene scenes[] = {
+        {.predicted = 4, .others = 20},    {.predicted = 4, .others = 200},
+        {.predicted = 4, .others = 2000},  {.predicted = 4, .others = 20000},
+        {.predicted = 1, .others = 2048},  {.predicted = 16, .others = 2048},
+        {.predicted = 64, .others = 2048}, {.predicted = 256, .others = 2048},
+        {4, 20, .shared = true},           {4, 20000, .shared = true},
+        {16, 2048, .shared = true},        {64, 2048, .shared = true},
+        {256, 2048, .shared = true},
+    };
     for (size_t i = 0; i < TW_COUNT(scenes); i++) open_scene(&scenes[i], schedule);
     for (int round = 0; round < ROUNDS; round++)
         for (size_t i = 0; i < TW_COUNT(scenes); i++) run_round(&scenes[i]);
 
-    puts("predicted   mirror  ticks replayed  update us  rollback us  to first row  display us");
+    puts(" scene predicted   mirror  ticks replayed  update us  rollback us  to first row  display "
+         "us");
     for (size_t i = 0; i < TW_COUNT(scenes); i++) print_scene(&scenes[i], scenes);
 
     for (size_t i = 0; i < TW_COUNT(scenes); i++) close_scene(&scenes[i]);
