@@ -303,9 +303,13 @@ static bool move_under_present_parent(const past *then, tw_entity entity, const 
     return true;
 }
 
-static bool has_same_parent(const past *then, const uint32_t *row, tw_entity entity) {
-    return tw_row_traits(then->server->layout, row).parent ==
-           tw_entity_parent(then->rewind->world, entity);
+/* Whether it had its present parent on both sides of an instant at which it was there. */
+static bool has_same_parent(const past *then, const instant *when, tw_entity entity) {
+    const tw_layout *layout = then->server->layout;
+    const uint32_t *after = row_of(when->after, entity);
+    tw_entity parent = tw_entity_parent(then->rewind->world, entity);
+    return tw_row_traits(layout, row_of(when->before, entity)).parent == parent &&
+           (!after || tw_row_traits(layout, after).parent == parent);
 }
 
 /* For a component that was drawn as a whole at the shown tick. */
@@ -319,7 +323,7 @@ static bool get_shown(const past *then, tw_entity entity, const tw_part *part, v
         tw_part_unpack(layout, part, lanes, out);
         tw_sample_interpolate(layout, &sample, part, 0, out);
     }
-    return has_same_parent(then, sample.row, entity) ||
+    return has_same_parent(then, &then->shown, entity) ||
            move_under_present_parent(then, entity, part, out);
 }
 
@@ -334,7 +338,7 @@ static void get_predicted(const past *then, const drawn *how, const tw_part *par
             !has_come_smoothly(then, sample.row, how->entity))
             continue;
 
-        bool same_parent = has_same_parent(then, sample.row, how->entity);
+        bool same_parent = has_same_parent(then, times[t], how->entity);
         for (uint32_t i = 0; i < part->packing_count; i++) {
             tw_sent_field sent = tw_part_field(layout, part, i);
             if (instant_for(then, how, sent.field->flags) != times[t] ||

@@ -114,8 +114,10 @@ void dock_start(dock *d, uint32_t peers) {
 
 void dock_frame(dock *d) {
     d->now_ns += TW_SECOND / FRAME_RATE;
-    for (; d->next_tick_ns <= d->now_ns; d->next_tick_ns += TW_SECOND / RATE)
-        assert_ok(tw_server_tick(d->server, d->next_tick_ns, NULL));
+    for (; d->next_tick_ns <= d->now_ns; d->next_tick_ns += TW_SECOND / RATE) {
+        tw_result result = tw_server_tick(d->server, d->next_tick_ns, NULL);
+        if (!d->tolerates_failure || result != TW_ERR_MEMORY) assert_ok(result);
+    }
 
     for (peer *p = d->peers; p < d->peers + d->peer_count; p++) {
         if (!p->client) continue;

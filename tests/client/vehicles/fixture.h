@@ -27,6 +27,7 @@ struct dock {
     tw_server_desc desc;
     tw_conditions link;
     uint64_t seed;
+    bool tolerates_failure;   /* of a tick, for lack of memory */
     void (*on_tick)(dock *d); /* the server's last system */
     void (*on_frame)(dock *d);
     void *user;

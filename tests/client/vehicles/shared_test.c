@@ -134,7 +134,7 @@ TEST(a_player_whom_the_game_added_has_its_input_relayed_until_it_leaves) {
     dock_end(&d);
 }
 
-TEST(only_what_is_near_is_predicted) {
+TEST(only_what_is_near_is_predicted_and_it_is_handed_over_smoothly) {
     dock d = {.link = slow, .desc.interest.prediction_radius = 10};
     dock_start(&d, 2);
     peer *p = d.peers, *driver = d.peers + 1;
@@ -148,6 +148,8 @@ TEST(only_what_is_near_is_predicted) {
     for (float drawn = place_of(p->displayed, car).x; drawn < 25;) {
         dock_frame(&d);
         float step = place_of(p->displayed, car).x - drawn;
+        float speed = step * FRAME_RATE / CAR_SPEED;
+        if (speed < 0.25f || speed > 2) fail_msg("at %g it moves at %g of its speed", drawn, speed);
         drawn += step;
 
         if (predicts(p, car) == was_predicted) continue;
@@ -279,6 +281,7 @@ static uint32_t run_seed(uint64_t seed) {
     d.link = (tw_conditions){.latency_ms = (float)tw_random_below(&random, 250),
                              .jitter_ms = (float)tw_random_below(&random, 30),
                              .loss_percent = seed % 2 ? 8 : 0};
+    if (seed % 6 == 1) assert_ok(tw_jobs_start(2, NULL, &d.desc.jobs, NULL));
     dock_start(&d, PEERS);
     for (int i = 0; i < PEERS; i++) spawn(&d, &d.peers[i], DOCK_MISSILE, 0, 0);
 
@@ -303,6 +306,7 @@ static uint32_t run_seed(uint64_t seed) {
         for (int i = 0; i < PEERS; i++) checked += check_at_rest(&d, &d.peers[i], cars);
     }
     dock_end(&d);
+    if (d.desc.jobs.run) tw_jobs_stop(&d.desc.jobs);
     return checked;
 }
 
@@ -335,16 +339,47 @@ TEST(a_client_that_runs_out_of_memory_ends_cleanly) {
     fail_each_allocation(play_short_of_memory, NULL);
 }
 
+/* One allocation fails after the start. The client is then either dropped, or right. */
+TEST(a_server_that_runs_out_of_memory_leaves_no_client_wrong) {
+    for (size_t failing = 1;; failing++) {
+        test_heap heap = {0};
+        dock d = {.desc = {.allocator = heap_allocator(&heap), .interest.radius = 50},
+                  .tolerates_failure = true};
+        dock_start(&d, 0);
+        assert_ok(dock_connect(&d, (tw_client_desc){0}, true));
+        dock_run(&d, 0.2);
+
+        heap.fail_at = heap.allocations + failing;
+        assert_ok(tw_player_add(d.world, 1000, NULL));
+        assert_ok(tw_player_set_input(d.world, 1000, DOCK_PAD, &(dock_pad){.x = 1}));
+        tw_entity car = spawn(&d, NULL, DOCK_MOTION, 0, 0), rider = spawn(&d, d.peers, 0, 1, 0);
+        assert_ok(tw_entity_set_owner(d.world, car, 1000));
+        assert_ok(tw_entity_set_parent(d.world, rider, car));
+        assert_ok(tw_server_set_visibility(d.server, car, &(tw_visibility){.group = 1}, NULL));
+        dock_run(&d, 0.3);
+
+        bool failed = heap.allocations >= heap.fail_at;
+        if (!failed || tw_client_get_state(d.peers->client) != TW_CLIENT_ENDED) {
+            assert_true(predicts(d.peers, car));
+            assert_non_null(dock_pad_of(tw_client_predicted(d.peers->client), 1000));
+        }
+        dock_end(&d);
+        assert_int_equal(heap.live_blocks, 0);
+        if (!failed) break;
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ball_that_nobody_owns_is_predicted_exactly_and_drawn_ahead),
         cmocka_unit_test(another_players_car_has_its_owner_and_its_relayed_input),
         cmocka_unit_test(an_input_is_relayed_before_its_tick_and_a_press_counts_once),
         cmocka_unit_test(a_player_whom_the_game_added_has_its_input_relayed_until_it_leaves),
-        cmocka_unit_test(only_what_is_near_is_predicted),
+        cmocka_unit_test(only_what_is_near_is_predicted_and_it_is_handed_over_smoothly),
         cmocka_unit_test(inputs_go_only_to_a_client_that_predicts_their_players_entities),
         cmocka_unit_test(more_inputs_than_a_datagram_holds_all_arrive),
         cmocka_unit_test(the_prediction_set_follows_any_changes_over_any_link),
+        cmocka_unit_test(a_server_that_runs_out_of_memory_leaves_no_client_wrong),
         cmocka_unit_test(a_client_that_runs_out_of_memory_ends_cleanly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
