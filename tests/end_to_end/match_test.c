@@ -1,6 +1,8 @@
 /* Matches run by the real programs. */
 #include "programs.h"
 
+#include "support/udp.h"
+
 #include <signal.h>
 
 static void run_unpaced(const char *flags, const char *recording) {
@@ -59,6 +61,23 @@ TEST(bots_move_and_fire_their_players_until_the_server_ends_the_match) {
     assert_true(json_number_in(report, "bytes_received") > 0);
 }
 
+TEST(clients_reach_one_server_over_both_families_and_at_a_second_address) {
+    need_ipv6();
+    child both = child_start("arena-server --bind :: --port 0 --npcs 0");
+    int port = child_port(&both);
+    assert_contains(both.out, "listening on [::]:");
+
+    const char *hosts[] = {"[::1]", "127.0.0.1", "127.0.0.2"}, *report = temp_path("reach.json");
+    for (size_t i = 0; i < sizeof hosts / sizeof *hosts; i++) {
+        child bot = child_start("arena-client '%s:%d' --bots 1 --ticks 10 --report %s", hosts[i],
+                                port, report);
+        expect_exit(&bot, 0);
+        assert_true(json_number_in(report, "connected") == 1);
+    }
+    child_await(&both, "connected from ::1");
+    assert_int_equal(child_stop(&both, SIGTERM), 0);
+}
+
 TEST(light_bots_all_connect_past_a_low_soft_limit_on_descriptors) {
     const char *report = temp_path("light.json");
     server s = server_start("--npcs 0 --map-size 8000 --view-radius 500 --tick-rate 20");
@@ -108,6 +127,7 @@ int main(void) {
         cmocka_unit_test(a_seed_gives_the_same_match_on_any_number_of_threads),
         cmocka_unit_test(a_saved_match_goes_on_as_if_it_had_not_stopped),
         cmocka_unit_test(bots_move_and_fire_their_players_until_the_server_ends_the_match),
+        cmocka_unit_test(clients_reach_one_server_over_both_families_and_at_a_second_address),
         cmocka_unit_test(light_bots_all_connect_past_a_low_soft_limit_on_descriptors),
         cmocka_unit_test(an_interrupted_client_leaves_with_its_recording_whole),
         cmocka_unit_test(a_hang_up_leaves_each_programs_recording_whole),

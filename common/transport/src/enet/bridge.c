@@ -42,7 +42,7 @@ enum {
     PING_PERIOD_MS = 5000, /* they only keep up the RTT that retries go by */
     NO_TIMEOUT_MS = 12 * 60 * 60 * 1000
 };
-enum { PASS = 0, DROP = 1 };
+enum { PASS = 0, DROP = 1, STOP = -1 };
 
 typedef struct peer_state {
     uint16_t remote_id;  /* a listener gives ENet the peer's index in its place, to know it by */
@@ -67,6 +67,7 @@ struct tw_bridge {
     uint32_t queued;
     uint32_t wakeups; /* on the socket, at most */
     bool running;
+    bool keeps_wakeups; /* for a later run; the last of a round reads off those that are spare */
     ENetPacket *delivered;
 };
 
@@ -110,7 +111,7 @@ static int ENET_CALLBACK give_input(ENetHost *enet, ENetEvent *event) {
     tw_bridge *bridge = enet->compressor.context;
     show_peers(bridge, 0, bridge->desc.peer_count);
     if (bridge->wakeups) bridge->wakeups--;
-    if (!bridge->queued) return DROP;
+    if (!bridge->queued) return bridge->keeps_wakeups ? STOP : DROP;
 
     queue_entry entry;
     const uint8_t *at = bridge->queue.data + bridge->queue_at;
@@ -335,7 +336,8 @@ bool tw_bridge_is_full(const tw_bridge *bridge) {
     return bridge->queued >= FULL_QUEUE;
 }
 
-void tw_bridge_run(tw_bridge *bridge) {
+void tw_bridge_run(tw_bridge *bridge, bool last_of_round) {
+    bridge->keeps_wakeups = !last_of_round;
     bridge->running = true;
 }
 
@@ -353,6 +355,7 @@ static bool service(tw_bridge *bridge, ENetEvent *event) {
     enet->recalculateBandwidthLimits = 0; /* or each join sends "no limit" to every peer again */
     bool has_event = enet_host_service(enet, event, 0) > 0;
     show_peers(bridge, 0, bridge->desc.peer_count);
+    if (!has_event) has_event = enet_host_check_events(enet, event) > 0;
 
     /* The count is too high after the socket has overflowed. If new ones fail too, the rest of the
      * queue waits for the next run. */

@@ -44,7 +44,7 @@ void tw_bridge_feed(tw_bridge *bridge, tw_peer peer, const tw_wire_datagram *dat
 bool tw_bridge_is_full(const tw_bridge *bridge);
 /* Has the following polls work through the queue, and retransmit what is due. That scans every
  * peer, so it is done as seldom as can be. */
-void tw_bridge_run(tw_bridge *bridge);
+void tw_bridge_run(tw_bridge *bridge, bool last_of_round);
 /* Fills in the kind, the peer and a reliable packet, which lasts until the next poll. */
 bool tw_bridge_poll(tw_bridge *bridge, tw_transport_event *out);
 

@@ -21,7 +21,7 @@ void tw_host_start_reading(tw_enet_host *host) {
 /* ---- ENet's events ---- */
 
 static void run_bridge(tw_enet_host *host) {
-    tw_bridge_run(host->bridge);
+    tw_bridge_run(host->bridge, !host->rx.last_run_due);
     host->rx.polling = true;
     host->rx.runs++;
 }
