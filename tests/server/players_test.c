@@ -131,6 +131,57 @@ TEST(a_token_names_its_player_who_can_be_replaced_and_banned) {
     fixture_destroy(f);
 }
 
+static void chat(server_fixture *f, const test_client *c) {
+    tw_type_id type = tw_schema_find(tw_world_schema(mirror_of(c)), "Chat");
+    assert_ok(tw_client_send(c->client, type, &(yard_chat){"hello"}, NULL));
+    fixture_run(f, SECOND);
+}
+
+TEST(a_mute_stays_with_a_tokens_player_who_leaves_and_comes_back) {
+    tw_key_pair issuer;
+    assert_ok(tw_key_pair_generate(&issuer, NULL));
+    server_fixture *f =
+        fixture_start((tw_server_desc){.admission.token_issuer = issuer.public_key}, clean);
+    test_client *first = connect_with_token(f, &issuer, 9, false),
+                *other = connect_with_token(f, &issuer, 8, false);
+    fixture_run_until_playing(f, first);
+    fixture_run_until_playing(f, other);
+    assert_int_equal(tw_server_set_muted(f->server, 7, true, NULL), TW_ERR_NOT_FOUND);
+    assert_ok(tw_server_set_muted(f->server, 9, true, NULL));
+    assert_ok(tw_server_kick(f->server, 9, NULL, NULL));
+
+    test_client *again = connect_with_token(f, &issuer, 9, false);
+    fixture_run_until_playing(f, again);
+    assert_true(stats_of(f, again).muted && !stats_of(f, other).muted);
+    chat(f, again);
+    assert_int_equal(f->chats, 0);
+    chat(f, other);
+    assert_ok(tw_server_set_muted(f->server, 9, false, NULL));
+    chat(f, again);
+    assert_int_equal(f->chats, 2);
+    assert_int_equal(f->last_sender, 9);
+    fixture_destroy(f);
+}
+
+TEST(a_ban_of_a_player_who_is_gone_can_be_changed_and_keeps_its_address) {
+    server_fixture *f = fixture_start((tw_server_desc){0}, clean);
+    test_client *c = connect_from(f, "den");
+    fixture_run_until_playing(f, c);
+    tw_player player = player_of(c);
+    assert_ok(tw_server_ban_player(f->server, player, NULL));
+    assert_ok(
+        tw_server_ban(f->server, &(tw_ban_desc){player, .seconds = 600, .reason = "appeal"}, NULL));
+
+    tw_ban_desc ban;
+    uint32_t cursor = 0;
+    assert_true(tw_server_next_ban(f->server, &cursor, &ban));
+    assert_string_equal(ban.address, "den");
+    assert_in_range(ban.seconds, 300, 601);
+    assert_false(tw_server_next_ban(f->server, &cursor, &ban));
+    assert_contains(fixture_run_until_ended(f, connect_from(f, "den"))->message, ": appeal");
+    fixture_destroy(f);
+}
+
 TEST(a_player_who_reconnects_is_the_same_and_starts_afresh) {
     server_fixture *f =
         fixture_start((tw_server_desc){.max_clients = 2}, (tw_conditions){.latency_ms = 50});
@@ -317,6 +368,8 @@ int main(void) {
         cmocka_unit_test(a_kicked_player_learns_why_and_gets_no_grace),
         cmocka_unit_test(a_ban_of_an_address_holds_until_it_is_lifted),
         cmocka_unit_test(a_token_names_its_player_who_can_be_replaced_and_banned),
+        cmocka_unit_test(a_mute_stays_with_a_tokens_player_who_leaves_and_comes_back),
+        cmocka_unit_test(a_ban_of_a_player_who_is_gone_can_be_changed_and_keeps_its_address),
         cmocka_unit_test(a_player_who_reconnects_is_the_same_and_starts_afresh),
         cmocka_unit_test(a_guessed_ticket_takes_nobodys_slot),
         cmocka_unit_test(a_player_leaves_when_its_grace_is_over),

@@ -205,13 +205,25 @@ static tw_cursor take_line(tw_cursor *text) {
     return line;
 }
 
+/* The length of the space or control character that comes next. Pasted text has no-break spaces. */
+static size_t space_ahead(const tw_cursor *line) {
+    const uint8_t *at = line->data + line->at;
+    size_t left = line->size - line->at;
+    if (left >= 2 && at[0] == 0xC2 && at[1] == 0xA0) return 2;
+    return left && at[0] <= ' ' ? 1 : 0;
+}
+
+static void skip_spaces(tw_cursor *line) {
+    while (space_ahead(line)) line->at += space_ahead(line);
+}
+
 /* False at the line's end or a comment. A word that is cut is still too long to mean anything. */
 static bool take_word(tw_cursor *line, char word[WORD_SIZE]) {
     size_t length = 0;
-    while (line->at < line->size && line->data[line->at] <= ' ') line->at++;
+    skip_spaces(line);
     for (; line->at < line->size; line->at++) {
         uint8_t byte = line->data[line->at];
-        if (byte <= ' ' || byte == '#') break;
+        if (space_ahead(line) || byte == '#') break;
         if (length < WORD_SIZE - 1) word[length++] = (char)byte;
     }
     word[length] = '\0';
@@ -223,7 +235,9 @@ static bool take_word(tw_cursor *line, char word[WORD_SIZE]) {
 static bool is_mistyped(const char *address) {
     if (tw_ban_make(0, address).is_ip) return false;
     if (strpbrk(address, "/*,;\"'[")) return true;
-    if (strchr(address, '.') && !address[strspn(address, "0123456789.:-")]) return true;
+    if (strchr(address, '.') && strspn(address, "0123456789.")) return true;
+    for (const char *at = address; *at; at++)
+        if ((uint8_t)*at > '~') return true;
     return strchr(address, ':') != strrchr(address, ':') &&
            !address[strspn(address, "0123456789abcdefABCDEF.:")];
 }
@@ -283,7 +297,7 @@ static bool read_date(const char *text, uint64_t *out_unix_seconds) {
 /* The rest of the line, less the spaces at its ends. */
 static void read_reason(tw_cursor line, char out[TW_BAN_REASON_SIZE]) {
     char text[TW_BAN_REASON_SIZE] = "";
-    while (line.at < line.size && line.data[line.at] <= ' ') line.at++;
+    skip_spaces(&line);
     while (line.at < line.size && line.data[line.size - 1] <= ' ') line.size--;
     memcpy(text, line.data + line.at, TW_MIN(line.size - line.at, sizeof text - 1));
     tw_printable(text, out, TW_BAN_REASON_SIZE);

@@ -44,7 +44,8 @@ static tw_result apply_setting(void *user, const tw_setting *setting, tw_error *
         return tw_fail(err, TW_ERR_LIMIT, "max-clients can go above %u only with a restart",
                        ops->client_capacity);
     }
-    tw_server_set_limits(server, desc->max_clients, &desc->limits);
+    if (setting->u32 && setting->u32 != &options->keep_recordings)
+        tw_server_set_limits(server, desc->max_clients, &desc->limits);
     ops->log_style.least = tw_log_level_named(options->log_level);
     return TW_OK;
 }

@@ -74,7 +74,8 @@ TEST(bans_go_beside_the_save_and_stay_there_when_a_key_file_is_added) {
 TEST(a_file_that_a_person_wrote_is_read_and_keeps_its_words) {
     const char *path = temp_text("c.bans", "\xEF\xBB\xBF# Ours\r\n\r\n"
                                            " Player\t4 REASON player 5 said so\r\n"
-                                           "address 10.1.0.0/16 until 9999-12-31 # a campus\r"
+                                           "address\xC2\xA0"
+                                           "10.1.0.0/16\xC2\xA0until 9999-12-31 # a campus\r"
                                            "address 10.2.0.1 until 2024-02-29T23:59:59Z\n"
                                            "player 6\nplayer 7");
     fixture *self = start((tw_admission){.save_file = temp_path("c")});
@@ -134,6 +135,8 @@ TEST(a_line_that_would_ban_nobody_stops_the_start_and_is_named) {
                                     "address 2001:db8::/129",
                                     "address 2001:db8:",
                                     "address [2001:db8::1]",
+                                    "address 10.0.0.l",
+                                    "address \xEF\xBC\x91.2.3.4",
                                     "name Ann",
                                     "player 1 cheating"};
     for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++) {
