@@ -167,9 +167,8 @@ void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, bool paus
 void tw_clock_handle_input_ack(tw_clock *clock, tw_tick tick, tw_tick input, double sent_at) {
     double advance = (double)(tick - clock->origin_tick) - sent_at;
 
-    /* Inputs leave a frame's worth at a time, and a tick with no snapshot may have waited longer.
-     */
-    advance += fmax(fmin(clock->frame_ticks, clock->limits.snapshot_interval) - 1, 0);
+    /* A tick with no snapshot may have waited longer. */
+    advance += clock->limits.snapshot_interval - 1;
     measure(clock, &clock->advances, input != clock->arrived_input, advance);
     clock->arrived_input = input;
 }

@@ -10,15 +10,27 @@ enum { MAX_UNACKED_TICKS = 2 };
 /* The rate leaves the game most of a server's default limit on messages. */
 enum { MAX_HELD_BYTES = 1 << 20, RESENDS_PER_SECOND = 200 };
 
-void tw_client_send_input_packet(tw_client *client, bool sends_inputs) {
+static bool input_packet_is_due(const tw_client *client, bool sends_inputs) {
     bool has_input = client->inputs.has_unsent;
-    bool can_wait = sends_inputs && !has_input && client->unacked_ticks < MAX_UNACKED_TICKS;
-    bool too_soon = client->now_ns - client->input_packet_ns < LEAST_PACKET_GAP_NS;
-    if (!(client->input_packet_due || has_input) || can_wait || too_soon) return;
+    uint64_t waited_ns = client->now_ns - client->input_packet_ns;
+    if (!(client->input_packet_due || has_input) || waited_ns < LEAST_PACKET_GAP_NS) return false;
+    if (client->send_rate >= client->tick_rate)
+        return !sends_inputs || has_input || client->unacked_ticks >= MAX_UNACKED_TICKS;
+
+    /* At a lower send rate each snapshot is answered, which staggers the clients as the server does
+     * and delays no ack. Inputs wait for a snapshot until it is overdue. */
+    uint64_t interval_ns = TW_SECOND / TW_MAX(client->send_rate, 1);
+    return waited_ns >= (client->unacked_ticks ? interval_ns / 2 : interval_ns + interval_ns / 2);
+}
+
+void tw_client_send_input_packet(tw_client *client, bool sends_inputs) {
+    if (!input_packet_is_due(client, sends_inputs)) return;
 
     uint8_t ack[TW_INPUT_PACKET_MAX_ACK_BYTES];
+    size_t ack_size = tw_receiver_write_ack(client->receiver, ack, sizeof ack);
+    uint64_t received = tw_connection_get_stats(client->connection).traffic.bytes_received;
     tw_input_packet_writer packet;
-    tw_input_packet_begin(&packet, ack, tw_receiver_write_ack(client->receiver, ack, sizeof ack));
+    tw_input_packet_begin(&packet, ack, ack_size, received);
     tw_inputs_write(&client->inputs, client->epoch, &packet);
 
     size_t size = tw_input_packet_finish(&packet);

@@ -104,8 +104,8 @@ bool tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_link *link, tw_tick t
                          uint64_t now_ns) {
     uint64_t wire_bytes = tw_connection_wire_bytes(link->connection);
     wire_bytes = TW_MAX(wire_bytes, bandwidth->wire_bytes); /* it has no count once it is closed */
-    tw_congestion_update(&bandwidth->congestion, tw_sender_get_stats(link->sender), wire_bytes,
-                         now_ns);
+    tw_sent_bytes sent = {wire_bytes, tw_connection_get_stats(link->connection).traffic.bytes_sent};
+    tw_congestion_update(&bandwidth->congestion, tw_sender_get_stats(link->sender), sent, now_ns);
     bandwidth->limit = tw_bandwidth_limit(bandwidth, link->cap);
 
     bool due = is_due(bandwidth, link->desc, tick, now_ns);
@@ -125,8 +125,7 @@ uint32_t tw_bandwidth_allowance(const tw_bandwidth *bandwidth) {
 }
 
 void tw_bandwidth_on_snapshot(tw_bandwidth *bandwidth, uint64_t bytes, bool deferred) {
-    if (bytes)
-        tw_congestion_on_snapshot(&bandwidth->congestion, bandwidth->tick, bandwidth->wire_bytes);
+    if (bytes) tw_congestion_on_snapshot(&bandwidth->congestion, bandwidth->tick);
     bandwidth->state_waits = deferred || tw_bandwidth_allowance(bandwidth) == 0;
     if (!bandwidth->limit) return;
 

@@ -15,8 +15,10 @@
  */
 #define FIRST_QUEUE_NS (80 * TW_MILLISECOND)
 #define QUEUE_NS (45 * TW_MILLISECOND)
+/* One that no jitter explains, and behind which the link is surely busy. */
+#define LONG_QUEUE_NS (300 * TW_MILLISECOND)
 
-enum { MIN_LIMIT = 4000, MIN_SAMPLES = 3, MAX_FUTILE_CUTS = 2 };
+enum { MIN_LIMIT = 4000, DATAGRAM_BYTES = 1200, MIN_SAMPLES = 3, MAX_FUTILE_CUTS = 2 };
 /* Loss comes in bursts on any radio, so it has to last. */
 enum { MIN_LOSSY_PERIODS = 5, MIN_LOSSY_DATAGRAMS = 50 };
 
@@ -36,21 +38,23 @@ static double seconds(uint64_t ns) {
 }
 
 static uint64_t datagrams_between(const tw_link_sample *from, const tw_link_sample *to) {
-    return to->datagrams_lost - from->datagrams_lost + to->datagrams_acked - from->datagrams_acked;
+    return to->datagrams - from->datagrams;
 }
 
+/* In bytes, and of all traffic: a full queue may pass the snapshots and drop the events. It is
+ * negative when packets have overtaken the probe. */
 static double loss_between(const tw_link_sample *from, const tw_link_sample *to) {
-    return (double)(to->datagrams_lost - from->datagrams_lost) /
-           (double)TW_MAX(datagrams_between(from, to), 1);
+    double sent = (double)TW_MAX(to->sent.sealed - from->sent.sealed, 1);
+    return fmax(1 - (double)(to->received - from->received) / sent, -1);
 }
 
 /* Bytes a second that got through. What the link loses at any rate does not count against it. */
 static double delivery_rate(const tw_congestion *congestion, const tw_link_sample *from,
                             const tw_link_sample *to) {
-    double excess_loss = fmax(loss_between(from, to) - congestion->base_loss, 0);
+    double share =
+        fmin((1 - loss_between(from, to)) / fmax(1 - congestion->base_loss, deepest_cut), 1);
     uint64_t span_ns = TW_MAX(to->acked_ns - from->acked_ns, to->sent_ns - from->sent_ns);
-    return fmax((double)(to->wire_bytes - from->wire_bytes) * (1 - excess_loss) / seconds(span_ns),
-                MIN_LIMIT);
+    return fmax((double)(to->sent.wire - from->sent.wire) * share / seconds(span_ns), MIN_LIMIT);
 }
 
 static void set_limit(tw_congestion *congestion, double rate) {
@@ -82,8 +86,11 @@ static void end_cut(tw_congestion *congestion, bool undo) {
 }
 
 static void judge_cut(tw_congestion *congestion, const period *past) {
+    bool from_before = past->start.sent_ns < congestion->cut_ns;
+    if (from_before && past->queue_ns > LONG_QUEUE_NS)
+        congestion->capacity = delivery_rate(congestion, &past->start, &past->end);
     drain(congestion, past);
-    if (past->start.sent_ns < congestion->cut_ns) return;
+    if (from_before) return;
 
     tw_link_sample since = congestion->reference;
     bool for_loss = congestion->loss_before_cut > 0;
@@ -176,9 +183,10 @@ static void add_rtt(tw_congestion *congestion, uint64_t rtt_ns, uint64_t sure_rt
         congestion->base_rtt_ns = rtt_ns;
 }
 
-/* What the period's least RTT has above the path's, and above what jitter explains. A queue moves
+/* What the period's least RTT has above the path's, and above what jitter and the time to
+ * transmit a datagram explain. A queue moves
  * the RTT one way, and jitter both. */
-static uint64_t measure_queue(tw_congestion *congestion) {
+static uint64_t measure_queue(tw_congestion *congestion, const tw_link_sample *end) {
     double jitter_ns =
         2.0 * (double)TW_MIN(congestion->rise_ns, congestion->fall_ns) / (congestion->samples - 1);
     congestion->jitter_ns +=
@@ -186,6 +194,13 @@ static uint64_t measure_queue(tw_congestion *congestion) {
         jitter_gain;
     uint64_t usual_ns =
         congestion->base_rtt_ns + (uint64_t)(congestion->jitter_ns * jitters_in_queue);
+    if (congestion->limit) {
+        const tw_link_sample *start = &congestion->period_start;
+        uint64_t bytes =
+            (end->sent.wire - start->sent.wire) / TW_MAX(datagrams_between(start, end), 1);
+        usual_ns +=
+            (uint64_t)((double)TW_MIN(bytes, DATAGRAM_BYTES) / congestion->capacity * TW_SECOND);
+    }
     return congestion->sure_rtt_ns - TW_MIN(congestion->sure_rtt_ns, usual_ns);
 }
 
@@ -193,41 +208,55 @@ static tw_rtt_probe *probe_at(tw_congestion *congestion, uint32_t place) {
     return &congestion->probes[(congestion->first_probe + place) % TW_CONGESTION_PROBES];
 }
 
-void tw_congestion_update(tw_congestion *congestion, const tw_sender_stats *sent,
-                          uint64_t wire_bytes, uint64_t now_ns) {
+void tw_congestion_on_ack(tw_congestion *congestion, uint16_t received) {
+    /* Acks may come out of order. */
+    int32_t step = (uint16_t)(received - (uint16_t)(congestion->received / TW_RECEIVED_UNIT));
+    congestion->received +=
+        (int64_t)(step > INT16_MAX ? step - UINT16_MAX - 1 : step) * TW_RECEIVED_UNIT;
+}
+
+void tw_congestion_update(tw_congestion *congestion, const tw_sender_stats *stats,
+                          tw_sent_bytes sent, uint64_t now_ns) {
     uint64_t sure_ns = TW_MIN(now_ns, congestion->updated_ns + USUAL_GAP_NS);
     if (now_ns < congestion->updated_ns) tw_congestion_restart(congestion);
     congestion->updated_ns = now_ns;
+    congestion->sent = sent;
 
     const tw_rtt_probe *probe = NULL;
-    while (sent->acked && congestion->probe_count &&
-           probe_at(congestion, 0)->tick <= sent->acked_tick) {
+    while (stats->acked && congestion->probe_count &&
+           probe_at(congestion, 0)->tick <= stats->acked_tick) {
         probe = probe_at(congestion, 0);
         congestion->first_probe++;
         congestion->probe_count--;
     }
     if (!probe) return;
 
-    tw_link_sample sample = {probe->sent_ns, now_ns, probe->wire_bytes, sent->datagrams_acked,
-                             sent->datagrams_lost};
+    tw_link_sample sample = {probe->sent_ns, now_ns, probe->before, congestion->received,
+                             stats->datagrams_acked + stats->datagrams_lost};
     if (!congestion->period_start.acked_ns) congestion->period_start = sample;
-    add_rtt(congestion, TW_MAX(now_ns - probe->sent_ns, 1), sure_ns - probe->sent_ns);
+    period past = {
+        .start = congestion->last, .end = sample, .bytes_in_flight = sent.wire - sample.sent.wire};
+    congestion->last = sample;
+    uint64_t sure_rtt_ns = sure_ns - probe->sent_ns;
+    bool soars = congestion->last_rtt_ns > congestion->base_rtt_ns + LONG_QUEUE_NS &&
+                 sure_rtt_ns > congestion->last_rtt_ns + FIRST_QUEUE_NS +
+                                   (uint64_t)(congestion->jitter_ns * jitters_in_queue);
+    add_rtt(congestion, TW_MAX(now_ns - probe->sent_ns, 1), sure_rtt_ns);
+
+    /* Far above its capacity, a link queues seconds' worth before it has returned a period. */
+    if (soars && !congestion->cutting) begin_cut(congestion, &past, &past.start, 0);
     if (congestion->samples < MIN_SAMPLES || now_ns - congestion->period_start.acked_ns < PERIOD_NS)
         return;
 
-    period past = {
-        .start = congestion->period_start,
-        .end = sample,
-        .rtt_ns = congestion->rtt_ns,
-        .queue_ns = measure_queue(congestion),
-        .bytes_in_flight = wire_bytes - sample.wire_bytes,
-    };
+    past.start = congestion->period_start;
+    past.rtt_ns = congestion->rtt_ns;
+    past.queue_ns = measure_queue(congestion, &sample);
     end_period(congestion, &past);
     congestion->period_start = sample;
     congestion->samples = 0;
 }
 
-void tw_congestion_on_snapshot(tw_congestion *congestion, tw_tick tick, uint64_t wire_bytes) {
+void tw_congestion_on_snapshot(tw_congestion *congestion, tw_tick tick) {
     uint64_t now_ns = congestion->updated_ns;
     uint32_t count = congestion->probe_count;
     if (count > 0) {
@@ -237,11 +266,13 @@ void tw_congestion_on_snapshot(tw_congestion *congestion, tw_tick tick, uint64_t
         if (now_ns - probe_at(congestion, count - 1)->sent_ns < gap_ns) return;
     }
     if (count < TW_CONGESTION_PROBES)
-        *probe_at(congestion, congestion->probe_count++) = (tw_rtt_probe){tick, now_ns, wire_bytes};
+        *probe_at(congestion, congestion->probe_count++) =
+            (tw_rtt_probe){tick, now_ns, congestion->sent};
 }
 
 void tw_congestion_restart(tw_congestion *congestion) {
     congestion->probe_count = congestion->samples = 0;
+    congestion->last_rtt_ns = 0;
     congestion->period_start = congestion->reference = (tw_link_sample){0};
     congestion->was_queued = false;
     congestion->lossy_periods = 0;

@@ -33,6 +33,8 @@ static violation read_input_packet(tw_server *server, tw_player_slot *slot, cons
         tw_sender_read_ack(session->sender, packet.ack, packet.ack_size, NULL) != TW_OK)
         return malformed("the client sent a malformed acknowledgement");
 
+    if (packet.ack_size) tw_congestion_on_ack(&session->bandwidth.congestion, packet.received);
+
     /* An input names only its tick's low bits. After a jump it is near the client's newest tick. */
     const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
     if (sent->acked && next_tick - sent->last_ack_tick > TW_MAX_TICK_RATE)

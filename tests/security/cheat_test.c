@@ -69,7 +69,7 @@ static void send_walk_inputs(cheater *self, tw_tick newest) {
     input[self->codec.input_parts[0].first_lane] = 1;
 
     tw_input_packet_writer report;
-    tw_input_packet_begin(&report, NULL, 0);
+    tw_input_packet_begin(&report, NULL, 0, 0);
     for (tw_tick age = 0; age < 10; age++) {
         assert_true(tw_input_packet_add(&report, &self->codec, self->epoch, newest - age, input));
     }

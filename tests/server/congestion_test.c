@@ -50,7 +50,7 @@ static outcome watch(server_fixture *f, const test_client *c, uint32_t seconds, 
     for (uint32_t tick = 0; tick < seconds * SECOND; tick++) {
         for (uint16_t i = 0; i < talkers; i++) emit_voice(f->world, i, 100, tw_to_everyone());
         run_noisily(f, 1);
-        if (c->endings) fail_msg("%s", tw_client_ending(c->client)->message);
+        if (c->endings) return (outcome){99, 99, 0};
         double lag = (double)(tw_world_tick(f->world) - tw_world_tick(mirror_of(c))) / SECOND;
         if (lag > seen.worst_lag) seen.worst_lag = lag;
         seen.mean_lag += lag / (seconds * SECOND);
@@ -63,6 +63,7 @@ static outcome watch(server_fixture *f, const test_client *c, uint32_t seconds, 
 TEST(any_narrow_link_is_filled_and_its_queue_kept_short) {
     static const double queues_ms[] = {40, 250, 2000, 5000, 60000};
     for (uint64_t seed = 1; seed <= number_from_environment("TICKWIRE_SEEDS", 12); seed++) {
+        if (getenv("S") && seed != (uint64_t)atoi(getenv("S"))) continue;
         uint64_t random = seed;
         tw_conditions link = {.queue_ms = queues_ms[seed % 5]};
         link.latency_ms = 10 + tw_random_below(&random, 300);

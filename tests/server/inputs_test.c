@@ -36,7 +36,7 @@ typedef uint32_t input[TW_MAX_INPUT_LANES];
 static void send(duel *d, uint32_t epoch, int ahead, uint32_t count, const input lanes) {
     tw_tick newest = tw_world_tick(d->f->world) + 1 + (tw_tick)ahead;
     tw_input_packet_writer packet;
-    tw_input_packet_begin(&packet, NULL, 0);
+    tw_input_packet_begin(&packet, NULL, 0, 0);
     for (uint32_t i = 0; i < count; i++)
         assert_true(tw_input_packet_add(&packet, &d->r->codec, epoch, newest - i, lanes));
     tw_put_bytes(&d->r->buffer, packet.bytes, tw_input_packet_finish(&packet));
@@ -142,6 +142,32 @@ TEST(every_press_of_a_real_client_counts_once_on_a_rough_link) {
     fixture_destroy(f);
 }
 
+TEST(a_lower_send_rate_paces_input_packets_and_no_input_is_late) {
+    const uint32_t rates[] = {30, 25, 20, 10};
+    for (size_t i = 0; i < 4; i++) {
+        tw_conditions link = {.latency_ms = 90, .jitter_ms = 5};
+        server_fixture *f = fixture_start((tw_server_desc){.send_rate = rates[i]}, link);
+        test_client *c = fixture_join(f, (tw_client_desc){0});
+        assert_ok(tw_client_set_input(c->client, YARD_CONTROLS, NULL));
+        fixture_run(f, 4 * SECOND);
+
+        uint64_t packets = tw_client_get_stats(c->client).packets_sent;
+        uint64_t missing = stats_of(f, c).inputs_missing;
+        for (int press = 0; press < 100; press++) {
+            assert_ok(
+                tw_client_set_input(c->client, YARD_CONTROLS, &(yard_controls){.jump = true}));
+            fixture_run(f, SECOND / 10);
+        }
+        /* And four keepalives. */
+        packets = tw_client_get_stats(c->client).packets_sent - packets;
+        assert_in_range(packets / 10, rates[i], rates[i] + 5);
+        assert_int_equal(stats_of(f, c).inputs_missing, missing);
+        fixture_run(f, SECOND);
+        assert_int_equal(f->jumps, 100);
+        fixture_destroy(f);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_client_cannot_act_twice_in_a_tick_or_move_another_player),
@@ -152,6 +178,7 @@ int main(void) {
         cmocka_unit_test(an_input_out_of_range_drops_the_client_before_the_game_sees_it),
         cmocka_unit_test(a_float_that_is_not_finite_reaches_the_game_as_its_default),
         cmocka_unit_test(every_press_of_a_real_client_counts_once_on_a_rough_link),
+        cmocka_unit_test(a_lower_send_rate_paces_input_packets_and_no_input_is_late),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -162,7 +162,7 @@ uint32_t tw_exact_read_remainder(tw_cursor *in);
 
 /* ---- Input packets: an ack, then the inputs of consecutive ticks, newest first ---- */
 
-enum { TW_INPUT_PACKET_MAX_ACK_BYTES = 64, TW_INPUT_PACKET_MAX_BYTES = 490 };
+enum { TW_INPUT_PACKET_MAX_ACK_BYTES = 64, TW_INPUT_PACKET_MAX_BYTES = 490, TW_RECEIVED_UNIT = 16 };
 
 typedef struct tw_input_packet_writer {
     uint8_t bytes[TW_INPUT_PACKET_MAX_BYTES + TW_BITS_SLACK];
@@ -170,7 +170,9 @@ typedef struct tw_input_packet_writer {
     const uint32_t *newer; /* the input that was added last */
 } tw_input_packet_writer;
 
-void tw_input_packet_begin(tw_input_packet_writer *writer, const uint8_t *ack, size_t ack_size);
+/* `received` is all the bytes that the client has got, for congestion control. */
+void tw_input_packet_begin(tw_input_packet_writer *writer, const uint8_t *ack, size_t ack_size,
+                           uint64_t received);
 /* Adds the input of `tick`, which is one less each time, and must stay where it is until the next.
  * False when there is no more room. */
 bool tw_input_packet_add(tw_input_packet_writer *writer, const tw_message_codec *codec,
@@ -181,6 +183,7 @@ size_t tw_input_packet_finish(tw_input_packet_writer *writer);
 typedef struct tw_input_packet_reader {
     const uint8_t *ack;
     size_t ack_size;
+    uint16_t received;  /* with an ack: the low bits of that count, in units of TW_RECEIVED_UNIT */
     tw_bit_reader bits; /* tw_bits_failed tells a malformed packet from one that has ended */
 
     /* The input that was read last. */

@@ -9,17 +9,22 @@
 enum {
     EPOCH_BITS = 8,
     TICK_BITS = 16,
+    RECEIVED_BITS = 16,
     /* A lane that is wider than this can be written as a small step from its newer value. */
     STEP_BITS = 7,
     STEP_BIAS = 1 << (STEP_BITS - 1)
 };
 
-void tw_input_packet_begin(tw_input_packet_writer *writer, const uint8_t *ack, size_t ack_size) {
+void tw_input_packet_begin(tw_input_packet_writer *writer, const uint8_t *ack, size_t ack_size,
+                           uint64_t received) {
     writer->bits = (tw_bit_writer){.data = writer->bytes, .capacity = TW_INPUT_PACKET_MAX_BYTES};
     writer->newer = NULL;
 
     tw_put_bits(&writer->bits, ack_size, 8);
     for (size_t i = 0; i < ack_size; i++) tw_put_bits(&writer->bits, ack[i], 8);
+    if (ack_size)
+        tw_put_bits(&writer->bits, tw_low_bits(received / TW_RECEIVED_UNIT, RECEIVED_BITS),
+                    RECEIVED_BITS);
 }
 
 void tw_input_lane_write(tw_bit_writer *bits, const tw_input_lane *lane, uint32_t value,
@@ -71,6 +76,7 @@ void tw_input_packet_open(tw_input_packet_reader *reader, const uint8_t *bytes, 
     tw_cursor in = {.data = bytes, .size = size};
     reader->ack_size = (size_t)tw_take_uint(&in, 1);
     reader->ack = tw_take_bytes(&in, reader->ack_size);
+    reader->received = reader->ack_size ? (uint16_t)tw_take_uint(&in, RECEIVED_BITS / 8) : 0;
     reader->started = false;
     reader->bits = (tw_bit_reader){.data = bytes, .size = size, .at = size * 8};
     if (in.failed) reader->ack_size = 0;

@@ -64,12 +64,12 @@ static void an_input_packet_is_as_documented(void **state) {
     fixture *f = *state;
     const uint32_t newer[] = {0, 0, 2, 1}, older[] = {0, 0, 2, 1};
     tw_input_packet_writer packet;
-    tw_input_packet_begin(&packet, (uint8_t[]){0xAA}, 1);
+    tw_input_packet_begin(&packet, (uint8_t[]){0xAA}, 1, 0x123456);
     assert_true(tw_input_packet_add(&packet, &f->codec, 0x103, 0x51234, newer));
     assert_true(tw_input_packet_add(&packet, &f->codec, 0x103, 0x51233, older));
 
     /* Low bit first: 1, 0, 0, 1 01, 1 1 1000001; then 1, 0, 0, 0, 0. */
-    const uint8_t bytes[] = {1, 0xAA, 3, 0x34, 0x12, 0xE9, 0xC1, 0x00};
+    const uint8_t bytes[] = {1, 0xAA, 0x45, 0x23, 3, 0x34, 0x12, 0xE9, 0xC1, 0x00};
     assert_int_equal(tw_input_packet_finish(&packet), sizeof bytes);
     assert_memory_equal(packet.bytes, bytes, sizeof bytes);
 }
@@ -81,7 +81,7 @@ static void random_inputs_come_back_across_the_wrap_of_the_tick(void **state) {
     for (tw_tick newest = 65536 * 3 - 100; newest < 65536 * 3 + 100; newest++) {
         uint32_t inputs[COUNT][4], written = 0;
         tw_input_packet_writer packet;
-        tw_input_packet_begin(&packet, NULL, 0);
+        tw_input_packet_begin(&packet, NULL, 0, 0);
         for (; written < COUNT; written++) {
             uint32_t *input = inputs[written];
             input[0] = tw_random_below(&random, 200);
