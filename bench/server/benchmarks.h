@@ -11,6 +11,7 @@ enum { ROUND_TICKS = 24 };
 typedef struct options {
     uint32_t clients; /* 0 is each part's usual numbers */
     uint32_t rounds;
+    uint32_t send_rate;  /* 0 is each tick */
     const char *network; /* "memory", "enet" or "both" */
 } options;
 

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct outcome {
     timing best;
@@ -75,14 +76,16 @@ void time_scaling(const options *chosen) {
     print_time_for_each_client(found, clients);
 }
 
-void time_threads(const options *chosen) {
+static void compare_threads(const options *chosen, bool enet) {
     uint32_t clients = chosen->clients ? chosen->clients : USUAL_CLIENTS;
-    printf("%u clients on one and two threads, by the wall clock\n", clients);
+    printf("%u clients on one and two threads, %s, by the wall clock\n", clients,
+           enet ? "over ENet" : "in memory");
+    scenario_desc descs[2];
+    for (uint32_t i = 0; i < 2; i++)
+        descs[i] = (scenario_desc){
+            .clients = clients, .fighters = USUAL_FIGHTERS, .enet = enet, .threads = i + 1};
     outcome found[2];
-    compare(chosen,
-            (scenario_desc[]){{.clients = clients, .fighters = USUAL_FIGHTERS, .threads = 1},
-                              {.clients = clients, .fighters = USUAL_FIGHTERS, .threads = 2}},
-            found);
+    compare(chosen, descs, found);
 
     const timing *one = &found[0].best;
     const timing *two = &found[1].best;
@@ -92,6 +95,11 @@ void time_threads(const options *chosen) {
                    milliseconds(one->phases[phase]), milliseconds(two->phases[phase]));
     printf("  %-10s %6.2f %6.2f ms: %.2f times as fast\n", "whole tick", milliseconds(one->total),
            milliseconds(two->total), (double)one->total / (double)two->total);
+}
+
+void time_threads(const options *chosen) {
+    if (strcmp(chosen->network, "enet") != 0) compare_threads(chosen, false);
+    if (strcmp(chosen->network, "memory") != 0) compare_threads(chosen, true);
 }
 
 /* Puts every player's fighter within a few steps of one spot, and keeps it alive there. */
@@ -111,11 +119,11 @@ static void gather_players(scenario *game, bool teleport) {
     }
 }
 
-static uint64_t snapshot_bytes(const scenario *game, uint32_t bot_number) {
+static uint64_t bytes_sent(const scenario *game, uint32_t bot_number) {
     tw_player_stats stats = {0};
     tw_player player = tw_client_player(game->bots[bot_number].client);
     tw_server_get_player_stats(game->server, player, &stats);
-    return stats.snapshot_bytes;
+    return stats.wire_bytes_sent;
 }
 
 void time_crowd(const options *chosen) {
@@ -128,7 +136,7 @@ void time_crowd(const options *chosen) {
            game->ticks_to_join, milliseconds(game->longest_tick_ns));
 
     uint64_t *sent = allocate(clients, sizeof *sent);
-    for (uint32_t i = 0; i < clients; i++) sent[i] = snapshot_bytes(game, i);
+    for (uint32_t i = 0; i < clients; i++) sent[i] = bytes_sent(game, i);
     tw_server_stats before = tw_server_get_stats(game->server);
     game->longest_tick_ns = 0;
     for (int tick = 0; tick < SECONDS * TICK_RATE; tick++) {
@@ -138,7 +146,7 @@ void time_crowd(const options *chosen) {
     tw_server_stats after = tw_server_get_stats(game->server);
 
     uint64_t most = 0;
-    for (uint32_t i = 0; i < clients; i++) most = TW_MAX(most, snapshot_bytes(game, i) - sent[i]);
+    for (uint32_t i = 0; i < clients; i++) most = TW_MAX(most, bytes_sent(game, i) - sent[i]);
     uint64_t spent_ns = 0;
     for (int phase = 0; phase < TW_MAX_PHASES; phase++)
         spent_ns += after.phase_ns[phase] - before.phase_ns[phase];

@@ -77,6 +77,7 @@ static void start_server(scenario *self) {
                              .max_clients = self->desc.clients,
                              .interest.radius = VIEW_RADIUS,
                              .budget = self->desc.budget,
+                             .send_rate = self->desc.send_rate,
                              .jobs = self->jobs,
                              .clock = self->desc.threads ? tw_now_ns : tw_thread_cpu_ns,
                              .allocator = allocator_of(&self->server_heap)};

@@ -22,7 +22,7 @@ typedef struct scenario_desc {
     uint32_t scenery;  /* entities that rest beyond the map, where nobody sees them */
     bool enet;
     uint32_t threads; /* 0 times the caller's processor time, and any other the wall clock */
-    uint32_t budget;
+    uint32_t budget, send_rate;
 } scenario_desc;
 
 typedef struct heap {

@@ -41,8 +41,12 @@ static void print_memory(const scenario *game, uint32_t allocating_ticks, uint32
 static void time_tick(const options *chosen, uint32_t clients, bool enet) {
     printf("%u clients, %d fighters, %s\n", clients, USUAL_FIGHTERS,
            enet ? "over ENet" : "in memory");
-    scenario *game = scenario_start(
-        (scenario_desc){.clients = clients, .fighters = USUAL_FIGHTERS, .enet = enet});
+    if (chosen->send_rate)
+        printf("  at a send rate of %u, beside the floor for %d\n", chosen->send_rate, TICK_RATE);
+    scenario *game = scenario_start((scenario_desc){.clients = clients,
+                                                    .fighters = USUAL_FIGHTERS,
+                                                    .enet = enet,
+                                                    .send_rate = chosen->send_rate});
     bare_server *bare = floor_start(clients);
 
     tw_server_stats before = tw_server_get_stats(game->server);

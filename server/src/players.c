@@ -53,6 +53,7 @@ static void remove_slot(tw_server *server, tw_player_slot *slot) {
 }
 
 static void destroy_session(tw_server *server, tw_session *session) {
+    tw_server_forget_input_packets(server, session);
     tw_sender_destroy(session->sender);
     tw_input_buffer_free(&session->inputs, &server->codec);
     tw_buffer_free(&session->events.held);

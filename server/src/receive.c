@@ -19,34 +19,6 @@ static violation malformed(const char *message) {
     return (violation){TW_REASON_PROTOCOL, message};
 }
 
-static violation read_input_packet(tw_server *server, tw_player_slot *slot, const tw_cursor *in) {
-    tw_session *session = slot->session;
-    tw_session_prefetch(session);
-    if (!session->playing) return none;
-    tw_sender_prefetch(session->sender);
-    tw_input_buffer_prefetch(&session->inputs, &server->codec, server->input_tick + 1);
-
-    tw_input_packet_reader packet;
-    tw_tick next_tick = server->input_tick + 1;
-    tw_input_packet_open(&packet, in->data, in->size, server->epoch, next_tick);
-    if (packet.ack_size &&
-        tw_sender_read_ack(session->sender, packet.ack, packet.ack_size, NULL) != TW_OK)
-        return malformed("the client sent a malformed acknowledgement");
-
-    if (packet.ack_size) tw_congestion_on_ack(&session->bandwidth.congestion, packet.received);
-
-    /* An input names only its tick's low bits. After a jump it is near the client's newest tick. */
-    const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
-    if (sent->acked && next_tick - sent->last_ack_tick > TW_MAX_TICK_RATE)
-        tw_input_packet_open(&packet, in->data, in->size, server->epoch, sent->last_ack_tick);
-
-    if (!slot->viewer.spectator)
-        tw_input_buffer_fill(&session->inputs, &server->codec, &packet, next_tick);
-    if (tw_bits_failed(&packet.bits))
-        return malformed("the client sent an input that is malformed or out of range");
-    return none;
-}
-
 /* A client's batch holds one event, so that the limit on its messages is one on its events too. */
 static violation read_event(tw_server *server, tw_player_slot *slot, tw_cursor *in, bool reliable) {
     tw_batch_head head = tw_batch_head_read(in);
@@ -104,7 +76,10 @@ static violation read_data(tw_server *server, tw_player_slot *slot, tw_reconnect
                            const tw_channel_event *event, tw_cursor *in) {
     if (event->kind == TW_CHANNEL_DATAGRAM) {
         if (attempt) return none; /* it has overtaken the READY message */
-        if (event->tag == TW_DATAGRAM_INPUT) return read_input_packet(server, slot, in);
+        if (event->tag == TW_DATAGRAM_INPUT) {
+            tw_server_queue_input_packet(server, slot, in->data, in->size);
+            return none;
+        }
         if (event->tag == TW_DATAGRAM_EVENTS) return read_event(server, slot, in, false);
     } else {
         uint64_t kind = tw_take_uint(in, 1);
@@ -153,5 +128,6 @@ void tw_server_receive(tw_server *server, uint64_t now_ns) {
     if (tw_endpoint_reload_bans(server->endpoint)) tw_server_drop_banned(server);
     for (tw_channel_event event; tw_endpoint_poll(server->endpoint, &event);)
         handle_channel_event(server, &event);
+    tw_server_read_input_packets(server);
     tw_slots_expire(server, step_ns);
 }

@@ -40,8 +40,9 @@ struct tw_server {
 
     tw_endpoint *endpoint;
     tw_shared_message *schema, *level;
-    tw_buffer message; /* for one that is being written */
-    bool in_callback;  /* `admit` or `ended` is running, with a slot half made or half gone */
+    tw_buffer input_packets; /* that have yet to be read */
+    tw_buffer message;       /* for one that is being written */
+    bool in_callback;        /* `admit` or `ended` is running, with a slot half made or half gone */
     bool takes_tokens, draining, closed;
     char closing_message[sizeof((tw_ending){0}.message)];
 
@@ -155,6 +156,14 @@ void tw_server_remove_players(tw_server *server, tw_player_slot *only, tw_reason
  * `world_goes_on` the events of its next tick stay in it. */
 void tw_server_save_events(tw_server *server, bool world_goes_on);
 void tw_slot_post_held_messages(const tw_server *server, tw_player_slot *slot);
+
+/* input_packets.c */
+/* These two may drop any slot. */
+void tw_server_queue_input_packet(tw_server *server, tw_player_slot *slot, const uint8_t *bytes,
+                                  size_t size);
+void tw_server_read_input_packets(tw_server *server);
+/* For a session that is about to end. */
+void tw_server_forget_input_packets(tw_server *server, const tw_session *session);
 
 /* receive.c */
 void tw_server_receive(tw_server *server, uint64_t now_ns);

@@ -2,7 +2,8 @@
  *
  * The slots are shared out among workers, which run as jobs and touch only their own sessions. They
  * go through the phases together: views and events, encoding, sealing. Each gathers its datagrams
- * in a buffer, and the caller's thread then hands all of them to the network, slot by slot. */
+ * in a buffer, and the caller's thread then hands all of them to the transports, which may
+ * share out the system calls again. */
 #include "server_state.h"
 
 #include "base/jobs.h"
@@ -177,7 +178,7 @@ static void send_to_all(tw_server *server, const tw_frame *frame, bool repeats) 
                              ? TW_OUT_OF_MEMORY
                              : "too many events were waiting to be sent");
     }
-    tw_endpoint_flush(server->endpoint);
+    tw_endpoint_flush_on_jobs(server->endpoint, &server->desc.jobs);
     tw_phase_end(server, TW_PHASE_SEND);
 }
 
@@ -196,7 +197,7 @@ bool tw_workers_create(tw_server *server) {
     if (!server->workers) return false;
 
     server->worker_count = count;
-    server->relay.bytes.allocator = allocator;
+    server->relay.bytes.allocator = server->input_packets.allocator = allocator;
     for (tw_worker *worker = server->workers; worker < server->workers + count; worker++) {
         tw_event_scratch_init(&worker->event_scratch, allocator);
         worker->packets.allocator = allocator;
@@ -216,5 +217,6 @@ void tw_workers_destroy(tw_server *server) {
         tw_buffer_free(&worker->packets);
         tw_buffer_free(&worker->edits);
     }
+    tw_buffer_free(&server->input_packets);
     tw_free(allocator, server->workers, server->worker_count, sizeof *server->workers);
 }

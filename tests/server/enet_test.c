@@ -8,7 +8,7 @@ static server_fixture *start(tw_server_desc desc, uint32_t max_datagram_bytes) {
     server_fixture *f = fixture_create(desc);
     tw_enet_desc enet = {.address = "127.0.0.1:0",
                          .max_datagram_bytes = max_datagram_bytes,
-                         .max_clients = 4,
+                         .max_clients = MAX_CLIENTS,
                          .datagrams_per_second = 1000000};
     assert_ok(tw_enet_listen(&enet, &f->listener, NULL));
     assert_ok(tw_server_listen(f->server, f->listener, NULL));
@@ -86,10 +86,45 @@ TEST(no_snapshot_of_any_size_is_fragmented_or_sent_reliably) {
     fixture_destroy(f);
 }
 
+TEST(workers_read_and_send_for_their_clients_and_lose_nothing) {
+    tw_server_desc desc = {0};
+    assert_ok(tw_jobs_start(3, NULL, &desc.jobs, NULL));
+    server_fixture *f = start(desc, 0);
+    spawn_noise(f->world, 300); /* five datagrams for each */
+    for (int i = 0; i < MAX_CLIENTS; i++) fixture_connect(f, over_enet(f->listener->name));
+    for (test_client *c = f->clients; c < f->clients + MAX_CLIENTS; c++) {
+        fixture_run_until_playing(f, c);
+        assert_ok(tw_client_set_input(c->client, YARD_CONTROLS, NULL));
+    }
+    run_noisily(f, SECOND / 2);
+
+    /* While the server rests, enough packets gather for several jobs. */
+    for (int tick = 0; tick < 6; tick++) {
+        f->now_ns += TICK_NS;
+        for (test_client *c = f->clients; c < f->clients + MAX_CLIENTS; c++) {
+            yard_controls controls = {.jump = tick == 3};
+            assert_ok(tw_client_set_input(c->client, YARD_CONTROLS, &controls));
+            client_update(c, f->now_ns);
+        }
+    }
+    run_noisily(f, SECOND / 2);
+    assert_int_equal(f->jumps, MAX_CLIENTS);
+
+    uint64_t received = 0;
+    for (test_client *c = f->clients; c < f->clients + MAX_CLIENTS; c++) {
+        assert_true(mirror_is_right(f, c));
+        received += tw_transport_get_stats(c->transport).bytes_received;
+    }
+    assert_int_equal(tw_transport_get_stats(f->listener).bytes_sent, received);
+    fixture_destroy(f);
+    tw_jobs_stop(&desc.jobs);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_budget_is_kept_on_a_poor_link_and_the_throttle_drops_nothing),
         cmocka_unit_test(no_snapshot_of_any_size_is_fragmented_or_sent_reliably),
+        cmocka_unit_test(workers_read_and_send_for_their_clients_and_lose_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -180,13 +180,21 @@ bool tw_endpoint_poll(tw_endpoint *endpoint, tw_channel_event *out) {
 }
 
 void tw_endpoint_flush(tw_endpoint *endpoint) {
+    tw_endpoint_flush_on_jobs(endpoint, &(tw_jobs){0});
+}
+
+void tw_endpoint_flush_on_jobs(tw_endpoint *endpoint, const tw_jobs *jobs) {
     uint32_t shared_packets = SHARED_PACKETS_PER_ROUND;
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
         prefetch_ahead(endpoint, i);
         tw_connection_flush(endpoint->connections[i], &shared_packets);
     }
     for (uint32_t i = 0; i < endpoint->transport_count; i++) {
-        endpoint->transports[i].transport->flush(endpoint->transports[i].transport);
+        tw_transport *transport = endpoint->transports[i].transport;
+        if (jobs->run && transport->flush_on_jobs)
+            transport->flush_on_jobs(transport, jobs);
+        else
+            transport->flush(transport);
     }
 }
 

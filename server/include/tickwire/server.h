@@ -67,7 +67,7 @@ typedef struct tw_server_desc {
      * transport takes. For a network that drops large packets, set the transport's size instead. */
     uint32_t datagram_size;
 
-    tw_jobs jobs;            /* for interest, encoding and sealing; snapshots are the same */
+    tw_jobs jobs;            /* for each client's share of a tick; snapshots are the same */
     uint64_t (*clock)(void); /* such as tw_now_ns, to time each phase by; NULL times nothing */
     tw_allocator allocator;
     tw_logger logger;

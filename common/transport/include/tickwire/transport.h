@@ -104,8 +104,11 @@ struct tw_transport {
                               const uint8_t *data, size_t size);
     void (*migrate)(tw_transport *self, tw_peer peer, const tw_peer_path *path);
     /* May be NULL. All that the peer has been sent or that waits for the flush, with every header
-     * down to IP's, acknowledgements and retransmissions. */
+     * down to IP's, acknowledgements and retransmissions. Between the other calls, a server's jobs
+     * call it for several peers at once. */
     uint64_t (*wire_bytes)(tw_transport *self, tw_peer peer);
+    /* May be NULL. A server that has jobs calls it in place of `flush`, to share out the work. */
+    void (*flush_on_jobs)(tw_transport *self, const tw_jobs *jobs);
     uint64_t reserved[1];
 };
 

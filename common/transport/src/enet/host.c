@@ -136,6 +136,7 @@ tw_transport tw_host_functions(void) {
         .send = host_send,
         .reliable_room = host_reliable_room,
         .flush = tw_host_flush,
+        .flush_on_jobs = tw_host_flush_on_jobs,
         .close = host_close,
         .destroy = host_destroy,
         .stats = host_stats,

@@ -115,6 +115,7 @@ void tw_host_send_commands(void *user, tw_peer peer, const tw_wire_datagram *dat
 /* Sends a reply that belongs to no peer, at once. */
 void tw_host_reply(tw_enet_host *host, const tw_udp_path *path, uint8_t *data, size_t size);
 void tw_host_flush(tw_transport *self);
+void tw_host_flush_on_jobs(tw_transport *self, const tw_jobs *jobs);
 
 /* connect_guard.c */
 typedef enum tw_cookie_purpose { TW_COOKIE_CONNECT, TW_COOKIE_QUERY } tw_cookie_purpose;

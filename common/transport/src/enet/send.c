@@ -2,9 +2,12 @@
  * wait in one queue for the flush and then leave in batches. */
 #include "enet/host.h"
 
+#include "base/jobs.h"
 #include "base/memory.h"
 
 enum { UDP_IPV4_BYTES = 28, UDP_IPV6_BYTES = 48 };
+/* A job is worth waking for a batch. Neighbouring peers go to the same one. */
+enum { MAX_SEND_JOBS = 16, PEERS_IN_A_ROW = 8 };
 
 /* A UDP datagram that is being filled. Each has room for the largest. */
 typedef struct tx_datagram {
@@ -139,34 +142,71 @@ static tw_udp_message finish_datagram(tx_datagram *datagram) {
     return (tw_udp_message){datagram->path, start, header_size(datagram) + datagram->size};
 }
 
-static void send_batch(tw_enet_host *host, tw_udp_message *messages, uint32_t count) {
+typedef struct sent_counts {
+    uint64_t datagrams, bytes;
+} sent_counts;
+
+static void send_batch(const tw_enet_host *host, tw_udp_message *messages, uint32_t count,
+                       sent_counts *sent) {
     tw_udp_send(&host->socket, messages, count);
     for (uint32_t i = 0; i < count; i++) {
-        host->stats.datagrams_sent += messages[i].size > 0;
-        host->stats.bytes_sent += messages[i].size;
+        sent->datagrams += messages[i].size > 0;
+        sent->bytes += messages[i].size;
     }
 }
 
-void tw_host_reply(tw_enet_host *host, const tw_udp_path *path, uint8_t *data, size_t size) {
-    send_batch(host, &(tw_udp_message){*path, data, size}, 1);
+static void count_sent(tw_enet_host *host, sent_counts sent) {
+    host->stats.datagrams_sent += sent.datagrams;
+    host->stats.bytes_sent += sent.bytes;
 }
 
-void tw_host_flush(tw_transport *self) {
-    tw_enet_host *host = (tw_enet_host *)self;
-    tw_bridge_flush(host->bridge);
-    queue_late_packets(host);
+void tw_host_reply(tw_enet_host *host, const tw_udp_path *path, uint8_t *data, size_t size) {
+    sent_counts sent = {0};
+    send_batch(host, &(tw_udp_message){*path, data, size}, 1, &sent);
+    count_sent(host, sent);
+}
 
+typedef struct send_jobs {
+    tw_enet_host *host;
+    uint32_t count;
+    sent_counts sent[MAX_SEND_JOBS];
+} send_jobs;
+
+/* One job sends all of a peer's datagrams, so that they keep their order. */
+static void send_share(void *context, uint32_t job) {
+    send_jobs *jobs = context;
+    tw_enet_host *host = jobs->host;
+    sent_counts sent = {0};
     for (size_t end = 0; end < host->tx_queue.size;) {
         tw_udp_message messages[TW_UDP_BATCH];
         uint32_t count = 0;
         while (count < TW_UDP_BATCH && end < host->tx_queue.size) {
             end += datagram_stride(host);
             tx_datagram *datagram = datagram_ending_at(host, end);
+            if (datagram->peer / PEERS_IN_A_ROW % jobs->count != job) continue;
             host->slots[datagram->peer].datagram_end = 0;
             messages[count++] = finish_datagram(datagram);
         }
-        send_batch(host, messages, count);
+        if (count > 0) send_batch(host, messages, count, &sent);
     }
+    jobs->sent[job] = sent;
+}
+
+void tw_host_flush_on_jobs(tw_transport *self, const tw_jobs *jobs) {
+    tw_enet_host *host = (tw_enet_host *)self;
+    tw_bridge_flush(host->bridge);
+    queue_late_packets(host);
+
+    size_t batches = host->tx_queue.size / datagram_stride(host) / TW_UDP_BATCH;
+    uint32_t most = jobs->run ? TW_MIN(jobs->threads, MAX_SEND_JOBS) : 1;
+    send_jobs shares = {.host = host, .count = (uint32_t)TW_MAX(TW_MIN(batches, most), 1)};
+    tw_jobs_run(jobs, send_share, &shares, shares.count);
+    for (uint32_t i = 0; i < shares.count; i++) count_sent(host, shares.sent[i]);
+
     tw_buffer_clear(&host->tx_queue);
     host->flushes++;
+}
+
+void tw_host_flush(tw_transport *self) {
+    tw_host_flush_on_jobs(self, &(tw_jobs){0});
 }
