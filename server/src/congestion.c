@@ -30,7 +30,7 @@ static const double min_growth = 0.005, max_growth = 0.15, growth_gain = 0.25;
 typedef struct period {
     tw_link_sample start, end;
     uint64_t rtt_ns, queue_ns;
-    uint64_t bytes_in_flight;
+
 } period;
 
 static double seconds(uint64_t ns) {
@@ -52,9 +52,9 @@ static double loss_between(const tw_link_sample *from, const tw_link_sample *to)
 static double delivery_rate(const tw_congestion *congestion, const tw_link_sample *from,
                             const tw_link_sample *to) {
     double share =
-        fmin((1 - loss_between(from, to)) / fmax(1 - congestion->base_loss, deepest_cut), 1);
-    uint64_t span_ns = TW_MAX(to->acked_ns - from->acked_ns, to->sent_ns - from->sent_ns);
-    return fmax((double)(to->sent.wire - from->sent.wire) * share / seconds(span_ns), MIN_LIMIT);
+        (1 - loss_between(from, to)) / fmin(fmax(1 - congestion->base_loss, deepest_cut), 1);
+    double bytes = (double)(to->sent.wire - from->sent.wire) * share;
+    return fmax(bytes / seconds(to->acked_ns - from->acked_ns), MIN_LIMIT);
 }
 
 static void set_limit(tw_congestion *congestion, double rate) {
@@ -65,7 +65,8 @@ static void set_limit(tw_congestion *congestion, double rate) {
  * now, where an RTT tells how long it was. */
 static void drain(tw_congestion *congestion, const period *past) {
     double queue =
-        (double)past->bytes_in_flight / congestion->capacity - seconds(congestion->base_rtt_ns);
+        (double)(past->end.wire_when_acked - past->end.sent.wire) / congestion->capacity -
+        seconds(congestion->base_rtt_ns);
     set_limit(congestion, congestion->capacity * fmin(fmax(1 - queue, deepest_cut), mildest_cut));
 }
 
@@ -88,7 +89,8 @@ static void end_cut(tw_congestion *congestion, bool undo) {
 static void judge_cut(tw_congestion *congestion, const period *past) {
     bool from_before = past->start.sent_ns < congestion->cut_ns;
     if (from_before && past->queue_ns > LONG_QUEUE_NS)
-        congestion->capacity = delivery_rate(congestion, &past->start, &past->end);
+        congestion->capacity =
+            (congestion->capacity + delivery_rate(congestion, &past->start, &past->end)) / 2;
     drain(congestion, past);
     if (from_before) return;
 
@@ -121,7 +123,8 @@ static void judge_cut(tw_congestion *congestion, const period *past) {
 
 static void grow(tw_congestion *congestion, const period *past) {
     double limit = congestion->limit;
-    double used = delivery_rate(congestion, &past->start, &past->end);
+    double used = (double)(past->end.wire_when_acked - past->start.wire_when_acked) /
+                  seconds(past->end.acked_ns - past->start.acked_ns);
     double growth = fabs(limit / congestion->capacity - 1) * growth_gain;
     if (limit > 2 * fmax(used, congestion->capacity))
         congestion->limit = 0;
@@ -231,11 +234,14 @@ void tw_congestion_update(tw_congestion *congestion, const tw_sender_stats *stat
     }
     if (!probe) return;
 
-    tw_link_sample sample = {probe->sent_ns, now_ns, probe->before, congestion->received,
-                             stats->datagrams_acked + stats->datagrams_lost};
+    tw_link_sample sample = {probe->sent_ns,
+                             now_ns,
+                             probe->before,
+                             congestion->received,
+                             stats->datagrams_acked + stats->datagrams_lost,
+                             sent.wire};
     if (!congestion->period_start.acked_ns) congestion->period_start = sample;
-    period past = {
-        .start = congestion->last, .end = sample, .bytes_in_flight = sent.wire - sample.sent.wire};
+    period past = {.start = congestion->last, .end = sample};
     congestion->last = sample;
     uint64_t sure_rtt_ns = sure_ns - probe->sent_ns;
     bool soars = congestion->last_rtt_ns > congestion->base_rtt_ns + LONG_QUEUE_NS &&

@@ -33,6 +33,7 @@ typedef struct tw_link_sample {
     tw_sent_bytes sent;
     int64_t received;
     uint64_t datagrams; /* of snapshots, acknowledged or lost */
+    uint64_t wire_when_acked;
 } tw_link_sample;
 
 /* Starts zeroed. */

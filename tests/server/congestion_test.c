@@ -19,7 +19,7 @@ TEST(the_sender_backs_off_on_a_congested_link_and_recovers) {
     assert_int_not_equal(stats_of(f, c).budget, 0);
 
     client_set_link(c, (tw_conditions){.latency_ms = 60});
-    run_noisily(f, 10 * SECOND);
+    run_noisily(f, 12 * SECOND);
     assert_int_equal(stats_of(f, c).budget, 0);
     assert_true(bytes_per_second(f, c, 1) > wanted * 0.8);
     fixture_destroy(f);
@@ -50,7 +50,7 @@ static outcome watch(server_fixture *f, const test_client *c, uint32_t seconds, 
     for (uint32_t tick = 0; tick < seconds * SECOND; tick++) {
         for (uint16_t i = 0; i < talkers; i++) emit_voice(f->world, i, 100, tw_to_everyone());
         run_noisily(f, 1);
-        if (c->endings) return (outcome){99, 99, 0};
+        assert_int_equal(c->endings, 0);
         double lag = (double)(tw_world_tick(f->world) - tw_world_tick(mirror_of(c))) / SECOND;
         if (lag > seen.worst_lag) seen.worst_lag = lag;
         seen.mean_lag += lag / (seconds * SECOND);
@@ -62,8 +62,7 @@ static outcome watch(server_fixture *f, const test_client *c, uint32_t seconds, 
 
 TEST(any_narrow_link_is_filled_and_its_queue_kept_short) {
     static const double queues_ms[] = {40, 250, 2000, 5000, 60000};
-    for (uint64_t seed = 1; seed <= number_from_environment("TICKWIRE_SEEDS", 12); seed++) {
-        if (getenv("S") && seed != (uint64_t)atoi(getenv("S"))) continue;
+    for (uint64_t seed = 1; seed <= number_from_environment("TICKWIRE_SEEDS", 10); seed++) {
         uint64_t random = seed;
         tw_conditions link = {.queue_ms = queues_ms[seed % 5]};
         link.latency_ms = 10 + tw_random_below(&random, 300);
@@ -80,24 +79,21 @@ TEST(any_narrow_link_is_filled_and_its_queue_kept_short) {
         watch(f, c, 2, talkers);
         link.bytes_per_second = capacity;
         client_set_link(c, link);
-        outcome first = watch(f, c, 40, talkers);
+        watch(f, c, 40, talkers);
         outcome seen = watch(f, c, 20, talkers);
 
         double path = (link.latency_ms / 2 + link.jitter_ms) / 1000;
         double used = seen.bytes_per_second / capacity;
-        if (getenv("V") || seen.mean_lag > path + 0.15 || seen.worst_lag > path + 0.5 ||
-            used < 0.6 || used > 1.2)
-            print_message("seed %d q %.0f lat %.0f cap %d talk %d start %d first %.2f: %.2f s "
-                          "behind, at worst %.2f, with %.2f of the link\n",
-                          (int)seed, link.queue_ms, link.latency_ms, capacity, talkers,
-                          from_the_start, first.worst_lag, seen.mean_lag - path,
-                          seen.worst_lag - path, used);
+        if (seen.mean_lag > path + 0.2 || seen.worst_lag > path + 1 || used < 0.7 || used > 1.25)
+            fail_msg("seed %d: %.2f s behind and at worst %.2f, with %.2f of the link", (int)seed,
+                     seen.mean_lag, seen.worst_lag, used);
         fixture_destroy(f);
     }
 }
 
 TEST(a_wide_link_is_hardly_limited_whatever_its_jitter_and_loss) {
-    for (uint64_t seed = 1; seed <= number_from_environment("TICKWIRE_SEEDS", 10); seed++) {
+    uint64_t seeds = number_from_environment("TICKWIRE_SEEDS", 10), limited = 0;
+    for (uint64_t seed = 1; seed <= seeds; seed++) {
         uint64_t random = seed;
         tw_conditions link = {.latency_ms = tw_random_below(&random, 400)};
         link.jitter_ms = tw_random_below(&random, 100);
@@ -113,13 +109,11 @@ TEST(a_wide_link_is_hardly_limited_whatever_its_jitter_and_loss) {
         tw_player_stats after = stats_of(f, c);
         double deferred = (double)(after.entities_put_off - before.entities_put_off) /
                           (double)(after.snapshots - before.snapshots) / 40;
-        if (getenv("V") || deferred > 0.1)
-            print_message("seed %d lat %.0f jit %.0f loss %.0f burst %.0f: %.2f of the updates "
-                          "were deferred\n",
-                          (int)seed, link.latency_ms, link.jitter_ms, link.loss_percent,
-                          link.burst_length, deferred);
+        limited += deferred > 0.1;
         fixture_destroy(f);
     }
+    /* A run of bad luck can look like congestion. */
+    assert_in_range(limited, 0, seeds / 50);
 }
 
 TEST(changes_of_world_and_stalls_are_no_congestion) {

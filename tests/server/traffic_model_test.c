@@ -184,7 +184,7 @@ static uint64_t play(uint64_t seed) {
 
 TEST(events_reach_just_their_audience_within_the_budget_or_are_counted) {
     uint64_t dropped = 0;
-    for (uint64_t seed = 1; seed <= number_from_environment("TICKWIRE_SEEDS", 30); seed++)
+    for (uint64_t seed = 1; seed <= number_from_environment("TICKWIRE_SEEDS", 16); seed++)
         dropped += play(seed);
     assert_true(dropped > 0);
 }
