@@ -263,6 +263,10 @@ void tw_congestion_update(tw_congestion *congestion, const tw_sender_stats *stat
 }
 
 void tw_congestion_on_snapshot(tw_congestion *congestion, tw_tick tick) {
+    /* A paused server repeats a tick, whose ack has come already. */
+    if (tick < congestion->next_tick) return;
+    congestion->next_tick = tick + 1;
+
     uint64_t now_ns = congestion->updated_ns;
     uint32_t count = congestion->probe_count;
     if (count > 0) {

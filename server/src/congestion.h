@@ -42,6 +42,7 @@ typedef struct tw_congestion {
     uint32_t first_probe, probe_count;
     uint32_t samples; /* in the period */
     uint64_t updated_ns;
+    tw_tick next_tick; /* the first that no snapshot has had */
     tw_sent_bytes sent;
     int64_t received;            /* by the last ack; only differences have a meaning */
     tw_link_sample period_start; /* zeroed before the first */

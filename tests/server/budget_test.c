@@ -167,7 +167,7 @@ TEST(a_quiet_source_loses_little_to_loud_ones_which_share_equally) {
         if (tick % 3 == 0) speak(f, 3, 60, true);
         fixture_run(f, 1);
     }
-    assert_in_range(c->voice_bytes[3], TICKS / 3 * 60 * 0.85, TICKS / 3 * 60);
+    assert_in_range(c->voice_bytes[3], TICKS * 20 * 0.85, TICKS * 20);
     for (int i = 1; i < 3; i++)
         assert_in_range(c->voice_bytes[i], c->voice_bytes[0] * 0.8, c->voice_bytes[0] * 1.25);
     fixture_destroy(f);
@@ -221,9 +221,9 @@ TEST(a_snapshot_and_its_events_share_a_packet_and_clients_are_staggered) {
 
     uint64_t packets = tw_server_get_stats(f->server).packets_sent;
     tw_tick first = tw_world_tick(f->world) + 1;
-    for (uint16_t tick = 0; tick < 5 * SECOND; tick++) {
+    for (int tick = 0; tick < 5 * SECOND; tick++) {
         uint64_t snapshots = tw_server_get_stats(f->server).snapshots;
-        assert_ok(yard_spark_emit(f->world, (yard_spark){tick}, tw_to_everyone()));
+        assert_ok(yard_spark_emit(f->world, (yard_spark){(uint16_t)tick}, tw_to_everyone()));
         fixture_run(f, 1);
         assert_int_equal(tw_server_get_stats(f->server).snapshots - snapshots, 2);
     }

@@ -132,6 +132,37 @@ TEST(changes_of_world_and_stalls_are_no_congestion) {
     fixture_destroy(f);
 }
 
+TEST(a_pause_is_no_shorter_route) {
+    server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){.latency_ms = 200});
+    spawn_noise(f->world, 50);
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    run_noisily(f, SECOND);
+    for (int i = 0; i < 3 * SECOND; i++) {
+        tw_server_pump(f->server, f->now_ns += TICK_NS);
+        client_update(c, f->now_ns);
+    }
+    for (int tick = 0; tick < 3 * SECOND; tick++) {
+        run_noisily(f, 1);
+        assert_int_equal(stats_of(f, c).budget, 0);
+    }
+    fixture_destroy(f);
+}
+
+TEST(a_new_address_is_a_new_path_with_its_own_delay) {
+    server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){.latency_ms = 20});
+    spawn_noise(f->world, 50);
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    run_noisily(f, SECOND);
+    assert_ok(tw_transport_set_address(c->transport, "192.0.2.7", NULL));
+    client_set_link(c, (tw_conditions){.latency_ms = 250});
+    for (int tick = 0; tick < 5 * SECOND; tick++) {
+        run_noisily(f, 1);
+        assert_int_equal(stats_of(f, c).budget, 0);
+    }
+    assert_string_equal(stats_of(f, c).address, "192.0.2.7");
+    fixture_destroy(f);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sender_backs_off_on_a_congested_link_and_recovers),
@@ -139,6 +170,8 @@ int main(void) {
         cmocka_unit_test(any_narrow_link_is_filled_and_its_queue_kept_short),
         cmocka_unit_test(a_wide_link_is_hardly_limited_whatever_its_jitter_and_loss),
         cmocka_unit_test(changes_of_world_and_stalls_are_no_congestion),
+        cmocka_unit_test(a_pause_is_no_shorter_route),
+        cmocka_unit_test(a_new_address_is_a_new_path_with_its_own_delay),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
