@@ -181,6 +181,10 @@ const tw_ending *tw_client_ending(const tw_client *client) {
     return &client->ending;
 }
 
+const char *tw_client_game_version(const tw_client *client) {
+    return client->game_version;
+}
+
 tw_world *tw_client_mirror(const tw_client *client) {
     return client->mirror;
 }

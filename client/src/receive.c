@@ -61,11 +61,23 @@ static bool has_our_version(tw_client *client, const tw_welcome *welcome) {
     return false;
 }
 
+static bool take_game_version(tw_client *client, const tw_welcome *welcome) {
+    const char *zero = memchr(welcome->game_version, 0, welcome->game_version_size);
+    size_t size = zero ? (size_t)(zero - welcome->game_version) : welcome->game_version_size;
+    char *text = tw_alloc(&client->allocator, 1, size + 1);
+    if (!text) return false;
+
+    tw_text_free(&client->allocator, client->game_version);
+    client->game_version = memcpy(text, welcome->game_version, size);
+    return true;
+}
+
 static tw_result read_welcome(tw_client *client, tw_cursor *in, tw_error *err) {
     tw_welcome welcome;
     if (client->receiver || !tw_welcome_read(in, &welcome) || welcome.window > TW_MAX_WINDOW)
         return malformed("a malformed welcome", err);
     if (!has_our_version(client, &welcome)) return TW_OK;
+    if (!client->desc.schema && !take_game_version(client, &welcome)) return tw_no_memory(err);
 
     client->player = welcome.player;
     client->tick_rate = welcome.tick_rate;

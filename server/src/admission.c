@@ -50,6 +50,25 @@ uint32_t tw_server_max_datagram(const tw_server *server, const tw_connection *co
     return server->desc.datagram_size ? TW_MIN(server->desc.datagram_size, size) : size;
 }
 
+/* One who returns has its place, unless it changes between playing and watching. */
+static bool has_place(const tw_server *server, const tw_applicant *applicant, tw_error *why) {
+    bool apart = server->desc.max_spectators > 0;
+    uint32_t taken = 0;
+    for (uint32_t i = 0; i < server->players.count; i++) {
+        const tw_player_slot *slot = server->players.by_id[i];
+        if (apart && slot->viewer.spectator != applicant->spectator) continue;
+        if (slot->id == applicant->player) return true;
+        taken++;
+    }
+
+    bool watches = apart && applicant->spectator;
+    uint32_t places = watches ? server->desc.max_spectators : server->desc.max_clients;
+    if (taken < places) return true;
+    tw_fail(why, TW_ERR_LIMIT, "the server is full (%" PRIu32 " of %" PRIu32 "%s)", taken, places,
+            watches ? " spectators" : "");
+    return false;
+}
+
 /* TW_REASON_NONE when the applicant may come in. */
 static tw_reason check_admission(tw_server *server, const tw_connection *connection,
                                  const tw_applicant *applicant, tw_error *why) {
@@ -59,11 +78,7 @@ static tw_reason check_admission(tw_server *server, const tw_connection *connect
                 server->closed ? server->closing_message : "the server is shutting down");
         return TW_REASON_SHUTDOWN;
     }
-    if (!applicant->returning && server->players.count >= desc->max_clients) {
-        tw_fail(why, TW_ERR_LIMIT, "the server is full (%" PRIu32 " of %" PRIu32 ")",
-                server->players.count, desc->max_clients);
-        return TW_REASON_FULL;
-    }
+    if (!has_place(server, applicant, why)) return TW_REASON_FULL;
 
     uint32_t room = tw_server_max_datagram(server, connection) - TW_INPUT_ACK_BYTES;
     if (tw_check_datagram_size(server->layout, room, why) != TW_OK) return TW_REASON_NARROW_PATH;

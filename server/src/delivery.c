@@ -71,7 +71,6 @@ tw_result tw_server_gather_events(tw_server *server, uint32_t first, uint32_t en
 
         whole =
             tw_fanout_add(fanout, &server->codec, &wire, &event, for_all ? server->clamps : NULL);
-        if (whole && for_all) tw_server_record_event(server, &event);
     }
     if (whole && tw_fanout_sort(fanout)) return TW_OK;
 
@@ -94,6 +93,7 @@ static void take_unsent(tw_server *server, tw_player_slot *const *slots, uint32_
     uint32_t first =
         tw_world_tick_watch(world)->events_unsent ? 0 : tw_world_past_event_count(world);
     tw_server_gather_events(server, first, end, for_all, NULL);
+    if (for_all) tw_server_record_events(server, first, end);
 
     tw_event_scratch scratch = {0};
     tw_event_scratch_init(&scratch, &server->desc.allocator);

@@ -9,7 +9,7 @@ static const char TOO_SLOW[] = "timed out: the client took too long to load the 
 
 static void start_load(const tw_server *server, tw_load *load, tw_connection *connection) {
     tw_connection_set_loading(connection, true);
-    tw_connection_send_shared(connection, server->level);
+    if (!server->desc.await_world) tw_connection_send_shared(connection, server->level);
     *load = (tw_load){.queued_bytes = tw_connection_get_stats(connection).queued_bytes};
 }
 
@@ -70,6 +70,8 @@ static bool advance(tw_load *load, const tw_connection *connection, uint64_t ste
 }
 
 bool tw_slot_time_loading(tw_server *server, tw_player_slot *slot, uint64_t step_ns) {
+    if (server->desc.await_world) return true;
+
     uint64_t limit_ns = server->desc.limits.loading_timeout_ms * TW_MILLISECOND;
     bool counts = false;
     for (uint32_t i = slot->reconnect_count; i-- > 0;) {

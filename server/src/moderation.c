@@ -87,6 +87,7 @@ tw_result tw_server_set_muted(tw_server *server, tw_player player, bool muted, t
 void tw_server_set_limits(tw_server *server, uint32_t max_clients, const tw_limits *limits) {
     if (max_clients) server->desc.max_clients = max_clients;
     if (!limits) return;
-    server->desc.limits = tw_limits_resolve(*limits, server->desc.max_clients);
+    server->desc.limits =
+        tw_limits_resolve(*limits, server->desc.max_clients + server->desc.max_spectators);
     tw_endpoint_set_limits(server->endpoint, &server->desc.limits);
 }

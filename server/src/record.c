@@ -1,4 +1,5 @@
-/* The server's recording. A tick is recorded once it has been sent, when each view is known. */
+/* The server's recording. A tick is recorded once it has been sent, when each view and viewpoint is
+ * known. */
 #include "server_state.h"
 
 void tw_server_record_level(tw_server *server) {
@@ -9,9 +10,7 @@ void tw_server_record_level(tw_server *server) {
     tw_live_begin_world(&server->recording, level, server->level_size);
 }
 
-void tw_server_record_event(tw_server *server, const tw_event *event) {
-    if (!server->recording.recorder) return;
-
+static void record_event(tw_server *server, const tw_event *event) {
     tw_buffer *recipients = &server->message;
     tw_buffer_clear(recipients);
     for (uint32_t i = 0; tw_needs_recipients(&event->audience) && i < server->players.count; i++) {
@@ -20,6 +19,15 @@ void tw_server_record_event(tw_server *server, const tw_event *event) {
             tw_put_varint(recipients, slot->id);
     }
     tw_live_add_event(&server->recording, event, recipients);
+}
+
+void tw_server_record_events(tw_server *server, uint32_t first, uint32_t end) {
+    if (!server->recording.recorder) return;
+
+    tw_event event;
+    for (uint32_t cursor = first;
+         cursor < end && tw_event_next(server->desc.world, 0, &cursor, &event);)
+        if (event.audience.reach != TW_REACH_LOCAL) record_event(server, &event);
 }
 
 static void annotate_view(tw_view *view, uint32_t entry, bool whole, tw_annotations *out) {

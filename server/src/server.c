@@ -24,7 +24,7 @@ static tw_server_desc with_defaults(tw_server_desc desc) {
     if (desc.send_rate == 0 || desc.send_rate > desc.tick_rate) desc.send_rate = desc.tick_rate;
     if (desc.max_clients == 0) desc.max_clients = DEFAULT_MAX_CLIENTS;
     if (desc.grace_ms == 0) desc.grace_ms = DEFAULT_GRACE_MS;
-    desc.limits = tw_limits_resolve(desc.limits, desc.max_clients);
+    desc.limits = tw_limits_resolve(desc.limits, desc.max_clients + desc.max_spectators);
     if (desc.history_ms == 0) desc.history_ms = DEFAULT_HISTORY_MS;
     if (!desc.game_version) desc.game_version = "";
 
@@ -188,8 +188,8 @@ static void adopt_world(tw_server *server, tw_world *world) {
 static tw_result create_parts(tw_server *server, tw_error *err) {
     const tw_server_desc *desc = &server->desc;
     const tw_allocator *allocator = &desc->allocator;
-    tw_listen_desc listen = {desc->admission, desc->limits, desc->max_clients, *allocator,
-                             desc->logger};
+    tw_listen_desc listen = {desc->admission, desc->limits,
+                             desc->max_clients + desc->max_spectators, *allocator, desc->logger};
     server->game_version = tw_text_copy(allocator, desc->game_version);
     if (!server->game_version || !tw_workers_create(server)) return tw_no_memory(err);
 
@@ -312,6 +312,7 @@ tw_result tw_server_set_world(tw_server *server, tw_world *world, const void *le
     result = replace_level(server, server->epoch + 1, level, size, err);
     if (result != TW_OK) return result;
 
+    server->desc.await_world = false;
     adopt_world(server, world);
     tw_aoi_grid_clear(&server->aoi);
     server->exact.now.count = 0;

@@ -193,7 +193,8 @@ void tw_server_repeat(tw_server *server);
 
 /* record.c. These do nothing while there is no recording. */
 void tw_server_record_level(tw_server *server);
-void tw_server_record_event(tw_server *server, const tw_event *event);
+/* Those of the world's events from `first` up to `end` that were sent. */
+void tw_server_record_events(tw_server *server, uint32_t first, uint32_t end);
 void tw_server_record_frame(tw_server *server, const tw_frame *frame);
 
 /* stats.c */

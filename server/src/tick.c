@@ -87,6 +87,7 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     if (is_new) capture(server, first);
     tw_server_broadcast(server, server->frame_prepared ? tw_history_newest(server->history) : NULL);
     if (is_new && server->frame_prepared) tw_aoi_grid_clear_dirty(&server->aoi);
+    if (has_events) tw_server_record_events(server, 0, past);
     if (is_new && server->has_had_frame && server->frame_tick == tick) {
         tw_server_record_frame(server, tw_history_newest(server->history));
         tw_phase_end(server, TW_PHASE_RECORD);

@@ -1,5 +1,5 @@
 set(programs tickwire-replay)
 if(TARGET arena-server)
-  list(APPEND programs arena-server)
+  list(APPEND programs arena-server arena-client)
 endif()
-tickwire_tests(LINK tickwire_recording tickwire_client PROGRAMS ${programs})
+tickwire_tests(LINK replay_commands PROGRAMS ${programs})

@@ -6,7 +6,7 @@
 
 TEST(a_capture_has_every_tick_event_and_world_that_was_served) {
     record_duel("duel", "Ada", false);
-    serve_and_capture("duel", "--speed 1000000");
+    serve_and_capture("duel", "--speed 1000000 --owner-data");
     assert_string_equal(shell(0, "tw play captured.twr --changes").out,
                         shell(0, "tw play duel.twr --changes").out);
     shell(0, "tw diff duel.twr captured.twr");

@@ -1,14 +1,13 @@
 /* capture: a spectator with no game, which takes the schema from the server and records it all. */
 #include "commands.h"
 #include "destination.h"
-
-#include <tickwire/client.h>
+#include "spectator.h"
 
 typedef struct capture_options {
-    const char *address, *output, *name;
+    const char *address, *output;
     bool force;
     uint64_t ticks;
-    tw_credentials credentials;
+    tw_client_desc client;
 } capture_options;
 
 static tw_result start_recording(tw_client *client, const capture_options *options, tw_error *err) {
@@ -23,7 +22,7 @@ static tw_result start_recording(tw_client *client, const capture_options *optio
     return tw_client_record(client, &desc, err);
 }
 
-/* Until the connection ends. That is no failure if either end meant it to, once it had begun. */
+/* Until the connection ends. */
 static tw_result watch(tw_client *client, uint64_t tick_limit, tw_error *err) {
     progress_meter progress = {.verb = "capturing"};
     bool leaving = false;
@@ -39,10 +38,7 @@ static tw_result watch(tw_client *client, uint64_t tick_limit, tw_error *err) {
         tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
     }
     progress_end(&progress);
-
-    tw_reason reason = tw_client_ending(client)->reason;
-    bool meant = reason == TW_REASON_SHUTDOWN || reason == TW_REASON_LEFT;
-    return result == TW_ERR_CLOSED && meant && tw_client_mirror(client) ? TW_OK : result;
+    return result == TW_ERR_CLOSED ? spectator_result(client, err) : result;
 }
 
 static bool record(tw_client *client, const capture_options *options) {
@@ -69,8 +65,7 @@ static bool capture(const capture_options *options) {
 
     tw_error err;
     tw_client *client = NULL;
-    tw_client_desc desc = {
-        .name = options->name, .credentials = options->credentials, .logger = warning_logger()};
+    tw_client_desc desc = options->client;
     tw_result result =
         tw_enet_connect(&(tw_enet_desc){.address = options->address}, &desc.transport, &err);
     if (result == TW_OK) result = tw_client_create(&desc, &client, &err);
@@ -82,17 +77,13 @@ static bool capture(const capture_options *options) {
 }
 
 int capture_command(int argc, char **argv) {
-    capture_options options = {.name = "capture", .credentials.spectator = true};
-    tw_credentials *credentials = &options.credentials;
+    capture_options options = {.client.name = "capture"};
+    tw_setting joining[SPECTATOR_SETTINGS + 1];
+    spectator_settings(&options.client, joining);
     const tw_setting flags[] = {
         output_setting(&options.output),
         force_setting(&options.force),
         {"ticks", "N", "leave after this many; 0 is when the match ends", .u64 = &options.ticks},
-        {"name", "TEXT", "what the server calls this spectator", .text = &options.name},
-        {"password", "TEXT", "the server's, or its spectators'", .text = &credentials->password,
-         .secret = true},
-        {"token", "TEXT", "a spectator's token", .text = &credentials->token, .secret = true},
-        {"server-key", "KEY", "refuse a server with any other", .text = &credentials->server_key},
         {0},
     };
     const tw_settings_desc desc = {
@@ -101,6 +92,7 @@ int capture_command(int argc, char **argv) {
         .summary = "Joins any Tickwire server that admits spectators, and records it.",
         .example = PROGRAM " capture 127.0.0.1:24680 -o match.twr",
         .settings = flags,
+        .more_settings = joining,
         .min_arguments = 1,
         .max_arguments = 1,
         .environment = "TICKWIRE_CAPTURE",

@@ -12,6 +12,8 @@ int verify_command(int argc, char **argv);
 int diff_command(int argc, char **argv);
 int profile_command(int argc, char **argv);
 int serve_command(int argc, char **argv);
+int relay_command(int argc, char **argv);
+int level_command(int argc, char **argv);
 int capture_command(int argc, char **argv);
 
 #endif

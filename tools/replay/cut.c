@@ -13,11 +13,7 @@ static tw_result copy_tick(const tick_reader *reader, tw_recorder *recorder, boo
     const tw_replay_tick *tick = reader->tick;
     tw_result result = TW_OK;
     if (new_world) result = tw_recorder_begin_world(recorder, tick->level, tick->level_size, err);
-
-    for (uint32_t i = 0; i < tick->event_count && result == TW_OK; i++)
-        result = tw_recorder_add_event(recorder, &tick->events[i], err);
-    return result == TW_OK ? tw_recorder_write(recorder, reader->world, tick->complete, err)
-                           : result;
+    return result == TW_OK ? tw_recorder_copy(recorder, reader->replay, err) : result;
 }
 
 static bool copy_ticks(tick_reader *reader, tw_recorder *recorder) {
@@ -51,12 +47,14 @@ int cut_command(int argc, char **argv) {
     const tw_setting flags[] = {
         output_setting(&options.output), force_setting(&options.force), {0}};
     const reader_command command = {
-        .settings = {.program = PROGRAM " cut",
-                     .arguments = "FILE -o FILE",
-                     .summary = "Copies a range of ticks, with their events, to a new recording.",
-                     .example = PROGRAM " cut match.twr --from 600 --to 1200 -o fight.twr",
-                     .settings = flags},
-        .flags = READ_RANGE,
+        .settings =
+            {.program = PROGRAM " cut",
+             .arguments = "FILE -o FILE",
+             .summary =
+                 "Copies a range of ticks, with their events and players, to a new recording.",
+             .example = PROGRAM " cut match.twr --from 1:30 --to 1:45 -o fight.twr",
+             .settings = flags},
+        .flags = READ_RANGE | READ_AS | READ_KEEPS_PRIVATE,
         .verb = "cutting",
         .run = cut,
         .output = &options.output,

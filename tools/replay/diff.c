@@ -213,11 +213,11 @@ static bool diff(tick_reader *a, void *view) {
     if (is_pipe(a->path) && is_pipe(a->second_path)) return fail("only one can be a pipe");
 
     comparison both = {.view = *(bool *)view};
-    tick_reader b = {.from = a->from,
-                     .to = a->to,
+    tick_reader b = {.range = a->range,
                      .complete_only = a->complete_only || both.view,
                      .memory_mib = a->memory_mib,
                      .progress.verb = a->progress.verb};
+    b.range.has_world &= !b.range.resolved; /* a client counts the worlds from when it joined */
     int status = reader_open(&b, a->second_path);
 
     if (status == TW_EXIT_DONE) {

@@ -12,7 +12,29 @@ static char *schema_text(const tw_schema *schema) {
     return text;
 }
 
-static void print_json(const tw_replay_info *info, const char *schema) {
+static void print_json_contents(const tw_replay_contents *contents) {
+    fputs("\"worlds\":[", stdout);
+    for (uint32_t i = 0; i < contents->world_count; i++) {
+        const tw_world_summary *world = &contents->worlds[i];
+        printf("%s{\"world\":%" PRIu32 ",\"first_tick\":%" PRIu64 ",\"last_tick\":%" PRIu64
+               ",\"ticks\":%" PRIu64 "}",
+               i > 0 ? "," : "", world->world, world->first_tick, world->last_tick, world->ticks);
+    }
+    fputs("],\"players\":[", stdout);
+    for (uint32_t i = 0; i < contents->player_count; i++) {
+        const tw_player_summary *player = &contents->players[i];
+        printf("%s{\"id\":%" PRIu64 ",\"name\":", i > 0 ? "," : "", player->id);
+        print_json_string(player->name);
+        printf(",\"team\":%" PRIu32 ",\"round_trip_ms\":%.0f,\"first_tick\":%" PRIu64
+               ",\"last_tick\":%" PRIu64 ",\"ticks\":%" PRIu64 "}",
+               player->team, player->round_trip_ms, player->first_tick, player->last_tick,
+               player->ticks);
+    }
+    putchar(']');
+}
+
+static void print_json(const tw_replay_info *info, const tw_replay_contents *contents,
+                       const char *schema) {
     printf("{\"ticks\":%" PRIu64 ",\"first_tick\":%" PRIu64 ",\"last_tick\":%" PRIu64
            ",\"tick_rate\":%" PRIu32 ",\"truncated\":%s,\"bytes\":%" PRIu64
            ",\"format_version\":%" PRIu32 ",\"metadata\":{",
@@ -24,12 +46,42 @@ static void print_json(const tw_replay_info *info, const char *schema) {
         putchar(':');
         print_json_string(info->metadata[i].value);
     }
-    fputs("},\"schema\":", stdout);
+    fputs("},", stdout);
+    print_json_contents(contents);
+    fputs(",\"schema\":", stdout);
     print_json_string(schema);
     puts("}");
 }
 
-static void print_summary(const tw_replay_info *info, const char *schema) {
+static void print_span(const tw_replay_info *info, tw_tick first, tw_tick last) {
+    char from[TIME_TEXT_SIZE], to[TIME_TEXT_SIZE];
+    printf("ticks %" PRIu64 " to %" PRIu64 " (%s to %s)", first, last,
+           time_text(first - info->first_tick, info->tick_rate, from),
+           time_text(last - info->first_tick, info->tick_rate, to));
+}
+
+static void print_contents(const tw_replay_info *info, const tw_replay_contents *contents) {
+    if (contents->world_count > 0) puts("\nworlds:");
+    for (uint32_t i = 0; i < contents->world_count; i++) {
+        printf("  %" PRIu32 ": ", contents->worlds[i].world);
+        print_span(info, contents->worlds[i].first_tick, contents->worlds[i].last_tick);
+        putchar('\n');
+    }
+
+    if (contents->player_count > 0) puts("\nplayers:");
+    for (uint32_t i = 0; i < contents->player_count; i++) {
+        const tw_player_summary *player = &contents->players[i];
+        printf("  %" PRIu64 ": ", player->id);
+        print_json_string(player->name);
+        if (player->team) printf(", team %" PRIu32, player->team);
+        printf(", round trip %.0f ms, ", player->round_trip_ms);
+        print_span(info, player->first_tick, player->last_tick);
+        putchar('\n');
+    }
+}
+
+static void print_summary(const tw_replay_info *info, const tw_replay_contents *contents,
+                          const char *schema) {
     printf("ticks: %" PRIu64, info->ticks);
     if (info->ticks > 0)
         printf(", from %" PRIu64 " to %" PRIu64 " (%.1f s)", info->first_tick, info->last_tick,
@@ -38,6 +90,7 @@ static void print_summary(const tw_replay_info *info, const char *schema) {
     if (info->ticks > 0) printf(", %.1f a tick", (double)info->size / (double)info->ticks);
     printf("\nformat version: %" PRIu32 "\ntruncated: %s\n", info->format_version,
            info->truncated ? "yes" : "no");
+    print_contents(info, contents);
 
     puts("\nmetadata:");
     for (uint32_t i = 0; i < info->metadata_count; i++) {
@@ -50,13 +103,38 @@ static void print_summary(const tw_replay_info *info, const char *schema) {
     printf("\nschema:\n%s", schema);
 }
 
+static void print_save(const tick_reader *reader, bool json) {
+    char *schema = schema_text(reader->schema);
+    tw_tick tick = reader->save_tick.tick;
+    uint32_t entities = tw_entity_count(reader->world);
+    if (json) {
+        printf("{\"save\":true,\"ticks\":1,\"first_tick\":%" PRIu64 ",\"last_tick\":%" PRIu64
+               ",\"entities\":%" PRIu32 ",\"schema\":",
+               tick, tick, entities);
+        print_json_string(schema);
+        puts("}");
+    } else {
+        printf("a save of tick %" PRIu64 "\nentities: %" PRIu32 "\n\nschema:\n%s", tick, entities,
+               schema);
+    }
+    free(schema);
+}
+
 static bool print_info(tick_reader *reader, void *json) {
+    if (!reader->replay) {
+        print_save(reader, *(bool *)json);
+        return true;
+    }
     while (reader->piped && reader_next(reader)) continue;
     if (reader->failed) return false;
 
+    tw_error err;
+    tw_replay_contents contents;
+    if (!succeeded(tw_replay_get_contents(reader->replay, &contents, &err), &err)) return false;
+
     const tw_replay_info *info = tw_replay_get_info(reader->replay);
     char *schema = schema_text(info->schema);
-    (*(bool *)json ? print_json : print_summary)(info, schema);
+    (*(bool *)json ? print_json : print_summary)(info, &contents, schema);
     free(schema);
     return true;
 }
@@ -67,9 +145,11 @@ int info_command(int argc, char **argv) {
     const reader_command command = {
         .settings = {.program = PROGRAM " info",
                      .arguments = "FILE",
-                     .summary = "Shows a recording's schema, metadata and size.",
+                     .summary =
+                         "Shows a recording's worlds, players, metadata and schema, or a save's.",
                      .example = PROGRAM " info match.twr --json",
                      .settings = flags},
+        .flags = READ_SAVES,
         .verb = "reading",
         .run = print_info,
     };

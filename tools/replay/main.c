@@ -9,15 +9,17 @@ static const struct command {
     const char *name, *summary;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"info", "show the schema, metadata and size", info_command},
+    {"info", "show the worlds, players, schema and size", info_command},
     {"play", "apply it to a mirror world and print what happens", play_command},
     {"export", "write it as CSV or JSON lines", export_command},
+    {"level", "write a world's level data", level_command},
     {"import", "make a recording from CSV", import_command},
     {"cut", "copy a range of ticks to a new recording", cut_command},
     {"verify", "check every byte", verify_command},
     {"diff", "find the first difference between two", diff_command},
     {"profile", "show where a snapshot's bits go", profile_command},
     {"serve", "play it to clients over the network", serve_command},
+    {"relay", "join a server as a spectator and serve it to many, late", relay_command},
     {"capture", "join a server as a spectator and record it", capture_command},
 };
 

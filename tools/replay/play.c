@@ -60,7 +60,7 @@ static const char *verb_of(uint32_t what) {
 
 static void print_observation(void *user, const tw_observation *seen) {
     event_printer *printer = user;
-    const tick_reader *reader = printer->reader;
+    tick_reader *reader = printer->reader;
     const tw_replay_tick *tick = tw_replay_current(reader->replay);
     if (!wants_tick(reader, tick) || !wants_entity(reader, seen->entity)) return;
 
@@ -75,6 +75,8 @@ static void print_observation(void *user, const tw_observation *seen) {
         print_change(type, seen->old, seen->value);
     else if (type)
         print_value(type, seen->value);
+    else if (seen->reason == TW_DESPAWN_LEFT_VIEW)
+        fputs(" (left the view)", stdout);
     putchar('\n');
 }
 
@@ -111,12 +113,16 @@ static bool play(tick_reader *reader, void *user) {
             start_line(event->tick, "event");
             print_value(tw_schema_type(reader->schema, event->type), event->value);
             if (event->sender) printf(" (from player %" PRIu64 ")", event->sender);
+            char audience[AUDIENCE_TEXT_SIZE];
+            if (tw_audience_is_private(&event->audience))
+                printf(" (to %s)", audience_text(&event->audience, audience));
             putchar('\n');
             event_count++;
         }
     }
 
     if (reader->ticks_read == 0) explain_no_ticks(reader);
+    warn_of_private_events(reader);
     printf("played %" PRIu64 " ticks with %" PRIu64 " events\n", reader->ticks_read, event_count);
     return true;
 }
@@ -136,7 +142,7 @@ int play_command(int argc, char **argv) {
                      .example =
                          PROGRAM " play match.twr --entity 12 --component Health,Kill --changes",
                      .settings = flags},
-        .flags = READ_FILTERS,
+        .flags = READ_RANGE | READ_FILTERS | READ_AS | READ_ALL_EVENTS,
         .verb = "playing",
         .run = play,
     };

@@ -25,6 +25,22 @@ bool field_is_text(const tw_field *field) {
            field->kind == TW_KIND_QUAT;
 }
 
+const char *audience_text(const tw_audience *to, char out[AUDIENCE_TEXT_SIZE]) {
+    if (!tw_audience_is_private(to)) {
+        if (to->reach == TW_REACH_LOCAL) return "";
+        return to->reach == TW_REACH_VIEWERS ? "viewers"
+               : to->reach == TW_REACH_NEAR  ? "near"
+                                             : "everyone";
+    }
+    if (to->reach == TW_REACH_PLAYER)
+        snprintf(out, AUDIENCE_TEXT_SIZE, "player %" PRIu64, to->player);
+    else if (to->reach == TW_REACH_TEAM)
+        snprintf(out, AUDIENCE_TEXT_SIZE, "team %" PRIu32, to->team);
+    else
+        snprintf(out, AUDIENCE_TEXT_SIZE, "group %" PRIu32, to->group);
+    return out;
+}
+
 void print_entity(tw_entity entity) {
     printf("%" PRIu32 ":%" PRIu32, tw_entity_index(entity), tw_entity_generation(entity));
 }

@@ -2,7 +2,7 @@
 #ifndef TOOLS_PRINT_H
 #define TOOLS_PRINT_H
 
-#include <tickwire/schema.h>
+#include <tickwire/event.h>
 
 /* Holds the text of any field. */
 enum { FIELD_TEXT_SIZE = TW_STRING_MAX_BYTES + 1 };
@@ -12,6 +12,10 @@ enum { FIELD_TEXT_SIZE = TW_STRING_MAX_BYTES + 1 };
 const char *field_text(const tw_field *field, const void *value, char out[FIELD_TEXT_SIZE]);
 /* Whether it is a string, an enum's name or a quaternion, and so not one number or reference. */
 bool field_is_text(const tw_field *field);
+
+enum { AUDIENCE_TEXT_SIZE = 32 };
+/* Such as "everyone" or "team 2"; empty where the recording does not say. */
+const char *audience_text(const tw_audience *to, char out[AUDIENCE_TEXT_SIZE]);
 
 void print_entity(tw_entity entity);
 

@@ -122,23 +122,27 @@ static size_t read_stream(void *stream, uint64_t offset, void *out, size_t size)
     return fread(out, 1, size, stream);
 }
 
+tw_setting owner_data_setting(bool *on) {
+    return (tw_setting){"owner-data", NULL, "send spectators owner-only and team-only data too",
+                        .on = on};
+}
+
 tw_setting memory_limit_setting(uint32_t *mebibytes) {
     *mebibytes = DEFAULT_MEMORY_MIB;
     return (tw_setting){"memory-limit", "MIB", "refuse a recording that needs more than this",
                         .u32 = mebibytes, .min = 1};
 }
 
-tw_replay *open_replay(const char *path, uint32_t memory_mib) {
-    tw_replay_desc desc = {.memory_limit = (size_t)memory_mib << 20, .logger = warning_logger()};
+tw_result open_replay(const char *path, uint32_t memory_mib, tw_replay_desc desc, tw_replay **out,
+                      tw_error *err) {
+    desc.memory_limit = (size_t)memory_mib << 20;
+    desc.logger = warning_logger();
     if (is_pipe(path))
         desc.source = (tw_source){.read = read_stream, .user = stdin};
     else
         desc.path = path;
 
-    tw_replay *replay;
-    tw_error err;
-    succeeded(tw_replay_open(&desc, &replay, &err), &err);
-    return replay;
+    return tw_replay_open(&desc, out, err);
 }
 
 bool replay_was_intact(const tw_replay *replay, const char *path) {

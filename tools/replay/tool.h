@@ -54,10 +54,14 @@ bool is_pipe(const char *path);
 /* What messages call the file that is read from `path`. */
 const char *input_name(const char *path);
 
+/* For the commands that have viewers. */
+tw_setting owner_data_setting(bool *on);
 /* The flag that every command which reads a recording has, and its default. */
 tw_setting memory_limit_setting(uint32_t *mebibytes);
 
-tw_replay *open_replay(const char *path, uint32_t memory_mib);
+/* Fills in where `desc` reads from, its limit and its logger. It leaves a failure to the caller. */
+tw_result open_replay(const char *path, uint32_t memory_mib, tw_replay_desc desc, tw_replay **out,
+                      tw_error *err);
 /* Warns if it was cut short. False, with no more said, if damage has been reported. */
 bool replay_was_intact(const tw_replay *replay, const char *path);
 

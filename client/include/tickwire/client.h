@@ -112,6 +112,8 @@ tw_world *tw_client_mirror(const tw_client *client);
 /* These are zero until it is connected. */
 tw_player tw_client_player(const tw_client *client);
 uint32_t tw_client_tick_rate(const tw_client *client);
+/* The descriptor's, or once a client with no schema is connected, the server's. */
+const char *tw_client_game_version(const tw_client *client);
 /* Take it when you make the next client: it says how far this one has got, so that the next misses
  * and repeats no reliable event or message. Until a client is connected it is the descriptor's, so
  * a try to return that fails hands it on. */

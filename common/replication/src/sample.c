@@ -2,7 +2,6 @@
 
 #include "rows.h"
 
-#include "replication/apply.h"
 #include "replication/interpolate.h"
 
 static bool is_continuous(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
@@ -42,19 +41,4 @@ void tw_sample_interpolate(const tw_layout *layout, const tw_sample *sample, con
         if (tw_field_interpolates(sent.field) && !(sent.field->flags & except) && !sent.counts_list)
             tw_sample_field(layout, sample, part, i, (uint8_t *)value + sent.field->offset);
     }
-}
-
-tw_result tw_sample_apply(tw_world *world, const tw_layout *layout, uint32_t index,
-                          const tw_sample *sample, tw_error *err) {
-    tw_result result = tw_apply_row(world, layout, index, NULL, sample->row, err);
-    if (result != TW_OK || !sample->other) return result;
-
-    tw_entity entity = tw_row_entity(sample->row, index);
-    for (uint32_t i = 1; i < layout->component_count; i++) {
-        const tw_part *part = &layout->parts[i];
-        if (!(part->any_flags & TW_INTERPOLATED) || !tw_row_has(sample->row, i)) continue;
-        void *value = tw_get(world, entity, part->id);
-        if (value) tw_sample_interpolate(layout, sample, part, 0, value);
-    }
-    return TW_OK;
 }

@@ -129,15 +129,18 @@ static tw_result read_components(const loader *self, tw_error *err) {
     return tw_fail(err, TW_ERR_FORMAT, "the save goes on past its last component");
 }
 
-tw_result tw_save_read_content(tw_world *world, tw_cursor *in, uint32_t version, tw_error *err) {
-    const tw_world_desc *desc = tw_world_describe(world);
+tw_result tw_save_read_schema(tw_cursor *in, const tw_allocator *allocator, tw_schema **out,
+                              tw_error *err) {
     size_t length;
     const char *text = (const char *)tw_take_blob(in, &length);
     if (!text) return tw_fail(err, TW_ERR_FORMAT, "the save has no schema");
+    return tw_schema_parse(text, length, "its schema", allocator, out, err);
+}
 
+tw_result tw_save_read_content(tw_world *world, tw_cursor *in, uint32_t version, tw_error *err) {
+    const tw_world_desc *desc = tw_world_describe(world);
     loader self = {.world = world, .in = in};
-    tw_result result =
-        tw_schema_parse(text, length, "its schema", &desc->allocator, &self.saved, err);
+    tw_result result = tw_save_read_schema(in, &desc->allocator, &self.saved, err);
     if (result == TW_OK) result = tw_world_read_entities(world, in, err);
     if (result == TW_OK && version >= 2) result = tw_world_read_numbered_builtins(world, in, err);
     if (result == TW_OK) {

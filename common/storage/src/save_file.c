@@ -78,8 +78,12 @@ static uint32_t version_of(const uint8_t *file) {
     return (uint32_t)tw_load_uint(file + TW_SAVE_VERSION_AT, 4);
 }
 
+static bool is_save(const uint8_t *file, size_t size) {
+    return size >= TW_SAVE_HEADER_SIZE && memcmp(file, TW_SAVE_MAGIC, TW_SAVE_VERSION_AT) == 0;
+}
+
 static tw_result check_header(const uint8_t *file, size_t size, tw_error *err) {
-    if (size < TW_SAVE_HEADER_SIZE || memcmp(file, TW_SAVE_MAGIC, TW_SAVE_VERSION_AT) != 0) {
+    if (!is_save(file, size)) {
         return tw_fail(err, TW_ERR_FORMAT, "this is not a Tickwire save");
     }
     uint32_t version = version_of(file);
@@ -148,6 +152,28 @@ tw_result tw_world_load(tw_world *world, const char *path, tw_error *err) {
         result = tw_world_load_bytes(world, file.data, file.size, err);
         if (result != TW_OK && err) tw_fail(err, result, "%s: %s", path, err->message);
     }
+    tw_buffer_free(&file);
+    return result;
+}
+
+tw_result tw_save_load_schema(const char *path, const tw_allocator *allocator, tw_schema **out,
+                              tw_error *err) {
+    *out = NULL;
+    if (tw_file_is_pipe(path))
+        return tw_fail(err, TW_ERR_ARGUMENT, "%s is a pipe, which can be read only once", path);
+
+    tw_buffer file = {.allocator = allocator}, content = {.allocator = allocator};
+    tw_result result = tw_file_read(path, MAX_FILE_SIZE, &file, err);
+    if (result == TW_OK) {
+        result = check_header(file.data, file.size, err);
+        if (result == TW_OK) result = unwrap(file.data, file.size, &content, err);
+        if (result == TW_OK)
+            result = tw_save_read_schema(&(tw_cursor){.data = content.data, .size = content.size},
+                                         allocator, out, err);
+        if (!is_save(file.data, file.size)) result = TW_ERR_ARGUMENT;
+        if (result != TW_OK && err) tw_fail(err, result, "%s: %s", path, err->message);
+    }
+    tw_buffer_free(&content);
     tw_buffer_free(&file);
     return result;
 }

@@ -18,6 +18,9 @@ enum {
 
 /* The content: the schema as text, the entities, then each component's holders and values. */
 void tw_save_write_content(const tw_world *world, tw_buffer *out);
+/* Takes the start of the content. */
+tw_result tw_save_read_schema(tw_cursor *in, const tw_allocator *allocator, tw_schema **out,
+                              tw_error *err);
 /* Into a new world, which after a failure is fit only to be destroyed. */
 tw_result tw_save_read_content(tw_world *world, tw_cursor *in, uint32_t version, tw_error *err);
 

@@ -43,7 +43,7 @@ typedef struct tw_server_desc {
     const char *game_version; /* clients must have the same; NULL is "" */
 
     uint32_t tick_rate;   /* up to 1,000; 0 selects 60 */
-    uint32_t max_clients; /* spectators and players who are away count; 0 selects 64 */
+    uint32_t max_clients; /* players who are away count, and see `max_spectators`; 0 selects 64 */
     /* How long a player whose connection failed is kept for a reconnect; 0 selects 10,000. */
     uint32_t grace_ms;
 
@@ -71,7 +71,13 @@ typedef struct tw_server_desc {
     uint64_t (*clock)(void); /* such as tw_now_ns, to time each phase by; NULL times nothing */
     tw_allocator allocator;
     tw_logger logger;
-    uint64_t reserved[16];
+
+    /* Places for spectators, besides `max_clients`. With 0 they take those of players. */
+    uint32_t max_spectators;
+    /* Clients are admitted, but wait for their level, with no time limit, until the first
+     * tw_server_set_world. */
+    bool await_world;
+    uint64_t reserved[15];
 } tw_server_desc;
 
 /* Fails with TW_ERR_LIMIT, naming it, for a type that cannot fit a datagram. */

@@ -78,7 +78,7 @@ static tw_result open_port(tw_ops *ops, tw_error *err) {
     const tw_enet_desc desc = {
         .address = address,
         .max_datagram_bytes = ops->options.max_datagram_bytes,
-        .max_clients = ops->client_capacity,
+        .max_clients = ops->client_capacity + ops->options.server.max_spectators,
         .allocator = *ops->allocator,
         .logger = ops->match.logger,
     };

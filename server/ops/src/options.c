@@ -41,8 +41,8 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
         {"threads", "N", "threads for systems, encoding and encryption", .u32 = &options->threads,
          .min = 1, .max = 256},
 
-        {"max-clients", "N", "players and spectators at once", .u32 = &server->max_clients,
-         .min = 1, .max = 4000, .live = true},
+        {"max-clients", "N", "players at once, and spectators unless they have places of their own",
+         .u32 = &server->max_clients, .min = 1, .max = 4000, .live = true},
         {"view-radius", "UNITS", "area of interest: how far a client sees; 0 is the whole map",
          .number = &options->view_radius, .max = 1e9},
         {"bandwidth", "BYTES", "all that a client is sent in a second, with headers; 0 is no limit",
@@ -55,6 +55,8 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
 
         {"password", "TEXT", "what players must know; other users can read a command line",
          .text = &admission->password, .secret = true, .live = true},
+        {"max-spectators", "N", "places for spectators, who then take no player's",
+         .u32 = &server->max_spectators, .max = 60000},
         {"spectators", NULL, "let whoever could play watch, and see everything",
          .on = &admission->allow_spectators},
         {"spectator-password", "TEXT", "let whoever knows this watch",

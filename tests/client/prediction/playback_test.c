@@ -35,13 +35,15 @@ static tw_replay *open_replay(void) {
     return replay;
 }
 
-static void check_runner(const tw_world *world, double tick) {
+/* In the tick before a leap or a death it goes on as it was going, unless a seek has just cut. */
+static void check_runner(const tw_world *world, double tick, bool glides) {
     assert_int_equal(tw_entity_exists(world, runner), tick < DEATH_TICK);
     if (tick >= DEATH_TICK) return;
 
-    bool holds = (int)tick == LEAP_TICK - 1 || (int)tick == DEATH_TICK - 1;
-    double x = fmax(holds ? floor(tick) : tick, 1) * PACE + (tick < LEAP_TICK ? 0 : LEAP);
-    assert_near(body_of(world, runner)->at.x, x, 0.001);
+    bool is_last = (int)tick == LEAP_TICK - 1 || (int)tick == DEATH_TICK - 1;
+    double slack = is_last && !glides ? PACE : 0.001;
+    double x = fmax(tick, 1) * PACE + (tick < LEAP_TICK ? 0 : LEAP);
+    assert_near(body_of(world, runner)->at.x, x, slack);
 }
 
 TEST(it_glides_at_any_speed_and_passes_each_event_once) {
@@ -58,7 +60,7 @@ TEST(it_glides_at_any_speed_and_passes_each_event_once) {
             double tick = frame * strides[i];
             result = tw_playback_show(playback, tick, NULL);
             assert_int_equal(result, tick < LAST_TICK ? TW_OK : TW_ERR_CLOSED);
-            check_runner(world, tick);
+            check_runner(world, tick, true);
 
             tw_event event;
             for (uint32_t cursor = 0; tw_event_next(world, 0, &cursor, &event);)
@@ -81,7 +83,7 @@ TEST(nothing_is_stale_after_a_seek) {
     for (int i = 0; i < 1000; i++) {
         double tick = tw_random_between(&random, 1, LAST_TICK - 1);
         assert_ok(tw_playback_show(playback, tick, NULL));
-        check_runner(world, tick);
+        check_runner(world, tick, false);
         if (tick < last || tick > last + RATE)
             assert_false(tw_event_next(world, 0, &(uint32_t){0}, &(tw_event){0}));
         last = tick;

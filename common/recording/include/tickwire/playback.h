@@ -24,7 +24,13 @@ void tw_playback_destroy(tw_playback *playback);
  * tick displayed. It can also fail as tw_replay_step and tw_replay_seek do. */
 tw_result tw_playback_show(tw_playback *playback, double tick, tw_error *err);
 
-/* The same world for the playback's life. It takes local components and entities. */
+/* The recorded tick on display, with its world, level data and players, but no events. Its `jumped`
+ * is of the last call. The replay's own is ahead of it. NULL until something is displayed, and
+ * valid until the next call. */
+const tw_replay_tick *tw_playback_current(const tw_playback *playback);
+
+/* The same world for the playback's life. It takes local components and entities, and as a client's
+ * it is emptied when the recording's world changes. */
 tw_world *tw_playback_displayed(const tw_playback *playback);
 
 TW_END_API

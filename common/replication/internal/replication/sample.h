@@ -38,9 +38,6 @@ bool tw_sample_field(const tw_layout *layout, const tw_sample *sample, const tw_
 /* Writes the fields that interpolate, but for those with a flag in `except`, into a struct. */
 void tw_sample_interpolate(const tw_layout *layout, const tw_sample *sample, const tw_part *part,
                            uint32_t except, void *value);
-/* As tw_apply_row, for a sample that has an entity. */
-tw_result tw_sample_apply(tw_world *world, const tw_layout *layout, uint32_t index,
-                          const tw_sample *sample, tw_error *err);
 
 TW_END_API
 #endif

@@ -43,6 +43,11 @@ tw_result tw_world_save_bytes(const tw_world *world,
 tw_result tw_world_load(tw_world *world, const char *path, tw_error *err);
 tw_result tw_world_load_bytes(tw_world *world, const void *bytes, size_t size, tw_error *err);
 
+/* The schema that a save was written with, server-only parts too, for a tool that has none of its
+ * own. The caller destroys it. TW_ERR_ARGUMENT for a file that is no save, or a pipe. */
+tw_result tw_save_load_schema(const char *path, const tw_allocator *allocator, tw_schema **out,
+                              tw_error *err);
+
 /* Durable ids: numbers that name a thing for good, in databases and across servers. Keep one in a
  * u64 field, and find its entity through a tw_index on that field. */
 
