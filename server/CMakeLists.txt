@@ -1,2 +1,2 @@
-tickwire_library(server PUBLIC ecs transport channel recording replication PRIVATE proto
+tickwire_library(server PUBLIC ecs transport channel recording replication PRIVATE proto storage
                  LINK TickwireNeeds::zstd)

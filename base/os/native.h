@@ -7,6 +7,12 @@
 
 enum { TW_STDIN, TW_STDOUT, TW_STDERR };
 
+#ifdef _WIN32
+#define TW_PATH_SEPARATORS "/\\:"
+#else
+#define TW_PATH_SEPARATORS "/"
+#endif
+
 uint32_t tw_process_id(void);
 
 typedef enum tw_node_kind {

@@ -45,3 +45,9 @@ bool tw_file_same(const char *a, const char *b) {
     return first_name && second_name && tw_same_inode(&first, &second) &&
            tw_path_same_name(first_name, second_name);
 }
+
+const char *tw_path_name(const char *path) {
+    const char *name = path + strlen(path);
+    while (name > path && !strchr(TW_PATH_SEPARATORS, name[-1])) name--;
+    return name;
+}

@@ -3,7 +3,7 @@
 
 #include <arena/match.h>
 #include <tickwire/client.h>
-#include <tickwire/server.h>
+#include <tickwire/journal.h>
 
 #include <stdlib.h>
 
@@ -42,8 +42,8 @@ static void connect_clients(hosted_match *match) {
     tw_network_destroy(network);
 }
 
-/* `path` is where it records, or NULL. */
-static void host(hosted_match *match, uint32_t clients, const char *path) {
+/* `path` is where it writes a recording or a journal, or NULL. */
+static void host(hosted_match *match, uint32_t clients, const char *path, bool journal) {
     tw_error err;
     *match = (hosted_match){.client_count = clients};
     require(arena_game_init(&match->game, NULL, &err), &err);
@@ -59,7 +59,9 @@ static void host(hosted_match *match, uint32_t clients, const char *path) {
     connect_clients(match);
 
     const tw_recorder_desc recording = {.path = path, .overwrite = true, .wait_for_disk = true};
-    if (path) require(tw_server_record(match->server, &recording, &err), &err);
+    const tw_journal_desc inputs = {.path = path, .overwrite = true};
+    if (path && journal) require(tw_server_start_journal(match->server, &inputs, &err), &err);
+    if (path && !journal) require(tw_server_record(match->server, &recording, &err), &err);
 }
 
 static void end(hosted_match *match) {
@@ -100,10 +102,10 @@ static int compare_doubles(const void *a, const void *b) {
 
 /* Two servers play the same match, a chunk's worth of ticks in turn. After each turn the recorder
  * is given time to encode, as it has between real ticks. */
-void measure_tick_cost(uint32_t clients, const char *scratch) {
+void measure_tick_cost(uint32_t clients, bool journal, const char *scratch) {
     hosted_match plain, recorded;
-    host(&plain, clients, NULL);
-    host(&recorded, clients, scratch);
+    host(&plain, clients, NULL, false);
+    host(&recorded, clients, scratch, journal);
     run(&plain, WARM_UP_TICKS);
     run(&recorded, WARM_UP_TICKS);
 
@@ -120,9 +122,9 @@ void measure_tick_cost(uint32_t clients, const char *scratch) {
     end(&recorded);
 
     qsort(ratios, SLICES, sizeof *ratios, compare_doubles);
-    printf("tick: %d fighters, %u clients: recording adds %.1f%% to %.1f us (quartiles %.1f%% and "
+    printf("tick: %d fighters, %u clients: %s adds %.1f%% to %.1f us (quartiles %.1f%% and "
            "%.1f%%)\n",
-           FIGHTERS, clients, 100 * (ratios[SLICES / 2] - 1),
+           FIGHTERS, clients, journal ? "a journal" : "recording", 100 * (ratios[SLICES / 2] - 1),
            (double)plain_ns / 1e3 / (SLICES * SLICE_TICKS), 100 * (ratios[SLICES / 4] - 1),
            100 * (ratios[3 * SLICES / 4] - 1));
 }
@@ -130,7 +132,7 @@ void measure_tick_cost(uint32_t clients, const char *scratch) {
 void measure_playback(const char *scratch) {
     enum { TICKS = 60 * TICK_RATE };
     hosted_match match;
-    host(&match, 0, scratch);
+    host(&match, 0, scratch, false);
     run(&match, TICKS);
     end(&match);
 

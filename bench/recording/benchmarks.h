@@ -13,7 +13,7 @@ enum { TICK_RATE = 60, ROUNDS = 7 };
 void measure_traces(const char *folder, const char *scratch);
 void measure_seeks(double hours, const char *scratch);
 void measure_playback(const char *scratch);
-void measure_tick_cost(uint32_t clients, const char *scratch);
+void measure_tick_cost(uint32_t clients, bool journal, const char *scratch);
 
 /* Ends the program unless `result` is TW_OK. */
 void require(tw_result result, const tw_error *err);

@@ -41,8 +41,10 @@ int main(int argc, char **argv) {
     if (chosen(only, "size") && traces) measure_traces(traces, scratch);
     if (chosen(only, "size") && !traces) puts("size: not measured, for want of --traces");
     if (chosen(only, "playback")) measure_playback(scratch);
-    if (chosen(only, "tick")) measure_tick_cost(0, scratch);
-    if (chosen(only, "tick")) measure_tick_cost(8, scratch);
+    for (int journal = 0; journal <= 1 && chosen(only, "tick"); journal++) {
+        measure_tick_cost(0, journal, scratch);
+        measure_tick_cost(8, journal, scratch);
+    }
     if (chosen(only, "seek")) measure_seeks(hours, scratch);
 
     remove(scratch);

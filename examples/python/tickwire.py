@@ -12,7 +12,7 @@ from ctypes import (POINTER, Structure, byref, c_bool, c_char, c_char_p, c_doubl
                     c_uint32, c_uint64, c_void_p)
 from typing import Any
 
-PADDING = ("padding", c_uint64 * 128)
+PADDING = ("padding", c_uint64 * 2048)
 OK, ERR_CLOSED = 0, 9
 NOTICE_TICK, NOTICE_EVENT = 2, 3
 BOOL, INT, UINT, ENUM, FLOAT, ANGLE, QUAT, ENTITY, STRING = range(9)

@@ -83,6 +83,7 @@ static tw_reason check_admission(tw_server *server, const tw_connection *connect
     uint32_t room = tw_server_max_datagram(server, connection) - TW_INPUT_ACK_BYTES;
     if (tw_check_datagram_size(server->layout, room, why) != TW_OK) return TW_REASON_NARROW_PATH;
 
+    if (desc->admit) tw_journal_log_applicant(server, applicant);
     server->in_callback = true;
     const char *refusal = desc->admit ? desc->admit(desc->game, applicant) : NULL;
     server->in_callback = false;

@@ -28,6 +28,9 @@ typedef struct tw_session {
     /* When its acknowledgements last made progress, and how many datagrams they had covered. */
     uint64_t progress_ns, progress_server_ticks, progress_datagrams;
 
+    /* Sampled now and then, so that a journal can keep what a recording shows. */
+    uint32_t round_trip_ms, journaled_round_trip_ms;
+    tw_tick viewed_tick;       /* in a rerun: 1 + the tick that its view is of, or 0 */
     uint64_t entities_visible; /* summed over snapshots */
 
     tw_entity withheld_logged;

@@ -46,6 +46,7 @@ tw_player_slot *tw_slot_add(tw_server *server, tw_player player, bool spectator)
 }
 
 static void remove_slot(tw_server *server, tw_player_slot *slot) {
+    tw_journal_log_remove(server, slot->id);
     server->roster_stale |= slot->in_roster;
     tw_stream_free(&slot->stream);
     tw_buffer_free(&slot->held_messages);
@@ -99,6 +100,7 @@ void tw_slot_connect(tw_server *server, tw_player_slot *slot, tw_session *sessio
 
     /* A player who comes back to watch has left the game. */
     slot->viewer.spectator = info->spectator;
+    tw_journal_log_connect(server, slot);
     if (info->spectator && slot->in_roster) {
         slot->in_roster = false;
         server->roster_stale = true;
@@ -112,6 +114,7 @@ static void end_session(tw_server *server, tw_player_slot *slot, const tw_ending
     slot->in_grace = false;
     slot->away_since_ns = server->now_ns;
 
+    tw_journal_log_disconnect(server, slot->id, ending);
     tw_slot_log(server, slot, "disconnect", ending->reason, "disconnected: ", ending->message);
     server->in_callback = true;
     if (server->desc.ended) server->desc.ended(server->desc.game, slot->id, ending);

@@ -19,6 +19,17 @@ static violation malformed(const char *message) {
     return (violation){TW_REASON_PROTOCOL, message};
 }
 
+bool tw_slot_post_message(tw_server *server, tw_player_slot *slot, const tw_part *part,
+                          bool stale) {
+    if (slot->held_messages.size) tw_slot_post_held_messages(server, slot);
+    if (stale) tw_clear_references(part->type, server->codec.value);
+    tw_event message = {.type = part->id, .value = server->codec.value, .sender = slot->id};
+    if (tw_event_post(server->desc.world, &message) != TW_OK) return false;
+    server->stats.messages_received++;
+    tw_journal_log_message(server, slot->id, part, stale);
+    return true;
+}
+
 /* A client's batch holds one event, so that the limit on its messages is one on its events too. */
 static violation read_event(tw_server *server, tw_player_slot *slot, tw_cursor *in, bool reliable) {
     tw_batch_head head = tw_batch_head_read(in);
@@ -38,12 +49,8 @@ static violation read_event(tw_server *server, tw_player_slot *slot, tw_cursor *
     if (++session->messages_waiting > MAX_MESSAGES_WAITING)
         return (violation){TW_REASON_FLOOD, "the client sent too many messages for one tick"};
 
-    if (slot->held_messages.size) tw_slot_post_held_messages(server, slot);
-    if (head.epoch != server->epoch) tw_clear_references(event.part->type, server->codec.value);
-    tw_event message = {.type = event.part->id, .value = event.value, .sender = slot->id};
-    if (tw_event_post(server->desc.world, &message) != TW_OK)
+    if (!tw_slot_post_message(server, slot, event.part, head.epoch != server->epoch))
         return (violation){TW_REASON_MEMORY, TW_OUT_OF_MEMORY};
-    server->stats.messages_received++;
     return none;
 }
 
@@ -62,8 +69,7 @@ static violation read_ready(tw_server *server, tw_player_slot *slot, tw_reconnec
                      "the player sent too many messages during the outage to return");
         return none;
     }
-    tw_slot_finish_loading(server, slot);
-    slot->session->view.predicts = predicts && !slot->viewer.spectator;
+    tw_slot_finish_loading(server, slot, predicts);
     return none;
 }
 
@@ -121,6 +127,11 @@ static void handle_channel_event(tw_server *server, const tw_channel_event *even
 }
 
 void tw_server_receive(tw_server *server, uint64_t now_ns) {
+    if (server->rerun) {
+        tw_rerun_receive(server);
+        return;
+    }
+
     /* A stall of the server's own is held against no client. */
     uint64_t step_ns = now_ns > server->now_ns ? TW_MIN(now_ns - server->now_ns, TW_SECOND) : 0;
     server->now_ns = now_ns;

@@ -62,9 +62,7 @@ static void annotate_players(void *user, tw_annotations *out) {
         if (!entry || !session) continue;
 
         bool is_new = entry->first == out->tick;
-        if (is_new)
-            entry->round_trip_ms =
-                tw_rounded_ms(tw_connection_get_stats(session->connection).round_trip_ns);
+        if (is_new) entry->round_trip_ms = session->round_trip_ms;
         annotate_view(&session->view, (uint32_t)(entry - out->entries), is_new, out);
     }
 }

@@ -4,6 +4,8 @@
 #include "ecs/tick.h"
 #include "replication/simulate.h"
 
+enum { TICKS_BETWEEN_RTT_SAMPLES = 32 };
+
 bool tw_server_reserve_rejoining(tw_server *server, const tw_world *world) {
     return tw_reserve(&server->desc.allocator, &server->rejoining, &server->rejoining_capacity,
                       (size_t)server->rejoining_count + tw_player_count(world),
@@ -54,12 +56,26 @@ static void remove_leavers(tw_server *server) {
     server->roster_stale = false;
 }
 
-static void give_input(tw_server *server, tw_player player, tw_session *session, tw_tick tick) {
+static bool take_input(tw_server *server, const tw_player_slot *slot, tw_tick tick,
+                       uint32_t *input) {
+    if (server->rerun) return tw_rerun_take_input(server, slot, input);
+
+    tw_session *session = slot->session;
+    if (session->round_trip_ms == 0 || server->stats.ticks % TICKS_BETWEEN_RTT_SAMPLES == 0)
+        session->round_trip_ms =
+            tw_rounded_ms(tw_connection_get_stats(session->connection).round_trip_ns);
+    bool has_input =
+        tw_input_buffer_take(&session->inputs, &server->codec, tick, server->now_ns, input);
+    if (server->journal) tw_journal_log_input(server, slot, has_input ? input : NULL);
+    return has_input;
+}
+
+static void give_input(tw_server *server, const tw_player_slot *slot, tw_tick tick) {
     tw_world *world = server->desc.world;
+    tw_player player = slot->id;
     tw_message_codec *codec = &server->codec;
     uint32_t input[TW_MAX_INPUT_LANES];
-    bool has_input =
-        session && tw_input_buffer_take(&session->inputs, codec, tick, server->now_ns, input);
+    bool has_input = tw_playing_session(slot) && take_input(server, slot, tick, input);
     tw_give_input(world, player, codec, has_input ? input : NULL);
 
     double drawn[TW_INPUT_DELAY_LANES];
@@ -74,6 +90,8 @@ static void give_input(tw_server *server, tw_player player, tw_session *session,
 tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) {
     tw_world *world = server->desc.world;
     tw_result result = TW_OK;
+    if (server->rerun) tw_rerun_begin_inputs(server, tick);
+    tw_journal_log_inputs(server, tick);
     if (server->roster_stale) remove_leavers(server);
 
     for (uint32_t i = 0; i < server->players.count; i++) {
@@ -92,7 +110,7 @@ tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) 
         if (!slot->in_roster) continue;
 
         tw_player_set_away(world, slot->id, !session);
-        give_input(server, slot->id, session, tick);
+        give_input(server, slot, tick);
     }
 
     if (result == TW_OK) result = check_rejoining(server, err);

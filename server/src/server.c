@@ -213,7 +213,9 @@ static void free_server(tw_server *server) {
     tw_allocator allocator = server->desc.allocator;
     tw_server_close(server, NULL);
     release_world(server);
+    tw_rerun_destroy(server);
     tw_endpoint_destroy(server->endpoint);
+    tw_server_stop_journal(server, NULL);
     tw_server_stop_recording(server, NULL); /* after the goodbye, which waits for no disk */
     tw_shared_message_release(server->level);
     tw_shared_message_release(server->schema);
@@ -277,6 +279,7 @@ tw_result tw_server_listen(tw_server *server, tw_transport *transport, tw_error 
     tw_result allowed = tw_server_require_unlocked(server, "listen", err);
     if (allowed != TW_OK) return allowed;
 
+    if (server->rerun) return tw_fail(err, TW_ERR_ARGUMENT, "a rerun takes no clients");
     return tw_endpoint_add(server->endpoint, transport, err);
 }
 

@@ -6,6 +6,7 @@
 #include "base/rate_limiter.h"
 #include "events.h"
 #include "exact_state.h"
+#include "journal/journal.h"
 #include "pause.h"
 #include "player_table.h"
 #include "recording/live.h"
@@ -68,6 +69,8 @@ struct tw_server {
     tw_pause pause;
     bool frame_prepared; /* the replicator and the grid are at the history's newest */
 
+    tw_journal_writer *journal;
+    tw_rerun *rerun;
     tw_live_recording recording;
     tw_buffer level_message; /* for a recording that starts later */
     size_t level_size;       /* the level data is the end of the message */
@@ -122,7 +125,7 @@ void tw_reconnect_start_loading(const tw_server *server, tw_player_slot *slot,
 void tw_slot_start_loading(const tw_server *server, tw_player_slot *slot);
 /* Sends them no more of the present level. */
 void tw_slot_cancel_level(const tw_server *server, const tw_player_slot *slot);
-void tw_slot_finish_loading(const tw_server *server, tw_player_slot *slot);
+void tw_slot_finish_loading(tw_server *server, tw_player_slot *slot, bool predicts);
 /* Ends whichever of its connections has taken too long. False if it has dropped the slot. */
 bool tw_slot_time_loading(tw_server *server, tw_player_slot *slot, uint64_t step_ns);
 
@@ -166,6 +169,8 @@ void tw_server_read_input_packets(tw_server *server);
 void tw_server_forget_input_packets(tw_server *server, const tw_session *session);
 
 /* receive.c */
+/* Posts the event that is in the codec. False when memory is short. */
+bool tw_slot_post_message(tw_server *server, tw_player_slot *slot, const tw_part *part, bool stale);
 void tw_server_receive(tw_server *server, uint64_t now_ns);
 
 /* reentry.c. These fail with TW_ERR_ARGUMENT and "cannot ACTION ...". */

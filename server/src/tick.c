@@ -48,12 +48,13 @@ static void capture(tw_server *server, outcome *first) {
 
 /* A world that has moved on from its frame is in a tick, or skipping some. */
 static void repeat_if_paused(tw_server *server) {
-    if (!server->frame_prepared || server->closed ||
+    if (!server->frame_prepared || server->closed || server->rerun ||
         tw_world_tick(server->desc.world) != server->frame_tick ||
         !tw_pause_repeat_is_due(&server->pause, server->desc.tick_rate, server->now_ns))
         return;
     tw_fanout_clear(&server->fanout);
     tw_phase_begin(server);
+    tw_journal_log_repeat(server);
     tw_server_repeat(server);
 }
 
@@ -87,6 +88,9 @@ static void end(tw_server *server, bool fresh_events, outcome *first) {
     if (is_new) capture(server, first);
     tw_server_broadcast(server, server->frame_prepared ? tw_history_newest(server->history) : NULL);
     if (is_new && server->frame_prepared) tw_aoi_grid_clear_dirty(&server->aoi);
+    if (server->rerun) succeeded(first, tw_rerun_check(server, first->err));
+    tw_journal_log_checksum(server);
+    tw_journal_flush(server);
     if (has_events) tw_server_record_events(server, 0, past);
     if (is_new && server->has_had_frame && server->frame_tick == tick) {
         tw_server_record_frame(server, tw_history_newest(server->history));
@@ -175,4 +179,5 @@ void tw_server_pump(tw_server *server, uint64_t now_ns) {
     tw_server_receive(server, now_ns);
     repeat_if_paused(server);
     tw_endpoint_flush(server->endpoint);
+    tw_journal_flush(server);
 }

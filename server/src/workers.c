@@ -132,7 +132,7 @@ static void step_sessions(void *context, uint32_t worker) {
         prefetch_ahead(job, slots, (uint32_t)(end - i));
         tw_player_slot *slot = *slots;
         session_step *step = tw_playing_session(slot) ? job->step : job->waiting_step;
-        if (!step || slot->fault) continue;
+        if (!step || (slot->fault && !server->rerun)) continue;
 
         if (!step(job, &server->workers[worker], slot)) slot->fault = TW_REASON_MEMORY;
         if (tw_stream_has_unsent(&slot->stream)) tw_slot_send_events(slot);
@@ -155,7 +155,24 @@ static void send_packets(tw_worker *worker) {
     tw_buffer_clear(&worker->edits);
 }
 
+/* A rerun sends nothing, but rewinding and recordings go by the views. */
+static bool update_view_alone(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
+    const tw_server *server = job->server;
+    tw_session *session = slot->session;
+    if (session->viewed_tick == 1 + server->frame_tick) return true;
+    session->viewed_tick = 1 + server->frame_tick;
+    if (server->fanout.has_near && server->desc.interest.radius == 0)
+        tw_viewer_move(&slot->viewer, &server->aoi);
+    return tw_view_update(&session->view, &slot->viewer, &server->aoi, server->desc.game,
+                          &worker->view_scratch);
+}
+
 static void send_to_all(tw_server *server, const tw_frame *frame, bool repeats) {
+    if (server->rerun) {
+        broadcast job = {.server = server, .frame = frame, .step = update_view_alone};
+        if (frame) run_workers(&job, step_sessions, TW_PHASE_INTEREST);
+        return;
+    }
     if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0)
         tw_player_table_sort(&server->players, &server->aoi);
 

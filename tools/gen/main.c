@@ -18,8 +18,7 @@ typedef struct options {
 
 /* The file's name, less its folders and its extension. It has to stand in an #include line. */
 static tw_result find_stem(const char *path, c_name *out, tw_error *err) {
-    const char *name = path + strlen(path);
-    while (name > path && !strchr(TW_PATH_SEPARATORS, name[-1])) name--;
+    const char *name = tw_path_name(path);
     const char *dot = strrchr(name, '.');
     snprintf(out->text, sizeof out->text, "%.*s", (int)(dot ? (size_t)(dot - name) : strlen(name)),
              name);

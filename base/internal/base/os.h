@@ -104,11 +104,9 @@ tw_result tw_new_file_commit(tw_new_file *file, tw_error *err);
 void tw_new_file_close(tw_new_file *file);
 
 enum { TW_PATH_SIZE = 4096 };
-#ifdef _WIN32
-#define TW_PATH_SEPARATORS "/\\:"
-#else
-#define TW_PATH_SEPARATORS "/"
-#endif
+
+/* Its last part. */
+const char *tw_path_name(const char *path);
 
 /* Renames match.twr to the first free one of match.1.twr, match.2.twr and so on. */
 tw_result tw_file_move_aside(const char *path, char new_path[TW_PATH_SIZE], tw_error *err);

@@ -19,6 +19,21 @@ const tw_setting *tw_settings_find(const tw_settings *settings, const char *name
     return state ? &state->setting : NULL;
 }
 
+uint32_t tw_settings_count(const tw_settings *settings) {
+    return settings->count;
+}
+
+const tw_setting *tw_settings_at(const tw_settings *settings, uint32_t index) {
+    return &settings->states[index].setting;
+}
+
+tw_result tw_settings_restore(tw_settings *settings, const char *name, const char *text,
+                              tw_error *err) {
+    tw_setting_state *state = require(settings, name, err);
+    if (!state) return TW_ERR_NOT_FOUND;
+    return tw_settings_assign(settings, state, TW_ORIGIN_ENVIRONMENT, state->name, text, err);
+}
+
 static tw_result refuse_fixed(const tw_setting_state *state, tw_error *err) {
     return tw_fail(err, TW_ERR_ARGUMENT, "%s cannot change while running; it takes a restart",
                    state->name);

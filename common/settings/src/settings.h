@@ -3,6 +3,7 @@
 #define TW_SETTINGS_SETTINGS_H
 
 #include "base/text.h"
+#include "settings/live.h"
 
 #include <tickwire/settings.h>
 
@@ -14,8 +15,6 @@ typedef enum tw_setting_origin {
     TW_ORIGIN_FLAG,
     TW_ORIGIN_CONSOLE
 } tw_setting_origin;
-
-enum { TW_SETTING_TEXT_SIZE = 128 };
 
 typedef union tw_setting_value {
     bool on;
@@ -53,8 +52,6 @@ struct tw_settings {
 /* Checks `text` and, with `store`, stores it. A text value is stored as the pointer that was given.
  */
 tw_result tw_setting_parse(const tw_setting *setting, const char *text, bool store, tw_error *err);
-/* The present value as text, in `scratch` or borrowed; NULL for text that is not set. */
-const char *tw_setting_print(const tw_setting *setting, char scratch[TW_SETTING_TEXT_SIZE]);
 
 tw_setting_value tw_setting_load(const tw_setting *setting);
 void tw_setting_store(const tw_setting *setting, tw_setting_value value);

@@ -13,7 +13,7 @@ static tw_result run_game_command(tw_ops *ops, tw_action action, tw_error *err) 
     return tw_fail(err, TW_ERR_NOT_FOUND, "the game has no command '%s'", action.name);
 }
 
-static bool is_games(const tw_ops *ops, const tw_setting *setting) {
+bool tw_ops_is_games_setting(const tw_ops *ops, const tw_setting *setting) {
     for (const tw_setting *own = ops->desc->settings; own && own->name; own++)
         if (strcmp(own->name, setting->name) == 0) return true;
     return false;
@@ -22,7 +22,7 @@ static bool is_games(const tw_ops *ops, const tw_setting *setting) {
 /* Hands a setting's new value to whatever took a copy of the old one. */
 static tw_result apply_setting(void *user, const tw_setting *setting, tw_error *err) {
     tw_ops *ops = user;
-    if (is_games(ops, setting)) {
+    if (tw_ops_is_games_setting(ops, setting)) {
         if (!ops->desc->setting_changed) return TW_OK;
         return ops->desc->setting_changed(&ops->match, setting->name, err);
     }
@@ -88,6 +88,7 @@ static tw_result dispatch(tw_ops *ops, tw_action action, tw_error *err) {
 }
 
 tw_result tw_ops_apply(tw_ops *ops, tw_action action, tw_error *err) {
+    tw_ops_journal_action(ops, action);
     tw_result result = dispatch(ops, action, err);
     ops->match.world = tw_server_world(ops->match.server);
     return result;

@@ -137,10 +137,9 @@ static void notice_new_world(loop *self) {
     tw_ops_record_new_world(ops);
 }
 
-static tw_result run_tick(tw_ops *ops, uint64_t now_ns, tw_error *err) {
+static tw_result finish_tick(tw_ops *ops, tw_error *err) {
     tw_match *match = &ops->match;
-    tw_result result = tw_server_tick(match->server, now_ns, err);
-    if (result == TW_OK && ops->desc->after_tick) result = ops->desc->after_tick(match, err);
+    tw_result result = ops->desc->after_tick ? ops->desc->after_tick(match, err) : TW_OK;
     match->world = tw_server_world(match->server);
     return result;
 }
@@ -153,7 +152,8 @@ static tw_result take_turn(loop *self, uint64_t start_ns, tw_error *err) {
         tw_server_pump(server, start_ns);
     } else {
         notice_new_world(self);
-        result = run_tick(ops, start_ns, err);
+        result = tw_server_tick(server, start_ns, err);
+        if (result == TW_OK) result = finish_tick(ops, err);
     }
 
     uint64_t end_ns = tw_now_ns();
@@ -201,4 +201,40 @@ tw_result tw_ops_run(tw_ops *ops, tw_error *err) {
     }
     if (self.shows_progress) fputs(CLEAR_LINE, stderr);
     return result;
+}
+
+static bool has_rerun_enough(const tw_ops *ops) {
+    const tw_options *options = &ops->options;
+    return tw_stop_signals() > 0 ||
+           (options->until && tw_world_tick(ops->match.world) >= options->until) ||
+           (options->ticks && ops->tick_stats.tick_times.count == options->ticks);
+}
+
+tw_result tw_ops_rerun(tw_ops *ops, tw_error *err) {
+    tw_match *match = &ops->match;
+    tw_error departure = {""};
+    tw_result result = TW_OK;
+    while (result == TW_OK && !has_rerun_enough(ops) &&
+           (result = tw_ops_rerun_next(ops, err)) == TW_OK) {
+        if (tw_world_tick(match->world) + 1 == ops->options.until) tw_ops_last_tick(ops);
+
+        uint64_t start_ns = tw_now_ns();
+        result = tw_server_tick(match->server, 0, err);
+        if (result == TW_ERR_VERSION && !*departure.message) {
+            departure = *err;
+            tw_log(&match->logger, TW_LOG_WARNING, "%s, and goes on", departure.message);
+            result = TW_OK;
+        }
+        if (result == TW_OK) result = finish_tick(ops, err);
+        if (result == TW_ERR_CLOSED) return result; /* the game's, and not the journal's end */
+        tw_server_stats stats = tw_server_get_stats(match->server);
+        tw_tick_stats_add(&ops->tick_stats, start_ns, tw_now_ns(), &stats);
+    }
+    if (result != TW_OK && result != TW_ERR_CLOSED) return result;
+
+    if (result == TW_ERR_CLOSED) tw_log(&match->logger, TW_LOG_INFO, "%s", err->message);
+    if (*departure.message) return tw_fail(err, TW_ERR_VERSION, "%s", departure.message);
+    printf("the rerun agrees with the journal up to tick %" PRIu64 "\n",
+           tw_world_tick(match->world));
+    return TW_OK;
 }

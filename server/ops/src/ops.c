@@ -34,6 +34,8 @@ static tw_result make_world(tw_ops *ops, tw_error *err) {
     };
     tw_result result = tw_world_create(&desc, &match->world, err);
     if (result == TW_OK) result = tw_schedule_create(ops->allocator, &match->schedule, err);
+    if (result == TW_OK && ops->rerun && match->loaded)
+        result = tw_journal_load_world(ops->rerun, match->world, err);
     if (result != TW_OK || !ops->options.load) return result;
 
     /* One command line serves a lasting world's first start and all later ones. */
@@ -63,7 +65,7 @@ static tw_result make_server(tw_ops *ops, tw_error *err) {
     desc.schedule = ops->match.schedule;
     desc.level = ops->match.level;
     desc.level_size = ops->match.level_size;
-    if (!desc.admission.save_file)
+    if (!desc.admission.save_file && !ops->rerun)
         desc.admission.save_file = ops->options.save ? ops->options.save : ops->options.load;
     desc.jobs = ops->jobs;
     desc.clock = tw_now_ns;
@@ -119,17 +121,25 @@ static tw_result start_services(tw_ops *ops, tw_error *err) {
         };
         result = tw_agones_start(&agones, &ops->agones, err);
     }
+    if (result == TW_OK) result = tw_ops_begin_journal(ops, err);
     if (result == TW_OK) result = tw_ops_begin_recording(ops, err);
     return result;
 }
 
+static tw_result start_rerun(tw_ops *ops, tw_error *err) {
+    tw_result result = tw_server_rerun(ops->match.server, ops->rerun, err);
+    return result == TW_OK ? tw_ops_begin_recording(ops, err) : result;
+}
+
 static tw_result start(tw_ops *ops, tw_error *err) {
     tw_result result = tw_options_check(&ops->options, err);
+    if (result == TW_OK && ops->options.rerun) result = tw_ops_open_rerun(ops, err);
     if (result == TW_OK) result = tw_ops_prepare_outputs(ops, err);
     if (result == TW_OK) result = check_counters(ops->desc->counters, err);
     if (result == TW_OK) result = make_world(ops, err);
     if (result == TW_OK) result = ops->desc->start(&ops->match, err);
     if (result == TW_OK) result = make_server(ops, err);
+    if (result == TW_OK && ops->rerun) return start_rerun(ops, err);
     if (result == TW_OK) result = open_port(ops, err);
     if (result == TW_OK) result = start_services(ops, err);
     if (result != TW_OK) return result;
@@ -167,6 +177,7 @@ static bool end_match(tw_ops *ops) {
     }
 
     whole &= tw_ops_finish_recordings(ops);
+    whole &= succeeded(ops, tw_server_stop_journal(server, &err), &err);
     whole &= tw_saver_finish(&ops->saver) == TW_OK || !save;
     if (ops->options.report) whole &= succeeded(ops, tw_ops_write_report(ops, &err), &err);
     return whole;
@@ -178,6 +189,7 @@ static void take_down(tw_ops *ops) {
     tw_agones_stop(ops->agones);
     tw_server_destroy(ops->match.server);
     ops->match.server = NULL;
+    tw_journal_close(ops->rerun);
     tw_transport_destroy(ops->transport);
     tw_jobs_stop(&ops->jobs);
     tw_file_claim_release(ops->save_claim);
@@ -210,7 +222,7 @@ static int serve(tw_ops *ops) {
     if (result == TW_OK) result = start(ops, &err);
     int status = result == TW_ERR_ARGUMENT ? TW_EXIT_USAGE : TW_EXIT_FAILED;
     if (result == TW_OK) {
-        bool ran = succeeded(ops, tw_ops_run(ops, &err), &err);
+        bool ran = succeeded(ops, (ops->rerun ? tw_ops_rerun : tw_ops_run)(ops, &err), &err);
         if (end_match(ops) && ran) status = TW_EXIT_DONE;
     } else if (ops->log_style.json) {
         succeeded(ops, result, &err);

@@ -16,6 +16,7 @@
 #include "tick_stats.h"
 
 #include <inttypes.h>
+#include <tickwire/journal.h>
 #include <tickwire/platform.h>
 
 /* A recording that takes no more ticks, while its end is written. */
@@ -61,6 +62,8 @@ struct tw_ops {
     tw_file_claim *save_claim;
     tw_recordings recordings;
     tw_console console;
+    tw_journal *rerun;
+    bool moves_journal; /* what is at --journal is the last run's, and is to be kept */
 
     tw_pacer pacer;
     tw_liveness liveness;
@@ -70,6 +73,8 @@ struct tw_ops {
 
 /* Runs ticks until it is time to stop. */
 tw_result tw_ops_run(tw_ops *ops, tw_error *err);
+/* Runs the ticks of --rerun. It goes on past a departure from the journal, and then fails. */
+tw_result tw_ops_rerun(tw_ops *ops, tw_error *err);
 
 /* Whether --save is the file of --load. */
 bool tw_ops_resumes(const tw_ops *ops);
@@ -77,6 +82,7 @@ bool tw_ops_resumes(const tw_ops *ops);
 tw_result tw_ops_prepare_outputs(tw_ops *ops, tw_error *err);
 tw_result tw_ops_check_recording(const tw_ops *ops, const char *path, bool overwrite,
                                  tw_error *err);
+tw_result tw_ops_begin_journal(tw_ops *ops, tw_error *err);
 /* A NULL `path` is that of --save. */
 tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err);
 
@@ -91,6 +97,16 @@ tw_result tw_ops_stop_recording(tw_ops *ops, tw_error *err);
 void tw_ops_tend_recordings(tw_ops *ops, const tw_server_stats *stats, uint64_t now_ns);
 /* At the end: waits for them all. False if one is not whole. */
 bool tw_ops_finish_recordings(tw_ops *ops);
+
+/* journal.c */
+tw_result tw_ops_start_journal(tw_ops *ops, bool overwrite, tw_error *err);
+void tw_ops_journal_action(tw_ops *ops, tw_action action);
+/* Takes the journal's settings, before anything has used them. */
+tw_result tw_ops_open_rerun(tw_ops *ops, tw_error *err);
+/* Redoes the actions before the next tick. TW_ERR_CLOSED at the journal's end. */
+tw_result tw_ops_rerun_next(tw_ops *ops, tw_error *err);
+/* Called before the tick of --until, as a place for a debugger to stop. */
+void tw_ops_last_tick(const tw_ops *ops);
 
 /* Renews the replies to server queries, when that is due. */
 void tw_ops_advertise(tw_ops *ops, uint64_t now_ns);

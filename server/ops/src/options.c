@@ -96,7 +96,13 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
          .text = &options->record_dir},
         {"keep-recordings", "N", "delete all but the newest N of those; 0 keeps all",
          .u32 = &options->keep_recordings, .live = true},
-        {"force", NULL, "overwrite a recording or a save that exists", .on = &options->force},
+        {"journal", "FILE", "write down all that the simulation is given",
+         .text = &options->journal},
+        {"rerun", "FILE", "run a journal again, with no network, at full speed",
+         .text = &options->rerun},
+        {"until", "TICK", "stop a rerun after this tick", .u64 = &options->until},
+        {"force", NULL, "overwrite a recording, a journal or a save that exists",
+         .on = &options->force},
         {"report", "FILE", "write statistics as JSON at exit", .text = &options->report},
         {"drain-seconds", "N", "on SIGTERM, let the players go on for up to this long",
          .number = &options->drain_seconds, .max = DAY_SECONDS, .live = true},
@@ -151,6 +157,9 @@ tw_result tw_options_check(const tw_options *options, tw_error *err) {
     if (options->record && options->record_dir) problem = "give --record or --record-dir, not both";
     if (options->keep_recordings && !options->record_dir)
         problem = "--keep-recordings needs --record-dir";
+    if (options->until && !options->rerun) problem = "--until needs --rerun";
+    if (options->rerun && (options->load || options->journal || options->record_dir))
+        problem = "--rerun does not go with --world, --load, --journal or --record-dir";
     if (options->rcon && !options->rcon_password) problem = "--rcon needs --rcon-password";
     return problem ? tw_fail(err, TW_ERR_ARGUMENT, "%s", problem) : TW_OK;
 }

@@ -18,6 +18,8 @@ typedef struct tw_options {
     const char *log_level, *log_format;
     const char *world; /* which `load` and `save` then name too */
     const char *load, *save, *record, *record_dir, *report;
+    const char *journal, *rerun;
+    uint64_t until;
     uint32_t keep_recordings;
     double save_seconds;
     bool force;

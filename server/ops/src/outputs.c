@@ -87,6 +87,33 @@ static bool must_move_recording(const tw_ops *ops) {
     return keep;
 }
 
+/* Likewise. */
+static tw_result check_journal(tw_ops *ops, tw_error *err) {
+    const tw_options *options = &ops->options;
+    tw_journal *earlier;
+    if ((options->force || tw_ops_resumes(ops)) && tw_file_first_byte(options->journal) != EOF &&
+        tw_journal_open(options->journal, ops->allocator, &earlier, NULL) == TW_OK) {
+        ops->moves_journal = tw_journal_get_info(earlier)->truncated || !options->force;
+        tw_journal_close(earlier);
+    }
+
+    const char *const own[] = {"journal", NULL};
+    uint32_t flags = options->force || ops->moves_journal ? TW_FILE_OVERWRITE : 0;
+    tw_result result = check_purpose(ops, options->journal, own, err);
+    if (result == TW_OK) result = tw_file_check_writable(options->journal, flags, err);
+    return hint_at_force(result, err);
+}
+
+tw_result tw_ops_begin_journal(tw_ops *ops, tw_error *err) {
+    if (ops->moves_journal) {
+        char moved[TW_PATH_SIZE];
+        tw_result result = tw_file_move_aside(ops->options.journal, moved, err);
+        if (result != TW_OK) return result;
+        tw_log(&ops->match.logger, TW_LOG_WARNING, "kept the last run's journal as %s", moved);
+    }
+    return ops->options.journal ? tw_ops_start_journal(ops, ops->options.force, err) : TW_OK;
+}
+
 typedef struct split_path {
     char folder[TW_PATH_SIZE];
     const char *name;
@@ -110,9 +137,9 @@ static void delete_if_partial(void *user, const char *name) {
 /* Each kill during a save leaves one, and in time they would fill the disk. The claim is ours, so
  * nobody is writing them. */
 static void delete_partial_saves(const char *path) {
-    const char *slash = strrchr(path, '/');
-    split_path save = {.folder = "./", .name = slash ? slash + 1 : path};
-    if (slash) snprintf(save.folder, sizeof save.folder, "%.*s", (int)(save.name - path), path);
+    split_path save = {.folder = "./", .name = tw_path_name(path)};
+    if (save.name > path)
+        snprintf(save.folder, sizeof save.folder, "%.*s", (int)(save.name - path), path);
     if (tw_file_exists(path)) tw_folder_list(save.folder, delete_if_partial, &save, NULL);
 }
 
@@ -125,6 +152,7 @@ tw_result tw_ops_prepare_outputs(tw_ops *ops, tw_error *err) {
         bool moves = ops->recordings.moves_earlier = must_move_recording(ops);
         result = tw_ops_check_recording(ops, options->record, options->force || moves, err);
     }
+    if (result == TW_OK && options->journal) result = check_journal(ops, err);
     if (result == TW_OK && options->report) {
         const char *const own[] = {"report", NULL};
         result = check_purpose(ops, options->report, own, err);

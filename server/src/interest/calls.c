@@ -56,5 +56,6 @@ tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32
 
 bool tw_server_sees(const tw_server *server, tw_player player, tw_entity entity) {
     const tw_player_slot *slot = tw_slot_find(&server->players, player);
-    return slot && tw_playing_session(slot) && tw_sender_sees(slot->session->sender, entity);
+    return slot && tw_playing_session(slot) && tw_node_of(&server->aoi, entity) &&
+           tw_view_has_index(&slot->session->view, tw_entity_index(entity));
 }

@@ -31,7 +31,7 @@ bool tw_view_predicts(const tw_view *view, tw_entity entity) {
     return extra && extra->predicted;
 }
 
-static bool has_index(const tw_view *view, uint32_t index) {
+bool tw_view_has_index(const tw_view *view, uint32_t index) {
     size_t at = tw_count_below(view->indices, view->count, index);
     return at < view->count && view->indices[at] == index;
 }
@@ -120,7 +120,7 @@ static uint32_t list_extras(const tw_view *view, const tw_aoi_grid *grid,
         scratch->extras[count++] = (tw_view_extra){
             .entity = node->entity,
             .owner = predicted ? node->owner : 0,
-            .added = !has_index(view, index),
+            .added = !tw_view_has_index(view, index),
             .predicted = predicted,
             .urgent = predicted || tw_bitset_has(&scratch->crossed, index),
         };
@@ -151,7 +151,7 @@ static tw_view_entry edit_for(const tw_view *view, const tw_viewer *viewer, cons
     const tw_node *node = tw_node_at(grid, c.index);
     if (c.edit && !(c.edit->flags & TW_VIEW_REMOVED))
         entry = *c.edit;
-    else if (c.is || has_index(view, c.index))
+    else if (c.is || tw_view_has_index(view, c.index))
         entry = tw_view_entry_of(grid, viewer, node, node->priority);
 
     if (c.is && c.is->urgent) entry.flags |= TW_VIEW_PREDICTED;

@@ -96,6 +96,7 @@ void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi
 
 /* Whether its client predicts an entity that is `predicted_by_all`. */
 bool tw_view_predicts(const tw_view *view, tw_entity entity);
+bool tw_view_has_index(const tw_view *view, uint32_t index);
 
 /* Empties it, for a change of world. */
 void tw_view_clear(tw_view *view);

@@ -207,5 +207,11 @@ void tw_connection_send_sealed(tw_connection *connection, const uint8_t *packet,
 void tw_random_secret(void *out, size_t size);
 bool tw_same_secret(const void *a, const void *b, size_t size);
 
+/* For a rerun's sessions: it takes all calls, sends nothing, and is not among the endpoint's
+ * connections. NULL when out of memory. */
+tw_connection *tw_connection_create_closed(tw_endpoint *endpoint);
+void tw_connection_describe_closed(tw_connection *connection, const char *address, bool spectator);
+void tw_connection_destroy_closed(tw_connection *connection);
+
 TW_END_API
 #endif

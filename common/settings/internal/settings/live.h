@@ -11,6 +11,16 @@ TW_BEGIN_API
 /* NULL, with the nearest name in `err`, when there is none. */
 const tw_setting *tw_settings_find(const tw_settings *settings, const char *name, tw_error *err);
 
+uint32_t tw_settings_count(const tw_settings *settings);
+const tw_setting *tw_settings_at(const tw_settings *settings, uint32_t index);
+
+enum { TW_SETTING_TEXT_SIZE = 128 };
+/* The present value as text, in `scratch` or borrowed; NULL for text that is not set. */
+const char *tw_setting_print(const tw_setting *setting, char scratch[TW_SETTING_TEXT_SIZE]);
+/* Before the program has used it: stores what tw_setting_print gave, unless a flag gave a value. */
+tw_result tw_settings_restore(tw_settings *settings, const char *name, const char *text,
+                              tw_error *err);
+
 /* Appends the line that --print-config has for one setting, or with NULL for each. */
 void tw_settings_describe(const tw_settings *settings, const tw_setting *only, tw_buffer *out);
 

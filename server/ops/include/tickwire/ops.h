@@ -31,6 +31,7 @@ typedef struct tw_match {
     tw_logger logger;
     uint32_t tick_rate;
     bool loaded; /* the world came from --load or --world, and is not to be filled again */
+    bool rerun;  /* this is --rerun, so leave databases and the like alone */
 
     /* `start` may set these, to memory that lasts until `stop`. */
     const void *level;

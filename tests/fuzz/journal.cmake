@@ -1,0 +1,1 @@
+tickwire_schema(fuzz-journal ../server/yard.schema)
