@@ -107,7 +107,7 @@ TEST(relayed_lanes_and_no_others_are_as_documented) {
             uint32_t *input = sent.inputs[i];
             input[TW_INPUT_SHOWN_DELAY] = input[SECRET] = 1 + tw_random_below(&random, 999);
             input[STEER] = round % 2 ? tw_random_below(&random, 6) : 2;
-            input[AIM] = tw_random_below(&random, 1u << round % 32);
+            input[AIM] = round % 4 ? tw_random_below(&random, 1u << round % 32) : 0;
             input[KICK] = tw_random_below(&random, 4) == 0;
         }
         tw_buffer_clear(&f.out);
