@@ -34,7 +34,6 @@ static queued_packet *next_packet(const tw_buffer *queue, size_t *cursor, uint32
 
 void tw_server_queue_input_packet(tw_server *server, tw_player_slot *slot, const uint8_t *bytes,
                                   size_t size) {
-    if (!slot->session->playing) return;
 
     /* When memory is short, it is as if it were lost. */
     queued_packet *packet = (void *)tw_buffer_extend(&server->input_packets, stride_of(size));
@@ -54,6 +53,8 @@ void tw_server_forget_input_packets(tw_server *server, const tw_session *session
 static const char *read_packet(const tw_server *server, const tw_player_slot *slot,
                                const uint8_t *bytes, size_t size) {
     tw_session *session = slot->session;
+    if (!session->playing) return NULL;
+
     tw_input_packet_reader packet;
     tw_tick next_tick = server->input_tick + 1;
     tw_input_packet_open(&packet, bytes, size, server->epoch, next_tick);
