@@ -106,8 +106,39 @@ TEST(a_budget_below_one_entry_lowers_the_rate_and_still_converges) {
     fixture_stop(&f);
 }
 
+/* With 8 clients, those over their budget share updates; with 7 they do not. */
+TEST(sharing_updates_among_clients_over_their_budget_changes_no_byte) {
+    enum { MOVERS = 60, COMPARED = 7 };
+    fixture fixtures[2];
+    tw_entity movers[MOVERS];
+    for (uint32_t i = 0; i < 2; i++) {
+        fixture_start(&fixtures[i],
+                      (fixture_options){.clients = COMPARED + i, .fixed_codebook = true});
+        for (uint32_t j = 0; j < MOVERS; j++) movers[j] = spawn_at(&fixtures[i], 0);
+        for (uint32_t j = 0; j < COMPARED; j++) fixtures[i].clients[j].allowance = 30 + j / 2 * 20;
+    }
+
+    for (uint32_t tick = 0; tick < 100; tick++) {
+        for (fixture *f = fixtures; f < fixtures + 2; f++) {
+            for (uint32_t j = 0; j < MOVERS; j++)
+                yard_place_get(f->world, movers[j])->x = (float)(tick * j % 1000);
+            fixture_run(f, 1);
+        }
+        for (uint32_t j = 0; j < COMPARED; j++) {
+            const tw_buffer *a = &fixtures[0].clients[j].sent->bytes,
+                            *b = &fixtures[1].clients[j].sent->bytes;
+            assert_int_equal(a->size, b->size);
+            assert_memory_equal(a->data, b->data, a->size);
+        }
+    }
+    assert_true(tw_sender_get_stats(fixtures[1].clients[COMPARED - 1].sender)->deferred > 1000);
+    fixture_stop(&fixtures[0]);
+    fixture_stop(&fixtures[1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sharing_updates_among_clients_over_their_budget_changes_no_byte),
         cmocka_unit_test(nothing_starves_under_a_budget_for_one_in_twenty),
         cmocka_unit_test(projectiles_crowd_out_no_door_nor_the_players_own_entity),
         cmocka_unit_test(a_budget_below_one_entry_lowers_the_rate_and_still_converges),

@@ -76,7 +76,6 @@ TEST(a_hidden_entity_leaves_no_entry) {
     fixture_run(&f, 2);
     yard_place_get(f.world, secret)->x = 2;
     fixture_run(&f, 2);
-    assert_false(tw_sender_sees(client->sender, secret));
     assert_ok(tw_entity_destroy(f.world, secret));
     fixture_run(&f, 2);
 
@@ -110,7 +109,6 @@ TEST(a_new_owner_reads_the_ammunition_and_the_old_one_hears_no_more) {
     fixture_tick(&f);
     assert_int_equal(deliver(old, old->sent), 0);
     assert_int_equal(deliver(new, new->sent), 1);
-    assert_true(tw_sender_sees(old->sender, gun));
     fixture_stop(&f);
 }
 

@@ -208,6 +208,25 @@ TEST(an_old_acknowledgement_confirms_nothing_when_the_sequence_comes_round) {
     }
 }
 
+/* The sender passes over what has long rested, and must not miss a change between its snapshots. */
+TEST(an_entity_that_has_rested_is_sent_however_long_ago_it_changed) {
+    for (uint32_t silence = 0; silence < 140; silence += 1 + silence / 8) {
+        fixture f;
+        test_client *client = fixture_start(&f, (fixture_options){0});
+        tw_entity moved = spawn_at(&f, 1), destroyed = spawn_at(&f, 1);
+        fixture_run(&f, 80 + silence);
+
+        yard_place_get(f.world, moved)->x = 2;
+        assert_ok(tw_entity_set_active(f.world, destroyed, false));
+        client->allowance = 0;
+        fixture_run(&f, silence);
+        client->allowance = TW_NO_BYTE_LIMIT;
+        fixture_run(&f, 1);
+        assert_converged(&f, client);
+        fixture_stop(&f);
+    }
+}
+
 TEST(a_resting_world_of_any_size_costs_three_bytes_a_tick) {
     fixture f;
     test_client *client = fixture_start(&f, (fixture_options){0});
@@ -256,6 +275,7 @@ int main(void) {
         cmocka_unit_test(all_goes_on_across_the_wrap_of_each_counter),
         cmocka_unit_test(a_change_outlasts_an_outage_of_any_length),
         cmocka_unit_test(an_old_acknowledgement_confirms_nothing_when_the_sequence_comes_round),
+        cmocka_unit_test(an_entity_that_has_rested_is_sent_however_long_ago_it_changed),
         cmocka_unit_test(a_resting_world_of_any_size_costs_three_bytes_a_tick),
         cmocka_unit_test(a_skipped_entity_is_known_at_the_ticks_that_arrived),
     };

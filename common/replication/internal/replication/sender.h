@@ -83,8 +83,6 @@ tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uin
                               tw_error *err);
 /* Visits the entries of the view that are TW_VIEW_PREDICTED, by index. `*cursor` starts at 0. */
 bool tw_sender_next_predicted(const tw_sender *sender, uint32_t *cursor, tw_view_entry *out);
-/* Whether the id is in the view. */
-bool tw_sender_sees(const tw_sender *sender, tw_entity entity);
 
 /* Hints that a sender is about to be written for: the first two senders ahead, the second one. */
 void tw_sender_prefetch(const tw_sender *sender);

@@ -49,8 +49,22 @@ static bool values_differ(const uint8_t *a, const uint8_t *b, size_t size) {
     return difference;
 }
 
+/* One by one, so that a lone large component does not cost as much as 64. */
+static uint64_t update_large_values(uint8_t *shadow, const uint8_t *values, size_t size,
+                                    uint64_t wanted) {
+    uint64_t changed = 0;
+    while (wanted) {
+        uint32_t i = tw_pop_bit(&wanted);
+        if (memcmp(shadow + i * size, values + i * size, size) == 0) continue;
+        memcpy(shadow + i * size, values + i * size, size);
+        changed |= UINT64_C(1) << i;
+    }
+    return changed;
+}
+
 /* Brings 64 values up to date, and returns which of those in `wanted` differed. */
 static uint64_t update_values(void *shadow, const void *values, size_t size, uint64_t wanted) {
+    if (size > 4 * TW_CACHE_LINE) return update_large_values(shadow, values, size, wanted);
     if (memcmp(shadow, values, TW_BLOCK_ROWS * size) == 0) return 0;
     uint64_t changed = 0;
     while (wanted) {

@@ -4,9 +4,11 @@
 
 #include "base/memory.h"
 
+#include <string.h>
+
 enum {
     LOSS_DELAY_TICKS = 4, /* how far a datagram may be overtaken before it counts as lost */
-    LEAST_DATAGRAMS =
+    LEAST_RING =
         4 * TW_SENT_HISTORY_SIZE /* so that a burst, as after a teleport, allocates nothing */
 };
 
@@ -22,21 +24,40 @@ static tw_sent_datagram *datagram_at(const tw_sent_history *sent, uint32_t numbe
     return &sent->datagrams[number & (sent->datagram_capacity - 1)];
 }
 
-static bool reserve_datagrams(tw_sent_history *sent, uint32_t more, const tw_allocator *allocator) {
-    uint32_t held =
-        sent->next > 1 ? sent->datagram_count - snapshot_at(sent, oldest_kept(sent))->first : 0;
-    if (held + more <= sent->datagram_capacity) return true;
-
-    uint32_t capacity = UINT32_C(1) << tw_bit_length(TW_MAX(held + more, LEAST_DATAGRAMS));
-    tw_sent_datagram *larger = tw_alloc(allocator, capacity, sizeof *larger);
+/* Makes room in a ring for `more` after its `count` items, of which the last `held` must stay. */
+static bool reserve_ring(void *ring, uint32_t *capacity, uint32_t count, uint32_t held,
+                         uint32_t more, size_t size, const tw_allocator *allocator) {
+    if (held + more <= *capacity) return true;
+    uint32_t grown = UINT32_C(1) << tw_bit_length(TW_MAX(held + more, LEAST_RING));
+    uint8_t *items, *larger = tw_alloc(allocator, grown, size);
     if (!larger) return false;
-    for (uint32_t number = sent->datagram_count - held; number != sent->datagram_count; number++)
-        larger[number & (capacity - 1)] = *datagram_at(sent, number);
 
-    tw_free(allocator, sent->datagrams, sent->datagram_capacity, sizeof *larger);
-    sent->datagrams = larger;
-    sent->datagram_capacity = capacity;
+    memcpy(&items, ring, sizeof items);
+    for (uint32_t number = count - *capacity; number != count; number++)
+        memcpy(larger + (number & (grown - 1)) * size, items + (number & (*capacity - 1)) * size,
+               size);
+    tw_free(allocator, items, *capacity, size);
+    memcpy(ring, &larger, sizeof larger);
+    *capacity = grown;
     return true;
+}
+
+static bool reserve(tw_sent_history *sent, const tw_snapshot_encoder *encoder,
+                    const tw_allocator *allocator) {
+    uint32_t datagrams =
+        sent->next > 1 ? sent->datagram_count - snapshot_at(sent, oldest_kept(sent))->first : 0;
+    if (!reserve_ring(&sent->datagrams, &sent->datagram_capacity, sent->datagram_count, datagrams,
+                      encoder->datagram_count, sizeof *sent->datagrams, allocator))
+        return false;
+    if (!encoder->header.partial) return true;
+
+    uint32_t first =
+        sent->oldest_in_flight < sent->next
+            ? datagram_at(sent, snapshot_at(sent, sent->oldest_in_flight)->first)->first_entry
+            : sent->entry_count;
+    return reserve_ring(&sent->entries, &sent->entry_capacity, sent->entry_count,
+                        sent->entry_count - first, encoder->entries, sizeof *sent->entries,
+                        allocator);
 }
 
 tw_delivery tw_datagram_delivery(const tw_sent_history *sent, uint64_t number, uint32_t nth) {
@@ -66,12 +87,26 @@ bool tw_sent_history_has_room(const tw_sent_history *sent) {
     return sent->next - sent->oldest_in_flight < TW_SENT_HISTORY_SIZE;
 }
 
+/* Notes the entries that were sent, from `pending` up to an index. Returns the next. */
+static const tw_pending_update *add_entries(tw_sender *sender, const tw_snapshot_encoder *encoder,
+                                            const tw_pending_update *pending, uint32_t end_index) {
+    tw_sent_history *sent = &sender->sent;
+    const tw_pending_update *end = encoder->pending + encoder->pending_count;
+    for (; pending < end && pending->index < end_index; pending++) {
+        if (!tw_pending_is_sent(pending, encoder) ||
+            (pending->exact && encoder->exact[pending->exact - 1].optional))
+            continue;
+        sent->entries[sent->entry_count++ & (sent->entry_capacity - 1)] =
+            sender->entries[pending->position].state & TW_STATE_MASK;
+    }
+    return pending;
+}
+
 bool tw_sent_history_add(tw_sender *sender, const tw_snapshot_encoder *encoder, uint64_t clock) {
     const tw_replicator *replicator = sender->replicator;
     tw_sent_history *sent = &sender->sent;
     if (!tw_sent_history_has_room(sent)) return true;
-    if (!reserve_datagrams(sent, encoder->datagram_count, &replicator->desc.allocator))
-        return false;
+    if (!reserve(sent, encoder, &replicator->desc.allocator)) return false;
 
     *snapshot_at(sent, sent->next++) =
         (tw_sent_snapshot){.tick = replicator->tick,
@@ -81,31 +116,46 @@ bool tw_sent_history_add(tw_sender *sender, const tw_snapshot_encoder *encoder, 
                            .count = encoder->datagram_count,
                            .partial = tw_snapshot_deferred(encoder) > 0,
                            .assumes = encoder->header.assumed_age > 0};
+    const tw_pending_update *pending = encoder->pending;
     for (uint32_t i = 0; i < encoder->datagram_count; i++) {
         const tw_encoded_datagram *encoded = &encoder->datagrams[i];
+        uint32_t first_entry = sent->entry_count;
+        if (encoder->header.partial)
+            pending = add_entries(sender, encoder, pending, encoded->end_index);
         *datagram_at(sent, sent->datagram_count++) =
-            (tw_sent_datagram){.end_index = encoded->end_index, .partial = encoded->partial};
+            (tw_sent_datagram){.end_index = encoded->end_index,
+                               .first_entry = first_entry,
+                               .entry_count = sent->entry_count - first_entry,
+                               .partial = encoded->partial};
     }
     return true;
 }
 
-static bool had_entry(const tw_entity_ack_state *state, uint64_t number) {
-    uint32_t back = state->last_sent_in - (uint32_t)number;
-    return back < TW_SENT_HISTORY_SIZE && state->sent_in >> back & 1;
+/* A state that has since passed to another entry has a later `since`, so this does it no harm. Once
+ * a datagram counts as lost, its entries may be forgotten. */
+static void confirm_entries(tw_sender *sender, uint64_t number, const tw_sent_datagram *datagram) {
+    const tw_sent_history *sent = &sender->sent;
+    uint64_t serial = snapshot_at(sent, number)->serial;
+    for (uint32_t i = 0; number >= sent->oldest_in_flight && i < datagram->entry_count; i++) {
+        uint32_t place = sent->entries[(datagram->first_entry + i) & (sent->entry_capacity - 1)];
+        tw_confirm(&sender->states[place], serial);
+    }
 }
 
 /* A partial datagram confirms only its entries; any other, its whole range. */
-static void confirm_entries(tw_sender *sender, uint64_t number, uint32_t nth) {
+static void confirm_datagram(tw_sender *sender, uint64_t number, uint32_t nth) {
     const tw_sent_snapshot *snapshot = snapshot_at(&sender->sent, number);
     const tw_sent_datagram *datagram = datagram_at(&sender->sent, snapshot->first + nth);
+    if (datagram->partial || snapshot->doubted) {
+        confirm_entries(sender, number, datagram);
+        return;
+    }
+
     const tw_sent_datagram *before = datagram_at(&sender->sent, snapshot->first + nth - 1);
     uint32_t from = nth ? tw_sender_seek(sender, 0, before->end_index) : 0;
     uint32_t end = tw_sender_seek(sender, from, datagram->end_index);
-    bool partial = datagram->partial || snapshot->doubted;
-    for (uint32_t i = from; i < end; i++) {
-        tw_entity_ack_state *state = tw_ack_state_of(sender, sender->entries[i]);
-        if (!partial || had_entry(state, number)) tw_confirm(state, snapshot->serial);
-    }
+    for (uint32_t i = from; i < end; i++)
+        tw_confirm(tw_ack_state_of(sender, sender->entries[i]), snapshot->serial);
 }
 
 static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint32_t count,
@@ -123,7 +173,7 @@ static void acknowledge(tw_sender *sender, uint64_t number, uint32_t first, uint
         if (datagram->acked) continue;
         datagram->acked = true;
         snapshot->acked_count++;
-        if (number > sent->newest_fully_acked) confirm_entries(sender, number, i);
+        if (number > sent->newest_fully_acked) confirm_datagram(sender, number, i);
     }
     sender->stats.datagrams_acked += snapshot->acked_count;
 

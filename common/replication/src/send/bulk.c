@@ -31,7 +31,7 @@ bool tw_bulk_select(tw_sender *sender, tw_snapshot_encoder *encoder, tw_entity_a
         return false;
     }
 
-    uint64_t number = sent->next - (uint32_t)((uint32_t)sent->next - state->last_sent_in);
+    uint64_t number = sent->next - (uint32_t)((uint32_t)sent->next - state->spawned_in);
     if (number < sent->oldest_in_flight) state->flags &= (uint16_t)~TW_IN_FLIGHT;
     if (!(state->flags & TW_IN_FLIGHT)) {
         /* A snapshot that is not kept could never be acknowledged. */

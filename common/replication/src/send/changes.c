@@ -31,6 +31,16 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
             if (tw_frame_leaf(to, first) && !open_page(changes, first, allocator)) return false;
     }
 
+    if (!tw_reserve(allocator, &changes->restless, &changes->restless_capacity,
+                    (size_t)changes->page_capacity + 1, sizeof(uint64_t)) ||
+        !tw_reserve(allocator, &changes->newly_restless, &changes->newly_restless_capacity,
+                    (size_t)changes->page_capacity + 1, sizeof(uint64_t)))
+        return false;
+    for (uint32_t i = 0; serial % TW_REST_SERIALS == 0 && i < changes->page_capacity; i++) {
+        changes->restless[i] = changes->newly_restless[i];
+        changes->newly_restless[i] = 0;
+    }
+
     changes->moved = 0;
     for (tw_frame_diff diff = {.from = from, .to = to}; tw_frame_diff_next(&diff);) {
         tw_change_page *page = changes->pages[diff.index / TW_FANOUT];
@@ -58,6 +68,8 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
 
         page->stamps[slot].changed = (uint32_t)serial;
         page->changed = serial;
+        changes->restless[diff.index / TW_FANOUT] |= UINT64_C(1) << slot;
+        changes->newly_restless[diff.index / TW_FANOUT] |= UINT64_C(1) << slot;
         changes->moved++;
     }
     return true;
@@ -77,5 +89,7 @@ void tw_changes_free(tw_changes *changes, const tw_allocator *allocator) {
             tw_shared_row_release(atomic_load(&page->shared_rows[slot]), allocator);
         tw_free(allocator, page, 1, sizeof *page);
     }
+    tw_free(allocator, changes->restless, changes->restless_capacity, sizeof(uint64_t));
+    tw_free(allocator, changes->newly_restless, changes->newly_restless_capacity, sizeof(uint64_t));
     tw_free(allocator, changes->pages, changes->page_capacity, sizeof *changes->pages);
 }

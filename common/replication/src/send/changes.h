@@ -18,6 +18,8 @@ static inline uint32_t tw_hidden_flags(tw_access access) {
                                       : 0;
 }
 
+enum { TW_REST_SERIALS = 32 };
+
 typedef struct tw_stamps {
     uint32_t changed;
     uint32_t changed_for_owner;
@@ -39,6 +41,10 @@ typedef struct tw_change_page {
 typedef struct tw_changes {
     tw_change_page **pages; /* NULL for one that never had an entity */
     uint32_t page_capacity;
+    /* A word for each page, with a bit for each index that has changed in public: in
+     * this period of TW_REST_SERIALS or the one before; and in this one. They stay in the cache. */
+    uint64_t *restless, *newly_restless;
+    uint32_t restless_capacity, newly_restless_capacity;
     uint32_t moved; /* how many entities changed for everyone at the last update */
 } tw_changes;
 
@@ -54,6 +60,13 @@ tw_shared_row *tw_changes_share_row(const tw_changes *changes, uint32_t index, c
 
 static inline const tw_change_page *tw_changes_page(const tw_changes *changes, uint32_t index) {
     return index / TW_FANOUT < changes->page_capacity ? changes->pages[index / TW_FANOUT] : NULL;
+}
+
+/* If not, it has not changed in public for TW_REST_SERIALS at least. Either, for an index that
+ * has never had an entity. */
+static inline bool tw_is_restless(const tw_changes *changes, uint32_t index) {
+    uint32_t page = index / TW_FANOUT;
+    return changes->restless[page < changes->restless_capacity ? page : 0] >> index % TW_FANOUT & 1;
 }
 
 /* Whether a stamp is after the serial `then`, given that none is after `now`. */

@@ -107,6 +107,13 @@ tw_bit_run tw_finish_run(tw_bit_writer *writer, uint64_t *tail) {
     return load_run(writer->data, bits) << TW_RUN_COUNT_BITS | bits;
 }
 
+tw_bit_run tw_encode_run(const tw_codebook *codebook, const tw_delta *delta, uint64_t *tail) {
+    uint8_t data[2 * TW_RUN_BYTES + TW_BITS_SLACK];
+    tw_bit_writer writer = {.data = data, .capacity = 2 * TW_RUN_BYTES};
+    tw_delta_write(&writer, codebook, delta);
+    return tw_finish_run(&writer, tail);
+}
+
 static void encode_page(const tw_replicator *replicator, const tw_delta_table *table,
                         uint32_t number) {
     const tw_change_page *page = replicator->changes.pages[number];
@@ -134,12 +141,8 @@ static void encode_page(const tw_replicator *replicator, const tw_delta_table *t
 
     while (wanted) {
         uint32_t i = tw_pop_bit(&wanted);
-        uint8_t data[2 * TW_RUN_BYTES + TW_BITS_SLACK];
-        tw_bit_writer writer = {.data = data, .capacity = 2 * TW_RUN_BYTES};
         tw_delta delta = {.row = rows->rows[i], .base = bases->rows[i], .age = table->age};
-        tw_delta_write(&writer, table->book->codebook, &delta);
-
-        tw_bit_run head = tw_finish_run(&writer, &tails[i]);
+        tw_bit_run head = tw_encode_run(table->book->codebook, &delta, &tails[i]);
         if (head) heads[i] = head;
     }
 }

@@ -25,33 +25,58 @@ static inline tw_delta delta_of(const tw_replicator *replicator, const tw_pendin
         .owned = pending->access != TW_ACCESS_PUBLIC};
 }
 
+static bool may_use_update_cache(const tw_snapshot_encoder *encoder,
+                                 const tw_pending_update *pending) {
+    return encoder->caches_updates && pending->op <= TW_OP_UPDATE_FROM &&
+           pending->access == TW_ACCESS_PUBLIC;
+}
+
+static bool must_encode(const tw_snapshot_encoder *encoder, const tw_pending_update *pending) {
+    return !pending->cached && !pending->exact && tw_pending_is_sent(pending, encoder) &&
+           has_delta(pending);
+}
+
 /* Starts all that has to be encoded on its way into the cache, so that the waits overlap. */
 static void fetch_rows(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
-    bool few = encoder->table && !encoder->header.partial;
-    for (uint32_t i = 0; i < (few ? encoder->slow_count : encoder->pending_count); i++) {
+    const tw_replicator *replicator = sender->replicator;
+    const tw_shared_codebook *book = sender->codebook.current;
+    const bool few = encoder->table != NULL;
+    const uint32_t count = few ? encoder->slow_count : encoder->pending_count;
+    for (uint32_t i = 0; encoder->caches_updates && i < count; i++) {
         const tw_pending_update *pending = &encoder->pending[few ? encoder->slow[i] : i];
-        if (pending->cached || pending->exact || !tw_pending_is_sent(pending, encoder) ||
-            !has_delta(pending))
-            continue;
+        if (must_encode(encoder, pending))
+            tw_prefetch(tw_update_slot(&encoder->update_cache, pending->index, pending->age), 1);
+    }
+
+    for (uint32_t i = 0; i < count; i++) {
+        const tw_pending_update *pending = &encoder->pending[few ? encoder->slow[i] : i];
+        if (!must_encode(encoder, pending)) continue;
         if (pending->op == TW_OP_SPAWN &&
-            tw_spawn_is_cached(tw_spawn_slot(&encoder->spawns, pending->index), sender->replicator,
-                               sender->codebook.current, pending->index))
+            tw_spawn_is_cached(tw_spawn_slot(&encoder->spawns, pending->index), replicator, book,
+                               pending->index))
+            continue;
+        if (may_use_update_cache(encoder, pending) &&
+            tw_update_is_cached(&encoder->update_cache, replicator, book, pending->index,
+                                pending->age))
             continue;
 
-        tw_delta delta = delta_of(sender->replicator, pending);
+        tw_delta delta = delta_of(replicator, pending);
         tw_prefetch_row(delta.row);
         if (delta.base) tw_prefetch_row(delta.base);
     }
 }
 
-static void put_cached(tw_bit_writer *writer, const tw_sender *sender,
-                       const tw_snapshot_encoder *encoder, const tw_pending_update *pending) {
-    uint32_t bits = (uint8_t)pending->cached;
-    tw_put_bits(writer, pending->cached >> TW_RUN_COUNT_BITS, TW_MIN(bits, TW_BITS_AT_ONCE));
-    if (bits <= TW_BITS_AT_ONCE) return;
-
-    uint32_t place = tw_delta_cache_place(&sender->replicator->cache, pending->index);
-    tw_put_bits(writer, encoder->table->tails[place], bits - TW_BITS_AT_ONCE);
+/* False when it is not one that the encoder's own caches can hold. */
+static bool put_from_own_cache(tw_bit_writer *writer, const tw_sender *sender,
+                               const tw_snapshot_encoder *encoder,
+                               const tw_pending_update *pending) {
+    const tw_shared_codebook *book = sender->codebook.current;
+    if (pending->op == TW_OP_SPAWN)
+        return tw_spawn_cache_write(&encoder->spawns, sender->replicator, book, pending->index,
+                                    writer);
+    return may_use_update_cache(encoder, pending) &&
+           tw_update_cache_write(&encoder->update_cache, sender->replicator, book, pending->index,
+                                 pending->age, writer);
 }
 
 static void put_exact(tw_bit_writer *writer, const tw_snapshot_encoder *encoder,
@@ -74,12 +99,11 @@ static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender
         tw_put_bits(&writer, pending->access == TW_ACCESS_TEAM, 1);
 
     if (pending->cached) {
-        put_cached(&writer, sender, encoder, pending);
+        uint32_t place = tw_delta_cache_place(&sender->replicator->cache, pending->index);
+        tw_put_run(&writer, pending->cached, &encoder->table->tails[place]);
     } else if (pending->exact) {
         put_exact(&writer, encoder, &encoder->exact[pending->exact - 1]);
-    } else if (has_delta(pending) && !(pending->op == TW_OP_SPAWN &&
-                                       tw_spawn_cache_write(&encoder->spawns, sender->replicator,
-                                                            book, pending->index, &writer))) {
+    } else if (has_delta(pending) && !put_from_own_cache(&writer, sender, encoder, pending)) {
         tw_delta delta = tw_delta_as_seen(layout, encoder, delta_of(sender->replicator, pending),
                                           pending->access);
         tw_delta_write(&writer, book->codebook, &delta);
@@ -92,7 +116,7 @@ static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender
 static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder *encoder,
                                    tw_bit_writer writer, uint32_t *next,
                                    tw_encoded_datagram *datagram) {
-    const tw_bit_run *update_headers = sender->codebook.current->update_headers;
+    const tw_shared_codebook *book = sender->codebook.current;
     const tw_pending_update *pending = encoder->pending + *next;
     const tw_pending_update *end = encoder->pending + encoder->pending_count;
     const tw_pending_update *unwritten = pending;
@@ -103,14 +127,16 @@ static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder 
     for (; pending < end; pending++) {
         if (pending->urgency != TW_CHOSEN && !tw_pending_is_sent(pending, encoder)) continue;
 
-        /* Most entries are a ready header and a cached delta, which fit one word together. */
+        /* Most entries are a ready header and a cached delta or none, which fit one word together.
+         */
         uint32_t skip = pending->index - next_index;
-        tw_bit_run entry_header = skip < TW_READY_HEADERS ? update_headers[skip] : 0;
+        tw_bit_run entry_header = skip < TW_READY_HEADERS ? book->headers[pending->op][skip] : 0;
         uint32_t bits = (uint32_t)(uint8_t)entry_header + (uint8_t)pending->cached;
         uint64_t both = entry_header >> TW_RUN_COUNT_BITS |
                         pending->cached >> TW_RUN_COUNT_BITS << (uint8_t)entry_header;
         tw_bit_writer longer = writer;
-        if (entry_header && pending->cached && bits <= TW_BITS_AT_ONCE)
+        if ((entry_header != 0) & ((pending->cached != 0) | !has_delta(pending)) &
+            (bits <= TW_BITS_AT_ONCE))
             tw_put_bits(&longer, both, bits);
         else
             longer = put_any_entry(writer, sender, encoder, pending, skip);
@@ -161,6 +187,9 @@ bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, s
     encoder->datagram_count = encoder->entries = encoder->updates = 0;
     encoder->cost = 0;
     tw_spawn_cache_fit(&encoder->spawns, sender->replicator, &encoder->allocator);
+    encoder->caches_updates =
+        encoder->header.partial &&
+        tw_update_cache_fit(&encoder->update_cache, sender->replicator, &encoder->allocator);
     fetch_rows(sender, encoder);
 
     for (uint32_t next = 0; header.first_index < TW_LOCAL_INDEX && encoder->cost <= limit;) {

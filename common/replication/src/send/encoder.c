@@ -20,6 +20,7 @@ void tw_snapshot_encoder_destroy(tw_snapshot_encoder *encoder) {
     tw_buffer_free(&encoder->exact_bytes);
     tw_free(&allocator, encoder->exact, encoder->exact_capacity, sizeof *encoder->exact);
     tw_spawn_cache_free(&encoder->spawns, &allocator);
+    tw_update_cache_free(&encoder->update_cache, &allocator);
     tw_free(&allocator, encoder->pending, encoder->pending_capacity, sizeof *encoder->pending);
     tw_free(&allocator, encoder->slow, encoder->list_capacity, sizeof *encoder->slow);
     tw_free(&allocator, encoder->team_rows, encoder->team_row_capacity, sizeof(uint32_t));

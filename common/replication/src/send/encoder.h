@@ -4,6 +4,7 @@
 
 #include "sender_state.h"
 #include "spawn_cache.h"
+#include "update_cache.h"
 
 #include "base/bytes.h"
 
@@ -43,6 +44,8 @@ typedef struct tw_encoded_datagram {
 struct tw_snapshot_encoder {
     tw_allocator allocator;
     tw_spawn_cache spawns;
+    tw_update_cache update_cache;
+    bool caches_updates; /* in this snapshot */
     uint32_t *team_rows; /* room for a row and its baseline as a team sees them */
     uint32_t team_row_capacity;
 
@@ -67,7 +70,8 @@ struct tw_snapshot_encoder {
     uint32_t in_flight;         /* bulk spawns */
     uint64_t oldest_in_flight, newest_in_flight; /* the clocks of their snapshots */
 
-    /* Two lists in one allocation: of places in `pending`, and of positions among the entries. */
+    /* Two lists in one allocation: of places in `pending`, and of positions among the
+     * entries. */
     uint32_t *slow, *finished;
     uint32_t slow_count, finished_count, list_capacity;
     uint64_t *ranks;

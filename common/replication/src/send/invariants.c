@@ -22,7 +22,7 @@ static void check_sent_history(const tw_sender *sender) {
 }
 
 static void check_entry(const tw_sender *sender, tw_sender_entry entry) {
-    assert((entry.state & ~TW_FAST_PATH) < sender->state_count);
+    assert((entry.state & TW_STATE_MASK) < sender->state_count);
     const tw_entity_ack_state *state = tw_ack_state_of(sender, entry);
     assert(state->since <= sender->serial && state->acked <= sender->serial);
     assert(!(state->flags & (TW_RENEWED | TW_REPLACED)));
@@ -35,10 +35,19 @@ static void check_entry(const tw_sender *sender, tw_sender_entry entry) {
     }
     assert(state->flags & TW_PRESENT || !(state->flags & (TW_LARGE | TW_BULK)));
     assert(state->flags & TW_BULK || !(state->flags & TW_IN_FLIGHT));
+    assert(!(entry.state & TW_PREDICTED_ENTRY) == !(state->flags & TW_VIEW_PREDICTED));
+    assert(!(entry.state & TW_GONE) || (state->flags & ~TW_LEFT_VIEW) == TW_SENT);
+    if (entry.state & TW_RESTING) {
+        const tw_change_page *page = tw_changes_page(&sender->replicator->changes, entry.index);
+        uint64_t confirmed = tw_confirmed(state, &sender->sent);
+        assert(state->flags & TW_PRESENT && confirmed >= state->since);
+        assert(!tw_stamped_after(tw_change_stamp(page, entry.index, TW_ACCESS_PUBLIC), confirmed,
+                                 sender->serial));
+    }
     /* The fast path reads no state, so there must be nothing in it to read. */
     if (entry.state & TW_FAST_PATH) {
         assert(state->flags == (TW_IN_VIEW | TW_PRESENT | TW_SENT));
-        assert(!state->priority_accumulator && state->since <= sender->sent.fully_acked);
+        assert(!state->priority_accumulator && state->since <= sender->fast_since);
     }
 }
 

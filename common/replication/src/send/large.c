@@ -127,6 +127,11 @@ static bool is_stale(const tw_sender *sender, const tw_pending_update *pending,
                                          key->serial, replicator->serial);
 }
 
+bool tw_large_is_idle(const tw_sender *sender, const tw_large_entity *large,
+                      const tw_pending_update *pending) {
+    return !large->next.row && !large->oversize && !is_stale(sender, pending, &large->base);
+}
+
 /* Once all of a transfer is out, optional deltas from it keep the entity moving until the
  * acknowledgements are back. */
 static bool speculate(const tw_sender *sender, tw_snapshot_encoder *encoder, tw_large_entity *large,

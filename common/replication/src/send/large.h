@@ -51,6 +51,9 @@ tw_large_entity *tw_large_update(tw_sender *sender, tw_snapshot_encoder *encoder
 /* Then: turns its pending update into an exact entry, or has it wait for a transfer. */
 void tw_large_select(tw_sender *sender, tw_snapshot_encoder *encoder, tw_large_entity *large,
                      tw_entity_ack_state *state, tw_pending_update *pending);
+/* Whether it has nothing in flight, and needs no new key. */
+bool tw_large_is_idle(const tw_sender *sender, const tw_large_entity *large,
+                      const tw_pending_update *pending);
 /* Notes that a key went out as an entry, in the snapshot of that number. */
 void tw_large_key_sent(tw_sender *sender, uint32_t index, uint64_t number);
 /* Makes the prepared frame's version `next`. False when memory is short. */

@@ -19,6 +19,16 @@ void tw_shared_codebook_release(tw_shared_codebook *book, const tw_allocator *al
     tw_free(allocator, book, 1, sizeof *book);
 }
 
+static void encode_headers(tw_shared_codebook *book, tw_op op) {
+    enum { BYTES = sizeof(uint32_t) - TW_RUN_COUNT_BITS / 8 };
+    for (uint32_t skip = 0; skip < TW_READY_HEADERS; skip++) {
+        uint8_t data[BYTES + TW_BITS_SLACK];
+        tw_bit_writer writer = {.data = data, .capacity = BYTES};
+        tw_entry_header_write(&writer, book->codebook, (tw_entry_header){.op = op, .skip = skip});
+        book->headers[op][skip] = (uint32_t)tw_finish_run(&writer, NULL);
+    }
+}
+
 /* Takes over `codebook`, even when it fails. */
 static tw_result adopt_codebook(tw_replicator *replicator, tw_codebook *codebook, tw_error *err) {
     tw_shared_codebook *book = tw_alloc(&replicator->desc.allocator, 1, sizeof *book);
@@ -28,13 +38,9 @@ static tw_result adopt_codebook(tw_replicator *replicator, tw_codebook *codebook
     }
     book->codebook = codebook;
     book->number = replicator->newest_codebook ? replicator->newest_codebook->number + 1 : 1;
-    for (uint32_t skip = 0; skip < TW_READY_HEADERS; skip++) {
-        uint8_t data[TW_RUN_BYTES + TW_BITS_SLACK];
-        tw_bit_writer writer = {.data = data, .capacity = TW_RUN_BYTES};
-        tw_entry_header_write(&writer, codebook,
-                              (tw_entry_header){.op = TW_OP_UPDATE, .skip = skip});
-        book->update_headers[skip] = tw_finish_run(&writer, NULL);
-    }
+    encode_headers(book, TW_OP_UPDATE);
+    encode_headers(book, TW_OP_DESTROY);
+    encode_headers(book, TW_OP_LEAVE);
     tw_shared_codebook_release(replicator->newest_codebook, &replicator->desc.allocator);
     replicator->newest_codebook = tw_shared_codebook_retain(book);
     return TW_OK;

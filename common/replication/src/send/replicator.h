@@ -20,7 +20,9 @@ typedef struct tw_shared_codebook {
     tw_codebook *codebook;
     uint32_t users;
     uint32_t number;
-    tw_bit_run update_headers[TW_READY_HEADERS]; /* by skip */
+    /* Short tw_bit_runs, by operation and skip; for updates, and despawns, which are nothing more.
+     */
+    uint32_t headers[TW_OP_COUNT][TW_READY_HEADERS];
 } tw_shared_codebook;
 
 /* Public updates against one baseline in one codebook, encoded once for every client that has it.
@@ -95,6 +97,16 @@ static inline uint32_t tw_baseline_age(const tw_replicator *replicator, uint64_t
 /* What a writer holds, or 0 if it ran out of room. Its capacity is TW_RUN_BYTES, or twice that when
  * there is a `tail`. */
 tw_bit_run tw_finish_run(tw_bit_writer *writer, uint64_t *tail);
+
+/* A delta as a head and a tail, or 0 if it is too long for them. */
+tw_bit_run tw_encode_run(const tw_codebook *codebook, const tw_delta *delta, uint64_t *tail);
+
+/* The tail is read only if there is one. */
+static inline void tw_put_run(tw_bit_writer *writer, tw_bit_run head, const uint64_t *tail) {
+    uint32_t bits = (uint8_t)head;
+    tw_put_bits(writer, head >> TW_RUN_COUNT_BITS, TW_MIN(bits, TW_BITS_AT_ONCE));
+    if (bits > TW_BITS_AT_ONCE) tw_put_bits(writer, *tail, bits - TW_BITS_AT_ONCE);
+}
 
 tw_shared_codebook *tw_shared_codebook_retain(tw_shared_codebook *book);
 void tw_shared_codebook_release(tw_shared_codebook *book, const tw_allocator *allocator);

@@ -78,6 +78,7 @@ void tw_sender_destroy(tw_sender *sender) {
     tw_shared_codebook_release(sender->codebook.offered, allocator);
     tw_free(allocator, sender->sent.datagrams, sender->sent.datagram_capacity,
             sizeof(tw_sent_datagram));
+    tw_free(allocator, sender->sent.entries, sender->sent.entry_capacity, sizeof(uint32_t));
     tw_large_forget_all(sender);
     tw_free(allocator, sender->large, sender->large_capacity, sizeof *sender->large);
     tw_free(allocator, sender->entries, sender->entry_capacity, sizeof *sender->entries);
@@ -91,6 +92,7 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
     tw_large_forget_all(sender);
     sender->entry_count = sender->state_count = 0;
     sender->updates = 0;
+    sender->fast_since = 0;
     sender->budget.entries = 0;
     sender->stats.acked = sender->stats.fully_acked = false;
     sender->sent.next = sender->sent.oldest_in_flight = 1;
@@ -146,12 +148,6 @@ static void offer_codebook(tw_sender *sender, tw_snapshot_encoder *encoder) {
     sender->stats.codebook_bytes += size;
 }
 
-static void note_entry(tw_entity_ack_state *state, uint64_t number) {
-    uint32_t back = (uint32_t)number - state->last_sent_in;
-    state->sent_in = (back < TW_SENT_HISTORY_SIZE ? state->sent_in << back : 0) | 1;
-    state->last_sent_in = (uint32_t)number;
-}
-
 static void update_sent_entry(tw_sender *sender, const tw_snapshot_encoder *encoder,
                               const tw_pending_update *pending, tw_entity_ack_state *state,
                               uint64_t number) {
@@ -160,16 +156,18 @@ static void update_sent_entry(tw_sender *sender, const tw_snapshot_encoder *enco
     state->priority_accumulator = 0;
     if (!number || (exact && exact->optional)) return;
 
-    if (encoder->header.partial || state->flags & TW_BULK) note_entry(state, number);
-    if (state->flags & TW_BULK) state->flags |= TW_IN_FLIGHT;
+    if (state->flags & TW_BULK) {
+        state->flags |= TW_IN_FLIGHT;
+        state->spawned_in = (uint32_t)number;
+    }
     if (exact && exact->key) tw_large_key_sent(sender, pending->index, number);
 }
 
 /* Tells the entries which of them went out, in the snapshot of that number if it was kept. One on
- * the fast path has nothing to learn unless the snapshot may be partial. */
+ * the fast path has nothing to learn unless something was deferred. */
 static void update_sent_entries(tw_sender *sender, const tw_snapshot_encoder *encoder,
                                 uint64_t number) {
-    bool partial = encoder->header.partial;
+    bool partial = encoder->chosen < encoder->deferrable;
     for (uint32_t i = 0; i < (partial ? encoder->pending_count : encoder->slow_count); i++) {
         const tw_pending_update *pending = &encoder->pending[partial ? i : encoder->slow[i]];
         tw_sender_entry *entry = &sender->entries[pending->position];

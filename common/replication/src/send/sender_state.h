@@ -9,7 +9,7 @@
  * confirms every entry, and is noted once, in the sent history. And most entries take the *fast
  * path*: they are somebody else's entity, which the client has long had. What such an entry needs
  * follows from its index alone, so its *ack state* is kept apart and stays out of the CPU's cache.
- */
+ * A *resting* entry is up to date, and is passed over on one bit until its entity changes. */
 #ifndef TW_REPLICATION_SENDER_STATE_H
 #define TW_REPLICATION_SENDER_STATE_H
 
@@ -26,7 +26,7 @@ enum {
     TW_WAS_PREDICTED = 1 << 10, /* and may not have heard yet that it is no longer */
     TW_LARGE = 1 << 11,         /* its lanes do not fit a datagram (large.h) */
     TW_BULK = 1 << 12,          /* its spawn is repeated only when it is lost (bulk.c) */
-    TW_IN_FLIGHT = 1 << 13      /* that spawn is in the snapshot `last_sent_in` */
+    TW_IN_FLIGHT = 1 << 13      /* that spawn is in the snapshot `spawned_in` */
 };
 
 typedef struct tw_entity_ack_state {
@@ -36,19 +36,25 @@ typedef struct tw_entity_ack_state {
     uint32_t generation;   /* or, while it is free, the next free one */
     uint16_t flags, priority;
     uint32_t priority_accumulator; /* since it was last sent */
-    uint32_t last_sent_in; /* the low bits of the number of the last snapshot that noted it */
-    uint64_t sent_in;      /* a bit for that one, and for each one before it that had it */
+    uint32_t spawned_in; /* the low bits of the number of the snapshot with its bulk spawn */
 } tw_entity_ack_state;
 
 typedef struct tw_sender_entry {
     uint32_t index;
-    uint32_t state; /* its place among the sender's, and this bit: */
+    uint32_t state; /* its place among the sender's, and these bits: */
 } tw_sender_entry;
 
 #define TW_FAST_PATH (UINT32_C(1) << 31)
+#define TW_RESTING (UINT32_C(1) << 30)
+#define TW_PREDICTED_ENTRY (UINT32_C(1) << 29) /* a copy of TW_VIEW_PREDICTED */
+#define TW_GONE                                                                                    \
+    (UINT32_C(1) << 28) /* it is out of the view, and only its despawn is left to confirm */
+#define TW_STATE_MASK (TW_GONE - 1)
 
 typedef struct tw_sent_datagram {
     uint32_t end_index;
+    /* In the sent history's count of them. Only if its snapshot may be partial. */
+    uint32_t first_entry, entry_count;
     bool partial, acked;
 } tw_sent_datagram;
 
@@ -76,6 +82,9 @@ typedef struct tw_sent_history {
     uint64_t acked_clock;                      /* the newest that the receiver has reported */
     tw_sent_datagram *datagrams;               /* a ring, whose capacity is a power of two */
     uint32_t datagram_count, datagram_capacity;
+    uint32_t
+        *entries; /* a ring likewise, of the states that datagrams in flight confirm if partial */
+    uint32_t entry_count, entry_capacity;
     tw_sent_snapshot snapshots[TW_SENT_HISTORY_SIZE];
 } tw_sent_history;
 
@@ -104,6 +113,7 @@ struct tw_sender {
     uint32_t entry_count, entry_capacity;
     tw_entity_ack_state *states;
     uint32_t state_count, state_capacity;
+    uint64_t fast_since; /* no entry on the fast path has a later `since` */
     uint32_t first_free; /* the first of the states that no entry has, while there is one */
 
     struct tw_large_entity *large; /* for each entry that is TW_LARGE, in the same order */
@@ -125,7 +135,7 @@ struct tw_sender {
 };
 
 static inline tw_entity_ack_state *tw_ack_state_of(const tw_sender *sender, tw_sender_entry entry) {
-    return &sender->states[entry.state & ~TW_FAST_PATH];
+    return &sender->states[entry.state & TW_STATE_MASK];
 }
 
 static inline tw_access tw_access_of(uint32_t flags) {

@@ -27,19 +27,11 @@ static bool is_at(const tw_sender *sender, uint32_t position, uint32_t index) {
     return position < sender->entry_count && sender->entries[position].index == index;
 }
 
-bool tw_sender_sees(const tw_sender *sender, tw_entity entity) {
-    uint32_t at = tw_sender_seek(sender, 0, tw_entity_index(entity));
-    if (!is_at(sender, at, tw_entity_index(entity))) return false;
-    const tw_entity_ack_state *state = tw_ack_state_of(sender, sender->entries[at]);
-    return state->flags & TW_IN_VIEW && state->generation == tw_entity_generation(entity);
-}
-
 bool tw_sender_next_predicted(const tw_sender *sender, uint32_t *cursor, tw_view_entry *out) {
     while (*cursor < sender->entry_count) {
         tw_sender_entry entry = sender->entries[(*cursor)++];
-        if (entry.state & TW_FAST_PATH) continue;
+        if (!(entry.state & TW_PREDICTED_ENTRY)) continue;
         const tw_entity_ack_state *state = tw_ack_state_of(sender, entry);
-        if (!(state->flags & TW_VIEW_PREDICTED)) continue;
         *out = (tw_view_entry){tw_entity_make(entry.index, state->generation), state->priority,
                                state->flags};
         return true;
@@ -62,7 +54,8 @@ static void show(const tw_sender *sender, tw_sender_entry *entry, const tw_view_
     if (tw_access_of(state->flags) != tw_access_of(flags)) flags |= TW_RENEWED;
     if (state->generation != generation) flags |= TW_RENEWED | TW_REPLACED;
 
-    if (flags != state->flags) entry->state &= ~TW_FAST_PATH;
+    if (flags != state->flags) entry->state &= TW_STATE_MASK;
+    if (flags & TW_VIEW_PREDICTED) entry->state |= TW_PREDICTED_ENTRY;
     state->generation = generation;
     state->flags = (uint16_t)flags;
     state->priority = TW_MAX(seen->priority, 1);
@@ -71,7 +64,7 @@ static void show(const tw_sender *sender, tw_sender_entry *entry, const tw_view_
 static void hide(const tw_sender *sender, tw_sender_entry *entry) {
     tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
     state->flags = (uint16_t)(without_prediction(state->flags) & ~(uint32_t)TW_IN_VIEW);
-    entry->state &= ~TW_FAST_PATH;
+    entry->state &= TW_STATE_MASK;
 }
 
 /* Edits the entries that there are, and counts those that must be added. */
@@ -157,7 +150,7 @@ void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32
     for (uint32_t i = 0; i < count; i++) {
         tw_sender_entry *dropped = &sender->entries[positions[i]];
         tw_ack_state_of(sender, *dropped)->generation = sender->first_free;
-        sender->first_free = dropped->state;
+        sender->first_free = dropped->state & TW_STATE_MASK;
 
         uint32_t end = i + 1 < count ? positions[i + 1] : sender->entry_count;
         memmove(dropped - i, dropped + 1, (end - positions[i] - 1) * sizeof *dropped);
