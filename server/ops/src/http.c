@@ -127,7 +127,9 @@ static int respond_live(tw_http *self, struct mg_connection *connection, tw_http
     }
 
     tw_buffer response = {.allocator = self->allocator};
-    int status = post_and_wait(self, &request, &response)
+    bool handled = post_and_wait(self, &request, &response);
+    if (handled && route == TW_ROUTE_MAP) tw_map_copy_to_json(&response);
+    int status = handled && !response.failed
                      ? respond(connection, STATUS_OK, type, response.data, response.size)
                      : respond_text(connection, UNAVAILABLE, PLAIN_TEXT, "the server is busy\n");
     tw_buffer_free(&response);

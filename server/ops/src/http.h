@@ -29,4 +29,7 @@ void tw_http_stop(tw_http *http);
 /* Handles the waiting request, if any. At most one a tick, which bounds what HTTP clients cost. */
 void tw_http_serve_pending(tw_http *http, tw_http_handler handle, void *user);
 
+/* The handler answers TW_ROUTE_MAP with a copy of the positions. This replaces it with the JSON. */
+void tw_map_copy_to_json(tw_buffer *copy);
+
 #endif

@@ -1,20 +1,37 @@
-/* /map: where the entities are, in world space, and which of them one client sees. */
+/* /map: where the entities are, in world space, and which of them one client sees. The tick's
+ * thread only copies them; turning that into JSON takes far longer, and is left to an HTTP thread.
+ */
 #include "ops.h"
 
 #include "ecs/pose.h"
 #include "proto/field.h"
 
 #include <math.h>
+#include <string.h>
 
-/* The answer is built between two ticks, so past this many it holds a sample. */
+/* Past this many, the answer holds a sample. */
 enum { MAX_MARKERS = 2000 };
+
+/* A copy is its markers, and then a summary. */
+typedef struct marker {
+    tw_entity entity;
+    double at[TW_POSE_AXES];
+    const char *kind; /* the schema's */
+    char label[TW_NAME_SIZE];
+    bool seen;
+} marker;
+
+typedef struct summary {
+    uint32_t counts[2]; /* of entities with a position: unseen, and seen */
+    int axes;
+} summary;
 
 typedef struct map_builder {
     const tw_world *world;
     const tw_server *server;
-    tw_player viewer;   /* 0 sees all */
-    uint32_t counts[2]; /* of entities with a position: unseen, and seen */
-    json_t *markers;    /* NULL while they are only counted */
+    tw_player viewer; /* 0 sees all */
+    summary summary;
+    tw_buffer *markers; /* NULL while they are only counted */
 } map_builder;
 
 /* The first of its components that holds data and is not its position, which is what tells a
@@ -34,24 +51,24 @@ static void add_marker(const map_builder *self, tw_entity entity, tw_type_id pos
     if (!tw_world_pose(self->world, entity, &pose) ||
         !isfinite(pose.at[0] + pose.at[1] + pose.at[2]))
         return;
-    json_t *marker =
-        json_pack("{so s[fff] ss sb}", "id", tw_json_entity(entity), "at", pose.at[0], pose.at[1],
-                  pose.at[2], "kind", kind_of(self->world, entity, position), "seen", seen);
+    marker item = {.entity = entity, .kind = kind_of(self->world, entity, position), .seen = seen};
+    memcpy(item.at, pose.at, sizeof item.at);
 
     tw_player owner = tw_entity_owner(self->world, entity);
     tw_player_stats stats;
     const char *label = tw_entity_name(self->world, entity);
     if (owner && tw_server_get_player_stats(self->server, owner, &stats)) label = stats.name;
-    if (label && *label) json_object_set_new(marker, "label", tw_json_text(label));
-    json_array_append_new(self->markers, marker);
+    if (label) tw_copy_text(item.label, sizeof item.label, label);
+    tw_put_bytes(self->markers, &item, sizeof item);
 }
 
 /* By a hash of the index, so that the same entities stay in it and no pattern of indices is left
  * out. What players own is kept while there is room. */
 static bool is_sampled(const map_builder *self, tw_entity entity, bool seen) {
     uint64_t hash = (uint32_t)(tw_entity_index(entity) * UINT32_C(2654435769));
-    if (json_array_size(self->markers) >= 3 * (size_t)MAX_MARKERS) return false;
-    return (hash * self->counts[seen]) >> 32 < MAX_MARKERS || tw_entity_owner(self->world, entity);
+    if (self->markers->size / sizeof(marker) >= 3 * (size_t)MAX_MARKERS) return false;
+    return (hash * self->summary.counts[seen]) >> 32 < MAX_MARKERS ||
+           tw_entity_owner(self->world, entity);
 }
 
 static void visit_placed(map_builder *self) {
@@ -70,7 +87,7 @@ static void visit_placed(map_builder *self) {
 
             bool seen = !self->viewer || tw_server_sees(self->server, self->viewer, query.entity);
             if (!self->markers)
-                self->counts[seen]++;
+                self->summary.counts[seen]++;
             else if (is_sampled(self, query.entity, seen))
                 add_marker(self, query.entity, source->component, seen);
         }
@@ -86,15 +103,34 @@ static int count_axes(const tw_world *world) {
     return axes;
 }
 
-void tw_ops_write_map(const tw_ops *ops, tw_player viewer, tw_buffer *out) {
+void tw_ops_copy_map(const tw_ops *ops, tw_player viewer, tw_buffer *out) {
     map_builder self = {.world = ops->match.world, .server = ops->match.server, .viewer = viewer};
+    self.summary.axes = count_axes(self.world);
     visit_placed(&self);
-    self.markers = json_array();
-    if (self.markers) visit_placed(&self);
+    self.markers = out;
+    visit_placed(&self);
+    tw_put_bytes(out, &self.summary, sizeof self.summary);
+}
 
-    json_t *map = json_pack("{si so so so}", "axes", count_axes(self.world), "total",
-                            tw_json_count(self.counts[0] + self.counts[1]), "seen",
-                            tw_json_count(self.counts[1]), "entities", self.markers);
-    tw_put_json(out, map, JSON_COMPACT);
+void tw_map_copy_to_json(tw_buffer *copy) {
+    json_t *list = json_array();
+    size_t end = copy->size - sizeof(summary);
+    for (size_t at = 0; at < end; at += sizeof(marker)) {
+        marker item;
+        memcpy(&item, copy->data + at, sizeof item);
+        json_t *entry =
+            json_pack("{so s[fff] ss sb}", "id", tw_json_entity(item.entity), "at", item.at[0],
+                      item.at[1], item.at[2], "kind", item.kind, "seen", item.seen);
+        if (*item.label) json_object_set_new(entry, "label", tw_json_text(item.label));
+        json_array_append_new(list, entry);
+    }
+
+    summary all;
+    memcpy(&all, copy->data + end, sizeof all);
+    json_t *map = json_pack("{si so so so}", "axes", all.axes, "total",
+                            tw_json_count(all.counts[0] + all.counts[1]), "seen",
+                            tw_json_count(all.counts[1]), "entities", list);
+    tw_buffer_clear(copy);
+    tw_put_json(copy, map, JSON_COMPACT);
     json_decref(map);
 }

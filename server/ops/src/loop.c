@@ -123,7 +123,7 @@ static void save_when_due(loop *self, uint64_t now_ns) {
 static void handle_http(void *user, const tw_http_request *request, tw_buffer *out) {
     if (request->route == TW_ROUTE_METRICS) tw_ops_write_metrics(user, out);
     if (request->route == TW_ROUTE_STATE) tw_ops_write_state(user, request->filter, out);
-    if (request->route == TW_ROUTE_MAP) tw_ops_write_map(user, request->player, out);
+    if (request->route == TW_ROUTE_MAP) tw_ops_copy_map(user, request->player, out);
 }
 
 /* Just before the new world's first tick, so that a world which never runs gets no file. */

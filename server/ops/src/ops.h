@@ -113,7 +113,8 @@ void tw_ops_advertise(tw_ops *ops, uint64_t now_ns);
 
 void tw_ops_write_metrics(const tw_ops *ops, tw_buffer *out);
 void tw_ops_write_state(const tw_ops *ops, const char *filter, tw_buffer *out);
-void tw_ops_write_map(const tw_ops *ops, tw_player viewer, tw_buffer *out);
+/* For tw_map_copy_to_json. */
+void tw_ops_copy_map(const tw_ops *ops, tw_player viewer, tw_buffer *out);
 tw_result tw_ops_write_report(const tw_ops *ops, tw_error *err);
 
 /* The live entities that match a filter, as members of `state`. */
