@@ -188,24 +188,22 @@ TEST(a_change_outlasts_an_outage_of_any_length) {
 
 /* Across long strides, or the repeats of a pause, the sequence comes round in 128 snapshots. */
 TEST(an_old_acknowledgement_confirms_nothing_when_the_sequence_comes_round) {
-    for (uint32_t stride_before = 1; stride_before <= 1000; stride_before += 999) {
-        fixture f;
-        test_client *client = fixture_start(&f, (fixture_options){0});
-        tw_entity entity = spawn_at(&f, 1);
-        for (int i = 0; i < 3; i++) {
-            tw_world_set_tick(f.world, tw_world_tick(f.world) + stride_before - 1);
-            fixture_run(&f, 1);
+    enum { LAST_TO_ARRIVE = 60, FIRST_ACK = 150 };
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){0});
+    tw_entity entity = spawn_at(&f, 1);
+    for (int i = 0; i < 300; i++) {
+        tw_world_set_tick(f.world, tw_world_tick(f.world) + 999);
+        fixture_tick(&f);
+        if (i == LAST_TO_ARRIVE) {
+            deliver(client, client->sent);
+            yard_place_get(f.world, entity)->x = 2;
         }
-        yard_place_get(f.world, entity)->x = 2;
-        for (int i = 0; i < 300; i++) {
-            tw_world_set_tick(f.world, tw_world_tick(f.world) + 999);
-            fixture_tick(&f);
-            acknowledge(client);
-        }
-        fixture_run(&f, 1);
-        assert_true(mirror_is_right(&f, client));
-        fixture_stop(&f);
+        if (i >= FIRST_ACK) acknowledge(client);
     }
+    fixture_run(&f, 1);
+    assert_true(mirror_is_right(&f, client));
+    fixture_stop(&f);
 }
 
 /* The sender passes over what has long rested, and must not miss a change between its snapshots. */
