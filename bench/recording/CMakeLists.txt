@@ -1,7 +1,7 @@
 if(NOT TARGET arena_match)
   return()
 endif()
-add_executable(bench-recording main.c arena.c seek.c traces.c)
+add_executable(bench-recording main.c arena.c growth.c seek.c traces.c)
 target_link_libraries(bench-recording PRIVATE replay_commands arena_match)
 target_include_directories(bench-recording PRIVATE $<TARGET_PROPERTY:tickwire_base,TICKWIRE_INTERNAL>)
 target_compile_definitions(bench-recording PRIVATE _POSIX_C_SOURCE=200809L)

@@ -4,6 +4,7 @@
 
 #include <tickwire/client.h>
 #include <tickwire/platform.h>
+#include <tickwire/replay.h>
 #include <tickwire/server.h>
 
 static const tw_conditions perfect = {0};
@@ -191,12 +192,81 @@ TEST(what_is_aimed_at_is_hit_at_any_latency_but_only_with_compensation) {
     assert_true(hit_rate(poor, false) < 0.6f * nearby);
 }
 
+/* Of a recording's rifle hits, the share whose line of fire passes through the victim. */
+static float share_on_target(tw_replay_desc desc) {
+    tw_replay *replay;
+    desc.path = temp_path("hits.twr");
+    desc.schema = &arena_schema;
+    assert_ok(tw_replay_open(&desc, &replay, NULL));
+    const tw_world *world = tw_replay_mirror(replay);
+
+    uint32_t hits = 0, on_target = 0;
+    while (tw_replay_step(replay, NULL) == TW_OK) {
+        const tw_replay_tick *now = tw_replay_current(replay);
+        for (uint32_t i = 0; i < now->event_count; i++) {
+            const arena_hit *hit = arena_hit_from(&now->events[i]);
+            if (!hit) continue;
+            const arena_transform *shooter = arena_transform_get(world, hit->source);
+            tw_vec2 offset = tw_vec2_sub(arena_transform_get(world, hit->victim)->at, shooter->at);
+            tw_vec2 aim = tw_vec2_from_angle(shooter->aim);
+            on_target += fabsf(offset.x * aim.y - offset.y * aim.x) <= ARENA_FIGHTER_RADIUS;
+            hits++;
+        }
+    }
+    tw_replay_close(replay);
+    print_message("%u of %u hits pass through the victim\n", on_target, hits);
+    assert_true(hits > 100);
+    return (float)on_target / (float)hits;
+}
+
+/* Both run, and the player aims anywhere across the target. */
+TEST(a_recording_shows_hits_on_target_only_as_the_shooter_saw_them) {
+    duo d = duo_open((tw_conditions){.latency_ms = 200, .jitter_ms = 15, .loss_percent = 1});
+    arena_fixture *s = d.arena_fixture;
+    tw_entity target = fixture_fighter(s, "target", 0, (tw_vec2){450, ARENA_ROOM_SIZE});
+    assert_ok(arena_invincible_set(s->world, target));
+    assert_ok(arena_brain_set(s->world, target,
+                              (arena_brain){.plan_tick = UINT64_MAX, .intent.move_y = 1}));
+    arena_transform_get(s->world, d.body)->at = (tw_vec2){100, ARENA_ROOM_SIZE};
+    rest(&d, 60);
+    assert_ok(tw_server_record(
+        d.server, &(tw_recorder_desc){.path = temp_path("hits.twr"), .wait_for_disk = true}, NULL));
+
+    uint64_t random = 1;
+    for (int tick = 0; tick < 1800; tick++) {
+        float aside = position_of(s, target).y - ARENA_ROOM_SIZE;
+        if (fabsf(aside) > 36)
+            arena_brain_get(s->world, target)->intent.move_y = aside < 0 ? 1 : -1;
+
+        tw_vec2 offset = tw_vec2_sub(arena_transform_get(d.displayed, target)->at,
+                                     arena_transform_get(d.displayed, d.body)->at);
+        offset.y += tw_random_between(&random, -ARENA_FIGHTER_RADIUS, ARENA_FIGHTER_RADIUS);
+        run_tick(&d, (arena_intent){.move_x = tick / 20 % 2 ? -1 : 1,
+                                    .aim = tw_atan2(offset.y, offset.x),
+                                    .rifle = true});
+    }
+
+    /* What a live spectator takes the player's view by. */
+    const tw_player player = tw_client_player(d.client);
+    double lag_ms =
+        ((double)tw_world_tick(s->world) - tw_player_find(s->world, player)->shown_tick) * 1000 /
+        60;
+    assert_true(
+        lag_ms > 200 &&
+        fabs(arena_lag_get(s->world, tw_entity_first_child(s->world, d.body))->ms - lag_ms) < 20);
+    duo_close(&d);
+
+    assert_true(share_on_target((tw_replay_desc){.player = player}) >= 0.95f);
+    assert_true(share_on_target((tw_replay_desc){.all_events = true}) < 0.5f);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_key_and_a_trigger_show_within_a_tick),
         cmocka_unit_test(a_player_alone_is_never_corrected_on_a_clean_link),
         cmocka_unit_test(and_hardly_ever_on_a_poor_one),
         cmocka_unit_test(what_is_aimed_at_is_hit_at_any_latency_but_only_with_compensation),
+        cmocka_unit_test(a_recording_shows_hits_on_target_only_as_the_shooter_saw_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -170,10 +170,47 @@ TEST(the_viewer_seeks_by_a_click_and_steps_both_ways) {
     child_stop(&display, SIGTERM);
 }
 
+TEST(a_spectator_and_the_viewer_follow_a_player_and_take_its_view) {
+    child display = start_display();
+    const char *recording = temp_path("players.twr");
+    server s = server_start("--npcs 0 --spectators --record %s", recording);
+    child bot =
+        child_start("arena-client 127.0.0.1:%d --headless --name Ada --latency 200", s.port);
+    child_await(&s.process, "(Ada) connected");
+
+    child spectator = child_start("arena-client 127.0.0.1:%d --spectate", s.port);
+    xdotool("search --sync --name ^Arena windowfocus --sync");
+    assert_int_equal(run_command(NULL, "timeout 60 sh -c 'until xdotool search --name following; "
+                                       "do xdotool key f; sleep 0.1; done'"),
+                     0);
+    expect_title("following Ada$");
+    xdotool("key v");
+    expect_title("as Ada$");
+    xdotool("keydown w");
+    expect_title("free camera$");
+    xdotool("keyup w key Escape");
+    expect_exit(&spectator, 0);
+    assert_int_equal(child_stop(&s.process, SIGTERM), 0);
+    expect_exit(&bot, 0);
+
+    child viewer = child_start("arena-client --replay %s --as ada", recording);
+    xdotool("search --sync --name ^Arena windowfocus --sync key End");
+    expect_title("as player 1, paused");
+    xdotool("key v");
+    expect_title("replay, paused");
+    xdotool("key v");
+    expect_title("as player 1, paused");
+    xdotool("key Escape");
+    expect_exit(&viewer, 0);
+    expect_failure(2, "no player 'Bob'", "arena-client --replay %s --as Bob", recording);
+    child_stop(&display, SIGTERM);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_and_the_mouse_move_fire_and_chat_on_the_server),
         cmocka_unit_test(the_viewer_seeks_by_a_click_and_steps_both_ways),
+        cmocka_unit_test(a_spectator_and_the_viewer_follow_a_player_and_take_its_view),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -96,38 +96,13 @@ static bool parse_player(const char *text, tw_player *out) {
     return tw_field_parse(&id, text, out, NULL) == TW_OK && *out != 0;
 }
 
-/* By its id, or else its name, or else its name in any letter case. Returns an exit status. */
-static int find_player(const tick_reader *reader, const tw_replay_contents *contents,
-                       tw_player *out) {
-    tw_player id = 0;
-    parse_player(reader->as, &id);
-    for (int pass = 0; pass < 3; pass++) {
-        *out = 0;
-        for (const tw_player_summary *player = contents->players;
-             player < contents->players + contents->player_count; player++) {
-            bool matches = pass == 0   ? player->id == id
-                           : pass == 1 ? strcmp(player->name, reader->as) == 0
-                                       : tw_same_word(player->name, reader->as);
-            if (matches && *out)
-                return wrong_usage("--as: players %" PRIu64 " and %" PRIu64
-                                   " are both called '%s'; give an id",
-                                   *out, player->id, reader->as);
-            if (matches) *out = player->id;
-        }
-        if (*out) return TW_EXIT_DONE;
-    }
-    if (contents->player_count == 0) return wrong_usage("--as: %s has no players", reader->path);
-    return wrong_usage("--as: %s has no player '%s'; info lists them", reader->path, reader->as);
-}
-
 /* A file is opened again, once its contents have told who is meant. */
 static int take_players_view(tick_reader *reader) {
     tw_error err;
-    tw_replay_contents contents;
-    if (!succeeded(tw_replay_get_contents(reader->replay, &contents, &err), &err))
-        return TW_EXIT_FAILED;
-    int status = find_player(reader, &contents, &reader->view.player);
-    if (status != TW_EXIT_DONE) return status;
+    tw_result result =
+        tw_replay_find_player(reader->replay, reader->as, &reader->view.player, &err);
+    if (result == TW_ERR_NOT_FOUND) return wrong_usage("--as: %s", err.message);
+    if (!succeeded(result, &err)) return TW_EXIT_FAILED;
 
     tw_replay_close(reader->replay);
     return exit_status(succeeded(
@@ -256,7 +231,11 @@ bool reader_next(tick_reader *reader) {
 }
 
 void warn_of_private_events(const tick_reader *reader) {
-    if (reader->private_events > 0 && output_open())
+    bool wants_events = false;
+    for (tw_type_id id = 1; id <= reader->schema->type_count; id++)
+        wants_events |=
+            wants_type(reader, id) && tw_schema_type(reader->schema, id)->role == TW_ROLE_EVENT;
+    if (wants_events && reader->private_events > 0 && output_open())
         warn("%" PRIu64
              " private events are left out; --as PLAYER shows a player's, and --all-events all",
              reader->private_events);

@@ -89,6 +89,10 @@ static int read_options(client_options *o, int argc, char **argv, tw_settings **
          .placeholder = "FILE",
          .text = &o->replay_path,
          .help = "watch a recording, in place of a host"},
+        {.name = "as",
+         .placeholder = "PLAYER",
+         .text = &o->replay_as,
+         .help = "watch it as this player saw it, by its id or name"},
         {.name = "prefabs",
          .placeholder = "FILE",
          .text = &o->prefab_path,
@@ -116,6 +120,7 @@ static int read_options(client_options *o, int argc, char **argv, tw_settings **
 static const char *find_misuse(const client_options *o) {
     if (!o->address && !o->replay_path) return "give a server's HOST[:PORT], or --replay FILE";
     if (o->address && o->replay_path) return "give a host or --replay, not both";
+    if (o->replay_as && !o->replay_path) return "--as goes with --replay; a spectator presses V";
     if (o->replay_path && (o->headless || o->record_path))
         return "--replay only shows a recording in a window; tickwire-replay does the rest";
     return NULL;

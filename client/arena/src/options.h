@@ -15,7 +15,7 @@ typedef struct client_options {
     bool headless, light;
     uint32_t bots;
 
-    const char *record_path, *report_path, *replay_path, *prefab_path;
+    const char *record_path, *report_path, *replay_path, *replay_as, *prefab_path;
     uint32_t recorded_bots;
     bool force;
 } client_options;

@@ -20,11 +20,16 @@ enum {
 /* How the set of an entity's viewers changes. */
 typedef enum tw_viewers_change {
     TW_VIEWERS_AS_BEFORE, /* the same entries toggle as for the tick's previous entity */
+    TW_VIEWERS_ONE,       /* one entry toggles */
     TW_VIEWERS_NONE,
     TW_VIEWERS_ALL,
-    TW_VIEWERS_MASK,
-    TW_VIEWERS_LIST /* of one entry; each higher number is of one more */
+    TW_VIEWERS_LIST /* of two entries that toggle; each higher number is of one more */
 } tw_viewers_change;
+
+/* The low bits of each gap in the Rice code of a list. */
+static inline uint32_t tw_gap_bits(uint32_t entries, uint32_t listed) {
+    return tw_bit_length((entries - listed) / listed >> 1);
+}
 
 /* Of a row in an incomplete tick. Any higher number is 1 more than its age. */
 enum { TW_ROW_FRESH, TW_ROW_NO_NEWS };

@@ -191,31 +191,35 @@ static bool take_owners(tw_annotation_reader *reader) {
     return !owners->failed;
 }
 
+static void take_list(tw_bit_reader *bits, uint32_t entries, uint32_t listed, uint64_t *toggles) {
+    uint32_t low_bits = listed > 1 ? tw_gap_bits(entries, listed) : tw_bit_length(entries - 1);
+    uint64_t rank = 0;
+    for (uint32_t i = 0; i < listed; i++, rank++) {
+        while (listed > 1 && rank < entries && !tw_take_bits(bits, 1))
+            rank += UINT64_C(1) << low_bits;
+        rank += tw_take_bits(bits, low_bits);
+        bits->invalid |= rank >= entries;
+        if (bits->invalid) return;
+        toggles[rank / TW_MASK_BITS] |= UINT64_C(1) << rank % TW_MASK_BITS;
+    }
+}
+
 /* `toggles` is zeroed, and unless it `is_first` follows those of the entity before. */
 static void take_toggles(tw_annotation_reader *reader, const uint64_t *viewers, uint64_t *toggles,
                          bool is_first) {
     tw_bit_reader *bits = &reader->bits;
-    const uint64_t *served = (const uint64_t *)(const void *)reader->served.data;
-    uint32_t words = reader->viewers.width, count = reader->entry_count;
     uint32_t change = tw_take_gamma(bits);
-    bits->invalid |= count == 0 || (change == TW_VIEWERS_AS_BEFORE && is_first) ||
-                     (change >= TW_VIEWERS_LIST && change - TW_VIEWERS_LIST >= count);
+    uint32_t listed =
+        change >= TW_VIEWERS_LIST ? change - TW_VIEWERS_LIST + 2 : change == TW_VIEWERS_ONE;
+    bits->invalid |= listed > reader->entry_count || (change == TW_VIEWERS_AS_BEFORE && is_first);
     if (bits->invalid) return;
+    if (listed > 0) take_list(bits, reader->entry_count, listed, toggles);
 
-    for (uint32_t listed = TW_VIEWERS_LIST; listed <= change; listed++) {
-        uint32_t rank = tw_take_bits(bits, tw_bit_length(count - 1));
-        bits->invalid |= rank >= count;
-        if (rank < count) toggles[rank / TW_MASK_BITS] |= UINT64_C(1) << rank % TW_MASK_BITS;
-    }
-    for (uint32_t i = 0; i < words; i++) {
+    const uint64_t *served = (const uint64_t *)(const void *)reader->served.data;
+    for (uint32_t i = 0, words = reader->viewers.width; i < words; i++) {
         if (change == TW_VIEWERS_AS_BEFORE) toggles[i] = (toggles - words)[i];
         if (change == TW_VIEWERS_NONE) toggles[i] = viewers[i];
         if (change == TW_VIEWERS_ALL) toggles[i] = ~viewers[i];
-        if (change == TW_VIEWERS_MASK) {
-            uint32_t size = TW_MIN(count - i * TW_MASK_BITS, TW_MASK_BITS);
-            toggles[i] = tw_take_bits(bits, TW_MIN(size, 32));
-            if (size > 32) toggles[i] |= (uint64_t)tw_take_bits(bits, size - 32) << 32;
-        }
         toggles[i] &= served[i];
     }
 }

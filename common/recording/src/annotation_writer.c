@@ -44,11 +44,6 @@ static void put_gamma(annotation_writer *writer, uint64_t value) {
     tw_put_gamma(room(writer), (uint32_t)value);
 }
 
-static void put_word(annotation_writer *writer, uint64_t word, uint32_t bits) {
-    tw_put_bits(room(writer), word & UINT32_MAX, TW_MIN(bits, 32));
-    if (bits > 32) tw_put_bits(room(writer), word >> 32, bits - 32);
-}
-
 /* ---- The log ---- */
 
 static void edit_view(annotation_writer *writer, const tw_annotation *edit) {
@@ -135,19 +130,29 @@ static void put_owners(annotation_writer *writer) {
     }
 }
 
+static void put_gap(annotation_writer *writer, uint32_t gap, uint32_t low_bits) {
+    for (uint32_t high = gap >> low_bits; high > 0; high--) tw_put_bits(room(writer), 0, 1);
+    tw_put_bits(room(writer), tw_low_bits(gap, low_bits) << 1 | 1, low_bits + 1);
+}
+
+/* There is at least one. */
 static void put_toggles(annotation_writer *writer, const uint64_t *toggles) {
-    uint64_t count = 0;
+    uint32_t count = 0;
     for (uint32_t i = 0; i < writer->words; i++)
         for (uint64_t word = toggles[i]; word; word &= word - 1) count++;
+    put_gamma(writer, count == 1 ? TW_VIEWERS_ONE : TW_VIEWERS_LIST + count - 2);
 
-    uint32_t rank_bits = tw_bit_length(writer->count - 1);
-    bool as_mask = count == 0 || count * rank_bits >= writer->count;
-    put_gamma(writer, as_mask ? TW_VIEWERS_MASK : TW_VIEWERS_LIST + count - 1);
+    uint32_t next = 0;
     for (uint32_t i = 0; i < writer->words; i++) {
-        uint32_t first = i * TW_MASK_BITS;
-        if (as_mask) put_word(writer, toggles[i], TW_MIN(writer->count - first, TW_MASK_BITS));
-        for (uint32_t bit = 0; !as_mask && bit < TW_MASK_BITS && toggles[i] >> bit; bit++)
-            if (toggles[i] >> bit & 1) put_word(writer, first + bit, rank_bits);
+        for (uint32_t bit = 0; bit < TW_MASK_BITS && toggles[i] >> bit; bit++) {
+            if (!(toggles[i] >> bit & 1)) continue;
+            uint32_t rank = i * TW_MASK_BITS + bit;
+            if (count < 2)
+                tw_put_bits(room(writer), rank, tw_bit_length(writer->count - 1));
+            else
+                put_gap(writer, rank - next, tw_gap_bits(writer->count, count));
+            next = rank + 1;
+        }
     }
 }
 
@@ -185,7 +190,10 @@ static void put_viewers(annotation_writer *writer) {
     for (size_t i = 0; i < tw_sparse_count(&writer->dirty); i++) {
         uint64_t *now = tw_paged_words(&writer->viewers, items[i].index);
         now[2 * words] = false;
-        if (memcmp(now, now + words, words * sizeof *now) != 0) items[count++] = items[i];
+        uint64_t changed = 0;
+        for (size_t word = 0; word < words; word++)
+            changed |= (now[word] ^ now[words + word]) & writer->masks[word];
+        if (changed) items[count++] = items[i];
     }
     if (count > 1) qsort(items, count, sizeof *items, compare_indices);
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static int compare_id(const void *id, const void *player) {
@@ -13,6 +14,33 @@ tw_player_summary *tw_contents_find(const tw_contents *contents, tw_player playe
     if (contents->player_count == 0) return NULL;
     return bsearch(&player, contents->players, contents->player_count, sizeof *contents->players,
                    compare_id);
+}
+
+tw_result tw_contents_identify(const tw_contents *contents, const char *text, const char *origin,
+                               tw_player *out, tw_error *err) {
+    static const tw_field id = {.kind = TW_KIND_UINT, .size = sizeof *out, .int_span = UINT64_MAX};
+    if (tw_field_parse(&id, text, out, NULL) == TW_OK && tw_contents_find(contents, *out))
+        return TW_OK;
+
+    *out = 0;
+    for (int exact = 1; exact >= 0 && !*out; exact--) {
+        for (uint32_t i = 0; i < contents->player_count; i++) {
+            const tw_player_summary *player = &contents->players[i];
+            if (exact ? strcmp(player->name, text) != 0 : !tw_same_word(player->name, text))
+                continue;
+            if (*out)
+                return tw_fail(err, TW_ERR_NOT_FOUND,
+                               "players %" PRIu64 " and %" PRIu64
+                               " are both called '%s'; give an id",
+                               *out, player->id, text);
+            *out = player->id;
+        }
+    }
+    if (*out) return TW_OK;
+    if (contents->player_count == 0)
+        return tw_fail(err, TW_ERR_NOT_FOUND, "%s has no players", origin);
+    return tw_fail(err, TW_ERR_NOT_FOUND, "%s has no player '%s'; tickwire-replay info lists them",
+                   origin, text);
 }
 
 static bool add_to_world(tw_contents *contents, const tw_file_block *chunk) {

@@ -21,6 +21,9 @@ tw_result tw_contents_scan(tw_contents *contents, tw_block_reader *blocks, tw_ch
                            tw_error *err);
 /* NULL when it has no such player. */
 tw_player_summary *tw_contents_find(const tw_contents *contents, tw_player player);
+/* As tw_replay_find_player. `origin` is for messages. */
+tw_result tw_contents_identify(const tw_contents *contents, const char *text, const char *origin,
+                               tw_player *out, tw_error *err);
 void tw_contents_free(tw_contents *contents);
 
 #endif

@@ -149,6 +149,15 @@ tw_result tw_replay_get_contents(tw_replay *replay, tw_replay_contents *out, tw_
     return explain(replay, result, err);
 }
 
+tw_result tw_replay_find_player(tw_replay *replay, const char *text, tw_player *out,
+                                tw_error *err) {
+    tw_replay_contents contents;
+    tw_result result = tw_replay_get_contents(replay, &contents, err);
+    if (result != TW_OK) return result;
+    return tw_contents_identify(&replay->contents, text, tw_block_reader_name(replay->blocks), out,
+                                err);
+}
+
 const tw_replay_tick *tw_replay_current(const tw_replay *replay) {
     return replay->started ? &replay->current : NULL;
 }

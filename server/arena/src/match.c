@@ -13,6 +13,7 @@ tw_result arena_add_systems(tw_schedule *schedule, tw_error *err) {
         {.name = "greet players", .run = arena_greet_players},
         {.name = "relay chat", .run = arena_relay_chat},
 
+        {.name = "publish lag", .run = arena_publish_lag},
         {.name = "update indices", .run = arena_update_indices},
         {.name = "resolve shots", .run = arena_resolve_shots},
         {.name = "detonate rockets", .run = arena_detonate_rockets},

@@ -3,6 +3,12 @@
 
 #include <arena/fighter.h>
 
+#include <tickwire/rewind.h>
+
+#define MOST_LAG_MS 1000.0f
+#define SHOT_TOLERANCE_MS 10.0f /* a fighter runs a tenth of its width in this time */
+#define IDLE_TOLERANCE_MS 80.0f
+
 static void destroy_belongings(tw_world *world, tw_player player) {
     tw_query q = tw_query_begin(world, &(tw_query_desc){.owner = player});
     while (tw_query_next(&q)) tw_entity_destroy(world, q.entity);
@@ -41,4 +47,28 @@ void arena_relay_chat(const tw_step *step) {
         tw_copy_text(chat.text, sizeof chat.text, arena_say_from(&event)->text);
         arena_chat_emit(step->world, chat, tw_to_everyone());
     }
+}
+
+static void publish_lag(const tw_step *step, tw_entity body, float tolerance_ms) {
+    const tw_rewind seen = {.world = step->world, .player = tw_entity_owner(step->world, body)};
+    tw_entity profile = seen.player ? tw_entity_first_child(step->world, body) : 0;
+    if (!profile) return;
+
+    float ms =
+        fminf((float)((double)step->tick - tw_rewind_tick(&seen)) * step->dt * 1000, MOST_LAG_MS);
+    const arena_lag *lag = arena_lag_get(step->world, profile);
+    if (fabsf(ms - (lag ? (float)lag->ms : 0)) > tolerance_ms)
+        arena_lag_set(step->world, profile, (arena_lag){(uint16_t)lroundf(ms)});
+}
+
+/* It wavers from tick to tick, and has to be close only for a shot. */
+void arena_publish_lag(const tw_step *step) {
+    for (uint32_t i = 0; i < tw_player_count(step->world); i++)
+        publish_lag(step,
+                    tw_player_entity(step->world, tw_player_at(step->world, i)->id, ARENA_HEALTH),
+                    IDLE_TOLERANCE_MS);
+
+    tw_event event;
+    for (uint32_t cursor = 0; tw_event_next(step->world, ARENA_SHOT, &cursor, &event);)
+        publish_lag(step, arena_shot_from(&event)->shooter, SHOT_TOLERANCE_MS);
 }

@@ -50,7 +50,7 @@ static void add_event(effects *self, const ui_scene *scene, const tw_event *even
     const arena_shot *shot = arena_shot_from(event);
     const arena_tracer *tracer = arena_tracer_from(event);
     if (shot) add_tracer(self, scene, shot->shooter, shot->end, true);
-    if (tracer && !(scene->player && tracer->shooter == scene->focus))
+    if (tracer && !(scene->predicts && tracer->shooter == scene->focus))
         add_tracer(self, scene, tracer->shooter, tracer->end, false);
 
     const arena_hit *hit = arena_hit_from(event);

@@ -1,13 +1,19 @@
 /* Live play. A frame reads the keys, updates the client, and draws what the client shows. */
 #include "../window.h"
 #include "chat_box.h"
+#include "director.h"
 #include "effects.h"
 #include "net_graph.h"
 #include "palette.h"
+#include "trails.h"
 
 #include <arena/map.h>
 
 #include <tickwire/platform.h>
+
+#include <stdio.h>
+
+#define LONGEST_FRAME_SECONDS 0.25
 
 enum { FAREWELL_SECONDS = 6 };
 
@@ -25,7 +31,17 @@ typedef struct play {
     bool left_clicked, right_clicked; /* in this frame, however briefly */
     bool hide_graph, show_ghosts;
     bool closing;
+
+    /* A spectator's: */
+    director director;
+    trails trails;
+    bool takes_view;
+    float frame_seconds;
 } play;
+
+static bool is_spectator(const play *self) {
+    return self->options->credentials.spectator;
+}
 
 /* ---- Input ---- */
 
@@ -40,6 +56,8 @@ static void handle(play *self, const SDL_Event *event) {
     SDL_Keycode key = event->type == SDL_KEYDOWN ? event->key.keysym.sym : SDLK_UNKNOWN;
     if (key == SDLK_n) self->hide_graph = !self->hide_graph;
     if (key == SDLK_g) self->show_ghosts = !self->show_ghosts;
+    if (key == SDLK_v) self->takes_view = !self->takes_view;
+    if (is_spectator(self)) director_handle(&self->director, &self->scene, self->canvas, event);
     if (asks_to_close(event)) {
         self->closing = true;
         tw_client_leave(self->session.client);
@@ -84,29 +102,41 @@ static arena_controls read_controls(play *self) {
 
 static void follow(play *self) {
     ui_scene *scene = &self->scene;
+    if (is_spectator(self)) {
+        director_update(&self->director, scene, self->canvas, self->frame_seconds,
+                        !self->chat.open);
+        return;
+    }
     const arena_transform *body = arena_transform_get(scene->world, scene->focus);
     scene->camera.zoom = field_zoom(self->canvas);
-    if (body) {
-        scene->camera.centre = body->at;
-    } else { /* a spectator sees the whole map */
-        float size = arena_map_size(scene->map);
-        scene->camera = (camera){{size / 2, size / 2}, canvas_size(self->canvas).y / size};
-    }
+    if (body) scene->camera.centre = body->at;
+}
+
+static bool shows_view(const play *self) {
+    return is_spectator(self) && self->takes_view && self->scene.focus;
+}
+
+static float focus_lag_ms(const play *self) {
+    const tw_world *world = self->scene.world;
+    const arena_lag *lag = arena_lag_get(world, tw_entity_first_child(world, self->scene.focus));
+    return lag ? (float)lag->ms : 0;
 }
 
 static void set_scene(play *self, uint64_t now_ns) {
     const client_session *session = &self->session;
     tw_prediction_stats prediction = tw_client_get_prediction_stats(session->client);
 
-    self->scene = (ui_scene){.world = session->displayed,
-                             .map = session_map(session),
-                             .player = tw_client_player(session->client),
-                             .focus = session_body(session),
-                             .camera = self->scene.camera,
-                             .tick_rate = tw_client_tick_rate(session->client),
-                             .tick = prediction.shown_tick,
-                             .own_tick = prediction.predicted_tick,
-                             .clock = (double)(now_ns - self->start_ns) / TW_SECOND};
+    self->scene =
+        (ui_scene){.world = session->displayed,
+                   .map = session_map(session),
+                   .player = tw_client_player(session->client),
+                   .predicts = !is_spectator(self),
+                   .focus = is_spectator(self) ? self->scene.focus : session_body(session),
+                   .camera = self->scene.camera,
+                   .tick_rate = tw_client_tick_rate(session->client),
+                   .tick = prediction.shown_tick,
+                   .own_tick = prediction.predicted_tick,
+                   .clock = (double)(now_ns - self->start_ns) / TW_SECOND};
 }
 
 static net_reading read_network(const tw_client *client, double clock) {
@@ -123,8 +153,15 @@ static void update(play *self) {
     tw_client_set_input(self->session.client, ARENA_CONTROLS, &controls);
 
     uint64_t now_ns = tw_now_ns();
+    if (is_spectator(self)) trails_restore(&self->trails);
     session_update(&self->session, now_ns);
+    double last_clock = self->scene.clock;
     set_scene(self, now_ns);
+    self->frame_seconds = (float)fmin(self->scene.clock - last_clock, LONGEST_FRAME_SECONDS);
+    if (is_spectator(self)) trails_extend(&self->trails, self->scene.clock);
+    if (shows_view(self))
+        trails_rewind(&self->trails, self->scene.focus,
+                      self->scene.clock - focus_lag_ms(self) / 1000);
     effects_gather(&self->effects, &self->scene);
     net_graph_add(&self->graph, read_network(self->session.client, self->scene.clock));
 }
@@ -151,10 +188,12 @@ static void draw_match(play *self) {
     chat_box_draw(&self->chat, canvas, size.y - CHAT_RAISE);
     if (!self->hide_graph) net_graph_draw(&self->graph, canvas);
 
+    if (shows_view(self)) director_draw_view(&self->director, canvas, focus_lag_ms(self));
     draw_text(canvas, (tw_vec2){size.x / 2, size.y - 14}, (text_style){FONT_SMALL, QUIET, 0.5f},
-              "WASD move    Mouse rifle, rocket    Tab scores    Enter chat    N graph    "
-              "G server's positions");
-    draw_crosshair(canvas, self->pointer);
+              "%s    Tab scores    N graph    G server's positions",
+              is_spectator(self) ? DIRECTOR_HELP
+                                 : "WASD move    Mouse rifle, rocket    Enter chat");
+    if (!is_spectator(self)) draw_crosshair(canvas, self->pointer);
 }
 
 static const char *title_of(const client_session *session) {
@@ -163,10 +202,21 @@ static const char *title_of(const client_session *session) {
     return over ? "Game over" : "Disconnected";
 }
 
+static void set_title(const play *self) {
+    char title[128];
+    const char *name = self->director.name;
+    snprintf(title, sizeof title, "Arena, %s%s",
+             shows_view(self) ? "as "
+             : *name          ? "following "
+                              : "free camera",
+             name);
+    canvas_set_title(self->canvas, title);
+}
+
 static void draw(play *self) {
     tw_client_state state = tw_client_get_state(self->session.client);
-    bool arrived = self->scene.map && (self->scene.focus || self->options->credentials.spectator);
-    SDL_ShowCursor(!arrived || state == TW_CLIENT_ENDED);
+    bool arrived = self->scene.map && (self->scene.focus || is_spectator(self));
+    SDL_ShowCursor(!arrived || is_spectator(self) || state == TW_CLIENT_ENDED);
 
     canvas_begin(self->canvas, VOID);
     if (arrived) draw_match(self);
@@ -178,6 +228,7 @@ static void draw(play *self) {
     else if (!arrived)
         draw_notice(self->canvas, "Loading the map", "", "");
     canvas_end(self->canvas);
+    if (is_spectator(self)) set_title(self);
 }
 
 /* The window stays a while after the end, to say why, unless the player chose to leave. */
@@ -220,8 +271,10 @@ tw_result window_play(const client_options *options, arena_game *game, report *t
                          .seed = options->seed};
     result = session_open(&self.session, &desc, err);
     if (result == TW_OK) {
-        run(&self);
-        result = session_close(&self.session, totals, err);
+        result = trails_init(&self.trails, self.session.displayed, err);
+        if (result == TW_OK) run(&self);
+        tw_result closed = session_close(&self.session, totals, err);
+        if (closed != TW_OK) result = closed;
     } else {
         show_failure(self.canvas, err->message);
     }

@@ -11,6 +11,7 @@ typedef struct ui_scene {
     const tw_world *world;
     const arena_map *map;
     tw_player player; /* whose screen it is, or 0 */
+    bool predicts;    /* its own shots are shown as they are predicted */
     tw_entity focus;  /* the fighter that the camera follows, or 0 */
     camera camera;
 

@@ -1,6 +1,7 @@
 /* The replay viewer. It moves a fractional tick, by the clock and by the user's hand, and has the
  * library's playback display the world at that tick. */
 #include "../window.h"
+#include "director.h"
 #include "effects.h"
 #include "palette.h"
 #include "timeline.h"
@@ -16,30 +17,66 @@
 #define TITLE "Arena replay"
 #define SLOWEST 0.125f
 #define FASTEST 64.0f
-#define PAN_SPEED 900.0f /* points a second */
 #define SKIP_SECONDS 5.0
-#define PICK_RADIUS 48.0f
 #define LONGEST_FRAME_SECONDS 0.25f
 
 typedef struct viewer {
+    const char *path;
     ui_canvas *canvas;
     tw_replay *replay;
     tw_playback *playback;
     timeline timeline;
     effects effects;
     ui_scene scene;
+    director director;
+    tw_player player; /* whose view to show next; the scene has whose it is */
 
     double tick; /* to show next */
-    float speed, zoom;
+    float speed;
     bool paused, scrubbing, closed;
 } viewer;
+
+static void print_warning(void *user, tw_log_level level, const char *message) {
+    (void)user;
+    (void)level;
+    fprintf(stderr, "arena-client: %s\n", message);
+}
+
+static void close_view(viewer *self) {
+    tw_playback_destroy(self->playback);
+    tw_replay_close(self->replay);
+    self->playback = NULL;
+    self->replay = NULL;
+}
+
+/* A replay has one view for its life, so another view is another replay. */
+static tw_result open_view(viewer *self, tw_error *err) {
+    close_view(self);
+    const tw_replay_desc desc = {.path = self->path,
+                                 .schema = &arena_schema,
+                                 .player = self->player,
+                                 .logger.write = print_warning};
+    self->scene.player = self->player;
+    self->effects = (effects){0};
+
+    tw_result result = tw_replay_open(&desc, &self->replay, err);
+    if (result == TW_OK) result = timeline_init(&self->timeline, self->replay, err);
+    return result == TW_OK ? tw_playback_create(self->replay, NULL, &self->playback, err) : result;
+}
+
+static const tw_recorded_player *find_player(const viewer *self, tw_player id) {
+    const tw_replay_tick *now = tw_playback_current(self->playback);
+    for (uint32_t i = 0; now && i < now->player_count; i++)
+        if (now->players[i].id == id) return &now->players[i];
+    return NULL;
+}
 
 /* Brings the scene to the viewer's tick, and pauses at the end. */
 static tw_result catch_up(viewer *self, tw_error *err) {
     const tw_replay_info *info = self->timeline.info;
     ui_scene *scene = &self->scene;
     self->tick = fmin(fmax(self->tick, (double)info->first_tick), (double)info->last_tick);
-    if (self->tick < scene->tick) self->effects = (effects){0};
+    if (self->tick < scene->own_tick) self->effects = (effects){0};
 
     tw_result result = tw_playback_show(self->playback, self->tick, err);
     if (result == TW_ERR_CLOSED)
@@ -48,7 +85,7 @@ static tw_result catch_up(viewer *self, tw_error *err) {
         return result;
 
     /* Any tick may belong to another round, on another map. */
-    const tw_replay_tick *now = tw_replay_current(self->replay);
+    const tw_replay_tick *now = tw_playback_current(self->playback);
     if (!now) return tw_fail(err, TW_ERR_FORMAT, "the recording holds no ticks");
     tw_world *world = tw_playback_displayed(self->playback);
     result = arena_level_load(world, now->level, now->level_size, err);
@@ -56,61 +93,18 @@ static tw_result catch_up(viewer *self, tw_error *err) {
     scene->world = world;
     scene->map = arena_map_get(world);
     scene->tick_rate = info->tick_rate;
-    scene->tick = self->tick;
+    const tw_recorded_player *player = find_player(self, scene->player);
+    scene->own_tick = self->tick;
+    scene->tick = self->tick - (player ? (double)now->tick - player->shown_tick : 0);
+    if (scene->player) {
+        const tw_query_desc own = {
+            .all = {ARENA_TRANSFORM}, .none = {ARENA_ROCKET}, .owner = scene->player};
+        tw_query q = tw_query_begin(world, &own);
+        director_follow(&self->director, scene, tw_query_next(&q) ? q.entity : 0);
+    }
     scene->clock = self->tick / info->tick_rate;
     effects_gather(&self->effects, scene);
     return result;
-}
-
-/* ---- The camera ---- */
-
-/* Goes round the fighters. With none followed, it starts at a player if there is one. */
-static tw_entity next_fighter(const ui_scene *scene) {
-    tw_entity first = 0;
-    bool passed = false;
-
-    tw_query q = tw_query_begin(scene->world, &(tw_query_desc){.all = {ARENA_PROFILE}});
-    while (tw_query_next(&q)) {
-        const arena_profile *profile = arena_profile_of(&q);
-        if (passed || (!scene->focus && !profile->npc)) return profile->body;
-        passed = profile->body == scene->focus;
-        if (!first) first = profile->body;
-    }
-    return first;
-}
-
-static tw_entity fighter_near(const ui_scene *scene, tw_vec2 at) {
-    tw_spatial_hit nearest = {.measure = PICK_RADIUS};
-    tw_query q =
-        tw_query_begin(scene->world, &(tw_query_desc){.all = {ARENA_TRANSFORM, ARENA_HEALTH}});
-    while (tw_query_next(&q)) {
-        float distance = tw_vec2_length(tw_vec2_sub(arena_transform_of(&q)->at, at));
-        if (distance < nearest.measure) nearest = (tw_spatial_hit){q.entity, distance};
-    }
-    return nearest.entity;
-}
-
-/* Moves the camera by some points, and so frees it. */
-static void pan(viewer *self, tw_vec2 points) {
-    if (points.x == 0 && points.y == 0) return;
-
-    camera *view = &self->scene.camera;
-    view->centre = arena_advance(view->centre, points, 1 / view->zoom);
-    view->centre = arena_map_clamp(self->scene.map, view->centre, 0);
-    self->scene.focus = 0;
-}
-
-static void place_camera(viewer *self, float seconds) {
-    ui_scene *scene = &self->scene;
-    scene->camera.zoom = field_zoom(self->canvas) * self->zoom;
-
-    const Uint8 *keys = SDL_GetKeyboardState(NULL);
-    tw_vec2 keyed = {(float)(keys[SDL_SCANCODE_D] - keys[SDL_SCANCODE_A]),
-                     (float)(keys[SDL_SCANCODE_S] - keys[SDL_SCANCODE_W])};
-    pan(self, tw_vec2_scale(keyed, PAN_SPEED * seconds));
-
-    const arena_transform *body = arena_transform_get(scene->world, scene->focus);
-    if (body) scene->camera.centre = body->at;
 }
 
 /* ---- Input ---- */
@@ -118,6 +112,11 @@ static void place_camera(viewer *self, float seconds) {
 static void pause_at(viewer *self, double tick) {
     self->paused = true;
     self->tick = tick;
+}
+
+static void toggle_view(viewer *self) {
+    tw_player owner = tw_entity_owner(self->scene.world, self->scene.focus);
+    self->player = !self->player && find_player(self, owner) ? owner : 0;
 }
 
 static void press_key(viewer *self, SDL_Keycode key) {
@@ -132,7 +131,8 @@ static void press_key(viewer *self, SDL_Keycode key) {
     case SDLK_END: self->tick = (double)info->last_tick; break;
     case SDLK_UP: self->speed = fminf(self->speed * 2, FASTEST); break;
     case SDLK_DOWN: self->speed = fmaxf(self->speed / 2, SLOWEST); break;
-    case SDLK_f: self->scene.focus = next_fighter(&self->scene); break;
+    case SDLK_v: toggle_view(self); break;
+    case SDLK_f: self->player = 0; break;
     case SDLK_ESCAPE: self->closed = true; break;
     default: break;
     }
@@ -142,35 +142,19 @@ static void scrub(viewer *self, Sint32 x) {
     self->tick = (double)timeline_tick_at(&self->timeline, self->canvas, (float)x);
 }
 
-static void click(viewer *self, const SDL_MouseButtonEvent *button) {
-    tw_vec2 point = {(float)button->x, (float)button->y};
-    self->scrubbing = point.y > canvas_size(self->canvas).y - TIMELINE_HEIGHT;
-    if (self->scrubbing)
-        scrub(self, button->x);
-    else
-        self->scene.focus =
-            fighter_near(&self->scene, canvas_to_world(self->canvas, &self->scene.camera, point));
-}
-
-static void drag(viewer *self, const SDL_MouseMotionEvent *motion) {
-    if (self->scrubbing)
-        scrub(self, motion->x);
-    else if (motion->state && !self->scene.focus)
-        pan(self, (tw_vec2){(float)-motion->xrel, (float)-motion->yrel});
-}
-
 static void handle(viewer *self, const SDL_Event *event) {
-    switch (event->type) {
-    case SDL_QUIT: self->closed = true; break;
-    case SDL_KEYDOWN: press_key(self, event->key.keysym.sym); break;
-    case SDL_MOUSEBUTTONDOWN: click(self, &event->button); break;
-    case SDL_MOUSEBUTTONUP: self->scrubbing = false; break;
-    case SDL_MOUSEMOTION: drag(self, &event->motion); break;
-    case SDL_MOUSEWHEEL:
-        self->zoom = tw_clamp(self->zoom * powf(1.15f, (float)event->wheel.y), 0.2f, 3);
-        break;
-    default: break;
-    }
+    if (event->type == SDL_QUIT) self->closed = true;
+    if (event->type == SDL_KEYDOWN) press_key(self, event->key.keysym.sym);
+    if (event->type == SDL_MOUSEBUTTONUP) self->scrubbing = false;
+    if (event->type == SDL_MOUSEBUTTONDOWN)
+        self->scrubbing = (float)event->button.y > canvas_size(self->canvas).y - TIMELINE_HEIGHT;
+
+    if (self->scrubbing && event->type == SDL_MOUSEBUTTONDOWN)
+        scrub(self, event->button.x);
+    else if (self->scrubbing && event->type == SDL_MOUSEMOTION)
+        scrub(self, event->motion.x);
+    else
+        director_handle(&self->director, &self->scene, self->canvas, event);
 }
 
 /* ---- Frames ---- */
@@ -179,32 +163,33 @@ static void draw(viewer *self, float seconds) {
     const ui_scene *scene = &self->scene;
 
     canvas_begin(self->canvas, VOID);
-    place_camera(self, seconds);
+    director_update(&self->director, &self->scene, self->canvas, seconds, !scene->player);
     float bottom = canvas_size(self->canvas).y - TIMELINE_HEIGHT;
     draw_field(self->canvas, scene);
     effects_draw(&self->effects, self->canvas, scene, bottom - CHAT_RAISE, false);
     draw_status(self->canvas, scene, bottom);
     draw_scores(self->canvas, scene, SDL_GetKeyboardState(NULL)[SDL_SCANCODE_TAB]);
+    if (scene->player && scene->focus)
+        director_draw_view(&self->director, self->canvas,
+                           (float)(scene->own_tick - scene->tick) * 1000 / (float)scene->tick_rate);
 
     char state[32];
     snprintf(state, sizeof state, "%gx%s", self->speed, self->paused ? ", paused" : "");
     timeline_draw(&self->timeline, self->canvas, (tw_tick)self->tick, state,
-                  "Space pause    , . step    Left Right skip    Up Down speed    "
-                  "F or click follow    WASD or drag look    Wheel zoom");
+                  "Space pause    , . step    Left Right skip    Up Down speed    " DIRECTOR_HELP);
     canvas_end(self->canvas);
 }
 
 static void set_title(viewer *self) {
-    char paused[64];
-    snprintf(paused, sizeof paused, TITLE ", paused at tick %" PRIu64, (tw_tick)self->tick);
-    canvas_set_title(self->canvas, self->paused ? paused : TITLE);
+    char title[128], view[48] = "", paused[48] = "";
+    if (self->scene.player) snprintf(view, sizeof view, " as player %" PRIu64, self->scene.player);
+    if (self->paused)
+        snprintf(paused, sizeof paused, ", paused at tick %" PRIu64, (tw_tick)self->tick);
+    snprintf(title, sizeof title, TITLE "%s%s", view, paused);
+    canvas_set_title(self->canvas, title);
 }
 
 static tw_result show(viewer *self, tw_error *err) {
-    float middle = arena_map_size(self->scene.map) / 2;
-    self->scene.camera = (camera){{middle, middle}, 1};
-    self->scene.focus = next_fighter(&self->scene);
-
     for (uint64_t last_ns = tw_now_ns(); !self->closed;) {
         uint64_t now_ns = tw_now_ns();
         float seconds = fminf((float)(now_ns - last_ns) / TW_SECOND, LONGEST_FRAME_SECONDS);
@@ -214,7 +199,8 @@ static tw_result show(viewer *self, tw_error *err) {
             self->tick += (double)(seconds * self->speed) * self->scene.tick_rate;
         for (SDL_Event event; canvas_poll(self->canvas, &event);) handle(self, &event);
 
-        tw_result result = catch_up(self, err);
+        tw_result result = self->player == self->scene.player ? TW_OK : open_view(self, err);
+        if (result == TW_OK) result = catch_up(self, err);
         if (result != TW_OK) return result;
         set_title(self);
         draw(self, seconds);
@@ -222,43 +208,45 @@ static tw_result show(viewer *self, tw_error *err) {
     return TW_OK;
 }
 
-static void print_warning(void *user, tw_log_level level, const char *message) {
-    (void)user;
-    (void)level;
-    fprintf(stderr, "arena-client: %s\n", message);
+/* A player's view starts where it has a fighter to follow. */
+static tw_result choose_player(viewer *self, tw_replay *replay, const char *who, tw_error *err) {
+    tw_replay_contents contents;
+    tw_result result = tw_replay_find_player(replay, who, &self->player, err);
+    if (result == TW_OK) result = tw_replay_get_contents(replay, &contents, err);
+    for (uint32_t i = 0; result == TW_OK && i < contents.player_count; i++)
+        if (contents.players[i].id == self->player)
+            self->tick = (double)contents.players[i].first_tick;
+    return result == TW_ERR_NOT_FOUND ? tw_fail(err, TW_ERR_ARGUMENT, "--as: %s", err->message)
+                                      : result;
 }
 
 /* Asked first, in the recording's own schema, since another game's would load as a list of losses.
  */
-static tw_result check_game(const char *path, tw_error *err) {
+static tw_result inspect(viewer *self, const char *who, tw_error *err) {
     tw_replay *replay;
-    tw_result result = tw_replay_open(&(tw_replay_desc){.path = path}, &replay, err);
+    tw_result result = tw_replay_open(&(tw_replay_desc){.path = self->path}, &replay, err);
     if (result != TW_OK) return result;
 
     const tw_schema *schema = tw_replay_get_info(replay)->schema;
     if (!tw_schema_find(schema, "Transform") || !tw_schema_find(schema, "Scoreboard"))
-        result = tw_fail(err, TW_ERR_FORMAT,
-                         "%s is not a recording of arena; tickwire-replay reads any game's", path);
+        result =
+            tw_fail(err, TW_ERR_FORMAT,
+                    "%s is not a recording of arena; tickwire-replay reads any game's", self->path);
+    if (result == TW_OK && who) result = choose_player(self, replay, who, err);
     tw_replay_close(replay);
     return result;
 }
 
 tw_result window_watch(const client_options *options, tw_error *err) {
-    viewer self = {.speed = 1, .zoom = 1};
-    tw_replay_desc desc = {
-        .path = options->replay_path, .schema = &arena_schema, .logger.write = print_warning};
-
-    tw_result result = check_game(options->replay_path, err);
-    if (result == TW_OK) result = tw_replay_open(&desc, &self.replay, err);
-    if (result == TW_OK) result = timeline_init(&self.timeline, self.replay, err);
-    if (result == TW_OK) result = tw_playback_create(self.replay, NULL, &self.playback, err);
+    viewer self = {.path = options->replay_path, .speed = 1};
+    tw_result result = inspect(&self, options->replay_as, err);
+    if (result == TW_OK) result = open_view(&self, err);
     if (result == TW_OK) result = catch_up(&self, err);
     if (result == TW_OK) result = canvas_open(TITLE, &self.canvas, err);
     if (result == TW_OK) {
         result = show(&self, err);
         canvas_close(self.canvas);
     }
-    tw_playback_destroy(self.playback);
-    tw_replay_close(self.replay);
+    close_view(&self);
     return result;
 }

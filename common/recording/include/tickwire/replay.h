@@ -161,6 +161,10 @@ typedef struct tw_replay_contents {
  * stream it lists what has been read so far, and the lists last until the next step or seek. */
 tw_result tw_replay_get_contents(tw_replay *replay, tw_replay_contents *out, tw_error *err);
 
+/* Finds a player by its id, or else its name, or else its name in any letter case, among those of
+ * tw_replay_get_contents. TW_ERR_NOT_FOUND when there is none, or more than one. */
+tw_result tw_replay_find_player(tw_replay *replay, const char *text, tw_player *out, tw_error *err);
+
 /* Writes the replay's present tick as it shows it, with its events, players and their views, to a
  * recorder that has its mirror's schema. With `all_events` and no `player`, nothing is lost. The
  * caller begins the worlds. Fails as tw_recorder_write does. */

@@ -11,6 +11,7 @@ enum { ARENA_RESPAWN_MS = 2000, ARENA_PROTECTION_MS = 1500, ARENA_CHAT_PAUSE_MS 
 arena_profile *arena_player_profile(const tw_world *world, tw_player player);
 void arena_greet_players(const tw_step *step);
 void arena_relay_chat(const tw_step *step);
+void arena_publish_lag(const tw_step *step);
 
 /* contacts.c: who touches what. Weapons end in Hit events. */
 void arena_update_indices(const tw_step *step);
