@@ -1,7 +1,10 @@
 /* Runs each example as a program. Those with a window draw into SDL's dummy display. */
 #include "support/support.h"
 
+#include <signal.h>
+
 #define SHOOTER EXAMPLES_DIR "/shooter --autopilot --frame-rate 30 --seconds 90"
+#define FOOTBALL EXAMPLES_DIR "/football --autopilot --frame-rate 20"
 
 static void expect_success(child *process) {
     if (child_wait(process) != 0) fail_msg("%s%s", process->out, process->err);
@@ -89,6 +92,19 @@ TEST(the_shooter_names_a_prefab_that_is_missing) {
     assert_contains(host.err, "[bats] names [bat]");
 }
 
+TEST(a_host_its_guest_and_two_bots_play_football) {
+    need(HAS_BOX2D, "Box2D");
+    use_dummy_display();
+    child host = child_start(FOOTBALL " --listen 127.0.0.1:0 --seconds 90");
+    child guest = child_start(
+        FOOTBALL " 127.0.0.1:%d --seconds 5 --latency 150 --jitter 15 --loss 2", child_port(&host));
+    expect_success(&guest);
+    assert_int_equal(child_stop(&host, SIGTERM), 0); /* SDL makes it a request to quit */
+
+    assert_contains(host.out, " for orange");
+    assert_true(number_before(guest.out, " replayed") > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tutorial_plays_a_match_and_records_it),
@@ -96,6 +112,7 @@ int main(void) {
         cmocka_unit_test(balls_bounce_and_are_replaced_alike_on_any_number_of_threads),
         cmocka_unit_test(a_host_and_its_guest_both_score_in_the_shooter),
         cmocka_unit_test(the_shooter_names_a_prefab_that_is_missing),
+        cmocka_unit_test(a_host_its_guest_and_two_bots_play_football),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
