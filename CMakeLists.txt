@@ -22,7 +22,8 @@ include(cmake/TickwireSchema.cmake)
 
 # Layers point one way: base <- proto <- common <- server, client.
 set(folders base proto common/ecs common/settings common/storage common/replication
-            common/recording common/transport common/channel server client server/ops tools)
+            common/recording common/transport common/websocket
+            common/channel server client server/ops tools)
 if(TICKWIRE_ARENA)
   list(APPEND folders proto/arena common/arena server/arena client/arena)
 endif()

@@ -87,6 +87,35 @@ tw_result tw_file_open(const char *path, FILE **out, tw_error *err) {
     return as_stream(tw_fd_open(path, TW_OPEN_READ), "rb", path, out, err);
 }
 
+tw_result tw_folder_resolve(const char *path, char out[TW_PATH_SIZE], tw_error *err) {
+    tw_file_status status;
+    if (!tw_path_status(path, &status)) return tw_fail_with_errno(err, "open", path);
+    if (status.kind != TW_NODE_FOLDER)
+        return tw_fail_on_path(err, TW_ERR_ARGUMENT, "open", path, "it is not a folder");
+
+    char inside[TW_PATH_SIZE];
+    bool is_descriptor;
+    errno = ENAMETOOLONG;
+    if (snprintf(inside, sizeof inside, "%s/.tickwire-none", path) >= TW_PATH_SIZE ||
+        !tw_path_resolve(inside, out, &is_descriptor))
+        return tw_fail_with_errno(err, "open", path);
+    out[tw_path_name(out) - out] = '\0';
+    return TW_OK;
+}
+
+bool tw_file_open_beneath(const char *folder, const char *name, FILE **out, uint64_t *out_size) {
+    char path[TW_PATH_SIZE], resolved[TW_PATH_SIZE];
+    bool is_descriptor;
+    tw_file_status status;
+    if (strpbrk(name, "\\:") || snprintf(path, sizeof path, "%s%s", folder, name) >= TW_PATH_SIZE ||
+        !tw_path_resolve(path, resolved, &is_descriptor) || is_descriptor ||
+        !tw_path_same_name(path, resolved) || !tw_path_status(path, &status) ||
+        status.kind != TW_NODE_FILE)
+        return false;
+    *out_size = status.size;
+    return as_stream(tw_fd_open(path, TW_OPEN_PROBE), "rb", path, out, NULL) == TW_OK;
+}
+
 tw_result tw_file_open_temporary(FILE **out, tw_error *err) {
     char path[TW_PATH_SIZE];
     int file = tw_fd_create_temporary(path);

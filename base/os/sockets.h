@@ -10,14 +10,19 @@
 typedef SOCKET tw_socket;
 typedef int tw_socket_size;
 #define TW_SEND_FLAGS 0
+#define TW_SHUT_WRITE SD_SEND
+#define tw_socket_poll WSAPoll
 #else
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 typedef int tw_socket;
 typedef size_t tw_socket_size;
 #define TW_SEND_FLAGS MSG_NOSIGNAL
+#define TW_SHUT_WRITE SHUT_WR
+#define tw_socket_poll poll
 #endif
 
 #define TW_NO_SOCKET ((tw_socket)-1)

@@ -60,6 +60,44 @@ size_t tw_tcp_write(tw_tcp connection, const void *bytes, size_t size, bool *end
                : 0;
 }
 
+void tw_tcp_finish(tw_tcp connection) {
+    shutdown((tw_socket)connection, TW_SHUT_WRITE);
+}
+
 void tw_tcp_close(tw_tcp connection) {
     tw_socket_close((tw_socket)connection);
+}
+
+bool tw_tcp_connect_loopback(uint16_t port, tw_tcp *out, uint16_t *out_own_port) {
+    const tw_udp_address server = {tw_ip_from_v4((const uint8_t[]){127, 0, 0, 1}), .port = port};
+    tw_socket_address at;
+    socklen_t size = tw_address_to_system(&server, false, &at);
+    tw_socket connection = tw_socket_open(AF_INET, SOCK_STREAM);
+    if (connection == TW_NO_SOCKET) return false;
+
+    tw_socket_set(connection, IPPROTO_TCP, TCP_NODELAY, 1);
+    bool begun = connect(connection, &at.any, size) == 0 || tw_socket_errno() == EINPROGRESS ||
+                 tw_socket_errno() == EAGAIN;
+    if (!begun || getsockname(connection, &at.any, &size) != 0) {
+        tw_socket_close(connection);
+        return false;
+    }
+    *out = (tw_tcp)connection;
+    *out_own_port = ntohs(at.v4.sin_port);
+    return true;
+}
+
+void tw_tcp_wait(tw_tcp_watch *watches, uint32_t count, uint32_t timeout_ms) {
+    struct pollfd polled[TW_TCP_MAX_WATCHES];
+    uint32_t used = 0;
+    for (const tw_tcp_watch *watch = watches; watch < watches + count; watch++) {
+        short events = (short)((watch->read ? POLLIN : 0) | (watch->write ? POLLOUT : 0));
+        if (events) polled[used++] = (struct pollfd){(tw_socket)watch->socket, events, 0};
+    }
+    if (!used || tw_socket_poll(polled, used, (int)timeout_ms) < 0)
+        tw_sleep_until(tw_now_ns() + timeout_ms * TW_MILLISECOND);
+
+    uint32_t next = 0;
+    for (tw_tcp_watch *watch = watches; watch < watches + count; watch++)
+        watch->ready = (watch->read || watch->write) && next < used && polled[next++].revents;
 }

@@ -1,4 +1,4 @@
-tickwire_library(ops PUBLIC proto ecs settings server storage
+tickwire_library(ops PUBLIC proto ecs settings server storage PRIVATE websocket
                  LINK TickwireNeeds::jansson TickwireNeeds::sodium TickwireNeeds::civetweb)
 if(TARGET tickwire_ops)
   foreach(kind html css js)

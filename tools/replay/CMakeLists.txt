@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(replay_commands STATIC ${sources})
 target_include_directories(replay_commands PUBLIC .)
 target_link_libraries(replay_commands PUBLIC tickwire_recording tickwire_server tickwire_client
-                                             tickwire_settings tickwire_storage)
+                                             tickwire_settings tickwire_storage tickwire_websocket)
 tickwire_strict_warnings(replay_commands)
 
 tickwire_program(tickwire-replay SOURCES main.c LINK replay_commands)

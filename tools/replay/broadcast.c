@@ -11,6 +11,15 @@ void broadcast_settings(broadcast_options *options, tw_setting out[BROADCAST_SET
         (tw_setting){"port", "N", "0 takes a free one", .u32 = &options->port, .max = UINT16_MAX};
     out[2] = (tw_setting){"max-clients", "N", "how many may watch", .u32 = &options->max_clients,
                           .min = 1};
+    out[3] = (tw_setting){"web", "ADDRESS:PORT", "take viewers in browsers, over WebSocket",
+                          .text = &options->web.address};
+    out[4] =
+        (tw_setting){"web-root", "FOLDER", "serve a page there too, and all else in this folder",
+                     .text = &options->web.root};
+    out[5] = (tw_setting){"web-origins", "LIST", "other sites whose pages may connect",
+                          .text = &options->web.origins};
+    out[6] = (tw_setting){"web-proxy", "ADDRESS", "the reverse proxy that sends X-Forwarded-For",
+                          .text = &options->web.proxy};
 }
 
 tw_result broadcast_listen(const broadcast_options *options, tw_transport **out, tw_error *err) {
@@ -19,6 +28,23 @@ tw_result broadcast_listen(const broadcast_options *options, tw_transport **out,
                                .max_clients = options->max_clients,
                                .logger = warning_logger()};
     return tw_enet_listen(&desc, out, err);
+}
+
+tw_result broadcast_listen_web(const broadcast_options *options, tw_transport **out,
+                               tw_error *err) {
+    tw_websocket_desc desc = options->web;
+    desc.max_clients = options->max_clients;
+    desc.logger = warning_logger();
+    *out = NULL;
+    if (desc.address) return tw_websocket_listen(&desc, out, err);
+    if (!desc.root && !desc.origins && !desc.proxy) return TW_OK;
+    return tw_fail(err, TW_ERR_ARGUMENT, "--web-root, --web-origins and --web-proxy need --web");
+}
+
+void broadcast_announce(const tw_transport *udp, const tw_transport *web) {
+    printf("listening on %s\n", udp->name);
+    if (web) printf("taking browsers at http://%s/\n", web->name);
+    fflush(stdout);
 }
 
 tw_server_desc broadcast_desc(const broadcast_options *options, const tw_replay *replay) {

@@ -6,17 +6,23 @@
 #include <tickwire/replay.h>
 #include <tickwire/server.h>
 #include <tickwire/settings.h>
+#include <tickwire/websocket.h>
 
 typedef struct broadcast_options {
     const char *bind, *password;
     uint32_t port, max_clients;
+    tw_websocket_desc web;
 } broadcast_options;
 
-enum { BROADCAST_SETTINGS = 3 };
-/* --bind, --port and --max-clients. It sets the defaults of the first two. */
+enum { BROADCAST_SETTINGS = 7 };
+/* --bind, --port, --max-clients, and --web with its own. It sets the defaults of the first two. */
 void broadcast_settings(broadcast_options *options, tw_setting out[BROADCAST_SETTINGS]);
 
 tw_result broadcast_listen(const broadcast_options *options, tw_transport **out, tw_error *err);
+/* Sets `*out` to NULL without --web. */
+tw_result broadcast_listen_web(const broadcast_options *options, tw_transport **out, tw_error *err);
+/* Prints where viewers are to connect. `web` may be NULL. */
+void broadcast_announce(const tw_transport *udp, const tw_transport *web);
 /* For the caller to add a level and a game version to. */
 tw_server_desc broadcast_desc(const broadcast_options *options, const tw_replay *replay);
 

@@ -137,6 +137,8 @@ static tw_result start_serving(match_relay *relay, tw_error *err) {
     desc.game_version = tw_client_game_version(relay->client);
     desc.await_world = true;
     result = tw_server_create(&desc, &relay->server, err);
+    if (result == TW_OK && relay->desc.web)
+        result = tw_server_listen(relay->server, relay->desc.web, err);
     return result == TW_OK ? tw_server_listen(relay->server, relay->desc.listener, err) : result;
 }
 

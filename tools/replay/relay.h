@@ -12,6 +12,7 @@
 
 typedef struct relay_desc {
     tw_client_desc upstream; /* with its transport, which is borrowed */
+    tw_transport *web;       /* a second listener, or NULL; borrowed */
     tw_transport *listener;  /* borrowed */
     broadcast_options broadcast;
     uint64_t delay_ns;

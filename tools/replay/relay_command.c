@@ -6,7 +6,7 @@
 enum { DEFAULT_VIEWERS = 1000, DEFAULT_BUFFER_MIB = 256, MAX_DELAY_SECONDS = 24 * 60 * 60 };
 
 /* A failure is told when it happens, though the relay may go on for its whole delay. */
-static bool run(match_relay *relay, const tw_transport *listener) {
+static bool run(match_relay *relay, const relay_desc *desc) {
     bool announced = false, failed = false;
     for (relay_state state = RELAY_JOINING; state != RELAY_ENDED;) {
         tw_sleep_until(tw_now_ns() + TW_MILLISECOND);
@@ -16,8 +16,7 @@ static bool run(match_relay *relay, const tw_transport *listener) {
         tw_error err;
         failed = failed || !succeeded(relay_result(relay, &err), &err);
         if (state != RELAY_SERVING || announced || failed) continue;
-        printf("listening on %s\n", listener->name);
-        fflush(stdout);
+        broadcast_announce(desc->listener, desc->web);
         announced = true;
     }
     return !failed;
@@ -27,6 +26,7 @@ static bool relay_from(const char *address, relay_desc desc) {
     tw_error err;
     match_relay *relay = NULL;
     tw_result result = broadcast_listen(&desc.broadcast, &desc.listener, &err);
+    if (result == TW_OK) result = broadcast_listen_web(&desc.broadcast, &desc.web, &err);
     if (result == TW_OK)
         result =
             tw_enet_connect(&(tw_enet_desc){.address = address}, &desc.upstream.transport, &err);
@@ -34,10 +34,11 @@ static bool relay_from(const char *address, relay_desc desc) {
     if (result == TW_OK) result = relay_create(&desc, &relay, &err);
     tw_catch_stop_signals();
 
-    bool done = succeeded(result, &err) && run(relay, desc.listener);
+    bool done = succeeded(result, &err) && run(relay, &desc);
     relay_destroy(relay);
     tw_transport_destroy(desc.upstream.transport);
     tw_transport_destroy(desc.listener);
+    tw_transport_destroy(desc.web);
     return done;
 }
 

@@ -200,20 +200,22 @@ static bool serve(tick_reader *reader, void *user) {
     desc.game_version = options->game_version;
 
     tw_error err;
-    tw_transport *transport = NULL;
+    tw_transport *transport = NULL, *web = NULL;
     tw_result result = tw_server_create(&desc, &show.server, &err);
     if (result == TW_OK) result = broadcast_listen(&options->broadcast, &transport, &err);
     if (result == TW_OK) result = tw_server_listen(show.server, transport, &err);
+    if (result == TW_OK) result = broadcast_listen_web(&options->broadcast, &web, &err);
+    if (result == TW_OK && web) result = tw_server_listen(show.server, web, &err);
     if (result == TW_OK) result = tw_queue_output(TW_QUEUE_STDOUT, &err);
     if (result == TW_OK) {
         tw_catch_stop_signals();
-        printf("listening on %s\n", transport->name);
-        fflush(stdout);
+        broadcast_announce(transport, web);
         result = run_show(&show, reader, options->speed, &err);
     }
 
     tw_server_destroy(show.server);
     tw_transport_destroy(transport);
+    tw_transport_destroy(web);
     free(show.hold_ups);
     return succeeded(result, &err);
 }

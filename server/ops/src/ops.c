@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <tickwire/storage.h>
+#include <tickwire/websocket.h>
 
 #define CLOSING_PUMP_NS (2 * TW_MILLISECOND)
 
@@ -88,6 +89,24 @@ static tw_result open_port(tw_ops *ops, tw_error *err) {
     return result == TW_OK ? tw_server_listen(ops->match.server, ops->transport, err) : result;
 }
 
+static tw_result open_web_port(tw_ops *ops, tw_error *err) {
+    const tw_options *options = &ops->options;
+    const tw_websocket_desc desc = {
+        .address = options->web,
+        .root = options->web_root,
+        .origins = options->web_origins,
+        .proxy = options->web_proxy,
+        .max_clients = ops->client_capacity + options->server.max_spectators,
+        .allocator = *ops->allocator,
+        .logger = ops->match.logger,
+    };
+    tw_result result = tw_websocket_listen(&desc, &ops->web, err);
+    if (result == TW_OK) result = tw_server_listen(ops->match.server, ops->web, err);
+    if (result != TW_OK) return result;
+    tw_log(&ops->match.logger, TW_LOG_INFO, "taking browsers at http://%s/", ops->web->name);
+    return TW_OK;
+}
+
 static void run_remote_command(void *ops, const char *command, size_t size, const char *address,
                                tw_buffer *reply) {
     tw_ops_run_command(ops, command, size, address, reply);
@@ -141,6 +160,7 @@ static tw_result start(tw_ops *ops, tw_error *err) {
     if (result == TW_OK) result = make_server(ops, err);
     if (result == TW_OK && ops->rerun) return start_rerun(ops, err);
     if (result == TW_OK) result = open_port(ops, err);
+    if (result == TW_OK && ops->options.web) result = open_web_port(ops, err);
     if (result == TW_OK) result = start_services(ops, err);
     if (result != TW_OK) return result;
 
@@ -191,6 +211,7 @@ static void take_down(tw_ops *ops) {
     ops->match.server = NULL;
     tw_journal_close(ops->rerun);
     tw_transport_destroy(ops->transport);
+    tw_transport_destroy(ops->web);
     tw_jobs_stop(&ops->jobs);
     tw_file_claim_release(ops->save_claim);
     tw_record_dir_close(&ops->recordings.dir, &ops->match.logger);

@@ -52,7 +52,7 @@ struct tw_ops {
     tw_log_style log_style;
 
     tw_jobs jobs;
-    tw_transport *transport;
+    tw_transport *transport, *web;
     uint32_t client_capacity; /* of the transport */
     tw_rcon *rcon;
     uint64_t next_advertise_ns;

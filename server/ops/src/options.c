@@ -35,6 +35,13 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
         {"port", "N", "the UDP port; 0 takes a free one", .u32 = &options->port, .max = 65535},
         {"advertise", "NAME", "answer A2S server queries on that port, under this name",
          .text = &options->advertise, .live = true},
+        {"web", "ADDRESS:PORT", "take players in browsers, over WebSocket", .text = &options->web},
+        {"web-root", "FOLDER", "serve the game's page there too, and all else in this folder",
+         .text = &options->web_root},
+        {"web-origins", "LIST", "other sites whose pages may connect, such as https://example.com",
+         .text = &options->web_origins},
+        {"web-proxy", "ADDRESS", "the reverse proxy whose X-Forwarded-For names the players",
+         .text = &options->web_proxy},
         {"tick-rate", "HZ", "ticks a second", .u32 = &server->tick_rate, .min = 1, .max = 1000},
         {"ticks", "N", "stop after N ticks", .u64 = &options->ticks},
         {"unpaced", NULL, "run ticks back to back, not in real time", .on = &options->unpaced},
@@ -160,6 +167,8 @@ tw_result tw_options_check(const tw_options *options, tw_error *err) {
     if (options->until && !options->rerun) problem = "--until needs --rerun";
     if (options->rerun && (options->load || options->journal || options->record_dir))
         problem = "--rerun does not go with --world, --load, --journal or --record-dir";
+    if (!options->web && (options->web_root || options->web_origins || options->web_proxy))
+        problem = "--web-root, --web-origins and --web-proxy need --web";
     if (options->rcon && !options->rcon_password) problem = "--rcon needs --rcon-password";
     return problem ? tw_fail(err, TW_ERR_ARGUMENT, "%s", problem) : TW_OK;
 }

@@ -15,6 +15,7 @@ typedef struct tw_options {
     double drain_seconds, empty_seconds, reservation_seconds;
 
     const char *http, *http_token, *rcon, *rcon_password;
+    const char *web, *web_root, *web_origins, *web_proxy;
     const char *log_level, *log_format;
     const char *world; /* which `load` and `save` then name too */
     const char *load, *save, *record, *record_dir, *report;
