@@ -165,8 +165,18 @@ TEST(a_dedicated_server_has_a_flag_for_those_places) {
     assert_int_equal(child_wait(&first), 0);
 }
 
+TEST(an_unrecorded_event_has_no_columns_and_cannot_be_asked_for) {
+    import_as(
+        "talk", "tick,entity,Body.x\n1,0,5\n",
+        "component Body { u8 x }  event Chat { u8 line }  event Voice [unrecorded] { u8 pcm }");
+    assert_string_equal(shell(0, "tw export talk.twr --events").out,
+                        "tick,event,sender,Chat.line\n");
+    assert_contains(shell(2, "tw export talk.twr --component Voice").err, "marked unrecorded");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_unrecorded_event_has_no_columns_and_cannot_be_asked_for),
         cmocka_unit_test(times_count_from_the_start_or_from_the_world),
         cmocka_unit_test(sampling_keeps_every_event),
         cmocka_unit_test(info_lists_worlds_and_level_writes_their_data),

@@ -56,6 +56,24 @@ TEST(the_table_has_whole_integers_and_no_unused_slots) {
     assert_lacks(table, "lots[1]");
 }
 
+TEST(long_arrays_are_folded_for_people_but_not_in_json) {
+    import_as("cave", "tick,entity,Cave.cells[99],Cave.depth\n1,0,5,1\n2,0,9,1\n",
+              "component Cave { u8 cells[100]  u8 depth  u8 tail[18] }");
+    const char *table = shell(0, "tw profile cave.twr | tr -s ' '").out;
+    const char *info = shell(0, "tw info cave.twr").out;
+    const char *const summaries[] = {table, info};
+    for (size_t i = 0; i < 2; i++) {
+        assert_contains(summaries[i], "cells[15]");
+        assert_lacks(summaries[i], "cells[16]");
+        assert_contains(summaries[i], " and 84 more");
+        assert_contains(summaries[i], " depth");
+        assert_contains(summaries[i], " and 2 more");
+    }
+    assert_lacks(table, "and 84 more 0.0 ");
+    assert_contains(shell(0, "tw profile cave.twr --json").out, "cells[99]");
+    assert_contains(shell(0, "tw info cave.twr --json").out, "cells[99]");
+}
+
 TEST(a_clients_recording_with_two_worlds_is_profiled) {
     record_duel("duel", "Ada", true);
     assert_contains(profile_json("duel", 2, 0), "\"ticks\":40,\"ticks_checked\":40,");
@@ -173,6 +191,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_table_has_each_cost_and_range),
         cmocka_unit_test(the_table_has_whole_integers_and_no_unused_slots),
+        cmocka_unit_test(long_arrays_are_folded_for_people_but_not_in_json),
         cmocka_unit_test(a_clients_recording_with_two_worlds_is_profiled),
         cmocka_unit_test(noise_takes_little_more_than_its_plain_bits),
         cmocka_unit_test(a_socket_carries_what_the_profile_says),

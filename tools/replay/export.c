@@ -19,6 +19,7 @@ static bool has_audiences(const tick_reader *reader) {
 
 static bool has_columns(const tick_reader *reader, tw_type_id id, bool events) {
     const tw_type *type = tw_schema_type(reader->schema, id);
+    if (type->flags & TW_UNRECORDED) return false;
     return wants_type(reader, id) && (events ? type->role == TW_ROLE_EVENT : is_component(type));
 }
 

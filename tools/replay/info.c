@@ -4,12 +4,35 @@
 #include "tick_reader.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static char *schema_text(const tw_schema *schema) {
     size_t size = tw_schema_print(schema, 0, NULL, 0) + 1;
     char *text = allocate(size, 1);
     tw_schema_print(schema, 0, text, size);
     return text;
+}
+
+/* For a line such as `    u8 "cells[20]" [max = 9]`. */
+static bool declares_folded_field(const char *line) {
+    const char *name = line + strcspn(line, "\"[\n");
+    return line[0] == ' ' && *name == '"' && is_folded(name + 1, strcspn(name + 1, "\"\n"));
+}
+
+/* Flat text has a line for each element of an array, and terrain has thousands. */
+static void print_schema(const char *text) {
+    puts("\nschema:");
+    uint32_t folded = 0;
+    for (size_t length; *text; text += length + (text[length] == '\n')) {
+        length = strcspn(text, "\n");
+        if (declares_folded_field(text)) {
+            folded++;
+            continue;
+        }
+        if (folded) printf("    # and %" PRIu32 " more, which --json lists\n", folded);
+        folded = 0;
+        printf("%.*s\n", (int)length, text);
+    }
 }
 
 static void print_json_contents(const tw_replay_contents *contents) {
@@ -100,7 +123,7 @@ static void print_summary(const tw_replay_info *info, const tw_replay_contents *
         print_text(info->metadata[i].value);
         putchar('\n');
     }
-    printf("\nschema:\n%s", schema);
+    print_schema(schema);
 }
 
 static void print_save(const tick_reader *reader, bool json) {
@@ -114,8 +137,8 @@ static void print_save(const tick_reader *reader, bool json) {
         print_json_string(schema);
         puts("}");
     } else {
-        printf("a save of tick %" PRIu64 "\nentities: %" PRIu32 "\n\nschema:\n%s", tick, entities,
-               schema);
+        printf("a save of tick %" PRIu64 "\nentities: %" PRIu32 "\n", tick, entities);
+        print_schema(schema);
     }
     free(schema);
 }

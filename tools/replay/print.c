@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *field_text(const tw_field *field, const void *value, char out[FIELD_TEXT_SIZE]) {
@@ -23,6 +24,13 @@ const char *field_text(const tw_field *field, const void *value, char out[FIELD_
 bool field_is_text(const tw_field *field) {
     return field->kind == TW_KIND_STRING || field->kind == TW_KIND_ENUM ||
            field->kind == TW_KIND_QUAT;
+}
+
+bool is_folded(const char *name, size_t length) {
+    enum { LISTED_ELEMENTS = 16 };
+    for (size_t i = 0; i + 1 < length; i++)
+        if (name[i] == '[' && strtoul(name + i + 1, NULL, 10) >= LISTED_ELEMENTS) return true;
+    return false;
 }
 
 const char *audience_text(const tw_audience *to, char out[AUDIENCE_TEXT_SIZE]) {

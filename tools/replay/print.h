@@ -13,6 +13,9 @@ const char *field_text(const tw_field *field, const void *value, char out[FIELD_
 /* Whether it is a string, an enum's name or a quaternion, and so not one number or reference. */
 bool field_is_text(const tw_field *field);
 
+/* Whether a field's name has an index past those that a summary for people lists one by one. */
+bool is_folded(const char *name, size_t length);
+
 enum { AUDIENCE_TEXT_SIZE = 32 };
 /* Such as "everyone" or "team 2"; empty where the recording does not say. */
 const char *audience_text(const tw_audience *to, char out[AUDIENCE_TEXT_SIZE]);

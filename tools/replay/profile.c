@@ -5,6 +5,8 @@
 
 #include <tickwire/profile.h>
 
+#include <string.h>
+
 enum { NAME_WIDTH = 30, TEXT_SIZE = 256, FLOAT_DIGITS = 8, EXACT_INTEGER_DIGITS = 15 };
 
 typedef struct profile_options {
@@ -131,6 +133,23 @@ static void print_field_row(const profile_report *report, const tw_field_profile
            range_text(seen->field, known, declared, declared_text));
 }
 
+/* Prints one row for the run of late elements that `first` begins, and returns its end. */
+static const tw_field_profile *print_folded(const profile_report *report,
+                                            const tw_field_profile *first,
+                                            const tw_field_profile *end) {
+    const tw_field_profile *next = first;
+    uint64_t bits = 0;
+    for (; next < end && is_folded(next->field->name, strlen(next->field->name)); next++)
+        bits += next->bits;
+    if (bits || (next > first && !first->field->list)) {
+        char label[TEXT_SIZE];
+        snprintf(label, sizeof label, "and %" PRIu32 " more", (uint32_t)(next - first));
+        print_cost(report, 2, label, bits);
+        putchar('\n');
+    }
+    return next;
+}
+
 /* Prints the component that `first` begins, but for the slots of a list that were never sent, and
  * returns the next one's first field. */
 static const tw_field_profile *print_component(const profile_report *report,
@@ -143,8 +162,11 @@ static const tw_field_profile *print_component(const profile_report *report,
 
     print_cost(report, 0, first->type ? first->type->name : "parents and teleports", bits);
     putchar('\n');
-    for (const tw_field_profile *seen = first; seen < end && seen->field; seen++)
+    for (const tw_field_profile *seen = first; seen < end && seen->field; seen++) {
+        seen = print_folded(report, seen, end);
+        if (seen == end) break;
         if (seen->bits || !seen->field->list) print_field_row(report, seen);
+    }
     return end;
 }
 

@@ -62,6 +62,9 @@ static int select_types(tick_reader *reader) {
         if (id == 0) return unknown_type(reader->schema, item);
         if (tw_schema_type(reader->schema, id)->role == TW_ROLE_INPUT)
             return wrong_usage("--component: %s is an input, and inputs are not recorded", item);
+        if (tw_schema_type(reader->schema, id)->flags & TW_UNRECORDED)
+            return wrong_usage("--component: %s is marked unrecorded, so no recording has it",
+                               item);
         reader->types[id - 1] = true;
     }
     return TW_EXIT_DONE;
