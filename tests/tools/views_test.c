@@ -329,6 +329,49 @@ TEST(each_player_is_played_back_what_it_was_sent_and_shown) {
     }
 }
 
+enum { CROWD = 150, CROWD_TICKS = 100 };
+
+static void mill_about(const tw_step *step) {
+    tw_world *world = step->world;
+    for (uint32_t i = 0; i < tw_player_count(world); i++)
+        if (tw_player_at(world, i)->joined) spawn(world, tw_player_at(world, i)->id);
+    for (tw_entity entity = 0; (entity = tw_entity_next(world, entity));)
+        squad_place_get(world, entity)->at.x += (float)below(61) - 30;
+}
+
+/* They send no inputs, and so are shown the present. */
+TEST(the_views_of_a_crowd_are_kept_apart) {
+    static bool sees[CROWD_TICKS + 1][CROWD + 1][INDICES];
+    static squad_client guests[CROWD];
+    squad_match match = squad_host((tw_server_desc){.max_clients = CROWD, .interest.radius = 100},
+                                   (tw_network_desc){0}, mill_about);
+    squad_record(&match, "crowd.twr");
+    for (int i = 0; i < CROWD; i++)
+        guests[i] = squad_join(match.network, (tw_client_desc){.light = true});
+    for (tw_tick tick = 1; tick <= CROWD_TICKS; tick++) {
+        squad_tick(&match);
+        for (int i = 0; i < CROWD; i++) tw_client_update(guests[i].client, match.now_ns, NULL);
+        for (tw_entity entity = 0; (entity = tw_entity_next(match.world, entity));)
+            for (tw_player id = 1; id <= CROWD; id++)
+                sees[tick][id][tw_entity_index(entity)] = tw_server_sees(match.server, id, entity);
+    }
+    assert_int_equal(tw_player_count(match.world), CROWD);
+    for (int i = 0; i < CROWD; i++) squad_leave(&guests[i]);
+    squad_end(&match);
+    shell(0, "tw cut crowd.twr -o again.twr --force && cmp crowd.twr again.twr");
+
+    for (tw_player id = 2; id <= CROWD; id += 21) {
+        tw_replay *replay = squad_open("crowd.twr", (tw_replay_desc){.player = id});
+        const tw_world *mirror = tw_replay_mirror(replay);
+        while (tw_replay_step(replay, NULL) == TW_OK)
+            for (uint32_t index = 0; index < INDICES; index++)
+                assert_int_equal(tw_entity_at(mirror, index) != 0,
+                                 sees[tw_world_tick(mirror)][id][index]);
+        assert_in_range(tw_entity_count(mirror), 2, CROWD - 10);
+        tw_replay_close(replay);
+    }
+}
+
 TEST(a_cut_keeps_everything_or_just_one_players_view) {
     record_match(5);
     shell(0, "tw cut match.twr -o all.twr --force && cmp match.twr all.twr");
@@ -377,6 +420,21 @@ TEST(a_player_who_is_not_there_is_an_error) {
     assert_int_equal(tw_replay_open(&desc, &replay, NULL), TW_ERR_NOT_FOUND);
 }
 
+/* It is a part of one of the matches above, whose values were checked as they are there. */
+TEST(the_kept_server_recording_gives_the_same_players_views_and_audiences) {
+    const char *const exports[][2] = {
+        {"--format jsonl --all-events --owners", "1810610073 201105\n"},
+        {"--players", "3943169835 7977\n"},
+        {"--format jsonl --as 3", "3154978377 41484\n"}};
+    for (size_t i = 0; i < sizeof exports / sizeof *exports; i++) {
+        char line[1024];
+        snprintf(line, sizeof line,
+                 "tw export '" SOURCE_DIR "/tests/formats/recording-2-server.twr' %s | cksum",
+                 exports[i][0]);
+        assert_string_equal(shell(0, line).out, exports[i][1]);
+    }
+}
+
 static tw_result play_and_copy(tw_allocator allocator, void *player) {
     const tw_replay_desc desc = {.path = temp_path("short.twr"),
                                  .player = *(tw_player *)player,
@@ -408,9 +466,11 @@ TEST(a_failed_allocation_is_an_error_and_no_leak) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_player_is_played_back_what_it_was_sent_and_shown),
+        cmocka_unit_test(the_views_of_a_crowd_are_kept_apart),
         cmocka_unit_test(a_cut_keeps_everything_or_just_one_players_view),
         cmocka_unit_test(private_events_show_only_when_asked_for),
         cmocka_unit_test(a_player_who_is_not_there_is_an_error),
+        cmocka_unit_test(the_kept_server_recording_gives_the_same_players_views_and_audiences),
         cmocka_unit_test(a_failed_allocation_is_an_error_and_no_leak),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -150,6 +150,37 @@ static void sum_hits(void *sum, const tw_event *event) {
     if (hit) *(uint64_t *)sum += hit->amount;
 }
 
+static size_t read_so_far(void *user, uint64_t offset, void *out, size_t size) {
+    const tw_buffer *written = user;
+    if (offset >= written->size) return 0;
+    if (size > written->size - offset) size = written->size - (size_t)offset;
+    memcpy(out, written->data + offset, size);
+    return size;
+}
+
+TEST(a_recording_can_be_followed_as_it_grows) {
+    const sample_match match = {.ticks = 100, .world_ticks = 40, .lossy = true};
+    tw_buffer bytes = record(&match), written = {.data = bytes.data};
+    tw_replay_desc desc = {
+        .source = {read_so_far, &written}, .schema = &sample_schema, .follow = true};
+    tw_replay *replay;
+    while (tw_replay_open(&desc, &replay, NULL) != TW_OK) assert_true(++written.size < bytes.size);
+
+    uint64_t ticks = 0;
+    for (; written.size <= bytes.size; written.size++) {
+        for (; tw_replay_step(replay, NULL) == TW_OK; ticks++) check_current(replay, &match);
+        assert_int_equal(tw_replay_get_info(replay)->truncated, written.size < bytes.size);
+    }
+    assert_int_equal(ticks, recorded_ticks(&match));
+    assert_int_equal(tw_replay_get_info(replay)->ticks, ticks);
+    assert_int_equal(tw_replay_get_info(replay)->damaged, 0);
+    tw_replay_close(replay);
+
+    desc.source.size = bytes.size;
+    assert_int_equal(tw_replay_open(&desc, &replay, NULL), TW_ERR_ARGUMENT);
+    tw_buffer_free(&bytes);
+}
+
 TEST(events_are_listed_without_moving_the_mirror) {
     const sample_match match = {.ticks = 96};
     tw_buffer bytes = record(&match);
@@ -220,9 +251,8 @@ TEST(any_allocation_may_fail) {
     tw_buffer_free(&bytes);
 }
 
-TEST(the_kept_recording_still_plays) {
+static void check_kept(const char *path) {
     const sample_match match = {.ticks = 100, .world_ticks = 40, .lossy = true};
-    const char *path = SOURCE_DIR "/tests/formats/recording-1.twr";
 
     tw_replay *replay;
     assert_ok(
@@ -230,6 +260,11 @@ TEST(the_kept_recording_still_plays) {
     assert_int_equal(check_playback(replay, &match), recorded_ticks(&match));
     assert_false(tw_replay_get_info(replay)->damaged || tw_replay_get_info(replay)->truncated);
     tw_replay_close(replay);
+}
+
+TEST(the_kept_recordings_still_play) {
+    check_kept(SOURCE_DIR "/tests/formats/recording-1.twr");
+    check_kept(SOURCE_DIR "/tests/formats/recording-2.twr");
 }
 
 int main(void) {
@@ -240,11 +275,12 @@ int main(void) {
         cmocka_unit_test(seeks_land_right_among_more_chunks_than_the_index_holds),
         cmocka_unit_test(a_new_world_despawns_even_entities_whose_ids_return),
         cmocka_unit_test(a_stream_plays_and_seeks_forward_only),
+        cmocka_unit_test(a_recording_can_be_followed_as_it_grows),
         cmocka_unit_test(events_are_listed_without_moving_the_mirror),
         cmocka_unit_test(a_recording_with_no_ticks_opens),
         cmocka_unit_test(what_cannot_be_opened_is_named),
         cmocka_unit_test(any_allocation_may_fail),
-        cmocka_unit_test(the_kept_recording_still_plays),
+        cmocka_unit_test(the_kept_recordings_still_play),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
