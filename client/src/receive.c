@@ -193,7 +193,7 @@ static tw_result read_events(tw_client *client, tw_cursor *in, bool reliable, tw
         if (wire.is_private) event.audience = tw_to_player(client->player);
         client->stats.events_received++;
         tw_client_record_event(client, &event);
-        if (!tw_display_add_event(&client->display, &event)) return tw_no_memory(err);
+        if (!tw_display_add_event(&client->display, &event, wire.is_own)) return tw_no_memory(err);
 
         tw_queued_notice notice = {TW_NOTICE_EVENT, .type = event.type, .tick = event.tick,
                                    .recipient = event.audience.player};

@@ -69,8 +69,8 @@ tw_result tw_server_gather_events(tw_server *server, uint32_t first, uint32_t en
         };
         if (!wire.part || event.audience.reach == TW_REACH_LOCAL) continue;
 
-        whole =
-            tw_fanout_add(fanout, &server->codec, &wire, &event, for_all ? server->clamps : NULL);
+        whole = tw_fanout_add(fanout, server->desc.world, &server->codec, &wire, &event,
+                              for_all ? server->clamps : NULL);
     }
     if (whole && tw_fanout_sort(fanout)) return TW_OK;
 

@@ -131,8 +131,24 @@ static uint32_t source_of(const tw_event *event) {
     return (uint32_t)mix(mix(0, source), event->type);
 }
 
-bool tw_fanout_add(tw_event_fanout *fanout, tw_message_codec *codec, const tw_wire_event *event,
-                   const tw_event *emitted, uint64_t *clamps) {
+/* Lets a client tell the copy of an event that it predicted from another player's event. */
+static bool mark_for_owners(tw_event_fanout *fanout, const tw_world *world,
+                            tw_encoded_event *event) {
+    const tw_audience *to = &event->audience;
+    for (size_t i = 0; to->reach == TW_REACH_VIEWERS && i < TW_COUNT(to->entities); i++) {
+        event->owners[i] = tw_entity_owner(world, to->entities[i]);
+        if (to->entities[i] && !tw_entity_exists(world, to->entities[i]))
+            tw_wire_event_mark_own(fanout->bytes.data + event->offset);
+    }
+    if (!event->owners[0] && !event->owners[1]) return true;
+
+    uint8_t *copy = tw_buffer_extend(&fanout->bytes, event->size);
+    if (copy) tw_wire_event_mark_own(memcpy(copy, copy - event->size, event->size));
+    return copy != NULL;
+}
+
+bool tw_fanout_add(tw_event_fanout *fanout, const tw_world *world, tw_message_codec *codec,
+                   const tw_wire_event *event, const tw_event *emitted, uint64_t *clamps) {
     const tw_allocator *allocator = fanout->bytes.allocator;
     size_t offset = fanout->bytes.size;
     tw_wire_event_write(codec, &fanout->bytes, event, clamps);
@@ -151,7 +167,7 @@ bool tw_fanout_add(tw_event_fanout *fanout, tw_message_codec *codec, const tw_wi
         .source = source_of(emitted),
         .audience = emitted->audience,
     };
-    return true;
+    return mark_for_owners(fanout, world, &fanout->events[fanout->event_count - 1]);
 }
 
 bool tw_fanout_sort(tw_event_fanout *fanout) {
@@ -268,7 +284,9 @@ bool tw_fanout_collect(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
 
     for (uint32_t cursor = 0, number; tw_bitset_take(&scratch->found, &cursor, &number);) {
         const tw_encoded_event *event = &fanout->events[number];
-        const uint8_t *bytes = fanout->bytes.data + event->offset;
+        bool is_own = event->owners[0] == client->viewer->player ||
+                      event->owners[1] == client->viewer->player;
+        const uint8_t *bytes = fanout->bytes.data + event->offset + (is_own ? event->size : 0);
         if (event->unreliable) {
             tw_queued_event queued = {fanout->tick, (uint32_t)event->size, event->source};
             if (client->queue) tw_event_queue_add(client->queue, queued, bytes);

@@ -21,6 +21,7 @@ typedef struct tw_encoded_event {
     uint32_t source; /* a hash */
 
     tw_audience audience;
+    tw_player owners[2]; /* of the audience's entities. Their copy follows, marked as their own */
 } tw_encoded_event;
 
 typedef struct tw_recipient {
@@ -58,8 +59,8 @@ void tw_fanout_free(tw_event_fanout *fanout);
 void tw_fanout_clear(tw_event_fanout *fanout);
 
 /* These two are false when memory is short. `event` is `emitted`, which has an audience. */
-bool tw_fanout_add(tw_event_fanout *fanout, tw_message_codec *codec, const tw_wire_event *event,
-                   const tw_event *emitted, uint64_t *clamps);
+bool tw_fanout_add(tw_event_fanout *fanout, const tw_world *world, tw_message_codec *codec,
+                   const tw_wire_event *event, const tw_event *emitted, uint64_t *clamps);
 /* Call it after the last event. */
 bool tw_fanout_sort(tw_event_fanout *fanout);
 

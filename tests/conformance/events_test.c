@@ -83,7 +83,7 @@ TEST(both_decoders_read_what_was_written_and_no_part_of_it_reads_as_whole) {
         tw_wire_event_write(&f.codec, &f.out, &event, NULL);
 
         spec_bits in = {f.out.data, 0, f.out.size * 8};
-        assert_int_equal(spec_u(&in, 8), 4 * number + 2 * event.is_private + (event.age > 0));
+        assert_int_equal(spec_u(&in, 8), 8 * number + 2 * event.is_private + (event.age > 0));
         if (event.age) assert_int_equal(spec_u(&in, 8), event.age);
         read_fields(&in, part->type, decoded);
         assert_int_equal(in.at, in.end);

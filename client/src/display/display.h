@@ -29,6 +29,7 @@ typedef struct tw_queued_display_event {
     tw_type_id type;
     tw_player recipient; /* of a private one */
     size_t offset;       /* of its value */
+    bool is_own;         /* it is for the viewers of an entity of the player's */
     bool is_done;
 
     /* The server's. */
@@ -103,14 +104,15 @@ bool tw_display_sample_prediction(tw_display_state *display, const tw_display_fr
                                   tw_scene_frame *scene);
 /* After the scene has drawn those. */
 void tw_display_finish_stand_ins(tw_display_state *display);
-/* A rollback has turned the newest predicted frame from `before` into `after`. */
+/* A rollback has turned the newest predicted frame from `before` into `after`, which after a stall
+ * is of a later tick. */
 bool tw_display_correct(tw_display_state *display, tw_predicted_frame *before,
-                        tw_predicted_frame *after);
+                        tw_predicted_frame *after, bool is_same_tick);
 /* The displayed id for one of the predicted world; 0 for a predicted spawn that is not shown. */
 tw_entity tw_displayed_id(const tw_display_state *display, tw_entity entity);
 
 /* events.c */
-bool tw_display_add_event(tw_display_state *display, const tw_event *event);
+bool tw_display_add_event(tw_display_state *display, const tw_event *event, bool is_own);
 /* One that the predicted world has just emitted. */
 bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *predicted,
                                     const tw_event *event, bool is_replay);

@@ -166,6 +166,9 @@ bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *p
             memcpy(value_of(events, same), event->value, value_size(display, event->type));
     }
     queued head = {event->tick, event->type, .is_local = event->audience.reach == TW_REACH_LOCAL};
+    for (size_t i = 0;
+         event->audience.reach == TW_REACH_VIEWERS && i < TW_COUNT(event->audience.entities); i++)
+        head.is_own |= tw_entity_owner(predicted, event->audience.entities[i]) == display->player;
     return same || is_replay || append(display, events, head, event->value);
 }
 
@@ -186,7 +189,7 @@ static void drop_duplicates(tw_display_state *display, tw_tick shown) {
                 continue;
             uint64_t apart =
                 distance(display, predicted, event->type, event->tick, value_of(theirs, event));
-            if (apart >= least) continue;
+            if (apart >= least || (apart > 0 && predicted->is_own && !event->is_own)) continue;
             same = event;
             least = apart;
         }
@@ -196,8 +199,9 @@ static void drop_duplicates(tw_display_state *display, tw_tick shown) {
 
 /* ---- The server's events ---- */
 
-bool tw_display_add_event(tw_display_state *display, const tw_event *event) {
-    queued head = {event->tick, event->type, event->audience.player, .due = UINT64_MAX};
+bool tw_display_add_event(tw_display_state *display, const tw_event *event, bool is_own) {
+    queued head = {event->tick, event->type, event->audience.player, .is_own = is_own,
+                   .due = UINT64_MAX};
     return !display->wanted || append(display, &display->server_events, head, event->value);
 }
 

@@ -135,6 +135,7 @@ typedef struct tw_wire_event {
     const void *value;
     uint64_t age;    /* ticks before the batch's */
     bool is_private; /* for a player, a team or a group, and so not to be passed on */
+    bool is_own;     /* it is for the viewers of an entity that the client owns, or that has gone */
 } tw_wire_event;
 
 /* `clamps` is as for tw_part_pack. */
@@ -142,6 +143,8 @@ void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_
                          uint64_t *clamps);
 /* Appends what that wrote to the batch of a tick that is `more_age` later. */
 void tw_wire_event_copy(tw_buffer *out, const uint8_t *bytes, size_t size, uint64_t more_age);
+/* Sets `is_own` in an event that has been written. */
+void tw_wire_event_mark_own(uint8_t *bytes);
 /* False at the end of the batch, and when it marks the cursor as failed. */
 bool tw_wire_event_read(tw_message_codec *codec, tw_cursor *in, tw_wire_event *event);
 

@@ -4,7 +4,7 @@
 
 #include "proto/delta.h"
 
-enum { HAS_AGE = 1 << 0, IS_PRIVATE = 1 << 1, FLAG_BITS = 2 };
+enum { HAS_AGE = 1 << 0, IS_PRIVATE = 1 << 1, IS_OWN = 1 << 2, FLAG_BITS = 3 };
 
 void tw_batch_head_write(tw_buffer *out, tw_batch_head head) {
     tw_put_varint(out, head.epoch);
@@ -22,7 +22,7 @@ void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_
     const tw_layout *layout = codec->layout;
     uint64_t number = (uint64_t)(event->part - layout->parts) - layout->component_count;
     tw_put_varint(out, number << FLAG_BITS | (event->is_private ? IS_PRIVATE : 0) |
-                           (event->age ? HAS_AGE : 0));
+                           (event->is_own ? IS_OWN : 0) | (event->age ? HAS_AGE : 0));
     if (event->age) tw_put_varint(out, event->age);
 
     tw_bit_writer bits = {.capacity = (tw_part_compact_max_bits(event->part) + 7) / 8};
@@ -32,6 +32,10 @@ void tw_wire_event_write(tw_message_codec *codec, tw_buffer *out, const tw_wire_
     tw_part_pack(layout, event->part, event->value, codec->lanes, clamps);
     tw_part_write_compact(&bits, layout, event->part, codec->lanes);
     out->size -= bits.capacity + TW_BITS_SLACK - tw_bits_finish(&bits);
+}
+
+void tw_wire_event_mark_own(uint8_t *bytes) {
+    bytes[0] |= IS_OWN;
 }
 
 void tw_wire_event_copy(tw_buffer *out, const uint8_t *bytes, size_t size, uint64_t more_age) {
@@ -58,6 +62,7 @@ bool tw_wire_event_read(tw_message_codec *codec, tw_cursor *in, tw_wire_event *e
     event->age = head & HAS_AGE ? tw_take_varint(in) : 0;
     event->part = event_part(codec->layout, head >> FLAG_BITS);
     event->is_private = (head & IS_PRIVATE) != 0;
+    event->is_own = (head & IS_OWN) != 0;
     if (!event->part) {
         in->failed = true;
         return false;

@@ -51,11 +51,12 @@ static void a_batch_of_events_is_as_documented(void **state) {
     fixture *f = *state;
     const tw_part *kill = tw_layout_part(f->layout, tw_schema_find(f->schema, "Kill"));
     tw_batch_head_write(&f->out, (tw_batch_head){.epoch = 3, .tick = 130});
-    tw_wire_event_write(&f->codec, &f->out, &(tw_wire_event){kill, &(uint16_t){1000}, 0, false},
+    tw_wire_event_write(&f->codec, &f->out,
+                        &(tw_wire_event){kill, &(uint16_t){1000}, 0, false, false}, NULL);
+    tw_wire_event_write(&f->codec, &f->out, &(tw_wire_event){kill, &(uint16_t){1}, 5, true, true},
                         NULL);
-    tw_wire_event_write(&f->codec, &f->out, &(tw_wire_event){kill, &(uint16_t){1}, 5, true}, NULL);
 
-    const uint8_t batch[] = {3, 0x82, 1, 4, 0xE8, 3, 7, 5, 1, 0};
+    const uint8_t batch[] = {3, 0x82, 1, 8, 0xE8, 3, 15, 5, 1, 0};
     assert_int_equal(f->out.size, sizeof batch);
     assert_memory_equal(f->out.data, batch, sizeof batch);
 }
@@ -104,11 +105,32 @@ static void random_inputs_come_back_across_the_wrap_of_the_tick(void **state) {
     }
 }
 
+static void exact_state_is_as_documented_and_every_cut_of_it_is_refused(void **state) {
+    fixture *f = *state;
+    tw_exact_head head = {
+        .index = 300, .remainder_count = 2, .has_spawn_key = true, .age = 4, .ordinal = 1};
+    tw_exact_write(&f->out, &head, (uint32_t[]){UINT32_MAX, 64});
+    const uint8_t bytes[] = {0xAC, 2, 5, 4, 1, 1, 0x80, 1};
+    assert_int_equal(f->out.size, sizeof bytes);
+    assert_memory_equal(f->out.data, bytes, sizeof bytes);
+
+    for (size_t size = 1; size <= sizeof bytes; size++) {
+        tw_cursor in = {.data = bytes, .size = size};
+        uint32_t last = 0;
+        while (tw_exact_read(&in, &head))
+            for (uint32_t i = 0; i < head.remainder_count; i++) last = tw_exact_read_remainder(&in);
+        assert_int_equal(in.failed, size < sizeof bytes);
+        assert_true(in.failed || last == 64);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(hello_and_welcome_are_as_documented, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_batch_of_events_is_as_documented, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_input_packet_is_as_documented, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(exact_state_is_as_documented_and_every_cut_of_it_is_refused,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(random_inputs_come_back_across_the_wrap_of_the_tick, set_up,
                                         tear_down),
     };
