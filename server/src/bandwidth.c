@@ -125,7 +125,10 @@ uint32_t tw_bandwidth_allowance(const tw_bandwidth *bandwidth) {
 }
 
 void tw_bandwidth_on_snapshot(tw_bandwidth *bandwidth, uint64_t bytes, bool deferred) {
-    if (bytes) tw_congestion_on_snapshot(&bandwidth->congestion, bandwidth->tick);
+    /* A tick that a pause repeats has been acknowledged already, which would look like no RTT. */
+    if (bytes && bandwidth->tick != bandwidth->snapshot_tick)
+        tw_congestion_on_snapshot(&bandwidth->congestion, bandwidth->tick);
+    if (bytes) bandwidth->snapshot_tick = bandwidth->tick;
     bandwidth->state_waits = deferred || tw_bandwidth_allowance(bandwidth) == 0;
     if (!bandwidth->limit) return;
 

@@ -20,7 +20,7 @@ typedef struct tw_bandwidth {
     bool overdue;     /* it has just become ready */
     bool state_waits; /* the last snapshot was cut short or left out */
 
-    tw_tick tick;
+    tw_tick tick, snapshot_tick;
     uint64_t now_ns, sent_ns;
     double clock_lead; /* seconds by which time is ahead of the ticks */
     double accrued;    /* seconds since the last send */

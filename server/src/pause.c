@@ -17,7 +17,8 @@ void tw_pause_on_tick(tw_pause *pause, uint32_t tick_rate, uint64_t ticks, uint6
     pause->usual_gap_ns = TW_MAX(usual, by_ticks);
     pause->tick_ns = now_ns;
     pause->next_repeat_ns = now_ns + pause->usual_gap_ns + pause->usual_gap_ns / 2;
-    pause->resumed = pause->repeats > 0;
+    pause->quick_ticks =
+        pause->repeats > 0 ? pause->repeats : pause->quick_ticks - (pause->quick_ticks > 0);
     pause->repeats = 0;
 }
 

@@ -11,8 +11,9 @@ typedef struct tw_pause {
     uint64_t usual_gap_ns; /* the longest of late */
     uint64_t tick_ns;      /* when the last tick came */
     uint64_t next_repeat_ns;
-    uint32_t repeats; /* of that tick */
-    bool resumed;     /* it was the first after a pause */
+    uint32_t repeats;     /* of that tick */
+    uint32_t quick_ticks; /* counts down the first after a pause, which are sent whatever the send
+                             rate */
 } tw_pause;
 
 /* A new tick has come, so many after the one before. */

@@ -57,6 +57,19 @@ TEST(a_pause_is_shown_at_rest_and_play_goes_on_from_there) {
     }
 }
 
+TEST(a_pause_is_not_taken_for_congestion) {
+    fixture f;
+    fixture_start(&f, (fixture_desc){.link.latency_ms = 300, .on_tick = drive_gauges});
+    for (int i = 0; i < 50; i++) spawn_mover(&f);
+    fixture_run(&f, 2);
+    f.server_paused = true;
+    fixture_run(&f, 1);
+    f.server_paused = false;
+    fixture_run(&f, 5);
+    assert_int_equal(server_stats_of(&f).entities_put_off, 0);
+    fixture_end(&f);
+}
+
 static void assert_shows_the_world(const fixture *f) {
     assert_int_equal(tw_entity_count(f->displayed), tw_entity_count(f->world));
     tw_query q = tw_query_begin(f->world, &(tw_query_desc){.all = {RINK_GAUGE}});
@@ -152,6 +165,7 @@ TEST(pumping_between_uneven_ticks_is_no_pause) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pause_is_shown_at_rest_and_play_goes_on_from_there),
+        cmocka_unit_test(a_pause_is_not_taken_for_congestion),
         cmocka_unit_test(what_was_lost_or_deferred_arrives_during_the_pause),
         cmocka_unit_test(a_paused_server_can_be_joined),
         cmocka_unit_test(no_input_is_lost_after_a_stall_of_the_server_or_of_both_ends),
