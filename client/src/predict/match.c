@@ -90,16 +90,43 @@ static void join_groups(series earlier, series later, comparison *compare,
     }
 }
 
-static series list_unmatched(tw_predicted_frame *frame, const tw_layout *layout, uint32_t first,
-                             bool with_key, int (*sort)(const void *, const void *), spawn *room) {
-    series listed = {room, 0};
-    for (tw_predicted_entity *item = frame->entities + first; item < frame->entities + frame->count;
-         item++)
-        if (!item->match && (item->key.tick || !with_key))
-            room[listed.count++] =
-                (spawn){tw_spawn_kind(layout, tw_predicted_row(frame, item)), item};
-    qsort(room, listed.count, sizeof *room, sort);
+/* One frame's side of the matching. */
+typedef struct side {
+    tw_predicted_frame *frame;
+    uint32_t first; /* of the entities that may be matched */
+    bool is_earlier;
+    spawn *room;
+} side;
+
+/* With `by_key`, those that the server numbers. Otherwise all, and the kind includes the parent as
+ * the later frame names it, so a child waits for its parent's match. */
+static series list_unmatched(side from, const tw_layout *layout, bool by_key) {
+    const tw_predicted_frame *frame = from.frame;
+    series listed = {from.room, 0};
+    for (tw_predicted_entity *item = frame->entities + from.first;
+         item < frame->entities + frame->count; item++) {
+        const uint32_t *row = tw_predicted_row(frame, item);
+        tw_entity parent = tw_row_traits(layout, row).parent;
+        if (item->match || (by_key && (!item->key.tick || (parent && !item->owned)))) continue;
+
+        if (!by_key && from.is_earlier && tw_is_local(parent)) {
+            const tw_predicted_entity *above = tw_predicted_frame_find(frame, parent);
+            if (!above || !above->match) continue;
+            parent = above->match;
+        }
+        listed.spawns[listed.count++] =
+            (spawn){tw_spawn_kind(layout, row) ^ (by_key ? 0 : parent), item};
+    }
+    qsort(listed.spawns, listed.count, sizeof *listed.spawns,
+          by_key ? sort_by_series : sort_by_birth);
     return listed;
+}
+
+static uint32_t count_unmatched(side from) {
+    uint32_t count = 0;
+    for (uint32_t i = from.first; i < from.frame->count; i++)
+        count += !from.frame->entities[i].match;
+    return count;
 }
 
 bool tw_predicted_frame_match(tw_predicted_frame *earlier, tw_predicted_frame *later,
@@ -119,13 +146,18 @@ bool tw_predicted_frame_match(tw_predicted_frame *earlier, tw_predicted_frame *l
     spawn *spawns = tw_alloc(&layout->allocator, room, sizeof *spawns);
     if (!spawns) return false;
 
-    join_groups(list_unmatched(earlier, layout, first, true, sort_by_series, spawns),
-                list_unmatched(later, layout, 0, true, sort_by_series, spawns + stand_ins),
-                by_series, join_series);
-    /* What is left has no key on one side, such as a child with no owner, and goes by its order. */
-    join_groups(list_unmatched(earlier, layout, first, false, sort_by_birth, spawns),
-                list_unmatched(later, layout, 0, false, sort_by_birth, spawns + stand_ins), by_kind,
-                join_in_order);
+    side ours = {earlier, first, true, spawns}, theirs = {later, 0, false, spawns + stand_ins};
+    join_groups(list_unmatched(ours, layout, true), list_unmatched(theirs, layout, true), by_series,
+                join_series);
+
+    /* What is left lacks a key on one side, as a child with no owner does, and goes by its order.
+     */
+    for (uint32_t left = count_unmatched(ours), before = left + 1; left > 0 && left < before;
+         left = count_unmatched(ours)) {
+        before = left;
+        join_groups(list_unmatched(ours, layout, false), list_unmatched(theirs, layout, false),
+                    by_kind, join_in_order);
+    }
     tw_free(&layout->allocator, spawns, room, sizeof *spawns);
     return true;
 }

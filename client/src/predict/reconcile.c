@@ -56,7 +56,7 @@ static bool gather_confirmed(tw_predictor *predictor, tw_tick tick,
             item.hidden = hidden_flags(desc->layout, state.row);
         }
 
-        bool known = !item.predicted || state.tick == tick;
+        bool known = state.tick == tick || !tw_row_has_flag(desc->layout, state.row, TW_PREDICTED);
         const tw_predicted_entity *guess =
             known ? NULL : tw_predicted_frame_find(predicted, item.entity);
         const uint32_t *row = guess ? tw_predicted_row(predicted, guess) : state.row;

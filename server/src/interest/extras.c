@@ -1,7 +1,8 @@
-/* What a view needs besides visibility: the ancestors of what its player owns, and the entities
- * that are `predicted_by_all` and that this client is to predict.
+/* What a view needs besides visibility: the ancestors of what its player owns, the entities
+ * that are `predicted_by_all` and that this client is to predict, and the descendants that it
+ * predicts with those.
  *
- * Both are found anew in each tick, and kept as the view's *extras*. Comparing them with the last
+ * All are found anew in each tick, and kept as the view's *extras*. Comparing them with the last
  * tick's gives the edits that the search knows nothing of. */
 #include "interest/view.h"
 
@@ -85,6 +86,48 @@ static uint32_t mark_all_ancestors(const tw_aoi_grid *grid, tw_player player,
     return count;
 }
 
+/* The client simulates what hangs from a predicted entity, so a budget must not defer that either.
+ * The walk goes round the player's own, which get walks of their own. */
+static uint32_t mark_descendants(const tw_view *view, const tw_aoi_grid *grid, tw_player player,
+                                 tw_entity root, tw_view_scratch *scratch) {
+    const tw_world *world = grid->world;
+    uint32_t count = 0;
+    for (tw_entity at = tw_entity_first_child(world, root); at && at != root;) {
+        uint32_t index = tw_entity_index(at);
+        const tw_node *node = tw_node_of(grid, at);
+        bool is_below =
+            node && tw_view_has_index(view, index) && !(node->owner == player && node->predicted);
+        if (is_below && node->predicted) {
+            count += !tw_bitset_has(&scratch->found, index);
+            tw_bitset_add(&scratch->found, index);
+            tw_bitset_add(&scratch->crossed, index);
+        }
+
+        tw_entity next = is_below ? tw_entity_first_child(world, at) : 0;
+        for (; !next && at != root; at = tw_entity_parent(world, at))
+            next = tw_entity_next_sibling(world, at);
+        at = next;
+    }
+    return count;
+}
+
+/* With no scratch, only says whether there may be any. */
+static uint32_t mark_own_descendants(const tw_view *view, const tw_aoi_grid *grid, tw_player player,
+                                     tw_view_scratch *scratch) {
+    uint32_t count = 0;
+    for (int has_parent = 0; has_parent < 2; has_parent++) {
+        for (const tw_node *node = tw_first_owned(grid, player, has_parent); node;
+             node = node->links[TW_BY_OWNER].next) {
+            if (node->owner != player || !node->predicted ||
+                !tw_entity_first_child(grid->world, node->entity))
+                continue;
+            if (!scratch) return 1;
+            count += mark_descendants(view, grid, player, node->entity, scratch);
+        }
+    }
+    return count;
+}
+
 static bool is_near(const tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
                     const tw_node *node) {
     float radius = grid->settings.prediction_radius, position[TW_AOI_AXES];
@@ -104,7 +147,8 @@ static uint32_t mark_predicted(const tw_view *view, const tw_viewer *viewer,
     for (uint32_t i = 0; i < count; i++) {
         if (!is_near(view, viewer, grid, tw_node_at(grid, shared[i]))) continue;
         tw_bitset_add(&scratch->found, shared[i]);
-        marked++;
+        marked += 1 + mark_descendants(view, grid, viewer->player,
+                                       tw_node_at(grid, shared[i])->entity, scratch);
     }
     return marked;
 }
@@ -221,11 +265,13 @@ static bool make_room(tw_view *view, const tw_aoi_grid *grid, tw_view_scratch *s
 
 bool tw_view_update_extras(tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
                            tw_view_scratch *scratch) {
-    if (!view->predicts && !view->extra_count && !tw_first_owned(grid, viewer->player, true))
+    if (!view->predicts && !view->extra_count && !tw_first_owned(grid, viewer->player, true) &&
+        !mark_own_descendants(view, grid, viewer->player, NULL))
         return true;
     if (!tw_view_scratch_reserve(scratch, grid, view)) return false;
 
     size_t most = mark_all_ancestors(grid, viewer->player, scratch);
+    most += mark_own_descendants(view, grid, viewer->player, scratch);
     if (view->predicts) most += mark_predicted(view, viewer, grid, scratch);
     if (!make_room(view, grid, scratch, most)) {
         tw_bitset_clear(&scratch->found);

@@ -52,6 +52,7 @@ static void show(const tw_sender *sender, tw_sender_entry *entry, const tw_view_
     flags = (flags & ~(uint32_t)VIEW_FLAGS) | (seen->flags & VIEW_FLAGS) | TW_IN_VIEW;
     assert(!(flags & TW_VIEW_TEAM) || sender->replicator->layout->has_team_only);
     if (tw_access_of(state->flags) != tw_access_of(flags)) flags |= TW_RENEWED;
+    if (state->flags & ~flags & TW_VIEW_PREDICTED) flags |= TW_RENEWED;
     if (state->generation != generation) flags |= TW_RENEWED | TW_REPLACED;
 
     if (flags != state->flags) entry->state &= TW_STATE_MASK;
