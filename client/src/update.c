@@ -99,7 +99,8 @@ static tw_result reconcile(tw_client *client, tw_error *err) {
     while (result == TW_OK && tw_predictor_is_replaying(predictor)) result = step(client, err);
     tw_rollback rollback = tw_predictor_rollback(predictor);
     if (result != TW_OK || !rollback.before) return result;
-    return tw_display_correct(&client->display, rollback.before, rollback.after)
+    return tw_display_correct(&client->display, rollback.before, rollback.after,
+                              predictor->replay_until >= client->clock.newest)
                ? TW_OK
                : tw_no_memory(err);
 }

@@ -224,7 +224,12 @@ static bool cross_parents(const walk *up, const drawn *how, samples *both, const
     *(placed == &both->shown ? &both->shown : &both->predicted) = (tw_sample){.row = after};
     read_pose(then, how, both, component, &later);
 
-    walk first = {then, up->attached, .crossings = up->crossings + 1}, second = first;
+    past start = *then, end = *then;
+    (when == &then->shown ? &start.shown : &start.predicted)->alpha = 0;
+    *(when == &then->shown ? &end.shown : &end.predicted) =
+        (instant){when->after, .tick = when->tick};
+    walk first = {&start, up->attached, .crossings = up->crossings + 1}, second = first;
+    second.then = &end;
     if (!tw_pose_to_world_space(local, read_link, &first)) return false;
     if (later.position && tw_pose_to_world_space(&later, read_link, &second))
         local->pose = tw_pose_lerp(local->pose, later.pose, when->alpha);

@@ -87,7 +87,7 @@ static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_s
     tw_tick tick = tw_frame_tick(job->frame);
     tw_link link = {&server->desc, session->connection, session->sender, slot->budget};
     session->bandwidth.overdue |=
-        job->repeats ? tw_pause_is_new(&server->pause) : server->pause.resumed;
+        job->repeats ? tw_pause_is_new(&server->pause) : server->pause.quick_ticks > 0;
     if (!tw_bandwidth_update(&session->bandwidth, &link, tick, server->now_ns)) return true;
     if (!tw_snapshot_share_prediction(slot, &server->relay, server->epoch,
                                       &worker->snapshot_scratch))

@@ -24,13 +24,13 @@ static tw_entity parent_in(const tw_layout *layout, const tw_predicted_frame *fr
 }
 
 bool tw_display_correct(tw_display_state *display, tw_predicted_frame *before,
-                        tw_predicted_frame *after) {
+                        tw_predicted_frame *after, bool is_same_tick) {
     const tw_layout *layout = display->layout;
     if (!display->wanted) return true;
     if (!tw_predicted_frame_match(before, after, layout)) return false;
 
-    for (const tw_predicted_entity *was = before->entities; was < before->entities + before->count;
-         was++) {
+    for (const tw_predicted_entity *was = before->entities;
+         is_same_tick && was < before->entities + before->count; was++) {
         const tw_predicted_entity *is = tw_predicted_frame_find(after, was->match);
         tw_entity parent = parent_in(layout, before, was);
         const tw_predicted_entity *predicted_parent =

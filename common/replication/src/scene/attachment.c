@@ -4,10 +4,12 @@
 
 #include "proto/field.h"
 
+enum { ROTATION = TW_POSE_AXES, POSE_FIELDS };
+
 /* The fields of an entity's pose, as far as they interpolate. */
 typedef struct pose_fields {
     tw_local_pose local;
-    tw_field_track *axes[TW_POSE_AXES], *rotation;
+    tw_field_track *tracks[POSE_FIELDS]; /* the axes, and the rotation */
 } pose_fields;
 
 /* False unless its position is relative, and interpolates. */
@@ -25,13 +27,13 @@ static bool find_fields(const tw_scene *scene, const tw_track *track, pose_field
              axis++)
             if (local->position->axes[axis] &&
                 field->field->offset == local->position->axes[axis]->offset)
-                out->axes[axis] = field;
+                out->tracks[axis] = field;
         if (local->rotation && field->part->id == local->rotation->component &&
             field->field->flags & TW_ROTATION)
-            out->rotation = field;
+            out->tracks[ROTATION] = field;
     }
-    if (!out->rotation) local->rotation = NULL;
-    return out->axes[0] != NULL;
+    if (!out->tracks[ROTATION]) local->rotation = NULL;
+    return out->tracks[0] != NULL;
 }
 
 static bool unpack(const tw_layout *layout, const tw_field_track *field, const uint32_t *row,
@@ -47,12 +49,12 @@ static bool pose_of_row(const tw_scene *scene, const pose_fields *fields, const 
     tw_local_pose local = fields->local;
     tw_interpolated_value values[TW_POSE_AXES], rotation;
     const void *axes[TW_POSE_AXES] = {0};
-    for (int axis = 0; axis < TW_POSE_AXES && fields->axes[axis]; axis++) {
-        if (!unpack(layout, fields->axes[axis], row, &values[axis])) return false;
+    for (int axis = 0; axis < TW_POSE_AXES && fields->tracks[axis]; axis++) {
+        if (!unpack(layout, fields->tracks[axis], row, &values[axis])) return false;
         axes[axis] = &values[axis];
     }
     tw_local_pose_set_position(&local, local.position, axes);
-    if (fields->rotation && unpack(layout, fields->rotation, row, &rotation))
+    if (fields->tracks[ROTATION] && unpack(layout, fields->tracks[ROTATION], row, &rotation))
         tw_local_pose_set_rotation(&local, local.rotation, &rotation);
 
     local.parent = tw_row_traits(layout, row).parent;
@@ -61,29 +63,45 @@ static bool pose_of_row(const tw_scene *scene, const pose_fields *fields, const 
     return found;
 }
 
-/* Draws it at a pose in the world: as an offset that runs out in so many ticks, or for 0 in place
- * of its own values. */
-static void draw_at(const tw_scene *scene, tw_track *track, const pose_fields *fields, tw_pose pose,
-                    double ticks) {
+static void *value_of(const tw_scene *scene, const tw_track *track, const tw_field_track *field) {
+    return (uint8_t *)tw_get(scene->world, track->life.entity, field->part->id) +
+           field->field->offset;
+}
+
+/* Writes its fields so that it is at a pose in the world, and gives their values. */
+static bool store_pose(const tw_scene *scene, const tw_track *track, const pose_fields *fields,
+                       tw_pose pose, tw_interpolated_value out[POSE_FIELDS]) {
     tw_local_pose space = tw_local_pose_begin(fields->local.parent, 0);
-    if (!tw_world_to_world_space(scene->world, &space)) return;
+    if (!tw_world_to_world_space(scene->world, &space)) return false;
     pose = tw_pose_relative_to(space.pose, pose);
 
     const tw_pose_source *sources[] = {fields->local.position, fields->local.rotation};
     for (size_t i = 0; i < 2 && sources[i]; i++)
         tw_local_pose_store(&fields->local, sources[i], pose,
                             tw_get(scene->world, track->life.entity, sources[i]->component));
+    for (int i = 0; i < POSE_FIELDS; i++)
+        if (fields->tracks[i])
+            memcpy(&out[i], value_of(scene, track, fields->tracks[i]),
+                   fields->tracks[i]->field->size);
+    return true;
+}
 
-    for (int i = 0; i <= TW_POSE_AXES; i++) {
-        tw_field_track *field = i < TW_POSE_AXES ? fields->axes[i] : fields->rotation;
-        if (!field) continue;
-        uint8_t *value = (uint8_t *)tw_get(scene->world, track->life.entity, field->part->id) +
-                         field->field->offset;
-        if (ticks > 0)
-            tw_motion_offset(track, field, value, ticks);
-        else
-            memcpy(&field->drawn[0], value, field->field->size);
+/* Draws it at a pose in place of its own values, with or without its offsets. */
+static void draw_at(const tw_scene *scene, tw_track *track, const pose_fields *fields, tw_pose pose,
+                    bool add_offsets) {
+    tw_interpolated_value values[POSE_FIELDS];
+    if (!store_pose(scene, track, fields, pose, values)) return;
+    for (int i = 0; i < POSE_FIELDS; i++) {
+        tw_field_track *field = fields->tracks[i];
+        if (field && add_offsets) tw_motion_add_offsets(field, value_of(scene, track, field));
+        if (field) memcpy(&field->drawn[0], value_of(scene, track, field), field->field->size);
     }
+}
+
+/* NULL unless its place and velocity are known. */
+static const tw_track *parent_of(const tw_scene *scene, tw_entity entity) {
+    const tw_track *parent = entity ? tw_track_find(scene, tw_entity_index(entity)) : NULL;
+    return parent && parent->has_pose ? parent : NULL;
 }
 
 static bool changes_parent(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
@@ -92,30 +110,36 @@ static bool changes_parent(const tw_layout *layout, const uint32_t *a, const uin
     return from.parent != to.parent && from.teleports == to.teleports;
 }
 
-/* Between keyframes with different parents it is on its way from one place in the world to the
- * other, which is where lag compensation finds it. */
+/* Takes a pose under the parent of a row to where that parent is so many ticks later. */
+static void move_with_parent(const tw_scene *scene, const uint32_t *row, double ticks,
+                             tw_pose *pose) {
+    const tw_track *parent = parent_of(scene, tw_row_traits(scene->layout, row).parent);
+    for (int axis = 0; parent && axis < TW_POSE_AXES; axis++)
+        pose->at[axis] += parent->velocity[axis] * ticks;
+}
+
+/* In the tick in which its parent changes it is on its way from one place in the world to the
+ * other, which is where lag compensation finds it. Across a wider gap, or to a parent that is not
+ * drawn where it is, it is extrapolated, and rejoins. */
 static void cross_between_keyframes(const tw_scene *scene, const tw_scene_frame *frame,
                                     tw_track *track) {
     const tw_track_plan *plan = &track->plan;
     tw_tick from_tick = track->key_ticks[0];
+    const tw_track *parent = parent_of(scene, tw_row_traits(scene->layout, plan->next.row).parent);
+    bool parent_is_astray = parent && parent->offset_ticks > 0;
     pose_fields fields;
     tw_pose from, to;
-    if (track->coasted || frame->shown.tick < from_tick || plan->next.tick <= from_tick ||
-        !find_fields(scene, track, &fields) || !pose_of_row(scene, &fields, plan->key.row, &from) ||
+    if (track->coasted || parent_is_astray || frame->shown.tick < from_tick ||
+        plan->next.tick != from_tick + 1 || !find_fields(scene, track, &fields) ||
+        !pose_of_row(scene, &fields, plan->key.row, &from) ||
         !pose_of_row(scene, &fields, plan->next.row, &to))
         return;
 
-    double alpha =
-        tw_instant_since(frame->shown, from_tick) / (double)(plan->next.tick - from_tick);
-    draw_at(scene, track, &fields, tw_pose_lerp(from, to, alpha), 0);
+    double since = tw_instant_since(frame->shown, from_tick);
+    move_with_parent(scene, plan->key.row, -since, &from);
+    move_with_parent(scene, plan->next.row, 1 - since, &to);
+    draw_at(scene, track, &fields, tw_pose_lerp(from, to, since), true);
     track->crossed = true;
-    for (int i = 0; i <= TW_POSE_AXES; i++) {
-        tw_field_track *field = i < TW_POSE_AXES ? fields.axes[i] : fields.rotation;
-        if (field)
-            tw_motion_redraw(field,
-                             (uint8_t *)tw_get(scene->world, track->life.entity, field->part->id) +
-                                 field->field->offset);
-    }
 }
 
 /* In the predicted tick in which its parent changes there is no earlier value in the same space, so
@@ -123,11 +147,10 @@ static void cross_between_keyframes(const tw_scene *scene, const tw_scene_frame 
 static void cross_in_prediction(const tw_scene *scene, const tw_scene_frame *frame,
                                 tw_track *track) {
     if (track->rejoins) {
-        const tw_track *parent =
-            track->parent ? tw_track_find(scene, tw_entity_index(track->parent)) : NULL;
+        const tw_track *parent = parent_of(scene, track->parent);
         for (int axis = 0; axis < TW_POSE_AXES; axis++)
             track->boarding_velocity[axis] =
-                track->velocity[axis] - (parent && parent->has_pose ? parent->velocity[axis] : 0);
+                track->velocity[axis] - (parent ? parent->velocity[axis] : 0);
     }
 
     pose_fields fields;
@@ -137,46 +160,80 @@ static void cross_in_prediction(const tw_scene *scene, const tw_scene_frame *fra
         return;
     for (int axis = 0; axis < TW_POSE_AXES; axis++)
         pose.at[axis] -= track->boarding_velocity[axis] * frame->predicted_alpha;
-    draw_at(scene, track, &fields, pose, 0);
+    draw_at(scene, track, &fields, pose, false);
 }
 
+/* The entity's own time: the shown one, or the predicted. */
+static double step_of(const tw_scene *scene, const tw_track *track) {
+    return track->is_ahead ? scene->predicted_step : scene->step;
+}
+
+/* It goes on from where it was. Until its new values say how it moves, it rides along, or with no
+ * parent keeps its speed. */
 static void rejoin(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track) {
     pose_fields fields;
     if (!track->has_pose || !find_fields(scene, track, &fields)) return;
-    tw_pose pose = track->pose;
-    for (int axis = 0; axis < TW_POSE_AXES; axis++)
-        pose.at[axis] += track->velocity[axis] * scene->step;
-    draw_at(scene, track, &fields, pose, tw_handover_ticks(scene, frame));
+    tw_pose pose = track->pose, earlier = pose;
+    for (int axis = 0; axis < TW_POSE_AXES; axis++) {
+        pose.at[axis] += track->velocity[axis] * step_of(scene, track);
+        earlier.at[axis] = pose.at[axis] - (track->parent ? 0 : track->velocity[axis]);
+    }
+
+    tw_interpolated_value values[POSE_FIELDS], before[POSE_FIELDS];
+    if (!store_pose(scene, track, &fields, earlier, before) ||
+        !store_pose(scene, track, &fields, pose, values))
+        return;
+    for (int i = 0; i < POSE_FIELDS; i++)
+        if (fields.tracks[i])
+            tw_motion_resume(track, fields.tracks[i], &values[i], &before[i],
+                             tw_handover_ticks(scene, frame));
 }
 
+/* A teleport, its own or an ancestor's, says nothing of its speed. */
 static void note_pose(const tw_scene *scene, tw_track *track) {
-    tw_pose pose;
-    bool has_pose = tw_world_pose(scene->world, track->life.entity, &pose);
+    tw_local_pose now;
+    bool has_pose = tw_world_local_pose(scene->world, track->life.entity, &now) &&
+                    tw_world_to_world_space(scene->world, &now) && now.position;
     for (int axis = 0; axis < TW_POSE_AXES; axis++) {
         if (!has_pose || !track->has_pose)
             track->velocity[axis] = 0;
-        else if (scene->step > 0)
-            track->velocity[axis] = (pose.at[axis] - track->pose.at[axis]) / scene->step;
+        else if (step_of(scene, track) > 0 && now.teleports == track->pose_teleports)
+            track->velocity[axis] =
+                (now.pose.at[axis] - track->pose.at[axis]) / step_of(scene, track);
     }
-    track->pose = pose;
     track->has_pose = has_pose;
+    if (!has_pose) return;
+    track->pose = now.pose;
+    track->pose_teleports = now.teleports;
+}
+
+/* Ancestors come first, since they carry it. */
+static void attach(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track,
+                   uint32_t depth) {
+    if (track->is_attached || track->plan.action == TW_TRACK_NONE) return;
+    track->is_attached = true;
+    tw_track *parent = track->parent ? tw_track_find(scene, tw_entity_index(track->parent)) : NULL;
+    if (parent && depth < TW_MAX_ATTACHMENT_DEPTH) attach(scene, frame, parent, depth + 1);
+
+    const tw_track_plan *plan = &track->plan;
+    track->crossed = false;
+    track->teleported |= parent && parent->teleported;
+    if (plan->action != TW_TRACK_SHOW) return;
+    if (plan->predicted &&
+        changes_parent(scene->layout, plan->predicted->earlier, plan->predicted->row))
+        cross_in_prediction(scene, frame, track);
+    else if (!plan->predicted && changes_parent(scene->layout, plan->key.row, plan->next.row))
+        cross_between_keyframes(scene, frame, track);
+    if (track->rejoins && !track->teleported) rejoin(scene, frame, track);
+    track->rejoins = false;
 }
 
 void tw_attachment_draw(const tw_scene *scene, const tw_scene_frame *frame) {
+    for (uint32_t i = 0; i < scene->tracks.count; i++)
+        attach(scene, frame, scene->tracks.items[i], 0);
     for (uint32_t i = 0; i < scene->tracks.count; i++) {
         tw_track *track = scene->tracks.items[i];
-        const tw_track_plan *plan = &track->plan;
-        track->crossed = false;
-        if (plan->action != TW_TRACK_SHOW) continue;
-
-        if (plan->predicted &&
-            changes_parent(scene->layout, plan->predicted->earlier, plan->predicted->row))
-            cross_in_prediction(scene, frame, track);
-        else if (!plan->predicted && changes_parent(scene->layout, plan->key.row, plan->next.row))
-            cross_between_keyframes(scene, frame, track);
-        if (track->rejoins) rejoin(scene, frame, track);
-        track->rejoins = false;
+        track->is_attached = track->teleported = false;
+        if (track->life.entity) note_pose(scene, track);
     }
-    for (uint32_t i = 0; i < scene->tracks.count; i++)
-        if (scene->tracks.items[i]->life.entity) note_pose(scene, scene->tracks.items[i]);
 }

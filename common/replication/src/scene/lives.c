@@ -17,9 +17,11 @@ static bool is_no_later(tw_life a, tw_life b) {
 /* Whether a keyframe's life is the prediction's to show, or has been. */
 static bool is_predicted(const tw_scene *scene, const tw_scene_frame *frame, const tw_track *track,
                          uint32_t index, const tw_keyframe *key, tw_tick tick) {
-    if (track && tick < track->resume_tick &&
-        is_no_later(tw_life_of(scene->layout, key->row, index), track->predicted_life))
-        return true;
+    tw_life life = tw_life_of(scene->layout, key->row, index);
+    if (track && tick < track->resume_tick && is_no_later(life, track->predicted_life)) return true;
+    for (size_t i = 0; track && i < TW_ENDED_LIVES; i++)
+        if (key->tick < track->ended[i].tick && tw_same_life(life, track->ended[i].life))
+            return true;
     return frame->predictor && key->owner == frame->predictor &&
            tw_row_has_flag(scene->layout, key->row, TW_PREDICTED);
 }
@@ -84,18 +86,23 @@ tw_track_plan tw_plan_index(const tw_scene *scene, const tw_scene_frame *frame, 
         track->predicted_life = shown;
         track->resume_tick = frame->newest;
     }
+    if (track && !track->is_ahead)
+        track->ahead_since = predicted && predicted->stand_in ? 0 : frame->newest;
     if (predicted && !predicted->is_gone) return plan_predicted(scene, frame, index, predicted);
-    if (track && gone.entity && tw_same_life(gone, track->predicted_life))
-        track->resume_tick = frame->newest + 1;
-    if (ends) return (tw_track_plan){.is_final = true};
+    if (track && gone.entity && (ends || !tw_same_life(gone, track->ended[0].life))) {
+        memmove(track->ended + 1, track->ended, (TW_ENDED_LIVES - 1) * sizeof *track->ended);
+        track->ended[0] =
+            (tw_ended_life){gone, frame->shown.tick + (tw_tick)frame->predicted_lead + 2};
+    }
 
     /* One that is no longer predicted must not go back to before the snapshot that said so. */
-    tw_track_plan plan = {.coasts = track && frame->shown.tick < track->resume_tick &&
+    tw_track_plan plan = {.coasts = track && !ends && frame->shown.tick < track->resume_tick &&
                                     shown.entity && tw_same_life(shown, track->predicted_life)};
     plan.key = key_at(frame, index, plan.coasts ? track->resume_tick : frame->shown.tick);
     plan.life = tw_life_of(layout, plan.key.row, index);
-    plan.is_final = plan.coasts || (track && track->is_ahead);
-    if (!plan.key.row) return plan;
+    plan.is_final = ends || plan.coasts || (track && track->is_ahead);
+    if (ends) plan.key.left_view = false;
+    if (!plan.key.row || (ends && tw_same_life(plan.life, shown))) return plan;
 
     if (!tw_same_life(plan.life, shown) &&
         (plan.coasts || tw_same_life(plan.life, gone) ||
@@ -132,7 +139,9 @@ static bool give_parent(const tw_scene *scene, tw_track *child) {
     if (planned_entity(parent) == wanted) {
         /* What is under a predicted entity is predicted, so this is the past of one that has been.
          */
-        if (goes_on || plan->predicted || !parent->plan.predicted) return false;
+        if (goes_on || plan->predicted || !parent->plan.predicted ||
+            plan->key.tick < parent->ahead_since)
+            return false;
     } else if (goes_on && wanted != child->parent && can_keep(scene, child)) {
         plan->action = TW_TRACK_KEEP; /* until its new parent has come */
         return true;
@@ -144,7 +153,8 @@ static bool give_parent(const tw_scene *scene, tw_track *child) {
 
     plan->action = TW_TRACK_NONE;
     plan->is_final = true;
-    plan->key.left_view = !parent || parent->life.entity != wanted || parent->plan.key.left_view;
+    plan->key.left_view = !parent || parent->plan.key.left_view ||
+                          (!plan->predicted && plan->key.tick >= parent->plan.key.tick);
     return true;
 }
 

@@ -59,7 +59,7 @@ bool tw_motion_jump(tw_track *track) {
          field++) {
         had_offset |= field->has_offset;
         field->drawn_count = 0;
-        field->has_offset = false;
+        field->has_offset = field->coasted = false;
         field->offset = field->correction = (tw_value_diff){{0}};
     }
     track->offset_ticks = 0;
@@ -95,13 +95,17 @@ static tw_interpolated_value extrapolate(const tw_field_track *field, const tw_t
     return value;
 }
 
+static double step_of(const tw_scene *scene, const tw_field_track *field) {
+    return field->is_ahead ? scene->predicted_step : scene->step;
+}
+
 /* Where it would be drawn if it went on as in the last frame. */
 static tw_interpolated_value coast(const tw_scene *scene, const tw_field_track *field) {
     tw_interpolated_value value = field->drawn[0];
-    if (field->drawn_count > 1 && scene->last_step > 0) {
+    if (field->drawn_count > 1) {
         tw_value_diff moved = tw_field_diff(field->field, &field->drawn[1], &field->drawn[0]);
         tw_field_add(field->field, &value,
-                     tw_value_diff_scale(moved, scene->step / scene->last_step));
+                     tw_value_diff_scale(moved, step_of(scene, field) / field->drawn_step));
     }
     return value;
 }
@@ -120,7 +124,7 @@ static void fade_offsets(tw_field_track *field, double fade, double decay) {
     field->has_offset = !is_negligible(field->offset) || !is_negligible(field->correction);
 }
 
-static void add_offsets(const tw_field_track *field, void *value) {
+void tw_motion_add_offsets(const tw_field_track *field, void *value) {
     if (!field->has_offset) return;
     tw_field_add(field->field, value, field->offset);
     tw_field_add(field->field, value, field->correction);
@@ -135,14 +139,14 @@ static void set_offset(tw_track *track, tw_field_track *field, const void *value
     if (field->has_offset) track->offset_ticks = fmax(track->offset_ticks, ticks);
 }
 
-void tw_motion_redraw(tw_field_track *field, void *value) {
-    add_offsets(field, value);
-    memcpy(&field->drawn[0], value, field->field->size);
-}
-
-void tw_motion_offset(tw_track *track, tw_field_track *field, const void *value, double ticks) {
+void tw_motion_resume(tw_track *track, tw_field_track *field, const tw_interpolated_value *value,
+                      const tw_interpolated_value *before, double ticks) {
     set_offset(track, field, &field->drawn[0], value, ticks);
-    field->drawn_count = 0;
+    field->drawn[0] = *value;
+    field->drawn[1] = *before;
+    field->drawn_step = 1;
+    field->drawn_count = 2;
+    field->coasted = !field->is_ahead;
 }
 
 void tw_scene_correct(tw_scene *scene, tw_entity entity, const uint32_t *before,
@@ -214,24 +218,35 @@ static bool find_value(const drawing *job, const tw_field_track *field, bool is_
 /* False when there is nothing to draw. */
 static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolated_value *out) {
     tw_track *track = job->track;
+    const tw_track_plan *plan = &track->plan;
     bool learns = job->learns && !field->is_ahead && field->key_count > 0 && field->drawn_count > 0;
     tw_interpolated_value guess = {{0}};
     if (learns) guess = extrapolate(field, job->old_ticks, job->frame->shown);
-    add_key(job, field);
+
+    /* One that has been going on as it was does so until its keyframes give it a speed. */
+    bool is_kept = plan->action == TW_TRACK_KEEP, coasted = field->coasted;
+    if (!is_kept) add_key(job, field);
+    bool has_speed = plan->predicted || !job->extrapolates || field->key_count > 1;
+    field->coasted = field->drawn_count > 0 && (is_kept || plan->coasts || (coasted && !has_speed));
+    if (field->coasted) *out = coast(job->scene, field);
+    if (field->coasted || is_kept) {
+        field->is_ahead &= is_kept;
+        return field->coasted;
+    }
 
     bool is_ahead = comes_from_prediction(job, field);
-    bool hands_over = field->drawn_count > 0 && (is_ahead != field->is_ahead || track->coasted);
+    bool hands_over = field->drawn_count > 0 && (is_ahead != field->is_ahead || coasted);
+    if (hands_over) guess = coast(job->scene, field);
     field->is_ahead = is_ahead;
     if (!find_value(job, field, is_ahead, out)) return false;
 
     if (hands_over) {
-        guess = coast(job->scene, field);
         set_offset(track, field, out, &guess, tw_handover_ticks(job->scene, job->frame));
     } else if (learns) {
-        add_offsets(field, &guess);
+        tw_motion_add_offsets(field, &guess);
         set_offset(track, field, out, &guess, job->learning_ticks);
     }
-    add_offsets(field, out);
+    tw_motion_add_offsets(field, out);
     return true;
 }
 
@@ -283,6 +298,27 @@ static void take_prediction(drawing *job) {
         job->shown.row && ahead.parent == shown.parent && ahead.teleports == shown.teleports;
 }
 
+static void note_drawn(const drawing *job, tw_field_track *field, tw_interpolated_value value) {
+    if (field->drawn_count == 0) {
+        /* The prediction gives a speed at once, which a handover may soon need. */
+        tw_sample before = job->ahead;
+        before.alpha += 1;
+        field->drawn_step = 1;
+        field->drawn_count = 1;
+        if (field->is_ahead && before.other &&
+            tw_sample_field(job->scene->layout, &before, field->part, field->number,
+                            &field->drawn[1])) {
+            tw_motion_add_offsets(field, &field->drawn[1]);
+            field->drawn_count = 2;
+        }
+    } else if (step_of(job->scene, field) > 0) {
+        field->drawn[1] = field->drawn[0];
+        field->drawn_step = (float)step_of(job->scene, field);
+        field->drawn_count = 2;
+    }
+    field->drawn[0] = value;
+}
+
 void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track) {
     const tw_track_plan *plan = &track->plan;
     bool is_kept = plan->action == TW_TRACK_KEEP;
@@ -291,8 +327,8 @@ void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track
     if (!is_kept && track->field_count > 0 && plan->key.row) take_keyframe(&job);
     if (!is_kept && track->field_count > 0 && plan->predicted) take_prediction(&job);
 
-    double fade =
-        track->offset_ticks > scene->fade_ticks ? 1 - scene->fade_ticks / track->offset_ticks : 0;
+    double ticks = track->hands_over ? scene->step : scene->fade_ticks;
+    double fade = track->offset_ticks > ticks ? 1 - ticks / track->offset_ticks : 0;
     track->offset_ticks *= fade;
 
     uint8_t *component = NULL;
@@ -303,21 +339,15 @@ void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track
         fade_offsets(field, fade, frame->decay);
 
         tw_interpolated_value value;
-        if (coasts && field->drawn_count > 0) {
-            value = coast(scene, field);
-            field->key_count = 0;
-        } else if (is_kept || !draw_field(&job, field, &value)) {
+        if (!draw_field(&job, field, &value)) {
             field->drawn_count = 0;
             continue;
         }
 
         if (component) memcpy(component + field->field->offset, &value, field->field->size);
-        if (scene->step > 0 || field->drawn_count == 0) {
-            field->drawn[1] = field->drawn[0];
-            field->drawn_count = (uint8_t)TW_MIN(field->drawn_count + 1, 2);
-        }
-        field->drawn[0] = value;
+        note_drawn(&job, field, value);
     }
     track->coasted = coasts;
+    track->hands_over &= coasts || track->offset_ticks > 0;
     track->extrapolated = job.extrapolates && !coasts;
 }

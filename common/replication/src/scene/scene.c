@@ -79,8 +79,22 @@ tw_track *tw_track_find(const tw_scene *scene, uint32_t index) {
 
 /* ---- Planning ---- */
 
-/* Plans every index that the source, the prediction or the tracks have. Without memory for a track,
- * the rest are left as they were, with no plan. */
+/* Makes a track, and room for it and so many more among the spare ones. NULL when memory is short.
+ */
+static tw_track *add_track(tw_scene *scene, uint32_t index, uint32_t more, bool *ok) {
+    const tw_allocator *allocator = &scene->layout->allocator;
+    tw_track_list *list = &scene->spare;
+    tw_track *track = NULL;
+    if (tw_reserve(allocator, &list->items, &list->capacity, (size_t)list->count + 1 + more,
+                   sizeof(tw_track *)))
+        track = tw_alloc(allocator, 1, sizeof *track + presence_size(scene));
+    if (track) track->index = index;
+    *ok &= track != NULL;
+    return track;
+}
+
+/* Plans every index that the source, the prediction or the tracks have. False when memory is short.
+ */
 static bool plan_tracks(tw_scene *scene, const tw_scene_frame *frame) {
     const tw_allocator *allocator = &scene->layout->allocator;
     const tw_scene_source *source = &frame->source;
@@ -102,23 +116,18 @@ static bool plan_tracks(tw_scene *scene, const tw_scene_frame *frame) {
         if (index == UINT32_MAX) break;
 
         tw_track *track = index == from_tracks ? old->items[at++] : NULL;
-        tw_track_plan plan =
-            tw_plan_index(scene, frame, index, track,
-                          index == from_prediction ? &frame->predicted[sample++] : NULL);
+        const tw_predicted_sample *predicted =
+            index == from_prediction ? &frame->predicted[sample++] : NULL;
+        if (!track && predicted) track = add_track(scene, index, old->count - at, &ok);
+        tw_track_plan plan = tw_plan_index(scene, frame, index, track, predicted);
         if (index == from_source) {
             from_source++;
             if (!source->next_index(source->user, &from_source)) from_source = UINT32_MAX;
         }
 
-        if (!track && plan.action == TW_TRACK_SHOW) {
-            size_t most = (size_t)planned->count + 1 + (old->count - at);
-            if (tw_reserve(allocator, &planned->items, &planned->capacity, most,
-                           sizeof(tw_track *)))
-                track = tw_alloc(allocator, 1, sizeof *track + presence_size(scene));
-            ok &= track != NULL;
-        }
+        if (!track && plan.action == TW_TRACK_SHOW)
+            track = add_track(scene, index, old->count - at, &ok);
         if (!track) continue;
-        track->index = index;
         track->plan = plan;
         planned->items[planned->count++] = track;
     }
@@ -260,6 +269,7 @@ static tw_result write_row(const tw_scene *scene, tw_track *track) {
         result = tw_entity_set_owner(world, entity, owner);
 
     if (traits.teleports != track->teleports) {
+        track->teleported = !is_new;
         tw_motion_jump(track);
         track->has_pose = false;
     } else if (plan->parent != track->parent) {
@@ -269,6 +279,7 @@ static tw_result write_row(const tw_scene *scene, tw_track *track) {
     }
     track->teleports = traits.teleports;
     track->parent = plan->parent;
+    track->hands_over |= !is_new && track->is_ahead != (plan->predicted != NULL);
     track->is_ahead = plan->predicted != NULL;
     return result;
 }
@@ -277,7 +288,10 @@ static void drop_idle_tracks(tw_scene *scene, tw_tick shown) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < scene->tracks.count; i++) {
         tw_track *track = scene->tracks.items[i];
-        bool remembers = track->index < TW_LOCAL_INDEX && shown < track->resume_tick;
+        tw_tick until =
+            TW_MAX(track->resume_tick,
+                   track->ended[0].tick ? track->ended[0].tick + (tw_tick)scene->second : 0);
+        bool remembers = track->index < TW_LOCAL_INDEX && shown < until;
         if ((track->life.entity && !track->successor) || remembers)
             scene->tracks.items[kept++] = track;
         else
@@ -288,12 +302,14 @@ static void drop_idle_tracks(tw_scene *scene, tw_tick shown) {
 
 static void start_frame(tw_scene *scene, const tw_scene_frame *frame) {
     tw_instant last = scene->shown;
-    if (scene->step > 0) scene->last_step = scene->step;
     bool is_later = scene->follows_on && frame->shown.tick >= last.tick;
     scene->step =
         is_later ? TW_MAX(tw_instant_since(frame->shown, last.tick) - last.fraction, 0) : 0;
-    scene->fade_ticks = TW_MAX(scene->step, frame->idle_ticks);
+    scene->fade_ticks = scene->step > 0 ? scene->step : frame->idle_ticks;
+    scene->predicted_step =
+        is_later ? TW_MAX(scene->step + frame->predicted_lead - scene->lead, 0) : 0;
     scene->shown = frame->shown;
+    scene->lead = frame->predicted_lead;
 
     /* Nothing waits for a relative across a cut. */
     for (uint32_t i = 0; !scene->follows_on && i < scene->tracks.count; i++)

@@ -18,7 +18,9 @@ typedef struct tw_field_track {
     uint32_t number; /* among the part's sent fields */
     uint8_t key_count, drawn_count;
     bool is_ahead; /* it was last drawn from the prediction */
+    bool coasted;  /* or by going on as it was */
     bool has_offset;
+    float drawn_step; /* the ticks between the two in `drawn` */
 
     /* Newest first: its values in the last keyframes, and in the last rendered frames. */
     tw_interpolated_value keys[TW_TRACK_KEYS], drawn[2];
@@ -32,6 +34,15 @@ typedef struct tw_life {
     tw_entity entity; /* 0 for none */
     uint8_t activations;
 } tw_life;
+
+/* One that was predicted to have ended by a tick. It stays away even if it is no longer predicted.
+ */
+typedef struct tw_ended_life {
+    tw_life life;
+    tw_tick tick;
+} tw_ended_life;
+
+enum { TW_ENDED_LIVES = 3 }; /* of one index, within the interpolation delay */
 
 typedef enum tw_track_action {
     TW_TRACK_NONE, /* whatever is there goes */
@@ -60,6 +71,7 @@ typedef struct tw_track {
     tw_entity parent;
     uint8_t teleports;
     bool is_ahead;
+    tw_tick ahead_since;        /* the newest snapshot's tick when it became so */
     bool coasted, extrapolated; /* in the last frame */
     double kept_ticks;
     tw_tick version;
@@ -69,17 +81,22 @@ typedef struct tw_track {
      */
     tw_life predicted_life;
     tw_tick resume_tick;
+    tw_ended_life ended[TW_ENDED_LIVES]; /* newest first */
 
     tw_field_track *fields;
     uint32_t field_count;
     tw_tick key_ticks[TW_TRACK_KEYS];
     tw_traits key_traits;
     double offset_ticks; /* in which the offsets run out */
+    bool hands_over;     /* they are a difference of time, and so wait while time stands still */
 
     /* Its place in the world, if the schema has relative positions. Velocities are for a tick. */
     bool has_pose;
-    bool crossed; /* it was drawn between two parents */
-    bool rejoins; /* its parent has changed, and it must not leap */
+    uint8_t pose_teleports; /* with those of its ancestors */
+    bool is_attached;       /* in this frame */
+    bool crossed;           /* it was drawn between two parents */
+    bool rejoins;           /* its parent has changed, and it must not leap */
+    bool teleported;        /* in this frame; it, or an ancestor */
     tw_pose pose;
     double velocity[TW_POSE_AXES], boarding_velocity[TW_POSE_AXES];
 
@@ -100,7 +117,8 @@ struct tw_scene {
     tw_track_list tracks, spare;
     bool follows_on; /* from a frame at `shown` */
     tw_instant shown;
-    double step, last_step; /* the ticks since the frame before, and that one's */
+    double lead;                 /* of the predicted time, in that frame */
+    double step, predicted_step; /* the ticks since the frame before, in each time */
     double fade_ticks;
 };
 
@@ -132,10 +150,11 @@ bool tw_motion_reshape(const tw_scene *scene, tw_track *track, const uint32_t *r
 bool tw_motion_jump(tw_track *track);
 /* Writes the fields that interpolate, by the plan. */
 void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track);
-/* For a field that has just been drawn, and then overwritten. Either adds its offsets anew, or
- * makes the change an offset that runs out in so many ticks. */
-void tw_motion_redraw(tw_field_track *field, void *value);
-void tw_motion_offset(tw_track *track, tw_field_track *field, const void *value, double ticks);
+void tw_motion_add_offsets(const tw_field_track *field, void *value);
+/* A field that has just been drawn goes on from `value` instead, and was at `before` a tick
+ * earlier. The difference runs out in so many ticks. */
+void tw_motion_resume(tw_track *track, tw_field_track *field, const tw_interpolated_value *value,
+                      const tw_interpolated_value *before, double ticks);
 
 /* attachment.c */
 void tw_attachment_draw(const tw_scene *scene, const tw_scene_frame *frame);
