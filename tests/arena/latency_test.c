@@ -18,11 +18,12 @@ typedef struct duo {
     tw_client *client;
     tw_world *displayed;
     uint64_t now_ns;
+    uint32_t tick_rate;
     tw_entity body;
 } duo;
 
 static void run_tick(duo *d, arena_intent intent) {
-    d->now_ns += TW_SECOND / 60;
+    d->now_ns += TW_SECOND / d->tick_rate;
     assert_ok(tw_client_set_input(d->client, ARENA_CONTROLS, &(arena_controls){.intent = intent}));
     assert_ok(tw_client_update(d->client, d->now_ns, NULL));
     for (tw_notice notice; tw_client_poll(d->client, &notice);)
@@ -37,12 +38,12 @@ static void rest(duo *d, int ticks) {
 }
 
 /* Leaves the player alone on a map with no pickups, well armed, and settled. */
-static duo duo_open(tw_conditions conditions) {
+static duo duo_open_at(tw_conditions conditions, uint32_t tick_rate) {
     arena_fixture *s = fixture_open();
     tw_query q = tw_query_begin(s->world, &(tw_query_desc){.all = {ARENA_PICKUP}});
     while (tw_query_next(&q)) assert_ok(tw_entity_destroy(s->world, q.entity));
 
-    duo d = {.arena_fixture = s};
+    duo d = {.arena_fixture = s, .tick_rate = tick_rate};
     tw_network *network;
     assert_ok(
         tw_network_create(&(tw_network_desc){.seed = 1, .conditions = conditions}, &network, NULL));
@@ -54,6 +55,7 @@ static duo duo_open(tw_conditions conditions) {
     tw_server_desc server = {.world = s->world,
                              .schedule = s->schedule,
                              .game = &s->game,
+                             .tick_rate = tick_rate,
                              .level = &level,
                              .level_size = sizeof level};
     assert_ok(tw_server_create(&server, &d.server, NULL));
@@ -72,6 +74,10 @@ static duo duo_open(tw_conditions conditions) {
     arena_weapon_get(s->world, d.body)->rockets = 15;
     rest(&d, 120);
     return d;
+}
+
+static duo duo_open(tw_conditions conditions) {
+    return duo_open_at(conditions, 60);
 }
 
 static void duo_close(duo *d) {
@@ -104,6 +110,25 @@ TEST(a_key_and_a_trigger_show_within_a_tick) {
     }
     assert_int_equal(fixture_count(d.arena_fixture, ARENA_ROCKET), 1);
     duo_close(&d);
+}
+
+/* A quarter of a second's walk, with its start and its stop. */
+static float walk_at(uint32_t tick_rate) {
+    duo d = duo_open_at(perfect, tick_rate);
+    uint64_t corrections = tw_client_get_prediction_stats(d.client).corrections;
+    for (uint32_t i = 0; i < tick_rate / 4; i++) run_tick(&d, (arena_intent){.move_x = 1});
+    rest(&d, (int)tick_rate / 4);
+    assert_int_equal(tw_client_get_prediction_stats(d.client).corrections, corrections);
+
+    float distance = arena_transform_get(d.displayed, d.body)->at.x - 100;
+    duo_close(&d);
+    return distance;
+}
+
+TEST(a_player_walks_as_far_at_any_tick_rate) {
+    float usual = walk_at(60);
+    assert_true(usual > 10);
+    assert_float_equal(walk_at(1000), usual, usual / 20);
 }
 
 /* A minute of running into walls and firing both weapons. Returns what was counted in it. */
@@ -263,6 +288,7 @@ TEST(a_recording_shows_hits_on_target_only_as_the_shooter_saw_them) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_key_and_a_trigger_show_within_a_tick),
+        cmocka_unit_test(a_player_walks_as_far_at_any_tick_rate),
         cmocka_unit_test(a_player_alone_is_never_corrected_on_a_clean_link),
         cmocka_unit_test(and_hardly_ever_on_a_poor_one),
         cmocka_unit_test(what_is_aimed_at_is_hit_at_any_latency_but_only_with_compensation),

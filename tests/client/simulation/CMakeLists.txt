@@ -1,0 +1,1 @@
+tickwire_tests(LINK tickwire_server tickwire_client)

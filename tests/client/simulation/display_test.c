@@ -1,0 +1,42 @@
+/* TICKWIRE_SEEDS sets how many seeds run, and TICKWIRE_FIRST_SEED where they start. */
+#include "simulation.h"
+
+#include <inttypes.h>
+
+enum { USUAL_SEEDS = 200 };
+
+static uint64_t running_seed; /* 0 once all have passed */
+
+/* Runs after a crash too. */
+static int name_the_seed(void **state) {
+    (void)state;
+    if (running_seed) print_error("rerun with TICKWIRE_FIRST_SEED=%" PRIu64 "\n", running_seed);
+    return 0;
+}
+
+TEST(displayed_worlds_keep_every_promise) {
+    uint64_t first = number_from_environment("TICKWIRE_FIRST_SEED", 1);
+    uint64_t count = number_from_environment("TICKWIRE_SEEDS", USUAL_SEEDS);
+    coverage seen = {0};
+    for (running_seed = first; running_seed < first + count; running_seed++)
+        simulate(running_seed, &seen);
+    running_seed = 0;
+
+    print_message("%" PRIu64 " seeds: %" PRIu64 " frames, %" PRIu64 " lives, %" PRIu64
+                  " steps, %" PRIu64 " handovers, %" PRIu64 " new parents, %" PRIu64
+                  " matches, %" PRIu64 " events, %" PRIu64 " shots heard, %" PRIu64
+                  " places judged, %" PRIu64 " changes of world, %" PRIu64 " playbacks\n",
+                  count, seen.frames, seen.lives, seen.steps, seen.handovers, seen.new_parents,
+                  seen.matches, seen.marks, seen.bangs, seen.judged, seen.worlds, seen.played);
+    if (count < USUAL_SEEDS) return;
+    assert_true(seen.handovers > count && seen.new_parents > count && seen.matches > count);
+    assert_true(seen.marks > count && seen.bangs > count && seen.judged > count &&
+                seen.rests >= count);
+    assert_true(seen.worlds > count / 10 && seen.played > count / 10);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(displayed_worlds_keep_every_promise, name_the_seed)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

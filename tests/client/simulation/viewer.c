@@ -1,0 +1,406 @@
+/* The promises for the displayed world, checked in each frame against the server's record. Where
+ * one yields, docs/prediction.md says so too. */
+#include "simulation.h"
+
+#include <inttypes.h>
+
+#define REQUIRE(v, holds, id, what)                                                                \
+    do {                                                                                           \
+        if (!(holds))                                                                              \
+            fail_msg("viewer %d, frame %" PRIu64 ", shown tick %.2f, number %u: %s", (v)->number,  \
+                     (v)->frame, (v)->shown, (id), (what));                                        \
+    } while (0)
+
+enum { UPDATES_TO_EXTRAPOLATE = 3 };
+
+static uint32_t id_of(const viewer *v, tw_entity entity) {
+    const life_id *value = tw_get(v->displayed, entity, v->game->types.life);
+    return value ? value->id : 0;
+}
+
+static tw_player player_of(const viewer *v) {
+    return v->number >= 0 ? v->game->players[v->number] : 0;
+}
+
+static bool is_own_pellet(const viewer *v, uint32_t id) {
+    return id >= FIRST_PELLET_LIFE &&
+           (int)((id - FIRST_PELLET_LIFE) / (MAX_SHOTS * SPAWNS_PER_SHOT)) == v->number;
+}
+
+static bool is_predicted(const viewer *v, tw_entity entity) {
+    return v->number >= 0 && (tw_entity_index(entity) >= TW_LOCAL_INDEX ||
+                              tw_entity_exists(tw_client_predicted(v->client), entity));
+}
+
+static double snapshot_interval(const viewer *v) {
+    return ceil((double)v->game->setup.tick_rate / v->game->setup.send_rate);
+}
+
+static bool has_every_snapshot(const viewer *v) {
+    return v->game->setup.is_punctual || !v->client;
+}
+
+static bool is_starved(const viewer *v) {
+    return v->client && v->shown > (double)tw_world_tick(tw_client_mirror(v->client));
+}
+
+/* ---- Observers: each entity gets a local child, as for its sprite ---- */
+
+static void on_life(void *user, const tw_observation *seen) {
+    viewer *v = user;
+    if (seen->what == TW_ON_REMOVE) {
+        v->spawns--;
+        return;
+    }
+    v->spawns++;
+    tw_entity sprite = tw_entity_create(seen->world);
+    assert_ok(tw_set(seen->world, sprite, v->sprite, seen->value));
+    assert_ok(tw_entity_set_parent(seen->world, sprite, seen->entity));
+}
+
+void viewer_start(viewer *v, game *g, tw_world *displayed) {
+    v->game = g;
+    v->displayed = displayed;
+    assert_ok(tw_component_register(
+        displayed, &(tw_component_desc){"Sprite", .size = sizeof(life_id)}, &v->sprite, NULL));
+    tw_observer_desc observer = {TW_ON_ADD | TW_ON_REMOVE, g->types.life, on_life, .user = v};
+    assert_ok(tw_observer_add(displayed, &observer, NULL));
+}
+
+/* A sprite is made once, so one of another life shows that observers missed a spawn. */
+static void check_sprites(const viewer *v, uint32_t count) {
+    uint32_t sprites = 0;
+    for (tw_query q = tw_query_begin(v->displayed, &(tw_query_desc){.all = {v->sprite}});
+         tw_query_next(&q); sprites++) {
+        uint32_t id = ((const life_id *)tw_get(v->displayed, q.entity, v->sprite))->id;
+        REQUIRE(v,
+                id_of(v, tw_entity_parent(v->displayed, q.entity)) == id ||
+                    (is_own_pellet(v, id) && v->game->setup.has_outages),
+                id, "a local child has outlived its parent's life");
+    }
+    REQUIRE(v, sprites == count && v->spawns == count, count,
+            "observers have missed a spawn or a despawn");
+    REQUIRE(v, tw_entity_count(v->displayed) == 2 * count, count,
+            "there is an entity with no components");
+}
+
+void viewer_check_match(viewer *v, tw_entity stand_in, tw_entity entity) {
+    uint32_t id = id_of(v, entity);
+    tw_entity sprite = tw_entity_first_child(v->displayed, stand_in);
+    while (sprite && !tw_has(v->displayed, sprite, v->sprite))
+        sprite = tw_entity_next_sibling(v->displayed, sprite);
+    uint32_t was = sprite ? ((const life_id *)tw_get(v->displayed, sprite, v->sprite))->id : id;
+    REQUIRE(v, was == id || v->game->setup.has_outages, id,
+            "a stand-in was matched with another spawn");
+    v->game->seen->matches++;
+}
+
+/* ---- Lives ---- */
+
+static void check_arrival(viewer *v, uint32_t id, tw_entity entity) {
+    const game *g = v->game;
+    const life *record = &g->lives[id];
+    bool may_be_mispredicted =
+        is_own_pellet(v, id) && (g->setup.has_outages || g->setup.link.loss_percent > 0);
+    /* A budget may keep a new parent back for longer than its child waits. */
+    bool has_waited = g->setup.budget && v->client &&
+                      id_of(v, tw_entity_parent(v->displayed, entity)) != v->lives[id].parent;
+    REQUIRE(v, !v->lives[id].has_gone || record->was_orphaned || may_be_mispredicted || has_waited,
+            id, "a life has come back");
+    g->seen->lives++;
+
+    uint32_t index = tw_entity_index(entity);
+    if (index >= TW_LOCAL_INDEX) return;
+    REQUIRE(v, record->entity == entity, id, "it has another entity's id");
+    REQUIRE(v,
+            is_predicted(v, entity) || v->shown >= (double)record->birth || record->was_predictable,
+            id, "it has come before its tick");
+    REQUIRE(v, record->order >= v->last_order[index], id, "the lives of an index are out of order");
+    v->last_order[index] = record->order;
+}
+
+static void check_state(viewer *v, uint32_t id, tw_entity entity) {
+    const game *g = v->game;
+    const life *record = &g->lives[id];
+    sighting *seen = &v->lives[id];
+    tw_entity parent = tw_entity_parent(v->displayed, entity);
+    REQUIRE(v, !parent || tw_entity_exists(v->displayed, parent), id,
+            "a child is there without its parent");
+
+    const stamp *stamped = tw_get(v->displayed, entity, g->types.stamp);
+    if (stamped) {
+        REQUIRE(v, stamped->check == stamp_check(id, stamped->tick), id, "its state is of no tick");
+        REQUIRE(v, stamped->tick >= seen->stamp, id, "its state has gone back");
+        REQUIRE(v, stamped->tick <= v->shown || record->was_predictable, id,
+                "its state is ahead of the shown tick");
+        seen->stamp = stamped->tick;
+    }
+
+    tw_player owner = tw_entity_owner(v->displayed, entity);
+    if (v->client && !is_own_pellet(v, id))
+        REQUIRE(v, !owner || (owner == player_of(v) && record->had_owners >> owner & 1), id,
+                "it has an owner that it never had");
+
+    bool is_over = record->entity && record->death <= tw_world_tick(g->world) &&
+                   record->world == g->world_number;
+    if (has_every_snapshot(v) && !is_starved(v) && is_over)
+        REQUIRE(v, v->shown < (double)record->death + snapshot_interval(v), id,
+                "it has outlived its tick");
+}
+
+/* With every snapshot in hand, whatever lives at the shown tick and is not predicted is there. */
+static void check_absences(viewer *v) {
+    const game *g = v->game;
+    for (uint32_t id = 1; id < MAX_LIVES;
+         id = id + 1 == g->life_count ? FIRST_PELLET_LIFE : id + 1) {
+        sighting *seen = &v->lives[id];
+        if (seen->frame == v->frame) continue;
+        seen->has_gone |= seen->entity != 0;
+        seen->entity = 0;
+
+        const life *record = &g->lives[id];
+        bool may_be_ahead = v->number >= 0 && (is_own_pellet(v, id) ||
+                                               (id < FIRST_PELLET_LIFE && record->was_predictable));
+        bool is_due = record->entity && record->world == v->world_number && !record->was_orphaned &&
+                      !may_be_ahead && v->shown >= (double)record->birth + snapshot_interval(v) &&
+                      v->shown < (double)record->death - 1;
+        REQUIRE(v, !is_due || !has_every_snapshot(v) || is_starved(v) || !v->has_world, id,
+                "a life is missing");
+    }
+}
+
+/* ---- Motion ---- */
+
+/* Whether enough of its places have come, since it appeared or jumped, to know its speed. */
+static bool knows_speed(viewer *v, sighting *seen, tw_entity entity) {
+    if (has_every_snapshot(v)) return true;
+    const tw_world *mirror = tw_client_mirror(v->client);
+    const place *value = tw_get(mirror, entity, v->game->types.place);
+    if (value && value->at.x != seen->mirror_x) {
+        seen->mirror_x = value->at.x;
+        if (++seen->updates == UPDATES_TO_EXTRAPOLATE)
+            seen->known_at = (double)tw_world_tick(mirror);
+    }
+    return seen->updates >= UPDATES_TO_EXTRAPOLATE && v->shown - v->shown_step >= seen->known_at;
+}
+
+static void check_step(viewer *v, uint32_t id, float step, bool is_known, bool is_new) {
+    const setup *s = &v->game->setup;
+    double least = fmin(v->shown_step, v->predicted_step) * s->speed,
+           most = fmax(v->shown_step, v->predicted_step) * s->speed;
+    double slack = 2.5 * s->step;
+    bool is_late_shot = is_own_pellet(v, id) && !s->is_punctual;
+    bool is_paused = v->shown_step == 0;
+    bool ends_level = !v->client && v->shown > (double)v->game->lives[id].death - 1;
+    if (is_late_shot || (is_paused && v->client) || ends_level) return;
+
+    v->game->seen->steps++;
+    /* A rider may be moving to its seat on a vehicle that stands still, or have left one that was
+     * catching up. */
+    bool catches_up = v->shown < v->lives[id].catches_up_until;
+    REQUIRE(v, step >= -slack || (catches_up && s->is_relative), id, "it has gone backwards");
+    if (!is_known || catches_up) return;
+    REQUIRE(v, step <= (s->is_punctual ? 3 : 4) * most + slack, id, "it has leapt");
+    REQUIRE(v, is_new || step >= least / 8 - slack, id, "it hangs");
+}
+
+static tw_entity root_of(const viewer *v, tw_entity entity) {
+    for (tw_entity up; v->game->setup.is_relative && (up = tw_entity_parent(v->displayed, entity));)
+        entity = up;
+    return entity;
+}
+
+/* Whether it, or an ancestor that it moves with, has just begun a life or teleported. */
+static bool has_jumped(const viewer *v, tw_entity entity) {
+    for (; entity;
+         entity = v->game->setup.is_relative ? tw_entity_parent(v->displayed, entity) : 0) {
+        const sighting *seen = &v->lives[id_of(v, entity)];
+        if (seen->jumped_frame == v->frame) return true;
+    }
+    return false;
+}
+
+static void note_changes(viewer *v, uint32_t id, tw_entity entity) {
+    sighting *seen = &v->lives[id];
+    uint32_t parent = id_of(v, tw_entity_parent(v->displayed, entity));
+    bool predicted = is_predicted(v, entity);
+    bool has_new_parent = seen->entity && parent != seen->parent;
+    v->game->seen->new_parents += has_new_parent;
+    v->game->seen->handovers += seen->entity && predicted != seen->was_predicted;
+
+    /* Only a relative position says how to go on under another parent. */
+    bool teleported = tw_entity_teleports(v->displayed, entity) != seen->teleports;
+    if (teleported || (has_new_parent && !v->game->setup.is_relative) ||
+        (!seen->entity && seen->has_gone))
+        seen->jumped_frame = v->frame;
+    if (!seen->entity || teleported || has_new_parent) {
+        seen->since = v->shown;
+        seen->updates = 0;
+        seen->parent_has_changed = has_new_parent && !v->game->setup.is_relative;
+    }
+    if (seen->since == v->shown || predicted != seen->was_predicted) seen->changed = v->shown;
+    seen->is_new = !seen->entity;
+    seen->entity = entity;
+    seen->frame = v->frame;
+    seen->parent = parent;
+    seen->teleports = tw_entity_teleports(v->displayed, entity);
+    seen->was_predicted = predicted;
+}
+
+static void check_motion(viewer *v, uint32_t id, tw_entity entity) {
+    sighting *seen = &v->lives[id];
+    float x = world_x(v->game, v->displayed, entity);
+    tw_entity root = root_of(v, entity);
+    sighting *mover = &v->lives[id_of(v, root)];
+    bool is_known = knows_speed(v, mover, root) || mover->was_predicted;
+    /* A spawn, or what has just jumped, has no speed until its second tick. */
+    bool is_new =
+        v->shown - v->shown_step <= fmax(seen->since, mover->since) + snapshot_interval(v) + 1 +
+                                        (mover->parent_has_changed ? v->predicted - v->shown : 0);
+    /* One whose speed was not known has stood still, and must make up for that. */
+    if (!is_known)
+        seen->catches_up_until =
+            v->shown + 2 * (v->predicted - v->shown) + v->game->setup.tick_rate;
+    seen->catches_up_until = fmax(seen->catches_up_until, mover->catches_up_until);
+    if (!seen->is_new && !has_jumped(v, entity) && !v->game->lives[id].was_orphaned)
+        check_step(v, id, x - seen->x, is_known, is_new);
+    seen->x = x;
+}
+
+bool viewer_is_steady(const viewer *v, tw_entity entity) {
+    const setup *s = &v->game->setup;
+    bool is_steady = tw_entity_index(entity) < TW_LOCAL_INDEX && !s->budget;
+    for (; entity; entity = tw_entity_parent(v->displayed, entity)) {
+        const sighting *seen = &v->lives[id_of(v, entity)];
+        is_steady &= v->shown > seen->changed + 2 * (v->predicted - v->shown) + s->tick_rate / 2.0;
+    }
+    return is_steady;
+}
+
+/* ---- Events ---- */
+
+static void check_mark(viewer *v, const tw_event *event) {
+    const game *g = v->game;
+    const mark *value = event->value;
+    const mark_record *record = &g->marks[value->number];
+    REQUIRE(v, v->marks[value->number]++ == 0, value->number, "an event has come twice");
+    REQUIRE(v, !record->only_for || record->only_for == player_of(v), value->number,
+            "an event has come to the wrong player");
+    g->seen->marks++;
+
+    const life *subject = &g->lives[record->subject];
+    const sighting *seen = &v->lives[record->subject];
+    if (subject->world != v->world_number || !v->has_world) return;
+    REQUIRE(v, v->shown >= (double)record->tick, value->number,
+            "an event has come before its tick");
+
+    /* Under a budget it waits for its subject to be there, but not for a change to it. */
+    bool may_be_missing = seen->has_gone || subject->was_orphaned ||
+                          (double)subject->death <= v->shown + g->setup.tick_rate ||
+                          v->shown >= (double)record->tick + g->setup.tick_rate;
+    REQUIRE(v, seen->entity || may_be_missing, value->number,
+            "an event has come before its subject");
+    REQUIRE(v, !seen->entity || seen->stamp >= record->tick || (g->setup.budget && v->client),
+            value->number, "an event has come before the state of its tick");
+}
+
+static void check_frames_events(viewer *v) {
+    tw_event event;
+    for (uint32_t cursor = 0; tw_event_next(v->displayed, 0, &cursor, &event);) {
+        if (event.type == v->game->types.mark) {
+            check_mark(v, &event);
+            continue;
+        }
+        uint32_t number = ((const bang *)event.value)->shot;
+        bool is_own = (int)(number / MAX_SHOTS) == v->number;
+        REQUIRE(v,
+                v->bangs[number / MAX_SHOTS][number % MAX_SHOTS]++ == 0 ||
+                    (is_own && v->game->setup.has_outages),
+                number, "a shot has been heard twice");
+        v->game->seen->bangs++;
+    }
+}
+
+void viewer_check_events(const viewer *v) {
+    const game *g = v->game;
+    for (uint32_t i = 0; i < g->mark_count; i++)
+        REQUIRE(v, v->marks[i] == (!g->marks[i].only_for || g->marks[i].only_for == player_of(v)),
+                i, "an event is missing");
+    for (uint32_t i = 0; i < g->setup.players * MAX_SHOTS; i++) {
+        bool was_fired = g->fired[i / MAX_SHOTS] >> i % MAX_SHOTS & 1;
+        bool is_own = (int)(i / MAX_SHOTS) == v->number;
+        bool may_be_unseen = g->world_number > 1 || (is_own && g->setup.has_outages);
+        REQUIRE(v, !was_fired || v->bangs[i / MAX_SHOTS][i % MAX_SHOTS] || may_be_unseen, i,
+                "a shot has not been heard");
+    }
+}
+
+/* ---- A frame ---- */
+
+void viewer_check_frame(viewer *v, double shown, double predicted) {
+    const game *g = v->game;
+    v->frame++;
+    v->shown_step = shown - v->shown;
+    v->predicted_step = v->number >= 0 ? predicted - v->predicted : v->shown_step;
+    v->shown = shown;
+    v->predicted = v->number >= 0 ? predicted : shown;
+    g->seen->frames++;
+
+    tw_entity entities[MAX_LIVES];
+    uint32_t count = 0;
+    for (tw_query q = tw_query_begin(v->displayed, &(tw_query_desc){.all = {g->types.life}});
+         tw_query_next(&q);)
+        entities[count++] = q.entity;
+    check_sprites(v, count);
+
+    bool has_others = false;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t id = id_of(v, entities[i]);
+        if (id < FIRST_PELLET_LIFE && g->lives[id].world != v->world_number) {
+            REQUIRE(v, g->lives[id].world > v->world_number, id, "an older world is back");
+            v->world_number = g->lives[id].world;
+            memset(v->last_order, 0, sizeof v->last_order);
+        }
+        has_others |= !is_predicted(v, entities[i]);
+        REQUIRE(v, v->lives[id].frame != v->frame || (is_own_pellet(v, id) && g->setup.has_outages),
+                id, "a life is there twice");
+        if (!v->lives[id].entity) check_arrival(v, id, entities[i]);
+        check_state(v, id, entities[i]);
+        note_changes(v, id, entities[i]);
+    }
+    v->has_world = has_others;
+
+    for (uint32_t i = 0; i < count; i++) check_motion(v, id_of(v, entities[i]), entities[i]);
+    check_absences(v);
+    check_frames_events(v);
+}
+
+void viewer_check_rest(const viewer *v, bool exactly) {
+    const game *g = v->game;
+    for (tw_query q = tw_query_begin(g->world, &(tw_query_desc){.all = {g->types.life}});
+         tw_query_next(&q);) {
+        uint32_t id = ((const life_id *)tw_get(g->world, q.entity, g->types.life))->id;
+        const sighting *seen = &v->lives[id];
+        if (g->lives[id].was_orphaned || is_own_pellet(v, id)) continue;
+        REQUIRE(v, seen->entity == q.entity, id, "a paused world lacks an entity");
+        REQUIRE(v,
+                seen->stamp ==
+                    (id < FIRST_PELLET_LIFE
+                         ? ((const stamp *)tw_get(g->world, q.entity, g->types.stamp))->tick
+                         : 0),
+                id, "a paused world has an old state");
+
+        double ahead = (is_predicted(v, root_of(v, q.entity)) ? v->predicted : v->shown) -
+                       (double)tw_world_tick(g->world);
+        double off = seen->x - world_x(g, g->world, q.entity) - ahead * g->setup.speed;
+        /* One that was passing between the two times rests between them. */
+        double leeway =
+            !g->lives[id].was_predictable ? 0 : (v->predicted - v->shown) * g->setup.speed;
+        REQUIRE(v, fabs(off) <= (4 + fabs(ahead)) * g->setup.step + leeway, id,
+                "a paused world has an entity out of place");
+    }
+    REQUIRE(v, v->shown_step == 0 && v->predicted_step == 0, 0u, "a paused world is not at rest");
+    REQUIRE(v, !exactly || fabs(v->shown - (double)tw_world_tick(g->world)) < 0.5, 0u,
+            "a pause has run on");
+    g->seen->rests++;
+}
