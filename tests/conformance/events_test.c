@@ -78,12 +78,13 @@ TEST(both_decoders_read_what_was_written_and_no_part_of_it_reads_as_whole) {
         const tw_part *part = &f.layout->parts[f.layout->component_count + number];
         _Alignas(8) uint8_t value[512] = {0}, decoded[512] = {0};
         randomize(part->type, value, &random);
-        tw_wire_event event = {part, value, seed % 3, seed % 5 == 0}, again;
+        tw_wire_event event = {part, value, seed % 3, seed % 5 == 0, seed % 7 == 0}, again;
         tw_buffer_clear(&f.out);
         tw_wire_event_write(&f.codec, &f.out, &event, NULL);
 
         spec_bits in = {f.out.data, 0, f.out.size * 8};
-        assert_int_equal(spec_u(&in, 8), 8 * number + 2 * event.is_private + (event.age > 0));
+        assert_int_equal(spec_u(&in, 8),
+                         8 * number + 4 * event.is_own + 2 * event.is_private + (event.age > 0));
         if (event.age) assert_int_equal(spec_u(&in, 8), event.age);
         read_fields(&in, part->type, decoded);
         assert_int_equal(in.at, in.end);
@@ -91,7 +92,8 @@ TEST(both_decoders_read_what_was_written_and_no_part_of_it_reads_as_whole) {
 
         tw_cursor whole = {.data = f.out.data, .size = f.out.size};
         assert_true(tw_wire_event_read(&f.codec, &whole, &again) && whole.at == whole.size);
-        assert_true(again.age == event.age && again.is_private == event.is_private);
+        assert_true(again.age == event.age && again.is_private == event.is_private &&
+                    again.is_own == event.is_own);
         assert_memory_equal(again.value, value, part->type->size);
         tw_cursor cut = {.data = f.out.data,
                          .size = 1 + tw_random_below(&random, (uint32_t)f.out.size - 1)};

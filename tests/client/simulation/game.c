@@ -67,8 +67,9 @@ static void make_schema(game *g) {
     static const char *const fillers[] = {
         "tag F%u", "component F%u { u8 a  string b [max = 9] }",
         "component F%u [interpolated] { i32 a  quat b  f64 c[..2] }",
-        "component F%u [predicted] { angle a [interpolated]  f64 b [min = -1, max = 1, step = 0.3, "
-        "default = 0.1] }",
+        ("component F%u [predicted] { angle a [interpolated]  f64 b [min = -1, max = 1, step = "
+         "0.3, "
+         "default = 0.1] }"),
         "component F%u [owner_only] { u16 a }"};
     for (uint32_t i = 0; i < s->fillers; i++) {
         const char *form = fillers[below(g, 5)], *gap = strchr(form, '%');
@@ -327,6 +328,7 @@ static void meddle(game *g) {
     case 6:
         ((place *)tw_get(g->world, entity, g->types.place))->at.x -= 100;
         assert_ok(tw_entity_teleport(g->world, entity));
+        record->teleported = record->disturbed;
         return;
     case 7: toggle(g, entity, g->types.shared); return;
     case 8:
@@ -354,9 +356,13 @@ static void keep_record(game *g) {
             *record =
                 (life){q.entity, g->world_number, tick, .disturbed = tick, .order = ++g->births};
         record->death = tick + 1;
+        record->was_moved |=
+            record->birth < tick && record->parent != tw_entity_parent(g->world, q.entity);
+        record->parent = tw_entity_parent(g->world, q.entity);
         record->was_orphaned |= hangs_from_inactive(g, q.entity);
         for (tw_entity up = q.entity; up; up = tw_entity_parent(g->world, up)) {
             tw_player owner = tw_entity_owner(g->world, up);
+            record->was_moved |= life_of(g, up)->was_moved;
             if (up == q.entity && owner) record->had_owners |= UINT64_C(1) << owner;
             record->was_predictable |=
                 owner || (g->setup.shares && tw_has(g->world, up, g->types.shared));

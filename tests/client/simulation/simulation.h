@@ -78,6 +78,9 @@ typedef struct life {
     tw_player had_owners; /* a bit for each player who has owned it */
     bool was_predictable; /* by anybody */
     bool was_orphaned;    /* an ancestor was inactive, which hides it for a while */
+    tw_entity parent;
+    tw_tick teleported;
+    bool was_moved; /* it, or an ancestor, has had another parent */
 } life;
 
 typedef struct mark_record {
@@ -125,7 +128,7 @@ void game_start(game *g, uint64_t seed, coverage *seen);
 void game_end(game *g);
 /* Makes another world, which the caller gives to the server before it destroys the old. */
 void game_new_world(game *g);
-uint32_t stamp_check(uint32_t life, uint32_t tick);
+uint32_t stamp_check(uint32_t id, uint32_t tick);
 /* Through its parents. */
 float world_x(const game *g, const tw_world *world, tw_entity entity);
 
@@ -162,6 +165,7 @@ typedef struct viewer {
     uint32_t last_order[MAX_LIVES]; /* by index */
     uint8_t marks[MAX_MARKS];
     uint8_t bangs[MAX_PLAYERS][MAX_SHOTS];
+    double held_at; /* the first shown tick after the clock last stood still */
 } viewer;
 
 /* viewer.c */

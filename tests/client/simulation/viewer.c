@@ -102,9 +102,10 @@ static void check_arrival(viewer *v, uint32_t id, tw_entity entity) {
     const life *record = &g->lives[id];
     bool may_be_mispredicted =
         is_own_pellet(v, id) && (g->setup.has_outages || g->setup.link.loss_percent > 0);
-    /* A budget may keep a new parent back for longer than its child waits. */
-    bool has_waited = g->setup.budget && v->client &&
-                      id_of(v, tw_entity_parent(v->displayed, entity)) != v->lives[id].parent;
+    /* A new parent may come later than its child can wait: after a budget's delay, or after a
+     * predicted parent has gone. */
+    bool has_waited =
+        v->client && record->was_moved && (g->setup.budget || record->was_predictable);
     REQUIRE(v, !v->lives[id].has_gone || record->was_orphaned || may_be_mispredicted || has_waited,
             id, "a life has come back");
     g->seen->lives++;
@@ -201,7 +202,8 @@ static void check_step(viewer *v, uint32_t id, float step, bool is_known, bool i
     REQUIRE(v, step >= -slack || (catches_up && s->is_relative), id, "it has gone backwards");
     if (!is_known || catches_up) return;
     REQUIRE(v, step <= (s->is_punctual ? 3 : 4) * most + slack, id, "it has leapt");
-    REQUIRE(v, is_new || step >= least / 8 - slack, id, "it hangs");
+    bool was_cut_off = s->has_outages && v->shown < v->held_at + s->tick_rate / 2.0;
+    REQUIRE(v, is_new || was_cut_off || step >= least / 8 - slack, id, "it hangs");
 }
 
 static tw_entity root_of(const viewer *v, tw_entity entity) {
@@ -247,6 +249,13 @@ static void note_changes(viewer *v, uint32_t id, tw_entity entity) {
     seen->was_predicted = predicted;
 }
 
+/* It has boarded where its vehicle is not yet shown to have gone. */
+static bool boards_before_a_teleport(const viewer *v, const sighting *seen, tw_entity entity) {
+    while (seen->since == v->shown && (entity = tw_entity_parent(v->displayed, entity)))
+        if ((double)v->game->lives[id_of(v, entity)].teleported > v->shown) return true;
+    return false;
+}
+
 static void check_motion(viewer *v, uint32_t id, tw_entity entity) {
     sighting *seen = &v->lives[id];
     float x = world_x(v->game, v->displayed, entity);
@@ -258,7 +267,7 @@ static void check_motion(viewer *v, uint32_t id, tw_entity entity) {
         v->shown - v->shown_step <= fmax(seen->since, mover->since) + snapshot_interval(v) + 1 +
                                         (mover->parent_has_changed ? v->predicted - v->shown : 0);
     /* One whose speed was not known has stood still, and must make up for that. */
-    if (!is_known)
+    if (!is_known || boards_before_a_teleport(v, seen, entity))
         seen->catches_up_until =
             v->shown + 2 * (v->predicted - v->shown) + v->game->setup.tick_rate;
     seen->catches_up_until = fmax(seen->catches_up_until, mover->catches_up_until);
@@ -340,6 +349,7 @@ void viewer_check_events(const viewer *v) {
 void viewer_check_frame(viewer *v, double shown, double predicted) {
     const game *g = v->game;
     v->frame++;
+    if (v->shown_step == 0) v->held_at = shown;
     v->shown_step = shown - v->shown;
     v->predicted_step = v->number >= 0 ? predicted - v->predicted : v->shown_step;
     v->shown = shown;

@@ -98,16 +98,25 @@ tw_track_plan tw_plan_index(const tw_scene *scene, const tw_scene_frame *frame, 
     /* One that is no longer predicted must not go back to before the snapshot that said so. */
     tw_track_plan plan = {.coasts = track && !ends && frame->shown.tick < track->resume_tick &&
                                     shown.entity && tw_same_life(shown, track->predicted_life)};
-    plan.key = key_at(frame, index, plan.coasts ? track->resume_tick : frame->shown.tick);
-    plan.life = tw_life_of(layout, plan.key.row, index);
     plan.is_final = ends || plan.coasts || (track && track->is_ahead);
-    if (ends) plan.key.left_view = false;
-    if (!plan.key.row || (ends && tw_same_life(plan.life, shown))) return plan;
+    if (plan.coasts) {
+        plan.key = key_at(frame, index, track->resume_tick);
+        ends = !tw_same_life(tw_life_of(layout, plan.key.row, index), shown);
+        plan.coasts = !ends;
+    }
 
-    if (!tw_same_life(plan.life, shown) &&
-        (plan.coasts || tw_same_life(plan.life, gone) ||
-         is_predicted(scene, frame, track, index, &plan.key, frame->shown.tick)))
+    /* The next life may be due in the frame in which a predicted one ends. */
+    bool left_view = plan.key.left_view;
+    if (!plan.coasts) plan.key = key_at(frame, index, frame->shown.tick);
+    if (ends) plan.key.left_view = left_view;
+    plan.life = tw_life_of(layout, plan.key.row, index);
+    if (!plan.key.row) return plan;
+    if (tw_same_life(plan.life, shown)
+            ? ends
+            : tw_same_life(plan.life, gone) ||
+                  is_predicted(scene, frame, track, index, &plan.key, frame->shown.tick))
         return plan;
+
     plan.action = TW_TRACK_SHOW;
     plan.parent = tw_row_traits(layout, plan.key.row).parent;
     if (!plan.coasts) find_next(scene, frame, index, &plan);

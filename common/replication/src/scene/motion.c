@@ -198,10 +198,11 @@ static void add_key(const drawing *job, tw_field_track *field) {
 }
 
 static bool comes_from_prediction(const drawing *job, const tw_field_track *field) {
-    if (!job->ahead.row) return false;
+    const tw_predicted_sample *predicted = job->track->plan.predicted;
+    if (!predicted || !job->ahead.row) return false;
     uint32_t flags = field->field->flags;
-    bool is_held_back = (flags & (TW_POSITION | TW_RELATIVE)) == TW_POSITION &&
-                        job->track->plan.predicted->in_parents_time;
+    bool is_held_back =
+        (flags & (TW_POSITION | TW_RELATIVE)) == TW_POSITION && predicted->in_parents_time;
     return (flags & TW_PREDICTED && !is_held_back) || !job->agrees || field->key_count == 0;
 }
 
