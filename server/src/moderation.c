@@ -1,6 +1,8 @@
 /* What an operator does to players: bans, mutes, and limits that change while the server runs. */
 #include "server_state.h"
 
+#include <inttypes.h>
+
 void tw_server_drop_banned(tw_server *server) {
     for (uint32_t i = server->players.count; i-- > 0;) {
         tw_player_slot *slot = server->players.by_id[i];
@@ -15,17 +17,22 @@ tw_result tw_server_ban(tw_server *server, const tw_ban_desc *desc, tw_error *er
 
     tw_ban_desc ban = *desc;
     tw_player_slot *slot = tw_slot_find(&server->players, ban.player);
-    if (slot && !ban.name) ban.name = slot->name;
+    tw_ban_desc earlier = {0};
+    bool was_banned = false;
+    for (uint32_t cursor = 0;
+         ban.player && !slot && !was_banned && tw_server_next_ban(server, &cursor, &earlier);)
+        was_banned = earlier.player == ban.player;
+    if (!ban.name) ban.name = slot ? slot->name : was_banned ? earlier.name : NULL;
 
     /* Without a token, the player would come back under a new id. */
     bool has_lasting_id = slot ? slot->by_token : tw_server_is_token_id(server, ban.player);
     if (ban.player && !ban.address && !has_lasting_id) {
-        tw_ban_desc earlier = {.address = slot ? slot->address : NULL};
-        for (uint32_t cursor = 0; !slot && earlier.player != ban.player;)
-            if (!tw_server_next_ban(server, &cursor, &earlier))
-                return tw_slot_require(&server->players, ban.player, &slot, err);
-        ban.address = earlier.address;
-        if (!ban.name) ban.name = earlier.name;
+        if (!slot && !was_banned) {
+            return tw_fail(err, TW_ERR_NOT_FOUND,
+                           "there is no player %" PRIu64 "; ban one who has left by its address",
+                           ban.player);
+        }
+        ban.address = slot ? slot->address : earlier.address;
     }
 
     result = tw_endpoint_ban(server->endpoint, &ban, err);

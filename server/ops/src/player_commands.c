@@ -143,8 +143,10 @@ static tw_result unmute(tw_match *match, const char *text, tw_error *err) {
 
 static void log_ban(tw_match *match, const tw_ban_desc *ban, const tw_player_stats *stats) {
     char target[TARGET_SIZE], duration[DURATION_SIZE];
-    if (ban->player)
+    if (ban->player && *stats->name)
         snprintf(target, sizeof target, "player %" PRIu64 " (%s)", ban->player, stats->name);
+    else if (ban->player)
+        snprintf(target, sizeof target, "player %" PRIu64, ban->player);
     else
         snprintf(target, sizeof target, "the address %s", ban->address);
 
