@@ -80,6 +80,7 @@ static bool make_scratch(const tw_settings *self, tw_settings *out) {
         *state = (tw_setting_state){
             .setting = from->setting,
             .name = from->name,
+            .alias = from->alias,
             .initial = from->initial,
             .flag_only = from->flag_only || from->setting.text == &self->config_path,
             .pinned = from->pinned,

@@ -33,10 +33,14 @@ static void print_flag(const tw_setting_state *state) {
     printf("%*s", HELP_COLUMN - width, "");
 
     size_t column = print_wrapped(setting->help ? setting->help : "", HELP_COLUMN);
+    char note[TW_SETTING_TEXT_SIZE + 16];
+    if (state->alias) {
+        snprintf(note, sizeof note, "(also --%s)", state->alias);
+        column = print_wrapped(note, column);
+    }
     if (setting->live) column = print_wrapped("(live)", column);
     const char *initial = state->default_text;
     if (*initial && strcmp(initial, "0") != 0 && strcmp(initial, "no") != 0 && !setting->secret) {
-        char note[TW_SETTING_TEXT_SIZE + 16];
         snprintf(note, sizeof note, "(default %s)", initial);
         print_wrapped(note, column);
     }

@@ -27,7 +27,8 @@ static tw_result declare(tw_settings *self, const tw_setting *list, bool flag_on
         *state = (tw_setting_state){
             .setting = *list, .initial = tw_setting_load(list), .flag_only = flag_only};
         state->name = tw_text_copy(&self->allocator, list->name);
-        if (!state->name) return tw_no_memory(err);
+        if (list->alias) state->alias = tw_text_copy(&self->allocator, list->alias);
+        if (!state->name || (list->alias && !state->alias)) return tw_no_memory(err);
 
         char scratch[TW_SETTING_TEXT_SIZE];
         const char *initial = tw_setting_print(list, scratch);
@@ -66,6 +67,7 @@ tw_setting_state *tw_settings_state(const tw_settings *self, const char *typed,
     for (uint32_t i = 0; i < self->count; i++) {
         tw_setting_state *state = &self->states[i];
         if (tw_same_word(name, state->name) || tw_same_word(typed, state->name)) return state;
+        if (state->alias && tw_same_word(name, state->alias)) return state;
         if (suggestion) tw_suggest(suggestion, state->name);
     }
     return NULL;
@@ -168,9 +170,8 @@ static tw_result check_arguments(const tw_settings *self, const tw_settings_desc
                    tw_printable(extra, shown, sizeof shown));
 }
 
-static const char *variable_name(const char *prefix, const tw_setting_state *state,
-                                 char out[NAME_SIZE]) {
-    snprintf(out, NAME_SIZE, "%s_%s", prefix, state->name);
+static const char *variable_name(const char *prefix, const char *name, char out[NAME_SIZE]) {
+    snprintf(out, NAME_SIZE, "%s_%s", prefix, name);
     for (char *at = out; *at; at++) {
         if (*at >= 'a' && *at <= 'z') *at = (char)(*at - 'a' + 'A');
         if (*at == '-') *at = '_';
@@ -183,7 +184,11 @@ static tw_result read_environment(tw_settings *self, const char *prefix, tw_erro
     for (uint32_t i = 0; i < self->count && result == TW_OK; i++) {
         tw_setting_state *state = &self->states[i];
         char variable[NAME_SIZE];
-        const char *value = tw_environment(variable_name(prefix, state, variable));
+        const char *value = tw_environment(variable_name(prefix, state->name, variable));
+        if (state->alias && (!value || !*value)) {
+            const char *other = tw_environment(variable_name(prefix, state->alias, variable));
+            if (other) value = other;
+        }
         if (!value || state->flag_only) continue;
 
         if (is_blank_guard(state, value)) {
@@ -283,7 +288,7 @@ static tw_result read_all(tw_settings *self, const tw_settings_desc *desc, int a
     if (result != TW_OK || !blank) return result;
     char variable[NAME_SIZE];
     return tw_fail(err, TW_ERR_FORMAT, "%s is empty; give it a value, or unset it",
-                   variable_name(desc->environment, blank, variable));
+                   variable_name(desc->environment, blank->name, variable));
 }
 
 int tw_settings_read(const tw_settings_desc *desc, int argc, char **argv, tw_settings **out) {
@@ -322,6 +327,7 @@ void tw_settings_destroy(tw_settings *settings) {
     tw_allocator allocator = settings->allocator;
     for (uint32_t i = 0; i < settings->count; i++) {
         tw_text_free(&allocator, settings->states[i].name);
+        tw_text_free(&allocator, settings->states[i].alias);
         tw_text_free(&allocator, settings->states[i].owned_text);
     }
     tw_free(&allocator, settings->states, settings->capacity, sizeof *settings->states);

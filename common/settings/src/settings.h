@@ -27,7 +27,7 @@ typedef union tw_setting_value {
 typedef struct tw_setting_state {
     tw_setting setting;
     tw_setting_value initial; /* the default */
-    char *name;
+    char *name, *alias;
     char *owned_text;
     char default_text[TW_SETTING_TEXT_SIZE];
     tw_setting_origin origin;

@@ -24,7 +24,11 @@ static tw_result apply_setting(void *user, const tw_setting *setting, tw_error *
     tw_ops *ops = user;
     if (tw_ops_is_games_setting(ops, setting)) {
         if (!ops->desc->setting_changed) return TW_OK;
-        return ops->desc->setting_changed(&ops->match, setting->name, err);
+        tw_error why = {""};
+        tw_result result = ops->desc->setting_changed(&ops->match, setting->name, &why);
+        if (result == TW_OK) return TW_OK;
+        if (*why.message) return tw_fail(err, result, "%s", why.message);
+        return tw_fail(err, result, "the game refuses that value of %s", setting->name);
     }
 
     tw_server *server = ops->match.server;

@@ -106,7 +106,7 @@ static void show_progress(loop *self, uint64_t now_ns) {
 
 static void save_when_due(loop *self, uint64_t now_ns) {
     tw_ops *ops = self->ops;
-    double seconds = ops->options.save_seconds;
+    double seconds = tw_options_save_seconds(&ops->options);
     bool due = self->world_unsaved ||
                (seconds > 0 && now_ns >= after_seconds(self->last_save_ns, seconds));
     if (!due || atomic_load(&ops->saver.pending) > 0) return;

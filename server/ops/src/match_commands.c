@@ -41,23 +41,34 @@ static tw_result resume_match(tw_match *match, const char *text, tw_error *err) 
     return tw_ops_apply(tw_ops_of(match), (tw_action){.kind = TW_ACTION_RESUME}, err);
 }
 
+static const char *unquote(const char *text, char out[TW_CONSOLE_LINE_SIZE]) {
+    size_t length = strlen(text);
+    bool quoted = length >= 2 && text[0] == '"' && text[length - 1] == '"';
+    snprintf(out, TW_CONSOLE_LINE_SIZE, "%.*s", (int)(quoted ? length - 2 : length), text + quoted);
+    return out;
+}
+
 static tw_result record(tw_match *match, const char *text, tw_error *err) {
-    if (!*text) return tw_fail(err, TW_ERR_ARGUMENT, "expected a file, or `stop`");
-    char word[TW_WORD_SIZE];
+    char word[TW_WORD_SIZE], path[TW_CONSOLE_LINE_SIZE];
+    if (!*unquote(text, path)) return tw_fail(err, TW_ERR_ARGUMENT, "expected a file, or `stop`");
     const char *rest = tw_take_word(text, word);
-    if (!tw_same_word(word, "stop")) return tw_ops_record(tw_ops_of(match), text, err);
+    if (!tw_same_word(word, "stop")) return tw_ops_record(tw_ops_of(match), path, err);
 
     if (*rest) return tw_expect_end(rest, err);
     if (!tw_server_get_stats(match->server).recording) {
         return tw_fail(err, TW_ERR_NOT_FOUND, "nothing is being recorded");
     }
-    return tw_ops_stop_recording(tw_ops_of(match), err);
+    tw_result result = tw_ops_stop_recording(tw_ops_of(match), err);
+    if (result == TW_OK) tw_match_reply(match, "finishing the recording");
+    return result;
 }
 
 static tw_result save(tw_match *match, const char *text, tw_error *err) {
     tw_ops *ops = tw_ops_of(match);
-    tw_result result = tw_ops_save(ops, *text ? text : NULL, err);
-    if (result == TW_OK) tw_match_reply(match, "saving to %s", *text ? text : ops->options.save);
+    char path[TW_CONSOLE_LINE_SIZE];
+    if (!*unquote(text, path) && *text) return tw_fail(err, TW_ERR_ARGUMENT, "expected a file");
+    tw_result result = tw_ops_save(ops, *text ? path : NULL, err);
+    if (result == TW_OK) tw_match_reply(match, "saving to %s", *text ? path : ops->options.save);
     return result;
 }
 
@@ -88,9 +99,7 @@ static tw_result set(tw_match *match, const char *text, tw_error *err) {
     if (*text == '=') text += 1 + strspn(text + 1, " \t");
     if (!*name || !*text) return tw_fail(err, TW_ERR_ARGUMENT, "expected a setting and a value");
 
-    length = strlen(text);
-    bool quoted = length >= 2 && text[0] == '"' && text[length - 1] == '"';
-    snprintf(value, sizeof value, "%.*s", (int)(quoted ? length - 2 : length), text + quoted);
+    unquote(text, value);
     return tw_ops_apply(tw_ops_of(match), (tw_action){TW_ACTION_SET, name, value}, err);
 }
 

@@ -174,7 +174,7 @@ static void put_files(tw_buffer *out, const tw_ops *ops) {
                     "Time since the world was last saved, or since the start.",
                     seconds_since(ops->saver.saved_ns));
         put_seconds(out, "save_interval_seconds", "How often it is to be saved; 0 is only at exit.",
-                    ops->options.save_seconds);
+                    tw_options_save_seconds(&ops->options));
     }
     put_single(out, "recording_failures_total", "counter",
                "Recordings that did not start, or lost ticks.", ops->recordings.failures);

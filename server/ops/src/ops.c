@@ -156,6 +156,7 @@ static tw_result start(tw_ops *ops, tw_error *err) {
     if (result == TW_OK) result = tw_ops_prepare_outputs(ops, err);
     if (result == TW_OK) result = check_counters(ops->desc->counters, err);
     if (result == TW_OK) result = make_world(ops, err);
+    if (result == TW_OK) result = tw_ops_back_up_migrated_save(ops, err);
     if (result == TW_OK) result = ops->desc->start(&ops->match, err);
     if (result == TW_OK) result = make_server(ops, err);
     if (result == TW_OK && ops->rerun) return start_rerun(ops, err);

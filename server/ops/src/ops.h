@@ -83,6 +83,8 @@ tw_result tw_ops_prepare_outputs(tw_ops *ops, tw_error *err);
 tw_result tw_ops_check_recording(const tw_ops *ops, const char *path, bool overwrite,
                                  tw_error *err);
 tw_result tw_ops_begin_journal(tw_ops *ops, tw_error *err);
+/* Copies a loaded save that has another schema, since the next save would make its losses final. */
+tw_result tw_ops_back_up_migrated_save(const tw_ops *ops, tw_error *err);
 /* A NULL `path` is that of --save. */
 tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err);
 

@@ -53,8 +53,7 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
         {"view-radius", "UNITS", "area of interest: how far a client sees; 0 is the whole map",
          .number = &options->view_radius, .max = 1e9},
         {"bandwidth", "BYTES", "all that a client is sent in a second, with headers; 0 is no limit",
-         .u32 = &server->budget, .live = true},
-        {"budget", "BYTES", "the same as --bandwidth", .u32 = &server->budget, .live = true},
+         .u32 = &server->budget, .live = true, .alias = "budget"},
         {"send-rate", "HZ", "packets a second, each way; 0 is one each tick",
          .u32 = &server->send_rate, .max = 1000},
         {"datagram-size", "BYTES", "the largest UDP payload", .u32 = &options->max_datagram_bytes,
@@ -96,8 +95,8 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
          .text = &options->world},
         {"load", "FILE", "start from a saved world", .text = &options->load},
         {"save", "FILE", "save the world at exit", .text = &options->save},
-        {"save-seconds", "N", "also save this often; 0 is never", .number = &options->save_seconds,
-         .max = DAY_SECONDS, .live = true},
+        {"save-seconds", "N", "also save this often; 0 is never, or 60 with --world",
+         .number = &options->save_seconds, .max = DAY_SECONDS, .live = true},
         {"record", "FILE", "record the match", .text = &options->record},
         {"record-dir", "FOLDER", "make a new recording there for each world",
          .text = &options->record_dir},
@@ -148,11 +147,14 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
     };
     int status = tw_settings_read(&settings_desc, argc, argv, out);
     server->interest.radius = (float)options->view_radius;
-    if (*out && options->world && !options->load && !options->save) {
+    if (*out && options->world && !options->load && !options->save)
         options->load = options->save = options->world;
-        if (!tw_settings_given(*out, "save-seconds")) options->save_seconds = WORLD_SAVE_SECONDS;
-    }
     return status;
+}
+
+double tw_options_save_seconds(const tw_options *options) {
+    return options->save_seconds > 0 || !options->world ? options->save_seconds
+                                                        : WORLD_SAVE_SECONDS;
 }
 
 tw_result tw_options_check(const tw_options *options, tw_error *err) {

@@ -29,6 +29,8 @@ typedef struct tw_options {
 /* As tw_settings_read. */
 int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *options,
                     tw_settings **out);
+/* The time between saves; 0 is never. */
+double tw_options_save_seconds(const tw_options *options);
 /* Refuses settings that do not go together. */
 tw_result tw_options_check(const tw_options *options, tw_error *err);
 

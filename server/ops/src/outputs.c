@@ -2,9 +2,11 @@
 #include "ops.h"
 
 #include "base/housekeeping.h"
+#include "proto/migration.h"
 
 #include <string.h>
 #include <tickwire/replay.h>
+#include <tickwire/storage.h>
 
 static tw_result hint_at_force(tw_result result, tw_error *err) {
     if (result != TW_ERR_EXISTS) return result;
@@ -165,6 +167,54 @@ tw_result tw_ops_prepare_outputs(tw_ops *ops, tw_error *err) {
     if (result == TW_OK) result = tw_file_claim_take(options->save, &ops->save_claim, err);
     if (result == TW_OK && options->world) delete_partial_saves(options->world);
     return result == TW_OK ? copy_admission_files(options, err) : result;
+}
+
+static void print_schema(const tw_schema *schema, tw_buffer *out) {
+    size_t size = tw_schema_print_stored(schema, 0, NULL, 0) + 1;
+    char *text = (char *)tw_buffer_extend(out, size);
+    if (text) tw_schema_print_stored(schema, 0, text, size);
+}
+
+static tw_result has_our_schema(const tw_ops *ops, const char *path, bool *out, tw_error *err) {
+    tw_schema *saved;
+    tw_result result = tw_save_load_schema(path, ops->allocator, &saved, err);
+    if (result != TW_OK) return result;
+
+    tw_buffer theirs = {.allocator = ops->allocator}, ours = theirs;
+    print_schema(saved, &theirs);
+    print_schema(ops->desc->schema, &ours);
+    if (theirs.failed || ours.failed)
+        result = tw_no_memory(err);
+    else
+        *out = theirs.size == ours.size && memcmp(theirs.data, ours.data, ours.size) == 0;
+    tw_buffer_free(&ours);
+    tw_buffer_free(&theirs);
+    tw_schema_destroy(saved);
+    return result;
+}
+
+/* The copy is named after its content, so that a server that keeps crashing makes only one. */
+tw_result tw_ops_back_up_migrated_save(const tw_ops *ops, tw_error *err) {
+    if (!ops->match.loaded || !tw_ops_resumes(ops)) return TW_OK;
+    const char *path = ops->options.load;
+    bool same = false;
+    tw_result result = has_our_schema(ops, path, &same, err);
+    if (result != TW_OK || same) return result;
+
+    tw_buffer file = {.allocator = ops->allocator};
+    char copy[TW_PATH_SIZE + sizeof ".12345678.old"];
+    result = tw_file_read(path, SIZE_MAX / 2, &file, err);
+    if (result == TW_OK) {
+        snprintf(copy, sizeof copy, "%s.%08" PRIx32 ".old", path,
+                 tw_crc32(0, file.data, file.size));
+        if (!tw_file_exists(copy))
+            result = tw_file_write(copy, file.data, file.size, TW_FILE_PRIVATE, err);
+    }
+    tw_buffer_free(&file);
+    if (result != TW_OK) return result;
+    tw_log(&ops->match.logger, TW_LOG_WARNING, "%s has another schema, so it is kept as %s", path,
+           copy);
+    return TW_OK;
 }
 
 tw_result tw_ops_save(tw_ops *ops, const char *path, tw_error *err) {

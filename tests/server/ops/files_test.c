@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <tickwire/platform.h>
 #include <tickwire/replay.h>
+#include <tickwire/storage.h>
 #include <unistd.h>
 
 #define LASTING "--load world --save world "
@@ -150,6 +151,45 @@ TEST(a_pipe_that_is_opened_late_gets_the_whole_recording) {
     assert_int_equal(info_of("copy").ticks, 10);
 }
 
+TEST(a_world_of_another_schema_is_kept_before_it_is_replaced) {
+    enter("upgrade");
+    const char text[] = "component Purse { u32 coins }";
+    tw_schema *schema;
+    tw_world *world;
+    assert_ok(tw_schema_parse(text, strlen(text), "other", NULL, &schema, NULL));
+    assert_ok(tw_world_create(&(tw_world_desc){.schema = schema}, &world, NULL));
+    assert_ok(tw_set(world, tw_entity_create(world), 1, NULL));
+    assert_ok(tw_world_save(world, "before", false, NULL));
+    tw_world_destroy(world);
+    tw_schema_destroy(schema);
+
+    shell(DOTS "--ticks 1 --load before --save other && ! ls *.old");
+    const char *const flags[] = {"--world world", "--world world", LASTING};
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+        child server;
+        shell("cp before world");
+        assert_int_equal(run_command(&server, DOTS "--ticks 1 %s", flags[i]), 0);
+        assert_contains(server.err, "world has another schema");
+        shell("! cmp before world && cmp before world.*.old && test $(ls *.old | wc -l) = 1");
+    }
+    shell("rm *.old && " DOTS "--ticks 1 --world world && ! ls *.old");
+
+    /* With no copy, there is no start. */
+    shell("cp before world; (trap '' XFSZ; ulimit -f 0; " DOTS
+          "--ticks 1 --world world; echo status $?) 2>&1 | cat > log");
+    shell("grep -q 'old: File too large' log && grep -q 'status 1' log && ! grep -q listening log");
+    shell("cmp before world");
+}
+
+TEST(the_console_takes_a_path_in_quotes) {
+    enter("quotes");
+    child server = child_start(DOTS);
+    child_type(&server, "save \"a b\"\nrecord \"stop\"\nrecord stop\nsave \"\"\nquit\n");
+    assert_int_equal(child_wait(&server), 0);
+    assert_contains(server.out, "finishing the recording\n");
+    shell("test -s 'a b' && test -s stop && test $(ls | wc -l) = 2");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_output_replaces_an_input_or_another_output),
@@ -159,6 +199,8 @@ int main(void) {
         cmocka_unit_test(an_old_recording_outlives_a_full_disk_and_a_crash),
         cmocka_unit_test(a_blocked_recording_stops_neither_ticks_nor_goodbye_nor_exit),
         cmocka_unit_test(a_pipe_that_is_opened_late_gets_the_whole_recording),
+        cmocka_unit_test(a_world_of_another_schema_is_kept_before_it_is_replaced),
+        cmocka_unit_test(the_console_takes_a_path_in_quotes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -187,6 +187,67 @@ TEST(a_ban_ends_by_itself_and_one_written_into_the_file_drops_a_player) {
     assert_int_equal(child_stop(&server, SIGTERM), 0);
 }
 
+TEST(a_refusal_with_no_message_names_the_setting) {
+    child server = child_start(DOTS "--config %s", temp_text("dull.ini", "motd = first\n"));
+    type_and_await(&server, "set motd dull\n", "set: the game refuses that value of motd");
+    temp_text("dull.ini", "motd = dull\n");
+    type_and_await(&server, "reload\n", "1 of the changes could not be made");
+    assert_contains(server.err, "warning the game refuses that value of motd");
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
+TEST(both_names_of_the_bandwidth_are_one_setting) {
+    child server;
+    const char *path = temp_text("cap.ini", "budget = 9000\n");
+    assert_int_equal(run_command(&server, DOTS "--config %s --bandwidth 5000 --print-config", path),
+                     0);
+    assert_contains(server.out, "bandwidth = 5000 ");
+    assert_lacks(server.out, "budget");
+    assert_int_equal(
+        run_command(&server, "DOTS_BUDGET=7000 " DOTS "--config %s --print-config", path), 0);
+    assert_contains(server.out, "bandwidth = 7000 ");
+    assert_int_equal(run_command(&server, DOTS "--help"), 0);
+    assert_contains(server.out, "--budget)");
+
+    server = child_start(DOTS "--config %s", path);
+    type_and_await(&server, "get budget\n", "bandwidth = 9000 ");
+    temp_text("cap.ini", "bandwidth = 8000\n");
+    type_and_await(&server, "reload\nget budget\n", "bandwidth = 8000 ");
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+
+    temp_text("cap.ini", "bandwidth = 8000\nbudget = 1\n");
+    expect_failure(2, "also set on line 1", DOTS "--ticks 1 --config %s", path);
+}
+
+TEST(a_persistent_world_keeps_its_periodic_save) {
+    const char *path = temp_path("printed.ini");
+    assert_int_equal(
+        run_command(NULL, DOTS "--world %s --print-config > %s", temp_path("kept"), path), 0);
+    child server = child_start(DOTS "--http 127.0.0.1:0 --config %s", path), reply;
+    int http = http_port(&server);
+    http_await(&reply, http, "/metrics", "tickwire_save_interval_seconds ");
+    assert_contains(reply.out, "tickwire_save_interval_seconds 60.000\n");
+
+    child_type(&server, "set save-seconds 5\n");
+    http_await(&reply, http, "/metrics", "tickwire_save_interval_seconds 5.000\n");
+    child_type(&server, "unset save-seconds\n");
+    http_await(&reply, http, "/metrics", "tickwire_save_interval_seconds 60.000\n");
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
+TEST(a_ban_that_is_changed_keeps_its_name) {
+    temp_text("named.bans", "player 42 name Ann\n");
+    child keys;
+    assert_int_equal(run_command(&keys, DOTS "--ticks 1 --key-file %s", temp_path("issuer")), 0);
+    const char *issuer = strstr(keys.err, "twpub1-");
+    child server = child_start(DOTS "--world %s --token-issuer %.*s", temp_path("named"),
+                               (int)strcspn(issuer, "\n"), issuer);
+    child_type(&server, "ban 42 2h again\nbans\nquit\n");
+    assert_int_equal(child_wait(&server), 0);
+    assert_contains(server.out, "Ann              again\n");
+    assert_contains(server.err, "banned player 42 for 2h");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_live_setting_takes_effect),
@@ -195,6 +256,10 @@ int main(void) {
         cmocka_unit_test(a_paused_match_stands_still_stays_healthy_and_can_be_joined),
         cmocka_unit_test(a_muted_players_messages_reach_nobody),
         cmocka_unit_test(a_ban_ends_by_itself_and_one_written_into_the_file_drops_a_player),
+        cmocka_unit_test(a_refusal_with_no_message_names_the_setting),
+        cmocka_unit_test(both_names_of_the_bandwidth_are_one_setting),
+        cmocka_unit_test(a_persistent_world_keeps_its_periodic_save),
+        cmocka_unit_test(a_ban_that_is_changed_keeps_its_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,7 +31,8 @@ typedef struct tw_setting {
     bool guard;
     /* A server's console may change it between ticks. Text is then replaced, and the old freed. */
     bool live;
-    uint64_t reserved[2];
+    const char *alias; /* a second name, which works wherever `name` does */
+    uint64_t reserved[1];
 } tw_setting;
 
 typedef struct tw_settings_desc {

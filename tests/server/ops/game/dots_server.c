@@ -81,6 +81,7 @@ static tw_result announce(tw_match *match, const char *setting, tw_error *err) {
     const game *self = match->game;
     if (strcmp(setting, "motd") != 0) abort();
     if (strcmp(self->motd, "rude") == 0) return tw_fail(err, TW_ERR_ARGUMENT, "no rudeness");
+    if (strcmp(self->motd, "dull") == 0) return TW_ERR_ARGUMENT;
     return say(match, self->motd, err);
 }
 
