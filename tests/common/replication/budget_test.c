@@ -136,8 +136,34 @@ TEST(sharing_updates_among_clients_over_their_budget_changes_no_byte) {
     fixture_stop(&fixtures[1]);
 }
 
+/* The third part of the join cannot assume the second, since the first is still in flight and
+ * beyond the window. So to assume the third says nothing of the second. */
+TEST(a_join_in_parts_is_not_complete_while_any_part_is_missing) {
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){.fixed_codebook = true});
+    for (int i = 0; i < 1000; i++) spawn_at(&f, (float)i);
+    client->allowance = 500;
+    deliver(client, fixture_tick(&f));
+
+    client->allowance = 0;
+    for (int i = 0; i < TW_DEFAULT_WINDOW - 1; i++) fixture_tick(&f);
+    client->allowance = 500;
+    fixture_tick(&f);
+    client->allowance = TW_NO_BYTE_LIMIT;
+    const snapshot *third = fixture_tick(&f);
+
+    acknowledge(client);
+    deliver(client, third);
+    assert_false(deliver_one(client, fixture_tick(&f), 0).complete);
+    assert_false(mirror_is_right(&f, client));
+    fixture_run(&f, 10);
+    assert_converged(&f, client);
+    fixture_stop(&f);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_join_in_parts_is_not_complete_while_any_part_is_missing),
         cmocka_unit_test(sharing_updates_among_clients_over_their_budget_changes_no_byte),
         cmocka_unit_test(nothing_starves_under_a_budget_for_one_in_twenty),
         cmocka_unit_test(projectiles_crowd_out_no_door_nor_the_players_own_entity),

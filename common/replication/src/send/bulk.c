@@ -88,10 +88,13 @@ void tw_bulk_finish(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t cl
         if (state) state->flags |= TW_BULK;
     }
 
-    /* Naming the newest is enough, since that snapshot assumed the older ones in turn. */
+    /* Naming the newest is enough if that snapshot assumed the older ones in turn. */
     if (!encoder->in_flight) return;
-    if (clock - encoder->oldest_in_flight <= sender->replicator->desc.window)
+    if (clock - encoder->oldest_in_flight <= sender->replicator->desc.window &&
+        encoder->oldest_in_flight >= sender->unassuming_clock) {
         encoder->header.assumed_age = (uint32_t)(clock - encoder->newest_in_flight);
-    else
+    } else {
         encoder->waiting += encoder->in_flight;
+        sender->unassuming_clock = clock;
+    }
 }

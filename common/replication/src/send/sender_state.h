@@ -126,6 +126,7 @@ struct tw_sender {
     tw_tick tick, interval;
     uint64_t clock, serial;
     uint64_t short_header_clock; /* of the last one without its full tick */
+    uint64_t unassuming_clock;   /* of the last one that could not assume the spawns in flight */
     uint32_t updates;
 
     tw_sender_codebook codebook;
