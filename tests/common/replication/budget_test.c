@@ -146,7 +146,7 @@ TEST(a_join_in_parts_is_not_complete_while_any_part_is_missing) {
     deliver(client, fixture_tick(&f));
 
     client->allowance = 0;
-    for (int i = 0; i < TW_DEFAULT_WINDOW - 1; i++) fixture_tick(&f);
+    for (int i = 0; i < TW_DEFAULT_WINDOW - 1; i++) deliver(client, fixture_tick(&f));
     client->allowance = 500;
     fixture_tick(&f);
     client->allowance = TW_NO_BYTE_LIMIT;
