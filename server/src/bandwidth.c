@@ -138,11 +138,25 @@ void tw_bandwidth_on_snapshot(tw_bandwidth *bandwidth, uint64_t bytes, bool defe
     bandwidth->event_tokens = fmin(bandwidth->event_tokens, burst_of(bandwidth)) + overflow;
 }
 
+uint32_t tw_bandwidth_event_reserve(const tw_bandwidth *bandwidth) {
+    return share_of(bandwidth->limit, event_share);
+}
+
 bool tw_bandwidth_take(tw_bandwidth *bandwidth, size_t bytes) {
     if (!bandwidth->limit) return true;
     if (bandwidth->event_tokens <= 0) return false;
 
     bandwidth->event_tokens -= (double)bytes;
+    bandwidth->prepaid += bytes;
+    bandwidth->overdraft = fmax(-bandwidth->event_tokens, 0);
+    return true;
+}
+
+bool tw_bandwidth_borrow(tw_bandwidth *bandwidth, size_t bytes) {
+    double left = bandwidth->event_tokens - (double)bytes;
+    if (-left > bandwidth->overdraft + burst_of(bandwidth)) return false;
+
+    bandwidth->event_tokens = left;
     bandwidth->prepaid += bytes;
     return true;
 }

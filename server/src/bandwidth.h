@@ -28,6 +28,7 @@ typedef struct tw_bandwidth {
     uint64_t wire_bytes; /* that are paid for */
     uint64_t prepaid;    /* unreliable events that have yet to show among those */
     double state_tokens, event_tokens;
+    double overdraft; /* of the events' bucket, as the last tw_bandwidth_take left it */
     tw_congestion congestion;
 } tw_bandwidth;
 
@@ -54,8 +55,13 @@ bool tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_link *link, tw_tick t
 uint32_t tw_bandwidth_allowance(const tw_bandwidth *bandwidth);
 /* `bytes` is 0 if there was none. */
 void tw_bandwidth_on_snapshot(tw_bandwidth *bandwidth, uint64_t bytes, bool deferred);
+/* The bytes a second that unreliable events get at the least; 0 with no limit. */
+uint32_t tw_bandwidth_event_reserve(const tw_bandwidth *bandwidth);
 /* Pays for unreliable events, unless their bucket is empty. */
 bool tw_bandwidth_take(tw_bandwidth *bandwidth, size_t bytes);
+/* The same from an empty bucket, until that is a burst deeper in debt than the last take left it.
+ */
+bool tw_bandwidth_borrow(tw_bandwidth *bandwidth, size_t bytes);
 
 /* Whether so many bytes of unreliable events can all go. */
 static inline bool tw_bandwidth_affords(const tw_bandwidth *bandwidth, size_t bytes) {

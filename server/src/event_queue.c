@@ -47,8 +47,8 @@ typedef struct flow_run {
     uint32_t first, count;
 } flow_run;
 
-static uint32_t flow_of(const tw_event_queue *queue, uint32_t source) {
-    uint64_t state = queue->second << 32 | source;
+static uint32_t flow_of(uint64_t second, uint32_t source) {
+    uint64_t state = second << 32 | source;
     return tw_random_below(&state, TW_EVENT_FLOWS);
 }
 
@@ -57,7 +57,9 @@ static void sort_by_flow(tw_event_queue *queue, uint32_t *offsets, flow_run *flo
     for (size_t at = 0; at < queue->held.size;) {
         tw_queued_event event = head_at(queue, at).event;
         set_dropped(queue, at, true);
-        if (offsets) flows[flow_of(queue, event.source)].count++;
+        uint32_t flow = flow_of(queue->second, event.source);
+        queue->offered[flow] += TW_MIN(event.size, UINT32_MAX - queue->offered[flow]);
+        if (offsets) flows[flow].count++;
         at += sizeof(held_head) + event.size;
     }
     for (uint32_t i = 0, first = 0; i < TW_EVENT_FLOWS; i++) {
@@ -67,18 +69,25 @@ static void sort_by_flow(tw_event_queue *queue, uint32_t *offsets, flow_run *flo
     }
     for (size_t at = 0; offsets && at < queue->held.size;) {
         tw_queued_event event = head_at(queue, at).event;
-        flow_run *flow = &flows[flow_of(queue, event.source)];
+        flow_run *flow = &flows[flow_of(queue->second, event.source)];
         offsets[flow->first + flow->count++] = (uint32_t)at;
         at += sizeof(held_head) + event.size;
     }
 }
 
-/* Returns how many it picked. Within a flow it picks at random, so that sources which the game did
- * not name lose equal shares. */
-static uint32_t pick_fairly(tw_event_queue *queue, tw_bandwidth *bandwidth, size_t max_bytes,
+static void pick(tw_event_queue *queue, size_t offset, uint32_t flow, size_t *room) {
+    uint32_t size = head_at(queue, offset).event.size;
+    set_dropped(queue, offset, false);
+    queue->served[flow] += size;
+    *room -= TW_MIN(*room, size);
+}
+
+/* Returns how many it picked, and takes their bytes from `*room`. Within a flow it picks at random,
+ * so that sources which the game did not name lose equal shares. */
+static uint32_t pick_fairly(tw_event_queue *queue, tw_bandwidth *bandwidth, size_t *room,
                             uint32_t *offsets, flow_run *flows) {
     uint32_t picked = 0, start = tw_random_below(&queue->random, TW_EVENT_FLOWS);
-    for (size_t bytes = 0;;) {
+    for (;;) {
         uint64_t level = UINT64_MAX;
         for (uint32_t i = 0; i < TW_EVENT_FLOWS; i++)
             if (flows[i].count) level = TW_MIN(level, (uint64_t)queue->served[i] + QUANTUM);
@@ -90,15 +99,45 @@ static uint32_t pick_fairly(tw_event_queue *queue, tw_bandwidth *bandwidth, size
                 uint32_t *offset =
                     &offsets[flow->first + tw_random_below(&queue->random, flow->count)];
                 uint32_t size = head_at(queue, *offset).event.size;
-                if (bytes >= max_bytes || !tw_bandwidth_take(bandwidth, size)) return picked;
+                if (*room == 0 || !tw_bandwidth_take(bandwidth, size)) return picked;
 
-                set_dropped(queue, *offset, false);
+                pick(queue, *offset, i, room);
                 *offset = offsets[flow->first + --flow->count];
-                queue->served[i] += size;
-                bytes += size;
             }
         }
     }
+}
+
+/* Picks, on credit, what is left of the flows that keep within an equal share. Returns how many. */
+static uint32_t pick_quiet(tw_event_queue *queue, tw_bandwidth *bandwidth, size_t *room) {
+    uint32_t picked = 0;
+    for (size_t at = 0; at<queue->held.size && * room> 0;) {
+        held_head head = head_at(queue, at);
+        uint32_t flow = flow_of(queue->second, head.event.source);
+        uint32_t before = queue->last_offered[flow_of(queue->second - 1, head.event.source)];
+        if (head.dropped && TW_MAX(before, queue->offered[flow]) <= queue->equal_share &&
+            tw_bandwidth_borrow(bandwidth, head.event.size)) {
+            pick(queue, at, flow, room);
+            picked++;
+        }
+        at += sizeof head + head.event.size;
+    }
+    return picked;
+}
+
+/* A second that went on repaying one large event served less than `reserve`. */
+static void start_second(tw_event_queue *queue, uint64_t second, uint32_t reserve) {
+    uint64_t served = 0, flows = 0;
+    for (uint32_t i = 0; i < TW_EVENT_FLOWS; i++) {
+        served += queue->served[i];
+        flows += queue->offered[i] > 0;
+    }
+    served = TW_MAX(served, reserve);
+    queue->equal_share = flows && second == queue->second + 1 ? (uint32_t)(served / flows) : 0;
+    memcpy(queue->last_offered, queue->offered, sizeof queue->offered);
+    memset(queue->offered, 0, sizeof queue->offered);
+    memset(queue->served, 0, sizeof queue->served);
+    queue->second = second;
 }
 
 void tw_event_queue_select(tw_event_queue *queue, tw_bandwidth *bandwidth, size_t max_bytes,
@@ -108,15 +147,16 @@ void tw_event_queue_select(tw_event_queue *queue, tw_bandwidth *bandwidth, size_
         tw_bandwidth_take(bandwidth, queue->bytes);
     } else {
         uint64_t second = bandwidth->now_ns / TW_SECOND;
-        if (second != queue->second) memset(queue->served, 0, sizeof queue->served);
-        queue->second = second;
+        if (second != queue->second)
+            start_second(queue, second, tw_bandwidth_event_reserve(bandwidth));
 
         flow_run flows[TW_EVENT_FLOWS] = {0};
         bool has_room =
             tw_reserve_ahead(queue->held.allocator, &scratch->offsets, &scratch->capacity,
                              queue->count, sizeof *scratch->offsets);
         sort_by_flow(queue, has_room ? scratch->offsets : NULL, flows);
-        picked = has_room ? pick_fairly(queue, bandwidth, max_bytes, scratch->offsets, flows) : 0;
+        picked = has_room ? pick_fairly(queue, bandwidth, &max_bytes, scratch->offsets, flows) : 0;
+        picked += pick_quiet(queue, bandwidth, &max_bytes);
     }
     queue->sent += picked;
     queue->dropped += queue->count - picked;

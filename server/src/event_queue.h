@@ -2,7 +2,10 @@
  *
  * If they do not all fit the bandwidth, stochastic fair queueing picks which go, and the rest are
  * dropped. Each source is hashed to a *flow*, and the flows that were sent the fewest bytes go
- * first. Hash and counts start over each second, so that no two sources share a flow for long. */
+ * first. Hash and counts start over each second, so that no two sources share a flow for long.
+ *
+ * One large event can overdraw the token bucket for many sends. Meanwhile the flows that ask for no
+ * more than an equal share of the last second's bytes may borrow. */
 #ifndef TW_SERVER_EVENT_QUEUE_H
 #define TW_SERVER_EVENT_QUEUE_H
 
@@ -19,8 +22,10 @@ typedef struct tw_event_queue {
     uint64_t sent, dropped;
 
     uint64_t random;
-    uint64_t second; /* of the clock, in which the flows were sent these bytes: */
-    uint32_t served[TW_EVENT_FLOWS];
+    uint64_t second; /* of the clock, in which the flows were offered and sent these bytes: */
+    uint32_t offered[TW_EVENT_FLOWS], served[TW_EVENT_FLOWS];
+    /* Of the second before: what each flow was offered, and an equal share of what could go. */
+    uint32_t last_offered[TW_EVENT_FLOWS], equal_share;
 } tw_event_queue;
 
 typedef struct tw_queued_event {

@@ -173,6 +173,48 @@ TEST(a_quiet_source_loses_little_to_loud_ones_which_share_equally) {
     fixture_destroy(f);
 }
 
+/* Each of the flood's events overdraws the bucket for many ticks. */
+TEST(a_quiet_source_is_heard_between_the_large_events_of_a_flood) {
+    enum { BUDGET = 12000, SECONDS = 20, QUIET_BYTES = 30, QUIET_PERIOD = 6 };
+    for (int busy = 0; busy < 2; busy++) {
+        for (uint16_t frame = 400; frame <= 2000; frame *= 5) {
+            server_fixture *f = fixture_start((tw_server_desc){.budget = BUDGET}, clean);
+            spawn_noise(f->world, busy ? 200 : 0);
+            test_client *c = fixture_join(f, (tw_client_desc){0});
+            uint64_t before = stats_of(f, c).wire_bytes_sent;
+            for (int tick = 0; tick < SECONDS * SECOND; tick++) {
+                speak(f, 0, frame, true);
+                if (tick % QUIET_PERIOD == 0) speak(f, 1, QUIET_BYTES, true);
+                run_noisily(f, 1);
+            }
+            const uint32_t spoken = SECONDS * SECOND / QUIET_PERIOD * QUIET_BYTES;
+            assert_in_range(c->voice_bytes[1], spoken * 0.85, spoken);
+            assert_true(c->voice_bytes[0] > spoken);
+            assert_in_range((stats_of(f, c).wire_bytes_sent - before) / SECONDS, BUDGET * 0.95,
+                            BUDGET * 1.05);
+            fixture_destroy(f);
+        }
+    }
+}
+
+TEST(many_quiet_sources_keep_to_a_cap_that_has_fallen) {
+    enum { BUDGET = 6000, SECONDS = 10 };
+    server_fixture *f = fixture_start((tw_server_desc){.budget = 10 * BUDGET}, clean);
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    uint64_t before = 0;
+    for (int tick = -3 * SECOND; tick < SECONDS * SECOND; tick++) {
+        if (tick == 0) {
+            assert_ok(tw_server_set_budget(f->server, 0, BUDGET, NULL));
+            before = stats_of(f, c).wire_bytes_sent;
+        }
+        for (uint16_t i = 0; i < 10; i++) speak(f, i, 100, true);
+        fixture_run(f, 1);
+    }
+    assert_in_range((stats_of(f, c).wire_bytes_sent - before) / SECONDS, BUDGET * 0.9,
+                    BUDGET * 1.1);
+    fixture_destroy(f);
+}
+
 TEST(sources_that_are_not_named_lose_equal_shares_whatever_their_order) {
     server_fixture *f = fixture_start((tw_server_desc){.budget = 16000}, clean);
     test_client *c = fixture_join(f, (tw_client_desc){0});
@@ -309,6 +351,8 @@ int main(void) {
         cmocka_unit_test(unreliable_events_give_way_to_state_and_fill_the_rest),
         cmocka_unit_test(unreliable_events_keep_a_tenth_when_state_could_take_all),
         cmocka_unit_test(a_quiet_source_loses_little_to_loud_ones_which_share_equally),
+        cmocka_unit_test(a_quiet_source_is_heard_between_the_large_events_of_a_flood),
+        cmocka_unit_test(many_quiet_sources_keep_to_a_cap_that_has_fallen),
         cmocka_unit_test(sources_that_are_not_named_lose_equal_shares_whatever_their_order),
         cmocka_unit_test(a_level_and_a_burst_of_reliable_events_keep_to_the_budget),
         cmocka_unit_test(the_budget_of_player_zero_is_everybodys),
