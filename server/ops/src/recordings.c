@@ -8,17 +8,26 @@
 
 #define FINISH_WAIT_NS TW_SECOND
 
-static void log_failure(tw_ops *ops, const char *message) {
+/* For a failure whose cause the server has logged. */
+#define INCOMPLETE "some of the match is lost"
+
+/* `path` is NULL for a recording that the game started. */
+static void count_failure(tw_ops *ops, const char *path, const char *reason) {
+    ops->recordings.failures++;
+    const tw_log_field more[] = {{path ? "file" : NULL, .text = path}, {0}};
     tw_log_event(&ops->match.logger, TW_LOG_ERROR,
-                 &(tw_log_fields){"recording_failed", .reason = message}, "recording: %s", message);
+                 &(tw_log_fields){"recording_failed", .reason = reason, .more = more},
+                 "recording: %s", reason);
 }
 
 static bool close_recorder(tw_ops *ops, tw_stopped_recording *stopped) {
     tw_error err;
     tw_result result = tw_recorder_close(stopped->recorder, &err);
     bool whole = result == TW_OK && stopped->whole;
-    ops->recordings.failures += !whole && !stopped->failure_counted;
-    if (result != TW_OK) log_failure(ops, err.message);
+    if (!whole && !stopped->failure_counted)
+        count_failure(ops, stopped->path, result == TW_OK ? INCOMPLETE : err.message);
+    else if (result != TW_OK)
+        tw_log(&ops->match.logger, TW_LOG_ERROR, "recording: %s", err.message);
     if (whole) {
         const tw_log_field more[] = {{stopped->path ? "file" : NULL, .text = stopped->path}, {0}};
         tw_log_event(&ops->match.logger, TW_LOG_INFO,
@@ -57,7 +66,8 @@ void tw_ops_tend_recordings(tw_ops *ops, const tw_server_stats *stats, uint64_t 
     tw_recordings *self = &ops->recordings;
     if (stats->recording_bytes > self->bytes || ops->paused) self->progress_ns = now_ns;
     self->bytes = stats->recording_bytes;
-    self->failures += stats->recording_failed && !self->failure_counted;
+    if (stats->recording_failed && !self->failure_counted)
+        count_failure(ops, self->path, INCOMPLETE);
     self->failure_counted = stats->recording_failed;
     self->in_dir &= stats->recording; /* the game may stop it too */
 
@@ -135,12 +145,12 @@ tw_result tw_ops_record(tw_ops *ops, const char *path, tw_error *err) {
     return result == TW_OK ? start(ops, desc, err) : result;
 }
 
-static tw_result record_in_dir(tw_ops *ops, tw_error *err) {
+static tw_result record_in_dir(tw_ops *ops, char path[TW_PATH_SIZE], tw_error *err) {
     uint32_t count = ops->match.metadata_count;
     tw_metadata *metadata = tw_alloc(ops->allocator, (size_t)count + 1, sizeof *metadata);
     if (!metadata) return tw_no_memory(err);
 
-    char path[TW_PATH_SIZE], mark[TW_RETENTION_MARK_SIZE];
+    char mark[TW_RETENTION_MARK_SIZE];
     tw_record_dir_next(&ops->recordings.dir, path, mark);
     if (count) memcpy(metadata, ops->match.metadata, count * sizeof *metadata);
     metadata[count] = (tw_metadata){TW_RETENTION_KEY, mark};
@@ -157,14 +167,15 @@ void tw_ops_record_new_world(tw_ops *ops) {
     if (!ops->options.record_dir) return;
     tw_error err;
     if (ops->recordings.in_dir) tw_ops_stop_recording(ops, &err); /* a failure has been logged */
-    if (tw_server_get_stats(ops->match.server).recording || record_in_dir(ops, &err) == TW_OK)
-        return;
-    ops->recordings.failures++;
-    log_failure(ops, err.message);
+    if (tw_server_get_stats(ops->match.server).recording) return;
+
+    char path[TW_PATH_SIZE] = "";
+    if (record_in_dir(ops, path, &err) != TW_OK) count_failure(ops, path, err.message);
 }
 
 tw_result tw_ops_begin_recording(tw_ops *ops, tw_error *err) {
-    if (ops->options.record_dir) return record_in_dir(ops, err);
+    char path[TW_PATH_SIZE];
+    if (ops->options.record_dir) return record_in_dir(ops, path, err);
     if (!ops->options.record) return TW_OK;
 
     if (ops->recordings.moves_earlier) {

@@ -128,6 +128,22 @@ TEST(settings_that_do_not_go_together_are_refused) {
     assert_int_equal(child_stop(&first, SIGTERM), 0);
 }
 
+TEST(each_failure_is_one_event_that_names_its_file) {
+    enter("events");
+    shell("(trap '' XFSZ; ulimit -f 8; " DOTS
+          "--ticks 20000 --unpaced --record-dir r --log-format json) 2>&1 | cat > log");
+    assert_string_equal(shell("grep -c recording_failed log"), "1\n");
+    assert_contains(shell("grep recording_failed log"), "\"file\":\"r/000001-");
+
+    child server = child_start(DOTS "--record-dir r --log-format json");
+    child_port(&server);
+    shell("mv r gone");
+    child_type(&server, "restart\n");
+    child_await(&server, "\"file\":\"r/000003-");
+    assert_contains(server.err, "recording_failed");
+    child_stop(&server, SIGTERM);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_world_has_a_whole_recording_and_no_tick_falls_between),
@@ -136,6 +152,7 @@ int main(void) {
         cmocka_unit_test(files_that_cannot_be_written_are_counted_and_tried_again),
         cmocka_unit_test(a_world_starts_the_first_time_and_after_a_kill_during_its_save),
         cmocka_unit_test(settings_that_do_not_go_together_are_refused),
+        cmocka_unit_test(each_failure_is_one_event_that_names_its_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
