@@ -108,6 +108,7 @@ write_basic_package_version_file(TickwireConfigVersion.cmake COMPATIBILITY AnyNe
 install(FILES ${PROJECT_BINARY_DIR}/TickwireConfig.cmake
               ${PROJECT_BINARY_DIR}/TickwireConfigVersion.cmake
               cmake/TickwireDependencies.cmake cmake/TickwireSchema.cmake cmake/TickwireEmbed.cmake
+              cmake/TickwirePage.cmake
         DESTINATION ${package_dir})
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -107,12 +107,14 @@ function(tickwire_library name)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME tickwire-${name}
     C_VISIBILITY_PRESET hidden
-    POSITION_INDEPENDENT_CODE ON
     TICKWIRE_INTERNAL ${CMAKE_CURRENT_SOURCE_DIR}/internal
     TICKWIRE_PUBLIC "${arg_PUBLIC}"
     TICKWIRE_PRIVATE "${arg_PRIVATE}"
     TICKWIRE_LINK "${arg_LINK}")
-  if(NOT WIN32)
+  if(NOT EMSCRIPTEN)
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  endif()
+  if(NOT WIN32 AND NOT EMSCRIPTEN)
     target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   endif()
   if(NOT MSVC)

@@ -68,7 +68,9 @@ function(tickwire_find_threads)
   find_package(Threads REQUIRED)
 endfunction()
 
-tickwire_find_threads()
+if(NOT EMSCRIPTEN)
+  tickwire_find_threads()
+endif()
 
 # ENet's own CMake build installs no package, and Debian's CivetWeb has one that demands its
 # stand-alone program. The sources check the versions of both.

@@ -78,6 +78,9 @@ tw_result tw_jobs_start(uint32_t threads, const tw_allocator *allocator, tw_jobs
                        MAX_THREADS);
     }
 
+#ifdef __EMSCRIPTEN__
+    threads = 1;
+#endif
     pool *self = tw_alloc(allocator, 1, sizeof *self);
     if (!self) return tw_no_memory(err);
     if (allocator) self->allocator = *allocator;

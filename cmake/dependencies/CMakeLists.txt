@@ -56,3 +56,38 @@ if(EXISTS ${SOURCES}/civetweb)
   version_of(civetweb version)
   install_library(civetweb civetweb ${version} -DCIVETWEB_API= -lws2_32)
 endif()
+
+# These two have builds of their own, whose tests of the compiler take minutes with Emscripten.
+if(EMSCRIPTEN AND EXISTS ${SOURCES}/cmocka)
+  set(folder ${SOURCES}/cmocka)
+  add_library(cmocka STATIC ${folder}/src/cmocka.c)
+  target_compile_definitions(cmocka PRIVATE HAVE_INTTYPES_H HAVE_SIGNAL_H HAVE_STRINGS_H
+                             _UINTPTR_T_DEFINED)
+  target_include_directories(cmocka PRIVATE ${folder}/include)
+  install(FILES ${folder}/include/cmocka.h TYPE INCLUDE)
+  version_of(cmocka version)
+  install_library(cmocka cmocka ${version} "-D_UINTPTR_T_DEFINED -include stdint.h" "")
+endif()
+
+# A window, a keyboard and a mouse, drawn with WebGL or else in software.
+if(EMSCRIPTEN AND EXISTS ${SOURCES}/libsdl2)
+  set(folder ${SOURCES}/libsdl2)
+  set(patterns . atomic cpuinfo events file locale locale/emscripten loadso/dlopen render
+               render/opengles2 render/software stdlib thread thread/generic timer timer/unix video
+               video/emscripten video/yuv2rgb)
+  list(TRANSFORM patterns REPLACE ".+" "${folder}/src/\\0/*.c")
+  file(GLOB files ${patterns})
+  list(FILTER files EXCLUDE REGEX "keysym|KStoUCS|scancode_tables|mslibc|d3dmath|vulkan")
+  add_library(SDL2 STATIC ${files})
+  target_compile_definitions(SDL2 PRIVATE SDL_AUDIO_DISABLED SDL_JOYSTICK_DISABLED
+                             SDL_SENSOR_DISABLED SDL_HAVE_BLIT_AUTO=0 SDL_HAVE_YUV=0 SDL_HAVE_RLE=0)
+  target_include_directories(SDL2 PRIVATE ${folder}/include)
+  install(TARGETS SDL2 EXPORT SDL2Config INCLUDES DESTINATION include/SDL2)
+  install(DIRECTORY ${folder}/include/ DESTINATION include/SDL2 FILES_MATCHING PATTERN *.h)
+  install(EXPORT SDL2Config NAMESPACE SDL2:: DESTINATION lib/cmake/SDL2)
+  include(CMakePackageConfigHelpers)
+  version_of(libsdl2 version)
+  write_basic_package_version_file(SDL2ConfigVersion.cmake VERSION ${version}
+                                   COMPATIBILITY SameMajorVersion)
+  install(FILES ${PROJECT_BINARY_DIR}/SDL2ConfigVersion.cmake DESTINATION lib/cmake/SDL2)
+endif()

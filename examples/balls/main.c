@@ -18,6 +18,9 @@ typedef struct app {
     tw_schedule *schedule;
     tw_jobs jobs;
     window window;
+    uint64_t frame_ns; /* when the last frame began */
+    tw_result result;
+    tw_error err;
 } app;
 
 /* False when the player has had enough. */
@@ -46,33 +49,39 @@ static void print_report(const app *self, uint64_t elapsed_ns) {
     }
 }
 
-static tw_result run_frames(app *self, tw_error *err) {
+static bool frame(void *user) {
+    app *self = user;
+    if (!read_keys(&self->game)) return false;
+
+    /* A counted run takes even steps, and so repeats itself. */
     tw_run_desc step = {.dt = 1.0f / 60, .game = &self->game, .jobs = self->jobs};
-    uint64_t start_ns = tw_now_ns();
-
-    while (read_keys(&self->game)) {
-        uint64_t frame_ns = tw_now_ns();
-        tw_result result = tw_schedule_run(self->schedule, self->world, &step, err);
-        if (result != TW_OK) return result;
-        window_show(&self->window, &self->game);
-
-        if (tw_world_tick(self->world) == self->frame_limit) break;
-        if (self->frame_limit) continue; /* a counted run takes even steps, and so repeats itself */
-        tw_sleep_until(frame_ns + TW_SECOND / MAX_FRAME_RATE);
-        step.dt = fminf((float)(tw_now_ns() - frame_ns) / TW_SECOND, LONGEST_STEP_SECONDS);
+    if (!self->frame_limit) {
+        tw_sleep_until(self->frame_ns + TW_SECOND / MAX_FRAME_RATE);
+        uint64_t now_ns = tw_now_ns();
+        step.dt = fminf((float)(now_ns - self->frame_ns) / TW_SECOND, LONGEST_STEP_SECONDS);
+        self->frame_ns = now_ns;
     }
-    print_report(self, tw_now_ns() - start_ns);
-    return TW_OK;
+    self->result = tw_schedule_run(self->schedule, self->world, &step, &self->err);
+    window_show(&self->window, &self->game);
+    return self->result == TW_OK && tw_world_tick(self->world) != self->frame_limit;
 }
 
-static tw_result run(app *self, tw_error *err) {
+static tw_result run_frames(app *self) {
+    uint64_t start_ns = self->frame_ns = tw_now_ns();
+    tw_run_frames(frame, self); /* in a browser, it never returns */
+    if (self->result == TW_OK) print_report(self, tw_now_ns() - start_ns);
+    return self->result;
+}
+
+static tw_result run(app *self) {
+    tw_error *err = &self->err;
     tw_world_desc world = {.schema = &balls_schema};
     tw_result result = window_open(&self->window, err);
     if (result == TW_OK) result = tw_world_create(&world, &self->world, err);
     if (result == TW_OK) result = tw_schedule_create(NULL, &self->schedule, err);
     if (result == TW_OK) result = tw_schedule_add_all(self->schedule, ball_systems, err);
     if (result == TW_OK) result = tw_jobs_start(self->threads, NULL, &self->jobs, err);
-    if (result == TW_OK) result = run_frames(self, err);
+    if (result == TW_OK) result = run_frames(self);
 
     tw_jobs_stop(&self->jobs);
     tw_schedule_destroy(self->schedule);
@@ -102,8 +111,7 @@ int main(int argc, char **argv) {
     if (!settings) return status;
     tw_settings_destroy(settings);
 
-    tw_error err;
-    if (run(&self, &err) == TW_OK) return TW_EXIT_DONE;
-    fprintf(stderr, "balls: %s\n", err.message);
+    if (run(&self) == TW_OK) return TW_EXIT_DONE;
+    fprintf(stderr, "balls: %s\n", self.err.message);
     return TW_EXIT_FAILED;
 }

@@ -2,7 +2,9 @@
 
 tw_result window_open(window *self, tw_error *err) {
     *self = (window){0};
+#ifndef __EMSCRIPTEN__ /* a browser sets the pace itself */
     SDL_SetHint(SDL_HINT_RENDER_VSYNC, "1");
+#endif
     if (SDL_Init(SDL_INIT_VIDEO) == 0 &&
         SDL_CreateWindowAndRenderer(WIDTH, HEIGHT, 0, &self->frame, &self->renderer) == 0) {
         SDL_SetWindowTitle(self->frame, "Balls: Up doubles them, Down halves them");

@@ -4,4 +4,6 @@ target_include_directories(arena_match PUBLIC include)
 target_link_libraries(arena_match PUBLIC arena_common Tickwire::server)
 tickwire_strict_warnings(arena_match)
 
-tickwire_program(arena-server SOURCES src/main.c LINK arena_match Tickwire::ops)
+if(NOT EMSCRIPTEN)
+  tickwire_program(arena-server SOURCES src/main.c LINK arena_match Tickwire::ops)
+endif()

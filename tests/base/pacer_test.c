@@ -41,8 +41,19 @@ TEST(a_short_stall_is_caught_up_and_a_long_one_given_up) {
     assert_int_equal(pacer.dropped_ns, (60000 - 110 - 250) * TW_MILLISECOND);
 }
 
+static bool count_down(void *left) {
+    return --*(int *)left > 0;
+}
+
+TEST(frames_run_until_one_says_no) {
+    int left = 3;
+    tw_run_frames(count_down, &left);
+    assert_int_equal(left, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(frames_run_until_one_says_no),
         cmocka_unit_test(
             a_zeroed_pacer_starts_when_it_is_first_asked_and_gives_sixty_ticks_a_second),
         cmocka_unit_test(a_year_of_ticks_ends_on_the_second),

@@ -11,8 +11,13 @@ TW_BEGIN_API
 
 /* Nanoseconds on a monotonic clock: the unit of every `now_ns`. Any thread may call these. */
 uint64_t tw_now_ns(void);
-/* Returns early if a signal is handled. */
+/* Returns early if a signal is handled, and at once in a browser, where nothing may wait. */
 void tw_sleep_until(uint64_t deadline_ns);
+
+/* A game's loop: calls `frame` until it returns false. Natively that is all, so `frame` sets the
+ * pace. In a browser it is called once for each of the display's frames, and up to 20 times a
+ * second in a hidden tab; there this never returns, and `user` must not point into the stack. */
+void tw_run_frames(bool (*frame)(void *user), void *user);
 
 /* Says when ticks are due, to a loop that runs at any rate and on any clock. Set the rate, and zero
  * the rest:
@@ -35,7 +40,8 @@ bool tw_pacer_next(tw_pacer *pacer, uint64_t now_ns);
 uint64_t tw_pacer_due_ns(const tw_pacer *pacer);
 
 /* Fills `out` with a job system of `threads` threads, the caller's among them. Fails with
- * TW_ERR_MEMORY, or TW_ERR_LIMIT above 1,024. `allocator` may be NULL. */
+ * TW_ERR_MEMORY, or TW_ERR_LIMIT above 1,024. `allocator` may be NULL. In a browser it has only
+ * the caller's. */
 tw_result tw_jobs_start(uint32_t threads, const tw_allocator *allocator, tw_jobs *out,
                         tw_error *err);
 /* Ends the threads of a job system from tw_jobs_start, and zeroes it. */

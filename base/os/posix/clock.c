@@ -31,6 +31,10 @@ uint64_t tw_thread_cpu_ns(void) {
 }
 
 void tw_sleep_until(uint64_t deadline_ns) {
+#ifdef __EMSCRIPTEN__
+    (void)deadline_ns; /* it would spin */
+#else
     struct timespec deadline = tw_timespec(deadline_ns);
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
+#endif
 }

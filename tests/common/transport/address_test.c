@@ -1,6 +1,8 @@
 /* Addresses over real UDP on loopback: both families, several of them, and a peer's new one. */
 #include "driver.h"
 
+#include <tickwire/browser.h>
+
 #include "support/udp.h"
 #include "transport/address.h"
 
@@ -227,8 +229,17 @@ TEST(wire_bytes_are_what_the_socket_sent) {
     assert_int_equal(listener->wire_bytes(listener, server.peer), seen);
 }
 
+TEST(a_native_build_refuses_a_browsers_connection) {
+    tw_transport *transport;
+    tw_error err;
+    assert_int_equal(tw_browser_connect(&(tw_browser_desc){0}, &transport, &err), TW_ERR_IO);
+    assert_null(transport);
+    assert_contains(err.message, "for a browser");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_native_build_refuses_a_browsers_connection),
         cmocka_unit_test(addresses_split_and_join),
         cmocka_unit_test_teardown(one_port_serves_both_families_from_the_address_that_was_dialled,
                                   clean_up),
