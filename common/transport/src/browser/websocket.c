@@ -31,8 +31,8 @@ typedef struct browser_transport {
 
 /* JavaScript finds a socket by its transport's address. `unread` is indexed by tw_delivery. */
 /* clang-format off */
-EM_JS(bool, tw_socket_open, (void* key, const char* text, char* name, size_t name_size,
-                             size_t max_size, int max_datagrams, int max_reliable), {
+EM_JS(bool, tw_js_socket_open, (void* key, const char* text, char* name, size_t name_size,
+                                size_t max_size, int max_datagrams, int max_reliable), {
     let socket;
     try {
         const url = new URL(UTF8ToString(text), location.href);
@@ -66,37 +66,37 @@ EM_JS(bool, tw_socket_open, (void* key, const char* text, char* name, size_t nam
     return true;
 })
 
-EM_JS(bool, tw_socket_opened, (const void* key), {
+EM_JS(bool, tw_js_socket_opened, (const void* key), {
     return Module.tickwireSockets.get(key).opened;
 })
 
 /* 0 until it has closed. */
-EM_JS(int, tw_socket_close_code, (const void* key), {
+EM_JS(int, tw_js_socket_close_code, (const void* key), {
     return Module.tickwireSockets.get(key).closeCode;
 })
 
-EM_JS(uint32_t, tw_socket_dropped, (const void* key), {
+EM_JS(uint32_t, tw_js_socket_dropped, (const void* key), {
     return Module.tickwireSockets.get(key).dropped;
 })
 
-EM_JS(uint32_t, tw_socket_unsent, (const void* key), {
+EM_JS(uint32_t, tw_js_socket_unsent, (const void* key), {
     return Module.tickwireSockets.get(key).socket.bufferedAmount;
 })
 
 /* Returns the size, or 0 for no message. */
-EM_JS(size_t, tw_socket_read, (const void* key, uint8_t* out), {
+EM_JS(size_t, tw_js_socket_read, (const void* key, uint8_t* out), {
     const [datagrams, reliable] = Module.tickwireSockets.get(key).unread;
     const message = reliable.shift() || datagrams.shift() || [];
     HEAPU8.set(message, out);
     return message.length;
 })
 
-EM_JS(void, tw_socket_write, (const void* key, const uint8_t* bytes, size_t size), {
+EM_JS(void, tw_js_socket_write, (const void* key, const uint8_t* bytes, size_t size), {
     const {socket} = Module.tickwireSockets.get(key);
     if (socket.readyState == WebSocket.OPEN) socket.send(HEAPU8.slice(bytes, bytes + size));
 })
 
-EM_JS(void, tw_socket_close, (const void* key, bool forget), {
+EM_JS(void, tw_js_socket_close, (const void* key, bool forget), {
     Module.tickwireSockets.get(key).socket.close();
     if (forget) Module.tickwireSockets.delete(key);
 })
@@ -112,14 +112,14 @@ static bool receive(tw_transport *transport, tw_transport_event *out) {
     if (self->stage == SOCKET_CLOSED || self->receives_left == 0) return false;
     self->receives_left--;
 
-    if (self->stage == SOCKET_CONNECTING && tw_socket_opened(self)) {
+    if (self->stage == SOCKET_CONNECTING && tw_js_socket_opened(self)) {
         self->stage = SOCKET_OPEN;
         *out = (tw_transport_event){
             .kind = TW_TRANSPORT_CONNECTED, .address = self->name, .max_payload = MAX_PAYLOAD};
         return true;
     }
 
-    size_t size = tw_socket_read(self, self->message);
+    size_t size = tw_js_socket_read(self, self->message);
     if (size) {
         self->stats.datagrams_received++;
         self->stats.bytes_received += size;
@@ -130,7 +130,7 @@ static bool receive(tw_transport *transport, tw_transport_event *out) {
         return true;
     }
 
-    int code = tw_socket_close_code(self);
+    int code = tw_js_socket_close_code(self);
     if (!code) return false;
     self->stage = SOCKET_CLOSED;
     *out = (tw_transport_event){.kind = code == CLOSE_TRY_AGAIN_LATER ? TW_TRANSPORT_FULL
@@ -141,7 +141,7 @@ static bool receive(tw_transport *transport, tw_transport_event *out) {
 static uint32_t reliable_room(tw_transport *transport, tw_peer peer) {
     browser_transport *self = (browser_transport *)transport;
     if (peer != 0 || self->stage != SOCKET_OPEN) return 0;
-    uint32_t unsent = TW_MIN(tw_socket_unsent(self), (uint32_t)RELIABLE_BACKLOG_BYTES);
+    uint32_t unsent = TW_MIN(tw_js_socket_unsent(self), (uint32_t)RELIABLE_BACKLOG_BYTES);
     return (RELIABLE_BACKLOG_BYTES - unsent) / sizeof self->message;
 }
 
@@ -152,7 +152,7 @@ static tw_result send_packet(tw_transport *transport, tw_peer peer, tw_delivery 
     if (size == 0 || size > MAX_PAYLOAD) return TW_ERR_ARGUMENT;
     if (delivery == TW_DELIVERY_RELIABLE && reliable_room(transport, peer) == 0)
         return TW_ERR_LIMIT;
-    if (delivery == TW_DELIVERY_DATAGRAM && tw_socket_unsent(self) > DATAGRAM_BACKLOG_BYTES) {
+    if (delivery == TW_DELIVERY_DATAGRAM && tw_js_socket_unsent(self) > DATAGRAM_BACKLOG_BYTES) {
         self->stats.datagrams_dropped++;
         return TW_OK;
     }
@@ -160,7 +160,7 @@ static tw_result send_packet(tw_transport *transport, tw_peer peer, tw_delivery 
     uint8_t message[sizeof self->message]; /* the last event may still point into that one */
     message[0] = (uint8_t)delivery;
     memcpy(message + 1, data, size);
-    tw_socket_write(self, message, 1 + size);
+    tw_js_socket_write(self, message, 1 + size);
     self->stats.datagrams_sent++;
     self->stats.bytes_sent += 1 + size;
     return TW_OK;
@@ -173,18 +173,18 @@ static void flush(tw_transport *transport) {
 static void close_peer(tw_transport *transport, tw_peer peer) {
     if (peer != 0) return;
     ((browser_transport *)transport)->stage = SOCKET_CLOSED;
-    tw_socket_close(transport, false);
+    tw_js_socket_close(transport, false);
 }
 
 static void destroy(tw_transport *transport) {
     tw_allocator allocator = ((browser_transport *)transport)->allocator;
-    tw_socket_close(transport, true);
+    tw_js_socket_close(transport, true);
     tw_free(&allocator, transport, 1, sizeof(browser_transport));
 }
 
 static void get_stats(const tw_transport *transport, tw_transport_stats *out) {
     *out = ((const browser_transport *)transport)->stats;
-    out->datagrams_dropped += tw_socket_dropped(transport);
+    out->datagrams_dropped += tw_js_socket_dropped(transport);
 }
 
 tw_result tw_browser_connect(const tw_browser_desc *desc, tw_transport **out, tw_error *err) {
@@ -193,8 +193,8 @@ tw_result tw_browser_connect(const tw_browser_desc *desc, tw_transport **out, tw
     if (!self) return tw_no_memory(err);
 
     const char *url = desc->url ? desc->url : "play";
-    if (!tw_socket_open(self, url, self->name, sizeof self->name, sizeof self->message,
-                        MAX_UNREAD_DATAGRAMS, MAX_UNREAD_RELIABLE)) {
+    if (!tw_js_socket_open(self, url, self->name, sizeof self->name, sizeof self->message,
+                           MAX_UNREAD_DATAGRAMS, MAX_UNREAD_RELIABLE)) {
         tw_fail(err, TW_ERR_ARGUMENT, "cannot connect to %s: %s", url, self->name);
         tw_free(&desc->allocator, self, 1, sizeof *self);
         return TW_ERR_ARGUMENT;
