@@ -89,6 +89,24 @@ TEST(extrapolation_is_short_and_then_holds) {
     fixture_end(&f);
 }
 
+TEST(a_wrong_guess_is_smoothed_away) {
+    fixture f;
+    runner r;
+    start_runner(&f, &r, (fixture_desc){.link = slow_link});
+    float most_ahead = 0;
+    for (int frame = 0; frame < RATE; frame++) {
+        fixture_set_link(&f, NULL, frame < 9 ? &blackout : &slow_link);
+        r.leap -= PACE; /* it has stopped */
+        float last_x = shown_x(&f, r.entity);
+        fixture_frame(&f);
+        assert_near(shown_x(&f, r.entity), last_x, 2 * PACE);
+        most_ahead = fmaxf(most_ahead, shown_x(&f, r.entity) - body_of(f.world, r.entity)->at.x);
+    }
+    assert_true(most_ahead > 4 * PACE);
+    assert_near(shown_x(&f, r.entity), body_of(f.world, r.entity)->at.x, 0.001);
+    fixture_end(&f);
+}
+
 TEST(no_sample_lies_between_the_ends_of_a_teleport) {
     for (int lost = 0; lost < 12; lost++) {
         fixture f;
@@ -310,6 +328,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(others_glide_at_any_frame_rate_and_turn_the_short_way),
         cmocka_unit_test(extrapolation_is_short_and_then_holds),
+        cmocka_unit_test(a_wrong_guess_is_smoothed_away),
         cmocka_unit_test(no_sample_lies_between_the_ends_of_a_teleport),
         cmocka_unit_test(day_60_looks_the_same_as_day_0),
         cmocka_unit_test(spawns_despawns_and_events_come_when_their_tick_is_displayed),
