@@ -328,7 +328,7 @@ static void meddle(game *g) {
     case 6:
         ((place *)tw_get(g->world, entity, g->types.place))->at.x -= 100;
         assert_ok(tw_entity_teleport(g->world, entity));
-        record->teleported = record->disturbed;
+        g->last_teleport = record->disturbed;
         return;
     case 7: toggle(g, entity, g->types.shared); return;
     case 8:

@@ -79,7 +79,6 @@ typedef struct life {
     bool was_predictable; /* by anybody */
     bool was_orphaned;    /* an ancestor was inactive, which hides it for a while */
     tw_entity parent;
-    tw_tick teleported;
     bool was_moved; /* it, or an ancestor, has had another parent */
 } life;
 
@@ -121,6 +120,7 @@ typedef struct game {
     uint32_t fired[MAX_PLAYERS];
     tw_entity resting[8]; /* in the pool */
     coverage *seen;
+    tw_tick last_teleport;
 } game;
 
 /* game.c */
@@ -147,6 +147,7 @@ typedef struct sighting {
     float mirror_x;
     uint32_t updates; /* of the mirror since then */
     double known_at;  /* the mirror's tick at the update that made them enough to go on from */
+    bool is_astray;   /* in this frame, and so has to catch up */
 } sighting;
 
 typedef struct viewer {

@@ -100,8 +100,7 @@ void viewer_check_match(viewer *v, tw_entity stand_in, tw_entity entity) {
 static void check_arrival(viewer *v, uint32_t id, tw_entity entity) {
     const game *g = v->game;
     const life *record = &g->lives[id];
-    bool may_be_mispredicted =
-        is_own_pellet(v, id) && (g->setup.has_outages || g->setup.link.loss_percent > 0);
+    bool may_be_mispredicted = is_own_pellet(v, id) && !g->setup.is_punctual;
     /* A new parent may come later than its child can wait: after a budget's delay, or after a
      * predicted parent has gone. */
     bool has_waited =
@@ -241,19 +240,18 @@ static void note_changes(viewer *v, uint32_t id, tw_entity entity) {
         seen->parent_has_changed = has_new_parent && !v->game->setup.is_relative;
     }
     if (seen->since == v->shown || predicted != seen->was_predicted) seen->changed = v->shown;
+    /* It boards or leaves a vehicle that may have teleported in the prediction's time, or changes
+     * its time before it has a speed. */
+    seen->is_astray = v->client && seen->entity &&
+                      ((has_new_parent && (double)v->game->last_teleport > v->shown) ||
+                       (predicted != seen->was_predicted && !has_new_parent &&
+                        v->shown - v->shown_step <= seen->since + 1));
     seen->is_new = !seen->entity;
     seen->entity = entity;
     seen->frame = v->frame;
     seen->parent = parent;
     seen->teleports = tw_entity_teleports(v->displayed, entity);
     seen->was_predicted = predicted;
-}
-
-/* It has boarded where its vehicle is not yet shown to have gone. */
-static bool boards_before_a_teleport(const viewer *v, const sighting *seen, tw_entity entity) {
-    while (seen->since == v->shown && (entity = tw_entity_parent(v->displayed, entity)))
-        if ((double)v->game->lives[id_of(v, entity)].teleported > v->shown) return true;
-    return false;
 }
 
 static void check_motion(viewer *v, uint32_t id, tw_entity entity) {
@@ -267,7 +265,7 @@ static void check_motion(viewer *v, uint32_t id, tw_entity entity) {
         v->shown - v->shown_step <= fmax(seen->since, mover->since) + snapshot_interval(v) + 1 +
                                         (mover->parent_has_changed ? v->predicted - v->shown : 0);
     /* One whose speed was not known has stood still, and must make up for that. */
-    if (!is_known || boards_before_a_teleport(v, seen, entity))
+    if (!is_known || seen->is_astray)
         seen->catches_up_until =
             v->shown + 2 * (v->predicted - v->shown) + v->game->setup.tick_rate;
     seen->catches_up_until = fmax(seen->catches_up_until, mover->catches_up_until);
@@ -313,6 +311,12 @@ static void check_mark(viewer *v, const tw_event *event) {
             value->number, "an event has come before the state of its tick");
 }
 
+/* Whether a press may reach the server more than 250 ms after its tick. */
+static bool may_be_very_late(const setup *s) {
+    return s->has_outages ||
+           (s->link.loss_percent > 0 && s->link.burst_length > 0 && s->tick_rate <= 30);
+}
+
 static void check_frames_events(viewer *v) {
     tw_event event;
     for (uint32_t cursor = 0; tw_event_next(v->displayed, 0, &cursor, &event);) {
@@ -324,7 +328,7 @@ static void check_frames_events(viewer *v) {
         bool is_own = (int)(number / MAX_SHOTS) == v->number;
         REQUIRE(v,
                 v->bangs[number / MAX_SHOTS][number % MAX_SHOTS]++ == 0 ||
-                    (is_own && v->game->setup.has_outages),
+                    (is_own && may_be_very_late(&v->game->setup)),
                 number, "a shot has been heard twice");
         v->game->seen->bangs++;
     }
@@ -371,7 +375,8 @@ void viewer_check_frame(viewer *v, double shown, double predicted) {
             v->world_number = g->lives[id].world;
             memset(v->last_order, 0, sizeof v->last_order);
         }
-        has_others |= !is_predicted(v, entities[i]);
+        has_others |=
+            !is_predicted(v, entities[i]) && (!v->client || !g->lives[id].was_predictable);
         REQUIRE(v, v->lives[id].frame != v->frame || (is_own_pellet(v, id) && g->setup.has_outages),
                 id, "a life is there twice");
         if (!v->lives[id].entity) check_arrival(v, id, entities[i]);

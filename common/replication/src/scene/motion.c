@@ -229,9 +229,9 @@ static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolate
     if (!is_kept) add_key(job, field);
     bool has_speed = plan->predicted || !job->extrapolates || field->key_count > 1;
     field->coasted = field->drawn_count > 0 && (is_kept || plan->coasts || (coasted && !has_speed));
-    if (field->coasted) *out = coast(job->scene, field);
     if (field->coasted || is_kept) {
         field->is_ahead &= is_kept;
+        if (field->coasted) *out = coast(job->scene, field);
         return field->coasted;
     }
 
@@ -299,19 +299,19 @@ static void take_prediction(drawing *job) {
         job->shown.row && ahead.parent == shown.parent && ahead.teleports == shown.teleports;
 }
 
+/* The prediction knows its speed, whatever the clocks and corrections have done in this frame. */
 static void note_drawn(const drawing *job, tw_field_track *field, tw_interpolated_value value) {
-    if (field->drawn_count == 0) {
-        /* The prediction gives a speed at once, which a handover may soon need. */
-        tw_sample before = job->ahead;
-        before.alpha += 1;
+    tw_sample before = job->ahead;
+    before.alpha += 1;
+    tw_interpolated_value earlier;
+    if (field->is_ahead && before.other &&
+        tw_sample_field(job->scene->layout, &before, field->part, field->number, &earlier)) {
+        tw_motion_add_offsets(field, &earlier);
+        field->drawn[1] = earlier;
         field->drawn_step = 1;
+        field->drawn_count = 2;
+    } else if (field->drawn_count == 0) {
         field->drawn_count = 1;
-        if (field->is_ahead && before.other &&
-            tw_sample_field(job->scene->layout, &before, field->part, field->number,
-                            &field->drawn[1])) {
-            tw_motion_add_offsets(field, &field->drawn[1]);
-            field->drawn_count = 2;
-        }
     } else if (step_of(job->scene, field) > 0) {
         field->drawn[1] = field->drawn[0];
         field->drawn_step = (float)step_of(job->scene, field);
@@ -329,6 +329,7 @@ void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track
     if (!is_kept && track->field_count > 0 && plan->predicted) take_prediction(&job);
 
     double ticks = track->hands_over ? scene->step : scene->fade_ticks;
+    if (track->is_ahead && scene->step > 0) ticks = fmin(ticks, scene->predicted_step);
     double fade = track->offset_ticks > ticks ? 1 - ticks / track->offset_ticks : 0;
     track->offset_ticks *= fade;
 
