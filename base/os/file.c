@@ -103,6 +103,15 @@ tw_result tw_folder_resolve(const char *path, char out[TW_PATH_SIZE], tw_error *
     return TW_OK;
 }
 
+bool tw_file_is_beneath(const char *folder, const char *path) {
+    char resolved[TW_PATH_SIZE];
+    bool is_descriptor;
+    if (!tw_path_resolve(path, resolved, &is_descriptor) || strlen(resolved) < strlen(folder))
+        return false;
+    resolved[strlen(folder)] = '\0';
+    return tw_path_same_name(resolved, folder);
+}
+
 bool tw_file_open_beneath(const char *folder, const char *name, FILE **out, uint64_t *out_size) {
     char path[TW_PATH_SIZE], resolved[TW_PATH_SIZE];
     bool is_descriptor;

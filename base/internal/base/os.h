@@ -107,6 +107,8 @@ enum { TW_PATH_SIZE = 4096 };
 
 /* The absolute path of a folder, free of links, and with a slash at its end. */
 tw_result tw_folder_resolve(const char *path, char out[TW_PATH_SIZE], tw_error *err);
+/* Whether `path` leads to such a folder's inside, or will once it is made. */
+bool tw_file_is_beneath(const char *folder, const char *path);
 /* Opens a plain file in such a folder, or below it, for reading. False unless `name` is the file's
  * own path from there: with no link, no "..", and none of Windows's other names for it. */
 bool tw_file_open_beneath(const char *folder, const char *name, FILE **out, uint64_t *out_size);

@@ -3,6 +3,7 @@
 #include "ops.h"
 
 #include "base/memory.h"
+#include "settings/live.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -89,6 +90,26 @@ static tw_result open_port(tw_ops *ops, tw_error *err) {
     return result == TW_OK ? tw_server_listen(ops->match.server, ops->transport, err) : result;
 }
 
+/* Anybody can download what is in --web-root. */
+static tw_result check_web_root(const tw_ops *ops, tw_error *err) {
+    const tw_options *options = &ops->options;
+    const char *const secrets[] = {
+        options->server.admission.key_file,
+        *tw_settings_find(ops->settings, "config", NULL)->text,
+        options->load,
+        options->save,
+        options->journal,
+    };
+    char root[TW_PATH_SIZE];
+    tw_result result = tw_folder_resolve(options->web_root, root, err);
+    for (size_t i = 0; result == TW_OK && i < TW_COUNT(secrets); i++) {
+        if (!secrets[i] || !tw_file_is_beneath(root, secrets[i])) continue;
+        result = tw_fail(err, TW_ERR_ARGUMENT, "%s is in --web-root, where anybody could read it",
+                         secrets[i]);
+    }
+    return result;
+}
+
 static tw_result open_web_port(tw_ops *ops, tw_error *err) {
     const tw_options *options = &ops->options;
     const tw_websocket_desc desc = {
@@ -152,6 +173,7 @@ static tw_result start_rerun(tw_ops *ops, tw_error *err) {
 
 static tw_result start(tw_ops *ops, tw_error *err) {
     tw_result result = tw_options_check(&ops->options, err);
+    if (result == TW_OK && ops->options.web_root) result = check_web_root(ops, err);
     if (result == TW_OK && ops->options.rerun) result = tw_ops_open_rerun(ops, err);
     if (result == TW_OK) result = tw_ops_prepare_outputs(ops, err);
     if (result == TW_OK) result = check_counters(ops->desc->counters, err);

@@ -4,4 +4,4 @@ target_compile_definitions(dots-server PRIVATE _GNU_SOURCE)
 tickwire_schema(dots-server game/dots.schema)
 
 tickwire_tests(LINK tickwire_ops tickwire_client TickwireNeeds::jansson TickwireNeeds::civetweb
-               PROGRAMS dots-server)
+               PROGRAMS dots-server tickwire-replay)

@@ -6,33 +6,29 @@
 #include <civetweb.h>
 #include <inttypes.h>
 
+#define PLAIN_TEXT "text/plain; charset=utf-8"
 #define INDEX "index.html"
 
 enum { STATUS_OK = 200, FOUND = 302, NOT_FOUND = 404, WRONG_METHOD = 405 };
-enum { READ_STEP = 16 << 10 };
+enum { READ_STEP = 16 << 10, MAX_QUERY = 2048 };
 
-/* Returns whether a body is to follow. */
+/* Returns whether a body is to follow. CivetWeb's own functions for headers write nothing in reply
+ * to a WebSocket handshake. */
 static bool send_head(struct mg_connection *http, int status, const char *type, uint64_t size,
-                      const char *location) {
+                      const char *more_headers) {
     char length[24];
     snprintf(length, sizeof length, "%" PRIu64, size);
-    const char *const headers[][2] = {
-        {"Content-Type", type},        {"Content-Length", length},
-        {"Cache-Control", "no-cache"}, {"X-Content-Type-Options", "nosniff"},
-        {"Location", location},        {"Allow", status == WRONG_METHOD ? "GET, HEAD" : NULL},
-    };
-
-    mg_response_header_start(http, status);
-    for (size_t i = 0; i < TW_COUNT(headers); i++) {
-        if (headers[i][1]) mg_response_header_add(http, headers[i][0], headers[i][1], -1);
-    }
-    mg_response_header_send(http);
+    mg_printf(http,
+              "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %s\r\n"
+              "Cache-Control: no-cache\r\nX-Content-Type-Options: nosniff\r\n"
+              "Connection: close\r\n%s\r\n",
+              status, mg_get_response_code_text(http, status), type, length, more_headers);
     return strcmp(mg_get_request_info(http)->request_method, "HEAD") != 0;
 }
 
 int tw_web_send_text(struct mg_connection *http, int status, const char *text) {
-    if (send_head(http, status, "text/plain; charset=utf-8", strlen(text) + 1, NULL))
-        mg_printf(http, "%s\n", text);
+    const char *allow = status == WRONG_METHOD ? "Allow: GET, HEAD\r\n" : "";
+    if (send_head(http, status, PLAIN_TEXT, strlen(text) + 1, allow)) mg_printf(http, "%s\n", text);
     return status;
 }
 
@@ -61,11 +57,12 @@ static bool open_public(const char *root, const char *path, const char *suffix,
  * have put the site under a path of its own. */
 static int redirect_to_folder(struct mg_connection *http, const char *path) {
     const char *query = mg_get_request_info(http)->query_string;
+    if (!query) query = "";
     char folder[1024], location[TW_PATH_SIZE];
     mg_url_encode(strrchr(path, '/') + 1, folder, sizeof folder);
-    snprintf(location, sizeof location, "./%s/%s%s", folder, query ? "?" : "", query ? query : "");
-    location[strcspn(location, "\r\n")] = '\0';
-    send_head(http, FOUND, NULL, 0, location);
+    snprintf(location, sizeof location, "Location: ./%s/%s%.*s\r\n", folder, *query ? "?" : "",
+             (int)TW_MIN(strcspn(query, "\r\n"), MAX_QUERY), query);
+    send_head(http, FOUND, PLAIN_TEXT, 0, location);
     return FOUND;
 }
 
@@ -81,7 +78,7 @@ int tw_web_send_file(struct mg_connection *http, const char *root, const char *p
         return redirect_to_folder(http, path);
     }
 
-    if (!send_head(http, STATUS_OK, media_type(name), left, NULL)) left = 0;
+    if (!send_head(http, STATUS_OK, media_type(name), left, "")) left = 0;
     for (char bytes[READ_STEP]; left;) {
         size_t wanted = (size_t)TW_MIN(left, sizeof bytes);
         if (fread(bytes, 1, wanted, file) != wanted || mg_write(http, bytes, wanted) != (int)wanted)

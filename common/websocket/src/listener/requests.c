@@ -159,7 +159,8 @@ tw_result tw_web_start_civetweb(tw_web_listener *self, tw_error *err) {
     char threads[16];
     snprintf(threads, sizeof threads, "%u", (unsigned)self->slot_count);
     /* With no document root, CivetWeb itself opens no file and runs no script. */
-    const char *options[] = {"listening_ports", "127.0.0.1:0", "num_threads", threads, NULL};
+    const char *options[] = {"listening_ports", "127.0.0.1:0", "num_threads", threads,
+                             "tcp_nodelay",     "1",           NULL};
     mg_init_library(0);
     self->civetweb =
         mg_start(&(struct mg_callbacks){.begin_request = begin_request}, self, options);

@@ -1,0 +1,1 @@
+tickwire_tests(LINK tickwire_websocket tickwire_server tickwire_client TickwireNeeds::civetweb)
