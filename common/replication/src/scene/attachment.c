@@ -142,16 +142,32 @@ static void cross_between_keyframes(const tw_scene *scene, const tw_scene_frame 
     track->crossed = true;
 }
 
+/* The entity's own time: the shown one, or the predicted. */
+static double step_of(const tw_scene *scene, const tw_track *track) {
+    return track->is_ahead ? scene->predicted_step : scene->step;
+}
+
+/* Its velocity over the spot of its new parent that it was on, which a turning parent moves too. */
+static void note_boarding_velocity(const tw_scene *scene, tw_track *track) {
+    memcpy(track->boarding_velocity, track->velocity, sizeof track->velocity);
+    const tw_track *parent = parent_of(scene, track->parent);
+    if (!parent) return;
+
+    tw_pose now, carried = track->pose;
+    double step = step_of(scene, parent);
+    bool has_moved =
+        step > 0 && !parent->teleported && tw_world_pose(scene->world, track->parent, &now);
+    if (has_moved) carried = tw_pose_compose(now, tw_pose_relative_to(parent->pose, track->pose));
+    for (int axis = 0; axis < TW_POSE_AXES; axis++)
+        track->boarding_velocity[axis] -=
+            has_moved ? (carried.at[axis] - track->pose.at[axis]) / step : parent->velocity[axis];
+}
+
 /* In the predicted tick in which its parent changes there is no earlier value in the same space, so
  * it comes in at the speed that it had. */
 static void cross_in_prediction(const tw_scene *scene, const tw_scene_frame *frame,
                                 tw_track *track) {
-    if (track->rejoins) {
-        const tw_track *parent = parent_of(scene, track->parent);
-        for (int axis = 0; axis < TW_POSE_AXES; axis++)
-            track->boarding_velocity[axis] =
-                track->velocity[axis] - (parent ? parent->velocity[axis] : 0);
-    }
+    if (track->rejoins) note_boarding_velocity(scene, track);
 
     pose_fields fields;
     tw_pose pose;
@@ -163,14 +179,9 @@ static void cross_in_prediction(const tw_scene *scene, const tw_scene_frame *fra
     draw_at(scene, track, &fields, pose, false);
 }
 
-/* The entity's own time: the shown one, or the predicted. */
-static double step_of(const tw_scene *scene, const tw_track *track) {
-    return track->is_ahead ? scene->predicted_step : scene->step;
-}
-
 /* It goes on from where it was. Until its new values say how it moves, it rides along, or with no
  * parent keeps its speed. */
-static void rejoin(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track) {
+static void rejoin(const tw_scene *scene, tw_track *track, double ticks) {
     pose_fields fields;
     if (!track->has_pose || !find_fields(scene, track, &fields)) return;
     tw_pose pose = track->pose, earlier = pose;
@@ -185,8 +196,7 @@ static void rejoin(const tw_scene *scene, const tw_scene_frame *frame, tw_track 
         return;
     for (int i = 0; i < POSE_FIELDS; i++)
         if (fields.tracks[i])
-            tw_motion_resume(track, fields.tracks[i], &values[i], &before[i],
-                             tw_handover_ticks(scene, frame));
+            tw_motion_resume(track, fields.tracks[i], &values[i], &before[i], ticks);
 }
 
 /* A teleport, its own or an ancestor's, says nothing of its speed. */
@@ -224,7 +234,13 @@ static void attach(const tw_scene *scene, const tw_scene_frame *frame, tw_track 
         cross_in_prediction(scene, frame, track);
     else if (!plan->predicted && changes_parent(scene->layout, plan->key.row, plan->next.row))
         cross_between_keyframes(scene, frame, track);
-    if (track->rejoins && !track->teleported) rejoin(scene, frame, track);
+
+    /* Within the predicted time a difference is a misprediction, and fades about as those do. */
+    bool was_all_ahead = track->is_all_ahead;
+    track->is_all_ahead = track->is_ahead && (!parent || parent->is_all_ahead);
+    double ticks = tw_handover_ticks(scene, frame);
+    if (was_all_ahead && track->is_all_ahead) ticks = fmin(ticks, 2 * scene->smoothing);
+    if (track->rejoins && !track->teleported) rejoin(scene, track, ticks);
     track->rejoins = false;
 }
 

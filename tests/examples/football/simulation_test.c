@@ -196,7 +196,7 @@ TEST(a_rider_is_drawn_on_its_spot_for_its_driver_and_for_others) {
     desc.drive = ride;
     samples parked[2] = {0}, moving[2] = {0}; /* by the viewer's seat */
 
-    for (desc.seed = 1; desc.seed <= number_from_environment("TICKWIRE_SEEDS", 2); desc.seed++) {
+    for (desc.seed = 1; desc.seed <= number_from_environment("TICKWIRE_SEEDS", 3); desc.seed++) {
         played_match match = play_match(&desc);
         for (const participant *p = match.players; p < match.players + desc.clients; p++)
             measure_rider(&match, p, &parked[p->seat], &moving[p->seat]);
@@ -211,6 +211,8 @@ TEST(a_rider_is_drawn_on_its_spot_for_its_driver_and_for_others) {
                       percentile(&moving[seat], 100), moving[seat].count);
         assert_true(parked[seat].count > 1000);
         assert_true(percentile(&parked[seat], 100) < 0.05f);
+        /* Its driver guesses nothing, so even the turn of the platform as it boards is right. */
+        if (seat == 0) assert_true(percentile(&moving[seat], 95) < 0.01f);
         free(parked[seat].values);
         free(moving[seat].values);
     }
