@@ -41,6 +41,8 @@ typedef struct tw_client_recording {
     tw_live_recording live; /* has no recorder until the client is connected */
     uint64_t flush_ns;
     bool flushed, has_events; /* since the last tick */
+    bool stopping;            /* the connection may be freed already */
+    uint32_t round_trip_ms;
 
     /* A descriptor that waits for the connection, and the memory of its text. */
     tw_recorder_desc waiting;

@@ -65,6 +65,7 @@ tw_result tw_client_record(tw_client *client, const tw_recorder_desc *desc, tw_e
 
 /* Events that came after the last tick was flushed need a tick to be stored with. */
 static void record_last_events(tw_client *client) {
+    client->recording.stopping = true;
     tw_tick tick = tw_world_tick(client->mirror);
     tw_world_set_tick(client->mirror, client->open_tick + 1);
     tw_client_record_tick(client, false);
@@ -118,8 +119,12 @@ static void annotate(void *user, tw_annotations *out) {
     const tw_recorded_player self = {
         .id = client->player, .name = client->name, .is_recorder = true};
     tw_roster_entry *entry = self.id ? tw_annotate_player(out, &self, false) : NULL;
-    if (entry && entry->first == out->tick)
-        entry->round_trip_ms = tw_rounded_ms(tw_client_get_stats(client).round_trip_ns);
+    if (entry && entry->first == out->tick) {
+        tw_client_recording *recording = &client->recording;
+        if (!recording->stopping)
+            recording->round_trip_ms = tw_rounded_ms(tw_client_get_stats(client).round_trip_ns);
+        entry->round_trip_ms = recording->round_trip_ms;
+    }
 
     tw_entity_state state;
     for (tw_frame_diff diff = {.from = out->last_frame, .to = out->frame};

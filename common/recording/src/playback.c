@@ -108,7 +108,8 @@ static bool is_own(const tw_replay *replay, const tw_type *type, const tw_event 
     if (!replay->player) return false;
     if (event->audience.reach == TW_REACH_PLAYER) return true;
 
-    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        const tw_field *field = &type->fields[i];
         tw_entity named = 0;
         if (field->kind == TW_KIND_ENTITY)
             memcpy(&named, (const char *)event->value + field->offset, sizeof named);
@@ -118,7 +119,8 @@ static bool is_own(const tw_replay *replay, const tw_type *type, const tw_event 
 }
 
 static bool queue_events(tw_playback *playback, const tw_replay_tick *tick) {
-    for (const tw_event *event = tick->events; event < tick->events + tick->event_count; event++) {
+    for (uint32_t i = 0; i < tick->event_count; i++) {
+        const tw_event *event = &tick->events[i];
         const tw_type *type = tw_schema_type(playback->layout->schema, event->type);
         const waiting_event waiting = {*event, tick->tick, type->size,
                                        is_own(playback->replay, type, event)};

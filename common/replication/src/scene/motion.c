@@ -55,8 +55,8 @@ bool tw_motion_reshape(const tw_scene *scene, tw_track *track, const uint32_t *r
 
 bool tw_motion_jump(tw_track *track) {
     bool had_offset = false;
-    for (tw_field_track *field = track->fields; field < track->fields + track->field_count;
-         field++) {
+    for (uint32_t number = 0; number < track->field_count; number++) {
+        tw_field_track *field = &track->fields[number];
         had_offset |= field->has_offset;
         field->drawn_count = 0;
         field->has_offset = field->coasted = false;
@@ -155,8 +155,8 @@ void tw_scene_correct(tw_scene *scene, tw_entity entity, const uint32_t *before,
     tw_track *track = tw_track_find(scene, tw_entity_index(entity));
     if (!track || track->life.entity != entity) return;
 
-    for (tw_field_track *field = track->fields; field < track->fields + track->field_count;
-         field++) {
+    for (uint32_t number = 0; number < track->field_count; number++) {
+        tw_field_track *field = &track->fields[number];
         const uint32_t *was = tw_row_lanes(layout, before, field->part),
                        *is = tw_row_lanes(layout, after, field->part);
         tw_interpolated_value drawn, right;
