@@ -79,6 +79,10 @@ function(tickwire_tests)
   endforeach()
 endfunction()
 
+if(NOT TARGET TickwireNeeds::enet) # for the suites that are then left out
+  add_library(TickwireNeeds::enet INTERFACE IMPORTED)
+endif()
+
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)
 list(REMOVE_ITEM lists ${CMAKE_CURRENT_LIST_FILE})
 foreach(list IN LISTS lists)

@@ -56,18 +56,13 @@ static void remove_leavers(tw_server *server) {
     server->roster_stale = false;
 }
 
-static bool take_input(tw_server *server, const tw_player_slot *slot, tw_tick tick,
-                       uint32_t *input) {
-    if (server->rerun) return tw_rerun_take_input(server, slot, input);
-
+static bool take_live_input(tw_server *server, const tw_player_slot *slot, tw_tick tick,
+                            uint32_t *input) {
     tw_session *session = slot->session;
     if (session->round_trip_ms == 0 || server->stats.ticks % TICKS_BETWEEN_RTT_SAMPLES == 0)
         session->round_trip_ms =
             tw_rounded_ms(tw_connection_get_stats(session->connection).round_trip_ns);
-    bool has_input =
-        tw_input_buffer_take(&session->inputs, &server->codec, tick, server->now_ns, input);
-    if (server->journal) tw_journal_log_input(server, slot, has_input ? input : NULL);
-    return has_input;
+    return tw_input_buffer_take(&session->inputs, &server->codec, tick, server->now_ns, input);
 }
 
 static void give_input(tw_server *server, const tw_player_slot *slot, tw_tick tick) {
@@ -75,7 +70,12 @@ static void give_input(tw_server *server, const tw_player_slot *slot, tw_tick ti
     tw_player player = slot->id;
     tw_message_codec *codec = &server->codec;
     uint32_t input[TW_MAX_INPUT_LANES];
-    bool has_input = tw_playing_session(slot) && take_input(server, slot, tick, input);
+    bool has_input = false;
+    if (tw_playing_session(slot)) {
+        has_input = server->rerun ? tw_rerun_take_input(server, slot, input)
+                                  : take_live_input(server, slot, tick, input);
+        if (server->journal) tw_journal_log_input(server, slot, has_input ? input : NULL);
+    }
     tw_give_input(world, player, codec, has_input ? input : NULL);
 
     double drawn[TW_INPUT_DELAY_LANES];

@@ -54,7 +54,6 @@ static void repeat_if_paused(tw_server *server) {
         return;
     tw_fanout_clear(&server->fanout);
     tw_phase_begin(server);
-    tw_journal_log_repeat(server);
     tw_server_repeat(server);
 }
 

@@ -204,6 +204,7 @@ void tw_server_broadcast(tw_server *server, const tw_frame *frame) {
 }
 
 void tw_server_repeat(tw_server *server) {
+    tw_journal_log_repeat(server);
     send_to_all(server, tw_history_newest(server->history), true);
 }
 

@@ -68,8 +68,10 @@ TEST(a_flag_overrides_the_journal_and_the_departure_is_named) {
     const char *journal = temp_path("rounds.twj");
     server s = server_start("--unpaced --ticks 200 --round-seconds 1 --journal %s", journal);
     expect_exit(&s.process, 0);
-    expect_failure(1, "departs from the journal at tick 61", "arena-server --rerun %s --npcs 9",
-                   journal);
+    expect_failure(1, "departs from the journal at tick 61",
+                   "arena-server --rerun %s --npcs 9 --journal %s.new", journal, journal);
+    assert_ok(run_command(&process, "arena-server --rerun %s.new", journal));
+    assert_int_equal(agreed_tick(), 200);
 }
 
 TEST(a_killed_server_leaves_a_journal_that_a_restart_keeps) {

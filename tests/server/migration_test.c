@@ -40,6 +40,7 @@ static void run_until_ticks(server_fixture *f, const test_client *c, udp_relay *
 }
 
 TEST(over_udp_a_router_changes_its_port_and_then_its_address) {
+    need_source_addresses();
     server_fixture *f = fixture_create((tw_server_desc){0});
     assert_ok(tw_enet_listen(&(tw_enet_desc){.address = "127.0.0.1:0"}, &f->listener, NULL));
     assert_ok(tw_server_listen(f->server, f->listener, NULL));

@@ -21,6 +21,14 @@ void need_ipv6(void) {
     skip();
 }
 
+void need_source_addresses(void) {
+#ifdef _WIN32
+    if (!GetProcAddress(GetModuleHandleA("ntdll"), "wine_get_version")) return;
+    print_message("EXCLUDED: Wine ignores a datagram's source address\n");
+    skip();
+#endif
+}
+
 int udp_open(uint8_t host) {
     int opened = (int)tw_socket_open(AF_INET, SOCK_DGRAM);
     struct sockaddr_in address = loopback(host, 0);

@@ -8,6 +8,8 @@ enum { UDP_MAX_SIZE = 8192 };
 
 /* Skips the test, visibly, on a machine without ::1. */
 void need_ipv6(void);
+/* Likewise under Wine, which sends from 127.0.0.1 whichever loopback address is asked for. */
+void need_source_addresses(void);
 
 /* A socket that never blocks, on a free port of 127.0.0.`host`. */
 int udp_open(uint8_t host);

@@ -42,7 +42,8 @@ TEST(info_sums_up_a_file_or_a_pipe) {
         "{\"ticks\":40,\"first_tick\":10,\"last_tick\":49,\"tick_rate\":10,\"truncated\":false,");
     assert_contains(json, "\"host\":\"Ada\"");
     assert_string_equal(shell(0, "cat server.twr | tw info - --json").out, json);
-    assert_string_equal(shell(0, "cat server.twr | tw info /dev/stdin --json").out, json);
+    if (!getenv("TICKWIRE_PROGRAMS")) /* Windows has no such file */
+        assert_string_equal(shell(0, "cat server.twr | tw info /dev/stdin --json").out, json);
 
     assert_contains(shell(0, "tw info server.twr").out, "i32 hp [min = 0, max = 100]");
     assert_contains(shell(1, "echo hello | tw info -").err, "is not a Tickwire recording");

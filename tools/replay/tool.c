@@ -84,6 +84,9 @@ int finish_output(int status) {
     /* After a failure one more write is tried, because `errno` may since have changed. */
     if (ferror(stdout)) putchar('\n');
     if (fflush(stdout) == 0 && !ferror(stdout)) return status;
+#ifdef _WIN32
+    if (errno == EINVAL) return status; /* its word for a closed pipe */
+#endif
     if (errno == EPIPE) return status;
     return exit_status(fail("cannot write the output: %s", strerror(errno)));
 }

@@ -26,8 +26,8 @@ PSECURITY_DESCRIPTOR tw_private_security(void) {
     if (!user || !ConvertSidToStringSidA(user, &name)) return NULL;
 
     /* All rights for this user, and none inherited from the folder. */
-    char rules[256];
-    snprintf(rules, sizeof rules, "D:P(A;;FA;;;%s)", name);
+    char rules[512];
+    snprintf(rules, sizeof rules, "O:%sD:P(A;;FA;;;%s)", name, name);
     LocalFree(name);
     PSECURITY_DESCRIPTOR security = NULL;
     ConvertStringSecurityDescriptorToSecurityDescriptorA(rules, SDDL_REVISION_1, &security, NULL);

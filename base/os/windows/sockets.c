@@ -144,7 +144,10 @@ static void set_source(WSAMSG *header, const tw_ip *local) {
     if (tw_ip_is_any(local)) header->Control = (WSABUF){0};
 }
 
+/* Threads take turns, since Wine refuses a datagram while another thread is sending one. */
 void tw_udp_send(const tw_udp_socket *udp, tw_udp_message *messages, uint32_t count) {
+    static SRWLOCK lock = SRWLOCK_INIT;
+    AcquireSRWLockExclusive(&lock);
     for (uint32_t i = 0; i < TW_MIN(count, TW_UDP_BATCH); i++) {
         message_parts parts;
         WSAMSG header = describe(&parts, messages[i].data, messages[i].size);
@@ -154,4 +157,5 @@ void tw_udp_send(const tw_udp_socket *udp, tw_udp_message *messages, uint32_t co
         if (WSASendMsg((SOCKET)udp->handle, &header, 0, &sent, NULL, NULL) != 0)
             messages[i].size = 0;
     }
+    ReleaseSRWLockExclusive(&lock);
 }

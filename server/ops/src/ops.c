@@ -168,6 +168,7 @@ static tw_result start_services(tw_ops *ops, tw_error *err) {
 
 static tw_result start_rerun(tw_ops *ops, tw_error *err) {
     tw_result result = tw_server_rerun(ops->match.server, ops->rerun, err);
+    if (result == TW_OK) result = tw_ops_begin_journal(ops, err);
     return result == TW_OK ? tw_ops_begin_recording(ops, err) : result;
 }
 

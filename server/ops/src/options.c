@@ -167,10 +167,10 @@ tw_result tw_options_check(const tw_options *options, tw_error *err) {
     if (options->keep_recordings && !options->record_dir)
         problem = "--keep-recordings needs --record-dir";
     if (options->until && !options->rerun) problem = "--until needs --rerun";
-    if (options->rerun && (options->load || options->journal || options->record_dir))
-        problem = "--rerun does not go with --world, --load, --journal or --record-dir";
     if (!options->web && (options->web_root || options->web_origins || options->web_proxy))
         problem = "--web-root, --web-origins and --web-proxy need --web";
+    if (options->rerun && (options->load || options->record_dir))
+        problem = "--rerun does not go with --world, --load or --record-dir";
     if (options->rcon && !options->rcon_password) problem = "--rcon needs --rcon-password";
     return problem ? tw_fail(err, TW_ERR_ARGUMENT, "%s", problem) : TW_OK;
 }

@@ -53,6 +53,7 @@ static void apply_applicant(tw_server *server, tw_player player, tw_cursor *in) 
                                     .address = who.address,
                                     .spectator = who.spectator,
                                     .returning = tw_take_uint(in, 1)};
+    tw_journal_log_applicant(server, &applicant);
     server->in_callback = true;
     if (server->desc.admit && !in->failed) server->desc.admit(server->desc.game, &applicant);
     server->in_callback = false;

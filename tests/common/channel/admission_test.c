@@ -53,9 +53,7 @@ TEST(the_caller_can_refuse_with_its_own_words) {
 TEST(a_key_file_is_made_private_and_keeps_the_key_that_clients_pin) {
     const char *path = temp_path("server.key");
     fixture_stop(start((tw_admission){.key_file = path}));
-    struct stat status;
-    assert_int_equal(stat(path, &status), 0);
-    assert_int_equal(status.st_mode & 0777, 0600);
+    assert_true(tw_file_is_private(path));
 
     tw_key_pair pair, other = new_pair();
     assert_ok(tw_key_pair_load(path, &pair, NULL));
@@ -68,7 +66,10 @@ TEST(a_key_file_is_made_private_and_keeps_the_key_that_clients_pin) {
 
     tw_error err;
     assert_int_equal(tw_key_pair_save(&other, path, NULL), TW_ERR_EXISTS);
-    assert_int_equal(chmod(path, 0644), 0);
+    char *text = read_file(path, NULL);
+    path = temp_text("public.key", text);
+    free(text);
+    chmod(path, 0644); /* whatever the umask */
     assert_int_equal(tw_key_pair_load(path, &pair, &err), TW_ERR_IO);
     assert_contains(err.message, "chmod 600");
 }

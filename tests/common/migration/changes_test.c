@@ -187,9 +187,10 @@ TEST(a_loss_goes_to_standard_error_when_there_is_no_logger) {
     assert_ok(tw_world_create(&(tw_world_desc){.schema = file.to}, &world, NULL));
 
     int kept = dup(STDERR_FILENO);
-    FILE *capture = fopen(errors, "w");
+    FILE *capture = open_utf8_path(errors, "wb");
     dup2(fileno(capture), STDERR_FILENO);
     tw_result result = tw_world_load(world, save, NULL);
+    fflush(stderr);
     dup2(kept, STDERR_FILENO);
     close(kept);
     fclose(capture);

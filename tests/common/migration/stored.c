@@ -67,7 +67,7 @@ static void store(const stored *self, medium through, const char *path) {
         assert_ok(tw_world_save_bytes(self->written, write_save, (char *)path, NULL));
         return;
     }
-    FILE *file = fopen(path, "wb");
+    FILE *file = open_utf8_path(path, "wb");
     assert_non_null(file);
     tw_recorder *recorder;
     const tw_recorder_desc desc = {

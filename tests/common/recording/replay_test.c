@@ -216,7 +216,7 @@ TEST(what_cannot_be_opened_is_named) {
         {temp_path("absent.twr"), TW_ERR_NOT_FOUND, "absent.twr: No such file"},
         {temp_text("empty.twr", ""), TW_ERR_FORMAT, "empty.twr is not a Tickwire recording"},
         {temp_text("notes.txt", "Dear diary, today"), TW_ERR_FORMAT, "not a Tickwire recording"},
-        {SOURCE_DIR, TW_ERR_IO, "cannot read"},
+        {SOURCE_DIR, TW_ERR_IO, "Is a directory"},
         {NULL, TW_ERR_ARGUMENT, "one of a path, bytes and a source"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

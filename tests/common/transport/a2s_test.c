@@ -61,6 +61,7 @@ static tw_a2s_query *ask(const char *address, bool with_players) {
 }
 
 TEST(a_query_gets_the_info_and_a_list_of_any_length) {
+    need_source_addresses();
     const uint32_t counts[] = {0, 3, 16, 17, 300};
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
         char address[TW_ADDRESS_TEXT_SIZE];
@@ -179,6 +180,7 @@ TEST(an_unproven_address_never_gets_more_than_it_sent) {
 }
 
 TEST(replies_are_limited_for_each_address_and_in_all) {
+    need_source_addresses();
     advertise("127.0.0.1:0", 100);
     uint8_t reply[UDP_MAX_SIZE], request[CHALLENGE_SIZE];
     size_t total = 0;

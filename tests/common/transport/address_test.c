@@ -104,6 +104,7 @@ TEST(addresses_split_and_join) {
 }
 
 TEST(one_port_serves_both_families_from_the_address_that_was_dialled) {
+    need_source_addresses();
     need_ipv6();
     uint16_t port = listen_on("[::]:0");
     assert_contains(server.transport->name, "[::]:");
@@ -118,6 +119,7 @@ TEST(one_port_serves_both_families_from_the_address_that_was_dialled) {
 }
 
 TEST(an_ipv4_listener_replies_from_the_address_that_was_dialled) {
+    need_source_addresses();
     uint16_t port = listen_on(":0");
     assert_contains(server.transport->name, "0.0.0.0:");
     play_at("127.0.0.2", port);
@@ -174,6 +176,7 @@ static void connect_through_relay(void) {
 }
 
 TEST(only_datagrams_come_by_a_new_path_until_the_caller_migrates) {
+    need_source_addresses();
     for (int conditioned = 0; conditioned < 2; conditioned++) {
         listen_on("127.0.0.1:0");
         if (conditioned)

@@ -1,4 +1,4 @@
-add_executable(dots-server game/dots_server.c)
+add_executable(dots-server EXCLUDE_FROM_ALL game/dots_server.c)
 target_link_libraries(dots-server PRIVATE tickwire_ops)
 target_compile_definitions(dots-server PRIVATE _GNU_SOURCE)
 tickwire_schema(dots-server game/dots.schema)

@@ -129,7 +129,8 @@ tw_result tw_key_pair_load(const char *path, tw_key_pair *out, tw_error *err) {
     if (result == TW_OK && !tw_file_is_private(path)) {
         result = tw_fail(
             err, TW_ERR_IO,
-            "other users can get at the key in %s; run `chmod 600 %s`, or mount it with mode 0440",
+            "other users can get at the key in %s; run `chmod 600 %s`, or mount it with mode 0440"
+            " (on Windows, take their rights away with icacls)",
             path, path);
     }
     if (result == TW_OK) result = parse_pair((const char *)text.data, path, out, err);
