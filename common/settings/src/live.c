@@ -121,6 +121,12 @@ tw_result tw_settings_reload(tw_settings *settings,
             if (differs)
                 tw_log(logger, TW_LOG_INFO,
                        "%s stays: a flag or the environment overrides the file", state->name);
+        } else if (differs && state->setting.secret && read->origin != TW_ORIGIN_FILE) {
+            /* The file may be half written, and must not open the server. */
+            tw_log(logger, TW_LOG_WARNING,
+                   "%s stays though its line is gone; `unset %s` removes it", state->name,
+                   state->name);
+            refused++;
         } else if (differs && change(user, state->name, read->owned_text, &why) != TW_OK) {
             tw_log(logger, TW_LOG_WARNING, "%s", why.message);
             refused++;

@@ -110,10 +110,12 @@ TEST(a_reload_applies_the_file_and_names_what_it_cannot) {
 
     temp_text("live.ini",
               "MOTD = second\r\ntimeout = 6\ntick-rate = 20\ndots = 3\nmax-pending = 09\n");
-    type_and_await(&server, "reload\n", "1 of the changes could not be made");
+    type_and_await(&server, "reload\n", "2 of the changes could not be made");
     assert_contains(server.err, "tick-rate cannot change while running");
     assert_contains(server.err, "timeout stays");
     assert_lacks(server.err, "set max-pending");
+    assert_int_equal(try_joining(port), TW_REASON_PASSWORD);
+    type_and_await(&server, "unset password\n", "set password to its default");
     assert_int_equal(try_joining(port), TW_REASON_NONE);
 
     child_type(&server, "get\nquit\n");
