@@ -29,6 +29,7 @@ bool tw_server_is_token_id(const tw_server *server, tw_player player) {
 static tw_player next_id(const tw_server *server) {
     tw_player id = server->last_id + 1;
     while (id == 0 || tw_slot_find(&server->players, id) ||
+           tw_player_find(server->desc.world, id) ||
            tw_endpoint_is_banned(server->endpoint, id, ""))
         id++;
     return id;

@@ -23,6 +23,7 @@ void tw_server_restart_roster(tw_server *server, bool same_world) {
 
     for (uint32_t i = tw_player_count(world); i-- > 0;) {
         tw_player_info player = *tw_player_at(world, i);
+        tw_player_mark_served(world, player.id); /* so that one with no client leaves */
         if (!has_player_slot(server, player.id)) continue;
         server->rejoining[server->rejoining_count++] = player;
         tw_player_forget(world, player.id);
@@ -51,7 +52,8 @@ static void remove_leavers(tw_server *server) {
     for (uint32_t i = 0; i < tw_player_count(world); i++) {
         tw_player player = tw_player_at(world, i)->id;
         const tw_player_slot *slot = tw_slot_find(&server->players, player);
-        if (!slot || !slot->in_roster) tw_player_remove(world, player);
+        if ((!slot || !slot->in_roster) && tw_player_is_served(world, player))
+            tw_player_remove(world, player);
     }
     server->roster_stale = false;
 }
@@ -106,6 +108,7 @@ tw_result tw_server_fill_roster(tw_server *server, tw_tick tick, tw_error *err) 
         if (session && !slot->in_roster && !slot->viewer.spectator && !server->roster_settling) {
             slot->in_roster = tw_player_add(world, slot->id, slot->name) != TW_ERR_MEMORY;
             if (!slot->in_roster) result = tw_no_memory(err);
+            tw_player_mark_served(world, slot->id);
         }
         if (!slot->in_roster) continue;
 

@@ -300,6 +300,24 @@ TEST(nobody_inherits_the_entities_of_a_loaded_world) {
     fixture_destroy(f);
 }
 
+TEST(a_bot_keeps_its_id_and_outlasts_a_client_but_not_the_world) {
+    enum { BOT = 1 };
+    server_fixture *f = fixture_start((tw_server_desc){0}, clean);
+    assert_ok(tw_player_add(f->world, BOT, "bot"));
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    assert_int_equal(player_of(c), BOT + 1);
+
+    tw_client_leave(c->client);
+    fixture_run(f, SECOND);
+    assert_int_equal(tw_player_count(f->world), 1);
+    assert_non_null(tw_player_find(f->world, BOT));
+
+    assert_ok(tw_server_set_world(f->server, f->world, NULL, 0, NULL));
+    fixture_run(f, SECOND);
+    assert_int_equal(tw_player_count(f->world), 0);
+    fixture_destroy(f);
+}
+
 TEST(a_server_listens_on_two_transports) {
     server_fixture *f = fixture_start((tw_server_desc){0}, clean);
     tw_network *second;
@@ -376,6 +394,7 @@ int main(void) {
         cmocka_unit_test(a_draining_server_refuses_newcomers_and_a_closed_one_says_why),
         cmocka_unit_test(a_spectator_sees_everything_and_does_nothing),
         cmocka_unit_test(nobody_inherits_the_entities_of_a_loaded_world),
+        cmocka_unit_test(a_bot_keeps_its_id_and_outlasts_a_client_but_not_the_world),
         cmocka_unit_test(a_server_listens_on_two_transports),
         cmocka_unit_test(another_protocol_and_a_malformed_hello_are_refused),
         cmocka_unit_test(a_name_is_valid_text_in_the_roster_and_harmless_in_the_log),

@@ -15,6 +15,7 @@ enum { ALIGN = TW_PLAIN_ALIGN };
 typedef struct member {
     tw_player_info info;
     bool join_seen, leave_seen; /* a tick has ended since */
+    bool served;                /* a server decides when it leaves, and not the game */
 } member;
 
 static uint32_t aligned(size_t size) {
@@ -154,6 +155,7 @@ tw_result tw_player_add(tw_world *world, tw_player player, const char *name) {
         info.joined = found->info.joined;
         info.team = found->info.team;
         found->info = info;
+        found->served = false;
         return TW_OK;
     }
 
@@ -199,6 +201,16 @@ bool tw_player_add_leaving(tw_world *world, const tw_player_info *player) {
     found->info.left = true;
     found->info.team = player->team;
     return true;
+}
+
+void tw_player_mark_served(tw_world *world, tw_player player) {
+    member *found = find(&world->roster, player);
+    if (found) found->served = true;
+}
+
+bool tw_player_is_served(const tw_world *world, tw_player player) {
+    const member *found = find(&world->roster, player);
+    return found && found->served;
 }
 
 tw_result tw_player_set_team(tw_world *world, tw_player player, uint32_t team) {

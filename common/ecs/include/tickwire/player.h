@@ -1,7 +1,8 @@
 /* The player list (roster): who is playing, and each one's input for this tick.
  *
- * A server keeps it; so does a game with no network, or a test, with the calls at the end. Joins
- * and leaves made between two ticks show throughout the second. */
+ * A server keeps it; so does a game with no network, or a test, with the calls at the end. They
+ * also add bots beside a server's clients, which stay until the server starts over with a world.
+ * Joins and leaves made between two ticks show throughout the second. */
 #ifndef TICKWIRE_PLAYER_H
 #define TICKWIRE_PLAYER_H
 

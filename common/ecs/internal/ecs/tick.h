@@ -27,6 +27,10 @@ void tw_player_forget(tw_world *world, tw_player player);
 /* Puts it back as `left`, and not as `joined`. False when memory is short. */
 bool tw_player_add_leaving(tw_world *world, const tw_player_info *player);
 
+/* A server marks its clients' players, to tell them from the bots that the game has added. */
+void tw_player_mark_served(tw_world *world, tw_player player);
+bool tw_player_is_served(const tw_world *world, tw_player player);
+
 /* Adds a player, unless it is there, so that no system sees it join. False when memory is short. */
 bool tw_player_add_unseen(tw_world *world, tw_player player);
 
