@@ -20,8 +20,8 @@ static bool find_fields(const tw_scene *scene, const tw_track *track, pose_field
         !(local->position->axes[0]->flags & TW_RELATIVE))
         return false;
 
-    for (tw_field_track *field = track->fields; field < track->fields + track->field_count;
-         field++) {
+    for (uint32_t i = 0; i < track->field_count; i++) {
+        tw_field_track *field = &track->fields[i];
         if (!(field->field->flags & (TW_POSITION | TW_ROTATION))) continue;
         for (int axis = 0; axis < TW_POSE_AXES && field->part->id == local->position->component;
              axis++)
