@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # the other scripts use it
 build_packages=(
   gcc libc6-dev make cmake pkg-config libenet-dev libsodium-dev libzstd-dev
-  libjansson-dev libcivetweb-dev libsdl2-dev libcmocka-dev
+  libjansson-dev libcivetweb-dev libsdl2-dev libpango1.0-dev libcmocka-dev
 )
 
 say() {

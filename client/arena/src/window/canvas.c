@@ -2,6 +2,8 @@
  * everything is in the display's pixels. */
 #include "canvas.h"
 
+#include "text_cache.h"
+
 #include <tickwire/platform.h>
 
 #include <stdarg.h>
@@ -22,6 +24,7 @@ struct ui_canvas {
     SDL_Window *window;
     SDL_Renderer *renderer;
     font font;
+    text_cache *lines; /* of text that the font lacks */
     uint64_t frame_ns, next_frame_ns;
     bool quit_sent;
 
@@ -71,7 +74,8 @@ static bool create_window(ui_canvas *self, const char *title) {
     self->frame_ns = TW_SECOND / (uint64_t)(known ? mode.refresh_rate : FALLBACK_REFRESH_RATE);
 
     measure(self);
-    return font_create(&self->font, self->renderer, self->density);
+    self->lines = text_cache_create(self->renderer);
+    return self->lines && font_create(&self->font, self->renderer, self->density);
 }
 
 tw_result canvas_open(const char *title, ui_canvas **out, tw_error *err) {
@@ -86,6 +90,7 @@ tw_result canvas_open(const char *title, ui_canvas **out, tw_error *err) {
 }
 
 void canvas_close(ui_canvas *self) {
+    text_cache_destroy(self->lines);
     if (self->renderer) SDL_DestroyRenderer(self->renderer);
     if (self->window) SDL_DestroyWindow(self->window);
     SDL_Quit();
@@ -240,6 +245,9 @@ void draw_glow(ui_canvas *self, tw_vec2 centre, float radius, color fill) {
 /* ---- Text ---- */
 
 float text_width(const ui_canvas *self, font_size size, const char *text) {
+    const text_image *image = text_cache_get(self->lines, text, self->font.faces[size].cap_height);
+    if (image) return (float)image->width / self->density;
+
     int pixels = 0;
     while (*text) pixels += self->font.faces[size].advances[font_next_glyph(&text)];
     return (float)pixels / self->density;
@@ -257,6 +265,16 @@ float draw_text(ui_canvas *self, tw_vec2 at, text_style style, const char *forma
     tw_vec2 pen = to_pixels(self, at);
     pen.x = roundf(pen.x - width * self->density * style.align) - (float)face->margin;
     pen.y = roundf(pen.y - (float)face->cap_height / 2) - (float)face->margin;
+
+    const text_image *image = text_cache_get(self->lines, text, face->cap_height);
+    if (image) {
+        box to = {pen.x + (float)face->margin,
+                  pen.y + (float)(face->margin + face->cap_height - image->baseline),
+                  (float)image->width, (float)image->height};
+        add_box(self, image->texture, to, (box){0, 0, 1, 1}, style.color);
+        flush(self); /* the next line may take its place in the cache */
+        return width;
+    }
 
     tw_vec2 texel = {1 / (float)self->font.width, 1 / (float)self->font.height};
     for (const char *next = text; *next;) {

@@ -1,4 +1,5 @@
-/* The built-in font: printable ASCII as pen strokes, drawn into a texture at each size in use. */
+/* The built-in font: printable ASCII as pen strokes, drawn into a texture at each size in use.
+ * Other text goes to system_text.h. */
 #ifndef ARENA_WINDOW_FONT_H
 #define ARENA_WINDOW_FONT_H
 

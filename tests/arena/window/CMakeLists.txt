@@ -1,0 +1,12 @@
+if(NOT TARGET arena-client)
+  return()
+endif()
+find_package(SDL2 2.0.18 CONFIG QUIET)
+if(NOT TARGET SDL2::SDL2 OR NOT (WIN32 OR TARGET PkgConfig::ARENA_PANGO))
+  return()
+endif()
+
+set(window ${PROJECT_SOURCE_DIR}/client/arena/src/window)
+tickwire_tests(LINK SDL2::SDL2 $<IF:$<BOOL:${WIN32}>,gdi32,PkgConfig::ARENA_PANGO>)
+target_sources(arena-window-text PRIVATE ${window}/system_text.c ${window}/text_cache.c)
+target_compile_definitions(arena-window-text PRIVATE SDL_MAIN_HANDLED ARENA_PANGO)
