@@ -3,6 +3,20 @@ if(TICKWIRE_WINDOW)
   find_package(SDL2 2.0.18 CONFIG QUIET)
 endif()
 
+if(EMSCRIPTEN)
+  if(NOT TARGET SDL2::SDL2)
+    message(FATAL_ERROR "Arena's page needs SDL2, which scripts/web-libraries builds.")
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS src/browser/*.c src/window/*.c)
+  add_executable(arena ${sources} src/session.c)
+  target_link_libraries(arena PRIVATE arena_common Tickwire::client SDL2::SDL2)
+  target_link_options(arena PRIVATE -sEXPORTED_RUNTIME_METHODS=ccall,FS)
+  tickwire_strict_warnings(arena)
+  tickwire_page(arena FOLDER ${PROJECT_BINARY_DIR}/site
+                FILES page/index.html page/page.css page/page.js)
+  return()
+endif()
+
 tickwire_program(arena-client SOURCES src/bots.c src/main.c src/report.c src/session.c
                  LINK arena_common Tickwire::client Tickwire::settings)
 

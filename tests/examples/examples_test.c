@@ -43,7 +43,8 @@ TEST(the_tutorial_plays_a_match_and_records_it) {
 }
 
 TEST(the_tutorial_page_shows_each_file_of_the_example_whole) {
-    const char *names[] = {"coins.schema", "walk.h", "server.c", "client.c", "CMakeLists.txt"};
+    const char *names[] = {"coins.schema",   "walk.h",    "server.c",  "client.c",
+                           "CMakeLists.txt", "browser.c", "index.html"};
     char *page = read_file(SOURCE_DIR "/docs/tutorial.md", NULL);
 
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {

@@ -8,6 +8,7 @@ typedef struct client_options {
     const char *address;
     const char *name;
     tw_credentials credentials;
+    tw_ticket ticket; /* of a player who comes back */
     tw_conditions conditions;
     uint64_t ticks; /* to stay for; 0 is to the end */
     uint64_t seed;

@@ -4,9 +4,16 @@
 #include <arena/map.h>
 #include <arena/rules.h>
 
+#include <tickwire/browser.h>
+
 static tw_result connect_transport(const session_desc *desc, tw_transport **out, tw_error *err) {
+#ifdef __EMSCRIPTEN__
+    tw_result result =
+        tw_browser_connect(&(tw_browser_desc){.url = desc->options->address}, out, err);
+#else
     tw_result result =
         tw_enet_connect(&(tw_enet_desc){.address = desc->options->address}, out, err);
+#endif
 
     tw_conditions link = desc->options->conditions;
     if (result != TW_OK || link.latency_ms + link.jitter_ms + link.loss_percent == 0) return result;
@@ -25,6 +32,7 @@ static tw_result create_client(client_session *self, const session_desc *desc, t
         .schema = &arena_schema,
         .name = desc->name,
         .credentials = desc->options->credentials,
+        .ticket = desc->options->ticket,
         .wait_for_ready = true,
         .light = desc->light,
         .prediction = {.schedule = self->predicted_systems, .game = desc->game}};
@@ -103,8 +111,9 @@ static void load_level(client_session *self, const tw_notice *notice) {
         tw_client_leave(self->client);
 }
 
-static void note_tick(client_session *self, tw_tick tick) {
+static void note_tick(client_session *self, tw_tick tick, bool complete) {
     self->tick = tick;
+    self->complete = complete;
     if (self->ticks_to_stay == 0) return;
 
     if (self->leave_tick == 0) self->leave_tick = tick + self->ticks_to_stay - 1;
@@ -127,7 +136,7 @@ void session_update(client_session *self, uint64_t now_ns) {
         switch (notice.kind) {
         case TW_NOTICE_CONNECTED: self->connected = true; break;
         case TW_NOTICE_LEVEL: load_level(self, &notice); break;
-        case TW_NOTICE_TICK: note_tick(self, notice.tick); break;
+        case TW_NOTICE_TICK: note_tick(self, notice.tick, notice.complete); break;
         default: break;
         }
     }
@@ -136,6 +145,12 @@ void session_update(client_session *self, uint64_t now_ns) {
 
 bool session_ended(const client_session *self) {
     return tw_client_get_state(self->client) == TW_CLIENT_ENDED;
+}
+
+const char *session_ending_title(const client_session *self) {
+    if (!self->connected) return "Cannot join";
+    bool over = tw_client_ending(self->client)->reason == TW_REASON_SHUTDOWN;
+    return over ? "Game over" : "Disconnected";
 }
 
 const arena_map *session_map(const client_session *self) {

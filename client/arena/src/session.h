@@ -25,6 +25,7 @@ typedef struct client_session {
 
     bool connected; /* it was, at some time */
     tw_tick tick;   /* the newest that has come */
+    bool complete;  /* all of that tick has */
     uint64_t ticks_to_stay;
     tw_tick leave_tick; /* 0 until the first tick has come */
     uint64_t shots, hits;
@@ -40,6 +41,8 @@ tw_result session_close(client_session *self, report *totals, tw_error *err);
 void session_update(client_session *self, uint64_t now_ns);
 
 bool session_ended(const client_session *self);
+/* A heading for the ending's message. */
+const char *session_ending_title(const client_session *self);
 /* NULL until a level is loaded. */
 const arena_map *session_map(const client_session *self);
 /* The player's fighter, dead or alive, or 0. */

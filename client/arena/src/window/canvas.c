@@ -63,9 +63,14 @@ static bool create_window(ui_canvas *self, const char *title) {
         SDL_CreateWindow(title, SDL_WINDOWPOS_CENTERED, SDL_WINDOWPOS_CENTERED, START_WIDTH,
                          START_HEIGHT, SDL_WINDOW_RESIZABLE | SDL_WINDOW_ALLOW_HIGHDPI);
     if (!self->window) return false;
-    SDL_SetWindowMinimumSize(self->window, MIN_WIDTH, MIN_HEIGHT);
+    SDL_StopTextInput(); /* SDL starts with it on */
 
+#ifdef __EMSCRIPTEN__ /* the browser sets the size and the pace */
+    self->renderer = SDL_CreateRenderer(self->window, -1, 0);
+#else
+    SDL_SetWindowMinimumSize(self->window, MIN_WIDTH, MIN_HEIGHT);
     self->renderer = SDL_CreateRenderer(self->window, -1, SDL_RENDERER_PRESENTVSYNC);
+#endif
     if (!self->renderer) return false;
     SDL_SetRenderDrawBlendMode(self->renderer, SDL_BLENDMODE_BLEND);
 
@@ -100,6 +105,10 @@ void canvas_close(ui_canvas *self) {
 void canvas_set_title(ui_canvas *self, const char *title) {
     if (SDL_strcmp(title, SDL_GetWindowTitle(self->window)) != 0)
         SDL_SetWindowTitle(self->window, title);
+}
+
+bool canvas_is_hidden(const ui_canvas *self) {
+    return SDL_GetWindowFlags(self->window) & SDL_WINDOW_HIDDEN;
 }
 
 bool canvas_poll(ui_canvas *self, SDL_Event *event) {

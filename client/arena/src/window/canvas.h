@@ -32,6 +32,8 @@ typedef struct ui_canvas ui_canvas;
 tw_result canvas_open(const char *title, ui_canvas **out, tw_error *err);
 void canvas_close(ui_canvas *self);
 void canvas_set_title(ui_canvas *self, const char *title);
+/* Whether nobody can see it, as in a hidden tab. */
+bool canvas_is_hidden(const ui_canvas *self);
 
 /* Gives the next event of the keyboard, the mouse or the window. A stop signal is an SDL_QUIT. */
 bool canvas_poll(ui_canvas *self, SDL_Event *event);

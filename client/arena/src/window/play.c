@@ -1,4 +1,6 @@
 /* Live play. A frame reads the keys, updates the client, and draws what the client shows. */
+#include "play.h"
+
 #include "../window.h"
 #include "chat_box.h"
 #include "director.h"
@@ -12,16 +14,18 @@
 #include <tickwire/platform.h>
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define LONGEST_FRAME_SECONDS 0.25
 
-enum { FAREWELL_SECONDS = 6 };
+enum { FAREWELL_SECONDS = 6, HIDDEN_FRAME_RATE = 60 };
 
-typedef struct play {
+struct play {
     ui_canvas *canvas;
     client_session session;
     const client_options *options;
     uint64_t start_ns;
+    uint64_t close_ns; /* 0 until the session has ended */
 
     ui_scene scene;
     effects effects;
@@ -37,7 +41,7 @@ typedef struct play {
     trails trails;
     bool takes_view;
     float frame_seconds;
-} play;
+};
 
 static bool is_spectator(const play *self) {
     return self->options->credentials.spectator;
@@ -48,6 +52,15 @@ static bool is_spectator(const play *self) {
 static bool asks_to_close(const SDL_Event *event) {
     return event->type == SDL_QUIT ||
            (event->type == SDL_KEYDOWN && event->key.keysym.sym == SDLK_ESCAPE);
+}
+
+/* Text input is on only for chat, or an input method would take the movement keys. SDL calls this
+ * as it reads Enter, so what is typed right after it, within one frame, is not lost. */
+static int SDLCALL start_text_on_enter(void *unused, SDL_Event *event) {
+    (void)unused;
+    SDL_Keycode key = event->type == SDL_KEYDOWN ? event->key.keysym.sym : SDLK_UNKNOWN;
+    if (key == SDLK_RETURN || key == SDLK_KP_ENTER) SDL_StartTextInput();
+    return 0;
 }
 
 static void handle(play *self, const SDL_Event *event) {
@@ -196,12 +209,6 @@ static void draw_match(play *self) {
     if (!is_spectator(self)) draw_crosshair(canvas, self->pointer);
 }
 
-static const char *title_of(const client_session *session) {
-    if (!session->connected) return "Cannot join";
-    bool over = tw_client_ending(session->client)->reason == TW_REASON_SHUTDOWN;
-    return over ? "Game over" : "Disconnected";
-}
-
 static void set_title(const play *self) {
     char title[128];
     const char *name = self->director.name;
@@ -221,31 +228,77 @@ static void draw(play *self) {
     canvas_begin(self->canvas, VOID);
     if (arrived) draw_match(self);
     if (state == TW_CLIENT_ENDED)
-        draw_notice(self->canvas, title_of(&self->session),
+        draw_notice(self->canvas, session_ending_title(&self->session),
                     tw_client_ending(self->session.client)->message, "Esc closes the window");
     else if (state == TW_CLIENT_CONNECTING)
-        draw_notice(self->canvas, "Connecting", self->options->address, "");
+        draw_notice(self->canvas, "Connecting", self->session.transport->name, "");
     else if (!arrived)
         draw_notice(self->canvas, "Loading the map", "", "");
     canvas_end(self->canvas);
     if (is_spectator(self)) set_title(self);
 }
 
-/* The window stays a while after the end, to say why, unless the player chose to leave. */
-static void run(play *self) {
-    uint64_t close_ns = UINT64_MAX;
-    while (tw_now_ns() < close_ns) {
-        for (SDL_Event event; canvas_poll(self->canvas, &event);) handle(self, &event);
-        if (!session_ended(&self->session)) update(self);
+/* ---- Frames ---- */
 
-        if (session_ended(&self->session)) {
-            bool left = tw_client_ending(self->session.client)->reason == TW_REASON_LEFT;
-            if (self->closing || left) return;
-            if (close_ns == UINT64_MAX) close_ns = tw_now_ns() + FAREWELL_SECONDS * TW_SECOND;
-        }
-        draw(self);
+tw_result play_open(ui_canvas *canvas, const client_options *options, arena_game *game, play **out,
+                    tw_error *err) {
+    *out = NULL;
+    play *self = calloc(1, sizeof *self);
+    if (!self) return tw_fail(err, TW_ERR_MEMORY, "out of memory");
+    self->canvas = canvas;
+    self->options = options;
+    self->start_ns = tw_now_ns();
+
+    session_desc desc = {.options = options,
+                         .game = game,
+                         .name = options->name,
+                         .record_path = options->record_path,
+                         .seed = options->seed};
+    tw_result result = session_open(&self->session, &desc, err);
+    if (result != TW_OK) {
+        free(self);
+        return result;
     }
+
+    SDL_AddEventWatch(start_text_on_enter, NULL);
+    result = trails_init(&self->trails, self->session.displayed, err);
+    if (result == TW_OK)
+        *out = self;
+    else
+        play_close(self, &(report){0}, &(tw_error){""});
+    return result;
 }
+
+/* The window stays a while after the end, to say why, unless the player chose to leave. */
+bool play_frame(play *self) {
+    for (SDL_Event event; canvas_poll(self->canvas, &event);) handle(self, &event);
+    if (!self->chat.open && SDL_IsTextInputActive()) SDL_StopTextInput();
+    if (!session_ended(&self->session)) update(self);
+
+    if (session_ended(&self->session)) {
+        bool left = tw_client_ending(self->session.client)->reason == TW_REASON_LEFT;
+        if (!self->close_ns) self->close_ns = tw_now_ns() + FAREWELL_SECONDS * TW_SECOND;
+        if (self->closing || left || tw_now_ns() >= self->close_ns) return false;
+    }
+    if (canvas_is_hidden(self->canvas))
+        tw_sleep_until(tw_now_ns() + TW_SECOND / HIDDEN_FRAME_RATE);
+    else
+        draw(self);
+    return true;
+}
+
+tw_result play_close(play *self, report *totals, tw_error *err) {
+    SDL_DelEventWatch(start_text_on_enter, NULL);
+    tw_result result = session_close(&self->session, totals, err);
+    free(self);
+    return result;
+}
+
+const client_session *play_session(const play *self) {
+    return &self->session;
+}
+
+/* ---- A window of its own ---- */
 
 static void show_failure(ui_canvas *canvas, const char *message) {
     for (uint64_t close_ns = tw_now_ns() + FAREWELL_SECONDS * TW_SECOND; tw_now_ns() < close_ns;) {
@@ -260,24 +313,18 @@ static void show_failure(ui_canvas *canvas, const char *message) {
 
 tw_result window_play(const client_options *options, arena_game *game, report *totals,
                       tw_error *err) {
-    play self = {.options = options, .start_ns = tw_now_ns()};
-    tw_result result = canvas_open("Arena", &self.canvas, err);
+    ui_canvas *canvas;
+    tw_result result = canvas_open("Arena", &canvas, err);
     if (result != TW_OK) return tw_fail(err, result, "%s; play with --headless", err->message);
 
-    session_desc desc = {.options = options,
-                         .game = game,
-                         .name = options->name,
-                         .record_path = options->record_path,
-                         .seed = options->seed};
-    result = session_open(&self.session, &desc, err);
-    if (result == TW_OK) {
-        result = trails_init(&self.trails, self.session.displayed, err);
-        if (result == TW_OK) run(&self);
-        tw_result closed = session_close(&self.session, totals, err);
-        if (closed != TW_OK) result = closed;
+    play *self;
+    result = play_open(canvas, options, game, &self, err);
+    if (self) {
+        while (play_frame(self)) continue;
+        result = play_close(self, totals, err);
     } else {
-        show_failure(self.canvas, err->message);
+        show_failure(canvas, err->message);
     }
-    canvas_close(self.canvas);
+    canvas_close(canvas);
     return result;
 }

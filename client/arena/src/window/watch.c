@@ -1,5 +1,7 @@
 /* The replay viewer. It moves a fractional tick, by the clock and by the user's hand, and has the
  * library's playback display the world at that tick. */
+#include "watch.h"
+
 #include "../window.h"
 #include "director.h"
 #include "effects.h"
@@ -13,6 +15,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define TITLE "Arena replay"
 #define SLOWEST 0.125f
@@ -20,7 +23,7 @@
 #define SKIP_SECONDS 5.0
 #define LONGEST_FRAME_SECONDS 0.25f
 
-typedef struct viewer {
+struct viewer {
     const char *path;
     ui_canvas *canvas;
     tw_replay *replay;
@@ -34,7 +37,8 @@ typedef struct viewer {
     double tick; /* to show next */
     float speed;
     bool paused, scrubbing, closed;
-} viewer;
+    uint64_t frame_ns; /* when the last frame began, or 0 */
+};
 
 static void print_warning(void *user, tw_log_level level, const char *message) {
     (void)user;
@@ -189,22 +193,22 @@ static void set_title(viewer *self) {
     canvas_set_title(self->canvas, title);
 }
 
-static tw_result show(viewer *self, tw_error *err) {
-    for (uint64_t last_ns = tw_now_ns(); !self->closed;) {
-        uint64_t now_ns = tw_now_ns();
-        float seconds = fminf((float)(now_ns - last_ns) / TW_SECOND, LONGEST_FRAME_SECONDS);
-        last_ns = now_ns;
+tw_result watch_frame(viewer *self, ui_canvas *canvas, tw_error *err) {
+    uint64_t now_ns = tw_now_ns(), elapsed_ns = self->frame_ns ? now_ns - self->frame_ns : 0;
+    float seconds = fminf((float)elapsed_ns / TW_SECOND, LONGEST_FRAME_SECONDS);
+    self->frame_ns = now_ns;
+    self->canvas = canvas;
 
-        if (!self->paused && !self->scrubbing)
-            self->tick += (double)(seconds * self->speed) * self->scene.tick_rate;
-        for (SDL_Event event; canvas_poll(self->canvas, &event);) handle(self, &event);
+    if (!self->paused && !self->scrubbing)
+        self->tick += (double)(seconds * self->speed) * self->scene.tick_rate;
+    for (SDL_Event event; canvas_poll(canvas, &event);) handle(self, &event);
+    if (self->closed) return TW_ERR_CLOSED;
 
-        tw_result result = self->player == self->scene.player ? TW_OK : open_view(self, err);
-        if (result == TW_OK) result = catch_up(self, err);
-        if (result != TW_OK) return result;
-        set_title(self);
-        draw(self, seconds);
-    }
+    tw_result result = self->player == self->scene.player ? TW_OK : open_view(self, err);
+    if (result == TW_OK) result = catch_up(self, err);
+    if (result != TW_OK) return result;
+    set_title(self);
+    draw(self, seconds);
     return TW_OK;
 }
 
@@ -237,16 +241,37 @@ static tw_result inspect(viewer *self, const char *who, tw_error *err) {
     return result;
 }
 
-tw_result window_watch(const client_options *options, tw_error *err) {
-    viewer self = {.path = options->replay_path, .speed = 1};
-    tw_result result = inspect(&self, options->replay_as, err);
-    if (result == TW_OK) result = open_view(&self, err);
-    if (result == TW_OK) result = catch_up(&self, err);
-    if (result == TW_OK) result = canvas_open(TITLE, &self.canvas, err);
-    if (result == TW_OK) {
-        result = show(&self, err);
-        canvas_close(self.canvas);
-    }
-    close_view(&self);
+tw_result watch_open(const client_options *options, viewer **out, tw_error *err) {
+    *out = NULL;
+    viewer *self = calloc(1, sizeof *self);
+    if (!self) return tw_fail(err, TW_ERR_MEMORY, "out of memory");
+    self->path = options->replay_path;
+    self->speed = 1;
+
+    tw_result result = inspect(self, options->replay_as, err);
+    if (result == TW_OK) result = open_view(self, err);
+    if (result == TW_OK) result = catch_up(self, err);
+    if (result == TW_OK)
+        *out = self;
+    else
+        watch_close(self);
     return result;
+}
+
+void watch_close(viewer *self) {
+    if (self) close_view(self);
+    free(self);
+}
+
+tw_result window_watch(const client_options *options, tw_error *err) {
+    viewer *self;
+    tw_result result = watch_open(options, &self, err);
+    if (!self) return result;
+
+    ui_canvas *canvas;
+    result = canvas_open(TITLE, &canvas, err);
+    while (result == TW_OK) result = watch_frame(self, canvas, err);
+    if (canvas) canvas_close(canvas);
+    watch_close(self);
+    return result == TW_ERR_CLOSED ? TW_OK : result;
 }

@@ -1,0 +1,44 @@
+#include "describe.h"
+
+#include <emscripten.h>
+
+/* clang-format off */
+EM_JS(void, describe_count, (const char* name, double value), {
+    Module.description[UTF8ToString(name)] = value;
+})
+
+EM_JS(void, describe_field, (uint32_t index, const char* type, const char* field, const char* text), {
+    const mirror = Module.description.mirror, entity = mirror[index] || (mirror[index] = {});
+    entity[UTF8ToString(type) + "." + UTF8ToString(field)] = UTF8ToString(text);
+})
+/* clang-format on */
+
+static void describe_entity(const tw_world *world, tw_entity entity) {
+    for (tw_type_id id = 1; id <= arena_schema.type_count; id++) {
+        const tw_type *type = tw_schema_type(&arena_schema, id);
+        if (type->role == TW_ROLE_INPUT || type->role == TW_ROLE_EVENT) continue;
+        const void *value = tw_get(world, entity, id);
+        for (uint32_t i = 0; value && i < type->field_count; i++) {
+            if (type->fields[i].flags & TW_SERVER_ONLY) continue;
+            char text[256];
+            tw_field_print(&type->fields[i], value, text, sizeof text);
+            describe_field(tw_entity_index(entity), type->name, type->fields[i].name, text);
+        }
+    }
+}
+
+void describe_session(const client_session *session) {
+    tw_prediction_stats prediction = tw_client_get_prediction_stats(session->client);
+    describe_count("player", (double)tw_client_player(session->client));
+    describe_count("tick", (double)session->tick);
+    describe_count("complete", session->complete);
+    describe_count("shownTick", prediction.shown_tick);
+    describe_count("ticksPredicted", (double)prediction.ticks_predicted);
+    describe_count("corrections", (double)prediction.corrections);
+    describe_count("shots", (double)session->shots);
+    if (session_body(session)) describe_count("body", tw_entity_index(session_body(session)));
+
+    const tw_world *mirror = tw_client_mirror(session->client);
+    for (tw_entity entity = 0; (entity = tw_entity_next(mirror, entity));)
+        describe_entity(mirror, entity);
+}
