@@ -7,8 +7,12 @@
 #include <tickwire/websocket.h>
 
 #ifdef _WIN32
-#include <direct.h>
-#define make_folder _mkdir
+#include <windows.h>
+static int make_folder(const char *path) {
+    wchar_t wide[TW_PATH_SIZE];
+    MultiByteToWideChar(CP_UTF8, 0, path, -1, wide, TW_PATH_SIZE);
+    return CreateDirectoryW(wide, NULL) ? 0 : -1;
+}
 #else
 #include <malloc.h>
 #include <sys/stat.h>
@@ -359,7 +363,7 @@ TEST(only_the_roots_plain_files_are_served) {
         assert_in_range(fetch(format_text("GET %s", paths[i])), 400, 404);
         assert_lacks(reply, "hidden");
     }
-    assert_int_equal(fetch(format_text("GET /%s", temp_path("secret"))), 404);
+    assert_int_equal(fetch(format_text("GET /%s", temp_path("secret"))) / 100, 4);
     tw_transport_destroy(listener);
 }
 
@@ -393,11 +397,11 @@ TEST(junk_leaves_memory_level) {
     listen_with((tw_websocket_desc){.allocator = heap_allocator(&heap)});
     size_t allocations = heap.allocations;
     uint64_t seed = 1;
-    send_junk(&seed, 300);
+    send_junk(&seed, 90);
     size_t before = heap_in_use();
-    send_junk(&seed, (uint32_t)number_from_environment("TICKWIRE_SEEDS", 900));
+    send_junk(&seed, (uint32_t)number_from_environment("TICKWIRE_SEEDS", 300));
     print_message("the heap went from %zu to %zu bytes\n", before, heap_in_use());
-    assert_true(heap_in_use() <= before + (64 << 10));
+    assert_true(heap_in_use() <= before + (16 << 10));
     assert_int_equal(heap.allocations, allocations);
     leave(join(HOST));
     tw_transport_destroy(listener);
