@@ -102,12 +102,13 @@ TEST(a_client_that_takes_no_events_is_dropped_before_they_pile_up) {
     tw_server_desc desc = {.allocator = heap_allocator(&heap), .limits.max_queued_bytes = 64 << 10};
     server_fixture *f = fixture_start(desc, clean);
     client_set_link(fixture_join(f, (tw_client_desc){0}), (tw_conditions){.loss_percent = 100});
-    size_t before = heap.peak_bytes;
 
+    size_t before = 0; /* with the room for one tick's events */
     for (int i = 0; i < 9 * SECOND; i++) {
         for (int k = 0; k < 200; k++)
             assert_ok(yard_chat_emit(f->world, (yard_chat){"hello"}, tw_to_everyone()));
         fixture_run(f, 1);
+        if (i == 0) before = heap.peak_bytes;
     }
     assert_int_equal(f->last_ending.reason, TW_REASON_BACKLOG);
     assert_true(heap.peak_bytes < before + (256 << 10));
