@@ -115,6 +115,7 @@ pageTest("a player moves, shoots and chats among ENet bots, and its mirror is th
   for (const { tick, body, mirror } of samples) {
     const rows = exportTick(match, tick).filter(({ entity }) => entity in mirror); // the rest are out of its sight
     assert.deepEqual(Object.keys(mirror), rows.map(({ entity }) => entity));
+    assert.equal(rows[0].tick, `${tick}`);
     assert.ok(body === undefined || mirror[body]["Transform.at.x"]);
     const cells = rows.flatMap((row) => Object.entries(mirror[row.entity]).map(([name, text]) => ({ name, text, expected: row[name].replace(/^'/, "") })))
       .filter(({ name, expected }) => expected || !/\[\d+\]/.test(name)); // but for the unused slots of lists

@@ -28,17 +28,18 @@ static void describe_entity(const tw_world *world, tw_entity entity) {
 }
 
 void describe_session(const client_session *session) {
+    const tw_world *mirror = tw_client_mirror(session->client);
     tw_prediction_stats prediction = tw_client_get_prediction_stats(session->client);
     describe_count("player", (double)tw_client_player(session->client));
     describe_count("tick", (double)session->tick);
-    describe_count("complete", session->complete);
+    /* Part of a later tick may have come since the notice. */
+    describe_count("complete", session->complete && tw_world_tick(mirror) == session->tick);
     describe_count("shownTick", prediction.shown_tick);
     describe_count("ticksPredicted", (double)prediction.ticks_predicted);
     describe_count("corrections", (double)prediction.corrections);
     describe_count("shots", (double)session->shots);
     if (session_body(session)) describe_count("body", tw_entity_index(session_body(session)));
 
-    const tw_world *mirror = tw_client_mirror(session->client);
     for (tw_entity entity = 0; (entity = tw_entity_next(mirror, entity));)
         describe_entity(mirror, entity);
 }
