@@ -81,7 +81,7 @@ struct tw_connection {
     tw_session_keys session;
     tw_reassembly reassembly;
     tw_connection_info info;
-    tw_migration migration;
+    tw_path_migration migration;
 
     uint32_t bucket; /* of its address, for per-address limits */
     tw_noise_init peer_init;

@@ -22,7 +22,7 @@ static size_t seal_frame(tw_connection *connection, tw_channel_frame frame,
     return tw_seal_datagram(&connection->session.tx, TW_CONTROL_TAG, packet, FRAME_BYTES);
 }
 
-void tw_migration_handle_challenge(tw_connection *connection, tw_cursor body) {
+void tw_path_migration_handle_challenge(tw_connection *connection, tw_cursor body) {
     const uint8_t *challenge = tw_take_bytes(&body, CHALLENGE_BYTES);
     if (!challenge || connection->endpoint->is_server) return;
     uint8_t packet[TW_SEAL_OVERHEAD + FRAME_BYTES];
@@ -43,7 +43,7 @@ static void migrate(tw_connection *connection, const tw_peer_path *path) {
     tw_endpoint *endpoint = connection->endpoint;
     tw_connection_info *info = &connection->info;
     connection->transport->migrate(connection->transport, connection->peer, path);
-    connection->migration = (tw_migration){.last_on_path_ns = endpoint->now_ns};
+    connection->migration = (tw_path_migration){.last_on_path_ns = endpoint->now_ns};
     endpoint->stats.migrations++;
 
     bool same_address = strncmp(info->address, path->address, sizeof info->address) == 0;
@@ -58,9 +58,9 @@ static bool is_response(uint32_t tag, tw_cursor payload, const uint8_t *challeng
            sodium_memcmp(payload.data + 1, challenge, CHALLENGE_BYTES) == 0;
 }
 
-bool tw_migration_handle_datagram(tw_connection *connection, const tw_peer_path *path, uint32_t tag,
-                                  tw_cursor payload) {
-    tw_migration *migration = &connection->migration;
+bool tw_path_migration_handle_datagram(tw_connection *connection, const tw_peer_path *path,
+                                       uint32_t tag, tw_cursor payload) {
+    tw_path_migration *migration = &connection->migration;
     uint64_t now_ns = connection->endpoint->now_ns;
     if (!connection->transport->send_on_path || !connection->transport->migrate) return false;
 

@@ -16,7 +16,7 @@
 
 #include <sodium.h>
 
-typedef struct tw_migration {
+typedef struct tw_path_migration {
     uint64_t last_on_path_ns; /* when the path in use last brought anything, even a duplicate */
     uint32_t off_path_count;  /* authentic datagrams by other paths since then */
 
@@ -24,18 +24,18 @@ typedef struct tw_migration {
     uint64_t key_expiry_ns, next_challenge_ns;
     bool has_validated;
     uint8_t validated[crypto_shorthash_BYTES]; /* the challenge that has come back */
-} tw_migration;
+} tw_path_migration;
 
-static inline void tw_migration_note_on_path(tw_migration *migration, uint64_t now_ns) {
+static inline void tw_path_migration_note_on_path(tw_path_migration *migration, uint64_t now_ns) {
     migration->last_on_path_ns = now_ns;
     migration->off_path_count = 0;
 }
 
 /* For a server: an authentic datagram, the newest so far, has come by another path. Returns
  * whether the connection has moved there. */
-bool tw_migration_handle_datagram(tw_connection *connection, const tw_peer_path *path, uint32_t tag,
-                                  tw_cursor payload);
+bool tw_path_migration_handle_datagram(tw_connection *connection, const tw_peer_path *path,
+                                       uint32_t tag, tw_cursor payload);
 /* For a client. */
-void tw_migration_handle_challenge(tw_connection *connection, tw_cursor body);
+void tw_path_migration_handle_challenge(tw_connection *connection, tw_cursor body);
 
 #endif

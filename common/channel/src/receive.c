@@ -83,7 +83,7 @@ static void read_control(tw_connection *connection, tw_cursor payload) {
     uint64_t frame = tw_take_uint(&payload, 1);
     if (frame == TW_FRAME_PING) read_ping(connection, payload);
     if (frame == TW_FRAME_MTU_PROBE) connection->keepalive.got_mtu_probe = true;
-    if (frame == TW_FRAME_PATH_CHALLENGE) tw_migration_handle_challenge(connection, payload);
+    if (frame == TW_FRAME_PATH_CHALLENGE) tw_path_migration_handle_challenge(connection, payload);
     if (frame == TW_FRAME_CLOSE) read_close(connection, payload, TW_DELIVERY_DATAGRAM);
 }
 
@@ -116,7 +116,7 @@ static bool receive_datagram(tw_connection *connection, const tw_transport_event
 
     tw_cursor payload = {.data = endpoint->opened, .size = event->size - TW_SEAL_OVERHEAD};
     bool moved = event->path && endpoint->is_server && rx->next_datagram > next_before &&
-                 tw_migration_handle_datagram(connection, event->path, tag, payload);
+                 tw_path_migration_handle_datagram(connection, event->path, tag, payload);
     if (tag == TW_CONTROL_TAG) read_control(connection, payload);
     if (connection->stage != TW_STAGE_ADMITTED) return false;
     if (moved) { /* in place of the datagram, which might as well have been lost */
@@ -171,7 +171,7 @@ bool tw_connection_receive(tw_connection *connection, const tw_transport_event *
     tw_prefetch(connection->info.user, 2 * TW_CACHE_LINE); /* while the packet is opened */
     bool is_datagram = event->delivery == TW_DELIVERY_DATAGRAM;
     if (!event->path || !is_datagram) {
-        tw_migration_note_on_path(&connection->migration, connection->endpoint->now_ns);
+        tw_path_migration_note_on_path(&connection->migration, connection->endpoint->now_ns);
         if (!charge_packet(connection, event)) return false;
     }
     if (is_datagram) return receive_datagram(connection, event, out);

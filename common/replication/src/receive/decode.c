@@ -171,7 +171,7 @@ static outcome stage_entries(decoder *in, size_t end) {
     return in->header.to_end || in->next_index > in->header.first_index ? FINE : MALFORMED;
 }
 
-static outcome stage_transfer(decoder *in, const tw_reassembly *whole) {
+static outcome stage_transfer(decoder *in, const tw_entity_reassembly *whole) {
     const tw_entity_history *history = open_history(in, whole->index);
     if (!history) return NO_ROOM;
 
@@ -203,7 +203,7 @@ static outcome stage_fragment(decoder *in, size_t end) {
     if (same) same->key = true; /* it came as an entry, before its tick was repeated */
     if (history && history->versions[history->count - 1].tick >= tick) return FINE;
 
-    tw_reassembly *reassembly =
+    tw_entity_reassembly *reassembly =
         tw_reassembly_open(&epoch->reassemblies, &epoch->pool, index, tick, fragment.size);
     if (!reassembly) return NO_ROOM;
     if (reassembly->tick > tick) return FINE;

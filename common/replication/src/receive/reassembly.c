@@ -16,8 +16,8 @@ static uint32_t seek(const tw_reassemblies *all, uint32_t index) {
     return low;
 }
 
-tw_reassembly *tw_reassembly_open(tw_reassemblies *all, tw_pool *pool, uint32_t index, tw_tick tick,
-                                  uint32_t size) {
+tw_entity_reassembly *tw_reassembly_open(tw_reassemblies *all, tw_pool *pool, uint32_t index,
+                                         tw_tick tick, uint32_t size) {
     uint32_t at = seek(all, index);
     bool found = at < all->count && all->items[at].index == index;
     if (found && all->items[at].tick >= tick) return &all->items[at];
@@ -28,17 +28,17 @@ tw_reassembly *tw_reassembly_open(tw_reassemblies *all, tw_pool *pool, uint32_t 
     if (!bytes) return NULL;
     memset(bytes + size, 0, memory_for(size) - size);
 
-    tw_reassembly *reassembly = &all->items[at];
+    tw_entity_reassembly *reassembly = &all->items[at];
     if (found)
         tw_pool_give(pool, reassembly->bytes, memory_for(reassembly->size));
     else
         memmove(reassembly + 1, reassembly, (all->count++ - at) * sizeof *reassembly);
-    *reassembly = (tw_reassembly){
+    *reassembly = (tw_entity_reassembly){
         .index = index, .size = size, .missing = size, .tick = tick, .bytes = bytes};
     return reassembly;
 }
 
-void tw_reassembly_fill(tw_reassembly *reassembly, tw_bit_reader *reader, uint32_t offset,
+void tw_reassembly_fill(tw_entity_reassembly *reassembly, tw_bit_reader *reader, uint32_t offset,
                         uint32_t count) {
     uint8_t *arrived = reassembly->bytes + reassembly->size;
     for (uint32_t at = offset; at < offset + count; at++) {
@@ -52,7 +52,7 @@ void tw_reassemblies_prune(tw_reassemblies *all, tw_pool *pool,
                            const tw_entity_histories *histories) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < all->count; i++) {
-        const tw_reassembly *reassembly = &all->items[i];
+        const tw_entity_reassembly *reassembly = &all->items[i];
         const tw_entity_history *history = tw_entity_histories_find(histories, reassembly->index);
         if (history && history->versions[history->count - 1].tick >= reassembly->tick)
             tw_pool_give(pool, reassembly->bytes, memory_for(reassembly->size));
