@@ -20,7 +20,7 @@ void tw_events_init(tw_world *world) {
 
 void tw_events_free(tw_world *world) {
     const tw_allocator *allocator = &world->desc.allocator;
-    tw_event_list *events = &world->events;
+    tw_world_events *events = &world->events;
     for (uint32_t i = 0; i < events->capacity; i++) {
         tw_free(allocator, (void *)events->slots[i].value, 1, events->value_size);
     }
@@ -29,7 +29,7 @@ void tw_events_free(tw_world *world) {
 
 bool tw_events_reserve(tw_world *world, uint32_t count) {
     const tw_allocator *allocator = &world->desc.allocator;
-    tw_event_list *events = &world->events;
+    tw_world_events *events = &world->events;
     if (count <= events->ready) return true;
     if (!tw_reserve(allocator, &events->slots, &events->capacity, count, sizeof *events->slots)) {
         return false;
@@ -42,7 +42,7 @@ bool tw_events_reserve(tw_world *world, uint32_t count) {
     return true;
 }
 
-void tw_events_begin_tick(tw_event_list *events) {
+void tw_events_begin_tick(tw_world_events *events) {
     for (uint32_t i = events->seen; i < events->count; i++) {
         tw_event dropped = events->slots[i - events->seen];
         events->slots[i - events->seen] = events->slots[i];
@@ -53,7 +53,7 @@ void tw_events_begin_tick(tw_event_list *events) {
 }
 
 void tw_world_drop_future_events(tw_world *world, bool (*test)(const tw_event *event)) {
-    tw_event_list *events = &world->events;
+    tw_world_events *events = &world->events;
     uint32_t kept = events->seen;
     for (uint32_t i = kept; i < events->count; i++) {
         tw_event event = events->slots[i];

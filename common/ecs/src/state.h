@@ -59,13 +59,13 @@ typedef struct tw_component_store {
 } tw_component_store;
 
 /* A slot owns a value as large as the schema's largest event. */
-typedef struct tw_event_list {
+typedef struct tw_world_events {
     tw_event *slots;
     uint32_t count, capacity;
     uint32_t seen;  /* the first so many have had their tick */
     uint32_t ready; /* and so many have the memory for a value */
     uint32_t value_size;
-} tw_event_list;
+} tw_world_events;
 
 /* Records in the order of their ids; see player.c. */
 typedef struct tw_roster {
@@ -125,7 +125,7 @@ struct tw_world {
 
     tw_tick tick;
     bool in_tick;
-    tw_event_list events;
+    tw_world_events events;
     tw_roster roster;
     void *host;
     tw_tick_watch watch;
@@ -271,7 +271,7 @@ bool tw_find_pose_sources(tw_world *world);
 /* event.c */
 void tw_events_init(tw_world *world);
 void tw_events_free(tw_world *world);
-void tw_events_begin_tick(tw_event_list *events);
+void tw_events_begin_tick(tw_world_events *events);
 bool tw_events_reserve(tw_world *world, uint32_t count);
 void tw_events_copy(tw_world *to, const tw_world *from);
 
