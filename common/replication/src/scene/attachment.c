@@ -242,6 +242,7 @@ static void attach(const tw_scene *scene, const tw_scene_frame *frame, tw_track 
     if (was_all_ahead && track->is_all_ahead) ticks = fmin(ticks, 2 * scene->smoothing);
     if (track->rejoins && !track->teleported) rejoin(scene, track, ticks);
     track->rejoins = false;
+    track->is_all_ahead &= track->offset_ticks <= 2 * scene->smoothing;
 }
 
 void tw_attachment_draw(const tw_scene *scene, const tw_scene_frame *frame) {

@@ -94,7 +94,7 @@ typedef struct tw_track {
     bool has_pose;
     uint8_t pose_teleports; /* with those of its ancestors */
     bool is_attached;       /* in this frame */
-    bool is_all_ahead;      /* it and its ancestors are predicted */
+    bool is_all_ahead;      /* it and its ancestors are predicted, and have caught up */
     bool crossed;           /* it was drawn between two parents */
     bool rejoins;           /* its parent has changed, and it must not leap */
     bool teleported;        /* in this frame; it, or an ancestor */
