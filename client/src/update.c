@@ -77,11 +77,14 @@ static tw_result step(tw_client *client, tw_error *err) {
     bool replays = tw_predictor_is_replaying(&client->predictor);
     tw_result result = tw_predictor_step(&client->predictor, err);
 
+    tw_event_origin origin = replays                               ? TW_EVENT_OF_REPLAY
+                             : client->predictor.defers_late_press ? TW_EVENT_OF_NEW_PRESS
+                                                                   : TW_EVENT_OF_NEW_TICK;
     tw_event event;
     for (uint32_t cursor = 0;
          result == TW_OK && tw_event_next(client->predictor.world, 0, &cursor, &event);)
         if (!tw_display_add_predicted_event(&client->display, client->predictor.world, &event,
-                                            replays))
+                                            origin))
             result = tw_no_memory(err);
     return result;
 }
@@ -106,6 +109,10 @@ static tw_result reconcile(tw_client *client, tw_error *err) {
 }
 
 static tw_result predict(tw_client *client, tw_tick due, tw_error *err) {
+    const tw_input_history *inputs = &client->inputs;
+    tw_display_delay_events(&client->display,
+                            tw_inputs_next_press(inputs, inputs->acknowledged + 1, inputs->newest),
+                            client->clock.newest);
     tw_result result = client->must_reconcile ? reconcile(client, err) : TW_OK;
     while (result == TW_OK && tw_world_tick(client->predictor.world) < due)
         result = step(client, err);

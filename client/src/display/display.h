@@ -37,9 +37,18 @@ typedef struct tw_queued_display_event {
     bool is_forced, is_ready;
 
     /* A predicted one, which is kept after it is posted, to know its duplicates by. */
+    tw_tick latest; /* to which a late press may have moved it */
     bool is_posted, is_local;
     bool is_undone; /* a rollback took it back, and no replay has emitted it again */
 } tw_queued_display_event;
+
+/* What a predicted event may be. */
+typedef enum tw_event_origin {
+    TW_EVENT_OF_REPLAY,   /* one that a rollback took back; it is never shown as new */
+    TW_EVENT_OF_NEW_TICK, /* that, or new */
+    TW_EVENT_OF_NEW_PRESS /* its press has put off a late one, so new unless its values are the same
+                           */
+} tw_event_origin;
 
 typedef struct tw_display_events {
     tw_queued_display_event *items;
@@ -66,7 +75,8 @@ typedef struct tw_display_state {
     uint32_t sample_count, sample_capacity;
 
     tw_display_events server_events, predicted_events;
-    tw_buffer lanes; /* for comparing two events */
+    tw_tick unacked_press; /* the oldest in the last frame, or 0 */
+    tw_buffer lanes;       /* for comparing two events */
 } tw_display_state;
 
 /* What one rendered frame is made from. */
@@ -115,7 +125,10 @@ tw_entity tw_displayed_id(const tw_display_state *display, tw_entity entity);
 bool tw_display_add_event(tw_display_state *display, const tw_event *event, bool is_own);
 /* One that the predicted world has just emitted. */
 bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *predicted,
-                                    const tw_event *event, bool is_replay);
+                                    const tw_event *event, tw_event_origin origin);
+/* Each frame, before any rollback. `unacked_press` is the tick of the oldest press that the server
+ * is not known to have, or 0. */
+void tw_display_delay_events(tw_display_state *display, tw_tick unacked_press, tw_tick newest);
 /* A rollback is about to run the ticks from this one on again. */
 void tw_display_undo_events(tw_display_state *display, tw_tick from);
 /* Makes the server's events due at once, since no more of their state will come. */

@@ -15,7 +15,8 @@
 
 typedef tw_queued_display_event queued;
 
-/* How far its tick may move, and how long the server's copy is waited for. */
+/* How far its tick may move besides what a late press explains, and how long the server's copy is
+ * waited for. */
 static const double most_shift_seconds = 0.25;
 enum { DUPLICATE_SECONDS = 3, VALUE_ALIGN = TW_PLAIN_ALIGN };
 /* An entity that an event names may be deferred by the budget, or else hidden, which looks the
@@ -77,6 +78,8 @@ void tw_display_events_free(tw_display_events *events) {
 /* ---- Likeness ---- */
 
 #define UNLIKE UINT64_MAX
+enum { VALUE_BITS = 52 }; /* of a distance, below the ticks */
+#define VALUE_MASK ((UINT64_C(1) << VALUE_BITS) - 1)
 
 /* How far a predicted event is from another of its type: first by their ticks, and then by their
  * values. They must name the same entities, but a predicted spawn packs as 0, and may be any. */
@@ -84,8 +87,10 @@ static uint64_t distance(const tw_display_state *display, const queued *predicte
                          tw_tick tick, const void *value) {
     const tw_layout *layout = display->layout;
     uint64_t shift = TW_MAX(tick, predicted->tick) - TW_MIN(tick, predicted->tick);
-    if (type != predicted->type || (double)shift > ceil(most_shift_seconds * display->tick_rate))
-        return UNLIKE;
+    uint64_t most_shift = (uint64_t)ceil(most_shift_seconds * display->tick_rate);
+    if (tick > predicted->tick && predicted->latest > predicted->tick)
+        most_shift += predicted->latest - predicted->tick;
+    if (type != predicted->type || shift > most_shift) return UNLIKE;
 
     const tw_part *part = tw_layout_part(layout, type);
     uint64_t sum = 0;
@@ -103,8 +108,8 @@ static uint64_t distance(const tw_display_state *display, const queued *predicte
                 return UNLIKE;
         }
     }
-    enum { VALUE_BITS = 52 };
-    return shift << VALUE_BITS | TW_MIN(sum, (UINT64_C(1) << VALUE_BITS) - 1);
+    shift = TW_MIN(shift, (UNLIKE >> VALUE_BITS) - 1);
+    return shift << VALUE_BITS | TW_MIN(sum, VALUE_MASK);
 }
 
 /* ---- Predicted events ---- */
@@ -137,6 +142,15 @@ static bool is_for_player(const tw_display_state *display, const tw_world *predi
     }
 }
 
+void tw_display_delay_events(tw_display_state *display, tw_tick unacked_press, tw_tick newest) {
+    /* The last frame's counts, since the server may have taken it in any tick up to its ack. */
+    tw_tick from = display->unacked_press;
+    tw_display_events *events = &display->predicted_events;
+    for (uint32_t i = 0; from && i < events->count; i++)
+        if (events->items[i].tick >= from) events->items[i].latest = newest + 1;
+    display->unacked_press = unacked_press;
+}
+
 void tw_display_undo_events(tw_display_state *display, tw_tick from) {
     tw_display_events *events = &display->predicted_events;
     for (uint32_t i = 0; i < events->count; i++)
@@ -144,7 +158,7 @@ void tw_display_undo_events(tw_display_state *display, tw_tick from) {
 }
 
 bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *predicted,
-                                    const tw_event *event, bool is_replay) {
+                                    const tw_event *event, tw_event_origin origin) {
     if (!display->wanted || !is_for_player(display, predicted, &event->audience)) return true;
 
     tw_display_events *events = &display->predicted_events;
@@ -154,7 +168,7 @@ bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *p
         uint64_t apart = undone->is_undone
                              ? distance(display, undone, event->type, event->tick, event->value)
                              : UNLIKE;
-        if (apart >= least) continue;
+        if (apart >= least || (origin == TW_EVENT_OF_NEW_PRESS && apart & VALUE_MASK)) continue;
         same = undone;
         least = apart;
     }
@@ -169,7 +183,7 @@ bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *p
     for (size_t i = 0;
          event->audience.reach == TW_REACH_VIEWERS && i < TW_COUNT(event->audience.entities); i++)
         head.is_own |= tw_entity_owner(predicted, event->audience.entities[i]) == display->player;
-    return same || is_replay || append(display, events, head, event->value);
+    return same || origin == TW_EVENT_OF_REPLAY || append(display, events, head, event->value);
 }
 
 /* Each predicted event waits for the server's that is most like it to be ready, and takes its

@@ -51,7 +51,8 @@ static void launch(const tw_step *step) {
         rink_body_set(world, rocket, *rink_body_of(&q));
         tw_set(world, rocket, RINK_ROCKET, NULL);
         tw_entity_set_owner(world, rocket, tw_entity_owner(world, q.entity));
-        rink_bang_emit(world, (rink_bang){rocket, --launcher->rockets}, tw_to_everyone());
+        rink_bang_emit(world, (rink_bang){rocket, --launcher->rockets, stick->aim},
+                       tw_to_everyone());
     }
 }
 

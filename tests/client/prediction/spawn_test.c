@@ -135,6 +135,50 @@ TEST(a_late_press_still_makes_one_rocket) {
     fixture_end(&f);
 }
 
+TEST(a_press_that_an_outage_holds_up_bangs_once) {
+    for (int tenths = 3; tenths < 9; tenths++) {
+        fixture f;
+        rocket_watch watch;
+        start_watching(&f, &watch, (fixture_desc){.link = slow_link});
+        fixture_set_link(&f, &blackout, &blackout);
+        f.stick.launch = true;
+        fixture_run(&f, 0.1 * tenths);
+        fixture_set_link(&f, &slow_link, &slow_link);
+
+        fixture_run(&f, 2);
+        assert_int_equal(rink_launcher_get(f.world, f.skater)->rockets, 199);
+        assert_int_equal(watch.bangs, 1);
+        fixture_end(&f);
+    }
+}
+
+static void count_bangs_by_aim(fixture *f) {
+    uint32_t *bangs = f->desc.user;
+    tw_event event;
+    for (uint32_t cursor = 0; tw_event_next(f->displayed, RINK_BANG, &cursor, &event);)
+        bangs[rink_bang_from(&event)->aim > 0.5f]++;
+}
+
+TEST(a_press_that_overtakes_a_late_one_has_its_own_bang) {
+    fixture f;
+    uint32_t bangs[2] = {0};
+    fixture_start(&f, (fixture_desc){slow_link, .on_frame = count_bangs_by_aim, .user = bangs});
+    fixture_set_link(&f, &blackout, NULL);
+    f.stick.launch = true;
+    fixture_frame(&f);
+    f.client_stalled = true;
+    fixture_run(&f, 0.4);
+    fixture_set_link(&f, &slow_link, NULL);
+
+    f.client_stalled = false;
+    f.stick = (rink_stick){.aim = 1, .launch = true};
+    fixture_run(&f, 2);
+    assert_int_equal(rink_launcher_get(f.world, f.skater)->rockets, 198);
+    assert_int_equal(bangs[0], 1);
+    assert_int_equal(bangs[1], 1);
+    fixture_end(&f);
+}
+
 TEST(a_rocket_in_another_datagram_than_its_owner_is_still_matched) {
     fixture f;
     rocket_watch watch;
@@ -161,6 +205,8 @@ int main(void) {
         cmocka_unit_test(a_refused_rocket_goes),
         cmocka_unit_test(a_rocket_is_never_doubled_whichever_comes_first),
         cmocka_unit_test(a_late_press_still_makes_one_rocket),
+        cmocka_unit_test(a_press_that_an_outage_holds_up_bangs_once),
+        cmocka_unit_test(a_press_that_overtakes_a_late_one_has_its_own_bang),
         cmocka_unit_test(a_rocket_in_another_datagram_than_its_owner_is_still_matched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

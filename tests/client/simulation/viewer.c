@@ -240,12 +240,13 @@ static void note_changes(viewer *v, uint32_t id, tw_entity entity) {
         seen->parent_has_changed = has_new_parent && !v->game->setup.is_relative;
     }
     if (seen->since == v->shown || predicted != seen->was_predicted) seen->changed = v->shown;
-    /* It boards or leaves a vehicle that may have teleported in the prediction's time, or changes
-     * its time before it has a speed. */
-    seen->is_astray = v->client && seen->entity &&
-                      ((has_new_parent && (double)v->game->last_teleport > v->shown) ||
-                       (predicted != seen->was_predicted && !has_new_parent &&
-                        v->shown - v->shown_step <= seen->since + 1));
+    /* It leaves a vehicle that may have teleported in the prediction's time, or changes its time
+     * before it has a speed. */
+    seen->is_astray =
+        v->client && seen->entity &&
+        ((has_new_parent && seen->parent && (double)v->game->last_teleport > v->shown) ||
+         (predicted != seen->was_predicted && !has_new_parent &&
+          v->shown - v->shown_step <= seen->since + 1));
     seen->is_new = !seen->entity;
     seen->entity = entity;
     seen->frame = v->frame;
@@ -311,12 +312,6 @@ static void check_mark(viewer *v, const tw_event *event) {
             value->number, "an event has come before the state of its tick");
 }
 
-/* Whether a press may reach the server more than 250 ms after its tick. */
-static bool may_be_very_late(const setup *s) {
-    return s->has_outages ||
-           (s->link.loss_percent > 0 && s->link.burst_length > 0 && s->tick_rate <= 30);
-}
-
 static void check_frames_events(viewer *v) {
     tw_event event;
     for (uint32_t cursor = 0; tw_event_next(v->displayed, 0, &cursor, &event);) {
@@ -325,11 +320,8 @@ static void check_frames_events(viewer *v) {
             continue;
         }
         uint32_t number = ((const bang *)event.value)->shot;
-        bool is_own = (int)(number / MAX_SHOTS) == v->number;
-        REQUIRE(v,
-                v->bangs[number / MAX_SHOTS][number % MAX_SHOTS]++ == 0 ||
-                    (is_own && may_be_very_late(&v->game->setup)),
-                number, "a shot has been heard twice");
+        REQUIRE(v, v->bangs[number / MAX_SHOTS][number % MAX_SHOTS]++ == 0, number,
+                "a shot has been heard twice");
         v->game->seen->bangs++;
     }
 }
@@ -408,9 +400,12 @@ void viewer_check_rest(const viewer *v, bool exactly) {
         double ahead = (is_predicted(v, root_of(v, q.entity)) ? v->predicted : v->shown) -
                        (double)tw_world_tick(g->world);
         double off = seen->x - world_x(g, g->world, q.entity) - ahead * g->setup.speed;
-        /* One that was passing between the two times rests between them. */
-        double leeway =
-            !g->lives[id].was_predictable ? 0 : (v->predicted - v->shown) * g->setup.speed;
+        /* One that was passing between the two times rests between them, with what rides it. */
+        bool may_be_between = g->lives[id].was_predictable;
+        for (tw_entity up = q.entity;
+             g->setup.is_relative && (up = tw_entity_parent(v->displayed, up));)
+            may_be_between |= g->lives[id_of(v, up)].was_predictable;
+        double leeway = may_be_between ? (v->predicted - v->shown) * g->setup.speed : 0;
         REQUIRE(v, fabs(off) <= (4 + fabs(ahead)) * g->setup.step + leeway, id,
                 "a paused world has an entity out of place");
     }

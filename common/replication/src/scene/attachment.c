@@ -118,6 +118,13 @@ static void move_with_parent(const tw_scene *scene, const uint32_t *row, double 
         pose->at[axis] += parent->velocity[axis] * ticks;
 }
 
+/* Whether it may not be drawn where the next keyframe of a new child has it. */
+static bool is_astray(const tw_scene *scene, const tw_track *parent) {
+    const uint32_t *next = parent->plan.next.row;
+    return parent->offset_ticks > 0 ||
+           (next && tw_row_traits(scene->layout, next).teleports != parent->teleports);
+}
+
 /* In the tick in which its parent changes it is on its way from one place in the world to the
  * other, which is where lag compensation finds it. Across a wider gap, or to a parent that is not
  * drawn where it is, it is extrapolated, and rejoins. */
@@ -126,10 +133,9 @@ static void cross_between_keyframes(const tw_scene *scene, const tw_scene_frame 
     const tw_track_plan *plan = &track->plan;
     tw_tick from_tick = track->key_ticks[0];
     const tw_track *parent = parent_of(scene, tw_row_traits(scene->layout, plan->next.row).parent);
-    bool parent_is_astray = parent && parent->offset_ticks > 0;
     pose_fields fields;
     tw_pose from, to;
-    if (track->coasted || parent_is_astray || frame->shown.tick < from_tick ||
+    if (track->coasted || (parent && is_astray(scene, parent)) || frame->shown.tick < from_tick ||
         plan->next.tick != from_tick + 1 || !find_fields(scene, track, &fields) ||
         !pose_of_row(scene, &fields, plan->key.row, &from) ||
         !pose_of_row(scene, &fields, plan->next.row, &to))
@@ -142,9 +148,9 @@ static void cross_between_keyframes(const tw_scene *scene, const tw_scene_frame 
     track->crossed = true;
 }
 
-/* The entity's own time: the shown one, or the predicted. */
+/* In the time that it was last drawn in: the shown one, or the predicted. */
 static double step_of(const tw_scene *scene, const tw_track *track) {
-    return track->is_ahead ? scene->predicted_step : scene->step;
+    return track->was_ahead ? scene->predicted_step : scene->step;
 }
 
 /* Its velocity over the spot of its new parent that it was on, which a turning parent moves too. */
@@ -217,6 +223,45 @@ static void note_pose(const tw_scene *scene, tw_track *track) {
     track->pose_teleports = now.teleports;
 }
 
+/* Whether an ancestor has a teleport still to be shown, or the budget has deferred all news of it
+ * since the boarding. */
+static bool may_teleport(const tw_scene *scene, const tw_scene_frame *frame,
+                         const tw_track *track) {
+    const tw_track *up = track;
+    for (uint32_t depth = 0; depth < TW_MAX_ATTACHMENT_DEPTH && (up = parent_of(scene, up->parent));
+         depth++) {
+        tw_keyframe last;
+        if (!up->is_ahead && frame->newest &&
+            frame->source.at_or_before(frame->source.user, up->index, frame->newest, &last) &&
+            tw_same_life(tw_life_of(scene->layout, last.row, up->index), up->life) &&
+            (last.tick < track->boarding_tick ||
+             tw_row_traits(scene->layout, last.row).teleports != up->teleports))
+            return true;
+    }
+    return false;
+}
+
+/* An ancestor has just teleported. If that came before the boarding, the entity's own values now
+ * put it nearer to where it was than they do with its offsets. */
+static bool boarded_after_teleport(const tw_scene *scene, const tw_track *track) {
+    const tw_track_plan *plan = &track->plan;
+    pose_fields fields;
+    tw_pose own, drawn;
+    if (!track->has_pose || !find_fields(scene, track, &fields) ||
+        !pose_of_row(scene, &fields, plan->predicted ? plan->predicted->row : plan->key.row,
+                     &own) ||
+        !tw_world_pose(scene->world, track->life.entity, &drawn))
+        return false;
+
+    double to_own = 0, to_drawn = 0;
+    for (int axis = 0; axis < TW_POSE_AXES; axis++) {
+        to_own += (own.at[axis] - track->pose.at[axis]) * (own.at[axis] - track->pose.at[axis]);
+        to_drawn +=
+            (drawn.at[axis] - track->pose.at[axis]) * (drawn.at[axis] - track->pose.at[axis]);
+    }
+    return 4 * to_own < to_drawn;
+}
+
 /* Ancestors come first, since they carry it. */
 static void attach(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track,
                    uint32_t depth) {
@@ -240,9 +285,23 @@ static void attach(const tw_scene *scene, const tw_scene_frame *frame, tw_track 
     track->is_all_ahead = track->is_ahead && (!parent || parent->is_all_ahead);
     double ticks = tw_handover_ticks(scene, frame);
     if (was_all_ahead && track->is_all_ahead) ticks = fmin(ticks, 2 * scene->smoothing);
-    if (track->rejoins && !track->teleported) rejoin(scene, track, ticks);
+    if (track->rejoins && !track->teleported) {
+        rejoin(scene, track, ticks);
+        track->awaits_teleport = true;
+        track->boarding_tick = plan->predicted ? frame->newest : plan->key.tick;
+        track->awaited_ticks = 0;
+    } else if (track->awaits_teleport && track->teleported &&
+               boarded_after_teleport(scene, track)) {
+        rejoin(scene, track, ticks);
+        track->teleported = false;
+    }
     track->rejoins = false;
     track->is_all_ahead &= track->offset_ticks <= 2 * scene->smoothing;
+
+    if (!track->awaits_teleport) return;
+    track->awaited_ticks += scene->fade_ticks;
+    track->awaits_teleport =
+        track->awaited_ticks < scene->second && may_teleport(scene, frame, track);
 }
 
 void tw_attachment_draw(const tw_scene *scene, const tw_scene_frame *frame) {
@@ -252,5 +311,6 @@ void tw_attachment_draw(const tw_scene *scene, const tw_scene_frame *frame) {
         tw_track *track = scene->tracks.items[i];
         track->is_attached = track->teleported = false;
         if (track->life.entity) note_pose(scene, track);
+        track->was_ahead = track->is_ahead || (track->was_ahead && track->coasted);
     }
 }

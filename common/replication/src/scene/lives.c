@@ -136,26 +136,46 @@ static bool can_keep(const tw_scene *scene, const tw_track *track) {
            track->kept_ticks < scene->second;
 }
 
+static tw_entity planned_parent(const tw_track *track) {
+    if (track->plan.action == TW_TRACK_NONE) return 0;
+    return track->plan.action == TW_TRACK_SHOW ? track->plan.parent : track->parent;
+}
+
+/* Parents of different ticks may form a cycle, though those of one tick never do. */
+static bool is_own_ancestor(const tw_scene *scene, const tw_track *track) {
+    const tw_track *up = track;
+    for (uint32_t depth = 0; depth < TW_MAX_ATTACHMENT_DEPTH; depth++) {
+        tw_entity parent = planned_parent(up);
+        up = parent ? tw_track_find(scene, tw_entity_index(parent)) : NULL;
+        if (!up || planned_entity(up) != parent) return false;
+        if (up == track) return true;
+    }
+    return false;
+}
+
 /* Says whether it had to change a plan. */
 static bool give_parent(const tw_scene *scene, tw_track *child) {
     tw_track_plan *plan = &child->plan;
     bool is_kept = plan->action == TW_TRACK_KEEP;
-    tw_entity wanted = is_kept ? child->parent : plan->parent;
-    if (plan->action == TW_TRACK_NONE || !wanted) return false;
+    tw_entity wanted = planned_parent(child);
+    if (!wanted) return false;
 
     tw_track *parent = tw_track_find(scene, tw_entity_index(wanted));
     bool goes_on = is_kept || tw_same_life(plan->life, child->life);
-    if (planned_entity(parent) == wanted) {
+    /* The last frame had no cycle, so it is enough to hold back the links that are new. */
+    bool closes_cycle = (!goes_on || wanted != child->parent) && is_own_ancestor(scene, child);
+    if (planned_entity(parent) == wanted && !closes_cycle) {
         /* What is under a predicted entity is predicted, so this is the past of one that has been.
          */
         if (goes_on || plan->predicted || !parent->plan.predicted ||
             plan->key.tick < parent->ahead_since)
             return false;
     } else if (goes_on && wanted != child->parent && can_keep(scene, child)) {
-        plan->action = TW_TRACK_KEEP; /* until its new parent has come */
+        plan->action = TW_TRACK_KEEP; /* until its new parent has come, or is no descendant */
         return true;
-    } else if (goes_on && parent && parent->life.entity == wanted && !parent->plan.is_final &&
-               can_keep(scene, parent) && (is_kept || plan->key.tick < parent->plan.key.tick)) {
+    } else if (goes_on && !closes_cycle && parent && parent->life.entity == wanted &&
+               !parent->plan.is_final && can_keep(scene, parent) &&
+               (is_kept || plan->key.tick < parent->plan.key.tick)) {
         parent->plan.action = TW_TRACK_KEEP; /* until it is known whether the child went too */
         return true;
     }

@@ -63,6 +63,7 @@ bool tw_motion_jump(tw_track *track) {
         field->offset = field->correction = (tw_value_diff){{0}};
     }
     track->offset_ticks = 0;
+    track->awaits_teleport = false;
     return had_offset;
 }
 
@@ -99,7 +100,7 @@ static double step_of(const tw_scene *scene, const tw_field_track *field) {
     return field->is_ahead ? scene->predicted_step : scene->step;
 }
 
-/* Where it would be drawn if it went on as in the last frame. */
+/* Where it would be drawn if it went on as in the last frame, and by the same clock. */
 static tw_interpolated_value coast(const tw_scene *scene, const tw_field_track *field) {
     tw_interpolated_value value = field->drawn[0];
     if (field->drawn_count > 1) {
@@ -141,12 +142,17 @@ static void set_offset(tw_track *track, tw_field_track *field, const void *value
 
 void tw_motion_resume(tw_track *track, tw_field_track *field, const tw_interpolated_value *value,
                       const tw_interpolated_value *before, double ticks) {
-    set_offset(track, field, &field->drawn[0], value, ticks);
+    tw_interpolated_value own = field->drawn[0];
+    if (field->has_offset) {
+        tw_field_add(field->field, &own, tw_value_diff_scale(field->correction, -1));
+        tw_field_add(field->field, &own, tw_value_diff_scale(field->offset, -1));
+    }
+    set_offset(track, field, &own, value, ticks);
     field->drawn[0] = *value;
     field->drawn[1] = *before;
     field->drawn_step = 1;
     field->drawn_count = 2;
-    field->coasted = !field->is_ahead;
+    field->coasted = !field->is_ahead || track->coasted;
 }
 
 void tw_scene_correct(tw_scene *scene, tw_entity entity, const uint32_t *before,
@@ -230,7 +236,6 @@ static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolate
     bool has_speed = plan->predicted || !job->extrapolates || field->key_count > 1;
     field->coasted = field->drawn_count > 0 && (is_kept || plan->coasts || (coasted && !has_speed));
     if (field->coasted || is_kept) {
-        field->is_ahead &= is_kept;
         if (field->coasted) *out = coast(job->scene, field);
         return field->coasted;
     }
@@ -238,7 +243,7 @@ static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolate
     bool is_ahead = comes_from_prediction(job, field);
     bool hands_over = field->drawn_count > 0 && (is_ahead != field->is_ahead || coasted);
     if (hands_over) guess = coast(job->scene, field);
-    field->is_ahead = is_ahead;
+    field->is_ahead = is_ahead || (field->is_ahead && plan->coasts);
     if (!find_value(job, field, is_ahead, out)) return false;
 
     if (hands_over) {
@@ -300,7 +305,8 @@ static void take_prediction(drawing *job) {
 }
 
 /* The prediction knows its speed, whatever the clocks and corrections have done in this frame. */
-static void note_drawn(const drawing *job, tw_field_track *field, tw_interpolated_value value) {
+static void note_drawn(const drawing *job, tw_field_track *field, tw_interpolated_value value,
+                       double step) {
     tw_sample before = job->ahead;
     before.alpha += 1;
     tw_interpolated_value earlier;
@@ -312,12 +318,26 @@ static void note_drawn(const drawing *job, tw_field_track *field, tw_interpolate
         field->drawn_count = 2;
     } else if (field->drawn_count == 0) {
         field->drawn_count = 1;
-    } else if (step_of(job->scene, field) > 0) {
+    } else if (step > 0) {
         field->drawn[1] = field->drawn[0];
-        field->drawn_step = (float)step_of(job->scene, field);
+        field->drawn_step = (float)step;
         field->drawn_count = 2;
     }
     field->drawn[0] = value;
+}
+
+/* By how much its offsets run out in this frame. */
+static double ticks_to_fade(const tw_scene *scene, const tw_scene_frame *frame,
+                            const tw_track *track) {
+    if (track->awaits_teleport) return 0;
+    double ticks = track->hands_over ? scene->step : scene->fade_ticks;
+    if (!track->is_ahead || scene->step == 0) return ticks;
+    ticks = fmin(ticks, scene->predicted_step);
+    if (!track->hands_over) return ticks;
+
+    /* The shown time must not overtake it while the two close in, as when a pause begins. */
+    double excess = track->offset_ticks - tw_handover_ticks(scene, frame);
+    return fmax(ticks, fmin(excess, 2 * scene->step - scene->predicted_step));
 }
 
 void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track) {
@@ -328,8 +348,7 @@ void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track
     if (!is_kept && track->field_count > 0 && plan->key.row) take_keyframe(&job);
     if (!is_kept && track->field_count > 0 && plan->predicted) take_prediction(&job);
 
-    double ticks = track->hands_over ? scene->step : scene->fade_ticks;
-    if (track->is_ahead && scene->step > 0) ticks = fmin(ticks, scene->predicted_step);
+    double ticks = ticks_to_fade(scene, frame, track);
     double fade = track->offset_ticks > ticks ? 1 - ticks / track->offset_ticks : 0;
     track->offset_ticks *= fade;
 
@@ -340,6 +359,7 @@ void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track
             component = tw_get(scene->world, track->life.entity, field->part->id);
         fade_offsets(field, fade, frame->decay);
 
+        double step = step_of(scene, field); /* of the clock that it had, if it now changes */
         tw_interpolated_value value;
         if (!draw_field(&job, field, &value)) {
             field->drawn_count = 0;
@@ -347,7 +367,7 @@ void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track
         }
 
         if (component) memcpy(component + field->field->offset, &value, field->field->size);
-        note_drawn(&job, field, value);
+        note_drawn(&job, field, value, step);
     }
     track->coasted = coasts;
     track->hands_over &= coasts || track->offset_ticks > 0;

@@ -17,7 +17,7 @@ typedef struct tw_field_track {
     const tw_field *field;
     uint32_t number; /* among the part's sent fields */
     uint8_t key_count, drawn_count;
-    bool is_ahead; /* it was last drawn from the prediction */
+    bool is_ahead; /* it was last drawn in the prediction's time */
     bool coasted;  /* or by going on as it was */
     bool has_offset;
     float drawn_step; /* the ticks between the two in `drawn` */
@@ -98,6 +98,12 @@ typedef struct tw_track {
     bool crossed;           /* it was drawn between two parents */
     bool rejoins;           /* its parent has changed, and it must not leap */
     bool teleported;        /* in this frame; it, or an ancestor */
+    bool was_ahead;         /* `pose` is in the prediction's time */
+    /* It has boarded a parent that may have teleported before, unseen so far. Its offsets would
+     * then be that jump, and so do not run out. */
+    bool awaits_teleport;
+    tw_tick boarding_tick; /* of the snapshot that it boarded by */
+    double awaited_ticks;
     tw_pose pose;
     double velocity[TW_POSE_AXES], boarding_velocity[TW_POSE_AXES];
 
