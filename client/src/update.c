@@ -77,9 +77,9 @@ static tw_result step(tw_client *client, tw_error *err) {
     bool replays = tw_predictor_is_replaying(&client->predictor);
     tw_result result = tw_predictor_step(&client->predictor, err);
 
-    tw_event_origin origin = replays                               ? TW_EVENT_OF_REPLAY
-                             : client->predictor.defers_late_press ? TW_EVENT_OF_NEW_PRESS
-                                                                   : TW_EVENT_OF_NEW_TICK;
+    tw_event_origin origin = replays                           ? TW_EVENT_OF_REPLAY
+                             : client->predictor.has_own_press ? TW_EVENT_OF_NEW_PRESS
+                                                               : TW_EVENT_OF_NEW_TICK;
     tw_event event;
     for (uint32_t cursor = 0;
          result == TW_OK && tw_event_next(client->predictor.world, 0, &cursor, &event);)

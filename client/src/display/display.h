@@ -37,7 +37,8 @@ typedef struct tw_queued_display_event {
     bool is_forced, is_ready;
 
     /* A predicted one, which is kept after it is posted, to know its duplicates by. */
-    tw_tick latest; /* to which a late press may have moved it */
+    tw_tick earliest; /* that it has had, since a press may only have seemed late */
+    tw_tick latest;   /* to which a late press may have moved it */
     bool is_posted, is_local;
     bool is_undone; /* a rollback took it back, and no replay has emitted it again */
 } tw_queued_display_event;
@@ -46,8 +47,7 @@ typedef struct tw_queued_display_event {
 typedef enum tw_event_origin {
     TW_EVENT_OF_REPLAY,   /* one that a rollback took back; it is never shown as new */
     TW_EVENT_OF_NEW_TICK, /* that, or new */
-    TW_EVENT_OF_NEW_PRESS /* its press has put off a late one, so new unless its values are the same
-                           */
+    TW_EVENT_OF_NEW_PRESS /* new, unless it has the very values of such a one */
 } tw_event_origin;
 
 typedef struct tw_display_events {

@@ -176,10 +176,12 @@ bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *p
     if (same) {
         same->is_undone = false;
         same->tick = event->tick;
+        same->earliest = TW_MIN(same->earliest, event->tick);
         if (value_size(display, event->type))
             memcpy(value_of(events, same), event->value, value_size(display, event->type));
     }
-    queued head = {event->tick, event->type, .is_local = event->audience.reach == TW_REACH_LOCAL};
+    queued head = {event->tick, event->type, .earliest = event->tick,
+                   .is_local = event->audience.reach == TW_REACH_LOCAL};
     for (size_t i = 0;
          event->audience.reach == TW_REACH_VIEWERS && i < TW_COUNT(event->audience.entities); i++)
         head.is_own |= tw_entity_owner(predicted, event->audience.entities[i]) == display->player;
@@ -192,14 +194,14 @@ static void drop_duplicates(tw_display_state *display, tw_tick shown) {
     tw_display_events *ours = &display->predicted_events, *theirs = &display->server_events;
     for (queued *predicted = ours->items; predicted < ours->items + ours->count; predicted++) {
         if (predicted->is_local || predicted->is_done ||
-            (predicted->tick > shown && !predicted->is_undone))
+            (predicted->earliest > shown && !predicted->is_undone))
             continue;
 
         queued *same = NULL;
         uint64_t least = UNLIKE;
         for (queued *event = theirs->items; least > 0 && event < theirs->items + theirs->count;
              event++) {
-            if (event->is_done || (event->tick < predicted->tick && !predicted->is_undone))
+            if (event->is_done || (event->tick < predicted->earliest && !predicted->is_undone))
                 continue;
             uint64_t apart =
                 distance(display, predicted, event->type, event->tick, value_of(theirs, event));
@@ -236,6 +238,7 @@ static bool is_awaited(const tw_display_state *display, const tw_display_frame *
     tw_entity_state state = {0}, later;
     tw_receiver_at_or_before(frame->receiver, index, frame->shown.tick, &state);
     bool is_shown = tw_entity_exists(display->world, tw_displayed_id(display, entity));
+    if (is_shown && tw_scene_holds_back(display->scene, entity)) return true;
     if (state.tick >= tick ||
         (state.row && state.row[TW_ROW_GENERATION] > tw_entity_generation(entity)))
         return false;

@@ -142,17 +142,15 @@ static void give_input(tw_predictor *predictor, tw_tick tick) {
     const tw_predictor_desc *desc = &predictor->desc;
     const uint32_t *input = tw_inputs_at(desc->inputs, tick);
     uint32_t with_late[TW_MAX_INPUT_LANES];
-    tw_tick first_late = predictor->late_from;
-    predictor->defers_late_press = false;
+    predictor->has_own_press = input && tw_input_has_press(desc->codec, input);
     for (tw_tick late; input && (late = tw_inputs_next_press(desc->inputs, predictor->late_from,
                                                              predictor->late_until));) {
         input = memmove(with_late, input, desc->codec->input_lane_count * sizeof *input);
         if (!tw_input_take_late(desc->codec, with_late, tw_inputs_at(desc->inputs, late),
-                                tick - late)) {
-            predictor->defers_late_press = predictor->late_from == first_late;
+                                tick - late))
             break;
-        }
         predictor->late_from = late + 1;
+        predictor->has_own_press = false;
     }
     tw_give_input(predictor->world, desc->player, desc->codec, input);
 }

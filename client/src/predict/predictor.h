@@ -42,7 +42,7 @@ typedef struct tw_predictor {
     bool has_replaced;
     tw_tick replay_until;
     tw_tick late_from, late_until; /* the inputs whose presses the server has yet to get */
-    bool defers_late_press; /* the last tick had no room for one, as it had a press of its own */
+    bool has_own_press;            /* the last tick had a press, and was given no late one */
 
     tw_buffer exact; /* as it came */
     tw_tick exact_tick;

@@ -84,6 +84,8 @@ bool tw_scene_has_room(const tw_scene *scene, const tw_scene_frame *frame, uint3
                        const uint32_t *row);
 /* Whether the last frame drew it. A child is left out while its parent is. */
 bool tw_scene_shows(const tw_scene *scene, tw_entity entity);
+/* Whether the last frame left it with an older state, to wait for its parent or a child. */
+bool tw_scene_holds_back(const tw_scene *scene, tw_entity entity);
 /* A rollback has changed the row that a predicted entity was last drawn with, under the same
  * parent. */
 void tw_scene_correct(tw_scene *scene, tw_entity entity, const uint32_t *before,

@@ -118,24 +118,30 @@ static void move_with_parent(const tw_scene *scene, const uint32_t *row, double 
         pose->at[axis] += parent->velocity[axis] * ticks;
 }
 
-/* Whether it may not be drawn where the next keyframe of a new child has it. */
-static bool is_astray(const tw_scene *scene, const tw_track *parent) {
-    const uint32_t *next = parent->plan.next.row;
-    return parent->offset_ticks > 0 ||
-           (next && tw_row_traits(scene->layout, next).teleports != parent->teleports);
+/* Whether the parent of a row, or an ancestor, is drawn off its place or is about to teleport. */
+static bool parent_is_astray(const tw_scene *scene, const uint32_t *row) {
+    const tw_track *up = parent_of(scene, tw_row_traits(scene->layout, row).parent);
+    for (uint32_t depth = 0; up && depth < TW_MAX_ATTACHMENT_DEPTH; depth++) {
+        const uint32_t *next = up->plan.next.row;
+        if (up->offset_ticks > 0 || up->coasted ||
+            (next && tw_row_traits(scene->layout, next).teleports != up->teleports))
+            return true;
+        up = parent_of(scene, up->parent);
+    }
+    return false;
 }
 
 /* In the tick in which its parent changes it is on its way from one place in the world to the
- * other, which is where lag compensation finds it. Across a wider gap, or to a parent that is not
+ * other, which is where lag compensation finds it. Across a wider gap, or with a parent that is not
  * drawn where it is, it is extrapolated, and rejoins. */
 static void cross_between_keyframes(const tw_scene *scene, const tw_scene_frame *frame,
                                     tw_track *track) {
     const tw_track_plan *plan = &track->plan;
     tw_tick from_tick = track->key_ticks[0];
-    const tw_track *parent = parent_of(scene, tw_row_traits(scene->layout, plan->next.row).parent);
     pose_fields fields;
     tw_pose from, to;
-    if (track->coasted || (parent && is_astray(scene, parent)) || frame->shown.tick < from_tick ||
+    if (track->coasted || parent_is_astray(scene, plan->key.row) ||
+        parent_is_astray(scene, plan->next.row) || frame->shown.tick < from_tick ||
         plan->next.tick != from_tick + 1 || !find_fields(scene, track, &fields) ||
         !pose_of_row(scene, &fields, plan->key.row, &from) ||
         !pose_of_row(scene, &fields, plan->next.row, &to))

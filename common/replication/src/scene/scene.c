@@ -165,6 +165,11 @@ bool tw_scene_shows(const tw_scene *scene, tw_entity entity) {
     return track && track->life.entity == entity;
 }
 
+bool tw_scene_holds_back(const tw_scene *scene, tw_entity entity) {
+    const tw_track *track = tw_track_find(scene, tw_entity_index(entity));
+    return track && track->life.entity == entity && track->plan.action == TW_TRACK_KEEP;
+}
+
 static bool is_going(const tw_track *track) {
     const tw_track_plan *plan = &track->plan;
     return track->life.entity && !track->successor &&
@@ -269,7 +274,7 @@ static tw_result write_row(const tw_scene *scene, tw_track *track) {
         result = tw_entity_set_owner(world, entity, owner);
 
     if (traits.teleports != track->teleports) {
-        track->teleported = !is_new;
+        track->teleported = true;
         tw_motion_jump(track);
         track->has_pose = false;
     } else if (plan->parent != track->parent) {
@@ -277,6 +282,8 @@ static tw_result write_row(const tw_scene *scene, tw_track *track) {
                            (track->extrapolated && !track->crossed);
         track->rejoins = tw_motion_jump(track) || was_guessed;
     }
+    /* One that appears may have taken a new rider along already. */
+    if (is_new) track->teleported = traits.teleports != 0;
     track->teleports = traits.teleports;
     track->parent = plan->parent;
     track->hands_over |= !is_new && track->is_ahead != (plan->predicted != NULL);
