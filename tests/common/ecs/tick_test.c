@@ -33,6 +33,7 @@ TEST(an_event_lasts_through_exactly_one_tick) {
     next_tick(world);
     assert_int_equal(count_events(world, 0), 0);
     assert_int_equal(tw_event_emit(world, GAME_BODY, NULL, tw_to_systems()), TW_ERR_ARGUMENT);
+    tw_world_end_tick(world);
     tw_world_destroy(world);
 }
 
@@ -68,6 +69,7 @@ TEST(a_join_and_a_leave_each_show_for_one_tick) {
     assert_int_equal(tw_player_count(world), 1);
     assert_null(tw_player_at(world, 1));
     assert_player(world, 9, false, false);
+    tw_world_end_tick(world);
     tw_world_destroy(world);
 }
 
