@@ -172,7 +172,8 @@ static uint64_t play(game *played, void (*change)(game *), uint32_t allowance,
 
 TEST(random_games_read_as_the_pages_say) {
     spec_coverage coverage = {0};
-    uint64_t seeds = number_from_environment("TICKWIRE_SEEDS", 60), checked = 0;
+    uint64_t seeds = number_from_environment("TICKWIRE_SEEDS", 0), checked = 0;
+    if (seeds < 60) seeds = 60; /* fewer do not reach every kind of entry */
     for (uint64_t seed = 1; seed <= seeds; seed++) {
         game random_game;
         game_start(&random_game, seed);
