@@ -29,6 +29,9 @@ get_property(modules GLOBAL PROPERTY TICKWIRE_MODULES)
 foreach(module IN LISTS modules)
   get_target_property(internal tickwire_${module} TICKWIRE_INTERNAL)
   target_include_directories(test_support PUBLIC ${internal})
+  if(BUILD_SHARED_LIBS) # which exports none of that
+    target_link_libraries(test_support PUBLIC tickwire_${module})
+  endif()
 endforeach()
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 
