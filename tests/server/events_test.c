@@ -32,7 +32,7 @@ TEST(unreliable_events_may_be_lost_but_never_repeat) {
     server_fixture *f = fixture_start((tw_server_desc){0}, rough);
     test_client *c = fixture_join(f, (tw_client_desc){0});
     for (uint16_t i = 0; i < 400; i++) {
-        assert_ok(yard_spark_emit(f->world, (yard_spark){i}, tw_to_everyone()));
+        assert_ok(yard_spark_emit(f->world, (yard_spark){(uint16_t)i}, tw_to_everyone()));
         fixture_run(f, 1);
     }
     fixture_run(f, SECOND);
@@ -50,8 +50,8 @@ TEST(a_storm_of_unreliable_events_is_cut_short_and_counted) {
     enum { SPARKS = 20000 };
     server_fixture *f = fixture_start((tw_server_desc){0}, clean);
     test_client *c = fixture_join(f, (tw_client_desc){0});
-    for (uint16_t i = 0; i < SPARKS; i++)
-        assert_ok(yard_spark_emit(f->world, (yard_spark){i}, tw_to_everyone()));
+    for (int i = 0; i < SPARKS; i++)
+        assert_ok(yard_spark_emit(f->world, (yard_spark){(uint16_t)i}, tw_to_everyone()));
     emit_kill(f, 1, 0, tw_to_everyone());
     fixture_run(f, 1);
     assert_in_range(c->event_count, 12000, 12500); /* 32 datagrams, at three bytes each */

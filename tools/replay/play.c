@@ -35,7 +35,8 @@ static void print_components(const tick_reader *reader, tw_entity entity) {
 static void print_change(const tw_type *type, const void *old, const void *value) {
     putchar(' ');
     print_text(type->name);
-    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+    for (const tw_field *field = type->fields; field && field < type->fields + type->field_count;
+         field++) {
         if (memcmp((const char *)old + field->offset, (const char *)value + field->offset,
                    field->size) == 0)
             continue;

@@ -78,7 +78,8 @@ static bool is_unused(const tw_type *type, const tw_field *field, const void *va
 void print_value(const tw_type *type, const void *value) {
     putchar(' ');
     print_text(type->name);
-    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+    for (const tw_field *field = type->fields; field && field < type->fields + type->field_count;
+         field++) {
         if (is_unused(type, field, value)) continue;
         putchar(' ');
         print_text(field->name);
@@ -136,7 +137,8 @@ void print_json_value(const tw_type *type, const void *value) {
 
     const char *separator = "";
     putchar('{');
-    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+    for (const tw_field *field = type->fields; field && field < type->fields + type->field_count;
+         field++) {
         if (is_unused(type, field, value)) continue;
         fputs(separator, stdout);
         print_json_string(field->name);

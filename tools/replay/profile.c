@@ -194,7 +194,7 @@ static void print_table(const profile_report *report) {
         putchar('\n');
     }
     for (const tw_field_profile *next = profile->fields;
-         next < profile->fields + profile->field_count;)
+         next && next < profile->fields + profile->field_count;)
         next = print_component(report, next);
 }
 

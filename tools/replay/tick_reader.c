@@ -125,7 +125,7 @@ static int find_start(tick_reader *reader) {
     if (!succeeded(tw_replay_get_contents(reader->replay, &contents, &err), &err))
         return TW_EXIT_FAILED;
     for (const tw_world_summary *world = contents.worlds;
-         world < contents.worlds + contents.world_count; world++) {
+         world && world < contents.worlds + contents.world_count; world++) {
         if (world->world != range->world) continue;
         range_resolve(range, world->first_tick, info->tick_rate);
         if (range->from.tick < world->first_tick) range->from.tick = world->first_tick;
@@ -375,7 +375,8 @@ bool wants_event(const tick_reader *reader, const tw_event *event) {
     if (!reader->entities) return true;
 
     const tw_type *type = tw_schema_type(reader->schema, event->type);
-    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+    for (const tw_field *field = type->fields; field && field < type->fields + type->field_count;
+         field++) {
         tw_entity named = 0;
         if (field->kind == TW_KIND_ENTITY)
             memcpy(&named, (const char *)event->value + field->offset, sizeof named);

@@ -164,7 +164,8 @@ bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *p
     tw_display_events *events = &display->predicted_events;
     queued *same = NULL;
     uint64_t least = UNLIKE;
-    for (queued *undone = events->items; undone < events->items + events->count; undone++) {
+    for (queued *undone = events->items; undone && undone < events->items + events->count;
+         undone++) {
         uint64_t apart = undone->is_undone
                              ? distance(display, undone, event->type, event->tick, event->value)
                              : UNLIKE;
@@ -192,15 +193,16 @@ bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *p
  * place. */
 static void drop_duplicates(tw_display_state *display, tw_tick shown) {
     tw_display_events *ours = &display->predicted_events, *theirs = &display->server_events;
-    for (queued *predicted = ours->items; predicted < ours->items + ours->count; predicted++) {
+    for (queued *predicted = ours->items; predicted && predicted < ours->items + ours->count;
+         predicted++) {
         if (predicted->is_local || predicted->is_done ||
             (predicted->earliest > shown && !predicted->is_undone))
             continue;
 
         queued *same = NULL;
         uint64_t least = UNLIKE;
-        for (queued *event = theirs->items; least > 0 && event < theirs->items + theirs->count;
-             event++) {
+        for (queued *event = theirs->items;
+             least > 0 && event && event < theirs->items + theirs->count; event++) {
             if (event->is_done || (event->tick < predicted->earliest && !predicted->is_undone))
                 continue;
             uint64_t apart =
@@ -255,7 +257,8 @@ static bool has_its_state(const tw_display_state *display, const tw_display_fram
     if (shown - event->due >= (tw_tick)MOST_WAIT_SECONDS * display->tick_rate) return true;
 
     const tw_type *type = tw_schema_type(display->layout->schema, event->type);
-    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+    for (const tw_field *field = type->fields; field && field < type->fields + type->field_count;
+         field++) {
         tw_entity named = field->kind == TW_KIND_ENTITY
                               ? tw_field_bits(field, value_of(&display->server_events, event))
                               : 0;
@@ -268,7 +271,7 @@ static bool has_its_state(const tw_display_state *display, const tw_display_fram
 static void find_ready(tw_display_state *display, const tw_display_frame *frame) {
     tw_display_events *events = &display->server_events;
     tw_tick held_from = UINT64_MAX;
-    for (queued *event = events->items; event < events->items + events->count; event++) {
+    for (queued *event = events->items; event && event < events->items + events->count; event++) {
         event->is_ready = event->is_forced || (frame->receiver && event->tick < held_from &&
                                                has_its_state(display, frame, event));
         if (!event->is_ready) held_from = TW_MIN(held_from, event->tick);
@@ -279,7 +282,8 @@ static void find_ready(tw_display_state *display, const tw_display_frame *frame)
 
 static void translate_references(const tw_display_state *display, tw_type_id id, void *value) {
     const tw_type *type = tw_schema_type(display->layout->schema, id);
-    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++)
+    for (const tw_field *field = type->fields; field && field < type->fields + type->field_count;
+         field++)
         if (field->kind == TW_KIND_ENTITY)
             tw_field_set_bits(field, value, tw_displayed_id(display, tw_field_bits(field, value)));
 }
@@ -299,12 +303,12 @@ bool tw_display_post_events(tw_display_state *display, const tw_display_frame *f
     drop_duplicates(display, frame->shown.tick);
 
     bool ok = true;
-    for (queued *event = theirs->items; event < theirs->items + theirs->count; event++) {
+    for (queued *event = theirs->items; event && event < theirs->items + theirs->count; event++) {
         if (!event->is_ready || event->is_done) continue;
         ok &= post(display, theirs, event, 0);
         event->is_done = true;
     }
-    for (queued *event = ours->items; event < ours->items + ours->count; event++) {
+    for (queued *event = ours->items; event && event < ours->items + ours->count; event++) {
         if (!event->is_posted) ok &= post(display, ours, event, display->player);
         event->is_posted = true;
         event->is_done |=

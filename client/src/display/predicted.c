@@ -30,7 +30,7 @@ bool tw_display_correct(tw_display_state *display, tw_predicted_frame *before,
     if (!tw_predicted_frame_match(before, after, layout)) return false;
 
     for (const tw_predicted_entity *was = before->entities;
-         is_same_tick && was < before->entities + before->count; was++) {
+         is_same_tick && was && was < before->entities + before->count; was++) {
         const tw_predicted_entity *is = tw_predicted_frame_find(after, was->match);
         tw_entity parent = parent_in(layout, before, was);
         const tw_predicted_entity *predicted_parent =
@@ -89,7 +89,7 @@ static bool sample_present(tw_display_state *display, const tw_display_frame *fr
     const tw_predicted_frame *present = frame->present;
     display->spare_stand_ins.count = 0;
     for (const tw_predicted_entity *item = present->entities;
-         item < present->entities + present->count; item++) {
+         item && item < present->entities + present->count; item++) {
         tw_predicted_sample sample = {
             .parent = parent_in(display->layout, present, item),
             .owner = item->owned ? display->player : 0,
@@ -145,7 +145,7 @@ bool tw_display_sample_prediction(tw_display_state *display, const tw_display_fr
 
 void tw_display_finish_stand_ins(tw_display_state *display) {
     for (const tw_predicted_sample *sample = display->samples;
-         sample < display->samples + display->sample_count; sample++) {
+         sample && sample < display->samples + display->sample_count; sample++) {
         bool is_shown = tw_scene_shows(display->scene, sample->entity);
         if (sample->stand_in && is_shown && display->matched)
             display->matched(display->game, sample->stand_in, sample->entity);

@@ -115,7 +115,7 @@ static void run_writer(void *context) {
 
 static tw_result start(tw_write_pipeline *pipeline, const tw_layout *layout, tw_error *err) {
     const tw_allocator *allocator = pipeline->allocator;
-    for (tw_batch *batch = pipeline->ring; batch < pipeline->ring + RING_SIZE; batch++) {
+    for (tw_batch *batch = pipeline->ring; batch && batch < pipeline->ring + RING_SIZE; batch++) {
         batch->events.allocator = batch->level.allocator = batch->payload.allocator = allocator;
         batch->annotations.log.allocator = allocator;
         batch->ticks = tw_alloc(allocator, pipeline->batch_ticks, sizeof *batch->ticks);
@@ -184,7 +184,7 @@ void tw_pipeline_destroy(tw_write_pipeline *pipeline) {
     if (!pipeline) return;
     tw_pipeline_stop(pipeline);
 
-    for (tw_batch *batch = pipeline->ring; batch < pipeline->ring + RING_SIZE; batch++) {
+    for (tw_batch *batch = pipeline->ring; batch && batch < pipeline->ring + RING_SIZE; batch++) {
         release_frames(batch);
         tw_free(pipeline->allocator, batch->ticks, pipeline->batch_ticks, sizeof *batch->ticks);
         tw_buffer_free(&batch->events);

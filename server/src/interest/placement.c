@@ -10,7 +10,8 @@
 static tw_position_source source_of(const tw_type *type, tw_type_id id) {
     tw_position_source source = {.component = id};
     uint32_t axis_count = 0;
-    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+    for (const tw_field *field = type->fields; field && field < type->fields + type->field_count;
+         field++) {
         if (field->flags & TW_POSITION && axis_count < TW_AOI_AXES)
             source.axes[axis_count++] = field;
         else if (field->flags & TW_VISIBLE_WITH && !source.reference)

@@ -291,8 +291,8 @@ static void list_edits(const search *s) {
 static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
     const uint32_t *old = view->indices, *end = old + view->count;
     uint32_t *merged = scratch->taken;
-    for (const tw_view_entry *edit = scratch->edits; edit < scratch->edits + scratch->edit_count;
-         edit++) {
+    for (const tw_view_entry *edit = scratch->edits;
+         edit && edit < scratch->edits + scratch->edit_count; edit++) {
         uint32_t index = tw_entity_index(edit->entity);
         size_t kept = tw_count_below(old, (size_t)(end - old), index);
         memcpy(merged, old, kept * sizeof *old);

@@ -108,7 +108,8 @@ static uint64_t mix_bytes(const tw_checksummer *self, uint64_t hash, const uint8
 
 static uint64_t mix_others(const tw_checksummer *self, uint64_t hash, const tw_type *type,
                            const uint8_t *value) {
-    for (const tw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+    for (const tw_field *field = type->fields; field && field < type->fields + type->field_count;
+         field++) {
         if (is_always_used(field) ||
             (field->list &&
              field->list_slot >= tw_field_bits(&type->fields[field->list - 1], value)))

@@ -161,8 +161,9 @@ static size_t read_so_far(void *user, uint64_t offset, void *out, size_t size) {
 TEST(a_recording_can_be_followed_as_it_grows) {
     const sample_match match = {.ticks = 100, .world_ticks = 40, .lossy = true};
     tw_buffer bytes = record(&match), written = {.data = bytes.data};
-    tw_replay_desc desc = {
-        .source = {read_so_far, &written}, .schema = &sample_schema, .follow = true};
+    tw_replay_desc desc = {.source = {.read = read_so_far, .user = &written},
+                           .schema = &sample_schema,
+                           .follow = true};
     tw_replay *replay;
     while (tw_replay_open(&desc, &replay, NULL) != TW_OK) assert_true(++written.size < bytes.size);
 

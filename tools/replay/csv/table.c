@@ -130,7 +130,7 @@ static row_result read_row(csv_table *table) {
     if (result == ROW_READ) accept(table, '\n');
 
     char *text = table->text;
-    for (csv_cell *cell = table->cells; cell < table->cells + table->cell_count; cell++) {
+    for (csv_cell *cell = table->cells; cell && cell < table->cells + table->cell_count; cell++) {
         cell->text = text;
         text += *text ? strlen(text) + 1 : 1;
         if (table->padded && !cell->quoted) cell->text = trim(cell->text);
@@ -153,7 +153,7 @@ static size_t find_cell(const csv_table *table, const char *name) {
 /* Trims the row's cells. */
 static bool is_header(csv_table *table) {
     bool padded = false;
-    for (csv_cell *cell = table->cells; cell < table->cells + table->cell_count; cell++) {
+    for (csv_cell *cell = table->cells; cell && cell < table->cells + table->cell_count; cell++) {
         padded |= cell > table->cells && !cell->quoted && *cell->text == ' ';
         cell->text = trim(cell->text);
     }

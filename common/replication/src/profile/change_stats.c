@@ -109,7 +109,7 @@ bool tw_change_stats_take(tw_change_stats *changes, const tw_frame *before, cons
         ids_changed |= !count_rows(changes, diff.before, diff.after);
 
     for (tw_field_profile *seen = builder->fields;
-         seen < builder->fields + builder->profile.field_count; seen++) {
+         seen && seen < builder->fields + builder->profile.field_count; seen++) {
         tw_type_id id = seen->type ? (tw_type_id)(seen->type - layout->schema->types) + 1 : 0;
         seen->holdings += changes->holders[id ? tw_layout_part(layout, id) - layout->parts : 0];
     }

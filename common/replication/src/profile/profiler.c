@@ -145,7 +145,8 @@ void tw_profiler_destroy(tw_profiler *profiler) {
     tw_receiver_destroy(profiler->receiver);
     tw_free(&allocator, profiler->acks, profiler->desc.ack_delay, sizeof *profiler->acks);
 
-    for (sending *source = profiler->sources; source < profiler->sources + SOURCES; source++) {
+    for (sending *source = profiler->sources; source && source < profiler->sources + SOURCES;
+         source++) {
         tw_snapshot_encoder_destroy(source->encoder);
         tw_sender_destroy(source->sender);
         tw_replicator_destroy(source->replicator);
@@ -162,7 +163,8 @@ void tw_profiler_destroy(tw_profiler *profiler) {
 
 static void start_new_world(tw_profiler *profiler) {
     profiler->epoch++;
-    for (sending *source = profiler->sources; source < profiler->sources + SOURCES; source++)
+    for (sending *source = profiler->sources; source && source < profiler->sources + SOURCES;
+         source++)
         tw_sender_restart(source->sender, profiler->epoch);
     tw_receiver_restart(profiler->receiver, profiler->epoch);
     tw_world_clear(profiler->mirror);

@@ -224,7 +224,7 @@ void tw_sample_snapshot(const tw_sender *sender, const tw_snapshot_encoder *enco
     uint32_t next_index = 0;
     uint32_t next_trained = 0;
     for (const tw_pending_update *pending = encoder->pending;
-         pending < encoder->pending + encoder->pending_count; pending++) {
+         pending && pending < encoder->pending + encoder->pending_count; pending++) {
         if (!tw_pending_is_sent(pending, encoder)) continue;
         tw_delta delta = pending->exact ? encoder->exact[pending->exact - 1].delta
                                         : delta_of(replicator, pending);

@@ -73,7 +73,7 @@ static uint32_t edit_entries(tw_sender *sender, const tw_view_entry *edits, uint
                              bool hide_the_rest) {
     uint32_t fresh = 0;
     uint32_t next = 0;
-    for (const tw_view_entry *edit = edits; edit < edits + count; edit++) {
+    for (const tw_view_entry *edit = edits; edit && edit < edits + count; edit++) {
         assert(edit == edits || tw_entity_index(edit[-1].entity) < tw_entity_index(edit->entity));
         uint32_t at = tw_sender_seek(sender, next, tw_entity_index(edit->entity));
         for (; hide_the_rest && next < at; next++) hide(sender, &sender->entries[next]);
