@@ -101,7 +101,7 @@ int tw_fd_open(const char *path, tw_open_mode mode) {
                                     lock ? FILE_FLAG_OPEN_REPARSE_POINT : 0, NULL));
     if (file >= 0 || errno != EACCES) return file;
 
-    tw_file_status status;
+    tw_file_status status = {0};
     errno = tw_path_status(path, &status) && status.kind == TW_NODE_FOLDER ? EISDIR : EACCES;
     return -1;
 }

@@ -133,7 +133,7 @@ static void set_source(WSAMSG *header, const tw_ip *local) {
     size_t size = v4 ? sizeof(IN_PKTINFO) : sizeof(IN6_PKTINFO);
     WSACMSGHDR *control = (WSACMSGHDR *)header->Control.buf;
     control->cmsg_level = v4 ? IPPROTO_IP : IPPROTO_IPV6;
-    control->cmsg_type = v4 ? IP_PKTINFO : IPV6_PKTINFO;
+    control->cmsg_type = IP_PKTINFO; /* IPV6_PKTINFO has the same number */
     control->cmsg_len = WSA_CMSG_LEN(size);
 
     /* Both kinds start with the address. */

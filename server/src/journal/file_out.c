@@ -18,10 +18,25 @@ struct tw_journal_file {
     tw_error error;
 };
 
+/* The thread looks by itself, since waking it would cost the tick more than all the rest. */
+#define POLL_NS (50 * TW_MILLISECOND)
+
 static void put_block(tw_buffer *out, const tw_buffer *block) {
     tw_put_uint(out, block->size, TW_JOURNAL_WORD);
-    tw_put_uint(out, tw_crc32(0, block->data, block->size), TW_JOURNAL_WORD);
+    tw_put_uint(out, 0, TW_JOURNAL_WORD);
     tw_put_bytes(out, block->data, block->size);
+}
+
+/* Fills in the checksums of the blocks from `at` on, as far as they are whole. */
+static void add_checksums(tw_buffer *blocks, size_t at) {
+    while (at + TW_JOURNAL_BLOCK_HEAD <= blocks->size) {
+        uint8_t *head = blocks->data + at;
+        size_t size = (size_t)tw_load_uint(head, TW_JOURNAL_WORD);
+        at += TW_JOURNAL_BLOCK_HEAD + size;
+        if (at > blocks->size) return;
+        tw_store_uint(head + TW_JOURNAL_WORD, tw_crc32(0, head + TW_JOURNAL_BLOCK_HEAD, size),
+                      TW_JOURNAL_WORD);
+    }
 }
 
 static void write_until_closed(void *context) {
@@ -33,7 +48,7 @@ static void write_until_closed(void *context) {
     tw_mutex_lock(file->mutex);
     while (result == TW_OK && (file->waiting.size || !file->closing)) {
         if (!file->waiting.size) {
-            tw_mutex_wait(file->mutex);
+            tw_mutex_wait_until(file->mutex, tw_now_ns() + POLL_NS);
             continue;
         }
         tw_buffer spare = taken;
@@ -42,6 +57,7 @@ static void write_until_closed(void *context) {
         tw_buffer_clear(&file->waiting);
 
         tw_mutex_unlock(file->mutex);
+        add_checksums(&taken, 0);
         result = tw_file_writer_write(file->writer, taken.data, taken.size, &error);
         tw_mutex_lock(file->mutex);
     }
@@ -67,6 +83,7 @@ tw_result tw_journal_file_create(const tw_journal_desc *desc, const tw_buffer *h
     tw_put_bytes(&start, TW_JOURNAL_MAGIC, TW_JOURNAL_MAGIC_SIZE);
     tw_put_uint(&start, TW_JOURNAL_VERSION, TW_JOURNAL_WORD);
     put_block(&start, header);
+    add_checksums(&start, TW_JOURNAL_MAGIC_SIZE + TW_JOURNAL_WORD);
     const tw_file_writer_desc writer = {.path = desc->path,
                                         .flags = TW_FILE_PRIVATE |
                                                  (desc->overwrite ? TW_FILE_OVERWRITE : 0u),
@@ -96,7 +113,6 @@ tw_result tw_journal_file_add(tw_journal_file *file, const tw_buffer *block, tw_
         put_block(&file->waiting, block);
         if (file->waiting.failed) result = tw_no_memory(err);
     }
-    tw_mutex_wake_all(file->mutex);
     tw_mutex_unlock(file->mutex);
     return result;
 }
