@@ -165,11 +165,11 @@ uint32_t tw_checksummer_run(const tw_checksummer *self, const tw_world *world) {
         hash =
             mix_column(self, mix(hash, block.number), (tw_column){block.active, block.generations},
                        sizeof *block.generations, NULL);
-        for (tw_builtin builtin = 0; builtin < TW_COUNT(sizes); builtin++) {
+        for (tw_builtin builtin = 0; builtin <= TW_BUILTIN_TELEPORTS; builtin++) {
             if (!tw_block_may_have_builtin(&block, builtin)) continue;
             tw_column column = tw_block_builtin(world, &block, builtin, self->scratch);
             if (column.present)
-                hash = mix_column(self, mix(hash, builtin), column, sizes[builtin], NULL);
+                hash = mix_column(self, mix(hash, (uint64_t)builtin), column, sizes[builtin], NULL);
         }
         hash = mix_components(self, hash, world, &block);
     }
