@@ -189,7 +189,8 @@ void tw_slots_handle_disconnect(tw_server *server, const tw_connection *connecti
 }
 
 /* A sender remembers each despawn until it is acknowledged, so a client may not delay that for
- * ever. Both time and ticks must pass: a server may stall, or run faster than real time. */
+ * ever. One that is leaving acknowledges nothing while its last messages arrive, hence the linger.
+ * Both time and ticks must pass: a server may stall, or run faster than real time. */
 static bool stopped_acknowledging(const tw_server *server, tw_session *session) {
     const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
     if (!session->playing || sent->datagrams_acked != session->progress_datagrams ||
@@ -199,7 +200,7 @@ static bool stopped_acknowledging(const tw_server *server, tw_session *session) 
         session->progress_datagrams = sent->datagrams_acked;
     }
 
-    uint64_t limit_ns = server->desc.limits.idle_timeout_ms * TW_MILLISECOND + TW_SECOND;
+    uint64_t limit_ns = server->desc.limits.idle_timeout_ms * TW_MILLISECOND + TW_LINGER_NS;
     uint64_t ticks = server->stats.ticks - session->progress_server_ticks;
     return server->now_ns - session->progress_ns > limit_ns &&
            ticks * (TW_SECOND / server->desc.tick_rate) > limit_ns;

@@ -130,6 +130,23 @@ TEST(last_words_do_not_wait_for_a_long_level) {
     fixture_destroy(f);
 }
 
+TEST(a_client_that_leaves_is_heard_out_though_it_acknowledges_no_snapshot) {
+    enum { COUNT = 150 };
+    server_fixture *f =
+        fixture_start((tw_server_desc){.limits.idle_timeout_ms = 1000}, (tw_conditions){0});
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    const tw_conditions narrow = {.bytes_per_second = 4000, .queue_ms = 10000};
+    assert_ok(tw_transport_set_conditions(c->transport, &narrow, NULL, NULL));
+    for (uint32_t i = 0; i < COUNT; i++) assert_ok(chat(c, 100));
+    tw_client_leave(c->client);
+
+    assert_int_equal(fixture_run_until_ended(f, c)->reason, TW_REASON_LEFT);
+    fixture_run(f, 2);
+    assert_int_equal(f->chats, COUNT);
+    assert_int_equal(f->last_ending.reason, TW_REASON_LEFT);
+    fixture_destroy(f);
+}
+
 TEST(messages_that_a_long_level_held_up_are_no_flood) {
     enum { SIZE = 12 << 20, EACH_TICK = 10 };
     void *level = calloc(1, SIZE);
@@ -221,6 +238,7 @@ int main(void) {
         cmocka_unit_test(a_stale_ticket_or_its_secret_alone_loses_nothing),
         cmocka_unit_test(a_player_whose_events_pile_up_while_it_loads_or_is_away_has_left),
         cmocka_unit_test(last_words_do_not_wait_for_a_long_level),
+        cmocka_unit_test(a_client_that_leaves_is_heard_out_though_it_acknowledges_no_snapshot),
         cmocka_unit_test(messages_that_a_long_level_held_up_are_no_flood),
         cmocka_unit_test(
             a_message_that_no_tick_has_seen_waits_for_its_sender_to_join_the_next_world),

@@ -15,8 +15,7 @@
 
 enum { LOG_BURST_LINES = 10 };
 static const uint64_t LOG_LINE_COST_NS = TW_SECOND;
-/* A graceful close goes on for this long, unless the peer falls silent. */
-static const uint64_t LINGER_NS = 10 * TW_SECOND;
+/* A graceful close gives up early on a peer that is silent for this long. */
 static const uint64_t SILENT_LINGER_NS = 2 * TW_SECOND;
 
 /* The caller logs ordinary disconnects. This logs refusals, and drops for passing a limit. */
@@ -97,7 +96,7 @@ void tw_connection_close(tw_connection *connection, tw_reason reason, const char
 
     if (connection->stage == TW_STAGE_ADMITTED && tw_reason_is_graceful(ending.reason)) {
         connection->stage = TW_STAGE_DRAINING;
-        connection->deadline_clock_ns = endpoint->clock_ns + LINGER_NS;
+        connection->deadline_clock_ns = endpoint->clock_ns + TW_LINGER_NS;
         connection->last_received_clock_ns = endpoint->clock_ns;
         return;
     }

@@ -154,10 +154,13 @@ const tw_connection_info *tw_connection_get_info(const tw_connection *connection
 tw_connection_stats tw_connection_get_stats(const tw_connection *connection);
 
 void tw_connection_admit(tw_connection *connection, void *user);
+
+#define TW_LINGER_NS (10 * TW_SECOND)
+
 /* Refuses or ends it; nothing more is received. With a graceful reason, queued messages go first,
- * for up to ten seconds, or until the peer has been silent for two. A client that leaves gets its
- * ENDED only after that.
- * `message` may be NULL for the reason's usual one. Only the first close counts. */
+ * for up to TW_LINGER_NS, or until the peer has been silent for two seconds. A client that leaves
+ * gets its ENDED only after that. `message` may be NULL for the reason's usual one. Only the first
+ * close counts. */
 void tw_connection_close(tw_connection *connection, tw_reason reason, const char *message);
 /* While it loads, the peer may be silent for `loading_timeout_ms`. */
 void tw_connection_set_loading(tw_connection *connection, bool loading);
