@@ -155,7 +155,7 @@ static bool check_input(const session *s, uint64_t tick) {
 
 TEST(a_client_written_from_the_page_plays) {
     static spec_layout layout;
-    static session s = {.random = 1, .receiver = {&layout, &s.coverage}};
+    static session s = {.random = 1, .receiver = {.layout = &layout, .coverage = &s.coverage}};
     const uint8_t hello[1 + 32 + 1] = {2};
     s.f = fixture_start((tw_server_desc){0}, (tw_conditions){0});
     s.peer = raw_peer_connect(s.f->network, hello, sizeof hello);
