@@ -1,0 +1,1 @@
+tickwire_tests(LINK common-transport-helpers)
