@@ -7,15 +7,16 @@
 #include "proto/field.h"
 
 #include <string.h>
-#include <tickwire/math.h>
 
-enum { CHUNK_WORDS = 1024, CHUNK_BYTES = 4 * CHUNK_WORDS, MASK_BYTES = 2048 };
+enum { WORD = sizeof(uint64_t) };
 
 typedef struct column_plan {
-    /* For `rows` values in a row: 0xFF in each byte of a field that is always in use. */
-    uint8_t *mask;
-    uint32_t rows;
-    bool has_others; /* strings and elements of lists, whose unused bytes must not count */
+    /* For each word of a value, 0xFF in the bytes of fields that are always in use. */
+    uint64_t *mask;
+    uint32_t first_word, end_word; /* the whole words that have any */
+    /* The fields between these include the strings and the lists, whose unused bytes do not count.
+     */
+    const tw_field *others, *others_end;
 } column_plan;
 
 struct tw_checksummer {
@@ -24,7 +25,6 @@ struct tw_checksummer {
     column_plan *plans; /* by type */
     void *scratch;      /* for a mirror's column */
     size_t largest;
-    uint32_t keys[CHUNK_WORDS];
 };
 
 static bool is_always_used(const tw_field *field) {
@@ -32,15 +32,21 @@ static bool is_always_used(const tw_field *field) {
 }
 
 static bool plan_column(const tw_allocator *allocator, const tw_type *type, column_plan *plan) {
-    plan->rows = TW_MIN(TW_MAX(MASK_BYTES / TW_MAX(type->size, 1), 1), TW_BLOCK_ROWS);
-    plan->mask = tw_alloc(allocator, plan->rows, type->size);
+    plan->mask = tw_alloc(allocator, type->size / WORD + 1, WORD);
     for (uint32_t i = 0; plan->mask && i < type->field_count; i++) {
         const tw_field *field = &type->fields[i];
-        plan->has_others |= !is_always_used(field);
-        for (size_t row = 0; is_always_used(field) && row < plan->rows; row++)
-            memset(plan->mask + row * type->size + field->offset, 0xFF, field->size);
+        if (is_always_used(field)) {
+            memset((uint8_t *)plan->mask + field->offset, 0xFF, field->size);
+        } else {
+            if (!plan->others) plan->others = field;
+            plan->others_end = field + 1;
+        }
     }
-    return plan->mask != NULL;
+    if (!plan->mask) return false;
+    plan->end_word = type->size / WORD;
+    while (plan->end_word > 0 && !plan->mask[plan->end_word - 1]) plan->end_word--;
+    while (plan->first_word < plan->end_word && !plan->mask[plan->first_word]) plan->first_word++;
+    return true;
 }
 
 tw_checksummer *tw_checksummer_create(const tw_schema *schema, const tw_allocator *allocator) {
@@ -48,10 +54,6 @@ tw_checksummer *tw_checksummer_create(const tw_schema *schema, const tw_allocato
     if (!self) return NULL;
     self->schema = schema;
     self->allocator = allocator;
-    uint64_t random = 0;
-    for (uint32_t i = 0; i < CHUNK_WORDS; i++)
-        self->keys[i] = (uint32_t)tw_random_next(&random) | 1;
-
     self->largest = sizeof(tw_entity);
     self->plans = tw_alloc(allocator, schema->type_count, sizeof *self->plans);
     bool whole = self->plans != NULL;
@@ -70,71 +72,88 @@ void tw_checksummer_destroy(tw_checksummer *self) {
     if (!self) return;
     const tw_schema *schema = self->schema;
     for (uint32_t i = 0; self->plans && i < schema->type_count; i++)
-        tw_free(self->allocator, self->plans[i].mask, self->plans[i].rows, schema->types[i].size);
+        tw_free(self->allocator, self->plans[i].mask, schema->types[i].size / WORD + 1, WORD);
     tw_free(self->allocator, self->plans, schema->type_count, sizeof *self->plans);
     tw_free(self->allocator, self->scratch, TW_BLOCK_ROWS, self->largest);
     tw_free(self->allocator, self, 1, sizeof *self);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value) {
+static inline uint64_t mix(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * UINT64_C(0x9E3779B97F4A7C15);
     return hash ^ hash >> 32;
 }
 
-static uint32_t load(const uint8_t *bytes, size_t word) {
-    uint32_t value;
-    memcpy(&value, bytes + word * sizeof value, sizeof value);
-    return value;
+/* Up to a word of the `size` bytes that are left. */
+static inline uint64_t load(const uint8_t *bytes, size_t size) {
+    uint64_t word = 0;
+    uint32_t half;
+    if (size >= WORD) {
+        memcpy(&word, bytes, WORD);
+    } else if (size == sizeof half) {
+        memcpy(&half, bytes, sizeof half);
+        word = half;
+    } else {
+        word = tw_load_uint(bytes, size);
+    }
+    return word;
 }
 
-/* A sum of products, which a compiler vectorises. `mask` may be NULL. */
-static uint64_t mix_bytes(const tw_checksummer *self, uint64_t hash, const uint8_t *bytes,
-                          const uint8_t *mask, size_t size) {
-    for (size_t at = 0; at < size; at += CHUNK_BYTES) {
-        size_t length = TW_MIN(size - at, CHUNK_BYTES), words = length / sizeof(uint32_t);
-        uint64_t sum = 0;
-        if (mask) {
-            for (size_t i = 0; i < words; i++)
-                sum += (uint64_t)(load(bytes + at, i) & load(mask + at, i)) * self->keys[i];
-        } else {
-            for (size_t i = 0; i < words; i++) sum += (uint64_t)load(bytes + at, i) * self->keys[i];
-        }
-        for (size_t i = at + words * sizeof(uint32_t); i < at + length; i++)
-            sum = sum * 257 + (bytes[i] & (mask ? mask[i] : 0xFFu));
-        hash = mix(hash, sum);
+static inline uint64_t mix_string(uint64_t hash, const uint8_t *text, size_t size) {
+    const uint64_t ones = UINT64_MAX / 0xFF;
+    for (size_t at = 0; at < size; at += WORD) {
+        uint64_t word = load(text + at, size - at);
+        uint64_t zeros = (word - ones) & ~word & ones << 7; /* the lowest marks the first zero */
+        hash = mix(hash + 1, word & (zeros ^ (zeros - 1)));
+        if (zeros) break;
     }
     return hash;
 }
 
-static uint64_t mix_others(const tw_checksummer *self, uint64_t hash, const tw_type *type,
+static uint64_t mix_others(uint64_t hash, const tw_type *type, const column_plan *plan,
                            const uint8_t *value) {
-    for (const tw_field *field = type->fields; field && field < type->fields + type->field_count;
-         field++) {
+    for (const tw_field *field = plan->others; field != plan->others_end; field++) {
         if (is_always_used(field) ||
             (field->list &&
              field->list_slot >= tw_field_bits(&type->fields[field->list - 1], value)))
             continue;
         const uint8_t *start = value + field->offset;
-        const uint8_t *end = field->kind == TW_KIND_STRING ? memchr(start, 0, field->size) : NULL;
-        hash = mix_bytes(self, hash + 1, start, NULL, end ? (size_t)(end - start) : field->size);
+        if (field->kind == TW_KIND_STRING) {
+            hash = mix_string(hash, start, field->size);
+            continue;
+        }
+        for (size_t at = 0; at < field->size; at += WORD)
+            hash = mix(hash + 1, load(start + at, field->size - at));
     }
     return hash;
 }
 
-/* `plan` is NULL for values that have no padding. */
-static uint64_t mix_column(const tw_checksummer *self, uint64_t hash, tw_column column, size_t size,
-                           const column_plan *plan) {
-    hash = mix(hash, column.present);
-    uint32_t most = plan ? plan->rows : TW_BLOCK_ROWS;
+static inline uint64_t seed_of(size_t row) {
+    return (row + 1) * UINT64_C(0xD6E8FEB86659FD93);
+}
+
+/* Rows are hashed apart and summed, so that the processor can overlap them. */
+static uint64_t sum_component(tw_column column, const tw_type *type, const column_plan *plan) {
+    size_t last = type->size / WORD;
+    uint64_t sum = 0, last_mask = plan->mask[last];
     for (uint64_t left = column.values ? column.present : 0; left;) {
-        uint32_t first = tw_pop_bit(&left);
-        uint64_t absent = ~(column.present >> first);
-        uint32_t count = TW_MIN(absent ? tw_pop_bit(&absent) : TW_BLOCK_ROWS, most);
-        left &= UINT64_MAX << (first + count - 1) << 1;
-        hash = mix_bytes(self, hash, (const uint8_t *)column.values + first * size,
-                         plan ? plan->mask : NULL, count * size);
+        size_t row = tw_pop_bit(&left);
+        const uint8_t *value = (const uint8_t *)column.values + row * type->size;
+        uint64_t hash = seed_of(row);
+        for (size_t i = plan->first_word; i < plan->end_word; i++)
+            hash = mix(hash, load(value + i * WORD, WORD) & plan->mask[i]);
+        if (last_mask) hash = mix(hash, load(value + last * WORD, type->size % WORD) & last_mask);
+        sum += plan->others ? mix_others(hash, type, plan, value) : hash;
     }
-    return hash;
+    return sum;
+}
+
+static inline uint64_t sum_numbers(tw_column column, size_t size) {
+    uint64_t sum = 0;
+    for (uint64_t left = column.present; left;) {
+        size_t row = tw_pop_bit(&left);
+        sum += mix(seed_of(row), load((const uint8_t *)column.values + row * size, size));
+    }
+    return sum;
 }
 
 static uint64_t mix_components(const tw_checksummer *self, uint64_t hash, const tw_world *world,
@@ -144,13 +163,8 @@ static uint64_t mix_components(const tw_checksummer *self, uint64_t hash, const 
         if (!plan->mask || !tw_block_may_have(block, id)) continue;
         tw_column column = tw_block_column(world, block, id, self->scratch);
         if (!column.present) continue;
-
-        const tw_type *type = &self->schema->types[id - 1];
-        hash = mix_column(self, mix(hash, id), column, type->size, plan);
-        for (uint64_t left = plan->has_others ? column.present : 0; left;)
-            hash =
-                mix_others(self, hash, type,
-                           (const uint8_t *)column.values + (size_t)tw_pop_bit(&left) * type->size);
+        hash = mix(mix(mix(hash, id), column.present),
+                   sum_component(column, &self->schema->types[id - 1], plan));
     }
     return hash;
 }
@@ -162,14 +176,13 @@ uint32_t tw_checksummer_run(const tw_checksummer *self, const tw_world *world) {
     uint64_t hash = 0;
     tw_block_view block;
     for (uint32_t from = 0; tw_block_find(world, from, &block); from = block.number + 1) {
-        hash =
-            mix_column(self, mix(hash, block.number), (tw_column){block.active, block.generations},
-                       sizeof *block.generations, NULL);
+        tw_column entities = {block.active, block.generations};
+        hash = mix(mix(hash, block.number), sum_numbers(entities, sizeof *block.generations));
         for (tw_builtin builtin = 0; builtin <= TW_BUILTIN_TELEPORTS; builtin++) {
             if (!tw_block_may_have_builtin(&block, builtin)) continue;
             tw_column column = tw_block_builtin(world, &block, builtin, self->scratch);
             if (column.present)
-                hash = mix_column(self, mix(hash, (uint64_t)builtin), column, sizes[builtin], NULL);
+                hash = mix(mix(hash, (uint64_t)builtin), sum_numbers(column, sizes[builtin]));
         }
         hash = mix_components(self, hash, world, &block);
     }
