@@ -77,14 +77,25 @@ static bool predicts(const past *then, tw_entity entity) {
     return !node || node->predicted;
 }
 
+/* Another player's entity on a parent that is not theirs. A client that predicts only the parent
+ * has no input to move it by, so it trails the snapshots, as if it were interpolated. */
+static bool is_passenger(const past *then, tw_entity entity, tw_entity parent) {
+    const tw_world *world = then->rewind->world;
+    tw_player owner = tw_entity_owner(world, entity);
+    return owner && owner != then->rewind->player && owner != tw_entity_owner(world, parent);
+}
+
 static drawn how_drawn(const past *then, tw_entity entity) {
     const tw_world *world = then->rewind->world;
     drawn how = {.entity = entity};
+    bool trails = false;
     for (int depth = 0; entity && depth <= TW_MAX_ATTACHMENT_DEPTH; depth++) {
         bool predicted = predicts(then, entity);
-        how.is_predicted |= predicted;
+        tw_entity parent = tw_entity_parent(world, entity);
+        how.is_predicted |= predicted && !trails;
         how.in_parents_time = !predicted;
-        entity = tw_entity_parent(world, entity);
+        trails |= parent && is_passenger(then, entity, parent);
+        entity = parent;
     }
     how.is_current = how.is_predicted || tw_entity_owner(world, how.entity) == then->rewind->player;
     return how;

@@ -161,12 +161,41 @@ TEST(a_ball_is_judged_ahead_where_it_is_predicted_and_behind_where_it_is_not) {
     }
 }
 
+/* The shooter has no input of the passenger's, so it draws the offset of the newest snapshot,
+ * smoothed. That trails the shown tick by under a tenth of a second, and its own by a round trip
+ * more.
+ */
+TEST(a_passenger_is_judged_in_the_past_on_a_vehicle_that_is_ahead) {
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        dock d = {.link.latency_ms = 250};
+        dock_start(&d, 2);
+        tw_entity car = spawn(&d, is_shared ? NULL : d.peers, DOCK_MOTION, 100, 0);
+        assert_ok(tw_set(d.world, car, DOCK_DECK, NULL));
+        dock_motion_get(d.world, car)->velocity.x = CAR_SPEED;
+        d.peers[0].pad.x = 1;
+        tw_entity passenger = spawn(&d, &d.peers[1], DOCK_WALKER, 100, 0);
+        tw_entity hat = spawn(&d, NULL, 0, 0, 1);
+        assert_ok(tw_entity_set_parent(d.world, hat, passenger));
+        d.peers[1].hands.aboard = true;
+        d.peers[1].pad.y = 1;
+        dock_run(&d, 2);
+
+        range r;
+        open_range(&d, &r, is_shared ? hat : passenger);
+        dock_run(&d, 2);
+        assert_int_equal(tw_entity_parent(d.world, passenger), car);
+        assert_int_equal(r.lost, 0);
+        close_range(&d, &r, WALKING_SPEED * 0.1f);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_target_that_changes_decks_is_judged_where_it_was_drawn),
         cmocka_unit_test(a_rider_outlives_its_deck_but_jumps_with_it),
         cmocka_unit_test(a_gunners_muzzle_is_its_own_aim_on_the_vehicle_as_that_was_drawn),
         cmocka_unit_test(a_ball_is_judged_ahead_where_it_is_predicted_and_behind_where_it_is_not),
+        cmocka_unit_test(a_passenger_is_judged_in_the_past_on_a_vehicle_that_is_ahead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
