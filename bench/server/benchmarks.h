@@ -12,6 +12,8 @@ typedef struct options {
     uint32_t clients; /* 0 is each part's usual numbers */
     uint32_t rounds;
     uint32_t send_rate;  /* 0 is each tick */
+    uint32_t threads;    /* 0 is one, timed by its processor time */
+    uint32_t max_view;   /* for the crowd */
     const char *network; /* "memory", "enet" or "both" */
 } options;
 

@@ -33,15 +33,18 @@ int main(int argc, char **argv) {
                  {"crowd", time_crowd}};
 
     const char *part = "all";
-    options chosen = {.rounds = 8, .network = "both"};
+    options chosen = {.rounds = 8, .max_view = 256, .network = "both"};
     const tw_setting list[] = {
         {"part", "NAME", "all, tick, scaling, resting, threads or crowd", .text = &part,
          .choices = "all|tick|scaling|resting|threads|crowd"},
         {"clients", "N", "one number of clients; 0 is 64, 256 and 1,000", .u32 = &chosen.clients,
          .max = MAX_CLIENTS},
-        {"network", "NAME", "for the tick and threads: both, memory or enet",
+        {"network", "NAME", "for the tick, threads and the crowd: both, memory or enet",
          .text = &chosen.network, .choices = "both|memory|enet"},
         {"send-rate", "HZ", "for the tick; 0 is 60", .u32 = &chosen.send_rate, .max = 60},
+        {"threads", "N", "for the tick, by the wall clock; 0 is one, by its processor time",
+         .u32 = &chosen.threads, .max = 256},
+        {"max-view", "N", "for the crowd; 0 is no limit", .u32 = &chosen.max_view},
         {"rounds", "N", "of 24 ticks; the best counts", .u32 = &chosen.rounds, .min = 1,
          .max = 10000},
         {0},

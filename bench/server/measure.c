@@ -1,6 +1,8 @@
 /* What is read off a running match. */
 #include "scenario.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { VIEWS_SAMPLED = 64 };
@@ -16,6 +18,26 @@ void scenario_round(scenario *self, timing *best) {
         round.total += round.phases[phase];
     }
     if (!best->total || round.total < best->total) *best = round;
+}
+
+void print_phases(const timing *best) {
+    printf("  ms a tick:");
+    for (tw_phase phase = 0; tw_phase_name(phase); phase++)
+        if (phase != TW_PHASE_RECORD)
+            printf("%s %s %.2f", phase ? "," : "", tw_phase_name(phase),
+                   milliseconds(best->phases[phase]));
+    printf("\n");
+}
+
+void print_traffic(const tw_server_stats *before, const tw_server_stats *after) {
+    double snapshots = (double)(after->snapshots - before->snapshots);
+    printf("  a snapshot: %.0f entities in view, %.0f sent, %.0f bytes; %.2f packets with events; "
+           "%" PRIu64 " deferred in all\n",
+           (double)(after->entities_visible - before->entities_visible) / snapshots,
+           (double)(after->entities_sent - before->entities_sent) / snapshots,
+           (double)(after->snapshot_bytes - before->snapshot_bytes) / snapshots,
+           (double)(after->packets_sent - before->packets_sent) / snapshots,
+           after->entities_put_off - before->entities_put_off);
 }
 
 typedef struct fighter {

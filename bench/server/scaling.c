@@ -1,10 +1,9 @@
-/* How the cost follows clients, entities, threads and crowding. All of it runs in memory. */
+/* How the cost follows clients, entities and threads. */
 #include "scenario.h"
 
 #include "base/memory.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct outcome {
@@ -100,62 +99,4 @@ static void compare_threads(const options *chosen, bool enet) {
 void time_threads(const options *chosen) {
     if (strcmp(chosen->network, "enet") != 0) compare_threads(chosen, false);
     if (strcmp(chosen->network, "memory") != 0) compare_threads(chosen, true);
-}
-
-/* Puts every player's fighter within a few steps of one spot, and keeps it alive there. */
-static void gather_players(scenario *game, bool teleport) {
-    const float middle = 6400;
-    tw_query q = tw_query_begin(game->world, &(tw_query_desc){.all = {ARENA_PROFILE}});
-    while (tw_query_next(&q)) {
-        const arena_profile *profile = arena_profile_of(&q);
-        arena_transform *transform = arena_transform_get(game->world, profile->body);
-        arena_health *health = arena_health_get(game->world, profile->body);
-        if (profile->npc || !transform) continue;
-
-        transform->at = (tw_vec2){middle + tw_random_between(&game->random, 0, 64),
-                                  middle + tw_random_between(&game->random, 0, 64)};
-        if (health) health->hp = health->full;
-        if (teleport) must(tw_entity_teleport(game->world, profile->body), NULL);
-    }
-}
-
-static uint64_t bytes_sent(const scenario *game, uint32_t bot_number) {
-    tw_player_stats stats = {0};
-    tw_player player = tw_client_player(game->bots[bot_number].client);
-    tw_server_get_player_stats(game->server, player, &stats);
-    return stats.wire_bytes_sent;
-}
-
-void time_crowd(const options *chosen) {
-    enum { BUDGET = 64000, SECONDS = 3 };
-    uint32_t clients = chosen->clients ? chosen->clients : USUAL_CLIENTS;
-    printf("%u clients with a budget of %d bytes a second\n", clients, BUDGET);
-    scenario *game = scenario_start(
-        (scenario_desc){.clients = clients, .fighters = USUAL_FIGHTERS, .budget = BUDGET});
-    printf("  connecting at once: all play after %u ticks, the longest of them %.1f ms\n",
-           game->ticks_to_join, milliseconds(game->longest_tick_ns));
-
-    uint64_t *sent = allocate(clients, sizeof *sent);
-    for (uint32_t i = 0; i < clients; i++) sent[i] = bytes_sent(game, i);
-    tw_server_stats before = tw_server_get_stats(game->server);
-    game->longest_tick_ns = 0;
-    for (int tick = 0; tick < SECONDS * TICK_RATE; tick++) {
-        gather_players(game, tick == 0);
-        scenario_tick(game);
-    }
-    tw_server_stats after = tw_server_get_stats(game->server);
-
-    uint64_t most = 0;
-    for (uint32_t i = 0; i < clients; i++) most = TW_MAX(most, bytes_sent(game, i) - sent[i]);
-    uint64_t spent_ns = 0;
-    for (int phase = 0; phase < TW_MAX_PHASES; phase++)
-        spent_ns += after.phase_ns[phase] - before.phase_ns[phase];
-    printf("  in one spot: %.0f entities in view, a tick %.1f ms, the longest %.1f ms; the most "
-           "that a client got is %.1f%% of its budget; %u are still connected\n",
-           (double)(after.entities_visible - before.entities_visible) /
-               (double)(after.snapshots - before.snapshots),
-           milliseconds(spent_ns / (SECONDS * TICK_RATE)), milliseconds(game->longest_tick_ns),
-           100.0 * (double)most / (BUDGET * SECONDS), after.players);
-    free(sent);
-    scenario_stop(game);
 }

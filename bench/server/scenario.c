@@ -76,7 +76,6 @@ static void start_server(scenario *self) {
                              .tick_rate = TICK_RATE,
                              .max_clients = self->desc.clients,
                              .interest.radius = VIEW_RADIUS,
-                             .budget = self->desc.budget,
                              .send_rate = self->desc.send_rate,
                              .jobs = self->jobs,
                              .clock = self->desc.threads ? tw_now_ns : tw_thread_cpu_ns,
@@ -121,6 +120,7 @@ static void turn(scenario *self, tw_client *client) {
 
 void scenario_tick(scenario *self) {
     tw_error err;
+    if (self->before_tick) self->before_tick(self);
     self->now_ns += TW_SECOND / TICK_RATE;
     size_t allocations = self->server_heap.allocations;
     uint64_t start = tw_thread_cpu_ns();

@@ -22,7 +22,7 @@ typedef struct scenario_desc {
     uint32_t scenery;  /* entities that rest beyond the map, where nobody sees them */
     bool enet;
     uint32_t threads; /* 0 times the caller's processor time, and any other the wall clock */
-    uint32_t budget, send_rate;
+    uint32_t send_rate;
 } scenario_desc;
 
 typedef struct heap {
@@ -37,6 +37,7 @@ typedef struct bot {
 typedef struct scenario {
     scenario_desc desc;
     uint64_t now_ns, random;
+    void (*before_tick)(struct scenario *self); /* untimed; may be NULL */
 
     heap server_heap, client_heap; /* the latter is the first client's */
     size_t bytes_before_clients;
@@ -67,6 +68,9 @@ typedef struct timing {
 
 /* Runs a round, and keeps its timing if it beats `best`, which starts zeroed. */
 void scenario_round(scenario *self, timing *best);
+
+void print_phases(const timing *best);
+void print_traffic(const tw_server_stats *before, const tw_server_stats *after);
 
 /* Shows that the work was real. It runs one tick. */
 typedef struct workload {

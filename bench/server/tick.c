@@ -4,29 +4,13 @@
 
 #include "base/memory.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 static void print_timing(const timing *best, uint64_t floor_ns) {
-    printf("  ms a tick:");
-    for (tw_phase phase = 0; tw_phase_name(phase); phase++)
-        if (phase != TW_PHASE_RECORD)
-            printf(" %s %.2f,", tw_phase_name(phase), milliseconds(best->phases[phase]));
-    printf("\n  whole tick %.2f ms, floor %.2f ms: %.2f times the floor\n",
-           milliseconds(best->total), milliseconds(floor_ns),
-           (double)best->total / (double)floor_ns);
-}
-
-static void print_traffic(const tw_server_stats *before, const tw_server_stats *after) {
-    double snapshots = (double)(after->snapshots - before->snapshots);
-    printf("  a snapshot: %.0f entities in view, %.0f sent, %.0f bytes; %.2f packets with events; "
-           "%" PRIu64 " deferred in all\n",
-           (double)(after->entities_visible - before->entities_visible) / snapshots,
-           (double)(after->entities_sent - before->entities_sent) / snapshots,
-           (double)(after->snapshot_bytes - before->snapshot_bytes) / snapshots,
-           (double)(after->packets_sent - before->packets_sent) / snapshots,
-           after->entities_put_off - before->entities_put_off);
+    print_phases(best);
+    printf("  whole tick %.2f ms, floor %.2f ms: %.2f times the floor\n", milliseconds(best->total),
+           milliseconds(floor_ns), (double)best->total / (double)floor_ns);
 }
 
 static void print_memory(const scenario *game, uint32_t allocating_ticks, uint32_t ticks) {
@@ -43,9 +27,12 @@ static void time_tick(const options *chosen, uint32_t clients, bool enet) {
            enet ? "over ENet" : "in memory");
     if (chosen->send_rate)
         printf("  at a send rate of %u, beside the floor for %d\n", chosen->send_rate, TICK_RATE);
+    if (chosen->threads)
+        printf("  on %u threads by the wall clock, beside the floor on one\n", chosen->threads);
     scenario *game = scenario_start((scenario_desc){.clients = clients,
                                                     .fighters = USUAL_FIGHTERS,
                                                     .enet = enet,
+                                                    .threads = chosen->threads,
                                                     .send_rate = chosen->send_rate});
     bare_server *bare = floor_start(clients);
 

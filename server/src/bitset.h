@@ -37,9 +37,10 @@ static inline void tw_bitset_add(tw_bitset *set, uint32_t number) {
     set->summary[word / TW_WORD_BITS] |= 1u << (word % TW_WORD_BITS);
 }
 
-/* A set that numbers are removed from may be asked and cleared, but not taken from. */
 static inline void tw_bitset_remove(tw_bitset *set, uint32_t number) {
-    set->words[number / TW_WORD_BITS] &= ~(1u << (number % TW_WORD_BITS));
+    uint32_t word = number / TW_WORD_BITS;
+    set->words[word] &= ~(1u << (number % TW_WORD_BITS));
+    set->summary[word / TW_WORD_BITS] &= ~((uint32_t)!set->words[word] << (word % TW_WORD_BITS));
 }
 
 /* Removes the lowest number. `*cursor` starts at 0, and nothing may be added until it is empty. */

@@ -14,13 +14,14 @@ static long agreed_tick(void) {
 TEST(a_match_with_commands_reruns_to_the_same_recording_with_its_own_settings) {
     const char *journal = temp_path("match.twj"), *live = temp_path("live.twr");
     server s = server_start("--seed 9 --npcs 3 --map-size 512 --tick-rate 120 --view-radius 300 "
-                            "--password secret-one --show-kills --journal %s --record %s",
+                            "--max-view 8 --password secret-one --show-kills --journal %s "
+                            "--record %s",
                             journal, live);
     child bots =
         bots_start(&s, "--bots 3 --name Rook --password secret-one --latency 100 --loss 5");
     child_await(&s.process, " killed Rook ");
-    child_type(&s.process,
-               "say hello\nset npcs 7\nset password secret-two\nround\nkick 2\npause\n");
+    child_type(&s.process, "say hello\nset npcs 7\nset max-view 11\n"
+                           "set password secret-two\nround\nkick 2\npause\n");
     child_await(&s.process, "paused at");
     child_type(&s.process, "resume\n");
     child late = bots_start(&s, "--password secret-two --ticks 120");

@@ -1,6 +1,7 @@
 /* Random changes of every kind, with each view compared in every tick to the rules worked out the
  * slow way. Bodies that move say so with a teleport, so no view may lag. Now and then the world is
- * copied, saved, rolled back or given to a new server, and the model's choices must still hold. */
+ * copied, saved, rolled back or given to a new server, and the model's choices must still hold.
+ * Under a `max_view`, a view is some of those trees: never too many, and in time the nearest. */
 #include "fixture.h"
 #include "support/strides.h"
 
@@ -24,7 +25,8 @@ typedef struct model {
     tw_entity eyes[PLAYERS];
     uint32_t groups[PLAYERS];
     uint32_t skipped[ENTITIES]; /* targets, to break cycles */
-    uint32_t cycles;
+    uint32_t cycles, left_out;
+    bool has_settled;
 } model;
 
 static uint32_t roll(model *w, uint32_t sides) {
@@ -150,16 +152,67 @@ static bool is_above_what_it_owns(const model *w, uint32_t place, tw_entity enti
     return false;
 }
 
+/* The root of its tree, if `max_view` may leave that out; or else ENTITIES. */
+static uint32_t optional_root(const model *w, uint32_t place, uint32_t i) {
+    for (;; i = followed_by(w, i)) {
+        tw_entity entity = w->now.entities[i];
+        if (tw_entity_owner(w->f->world, entity) == player_at(w, place)) return ENTITIES;
+        if (targets_of(w, i).left[0]) continue;
+        bool is_placed = yard_body_has(w->f->world, entity);
+        return is_placed && w->now.choices[i].seen != TW_SEEN_ALWAYS ? i : ENTITIES;
+    }
+}
+
+static float distance_to(const model *w, uint32_t place, uint32_t i) {
+    tw_vec2 at = yard_body_get(w->f->world, w->now.entities[i])->at;
+    tw_vec2 eye = yard_body_get(w->f->world, w->eyes[place])->at;
+    return hypotf(at.x - eye.x, at.y - eye.y);
+}
+
+static void check_view(model *w, uint32_t place) {
+    const test_client *c = &w->f->clients[place];
+    const uint32_t limit = w->interest.max_view;
+    uint32_t sizes[ENTITIES + 1] = {0}, held[ENTITIES + 1] = {0}, ancestors = 0;
+    for (uint32_t i = 0; i < ENTITIES; i++) {
+        bool visible = should_see(w, place, i), has = client_has(c, w->now.entities[i]);
+        bool is_ancestor = is_above_what_it_owns(w, place, w->now.entities[i]);
+        uint32_t root = limit && visible && !is_ancestor ? optional_root(w, place, i) : ENTITIES;
+        if (root == ENTITIES && has != (visible || is_ancestor))
+            fail_msg("seed %d: guest %u is wrong about entity %u", (int)w->seed, place, i);
+        sizes[root]++;
+        held[root] += has;
+        ancestors += is_ancestor;
+    }
+    assert_true(mirror_is_right(w->f, c));
+
+    uint32_t count = held[ENTITIES], nearest_out = ENTITIES, furthest_in = ENTITIES;
+    for (uint32_t i = 0; i < PLAYERS; i++) count += client_has(c, w->eyes[i]);
+    for (uint32_t i = 0; i < ENTITIES; i++) {
+        if (!sizes[i]) continue;
+        if (held[i]) assert_int_equal(held[i], sizes[i]);
+        count += held[i];
+        w->left_out += !held[i];
+        uint32_t *extreme = held[i] ? &furthest_in : &nearest_out;
+        if (*extreme == ENTITIES ||
+            (distance_to(w, place, i) > distance_to(w, place, *extreme)) == (held[i] != 0))
+            *extreme = i;
+    }
+    if (furthest_in != ENTITIES) assert_in_range(count, 0, limit);
+
+    /* Trees with ancestors in them are larger than they were counted. */
+    if (!w->has_settled || nearest_out == ENTITIES || ancestors > sizes[nearest_out]) return;
+    uint32_t needed = sizes[nearest_out] + 2 * ancestors;
+    if (count + needed + (limit + 7) / 8 <= limit)
+        fail_msg("seed %d: %u of %u are in view, and %u more fit", (int)w->seed, count, limit,
+                 needed);
+    if (furthest_in != ENTITIES && needed <= sizes[furthest_in])
+        assert_true(distance_to(w, place, furthest_in) <=
+                    1.101f * distance_to(w, place, nearest_out));
+}
+
 static void check_views(model *w) {
     break_cycles(w);
-    for (uint32_t place = 0; place < PLAYERS; place++) {
-        const test_client *c = &w->f->clients[place];
-        for (uint32_t i = 0; i < ENTITIES; i++)
-            if (client_has(c, w->now.entities[i]) !=
-                (should_see(w, place, i) || is_above_what_it_owns(w, place, w->now.entities[i])))
-                fail_msg("seed %d: guest %u is wrong about entity %u", (int)w->seed, place, i);
-        assert_true(mirror_is_right(w->f, c));
-    }
+    for (uint32_t place = 0; place < PLAYERS; place++) check_view(w, place);
 }
 
 /* ---- Changes ---- */
@@ -292,9 +345,20 @@ static void change_world(model *w) {
     begin_round(w);
 }
 
+static void settle_and_change_limit(model *w) {
+    fixture_run(w->f, 110);
+    w->has_settled = true;
+    check_views(w);
+    w->has_settled = false;
+    w->interest.max_view = roll(w, 8) ? 1 + roll(w, 90) : 0;
+    tw_server_set_max_view(w->f->server, w->interest.max_view);
+}
+
 static void run_seed(uint64_t seed) {
     model w = {.seed = seed, .random = seed, .chooses = seed % 4 != 0};
     if (seed % 2) w.interest = (tw_interest){.radius = RADIUS, .margin = 1, .refresh_ticks = 50};
+    const bool is_limited = seed % 3 == 0 && w.chooses;
+    if (is_limited) w.interest.max_view = 10;
     tw_world *world = new_world();
     for (uint32_t place = 0; place < PLAYERS; place++) w.eyes[place] = spawn_body(world, 0, 0);
     w.earlier_world = copy_or_load(&w, new_world(), world);
@@ -309,14 +373,16 @@ static void run_seed(uint64_t seed) {
         if (roll(&w, 20) == 0) change_world(&w);
         fixture_run(w.f, 1);
         check_views(&w);
+        if (is_limited && roll(&w, 15) == 0) settle_and_change_limit(&w);
     }
+    assert_int_equal(w.left_out > 0, is_limited);
     assert_true(w.cycles > 0);
     tw_world_destroy(w.earlier_world);
     fixture_destroy(w.f);
 }
 
 TEST(incremental_views_equal_full_ones) {
-    uint64_t seeds = number_from_environment("TICKWIRE_INTEREST_SEEDS", 8);
+    uint64_t seeds = number_from_environment("TICKWIRE_INTEREST_SEEDS", 10);
     for (uint64_t seed = 1; seed <= seeds; seed++) run_seed(seed);
 }
 

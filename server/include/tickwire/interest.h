@@ -40,6 +40,11 @@ typedef struct tw_interest {
     /* A client predicts the `predicted_by_all` entities within this distance of its viewpoint, and
      * those with no position. One stays predicted until it is a tenth further. 0 is all it sees. */
     float prediction_radius;
+
+    /* The most entities in a player's view; 0 is no limit. The nearest are kept, each with all that
+     * is seen with it. These count, but are never left out: what the player owns, its ancestors,
+     * its viewpoint, and what is seen at any distance. */
+    uint32_t max_view;
     uint64_t reserved[3];
 } tw_interest;
 
@@ -83,6 +88,9 @@ enum { TW_MAX_GROUPS = 16 };
  * TW_MAX_GROUPS is TW_ERR_LIMIT. */
 tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32_t *groups,
                                uint32_t count, tw_error *err);
+
+/* Replaces the descriptor's `max_view`. */
+void tw_server_set_max_view(tw_server *server, uint32_t max_view);
 
 /* Whether the entity was in the player's view when the last tick ended. */
 bool tw_server_sees(const tw_server *server, tw_player player, tw_entity entity);

@@ -39,6 +39,10 @@ static tw_result apply_setting(void *user, const tw_setting *setting, tw_error *
         return tw_server_set_password(server, admission->password, admission->spectator_password,
                                       err);
     if (setting->u32 == &desc->budget) return tw_server_set_budget(server, 0, desc->budget, err);
+    if (setting->u32 == &desc->interest.max_view) {
+        tw_server_set_max_view(server, desc->interest.max_view);
+        return TW_OK;
+    }
     if (setting->text == &options->rcon_password && ops->rcon)
         return tw_rcon_set_password(ops->rcon, options->rcon_password, err);
 

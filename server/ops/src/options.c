@@ -52,6 +52,8 @@ int tw_options_read(const tw_ops_desc *desc, int argc, char **argv, tw_options *
          .u32 = &server->max_clients, .min = 1, .max = 4000, .live = true},
         {"view-radius", "UNITS", "area of interest: how far a client sees; 0 is the whole map",
          .number = &options->view_radius, .max = 1e9},
+        {"max-view", "N", "the most entities in a player's view, the nearest first; 0 is no limit",
+         .u32 = &server->interest.max_view, .live = true},
         {"bandwidth", "BYTES", "all that a client is sent in a second, with headers; 0 is no limit",
          .u32 = &server->budget, .live = true, .alias = "budget"},
         {"send-rate", "HZ", "packets a second, each way; 0 is one each tick",

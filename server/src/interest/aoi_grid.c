@@ -127,6 +127,7 @@ static void refresh(tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
     uint32_t group = node->group;
     uint8_t placement = node->placement, teleports = node->teleports;
     bool predicted = node->predicted, had_parent = node->has_parent;
+    bool had_position = node->has_position;
 
     if (row) {
         node->entity = tw_row_entity(row, node->index);
@@ -151,7 +152,7 @@ static void refresh(tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
         grid->shared.at[node->index] = row && tw_row_has_any(grid->layout, row, grid->shared_parts);
     grid->on_grid.at[node->index] = node->placement == TW_PLACE_GRID;
     if (place_changed || node->entity != entity || node->teleports != teleports ||
-        node->predicted != predicted)
+        node->predicted != predicted || node->has_position != had_position)
         mark_dirty(grid, node);
 }
 

@@ -54,6 +54,17 @@ tw_result tw_server_set_groups(tw_server *server, tw_player player, const uint32
     return TW_OK;
 }
 
+void tw_server_set_max_view(tw_server *server, uint32_t max_view) {
+    if (max_view == server->aoi.settings.max_view) return;
+    server->aoi.settings.max_view = max_view;
+    for (uint32_t i = 0; i < server->players.count; i++) {
+        tw_session *session = server->players.by_id[i]->session;
+        if (!session) continue;
+        session->view.incremental = false;
+        session->view.limit = (tw_view_limit){0};
+    }
+}
+
 bool tw_server_sees(const tw_server *server, tw_player player, tw_entity entity) {
     const tw_player_slot *slot = tw_slot_find(&server->players, player);
     return slot && tw_playing_session(slot) && tw_node_of(&server->aoi, entity) &&

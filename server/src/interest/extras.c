@@ -4,7 +4,7 @@
  *
  * All are found anew in each tick, and kept as the view's *extras*. Comparing them with the last
  * tick's gives the edits that the search knows nothing of. */
-#include "interest/view.h"
+#include "interest/search.h"
 
 #include "proto/shared_prediction.h"
 
@@ -83,6 +83,15 @@ static uint32_t mark_all_ancestors(const tw_aoi_grid *grid, tw_player player,
         count += mark_ancestors(grid, node, &scratch->found);
         if (node->predicted) mark_ancestors(grid, node, &scratch->crossed);
     }
+    return count;
+}
+
+uint32_t tw_count_ancestors(const tw_aoi_grid *grid, tw_player player, tw_bitset *empty) {
+    uint32_t count = 0;
+    const tw_node *node = tw_first_owned(grid, player, true);
+    for (; node; node = node->links[TW_BY_OWNER].next)
+        if (node->owner == player && node->entity) count += mark_ancestors(grid, node, empty);
+    if (count) tw_bitset_clear(empty);
     return count;
 }
 

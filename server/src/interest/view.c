@@ -1,5 +1,5 @@
 /* Finds which entities are relevant to one client. view.h describes the method. */
-#include "interest/view.h"
+#include "interest/search.h"
 
 enum {
     MAX_CELLS_ACROSS = 2 * TW_CELLS_PER_REACH + 2, /* one more than can be, but for rounding */
@@ -7,18 +7,6 @@ enum {
     BATCH = 64,
     PREFETCHED_INDICES = 512
 };
-
-typedef struct search {
-    const tw_aoi_grid *grid;
-    const tw_viewer *viewer;
-    void *game;
-    tw_view_scratch *scratch;
-    bool whole;   /* of all nodes, not of the dirty alone */
-    bool scanned; /* and of those that crossed the edge */
-    bool sees_all;
-    float radius_squared, reach_squared;
-    uint32_t found_count;
-} search;
 
 static bool owns(const tw_viewer *viewer, const tw_node *node) {
     return node->owner == viewer->player;
@@ -42,12 +30,15 @@ static bool in_group(const tw_viewer *viewer, uint32_t group) {
 
 /* Finds a node that is within sight, unless it was found before or its group or the rule hide it.
  */
-static bool find(search *s, const tw_node *node) {
+static bool find(void *context, const tw_node *node) {
+    tw_search *s = context;
     uint32_t index = tw_entity_index(node->entity);
     if (!node->entity || tw_bitset_has(&s->scratch->found, index)) return false;
 
     uint16_t priority = node->priority;
-    if (!s->sees_all && !owns(s->viewer, node)) {
+    if (owns(s->viewer, node)) {
+        if (!tw_is_reconsidered(s, node)) return false; /* it is in the view already */
+    } else if (!s->sees_all) {
         const tw_interest *settings = &s->grid->settings;
         if (!in_group(s->viewer, node->group)) return false;
         if (settings->rule)
@@ -62,35 +53,26 @@ static bool find(search *s, const tw_node *node) {
     return true;
 }
 
-/* Visits a node, and the dependents of each for which `visit` is true. It needs no stack, since a
- * game may make the tree as deep as it likes. */
-static void walk_tree(search *s, const tw_node *root, bool (*visit)(search *, const tw_node *)) {
-    if (!visit(s, root)) return;
-
-    const tw_node *target = root, *node = root->dependents;
-    while (node || target != root) {
-        if (!node) {
-            node = target->links[TW_BY_PLACE].next;
-            target = tw_node_at(s->grid, tw_entity_index(target->target));
-        } else if (node->target == target->entity && visit(s, node)) {
-            target = node;
-            node = node->dependents;
-        } else {
-            node = node->links[TW_BY_PLACE].next;
-        }
-    }
+void tw_find_tree(tw_search *s, const tw_node *root) {
+    tw_walk_tree(s->grid, root, find, s);
 }
 
-/* Walks a batch of trees and empties it. Their cache misses are started together. */
-static void walk_trees(search *s, const tw_node **roots, uint32_t *count,
-                       bool (*visit)(search *, const tw_node *)) {
-    for (uint32_t i = 0; i < *count; i++) tw_prefetch(roots[i], sizeof(tw_node));
-    for (uint32_t i = 0; i < *count; i++) tw_prefetch(roots[i]->dependents, sizeof(tw_node));
-    for (uint32_t i = 0; i < *count; i++) walk_tree(s, roots[i], visit);
+static void find_if_room(tw_search *s, const tw_node *root) {
+    if (!s->limited || tw_limit_passes(s, root)) tw_find_tree(s, root);
+}
+
+/* Takes a batch of trees and empties it. Their cache misses are started together. */
+static void take_batch(tw_search *s, const tw_node **roots, uint32_t *count,
+                       void (*take)(tw_search *, const tw_node *)) {
+    bool few_are_walked = take == find_if_room && s->view->limit.is_full;
+    for (uint32_t i = 0; !few_are_walked && i < *count; i++) tw_prefetch(roots[i], sizeof(tw_node));
+    for (uint32_t i = 0; !few_are_walked && i < *count; i++)
+        tw_prefetch(roots[i]->dependents, sizeof(tw_node));
+    for (uint32_t i = 0; i < *count; i++) take(s, roots[i]);
     *count = 0;
 }
 
-static bool within_sight(const search *s, const tw_node *node) {
+static bool within_sight(const tw_search *s, const tw_node *node) {
     if (node->placement != TW_PLACE_GRID) return true;
     if (!s->viewer->has_position) return false;
 
@@ -100,13 +82,19 @@ static bool within_sight(const search *s, const tw_node *node) {
             tw_bitset_has(&s->scratch->taken_out, tw_entity_index(node->entity)));
 }
 
-static void search_list(search *s, const tw_node *node, tw_list_kind kind) {
+static void search_list(tw_search *s, const tw_node *node, tw_list_kind kind) {
     for (; node; node = node->links[kind].next)
-        if (within_sight(s, node)) walk_tree(s, node, find);
+        if (within_sight(s, node)) find_if_room(s, node);
 }
 
+/* The rest of a cell's list, which may hold the nodes of other cells too. */
+typedef struct cell_list {
+    const tw_node *node;
+    uint64_t key;
+} cell_list;
+
 /* Fills `lists` with those of the cells within reach that are not empty, and counts them. */
-static uint32_t lists_in_reach(const search *s, tw_list_kind kind, const tw_node **lists) {
+static uint32_t lists_in_reach(const tw_search *s, tw_list_kind kind, cell_list *lists) {
     const tw_aoi_grid *grid = s->grid;
     double reach = (double)grid->settings.radius + grid->settings.margin;
     uint64_t low[TW_AOI_AXES], high[TW_AOI_AXES];
@@ -121,26 +109,23 @@ static uint32_t lists_in_reach(const search *s, tw_list_kind kind, const tw_node
     for (uint64_t z = low[2]; z <= high[2]; z++) {
         for (uint64_t y = low[1]; y <= high[1]; y++) {
             for (uint64_t x = low[0]; x <= high[0]; x++) {
-                lists[count] = *tw_node_list(grid, kind, tw_cell_key(x, y, z));
-                count += lists[count] != NULL;
+                uint64_t key = tw_cell_key(x, y, z);
+                lists[count] = (cell_list){*tw_node_list(grid, kind, key), key};
+                count += lists[count].node != NULL;
             }
         }
     }
     return count;
 }
 
-static bool is_reconsidered(const search *s, const tw_node *node) {
-    return s->whole || node->dirty || tw_bitset_has(&s->scratch->crossed, node->index);
-}
-
-static void search_visible(search *s) {
+static void search_visible(tw_search *s) {
     const tw_viewer *viewer = s->viewer;
     bool owner_dirty =
         s->whole || s->scanned || s->grid->dirty_owners[viewer->player % TW_OWNER_FILTER];
     for (int attached = 0; owner_dirty && attached < 2; attached++) {
         const tw_node *node = tw_first_owned(s->grid, viewer->player, attached);
         for (; node; node = node->links[TW_BY_OWNER].next)
-            if (owns(viewer, node) && is_reconsidered(s, node)) walk_tree(s, node, find);
+            if (owns(viewer, node)) tw_find_tree(s, node);
     }
 
     tw_list_kind kind = s->whole ? TW_BY_PLACE : TW_DIRTY_BY_PLACE;
@@ -148,12 +133,12 @@ static void search_visible(search *s) {
     for (uint32_t i = 0; i < viewer->group_count; i++)
         search_list(s, *tw_node_list(s->grid, kind, viewer->groups[i]), kind);
 
-    const tw_node *lists[MAX_CELLS];
+    cell_list lists[MAX_CELLS];
     uint32_t count = viewer->has_position ? lists_in_reach(s, kind, lists) : 0;
-    for (uint32_t i = 0; i < count; i++) search_list(s, lists[i], kind);
+    for (uint32_t i = 0; i < count; i++) search_list(s, lists[i].node, kind);
 }
 
-static void search_everything(search *s) {
+static void search_everything(tw_search *s) {
     if (s->whole) {
         for (tw_frame_diff rows = {.to = s->grid->frame}; tw_frame_diff_next(&rows);)
             find(s, tw_node_at(s->grid, rows.index));
@@ -165,15 +150,19 @@ static void search_everything(search *s) {
 
 /* ---- Movement across the edge ---- */
 
-static bool mark_crossed(search *s, const tw_node *node) {
-    tw_bitset_add(&s->scratch->crossed, node->index);
+static bool mark_crossed(void *crossed, const tw_node *node) {
+    tw_bitset_add(crossed, node->index);
     return true;
+}
+
+static void cross_tree(tw_search *s, const tw_node *root) {
+    tw_walk_tree(s->grid, root, mark_crossed, &s->scratch->crossed);
 }
 
 /* Visits the nodes within reach, and finds those within the radius that were not in the view.
  * The lists are walked side by side, so that their cache misses overlap. */
-static void scan_grid(search *s) {
-    const tw_node *lists[MAX_CELLS];
+static void scan_grid(tw_search *s) {
+    cell_list lists[MAX_CELLS];
     const tw_node *entering[BATCH];
     uint32_t entering_count = 0;
 
@@ -185,10 +174,12 @@ static void scan_grid(search *s) {
     for (uint32_t count = lists_in_reach(s, TW_BY_PLACE, lists); count;) {
         uint32_t unfinished = 0;
         for (uint32_t i = 0; i < count; i++) {
-            const tw_node *node = lists[i], *next = node->links[TW_BY_PLACE].next;
+            const cell_list list = lists[i];
+            const tw_node *node = list.node, *next = node->links[TW_BY_PLACE].next;
             tw_prefetch(next, 1);
-            lists[unfinished] = next;
+            lists[unfinished] = (cell_list){next, list.key};
             unfinished += next != NULL;
+            if (node->links[TW_BY_PLACE].key != list.key) continue;
 
             float distance = tw_distance_squared(node->position, viewer.position);
             bool seen = unvisited[node->index];
@@ -196,15 +187,15 @@ static void scan_grid(search *s) {
             bool enters = (distance <= radius_squared) & !seen & (node->placement == TW_PLACE_GRID);
             entering[entering_count] = node;
             entering_count += enters;
-            if (entering_count == BATCH) walk_trees(s, entering, &entering_count, find);
+            if (entering_count == BATCH) take_batch(s, entering, &entering_count, find_if_room);
         }
         count = unfinished;
     }
-    walk_trees(s, entering, &entering_count, find);
+    take_batch(s, entering, &entering_count, find_if_room);
 }
 
 /* Finds what has come within the radius, and marks what has gone out of reach as crossed. */
-static void search_edge(search *s, const tw_view *view) {
+static void search_edge(tw_search *s, const tw_view *view) {
     const tw_view seen = *view;
     const bool *on_grid = s->grid->on_grid.at;
     bool *unvisited = s->scratch->unvisited.at;
@@ -218,17 +209,18 @@ static void search_edge(search *s, const tw_view *view) {
     for (uint32_t i = 0; i < far_count; i++) {
         unvisited[far[i]] = false;
         leaving[count++] = tw_node_at(s->grid, far[i]);
-        if (count == BATCH) walk_trees(s, leaving, &count, mark_crossed);
+        if (count == BATCH) take_batch(s, leaving, &count, cross_tree);
     }
-    walk_trees(s, leaving, &count, mark_crossed);
+    take_batch(s, leaving, &count, cross_tree);
 }
 
 /* ---- The edits ---- */
 
 /* Lists the indices of the view that the search will decide anew, and counts them. */
-static uint32_t list_reconsidered(const search *s, tw_view view, uint32_t *out) {
+static uint32_t list_reconsidered(const tw_search *s, bool any_crossed, uint32_t *out) {
+    const tw_view view = *s->view;
     const bool *dirty = s->grid->dirty.at;
-    if (!s->whole && !s->scanned)
+    if (!s->whole && !any_crossed)
         return tw_pick_marked(dirty, UINT32_MAX, view.indices, view.count, out);
 
     const tw_bitset crossed = s->scratch->crossed;
@@ -241,10 +233,11 @@ static uint32_t list_reconsidered(const search *s, tw_view view, uint32_t *out) 
     return (uint32_t)count;
 }
 
-static void take_out(const search *s, const tw_view *view) {
+static void take_out(const tw_search *s, bool any_crossed) {
     tw_view_scratch *scratch = s->scratch;
     const uint32_t *taken = scratch->taken;
-    uint32_t count = list_reconsidered(s, *view, scratch->taken);
+    uint32_t count = list_reconsidered(s, any_crossed, scratch->taken);
+    scratch->destroyed_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         tw_entity former = s->grid->dirty.at[taken[i]] ? tw_node_at(s->grid, taken[i])->former : 0;
         if (former)
@@ -268,7 +261,7 @@ tw_view_entry tw_view_entry_of(const tw_aoi_grid *grid, const tw_viewer *viewer,
 }
 
 /* Merges what was taken out with what was found. What is put back as it was needs no edit. */
-static void list_edits(const search *s) {
+static void list_edits(const tw_search *s) {
     tw_view_scratch *scratch = s->scratch;
     const uint32_t *taken = scratch->taken, *end = taken + scratch->taken_count;
     tw_view_entry *edit = scratch->edits;
@@ -308,13 +301,14 @@ static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
     view->count = (uint32_t)(front + back);
 }
 
-static bool edit_view(const search *s, tw_view *view) {
+static bool edit_view(const tw_search *s, tw_view *view) {
     const tw_allocator *allocator = &s->grid->layout->allocator;
     tw_view_scratch *scratch = s->scratch;
-    if (!s->found_count && !scratch->taken_count) return true;
+    if (!s->found_count && !scratch->taken_count) return !s->failed;
 
     size_t most = (size_t)view->count + s->found_count;
-    if (!tw_reserve_ahead(allocator, &view->indices, &view->capacity, most, sizeof(uint32_t)) ||
+    if (s->failed ||
+        !tw_reserve_ahead(allocator, &view->indices, &view->capacity, most, sizeof(uint32_t)) ||
         !tw_reserve_ahead(allocator, &scratch->taken, &scratch->taken_capacity, most,
                           sizeof(uint32_t)) ||
         !tw_reserve_ahead(allocator, &scratch->edits, &scratch->edit_capacity, most,
@@ -335,6 +329,7 @@ bool tw_view_scratch_reserve(tw_view_scratch *scratch, const tw_aoi_grid *grid,
     return tw_bitset_reserve(&scratch->crossed, allocator, limit) &&
            tw_bitset_reserve(&scratch->taken_out, allocator, limit) &&
            tw_bitset_reserve(&scratch->found, allocator, limit) &&
+           tw_bitset_reserve(&scratch->ancestors, allocator, limit) &&
            tw_reserve_ahead(allocator, &scratch->priorities, &scratch->priority_capacity, limit,
                             sizeof *scratch->priorities) &&
            tw_marks_reserve(&scratch->unvisited, allocator, limit) &&
@@ -356,25 +351,31 @@ static update_kind choose_update(tw_view *view, tw_viewer *viewer, const tw_aoi_
                                  bool sees_all) {
     const tw_interest *settings = &grid->settings;
     bool by_distance = !sees_all && settings->radius > 0;
-    bool needs_position = by_distance || (view->predicts && settings->prediction_radius > 0);
+    bool limited = !sees_all && settings->max_view;
+    bool needs_position =
+        by_distance || limited || (view->predicts && settings->prediction_radius > 0);
     bool moved_far = needs_position && move_viewer(grid, viewer, view);
+    bool is_due = limited && tw_limit_begin(view, viewer, grid);
     if (!view->incremental || view->sees_all != sees_all || (settings->rule && !sees_all))
         return FULL;
-    if (!by_distance || !viewer->has_position) return INCREMENTAL;
 
-    return view->period != refresh_period(viewer, grid) || moved_far ? INCREMENTAL_WITH_SCAN
-                                                                     : INCREMENTAL;
+    /* Without a radius there is no grid to scan. */
+    is_due |= view->period != refresh_period(viewer, grid);
+    if (!by_distance) return is_due && view->limit.is_full ? FULL : INCREMENTAL;
+    return viewer->has_position && (is_due || moved_far) ? INCREMENTAL_WITH_SCAN : INCREMENTAL;
 }
 
 static bool search_view(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, void *game,
                         tw_view_scratch *scratch) {
     float radius = grid->settings.radius, reach = radius + grid->settings.margin;
-    search s = {
+    tw_search s = {
         .grid = grid,
         .viewer = viewer,
+        .view = view,
         .game = game,
         .scratch = scratch,
         .sees_all = viewer->spectator,
+        .limited = !viewer->spectator && grid->settings.max_view,
         .radius_squared = radius * radius,
         .reach_squared = reach * reach,
     };
@@ -391,12 +392,14 @@ static bool search_view(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *gri
     if (!tw_view_scratch_reserve(scratch, grid, view)) return false;
 
     if (s.scanned) search_edge(&s, view);
-    take_out(&s, view);
+    take_out(&s, s.scanned);
     if (s.sees_all)
         search_everything(&s);
     else
         search_visible(&s);
-    if (s.scanned) tw_bitset_clear(&scratch->crossed);
+    bool cut = s.limited && tw_limit_apply(&s);
+    if (cut) take_out(&s, true);
+    if (s.scanned || cut) tw_bitset_clear(&scratch->crossed);
 
     view->incremental = edit_view(&s, view);
     view->sees_all = s.sees_all;
@@ -437,6 +440,7 @@ void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi
 void tw_view_clear(tw_view *view) {
     view->count = view->extra_count = view->added_count = 0;
     view->incremental = view->logs_changes = false;
+    view->limit = (tw_view_limit){0};
 }
 
 void tw_view_free(tw_view *view, const tw_allocator *allocator) {
@@ -449,6 +453,9 @@ void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocato
     tw_bitset_free(&scratch->crossed, allocator);
     tw_bitset_free(&scratch->taken_out, allocator);
     tw_bitset_free(&scratch->found, allocator);
+    tw_bitset_free(&scratch->ancestors, allocator);
+    tw_free(allocator, scratch->candidates.keys, scratch->candidates.capacity, sizeof(uint64_t));
+    tw_free(allocator, scratch->members.keys, scratch->members.capacity, sizeof(uint64_t));
     tw_free(allocator, scratch->priorities, scratch->priority_capacity,
             sizeof *scratch->priorities);
     tw_marks_free(&scratch->unvisited, allocator);

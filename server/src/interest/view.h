@@ -41,6 +41,15 @@ typedef struct tw_view_extra {
     bool urgent;     /* a budget may not defer it */
 } tw_view_extra;
 
+/* How a view stands under `max_view`. See max_view.c. */
+typedef struct tw_view_limit {
+    bool is_full; /* something within sight is left out */
+    float edge;   /* the distance of the nearest such */
+    uint32_t headroom, swaps;
+    tw_tick headroom_tick, swaps_tick; /* when each last changed by itself */
+    tw_entity viewpoint_root;
+} tw_view_limit;
+
 /* Starts zeroed. */
 typedef struct tw_view {
     uint32_t *indices;
@@ -51,6 +60,7 @@ typedef struct tw_view {
     uint64_t team_version;
     float found_at[TW_AOI_AXES]; /* where the viewer was when the grid was last scanned */
     uint64_t period;             /* and in which period of `refresh_ticks` that was */
+    tw_view_limit limit;
 
     bool predicts;         /* its client predicts what is `predicted_by_all` */
     tw_view_extra *extras; /* by index */
@@ -65,9 +75,15 @@ typedef struct tw_view {
 
 #define TW_LEFT_VIEW (UINT32_C(1) << 31)
 
+typedef struct tw_key_heap {
+    uint64_t *keys;
+    uint32_t count, capacity;
+} tw_key_heap;
+
 /* One thread's working memory. Starts zeroed. */
 typedef struct tw_view_scratch {
-    tw_bitset crossed, taken_out, found;
+    tw_bitset crossed, taken_out, found, ancestors;
+    tw_key_heap candidates, members;
     uint16_t *priorities; /* by index, of those found */
     uint32_t priority_capacity;
     tw_marks unvisited; /* during a scan: on the grid and in the view, but not yet visited within

@@ -214,6 +214,28 @@ TEST(the_map_shows_a_clients_view_and_samples_a_large_world) {
     assert_int_equal(child_stop(&server, SIGTERM), 0);
 }
 
+static void await_map(int port, const char *text) {
+    for (int tries = 0;; tries++) {
+        child reply;
+        assert_true(tries < 600);
+        http_get(&reply, port, "/map?player=1", "");
+        if (strstr(reply.out, text)) return;
+    }
+}
+
+TEST(max_view_limits_a_view_and_is_live) {
+    child server = child_start(WATCHED "--max-view 7 --dots 100 --placed --timeout 120000");
+    int port = http_port(&server);
+    remote_client *ann = remote_join(child_port(&server), "Ann");
+    await_map(port, "\"total\":101,\"seen\":7,");
+    child_type(&server, "set max-view 30\n");
+    await_map(port, "\"total\":101,\"seen\":30,");
+    child_type(&server, "unset max-view\n");
+    await_map(port, "\"total\":101,\"seen\":101,");
+    remote_leave(ann);
+    assert_int_equal(child_stop(&server, SIGTERM), 0);
+}
+
 TEST(in_a_browser_a_link_opens_the_map_a_click_selects_and_a_name_stays_text) {
     need_program("chromium");
     need_program("node");
@@ -256,6 +278,7 @@ int main(void) {
         cmocka_unit_test(a_refusal_says_what_would_be_accepted),
         cmocka_unit_test(off_loopback_the_inspector_needs_a_token),
         cmocka_unit_test(the_map_shows_a_clients_view_and_samples_a_large_world),
+        cmocka_unit_test(max_view_limits_a_view_and_is_live),
         cmocka_unit_test(in_a_browser_a_link_opens_the_map_a_click_selects_and_a_name_stays_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
