@@ -8,7 +8,7 @@
 
 #include <tickwire/schema.h>
 
-enum { SPEC_MAX_LANES = 1024, SPEC_MAX_PARTS = 128, SPEC_MAX_SYMBOLS = 150 + 1 + 127 };
+enum { SPEC_MAX_LANES = 1024, SPEC_MAX_PARTS = 128, SPEC_MAX_SYMBOLS = 275 + 1 + 127 };
 enum { SPEC_MAX_WORDS = SPEC_MAX_PARTS / 32 };
 
 typedef struct spec_bits {
@@ -90,14 +90,19 @@ typedef enum spec_operation {
     SPAWN,
     SPAWN_OWNED,
     DESTROY,
-    LEAVE
+    LEAVE,
+    DESTROY_HELD,
+    LEAVE_HELD,
+    RESPAWN,
+    RESPAWN_LIKE,
+    SPAWN_LIKE
 } spec_operation;
 
 /* What was met, to show that a test reached all of the format. */
 typedef struct spec_coverage {
-    uint64_t operations[LEAVE + 1], kinds[FOLLOW + 1];
+    uint64_t operations[SPAWN_LIKE + 1], kinds[FOLLOW + 1];
     uint64_t keys, whole_floats, raw, reshaped, partial, split, ack_runs;
-    uint64_t team, exact, optional, skipped, transfers, assumed, doubts;
+    uint64_t team, exact, optional, skipped, transfers, assumed, doubts, repeats;
 } spec_coverage;
 
 typedef struct spec_reader {
@@ -110,6 +115,8 @@ typedef struct spec_reader {
 spec_operation spec_read_entry_header(spec_reader *reader, uint32_t *out_skip);
 /* A spawn has no baseline. `row->owned` is set beforehand. */
 void spec_read_delta(spec_reader *reader, const spec_row *baseline, uint32_t age, spec_row *row);
+void spec_read_based_spawn(spec_reader *reader, const spec_row *base, uint32_t last_generation,
+                           spec_row *row);
 
 typedef struct spec_version {
     uint32_t index;

@@ -23,10 +23,12 @@ uint32_t spec_length(uint64_t v) {
 }
 
 static uint32_t classes_of(const spec_layout *layout, uint32_t slot) {
-    if (slot < 2) return slot == 0 ? 150 : 64;
+    if (slot < 2) return slot == 0 ? 275 : 64;
     if (slot < 2 + layout->word_count) return 0;
     uint32_t masks = layout->block_count + layout->group_count;
-    return (slot - 2 - layout->word_count) % (masks + layout->lane_count) < masks ? 0 : 64;
+    uint32_t each = masks + layout->lane_count, based = 2 + layout->word_count + 2 * each;
+    if (slot < based) return (slot - 2 - layout->word_count) % each < masks ? 0 : 64;
+    return slot == based || slot > based + layout->word_count + masks ? 64 : 0;
 }
 
 static void add_symbol(spec_bits *in, spec_table *table, spec_symbol symbol) {
@@ -78,7 +80,7 @@ void spec_read_codebook(spec_codebook *codebook, const spec_layout *layout, cons
                         size_t size) {
     spec_bits in = {bytes, 0, size * 8};
     assert_true(size <= 8192);
-    assert_int_equal(spec_u(&in, 8), 1);
+    assert_int_equal(spec_u(&in, 8), 2);
 
     free(codebook->tables);
     *codebook = (spec_codebook){.tables = malloc(layout->slot_count * sizeof(spec_table))};

@@ -117,13 +117,40 @@ static bool read_exact_entry(const spec_receiver *self, spec_reader *reader,
     return read;
 }
 
+/* The index that follows `skip` others, from `next` on, of those that are held at a tick. */
+static uint32_t skip_held(const spec_receiver *self, uint32_t next, uint32_t skip, uint64_t tick) {
+    for (;; next++) {
+        uint32_t nearest = UINT32_MAX;
+        for (size_t i = 0; i < self->version_count; i++) {
+            uint32_t index = self->versions[i].index;
+            if (index >= next && index < nearest) nearest = index;
+        }
+        assert_int_not_equal(nearest, UINT32_MAX);
+        next = nearest;
+        if (spec_version_at(self, next, tick) && skip-- == 0) return next;
+    }
+}
+
+static const spec_row *last_row(const spec_receiver *self, uint32_t index, uint64_t tick) {
+    const spec_version *version = newest_version(self, index, tick);
+    while (version && !version->row.generation)
+        version = newest_version(self, index, version->tick - 1);
+    assert_non_null(version);
+    return &version->row;
+}
+
 /* Appends the entries as versions. False when the datagram is to be dropped. */
 static bool read_entries(spec_receiver *self, spec_reader *reader, spec_datagram *datagram,
-                         uint32_t next, uint32_t usual_age) {
+                         uint32_t next, uint32_t usual_age, bool relative) {
     uint64_t tick = datagram->tick;
+    if (relative && is_too_old(self, tick - usual_age)) return false;
+    size_t previous_spawn = SIZE_MAX;
     for (uint32_t skip; reader->in.at < reader->in.end; next++) {
         spec_operation operation = spec_read_entry_header(reader, &skip);
-        next += skip;
+        assert_true(relative || operation <= LEAVE);
+        bool held = relative &&
+                    (operation == UPDATE || operation == DESTROY_HELD || operation == LEAVE_HELD);
+        next = held ? skip_held(self, next, skip, tick - usual_age) : next + skip;
         spec_version *version = next_version(self, next, tick);
 
         uint32_t age = operation == UPDATE_FROM ? spec_gamma(&reader->in) : usual_age;
@@ -140,7 +167,15 @@ static bool read_entries(spec_receiver *self, spec_reader *reader, spec_datagram
             read_update(reader, baseline, age, &version->row);
         } else if (operation == SPAWN || operation == SPAWN_OWNED) {
             read_spawn(reader, operation == SPAWN_OWNED, &version->row);
+        } else if (operation >= RESPAWN) {
+            assert_true(operation == RESPAWN || previous_spawn != SIZE_MAX);
+            const spec_row *last = operation == SPAWN_LIKE ? &self->versions[previous_spawn].row
+                                                           : last_row(self, next, tick - usual_age);
+            const spec_row *base =
+                operation == RESPAWN ? last : &self->versions[previous_spawn].row;
+            spec_read_based_spawn(reader, base, last->generation, &version->row);
         }
+        if (operation == SPAWN || operation >= RESPAWN) previous_spawn = self->version_count;
         self->version_count++;
     }
     return true;
@@ -225,11 +260,12 @@ bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size) {
     datagram.doubted =
         assumed && (is_too_old(self, assumed_tick) || !has_all(self, assumed_tick, true) ||
                     is_doubted(self, assumed_tick));
+    bool relative = spec_u(in, 1);
     uint32_t usual_age = spec_gamma(in) + 1;
     size_t versions_before = self->version_count;
     if (fragment) {
         read_fragment(self, in, first_index, datagram.tick);
-    } else if (!read_entries(self, &reader, &datagram, first_index, usual_age)) {
+    } else if (!read_entries(self, &reader, &datagram, first_index, usual_age, relative)) {
         self->version_count = versions_before;
         return false;
     }

@@ -8,7 +8,8 @@ typedef struct delta {
     const spec_row *baseline;
     spec_row *row;
     uint32_t age;
-    uint32_t block_slots, group_slots, lane_slots; /* the first of each, for this kind of delta */
+    uint32_t presence_slots, block_slots, group_slots,
+        lane_slots; /* the first of each, for this kind of delta */
     bool postponed[SPEC_MAX_LANES];
 } delta;
 
@@ -23,12 +24,12 @@ static uint32_t sized(spec_bits *in, uint32_t n) {
 spec_operation spec_read_entry_header(spec_reader *reader, uint32_t *out_skip) {
     spec_symbol symbol = symbol_of(reader, 0);
     uint32_t operation = symbol.is == CLASS ? symbol.value / 25
-                         : symbol.is == KEY ? symbol.value % 8
+                         : symbol.is == KEY ? symbol.value % 16
                                             : spec_gamma(&reader->in);
     *out_skip = symbol.is == CLASS ? sized(&reader->in, symbol.value % 25)
-                : symbol.is == KEY ? symbol.value / 8
+                : symbol.is == KEY ? symbol.value / 16
                                    : spec_gamma(&reader->in);
-    assert_true(operation <= LEAVE && *out_skip < 1u << 24);
+    assert_true(operation <= SPAWN_LIKE && *out_skip < 1u << 24);
     reader->coverage->operations[operation]++;
     return (spec_operation)operation;
 }
@@ -109,7 +110,7 @@ static void read_presence(const delta *self) {
     for (uint32_t word = 0; word < layout->word_count; word++) {
         uint32_t parts = layout->part_count - word * 32;
         uint32_t among = parts >= 32 ? UINT32_MAX : (1u << parts) - 1;
-        self->row->presence[word] = read_mask(self->reader, 2 + word, among);
+        self->row->presence[word] = read_mask(self->reader, self->presence_slots + word, among);
     }
 }
 
@@ -149,20 +150,25 @@ static void read_changes(delta *self, spec_symbol opening) {
     }
 }
 
-void spec_read_delta(spec_reader *reader, const spec_row *baseline, uint32_t age, spec_row *row) {
+static void read_any(delta self, bool spawn, uint32_t last_generation) {
+    spec_reader *reader = self.reader;
     const spec_layout *layout = reader->layout;
-    delta self = {.reader = reader, .baseline = baseline, .row = row, .age = age};
-    self.block_slots = 2 + layout->word_count;
-    if (!baseline)
-        self.block_slots += layout->block_count + layout->group_count + layout->lane_count;
+    const spec_row *baseline = self.baseline;
+    spec_row *row = self.row;
+    uint32_t each = layout->block_count + layout->group_count + layout->lane_count;
+    uint32_t generation_slot = spawn && baseline ? 2 + layout->word_count + 2 * each : 1;
+    self.presence_slots = generation_slot + 1;
+    self.block_slots = self.presence_slots + layout->word_count + (baseline ? 0 : each);
     self.group_slots = self.block_slots + layout->block_count;
     self.lane_slots = self.group_slots + layout->group_count;
 
-    if (baseline) {
+    if (!spawn) {
         row->generation = baseline->generation;
         memcpy(row->presence, baseline->presence, sizeof row->presence);
     } else {
-        row->generation = read_value(&self, 1, &(spec_lane){.max = UINT32_MAX, .bits = 32}, 0);
+        row->generation =
+            last_generation +
+            read_value(&self, generation_slot, &(spec_lane){.max = UINT32_MAX, .bits = 32}, 0);
         assert_int_not_equal(row->generation, 0);
         read_presence(&self);
     }
@@ -170,7 +176,7 @@ void spec_read_delta(spec_reader *reader, const spec_row *baseline, uint32_t age
     spec_symbol opening = symbol_of(reader, self.block_slots);
     bool raw = opening.is == ESCAPE && spec_u(&reader->in, 1);
     bool reshaped = opening.is == ESCAPE && spec_u(&reader->in, 1);
-    assert_true(baseline || !reshaped);
+    assert_false(spawn && reshaped);
     if (reshaped) read_presence(&self);
     reader->coverage->raw += raw;
     reader->coverage->reshaped += reshaped;
@@ -184,4 +190,13 @@ void spec_read_delta(spec_reader *reader, const spec_row *baseline, uint32_t age
         }
     }
     if (!raw) read_changes(&self, opening);
+}
+
+void spec_read_delta(spec_reader *reader, const spec_row *baseline, uint32_t age, spec_row *row) {
+    read_any((delta){.reader = reader, .baseline = baseline, .row = row, .age = age}, !baseline, 0);
+}
+
+void spec_read_based_spawn(spec_reader *reader, const spec_row *base, uint32_t last_generation,
+                           spec_row *row) {
+    read_any((delta){.reader = reader, .baseline = base, .row = row}, true, last_generation);
 }

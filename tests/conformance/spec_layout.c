@@ -100,6 +100,6 @@ void spec_lay_out(spec_layout *layout, const tw_schema *schema, const uint32_t *
         add_blocks(layout, word, false);
         add_blocks(layout, word, true);
     }
-    layout->slot_count = 2 + layout->word_count +
-                         2 * (layout->block_count + layout->group_count + layout->lane_count);
+    layout->slot_count = 3 + 2 * layout->word_count +
+                         3 * (layout->block_count + layout->group_count + layout->lane_count);
 }

@@ -183,7 +183,7 @@ TEST(random_games_read_as_the_pages_say) {
     }
 
     assert_true(checked > seeds * TICKS / 3);
-    for (int operation = UPDATE; operation <= LEAVE; operation++) {
+    for (int operation = UPDATE; operation <= SPAWN_LIKE; operation++) {
         assert_true(coverage.operations[operation] > 0);
     }
     assert_true(coverage.keys && coverage.raw && coverage.reshaped);
@@ -238,12 +238,12 @@ TEST(the_pages_examples_read_as_they_say) {
     static spec_layout layout;
     assert_ok(tw_schema_parse(text, strlen(text), "", NULL, &schema, NULL));
     spec_lay_out(&layout, schema, (const uint32_t[]){0, 0, 0, 0, 7});
-    assert_int_equal(layout.slot_count, 19);
+    assert_int_equal(layout.slot_count, 29);
 
     spec_coverage coverage = {0};
     spec_receiver receiver = {&layout, &coverage, .window = WINDOW};
     spec_receive_codebook(&receiver,
-                          (const uint8_t *)"\x01\x47\x48\x30\x26\x55\0\0\x90\x1e\x12\x09", 12);
+                          (const uint8_t *)"\x02\x47\x48\x30\x26\x55\0\0\x90\x1e\x12\x09", 12);
     spec_reader reader = {
         {(const uint8_t *)"\xcf\x05", 0, 11}, &layout, &receiver.codebooks[1], &coverage};
     spec_row baseline = {1, {2}, .lanes = {0, 0, 0, 100, 10}}, row = {0};

@@ -52,7 +52,9 @@ static void read_records(const tw_layout *layout, const tw_codebook *codes, tw_b
         must(step.op < TW_OP_COUNT && step.skip < TW_LOCAL_INDEX);
         record.age = step.skip;
         record.spawn = step.op >= TW_OP_SPAWN;
-        if (record.spawn) record.owned = step.op == TW_OP_SPAWN_OWNED;
+        record.base = record.spawn && step.op < TW_OP_RESPAWN ? NULL : base;
+        record.last_generation = record.base ? base[TW_ROW_GENERATION] : 0;
+        if (!record.base) record.owned = step.op == TW_OP_SPAWN_OWNED;
 
         uint32_t words = tw_delta_read(reader, codes, &record, row);
         if (!words) return;

@@ -18,15 +18,26 @@ typedef enum tw_op {
     TW_OP_SPAWN_OWNED,
     TW_OP_DESTROY,
     TW_OP_LEAVE, /* it lives on, out of view */
+    /* The rest are for relative snapshots (docs/wire-format.md). */
+    TW_OP_DESTROY_HELD, /* of an entity that was there at the baseline */
+    TW_OP_LEAVE_HELD,
+    TW_OP_RESPAWN,      /* a spawn against the last row of its index */
+    TW_OP_RESPAWN_LIKE, /* against the spawn before it, with the generation from that last row */
+    TW_OP_SPAWN_LIKE,   /* against the spawn before it */
     TW_OP_COUNT
 } tw_op;
+
+/* Whether in a relative snapshot its skip counts only the entities that the baseline has. */
+static inline bool tw_op_counts_held(tw_op op) {
+    return op == TW_OP_UPDATE || op == TW_OP_DESTROY_HELD || op == TW_OP_LEAVE_HELD;
+}
 
 typedef struct tw_entry_header {
     tw_op op;
     uint32_t skip; /* below TW_LOCAL_INDEX */
 } tw_entry_header;
 
-enum { TW_ENTRY_HEADER_MAX_BITS = 64 };
+enum { TW_ENTRY_HEADER_MAX_BITS = 66 };
 
 void tw_entry_header_write(tw_bit_writer *writer, const tw_codebook *codebook,
                            tw_entry_header header);
@@ -36,9 +47,11 @@ tw_entry_header tw_entry_header_read(tw_bit_reader *reader, const tw_codebook *c
 typedef struct tw_delta {
     const uint32_t *row; /* what is written; unused in reading */
     /* An update's baseline, of the same generation and with the same `owned`. In reading, it is a
-     * row as it was read. A spawn is written against the defaults, and ignores `base` and `age`. */
+     * row as it was read. A spawn ignores `age`, and is written against the defaults if this is
+     * NULL; with any row of any entity here, it is a *based spawn*. */
     const uint32_t *base;
-    uint32_t age; /* the ticks from `base` to `row` */
+    uint32_t age;             /* the ticks from `base` to `row` */
+    uint32_t last_generation; /* a based spawn's is written as its rise over this */
     bool spawn;
     /* Unless it is set, what is private in `row` and `base` has no effect on the bits: such a
      * lane is read as its default, and such a component as absent. */

@@ -19,6 +19,11 @@ enum {
     TW_DEFAULT_WINDOW = 32,
     TW_MAX_WINDOW = 63,
 
+    /* For relative snapshots, a receiver keeps one departed row of up to so many words for the
+     * indices that are alike modulo this. */
+    TW_DEPARTED_SLOTS = 1024,
+    TW_MAX_DEPARTED_WORDS = 128,
+
     /* Room that always holds some acknowledgement, and room beyond which none grows. */
     TW_MIN_ACK_SIZE = 16,
     TW_MAX_ACK_SIZE = 256
@@ -32,7 +37,7 @@ enum {
     TW_LAP_BITS = 10,
     TW_AGE_BITS = 6,
     TW_AGES = 1 << TW_AGE_BITS,
-    TW_SNAPSHOT_HEADER_MAX_BITS = 298,
+    TW_SNAPSHOT_HEADER_MAX_BITS = 299,
     TW_WIDE_MAX_BITS = 70,
     TW_FRAGMENT_HEADER_MAX_BITS = TW_WIDE_MAX_BITS + 2 * 35,
 
@@ -48,6 +53,7 @@ typedef struct tw_snapshot_header {
     uint32_t number;        /* among the datagrams of its tick, from 0 */
     uint32_t first_index;
     uint32_t baseline_age;
+    bool relative; /* its entries may refer to all that the receiver held at the baseline */
     bool last, partial;
     bool to_end;   /* its range has every index from `first_index` on */
     bool extended; /* it can be `to_end` and not `last`, and can have the next two */

@@ -19,17 +19,17 @@ static const char *add_link(link_order *order, uint32_t lane, uint32_t source) {
     return NULL;
 }
 
-static tw_result read_table(tw_codebook *codebook, tw_bit_reader *reader, link_order orders[2],
-                            tw_error *err) {
+static tw_result read_table(tw_codebook *codebook, tw_bit_reader *reader,
+                            link_order orders[TW_SIDES], tw_error *err) {
     const tw_plan *plan = &codebook->plan;
     tw_table_spec spec;
     const char *fault = tw_table_spec_read(reader, plan, &spec);
     if (!fault && codebook->tables[spec.slot]) fault = "comes twice";
 
-    bool spawn = spec.slot >= plan->sides[1].blocks;
-    uint32_t link = orders[spawn].count;
+    uint32_t side = tw_slot_side(plan, spec.slot);
+    uint32_t link = orders[side].count;
     if (!fault && tw_is_link(&spec.predictor))
-        fault = add_link(&orders[spawn], spec.slot - plan->sides[spawn].lanes,
+        fault = add_link(&orders[side], spec.slot - plan->sides[side].lanes,
                          spec.predictor.source.lane);
     if (fault)
         return tw_fail(err, TW_ERR_FORMAT, "a codebook is damaged: table %u %s",
@@ -52,7 +52,7 @@ static tw_result read_tables(tw_codebook *codebook, const uint8_t *bytes, size_t
     memcpy(codebook->bytes, bytes, size);
 
     tw_bit_reader reader = {.data = bytes + 1, .size = size - 1};
-    link_order orders[2] = {0};
+    link_order orders[TW_SIDES] = {0};
     while (tw_take_bits(&reader, 1)) {
         tw_result result = read_table(codebook, &reader, orders, err);
         if (result != TW_OK) return result;
@@ -66,14 +66,16 @@ tw_result tw_codebook_load(const tw_layout *layout, const uint8_t *bytes, size_t
     *out = NULL;
     if (size < 1 || size > TW_CODEBOOK_MAX_SIZE)
         return tw_fail(err, TW_ERR_FORMAT, "a codebook of %zu bytes is empty or too large", size);
-    if (bytes[0] != TW_CODEBOOK_VERSION)
-        return tw_fail(err, TW_ERR_VERSION, "a codebook has version %d, but this build reads %d",
-                       bytes[0], TW_CODEBOOK_VERSION);
+    if (bytes[0] < 1 || bytes[0] > TW_CODEBOOK_VERSION)
+        return tw_fail(err, TW_ERR_VERSION,
+                       "a codebook has version %d, but this build reads 1 to %d", bytes[0],
+                       TW_CODEBOOK_VERSION);
 
     tw_codebook *codebook = tw_alloc(&layout->allocator, 1, sizeof *codebook);
     if (!codebook) return tw_no_memory(err);
 
     bool planned = tw_plan_init(&codebook->plan, layout);
+    codebook->plan.version = bytes[0];
     tw_result result = planned ? read_tables(codebook, bytes, size, err) : tw_no_memory(err);
     if (result == TW_OK)
         *out = codebook;

@@ -4,7 +4,7 @@
 
 #include "codec/table.h"
 
-enum { TW_CODEBOOK_VERSION = 1 };
+enum { TW_CODEBOOK_VERSION = 2 }; /* version 1 is read too, for its recordings */
 
 struct tw_codebook {
     tw_plan plan;

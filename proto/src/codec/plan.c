@@ -71,7 +71,10 @@ bool tw_plan_init(tw_plan *plan, const tw_layout *layout) {
 
     plan->slot_count = TW_SLOT_PRESENCE + layout->presence_words;
     for (tw_slot_range *side = plan->sides; side < plan->sides + TW_COUNT(plan->sides); side++) {
-        side->blocks = plan->slot_count;
+        bool based = side == &plan->sides[TW_BASED_SPAWNS];
+        side->generation = based ? plan->slot_count : TW_SLOT_GENERATION;
+        side->presence = side->generation + 1;
+        side->blocks = based ? side->presence + layout->presence_words : plan->slot_count;
         side->groups = side->blocks + plan->block_count;
         side->lanes = side->groups + plan->group_count;
         plan->slot_count = side->lanes + plan->lane_count;
@@ -87,7 +90,7 @@ void tw_plan_free(tw_plan *plan) {
 }
 
 bool tw_slot_lane(const tw_plan *plan, uint32_t slot, uint32_t *out_lane) {
-    const tw_slot_range *side = &plan->sides[slot >= plan->sides[1].blocks];
+    const tw_slot_range *side = &plan->sides[tw_slot_side(plan, slot)];
     *out_lane = slot - side->lanes;
     return slot >= side->lanes;
 }

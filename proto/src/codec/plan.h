@@ -4,11 +4,12 @@
  * to 32 groups of one presence word, which share a mask of the groups that changed. Private
  * lanes have groups and blocks of their own, so the others are coded alike for every reader.
  *
- * A *slot* numbers a place where a codebook may have a table. Updates and spawns are two *sides*,
- * each with a slot for every block, group and lane. */
+ * A *slot* numbers a place where a codebook may have a table. Updates, spawns and based spawns are
+ * three *sides*, each with a slot for every block, group and lane. */
 #ifndef TW_CODEC_PLAN_H
 #define TW_CODEC_PLAN_H
 
+#include <proto/delta.h>
 #include <proto/row.h>
 
 /* The coders keep their bit stream in registers, which takes inlining all that touches it. */
@@ -20,6 +21,7 @@
 
 enum { TW_GROUP_LANES = 16, TW_BLOCK_GROUPS = 32 };
 enum { TW_SLOT_HEADER, TW_SLOT_GENERATION, TW_SLOT_PRESENCE };
+enum { TW_UPDATES, TW_SPAWNS, TW_BASED_SPAWNS, TW_SIDES };
 
 typedef struct tw_group {
     uint32_t part;
@@ -38,6 +40,7 @@ typedef struct tw_mask_block {
 } tw_mask_block;
 
 typedef struct tw_slot_range {
+    uint32_t generation, presence;  /* updates share these with spawns */
     uint32_t blocks, groups, lanes; /* the first slot of each kind */
 } tw_slot_range;
 
@@ -47,14 +50,28 @@ typedef struct tw_plan {
     tw_mask_block *blocks;  /* by word; each word's first is not private, and may be empty */
     uint32_t *public_parts; /* for each presence word, the parts that are not private */
     uint32_t group_count, group_capacity, block_count, block_capacity;
-    uint32_t lane_count;    /* of the components */
-    tw_slot_range sides[2]; /* by tw_delta.spawn */
+    uint32_t lane_count; /* of the components */
+    tw_slot_range sides[TW_SIDES];
     uint32_t slot_count;
+    uint32_t version; /* of the codebook that it is for */
 } tw_plan;
 
 /* False when out of memory. Free it either way. */
 bool tw_plan_init(tw_plan *plan, const tw_layout *layout);
 void tw_plan_free(tw_plan *plan);
+
+static inline uint32_t tw_delta_side(const tw_delta *delta) {
+    return !delta->spawn ? TW_UPDATES : delta->base ? TW_BASED_SPAWNS : TW_SPAWNS;
+}
+
+static inline uint32_t tw_slot_side(const tw_plan *plan, uint32_t slot) {
+    if (slot >= plan->sides[TW_BASED_SPAWNS].generation) return TW_BASED_SPAWNS;
+    return slot >= plan->sides[TW_SPAWNS].blocks ? TW_SPAWNS : TW_UPDATES;
+}
+
+static inline bool tw_slot_is_generation(const tw_plan *plan, uint32_t slot) {
+    return slot == plan->sides[tw_slot_side(plan, slot)].generation;
+}
 
 /* The lane that a slot is for, if any. */
 bool tw_slot_lane(const tw_plan *plan, uint32_t slot, uint32_t *out_lane);

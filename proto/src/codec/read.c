@@ -16,7 +16,7 @@ typedef struct decoder {
     tw_code_table *const *tables;
     const tw_slot_range *side;
     uint32_t *row;
-    const uint32_t *base; /* a spawn has none */
+    const uint32_t *base; /* a spawn may have none */
     uint32_t age;
     bool owned;
     bool aligned;     /* the two rows hold the same parts, so lanes are at the same offsets */
@@ -120,7 +120,7 @@ TW_INLINE uint32_t take_value(decoder *d, uint32_t slot, const tw_code_table *ta
 TW_INLINE void take_presence(decoder *d) {
     const tw_layout *layout = d->plan->layout;
     for (uint32_t word = 0; word < layout->presence_words; word++) {
-        uint32_t parts = take_mask(d, TW_SLOT_PRESENCE + word, tw_word_parts(layout, word));
+        uint32_t parts = take_mask(d, d->side->presence + word, tw_word_parts(layout, word));
         if (!d->owned && (parts & ~d->plan->public_parts[word])) d->in.invalid = true;
         d->row[TW_ROW_PRESENCE + word] = parts;
     }
@@ -228,18 +228,19 @@ TW_INLINE decoder begin(tw_bit_reader in, const tw_codebook *codebook, const tw_
     decoder d = {.in = in,
                  .plan = &codebook->plan,
                  .tables = codebook->tables,
-                 .side = &codebook->plan.sides[delta->spawn],
+                 .side = &codebook->plan.sides[tw_delta_side(delta)],
                  .row = row,
+                 .base = delta->base,
                  .owned = delta->owned};
     if (delta->spawn) {
         row[TW_ROW_GENERATION] =
-            take_value(&d, TW_SLOT_GENERATION, d.tables[TW_SLOT_GENERATION], 0, 0);
+            delta->last_generation +
+            take_value(&d, d.side->generation, d.tables[d.side->generation], 0, 0);
         if (!row[TW_ROW_GENERATION]) d.in.invalid = true;
         take_presence(&d);
         return d;
     }
 
-    d.base = delta->base;
     d.age = delta->age;
     d.aligned = true;
     row[TW_ROW_GENERATION] = d.base[TW_ROW_GENERATION];

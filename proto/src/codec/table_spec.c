@@ -1,12 +1,15 @@
 /* A table as it travels, and the checks on one that arrives. */
 #include "codec/table.h"
 
+#include "base/memory.h"
+
 enum { KIND_BITS = 2, WIDTH_BITS = 6 };
 
 uint32_t tw_slot_classes(const tw_plan *plan, uint32_t slot) {
     uint32_t lane;
     if (slot == TW_SLOT_HEADER) return TW_HEADER_CLASSES;
-    return slot == TW_SLOT_GENERATION || tw_slot_lane(plan, slot, &lane) ? TW_VALUE_CLASSES : 0;
+    return tw_slot_is_generation(plan, slot) || tw_slot_lane(plan, slot, &lane) ? TW_VALUE_CLASSES
+                                                                                : 0;
 }
 
 tw_value_predictor tw_slot_holding(const tw_plan *plan, uint32_t slot) {
@@ -119,11 +122,17 @@ static const char *read_code(tw_bit_reader *reader, uint32_t classes, tw_table_s
 }
 
 const char *tw_table_spec_read(tw_bit_reader *reader, const tw_plan *plan, tw_table_spec *spec) {
-    *spec = (tw_table_spec){.slot = tw_take_bits(reader, tw_bit_length(plan->slot_count))};
-    if (spec->slot >= plan->slot_count) return "is for a slot that does not exist";
+    /* Version 1 has no based spawns, and 3 bits of operation in an entry header's key. */
+    bool first = plan->version == 1;
+    uint32_t slot_count = first ? plan->sides[TW_BASED_SPAWNS].generation : plan->slot_count;
+    *spec = (tw_table_spec){.slot = tw_take_bits(reader, tw_bit_length(slot_count))};
+    if (spec->slot >= slot_count) return "is for a slot that does not exist";
 
     uint32_t classes = tw_slot_classes(plan, spec->slot);
     const char *fault = classes == TW_VALUE_CLASSES ? read_predictor(reader, plan, spec) : NULL;
     if (!fault) fault = read_code(reader, classes, spec);
+    for (uint32_t i = 0; !fault && first && spec->slot == TW_SLOT_HEADER && i < spec->key_count;
+         i++)
+        spec->keys[i] = TW_MIN(spec->keys[i] / 8, TW_LOCAL_INDEX) << TW_OP_BITS | spec->keys[i] % 8;
     return tw_bits_failed(reader) ? "is cut short" : fault;
 }

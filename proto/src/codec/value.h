@@ -14,7 +14,7 @@ enum {
     TW_VALUE_CLASSES = 64,
     TW_SKIP_CLASSES = 25, /* for each op */
     TW_HEADER_CLASSES = TW_OP_COUNT * TW_SKIP_CLASSES,
-    TW_OP_BITS = 3,
+    TW_OP_BITS = 4,
     TW_SCALE_BITS = 20, /* the fraction of a predictor's `amount`, where that is a factor */
     TW_MAX_LINKS = 32   /* on each side */
 };
@@ -168,7 +168,7 @@ static inline bool tw_lane_is_wide(const tw_lane *lane) {
 static inline const tw_lane *tw_value_lane(const tw_plan *plan, const tw_slot_range *side,
                                            uint32_t slot) {
     static const tw_lane generation = {.kind = TW_LANE_NUMBER, .bits = 32, .max = UINT32_MAX};
-    return slot == TW_SLOT_GENERATION ? &generation : &plan->layout->lanes[slot - side->lanes];
+    return slot == side->generation ? &generation : &plan->layout->lanes[slot - side->lanes];
 }
 
 #endif

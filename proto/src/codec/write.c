@@ -19,7 +19,7 @@ typedef struct encoder {
     const tw_plan *plan;
     tw_code_table *const *tables;
     const tw_slot_range *side;
-    const uint32_t *row, *base; /* a spawn has no base */
+    const uint32_t *row, *base; /* a spawn may have no base */
     uint32_t age;
     bool owned;
     bool aligned;     /* the two rows hold the same parts, so lanes are at the same offsets */
@@ -135,7 +135,7 @@ TW_INLINE uint32_t visible_parts(const encoder *e, const uint32_t *row, uint32_t
 TW_INLINE void put_presence(encoder *e) {
     const tw_layout *layout = e->plan->layout;
     for (uint32_t word = 0; word < layout->presence_words; word++)
-        put_mask(e, TW_SLOT_PRESENCE + word, visible_parts(e, e->row, word),
+        put_mask(e, e->side->presence + word, visible_parts(e, e->row, word),
                  tw_word_parts(layout, word));
 }
 
@@ -272,16 +272,16 @@ TW_INLINE bool put_delta(tw_bit_writer *writer, const tw_codebook *codebook, con
     encoder e = {.out = *writer,
                  .plan = &codebook->plan,
                  .tables = codebook->tables,
-                 .side = &codebook->plan.sides[delta->spawn],
+                 .side = &codebook->plan.sides[aligned ? TW_UPDATES : tw_delta_side(delta)],
                  .row = delta->row,
-                 .base = delta->spawn ? NULL : delta->base,
+                 .base = delta->base,
                  .age = delta->spawn ? 0 : delta->age,
                  .owned = delta->owned,
                  .aligned = aligned,
                  .visitor = visitor};
     if (delta->spawn) {
-        put_value(&e, TW_SLOT_GENERATION, e.tables[TW_SLOT_GENERATION], e.row[TW_ROW_GENERATION], 0,
-                  0);
+        uint32_t rise = e.row[TW_ROW_GENERATION] - delta->last_generation;
+        put_value(&e, e.side->generation, e.tables[e.side->generation], rise, 0, 0);
         put_presence(&e);
     } else if (!aligned) {
         for (uint32_t word = 0; word < e.plan->layout->presence_words; word++)

@@ -58,6 +58,7 @@ void tw_snapshot_begin(tw_bit_writer *writer, const tw_snapshot_header *header) 
     tw_put_bits(writer, 0, 1);
     tw_put_bits(writer, details, 1);
     if (details) put_details(writer, header);
+    tw_put_bits(writer, header->relative, 1);
     tw_put_gamma(writer, header->baseline_age - 1);
 }
 
@@ -105,6 +106,7 @@ bool tw_snapshot_open(tw_bit_reader *reader, tw_snapshot_header *header, size_t 
     header->codebook_slot = tw_take_bits(reader, 1);
     header->last = header->to_end = tw_take_bits(reader, 1);
     if (tw_take_bits(reader, 1)) take_details(reader, header);
+    header->relative = tw_take_bits(reader, 1);
     header->baseline_age = tw_take_gamma(reader) + 1;
 
     /* Fragments come after the datagrams with ranges, each of which covers at least one index. */

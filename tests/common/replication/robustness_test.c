@@ -39,7 +39,7 @@ TEST(the_example_in_the_documentation_is_what_is_sent) {
     size_t size;
     const uint8_t *bytes = datagram_of(client->sent, 0, &size);
     assert_int_equal(size, 3);
-    assert_memory_equal(bytes, "\x39\xb0\x1c", 3);
+    assert_memory_equal(bytes, "\x39\xb0\x3a", 3);
     fixture_stop(&f);
 }
 

@@ -3,7 +3,7 @@
 
 /* The example of docs/codec.md. Its slots take 5 bits, and its lanes 3. */
 static const char example[] = "component Body { u16 x [max = 1000]  i8 speed [min = -7, max = 7] }";
-enum { SLOT_BITS = 5, SLOT_COUNT = 19, STEP = 0, GENERATION = 1, OPENING = 3, MASK = 5 };
+enum { SLOT_BITS = 5, SLOT_COUNT = 29, STEP = 0, GENERATION = 1, OPENING = 3, MASK = 5 };
 enum { LANE_BITS = 3, FIRST_LANE_SLOT = 6, X = 3, SPEED = 4 };
 enum { CENTRE, RATE, FROM_SPEED, FOLLOW };
 
@@ -16,7 +16,7 @@ enum { CENTRE, RATE, FROM_SPEED, FOLLOW };
 #define ONE_KEY(key) 1, 4, GAMMA_1, 2, 6, key, 2, 1, 4
 #define LINK(lane, source)                                                                         \
     TABLE(FIRST_LANE_SLOT + (lane)), PREDICTOR(FOLLOW, 0), source, LANE_BITS, ONE_CLASS
-#define LOAD(...) load(&game, (const uint32_t[]){1, 8, __VA_ARGS__, 0, 1, 0, 0})
+#define LOAD(...) load(&game, (const uint32_t[]){2, 8, __VA_ARGS__, 0, 1, 0, 0})
 
 /* Makes it the game's set, or returns what is wrong with it. */
 static const char *load(test_game *game, const uint32_t *pairs) {
@@ -39,7 +39,7 @@ static const char *load(test_game *game, const uint32_t *pairs) {
 }
 
 TEST(the_documented_example_holds) {
-    const uint8_t set[] = {0x01, 0x47, 0x48, 0x30, 0x26, 0x55, 0x00, 0x00, 0x90, 0x1E, 0x12, 0x09};
+    const uint8_t set[] = {0x02, 0x47, 0x48, 0x30, 0x26, 0x55, 0x00, 0x00, 0x90, 0x1E, 0x12, 0x09};
     const uint32_t base[] = {1, 2, 100, 7 + 3}, row[] = {1, 2, 115, 7 + 5};
     const tw_delta update = {row, base, .age = 3};
     test_game game = game_open(example);
@@ -59,7 +59,7 @@ TEST(each_fault_in_a_set_is_named) {
     test_game game = game_open(example);
     assert_contains(LOAD(TABLE(MASK), ONE_KEY(3), LINK(SPEED, 0), LINK(X, SPEED)), "loaded");
 
-    assert_contains(LOAD(TABLE(SLOT_COUNT), ONE_KEY(3)), "table 19 is for a slot that does not");
+    assert_contains(LOAD(TABLE(SLOT_COUNT), ONE_KEY(3)), "table 29 is for a slot that does not");
     assert_contains(LOAD(TABLE(MASK), ONE_KEY(3), TABLE(MASK), ONE_KEY(3)), "comes twice");
     assert_contains(LOAD(TABLE(MASK), 1, 4, GAMMA_0), "not a whole prefix code");
     assert_contains(LOAD(TABLE(MASK), 0, 4, GAMMA_0), "not a whole prefix code");
@@ -67,7 +67,7 @@ TEST(each_fault_in_a_set_is_named) {
                     "not a whole prefix code");
     assert_contains(LOAD(TABLE(MASK), 1, 4, 1 << 7, 8, 1, 7, 2, 6), "too many keys");
     assert_contains(LOAD(TABLE(MASK), 1, 4, GAMMA_1, 33, 6), "too long");
-    assert_contains(LOAD(TABLE(STEP), GAMMA_1, 1 << 7, 8, 23, 7), "class that does not exist");
+    assert_contains(LOAD(TABLE(STEP), GAMMA_1, 1 << 8, 9, 20, 8), "class that does not exist");
     assert_contains(LOAD(TABLE(GENERATION), PREDICTOR(RATE, 1), ONE_CLASS), "no float");
     assert_contains(LOAD(TABLE(GENERATION), CENTRE, 3, 33, 6), "over 32 bits");
     assert_contains(LOAD(TABLE(GENERATION), PREDICTOR(FOLLOW, 0), X, LANE_BITS), "source");
@@ -97,10 +97,12 @@ TEST(a_set_has_at_most_32_links_for_each_kind_of_record) {
 TEST(a_source_is_never_owner_only) {
     test_game game = game_open("component Body { u16 x  u16 speed [owner_only] }");
     enum { FIRST = FIRST_LANE_SLOT + 2 }; /* after one more block, and one more group */
-    assert_contains(LOAD(TABLE(FIRST + X), PREDICTOR(FOLLOW, 0), 0, LANE_BITS, ONE_CLASS),
-                    "loaded");
-    assert_contains(LOAD(TABLE(FIRST + X), PREDICTOR(FOLLOW, 0), SPEED, LANE_BITS, ONE_CLASS),
-                    "source");
+    assert_contains(
+        LOAD(1, 1, FIRST + X, SLOT_BITS + 1, PREDICTOR(FOLLOW, 0), 0, LANE_BITS, ONE_CLASS),
+        "loaded");
+    assert_contains(
+        LOAD(1, 1, FIRST + X, SLOT_BITS + 1, PREDICTOR(FOLLOW, 0), SPEED, LANE_BITS, ONE_CLASS),
+        "source");
     game_close(&game);
 }
 
@@ -109,13 +111,27 @@ TEST(a_set_of_another_version_or_size_is_refused) {
     static const uint8_t large[TW_CODEBOOK_MAX_SIZE + 1] = {1};
     tw_codebook *codebook;
     tw_error err;
-    assert_int_equal(tw_codebook_load(game.layout, (uint8_t[]){2, 0}, 2, &codebook, &err),
+    assert_int_equal(tw_codebook_load(game.layout, (uint8_t[]){3, 0}, 2, &codebook, &err),
                      TW_ERR_VERSION);
-    assert_contains(err.message, "version 2");
+    assert_contains(err.message, "version 3");
     assert_int_equal(tw_codebook_load(game.layout, large, 0, &codebook, NULL), TW_ERR_FORMAT);
     assert_int_equal(tw_codebook_load(game.layout, large, 1, &codebook, NULL), TW_ERR_FORMAT);
     assert_int_equal(tw_codebook_load(game.layout, large, sizeof large, &codebook, NULL),
                      TW_ERR_FORMAT);
+    game_close(&game);
+}
+
+TEST(version_1_has_fewer_slots_and_operations) {
+    test_game game = game_open(example);
+    assert_contains(load(&game, (const uint32_t[]){1, 8, TABLE(19), ONE_KEY(3), 0, 1, 0, 0}),
+                    "slot that does not exist");
+    assert_contains(load(&game, (const uint32_t[]){1, 8, TABLE(STEP), GAMMA_0, 1, 4, GAMMA_1, 6, 6,
+                                                   5 * 8 + TW_OP_DESTROY, 6, 1, 4, 0, 1, 0, 0}),
+                    "loaded");
+
+    tw_bit_reader reader = {.data = (const uint8_t[]){1}, .size = 1};
+    tw_entry_header header = tw_entry_header_read(&reader, game.codebook);
+    assert_true(header.op == TW_OP_DESTROY && header.skip == 5);
     game_close(&game);
 }
 
@@ -171,6 +187,7 @@ int main(void) {
         cmocka_unit_test(a_set_has_at_most_32_links_for_each_kind_of_record),
         cmocka_unit_test(a_source_is_never_owner_only),
         cmocka_unit_test(a_set_of_another_version_or_size_is_refused),
+        cmocka_unit_test(version_1_has_fewer_slots_and_operations),
         cmocka_unit_test(a_key_for_groups_that_the_row_lacks_is_refused),
         cmocka_unit_test(a_damaged_set_is_refused_or_works),
     };

@@ -13,11 +13,14 @@ static void send_anything(test_game *game, uint32_t count, uint32_t odds) {
         row[TW_ROW_GENERATION] = base[TW_ROW_GENERATION];
         disturb_row(game, row, odds);
 
-        send_record(game, &(tw_delta){.row = row,
-                                      .base = base,
-                                      .age = 1 + tw_random_below(&game->random, 63),
-                                      .spawn = tw_random_below(&game->random, 4) == 0,
-                                      .owned = tw_random_below(&game->random, 2) == 0});
+        bool spawn = tw_random_below(&game->random, 3) == 0, based = spawn && i % 2;
+        send_record(game,
+                    &(tw_delta){.row = row,
+                                .base = spawn && !based ? NULL : base,
+                                .last_generation = based ? base[TW_ROW_GENERATION] - i % 3 : 0,
+                                .age = 1 + tw_random_below(&game->random, 63),
+                                .spawn = spawn,
+                                .owned = tw_random_below(&game->random, 2) == 0});
     }
 }
 

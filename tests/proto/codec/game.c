@@ -158,9 +158,12 @@ size_t round_trip(const test_game *game, const tw_delta *record) {
     assert_true(bits <= tw_delta_max_bits(layout, raw_bits));
     assert_int_equal(tallied_bits(game, record), bits);
 
-    tw_delta theirs = {
-        .base = base, .age = record->age, .spawn = record->spawn, .owned = record->owned};
-    if (!record->spawn) as_seen(layout, record->base, record->owned, base);
+    tw_delta theirs = {.base = record->base ? base : NULL,
+                       .age = record->age,
+                       .last_generation = record->last_generation,
+                       .spawn = record->spawn,
+                       .owned = record->owned};
+    if (record->base) as_seen(layout, record->base, record->owned, base);
     tw_bit_reader reader = {.data = bytes, .size = tw_bits_finish(&writer)};
     uint32_t words = tw_delta_read(&reader, game->codebook, &theirs, row);
     assert_int_equal(words, tw_row_words(layout, expected));

@@ -89,6 +89,7 @@ bool tw_receiver_next_index(const tw_receiver *receiver, uint32_t *index);
 
 typedef struct tw_receiver_stats {
     uint64_t datagrams, bytes, entries; /* accepted; bytes include codebooks */
+    uint64_t relative, based_spawns;    /* among those datagrams, and those entries */
     uint64_t dropped;                   /* repeated, too old or of another epoch */
     uint64_t malformed;
     uint64_t ticks, ticks_complete;

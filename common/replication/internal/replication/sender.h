@@ -30,7 +30,8 @@ typedef struct tw_replicator_desc {
     bool fixed_codebook;        /* never train: keep to the default one */
     uint32_t training_interval; /* ticks between codebooks; 0 lets the trainer choose */
     uint32_t cache_threshold;   /* updates that a cached baseline must save; 0 selects 4,096 */
-    tw_bit_counts *bit_counts;  /* counts one client's snapshot each tick, in turn; may be NULL */
+    uint32_t relative_limit; /* on senders times a view, for relative snapshots; 0 selects 12,288 */
+    tw_bit_counts *bit_counts; /* counts one client's snapshot each tick, in turn; may be NULL */
     tw_jobs jobs;
     tw_allocator allocator;
 } tw_replicator_desc;

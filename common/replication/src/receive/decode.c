@@ -17,7 +17,9 @@ typedef struct decoder {
     const tw_codebook *codebook;
     uint32_t next_index;
     uint32_t position; /* of the first history that is not before the current index */
-    bool doubted;      /* it assumes what has not arrived */
+    uint32_t based_spawns;
+    const uint32_t *previous_spawn; /* the row of the last public one in the datagram */
+    bool doubted;                   /* it assumes what has not arrived */
 } decoder;
 
 /* A spawn's owner-only and team-only data. */
@@ -26,6 +28,14 @@ static void read_access(const decoder *in, tw_bit_reader *reader, bool is_privat
     version->team =
         is_private && in->receiver->desc.layout->has_team_only && tw_take_bits(reader, 1);
     version->owned = is_private && !version->team;
+}
+
+static outcome read_delta(const decoder *in, tw_bit_reader *reader, const tw_codebook *codebook,
+                          const tw_delta *delta, tw_entity_version *version) {
+    uint32_t words = tw_delta_read(reader, codebook, delta, in->receiver->row);
+    if (!words) return MALFORMED;
+    version->row = tw_pool_copy_row(&in->epoch->pool, in->receiver->row, words);
+    return version->row ? FINE : NO_ROOM;
 }
 
 /* `baseline` is NULL for a spawn. */
@@ -40,10 +50,7 @@ static outcome read_row(const decoder *in, tw_bit_reader *reader, const tw_codeb
                       .age = age,
                       .spawn = !baseline,
                       .owned = version->owned || version->team};
-    uint32_t words = tw_delta_read(reader, codebook, &delta, in->receiver->row);
-    if (!words) return MALFORMED;
-    version->row = tw_pool_copy_row(&in->epoch->pool, in->receiver->row, words);
-    return version->row ? FINE : NO_ROOM;
+    return read_delta(in, reader, codebook, &delta, version);
 }
 
 static outcome decode_update(decoder *in, uint32_t age, const tw_entity_history *history,
@@ -92,10 +99,29 @@ static outcome decode_exact_entry(decoder *in, const tw_entity_history *history,
     return decoded;
 }
 
+static tw_tick baseline_tick(const decoder *in) {
+    return in->header.tick - in->header.baseline_age;
+}
+
+static outcome decode_based_spawn(decoder *in, tw_op op, const tw_entity_history *history,
+                                  tw_entity_version *version) {
+    const uint32_t *last =
+        op == TW_OP_SPAWN_LIKE
+            ? in->previous_spawn
+            : tw_entity_history_last_row(history, in->epoch->departed, baseline_tick(in));
+    const uint32_t *base = op == TW_OP_RESPAWN ? last : in->previous_spawn;
+    if (!last || !base) return MALFORMED;
+    tw_delta delta = {.base = base, .last_generation = last[TW_ROW_GENERATION], .spawn = true};
+    in->based_spawns++;
+    return read_delta(in, &in->reader, in->codebook, &delta, version);
+}
+
 static outcome decode_version(decoder *in, tw_op op, const tw_entity_history *history,
                               tw_entity_version *version) {
-    *version = (tw_entity_version){.tick = in->header.tick, .left_view = op == TW_OP_LEAVE};
-    if (op == TW_OP_DESTROY || op == TW_OP_LEAVE) return FINE;
+    *version = (tw_entity_version){.tick = in->header.tick,
+                                   .left_view = op == TW_OP_LEAVE || op == TW_OP_LEAVE_HELD};
+    if (version->left_view || op == TW_OP_DESTROY || op == TW_OP_DESTROY_HELD) return FINE;
+    if (op >= TW_OP_RESPAWN) return decode_based_spawn(in, op, history, version);
     if (op == TW_OP_UPDATE) return decode_update(in, in->header.baseline_age, history, version);
     if (op == TW_OP_UPDATE_FROM) {
         uint32_t age = tw_take_gamma(&in->reader);
@@ -141,23 +167,58 @@ static void free_versions(tw_pool *pool, const tw_entity_history *history) {
     tw_pool_give(pool, history->versions, history->capacity * sizeof(tw_entity_version));
 }
 
+/* The index that an entry is for, or TW_LOCAL_INDEX if there is none. */
+static uint32_t index_of(decoder *in, tw_entry_header entry) {
+    if (!in->header.relative && entry.op > TW_OP_LEAVE) return TW_LOCAL_INDEX;
+    if (!in->header.relative || !tw_op_counts_held(entry.op))
+        return TW_MIN(in->next_index + entry.skip, TW_LOCAL_INDEX);
+
+    const tw_entity_histories *histories = &in->epoch->histories;
+    in->position = tw_entity_histories_seek(histories, in->position, in->next_index);
+    for (; in->position < histories->count; in->position++) {
+        const tw_entity_history *history = &histories->items[in->position];
+        const tw_entity_version *version = tw_entity_history_at(history, baseline_tick(in));
+        if (version && version->row && entry.skip-- == 0) return history->index;
+    }
+    return TW_LOCAL_INDEX;
+}
+
 static outcome stage_entry(decoder *in) {
     tw_epoch_state *epoch = in->epoch;
     tw_entry_header entry = tw_entry_header_read(&in->reader, in->codebook);
-    if (entry.skip >= TW_LOCAL_INDEX - in->next_index) return MALFORMED;
-    const tw_entity_history *history = open_history(in, in->next_index + entry.skip);
+    uint32_t index = index_of(in, entry);
+    if (index == TW_LOCAL_INDEX) return MALFORMED;
+    const tw_entity_history *history = open_history(in, index);
     if (!history) return NO_ROOM;
 
     tw_staged_version *staged = &epoch->staged[epoch->staged_count];
     outcome decoded = decode_version(in, entry.op, history, &staged->version);
     if (decoded == FINE) epoch->staged_count++;
+    if (entry.op == TW_OP_SPAWN || entry.op >= TW_OP_RESPAWN)
+        in->previous_spawn = staged->version.row;
     if (decoded != SKIPPED) return decoded;
 
     if (staged->fresh) free_versions(&epoch->pool, &epoch->fresh.items[--epoch->fresh.count]);
     return FINE;
 }
 
+static outcome begin_relative(const decoder *in) {
+    tw_epoch_state *epoch = in->epoch;
+    if (in->header.baseline_age > TW_MIN(in->receiver->desc.window, in->header.tick))
+        return MALFORMED;
+    if (baseline_tick(in) < tw_receive_window_horizon(&epoch->window)) return TOO_OLD;
+    if (epoch->departed) return FINE;
+
+    const size_t size = TW_DEPARTED_SLOTS * sizeof *epoch->departed;
+    epoch->departed = tw_pool_take(&epoch->pool, size);
+    if (epoch->departed) memset(epoch->departed, 0, size);
+    return epoch->departed ? FINE : NO_ROOM;
+}
+
 static outcome stage_entries(decoder *in, size_t end) {
+    outcome begun = in->header.relative ? begin_relative(in) : FINE;
+    if (begun != FINE) return begun;
+
     in->codebook = in->receiver->codebook[in->header.codebook_slot];
     if (!in->codebook && in->header.codebook_slot == 0)
         in->codebook = in->receiver->default_codebook;
@@ -269,7 +330,7 @@ static void store_staged(const decoder *in) {
     tw_receive_window_add(window, &in->header, in->next_index, in->doubted);
     if (window->newest - epoch->pruned_at >= PRUNE_INTERVAL_TICKS) {
         tw_reassemblies_prune(&epoch->reassemblies, &epoch->pool, &epoch->histories);
-        tw_entity_histories_prune(&epoch->histories, &epoch->pool,
+        tw_entity_histories_prune(&epoch->histories, epoch->departed, &epoch->pool,
                                   TW_MIN(tw_receive_window_horizon(window), epoch->kept_from));
         epoch->pruned_at = window->newest;
     }
@@ -293,6 +354,8 @@ static tw_arrival accept_datagram(const decoder *in) {
     stats->datagrams++;
     stats->bytes += in->reader.size;
     stats->entries += arrival.entries;
+    stats->relative += in->header.relative;
+    stats->based_spawns += in->based_spawns;
     stats->ticks += arrival.newest;
     stats->ticks_complete += arrival.complete;
     return arrival;

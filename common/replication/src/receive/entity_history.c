@@ -1,6 +1,8 @@
 #include "entity_history.h"
 
 #include "base/memory.h"
+#include "proto/snapshot.h"
+#include "replication/frame.h"
 
 #include <assert.h>
 #include <string.h>
@@ -42,8 +44,21 @@ void tw_entity_histories_insert(tw_entity_histories *histories, const tw_entity_
     }
 }
 
+/* Keeps a row that an absence followed, unless its slot has one that departed later. Returns the
+ * row that is left over. */
+static const uint32_t *keep_departed(tw_departed_row *departed, tw_departed_row next) {
+    tw_departed_row *slot = &departed[next.index % TW_DEPARTED_SLOTS];
+    if (tw_stored_row_words(next.row) > TW_MAX_DEPARTED_WORDS || slot->tick > next.tick ||
+        (slot->tick == next.tick && slot->index > next.index))
+        return next.row;
+    const uint32_t *replaced = slot->row;
+    *slot = next;
+    return replaced;
+}
+
 /* Keeps the newest version at or before the horizon, and the keys, which may still be baselines. */
-static void prune_history(tw_entity_history *history, tw_pool *pool, tw_tick horizon) {
+static void prune_history(tw_entity_history *history, tw_departed_row *departed, tw_pool *pool,
+                          tw_tick horizon) {
     uint32_t old = 0;
     while (old + 1 < history->count && history->versions[old + 1].tick <= horizon) old++;
     if (!old) return;
@@ -58,7 +73,10 @@ static void prune_history(tw_entity_history *history, tw_pool *pool, tw_tick hor
             continue;
         }
         if (history->applied == version->row) history->applied = NULL;
-        tw_pool_give_row(pool, version->row);
+        const uint32_t *row = version->row;
+        if (departed && row && !version[1].row)
+            row = keep_departed(departed, (tw_departed_row){row, version[1].tick, history->index});
+        tw_pool_give_row(pool, row);
     }
     memmove(history->versions + kept, baseline, (history->count - old) * sizeof *baseline);
     history->count -= old - kept;
@@ -70,12 +88,13 @@ static bool is_forgotten(const tw_entity_history *history, tw_tick horizon) {
     return !newest->row && newest->tick <= horizon && !history->unapplied;
 }
 
-void tw_entity_histories_prune(tw_entity_histories *histories, tw_pool *pool, tw_tick horizon) {
+void tw_entity_histories_prune(tw_entity_histories *histories, tw_departed_row *departed,
+                               tw_pool *pool, tw_tick horizon) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < histories->count; i++) {
         tw_entity_history *history = &histories->items[i];
         assert(history->count > 0 && (!kept || histories->items[kept - 1].index < history->index));
-        prune_history(history, pool, horizon);
+        prune_history(history, departed, pool, horizon);
         if (is_forgotten(history, horizon))
             tw_pool_give(pool, history->versions, history->capacity * sizeof *history->versions);
         else
@@ -93,6 +112,14 @@ uint32_t tw_entity_history_count_until(const tw_entity_history *history, tw_tick
 const tw_entity_version *tw_entity_history_at(const tw_entity_history *history, tw_tick tick) {
     uint32_t count = tw_entity_history_count_until(history, tick);
     return count ? &history->versions[count - 1] : NULL;
+}
+
+const uint32_t *tw_entity_history_last_row(const tw_entity_history *history,
+                                           const tw_departed_row *departed, tw_tick tick) {
+    for (uint32_t count = tw_entity_history_count_until(history, tick); count > 0; count--)
+        if (history->versions[count - 1].row) return history->versions[count - 1].row;
+    const tw_departed_row *slot = &departed[history->index % TW_DEPARTED_SLOTS];
+    return slot->index == history->index ? slot->row : NULL;
 }
 
 tw_entity_version *tw_entity_history_find(const tw_entity_history *history, tw_tick tick) {

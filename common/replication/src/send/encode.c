@@ -89,10 +89,9 @@ static void put_exact(tw_bit_writer *writer, const tw_snapshot_encoder *encoder,
 /* The writer goes by value, so that the caller's can stay in registers. */
 static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender,
                                    const tw_snapshot_encoder *encoder,
-                                   const tw_pending_update *pending, uint32_t skip) {
+                                   const tw_pending_update *pending, tw_entry_header header) {
     const tw_shared_codebook *book = sender->codebook.current;
-    tw_entry_header_write(&writer, book->codebook,
-                          (tw_entry_header){.op = pending->op, .skip = skip});
+    tw_entry_header_write(&writer, book->codebook, header);
     if (pending->op == TW_OP_UPDATE_FROM) tw_put_gamma(&writer, pending->age);
     const tw_layout *layout = sender->replicator->layout;
     if (pending->op == TW_OP_SPAWN_OWNED && layout->has_team_only)
@@ -111,6 +110,19 @@ static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender
     return writer;
 }
 
+static tw_bit_writer put_relative_entry(tw_bit_writer writer, const tw_sender *sender,
+                                        const tw_snapshot_encoder *encoder,
+                                        const tw_pending_update *pending, tw_entry_cursor *cursor) {
+    tw_delta spawn =
+        pending->op == TW_OP_SPAWN ? delta_of(sender->replicator, pending) : (tw_delta){0};
+    tw_entry_header header = tw_relative_entry(sender, encoder, cursor, pending, &spawn);
+    if (!spawn.base) return put_any_entry(writer, sender, encoder, pending, header);
+
+    tw_entry_header_write(&writer, sender->codebook.current->codebook, header);
+    tw_delta_write(&writer, sender->codebook.current->codebook, &spawn);
+    return writer;
+}
+
 /* Writes entries from pending[*next] on until the datagram is full. What is deferred between two
  * datagrams is in the range of the later one. */
 static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder *encoder,
@@ -121,6 +133,8 @@ static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder 
     const tw_pending_update *end = encoder->pending + encoder->pending_count;
     const tw_pending_update *unwritten = pending;
     uint32_t next_index = datagram->end_index;
+    tw_entry_cursor cursor = {.index = next_index};
+    const uint32_t ready = encoder->header.relative ? 0 : TW_READY_HEADERS;
     uint32_t entries = 0;
     uint32_t updates = 0;
 
@@ -130,7 +144,7 @@ static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder 
         /* Most entries are a ready header and a cached delta or none, which fit one word together.
          */
         uint32_t skip = pending->index - next_index;
-        tw_bit_run entry_header = skip < TW_READY_HEADERS ? book->headers[pending->op][skip] : 0;
+        tw_bit_run entry_header = skip < ready ? book->headers[pending->op][skip] : 0;
         uint32_t bits = (uint32_t)(uint8_t)entry_header + (uint8_t)pending->cached;
         uint64_t both = entry_header >> TW_RUN_COUNT_BITS |
                         pending->cached >> TW_RUN_COUNT_BITS << (uint8_t)entry_header;
@@ -138,8 +152,11 @@ static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder 
         if ((entry_header != 0) & ((pending->cached != 0) | !has_delta(pending)) &
             (bits <= TW_BITS_AT_ONCE))
             tw_put_bits(&longer, both, bits);
+        else if (encoder->header.relative)
+            longer = put_relative_entry(writer, sender, encoder, pending, &cursor);
         else
-            longer = put_any_entry(writer, sender, encoder, pending, skip);
+            longer = put_any_entry(writer, sender, encoder, pending,
+                                   (tw_entry_header){pending->op, skip});
         if (longer.at >= writer.capacity * 8) break;
 
         writer = longer;
@@ -219,10 +236,18 @@ static bool may_train(const tw_layout *layout, const tw_delta *delta) {
     return !delta->spawn && tw_rows_differ(layout, delta->row, delta->base, TW_PRIVATE_FLAGS);
 }
 
+static tw_entry_header next_header(const tw_sender *sender, const tw_snapshot_encoder *encoder,
+                                   tw_entry_cursor *cursor, const tw_pending_update *pending,
+                                   tw_delta *delta) {
+    if (encoder->header.relative) return tw_relative_entry(sender, encoder, cursor, pending, delta);
+    tw_entry_header header = {pending->op, pending->index - cursor->index};
+    cursor->index = pending->index + 1;
+    return header;
+}
+
 void tw_sample_snapshot(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
     const tw_replicator *replicator = sender->replicator;
-    uint32_t next_index = 0;
-    uint32_t next_trained = 0;
+    tw_entry_cursor counted = {0}, trained = {0};
     for (const tw_pending_update *pending = encoder->pending;
          pending && pending < encoder->pending + encoder->pending_count; pending++) {
         if (!tw_pending_is_sent(pending, encoder)) continue;
@@ -233,16 +258,13 @@ void tw_sample_snapshot(const tw_sender *sender, const tw_snapshot_encoder *enco
         const tw_delta *shown = has_delta(pending) ? &delta : NULL;
 
         if (replicator->desc.bit_counts) {
-            tw_entry_header entry_header = {.op = pending->op, .skip = pending->index - next_index};
+            tw_entry_header entry_header = next_header(sender, encoder, &counted, pending, &delta);
             tw_bit_counts_note(replicator->desc.bit_counts, sender->codebook.current->codebook,
                                entry_header, shown);
-            next_index = pending->index + 1;
         }
         if (replicator->trainer && may_train(replicator->layout, shown)) {
-            tw_entry_header entry_header = {.op = pending->op,
-                                            .skip = pending->index - next_trained};
+            tw_entry_header entry_header = next_header(sender, encoder, &trained, pending, &delta);
             tw_trainer_note(replicator->trainer, entry_header, shown);
-            next_trained = pending->index + 1;
         }
     }
 }

@@ -45,8 +45,9 @@ struct tw_snapshot_encoder {
     tw_allocator allocator;
     tw_spawn_cache spawns;
     tw_update_cache update_cache;
-    bool caches_updates; /* in this snapshot */
-    uint32_t *team_rows; /* room for a row and its baseline as a team sees them */
+    bool caches_updates;          /* in this snapshot */
+    bool baseline_is_newest_full; /* it is the newest snapshot that is fully acknowledged */
+    uint32_t *team_rows;          /* room for a row and its baseline as a team sees them */
     uint32_t team_row_capacity;
 
     /* Of the first datagram. It is `partial` when any datagram may turn out to be. */
@@ -123,6 +124,20 @@ bool tw_exact_entry_try(const tw_sender *sender, tw_snapshot_encoder *encoder,
  * data. They last until the next call. */
 tw_delta tw_delta_as_seen(const tw_layout *layout, const tw_snapshot_encoder *encoder,
                           tw_delta delta, tw_access access);
+
+/* relative.c */
+/* Where a datagram's entries have got to. Starts zeroed but for `index`. */
+typedef struct tw_entry_cursor {
+    uint32_t index; /* the first that the next entry can be for */
+    uint32_t held;  /* a position in the baseline view that is not after it */
+    const uint32_t *previous_spawn;
+} tw_entry_cursor;
+
+/* The next entry's header in a relative snapshot. Gives a public spawn's `delta` a base, if there
+ * is a good one. */
+tw_entry_header tw_relative_entry(const tw_sender *sender, const tw_snapshot_encoder *encoder,
+                                  tw_entry_cursor *cursor, const tw_pending_update *pending,
+                                  tw_delta *delta);
 
 /* encode.c */
 /* Encodes what is not deferred, but stops once the cost is above `limit`. False when out of memory.

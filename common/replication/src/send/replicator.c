@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 enum {
+    DEFAULT_RELATIVE_LIMIT = 12288,
     MAX_SAMPLED_FRAMES = 8,        /* before the trainer leaves a sender that is not written for */
     DEFAULT_CACHE_THRESHOLD = 4096 /* about a third of a millisecond of encoding */
 };
@@ -58,6 +59,7 @@ tw_result tw_replicator_create(const tw_replicator_desc *desc, tw_replicator **o
     replicator->desc = *desc;
     if (!desc->window) replicator->desc.window = TW_DEFAULT_WINDOW;
     if (!desc->cache_threshold) replicator->desc.cache_threshold = DEFAULT_CACHE_THRESHOLD;
+    if (!desc->relative_limit) replicator->desc.relative_limit = DEFAULT_RELATIVE_LIMIT;
     replicator->layout = layout;
     for (uint32_t i = 0; i < layout->component_count; i++)
         replicator->max_raw_bits += layout->parts[i].raw_bits;

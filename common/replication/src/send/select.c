@@ -344,6 +344,8 @@ bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t
 
     baseline usual = choose_baseline(sender);
     encoder->header.baseline_age = usual.age;
+    encoder->baseline_is_newest_full =
+        usual.fully_acked && usual.serial == sender->sent.fully_acked;
     encoder->table = usual.table;
     filter_entries(sender, encoder, usual);
     prefetch_slow_path(sender, encoder);
@@ -352,6 +354,7 @@ bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t
         update_entry(sender, encoder, usual, &encoder->pending[encoder->slow[i]]);
 
     tw_bulk_finish(sender, encoder, clock);
+    tw_baseline_view_update(sender, encoder);
 
     encoder->has_fragments &= tw_sent_history_has_room(&sender->sent);
     encoder->header.extended = encoder->has_fragments || encoder->header.assumed_age;

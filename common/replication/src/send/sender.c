@@ -80,6 +80,7 @@ void tw_sender_destroy(tw_sender *sender) {
             sizeof(tw_sent_datagram));
     tw_free(allocator, sender->sent.entries, sender->sent.entry_capacity, sizeof(uint32_t));
     tw_large_forget_all(sender);
+    tw_baseline_view_clear(&sender->baseline_view);
     tw_free(allocator, sender->large, sender->large_capacity, sizeof *sender->large);
     tw_free(allocator, sender->entries, sender->entry_capacity, sizeof *sender->entries);
     tw_free(allocator, sender->states, sender->state_capacity, sizeof *sender->states);
@@ -90,6 +91,7 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
     sender->desc.epoch = epoch;
     sender->started = false;
     tw_large_forget_all(sender);
+    tw_baseline_view_clear(&sender->baseline_view);
     sender->entry_count = sender->state_count = 0;
     sender->updates = 0;
     sender->fast_since = 0;

@@ -13,6 +13,7 @@
 #ifndef TW_REPLICATION_SENDER_STATE_H
 #define TW_REPLICATION_SENDER_STATE_H
 
+#include "baseline_view.h"
 #include "replicator.h"
 
 /* Besides the view's own flags. */
@@ -133,6 +134,7 @@ struct tw_sender {
     tw_snapshot_cost budget;
     tw_sender_stats stats;
     tw_sent_history sent;
+    tw_baseline_view baseline_view;
 };
 
 static inline tw_entity_ack_state *tw_ack_state_of(const tw_sender *sender, tw_sender_entry entry) {

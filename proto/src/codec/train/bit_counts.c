@@ -14,7 +14,7 @@ static void count_bits(void *user, const tw_coded_symbol *symbol) {
     uint32_t lane;
     if (tw_slot_lane(count->plan, symbol->slot, &lane))
         count->counts->lanes[lane].bits += symbol->bits;
-    else if (symbol->slot == TW_SLOT_GENERATION)
+    else if (tw_slot_is_generation(count->plan, symbol->slot))
         count->counts->id_bits += symbol->bits;
     else
         count->counts->mask_bits += symbol->bits;

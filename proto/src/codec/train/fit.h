@@ -14,7 +14,7 @@ enum {
 /* One thing that a slot carried, and the ways to write it other than by a key. */
 typedef struct tw_slot_observation {
     uint32_t key;
-    uint8_t class; /* or TW_SYMBOL_ESCAPE */
+    uint16_t class; /* or TW_SYMBOL_ESCAPE */
     uint8_t extra_bits;
     uint8_t plain_bits;
     uint8_t time_bucket; /* when it was seen */

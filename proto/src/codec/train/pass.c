@@ -46,7 +46,7 @@ struct tw_train_pass {
 
     /* The stream that it is training on. */
     const tw_samples *samples;
-    bool spawn;
+    uint32_t side;
     uint32_t item;  /* being indexed */
     uint64_t worth; /* the future uses that each item stands for, times TW_BIT */
     uint32_t use_count;
@@ -115,7 +115,7 @@ static size_t index_item(tw_train_pass *pass, const uint32_t *item, uint32_t str
         return current ? tw_entry_header_bits(current, header) : 0;
     }
 
-    tw_delta delta = tw_item_delta(item, pass->spawn);
+    tw_delta delta = tw_item_delta(item, pass->side);
     tw_delta_visit(pass->plain, &delta, TW_FORM_CODED, &(tw_symbol_visitor){index_symbol, pass});
     return current ? tw_delta_bits(current, &delta) : 0;
 }
@@ -124,7 +124,7 @@ static size_t index_item(tw_train_pass *pass, const uint32_t *item, uint32_t str
  * in codebook 0, until tables take their savings off. */
 static void index_stream(tw_train_pass *pass, uint32_t stream) {
     const tw_samples *samples = pass->samples = &pass->desc->samples[stream];
-    pass->spawn = stream == TW_SPAWNS;
+    pass->side = stream;
     pass->use_count = 0;
     memset(pass->indexes, 0, pass->plan->slot_count * sizeof *pass->indexes);
 
@@ -141,7 +141,7 @@ static void index_stream(tw_train_pass *pass, uint32_t stream) {
 }
 
 static tw_example example_of(const tw_train_pass *pass, const slot_use *value) {
-    tw_delta delta = tw_item_delta(pass->samples->words + value->item, pass->spawn);
+    tw_delta delta = tw_item_delta(pass->samples->words + value->item, pass->side);
     return (tw_example){delta.row, delta.base, delta.age, value->key, value->old};
 }
 
@@ -175,7 +175,7 @@ static tw_slot_observation observation_of(const tw_train_pass *pass, const tw_ta
             split = value_split;
     }
     return (tw_slot_observation){.key = seen->key,
-                                 .class = (uint8_t)split.class,
+                                 .class = (uint16_t)split.class,
                                  .extra_bits = (uint8_t)split.extra_bits,
                                  .plain_bits = seen->plain_bits,
                                  .time_bucket =
@@ -227,7 +227,7 @@ static void search_link(tw_train_pass *pass, link_candidate *link) {
 
 /* Accepts the links that gain most, and takes the gain from the others. */
 static void choose_links(tw_train_pass *pass, link_candidate *links, uint32_t count) {
-    uint32_t first_slot = pass->plan->sides[pass->spawn].lanes;
+    uint32_t first_slot = pass->plan->sides[pass->side].lanes;
     for (uint32_t accepted = 0; accepted < TW_MAX_LINKS;) {
         link_candidate *best = NULL;
         for (link_candidate *link = links; link < links + count; link++)
@@ -254,7 +254,7 @@ static uint32_t link_depth(const uint32_t *sources, uint32_t lane) {
 
 static void train_lanes(tw_train_pass *pass) {
     const tw_plan *plan = pass->plan;
-    uint32_t first_slot = plan->sides[pass->spawn].lanes;
+    uint32_t first_slot = plan->sides[pass->side].lanes;
     link_candidate links[MAX_LINK_SEARCHES];
     uint32_t count = 0;
     memset(pass->sources, 0, plan->lane_count * sizeof *pass->sources);
@@ -285,14 +285,20 @@ static void train_unpredicted(tw_train_pass *pass, uint32_t first_slot, uint32_t
 }
 
 static void train_side(tw_train_pass *pass, uint32_t stream) {
-    const tw_slot_range *side = &pass->plan->sides[stream == TW_SPAWNS];
+    const tw_slot_range *side = &pass->plan->sides[stream];
     index_stream(pass, stream);
     train_unpredicted(pass, side->blocks, side->lanes);
     train_lanes(pass);
+    if (stream == TW_UPDATES) return;
+
+    train_unpredicted(pass, side->presence, side->presence + pass->plan->layout->presence_words);
+    if (!pass->indexes[side->generation].count) return;
+    tw_rated_predictor generation = tw_learn_predictor(
+        gather_examples(pass, side->generation), tw_slot_holding(pass->plan, side->generation));
+    train_table(pass, side->generation, generation.predictor);
 }
 
 tw_train_result tw_train_pass_run(tw_train_pass *pass, const tw_train_pass_desc *desc) {
-    const tw_plan *plan = pass->plan;
     pass->desc = desc;
     pass->result = (tw_train_result){.bytes = pass->bytes};
     pass->out = (tw_bit_writer){.data = pass->bytes, .capacity = TW_CODEBOOK_MAX_SIZE};
@@ -300,14 +306,7 @@ tw_train_result tw_train_pass_run(tw_train_pass *pass, const tw_train_pass_desc 
 
     index_stream(pass, TW_HEADERS);
     train_unpredicted(pass, TW_SLOT_HEADER, TW_SLOT_HEADER + 1);
-    train_side(pass, TW_UPDATES);
-    train_side(pass, TW_SPAWNS);
-    train_unpredicted(pass, TW_SLOT_PRESENCE, plan->sides[0].blocks);
-    if (pass->indexes[TW_SLOT_GENERATION].count) {
-        tw_rated_predictor generation = tw_learn_predictor(
-            gather_examples(pass, TW_SLOT_GENERATION), tw_slot_holding(plan, TW_SLOT_GENERATION));
-        train_table(pass, TW_SLOT_GENERATION, generation.predictor);
-    }
+    for (uint32_t side = 0; side < TW_SIDES; side++) train_side(pass, side);
 
     tw_put_bits(&pass->out, 0, 1);
     pass->result.size = tw_bits_finish(&pass->out);

@@ -10,18 +10,19 @@
 #include "codec/train/samples.h"
 
 /* What a trainer samples. An item is the tick of the note, then a header's key, or else a delta's
- * age, the words of its row, the row, and an update's base. */
-enum { TW_UPDATES, TW_SPAWNS, TW_HEADERS, TW_STREAMS };
+ * age or a spawn's last generation, the words of its row, the row, and any base. */
+enum { TW_HEADERS = TW_SIDES, TW_STREAMS }; /* after one for each side */
 enum { TW_ITEM_TICK, TW_ITEM_HEADER, TW_HEADER_ITEM_WORDS };
 enum { TW_ITEM_AGE = TW_ITEM_TICK + 1, TW_ITEM_ROW_WORDS, TW_ITEM_ROW };
 
 /* It is never owned, so nothing that is owner-only has any effect. */
-static inline tw_delta tw_item_delta(const uint32_t *item, bool spawn) {
+static inline tw_delta tw_item_delta(const uint32_t *item, uint32_t side) {
     const uint32_t *row = item + TW_ITEM_ROW;
     return (tw_delta){.row = row,
-                      .base = spawn ? NULL : row + item[TW_ITEM_ROW_WORDS],
-                      .age = item[TW_ITEM_AGE],
-                      .spawn = spawn};
+                      .base = side == TW_SPAWNS ? NULL : row + item[TW_ITEM_ROW_WORDS],
+                      .age = side == TW_UPDATES ? item[TW_ITEM_AGE] : 0,
+                      .last_generation = side == TW_UPDATES ? 0 : item[TW_ITEM_AGE],
+                      .spawn = side != TW_UPDATES};
 }
 
 typedef struct tw_train_pass tw_train_pass;

@@ -71,6 +71,7 @@ tw_result tw_trainer_create(const tw_layout *layout, tw_trainer **out, tw_error 
     trainer->pass = tw_train_pass_create(layout);
     if (trainer->pass && make_samples(trainer, TW_UPDATES, 2 * side_words) &&
         make_samples(trainer, TW_SPAWNS, side_words) &&
+        make_samples(trainer, TW_BASED_SPAWNS, 2 * side_words) &&
         make_samples(trainer, TW_HEADERS, (1 + TW_HEADER_ITEM_WORDS) * TW_MAX_SAMPLES))
         return TW_OK;
 
@@ -101,16 +102,16 @@ static void note_header(tw_trainer *trainer, tw_entry_header header) {
 
 static void note_delta(tw_trainer *trainer, const tw_delta *delta) {
     const tw_layout *layout = trainer->layout;
-    tw_samples *samples = &trainer->samples[delta->spawn ? TW_SPAWNS : TW_UPDATES];
+    tw_samples *samples = &trainer->samples[tw_delta_side(delta)];
     if (!tw_samples_want(samples)) return;
 
     uint32_t row_words = tw_row_words(layout, delta->row);
-    uint32_t base_words = delta->spawn ? 0 : tw_row_words(layout, delta->base);
+    uint32_t base_words = delta->base ? tw_row_words(layout, delta->base) : 0;
     uint32_t *item = tw_samples_add(samples, TW_ITEM_ROW + row_words + base_words);
     if (!item) return;
 
     item[TW_ITEM_TICK] = trainer->tick;
-    item[TW_ITEM_AGE] = delta->spawn ? 0 : delta->age;
+    item[TW_ITEM_AGE] = delta->spawn ? delta->last_generation : delta->age;
     item[TW_ITEM_ROW_WORDS] = row_words;
     memcpy(item + TW_ITEM_ROW, delta->row, row_words * sizeof *item);
     if (base_words) memcpy(item + TW_ITEM_ROW + row_words, delta->base, base_words * sizeof *item);
@@ -144,7 +145,7 @@ static bool cost_jumped(tw_trainer *trainer, const tw_codebook *current) {
     for (const uint32_t *item = tw_samples_next(samples, NULL); item;
          item = tw_samples_next(samples, item)) {
         if (trainer->tick - item[TW_ITEM_TICK] > CHECK_TICKS) continue;
-        tw_delta delta = tw_item_delta(item, false);
+        tw_delta delta = tw_item_delta(item, TW_UPDATES);
         bits += tw_delta_bits(current, &delta);
         count++;
     }

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "proto/snapshot.h"
 #include "support/support.h"
 
 enum { MAX_LANES = 256, MAX_CELLS = 200 };
@@ -89,8 +90,11 @@ void game_start(game *self, uint64_t seed) {
 
     static const uint32_t restlessness[] = {0, 2, 10, 50, 100};
     self->slot_count = 1 + tw_random_below(random, chance(random, 50) ? MAX_SLOTS : MAX_SLOTS / 3);
+    bool spread = chance(random, 15);
     for (uint32_t slot = 0, index = 0; slot < self->slot_count; slot++) {
         index += chance(random, 85) ? 0 : tw_random_below(random, chance(random, 90) ? 40 : 5000);
+        /* These share their slots among the departed rows. */
+        if (spread && slot % 3 == 0) index = (index / TW_DEPARTED_SLOTS + 1) * TW_DEPARTED_SLOTS;
         self->indices[slot] = index++;
         self->restlessness[slot] = restlessness[tw_random_below(random, TW_COUNT(restlessness))];
     }

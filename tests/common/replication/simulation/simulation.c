@@ -81,7 +81,9 @@ static void join(simulation *sim, client *who) {
     sim->coverage->joins++;
 }
 
-static void leave(client *who) {
+static void leave(const simulation *sim, client *who) {
+    sim->coverage->relative += tw_receiver_get_stats(who->receiver)->relative;
+    sim->coverage->based_spawns += tw_receiver_get_stats(who->receiver)->based_spawns;
     tw_sender_destroy(who->sender);
     tw_receiver_destroy(who->receiver);
     tw_world_destroy(who->mirror);
@@ -312,7 +314,7 @@ static void run_storm(simulation *sim) {
     for (uint32_t steps = 10 + tw_random_below(random, longest); steps; steps--) {
         if (tw_random_below(random, 400) == 0) change_epoch(sim);
         for (client *who = sim->clients; who < sim->clients + sim->client_count; who++) {
-            if (who->sender && tw_random_below(random, 600) == 0) leave(who);
+            if (who->sender && tw_random_below(random, 600) == 0) leave(sim, who);
             if (!who->sender && chance(random, 30)) join(sim, who);
         }
         run_step(sim, true);
@@ -353,7 +355,7 @@ static void run_calm(simulation *sim) {
             if (sim->step == MAX_STEPS) broken(sim, who, "the mirror did not converge", 0);
             if (!has_converged(sim, who, &before[i])) continue;
             unsettled &= ~(1u << i);
-            leave(who);
+            leave(sim, who);
         }
     }
 }
@@ -367,12 +369,13 @@ static void start_server(simulation *sim) {
     tw_history_desc history = {.layout = sim->game.layout, .ticks = sim->window};
     assert_ok(tw_history_create(&history, &sim->history, NULL));
     assert_ok(tw_capture_create(sim->history, NULL, NULL, &sim->capture, NULL));
-    tw_replicator_desc replicator = {.history = sim->history,
-                                     .window = sim->window,
-                                     .cache_threshold = 1,
-                                     .fixed_codebook = chance(random, 30),
-                                     .training_interval =
-                                         chance(random, 30) ? 0 : 5 + tw_random_below(random, 40)};
+    tw_replicator_desc replicator = {
+        .history = sim->history,
+        .window = sim->window,
+        .cache_threshold = 1,
+        .relative_limit = chance(random, 60) ? 0 : 1 + tw_random_below(random, 40),
+        .fixed_codebook = chance(random, 30),
+        .training_interval = chance(random, 30) ? 0 : 5 + tw_random_below(random, 40)};
     assert_ok(tw_replicator_create(&replicator, &sim->replicator, NULL));
     assert_ok(tw_snapshot_encoder_create(NULL, &sim->encoder, NULL));
 }

@@ -1,0 +1,50 @@
+/* What a client held at its baseline, for *relative* snapshots, whose entries refer to it.
+ *
+ * Both ends know the view of a fully acknowledged snapshot exactly, whatever was lost or is late.
+ * So the sender logs what enters and leaves, and applies the log up to the newest such snapshot.
+ * It also keeps the last rows of entities that have departed, where it is sure that the receiver
+ * had those very rows and has kept them. All this only saves bytes: when anything is amiss, or
+ * memory is short, the sender forgets it and starts again. */
+#ifndef TW_REPLICATION_BASELINE_VIEW_H
+#define TW_REPLICATION_BASELINE_VIEW_H
+
+#include "pool.h"
+#include "replication/sender.h"
+
+typedef struct tw_held_entity {
+    uint32_t index;
+    bool is_public; /* the client's row has nothing private */
+} tw_held_entity;
+
+/* An entity entered or left the view, or was replaced or changed hands. */
+typedef struct tw_view_change {
+    uint64_t snapshot; /* its number */
+    tw_held_entity entity;
+    bool present;
+    bool relative; /* the snapshot was, so a receiver that has it keeps departed rows */
+} tw_view_change;
+
+typedef struct tw_departed_entity {
+    const uint32_t *row; /* NULL unless the receiver surely has it */
+    uint32_t index;
+} tw_departed_entity;
+
+/* Starts zeroed. */
+typedef struct tw_baseline_view {
+    uint64_t first, last; /* the numbers of the snapshots that it has followed; 0 while it is off */
+    tw_held_entity *held; /* in ascending order of index */
+    uint32_t held_count, held_capacity;
+    tw_view_change *log; /* since the baseline, in order of snapshot and index */
+    uint32_t log_count, log_capacity;
+    tw_departed_entity *departed; /* NULL, or TW_DEPARTED_SLOTS */
+    tw_pool pool;                 /* for all of these */
+} tw_baseline_view;
+
+/* After the updates are selected: decides whether the snapshot is relative, and logs it. */
+void tw_baseline_view_update(tw_sender *sender, tw_snapshot_encoder *encoder);
+void tw_baseline_view_clear(tw_baseline_view *view);
+
+/* The position of the first held entity at or after an index, which is not before `from`. */
+uint32_t tw_baseline_view_seek(const tw_baseline_view *view, uint32_t from, uint32_t index);
+
+#endif
