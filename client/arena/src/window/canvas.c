@@ -24,6 +24,7 @@ struct ui_canvas {
     SDL_Window *window;
     SDL_Renderer *renderer;
     font font;
+    float font_density;
     text_cache *lines; /* of text that the font lacks */
     uint64_t frame_ns, next_frame_ns;
     bool quit_sent;
@@ -46,6 +47,18 @@ static void measure(ui_canvas *self) {
     SDL_GetRendererOutputSize(self->renderer, &pixels, NULL);
     self->size = (tw_vec2){(float)width, (float)height};
     self->density = fmaxf(1, (float)pixels / self->size.x);
+}
+
+/* The density changes with a browser's zoom, or a move to another display. */
+static bool fit_font(ui_canvas *self) {
+    if (fabsf(self->density - self->font_density) < 0.05f) return true;
+    font fitted;
+    if (!font_create(&fitted, self->renderer, self->density)) return false;
+
+    if (self->font.texture) SDL_DestroyTexture(self->font.texture);
+    self->font = fitted;
+    self->font_density = self->density;
+    return true;
 }
 
 /* With no display SDL falls back on a driver that shows nothing, which would look like a hang. */
@@ -80,7 +93,7 @@ static bool create_window(ui_canvas *self, const char *title) {
 
     measure(self);
     self->lines = text_cache_create(self->renderer);
-    return self->lines && font_create(&self->font, self->renderer, self->density);
+    return self->lines && fit_font(self);
 }
 
 tw_result canvas_open(const char *title, ui_canvas **out, tw_error *err) {
@@ -127,6 +140,7 @@ static void flush(ui_canvas *self) {
 
 void canvas_begin(ui_canvas *self, color background) {
     measure(self);
+    fit_font(self); /* or else the old one stays */
     canvas_set_camera(self, NULL);
     SDL_SetRenderDrawColor(self->renderer, background.r, background.g, background.b, background.a);
     SDL_RenderClear(self->renderer);
@@ -143,6 +157,10 @@ void canvas_end(ui_canvas *self) {
 
 tw_vec2 canvas_size(const ui_canvas *self) {
     return self->size;
+}
+
+bool canvas_is_narrow(const ui_canvas *self) {
+    return self->size.x < MIN_WIDTH;
 }
 
 tw_vec2 canvas_to_world(const ui_canvas *self, const camera *view, tw_vec2 point) {
@@ -260,6 +278,19 @@ float text_width(const ui_canvas *self, font_size size, const char *text) {
     int pixels = 0;
     while (*text) pixels += self->font.faces[size].advances[font_next_glyph(&text)];
     return (float)pixels / self->density;
+}
+
+/* By proportion, since measuring each start of a text would draw it into the cache. */
+int text_first_line(const ui_canvas *self, font_size size, const char *text, float width) {
+    int length = (int)SDL_strlen(text);
+    float whole = text_width(self, size, text);
+    if (whole <= width || length == 0) return length;
+
+    int most = SDL_max((int)((float)length * width / whole * 0.95f), 1);
+    for (int end = most; end > 0; end--)
+        if (text[end - 1] == ' ') return end;
+    while (font_continues(text[most])) most++;
+    return most;
 }
 
 float draw_text(ui_canvas *self, tw_vec2 at, text_style style, const char *format, ...) {

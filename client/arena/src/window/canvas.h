@@ -43,6 +43,8 @@ void canvas_begin(ui_canvas *self, color background);
 void canvas_end(ui_canvas *self);
 
 tw_vec2 canvas_size(const ui_canvas *self);
+/* Whether it is narrower than a native window can be, as on a phone. */
+bool canvas_is_narrow(const ui_canvas *self);
 /* NULL goes back to points. Text keeps its size either way. */
 void canvas_set_camera(ui_canvas *self, const camera *view);
 tw_vec2 canvas_to_world(const ui_canvas *self, const camera *view, tw_vec2 point);
@@ -59,6 +61,9 @@ void draw_glow(ui_canvas *self, tw_vec2 centre, float radius, color fill);
 float draw_text(ui_canvas *self, tw_vec2 at, text_style style, const char *format, ...)
     TW_PRINTF(4, 5);
 float text_width(const ui_canvas *self, font_size size, const char *text);
+/* The bytes of `text` that make a first line about `width` wide: whole words, unless one alone is
+ * too long. */
+int text_first_line(const ui_canvas *self, font_size size, const char *text, float width);
 
 static inline color faded(color base, float opacity) {
     base.a = (Uint8)((float)base.a * tw_clamp(opacity, 0, 1));

@@ -103,11 +103,12 @@ void director_update(director *self, ui_scene *scene, const ui_canvas *canvas, f
 }
 
 void director_draw_view(const director *self, ui_canvas *canvas, float lag_ms) {
-    float middle = canvas_size(canvas).x / 2;
     float width = fmaxf(text_width(canvas, FONT_NORMAL, self->name) + 120, 220);
-    draw_box(canvas, (box){middle - width / 2, 16, width, 52}, PANEL);
-    draw_text(canvas, (tw_vec2){middle, 33}, (text_style){FONT_NORMAL, SELF, 0.5f}, "As %s saw it",
-              self->name);
-    draw_text(canvas, (tw_vec2){middle, 54}, (text_style){FONT_SMALL, QUIET, 0.5f},
+    float middle = canvas_is_narrow(canvas) ? 16 + width / 2 : canvas_size(canvas).x / 2;
+    float top = top_beside_scores(canvas);
+    draw_box(canvas, (box){middle - width / 2, top, width, 52}, PANEL);
+    draw_text(canvas, (tw_vec2){middle, top + 17}, (text_style){FONT_NORMAL, SELF, 0.5f},
+              "As %s saw it", self->name);
+    draw_text(canvas, (tw_vec2){middle, top + 38}, (text_style){FONT_SMALL, QUIET, 0.5f},
               "the others are %.0f ms behind", lag_ms);
 }

@@ -150,7 +150,7 @@ static void draw_line_of_text(ui_canvas *canvas, tw_vec2 at, float align, float 
 }
 
 static void draw_kill_feed(const effects *self, ui_canvas *canvas, const ui_scene *scene) {
-    tw_vec2 at = {canvas_size(canvas).x - MARGIN, MARGIN};
+    tw_vec2 at = {canvas_size(canvas).x - MARGIN, top_beside_scores(canvas)};
     for (uint32_t i = 0; i < MOST_KILLS; i++) {
         const struct kill_line *line = &self->kills[(self->kill_count + i) % MOST_KILLS];
         float visibility = opacity(scene, line->until, 1);
@@ -167,15 +167,38 @@ static void draw_kill_feed(const effects *self, ui_canvas *canvas, const ui_scen
     }
 }
 
+/* Wraps it upwards from `bottom`, and returns its top. */
+static float draw_chat_line(ui_canvas *canvas, const arena_chat *chat, float bottom,
+                            float visibility) {
+    phrase speaker = chat->name[0] ? (phrase){chat->name, PLAYER} : (phrase){"Server", AMMO};
+    float width = canvas_size(canvas).x - 4 * MARGIN;
+    float room = fmaxf(width - text_width(canvas, FONT_NORMAL, speaker.text), width / 3);
+    float top = bottom - LINE;
+    for (const char *rest = chat->text;
+         *(rest += text_first_line(canvas, FONT_NORMAL, rest, room));)
+        top -= LINE;
+
+    const char *rest = chat->text;
+    tw_vec2 at = {MARGIN, top};
+    do {
+        char part[sizeof chat->text];
+        int length = text_first_line(canvas, FONT_NORMAL, rest, room);
+        tw_copy_text(part, (size_t)length + 1, rest);
+        draw_line_of_text(canvas, at, 0, visibility,
+                          (phrase[]){speaker, {*speaker.text ? ": " : "", QUIET}, {part, TEXT}});
+        speaker.text = "";
+        rest += length;
+        at.y += LINE;
+    } while (*rest);
+    return top;
+}
+
 static void draw_chat(const effects *self, ui_canvas *canvas, const ui_scene *scene, float bottom,
                       bool typing) {
     for (uint32_t age = 1; age <= MOST_CHAT_LINES && age <= self->chat_count; age++) {
         const struct chat_line *line = &self->chat[(self->chat_count - age) % MOST_CHAT_LINES];
-        phrase speaker =
-            line->chat.name[0] ? (phrase){line->chat.name, PLAYER} : (phrase){"Server", AMMO};
-        draw_line_of_text(canvas, (tw_vec2){MARGIN, bottom - LINE * (float)age}, 0,
-                          typing ? 1 : opacity(scene, line->until, 1),
-                          (phrase[]){speaker, {": ", QUIET}, {line->chat.text, TEXT}});
+        float visibility = typing ? 1 : opacity(scene, line->until, 1);
+        bottom = draw_chat_line(canvas, &line->chat, bottom, visibility);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #define MARGIN 16.0f
 #define LINE 22.0f
+#define HELP_GAP "    "
 
 enum { LEADERS = 3 };
 
@@ -13,8 +14,10 @@ static void draw_gauge(ui_canvas *canvas, box area, const char *label, int value
                        color tint) {
     draw_text(canvas, (tw_vec2){area.x, area.y + 20}, (text_style){FONT_SMALL, QUIET, 0}, "%s",
               label);
-    draw_text(canvas, (tw_vec2){area.x + area.width, area.y + 12},
-              (text_style){FONT_LARGE, value > 0 ? TEXT : DANGER, 1}, "%d", value);
+    bool roomy = area.width >= 110;
+    draw_text(canvas, (tw_vec2){area.x + area.width, area.y + (roomy ? 12 : 18)},
+              (text_style){roomy ? FONT_LARGE : FONT_NORMAL, value > 0 ? TEXT : DANGER, 1}, "%d",
+              value);
 
     box bar = {area.x, area.y + 33, area.width, 5};
     draw_box(canvas, bar, TRACK);
@@ -28,8 +31,8 @@ void draw_status(ui_canvas *canvas, const ui_scene *scene, float bottom) {
     const arena_weapon *weapon = arena_weapon_get(scene->world, scene->focus);
     if (!dead && !health) return;
 
-    const float width = 130;
-    const float gap = 20;
+    const float gap = canvas_is_narrow(canvas) ? 14 : 20;
+    const float width = fminf(130, (canvas_size(canvas).x - 2 * MARGIN - gap) / 3 - gap);
     float gauges = weapon || dead ? 3 : 1;
     box panel = {.y = bottom - MARGIN - 64, .width = gauges * (width + gap) + gap, .height = 64};
     panel.x = (canvas_size(canvas).x - panel.width) / 2;
@@ -90,7 +93,7 @@ void draw_scores(ui_canvas *canvas, const ui_scene *scene, bool whole) {
         arena_profile_get(scene->world, tw_entity_first_child(scene->world, scene->focus));
     int shown = whole || board->best.count < LEADERS ? board->best.count : LEADERS;
     bool unlisted = own != NULL;
-    float name_width = whole ? 260 : 100;
+    float name_width = whole && !canvas_is_narrow(canvas) ? 260 : 100;
     for (int i = 0; i < shown; i++) {
         unlisted = unlisted && !is_standing_of(&board->best.items[i], own);
         name_width = fmaxf(name_width, text_width(canvas, FONT_NORMAL, board->best.items[i].name));
@@ -118,22 +121,25 @@ void draw_scores(ui_canvas *canvas, const ui_scene *scene, bool whole) {
     if (unlisted) draw_standing(canvas, row, own->name, own->kills, own->deaths, SELF);
 }
 
-/* The bytes of `text` that make its first line: whole words, unless one alone is too long. */
-static int first_line(const char *text) {
-    enum { LINE_BYTES = 64 };
-    if (strlen(text) <= LINE_BYTES) return (int)strlen(text);
-
-    for (int length = LINE_BYTES; length > 0; length--)
-        if (text[length - 1] == ' ') return length;
-    return LINE_BYTES;
+void draw_help(ui_canvas *canvas, tw_vec2 at, float align, float room, const char *help) {
+    char text[256];
+    tw_copy_text(text, sizeof text, help);
+    while (*text && text_width(canvas, FONT_SMALL, text) > room) {
+        char *last = text;
+        for (char *gap = text; (gap = strstr(gap, HELP_GAP)); gap += strlen(HELP_GAP)) last = gap;
+        *last = '\0';
+    }
+    draw_text(canvas, at, (text_style){FONT_SMALL, QUIET, align}, "%s", text);
 }
 
 void draw_notice(ui_canvas *canvas, const char *title, const char *detail, const char *hint) {
-    int lines = *hint ? 1 : 0;
-    for (const char *rest = detail; *rest; rest += first_line(rest)) lines++;
-
     tw_vec2 middle = tw_vec2_scale(canvas_size(canvas), 0.5f);
-    box panel = {.x = middle.x - 340, .width = 680, .height = 96 + LINE * (float)lines};
+    float width = fminf(680, 2 * (middle.x - MARGIN)), room = width - 3 * MARGIN;
+    int lines = *hint ? 1 : 0;
+    for (const char *rest = detail; *rest; lines++)
+        rest += text_first_line(canvas, FONT_NORMAL, rest, room);
+
+    box panel = {.x = middle.x - width / 2, .width = width, .height = 96 + LINE * (float)lines};
     panel.y = middle.y - panel.height / 2;
     draw_box(canvas, panel, PANEL);
     draw_box(canvas, (box){panel.x, panel.y, panel.width, 2}, SELF);
@@ -141,9 +147,10 @@ void draw_notice(ui_canvas *canvas, const char *title, const char *detail, const
     tw_vec2 at = {middle.x, panel.y + 40};
     draw_text(canvas, at, (text_style){FONT_LARGE, TEXT, 0.5f}, "%s", title);
     at.y += 38;
-    for (const char *rest = detail; *rest; rest += first_line(rest)) {
-        draw_text(canvas, at, (text_style){FONT_NORMAL, TEXT, 0.5f}, "%.*s", first_line(rest),
-                  rest);
+    for (const char *rest = detail; *rest;) {
+        int length = text_first_line(canvas, FONT_NORMAL, rest, room);
+        draw_text(canvas, at, (text_style){FONT_NORMAL, TEXT, 0.5f}, "%.*s", length, rest);
+        rest += length;
         at.y += LINE;
     }
     draw_text(canvas, (tw_vec2){at.x, at.y + 6}, (text_style){FONT_SMALL, QUIET, 0.5f}, "%s", hint);

@@ -52,7 +52,7 @@ static void draw_plot(ui_canvas *canvas, box area, const float *samples, const p
     }
 }
 
-void net_graph_draw(const net_graph *self, ui_canvas *canvas) {
+void net_graph_draw(const net_graph *self, ui_canvas *canvas, float bottom) {
     const plot_style styles[PLOTS] = {[PLOT_ROUND_TRIP] = {"round trip", " ms", 0, 100, SELF},
                                       [PLOT_LOSS] = {"loss", "%", 1, 10, DANGER},
                                       [PLOT_BYTES] = {"received", " kB/s", 1, 8, HEALTH},
@@ -61,7 +61,7 @@ void net_graph_draw(const net_graph *self, ui_canvas *canvas) {
     box panel = {.width = BAR_WIDTH * PLOT_SAMPLES + 2 * PADDING,
                  .height = ROW_HEIGHT * PLOTS + PADDING};
     panel.x = canvas_size(canvas).x - MARGIN - panel.width;
-    panel.y = canvas_size(canvas).y - MARGIN - panel.height;
+    panel.y = bottom - MARGIN - panel.height;
     draw_box(canvas, panel, PANEL);
 
     for (int plot = 0; plot < PLOTS; plot++) {

@@ -19,7 +19,7 @@ typedef struct net_graph {
 
 /* Call it every frame: it keeps a few readings a second. */
 void net_graph_add(net_graph *self, net_reading now);
-/* In the bottom right corner. */
-void net_graph_draw(const net_graph *self, ui_canvas *canvas);
+/* At the right, just above `bottom`. */
+void net_graph_draw(const net_graph *self, ui_canvas *canvas, float bottom);
 
 #endif

@@ -17,6 +17,8 @@
 #include <stdlib.h>
 
 #define LONGEST_FRAME_SECONDS 0.25
+#define PLAYER_HELP "WASD move    Mouse rifle, rocket    Enter chat"
+#define SHARED_HELP "    Tab scores    N graph    G server's positions"
 
 enum { FAREWELL_SECONDS = 6, HIDDEN_FRAME_RATE = 60 };
 
@@ -33,7 +35,7 @@ struct play {
     net_graph graph;
     tw_vec2 pointer;
     bool left_clicked, right_clicked; /* in this frame, however briefly */
-    bool hide_graph, show_ghosts;
+    bool graph_toggled, show_ghosts;
     bool closing;
 
     /* A spectator's: */
@@ -67,7 +69,7 @@ static void handle(play *self, const SDL_Event *event) {
     if (chat_box_handle(&self->chat, event, self->session.client)) return;
 
     SDL_Keycode key = event->type == SDL_KEYDOWN ? event->key.keysym.sym : SDLK_UNKNOWN;
-    if (key == SDLK_n) self->hide_graph = !self->hide_graph;
+    if (key == SDLK_n) self->graph_toggled = !self->graph_toggled;
     if (key == SDLK_g) self->show_ghosts = !self->show_ghosts;
     if (key == SDLK_v) self->takes_view = !self->takes_view;
     if (is_spectator(self)) director_handle(&self->director, &self->scene, self->canvas, event);
@@ -199,13 +201,14 @@ static void draw_match(play *self) {
     draw_status(canvas, scene, size.y - 12);
     draw_scores(canvas, scene, SDL_GetKeyboardState(NULL)[SDL_SCANCODE_TAB]);
     chat_box_draw(&self->chat, canvas, size.y - CHAT_RAISE);
-    if (!self->hide_graph) net_graph_draw(&self->graph, canvas);
+    /* A narrow window has no room for it beside the status, and starts without it. */
+    bool narrow = canvas_is_narrow(canvas);
+    if (self->graph_toggled == narrow)
+        net_graph_draw(&self->graph, canvas, size.y - (narrow ? 84 : 12));
 
     if (shows_view(self)) director_draw_view(&self->director, canvas, focus_lag_ms(self));
-    draw_text(canvas, (tw_vec2){size.x / 2, size.y - 14}, (text_style){FONT_SMALL, QUIET, 0.5f},
-              "%s    Tab scores    N graph    G server's positions",
-              is_spectator(self) ? DIRECTOR_HELP
-                                 : "WASD move    Mouse rifle, rocket    Enter chat");
+    draw_help(canvas, (tw_vec2){size.x / 2, size.y - 14}, 0.5f, size.x - 32,
+              is_spectator(self) ? DIRECTOR_HELP SHARED_HELP : PLAYER_HELP SHARED_HELP);
     if (!is_spectator(self)) draw_crosshair(canvas, self->pointer);
 }
 

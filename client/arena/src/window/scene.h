@@ -36,10 +36,17 @@ void draw_ghosts(ui_canvas *canvas, const ui_scene *scene, const tw_world *world
 
 /* hud.c: what is laid over it. */
 
+/* The top of a panel that would stand beside the scores: in a narrow window it goes under them. */
+static inline float top_beside_scores(const ui_canvas *canvas) {
+    return canvas_is_narrow(canvas) ? 150 : 16;
+}
+
 /* Health, ammunition or the wait for a respawn, just above `bottom`. */
 void draw_status(ui_canvas *canvas, const ui_scene *scene, float bottom);
 /* The round and its leaders in a corner, or the whole scoreboard in the middle. */
 void draw_scores(ui_canvas *canvas, const ui_scene *scene, bool whole);
+/* As many of the entries, which stand four spaces apart, as fit in `room`. */
+void draw_help(ui_canvas *canvas, tw_vec2 at, float align, float room, const char *help);
 /* A panel in the middle. `detail` is wrapped; it and `hint` may be empty. */
 void draw_notice(ui_canvas *canvas, const char *title, const char *detail, const char *hint);
 

@@ -2,8 +2,7 @@
 #include "timeline.h"
 
 #include "palette.h"
-
-#include "arena.h"
+#include "scene.h"
 
 #include <inttypes.h>
 
@@ -73,7 +72,5 @@ void timeline_draw(const timeline *self, ui_canvas *canvas, tw_tick tick, const 
     at.x += draw_text(canvas, at, (text_style){FONT_SMALL, QUIET, 0}, "tick %" PRIu64 "%s", tick,
                       self->info->truncated ? "   (cut short)" : "");
 
-    if (at.x + text_width(canvas, FONT_SMALL, help) + 2 * MARGIN < size.x)
-        draw_text(canvas, (tw_vec2){size.x - MARGIN, at.y}, (text_style){FONT_SMALL, QUIET, 1},
-                  "%s", help);
+    draw_help(canvas, (tw_vec2){size.x - MARGIN, at.y}, 1, size.x - at.x - 2 * MARGIN, help);
 }
