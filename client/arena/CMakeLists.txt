@@ -13,7 +13,8 @@ if(EMSCRIPTEN)
   target_link_options(arena PRIVATE -sEXPORTED_RUNTIME_METHODS=ccall,FS)
   tickwire_strict_warnings(arena)
   tickwire_page(arena FOLDER ${PROJECT_BINARY_DIR}/site
-                FILES page/index.html page/page.css page/page.js)
+                FILES page/index.html page/page.css page/page.js ../../common/web/dom.js
+                      ../../common/web/files.js)
   return()
 endif()
 

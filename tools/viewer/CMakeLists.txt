@@ -10,7 +10,8 @@ target_link_options(tickwire-viewer PRIVATE --no-entry -sSINGLE_FILE -sFILESYSTE
 
 # One file, so that it also opens from a disk, where a browser loads no module.
 set(page ${PROJECT_BINARY_DIR}/site/viewer.html)
-set(scripts ${PROJECT_SOURCE_DIR}/common/web/map.js timeline.js viewer.js)
+set(shared ${PROJECT_SOURCE_DIR}/common/web)
+set(scripts ${shared}/dom.js ${shared}/files.js ${shared}/map.js timeline.js viewer.js)
 add_custom_command(
   OUTPUT ${page}
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -DPROGRAM=$<TARGET_FILE:tickwire-viewer>

@@ -1,4 +1,6 @@
 // The page that plays any game's recording. A link to a moment is #file=URL&tick=N&entity=ID.
+import { byId } from "./dom.js";
+import { acceptFiles, fetchLinked } from "./files.js";
 import { MapView } from "./map.js";
 import start from "./tickwire-viewer.js";
 import { Timeline } from "./timeline.js";
@@ -16,18 +18,6 @@ import { Timeline } from "./timeline.js";
  */
 
 const NEARBY_EVENTS = 4, MAX_LISTED = 500, SKIP_SECONDS = 5, LONGEST_FRAME_MS = 250, PANEL_PERIOD_MS = 200;
-
-/**
- * @template {HTMLElement} T
- * @param {string} id
- * @param {new () => T} type
- * @returns {T}
- */
-function byId(id, type) {
-  const found = document.getElementById(id);
-  if (!(found instanceof type)) throw new Error(`the page has no #${id}`);
-  return found;
-}
 
 /**
  * Strings among the children stay text.
@@ -298,11 +288,10 @@ async function openRecording(name, url, read) {
 }
 
 /**
- * @param {File | undefined} file
+ * @param {File} file
  * @returns {void}
  */
 function openFile(file) {
-  if (!file) return;
   if (recording) history.replaceState(null, "", "#"); // its moment was of the last recording
   openRecording(file.name, "", () => file.arrayBuffer());
 }
@@ -311,25 +300,11 @@ function openFile(file) {
 function followLink() {
   const url = new URLSearchParams(location.hash.slice(1)).get("file") ?? "";
   if (!url || url === linkedFile) return goToLinkedMoment();
-  openRecording(url, url, async () => {
-    if (location.protocol === "file:" || new URL(url, location.href).origin !== location.origin)
-      throw new Error("a link must name a file on this page's own site. Download it, and drop it here.");
-    const response = await fetch(url);
-    if (!response.ok) throw new Error(`the server answered ${response.status}.`);
-    return response.arrayBuffer();
-  });
+  openRecording(url, url, () => fetchLinked(url));
 }
 
 const chooser = byId("file", HTMLInputElement);
-chooser.addEventListener("change", () => {
-  openFile(chooser.files?.[0]);
-  chooser.value = "";
-});
-addEventListener("dragover", (event) => event.preventDefault());
-addEventListener("drop", (event) => {
-  event.preventDefault();
-  openFile(event.dataTransfer?.files[0]);
-});
+acceptFiles(chooser, openFile);
 addEventListener("hashchange", followLink);
 addEventListener("keydown", (event) => {
   if (!recording || event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLSelectElement) return;

@@ -1,27 +1,14 @@
 // Arena's page: the lobby, the messages and the chat line. The game draws itself on the canvas.
 // A link may hold #name=TEXT, &token=TEXT, &spectate, or #replay=URL.
 import start from "./arena.js";
-
-// What the game needs, and a phone then scales down.
-const GAME_VIEWPORT = "width=850", LOBBY_VIEWPORT = "width=device-width, initial-scale=1";
-
-/**
- * @template {HTMLElement} T
- * @param {string} id
- * @param {new () => T} type
- * @returns {T}
- */
-function byId(id, type) {
-  const found = document.getElementById(id);
-  if (!(found instanceof type)) throw new Error(`the page has no #${id}`);
-  return found;
-}
+import { byId } from "./dom.js";
+import { acceptFiles, fetchLinked } from "./files.js";
 
 const canvas = byId("canvas", HTMLCanvasElement), join = byId("join", HTMLFormElement);
 const chat = byId("chat", HTMLFormElement), line = byId("line", HTMLInputElement);
-const nameField = byId("name", HTMLInputElement), chooser = byId("file", HTMLInputElement);
+const nameField = byId("name", HTMLInputElement);
 const link = () => new URLSearchParams(location.hash.slice(1));
-let canChat = false, broken = false, recordingPath = "";
+let broken = false, recordingPath = "";
 
 /**
  * @param {string} title
@@ -31,16 +18,18 @@ let canChat = false, broken = false, recordingPath = "";
 function showLobby(title, detail) {
   byId("title", HTMLElement).textContent = title;
   byId("detail", HTMLElement).textContent = detail;
-  byId("viewport", HTMLMetaElement).content = LOBBY_VIEWPORT;
   byId("lobby", HTMLElement).hidden = false;
   chat.hidden = true;
-  canChat = false;
-  nameField.focus();
+  document.body.className = "";
+  byId("play", HTMLElement).focus(); // not a field, which a key that is still down would type in
 }
 
-/** @returns {void} */
-function showGame() {
-  byId("viewport", HTMLMetaElement).content = GAME_VIEWPORT;
+/**
+ * @param {"play" | "spectate" | "replay"} mode
+ * @returns {void}
+ */
+function showGame(mode) {
+  document.body.className = mode;
   byId("lobby", HTMLElement).hidden = true;
   canvas.focus();
 }
@@ -65,8 +54,7 @@ const program = await start({
  * @returns {void}
  */
 function play(spectate) {
-  showGame();
-  canChat = !spectate;
+  showGame(spectate ? "spectate" : "play");
   const texts = [join.dataset.server ?? "", nameField.value.trim(), byId("password", HTMLInputElement).value, link().get("token") ?? ""];
   program.ccall("page_play", null, [...texts.map(() => "string"), "number"], [...texts, Number(spectate)]);
 }
@@ -84,20 +72,11 @@ async function watch(name, read) {
     const path = name.replace(/.*\//, "").slice(-100) || "recording";
     program.FS.writeFile(path, bytes, { canOwn: true });
     recordingPath = path;
-    showGame();
-    canChat = false;
+    showGame("replay");
     program.ccall("page_watch", null, ["string"], [path]);
   } catch (error) {
     showLobby("Cannot open the recording", `${name}: ${error instanceof Error ? error.message : error}`);
   }
-}
-
-/**
- * @param {File | undefined} file
- * @returns {void}
- */
-function watchFile(file) {
-  if (file && !broken) watch(file.name, () => file.arrayBuffer());
 }
 
 /** @returns {void} */
@@ -105,36 +84,31 @@ function followLink() {
   nameField.value = link().get("name") ?? nameField.value;
   const url = link().get("replay");
   if (link().has("spectate")) play(true);
-  if (!url) return;
-  watch(url, async () => {
-    if (new URL(url, location.href).origin !== location.origin)
-      throw new Error("a link must name a file on this page's own site. Download it, and drop it here.");
-    const response = await fetch(url);
-    if (!response.ok) throw new Error(`the server answered ${response.status}.`);
-    return response.arrayBuffer();
-  });
+  if (url) watch(url, () => fetchLinked(url));
 }
 
 join.addEventListener("submit", (event) => {
   event.preventDefault();
   play(event.submitter?.id === "spectate");
 });
-chooser.addEventListener("change", () => {
-  watchFile(chooser.files?.[0]);
-  chooser.value = "";
+acceptFiles(byId("file", HTMLInputElement), (file) => {
+  if (!broken) watch(file.name, () => file.arrayBuffer());
 });
-addEventListener("dragover", (event) => event.preventDefault());
-addEventListener("drop", (event) => {
-  event.preventDefault();
-  watchFile(event.dataTransfer?.files[0]);
-});
+
+// A touch screen has buttons in place of the keys that watching needs.
+for (const button of byId("keys", HTMLElement).querySelectorAll("button")) {
+  const key = { code: button.dataset.code, keyCode: Number(button.dataset.keyCode) };
+  button.addEventListener("click", () => {
+    for (const type of ["keydown", "keyup"]) canvas.dispatchEvent(new KeyboardEvent(type, key));
+  });
+}
 
 // The canvas is not editable, so no input method takes its keys. Chat is typed in a real field.
 addEventListener("keydown", (event) => {
   if (event.target !== canvas) return;
   const isTheBrowsers = event.ctrlKey || event.metaKey || /^F\d/.test(event.key);
   if (isTheBrowsers || event.key === "Enter") event.stopPropagation();
-  if (event.key !== "Enter" || event.repeat || !canChat) return;
+  if (event.key !== "Enter" || event.repeat || document.body.className !== "play") return;
   event.preventDefault();
   chat.hidden = false;
   line.focus();
@@ -153,7 +127,7 @@ canvas.addEventListener("blur", () => program._page_release_keys());
 canvas.addEventListener("pointerdown", () => canvas.focus());
 canvas.addEventListener("contextmenu", (event) => event.preventDefault());
 
-/** @returns {object} For the console: the connection's counts, and the mirror by entity index. */
+/** @returns {object} For the console: the connection's counts, and the mirror by entity. */
 function describeArena() {
   program.description = { mirror: {} };
   program._page_describe();
@@ -164,6 +138,7 @@ if (!broken) {
   Object.assign(globalThis, { describeArena });
   byId("controls", HTMLFieldSetElement).disabled = false;
   showLobby("", "");
+  if (!matchMedia("(pointer: coarse)").matches) nameField.focus(); // or a keyboard would cover the lobby
   addEventListener("hashchange", followLink);
   followLink();
 }

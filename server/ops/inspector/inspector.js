@@ -1,4 +1,5 @@
 // Polls /state and /map and draws them. What the server sends only ever becomes text, never markup.
+import { byId } from "./dom.js";
 import { MapView, roundUp } from "./map.js";
 
 /**
@@ -31,18 +32,6 @@ import { MapView, roundUp } from "./map.js";
  */
 
 const STATE_POLL_MS = 500, MAP_POLL_MS = 200;
-
-/**
- * @template {Element} T
- * @param {string} id
- * @param {new () => T} type
- * @returns {T}
- */
-function byId(id, type) {
-  const node = document.getElementById(id);
-  if (node instanceof type) return node;
-  throw new Error(`the page has no ${id}`);
-}
 
 const token = byId("token", HTMLInputElement), filter = byId("filter", HTMLInputElement);
 const view = byId("view", HTMLSelectElement), plane = byId("plane", HTMLSelectElement);

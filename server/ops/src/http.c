@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/os.h"
+#include "dom_js.h"
 #include "http_guard.h"
 #include "inspector_css.h"
 #include "inspector_html.h"
@@ -151,6 +152,8 @@ static int respond_inspector(tw_http *self, struct mg_connection *connection, co
     if (strcmp(path, "/inspector.js") == 0) {
         return respond_text(connection, STATUS_OK, "text/javascript", inspector_js);
     }
+    if (strcmp(path, "/dom.js") == 0)
+        return respond_text(connection, STATUS_OK, "text/javascript", dom_js);
     if (strcmp(path, "/map.js") == 0)
         return respond_text(connection, STATUS_OK, "text/javascript", map_js);
 

@@ -96,6 +96,11 @@ static void handle_ending(const client_session *session) {
 }
 
 static void await_reconnect(void) {
+    for (SDL_Event event; canvas_poll(self.canvas, &event);) {
+        if (event.type != SDL_KEYDOWN || event.key.keysym.sym != SDLK_ESCAPE) continue;
+        end("", "");
+        return;
+    }
     canvas_begin(self.canvas, VOID);
     draw_notice(self.canvas, "Reconnecting", self.loss.message, "");
     canvas_end(self.canvas);
