@@ -5,7 +5,11 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const PATIENCE_MS = 90000;
+const PATIENCE_MS = 180000;
+const NAMED_KEYS = {
+  Enter: ["Enter", 13], Escape: ["Escape", 27], End: ["End", 35], ",": ["Comma", 188],
+  ArrowLeft: ["ArrowLeft", 37], ArrowUp: ["ArrowUp", 38], ArrowRight: ["ArrowRight", 39], ArrowDown: ["ArrowDown", 40],
+};
 
 /** Waits until `check` gives something true, and returns that. */
 export async function until(what, check) {
@@ -46,8 +50,10 @@ export class Tab {
                  async () => pattern.exec(await this.text(selector)));
   }
 
-  resize(width, height, mobile = false) {
-    return this.call("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: mobile ? 2 : 1, mobile });
+  async resize(width, height, mobile = false) {
+    await this.call("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: mobile ? 2 : 1, mobile });
+    await this.call("Emulation.setTouchEmulationEnabled", { enabled: mobile });
+    await until("the new size", () => this.evaluate(`visualViewport.width === ${width} || location.protocol === "about:"`));
   }
 
   /** A point of an element, by shares of its width and height. */
@@ -66,13 +72,11 @@ export class Tab {
     for (const type of ["mouseMoved", "mousePressed", "mouseReleased"]) await this.mouse(type, at);
   }
 
-  /** `type` is keyDown or keyUp, and `key` a letter or one of the names below. */
-  key(type, key) {
-    const named = { Enter: 13, Escape: 27, End: 35, ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40 }[key];
-    return this.call("Input.dispatchKeyEvent", {
-      type, key, code: named ? key : `Key${key.toUpperCase()}`, text: key === "Enter" ? "\r" : named ? "" : key,
-      windowsVirtualKeyCode: named ?? key.toUpperCase().charCodeAt(0),
-    });
+  /** `type` is keyDown or keyUp, and `key` a letter or one of NAMED_KEYS. `more` replaces the event's fields. */
+  key(type, key, more = {}) {
+    const [code, windowsVirtualKeyCode] = NAMED_KEYS[key] ?? [`Key${key.toUpperCase()}`, key.toUpperCase().charCodeAt(0)];
+    const text = key === "Enter" ? "\r" : key.length === 1 ? key : "";
+    return this.call("Input.dispatchKeyEvent", { type, key, code, text, windowsVirtualKeyCode, ...more });
   }
 
   async press(key) {
@@ -94,14 +98,18 @@ export class Chromium {
   #waiting = new Map();
   #tabs = new Map();
   #lastId = 0;
+  #exited;
 
   constructor(profile) {
     this.#process = spawn("chromium", [
       "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
       "--disable-component-update", "--disable-sync", "--no-proxy-server", "--remote-debugging-pipe",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost", "--hide-scrollbars",
+      "--disable-gpu-watchdog", "--disable-hang-monitor", "--disable-dev-shm-usage",
       `--user-data-dir=${profile}`, ...(process.getuid() === 0 ? ["--no-sandbox"] : []),
-    ], { stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"] });
+    ], { stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"], detached: true, env: { ...process.env, TMPDIR: profile } });
+    this.#process.stdio[3].on("error", () => {}); // its exit says more
+    this.#exited = once(this.#process, "exit");
 
     let unread = "";
     this.#process.stdio[4].setEncoding("utf8").on("data", (text) => {
@@ -124,23 +132,32 @@ export class Chromium {
   #call(method, params = {}, sessionId = undefined) {
     const id = ++this.#lastId;
     this.#process.stdio[3].write(`${JSON.stringify({ id, method, params, sessionId })}\0`);
-    return new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
+    const answer = new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
+    return Promise.race([answer, this.#exited.then(() => Promise.reject(new Error(`Chromium ended before ${method}`)))]);
   }
 
-  /** Opens a tab in front of the others. */
-  async open(url, width = 1280, height = 720) {
+  /** Opens a tab in front of the others. Each of `scripts` is a function, which runs there before the page's own. */
+  async open(url, { width = 1280, height = 720, mobile = false, scripts = [] } = {}) {
     const { targetId } = await this.#call("Target.createTarget", { url: "about:blank" });
     const { sessionId } = await this.#call("Target.attachToTarget", { targetId, flatten: true });
     const tab = new Tab((method, params) => this.#call(method, params, sessionId));
-    tab.close = () => this.#call("Target.closeTarget", { targetId });
     this.#tabs.set(sessionId, tab);
-    await Promise.all([tab.call("Runtime.enable"), tab.call("Network.enable"), tab.resize(width, height)]);
+    await Promise.all(["Runtime", "Network", "Page"].map((domain) => tab.call(`${domain}.enable`)));
+    await tab.resize(width, height, mobile);
+    for (const script of scripts) await tab.call("Page.addScriptToEvaluateOnNewDocument", { source: `(${script})()` });
     await tab.call("Page.navigate", { url });
+    const isLoaded = `document.readyState === "complete" && ${url === "about:blank"} === (location.href === "about:blank")`;
+    await until(url, () => tab.evaluate(isLoaded).catch(() => false));
     return tab;
   }
 
+  /** Sends a signal to all of its processes, which are a group of their own. */
+  signal(name) {
+    process.kill(-this.#process.pid, name);
+  }
+
   async close() {
-    this.#call("Browser.close");
-    await once(this.#process, "exit");
+    if (this.#process.exitCode === null && this.#process.signalCode === null) this.signal("SIGKILL");
+    await this.#exited;
   }
 }

@@ -1,8 +1,14 @@
-# The suites that pin results, run as WebAssembly under Node. scripts/test-web has the pages' tests.
+# Natively, the server that the pages' tests step. scripts/test-web runs those.
 if(NOT EMSCRIPTEN)
+  if(TICKWIRE_ARENA)
+    add_executable(stepped-arena EXCLUDE_FROM_ALL stepped_arena.c)
+    target_link_libraries(stepped-arena PRIVATE test_support arena_match Tickwire::websocket)
+    set_target_properties(stepped-arena PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+  endif()
   return()
 endif()
 
+# The suites that pin results, run as WebAssembly under Node.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 

@@ -1,11 +1,10 @@
-// What the pages' suites share: one browser, native programs, and a static site on loopback.
+// What the pages' suites share: browsers, native programs, and a static site on loopback.
 // TICKWIRE_NATIVE names another native build than build/release.
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
-import { connect, createServer as createTcpServer } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, extname, join } from "node:path";
 import { test } from "node:test";
@@ -19,28 +18,34 @@ export const built = (path) => join(root, "build/web", path);
 const native = process.env.TICKWIRE_NATIVE ?? join(root, "build/release");
 const folder = mkdtempSync(join(tmpdir(), "tickwire-web-"));
 export const temp = (name) => join(folder, name);
-process.on("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+process.on("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 10 }));
 
-const pathOf = (program) => join(native, program.startsWith("coins") ? "examples" : "bin", program);
+const pathOf = (program) => ["bin", "examples", "test"].map((folder) => join(native, folder, program)).find(existsSync) ?? assert.fail(`${program} is not built`);
 export const run = (program, ...flags) =>
   execFileSync(pathOf(program), flags.map(String), { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"], maxBuffer: 1 << 28 });
 export const compressedSize = (...paths) => paths.reduce((sum, path) => sum + gzipSync(readFileSync(path)).length, 0);
 
-/** The rows of a recording at one tick, as objects. No cell of these has a comma. */
-export function exportTick(path, tick, ...flags) {
-  const [head, ...rows] = run("tickwire-replay", "export", path, "--from", tick, "--to", tick, ...flags)
-    .trim().split("\n").map((line) => line.split(","));
-  return rows.map((cells) => Object.fromEntries(head.map((name, i) => [name, cells[i]])));
+/** The entities of a recording in those ticks, as the native tool exports them. */
+export function exportTicks(path, from, to = from) {
+  return run("tickwire-replay", "export", path, "--format", "jsonl", "--owners", "--from", from, "--to", to)
+    .trim().split("\n").map((line) => JSON.parse(line)).filter((row) => row.components);
 }
 
 /** What a test has opened, which ends with it. */
 class Stage {
-  #browser = new Chromium(mkdtempSync(temp("profile-")));
+  #browser;
   #tabs = [];
   #endings = [];
 
-  async open(url, ...size) {
-    const tab = await this.#browser.open(url, ...size);
+  startBrowser() {
+    const browser = new Chromium(mkdtempSync(temp("profile-")));
+    this.#endings.push(() => browser.close());
+    return browser;
+  }
+
+  /** Takes the options of Chromium.open, and `browser` for another than the stage's own. */
+  async open(url, options = {}) {
+    const tab = await (options.browser ?? (this.#browser ??= this.startBrowser())).open(url, options);
     this.#tabs.push({ tab, url });
     return tab;
   }
@@ -53,6 +58,7 @@ class Stage {
   start(program, ...flags) {
     const child = spawn(pathOf(program), flags.map(String)), ended = once(child, "close");
     let output = "";
+    child.stdin.on("error", () => {}); // it has ended, which a wait then reports
     for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", (text) => { output += text; });
     const stop = async (signal = "SIGTERM") => {
       child.kill(signal);
@@ -60,7 +66,7 @@ class Stage {
     };
     this.#endings.push(() => stop("SIGKILL"));
     return {
-      stop,
+      child, ended, stop,
       type: (line) => child.stdin.write(`${line}\n`),
       await: (pattern) => until(() => `${pattern} from ${program}:\n${output}`, () => pattern.exec(output)),
     };
@@ -75,26 +81,8 @@ class Stage {
       response.end(path && readFileSync(path));
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
-    this.#endings.push(() => server.close());
+    this.#endings.push(() => server.close().closeAllConnections());
     return `http://127.0.0.1:${server.address().port}/`;
-  }
-
-  /** Another way to a site, whose connections can be cut. It counts the WebSockets that it has had. */
-  async forward(url) {
-    const open = new Set();
-    let sockets = 0;
-    const server = createTcpServer({ noDelay: true }, (near) => {
-      const far = connect({ port: new URL(url).port, host: "127.0.0.1", noDelay: true });
-      near.on("data", (bytes) => { sockets += bytes.includes("Upgrade: websocket"); });
-      for (const [from, to] of [[near, far], [far, near]]) {
-        open.add(from);
-        from.on("error", () => {}).on("close", () => to.end()).pipe(to);
-      }
-    });
-    const cut = () => open.forEach((socket) => socket.destroy());
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    this.#endings.push(cut, () => server.close());
-    return { url: `http://127.0.0.1:${server.address().port}/`, cut, sockets: () => sockets };
   }
 
   checkTabs() {
@@ -106,24 +94,25 @@ class Stage {
   }
 
   async close() {
-    await this.#browser.close();
-    for (const end of this.#endings) await end();
+    for (const end of this.#endings.splice(0)) await end();
   }
 }
 
 /** Starts a game's server that also serves the folder `site`, all on loopback. */
 export async function startWebServer(stage, program, site, ...flags) {
-  const server = stage.start(program, "--bind", "127.0.0.1", "--port", 0, "--web", "127.0.0.1:0", "--web-root", site, ...flags);
+  const server = stage.start(program, "--bind", "127.0.0.1", "--port", 0, "--web", "127.0.0.1:0", "--web-root", site,
+                             "--timeout", 600000, ...flags);
   const [[, address], [url]] = await Promise.all([server.await(/listening on (\S+)/), server.await(/http:\/\/127\.0\.0\.1:\d+\/?/)]);
   return { server, address, url };
 }
 
 /** A test that also fails if a page throws, or loads anything from another site. */
 export function pageTest(name, body) {
-  test(name, async () => {
+  test(name, { timeout: 900000 }, async (context) => {
     const stage = new Stage();
+    context.signal.addEventListener("abort", () => stage.close());
     try {
-      await body(stage);
+      await body(stage, context);
       stage.checkTabs();
     } finally {
       await stage.close();

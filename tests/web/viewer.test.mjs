@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { built, compressedSize, exportTick, pageTest, root, run, temp, until } from "./support.mjs";
+import { built, compressedSize, exportTicks, pageTest, root, run, temp, until } from "./support.mjs";
 
 const page = built("site/viewer.html"), match = temp("match.twr"), version1 = `${root}tests/formats/recording-1.twr`;
 const LOOPBACK = ["--bind", "127.0.0.1", "--port", 0];
@@ -12,11 +12,11 @@ const shownTick = async (tab) => Number((await tab.awaitText("#time", /tick (\d+
 const awaitReady = (tab) => until("the page", () => tab.evaluate("document.getElementById('file')?.disabled === false"));
 
 /** The inspected entity is where the native tool says that it was. */
-async function checkInspected(tab, path, field) {
+async function checkInspected(tab, path, component) {
   const [index] = (await tab.evaluate("picker.value")).split(":"), tick = await shownTick(tab);
-  const row = exportTick(path, tick).find(({ entity }) => entity === index);
+  const place = exportTicks(path, tick).find(({ entity }) => entity === Number(index)).components[component];
   const [, x, y] = await tab.awaitText("#components", /at\.x=(\S+) at\.y=(\S+)/);
-  assert.deepEqual([x, y].map(Number), [row[`${field}.at.x`], row[`${field}.at.y`]].map(Number));
+  assert.deepEqual([x, y].map(Number), [place["at.x"], place["at.y"]]);
 }
 
 test("the viewer is at most 300 kB compressed", (t) => {
@@ -28,10 +28,10 @@ pageTest("it plays arena's recording from a link, seeks both ways, and links to 
   const site = await stage.serve(page, match);
   const tab = await stage.open(`${site}viewer.html#file=match.twr`);
   await until("it to play", async () => await shownTick(tab) > 10);
-  await tab.click("#play");
+  await tab.press(","); // which pauses, even if it has reached the end
   await tab.awaitText("#types", /Kill \(\d+\)/);
 
-  const fighter = exportTick(match, 1).find((row) => row["Health.hp"]);
+  const fighter = exportTicks(match, 1).find(({ components }) => components.Health);
   await tab.evaluate(`picker.value = "${fighter.entity}:${fighter.generation}"; picker.dispatchEvent(new Event("change"))`);
   for (const share of [0.8, 0.2, 0.5]) {
     await tab.click("#seek", share);
@@ -67,7 +67,9 @@ pageTest("from a disk it opens the tutorial's recording, where a click inspects,
   await tab.awaitText("#summary", /recording-1\.twr/);
   await tab.click("#seek", 0.999);
   await tab.awaitText("#play", /Play/);
+  const last = await shownTick(tab);
   await tab.click("#seek", 0.001);
+  assert.ok(await shownTick(tab) < last);
   await tab.evaluate(`picker.value = "1:1"; picker.dispatchEvent(new Event("change"))`);
   await checkInspected(tab, version1, "Body");
 });

@@ -9,7 +9,7 @@ import { Chromium, until } from "../../support/chromium.mjs";
 const [profile, url, ...steps] = process.argv.slice(2);
 const browser = new Chromium(profile);
 try {
-  const tab = await browser.open(url, 1280, 1090);
+  const tab = await browser.open(url, { height: 1090 });
   const actions = {
     await: (text) => until(async () => `"${text}" in:\n${await tab.html()}`, async () => (await tab.html()).includes(text)),
     click: (selector) => tab.click(selector),
