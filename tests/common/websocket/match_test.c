@@ -6,9 +6,10 @@
 #include <tickwire/client.h>
 #include <tickwire/platform.h>
 #include <tickwire/server.h>
+#include <tickwire/token.h>
 #include <tickwire/websocket.h>
 
-enum { RATE = 20, ENTITIES = 50, MAX_PLAYERS = 3 };
+enum { RATE = 20, ENTITIES = 50, MAX_PLAYERS = 4 };
 
 typedef struct player {
     tw_transport *transport;
@@ -84,13 +85,17 @@ static uint64_t ticks_applied(const player *who) {
 }
 
 /* Returns once it has a tick, or has been refused. */
-static player *join(match *self, const char *password) {
+static player *join_with(match *self, tw_credentials credentials) {
     player *who = &self->players[self->player_count++];
     who->transport = web_connect(port_of(self->listener));
-    const tw_client_desc desc = {.transport = who->transport, .credentials.password = password};
+    const tw_client_desc desc = {.transport = who->transport, .credentials = credentials};
     assert_ok(tw_client_create(&desc, &who->client, NULL));
     for (int polls = 0; !reason_of(who) && !ticks_applied(who); poll_again(&polls)) tick(self);
     return who;
+}
+
+static player *join(match *self, const char *password) {
+    return join_with(self, (tw_credentials){.password = password});
 }
 
 static void assert_is_current(const match *self, const player *who) {
@@ -153,6 +158,35 @@ TEST(the_password_holds) {
     stop(&self);
 }
 
+TEST(a_token_names_its_player) {
+    tw_key_pair issuer;
+    assert_ok(tw_key_pair_generate(&issuer, NULL));
+    match self = start((tw_server_desc){.admission.token_issuer = issuer.public_key});
+    char token[TW_TOKEN_TEXT_SIZE];
+    const tw_token_desc desc = {.issuer_secret_key = issuer.secret_key,
+                                .server_key = tw_server_key(self.server),
+                                .player = 77};
+    assert_ok(tw_token_sign(&desc, token, NULL));
+
+    assert_int_equal(reason_of(join(&self, NULL)), TW_REASON_TOKEN_INVALID);
+    assert_int_equal(tw_client_player(join_with(&self, (tw_credentials){.token = token})->client),
+                     77);
+    stop(&self);
+}
+
+TEST(a_ban_covers_the_address) {
+    match self = start((tw_server_desc){0});
+    player *first = join(&self, NULL);
+    assert_ok(tw_server_ban_player(self.server, tw_client_player(first->client), NULL));
+    for (int polls = 0; !reason_of(first); poll_again(&polls)) tick(&self);
+    assert_int_equal(reason_of(first), TW_REASON_BANNED);
+    assert_int_equal(reason_of(join(&self, NULL)), TW_REASON_BANNED);
+
+    tw_server_unban_address(self.server, "127.0.0.1");
+    assert_int_equal(reason_of(join(&self, NULL)), 0);
+    stop(&self);
+}
+
 TEST(a_client_from_loopback_counts_against_its_address) {
     match self = start((tw_server_desc){.limits.max_per_address = 1});
     assert_int_equal(reason_of(join(&self, NULL)), 0);
@@ -165,6 +199,8 @@ int main(void) {
         cmocka_unit_test(a_client_that_stops_reading_comes_back_to_the_present),
         cmocka_unit_test(a_stalled_client_does_not_hold_up_the_close),
         cmocka_unit_test(the_password_holds),
+        cmocka_unit_test(a_token_names_its_player),
+        cmocka_unit_test(a_ban_covers_the_address),
         cmocka_unit_test(a_client_from_loopback_counts_against_its_address),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
