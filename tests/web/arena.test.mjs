@@ -45,15 +45,16 @@ function sampleFrames() {
   requestAnimationFrame(sampleFrames);
 }
 
+const recording = temp("match.twr");
+run("arena-server", "--bind", "127.0.0.1", "--port", 0, "--unpaced", "--ticks", 600, "--npcs", 12, "--map-size", 1536, "--record", recording);
+
 test("arena is at most 1 MB compressed", (t) => {
   t.diagnostic(`${compressedSize(...files)} bytes`);
   assert.ok(compressedSize(...files) <= 1000000);
 });
 
 pageTest("it plays a recording from a link or a dropped file, and fits the window", async (stage) => {
-  const match = temp("match.twr");
-  run("arena-server", "--bind", "127.0.0.1", "--port", 0, "--unpaced", "--ticks", 600, "--npcs", 12, "--map-size", 1536, "--record", match);
-  const tab = await openArena(stage, `${await stage.serve(...files, match)}index.html#replay=match.twr`);
+  const tab = await openArena(stage, `${await stage.serve(...files, recording)}index.html#replay=match.twr`);
   await awaitTitle(tab, /^Arena replay/);
   await tab.press("End");
   await awaitTitle(tab, /paused at tick 600/);
@@ -65,11 +66,14 @@ pageTest("it plays a recording from a link or a dropped file, and fits the windo
   await tab.drop(`${root}tests/formats/recording-1.twr`);
   await tab.awaitText("#message", /Cannot open the recording\s+recording-1\.twr is not a recording of arena/);
   await stage.shoot(tab, "arena-lobby-phone");
-  await tab.drop(match);
-  await awaitTitle(tab, /^Arena replay$/);
+  await tab.drop(recording);
+  await awaitTitle(tab, /^Arena replay/);
+  await tab.press("End");
+  await awaitTitle(tab, /paused at tick 600/);
+  await tab.click("#canvas", 0.9, 0.95); // on the timeline
+  await awaitTitle(tab, /paused at tick 5/);
   await tab.click("#pause");
-  await awaitTitle(tab, /paused/);
-  await tab.click("#canvas", 0.8, 0.95);
+  await awaitTitle(tab, /^Arena replay($|, paused at tick 600)/);
   await until("a phone's size", () => tab.evaluate("canvas.width === 2 * 390 && canvas.height === 2 * 844"));
   await screenshot(stage, tab, "arena-replay-phone");
   await tab.click("#leave");
@@ -135,6 +139,14 @@ pageTest("a refusal and a kick say why, and a spectator watches, in a hidden tab
   await tab.call("Page.bringToFront");
   await tab.resize(390, 844, true);
   await screenshot(stage, tab, "arena-spectator-phone");
+});
+
+pageTest("a link spectates a recording that tickwire-replay serves", async (stage) => {
+  const server = stage.start("tickwire-replay", "serve", recording, "--speed", 0.05, "--port", 0, "--web", "127.0.0.1:0", "--web-root", built("site"));
+  const [url] = await server.await(/http:\/\/127\.0\.0\.1:\d+/);
+  const tab = await openArena(stage, `${url}/#spectate`);
+  assert.ok(await tab.evaluate("lobby.hidden || detail.textContent !== ''"));
+  await enter(tab, "#spectate", (state) => fighterCount(state) === 12);
 });
 
 // Threads and buffers take memory as each is first used, but a leak would show in every round. The listener's

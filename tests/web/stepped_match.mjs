@@ -9,8 +9,8 @@ export const RATE = 60;
 
 /** In the page: replaces its clock and its frames, and gives the test `stepping`. stepped_arena.c is the other end. */
 function takeOverTime() {
-  const SYNC = new TextEncoder().encode("\x01sync");
-  let nowMs = 0, frames = [], socket, unanswered = 0, changed = () => {};
+  const SYNC = new TextEncoder().encode("\x01sync"), frames = [];
+  let nowMs = 0, socket, unanswered = 0, changed = () => {};
   performance.now = () => nowMs;
   globalThis.requestAnimationFrame = (frame) => frames.push(frame);
 

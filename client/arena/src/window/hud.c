@@ -15,7 +15,7 @@ static void draw_gauge(ui_canvas *canvas, box area, const char *label, int value
     draw_text(canvas, (tw_vec2){area.x, area.y + 20}, (text_style){FONT_SMALL, QUIET, 0}, "%s",
               label);
     bool roomy = area.width >= 110;
-    draw_text(canvas, (tw_vec2){area.x + area.width, area.y + (roomy ? 12 : 18)},
+    draw_text(canvas, (tw_vec2){area.x + area.width, area.y + (roomy ? 12.0f : 18.0f)},
               (text_style){roomy ? FONT_LARGE : FONT_NORMAL, value > 0 ? TEXT : DANGER, 1}, "%d",
               value);
 

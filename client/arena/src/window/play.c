@@ -204,7 +204,7 @@ static void draw_match(play *self) {
     /* A narrow window has no room for it beside the status, and starts without it. */
     bool narrow = canvas_is_narrow(canvas);
     if (self->graph_toggled == narrow)
-        net_graph_draw(&self->graph, canvas, size.y - (narrow ? 84 : 12));
+        net_graph_draw(&self->graph, canvas, size.y - (narrow ? 84.0f : 12.0f));
 
     if (shows_view(self)) director_draw_view(&self->director, canvas, focus_lag_ms(self));
     draw_help(canvas, (tw_vec2){size.x / 2, size.y - 14}, 0.5f, size.x - 32,
