@@ -151,6 +151,21 @@ TEST(a_tree_above_the_limit_hides_nothing_else_and_is_seen_from_inside) {
     }
 }
 
+TEST(the_gap_that_a_small_tree_leaves_is_not_filled_from_further_away) {
+    FOR_BOTH_RADII {
+        tw_server_set_max_view(s.f->server, LIMIT - 1);
+        fixture_run(s.f, 1);
+        tw_entity label = spawn_label(s.f->world, s.bodies[LIMIT - 2]);
+        tw_server_set_max_view(s.f->server, LIMIT);
+        fixture_run(s.f, SECOND);
+        assert_sees_first(&s, LIMIT - 2);
+
+        assert_ok(tw_entity_destroy(s.f->world, label));
+        fixture_run(s.f, SECOND);
+        assert_sees_first(&s, LIMIT - 1);
+    }
+}
+
 TEST(a_spectator_still_sees_all) {
     FOR_BOTH_RADII {
         s.c = fixture_join(s.f, (tw_client_desc){.credentials.spectator = true});
@@ -168,6 +183,7 @@ int main(void) {
         cmocka_unit_test(a_crowd_that_mills_about_is_exchanged_slowly),
         cmocka_unit_test(what_a_player_cannot_do_without_is_never_left_out),
         cmocka_unit_test(a_tree_above_the_limit_hides_nothing_else_and_is_seen_from_inside),
+        cmocka_unit_test(the_gap_that_a_small_tree_leaves_is_not_filled_from_further_away),
         cmocka_unit_test(a_spectator_still_sees_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

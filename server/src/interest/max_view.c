@@ -2,12 +2,13 @@
  *
  * An entity comes and goes with all that is seen with it, so this works on the roots of trees.
  * Those in the view are *members*. The search hands over the others as *candidates*, which are let
- * in, nearest first, while there is room or a member is further away. Three things stop flicker:
+ * in, nearest first, while there is room or a member is further away. Four things stop flicker:
  *
  *  - A candidate replaces only members that are a tenth further.
  *  - In a crowd the order changes with every step, so replacements that gain less than the margin
  *    are rate limited.
- *  - A view that short-lived entities have pushed over the limit keeps *headroom* for the next. */
+ *  - A view that short-lived entities have pushed over the limit keeps *headroom* for the next.
+ *  - The gap that a small tree is too large for stays empty: what filled it would soon go again. */
 #include "interest/search.h"
 
 #include <math.h>
@@ -129,6 +130,7 @@ typedef struct choice {
     uint32_t most, size; /* of the view */
     uint32_t counted;
     bool has_members, has_crossed;
+    bool keeps_gap; /* for a small tree that did not fit: further ones may only replace members */
 } choice;
 
 static bool is_in_view(const tw_search *s, const tw_node *node) {
@@ -238,7 +240,7 @@ static bool admit(choice *c, uint64_t key, float last_edge) {
     const tw_node *root = tw_node_at(s->grid, (uint32_t)key);
     const float distance = distance_of(key), margin = s->grid->settings.margin;
     const bool is_new = root->changed && distance < last_edge;
-    const uint32_t usual = c->most - TW_MIN(limit->headroom, c->most);
+    const uint32_t usual = c->keeps_gap ? 0 : c->most - TW_MIN(limit->headroom, c->most);
     const uint32_t allowed = TW_MAX(is_new ? c->most : usual, c->size), before = s->found_count;
 
     tw_find_tree(s, root);
@@ -254,7 +256,7 @@ static bool admit(choice *c, uint64_t key, float last_edge) {
         limit->swaps--;
         return true;
     }
-    walk(c, key, remove_node);
+    c->keeps_gap |= walk(c, key, remove_node) <= c->most / HEADROOM_SHARE;
     return false;
 }
 
