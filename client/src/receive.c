@@ -120,11 +120,11 @@ static tw_result close_tick(tw_client *client, bool complete, tw_error *err) {
 }
 
 /* `input_ack` is 0 for none. */
-static tw_result read_snapshot(tw_client *client, tw_cursor *in, uint8_t input_ack, tw_cursor exact,
-                               tw_error *err) {
+static tw_result read_snapshot(tw_client *client, tw_cursor *in, uint64_t counter,
+                               uint8_t input_ack, tw_cursor exact, tw_error *err) {
     tw_arrival arrival;
-    tw_result result =
-        tw_receiver_read(client->receiver, in->data + in->at, in->size - in->at, &arrival, err);
+    tw_result result = tw_receiver_read(client->receiver, in->data + in->at, in->size - in->at,
+                                        counter, &arrival, err);
     if (result != TW_OK || !arrival.accepted) return result;
     client->input_packet_due = client->must_reconcile = true;
 
@@ -238,7 +238,7 @@ static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
     return malformed("a message that is out of turn, or of an unknown kind", err);
 }
 
-static tw_result read_bundle(tw_client *client, tw_cursor *in, tw_error *err) {
+static tw_result read_bundle(tw_client *client, tw_cursor *in, uint64_t counter, tw_error *err) {
     uint8_t input_ack = (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES);
     tw_cursor events = {0}, exact = {0}, relayed = {0};
     events.data = tw_take_blob(in, &events.size);
@@ -248,21 +248,22 @@ static tw_result read_bundle(tw_client *client, tw_cursor *in, tw_error *err) {
 
     tw_result result = events.size ? read_events(client, &events, false, err) : TW_OK;
     if (result == TW_OK && (in->at < in->size || !relayed.size))
-        result = read_snapshot(client, in, input_ack, exact, err);
+        result = read_snapshot(client, in, counter, input_ack, exact, err);
     return result == TW_OK && relayed.size ? read_relayed(client, &relayed, err) : result;
 }
 
-static tw_result read_datagram(tw_client *client, uint32_t kind, tw_cursor *in, tw_error *err) {
+static tw_result read_datagram(tw_client *client, uint32_t kind, tw_cursor *in, uint64_t counter,
+                               tw_error *err) {
     /* Those of a world are sent once the client is ready for it, so this one is of an older. */
     if (client->state != TW_CLIENT_PLAYING) return TW_OK;
 
     if (kind == TW_DATAGRAM_EVENTS) return read_events(client, in, false, err);
-    if (kind == TW_DATAGRAM_BUNDLE) return read_bundle(client, in, err);
+    if (kind == TW_DATAGRAM_BUNDLE) return read_bundle(client, in, counter, err);
 
     bool has_ack = kind == TW_DATAGRAM_SNAPSHOT_WITH_INPUT_ACK;
     uint8_t input_ack = has_ack ? (uint8_t)tw_take_uint(in, TW_INPUT_ACK_BYTES) : 0;
     if (in->failed) return malformed("an empty snapshot", err);
-    return read_snapshot(client, in, input_ack, (tw_cursor){0}, err);
+    return read_snapshot(client, in, counter, input_ack, (tw_cursor){0}, err);
 }
 
 static void handle_disconnect(tw_client *client, const tw_ending *ending) {
@@ -287,7 +288,7 @@ void tw_client_handle(tw_client *client, const tw_channel_event *event) {
     else if (event->kind == TW_CHANNEL_MESSAGE)
         result = read_message(client, &in, &err);
     else
-        result = read_datagram(client, event->tag, &in, &err);
+        result = read_datagram(client, event->tag, &in, event->counter, &err);
 
     if (result != TW_OK) tw_client_fail(client, result, &err);
 }

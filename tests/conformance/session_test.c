@@ -80,7 +80,7 @@ static void read_sparks(session *s, spec_bits in) {
     }
 }
 
-static void read_datagram(session *s, uint32_t tag, spec_bits in) {
+static void read_datagram(session *s, uint32_t tag, uint64_t counter, spec_bits in) {
     s->tags[tag]++;
     if (tag == EVENTS) {
         read_sparks(s, in);
@@ -92,7 +92,7 @@ static void read_datagram(session *s, uint32_t tag, spec_bits in) {
         spec_bits exact = blob(&in); /* the client owns nothing */
         assert_int_equal(exact.at, exact.end);
     }
-    assert_true(spec_receive(&s->receiver, in.bytes + in.at / 8, (in.end - in.at) / 8));
+    assert_true(spec_receive(&s->receiver, in.bytes + in.at / 8, (in.end - in.at) / 8, counter));
     if (!lead) return;
     assert_int_equal(s->receiver.newest + lead - 128, s->newest_input);
     s->leads++;
@@ -105,7 +105,7 @@ static void receive(session *s) {
         s->peer->connection = event.connection;
         spec_bits in = {event.data, 0, event.size * 8};
         if (event.kind == TW_CHANNEL_MESSAGE) read_message(s, in);
-        if (event.kind == TW_CHANNEL_DATAGRAM) read_datagram(s, event.tag, in);
+        if (event.kind == TW_CHANNEL_DATAGRAM) read_datagram(s, event.tag, event.counter, in);
     }
 }
 

@@ -102,7 +102,7 @@ typedef enum spec_operation {
 typedef struct spec_coverage {
     uint64_t operations[SPAWN_LIKE + 1], kinds[FOLLOW + 1];
     uint64_t keys, whole_floats, raw, reshaped, partial, split, ack_runs;
-    uint64_t team, exact, optional, skipped, transfers, assumed, doubts, repeats;
+    uint64_t team, exact, optional, skipped, transfers, assumed, doubts, repeats, late_shorts;
 } spec_coverage;
 
 typedef struct spec_reader {
@@ -126,7 +126,7 @@ typedef struct spec_version {
 } spec_version;
 
 typedef struct spec_datagram {
-    uint64_t tick;
+    uint64_t tick, counter;
     uint32_t number;
     bool last, partial, doubted;
 } spec_datagram;
@@ -138,14 +138,14 @@ typedef struct spec_transfer {
     bool arrived[4 * SPEC_MAX_LANES];
 } spec_transfer;
 
-/* It stays in epoch 0, meets no break in the sequence, and forgets nothing. */
+/* It stays in epoch 0, and forgets no version. */
 typedef struct spec_receiver {
     const spec_layout *layout;
     spec_coverage *coverage;
     uint32_t window;
     spec_codebook codebooks[2];
     uint32_t codebooks_received;
-    uint64_t newest;
+    uint64_t newest, first_since_break;
     uint32_t newest_sequence, lap;
     bool has_lap;
     spec_version *versions;
@@ -156,7 +156,7 @@ typedef struct spec_receiver {
 
 void spec_receive_codebook(spec_receiver *self, const uint8_t *bytes, size_t size);
 /* False when it is dropped. */
-bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size);
+bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size, uint64_t counter);
 bool spec_is_complete(const spec_receiver *self, uint64_t tick);
 /* NULL when the index is absent. */
 const spec_row *spec_version_at(const spec_receiver *self, uint32_t index, uint64_t tick);

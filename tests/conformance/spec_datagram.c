@@ -39,6 +39,14 @@ static bool is_too_old(const spec_receiver *self, uint64_t tick) {
     return self->accepted_count && tick + self->window < self->newest;
 }
 
+static bool is_gone(const spec_receiver *self, uint64_t tick) {
+    return is_too_old(self, tick) || tick < self->first_since_break;
+}
+
+static uint32_t sequence_of(const spec_receiver *self, uint64_t tick) {
+    return (uint32_t)((self->newest_sequence + (tick - self->newest)) % SEQUENCES);
+}
+
 static uint64_t wide(spec_bits *in) {
     return spec_u(in, (uint32_t)spec_u(in, 6) + 1);
 }
@@ -193,6 +201,8 @@ static void read_fragment(spec_receiver *self, spec_bits *in, uint32_t index, ui
     tick -= wide(in);
     uint32_t size = spec_gamma(in), at = spec_gamma(in);
     const spec_version *held = newest_version(self, index, UINT64_MAX);
+    spec_version *same = newest_version(self, index, tick);
+    if (same && same->tick == tick) same->key = true;
     spec_transfer *transfer = transfer_of(self, index);
     if ((held && held->tick >= tick) || transfer->tick > tick) return;
     if (transfer->tick < tick)
@@ -222,61 +232,122 @@ static bool is_doubted(const spec_receiver *self, uint64_t tick) {
     return false;
 }
 
-bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size) {
+typedef struct header {
+    uint32_t sequence, codebook_slot, assumed, first_index, lap, usual_age;
+    bool is_short, has_full_tick, fragment, relative;
+} header;
+
+static header read_short_header(spec_bits *in, spec_datagram *datagram) {
+    header h = {.is_short = true, .relative = true, .codebook_slot = (uint32_t)spec_u(in, 1)};
+    uint32_t baseline = 4 * spec_gamma(in);
+    baseline += (uint32_t)spec_u(in, 2);
+    h.usual_age = baseline + 1;
+    h.sequence = (uint32_t)spec_u(in, spec_length(baseline));
+    datagram->last = true;
+    return h;
+}
+
+static header read_long_header(spec_bits *in, spec_datagram *datagram) {
+    header h = {.sequence = (uint32_t)spec_u(in, 14)};
+    h.codebook_slot = (uint32_t)spec_u(in, 1);
+    datagram->last = spec_u(in, 1);
+    bool details = spec_u(in, 1);
+    datagram->partial = details && spec_u(in, 1);
+    h.has_full_tick = details && spec_u(in, 1);
+    bool extended = details && spec_u(in, 1);
+    bool to_end = extended ? spec_u(in, 1) : datagram->last;
+    h.fragment = extended && spec_u(in, 1);
+    h.assumed = extended ? spec_gamma(in) : 0;
+    datagram->number = details ? spec_gamma(in) : 0;
+    h.first_index = datagram->number ? spec_gamma(in) : 0;
+    assert_true(h.fragment ? datagram->number && datagram->partial && !to_end
+                           : to_end || !datagram->last);
+
+    if (h.has_full_tick) {
+        h.lap = (uint32_t)spec_u(in, 10);
+        assert_int_equal(spec_gamma(in), 0);
+        datagram->tick = wide(in);
+    }
+    h.relative = spec_u(in, 1);
+    h.usual_age = spec_gamma(in) + 1;
+    return h;
+}
+
+/* False when the datagram is to be dropped. */
+static bool find_tick(const spec_receiver *self, header *h, spec_datagram *datagram) {
+    if (h->has_full_tick) return true;
+    if (!h->is_short) {
+        uint32_t ahead = (h->sequence - self->newest_sequence) % SEQUENCES;
+        datagram->tick = self->newest + ahead - (ahead < 128 ? 0 : SEQUENCES);
+        return self->accepted_count && (ahead < 128 || SEQUENCES - ahead <= self->newest);
+    }
+
+    const spec_datagram *before = NULL;
+    for (size_t i = 0; i < self->accepted_count; i++) {
+        const spec_datagram *each = &self->accepted[i];
+        if (each->counter < datagram->counter && (!before || each->tick > before->tick))
+            before = each;
+    }
+    if (!before || is_gone(self, before->tick)) return false;
+
+    uint32_t low = h->sequence;
+    datagram->tick = before->tick;
+    do h->sequence = sequence_of(self, ++datagram->tick);
+    while (h->sequence % (1u << spec_length(h->usual_age - 1)) != low);
+    self->coverage->late_shorts += datagram->tick < self->newest;
+    return true;
+}
+
+/* Of a repeated tick, the first version of an index stays. */
+static void merge_versions(spec_receiver *self, size_t first) {
+    for (const spec_version *each = self->versions + first;
+         each < self->versions + self->version_count; each++)
+        newest_version(self, each->index, each->tick)->key |= each->key;
+}
+
+bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size, uint64_t counter) {
     assert_int_not_equal(bytes[size - 1], 0);
     size_t stop_bit = (size - 1) * 8 + spec_length(bytes[size - 1]) - 1;
     spec_reader reader = {{bytes, 0, stop_bit}, self->layout, .coverage = self->coverage};
     spec_bits *in = &reader.in;
 
-    uint32_t sequence = (uint32_t)spec_u(in, 14);
-    reader.codebook = &self->codebooks[spec_u(in, 1)];
-    spec_datagram datagram = {.last = spec_u(in, 1)};
-    bool details = spec_u(in, 1);
-    datagram.partial = details && spec_u(in, 1);
-    bool has_full_tick = details && spec_u(in, 1);
-    bool extended = details && spec_u(in, 1);
-    bool to_end = extended ? spec_u(in, 1) : datagram.last;
-    bool fragment = extended && spec_u(in, 1);
-    uint32_t assumed = extended ? spec_gamma(in) : 0;
-    datagram.number = details ? spec_gamma(in) : 0;
-    uint32_t first_index = datagram.number ? spec_gamma(in) : 0;
-    assert_true(fragment ? datagram.number && datagram.partial && !to_end
-                         : to_end || !datagram.last);
+    spec_datagram datagram = {.counter = counter};
+    header h = spec_u(in, 1) ? read_short_header(in, &datagram) : read_long_header(in, &datagram);
+    reader.codebook = &self->codebooks[h.codebook_slot];
+    if (!find_tick(self, &h, &datagram) || is_gone(self, datagram.tick)) return false;
 
-    uint32_t lap = has_full_tick ? (uint32_t)spec_u(in, 10) : 0;
-    if (has_full_tick) {
-        assert_int_equal(spec_gamma(in), 0);
-        datagram.tick = wide(in);
-    } else {
-        uint32_t ahead = (sequence - self->newest_sequence) % SEQUENCES;
-        if (!self->accepted_count) return false;
-        datagram.tick = self->newest + ahead - (ahead < 128 ? 0 : SEQUENCES);
-    }
-    if (is_too_old(self, datagram.tick) || accepted(self, datagram.tick, datagram.number)) {
+    bool breaks = self->accepted_count && h.sequence != sequence_of(self, datagram.tick);
+    bool repeats = breaks && datagram.tick == self->newest &&
+                   (h.sequence - self->newest_sequence) % SEQUENCES < SEQUENCES / 2;
+    if (breaks ? datagram.tick <= self->newest && !repeats
+               : accepted(self, datagram.tick, datagram.number) != NULL)
         return false;
-    }
 
-    uint64_t assumed_tick = datagram.tick - assumed;
+    uint64_t assumed_tick = datagram.tick - h.assumed;
     datagram.doubted =
-        assumed && (is_too_old(self, assumed_tick) || !has_all(self, assumed_tick, true) ||
-                    is_doubted(self, assumed_tick));
-    bool relative = spec_u(in, 1);
-    uint32_t usual_age = spec_gamma(in) + 1;
+        h.assumed && (breaks || is_gone(self, assumed_tick) || !has_all(self, assumed_tick, true) ||
+                      is_doubted(self, assumed_tick));
     size_t versions_before = self->version_count;
-    if (fragment) {
-        read_fragment(self, in, first_index, datagram.tick);
-    } else if (!read_entries(self, &reader, &datagram, first_index, usual_age, relative)) {
+    if (h.fragment) {
+        read_fragment(self, in, h.first_index, datagram.tick);
+    } else if (!read_entries(self, &reader, &datagram, h.first_index, h.usual_age, h.relative)) {
         self->version_count = versions_before;
         return false;
     }
+    if (self->version_count) merge_versions(self, versions_before);
     datagram.partial |= datagram.doubted;
-    self->coverage->assumed += assumed && !datagram.doubted;
+    self->coverage->assumed += h.assumed && !datagram.doubted;
+    self->coverage->repeats += repeats;
 
+    if (breaks) {
+        self->first_since_break = self->newest + !repeats;
+        self->accepted_count = 0;
+    }
     if (!self->accepted_count || datagram.tick > self->newest) {
-        self->has_lap = has_full_tick;
-        self->lap = lap;
+        self->has_lap = h.has_full_tick;
+        self->lap = h.lap;
         self->newest = datagram.tick;
-        self->newest_sequence = sequence;
+        self->newest_sequence = h.sequence;
     }
     self->accepted = grown(self->accepted, self->accepted_count, sizeof *self->accepted);
     self->accepted[self->accepted_count++] = datagram;

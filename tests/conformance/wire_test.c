@@ -12,6 +12,7 @@ enum { WINDOW = 16, TICKS = 160, PLAYER = 1, DELAY_SLOTS = 4 };
 typedef struct packet {
     uint8_t bytes[4096];
     size_t size;
+    uint64_t counter;
 } packet;
 
 typedef struct session {
@@ -26,7 +27,8 @@ typedef struct session {
     spec_receiver spec;
     packet acks[DELAY_SLOTS], straggler;
     uint64_t hidden; /* a bit for each slot */
-    uint64_t ticks_checked;
+    uint64_t sent, steps, ticks_checked;
+    bool was_complete; /* the newest tick, which a pause repeats */
 } session;
 
 static bool is_owned(const session *s, tw_entity entity) {
@@ -69,12 +71,15 @@ static void assert_row_is(const session *s, const spec_row *row, tw_entity entit
     }
 }
 
-static void deliver(session *s, const uint8_t *bytes, size_t size) {
+static void deliver(session *s, const uint8_t *bytes, size_t size, uint64_t counter) {
     tw_arrival arrival;
-    assert_ok(tw_receiver_read(s->receiver, bytes, size, &arrival, NULL));
-    assert_int_equal(spec_receive(&s->spec, bytes, size), arrival.accepted);
-    if (arrival.accepted)
-        assert_int_equal(spec_is_complete(&s->spec, arrival.tick), arrival.complete);
+    assert_ok(tw_receiver_read(s->receiver, bytes, size, counter, &arrival, NULL));
+    assert_int_equal(spec_receive(&s->spec, bytes, size, counter), arrival.accepted);
+    if (!arrival.accepted) return;
+    if (arrival.newest) s->was_complete = false;
+    assert_int_equal(spec_is_complete(&s->spec, arrival.tick) && !s->was_complete,
+                     arrival.complete);
+    s->was_complete |= arrival.complete;
 }
 
 static void send_tick(session *s, uint32_t allowance) {
@@ -108,9 +113,13 @@ static void receive_tick(session *s) {
 
     for (uint32_t i = 0; i < tw_snapshot_encoder_count(s->encoder); i++) {
         bytes = tw_snapshot_encoder_datagram(s->encoder, i, &size);
-        if (chance(&s->random, 90)) deliver(s, bytes, size);
-        if (!chance(&s->random, 10)) continue;
-        if (s->straggler.size) deliver(s, s->straggler.bytes, s->straggler.size);
+        bool lost = chance(&s->random, 10);
+        s->sent++;
+        if (!lost) deliver(s, bytes, size, s->sent);
+        if (!chance(&s->random, lost ? 50 : 10)) continue;
+        if (s->straggler.size)
+            deliver(s, s->straggler.bytes, s->straggler.size, s->straggler.counter);
+        s->straggler.counter = s->sent;
         memcpy(s->straggler.bytes, bytes, s->straggler.size = size);
     }
 
@@ -122,7 +131,7 @@ static void receive_tick(session *s) {
         s->ticks_checked += slot == 0;
     }
 
-    packet *ack = &s->acks[tick % DELAY_SLOTS];
+    packet *ack = &s->acks[s->steps++ % DELAY_SLOTS];
     if (ack->size) assert_ok(tw_sender_read_ack(s->sender, ack->bytes, ack->size, NULL));
     ack->size = tw_receiver_write_ack(s->receiver, ack->bytes, TW_MAX_ACK_SIZE);
     if (ack->size) spec_check_ack(&s->spec, ack->bytes, ack->size);
@@ -157,6 +166,11 @@ static uint64_t play(game *played, void (*change)(game *), uint32_t allowance,
         change(played);
         send_tick(&s, allowance);
         receive_tick(&s);
+        for (bool paused = chance(&s.random, 2); paused; paused = chance(&s.random, 70)) {
+            tw_sender_repeat(s.sender);
+            assert_ok(tw_sender_write(s.sender, allowance, s.encoder, NULL));
+            receive_tick(&s);
+        }
     }
 
     spec_free(&s.spec);
@@ -190,6 +204,7 @@ TEST(random_games_read_as_the_pages_say) {
     assert_true(coverage.partial && coverage.split && coverage.ack_runs);
     assert_true(coverage.team && coverage.exact && coverage.optional && coverage.skipped);
     assert_true(coverage.transfers && coverage.assumed && coverage.doubts);
+    assert_true(coverage.repeats && coverage.late_shorts);
 }
 
 /* Random values give the predictors nothing to find, so here is a game in which they all pay. */

@@ -20,6 +20,7 @@ typedef struct both_ends {
     tw_receiver *receiver;
     tw_world *mirror;
     uint32_t epoch;
+    uint64_t received;
 
     tw_world *world;
     tw_history *history;
@@ -76,20 +77,27 @@ static void stop(both_ends *ends) {
 static void serve_tick(both_ends *ends) {
     tw_tick tick = tw_world_tick(ends->world) + 1;
     tw_world_set_tick(ends->world, tick);
-    for (uint32_t i = 0; i < ENTITIES; i += 1 + (uint32_t)tick % 3)
+    for (uint32_t i = 0; i < ENTITIES; i += 1 + (uint32_t)tick % 4 * 5)
         must(snapshot_place_set(ends->world, ends->view[i].entity,
                                 (snapshot_place){.exact = 1.1f * (float)(tick + i)}));
     snapshot_chunk *chunk = snapshot_chunk_get(ends->world, ends->view[tick % 4 * 12].entity);
-    for (uint32_t i = 0; i < (tick % 7 < 2 ? CELLS : 1); i++)
+    for (uint32_t i = 0; i < (tick % 32 < 2 ? CELLS : 1); i++)
         chunk->cells[i] = (uint16_t)(tick * 40503 + i);
+    /* In turn a few entities leave the view, and return with what they had or with more. */
+    tw_view_entry edits[] = {ends->view[1 + tick / 12 % 3], ends->view[5], ends->view[7]};
+    for (size_t i = 0; i < 3 && tick % 12 > 1; i++) edits[i].flags = TW_VIEW_REMOVED;
+    must(tw_sender_edit_view(ends->sender, edits, 3, NULL));
     must(tw_capture_world(ends->capture, ends->world, NULL));
     must(tw_replicator_prepare(ends->replicator, NULL));
-    must(tw_sender_write(ends->sender, tick % 8 < 4 ? TW_NO_BYTE_LIMIT : 150, ends->encoder, NULL));
+    must(tw_sender_write(ends->sender, tick % 32 < 28 ? TW_NO_BYTE_LIMIT : 150, ends->encoder,
+                         NULL));
 }
 
 static void receive(both_ends *ends, const uint8_t *bytes, size_t size) {
+    uint64_t counter = ends->received++ - (size % 8 == 7 ? 3 : 0); /* some are overtaken */
     tw_arrival arrival;
-    if (tw_receiver_read(ends->receiver, bytes, size, &arrival, NULL) || !arrival.accepted) return;
+    if (tw_receiver_read(ends->receiver, bytes, size, counter, &arrival, NULL) || !arrival.accepted)
+        return;
     tw_receiver_apply(ends->receiver, ends->mirror, 1, NULL);
 
     tw_entity_state seen;

@@ -103,9 +103,9 @@ static bool receive_datagram(tw_connection *connection, const tw_transport_event
 
     uint32_t tag = 0;
     tw_rx_key *rx = &connection->session.rx;
-    uint64_t next_before = rx->next_datagram;
+    uint64_t counter = 0, next_before = rx->next_datagram;
     if (event->size > sizeof endpoint->opened ||
-        !tw_open_datagram(rx, event->data, event->size, endpoint->opened, &tag)) {
+        !tw_open_datagram(rx, event->data, event->size, endpoint->opened, &tag, &counter)) {
         connection->traffic.packets_rejected += !event->path;
         endpoint->stats.traffic.packets_rejected++;
         return false;
@@ -129,7 +129,8 @@ static bool receive_datagram(tw_connection *connection, const tw_transport_event
                               .connection = connection,
                               .data = payload.data,
                               .size = payload.size,
-                              .tag = tag};
+                              .tag = tag,
+                              .counter = counter};
     return true;
 }
 

@@ -5,7 +5,10 @@
  * tick. So whatever was sent before such a break is simply too old, and the usual header needs
  * neither the epoch nor the tick. Until a recent sequence is acknowledged, the header carries both
  * in full, and more bits of the clock, which the acknowledgement echoes. Otherwise a receiver that
- * has heard nothing for a lap of the sequence would seem to acknowledge a new snapshot. */
+ * has heard nothing for a lap of the sequence would seem to acknowledge a new snapshot.
+ *
+ * A *short* header has only enough bits of the sequence to tell apart the ticks since its baseline.
+ * The receiver counts on from the last datagram that it has of those that were sent before. */
 #ifndef TW_PROTO_SNAPSHOT_H
 #define TW_PROTO_SNAPSHOT_H
 
@@ -37,7 +40,7 @@ enum {
     TW_LAP_BITS = 10,
     TW_AGE_BITS = 6,
     TW_AGES = 1 << TW_AGE_BITS,
-    TW_SNAPSHOT_HEADER_MAX_BITS = 299,
+    TW_SNAPSHOT_HEADER_MAX_BITS = 300,
     TW_WIDE_MAX_BITS = 70,
     TW_FRAGMENT_HEADER_MAX_BITS = TW_WIDE_MAX_BITS + 2 * 35,
 
@@ -48,6 +51,7 @@ enum {
 };
 
 typedef struct tw_snapshot_header {
+    bool is_short; /* it is relative, its tick's only datagram, and has no other flag */
     uint32_t sequence;
     uint32_t codebook_slot; /* the receiver holds two codebooks, and replaces them in turn */
     uint32_t number;        /* among the datagrams of its tick, from 0 */
@@ -65,7 +69,12 @@ typedef struct tw_snapshot_header {
         lap; /* the bits of the clock above the sequence; these three only when has_full_tick */
     uint32_t epoch;
     tw_tick tick;
+    uint64_t counter; /* the channel's, which the receiver fills in */
 } tw_snapshot_header;
+
+static inline uint32_t tw_short_sequence_bits(const tw_snapshot_header *header) {
+    return tw_bit_length(header->baseline_age - 1);
+}
 
 /* Leaves `last`, `to_end` and `partial` for later. `partial` may be set then only if it is here. */
 void tw_snapshot_begin(tw_bit_writer *writer, const tw_snapshot_header *header);

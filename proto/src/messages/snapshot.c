@@ -3,7 +3,8 @@
 #include "base/memory.h"
 
 enum {
-    LAST_BIT = TW_SEQUENCE_BITS + 1,
+    SHORT_AGE_BITS = 2, /* the low ones, which follow the others' gamma code */
+    LAST_BIT = 1 + TW_SEQUENCE_BITS + 1,
     PARTIAL_BIT = LAST_BIT + 2,   /* when there are details */
     TO_END_BIT = PARTIAL_BIT + 3, /* when they are extended */
     WIDE_LENGTH_BITS = 6,
@@ -51,7 +52,21 @@ static void put_details(tw_bit_writer *writer, const tw_snapshot_header *header)
     }
 }
 
+static void put_short_header(tw_bit_writer *writer, const tw_snapshot_header *header) {
+    uint32_t age = header->baseline_age - 1, bits = tw_short_sequence_bits(header);
+    tw_put_bits(writer, header->codebook_slot, 1);
+    tw_put_gamma(writer, age >> SHORT_AGE_BITS);
+    tw_put_bits(writer, tw_low_bits(age, SHORT_AGE_BITS), SHORT_AGE_BITS);
+    tw_put_bits(writer, tw_low_bits(header->sequence, bits), bits);
+}
+
 void tw_snapshot_begin(tw_bit_writer *writer, const tw_snapshot_header *header) {
+    tw_put_bits(writer, header->is_short, 1);
+    if (header->is_short) {
+        put_short_header(writer, header);
+        return;
+    }
+
     bool details = header->partial || header->has_full_tick || header->extended || header->number;
     tw_put_bits(writer, header->sequence, TW_SEQUENCE_BITS);
     tw_put_bits(writer, header->codebook_slot, 1);
@@ -76,7 +91,8 @@ size_t tw_snapshot_finish(tw_bit_writer *writer, const tw_snapshot_header *heade
 }
 
 void tw_snapshot_mark_last(uint8_t *datagram) {
-    set_bit(datagram, LAST_BIT);
+    bool is_short = datagram[0] & 1;
+    if (!is_short) set_bit(datagram, LAST_BIT);
 }
 
 static void take_details(tw_bit_reader *reader, tw_snapshot_header *header) {
@@ -97,17 +113,31 @@ static void take_details(tw_bit_reader *reader, tw_snapshot_header *header) {
     }
 }
 
-bool tw_snapshot_open(tw_bit_reader *reader, tw_snapshot_header *header, size_t *out_end) {
-    if (reader->size == 0 || reader->data[reader->size - 1] == 0) return false;
-    *out_end = (reader->size - 1) * 8 + tw_bit_length(reader->data[reader->size - 1]) - 1;
+static void take_short_header(tw_bit_reader *reader, tw_snapshot_header *header) {
+    header->relative = header->last = header->to_end = true;
+    header->codebook_slot = tw_take_bits(reader, 1);
+    uint32_t high = tw_take_gamma(reader);
+    reader->invalid |= high >= TW_AGES >> SHORT_AGE_BITS;
+    header->baseline_age =
+        ((high << SHORT_AGE_BITS) + tw_take_bits(reader, SHORT_AGE_BITS)) % TW_AGES + 1;
+    header->sequence = tw_take_bits(reader, tw_short_sequence_bits(header));
+}
 
-    *header = (tw_snapshot_header){0};
+static void take_long_header(tw_bit_reader *reader, tw_snapshot_header *header) {
     header->sequence = tw_take_bits(reader, TW_SEQUENCE_BITS);
     header->codebook_slot = tw_take_bits(reader, 1);
     header->last = header->to_end = tw_take_bits(reader, 1);
     if (tw_take_bits(reader, 1)) take_details(reader, header);
     header->relative = tw_take_bits(reader, 1);
     header->baseline_age = tw_take_gamma(reader) + 1;
+}
+
+bool tw_snapshot_open(tw_bit_reader *reader, tw_snapshot_header *header, size_t *out_end) {
+    if (reader->size == 0 || reader->data[reader->size - 1] == 0) return false;
+    *out_end = (reader->size - 1) * 8 + tw_bit_length(reader->data[reader->size - 1]) - 1;
+
+    *header = (tw_snapshot_header){.is_short = tw_take_bits(reader, 1)};
+    (header->is_short ? take_short_header : take_long_header)(reader, header);
 
     /* Fragments come after the datagrams with ranges, each of which covers at least one index. */
     bool in_place = header->fragment

@@ -71,7 +71,8 @@ static sealed seal_number(tw_session_keys *from, uint64_t counter) {
 static bool opens(tw_session_keys *at, sealed packet) {
     uint8_t payload[4];
     uint32_t tag = 0;
-    return tw_open_datagram(&at->rx, packet.bytes, sizeof packet.bytes, payload, &tag);
+    return tw_open_datagram(&at->rx, packet.bytes, sizeof packet.bytes, payload, &tag,
+                            &(uint64_t){0});
 }
 
 TEST(the_handshake_is_noise_nx_to_the_byte) {

@@ -132,6 +132,7 @@ static tw_result write_snapshot(fixture *self, test_client *client) {
     snapshot *sent = &client->snapshots[tw_world_tick(self->world) % FIXTURE_KEPT_SNAPSHOTS];
     tw_buffer_clear(&sent->bytes);
     sent->count = tw_snapshot_encoder_count(self->encoder);
+    sent->first_counter = tw_sender_get_stats(client->sender)->datagrams - sent->count;
     sent->size = 0;
     client->sent = sent;
 
@@ -180,7 +181,8 @@ const uint8_t *datagram_of(const snapshot *sent, uint32_t number, size_t *out_si
 tw_result try_deliver(test_client *client, const snapshot *sent, uint32_t number, tw_arrival *out) {
     size_t size;
     const uint8_t *bytes = datagram_of(sent, number, &size);
-    tw_result result = tw_receiver_read(client->receiver, bytes, size, out, NULL);
+    tw_result result =
+        tw_receiver_read(client->receiver, bytes, size, sent->first_counter + number, out, NULL);
     return result ? result
                   : tw_receiver_apply(client->receiver, client->mirror, client->player, NULL);
 }

@@ -16,6 +16,7 @@ enum { FIXTURE_MAX_CLIENTS = 16, FIXTURE_DATAGRAM_SIZE = 1200, FIXTURE_KEPT_SNAP
 /* Datagrams, each as a blob. */
 typedef struct snapshot {
     tw_buffer bytes;
+    uint64_t first_counter;
     uint32_t count;
     size_t size;
 } snapshot;

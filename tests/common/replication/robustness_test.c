@@ -38,8 +38,8 @@ TEST(the_example_in_the_documentation_is_what_is_sent) {
 
     size_t size;
     const uint8_t *bytes = datagram_of(client->sent, 0, &size);
-    assert_int_equal(size, 3);
-    assert_memory_equal(bytes, "\x39\xb0\x3a", 3);
+    assert_int_equal(size, 1);
+    assert_int_equal(bytes[0], 0xb5);
     fixture_stop(&f);
 }
 
@@ -63,8 +63,9 @@ TEST(a_malformed_datagram_changes_nothing) {
     for (size_t i = 0; i < 3; i++) {
         tw_arrival arrival;
         tw_error err;
-        assert_int_equal(tw_receiver_read(client->receiver, bad, sizes[i], &arrival, &err),
-                         TW_ERR_FORMAT);
+        assert_int_equal(
+            tw_receiver_read(client->receiver, bad, sizes[i], UINT64_MAX, &arrival, &err),
+            TW_ERR_FORMAT);
         assert_contains(err.message, "malformed");
         assert_false(arrival.accepted);
     }

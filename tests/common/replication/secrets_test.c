@@ -24,6 +24,8 @@ static void assert_secret_is_kept(secret_play play, bool teammates) {
         play(&fixtures[1], crowd[0], tick);
         for (fixture *f = fixtures; f < fixtures + 2; f++) {
             yard_place_get(f->world, crowd[tick % CROWD])->x += 1;
+            /* It leaves and returns, beside another that may be its spawn's base. */
+            f->clients[0].blind = tick % 20 > 16;
             fixture_run(f, 1);
         }
         const tw_buffer *a = &fixtures[0].clients[0].sent->bytes;

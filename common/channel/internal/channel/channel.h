@@ -80,6 +80,7 @@ typedef struct tw_channel_event {
     const uint8_t *data; /* the hello, datagram or message, until the next poll */
     size_t size;
     uint32_t tag;            /* of a datagram */
+    uint64_t counter;        /* of a datagram: it rises in the order in which they were sent */
     const tw_ending *ending; /* when ENDED */
 } tw_channel_event;
 

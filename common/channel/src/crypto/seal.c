@@ -132,7 +132,7 @@ static void remember(tw_rx_key *rx, uint64_t counter) {
 }
 
 bool tw_open_datagram(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out,
-                      uint32_t *out_tag) {
+                      uint32_t *out_tag, uint64_t *out_counter) {
     if (size < TW_SEAL_OVERHEAD) return false;
     uint64_t head = tw_load_uint(packet, TW_SEAL_HEAD);
     *out_tag = (uint32_t)(head / COUNTER_SPAN);
@@ -140,7 +140,7 @@ bool tw_open_datagram(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t
     /* The first counter from the ring's start on that has these low bits. For a datagram older
      * than the ring that is the wrong one, and its seal fails. */
     uint64_t oldest = oldest_remembered(rx);
-    uint64_t counter = oldest + (head - oldest) % COUNTER_SPAN;
+    uint64_t counter = *out_counter = oldest + (head - oldest) % COUNTER_SPAN;
     if (counter < rx->next_datagram && *word_of(rx, counter) & bit_of(counter)) return false;
 
     nonce once = make_nonce(KIND_DATAGRAM + *out_tag, counter);

@@ -55,6 +55,6 @@ size_t tw_seal_datagram(tw_tx_key *tx, uint32_t tag, uint8_t *packet, size_t siz
 /* Both write the payload to `out`, or return false and change no counter. */
 bool tw_open_reliable(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out);
 bool tw_open_datagram(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out,
-                      uint32_t *out_tag);
+                      uint32_t *out_tag, uint64_t *out_counter);
 
 #endif

@@ -40,9 +40,10 @@ typedef struct tw_arrival {
 } tw_arrival;
 
 /* Checks a whole datagram, then stores it. TW_ERR_FORMAT when it is malformed, TW_ERR_LIMIT at the
- * memory limit. It leaves the mirror alone, so the caller can finish with the tick before. */
+ * memory limit. It leaves the mirror alone, so the caller can finish with the tick before.
+ * `counter` is any number that rises in the order in which the datagrams were written. */
 tw_result tw_receiver_read(tw_receiver *receiver, const uint8_t *bytes, size_t size,
-                           tw_arrival *arrival, tw_error *err);
+                           uint64_t counter, tw_arrival *arrival, tw_error *err);
 /* Takes the bytes of tw_snapshot_encoder_codebook, in order. */
 tw_result tw_receiver_read_codebook(tw_receiver *receiver, const uint8_t *bytes, size_t size,
                                     tw_error *err);
@@ -88,9 +89,9 @@ void tw_receiver_keep_from(tw_receiver *receiver, tw_tick tick);
 bool tw_receiver_next_index(const tw_receiver *receiver, uint32_t *index);
 
 typedef struct tw_receiver_stats {
-    uint64_t datagrams, bytes, entries; /* accepted; bytes include codebooks */
-    uint64_t relative, based_spawns;    /* among those datagrams, and those entries */
-    uint64_t dropped;                   /* repeated, too old or of another epoch */
+    uint64_t datagrams, bytes, entries;             /* accepted; bytes include codebooks */
+    uint64_t relative, short_headers, based_spawns; /* among those */
+    uint64_t dropped;                               /* repeated, too old or of another epoch */
     uint64_t malformed;
     uint64_t ticks, ticks_complete;
     size_t memory; /* as the limit counts it */

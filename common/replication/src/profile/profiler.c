@@ -52,7 +52,8 @@ struct tw_profiler {
     tw_receiver *receiver;
     tw_world *mirror;
     frame_maker client;
-    delayed_ack *acks; /* a ring of desc.ack_delay */
+    delayed_ack *acks;  /* a ring of desc.ack_delay */
+    uint64_t delivered; /* datagrams */
     uint64_t acks_written, acks_read;
 };
 
@@ -252,7 +253,8 @@ static tw_result deliver(tw_profiler *profiler, bool *out_complete, tw_error *er
         if (is_lost(profiler)) continue;
         tw_arrival arrival = {0};
         bytes = tw_snapshot_encoder_datagram(encoder, i, &size);
-        result = tw_receiver_read(profiler->receiver, bytes, size, &arrival, err);
+        result =
+            tw_receiver_read(profiler->receiver, bytes, size, profiler->delivered++, &arrival, err);
         *out_complete |= arrival.complete;
     }
 

@@ -273,7 +273,7 @@ static outcome stage_fragment(decoder *in, size_t end) {
     return reassembly->missing ? FINE : stage_transfer(in, reassembly);
 }
 
-static outcome stage_datagram(decoder *in) {
+static outcome stage_datagram(decoder *in, uint64_t counter) {
     const tw_receiver_desc *desc = &in->receiver->desc;
     tw_epoch_state *epoch = in->epoch;
     epoch->staged_count = 0;
@@ -281,6 +281,7 @@ static outcome stage_datagram(decoder *in) {
 
     size_t end;
     if (!tw_snapshot_open(&in->reader, &in->header, &end)) return MALFORMED;
+    in->header.counter = counter;
     if (in->header.has_full_tick && in->header.epoch != desc->epoch) return TOO_OLD;
     if (!tw_receive_window_admit(&epoch->window, &in->header)) return TOO_OLD;
     if (!tw_receive_window_reserve(&epoch->window, &epoch->pool, in->header.tick)) return NO_ROOM;
@@ -355,6 +356,7 @@ static tw_arrival accept_datagram(const decoder *in) {
     stats->bytes += in->reader.size;
     stats->entries += arrival.entries;
     stats->relative += in->header.relative;
+    stats->short_headers += in->header.is_short;
     stats->based_spawns += in->based_spawns;
     stats->ticks += arrival.newest;
     stats->ticks_complete += arrival.complete;
@@ -362,10 +364,10 @@ static tw_arrival accept_datagram(const decoder *in) {
 }
 
 tw_result tw_receiver_read(tw_receiver *receiver, const uint8_t *bytes, size_t size,
-                           tw_arrival *arrival, tw_error *err) {
+                           uint64_t counter, tw_arrival *arrival, tw_error *err) {
     tw_epoch_state *epoch = &receiver->epoch;
     decoder in = {.receiver = receiver, .epoch = epoch, .reader = {.data = bytes, .size = size}};
-    outcome staged = stage_datagram(&in);
+    outcome staged = stage_datagram(&in, counter);
     receiver->stats.memory = epoch->pool.reserved;
     if (staged == FINE) {
         *arrival = accept_datagram(&in);

@@ -24,6 +24,21 @@ static bool resolve_tick(const tw_receive_window *window, tw_snapshot_header *he
     return window->any && (ahead < TW_MAX_SEQUENCE_GAP || behind <= window->newest);
 }
 
+/* The newest tick that was sent before a short datagram is no older than its baseline, however late
+ * the datagram is. If that tick is below the horizon, so is the baseline. */
+static bool resolve_short(const tw_receive_window *window, tw_snapshot_header *header) {
+    tw_tick oldest = TW_MAX(tw_receive_window_horizon(window), window->first_tick);
+    for (uint32_t back = 0; window->any && back <= window->newest - oldest; back++) {
+        const tw_arrived_tick *before = find_tick(window, window->newest - back);
+        if (!before->count || before->counter >= header->counter) continue;
+        uint32_t next = window->newest_sequence - back + 1;
+        next += (uint32_t)tw_low_bits(header->sequence - next, tw_short_sequence_bits(header));
+        header->sequence = next & TW_SEQUENCE_MASK;
+        return true;
+    }
+    return false;
+}
+
 static bool is_in_sequence(const tw_receive_window *window, const tw_snapshot_header *header) {
     uint64_t expected = window->newest_sequence + (header->tick - window->newest);
     return !window->any || header->sequence == (expected & TW_SEQUENCE_MASK);
@@ -36,6 +51,7 @@ bool tw_receive_window_repeats(const tw_receive_window *window, const tw_snapsho
 }
 
 bool tw_receive_window_admit(const tw_receive_window *window, tw_snapshot_header *header) {
+    if (header->is_short && !resolve_short(window, header)) return false;
     if (!header->has_full_tick && !resolve_tick(window, header)) return false;
     if (header->tick < TW_MAX(tw_receive_window_horizon(window), window->first_tick)) return false;
     if (!is_in_sequence(window, header))
@@ -68,6 +84,7 @@ void tw_receive_window_add(tw_receive_window *window, const tw_snapshot_header *
     tw_arrived_tick *arrived = &window->ticks[header->tick % TW_AGES];
     if (arrived->tick != header->tick || repeats) arrived->count = 0;
     arrived->tick = header->tick;
+    arrived->counter = header->counter;
     arrived->doubted = doubted || (arrived->count && arrived->doubted);
 
     uint32_t at = count_before(arrived, header->number);

@@ -14,6 +14,7 @@ typedef struct tw_arrived_datagram {
 
 typedef struct tw_arrived_tick {
     tw_tick tick;
+    uint64_t counter;               /* of any of its datagrams */
     tw_arrived_datagram *datagrams; /* in ascending order */
     uint32_t count, capacity;
     bool doubted; /* one of them assumed what had not arrived */

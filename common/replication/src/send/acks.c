@@ -237,7 +237,7 @@ static void note_acked_clock(tw_sender *sender, uint64_t clock) {
 
 /* The latest that it can mean. */
 static uint64_t clock_of(const tw_sender *sender, tw_ack ack) {
-    uint64_t latest = ack.has_lap ? sender->clock : sender->short_header_clock;
+    uint64_t latest = ack.has_lap ? sender->clock : sender->tickless_clock;
     uint64_t low = (uint64_t)ack.lap << TW_SEQUENCE_BITS | ack.sequence;
     return latest - tw_low_bits(latest - low, TW_SEQUENCE_BITS + (ack.has_lap ? TW_LAP_BITS : 0));
 }

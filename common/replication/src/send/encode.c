@@ -198,16 +198,13 @@ void tw_datagram_finish(const tw_sender *sender, tw_snapshot_encoder *encoder,
     encoder->cost += datagram.size + sender->desc.datagram_overhead;
 }
 
-bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, size_t limit) {
+static bool encode_datagrams(const tw_sender *sender, tw_snapshot_encoder *encoder, bool is_short,
+                             size_t limit) {
     tw_snapshot_header header = encoder->header;
+    header.is_short = is_short;
     tw_buffer_clear(&encoder->bytes);
     encoder->datagram_count = encoder->entries = encoder->updates = 0;
     encoder->cost = 0;
-    tw_spawn_cache_fit(&encoder->spawns, sender->replicator, &encoder->allocator);
-    encoder->caches_updates =
-        encoder->header.partial &&
-        tw_update_cache_fit(&encoder->update_cache, sender->replicator, &encoder->allocator);
-    fetch_rows(sender, encoder);
 
     for (uint32_t next = 0; header.first_index < TW_LOCAL_INDEX && encoder->cost <= limit;) {
         tw_bit_writer writer;
@@ -221,6 +218,23 @@ bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, s
         header.first_index = datagram.end_index;
     }
     return true;
+}
+
+bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, size_t limit) {
+    const tw_snapshot_header *header = &encoder->header;
+    tw_spawn_cache_fit(&encoder->spawns, sender->replicator, &encoder->allocator);
+    encoder->caches_updates =
+        header->partial &&
+        tw_update_cache_fit(&encoder->update_cache, sender->replicator, &encoder->allocator);
+    fetch_rows(sender, encoder);
+
+    /* A short header is for a snapshot of one datagram, which is likely if the last was. */
+    if (header->relative && !header->partial && !header->has_full_tick && !header->extended &&
+        !sender->was_split) {
+        if (!encode_datagrams(sender, encoder, true, 0)) return false;
+        if (encoder->datagrams[0].end_index == TW_LOCAL_INDEX) return true;
+    }
+    return encode_datagrams(sender, encoder, false, limit);
 }
 
 bool tw_sender_is_sampled(const tw_sender *sender) {

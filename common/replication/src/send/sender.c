@@ -55,7 +55,7 @@ tw_result tw_sender_create(const tw_sender_desc *desc, tw_sender **out, tw_error
         sender->max_raw_bits--;
     /* So that no acknowledgement can mean a clock below zero. */
     sender->clock = UINT64_C(2) << (TW_SEQUENCE_BITS + TW_LAP_BITS);
-    sender->short_header_clock = sender->clock / 2;
+    sender->tickless_clock = sender->clock / 2;
     sender->codebook.current = tw_shared_codebook_retain(replicator->default_codebook);
     tw_sender_restart(sender, desc->epoch);
 
@@ -187,8 +187,9 @@ static void count_snapshot(tw_sender *sender, const tw_snapshot_encoder *encoder
     sender->interval = sender->replicator->tick - sender->tick;
     sender->tick = sender->replicator->tick;
     sender->clock = clock;
-    if (!encoder->header.has_full_tick) sender->short_header_clock = clock;
+    if (!encoder->header.has_full_tick) sender->tickless_clock = clock;
     sender->started = true;
+    sender->was_split = encoder->datagram_count > 1;
 
     sender->updates = encoder->updates;
 

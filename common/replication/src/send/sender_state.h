@@ -123,11 +123,11 @@ struct tw_sender {
 
     /* The last snapshot. */
     bool started;
-    bool may_repeat;
+    bool may_repeat, was_split;
     tw_tick tick, interval;
     uint64_t clock, serial;
-    uint64_t short_header_clock; /* of the last one without its full tick */
-    uint64_t unassuming_clock;   /* of the last one that could not assume the spawns in flight */
+    uint64_t tickless_clock;   /* of the last one without its full tick */
+    uint64_t unassuming_clock; /* of the last one that could not assume the spawns in flight */
     uint32_t updates;
 
     tw_sender_codebook codebook;

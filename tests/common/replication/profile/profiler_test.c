@@ -62,7 +62,7 @@ TEST(every_bit_is_accounted_for) {
     assert_true(profile->table_bits > 0);
 
     /* Headers are what is left over, so they must come to a header's size. */
-    assert_in_range(profile->header_bits, 19 * TICKS, 27 * TICKS);
+    assert_in_range(profile->header_bits, 6 * TICKS, 14 * TICKS);
     tw_profiler_destroy(profiler);
 }
 

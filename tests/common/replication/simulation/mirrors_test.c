@@ -32,12 +32,14 @@ TEST(mirrors_keep_every_promise_and_converge) {
     print_message("%" PRIu64 " transfers; %" PRIu64 " ticks assumed spawns, %" PRIu64
                   " of them complete; %" PRIu64 " repeats\n",
                   seen.transfers, seen.assumed_ticks, seen.assumed_complete_ticks, seen.repeats);
-    print_message("%" PRIu64 " relative datagrams, with %" PRIu64 " based spawns\n", seen.relative,
-                  seen.based_spawns);
+    print_message("%" PRIu64 " relative datagrams, %" PRIu64 " of them short, with %" PRIu64
+                  " based spawns\n",
+                  seen.relative, seen.short_headers, seen.based_spawns);
     if (count < USUAL_SEEDS) return;
     assert_true(seen.transfers > count && seen.team_entries > count && seen.repeats > count);
     assert_true(seen.assumed_ticks > count && seen.assumed_complete_ticks > count / 10);
-    assert_true(seen.relative > count && seen.based_spawns > count);
+    assert_true(seen.relative > seen.short_headers && seen.short_headers > count &&
+                seen.based_spawns > count);
     assert_true(seen.dropped > count && seen.complete_ticks > count);
     assert_true(seen.split_ticks > count && seen.deferred > count);
     assert_true(seen.codebooks > count && seen.epochs > count / 10 && seen.joins > count);

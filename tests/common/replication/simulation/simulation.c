@@ -83,6 +83,7 @@ static void join(simulation *sim, client *who) {
 
 static void leave(const simulation *sim, client *who) {
     sim->coverage->relative += tw_receiver_get_stats(who->receiver)->relative;
+    sim->coverage->short_headers += tw_receiver_get_stats(who->receiver)->short_headers;
     sim->coverage->based_spawns += tw_receiver_get_stats(who->receiver)->based_spawns;
     tw_sender_destroy(who->sender);
     tw_receiver_destroy(who->receiver);
@@ -266,9 +267,10 @@ static void run_server(simulation *sim, bool storm) {
 }
 
 static void read_snapshot(simulation *sim, client *who, const packet *datagram) {
+    uint64_t counter = (uint64_t)datagram->step << 32 | datagram->number;
     tw_arrival arrival;
     tw_error err;
-    if (tw_receiver_read(who->receiver, datagram->bytes, datagram->size, &arrival, &err) ||
+    if (tw_receiver_read(who->receiver, datagram->bytes, datagram->size, counter, &arrival, &err) ||
         tw_receiver_apply(who->receiver, who->mirror, who->player, &err))
         broken(sim, who, err.message, 0);
 

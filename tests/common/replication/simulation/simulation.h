@@ -49,7 +49,7 @@ typedef struct client {
 typedef struct coverage {
     uint64_t datagrams, dropped, complete_ticks, split_ticks, deferred, codebooks, epochs, joins;
     uint64_t transfers, assumed_ticks, assumed_complete_ticks, team_entries, repeats;
-    uint64_t relative, based_spawns;
+    uint64_t relative, short_headers, based_spawns;
 } coverage;
 
 typedef struct simulation {
