@@ -103,6 +103,17 @@ static tw_tick baseline_tick(const decoder *in) {
     return in->header.tick - in->header.baseline_age;
 }
 
+/* From the first in a relative datagram on, departed rows are kept. */
+static outcome decode_absence(const decoder *in) {
+    tw_epoch_state *epoch = in->epoch;
+    if (epoch->departed || !in->header.relative) return FINE;
+
+    const size_t size = TW_DEPARTED_SLOTS * sizeof *epoch->departed;
+    epoch->departed = tw_pool_take(&epoch->pool, size);
+    if (epoch->departed) memset(epoch->departed, 0, size);
+    return epoch->departed ? FINE : NO_ROOM;
+}
+
 static outcome decode_based_spawn(decoder *in, tw_op op, const tw_entity_history *history,
                                   tw_entity_version *version) {
     const uint32_t *last =
@@ -120,7 +131,8 @@ static outcome decode_version(decoder *in, tw_op op, const tw_entity_history *hi
                               tw_entity_version *version) {
     *version = (tw_entity_version){.tick = in->header.tick,
                                    .left_view = op == TW_OP_LEAVE || op == TW_OP_LEAVE_HELD};
-    if (version->left_view || op == TW_OP_DESTROY || op == TW_OP_DESTROY_HELD) return FINE;
+    if (version->left_view || op == TW_OP_DESTROY || op == TW_OP_DESTROY_HELD)
+        return decode_absence(in);
     if (op >= TW_OP_RESPAWN) return decode_based_spawn(in, op, history, version);
     if (op == TW_OP_UPDATE) return decode_update(in, in->header.baseline_age, history, version);
     if (op == TW_OP_UPDATE_FROM) {
@@ -202,22 +214,12 @@ static outcome stage_entry(decoder *in) {
     return FINE;
 }
 
-static outcome begin_relative(const decoder *in) {
-    tw_epoch_state *epoch = in->epoch;
-    if (in->header.baseline_age > TW_MIN(in->receiver->desc.window, in->header.tick))
-        return MALFORMED;
-    if (baseline_tick(in) < tw_receive_window_horizon(&epoch->window)) return TOO_OLD;
-    if (epoch->departed) return FINE;
-
-    const size_t size = TW_DEPARTED_SLOTS * sizeof *epoch->departed;
-    epoch->departed = tw_pool_take(&epoch->pool, size);
-    if (epoch->departed) memset(epoch->departed, 0, size);
-    return epoch->departed ? FINE : NO_ROOM;
-}
-
 static outcome stage_entries(decoder *in, size_t end) {
-    outcome begun = in->header.relative ? begin_relative(in) : FINE;
-    if (begun != FINE) return begun;
+    if (in->header.relative) {
+        if (in->header.baseline_age > TW_MIN(in->receiver->desc.window, in->header.tick))
+            return MALFORMED;
+        if (baseline_tick(in) < tw_receive_window_horizon(&in->epoch->window)) return TOO_OLD;
+    }
 
     in->codebook = in->receiver->codebook[in->header.codebook_slot];
     if (!in->codebook && in->header.codebook_slot == 0)

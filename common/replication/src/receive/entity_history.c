@@ -118,8 +118,8 @@ const uint32_t *tw_entity_history_last_row(const tw_entity_history *history,
                                            const tw_departed_row *departed, tw_tick tick) {
     for (uint32_t count = tw_entity_history_count_until(history, tick); count > 0; count--)
         if (history->versions[count - 1].row) return history->versions[count - 1].row;
-    const tw_departed_row *slot = &departed[history->index % TW_DEPARTED_SLOTS];
-    return slot->index == history->index ? slot->row : NULL;
+    const tw_departed_row *slot = departed ? &departed[history->index % TW_DEPARTED_SLOTS] : NULL;
+    return slot && slot->index == history->index ? slot->row : NULL;
 }
 
 tw_entity_version *tw_entity_history_find(const tw_entity_history *history, tw_tick tick) {

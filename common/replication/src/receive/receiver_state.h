@@ -21,7 +21,7 @@ typedef struct tw_epoch_state {
     tw_pool pool;
     tw_receive_window window;
     tw_entity_histories histories;
-    tw_departed_row *departed; /* NULL until a relative datagram comes */
+    tw_departed_row *departed; /* NULL until a relative datagram has an absence */
     tw_reassemblies reassemblies;
     tw_tick pruned_at, kept_from;
     bool newest_is_complete;
