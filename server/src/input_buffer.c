@@ -97,7 +97,10 @@ void tw_input_buffer_fill(tw_input_buffer *buffer, const tw_message_codec *codec
     uint32_t max_early = TW_MAX(MAX_EARLY_SECONDS * buffer->tick_rate, MAX_LATE_TICKS);
     for (bool first = true; tw_input_packet_next(packet, codec); first = false) {
         tw_tick tick = packet->tick;
-        if (first && (buffer->newest_acked || tick > buffer->newest)) {
+        /* A client takes a press that is not acknowledged by its tick to be late, so a packet that
+         * was overtaken must not hide one that is held. */
+        bool is_held = buffer->ticks[buffer->newest % TW_INPUT_SLOTS] == buffer->newest;
+        if (first && (tick > buffer->newest || (buffer->newest_acked && !is_held))) {
             buffer->newest = tick;
             buffer->newest_acked = false;
         }

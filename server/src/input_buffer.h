@@ -27,7 +27,7 @@ typedef struct tw_input_buffer {
     uint64_t held_since_ns;
 
     tw_tick newest;    /* in the last input packets; 0 before the first */
-    bool newest_acked; /* so the next input packet replaces it, even with an older one */
+    bool newest_acked; /* so unless it is held, even an older input packet replaces it */
 
     uint64_t missing, late;
 

@@ -135,6 +135,24 @@ TEST(a_late_press_still_makes_one_rocket) {
     fixture_end(&f);
 }
 
+/* The client would take a press that the server seems to lack for a late one, and repeat it. */
+TEST(an_input_packet_that_is_overtaken_does_not_take_back_the_ack) {
+    fixture f;
+    fixture_start(&f, (fixture_desc){.link = {100, .jitter_ms = 40, .reorder_percent = 30}});
+    fixture_set_link(&f, NULL, &(tw_conditions){.latency_ms = 100});
+    fixture_run(&f, 1);
+
+    int64_t acked = 0;
+    for (int frame = 0; frame < 10 * RATE; frame++) {
+        fixture_frame(&f);
+        int64_t newest = (int64_t)tw_world_tick(tw_client_mirror(f.client)) +
+                         tw_client_get_stats(f.client).input_lead;
+        assert_true(newest >= acked);
+        acked = newest;
+    }
+    fixture_end(&f);
+}
+
 TEST(a_press_that_an_outage_holds_up_bangs_once) {
     for (int tenths = 3; tenths < 9; tenths++) {
         fixture f;
@@ -205,6 +223,7 @@ int main(void) {
         cmocka_unit_test(a_refused_rocket_goes),
         cmocka_unit_test(a_rocket_is_never_doubled_whichever_comes_first),
         cmocka_unit_test(a_late_press_still_makes_one_rocket),
+        cmocka_unit_test(an_input_packet_that_is_overtaken_does_not_take_back_the_ack),
         cmocka_unit_test(a_press_that_an_outage_holds_up_bangs_once),
         cmocka_unit_test(a_press_that_overtakes_a_late_one_has_its_own_bang),
         cmocka_unit_test(a_rocket_in_another_datagram_than_its_owner_is_still_matched),
