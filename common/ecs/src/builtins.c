@@ -45,10 +45,40 @@ static tw_result set_counts(tw_world *world, const char *action, tw_entity entit
     return set_builtin(world, action, TW_STORE_TELEPORTS, entity, counts ? &counts : NULL);
 }
 
-tw_result tw_entity_teleport(tw_world *world, tw_entity entity) {
+static tw_result count_teleport(tw_world *world, tw_entity entity) {
     uint16_t counts = counts_of(world, entity);
     return set_counts(world, "teleport", entity,
                       (uint16_t)((counts & 0xFF00) | (uint8_t)(counts + 1)));
+}
+
+/* NULL when it has none. */
+static const tw_field *position_of(const tw_world *world, tw_entity entity) {
+    for (uint32_t i = 0; i < world->pose_source_count; i++) {
+        const tw_pose_source *source = &world->pose_sources[i];
+        if (source->axes[0] && tw_value_of(world, tw_store_of(source->component), entity))
+            return source->axes[0];
+    }
+    return NULL;
+}
+
+/* A client may have a rider and its vehicle from different ticks. The rider's own count then says
+ * whether it was aboard. A mirror may hold a cycle, which leads back to `top`. */
+static tw_result teleport_riders(tw_world *world, tw_entity top, tw_entity parent, int depth) {
+    tw_result result = TW_OK;
+    for (tw_entity child = tw_entity_first_child(world, parent);
+         child && result == TW_OK && depth < TW_MAX_ATTACHMENT_DEPTH;
+         child = tw_entity_next_sibling(world, child)) {
+        const tw_field *position = position_of(world, child);
+        if (child == top || (position && !(position->flags & TW_RELATIVE))) continue;
+        if (position) result = count_teleport(world, child);
+        if (result == TW_OK) result = teleport_riders(world, top, child, depth + 1);
+    }
+    return result;
+}
+
+tw_result tw_entity_teleport(tw_world *world, tw_entity entity) {
+    tw_result result = count_teleport(world, entity);
+    return result == TW_OK ? teleport_riders(world, entity, entity, 0) : result;
 }
 
 tw_result tw_apply_builtins(tw_world *world, tw_entity entity, tw_entity parent, uint16_t counts) {

@@ -182,6 +182,19 @@ TEST(a_world_finds_ancestors_in_its_context) {
     tw_world_destroy(ahead);
 }
 
+TEST(a_teleport_counts_for_the_riders_that_it_carries) {
+    tw_entity ship = spawn(0, FLAT, NULL), deck = spawn(ship, FLAT, NULL);
+    tw_entity turret = spawn(deck, TURRET, NULL), gunner = spawn(turret, FLAT, NULL);
+    tw_entity buoy = spawn(ship, FIXED, NULL), gull = spawn(buoy, FLAT, NULL);
+    assert_ok(tw_entity_teleport(world, ship));
+    assert_ok(tw_entity_teleport(world, deck));
+
+    const tw_entity entities[] = {ship, deck, turret, gunner, buoy, gull};
+    const uint8_t counts[] = {1, 2, 0, 2, 0, 0};
+    for (size_t i = 0; i < sizeof counts; i++)
+        assert_int_equal(tw_entity_teleports(world, entities[i]), counts[i]);
+}
+
 #define IN_WORLD(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -193,6 +206,7 @@ int main(void) {
         IN_WORLD(integers_are_rounded_and_doubles_keep_their_precision),
         IN_WORLD(the_spatial_index_holds_places_in_the_world),
         IN_WORLD(a_world_finds_ancestors_in_its_context),
+        IN_WORLD(a_teleport_counts_for_the_riders_that_it_carries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

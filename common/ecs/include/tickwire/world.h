@@ -90,7 +90,8 @@ tw_result tw_entity_set_parent(tw_world *world, tw_entity entity, tw_entity pare
 tw_entity tw_entity_first_child(const tw_world *world, tw_entity parent);
 tw_entity tw_entity_next_sibling(const tw_world *world, tw_entity child);
 
-/* Says that it jumped in this tick, so that clients do not interpolate across the jump. */
+/* Says that it jumped in this tick, so that clients do not interpolate across the jump. It
+ * counts for the descendants that its jump carries too: those with a `relative` position. */
 tw_result tw_entity_teleport(tw_world *world, tw_entity entity);
 /* How often it has, modulo 256. */
 uint8_t tw_entity_teleports(const tw_world *world, tw_entity entity);
