@@ -103,6 +103,7 @@ static tw_result reconcile(tw_client *client, tw_error *err) {
     tw_rollback rollback = tw_predictor_rollback(predictor);
     if (result != TW_OK || !rollback.before) return result;
     return tw_display_correct(&client->display, rollback.before, rollback.after,
+                              tw_predictor_frame(predictor, tw_world_tick(predictor->world) - 1),
                               predictor->replay_until >= client->clock.newest)
                ? TW_OK
                : tw_no_memory(err);

@@ -24,6 +24,13 @@ typedef struct tw_stand_ins {
     uint32_t count, capacity;
 } tw_stand_ins;
 
+/* What a predicted event may be. */
+typedef enum tw_event_origin {
+    TW_EVENT_OF_REPLAY,   /* one that a rollback took back; it is never shown as new */
+    TW_EVENT_OF_NEW_TICK, /* that, or new */
+    TW_EVENT_OF_NEW_PRESS /* new, unless it has the very values of such a one */
+} tw_event_origin;
+
 typedef struct tw_queued_display_event {
     tw_tick tick;
     tw_type_id type;
@@ -39,16 +46,10 @@ typedef struct tw_queued_display_event {
     /* A predicted one, which is kept after it is posted, to know its duplicates by. */
     tw_tick earliest; /* that it has had, since a press may only have seemed late */
     tw_tick latest;   /* to which a late press may have moved it */
+    tw_event_origin origin;
     bool is_posted, is_local;
     bool is_undone; /* a rollback took it back, and no replay has emitted it again */
 } tw_queued_display_event;
-
-/* What a predicted event may be. */
-typedef enum tw_event_origin {
-    TW_EVENT_OF_REPLAY,   /* one that a rollback took back; it is never shown as new */
-    TW_EVENT_OF_NEW_TICK, /* that, or new */
-    TW_EVENT_OF_NEW_PRESS /* new, unless it has the very values of such a one */
-} tw_event_origin;
 
 typedef struct tw_display_events {
     tw_queued_display_event *items;
@@ -115,9 +116,10 @@ bool tw_display_sample_prediction(tw_display_state *display, const tw_display_fr
 /* After the scene has drawn those. */
 void tw_display_finish_stand_ins(tw_display_state *display);
 /* A rollback has turned the newest predicted frame from `before` into `after`, which after a stall
- * is of a later tick. */
+ * is of a later tick. `earlier` is of the tick before that, and may be NULL. */
 bool tw_display_correct(tw_display_state *display, tw_predicted_frame *before,
-                        tw_predicted_frame *after, bool is_same_tick);
+                        tw_predicted_frame *after, const tw_predicted_frame *earlier,
+                        bool is_same_tick);
 /* The displayed id for one of the predicted world; 0 for a predicted spawn that is not shown. */
 tw_entity tw_displayed_id(const tw_display_state *display, tw_entity entity);
 

@@ -161,32 +161,52 @@ bool tw_display_add_predicted_event(tw_display_state *display, const tw_world *p
                                     const tw_event *event, tw_event_origin origin) {
     if (!display->wanted || !is_for_player(display, predicted, &event->audience)) return true;
 
-    tw_display_events *events = &display->predicted_events;
-    queued *same = NULL;
-    uint64_t least = UNLIKE;
-    for (queued *undone = events->items; undone && undone < events->items + events->count;
-         undone++) {
-        uint64_t apart = undone->is_undone
-                             ? distance(display, undone, event->type, event->tick, event->value)
-                             : UNLIKE;
-        if (apart >= least || (origin == TW_EVENT_OF_NEW_PRESS && apart & VALUE_MASK)) continue;
-        same = undone;
-        least = apart;
-    }
-
-    if (same) {
-        same->is_undone = false;
-        same->tick = event->tick;
-        same->earliest = TW_MIN(same->earliest, event->tick);
-        if (value_size(display, event->type))
-            memcpy(value_of(events, same), event->value, value_size(display, event->type));
-    }
-    queued head = {event->tick, event->type, .earliest = event->tick,
+    queued head = {event->tick, event->type, .earliest = event->tick, .origin = origin,
                    .is_local = event->audience.reach == TW_REACH_LOCAL};
     for (size_t i = 0;
          event->audience.reach == TW_REACH_VIEWERS && i < TW_COUNT(event->audience.entities); i++)
         head.is_own |= tw_entity_owner(predicted, event->audience.entities[i]) == display->player;
-    return same || origin == TW_EVENT_OF_REPLAY || append(display, events, head, event->value);
+    return append(display, &display->predicted_events, head, event->value);
+}
+
+/* A new event takes the place of the undone one that is most like it, among those whose distance
+ * has no bit of `must_agree`. */
+static void redo_event(tw_display_state *display, queued *event, uint64_t must_agree) {
+    tw_display_events *events = &display->predicted_events;
+    if (event->origin == TW_EVENT_OF_NEW_PRESS) must_agree |= VALUE_MASK;
+    queued *same = NULL;
+    uint64_t least = UNLIKE;
+    for (queued *undone = events->items; least > 0 && undone < event; undone++) {
+        if (!undone->is_undone || undone->is_own != event->is_own) continue;
+        uint64_t apart =
+            distance(display, undone, event->type, event->tick, value_of(events, event));
+        if (apart >= least || apart & must_agree) continue;
+        same = undone;
+        least = apart;
+    }
+    if (!same) return;
+
+    same->is_undone = false;
+    same->tick = event->tick;
+    same->earliest = TW_MIN(same->earliest, event->tick);
+    memcpy(value_of(events, same), value_of(events, event), value_size(display, event->type));
+    event->is_done = true;
+}
+
+/* The surest pairs come first, since a replay may also emit events that it did not before, as for
+ * another player's press. */
+static void redo_events(tw_display_state *display) {
+    static const uint64_t must_agree[] = {UINT64_MAX, VALUE_MASK, 0};
+    tw_display_events *events = &display->predicted_events;
+    for (size_t pass = 0; pass < TW_COUNT(must_agree); pass++)
+        for (uint32_t i = 0; i < events->count; i++)
+            if (!events->items[i].is_posted && !events->items[i].is_done)
+                redo_event(display, &events->items[i], must_agree[pass]);
+
+    for (uint32_t i = 0; i < events->count; i++)
+        events->items[i].is_done |=
+            !events->items[i].is_posted && events->items[i].origin == TW_EVENT_OF_REPLAY;
+    remove_done(display, events);
 }
 
 /* Each predicted event waits for the server's that is most like it to be ready, and takes its
@@ -299,6 +319,7 @@ static bool post(const tw_display_state *display, const tw_display_events *event
 
 bool tw_display_post_events(tw_display_state *display, const tw_display_frame *frame) {
     tw_display_events *theirs = &display->server_events, *ours = &display->predicted_events;
+    redo_events(display);
     find_ready(display, frame);
     drop_duplicates(display, frame->shown.tick);
 

@@ -24,7 +24,8 @@ static tw_entity parent_in(const tw_layout *layout, const tw_predicted_frame *fr
 }
 
 bool tw_display_correct(tw_display_state *display, tw_predicted_frame *before,
-                        tw_predicted_frame *after, bool is_same_tick) {
+                        tw_predicted_frame *after, const tw_predicted_frame *earlier,
+                        bool is_same_tick) {
     const tw_layout *layout = display->layout;
     if (!display->wanted) return true;
     if (!tw_predicted_frame_match(before, after, layout)) return false;
@@ -37,8 +38,10 @@ bool tw_display_correct(tw_display_state *display, tw_predicted_frame *before,
             tw_is_local(parent) ? tw_predicted_frame_find(before, parent) : NULL;
         if (is &&
             (predicted_parent ? predicted_parent->match : parent) == parent_in(layout, after, is))
-            tw_scene_correct(display->scene, tw_displayed_id(display, was->entity),
-                             tw_predicted_row(before, was), tw_predicted_row(after, is));
+            tw_scene_correct(
+                display->scene, tw_displayed_id(display, was->entity),
+                tw_predicted_row(before, was), tw_predicted_row(after, is),
+                tw_predicted_row(earlier, tw_predicted_frame_find(earlier, is->entity)));
     }
 
     tw_stand_ins *list = &display->stand_ins;

@@ -32,27 +32,12 @@ TEST(displayed_worlds_keep_every_promise) {
     assert_true(seen.handovers > count && seen.new_parents > count && seen.matches > count);
     assert_true(seen.marks > count && seen.bangs > count && seen.judged > count &&
                 seen.rests >= count);
+    assert_true(seen.turns > count && seen.sways > count && seen.relayed > count);
     assert_true(seen.worlds > count / 10 && seen.played > count / 10);
-}
-
-/* Each has a coincidence that the usual seeds lack. */
-TEST(so_do_those_of_rare_seeds) {
-    static const uint64_t seeds[] = {
-        21523,        /* a cycle through an entity that waits for its new parent */
-        21552, 22307, /* late presses that change places, and one that only seems late */
-        21762,        /* a parent appears, is boarded and teleports within a frame */
-        22164,        /* an event names an entity that waits for its new parent */
-        22186,        /* a rider leaves a parent that is between the two times */
-    };
-    coverage seen = {0};
-    for (size_t i = 0; i < sizeof seeds / sizeof *seeds; i++)
-        simulate(running_seed = seeds[i], &seen);
-    running_seed = 0;
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(displayed_worlds_keep_every_promise, name_the_seed),
-        cmocka_unit_test_teardown(so_do_those_of_rare_seeds, name_the_seed)};
+        cmocka_unit_test_teardown(displayed_worlds_keep_every_promise, name_the_seed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

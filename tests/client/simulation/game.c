@@ -10,6 +10,9 @@
     ((const double[]){                                                                             \
         __VA_ARGS__}[below((g), sizeof((const double[]){__VA_ARGS__}) / sizeof(double))])
 
+/* Of a world that turns: the distance at which an entity goes at the seed's speed. */
+static const float radius = 3500;
+
 static uint32_t below(game *g, size_t limit) {
     return tw_random_below(&g->random, (uint32_t)limit);
 }
@@ -23,11 +26,16 @@ static void choose_setup(game *g) {
     s->crowd = 4 + below(g, 14);
     s->fillers = (uint32_t)PICK(g, 1, 3, 8, 8, 40, MAX_FILLERS);
     s->is_relative = below(g, 2);
+    s->turns = s->is_relative && below(g, 2);
     s->shares = below(g, 3) == 0;
+    s->relays = s->shares && below(g, 3);
+    s->relays_shots = s->relays && below(g, 2);
+    if (s->relays) s->players = MAX_PLAYERS;
+    s->meddlings = 14;
     s->records = below(g, 5) == 0;
     s->seconds = 4;
     s->prediction_radius = s->shares && s->crowd % 2 ? 300 : 0;
-    s->step = (float)PICK(g, 0.015625, 0.01, 0.05);
+    s->step = s->turns ? 0.01f : (float)PICK(g, 0.015625, 0.01, 0.05);
     s->speed = s->step * tw_random_between(&g->random, 30, 60);
 
     s->link.latency_ms = PICK(g, 0, 30, 80, 150, 300);
@@ -47,7 +55,7 @@ static void choose_setup(game *g) {
 /* The game's own types are shuffled in among the fillers. */
 static void make_schema(game *g) {
     const setup *s = &g->setup;
-    enum { OWN = 10, LINE = 160 };
+    enum { OWN = 12, LINE = 200 };
     char lines[OWN + MAX_FILLERS][LINE] = {
         "",
         "component Life { u32 id }",
@@ -56,13 +64,18 @@ static void make_schema(game *g) {
         "component Fuse [predicted] { u32 ticks  u32 owned_ticks }",
         "",
         "component Noise { u32 words[6] }",
-        "input Trigger { u32 shot [max = 255, momentary] }",
+        "",
         "event Mark { entity subject  u32 number }",
-        "event Bang { f32 y  u32 shot }"};
+        "event Bang { f32 y  u32 shot }",
+        "component Sway [predicted, interpolated] { f32 by [min = -4e3, max = 4e3, step = 0.01] }"};
     snprintf(lines[0], LINE,
              "component Place [predicted, interpolated] { vec2 at [min = -8192, max = 8192, step = "
-             "%g%s] }",
-             s->step, s->is_relative ? ", position, relative" : "");
+             "%g%s] %s }",
+             s->step, s->is_relative ? ", position, relative" : "",
+             s->turns ? "angle facing [rotation, bits = 24]" : "f32 facing [server_only]");
+    snprintf(lines[7], LINE, "input Trigger%s { u32 shot [max = 255, momentary] }",
+             s->relays_shots ? " [relayed]" : "");
+    snprintf(lines[11], LINE, "input Pad%s { i8 steer }", s->relays ? " [relayed]" : "");
     snprintf(lines[5], LINE, "tag Shared%s", s->shares ? " [predicted_by_all]" : "");
     static const char *const fillers[] = {
         "tag F%u", "component F%u { u8 a  string b [max = 9] }",
@@ -86,11 +99,11 @@ static void make_schema(game *g) {
     tw_error err;
     if (tw_schema_parse(text, size, "seeded", NULL, &g->schema, &err)) fail_msg("%s", err.message);
 
-    static const char *const names[OWN] = {"Place",  "Life",  "Stamp",   "Gun",  "Fuse",
-                                           "Shared", "Noise", "Trigger", "Mark", "Bang"};
+    static const char *const names[OWN] = {"Place", "Life",    "Stamp", "Gun",  "Fuse", "Shared",
+                                           "Noise", "Trigger", "Mark",  "Bang", "Sway", "Pad"};
     types *t = &g->types;
-    tw_type_id *ids[OWN] = {&t->place,  &t->life,  &t->stamp,   &t->gun,  &t->fuse,
-                            &t->shared, &t->noise, &t->trigger, &t->mark, &t->bang};
+    tw_type_id *ids[OWN] = {&t->place, &t->life,    &t->stamp, &t->gun,  &t->fuse, &t->shared,
+                            &t->noise, &t->trigger, &t->mark,  &t->bang, &t->sway, &t->pad};
     for (int i = 0; i < OWN; i++) *ids[i] = tw_schema_find(g->schema, names[i]);
     for (uint32_t i = 0; i < s->fillers; i++) {
         snprintf(text, sizeof text, "F%u", i);
@@ -102,21 +115,62 @@ uint32_t stamp_check(uint32_t id, uint32_t tick) {
     return id * 2654435761u ^ tick * 40503u;
 }
 
+static float x_of(const game *g, tw_transform at) {
+    return g->setup.turns ? radius * atan2f(at.position.y, at.position.x) : at.position.x;
+}
+
 float world_x(const game *g, const tw_world *world, tw_entity entity) {
     if (!g->setup.is_relative) return ((const place *)tw_get(world, entity, g->types.place))->at.x;
     tw_transform at;
     assert_true(tw_entity_transform(world, entity, &at));
-    return at.position.x;
+    return x_of(g, at);
+}
+
+float world_facing(const game *g, const tw_world *world, tw_entity entity) {
+    tw_transform at;
+    if (!g->setup.turns) return 0;
+    assert_true(tw_entity_transform(world, entity, &at));
+    return tw_transform_angle(at);
+}
+
+float turn_between(float facing, float later) {
+    return radius * tw_angle_difference(facing, later);
 }
 
 /* ---- Predicted systems ---- */
+
+static void advance(const game *g, place *p) {
+    if (!g->setup.turns) {
+        p->at.x += g->setup.speed;
+        return;
+    }
+    float turn = g->setup.speed / radius, fall = turn * turn / 2;
+    p->at.x -= p->at.y * turn + p->at.x * fall;
+    p->at.y += p->at.x * turn + p->at.y * fall;
+    p->facing = tw_angle_wrap(p->facing + turn);
+}
 
 static void move(const tw_step *step) {
     const game *g = step->user;
     for (tw_query q = tw_step_query(step, &(tw_query_desc){.all = {g->types.place}});
          tw_query_next(&q);)
         if (!g->setup.is_relative || !tw_entity_parent(step->world, q.entity))
-            ((place *)tw_get(step->world, q.entity, g->types.place))->at.x += g->setup.speed;
+            advance(g, tw_get(step->world, q.entity, g->types.place));
+}
+
+static void swing(const tw_step *step) {
+    const game *g = step->user;
+    for (tw_query q = tw_step_query(step, &(tw_query_desc){.all = {g->types.sway}});
+         tw_query_next(&q);) {
+        tw_tick phase = step->tick + 7 * (tw_tick)tw_entity_index(q.entity);
+        int way = phase / g->setup.tick_rate % 2 ? 1 : -1;
+        if (tw_has(step->world, q.entity, g->types.gun)) {
+            const pad *held =
+                tw_player_input(step->world, tw_entity_owner(step->world, q.entity), g->types.pad);
+            way = held && held->steer < 0 ? -1 : 1;
+        }
+        ((sway *)tw_get(step->world, q.entity, g->types.sway))->by += (float)way * SWAY_SPEED;
+    }
 }
 
 static void burn(const tw_step *step) {
@@ -130,9 +184,9 @@ static void burn(const tw_step *step) {
     }
 }
 
-static tw_entity spawn(const game *g, tw_world *world, uint32_t id, tw_vec2 at) {
+static tw_entity spawn(const game *g, tw_world *world, uint32_t id, place at) {
     tw_entity entity = tw_entity_create(world);
-    assert_ok(tw_set(world, entity, g->types.place, &(place){at}));
+    assert_ok(tw_set(world, entity, g->types.place, &at));
     assert_ok(tw_set(world, entity, g->types.life, &(life_id){id}));
     return entity;
 }
@@ -141,9 +195,10 @@ static void spawn_pellets(const game *g, tw_world *world, tw_entity shooter, uin
                           uint32_t number) {
     uint64_t random = number * 977 + player;
     uint32_t first = FIRST_PELLET_LIFE + (player * MAX_SHOTS + number) * SPAWNS_PER_SHOT;
-    tw_vec2 at = ((const place *)tw_get(world, shooter, g->types.place))->at;
+    place at = *(const place *)tw_get(world, shooter, g->types.place);
     for (uint32_t i = 0, count = 1 + tw_random_below(&random, 3); i < count; i++) {
-        tw_entity pellet = spawn(g, world, first + i, (tw_vec2){at.x, at.y + (float)i});
+        tw_entity pellet =
+            spawn(g, world, first + i, (place){{at.at.x, at.at.y + (float)i}, at.facing});
         fuse f = {
             2 + tw_random_below(&random, 1 + (g->setup.tick_rate >> tw_random_below(&random, 3))),
             0};
@@ -155,7 +210,8 @@ static void spawn_pellets(const game *g, tw_world *world, tw_entity shooter, uin
         assert_ok(tw_entity_set_owner(world, pellet, tw_entity_owner(world, shooter)));
         if (i > 0 || number % 2) continue;
 
-        tw_entity child = spawn(g, world, first + 3, g->setup.is_relative ? (tw_vec2){0, 1} : at);
+        tw_entity child =
+            spawn(g, world, first + 3, g->setup.is_relative ? (place){{0, 1}, 1} : at);
         assert_ok(tw_entity_set_parent(world, child, pellet));
     }
 }
@@ -188,7 +244,7 @@ static void judge_place(const game *g, const tw_rewind *seen, tw_entity entity, 
     if (g->setup.is_relative ? !tw_rewind_transform(seen, entity, &at)
                              : !tw_rewind_get(seen, entity, g->types.place, &value))
         return;
-    float x = g->setup.is_relative ? at.position.x : value.at.x;
+    float x = g->setup.is_relative ? x_of(g, at) : value.at.x;
     if (fabsf(x - drawn) > 3 * g->setup.step)
         fail_msg("a shot was judged at %f, but drawn at %f", x, drawn);
     g->seen->judged++;
@@ -209,7 +265,8 @@ static void judge(const tw_step *step) {
         if (!shooter || !pulled || !pulled->shot) continue;
 
         g->fired[player] |= 1u << (pulled->shot - 1);
-        const shot *aimed = &g->shots[player][pulled->shot - 1];
+        shot *aimed = &g->shots[player][pulled->shot - 1];
+        aimed->fired = step->tick;
         tw_rewind seen = {.world = g->world, .player = g->players[player]};
         if (g->setup.has_outages) continue;
         if (aimed->own_is_steady) judge_place(g, &seen, shooter, aimed->own_x);
@@ -227,8 +284,13 @@ static void restamp(game *g, tw_entity entity) {
 
 static tw_entity spawn_walker(game *g) {
     if (g->life_count == FIRST_PELLET_LIFE) return 0;
-    tw_entity entity = spawn(g, g->world, g->life_count++,
-                             (tw_vec2){tw_random_between(&g->random, -4000, -3000), 0});
+    place at = {{tw_random_between(&g->random, -4000, -3000), 0}, 0};
+    if (g->setup.turns) {
+        at.at = tw_vec2_scale(tw_vec2_from_angle(at.at.x / radius), radius);
+        at.facing = tw_random_between(&g->random, -3, 3);
+    }
+    tw_entity entity = spawn(g, g->world, g->life_count++, at);
+    if (below(g, 4) == 0) assert_ok(tw_set(g->world, entity, g->types.sway, NULL));
     restamp(g, entity);
     if (g->setup.budget) assert_ok(tw_set(g->world, entity, g->types.noise, NULL));
     return entity;
@@ -264,7 +326,7 @@ static void pool(game *g, tw_entity entity) {
     if (*slot || (tw_entity_first_child(g->world, entity) && below(g, 3))) return;
     assert_ok(tw_entity_set_active(g->world, *slot = entity, false));
     for (tw_entity other = 0; (other = tw_entity_next(g->world, other));)
-        life_of(g, other)->was_orphaned |= hangs_from_inactive(g, other);
+        if (hangs_from_inactive(g, other)) life_of(g, other)->orphaned = tw_world_tick(g->world);
 }
 
 static void reuse_pooled(game *g) {
@@ -272,8 +334,11 @@ static void reuse_pooled(game *g) {
         if (!tw_entity_exists(g->world, *slot)) *slot = 0;
         if (!*slot || (!g->is_quiet && below(g, 2)) || g->life_count == FIRST_PELLET_LIFE) continue;
         life_of(g, *slot)->death = TW_MIN(life_of(g, *slot)->death, tw_world_tick(g->world));
+        /* The list of what to predict goes by ids, and may be behind the snapshots. */
+        g->lives[g->life_count].was_predictable = life_of(g, *slot)->was_predictable;
         assert_ok(tw_set(g->world, *slot, g->types.life, &(life_id){g->life_count++}));
         ((place *)tw_get(g->world, *slot, g->types.place))->at.x -= 200;
+        if (tw_entity_first_child(g->world, *slot)) assert_ok(tw_entity_teleport(g->world, *slot));
         restamp(g, *slot);
         assert_ok(tw_entity_set_active(g->world, *slot, true));
         *slot = 0;
@@ -328,7 +393,6 @@ static void meddle(game *g) {
     case 6:
         ((place *)tw_get(g->world, entity, g->types.place))->at.x -= 100;
         assert_ok(tw_entity_teleport(g->world, entity));
-        g->last_teleport = record->disturbed;
         return;
     case 7: toggle(g, entity, g->types.shared); return;
     case 8:
@@ -336,10 +400,12 @@ static void meddle(game *g) {
         restamp(g, entity);
         break;
     case 9: {
-        /* A shove to the side, which a shooter cannot predict. */
+        /* A shove to the side, which a shooter cannot predict. On a circle, that is forwards or
+         * backwards for its riders. */
         tw_entity shooter =
             tw_player_entity(g->world, g->players[below(g, g->setup.players)], g->types.gun);
-        if (shooter) ((place *)tw_get(g->world, shooter, g->types.place))->at.y += 0.9f;
+        if (shooter && !g->setup.turns)
+            ((place *)tw_get(g->world, shooter, g->types.place))->at.y += 0.9f;
         break;
     }
     default: emit_mark(g, entity);
@@ -353,16 +419,20 @@ static void keep_record(game *g) {
          tw_query_next(&q);) {
         life *record = life_of(g, q.entity);
         if (!record->entity)
-            *record =
-                (life){q.entity, g->world_number, tick, .disturbed = tick, .order = ++g->births};
+            *record = (life){q.entity,
+                             g->world_number,
+                             tick,
+                             .disturbed = tick,
+                             .order = ++g->births,
+                             .was_predictable = record->was_predictable};
         record->death = tick + 1;
-        record->was_moved |=
-            record->birth < tick && record->parent != tw_entity_parent(g->world, q.entity);
+        if (record->birth < tick && record->parent != tw_entity_parent(g->world, q.entity))
+            record->moved = tick;
         record->parent = tw_entity_parent(g->world, q.entity);
-        record->was_orphaned |= hangs_from_inactive(g, q.entity);
+        if (hangs_from_inactive(g, q.entity)) record->orphaned = tick;
         for (tw_entity up = q.entity; up; up = tw_entity_parent(g->world, up)) {
             tw_player owner = tw_entity_owner(g->world, up);
-            record->was_moved |= life_of(g, up)->was_moved;
+            record->was_moved |= life_of(g, up)->moved || life_of(g, up)->was_moved;
             if (up == q.entity && owner) record->had_owners |= UINT64_C(1) << owner;
             record->was_predictable |=
                 owner || (g->setup.shares && tw_has(g->world, up, g->types.shared));
@@ -377,12 +447,14 @@ static void referee(const tw_step *step) {
         tw_entity avatar = player->joined ? spawn_walker(g) : 0;
         if (!avatar) continue;
         assert_ok(tw_set(g->world, avatar, g->types.gun, NULL));
+        assert_ok(tw_set(g->world, avatar, g->types.sway, NULL));
+        if (g->setup.relays) assert_ok(tw_set(g->world, avatar, g->types.shared, NULL));
         assert_ok(tw_entity_set_owner(g->world, avatar, player->id));
     }
     if (step->tick == g->world_start + 1 || tw_entity_count(g->world) == 0)
         for (uint32_t i = 0; i < g->setup.crowd; i++) spawn_walker(g);
 
-    if (!g->is_quiet && below(g, g->setup.tick_rate) < 14) meddle(g);
+    if (!g->is_quiet && below(g, g->setup.tick_rate) < g->setup.meddlings) meddle(g);
     reuse_pooled(g);
     for (tw_query q = tw_query_begin(g->world, &(tw_query_desc){.all = {g->types.noise}});
          tw_query_next(&q);)
@@ -406,6 +478,7 @@ void game_start(game *g, uint64_t seed, coverage *seen) {
 
     const tw_system_desc systems[] = {{"judge", judge, .user = g},
                                       {"move", move, .user = g, .predicted = true},
+                                      {"swing", swing, .user = g, .predicted = true},
                                       {"burn", burn, .user = g, .predicted = true},
                                       {"shoot", shoot, .user = g, .predicted = true},
                                       {"referee", referee, .user = g},

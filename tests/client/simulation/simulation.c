@@ -8,7 +8,7 @@
 typedef struct peer {
     viewer viewer;
     tw_transport *transport;
-    uint64_t frame_ns, next_frame_ns, next_click_ns;
+    uint64_t frame_ns, drawn_ns, next_frame_ns, next_click_ns, next_steer_ns;
     uint64_t stalled_until_ns;
     uint32_t clicks, sure_clicks; /* a count, and a bit for each that must reach the server */
     bool is_uneven;
@@ -78,6 +78,19 @@ static void click(match *m, peer *p) {
                        below(m, 200) * TW_MILLISECOND;
 }
 
+static void steer(match *m, peer *p) {
+    game *g = &m->game;
+    int number = p->viewer.number;
+    bool turns = m->clicks && m->now_ns >= p->next_steer_ns;
+    if (turns) {
+        g->pads[number].steer = g->pads[number].steer < 0 ? 1 : -1;
+        p->next_steer_ns = m->now_ns + (300 + below(m, 2500)) * TW_MILLISECOND;
+    }
+    if (turns || p->viewer.world_number != g->world_number)
+        g->steered[number] = tw_world_tick(g->world);
+    assert_ok(tw_client_set_input(p->viewer.client, g->types.pad, &g->pads[number]));
+}
+
 static void draw_frame(match *m, peer *p) {
     viewer *v = &p->viewer;
     p->next_frame_ns +=
@@ -87,13 +100,16 @@ static void draw_frame(match *m, peer *p) {
     if (v->number >= 0) {
         m->game.players[v->number] = tw_client_player(v->client);
         if (m->clicks && m->now_ns >= p->next_click_ns) click(m, p);
+        steer(m, p);
         assert_ok(tw_client_set_input(v->client, m->game.types.trigger, NULL));
     }
     tw_error err;
     if (tw_client_update(v->client, m->now_ns, &err) != TW_OK) fail_msg("%s", err.message);
     if (v->number >= 0) m->game.players[v->number] = tw_client_player(v->client);
     tw_prediction_stats stats = tw_client_get_prediction_stats(v->client);
-    viewer_check_frame(v, stats.shown_tick, stats.predicted_tick);
+    viewer_check_frame(v, stats.shown_tick, stats.predicted_tick,
+                       (double)(m->now_ns - p->drawn_ns) / TW_SECOND * m->game.setup.tick_rate);
+    p->drawn_ns = m->now_ns;
 }
 
 static void run(match *m, double seconds) {
@@ -200,7 +216,12 @@ static void come_to_rest(match *m) {
     set_links(m, &(tw_conditions){.latency_ms = s->link.latency_ms},
               &(tw_conditions){.latency_ms = s->link.latency_ms});
     run(m, (s->is_punctual ? 0.7 : 1.2) + s->link.latency_ms / 1000);
-    pause_server(m, s->is_punctual ? 1.2 + s->link.latency_ms / 500 : 3.5);
+    pause_server(m, 1.2 + s->link.latency_ms / 500);
+    if (!s->is_punctual) {
+        /* Little is left to happen, so frames may be few. */
+        for (peer *p = m->peers; p < m->peers + m->peer_count; p++) p->frame_ns = TW_SECOND / 20;
+        run(m, 2);
+    }
 
     for (const peer *p = m->peers; p < m->peers + m->peer_count; p++) {
         viewer_check_rest(&p->viewer, s->is_punctual);
@@ -232,7 +253,7 @@ static void play_back(match *m) {
     double tick = (double)tw_replay_get_info(replay)->first_tick;
     for (tw_result result = TW_OK; result == TW_OK; tick += step) {
         result = tw_playback_show(playback, tick, NULL);
-        viewer_check_frame(v, fmin(tick, (double)tw_world_tick(g->world)), 0);
+        viewer_check_frame(v, fmin(tick, (double)tw_world_tick(g->world)), 0, step);
     }
     viewer_check_events(v);
     g->seen->played++;

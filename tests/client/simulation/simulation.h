@@ -21,12 +21,21 @@ enum {
     MAX_MARKS = 256
 };
 
-#define NEVER UINT64_MAX
+#define SWAY_SPEED 0.5f /* in a tick */
 
-/* The schema's types. Every entity with a Place moves along x at the seed's one speed. */
+/* The schema's types. Every entity with a Place advances at the seed's one speed: along x, or in a
+ * world that turns, round the origin. It goes the same way whether it rides another or not. */
 typedef struct place {
     tw_vec2 at;
+    float facing; /* only in a world that turns */
 } place;
+/* Motion that is not steady. It goes to and fro, or on an avatar as its player steers. */
+typedef struct sway {
+    float by;
+} sway;
+typedef struct pad {
+    int8_t steer;
+} pad;
 typedef struct life_id {
     uint32_t id;
 } life_id;
@@ -52,7 +61,7 @@ typedef struct bang {
 } bang;
 
 typedef struct types {
-    tw_type_id place, life, stamp, gun, fuse, shared, noise, trigger, mark, bang,
+    tw_type_id place, life, stamp, gun, fuse, shared, noise, trigger, mark, bang, sway, pad,
         fillers[MAX_FILLERS];
 } types;
 
@@ -60,7 +69,9 @@ typedef struct types {
 typedef struct setup {
     uint32_t tick_rate, send_rate, budget;
     uint32_t players, crowd, fillers;
-    bool has_spectator, is_relative, shares, records;
+    uint32_t meddlings; /* in a second */
+    bool has_spectator, is_relative, turns, shares, records;
+    bool relays, relays_shots; /* everybody predicts the avatars, from these inputs */
     double seconds;
     float step, speed; /* the speed is for a tick */
     tw_conditions link;
@@ -77,8 +88,9 @@ typedef struct life {
     uint32_t order;       /* of its birth, among all lives */
     tw_player had_owners; /* a bit for each player who has owned it */
     bool was_predictable; /* by anybody */
-    bool was_orphaned;    /* an ancestor was inactive, which hides it for a while */
+    tw_tick orphaned;     /* the last tick in which an ancestor was inactive, which hides it */
     tw_entity parent;
+    tw_tick moved;  /* its last change of parent */
     bool was_moved; /* it, or an ancestor, has had another parent */
 } life;
 
@@ -93,11 +105,12 @@ typedef struct shot {
     tw_entity target;
     float target_x, own_x;
     bool target_is_steady, own_is_steady;
+    tw_tick predicted, fired; /* the ticks that the shooter and the server gave it, or 0 */
 } shot;
 
 typedef struct coverage {
     uint64_t frames, lives, steps, handovers, new_parents, matches, marks, bangs, judged, rests,
-        worlds, played;
+        worlds, played, turns, sways, relayed;
 } coverage;
 
 typedef struct game {
@@ -118,9 +131,10 @@ typedef struct game {
     tw_player players[MAX_PLAYERS];
     shot shots[MAX_PLAYERS][MAX_SHOTS];
     uint32_t fired[MAX_PLAYERS];
-    tw_entity resting[8]; /* in the pool */
+    pad pads[MAX_PLAYERS];
+    tw_tick steered[MAX_PLAYERS]; /* the server's tick when each last changed, or was not sent */
+    tw_entity resting[8];         /* in the pool */
     coverage *seen;
-    tw_tick last_teleport;
 } game;
 
 /* game.c */
@@ -129,25 +143,33 @@ void game_end(game *g);
 /* Makes another world, which the caller gives to the server before it destroys the old. */
 void game_new_world(game *g);
 uint32_t stamp_check(uint32_t id, uint32_t tick);
-/* Through its parents. */
+/* How far it has advanced, through its parents. */
 float world_x(const game *g, const tw_world *world, tw_entity entity);
+/* 0 unless the world turns. */
+float world_facing(const game *g, const tw_world *world, tw_entity entity);
+/* How far an entity advances while it turns so. */
+float turn_between(float facing, float later);
 
 /* A life, as one viewer has had it. */
 typedef struct sighting {
     tw_entity entity; /* 0 while it is not displayed */
-    bool is_new, has_gone;
+    bool is_new, has_gone, may_return;
     uint64_t frame, jumped_frame;
-    float x;
+    float x, facing, sway;
     uint32_t stamp, teleports;
     uint32_t parent; /* a life */
-    bool was_predicted, parent_has_changed;
+    bool was_predicted;
     double catches_up_until;
-    double since;   /* the shown tick at which it appeared or jumped */
-    double changed; /* or last changed its parent or its time */
-    float mirror_x;
-    uint32_t updates; /* of the mirror since then */
-    double known_at;  /* the mirror's tick at the update that made them enough to go on from */
-    bool is_astray;   /* in this frame, and so has to catch up */
+    double carried;    /* the shown tick at which it last jumped while it had a parent */
+    double since;      /* the shown tick at which it appeared or jumped */
+    double changed;    /* or last changed its parent or its time */
+    bool has_set_off;  /* it has been drawn moving since `first_tick` */
+    double first_tick; /* that it is drawn from since it appeared or jumped */
+    float mirror_x, mirror_sway;
+    tw_tick swayed, longest_gap; /* the mirror's last change of that, and longest wait for one */
+    uint32_t updates;            /* of the mirror since then */
+    double known_at; /* the mirror's tick at the update that made them enough to go on from */
+    bool is_astray;  /* in this frame, and so has to catch up */
 } sighting;
 
 typedef struct viewer {
@@ -158,6 +180,7 @@ typedef struct viewer {
     tw_type_id sprite;
     uint64_t frame;
     double shown, predicted, shown_step, predicted_step;
+    double frame_ticks; /* the real time since the last frame */
     uint32_t world_number;
     bool has_world;  /* it shows more than what it predicts */
     uint32_t spawns; /* less despawns, as observers count them */
@@ -172,7 +195,7 @@ typedef struct viewer {
 /* viewer.c */
 void viewer_start(viewer *v, game *g, tw_world *displayed);
 void viewer_check_match(viewer *v, tw_entity stand_in, tw_entity entity);
-void viewer_check_frame(viewer *v, double shown, double predicted);
+void viewer_check_frame(viewer *v, double shown, double predicted, double frame_ticks);
 /* Once the server has rested for long enough. */
 void viewer_check_rest(const viewer *v, bool exactly);
 void viewer_check_events(const viewer *v);

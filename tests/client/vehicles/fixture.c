@@ -18,6 +18,9 @@ static void drive(const tw_step *step) {
         if (pad) {
             motion->velocity = tw_vec2_scale(tw_vec2_make(pad->x, pad->y), CAR_SPEED);
             motion->horns += pad->horn;
+            if (pad->horn)
+                assert_ok(dock_honk_emit(step->world, (dock_honk){motion->horns, body->at.y},
+                                         tw_to_everyone()));
             motion->fuel -= pad->x != 0;
         }
         body->at = tw_vec2_add(body->at, tw_vec2_scale(motion->velocity, step->dt));

@@ -87,9 +87,9 @@ bool tw_scene_shows(const tw_scene *scene, tw_entity entity);
 /* Whether the last frame left it with an older state, to wait for its parent or a child. */
 bool tw_scene_holds_back(const tw_scene *scene, tw_entity entity);
 /* A rollback has changed the row that a predicted entity was last drawn with, under the same
- * parent. */
+ * parent. `earlier` is the new row of the tick before, and may be NULL. */
 void tw_scene_correct(tw_scene *scene, tw_entity entity, const uint32_t *before,
-                      const uint32_t *after);
+                      const uint32_t *after, const uint32_t *earlier);
 /* Removes a stand-in that another has taken over from, or that was not drawn. */
 void tw_scene_remove(tw_scene *scene, tw_entity stand_in);
 

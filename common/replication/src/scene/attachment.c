@@ -2,9 +2,36 @@
  * changes. It runs once every field has been drawn, since it needs the parents' places. */
 #include "scene_state.h"
 
+#include "base/memory.h"
 #include "proto/field.h"
 
 enum { ROTATION = TW_POSE_AXES, POSE_FIELDS };
+
+/* ---- Rates ---- */
+
+static double dot(const double a[TW_POSE_AXES], const double b[TW_POSE_AXES]) {
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+static tw_pose_rate rate_between(tw_pose from, tw_pose to, double ticks) {
+    tw_quat turn = tw_quat_multiply(to.rotation, tw_quat_inverse(from.rotation));
+    double scale = turn.w != 0 ? 2 / (turn.w * ticks) : 0;
+    tw_pose_rate rate = {.spin = {turn.x * scale, turn.y * scale, turn.z * scale}};
+    for (int axis = 0; axis < TW_POSE_AXES; axis++)
+        rate.velocity[axis] = (to.at[axis] - from.at[axis]) / ticks;
+    return rate;
+}
+
+static tw_pose advance(tw_pose pose, const tw_pose_rate *rate, double ticks) {
+    for (int axis = 0; axis < TW_POSE_AXES; axis++) pose.at[axis] += rate->velocity[axis] * ticks;
+    const double *spin = rate->spin;
+    tw_quat turn = {(float)(spin[0] * ticks), (float)(spin[1] * ticks), (float)(spin[2] * ticks),
+                    2};
+    pose.rotation = tw_quat_multiply(tw_quat_normalize(turn), pose.rotation);
+    return pose;
+}
+
+/* ---- Fields ---- */
 
 /* The fields of an entity's pose, as far as they interpolate. */
 typedef struct pose_fields {
@@ -42,9 +69,13 @@ static bool unpack(const tw_layout *layout, const tw_field_track *field, const u
     return lanes && tw_field_unpack(layout, field->part, field->number, lanes, out);
 }
 
-/* Where a row puts it, with its parent as that is displayed. */
+static tw_track *track_of(const tw_scene *scene, tw_entity entity) {
+    return entity ? tw_track_find(scene, tw_entity_index(entity)) : NULL;
+}
+
+/* Where a row puts it, with its parent as that will be displayed so many ticks later. */
 static bool pose_of_row(const tw_scene *scene, const pose_fields *fields, const uint32_t *row,
-                        tw_pose *out) {
+                        double ticks, tw_pose *out) {
     const tw_layout *layout = scene->layout;
     tw_local_pose local = fields->local;
     tw_interpolated_value values[TW_POSE_AXES], rotation;
@@ -57,10 +88,12 @@ static bool pose_of_row(const tw_scene *scene, const pose_fields *fields, const 
     if (fields->tracks[ROTATION] && unpack(layout, fields->tracks[ROTATION], row, &rotation))
         tw_local_pose_set_rotation(&local, local.rotation, &rotation);
 
-    local.parent = tw_row_traits(layout, row).parent;
-    bool found = tw_world_to_world_space(scene->world, &local);
-    *out = local.pose;
-    return found;
+    tw_local_pose space = tw_local_pose_begin(tw_row_traits(layout, row).parent, 0);
+    const tw_track *parent = track_of(scene, space.parent);
+    if (!tw_world_to_world_space(scene->world, &space)) return false;
+    *out = tw_pose_compose(parent ? advance(space.pose, &parent->place->rate, ticks) : space.pose,
+                           local.pose);
+    return true;
 }
 
 static void *value_of(const tw_scene *scene, const tw_track *track, const tw_field_track *field) {
@@ -98,11 +131,7 @@ static void draw_at(const tw_scene *scene, tw_track *track, const pose_fields *f
     }
 }
 
-/* NULL unless its place and velocity are known. */
-static const tw_track *parent_of(const tw_scene *scene, tw_entity entity) {
-    const tw_track *parent = entity ? tw_track_find(scene, tw_entity_index(entity)) : NULL;
-    return parent && parent->has_pose ? parent : NULL;
-}
+/* ---- The tick in which the parent changes ---- */
 
 static bool changes_parent(const tw_layout *layout, const uint32_t *a, const uint32_t *b) {
     if (!tw_rows_share_life(layout, a, b)) return false;
@@ -110,100 +139,93 @@ static bool changes_parent(const tw_layout *layout, const uint32_t *a, const uin
     return from.parent != to.parent && from.teleports == to.teleports;
 }
 
-/* Takes a pose under the parent of a row to where that parent is so many ticks later. */
-static void move_with_parent(const tw_scene *scene, const uint32_t *row, double ticks,
-                             tw_pose *pose) {
-    const tw_track *parent = parent_of(scene, tw_row_traits(scene->layout, row).parent);
-    for (int axis = 0; parent && axis < TW_POSE_AXES; axis++)
-        pose->at[axis] += parent->velocity[axis] * ticks;
+/* Whether a row's parent, if it has one, is drawn just where it is, and its rate is known. */
+static bool has_exact_parent(const tw_scene *scene, const uint32_t *row) {
+    const tw_track *parent = track_of(scene, tw_row_traits(scene->layout, row).parent);
+    return !parent ||
+           (parent->place->is_exact && parent->place->has_exact_rate && !parent->place->jumped);
 }
 
-/* Whether the parent of a row, or an ancestor, is drawn off its place or is about to teleport. */
-static bool parent_is_astray(const tw_scene *scene, const uint32_t *row) {
-    const tw_track *up = parent_of(scene, tw_row_traits(scene->layout, row).parent);
-    for (uint32_t depth = 0; up && depth < TW_MAX_ATTACHMENT_DEPTH; depth++) {
-        const uint32_t *next = up->plan.next.row;
-        if (up->offset_ticks > 0 || up->coasted ||
-            (next && tw_row_traits(scene->layout, next).teleports != up->teleports))
-            return true;
-        up = parent_of(scene, up->parent);
-    }
-    return false;
-}
-
-/* In the tick in which its parent changes it is on its way from one place in the world to the
- * other, which is where lag compensation finds it. Across a wider gap, or with a parent that is not
- * drawn where it is, it is extrapolated, and rejoins. */
-static void cross_between_keyframes(const tw_scene *scene, const tw_scene_frame *frame,
+/* It is on its way from one place in the world to the other, which is where lag compensation finds
+ * it. False across a wider gap, or with a parent that is not exact: it is then extrapolated, and
+ * rejoins. */
+static bool cross_between_keyframes(const tw_scene *scene, const tw_scene_frame *frame,
                                     tw_track *track) {
     const tw_track_plan *plan = &track->plan;
     tw_tick from_tick = track->key_ticks[0];
-    pose_fields fields;
-    tw_pose from, to;
-    if (track->coasted || parent_is_astray(scene, plan->key.row) ||
-        parent_is_astray(scene, plan->next.row) || frame->shown.tick < from_tick ||
-        plan->next.tick != from_tick + 1 || !find_fields(scene, track, &fields) ||
-        !pose_of_row(scene, &fields, plan->key.row, &from) ||
-        !pose_of_row(scene, &fields, plan->next.row, &to))
-        return;
+    if (!has_exact_parent(scene, plan->key.row) || !has_exact_parent(scene, plan->next.row) ||
+        frame->shown.tick < from_tick || plan->next.tick != from_tick + 1)
+        return false;
 
     double since = tw_instant_since(frame->shown, from_tick);
-    move_with_parent(scene, plan->key.row, -since, &from);
-    move_with_parent(scene, plan->next.row, 1 - since, &to);
+    pose_fields fields;
+    tw_pose from, to;
+    if (!find_fields(scene, track, &fields) || fields.tracks[0]->coasted ||
+        !pose_of_row(scene, &fields, plan->key.row, -since, &from) ||
+        !pose_of_row(scene, &fields, plan->next.row, 1 - since, &to))
+        return false;
     draw_at(scene, track, &fields, tw_pose_lerp(from, to, since), true);
-    track->crossed = true;
+    return true;
 }
 
-/* In the time that it was last drawn in: the shown one, or the predicted. */
-static double step_of(const tw_scene *scene, const tw_track *track) {
-    return track->was_ahead ? scene->predicted_step : scene->step;
+/* How it moved over the spot of its new parent that it was on, which a turning parent moves too. */
+static tw_pose_rate boarding_rate(const tw_placement *place, const tw_placement *parent) {
+    if (!parent || !parent->has_pose) return place->rate;
+    tw_pose carried = tw_pose_compose(advance(parent->pose, &parent->rate, 1),
+                                      tw_pose_relative_to(parent->pose, place->pose));
+    return rate_between(carried, advance(place->pose, &place->rate, 1), 1);
 }
 
-/* Its velocity over the spot of its new parent that it was on, which a turning parent moves too. */
-static void note_boarding_velocity(const tw_scene *scene, tw_track *track) {
-    memcpy(track->boarding_velocity, track->velocity, sizeof track->velocity);
-    const tw_track *parent = parent_of(scene, track->parent);
-    if (!parent) return;
-
-    tw_pose now, carried = track->pose;
-    double step = step_of(scene, parent);
-    bool has_moved =
-        step > 0 && !parent->teleported && tw_world_pose(scene->world, track->parent, &now);
-    if (has_moved) carried = tw_pose_compose(now, tw_pose_relative_to(parent->pose, track->pose));
-    for (int axis = 0; axis < TW_POSE_AXES; axis++)
-        track->boarding_velocity[axis] -=
-            has_moved ? (carried.at[axis] - track->pose.at[axis]) / step : parent->velocity[axis];
-}
-
-/* In the predicted tick in which its parent changes there is no earlier value in the same space, so
- * it comes in at the speed that it had. */
-static void cross_in_prediction(const tw_scene *scene, const tw_scene_frame *frame,
-                                tw_track *track) {
-    if (track->rejoins) note_boarding_velocity(scene, track);
-
+/* The prediction has no earlier value in the same space, so it comes in at the speed that it had.
+ */
+static void cross_in_prediction(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track,
+                                const tw_placement *parent) {
+    tw_placement *place = track->place;
     pose_fields fields;
     tw_pose pose;
-    if (!track->has_pose || !find_fields(scene, track, &fields) ||
+    if (!place->has_pose || !find_fields(scene, track, &fields) ||
         !tw_world_pose(scene->world, track->life.entity, &pose))
         return;
-    for (int axis = 0; axis < TW_POSE_AXES; axis++)
-        pose.at[axis] -= track->boarding_velocity[axis] * frame->predicted_alpha;
-    draw_at(scene, track, &fields, pose, false);
+    if (place->changed_parent) place->boarding_rate = boarding_rate(place, parent);
+    draw_at(scene, track, &fields, advance(pose, &place->boarding_rate, -frame->predicted_alpha),
+            false);
+}
+
+/* ---- Going on under another parent ---- */
+
+/* In the time that it was last drawn in: the shown one, or the predicted. */
+static double step_of(const tw_scene *scene, const tw_placement *place) {
+    return place->was_ahead ? scene->predicted_step : scene->step;
+}
+
+/* For it to fall back from one pose to the other at half its speed. 0 if it has no need to, or is
+ * too slow for that to be a matter of time. */
+static double ticks_to_fall_back(const tw_scene *scene, const tw_pose_rate *rate, tw_pose from,
+                                 tw_pose to) {
+    double squared = dot(rate->velocity, rate->velocity);
+    double along = 2 * dot(rate_between(to, from, 1).velocity, rate->velocity);
+    return along > 0 && along < TW_PATIENCE_SECONDS * scene->second * squared ? along / squared : 0;
 }
 
 /* It goes on from where it was. Until its new values say how it moves, it rides along, or with no
  * parent keeps its speed. */
-static void rejoin(const tw_scene *scene, tw_track *track, double ticks) {
+static void rejoin(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track,
+                   bool is_misprediction) {
+    const tw_placement *place = track->place;
     pose_fields fields;
-    if (!track->has_pose || !find_fields(scene, track, &fields)) return;
-    tw_pose pose = track->pose, earlier = pose;
-    for (int axis = 0; axis < TW_POSE_AXES; axis++) {
-        pose.at[axis] += track->velocity[axis] * step_of(scene, track);
-        earlier.at[axis] = pose.at[axis] - (track->parent ? 0 : track->velocity[axis]);
-    }
+    tw_pose own;
+    if (!place->has_pose || !find_fields(scene, track, &fields) ||
+        !tw_world_pose(scene->world, track->life.entity, &own))
+        return;
+
+    tw_pose pose = advance(place->pose, &place->rate, step_of(scene, place));
+    double ticks = tw_handover_ticks(scene, frame);
+    ticks = is_misprediction ? fmin(ticks, 2 * scene->smoothing)
+                             : fmax(ticks, ticks_to_fall_back(scene, &place->rate, pose, own));
 
     tw_interpolated_value values[POSE_FIELDS], before[POSE_FIELDS];
-    if (!store_pose(scene, track, &fields, earlier, before) ||
+    if (!store_pose(scene, track, &fields, advance(pose, &place->rate, track->parent ? 0 : -1),
+                    before) ||
         !store_pose(scene, track, &fields, pose, values))
         return;
     for (int i = 0; i < POSE_FIELDS; i++)
@@ -211,103 +233,124 @@ static void rejoin(const tw_scene *scene, tw_track *track, double ticks) {
             tw_motion_resume(track, fields.tracks[i], &values[i], &before[i], ticks);
 }
 
-/* A teleport, its own or an ancestor's, says nothing of its speed. */
-static void note_pose(const tw_scene *scene, tw_track *track) {
-    tw_local_pose now;
-    bool has_pose = tw_world_local_pose(scene->world, track->life.entity, &now) &&
-                    tw_world_to_world_space(scene->world, &now) && now.position;
-    for (int axis = 0; axis < TW_POSE_AXES; axis++) {
-        if (!has_pose || !track->has_pose)
-            track->velocity[axis] = 0;
-        else if (step_of(scene, track) > 0 && now.teleports == track->pose_teleports)
-            track->velocity[axis] =
-                (now.pose.at[axis] - track->pose.at[axis]) / step_of(scene, track);
+/* A rider counts the teleports that carry it. That count and the vehicle's may be shown in either
+ * order, so a change of parent between the two is a jump. A vehicle's jump from before the boarding
+ * leaves the rider where it is. */
+static void follow_parent(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track,
+                          const tw_placement *parent) {
+    tw_placement *place = track->place;
+    double patience = TW_PATIENCE_SECONDS * scene->second;
+    bool was_all_ahead = place->is_all_ahead;
+    place->is_all_ahead = track->is_ahead && (!parent || parent->is_all_ahead);
+    bool is_misprediction = was_all_ahead && place->is_all_ahead;
+
+    if (place->jumped || (place->changed_parent && place->jump_patience > 0)) {
+        place->jumped = true;
+        place->jump_tick = place->own_tick;
+    } else if (place->changed_parent) {
+        bool is_exact = place->is_exact && !track->is_ahead &&
+                        (!parent || (parent->is_exact && !parent->jumped));
+        if (!is_exact) rejoin(scene, frame, track, is_misprediction);
+        place->boarding_tick = parent ? TW_MAX(place->own_tick, parent->jump_tick) : 0;
+        place->boarding_patience = is_exact ? 0 : patience;
+    } else if (parent && parent->jumped && place->boarding_patience > 0) {
+        rejoin(scene, frame, track, is_misprediction);
+    } else if (parent && parent->jumped) {
+        place->jumped = true;
+        place->jump_tick = parent->jump_tick;
     }
-    track->has_pose = has_pose;
-    if (!has_pose) return;
-    track->pose = now.pose;
-    track->pose_teleports = now.teleports;
+
+    if (place->jumped) {
+        place->jump_patience = patience;
+        place->boarding_patience = 0;
+    }
+    place->is_all_ahead &= track->offset_ticks <= 2 * scene->smoothing;
 }
 
-/* Whether an ancestor has a teleport still to be shown, or the budget has deferred all news of it
- * since the boarding. */
-static bool may_teleport(const tw_scene *scene, const tw_scene_frame *frame,
-                         const tw_track *track) {
-    const tw_track *up = track;
-    for (uint32_t depth = 0; depth < TW_MAX_ATTACHMENT_DEPTH && (up = parent_of(scene, up->parent));
-         depth++) {
-        tw_keyframe last;
-        if (!up->is_ahead && frame->newest &&
-            frame->source.at_or_before(frame->source.user, up->index, frame->newest, &last) &&
-            tw_same_life(tw_life_of(scene->layout, last.row, up->index), up->life) &&
-            (last.tick < track->boarding_tick ||
-             tw_row_traits(scene->layout, last.row).teleports != up->teleports))
-            return true;
-    }
-    return false;
+static const tw_track *root_of(const tw_scene *scene, const tw_track *track) {
+    const tw_track *up;
+    for (int depth = 0; depth < TW_MAX_ATTACHMENT_DEPTH && (up = track_of(scene, track->parent));
+         depth++)
+        track = up;
+    return track;
 }
 
-/* An ancestor has just teleported. If that came before the boarding, the entity's own values now
- * put it nearer to where it was than they do with its offsets. */
-static bool boarded_after_teleport(const tw_scene *scene, const tw_track *track) {
-    const tw_track_plan *plan = &track->plan;
+/* A rider's offsets wait while they may be its new ancestors' error, or would run out on top of
+ * theirs, since either could take it backwards. */
+static void pace_offsets(const tw_scene *scene, tw_track *track, const tw_placement *parent) {
+    tw_placement *place = track->place;
+    tw_pose drift = tw_pose_identity();
     pose_fields fields;
-    tw_pose own, drawn;
-    if (!track->has_pose || !find_fields(scene, track, &fields) ||
-        !pose_of_row(scene, &fields, plan->predicted ? plan->predicted->row : plan->key.row,
-                     &own) ||
-        !tw_world_pose(scene->world, track->life.entity, &drawn))
-        return false;
-
-    double to_own = 0, to_drawn = 0;
-    for (int axis = 0; axis < TW_POSE_AXES; axis++) {
-        to_own += (own.at[axis] - track->pose.at[axis]) * (own.at[axis] - track->pose.at[axis]);
-        to_drawn +=
-            (drawn.at[axis] - track->pose.at[axis]) * (drawn.at[axis] - track->pose.at[axis]);
+    if (track->offset_ticks > 0 && find_fields(scene, track, &fields)) {
+        for (int axis = 0; axis < TW_POSE_AXES && fields.tracks[axis]; axis++)
+            drift.at[axis] = -fields.tracks[axis]->offset.parts[0] / track->offset_ticks;
+        if (parent && parent->has_pose)
+            drift = tw_pose_compose((tw_pose){.rotation = parent->pose.rotation}, drift);
     }
-    return 4 * to_own < to_drawn;
+
+    if (place->known_tick >= place->jump_tick) place->jump_patience = 0;
+    if (!parent || place->known_tick >= place->boarding_tick) place->boarding_patience = 0;
+    place->waits = parent && track->offset_ticks > 0 &&
+                   (place->boarding_patience > 0 || root_of(scene, track)->lacks_speed ||
+                    8 * dot(drift.at, parent->drift) > dot(drift.at, drift.at));
+    place->jump_patience = fmax(place->jump_patience - scene->fade_ticks, 0);
+    place->boarding_patience = fmax(place->boarding_patience - scene->fade_ticks, 0);
+
+    for (int axis = 0; axis < TW_POSE_AXES; axis++)
+        place->drift[axis] =
+            (parent ? parent->drift[axis] : 0) + (place->waits ? 0 : drift.at[axis]);
 }
 
 /* Ancestors come first, since they carry it. */
 static void attach(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track,
                    uint32_t depth) {
-    if (track->is_attached || track->plan.action == TW_TRACK_NONE) return;
-    track->is_attached = true;
-    tw_track *parent = track->parent ? tw_track_find(scene, tw_entity_index(track->parent)) : NULL;
-    if (parent && depth < TW_MAX_ATTACHMENT_DEPTH) attach(scene, frame, parent, depth + 1);
+    if (!track || track->place->is_done || track->plan.action == TW_TRACK_NONE ||
+        depth > TW_MAX_ATTACHMENT_DEPTH)
+        return;
+    tw_placement *place = track->place;
+    place->is_done = true;
+    tw_track *above = track_of(scene, track->parent);
+    const tw_placement *parent = above ? above->place : NULL;
+    attach(scene, frame, above, depth + 1);
 
     const tw_track_plan *plan = &track->plan;
-    track->crossed = false;
-    track->teleported |= parent && parent->teleported;
-    if (plan->action != TW_TRACK_SHOW) return;
-    if (plan->predicted &&
-        changes_parent(scene->layout, plan->predicted->earlier, plan->predicted->row))
-        cross_in_prediction(scene, frame, track);
-    else if (!plan->predicted && changes_parent(scene->layout, plan->key.row, plan->next.row))
-        cross_between_keyframes(scene, frame, track);
-
-    /* Within the predicted time a difference is a misprediction, and fades about as those do. */
-    bool was_all_ahead = track->is_all_ahead;
-    track->is_all_ahead = track->is_ahead && (!parent || parent->is_all_ahead);
-    double ticks = tw_handover_ticks(scene, frame);
-    if (was_all_ahead && track->is_all_ahead) ticks = fmin(ticks, 2 * scene->smoothing);
-    if (track->rejoins && !track->teleported) {
-        rejoin(scene, track, ticks);
-        track->awaits_teleport = true;
-        track->boarding_tick = plan->predicted ? frame->newest : plan->key.tick;
-        track->awaited_ticks = 0;
-    } else if (track->awaits_teleport && track->teleported &&
-               boarded_after_teleport(scene, track)) {
-        rejoin(scene, track, ticks);
-        track->teleported = false;
+    bool shows = plan->action == TW_TRACK_SHOW, crossed = false;
+    if (shows && plan->predicted &&
+        changes_parent(scene->layout, plan->predicted->earlier, plan->predicted->row)) {
+        cross_in_prediction(scene, frame, track, parent);
+    } else if (shows && !plan->predicted &&
+               changes_parent(scene->layout, plan->key.row, plan->next.row)) {
+        attach(scene, frame, track_of(scene, tw_row_traits(scene->layout, plan->next.row).parent),
+               depth + 1);
+        crossed = cross_between_keyframes(scene, frame, track);
     }
-    track->rejoins = false;
-    track->is_all_ahead &= track->offset_ticks <= 2 * scene->smoothing;
 
-    if (!track->awaits_teleport) return;
-    track->awaited_ticks += scene->fade_ticks;
-    track->awaits_teleport =
-        track->awaited_ticks < scene->second && may_teleport(scene, frame, track);
+    if (shows) place->own_tick = plan->predicted ? frame->newest : plan->key.tick;
+    follow_parent(scene, frame, track, parent);
+    place->known_tick = parent ? TW_MIN(place->own_tick, parent->known_tick) : place->own_tick;
+    place->is_exact = !track->is_ahead && !track->coasted && track->offset_ticks == 0 &&
+                      (crossed || !track->extrapolated) && (!parent || parent->is_exact);
+    pace_offsets(scene, track, parent);
+}
+
+/* A jump says nothing of its speed. */
+static void note_pose(const tw_scene *scene, tw_track *track) {
+    tw_placement *place = track->place;
+    tw_pose now;
+    bool has_pose = tw_world_pose(scene->world, track->life.entity, &now);
+    if (!has_pose || !place->has_pose) {
+        place->rate = (tw_pose_rate){0};
+        place->has_exact_rate = false;
+    } else if (step_of(scene, place) > 0) {
+        if (!place->jumped) place->rate = rate_between(place->pose, now, step_of(scene, place));
+        place->has_exact_rate = place->is_exact && place->had_exact_pose && !place->jumped;
+    }
+    place->had_exact_pose = place->is_exact;
+    place->has_pose = has_pose;
+    place->pose = now;
+
+    const tw_track *root = root_of(scene, track);
+    place->was_ahead = root->is_ahead || (root->place->was_ahead && root->coasted);
 }
 
 void tw_attachment_draw(const tw_scene *scene, const tw_scene_frame *frame) {
@@ -315,8 +358,7 @@ void tw_attachment_draw(const tw_scene *scene, const tw_scene_frame *frame) {
         attach(scene, frame, scene->tracks.items[i], 0);
     for (uint32_t i = 0; i < scene->tracks.count; i++) {
         tw_track *track = scene->tracks.items[i];
-        track->is_attached = track->teleported = false;
         if (track->life.entity) note_pose(scene, track);
-        track->was_ahead = track->is_ahead || (track->was_ahead && track->coasted);
+        track->place->is_done = track->place->changed_parent = track->place->jumped = false;
     }
 }

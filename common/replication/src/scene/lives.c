@@ -98,7 +98,7 @@ tw_track_plan tw_plan_index(const tw_scene *scene, const tw_scene_frame *frame, 
     /* One that is no longer predicted must not go back to before the snapshot that said so. */
     tw_track_plan plan = {.coasts = track && !ends && frame->shown.tick < track->resume_tick &&
                                     shown.entity && tw_same_life(shown, track->predicted_life)};
-    plan.is_final = ends || plan.coasts || (track && track->is_ahead);
+    plan.is_final = ends;
     if (plan.coasts) {
         plan.key = key_at(frame, index, track->resume_tick);
         ends = !tw_same_life(tw_life_of(layout, plan.key.row, index), shown);
@@ -153,30 +153,54 @@ static bool is_own_ancestor(const tw_scene *scene, const tw_track *track) {
     return false;
 }
 
+/* A pooled parent keeps its id, so a child that is ahead of it may mean its next life. */
+static bool is_in_earlier_life(const tw_scene *scene, const tw_scene_frame *frame,
+                               const tw_track *parent, tw_tick tick) {
+    tw_life shown = parent->plan.action == TW_TRACK_SHOW ? parent->plan.life : parent->life;
+    tw_life meant =
+        tw_life_of(scene->layout, key_at(frame, parent->index, tick).row, parent->index);
+    return meant.entity == shown.entity && !is_no_later(meant, shown);
+}
+
+/* Whether the parent that a child is displayed with is about to go, and the child may have left it
+ * before that. */
+static bool must_stay(const tw_scene *scene, const tw_track *parent, const tw_track *child) {
+    const tw_track_plan *plan = &parent->plan;
+    if ((plan->action == TW_TRACK_SHOW && tw_same_life(plan->life, parent->life)) ||
+        plan->is_final || (plan->predicted && plan->predicted->stand_in) ||
+        !can_keep(scene, parent))
+        return false;
+    tw_tick gone = plan->predicted || parent->is_ahead ? parent->ended_by : plan->key.tick;
+    return child->plan.action == TW_TRACK_KEEP ||
+           (!child->plan.predicted && child->plan.key.tick < gone);
+}
+
 /* Says whether it had to change a plan. */
-static bool give_parent(const tw_scene *scene, tw_track *child) {
+static bool give_parent(const tw_scene *scene, const tw_scene_frame *frame, tw_track *child) {
     tw_track_plan *plan = &child->plan;
-    bool is_kept = plan->action == TW_TRACK_KEEP;
     tw_entity wanted = planned_parent(child);
     if (!wanted) return false;
 
     tw_track *parent = tw_track_find(scene, tw_entity_index(wanted));
-    bool goes_on = is_kept || tw_same_life(plan->life, child->life);
+    bool goes_on = plan->action == TW_TRACK_KEEP || tw_same_life(plan->life, child->life);
+    bool is_new_link = !goes_on || wanted != child->parent;
+    if (!is_new_link && parent && parent->life.entity == wanted &&
+        must_stay(scene, parent, child)) {
+        parent->plan.action = TW_TRACK_KEEP;
+        return true;
+    }
+
     /* The last frame had no cycle, so it is enough to hold back the links that are new. */
-    bool closes_cycle = (!goes_on || wanted != child->parent) && is_own_ancestor(scene, child);
-    if (planned_entity(parent) == wanted && !closes_cycle) {
+    tw_tick tick = plan->predicted ? frame->newest : plan->key.tick;
+    if (planned_entity(parent) == wanted &&
+        !(is_new_link &&
+          (is_own_ancestor(scene, child) || is_in_earlier_life(scene, frame, parent, tick)))) {
         /* What is under a predicted entity is predicted, so this is the past of one that has been.
          */
-        if (goes_on || plan->predicted || !parent->plan.predicted ||
-            plan->key.tick < parent->ahead_since)
+        if (goes_on || plan->predicted || !parent->plan.predicted || tick < parent->ahead_since)
             return false;
-    } else if (goes_on && wanted != child->parent && can_keep(scene, child)) {
+    } else if (goes_on && is_new_link && can_keep(scene, child)) {
         plan->action = TW_TRACK_KEEP; /* until its new parent has come, or is no descendant */
-        return true;
-    } else if (goes_on && !closes_cycle && parent && parent->life.entity == wanted &&
-               !parent->plan.is_final && can_keep(scene, parent) &&
-               (is_kept || plan->key.tick < parent->plan.key.tick)) {
-        parent->plan.action = TW_TRACK_KEEP; /* until it is known whether the child went too */
         return true;
     }
 
@@ -187,11 +211,11 @@ static bool give_parent(const tw_scene *scene, tw_track *child) {
     return true;
 }
 
-void tw_plan_hierarchy(tw_scene *scene) {
+void tw_plan_hierarchy(tw_scene *scene, const tw_scene_frame *frame) {
     bool changed = true;
     for (uint32_t pass = 0; changed && pass < MAX_PASSES; pass++) {
         changed = false;
         for (uint32_t i = 0; i < scene->tracks.count; i++)
-            changed |= give_parent(scene, scene->tracks.items[i]);
+            changed |= give_parent(scene, frame, scene->tracks.items[i]);
     }
 }

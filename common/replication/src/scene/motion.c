@@ -53,18 +53,14 @@ bool tw_motion_reshape(const tw_scene *scene, tw_track *track, const uint32_t *r
     return true;
 }
 
-bool tw_motion_jump(tw_track *track) {
-    bool had_offset = false;
+void tw_motion_jump(tw_track *track) {
     for (uint32_t number = 0; number < track->field_count; number++) {
         tw_field_track *field = &track->fields[number];
-        had_offset |= field->has_offset;
         field->drawn_count = 0;
         field->has_offset = field->coasted = false;
         field->offset = field->correction = (tw_value_diff){{0}};
     }
     track->offset_ticks = 0;
-    track->awaits_teleport = false;
-    return had_offset;
 }
 
 /* ---- Extrapolation ---- */
@@ -156,11 +152,13 @@ void tw_motion_resume(tw_track *track, tw_field_track *field, const tw_interpola
 }
 
 void tw_scene_correct(tw_scene *scene, tw_entity entity, const uint32_t *before,
-                      const uint32_t *after) {
+                      const uint32_t *after, const uint32_t *earlier) {
     const tw_layout *layout = scene->layout;
     tw_track *track = tw_track_find(scene, tw_entity_index(entity));
     if (!track || track->life.entity != entity) return;
 
+    tw_sample sample = tw_sample_make(layout, after, track->interpolated_ahead ? earlier : NULL,
+                                      scene->predicted_alpha);
     for (uint32_t number = 0; number < track->field_count; number++) {
         tw_field_track *field = &track->fields[number];
         const uint32_t *was = tw_row_lanes(layout, before, field->part),
@@ -171,6 +169,14 @@ void tw_scene_correct(tw_scene *scene, tw_entity entity, const uint32_t *before,
             !tw_field_unpack(layout, field->part, field->number, is, &right) ||
             memcmp(&drawn, &right, field->field->size) == 0)
             continue;
+
+        /* After a change of speed the error differs from tick to tick, so it is taken where it was
+         * drawn. */
+        if (sample.other && field->drawn_count > 1) {
+            tw_value_diff back = tw_field_diff(field->field, &field->drawn[0], &field->drawn[1]);
+            tw_field_add(field->field, &drawn, tw_value_diff_scale(back, sample.alpha));
+            tw_sample_field(layout, &sample, field->part, field->number, &right);
+        }
         tw_field_add(field->field, &drawn, field->correction);
         field->correction = tw_field_diff(field->field, &right, &drawn);
         field->has_offset = true;
@@ -185,6 +191,8 @@ typedef struct drawing {
     const tw_scene_frame *frame;
     tw_track *track;
     tw_sample shown, ahead; /* a `row` may be NULL */
+    tw_sample shown_before; /* the line of `shown`, a tick earlier */
+    bool has_next;          /* a later keyframe follows on from the shown one */
     bool extrapolates;
     bool is_new_key;
     bool learns; /* it was extrapolated, and more is known now */
@@ -222,6 +230,31 @@ static bool find_value(const drawing *job, const tw_field_track *field, bool is_
     return field->key_count > 0;
 }
 
+/* Where the line that it is drawn on was a tick earlier. False when there is no such line. */
+static bool find_earlier(const drawing *job, const tw_field_track *field,
+                         tw_interpolated_value *out) {
+    tw_sample before = field->is_ahead ? job->ahead : job->shown_before;
+    before.alpha += field->is_ahead;
+    return before.other &&
+           tw_sample_field(job->scene->layout, &before, field->part, field->number, out);
+}
+
+/* One that has stood still sets off in the very frame in which its speed becomes known. */
+static void set_off(const drawing *job, const tw_field_track *field,
+                    const tw_interpolated_value *value, tw_interpolated_value *guess) {
+    if (field->drawn_count > 1 &&
+        !is_negligible(tw_field_diff(field->field, &field->drawn[1], &field->drawn[0])))
+        return;
+
+    tw_interpolated_value earlier;
+    tw_value_diff slope = {{0}};
+    if (find_earlier(job, field, &earlier))
+        slope = tw_field_diff(field->field, &earlier, value);
+    else if (!field->is_ahead && job->extrapolates && field->key_count == 2)
+        slope = slope_at(field, job->track->key_ticks, 0);
+    tw_field_add(field->field, guess, tw_value_diff_scale(slope, step_of(job->scene, field)));
+}
+
 /* False when there is nothing to draw. */
 static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolated_value *out) {
     tw_track *track = job->track;
@@ -230,11 +263,14 @@ static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolate
     tw_interpolated_value guess = {{0}};
     if (learns) guess = extrapolate(field, job->old_ticks, job->frame->shown);
 
-    /* One that has been going on as it was does so until its keyframes give it a speed. */
+    /* One that has been going on as it was, or was ahead, goes on until its keyframes give it a
+     * speed. */
     bool is_kept = plan->action == TW_TRACK_KEEP, coasted = field->coasted;
     if (!is_kept) add_key(job, field);
-    bool has_speed = plan->predicted || !job->extrapolates || field->key_count > 1;
-    field->coasted = field->drawn_count > 0 && (is_kept || plan->coasts || (coasted && !has_speed));
+    bool has_speed =
+        plan->predicted || job->has_next || field->key_count > 1 || job->scene->is_idle;
+    field->coasted = field->drawn_count > 0 &&
+                     (is_kept || plan->coasts || ((coasted || field->is_ahead) && !has_speed));
     if (field->coasted || is_kept) {
         if (field->coasted) *out = coast(job->scene, field);
         return field->coasted;
@@ -246,6 +282,7 @@ static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolate
     field->is_ahead = is_ahead || (field->is_ahead && plan->coasts);
     if (!find_value(job, field, is_ahead, out)) return false;
 
+    if (hands_over || learns) set_off(job, field, out, &guess);
     if (hands_over) {
         set_offset(track, field, out, &guess, tw_handover_ticks(job->scene, job->frame));
     } else if (learns) {
@@ -280,7 +317,10 @@ static void take_keyframe(drawing *job) {
     const uint32_t *next = plan->next.tick > from ? plan->next.row : NULL;
     job->shown = tw_sample_make(layout, plan->key.row, next,
                                 next ? since / (double)(plan->next.tick - from) : 0);
-    job->extrapolates = since > 0 && !job->shown.other && next != plan->key.row;
+    job->shown_before = tw_sample_make(layout, plan->key.row, next, 1);
+    job->shown_before.alpha = next ? (since - 1) / (double)(plan->next.tick - from) : 0;
+    job->has_next = next == plan->key.row || job->shown_before.other;
+    job->extrapolates = since > 0 && !job->has_next;
     job->learns = track->extrapolated && (job->is_new_key || !job->extrapolates);
 
     /* After a leap of the clock there is nothing to keep smooth. */
@@ -304,14 +344,12 @@ static void take_prediction(drawing *job) {
         job->shown.row && ahead.parent == shown.parent && ahead.teleports == shown.teleports;
 }
 
-/* The prediction knows its speed, whatever the clocks and corrections have done in this frame. */
+/* The prediction knows its speed, whatever the clocks and corrections have done in this frame. In a
+ * first frame, so do two keyframes. */
 static void note_drawn(const drawing *job, tw_field_track *field, tw_interpolated_value value,
                        double step) {
-    tw_sample before = job->ahead;
-    before.alpha += 1;
     tw_interpolated_value earlier;
-    if (field->is_ahead && before.other &&
-        tw_sample_field(job->scene->layout, &before, field->part, field->number, &earlier)) {
+    if ((field->is_ahead || field->drawn_count == 0) && find_earlier(job, field, &earlier)) {
         tw_motion_add_offsets(field, &earlier);
         field->drawn[1] = earlier;
         field->drawn_step = 1;
@@ -322,22 +360,40 @@ static void note_drawn(const drawing *job, tw_field_track *field, tw_interpolate
         field->drawn[1] = field->drawn[0];
         field->drawn_step = (float)step;
         field->drawn_count = 2;
+    } else {
+        /* What moves it while the time stands still is no part of its speed. */
+        tw_field_add(field->field, &field->drawn[1],
+                     tw_field_diff(field->field, &field->drawn[0], &value));
     }
     field->drawn[0] = value;
 }
 
-/* By how much its offsets run out in this frame. */
-static double ticks_to_fade(const tw_scene *scene, const tw_scene_frame *frame,
-                            const tw_track *track) {
-    if (track->awaits_teleport) return 0;
-    double ticks = track->hands_over ? scene->step : scene->fade_ticks;
-    if (!track->is_ahead || scene->step == 0) return ticks;
-    ticks = fmin(ticks, scene->predicted_step);
-    if (!track->hands_over) return ticks;
+/* Runs its offsets out for this frame, and returns the part that is left. They wait while that
+ * might take it backwards. In a pause nothing is steady any more, so it goes to its place. */
+static double fade_track(const tw_scene *scene, tw_track *track) {
+    double ticks = scene->fade_ticks;
+    if (scene->is_idle)
+        ticks *= fmax(track->offset_ticks / scene->smoothing, 1);
+    else if (track->place && track->parent ? track->place->waits : track->lacks_speed)
+        ticks = 0;
+    else if (track->is_ahead)
+        ticks = fmin(ticks, scene->predicted_step);
 
-    /* The shown time must not overtake it while the two close in, as when a pause begins. */
-    double excess = track->offset_ticks - tw_handover_ticks(scene, frame);
-    return fmax(ticks, fmin(excess, 2 * scene->step - scene->predicted_step));
+    double left = track->offset_ticks > ticks ? 1 - ticks / track->offset_ticks : 0;
+    track->offset_ticks *= left;
+    return left;
+}
+
+/* Whether it may stand still only for lack of a second keyframe. */
+static bool lacks_speed(const drawing *job) {
+    const tw_track *track = job->track;
+    if (job->has_next || track->is_ahead ||
+        (double)job->frame->shown.tick >
+            (double)track->key_ticks[0] + TW_PATIENCE_SECONDS * job->scene->second)
+        return false;
+    for (uint32_t i = 0; i < track->field_count; i++)
+        if (track->fields[i].key_count > 1) return false;
+    return track->field_count > 0;
 }
 
 void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track) {
@@ -348,10 +404,7 @@ void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track
     if (!is_kept && track->field_count > 0 && plan->key.row) take_keyframe(&job);
     if (!is_kept && track->field_count > 0 && plan->predicted) take_prediction(&job);
 
-    double ticks = ticks_to_fade(scene, frame, track);
-    double fade = track->offset_ticks > ticks ? 1 - ticks / track->offset_ticks : 0;
-    track->offset_ticks *= fade;
-
+    double fade = fade_track(scene, track);
     uint8_t *component = NULL;
     for (uint32_t i = 0; i < track->field_count; i++) {
         tw_field_track *field = &track->fields[i];
@@ -370,6 +423,7 @@ void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track
         note_drawn(&job, field, value, step);
     }
     track->coasted = coasts;
-    track->hands_over &= coasts || track->offset_ticks > 0;
+    track->lacks_speed = lacks_speed(&job);
+    track->interpolated_ahead = job.ahead.other != NULL;
     track->extrapolated = job.extrapolates && !coasts;
 }

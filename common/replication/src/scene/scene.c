@@ -14,6 +14,7 @@ static size_t presence_size(const tw_scene *scene) {
 
 static void free_track(const tw_scene *scene, tw_track *track) {
     tw_motion_free(scene, track);
+    tw_free(&scene->layout->allocator, track->place, 1, sizeof *track->place);
     tw_free(&scene->layout->allocator, track, 1, sizeof *track + presence_size(scene));
 }
 
@@ -55,7 +56,8 @@ static void forget_motion(tw_track *track) {
     tw_motion_jump(track);
     for (uint32_t i = 0; i < track->field_count; i++) track->fields[i].key_count = 0;
     memset(track->key_ticks, 0, sizeof track->key_ticks);
-    track->coasted = track->extrapolated = track->has_pose = false;
+    track->coasted = track->extrapolated = false;
+    if (track->place) *track->place = (tw_placement){.jumped = true};
     track->version = 0;
 }
 
@@ -88,6 +90,11 @@ static tw_track *add_track(tw_scene *scene, uint32_t index, uint32_t more, bool 
     if (tw_reserve(allocator, &list->items, &list->capacity, (size_t)list->count + 1 + more,
                    sizeof(tw_track *)))
         track = tw_alloc(allocator, 1, sizeof *track + presence_size(scene));
+    if (track && scene->has_relative &&
+        !(track->place = tw_alloc(allocator, 1, sizeof *track->place))) {
+        free_track(scene, track);
+        track = NULL;
+    }
     if (track) track->index = index;
     *ok &= track != NULL;
     return track;
@@ -128,6 +135,11 @@ static bool plan_tracks(tw_scene *scene, const tw_scene_frame *frame) {
         if (!track && plan.action == TW_TRACK_SHOW)
             track = add_track(scene, index, old->count - at, &ok);
         if (!track) continue;
+        bool stays = plan.action == TW_TRACK_SHOW && tw_same_life(plan.life, track->life);
+        if (stays || !track->life.entity)
+            track->ended_by = 0;
+        else if (!track->ended_by)
+            track->ended_by = frame->newest;
         track->plan = plan;
         planned->items[planned->count++] = track;
     }
@@ -222,6 +234,7 @@ static void take_over(const tw_scene *scene, tw_track *track, tw_track *stand_in
     track->index = own.index;
     track->plan = own.plan;
     track->successor = 0;
+    stand_in->place = own.place;
     stand_in->fields = NULL;
     stand_in->field_count = 0;
 }
@@ -273,20 +286,14 @@ static tw_result write_row(const tw_scene *scene, tw_track *track) {
     if (result == TW_OK && tw_entity_owner(world, entity) != owner)
         result = tw_entity_set_owner(world, entity, owner);
 
-    if (traits.teleports != track->teleports) {
-        track->teleported = true;
-        tw_motion_jump(track);
-        track->has_pose = false;
-    } else if (plan->parent != track->parent) {
-        bool was_guessed = track->is_ahead || plan->predicted || track->coasted ||
-                           (track->extrapolated && !track->crossed);
-        track->rejoins = tw_motion_jump(track) || was_guessed;
+    bool teleported = traits.teleports != track->teleports;
+    if (teleported || plan->parent != track->parent) tw_motion_jump(track);
+    if (track->place) {
+        track->place->jumped |= teleported;
+        track->place->changed_parent = plan->parent != track->parent;
     }
-    /* One that appears may have taken a new rider along already. */
-    if (is_new) track->teleported = traits.teleports != 0;
     track->teleports = traits.teleports;
     track->parent = plan->parent;
-    track->hands_over |= !is_new && track->is_ahead != (plan->predicted != NULL);
     track->is_ahead = plan->predicted != NULL;
     return result;
 }
@@ -312,11 +319,13 @@ static void start_frame(tw_scene *scene, const tw_scene_frame *frame) {
     bool is_later = scene->follows_on && frame->shown.tick >= last.tick;
     scene->step =
         is_later ? TW_MAX(tw_instant_since(frame->shown, last.tick) - last.fraction, 0) : 0;
-    scene->fade_ticks = scene->step > 0 ? scene->step : frame->idle_ticks;
+    scene->is_idle = scene->step == 0 && frame->idle_ticks > 0;
+    scene->fade_ticks = scene->is_idle ? frame->idle_ticks : scene->step;
     scene->predicted_step =
         is_later ? TW_MAX(scene->step + frame->predicted_lead - scene->lead, 0) : 0;
     scene->shown = frame->shown;
     scene->lead = frame->predicted_lead;
+    scene->predicted_alpha = frame->predicted_alpha;
 
     /* Nothing waits for a relative across a cut. */
     for (uint32_t i = 0; !scene->follows_on && i < scene->tracks.count; i++)
@@ -328,7 +337,7 @@ tw_result tw_scene_draw(tw_scene *scene, const tw_scene_frame *frame, tw_error *
     start_frame(scene, frame);
     if (!plan_tracks(scene, frame)) return tw_no_memory(err);
     follow_stand_ins(scene, frame);
-    tw_plan_hierarchy(scene);
+    tw_plan_hierarchy(scene, frame);
 
     for (uint32_t i = 0; i < scene->tracks.count; i++)
         if (is_going(scene->tracks.items[i])) end_life(scene, scene->tracks.items[i], 0);

@@ -12,6 +12,9 @@
 /* Two slopes, to tell steady motion from a single jump. */
 enum { TW_TRACK_KEYS = 3 };
 
+/* An entity that a budget leaves unmentioned for this long has most likely not changed. */
+enum { TW_PATIENCE_SECONDS = 2 };
+
 typedef struct tw_field_track {
     const tw_part *part;
     const tw_field *field;
@@ -62,6 +65,39 @@ typedef struct tw_track_plan {
     const tw_predicted_sample *predicted; /* NULL for one that is interpolated */
 } tw_track_plan;
 
+/* In a tick, and in world space. The spin is an axis, twice the tangent of half the angle long. */
+typedef struct tw_pose_rate {
+    double velocity[TW_POSE_AXES], spin[TW_POSE_AXES];
+} tw_pose_rate;
+
+/* A track's place in the world. */
+typedef struct tw_placement {
+    /* In this frame. */
+    bool is_done;
+    bool changed_parent;
+    bool jumped; /* it has appeared or teleported, or an ancestor has */
+
+    tw_tick own_tick; /* that it is drawn from; the newest snapshot's if it is predicted */
+
+    /* These are of it and its ancestors. */
+    bool is_all_ahead;          /* they are predicted, and have caught up */
+    bool is_exact;              /* they are between two keyframes, with no offsets */
+    tw_tick known_tick;         /* the oldest that they are drawn from */
+    double drift[TW_POSE_AXES]; /* the velocity at which their offsets run out */
+
+    /* Its last jump and its last change of parent: the tick that brought each, and for how much
+     * longer its ancestors may be drawn from before that. */
+    tw_tick jump_tick, boarding_tick;
+    double jump_patience, boarding_patience;
+    bool waits; /* its offsets do not run out */
+
+    /* As of the last frame. */
+    bool has_pose, had_exact_pose, has_exact_rate;
+    bool was_ahead; /* `pose` is in the prediction's time */
+    tw_pose pose;
+    tw_pose_rate rate, boarding_rate;
+} tw_placement;
+
 typedef struct tw_track {
     uint32_t index;
     tw_track_plan plan;
@@ -71,9 +107,10 @@ typedef struct tw_track {
     tw_entity parent;
     uint8_t teleports;
     bool is_ahead;
-    tw_tick ahead_since;        /* the newest snapshot's tick when it became so */
-    bool coasted, extrapolated; /* in the last frame */
+    tw_tick ahead_since;                     /* the newest snapshot's tick when it became so */
+    bool coasted, extrapolated, lacks_speed; /* in the last frame */
     double kept_ticks;
+    tw_tick ended_by; /* the newest snapshot's tick when its life was first to go; else 0 */
     tw_tick version;
     tw_entity successor; /* of a stand-in, in the frame in which it is replaced */
 
@@ -88,24 +125,9 @@ typedef struct tw_track {
     tw_tick key_ticks[TW_TRACK_KEYS];
     tw_traits key_traits;
     double offset_ticks; /* in which the offsets run out */
-    bool hands_over;     /* they are a difference of time, and so wait while time stands still */
 
-    /* Its place in the world, if the schema has relative positions. Velocities are for a tick. */
-    bool has_pose;
-    uint8_t pose_teleports; /* with those of its ancestors */
-    bool is_attached;       /* in this frame */
-    bool is_all_ahead;      /* it and its ancestors are predicted, and have caught up */
-    bool crossed;           /* it was drawn between two parents */
-    bool rejoins;           /* its parent has changed, and it must not leap */
-    bool teleported;        /* in this frame; it, or an ancestor */
-    bool was_ahead;         /* `pose` is in the prediction's time */
-    /* It has boarded a parent that may have teleported before, unseen so far. Its offsets would
-     * then be that jump, and so do not run out. */
-    bool awaits_teleport;
-    tw_tick boarding_tick; /* of the snapshot that it boarded by */
-    double awaited_ticks;
-    tw_pose pose;
-    double velocity[TW_POSE_AXES], boarding_velocity[TW_POSE_AXES];
+    bool interpolated_ahead; /* it was drawn between two predicted ticks */
+    tw_placement *place;     /* NULL unless the schema has relative positions */
 
     uint32_t presence[]; /* the last row's words before its lanes */
 } tw_track;
@@ -124,9 +146,10 @@ struct tw_scene {
     tw_track_list tracks, spare;
     bool follows_on; /* from a frame at `shown` */
     tw_instant shown;
-    double lead;                 /* of the predicted time, in that frame */
-    double step, predicted_step; /* the ticks since the frame before, in each time */
-    double fade_ticks;
+    double lead, predicted_alpha; /* of the predicted time, in that frame */
+    double step, predicted_step;  /* the ticks since the frame before, in each time */
+    bool is_idle;                 /* the server is paused, and the shown time has reached it */
+    double fade_ticks;            /* the step, or while it is idle the real time */
 };
 
 static inline bool tw_same_life(tw_life a, tw_life b) {
@@ -147,14 +170,14 @@ tw_track *tw_track_find(const tw_scene *scene, uint32_t index);
 tw_track_plan tw_plan_index(const tw_scene *scene, const tw_scene_frame *frame, uint32_t index,
                             tw_track *track, const tw_predicted_sample *predicted);
 /* Changes the plans so that every child has its parent. */
-void tw_plan_hierarchy(tw_scene *scene);
+void tw_plan_hierarchy(tw_scene *scene, const tw_scene_frame *frame);
 
 /* motion.c */
 void tw_motion_free(const tw_scene *scene, tw_track *track);
 /* Gives it the fields of a row. False when memory is short. */
 bool tw_motion_reshape(const tw_scene *scene, tw_track *track, const uint32_t *row);
-/* The next values do not follow on from the last. Says whether it had any offset. */
-bool tw_motion_jump(tw_track *track);
+/* The next values do not follow on from the last. */
+void tw_motion_jump(tw_track *track);
 /* Writes the fields that interpolate, by the plan. */
 void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track);
 void tw_motion_add_offsets(const tw_field_track *field, void *value);
