@@ -72,7 +72,7 @@ TEST(a_last_change_that_was_lost_is_no_base) {
     fixture_stop(&f);
 }
 
-/* The client hears of both departures at once, and keeps the row of the higher index. */
+/* The higher index departs a tick earlier; the same, but that tick is lost; or in the same tick. */
 TEST(both_ends_agree_which_row_a_shared_slot_has) {
     for (int lost = 0; lost <= 2; lost++) {
         fixture f;
@@ -92,6 +92,24 @@ TEST(both_ends_agree_which_row_a_shared_slot_has) {
         assert_int_equal(size_of_next_tick(&f) < SCROLL_BYTES, lost == 2);
         fixture_stop(&f);
     }
+}
+
+/* It hears of the lower index a tick late, so that is the row which it keeps. */
+TEST(a_departure_in_a_tick_that_half_arrived_is_no_base) {
+    fixture f;
+    test_client *client = fixture_start(&f, (fixture_options){.fixed_codebook = true});
+    tw_entity low = spawn_scroll(&f, 5, 1, 1), high = spawn_scroll(&f, 5 + TW_DEPARTED_SLOTS, 1, 2);
+    fixture_run(&f, 3);
+    assert_ok(tw_entity_destroy(f.world, low));
+    assert_ok(tw_entity_destroy(f.world, high));
+    for (uint32_t i = 10; i < 20; i++) spawn_scroll(&f, i, 1, i);
+    assert_int_equal(fixture_tick(&f)->count, 2);
+    deliver_one(client, client->sent, 1);
+    fixture_run(&f, LONG_AGO);
+
+    spawn_scroll(&f, 5 + TW_DEPARTED_SLOTS, 2, 2);
+    assert_true(size_of_next_tick(&f) > SCROLL_BYTES);
+    fixture_stop(&f);
 }
 
 TEST(a_row_that_is_too_long_to_keep_is_sent_again) {
@@ -193,6 +211,7 @@ int main(void) {
         cmocka_unit_test(a_burst_costs_its_first_entity_and_the_differences),
         cmocka_unit_test(a_last_change_that_was_lost_is_no_base),
         cmocka_unit_test(both_ends_agree_which_row_a_shared_slot_has),
+        cmocka_unit_test(a_departure_in_a_tick_that_half_arrived_is_no_base),
         cmocka_unit_test(a_row_that_is_too_long_to_keep_is_sent_again),
         cmocka_unit_test(a_server_with_much_to_send_writes_none),
         cmocka_unit_test(a_short_header_is_placed_right_however_late_it_is),
