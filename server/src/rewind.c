@@ -78,11 +78,15 @@ static bool predicts(const past *then, tw_entity entity) {
 }
 
 /* Another player's entity on a parent that is not theirs. A client that predicts only the parent
- * has no input to move it by, so it trails the snapshots, as if it were interpolated. */
+ * has no input to move it by, so its offset trails the snapshots, as if it were interpolated. Any
+ * other position must keep up with the parent's, and so is ahead. */
 static bool is_passenger(const past *then, tw_entity entity, tw_entity parent) {
     const tw_world *world = then->rewind->world;
     tw_player owner = tw_entity_owner(world, entity);
-    return owner && owner != then->rewind->player && owner != tw_entity_owner(world, parent);
+    tw_local_pose local;
+    return owner && owner != then->rewind->player && owner != tw_entity_owner(world, parent) &&
+           tw_world_local_pose(world, entity, &local) && local.parent &&
+           (local.position || local.rotation);
 }
 
 static drawn how_drawn(const past *then, tw_entity entity) {

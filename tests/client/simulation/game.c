@@ -238,14 +238,16 @@ static life *life_of(game *g, tw_entity entity) {
     return &g->lives[((const life_id *)tw_get(g->world, entity, g->types.life))->id];
 }
 
-static void judge_place(const game *g, const tw_rewind *seen, tw_entity entity, float drawn) {
+static void judge_place(const game *g, const tw_rewind *seen, tw_entity entity, float drawn,
+                        double guessed) {
     tw_transform at;
     place value;
     if (g->setup.is_relative ? !tw_rewind_transform(seen, entity, &at)
                              : !tw_rewind_get(seen, entity, g->types.place, &value))
         return;
     float x = g->setup.is_relative ? x_of(g, at) : value.at.x;
-    if (fabsf(x - drawn) > 3 * g->setup.step)
+    /* A speed is only known to within a step for each tick. */
+    if (fabsf(x - drawn) > (3 + guessed) * g->setup.step)
         fail_msg("a shot was judged at %f, but drawn at %f", x, drawn);
     g->seen->judged++;
 }
@@ -269,10 +271,10 @@ static void judge(const tw_step *step) {
         aimed->fired = step->tick;
         tw_rewind seen = {.world = g->world, .player = g->players[player]};
         if (g->setup.has_outages) continue;
-        if (aimed->own_is_steady) judge_place(g, &seen, shooter, aimed->own_x);
+        if (aimed->own_is_steady) judge_place(g, &seen, shooter, aimed->own_x, 0);
         if (aimed->target_is_steady &&
             is_undisturbed(g, aimed->target, tw_rewind_tick(&seen) - g->setup.tick_rate))
-            judge_place(g, &seen, aimed->target, aimed->target_x);
+            judge_place(g, &seen, aimed->target, aimed->target_x, aimed->guessed);
     }
 }
 
@@ -334,8 +336,6 @@ static void reuse_pooled(game *g) {
         if (!tw_entity_exists(g->world, *slot)) *slot = 0;
         if (!*slot || (!g->is_quiet && below(g, 2)) || g->life_count == FIRST_PELLET_LIFE) continue;
         life_of(g, *slot)->death = TW_MIN(life_of(g, *slot)->death, tw_world_tick(g->world));
-        /* The list of what to predict goes by ids, and may be behind the snapshots. */
-        g->lives[g->life_count].was_predictable = life_of(g, *slot)->was_predictable;
         assert_ok(tw_set(g->world, *slot, g->types.life, &(life_id){g->life_count++}));
         ((place *)tw_get(g->world, *slot, g->types.place))->at.x -= 200;
         if (tw_entity_first_child(g->world, *slot)) assert_ok(tw_entity_teleport(g->world, *slot));
@@ -360,6 +360,12 @@ static void toggle(game *g, tw_entity entity, tw_type_id type) {
                                              : tw_set(g->world, entity, type, NULL));
 }
 
+/* What carries something of a player's is predicted at any distance, so its time may change. */
+static void disturb_ancestors(game *g, tw_entity entity) {
+    while (g->setup.prediction_radius > 0 && (entity = tw_entity_parent(g->world, entity)))
+        life_of(g, entity)->disturbed = tw_world_tick(g->world);
+}
+
 static void meddle(game *g) {
     tw_entity entity = pick_walker(g);
     if (!entity) {
@@ -370,7 +376,9 @@ static void meddle(game *g) {
     life *record = life_of(g, entity);
     tw_tick was_disturbed = record->disturbed;
     record->disturbed = tw_world_tick(g->world);
-    switch (below(g, 12)) {
+    uint32_t kind = below(g, 12);
+    if (kind < 6) disturb_ancestors(g, entity);
+    switch (kind) {
     case 0: {
         /* A rider may get out as its vehicle is destroyed. */
         tw_entity rider = tw_entity_first_child(g->world, entity);
@@ -389,7 +397,10 @@ static void meddle(game *g) {
         return;
     case 3: assert_ok(tw_entity_set_owner(g->world, entity, 0)); return;
     case 4:
-    case 5: change_parent(g, entity); return;
+    case 5:
+        change_parent(g, entity);
+        disturb_ancestors(g, entity);
+        return;
     case 6:
         ((place *)tw_get(g->world, entity, g->types.place))->at.x -= 100;
         assert_ok(tw_entity_teleport(g->world, entity));
@@ -419,12 +430,8 @@ static void keep_record(game *g) {
          tw_query_next(&q);) {
         life *record = life_of(g, q.entity);
         if (!record->entity)
-            *record = (life){q.entity,
-                             g->world_number,
-                             tick,
-                             .disturbed = tick,
-                             .order = ++g->births,
-                             .was_predictable = record->was_predictable};
+            *record =
+                (life){q.entity, g->world_number, tick, .disturbed = tick, .order = ++g->births};
         record->death = tick + 1;
         if (record->birth < tick && record->parent != tw_entity_parent(g->world, q.entity))
             record->moved = tick;

@@ -11,6 +11,7 @@ typedef struct peer {
     uint64_t frame_ns, drawn_ns, next_frame_ns, next_click_ns, next_steer_ns;
     uint64_t stalled_until_ns;
     uint32_t clicks, sure_clicks; /* a count, and a bit for each that must reach the server */
+    double clicked_at;            /* the predicted tick of the last */
     bool is_uneven;
 } peer;
 
@@ -64,6 +65,7 @@ static void click(match *m, peer *p) {
     if (!own || v->world_number != g->world_number || p->clicks == MAX_SHOTS) return;
 
     shot *aimed = &g->shots[v->number][p->clicks];
+    aimed->guessed = v->guessed;
     aimed->own_x = world_x(g, v->displayed, own);
     aimed->own_is_steady = viewer_is_steady(v, own);
     aimed->target = tw_entity_at(v->displayed, below(m, g->setup.crowd));
@@ -72,6 +74,11 @@ static void click(match *m, peer *p) {
                               viewer_is_steady(v, aimed->target);
     if (aimed->target_is_steady) aimed->target_x = world_x(g, v->displayed, aimed->target);
 
+    /* Loss may stop the input clock, and presses of one field then count as one. */
+    if (p->clicks > 0 && floor(v->predicted) == floor(p->clicked_at) &&
+        g->setup.link.loss_percent > 0)
+        p->sure_clicks &= ~(1u << (p->clicks - 1));
+    p->clicked_at = v->predicted;
     p->sure_clicks |= 1u << p->clicks;
     assert_ok(tw_client_set_input(v->client, g->types.trigger, &(trigger){++p->clicks}));
     p->next_click_ns = m->now_ns + (g->setup.is_punctual ? 90 : 350) * TW_MILLISECOND +

@@ -105,6 +105,7 @@ typedef struct shot {
     tw_entity target;
     float target_x, own_x;
     bool target_is_steady, own_is_steady;
+    double guessed;           /* the most ticks that it had lately extrapolated over */
     tw_tick predicted, fired; /* the ticks that the shooter and the server gave it, or 0 */
 } shot;
 
@@ -189,7 +190,8 @@ typedef struct viewer {
     uint32_t last_order[MAX_LIVES]; /* by index */
     uint8_t marks[MAX_MARKS];
     uint8_t bangs[MAX_PLAYERS][MAX_SHOTS];
-    double held_at; /* the first shown tick after the clock last stood still */
+    double guessed, guessed_at; /* the most ticks past its newest snapshot, within a second */
+    double held_at;             /* the first shown tick after the clock last stood still */
 } viewer;
 
 /* viewer.c */

@@ -465,6 +465,11 @@ void viewer_check_frame(viewer *v, double shown, double predicted, double frame_
     v->frame_ticks = frame_ticks;
     v->shown = shown;
     v->predicted = v->number >= 0 ? predicted : shown;
+    double guessed = is_starved(v) ? shown - (double)tw_world_tick(tw_client_mirror(v->client)) : 0;
+    if (guessed >= v->guessed || shown > v->guessed_at + g->setup.tick_rate) {
+        v->guessed = guessed;
+        v->guessed_at = shown;
+    }
     g->seen->frames++;
 
     tw_entity entities[MAX_LIVES];
@@ -482,6 +487,9 @@ void viewer_check_frame(viewer *v, double shown, double predicted, double frame_
             v->world_number = g->lives[id].world;
             memset(v->last_order, 0, sizeof v->last_order);
         }
+        /* It goes by its own list of what to predict and its own parents, which may be behind. */
+        if (id < FIRST_PELLET_LIFE && !g->setup.is_punctual && is_predicted(v, entities[i]))
+            v->game->lives[id].was_predictable = true;
         has_others |=
             !is_predicted(v, entities[i]) && (!v->client || !g->lives[id].was_predictable);
         REQUIRE(v, v->lives[id].frame != v->frame || is_late_pellet(v, id), id,
