@@ -33,7 +33,7 @@ static uint32_t below(match *m, uint32_t limit) {
 }
 
 static uint64_t pick_frame_ns(match *m) {
-    static const uint32_t rates[] = {12, 30, 59, 60, 60, 75, 144, 240};
+    static const uint32_t rates[] = {12, 20, 30, 30, 45, 59, 60, 60, 75, 144, 240};
     return TW_SECOND / rates[below(m, sizeof rates / sizeof *rates)];
 }
 
@@ -223,12 +223,10 @@ static void come_to_rest(match *m) {
     set_links(m, &(tw_conditions){.latency_ms = s->link.latency_ms},
               &(tw_conditions){.latency_ms = s->link.latency_ms});
     run(m, (s->is_punctual ? 0.7 : 1.2) + s->link.latency_ms / 1000);
-    pause_server(m, 1.2 + s->link.latency_ms / 500);
-    if (!s->is_punctual) {
-        /* Little is left to happen, so frames may be few. */
-        for (peer *p = m->peers; p < m->peers + m->peer_count; p++) p->frame_ns = TW_SECOND / 20;
-        run(m, 2);
-    }
+    pause_server(m, 0.3 + s->link.latency_ms / 1000);
+    /* Little is left to happen, so frames may be few. */
+    for (peer *p = m->peers; p < m->peers + m->peer_count; p++) p->frame_ns = TW_SECOND / 12;
+    run(m, (s->is_punctual ? 1 : 3) + s->link.latency_ms / 1000);
 
     for (const peer *p = m->peers; p < m->peers + m->peer_count; p++) {
         viewer_check_rest(&p->viewer, s->is_punctual);

@@ -202,7 +202,7 @@ static void check_absences(viewer *v) {
     for (uint32_t id = 1; id < MAX_LIVES;
          id = id + 1 == g->life_count ? FIRST_PELLET_LIFE : id + 1) {
         sighting *seen = &v->lives[id];
-        if (seen->frame == v->frame) continue;
+        if (seen->frame == v->frame || (!seen->entity && !g->lives[id].entity)) continue;
         if (seen->entity) seen->may_return = had_orphaned_ancestor(v, id);
         seen->has_gone |= seen->entity != 0;
         seen->entity = 0;
