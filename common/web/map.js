@@ -1,5 +1,5 @@
-// A top-down map of points on a canvas. The wheel zooms, a drag pans, a double click shows all
-// again, and a click picks a marker. It is handed markers, and knows nothing of where they come from.
+// A top-down map of points on a canvas. The wheel or a pinch zooms, a drag pans, a double click shows
+// all again, and a click picks a marker. It is handed markers, and knows nothing of where they come from.
 
 /**
  * @typedef {object} Marker
@@ -24,6 +24,7 @@
 const COLORS = ["#5cb8ff", "#ffb454", "#7ee081", "#ff7a90", "#c49bff", "#4fd8d0", "#e6e27a", "#d7a98c"];
 const GRID_COLOR = "#2c3441", TEXT_COLOR = "#dde3ec", AXIS_TEXT_COLOR = "#8e9aab";
 const MARGIN_PX = 32, PICK_PX = 12, DRAG_PX = 4, GRID_PX = 70, MAX_LABELS = 100, MAX_GRID_LINES = 200;
+const LINE_PX = 12;
 
 /**
  * The least of 1, 2, 5, 10, 20 and so on, or of their fractions, that is not below the value.
@@ -54,14 +55,31 @@ export class MapView {
     this.#canvas = canvas;
     /** @type {{x: number, y: number, camera: Camera, moved: boolean} | null} */
     let drag = null;
+    /** @type {Map<number, {x: number, y: number}>} The pointers that are down. */
+    const fingers = new Map();
+    /** @type {(event: PointerEvent) => void} */
+    const lift = (event) => {
+      fingers.delete(event.pointerId);
+      drag = null;
+    };
 
     canvas.style.touchAction = "none";
     canvas.addEventListener("pointerdown", (event) => {
       if (event.button !== 0) return;
-      drag = { x: event.offsetX, y: event.offsetY, camera: this.#camera(), moved: false };
+      const at = { x: event.offsetX, y: event.offsetY };
+      fingers.set(event.pointerId, at);
+      drag = fingers.size === 1 ? { ...at, camera: this.#camera(), moved: false } : null;
       canvas.setPointerCapture(event.pointerId);
     });
     canvas.addEventListener("pointermove", (event) => {
+      const from = fingers.get(event.pointerId), to = { x: event.offsetX, y: event.offsetY };
+      if (!from) return;
+      fingers.set(event.pointerId, to);
+      const other = [...fingers.values()].find((finger) => finger !== to);
+      if (other) {
+        const [was, is] = [from, to].map(({ x, y }) => Math.max(Math.hypot(x - other.x, y - other.y), DRAG_PX));
+        this.#zoom(other.x, other.y, is / was);
+      }
       if (!drag) return;
       const right = event.offsetX - drag.x, down = event.offsetY - drag.y;
       drag.moved ||= Math.hypot(right, down) > DRAG_PX;
@@ -70,9 +88,9 @@ export class MapView {
     });
     canvas.addEventListener("pointerup", (event) => {
       if (drag && !drag.moved) onPick(this.#pick(event.offsetX, event.offsetY));
-      drag = null;
+      lift(event);
     });
-    canvas.addEventListener("pointercancel", () => { drag = null; });
+    canvas.addEventListener("pointercancel", lift);
     canvas.addEventListener("dblclick", () => this.fit());
     canvas.addEventListener("wheel", (event) => {
       event.preventDefault();
@@ -238,10 +256,20 @@ export class MapView {
 
     pen.fillStyle = pen.strokeStyle = TEXT_COLOR;
     const crowded = placed.filter(({ marker }) => marker.label).length > MAX_LABELS;
-    for (const { marker, at: [x, y] } of placed) {
-      const isSelected = marker.id === this.#scene.selected;
+    /** @type {{left: number, right: number, y: number}[]} */
+    const labels = [];
+    // A label that would cover an earlier one is left out, so the selected marker goes first.
+    const isChosen = (/** @type {{marker: Marker}} */ { marker }) => marker.id === this.#scene.selected;
+    for (const { marker, at: [x, y] } of [...placed.filter(isChosen), ...placed.filter((one) => !isChosen(one))]) {
+      const isSelected = isChosen({ marker });
       pen.globalAlpha = marker.faint && !isSelected ? 0.4 : 1;
-      if (marker.label && (isSelected || !crowded)) pen.fillText(marker.label, x + radius + 7, y + 4);
+      if (marker.label && (isSelected || !crowded)) {
+        const left = x + radius + 7, right = left + pen.measureText(marker.label).width;
+        if (!labels.some((label) => label.left < right && left < label.right && Math.abs(label.y - y) < LINE_PX)) {
+          labels.push({ left, right, y });
+          pen.fillText(marker.label, left, y + 4);
+        }
+      }
       if (!isSelected) continue;
       pen.beginPath();
       pen.arc(x, y, radius + 4, 0, 2 * Math.PI);
