@@ -49,7 +49,8 @@ void tw_slot_cancel_level(const tw_server *server, const tw_player_slot *slot) {
 void tw_slot_finish_loading(tw_server *server, tw_player_slot *slot, bool predicts) {
     tw_session *session = slot->session;
     session->playing = true;
-    session->view.predicts = predicts && !slot->viewer.spectator;
+    session->view.predicts =
+        predicts && !slot->viewer.spectator && server->desc.interest.prediction_radius >= 0;
     session->viewed_tick = 0;
     tw_journal_log_ready(server, slot);
     tw_bandwidth_start(&session->bandwidth, session->connection, server->frame_tick,

@@ -48,7 +48,7 @@ static tw_result check(const tw_server_desc *desc, tw_error *err) {
         return tw_fail(err, TW_ERR_ARGUMENT,
                        "the datagram size is %" PRIu32 ", and must be at least %d",
                        desc->datagram_size, MIN_DATAGRAM_SIZE);
-    if (!(interest->prediction_radius >= 0))
+    if (isnan(interest->prediction_radius))
         return tw_fail(err, TW_ERR_ARGUMENT, "a prediction radius of %g is not a length",
                        interest->prediction_radius);
     if (interest->radius < 0 || interest->margin < 0 ||

@@ -263,6 +263,35 @@ static child start_frozen_viewer(int port) {
     return frozen;
 }
 
+static void roll_ball(const tw_step *step) {
+    if (tw_entity_count(step->world) == 0)
+        assert_ok(squad_ball_set(step->world, tw_entity_create(step->world)));
+}
+
+/* It has none of the players' inputs, so it would be wrong at every snapshot. */
+TEST(a_viewer_with_the_games_systems_predicts_nothing) {
+    squad_match match = squad_host((tw_server_desc){0}, (tw_network_desc){0}, roll_ball);
+    hop only = start_hop(match.network, (relay_desc){.delay_ns = TW_SECOND});
+    tw_client_desc desc = {.prediction.schedule = match.schedule};
+    squad_client player = squad_join(match.network, desc), fan = {0};
+
+    while (!fan.client || tw_client_get_stats(fan.client).ticks_applied < SQUAD_RATE) {
+        squad_tick(&match);
+        update_hop(&only, match.now_ns);
+        assert_ok(tw_client_update(player.client, match.now_ns, NULL));
+        if (!fan.client && only.state != RELAY_JOINING) fan = squad_join(only.network, desc);
+        if (fan.client) assert_ok(tw_client_update(fan.client, match.now_ns, NULL));
+    }
+    assert_int_equal(tw_entity_count(tw_client_mirror(fan.client)), 1);
+    assert_int_equal(tw_entity_count(tw_client_predicted(fan.client)), 0);
+    assert_int_equal(tw_entity_count(tw_client_predicted(player.client)), 1);
+
+    squad_leave(&fan);
+    squad_leave(&player);
+    end_hop(&only, NULL);
+    squad_end(&match);
+}
+
 TEST(over_udp_a_viewer_gets_the_servers_values_no_sooner_than_the_delay) {
     need_program("arena-server");
     child server = child_start("arena-server --bind 127.0.0.1 --port 0 --spectators --record '%s'",
@@ -344,6 +373,7 @@ int main(void) {
         cmocka_unit_test(two_hundred_viewers_and_a_second_relay_are_late_by_their_delays),
         cmocka_unit_test(ticks_that_reach_the_relay_in_part_are_not_passed_on_as_whole),
         cmocka_unit_test(the_buffer_holds_the_delay_and_not_the_match),
+        cmocka_unit_test(a_viewer_with_the_games_systems_predicts_nothing),
         cmocka_unit_test(over_udp_a_viewer_gets_the_servers_values_no_sooner_than_the_delay),
         cmocka_unit_test(a_frozen_viewer_does_not_stall_a_served_recording),
         cmocka_unit_test(a_served_recording_keeps_private_things_unless_told),

@@ -54,6 +54,7 @@ tw_server_desc broadcast_desc(const broadcast_options *options, const tw_replay 
         .max_clients = options->max_clients,
         .grace_ms = TW_NO_GRACE,
         .admission = {.password = options->password, .allow_spectators = true},
+        .interest.prediction_radius = -1, /* a recording has no inputs to predict by */
         .logger = warning_logger(),
     };
 }

@@ -38,7 +38,8 @@ typedef struct tw_interest {
                      uint16_t priority);
 
     /* A client predicts the `predicted_by_all` entities within this distance of its viewpoint, and
-     * those with no position. One stays predicted until it is a tenth further. 0 is all it sees. */
+     * those with no position. One stays predicted until it is a tenth further. 0 is all it sees,
+     * and a negative value is none. */
     float prediction_radius;
 
     /* The most entities in a player's view; 0 is no limit. The nearest are kept, each with all that
