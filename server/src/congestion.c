@@ -1,6 +1,6 @@
 #include "congestion.h"
 
-#include "base/memory.h"
+#include "base/prefetch.h"
 
 #include <tickwire/platform.h>
 
@@ -278,6 +278,12 @@ void tw_congestion_on_snapshot(tw_congestion *congestion, tw_tick tick) {
     if (count < TW_CONGESTION_PROBES)
         *probe_at(congestion, congestion->probe_count++) =
             (tw_rtt_probe){tick, now_ns, congestion->sent};
+}
+
+void tw_congestion_prefetch(const tw_congestion *congestion) {
+    uint32_t last = congestion->first_probe + congestion->probe_count - 1;
+    tw_prefetch(&congestion->probes[congestion->first_probe % TW_CONGESTION_PROBES], 1);
+    tw_prefetch(&congestion->probes[last % TW_CONGESTION_PROBES], 2 * TW_CACHE_LINE);
 }
 
 void tw_congestion_restart(tw_congestion *congestion) {

@@ -77,6 +77,8 @@ void tw_congestion_update(tw_congestion *congestion, const tw_sender_stats *stat
                           tw_sent_bytes sent, uint64_t now_ns);
 /* Call it after that, if a snapshot goes out. */
 void tw_congestion_on_snapshot(tw_congestion *congestion, tw_tick tick);
+/* A hint that those two are about to be called. */
+void tw_congestion_prefetch(const tw_congestion *congestion);
 /* Forgets the snapshots in flight, which a restarted sender will never see acknowledged. */
 void tw_congestion_restart(tw_congestion *congestion);
 

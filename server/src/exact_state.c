@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/prefetch.h"
 #include "ecs/tick.h"
+#include "marks.h"
 #include "proto/row.h"
 
 #include <stdlib.h>
@@ -11,6 +12,8 @@ void tw_exact_table_free(tw_exact_table *table, const tw_layout *layout) {
     const tw_allocator *allocator = layout ? &layout->allocator : NULL;
     tw_free(allocator, table->now.items, table->now.capacity, sizeof(tw_exact_entity));
     tw_free(allocator, table->before.items, table->before.capacity, sizeof(tw_exact_entity));
+    tw_free(allocator, table->now.indices, table->now.index_capacity, sizeof(uint32_t));
+    tw_free(allocator, table->before.indices, table->before.index_capacity, sizeof(uint32_t));
     tw_free(allocator, table->remainders, table->remainder_capacity, sizeof *table->remainders);
     tw_free(allocator, table->spawns, table->spawn_capacity, sizeof *table->spawns);
 }
@@ -21,10 +24,17 @@ static int compare_indices(const void *a, const void *b) {
 }
 
 static tw_exact_entity *find(const tw_exact_list *list, tw_entity entity) {
-    if (list->count == 0) return NULL;
-    tw_exact_entity *found =
-        bsearch(&entity, list->items, list->count, sizeof *found, compare_indices);
-    return found && found->entity == entity ? found : NULL;
+    size_t at = tw_count_below(list->indices, list->count, tw_entity_index(entity));
+    return at < list->count && list->items[at].entity == entity ? &list->items[at] : NULL;
+}
+
+static bool index_list(tw_exact_list *list, const tw_allocator *allocator) {
+    if (!tw_reserve_ahead(allocator, &list->indices, &list->index_capacity, list->count,
+                          sizeof *list->indices))
+        return false;
+    for (uint32_t i = 0; i < list->count; i++)
+        list->indices[i] = tw_entity_index(list->items[i].entity);
+    return true;
 }
 
 typedef struct update {
@@ -107,7 +117,7 @@ bool tw_exact_table_update(tw_exact_table *table, const tw_layout *layout, tw_wo
     tw_visit_predictable(world, layout, add_entity, &job);
     if (job.unsorted)
         qsort(table->now.items, table->now.count, sizeof(tw_exact_entity), compare_indices);
-    bool whole = !job.failed && number_spawns(&job);
+    bool whole = !job.failed && index_list(&table->now, &layout->allocator) && number_spawns(&job);
     if (!whole) table->now.count = 0;
     tw_world_spawn_log(world)->count = 0;
     return whole;

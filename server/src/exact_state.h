@@ -25,7 +25,8 @@ typedef struct tw_exact_entity {
 
 typedef struct tw_exact_list {
     tw_exact_entity *items; /* in the order of their indices */
-    uint32_t count, capacity;
+    uint32_t *indices;      /* those alone, to search in */
+    uint32_t count, capacity, index_capacity;
 } tw_exact_list;
 
 /* Starts zeroed. Memory comes from the layout's allocator. */

@@ -6,7 +6,7 @@
 
 /* More are read at once, so that a flood needs no more memory. Fewer are not worth waking a job. */
 enum { MAX_QUEUED_BYTES = 1 << 18, MIN_BYTES_FOR_JOB = 1 << 12 };
-enum { PREFETCH_AHEAD = 3 };
+enum { PREFETCH_AHEAD = 4 };
 
 /* Its bytes follow, and then padding. */
 typedef struct queued_packet {
@@ -92,17 +92,19 @@ static void read_share(void *context, uint32_t job) {
         queued_packet *packet = ahead[0];
         memmove(ahead, ahead + 1, sizeof ahead - sizeof *ahead);
         ahead[PREFETCH_AHEAD - 1] = next_packet(queue, &cursor, job, all->jobs);
+        if (ahead[3]) tw_prefetch(ahead[3]->slot, offsetof(tw_player_slot, viewer.groups));
         if (ahead[2]) tw_session_prefetch(ahead[2]->slot->session);
-        if (ahead[0]) {
-            const tw_session *next = ahead[0]->slot->session;
+        if (ahead[1]) {
+            const tw_session *next = ahead[1]->slot->session;
             tw_sender_prefetch(next->sender);
             tw_input_buffer_prefetch(&next->inputs, &server->codec, server->input_tick + 1);
         }
+        if (ahead[0]) tw_sender_prefetch_acks(ahead[0]->slot->session->sender);
 
         if (packet)
             packet->violation =
                 read_packet(server, packet->slot, (const uint8_t *)(packet + 1), packet->size);
-        else if (!ahead[0] && !ahead[1] && !ahead[2])
+        else if (!ahead[0] && !ahead[1] && !ahead[2] && !ahead[3])
             return;
     }
 }

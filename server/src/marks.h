@@ -40,4 +40,11 @@ static inline uint32_t tw_pick_marked(const bool *marked, uint32_t mask, const u
     return picked;
 }
 
+/* How many of the ascending indices are below `index`. There is no branch to mispredict. */
+static inline size_t tw_count_below(const uint32_t *indices, size_t count, uint32_t index) {
+    size_t from = 0;
+    for (; count > 1; count -= count / 2) from += indices[from + count / 2] < index ? count / 2 : 0;
+    return from + (count && indices[from] < index);
+}
+
 #endif

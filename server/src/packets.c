@@ -1,5 +1,7 @@
 #include "packets.h"
 
+enum { PREFETCH_AHEAD = 3 };
+
 /* Ahead of each datagram. */
 typedef struct packet_head {
     tw_connection *connection;
@@ -49,17 +51,32 @@ static uint8_t *next_packet(const tw_buffer *packets, packet_cursor *cursor, pac
     }
 }
 
-void tw_packets_seal(tw_buffer *packets) {
-    packet_cursor cursor = {0};
+static void prefetch_next(const tw_buffer *packets, packet_cursor *ahead,
+                          void (*prefetch)(const tw_connection *)) {
     packet_head head;
-    for (uint8_t *packet; (packet = next_packet(packets, &cursor, &head));)
+    if (next_packet(packets, ahead, &head)) prefetch(head.connection);
+}
+
+void tw_packets_seal(tw_buffer *packets) {
+    packet_cursor cursor = {0}, ahead = {0};
+    for (int i = 0; i < PREFETCH_AHEAD; i++)
+        prefetch_next(packets, &ahead, tw_connection_prefetch_seal);
+
+    packet_head head;
+    for (uint8_t *packet; (packet = next_packet(packets, &cursor, &head));) {
+        prefetch_next(packets, &ahead, tw_connection_prefetch_seal);
         tw_connection_seal(head.connection, head.kind, packet, head.size - TW_SEAL_OVERHEAD);
+    }
 }
 
 void tw_packets_send(tw_buffer *packets) {
-    packet_cursor cursor = {0};
+    packet_cursor cursor = {0}, ahead = {0};
+    for (int i = 0; i < PREFETCH_AHEAD; i++) prefetch_next(packets, &ahead, tw_connection_prefetch);
+
     packet_head head;
-    for (const uint8_t *packet; (packet = next_packet(packets, &cursor, &head));)
+    for (const uint8_t *packet; (packet = next_packet(packets, &cursor, &head));) {
+        prefetch_next(packets, &ahead, tw_connection_prefetch);
         tw_connection_send_sealed(head.connection, packet, head.size);
+    }
     tw_buffer_clear(packets);
 }

@@ -4,22 +4,17 @@
 
 enum { CURVE_BITS = 16 };
 
-/* Where the player's slot is, or would go. */
+/* Where the player's slot is, or would go. There is no branch to mispredict. */
 static uint32_t place_for(const tw_player_table *table, tw_player player) {
-    uint32_t low = 0;
-    for (uint32_t high = table->count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (table->by_id[middle]->id < player)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    uint32_t from = 0, count = table->count;
+    for (; count > 1; count -= count / 2)
+        from += table->ids[from + count / 2] < player ? count / 2 : 0;
+    return from + (count && table->ids[from] < player);
 }
 
 tw_player_slot *tw_slot_find(const tw_player_table *table, tw_player player) {
     uint32_t place = place_for(table, player);
-    bool found = place < table->count && table->by_id[place]->id == player;
+    bool found = place < table->count && table->ids[place] == player;
     return found ? table->by_id[place] : NULL;
 }
 
@@ -35,6 +30,8 @@ tw_player_slot *tw_player_table_add(tw_player_table *table, const tw_allocator *
                                     tw_player player) {
     if (!tw_reserve(allocator, &table->by_id, &table->id_capacity, table->count + 1,
                     sizeof *table->by_id) ||
+        !tw_reserve(allocator, &table->ids, &table->ids_capacity, table->count + 1,
+                    sizeof *table->ids) ||
         !tw_reserve(allocator, &table->by_position, &table->position_capacity, table->count + 1,
                     sizeof *table->by_position))
         return NULL;
@@ -45,6 +42,8 @@ tw_player_slot *tw_player_table_add(tw_player_table *table, const tw_allocator *
     uint32_t place = place_for(table, player);
     memmove(table->by_id + place + 1, table->by_id + place,
             (table->count - place) * sizeof *table->by_id);
+    memmove(table->ids + place + 1, table->ids + place, (table->count - place) * sizeof player);
+    table->ids[place] = player;
     table->by_id[place] = table->by_position[table->count++] = slot;
     return slot;
 }
@@ -54,6 +53,7 @@ void tw_player_table_remove(tw_player_table *table, const tw_allocator *allocato
     uint32_t place = place_for(table, slot->id);
     memmove(table->by_id + place, table->by_id + place + 1,
             (--table->count - place) * sizeof *table->by_id);
+    memmove(table->ids + place, table->ids + place + 1, (table->count - place) * sizeof slot->id);
 
     uint32_t at = 0;
     while (table->by_position[at] != slot) at++;
@@ -92,5 +92,6 @@ void tw_player_table_sort(tw_player_table *table, const tw_aoi_grid *grid) {
 
 void tw_player_table_free(tw_player_table *table, const tw_allocator *allocator) {
     tw_free(allocator, table->by_id, table->id_capacity, sizeof *table->by_id);
+    tw_free(allocator, table->ids, table->ids_capacity, sizeof *table->ids);
     tw_free(allocator, table->by_position, table->position_capacity, sizeof *table->by_position);
 }

@@ -30,7 +30,7 @@ typedef struct tw_session {
 
     /* Sampled now and then, so that a journal can keep what a recording shows. */
     uint32_t round_trip_ms, journaled_round_trip_ms;
-    tw_tick viewed_tick;       /* in a rerun: 1 + the tick that its view is of, or 0 */
+    tw_tick viewed_tick;       /* 1 + the tick that its view is of, or 0 */
     uint64_t entities_visible; /* summed over snapshots */
 
     tw_entity withheld_logged;
@@ -86,10 +86,11 @@ typedef struct tw_player_slot {
 /* Starts zeroed. Both lists hold every slot. */
 typedef struct tw_player_table {
     tw_player_slot **by_id;
+    tw_player *ids; /* of those, so that a search reads no slot */
     /* In Morton order, which is how a tick serves them. Neighbours see much the same entities, so
      * each finds in the cache what the last has fetched. It changes nothing that is sent. */
     tw_player_slot **by_position;
-    uint32_t count, id_capacity, position_capacity;
+    uint32_t count, id_capacity, ids_capacity, position_capacity;
 } tw_player_table;
 
 /* A slot that is zeroed but for its id. NULL when memory is short. */

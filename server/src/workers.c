@@ -37,9 +37,10 @@ static bool update_view(const broadcast *job, tw_worker *worker, tw_player_slot 
     const tw_server *server = job->server;
     tw_view *view = &slot->session->view;
 
-    /* A tick's snapshot may be repeated, so its view stands once it has been written. */
+    /* A tick's snapshot may be repeated, so its view stands once it has been found. */
     slot->session->edit_count = worker->view_scratch.destroyed_count = 0;
-    if (tw_sender_has_written(slot->session->sender)) return true;
+    if (slot->session->viewed_tick == 1 + server->frame_tick) return true;
+    slot->session->viewed_tick = 1 + server->frame_tick;
     if (!tw_view_update(view, &slot->viewer, &server->aoi, server->desc.game,
                         &worker->view_scratch))
         return false;
@@ -115,9 +116,13 @@ static void prefetch_ahead(const broadcast *job, tw_player_slot *const *slots, u
 
     if (job->step == encode_snapshot) {
         if (after_next) tw_sender_prefetch(after_next->sender);
+        if (after_next) tw_connection_prefetch(after_next->connection);
         tw_sender_prefetch_view(next->session->sender);
+        tw_congestion_prefetch(&next->session->bandwidth.congestion);
+        tw_prefetch(next->session->events.held.data, 2 * TW_CACHE_LINE);
     } else {
         tw_view_prefetch(&next->session->view, &next->viewer, &server->aoi);
+        tw_prefetch(next->session->events.held.data, 1);
     }
 }
 

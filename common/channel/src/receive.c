@@ -169,6 +169,8 @@ bool tw_connection_receive(tw_connection *connection, const tw_transport_event *
         return false;
     }
 
+    tw_prefetch(connection, offsetof(tw_connection, reassembly));
+    tw_prefetch(&connection->gcm_keys[1], sizeof *connection->gcm_keys);
     tw_prefetch(connection->info.user, 2 * TW_CACHE_LINE); /* while the packet is opened */
     bool is_datagram = event->delivery == TW_DELIVERY_DATAGRAM;
     if (!event->path || !is_datagram) {

@@ -2,7 +2,7 @@
  * out when the round is flushed. */
 #include "endpoint.h"
 
-#include "base/memory.h"
+#include "base/prefetch.h"
 
 #include <assert.h>
 #include <string.h>
@@ -33,6 +33,15 @@ static bool has_reliable_room(const tw_connection *connection) {
 }
 
 /* ---- Datagrams ---- */
+
+void tw_connection_prefetch(const tw_connection *connection) {
+    tw_prefetch(connection, offsetof(tw_connection, session));
+}
+
+void tw_connection_prefetch_seal(const tw_connection *connection) {
+    tw_prefetch(&connection->session.tx, sizeof connection->session.tx);
+    tw_prefetch(connection->gcm_keys, sizeof *connection->gcm_keys);
+}
 
 size_t tw_connection_seal(tw_connection *connection, uint32_t tag, uint8_t *packet, size_t size) {
     assert(tag < TW_DATAGRAM_TAGS && size <= connection->info.max_datagram);

@@ -26,18 +26,12 @@ static member *member_at(const tw_roster *roster, uint32_t place) {
     return (member *)(roster->records + (size_t)place * roster->record_size);
 }
 
-/* Where the player is, or would go. */
+/* Where the player is, or would go. There is no branch to mispredict. */
 static uint32_t place_for(const tw_roster *roster, tw_player player) {
-    uint32_t low = 0;
-    for (uint32_t high = roster->count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (member_at(roster, middle)->info.id < player) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    uint32_t from = 0, count = roster->count;
+    for (; count > 1; count -= count / 2)
+        from += member_at(roster, from + count / 2)->info.id < player ? count / 2 : 0;
+    return from + (count && member_at(roster, from)->info.id < player);
 }
 
 static member *find(const tw_roster *roster, tw_player player) {

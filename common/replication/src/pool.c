@@ -19,7 +19,9 @@ enum {
     FINE_CLASSES = 40, /* one for each multiple of the grain; larger ones grow by a quarter */
     MIN_SLAB = 16 * 1024,
     SLAB_GROWTH = 8, /* a new slab adds this fraction to the pool */
-    SLAB_ALIGN = 64
+    SLAB_ALIGN = 64,
+    RUN_SHARE = 256, /* of the pool, that is carved for one size at a time, up to: */
+    MAX_RUN = 64 * 1024
 };
 
 typedef struct tw_pool_slab {
@@ -65,9 +67,14 @@ void *tw_pool_take(tw_pool *pool, size_t size) {
     }
 
     if (size > pool->unused_size && !add_slab(pool, size)) return NULL;
+
+    /* Items of one size mostly live and are read together, so they should share pages. */
+    size_t run = TW_MIN(TW_MIN(pool->reserved / RUN_SHARE, MAX_RUN), pool->unused_size);
+    size_t count = TW_MAX(run / size, 1);
     item = pool->unused;
-    pool->unused += size;
-    pool->unused_size -= size;
+    for (size_t i = count; --i > 0;) tw_pool_give(pool, pool->unused + i * size, size);
+    pool->unused += count * size;
+    pool->unused_size -= count * size;
     return item;
 }
 

@@ -51,7 +51,8 @@ void arena_relay_chat(const tw_step *step) {
 
 static void publish_lag(const tw_step *step, tw_entity body, float tolerance_ms) {
     const tw_rewind seen = {.world = step->world, .player = tw_entity_owner(step->world, body)};
-    tw_entity profile = seen.player ? tw_entity_first_child(step->world, body) : 0;
+    tw_entity profile =
+        tw_player_find(step->world, seen.player) ? tw_entity_first_child(step->world, body) : 0;
     if (!profile) return;
 
     float ms =
@@ -63,10 +64,9 @@ static void publish_lag(const tw_step *step, tw_entity body, float tolerance_ms)
 
 /* It wavers from tick to tick, and has to be close only for a shot. */
 void arena_publish_lag(const tw_step *step) {
-    for (uint32_t i = 0; i < tw_player_count(step->world); i++)
-        publish_lag(step,
-                    tw_player_entity(step->world, tw_player_at(step->world, i)->id, ARENA_HEALTH),
-                    IDLE_TOLERANCE_MS);
+    tw_query q =
+        tw_step_query(step, &(tw_query_desc){.all = {ARENA_HEALTH}, .none = {ARENA_BRAIN}});
+    while (tw_query_next(&q)) publish_lag(step, q.entity, IDLE_TOLERANCE_MS);
 
     tw_event event;
     for (uint32_t cursor = 0; tw_event_next(step->world, ARENA_SHOT, &cursor, &event);)

@@ -121,6 +121,10 @@ static void insert_by_owner(tw_aoi_grid *grid, tw_node *node) {
     insert_node(grid, node, TW_BY_OWNER, tw_owner_key(node->owner, node->has_parent));
 }
 
+static bool is_rider(const tw_node *node) {
+    return node->entity && node->has_parent && (node->owner || node->predicted);
+}
+
 /* Reads a node again from its row, which is NULL when it is absent. */
 static void refresh(tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
     tw_entity entity = node->entity, target = node->target;
@@ -128,6 +132,7 @@ static void refresh(tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
     uint8_t placement = node->placement, teleports = node->teleports;
     bool predicted = node->predicted, had_parent = node->has_parent;
     bool had_position = node->has_position;
+    grid->rider_count -= is_rider(node);
 
     if (row) {
         node->entity = tw_row_entity(row, node->index);
@@ -141,6 +146,7 @@ static void refresh(tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
         node->entity = node->target = 0;
         node->placement = TW_PLACE_NOWHERE;
     }
+    grid->rider_count += is_rider(node);
 
     bool place_changed =
         node->placement != placement || node->target != target || node->group != group;
@@ -163,7 +169,9 @@ static void read_again(tw_aoi_grid *grid, tw_node *node) {
 static void set_owner(tw_aoi_grid *grid, tw_node *node, tw_player owner) {
     if (node->owner == owner) return;
 
+    grid->rider_count -= is_rider(node);
     node->owner = owner;
+    grid->rider_count += is_rider(node);
     begin_ownership(grid, node);
     if (owner)
         insert_by_owner(grid, node);
@@ -288,6 +296,7 @@ tw_result tw_aoi_grid_update(tw_aoi_grid *grid, const tw_world *world, const tw_
     grid->world = world;
     grid->frame = tw_frame_retain(frame);
     grid->updating = true;
+    grid->version++;
 
     if (grid->visibility_changes != tw_world_visibility_changes(world))
         mark_stale_visibilities(grid);
@@ -344,7 +353,7 @@ void tw_aoi_grid_clear(tw_aoi_grid *grid) {
         tw_free(&grid->layout->allocator, grid->pages[i].nodes, 1, PAGE_BYTES);
         grid->pages[i] = (tw_node_page){0};
     }
-    grid->page_count = 0;
+    grid->page_count = grid->rider_count = 0;
     tw_marks_clear(&grid->dirty);
     tw_marks_clear(&grid->on_grid);
     tw_marks_clear(&grid->shared);

@@ -132,12 +132,17 @@ typedef struct tw_aoi_grid {
     bool has_dirty; /* from an update that made some dirty, until they are cleared */
     bool updating;  /* from any update */
 
+    /* Nodes with a parent that are owned or predicted. Without them no view has ancestors or
+     * descendants among its extras. */
+    uint32_t rider_count;
+
     tw_node *skippers; /* the nodes that skip a target */
     uint64_t walks;
     uint64_t visibility_changes; /* of the world, as far as nodes show them or are dirty for them */
 
     tw_teams teams; /* empty unless the schema has something team-only */
 
+    uint64_t version; /* counts updates */
     const tw_world *world;
     const tw_frame *frame; /* that it was last updated to; retained */
 } tw_aoi_grid;
@@ -184,10 +189,13 @@ static inline float tw_distance_squared(const float a[TW_AOI_AXES], const float 
     return x * x + y * y + z * z;
 }
 
-static inline tw_node **tw_node_list(const tw_aoi_grid *grid, tw_list_kind kind, uint64_t key) {
+static inline size_t tw_key_hash(uint64_t key, uint32_t bits) {
     const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
-    size_t slot = (size_t)((key * golden_ratio) >> (64 - grid->list_bits));
-    return &grid->lists[((size_t)kind << grid->list_bits) + slot];
+    return (size_t)((key * golden_ratio) >> (64 - bits));
+}
+
+static inline tw_node **tw_node_list(const tw_aoi_grid *grid, tw_list_kind kind, uint64_t key) {
+    return &grid->lists[((size_t)kind << grid->list_bits) + tw_key_hash(key, grid->list_bits)];
 }
 
 /* A player's nodes are in two lists: those that have a parent, and the others. */

@@ -88,7 +88,7 @@ static uint32_t mark_all_ancestors(const tw_aoi_grid *grid, tw_player player,
 
 uint32_t tw_count_ancestors(const tw_aoi_grid *grid, tw_player player, tw_bitset *empty) {
     uint32_t count = 0;
-    const tw_node *node = tw_first_owned(grid, player, true);
+    const tw_node *node = grid->rider_count ? tw_first_owned(grid, player, true) : NULL;
     for (; node; node = node->links[TW_BY_OWNER].next)
         if (node->owner == player && node->entity) count += mark_ancestors(grid, node, empty);
     if (count) tw_bitset_clear(empty);
@@ -274,9 +274,9 @@ static bool make_room(tw_view *view, const tw_aoi_grid *grid, tw_view_scratch *s
 
 bool tw_view_update_extras(tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
                            tw_view_scratch *scratch) {
-    if (!view->predicts && !view->extra_count && !tw_first_owned(grid, viewer->player, true) &&
-        !mark_own_descendants(view, grid, viewer->player, NULL))
-        return true;
+    bool has_riders = grid->rider_count && (tw_first_owned(grid, viewer->player, true) ||
+                                            mark_own_descendants(view, grid, viewer->player, NULL));
+    if (!view->predicts && !view->extra_count && !has_riders) return true;
     if (!tw_view_scratch_reserve(scratch, grid, view)) return false;
 
     size_t most = mark_all_ancestors(grid, viewer->player, scratch);

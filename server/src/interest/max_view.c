@@ -122,6 +122,16 @@ bool tw_limit_passes(tw_search *s, const tw_node *root) {
     return false;
 }
 
+void tw_limit_offer(tw_search *s, const uint32_t *indices, const float *distances, uint32_t count) {
+    const tw_node *viewpoint = tw_node_of(s->grid, s->view->limit.viewpoint_root);
+    for (uint32_t i = 0; i < count; i++) {
+        if (viewpoint && viewpoint->index == indices[i])
+            tw_find_tree(s, viewpoint);
+        else
+            append(s, &s->scratch->candidates, key_of(distances[i], indices[i]));
+    }
+}
+
 /* ---- The choice ---- */
 
 typedef struct choice {

@@ -53,6 +53,8 @@ void tw_find_tree(tw_search *s, const tw_node *root);
 bool tw_limit_begin(tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid);
 /* For each root within sight. False if it has to wait for tw_limit_apply. */
 bool tw_limit_passes(tw_search *s, const tw_node *root);
+/* The same for those that a scan has found outside the view, at these squared distances. */
+void tw_limit_offer(tw_search *s, const uint32_t *indices, const float *distances, uint32_t count);
 /* After the search: finds the roots that there is room for, and takes out those that have to go.
  * Returns whether it has marked any as crossed. */
 bool tw_limit_apply(tw_search *s);

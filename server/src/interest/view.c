@@ -1,12 +1,7 @@
 /* Finds which entities are relevant to one client. view.h describes the method. */
 #include "interest/search.h"
 
-enum {
-    MAX_CELLS_ACROSS = 2 * TW_CELLS_PER_REACH + 2, /* one more than can be, but for rounding */
-    MAX_CELLS = MAX_CELLS_ACROSS * MAX_CELLS_ACROSS * MAX_CELLS_ACROSS,
-    BATCH = 64,
-    PREFETCHED_INDICES = 512
-};
+enum { BATCH = 64, PREFETCHED_INDICES = 512 };
 
 static bool owns(const tw_viewer *viewer, const tw_node *node) {
     return node->owner == viewer->player;
@@ -57,19 +52,16 @@ void tw_find_tree(tw_search *s, const tw_node *root) {
     tw_walk_tree(s->grid, root, find, s);
 }
 
-static void find_if_room(tw_search *s, const tw_node *root) {
-    if (!s->limited || tw_limit_passes(s, root)) tw_find_tree(s, root);
-}
-
-/* Takes a batch of trees and empties it. Their cache misses are started together. */
-static void take_batch(tw_search *s, const tw_node **roots, uint32_t *count,
+/* Takes a batch of trees. Their cache misses are started together. */
+static void take_batch(tw_search *s, const uint32_t *indices, uint32_t count,
                        void (*take)(tw_search *, const tw_node *)) {
-    bool few_are_walked = take == find_if_room && s->view->limit.is_full;
-    for (uint32_t i = 0; !few_are_walked && i < *count; i++) tw_prefetch(roots[i], sizeof(tw_node));
-    for (uint32_t i = 0; !few_are_walked && i < *count; i++)
-        tw_prefetch(roots[i]->dependents, sizeof(tw_node));
-    for (uint32_t i = 0; i < *count; i++) take(s, roots[i]);
-    *count = 0;
+    const tw_node *roots[BATCH];
+    for (uint32_t i = 0; i < count; i++) {
+        roots[i] = tw_node_at(s->grid, indices[i]);
+        tw_prefetch(roots[i], 2 * TW_CACHE_LINE);
+    }
+    for (uint32_t i = 0; i < count; i++) tw_prefetch(roots[i]->dependents, 2 * TW_CACHE_LINE);
+    for (uint32_t i = 0; i < count; i++) take(s, roots[i]);
 }
 
 static bool within_sight(const tw_search *s, const tw_node *node) {
@@ -84,38 +76,8 @@ static bool within_sight(const tw_search *s, const tw_node *node) {
 
 static void search_list(tw_search *s, const tw_node *node, tw_list_kind kind) {
     for (; node; node = node->links[kind].next)
-        if (within_sight(s, node)) find_if_room(s, node);
-}
-
-/* The rest of a cell's list, which may hold the nodes of other cells too. */
-typedef struct cell_list {
-    const tw_node *node;
-    uint64_t key;
-} cell_list;
-
-/* Fills `lists` with those of the cells within reach that are not empty, and counts them. */
-static uint32_t lists_in_reach(const tw_search *s, tw_list_kind kind, cell_list *lists) {
-    const tw_aoi_grid *grid = s->grid;
-    double reach = (double)grid->settings.radius + grid->settings.margin;
-    uint64_t low[TW_AOI_AXES], high[TW_AOI_AXES];
-    for (int axis = 0; axis < TW_AOI_AXES; axis++) {
-        double extent = axis < TW_AOI_AXES - 1 || grid->three_dimensional ? reach : 0;
-        low[axis] = tw_aoi_cell(grid, s->viewer->position[axis] - extent);
-        high[axis] = tw_aoi_cell(grid, s->viewer->position[axis] + extent);
-        high[axis] = TW_MIN(high[axis], low[axis] + MAX_CELLS_ACROSS - 1);
-    }
-
-    uint32_t count = 0;
-    for (uint64_t z = low[2]; z <= high[2]; z++) {
-        for (uint64_t y = low[1]; y <= high[1]; y++) {
-            for (uint64_t x = low[0]; x <= high[0]; x++) {
-                uint64_t key = tw_cell_key(x, y, z);
-                lists[count] = (cell_list){*tw_node_list(grid, kind, key), key};
-                count += lists[count].node != NULL;
-            }
-        }
-    }
-    return count;
+        if (within_sight(s, node) && (!s->limited || tw_limit_passes(s, node)))
+            tw_find_tree(s, node);
 }
 
 static void search_visible(tw_search *s) {
@@ -133,9 +95,17 @@ static void search_visible(tw_search *s) {
     for (uint32_t i = 0; i < viewer->group_count; i++)
         search_list(s, *tw_node_list(s->grid, kind, viewer->groups[i]), kind);
 
-    cell_list lists[MAX_CELLS];
-    uint32_t count = viewer->has_position ? lists_in_reach(s, kind, lists) : 0;
-    for (uint32_t i = 0; i < count; i++) search_list(s, lists[i].node, kind);
+    if (!viewer->has_position) return;
+
+    /* Few cells have a dirty node, and which is hard to predict. */
+    tw_grid_cell cells[TW_MAX_CELLS];
+    const tw_node *lists[TW_MAX_CELLS];
+    uint32_t count = 0, cell_count = tw_cells_in_reach(s->grid, viewer->position, cells);
+    for (uint32_t i = 0; i < cell_count; i++) {
+        lists[count] = *tw_node_list(s->grid, kind, cells[i].key);
+        count += lists[count] != NULL;
+    }
+    for (uint32_t i = 0; i < count; i++) search_list(s, lists[i], kind);
 }
 
 static void search_everything(tw_search *s) {
@@ -159,39 +129,43 @@ static void cross_tree(tw_search *s, const tw_node *root) {
     tw_walk_tree(s->grid, root, mark_crossed, &s->scratch->crossed);
 }
 
-/* Visits the nodes within reach, and finds those within the radius that were not in the view.
- * The lists are walked side by side, so that their cache misses overlap. */
+static void enter(tw_search *s, const uint32_t *indices, const float *distances, uint32_t count) {
+    if (s->limited)
+        tw_limit_offer(s, indices, distances, count);
+    else
+        take_batch(s, indices, count, tw_find_tree);
+}
+
+/* Visits the nodes within reach, and finds those within the radius that were not in the view. */
 static void scan_grid(tw_search *s) {
-    cell_list lists[MAX_CELLS];
-    const tw_node *entering[BATCH];
-    uint32_t entering_count = 0;
+    tw_grid_cell cells[TW_MAX_CELLS];
+    uint32_t cell_count = tw_cells_in_reach(s->grid, s->viewer->position, cells);
+    s->failed |= !tw_cell_cache_fetch(&s->scratch->cells, s->grid, cells, cell_count);
+    if (s->failed) return;
 
     /* Copies, since a store to `unvisited` might change anything that is reached by a pointer. */
     const tw_viewer viewer = *s->viewer;
     const float radius_squared = s->radius_squared, reach_squared = s->reach_squared;
+    const tw_cell_point *points = s->scratch->cells.points;
     bool *unvisited = s->scratch->unvisited.at;
 
-    for (uint32_t count = lists_in_reach(s, TW_BY_PLACE, lists); count;) {
-        uint32_t unfinished = 0;
-        for (uint32_t i = 0; i < count; i++) {
-            const cell_list list = lists[i];
-            const tw_node *node = list.node, *next = node->links[TW_BY_PLACE].next;
-            tw_prefetch(next, 1);
-            lists[unfinished] = (cell_list){next, list.key};
-            unfinished += next != NULL;
-            if (node->links[TW_BY_PLACE].key != list.key) continue;
+    uint32_t entering[BATCH], count = 0;
+    float distances[BATCH];
+    for (uint32_t i = 0; i < cell_count; i++) {
+        for (uint32_t at = cells[i].first, end = at + cells[i].count; at < end; at++) {
+            const uint32_t index = points[at].index;
+            const float distance = tw_distance_squared(points[at].position, viewer.position);
+            const bool seen = unvisited[index];
+            unvisited[index] = seen & !(distance <= reach_squared);
+            if (!((distance <= radius_squared) & !seen)) continue;
 
-            float distance = tw_distance_squared(node->position, viewer.position);
-            bool seen = unvisited[node->index];
-            unvisited[node->index] = seen & !(distance <= reach_squared);
-            bool enters = (distance <= radius_squared) & !seen & (node->placement == TW_PLACE_GRID);
-            entering[entering_count] = node;
-            entering_count += enters;
-            if (entering_count == BATCH) take_batch(s, entering, &entering_count, find_if_room);
+            entering[count] = index;
+            distances[count++] = distance;
+            if (count == BATCH) enter(s, entering, distances, count);
+            count %= BATCH;
         }
-        count = unfinished;
     }
-    take_batch(s, entering, &entering_count, find_if_room);
+    enter(s, entering, distances, count);
 }
 
 /* Finds what has come within the radius, and marks what has gone out of reach as crossed. */
@@ -204,14 +178,9 @@ static void search_edge(tw_search *s, const tw_view *view) {
 
     uint32_t *far = s->scratch->taken; /* not yet in use */
     uint32_t far_count = tw_pick_marked(unvisited, UINT32_MAX, seen.indices, seen.count, far);
-    const tw_node *leaving[BATCH];
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < far_count; i++) {
-        unvisited[far[i]] = false;
-        leaving[count++] = tw_node_at(s->grid, far[i]);
-        if (count == BATCH) take_batch(s, leaving, &count, cross_tree);
-    }
-    take_batch(s, leaving, &count, cross_tree);
+    for (uint32_t i = 0; i < far_count; i++) unvisited[far[i]] = false;
+    for (uint32_t i = 0; i < far_count; i += BATCH)
+        take_batch(s, far + i, TW_MIN(far_count - i, BATCH), cross_tree);
 }
 
 /* ---- The edits ---- */
@@ -459,6 +428,7 @@ void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocato
     tw_free(allocator, scratch->priorities, scratch->priority_capacity,
             sizeof *scratch->priorities);
     tw_marks_free(&scratch->unvisited, allocator);
+    tw_cell_cache_free(&scratch->cells, allocator);
     tw_free(allocator, scratch->taken, scratch->taken_capacity, sizeof *scratch->taken);
     tw_free(allocator, scratch->extras, scratch->extra_capacity, sizeof *scratch->extras);
     tw_free(allocator, scratch->spare_edits, scratch->spare_edit_capacity, sizeof *scratch->edits);

@@ -7,7 +7,7 @@
 #ifndef TW_SERVER_INTEREST_VIEW_H
 #define TW_SERVER_INTEREST_VIEW_H
 
-#include "interest/aoi_grid.h"
+#include "interest/cell_cache.h"
 #include "replication/sender.h"
 
 /* The entity that the server picked for a player to see from. See viewpoint.c. */
@@ -101,6 +101,8 @@ typedef struct tw_view_scratch {
     uint32_t edit_count, edit_capacity;
     tw_entity *destroyed; /* entities that were in the view and are no more */
     uint32_t destroyed_count, destroyed_capacity;
+
+    tw_cell_cache cells;
 } tw_view_scratch;
 
 /* False when memory is short, and the view is then of no use. `game` is for the rule. */
@@ -134,12 +136,5 @@ bool tw_view_scratch_reserve(tw_view_scratch *scratch, const tw_aoi_grid *grid,
                              const tw_view *view);
 tw_view_entry tw_view_entry_of(const tw_aoi_grid *grid, const tw_viewer *viewer,
                                const tw_node *node, uint16_t priority);
-
-/* How many of the ascending indices are below `index`. There is no branch to mispredict. */
-static inline size_t tw_count_below(const uint32_t *indices, size_t count, uint32_t index) {
-    const uint32_t *from = indices;
-    for (; count > 1; count -= count / 2) from += from[count / 2] < index ? count / 2 : 0;
-    return (size_t)(from - indices) + (count && *from < index);
-}
 
 #endif

@@ -199,6 +199,9 @@ void tw_connection_cancel_shared(tw_connection *connection, const tw_shared_mess
 void tw_connection_send_datagram(tw_connection *connection, uint32_t tag, const void *data,
                                  size_t size);
 
+/* Hints that a connection is about to be sent to, or to be sealed for. */
+void tw_connection_prefetch(const tw_connection *connection);
+void tw_connection_prefetch_seal(const tw_connection *connection);
 /* The same in two steps, with no copy. `packet` has room for size + TW_SEAL_OVERHEAD bytes, and
  * holds the payload at TW_SEAL_HEAD. It is sealed in place, and its new size returned.
  *

@@ -88,6 +88,8 @@ bool tw_sender_next_predicted(const tw_sender *sender, uint32_t *cursor, tw_view
 /* Hints that a sender is about to be written for: the first two senders ahead, the second one. */
 void tw_sender_prefetch(const tw_sender *sender);
 void tw_sender_prefetch_view(const tw_sender *sender);
+/* In place of the second, for one that is about to read an acknowledgement. */
+void tw_sender_prefetch_acks(const tw_sender *sender);
 
 #define TW_NO_BYTE_LIMIT UINT32_MAX
 

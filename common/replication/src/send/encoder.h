@@ -96,6 +96,11 @@ static inline uint32_t tw_snapshot_deferred(const tw_snapshot_encoder *encoder) 
     return encoder->deferrable - encoder->chosen + encoder->waiting;
 }
 
+/* filter.c */
+/* Lists what may be pending, and which of those take the slow path. `baseline` is the serial of the
+ * header's, or 0 unless that is fully acknowledged. */
+void tw_filter_entries(const tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t baseline);
+
 /* select.c */
 /* Brings the entries up to the prepared frame, picks the baseline and lists what is pending. False
  * when memory is short. */

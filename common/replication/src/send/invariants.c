@@ -37,6 +37,9 @@ static void check_entry(const tw_sender *sender, tw_sender_entry entry) {
     assert(state->flags & TW_BULK || !(state->flags & TW_IN_FLIGHT));
     assert(!(entry.state & TW_PREDICTED_ENTRY) == !(state->flags & TW_VIEW_PREDICTED));
     assert(!(entry.state & TW_GONE) || (state->flags & ~TW_LEFT_VIEW) == TW_SENT);
+    assert(!(entry.state & TW_GONE) || tw_confirmed(state, &sender->sent) < state->since);
+    assert(!(entry.state & TW_PREDICTED_ENTRY) ||
+           (entry.index >= sender->predicted_from && entry.index < sender->predicted_end));
     if (entry.state & TW_RESTING) {
         const tw_change_page *page = tw_changes_page(&sender->replicator->changes, entry.index);
         uint64_t confirmed = tw_confirmed(state, &sender->sent);

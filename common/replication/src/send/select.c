@@ -1,6 +1,5 @@
-/* Selects a snapshot's baseline and the updates that it must carry. This runs for everything that
- * every client sees, so it reads no row, and filters out resting entries and the fast path first.
- */
+/* Selects a snapshot's baseline and the updates that it must carry. filter.c deals with most
+ * entries, and the rest take the slow path here, which still reads no row. */
 #include "large.h"
 
 #include "rows.h"
@@ -42,105 +41,11 @@ static baseline choose_baseline(const tw_sender *sender) {
     return best;
 }
 
-/* Entries are filtered in batches, with a bit for each. Whether one has changed is a toss of a coin
- * to the processor, so no branch and no address of a store follows from what is loaded. That lets
- * the cache misses overlap. */
-enum { BATCH = 64 };
-
-typedef struct batch {
-    const tw_sender_entry *entries;
-    uint64_t fast, slow; /* the rest have nothing to send */
-    tw_bit_run heads[BATCH];
-} batch;
-
-/* One that has just come to rest, or has just woken, takes the slow path once to have that noted.
- */
-static void filter_resting(const tw_sender *sender, batch *some, uint32_t count,
-                           bool has_fast_path) {
-    const tw_changes *changes = &sender->replicator->changes;
-    uint64_t restless = 0, resting = 0, fast = 0;
-    for (uint32_t i = count; i-- > 0;) {
-        tw_sender_entry entry = some->entries[i];
-        restless = restless * 2 + tw_is_restless(changes, entry.index);
-        resting = resting * 2 + ((entry.state & TW_RESTING) != 0);
-        fast = fast * 2 + ((entry.state & TW_FAST_PATH) != 0);
-    }
-
-    bool missed_changes = sender->replicator->serial - sender->serial > TW_REST_SERIALS;
-    uint64_t skipped = missed_changes ? 0 : resting & ~restless;
-    some->fast = has_fast_path ? fast & restless & ~resting : 0;
-    some->slow = UINT64_MAX >> (BATCH - count) & ~skipped & ~some->fast;
-}
-
-static void filter_by_cache(const tw_sender *sender, batch *some, const tw_delta_table *table) {
-    const tw_delta_cache cache = sender->replicator->cache;
-    const tw_bit_run *heads = table->heads;
-    uint64_t unchanged = 0, uncached = 0;
-    for (uint64_t left = some->fast | some->slow; left;) {
-        uint32_t i = tw_pop_bit(&left);
-        tw_bit_run head = heads[tw_delta_cache_place(&cache, some->entries[i].index)];
-        some->heads[i] = head;
-        unchanged |= (uint64_t)(head == 0) << i;
-        uncached |= (uint64_t)(head == TW_NOT_CACHED) << i;
-    }
-    some->slow |= uncached;
-    some->fast &= ~(unchanged | uncached);
-}
-
-static void filter_by_stamps(const tw_sender *sender, batch *some) {
-    const uint64_t now = sender->replicator->serial;
-    tw_change_page *const *pages = sender->replicator->changes.pages;
-    uint64_t changed = 0, reshaped = 0;
-    for (uint64_t left = some->fast; left;) {
-        uint32_t i = tw_pop_bit(&left), index = some->entries[i].index;
-        const tw_stamps *stamps = &pages[index / TW_FANOUT]->stamps[index % TW_FANOUT];
-        changed |= (uint64_t)tw_stamped_after(stamps->changed, sender->sent.fully_acked, now) << i;
-        reshaped |= (uint64_t)tw_stamped_after(stamps->reshaped, sender->serial, now) << i;
-    }
-    some->slow |= reshaped;
-    some->fast &= changed & ~reshaped;
-}
-
-/* Lists what may be pending, taking each for a usual update, and which of those take the slow path.
- */
-static void filter_entries(const tw_sender *sender, tw_snapshot_encoder *encoder, baseline usual) {
-    const bool has_fast_path = usual.fully_acked && usual.serial >= sender->fast_since;
-    tw_pending_update *pending = encoder->pending;
-    uint32_t *slow = encoder->slow;
-    uint32_t count = 0;
-
-    batch some = {0};
-    tw_pending_update update = {
-        .op = TW_OP_UPDATE, .age = (uint8_t)usual.age, .urgency = TW_CHOSEN};
-    for (uint32_t first = 0; first < sender->entry_count; first += BATCH) {
-        some.entries = sender->entries + first;
-        filter_resting(sender, &some, TW_MIN(sender->entry_count - first, BATCH), has_fast_path);
-        if (usual.table)
-            filter_by_cache(sender, &some, usual.table);
-        else
-            filter_by_stamps(sender, &some);
-
-        const uint64_t slow_bits = some.slow;
-        for (uint64_t left = some.fast | slow_bits; left;) {
-            uint32_t i = tw_pop_bit(&left);
-            update.position = first + i;
-            update.index = some.entries[i].index;
-            update.cached = some.heads[i];
-            *slow = count;
-            slow += slow_bits >> i & 1;
-            pending[count++] = update;
-        }
-    }
-    encoder->pending_count = count;
-    encoder->slow_count = (uint32_t)(slow - encoder->slow);
-}
-
 static void prefetch_slow_path(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
     for (uint32_t i = 0; i < encoder->slow_count; i++) {
         tw_sender_entry entry = sender->entries[encoder->pending[encoder->slow[i]].position];
         const tw_change_page *page = tw_changes_page(&sender->replicator->changes, entry.index);
-        if (page && !(entry.state & TW_GONE))
-            tw_prefetch(&page->stamps[entry.index % TW_FANOUT], 1);
+        if (page) tw_prefetch(&page->stamps[entry.index % TW_FANOUT], 1);
         tw_prefetch(tw_ack_state_of(sender, entry), 1);
         tw_prefetch(&tw_ack_state_of(sender, entry)->priority_accumulator, 1);
     }
@@ -246,7 +151,9 @@ static void choose_op(const tw_sender *sender, const tw_entity_ack_state *state,
 static uint32_t shortcuts_for(tw_sender *sender, const tw_entity_ack_state *state, baseline usual,
                               const tw_pending_update *pending, const tw_large_entity *large) {
     enum { PLAIN = TW_IN_VIEW | TW_PRESENT | TW_SENT };
-    if ((state->flags & ~TW_LEFT_VIEW) == TW_SENT) return TW_GONE;
+    const uint32_t residue = (uint32_t)(state->since % TW_RESIDUES) << TW_RESIDUE_SHIFT;
+    if ((state->flags & ~TW_LEFT_VIEW) == TW_SENT)
+        return TW_GONE | (state->flags & TW_LEFT_VIEW ? TW_GONE_ALIVE : 0) | residue;
     if ((state->flags & ~TW_LARGE) != PLAIN) return 0;
 
     uint32_t bits = 0;
@@ -257,7 +164,7 @@ static uint32_t shortcuts_for(tw_sender *sender, const tw_entity_ack_state *stat
     if (state->flags == PLAIN && !state->priority_accumulator && usual.fully_acked &&
         state->since <= usual.serial) {
         sender->fast_since = TW_MAX(sender->fast_since, state->since);
-        bits |= TW_FAST_PATH;
+        bits |= TW_FAST_PATH | residue;
     }
     return bits;
 }
@@ -269,8 +176,6 @@ static void prefetch_row_pointer(const tw_replicator *replicator, uint32_t age, 
 /* Nothing that the world does concerns it any more. */
 static void update_gone_entry(const tw_sender *sender, tw_snapshot_encoder *encoder,
                               const tw_entity_ack_state *state, tw_pending_update *pending) {
-    pending->op = state->flags & TW_LEFT_VIEW ? TW_OP_LEAVE : TW_OP_DESTROY;
-    pending->cached = 0;
     encoder->leaving++;
     if (tw_confirmed(state, &sender->sent) < state->since) return;
 
@@ -306,14 +211,19 @@ static void update_entry(tw_sender *sender, tw_snapshot_encoder *encoder, baseli
     if (large && !settled) tw_large_select(sender, encoder, large, state, pending);
     if (pending->urgency != TW_CHOSEN) encoder->deferrable--;
 
-    if (pending->op == TW_OP_SPAWN) tw_prefetch(tw_spawn_slot(&encoder->spawns, pending->index), 1);
+    if (state->flags & TW_VIEW_PREDICTED) tw_sender_note_predicted(sender, pending->index);
+
+    /* The spawn of one that rests is most likely cached. */
+    bool is_spawn = pending->op == TW_OP_SPAWN;
+    if (is_spawn) tw_prefetch(tw_spawn_slot(&encoder->spawns, pending->index), 1);
     if (encoder->table && state->flags & TW_PRESENT && pending->urgency != TW_UP_TO_DATE &&
-        !pending->cached) {
+        !pending->cached &&
+        (!is_spawn || tw_is_restless(&sender->replicator->changes, pending->index))) {
         prefetch_row_pointer(sender->replicator, 0, pending->index);
         if (pending->age) prefetch_row_pointer(sender->replicator, pending->age, pending->index);
     }
 
-    entry->state &= ~(TW_FAST_PATH | TW_RESTING);
+    entry->state &= TW_STATE_MASK | TW_PREDICTED_ENTRY;
     entry->state |= shortcuts_for(sender, state, usual, pending, large);
 }
 
@@ -347,8 +257,9 @@ bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t
     encoder->baseline_is_newest_full =
         usual.fully_acked && usual.serial == sender->sent.fully_acked;
     encoder->table = usual.table;
-    filter_entries(sender, encoder, usual);
+    tw_filter_entries(sender, encoder, usual.fully_acked ? usual.serial : 0);
     prefetch_slow_path(sender, encoder);
+    sender->predicted_from = sender->predicted_end = 0;
     encoder->deferrable = encoder->pending_count;
     for (uint32_t i = 0; i < encoder->slow_count; i++)
         update_entry(sender, encoder, usual, &encoder->pending[encoder->slow[i]]);

@@ -8,7 +8,8 @@ enum {
     MAX_DATAGRAM_SIZE = 65535,
     FRAMING_BITS = TW_SNAPSHOT_HEADER_MAX_BITS + TW_ENTRY_HEADER_MAX_BITS + 1,
     AGE_MAX_BITS = 2 * TW_AGE_BITS + 1,
-    PREFETCHED_ENTRIES = 512
+    PREFETCHED_ENTRIES = 512,
+    PREFETCHED_SNAPSHOTS = 5
 };
 
 _Static_assert(TW_SNAPSHOT_HEADER_MAX_BITS + TW_FRAGMENT_HEADER_MAX_BITS <
@@ -94,7 +95,7 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
     tw_baseline_view_clear(&sender->baseline_view);
     sender->entry_count = sender->state_count = 0;
     sender->updates = 0;
-    sender->fast_since = 0;
+    sender->fast_since = sender->despawns_checked = 0;
     sender->budget.entries = 0;
     sender->stats.acked = sender->stats.fully_acked = false;
     sender->sent.next = sender->sent.oldest_in_flight = 1;
@@ -104,6 +105,14 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
 
 void tw_sender_prefetch(const tw_sender *sender) {
     tw_prefetch(sender, offsetof(tw_sender, sent.snapshots));
+    tw_prefetch(&sender->baseline_view, 1);
+}
+
+void tw_sender_prefetch_acks(const tw_sender *sender) {
+    const tw_sent_history *sent = &sender->sent;
+    uint64_t oldest = TW_MIN(sent->oldest_in_flight, sent->newest_fully_acked);
+    for (uint64_t number = oldest; number < oldest + PREFETCHED_SNAPSHOTS; number++)
+        tw_prefetch(&sent->snapshots[number % TW_SENT_HISTORY_SIZE], 1);
 }
 
 void tw_sender_prefetch_view(const tw_sender *sender) {
@@ -111,6 +120,8 @@ void tw_sender_prefetch_view(const tw_sender *sender) {
     tw_prefetch(&sent->snapshots[sent->next % TW_SENT_HISTORY_SIZE], 2 * TW_CACHE_LINE);
     for (uint64_t back = 0; back <= TW_CACHE_SLACK; back++)
         tw_prefetch(&sent->snapshots[(sent->newest_fully_acked - back) % TW_SENT_HISTORY_SIZE], 1);
+    if (sent->datagrams)
+        tw_prefetch(&sent->datagrams[sent->datagram_count & (sent->datagram_capacity - 1)], 1);
     if (sender->entry_count < sender->state_count)
         tw_prefetch(&sender->states[sender->first_free], sizeof(tw_entity_ack_state));
     tw_prefetch(sender->entries,

@@ -48,9 +48,14 @@ typedef struct tw_sender_entry {
 #define TW_FAST_PATH (UINT32_C(1) << 31)
 #define TW_RESTING (UINT32_C(1) << 30)
 #define TW_PREDICTED_ENTRY (UINT32_C(1) << 29) /* a copy of TW_VIEW_PREDICTED */
-#define TW_GONE                                                                                    \
-    (UINT32_C(1) << 28) /* it is out of the view, and only its despawn is left to confirm */
-#define TW_STATE_MASK (TW_GONE - 1)
+/* It is out of the view, and only its despawn is left to confirm. */
+#define TW_GONE (UINT32_C(1) << 28)
+#define TW_GONE_ALIVE (UINT32_C(1) << 27) /* and the entity lived on */
+/* One that is gone or on the fast path has its *residue* here: `since`, modulo TW_RESIDUES. */
+enum { TW_RESIDUE_SHIFT = 24, TW_RESIDUES = 8 };
+#define TW_STATE_MASK (TW_LOCAL_INDEX - 1)
+
+_Static_assert(TW_STATE_MASK >> TW_RESIDUE_SHIFT == 0, "an entry's bits do not overlap");
 
 typedef struct tw_sent_datagram {
     uint32_t end_index;
@@ -114,7 +119,9 @@ struct tw_sender {
     uint32_t entry_count, entry_capacity;
     tw_entity_ack_state *states;
     uint32_t state_count, state_capacity;
-    uint64_t fast_since; /* no entry on the fast path has a later `since` */
+    uint64_t fast_since;       /* no entry on the fast path has a later `since` */
+    uint64_t despawns_checked; /* the fully acknowledged serial, at the last snapshot */
+    uint32_t predicted_from, predicted_end; /* a range of indices with every predicted entry */
     uint32_t first_free; /* the first of the states that no entry has, while there is one */
 
     struct tw_large_entity *large; /* for each entry that is TW_LARGE, in the same order */
@@ -161,6 +168,11 @@ static inline void tw_gain_priority(tw_entity_ack_state *state) {
         TW_MIN(state->priority, UINT32_MAX - state->priority_accumulator);
 }
 
+static inline void tw_sender_note_predicted(tw_sender *sender, uint32_t index) {
+    if (!sender->predicted_end || index < sender->predicted_from) sender->predicted_from = index;
+    if (index >= sender->predicted_end) sender->predicted_end = index + 1;
+}
+
 static inline bool tw_snapshot_is_fully_acked(const tw_sent_snapshot *snapshot) {
     return snapshot->acked_count == snapshot->count && !snapshot->partial;
 }
@@ -168,7 +180,7 @@ static inline bool tw_snapshot_is_fully_acked(const tw_sent_snapshot *snapshot) 
 /* view.c */
 /* The position of the first entry at or after an index, which is not before `from`. */
 uint32_t tw_sender_seek(const tw_sender *sender, uint32_t from, uint32_t index);
-/* Drops the entries at these positions, which ascend. */
+/* After each snapshot: drops the entries at these positions, which ascend. */
 void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32_t count);
 
 /* acks.c */

@@ -28,7 +28,9 @@ static bool is_at(const tw_sender *sender, uint32_t position, uint32_t index) {
 }
 
 bool tw_sender_next_predicted(const tw_sender *sender, uint32_t *cursor, tw_view_entry *out) {
-    while (*cursor < sender->entry_count) {
+    if (!*cursor) *cursor = tw_sender_seek(sender, 0, sender->predicted_from);
+    while (*cursor < sender->entry_count &&
+           sender->entries[*cursor].index < sender->predicted_end) {
         tw_sender_entry entry = sender->entries[(*cursor)++];
         if (!(entry.state & TW_PREDICTED_ENTRY)) continue;
         const tw_entity_ack_state *state = tw_ack_state_of(sender, entry);
@@ -44,7 +46,7 @@ static uint32_t without_prediction(uint32_t flags) {
     return flags & TW_VIEW_PREDICTED ? (flags ^ TW_VIEW_PREDICTED) | TW_WAS_PREDICTED : flags;
 }
 
-static void show(const tw_sender *sender, tw_sender_entry *entry, const tw_view_entry *seen) {
+static void show(tw_sender *sender, tw_sender_entry *entry, const tw_view_entry *seen) {
     tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
     uint32_t generation = tw_entity_generation(seen->entity);
     uint32_t flags =
@@ -56,7 +58,10 @@ static void show(const tw_sender *sender, tw_sender_entry *entry, const tw_view_
     if (state->generation != generation) flags |= TW_RENEWED | TW_REPLACED;
 
     if (flags != state->flags) entry->state &= TW_STATE_MASK;
-    if (flags & TW_VIEW_PREDICTED) entry->state |= TW_PREDICTED_ENTRY;
+    if (flags & TW_VIEW_PREDICTED) {
+        entry->state |= TW_PREDICTED_ENTRY;
+        tw_sender_note_predicted(sender, entry->index);
+    }
     state->generation = generation;
     state->flags = (uint16_t)flags;
     state->priority = TW_MAX(seen->priority, 1);
@@ -157,4 +162,5 @@ void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32
         memmove(dropped - i, dropped + 1, (end - positions[i] - 1) * sizeof *dropped);
     }
     sender->entry_count -= count;
+    sender->despawns_checked = sender->sent.fully_acked;
 }
