@@ -151,7 +151,8 @@ static void draw_line_of_text(ui_canvas *canvas, tw_vec2 at, float align, float 
 
 static void draw_kill_feed(const effects *self, ui_canvas *canvas, const ui_scene *scene) {
     tw_vec2 at = {canvas_size(canvas).x - MARGIN, top_beside_scores(canvas)};
-    for (uint32_t i = 0; i < MOST_KILLS; i++) {
+    uint32_t shown = canvas_is_narrow(canvas) ? MOST_KILLS / 2 : MOST_KILLS;
+    for (uint32_t i = MOST_KILLS - shown; i < MOST_KILLS; i++) {
         const struct kill_line *line = &self->kills[(self->kill_count + i) % MOST_KILLS];
         float visibility = opacity(scene, line->until, 1);
         if (visibility == 0) continue;
