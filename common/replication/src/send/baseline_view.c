@@ -14,16 +14,6 @@ void tw_baseline_view_clear(tw_baseline_view *view) {
     *view = (tw_baseline_view){0};
 }
 
-/* Gallops, since the answer is usually near. */
-uint32_t tw_baseline_view_seek(const tw_baseline_view *view, uint32_t from, uint32_t index) {
-    for (uint32_t stride = 1; from < view->held_count && view->held[from].index < index;) {
-        bool before = from + stride < view->held_count && view->held[from + stride].index < index;
-        from += before ? stride : 1;
-        stride = before ? 2 * stride : 1;
-    }
-    return from;
-}
-
 static tw_held_entity entity_of(const tw_sender *sender, tw_sender_entry entry) {
     return (tw_held_entity){entry.index, tw_access_of(tw_ack_state_of(sender, entry)->flags) ==
                                              TW_ACCESS_PUBLIC};
@@ -38,17 +28,15 @@ static bool start(tw_sender *sender) {
     for (uint32_t i = 0; i < sender->entry_count; i++)
         if (tw_ack_state_of(sender, sender->entries[i])->flags & TW_PRESENT)
             view->held[view->held_count++] = entity_of(sender, sender->entries[i]);
-    view->first = sender->sent.next;
+    view->serial = sender->replicator->serial;
     return true;
 }
 
 /* The row that the receiver has kept of an entity that left, or NULL if that is in doubt. It is
  * not if it has all of the snapshots on both sides of the departure. */
 static const uint32_t *row_before(const tw_sender *sender, const tw_view_change *change) {
-    const tw_sent_snapshot *before =
-        &sender->sent.snapshots[(change->snapshot - 1) % TW_SENT_HISTORY_SIZE];
-    const tw_sent_snapshot *after =
-        &sender->sent.snapshots[change->snapshot % TW_SENT_HISTORY_SIZE];
+    const tw_sent_snapshot *before = tw_sent_snapshot_at(&sender->sent, change->snapshot - 1);
+    const tw_sent_snapshot *after = tw_sent_snapshot_at(&sender->sent, change->snapshot);
     uint32_t age = tw_baseline_age(sender->replicator, before->serial);
     if (!change->relative || !age || !tw_snapshot_is_fully_acked(before) ||
         !tw_snapshot_is_fully_acked(after))
@@ -82,12 +70,12 @@ static bool note_departure(tw_baseline_view *view, const tw_layout *layout, uint
     return true;
 }
 
-static bool apply_change(tw_sender *sender, const tw_view_change *change) {
+static bool apply_change(tw_sender *sender, const tw_view_change *change, uint32_t at) {
     tw_baseline_view *view = &sender->baseline_view;
     if (!tw_pool_reserve(&view->pool, &view->held, &view->held_capacity, view->held_count + 1,
                          sizeof *view->held))
         return false;
-    uint32_t index = change->entity.index, at = tw_baseline_view_seek(view, 0, index);
+    uint32_t index = change->entity.index;
     tw_held_entity *held = &view->held[at];
     bool was_present = at < view->held_count && held->index == index;
     if (change->present) {
@@ -102,12 +90,17 @@ static bool apply_change(tw_sender *sender, const tw_view_change *change) {
     return note_departure(view, sender->replicator->layout, index, row);
 }
 
-static bool apply_log(tw_sender *sender) {
+static bool apply_log(tw_sender *sender, uint64_t baseline) {
     tw_baseline_view *view = &sender->baseline_view;
     uint32_t count = 0;
-    for (; count < view->log_count && view->log[count].snapshot <= sender->sent.newest_fully_acked;
-         count++)
-        if (!apply_change(sender, &view->log[count])) return false;
+    for (uint32_t at = 0; count < view->log_count; count++) {
+        const tw_view_change *change = &view->log[count];
+        if (tw_sent_snapshot_at(&sender->sent, change->snapshot)->serial > baseline) break;
+        at = tw_baseline_view_seek(view, count && change[-1].snapshot == change->snapshot ? at : 0,
+                                   change->entity.index);
+        if (!apply_change(sender, change, at)) return false;
+    }
+    view->serial = TW_MAX(view->serial, baseline);
     view->log_count -= count;
     if (count) memmove(view->log, view->log + count, view->log_count * sizeof *view->log);
     return true;
@@ -136,29 +129,29 @@ static bool log_changes(tw_sender *sender, const tw_snapshot_encoder *encoder) {
 static bool is_affordable(const tw_sender *sender) {
     const tw_replicator *replicator = sender->replicator;
     uint64_t view =
-        sender->entry_count + (sender->baseline_view.first ? 0 : sender->entry_count / 4);
+        sender->entry_count + (sender->baseline_view.serial ? 0 : sender->entry_count / 4);
     return view <= MAX_VIEW && replicator->sender_count <= MAX_SENDERS &&
            view * replicator->sender_count <= replicator->desc.relative_limit;
 }
 
-static bool follow(tw_sender *sender, tw_snapshot_encoder *encoder) {
+static bool follow(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t baseline) {
     tw_baseline_view *view = &sender->baseline_view;
     const tw_sent_history *sent = &sender->sent;
     /* A snapshot that failed, or is not kept, has changes that no acknowledgement can place. */
     if (!tw_sent_history_has_room(sent) || view->last == sent->next) return false;
-    if (!is_affordable(sender) || sent->next - sent->newest_fully_acked >= TW_SENT_HISTORY_SIZE - 1)
-        return false;
+    uint64_t oldest = view->log_count ? view->log[0].snapshot - 1 : sent->next;
+    oldest = TW_MIN(oldest, sent->newest_fully_acked);
+    if (!is_affordable(sender) || sent->next - oldest >= TW_SENT_HISTORY_SIZE) return false;
     view->last = sent->next;
-    if (!view->first) return start(sender);
-    if (!apply_log(sender)) return false;
+    if (!view->serial) return start(sender);
+    if (!apply_log(sender, baseline)) return false;
 
-    encoder->header.relative =
-        sent->newest_fully_acked >= view->first && encoder->baseline_is_newest_full;
+    encoder->header.relative = baseline == view->serial;
     return log_changes(sender, encoder);
 }
 
-void tw_baseline_view_update(tw_sender *sender, tw_snapshot_encoder *encoder) {
-    if (follow(sender, encoder)) return;
+void tw_baseline_view_update(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t baseline) {
+    if (follow(sender, encoder, baseline)) return;
     encoder->header.relative = false;
     if (sender->baseline_view.last) tw_baseline_view_clear(&sender->baseline_view);
 }

@@ -1,7 +1,7 @@
 /* What a client held at its baseline, for *relative* snapshots, whose entries refer to it.
  *
  * Both ends know the view of a fully acknowledged snapshot exactly, whatever was lost or is late.
- * So the sender logs what enters and leaves, and applies the log up to the newest such snapshot.
+ * So the sender logs what enters and leaves, and applies the log up to each such baseline.
  * It also keeps the last rows of entities that have departed, where it is sure that the receiver
  * had those very rows and has kept them. All this only saves bytes: when anything is amiss, or
  * memory is short, the sender forgets it and starts again. */
@@ -31,7 +31,8 @@ typedef struct tw_departed_entity {
 
 /* Starts zeroed. */
 typedef struct tw_baseline_view {
-    uint64_t first, last; /* the numbers of the snapshots that it has followed; 0 while it is off */
+    uint64_t serial;      /* of the baseline; 0 while it is off */
+    uint64_t last;        /* the number of the last snapshot that it followed */
     tw_held_entity *held; /* in ascending order of index */
     uint32_t held_count, held_capacity;
     tw_view_change *log; /* since the baseline, in order of snapshot and index */
@@ -40,11 +41,23 @@ typedef struct tw_baseline_view {
     tw_pool pool;                 /* for all of these */
 } tw_baseline_view;
 
-/* After the updates are selected: decides whether the snapshot is relative, and logs it. */
-void tw_baseline_view_update(tw_sender *sender, tw_snapshot_encoder *encoder);
+/* After the updates are selected: decides whether the snapshot is relative, and logs it.
+ * `baseline` is the serial of its own, or 0 unless that is fully acknowledged. */
+void tw_baseline_view_update(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t baseline);
 void tw_baseline_view_clear(tw_baseline_view *view);
 
-/* The position of the first held entity at or after an index, which is not before `from`. */
-uint32_t tw_baseline_view_seek(const tw_baseline_view *view, uint32_t from, uint32_t index);
+/* The position of the first held entity at or after an index, which is not before `from`.
+ * It is usually near, so a few are counted at a time, with no branch to mispredict. */
+static inline uint32_t tw_baseline_view_seek(const tw_baseline_view *view, uint32_t from,
+                                             uint32_t index) {
+    enum { AT_ONCE = 4 };
+    for (uint32_t before = AT_ONCE; before == AT_ONCE && from + AT_ONCE <= view->held_count;
+         from += before) {
+        before = 0;
+        for (uint32_t i = 0; i < AT_ONCE; i++) before += view->held[from + i].index < index;
+    }
+    while (from < view->held_count && view->held[from].index < index) from++;
+    return from;
+}
 
 #endif

@@ -91,7 +91,11 @@ static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender
                                    const tw_snapshot_encoder *encoder,
                                    const tw_pending_update *pending, tw_entry_header header) {
     const tw_shared_codebook *book = sender->codebook.current;
-    tw_entry_header_write(&writer, book->codebook, header);
+    tw_bit_run ready = header.skip < TW_READY_HEADERS ? book->headers[header.op][header.skip] : 0;
+    if (ready)
+        tw_put_bits(&writer, ready >> TW_RUN_COUNT_BITS, (uint8_t)ready);
+    else
+        tw_entry_header_write(&writer, book->codebook, header);
     if (pending->op == TW_OP_UPDATE_FROM) tw_put_gamma(&writer, pending->age);
     const tw_layout *layout = sender->replicator->layout;
     if (pending->op == TW_OP_SPAWN_OWNED && layout->has_team_only)
@@ -133,7 +137,7 @@ static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder 
     const tw_pending_update *end = encoder->pending + encoder->pending_count;
     const tw_pending_update *unwritten = pending;
     uint32_t next_index = datagram->end_index;
-    tw_entry_cursor cursor = {.index = next_index};
+    tw_entry_cursor cursor = tw_entry_cursor_at(sender, next_index);
     const uint32_t ready = encoder->header.relative ? 0 : TW_READY_HEADERS;
     uint32_t entries = 0;
     uint32_t updates = 0;

@@ -45,9 +45,8 @@ struct tw_snapshot_encoder {
     tw_allocator allocator;
     tw_spawn_cache spawns;
     tw_update_cache update_cache;
-    bool caches_updates;          /* in this snapshot */
-    bool baseline_is_newest_full; /* it is the newest snapshot that is fully acknowledged */
-    uint32_t *team_rows;          /* room for a row and its baseline as a team sees them */
+    bool caches_updates; /* in this snapshot */
+    uint32_t *team_rows; /* room for a row and its baseline as a team sees them */
     uint32_t team_row_capacity;
 
     /* Of the first datagram. It is `partial` when any datagram may turn out to be. */
@@ -131,12 +130,17 @@ tw_delta tw_delta_as_seen(const tw_layout *layout, const tw_snapshot_encoder *en
                           tw_delta delta, tw_access access);
 
 /* relative.c */
-/* Where a datagram's entries have got to. Starts zeroed but for `index`. */
+/* Where a datagram's entries have got to. */
 typedef struct tw_entry_cursor {
     uint32_t index; /* the first that the next entry can be for */
-    uint32_t held;  /* a position in the baseline view that is not after it */
+    uint32_t held;  /* the position in the baseline view of the first from there on */
     const uint32_t *previous_spawn;
 } tw_entry_cursor;
+
+static inline tw_entry_cursor tw_entry_cursor_at(const tw_sender *sender, uint32_t index) {
+    return (tw_entry_cursor){.index = index,
+                             .held = tw_baseline_view_seek(&sender->baseline_view, 0, index)};
+}
 
 /* The next entry's header in a relative snapshot. Gives a public spawn's `delta` a base, if there
  * is a good one. */

@@ -13,7 +13,7 @@ static uint32_t count_differences(const tw_layout *layout, const uint32_t *row,
             tw_lanes_or_defaults(layout, base, (uint32_t)(at.part - layout->parts));
         const tw_lane *lanes = layout->lanes + at.part->first_lane;
         for (uint32_t i = 0; i < at.part->lane_count; i++)
-            count += at.lanes[i] != old[i] && !(lanes[i].flags & TW_PRIVATE_FLAGS);
+            count += (uint32_t)(at.lanes[i] != old[i]) & !(lanes[i].flags & TW_PRIVATE_FLAGS);
     }
     return count;
 }
@@ -51,7 +51,7 @@ tw_entry_header tw_relative_entry(const tw_sender *sender, const tw_snapshot_enc
                                   tw_entry_cursor *cursor, const tw_pending_update *pending,
                                   tw_delta *delta) {
     const tw_baseline_view *view = &sender->baseline_view;
-    uint32_t from = tw_baseline_view_seek(view, cursor->held, cursor->index);
+    uint32_t from = cursor->held;
     uint32_t at = tw_baseline_view_seek(view, from, pending->index);
     bool is_held = at < view->held_count && view->held[at].index == pending->index;
 
@@ -66,7 +66,7 @@ tw_entry_header tw_relative_entry(const tw_sender *sender, const tw_snapshot_enc
     }
 
     uint32_t skip = tw_op_counts_held(op) ? at - from : pending->index - cursor->index;
-    cursor->held = at;
+    cursor->held = at + is_held;
     cursor->index = pending->index + 1;
     return (tw_entry_header){op, skip};
 }

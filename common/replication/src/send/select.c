@@ -254,8 +254,6 @@ bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t
 
     baseline usual = choose_baseline(sender);
     encoder->header.baseline_age = usual.age;
-    encoder->baseline_is_newest_full =
-        usual.fully_acked && usual.serial == sender->sent.fully_acked;
     encoder->table = usual.table;
     tw_filter_entries(sender, encoder, usual.fully_acked ? usual.serial : 0);
     prefetch_slow_path(sender, encoder);
@@ -265,7 +263,7 @@ bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t
         update_entry(sender, encoder, usual, &encoder->pending[encoder->slow[i]]);
 
     tw_bulk_finish(sender, encoder, clock);
-    tw_baseline_view_update(sender, encoder);
+    tw_baseline_view_update(sender, encoder, usual.fully_acked ? usual.serial : 0);
 
     encoder->has_fragments &= tw_sent_history_has_room(&sender->sent);
     encoder->header.extended = encoder->has_fragments || encoder->header.assumed_age;

@@ -173,6 +173,11 @@ static inline void tw_sender_note_predicted(tw_sender *sender, uint32_t index) {
     if (index >= sender->predicted_end) sender->predicted_end = index + 1;
 }
 
+static inline const tw_sent_snapshot *tw_sent_snapshot_at(const tw_sent_history *sent,
+                                                          uint64_t number) {
+    return &sent->snapshots[number % TW_SENT_HISTORY_SIZE];
+}
+
 static inline bool tw_snapshot_is_fully_acked(const tw_sent_snapshot *snapshot) {
     return snapshot->acked_count == snapshot->count && !snapshot->partial;
 }
