@@ -45,9 +45,9 @@ tw_code_table *tw_code_table_create(const tw_plan *plan, const tw_table_spec *sp
     uint32_t bucket_count =
         spec->key_count ? UINT32_C(1) << tw_bit_length(spec->key_count * BUCKETS_PER_KEY) : 0;
 
-    /* There are even numbers of classes and of symbols, which keeps the keys aligned. */
     size_t symbols_at = sizeof(tw_code_table) + tw_slot_classes(plan, spec->slot) * sizeof(tw_code);
     size_t keys_at = symbols_at + peek_count * sizeof(tw_code);
+    keys_at += keys_at % alignof(uint32_t); /* after an odd number of classes */
     size_t buckets_at = keys_at + spec->key_count * sizeof(uint32_t);
     size_t size = buckets_at + bucket_count * sizeof(tw_bucket);
     tw_code_table *table = tw_alloc_aligned(&plan->layout->allocator, size, alignof(tw_code_table));
