@@ -366,6 +366,16 @@ static void disturb_ancestors(game *g, tw_entity entity) {
         life_of(g, entity)->disturbed = tw_world_tick(g->world);
 }
 
+/* One may get out in the very tick in which its vehicle teleports or is destroyed. */
+static void maybe_drop_rider(game *g, tw_entity vehicle) {
+    tw_entity rider = tw_entity_first_child(g->world, vehicle);
+    if (!rider || below(g, 2) || hangs_from_inactive(g, rider)) return;
+    disturb_ancestors(g, rider);
+    life_of(g, rider)->disturbed = tw_world_tick(g->world);
+    assert_ok(g->setup.is_relative ? tw_entity_attach(g->world, rider, 0)
+                                   : tw_entity_set_parent(g->world, rider, 0));
+}
+
 static void meddle(game *g) {
     tw_entity entity = pick_walker(g);
     if (!entity) {
@@ -379,18 +389,11 @@ static void meddle(game *g) {
     uint32_t kind = below(g, 12);
     if (kind < 6) disturb_ancestors(g, entity);
     switch (kind) {
-    case 0: {
-        /* A rider may get out as its vehicle is destroyed. */
-        tw_entity rider = tw_entity_first_child(g->world, entity);
-        if (rider && below(g, 2) && !hangs_from_inactive(g, rider)) {
-            life_of(g, rider)->disturbed = record->disturbed;
-            assert_ok(g->setup.is_relative ? tw_entity_attach(g->world, rider, 0)
-                                           : tw_entity_set_parent(g->world, rider, 0));
-        }
+    case 0:
+        maybe_drop_rider(g, entity);
         assert_ok(tw_entity_destroy(g->world, entity));
         if (below(g, 2)) spawn_walker(g);
         return;
-    }
     case 1: pool(g, entity); return;
     case 2:
         assert_ok(tw_entity_set_owner(g->world, entity, g->players[below(g, g->setup.players)]));
@@ -404,6 +407,7 @@ static void meddle(game *g) {
     case 6:
         ((place *)tw_get(g->world, entity, g->types.place))->at.x -= 100;
         assert_ok(tw_entity_teleport(g->world, entity));
+        maybe_drop_rider(g, entity);
         return;
     case 7: toggle(g, entity, g->types.shared); return;
     case 8:
