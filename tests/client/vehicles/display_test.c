@@ -250,23 +250,28 @@ TEST(a_rider_goes_on_turning_from_one_turntable_to_the_next) {
     dock_end(&d);
 }
 
-TEST(a_correction_that_reverses_a_car_does_not_move_it_at_once) {
+TEST(a_correction_that_reverses_a_car_is_smooth_from_its_first_frame) {
     dock d = {.link = {.latency_ms = 100}};
     dock_start(&d, 2);
     tw_entity car = spawn(&d, &d.peers[1], DOCK_MOTION, 0, 0);
     d.peers[1].pad.x = 1;
     dock_run(&d, 1);
 
-    for (int frame = 0; frame < 6 * FRAME_RATE; frame++) {
-        if (frame % 101 == 0) d.peers[1].pad.x = (int8_t)-d.peers[1].pad.x;
+    for (int turn = 0; turn < 8; turn++) {
+        d.peers[1].pad.x = (int8_t)-d.peers[1].pad.x;
         uint64_t rollbacks = stats_of(d.peers).rollbacks;
-        tw_vec2 was = place_of(d.peers->displayed, car);
+        float x[3];
+        for (int frame = 0; frame == 0 || stats_of(d.peers).rollbacks == rollbacks; frame++) {
+            assert_true(frame < FRAME_RATE);
+            x[0] = place_of(d.peers->displayed, car).x;
+            dock_frame(&d);
+        }
+        x[1] = place_of(d.peers->displayed, car).x;
         dock_frame(&d);
-        if (stats_of(d.peers).rollbacks > rollbacks)
-            assert_true(distance(was, place_of(d.peers->displayed, car)) <
-                        4.0f * CAR_SPEED / FRAME_RATE);
+        x[2] = place_of(d.peers->displayed, car).x;
+        assert_float_equal(x[1] - x[0], x[2] - x[1], 0.5f * CAR_SPEED / FRAME_RATE);
+        dock_run(&d, 0.71);
     }
-    assert_true(stats_of(d.peers).rollbacks > 4);
     dock_end(&d);
 }
 
@@ -308,7 +313,7 @@ int main(void) {
         cmocka_unit_test(a_rider_boards_the_right_life_of_a_pooled_vehicle),
         cmocka_unit_test(a_rider_does_not_slip_back_on_a_vehicle_whose_speed_is_not_yet_known),
         cmocka_unit_test(a_rider_goes_on_turning_from_one_turntable_to_the_next),
-        cmocka_unit_test(a_correction_that_reverses_a_car_does_not_move_it_at_once),
+        cmocka_unit_test(a_correction_that_reverses_a_car_is_smooth_from_its_first_frame),
         cmocka_unit_test(another_players_relayed_press_does_not_take_the_place_of_an_own_event),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
