@@ -255,6 +255,12 @@ static void set_off(const drawing *job, const tw_field_track *field,
     tw_field_add(field->field, guess, tw_value_diff_scale(slope, step_of(job->scene, field)));
 }
 
+/* Whether a second keyframe may yet come to give it a speed. */
+static bool awaits_key(const drawing *job) {
+    double due = (double)job->track->key_ticks[0] + TW_PATIENCE_SECONDS * job->scene->second;
+    return !job->track->plan.predicted && !job->has_next && (double)job->frame->shown.tick <= due;
+}
+
 /* False when there is nothing to draw. */
 static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolated_value *out) {
     tw_track *track = job->track;
@@ -267,8 +273,7 @@ static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolate
      * speed. */
     bool is_kept = plan->action == TW_TRACK_KEEP, coasted = field->coasted;
     if (!is_kept) add_key(job, field);
-    bool has_speed =
-        plan->predicted || job->has_next || field->key_count > 1 || job->scene->is_idle;
+    bool has_speed = field->key_count > 1 || !awaits_key(job) || job->scene->is_idle;
     field->coasted = field->drawn_count > 0 &&
                      (is_kept || plan->coasts || ((coasted || field->is_ahead) && !has_speed));
     if (field->coasted || is_kept) {
@@ -387,10 +392,7 @@ static double fade_track(const tw_scene *scene, tw_track *track) {
 /* Whether it may stand still only for lack of a second keyframe. */
 static bool lacks_speed(const drawing *job) {
     const tw_track *track = job->track;
-    if (job->has_next || track->is_ahead ||
-        (double)job->frame->shown.tick >
-            (double)track->key_ticks[0] + TW_PATIENCE_SECONDS * job->scene->second)
-        return false;
+    if (track->is_ahead || !awaits_key(job)) return false;
     for (uint32_t i = 0; i < track->field_count; i++)
         if (track->fields[i].key_count > 1) return false;
     return track->field_count > 0;
