@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "base/prefetch.h"
 #include "proto/trainer.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,16 +53,21 @@ static const tw_delta *record_ahead(const match *scene, uint32_t i) {
     return &scene->updates[TW_MIN(i + PREFETCH_AHEAD, scene->count - 1)].record;
 }
 
+/* As a server does. */
+static void prefetch_row(const uint32_t *row) {
+    tw_prefetch(row, 2 * TW_CACHE_LINE);
+}
+
 static void write_all(contest *run, bool plain) {
     const match *scene = run->scene;
     tw_bit_writer writer = {.data = run->bytes, .capacity = run->capacity};
     for (uint32_t i = 0; i < scene->count; i++) {
         const update *next = &scene->updates[i];
-        __builtin_prefetch(record_ahead(scene, i)->row);
+        prefetch_row(record_ahead(scene, i)->row);
         if (plain) {
             plain_write(&writer, scene->layout, next->index, next->record.row);
         } else {
-            __builtin_prefetch(record_ahead(scene, i)->base);
+            prefetch_row(record_ahead(scene, i)->base);
             tw_entry_header_write(&writer, run->codebook, step_of(next));
             tw_delta_write(&writer, run->codebook, &next->record);
         }
@@ -79,7 +85,7 @@ static bool read_all(const contest *run, bool plain, bool check) {
         if (plain) {
             words = plain_read(&reader, scene->layout, &index, run->row);
         } else {
-            __builtin_prefetch(record_ahead(scene, i)->base);
+            prefetch_row(record_ahead(scene, i)->base);
             tw_entry_header_read(&reader, run->codebook);
             words = tw_delta_read(&reader, run->codebook, &next->record, run->row);
         }

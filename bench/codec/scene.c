@@ -56,7 +56,8 @@ static void list_updates(match *scene, uint32_t age) {
         if (!tw_reserve(NULL, &scene->updates, &scene->capacity, scene->count + 1, sizeof(update)))
             give_up("out of memory");
         scene->updates[scene->count++] =
-            (update){.record = {diff.after, diff.before, .age = age, .owned = true},
+            (update){.record = {diff.after, diff.before, .age = age, .owned = true,
+                                .tick = (uint32_t)tw_frame_tick(frame)},
                      .index = diff.index,
                      .skip = diff.index - next_index};
         next_index = diff.index + 1;

@@ -45,7 +45,13 @@ typedef struct spec_layout {
 /* `defaults` is what each lane's default packs to. */
 void spec_lay_out(spec_layout *layout, const tw_schema *schema, const uint32_t *defaults);
 
-typedef enum spec_kind { CENTRE, RATE, SPEED, FOLLOW } spec_kind;
+typedef enum spec_kind { AGE, CLOCK, SPEED, FOLLOW, BEFORE, AFTER, TRAVEL } spec_kind;
+
+typedef struct spec_term {
+    spec_kind kind;
+    int64_t amount;
+    uint32_t source, timer;
+} spec_term;
 
 typedef struct spec_symbol {
     enum { ESCAPE, CLASS, KEY } is;
@@ -53,10 +59,10 @@ typedef struct spec_symbol {
 } spec_symbol;
 
 typedef struct spec_table {
-    uint32_t slot, source;
-    spec_kind kind;
-    bool whole;
-    int64_t amount;
+    uint32_t slot, term_count;
+    bool whole, centred, is_link;
+    int64_t centre;
+    spec_term terms[2];
     spec_symbol symbols[SPEC_MAX_SYMBOLS];
     uint32_t symbol_count;
 } spec_table;
@@ -100,7 +106,7 @@ typedef enum spec_operation {
 
 /* What was met, to show that a test reached all of the format. */
 typedef struct spec_coverage {
-    uint64_t operations[SPAWN_LIKE + 1], kinds[FOLLOW + 1];
+    uint64_t operations[SPAWN_LIKE + 1], kinds[TRAVEL + 1], centred, two_terms;
     uint64_t keys, whole_floats, raw, reshaped, partial, split, ack_runs;
     uint64_t team, exact, optional, skipped, transfers, assumed, doubts, repeats, late_shorts;
 } spec_coverage;
@@ -110,6 +116,7 @@ typedef struct spec_reader {
     const spec_layout *layout;
     const spec_codebook *codebook;
     spec_coverage *coverage;
+    uint64_t tick;
 } spec_reader;
 
 spec_operation spec_read_entry_header(spec_reader *reader, uint32_t *out_skip);

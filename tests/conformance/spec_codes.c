@@ -49,19 +49,36 @@ static void assign_codewords(spec_table *table) {
     assert_int_equal(code, 1 << 10);
 }
 
+static int64_t read_amount(spec_bits *in) {
+    int64_t folded = (int64_t)spec_u(in, (uint32_t)spec_u(in, 6));
+    return folded % 2 ? -(folded + 1) / 2 : folded / 2;
+}
+
+static void read_predictor(spec_bits *in, const spec_layout *layout, spec_table *table) {
+    table->whole = spec_u(in, 1);
+    table->centred = spec_u(in, 1);
+    if (table->centred) table->centre = read_amount(in);
+    table->term_count = (uint32_t)spec_u(in, 2);
+    assert_true(table->term_count <= 2);
+
+    for (spec_term *term = table->terms; term < table->terms + table->term_count; term++) {
+        term->kind = (spec_kind)spec_u(in, 3);
+        assert_true(term->kind <= TRAVEL);
+        term->amount = read_amount(in);
+        if (term->kind >= SPEED)
+            term->source = (uint32_t)spec_u(in, spec_length(layout->lane_count));
+        if (term->kind == TRAVEL)
+            term->timer = (uint32_t)spec_u(in, spec_length(layout->lane_count));
+        table->is_link |= term->kind >= SPEED;
+    }
+}
+
 static void read_table(spec_bits *in, const spec_layout *layout, spec_table *table) {
     *table = (spec_table){.slot = (uint32_t)spec_u(in, spec_length(layout->slot_count))};
     assert_true(table->slot < layout->slot_count);
     uint32_t classes = classes_of(layout, table->slot);
 
-    if (classes == 64) {
-        table->kind = (spec_kind)spec_u(in, 2);
-        table->whole = spec_u(in, 1);
-        int64_t folded = (int64_t)spec_u(in, (uint32_t)spec_u(in, 6));
-        table->amount = folded % 2 ? -(folded + 1) / 2 : folded / 2;
-        if (table->kind >= SPEED)
-            table->source = (uint32_t)spec_u(in, spec_length(layout->lane_count));
-    }
+    if (classes == 64) read_predictor(in, layout, table);
 
     for (uint32_t left = classes ? spec_gamma(in) : 0, next = 0; left; left--, next++) {
         next += spec_gamma(in);

@@ -218,7 +218,7 @@ static void read_fragment(spec_receiver *self, spec_bits *in, uint32_t index, ui
     if (transfer->arrived_count < size) return;
 
     spec_reader reader = {
-        {transfer->bytes, 0, size * 8}, self->layout, &(spec_codebook){0}, self->coverage};
+        {transfer->bytes, 0, size * 8}, self->layout, &(spec_codebook){0}, self->coverage, tick};
     spec_version *version = next_version(self, index, tick);
     assert_true(read_exact(self, &reader, version) && version->key);
     assert_true(reader.in.end - reader.in.at < 8);
@@ -328,6 +328,7 @@ bool spec_receive(spec_receiver *self, const uint8_t *bytes, size_t size, uint64
         h.assumed && (breaks || is_gone(self, assumed_tick) || !has_all(self, assumed_tick, true) ||
                       is_doubted(self, assumed_tick));
     size_t versions_before = self->version_count;
+    reader.tick = datagram.tick;
     if (h.fragment) {
         read_fragment(self, in, h.first_index, datagram.tick);
     } else if (!read_entries(self, &reader, &datagram, h.first_index, h.usual_age, h.relative)) {

@@ -62,16 +62,30 @@ static uint64_t source_value(const delta *self, const spec_row *row, uint32_t so
     return (uint64_t)(lane->is_float ? truncated(value) : (int32_t)(value - lane->initial));
 }
 
-static uint64_t guess(const delta *self, const spec_table *table, uint32_t old) {
-    if (table->kind == CENTRE) return (uint64_t)table->amount;
+static uint64_t driver(const delta *self, const spec_term *term) {
+    uint64_t before = source_value(self, self->baseline, term->source);
+    uint64_t after = source_value(self, self->row, term->source);
+    switch (term->kind) {
+    case AGE: return self->age;
+    case CLOCK: return self->reader->tick % (UINT64_C(1) << 32);
+    case SPEED: return (before + after) * (self->age % 65536);
+    case FOLLOW: return after - before;
+    case BEFORE: return before;
+    case AFTER: return after;
+    default:
+        return (before + after) * (source_value(self, self->row, term->timer) -
+                                   source_value(self, self->baseline, term->timer));
+    }
+}
 
-    uint64_t before = source_value(self, self->baseline, table->source);
-    uint64_t after = source_value(self, self->row, table->source);
-    uint64_t d = table->kind == RATE    ? self->age
-                 : table->kind == SPEED ? (before + after) * (self->age % 65536)
-                                        : after - before;
+static uint64_t guess(const delta *self, const spec_table *table, uint32_t old) {
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < table->term_count; i++) {
+        sum += driver(self, &table->terms[i]) * (uint64_t)table->terms[i].amount;
+        self->reader->coverage->kinds[table->terms[i].kind]++;
+    }
     uint64_t start = table->whole ? (uint64_t)truncated(old) : old;
-    return start + ((d * (uint64_t)table->amount + (1 << 19)) >> 20);
+    return (table->centred ? (uint64_t)table->centre : start) + ((sum + (1 << 19)) >> 20);
 }
 
 static uint32_t plain_value(spec_bits *in, const spec_lane *lane, uint32_t old) {
@@ -92,7 +106,8 @@ static uint32_t read_value(const delta *self, uint32_t slot, const spec_lane *la
         uint64_t miss = symbol.value < 32 ? m : UINT64_MAX - m;
         value = (uint32_t)((guess(self, table, old) + miss) % (UINT64_C(1) << lane->bits));
         if (table->whole) memcpy(&value, &(float){(float)(int32_t)value}, sizeof value);
-        reader->coverage->kinds[table->kind]++;
+        reader->coverage->centred += table->centred;
+        reader->coverage->two_terms += table->term_count == 2;
         reader->coverage->whole_floats += table->whole;
     }
     assert_true(value <= lane->max);
@@ -120,7 +135,7 @@ static void read_group(delta *self, uint32_t number) {
     for (uint32_t lane = group->first_lane; mask; lane++, mask /= 2) {
         if (!(mask & 1)) continue;
         const spec_table *table = spec_table_of(self->reader->codebook, self->lane_slots + lane);
-        self->postponed[lane] = table && table->kind >= SPEED;
+        self->postponed[lane] = table && table->is_link;
         if (!self->postponed[lane]) read_lane(self, lane);
     }
 }

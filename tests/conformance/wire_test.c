@@ -210,23 +210,39 @@ TEST(random_games_read_as_the_pages_say) {
 /* Random values give the predictors nothing to find, so here is a game in which they all pay. */
 static const char moving_schema[] =
     "component Body { i32 x  i32 speed  i32 hook  f32 y  u32 clock  "
-    "u32 noise }";
+    "u32 noise  u32 due  i32 damped  i32 twin  i32 sum  "
+    "u32 timer  i32 pace  i32 far }";
 
 typedef struct body {
     int32_t x, speed, hook;
     float y;
-    uint32_t clock, noise;
+    uint32_t clock, noise, due;
+    int32_t damped, twin, sum;
+    uint32_t timer;
+    int32_t pace, far;
 } body;
 
 static void move_bodies(game *self) {
     for (uint32_t slot = 0; slot < self->slot_count; slot++) {
         body *b = tw_get(self->world, tw_entity_at(self->world, slot), 1);
+        if (!b->clock) b->speed = 500 * ((int32_t)slot - 10);
         b->speed += (int32_t)tw_random_below(&self->random, 41) - 20;
         b->x += b->speed;
         b->y += (float)tw_random_below(&self->random, 2000) - 1000;
         b->hook = (int32_t)b->y + 1000 * (int32_t)slot;
-        b->clock += 50;
+        b->clock += b->clock ? 50 : 1 + tw_random_below(&self->random, 1 << 20);
         b->noise = 70000 + tw_random_below(&self->random, 300);
+        if (tw_random_below(&self->random, 8) == 0)
+            b->due = 900 * (uint32_t)tw_world_tick(self->world) + tw_random_below(&self->random, 4);
+        b->damped -= b->damped / 16;
+        if (b->damped < 1000) b->damped = 100000 + (int32_t)tw_random_below(&self->random, 900000);
+        b->twin = 3 * (int32_t)b->noise + (int32_t)tw_random_below(&self->random, 2);
+        b->sum = 50 * b->speed + 64 * (int32_t)b->noise;
+
+        uint32_t elapsed = 400 + tw_random_below(&self->random, 200);
+        b->timer += elapsed;
+        b->pace = 370 * (int32_t)slot - 3000;
+        b->far += b->pace * (int32_t)elapsed;
     }
 }
 
@@ -243,8 +259,8 @@ TEST(every_predictor_reads_as_the_page_says) {
 
     spec_coverage coverage = {0};
     assert_true(play(&moving, move_bodies, TW_NO_BYTE_LIMIT, 200, &coverage) > TICKS / 3);
-    for (int kind = CENTRE; kind <= FOLLOW; kind++) assert_true(coverage.kinds[kind] > 0);
-    assert_true(coverage.whole_floats > 0);
+    for (int kind = AGE; kind <= TRAVEL; kind++) assert_true(coverage.kinds[kind] > 0);
+    assert_true(coverage.whole_floats && coverage.centred && coverage.two_terms);
 }
 
 TEST(the_pages_examples_read_as_they_say) {
@@ -257,10 +273,10 @@ TEST(the_pages_examples_read_as_they_say) {
 
     spec_coverage coverage = {0};
     spec_receiver receiver = {&layout, &coverage, .window = WINDOW};
-    spec_receive_codebook(&receiver,
-                          (const uint8_t *)"\x02\x47\x48\x30\x26\x55\0\0\x90\x1e\x12\x09", 12);
+    spec_receive_codebook(
+        &receiver, (const uint8_t *)"\x02\x47\x48\x30\x26\x52\x05\x00\x00\xe9\x21\x91\x00", 13);
     spec_reader reader = {
-        {(const uint8_t *)"\xcf\x05", 0, 11}, &layout, &receiver.codebooks[1], &coverage};
+        {(const uint8_t *)"\xcf\x05", 0, 11}, &layout, &receiver.codebooks[1], &coverage, 0};
     spec_row baseline = {1, {2}, .lanes = {0, 0, 0, 100, 10}}, row = {0};
     spec_read_delta(&reader, &baseline, 3, &row);
     assert_true(reader.in.at == 11 && row.lanes[3] == 115 && row.lanes[4] == 12);

@@ -51,6 +51,7 @@ static void read_records(const tw_layout *layout, const tw_codebook *codes, tw_b
         tw_entry_header step = tw_entry_header_read(reader, codes);
         must(step.op < TW_OP_COUNT && step.skip < TW_LOCAL_INDEX);
         record.age = step.skip;
+        record.tick += 1 + (step.skip << i % 16);
         record.spawn = step.op >= TW_OP_SPAWN;
         record.base = record.spawn && step.op < TW_OP_RESPAWN ? NULL : base;
         record.last_generation = record.base ? base[TW_ROW_GENERATION] : 0;

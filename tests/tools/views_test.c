@@ -435,6 +435,13 @@ TEST(the_kept_server_recording_gives_the_same_players_views_and_audiences) {
     }
 }
 
+/* Its codebooks have every kind of term. The export is the table that it was imported from. */
+TEST(the_kept_recording_of_codebook_version_2_gives_the_same_values) {
+    assert_string_equal(
+        shell(0, "tw export '" SOURCE_DIR "/tests/formats/recording-2-codebook-2.twr' | cksum").out,
+        "2185303506 25929\n");
+}
+
 static tw_result play_and_copy(tw_allocator allocator, void *player) {
     const tw_replay_desc desc = {.path = temp_path("short.twr"),
                                  .player = *(tw_player *)player,
@@ -470,6 +477,7 @@ int main(void) {
         cmocka_unit_test(a_cut_keeps_everything_or_just_one_players_view),
         cmocka_unit_test(private_events_show_only_when_asked_for),
         cmocka_unit_test(a_player_who_is_not_there_is_an_error),
+        cmocka_unit_test(the_kept_recording_of_codebook_version_2_gives_the_same_values),
         cmocka_unit_test(the_kept_server_recording_gives_the_same_players_views_and_audiences),
         cmocka_unit_test(a_failed_allocation_is_an_error_and_no_leak),
     };

@@ -84,7 +84,7 @@ static tw_result take_change(tw_chunk_reader *reader, tw_history *history, tw_op
     const uint32_t *before = tw_history_row(history, index);
     if (op == TW_OP_DESTROY && before) return tw_history_remove(history, index, err);
 
-    tw_delta delta = {.owned = true};
+    tw_delta delta = {.owned = true, .tick = (uint32_t)reader->tick};
     if (op == TW_OP_UPDATE && before) {
         delta.base = before;
         delta.age = 1;

@@ -14,7 +14,7 @@ static void put_change(frame_pass *pass, const tw_frame_diff *change, uint32_t s
     const uint32_t *before = change->before;
     const uint32_t *after = change->after;
     tw_entry_header entry = {.op = TW_OP_DESTROY, .skip = skip};
-    tw_delta delta = {.row = after, .owned = true};
+    tw_delta delta = {.row = after, .owned = true, .tick = (uint32_t)tw_frame_tick(change->to)};
 
     if (after && before && before[TW_ROW_GENERATION] == after[TW_ROW_GENERATION]) {
         entry.op = TW_OP_UPDATE;

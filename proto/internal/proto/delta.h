@@ -56,6 +56,7 @@ typedef struct tw_delta {
     /* Unless it is set, what is private in `row` and `base` has no effect on the bits: such a
      * lane is read as its default, and such a component as absent. */
     bool owned;
+    uint32_t tick; /* the low bits of the tick that `row` is sent for */
 } tw_delta;
 
 void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *delta);
@@ -63,6 +64,9 @@ void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw
  * words. Every lane is within its range. On failure, marks the reader and returns 0. */
 uint32_t tw_delta_read(tw_bit_reader *reader, const tw_codebook *codebook, const tw_delta *delta,
                        uint32_t *row);
+
+/* Unless this holds, the spawn of a row, with no base, has the same bits at any tick. */
+bool tw_spawn_may_use_tick(const tw_codebook *codebook, const uint32_t *row);
 
 /* The most that a delta takes in any codebook, given the sum of its parts' raw_bits. */
 size_t tw_delta_max_bits(const tw_layout *layout, size_t raw_bits);

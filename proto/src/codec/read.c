@@ -17,7 +17,7 @@ typedef struct decoder {
     const tw_slot_range *side;
     uint32_t *row;
     const uint32_t *base; /* a spawn may have none */
-    uint32_t age;
+    uint32_t age, tick;
     bool owned;
     bool aligned;     /* the two rows hold the same parts, so lanes are at the same offsets */
     uint32_t waiting; /* a bit for each link that changed */
@@ -96,16 +96,18 @@ TW_INLINE uint32_t take_plain_value(tw_bit_reader *in, const tw_lane *lane, uint
     return lane->max > 1 ? tw_take_bits(in, lane->bits) : old ^ 1;
 }
 
+/* `walk` is as in tw_guess_inputs. */
 TW_INLINE uint32_t take_value(decoder *d, uint32_t slot, const tw_code_table *table, uint32_t old,
-                              int64_t driver) {
+                              const tw_row_walk *walk) {
     const tw_lane *lane = tw_value_lane(d->plan, d->side, slot);
     uint64_t rest = 0;
     uint32_t value, symbol = take_symbol(&d->in, table, &rest);
     if (symbol < TW_SYMBOL_ESCAPE) {
         const tw_value_predictor *predictor = &table->predictor;
+        const tw_guess_inputs in = {d->plan->layout, d->row, d->base, walk, d->age, d->tick};
         uint32_t below = 0 - symbol / TW_NEGATIVE_CLASSES;
         uint32_t miss = take_number(&d->in, symbol % TW_NEGATIVE_CLASSES, rest) ^ below;
-        value = (tw_guess(predictor, old, driver) + miss) & predictor->mask;
+        value = (tw_guess(predictor, old, &in) + miss) & predictor->mask;
         if (predictor->whole) value = tw_float_of_whole(value);
     } else if (symbol > TW_SYMBOL_ESCAPE) {
         value = table->keys[symbol - TW_SYMBOL_KEYS];
@@ -166,12 +168,12 @@ TW_INLINE void take_group(decoder *d, uint32_t index, const tw_row_walk *walk,
     for (; mask; mask &= mask - 1) {
         uint32_t i = tw_lowest_bit(mask);
         const tw_code_table *table = tables[i];
-        if (table && tw_is_link(&table->predictor)) {
+        if (table && table->predictor.is_link) {
             links->tables[table->link] = table;
             links->lanes[table->link] = &lanes[i];
             d->waiting |= UINT32_C(1) << table->link;
         } else {
-            lanes[i] = take_value(d, first_slot + i, table, lanes[i], d->age);
+            lanes[i] = take_value(d, first_slot + i, table, lanes[i], NULL);
         }
     }
 }
@@ -180,9 +182,8 @@ TW_INLINE void take_links(decoder *d, const tw_row_walk *walk, const waiting_lin
     for (uint32_t left = d->waiting; left; left &= left - 1) {
         uint32_t i = tw_lowest_bit(left);
         const tw_code_table *table = links->tables[i];
-        int64_t driver = tw_link_driver_in(d->plan->layout, &table->predictor, d->age, d->base,
-                                           d->row, d->aligned ? walk : NULL);
-        *links->lanes[i] = take_value(d, table->slot, table, *links->lanes[i], driver);
+        *links->lanes[i] =
+            take_value(d, table->slot, table, *links->lanes[i], d->aligned ? walk : NULL);
     }
 }
 
@@ -231,11 +232,12 @@ TW_INLINE decoder begin(tw_bit_reader in, const tw_codebook *codebook, const tw_
                  .side = &codebook->plan.sides[tw_delta_side(delta)],
                  .row = row,
                  .base = delta->base,
+                 .tick = delta->tick,
                  .owned = delta->owned};
     if (delta->spawn) {
         row[TW_ROW_GENERATION] =
             delta->last_generation +
-            take_value(&d, d.side->generation, d.tables[d.side->generation], 0, 0);
+            take_value(&d, d.side->generation, d.tables[d.side->generation], 0, NULL);
         if (!row[TW_ROW_GENERATION]) d.in.invalid = true;
         take_presence(&d);
         return d;

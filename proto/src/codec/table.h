@@ -44,7 +44,6 @@ typedef struct tw_bucket {
 } tw_bucket;
 
 typedef struct tw_code_table {
-    tw_value_predictor predictor;
     uint32_t slot;
     uint32_t link; /* a link's place in the order of its side */
     uint32_t peek_mask, bucket_mask;
@@ -53,6 +52,7 @@ typedef struct tw_code_table {
     uint32_t *keys;     /* by symbol */
     tw_bucket *buckets; /* by the hash of a key; NULL when there are no keys */
     size_t size;        /* of the one allocation that holds all of this */
+    tw_value_predictor predictor;
     tw_code classes[];
 } tw_code_table;
 

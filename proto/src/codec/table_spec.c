@@ -3,7 +3,10 @@
 
 #include "base/memory.h"
 
-enum { KIND_BITS = 2, WIDTH_BITS = 6 };
+enum { TERM_COUNT_BITS = 2, KIND_BITS = 3, WIDTH_BITS = 6 };
+
+/* Version 1 has one of these in place of terms. */
+enum { V1_CENTRE, V1_RATE, V1_SPEED, V1_FOLLOW, V1_KIND_BITS = 2 };
 
 uint32_t tw_slot_classes(const tw_plan *plan, uint32_t slot) {
     uint32_t lane;
@@ -15,21 +18,29 @@ uint32_t tw_slot_classes(const tw_plan *plan, uint32_t slot) {
 tw_value_predictor tw_slot_holding(const tw_plan *plan, uint32_t slot) {
     uint32_t lane;
     uint32_t bits = tw_slot_lane(plan, slot, &lane) ? plan->layout->lanes[lane].bits : 32;
-    return (tw_value_predictor){.kind = TW_PREDICT_RATE,
-                                .mask = (uint32_t)tw_low_bits(UINT32_MAX, bits)};
+    return (tw_value_predictor){.mask = (uint32_t)tw_low_bits(UINT32_MAX, bits)};
+}
+
+static void write_amount(tw_bit_writer *writer, int32_t amount) {
+    uint32_t folded = (uint32_t)amount << 1 ^ (amount < 0 ? UINT32_MAX : 0);
+    tw_put_bits(writer, tw_bit_length(folded), WIDTH_BITS);
+    tw_put_bits(writer, folded, tw_bit_length(folded));
 }
 
 static void write_predictor(tw_bit_writer *writer, const tw_plan *plan,
                             const tw_value_predictor *predictor) {
-    uint32_t amount = (uint32_t)predictor->amount;
-    uint32_t folded = amount << 1 ^ (predictor->amount < 0 ? UINT32_MAX : 0);
-
-    tw_put_bits(writer, predictor->kind, KIND_BITS);
     tw_put_bits(writer, predictor->whole, 1);
-    tw_put_bits(writer, tw_bit_length(folded), WIDTH_BITS);
-    tw_put_bits(writer, folded, tw_bit_length(folded));
-    if (tw_is_link(predictor))
-        tw_put_bits(writer, predictor->source.lane, tw_bit_length(plan->lane_count));
+    tw_put_bits(writer, predictor->centred, 1);
+    if (predictor->centred) write_amount(writer, tw_signed(predictor->centre));
+
+    tw_put_bits(writer, predictor->term_count, TERM_COUNT_BITS);
+    for (uint32_t i = 0; i < predictor->term_count; i++) {
+        const tw_term *term = &predictor->terms[i];
+        tw_put_bits(writer, term->kind, KIND_BITS);
+        write_amount(writer, term->amount);
+        for (uint32_t k = 0; k < tw_term_source_count(term->kind); k++)
+            tw_put_bits(writer, term->sources[k].lane, tw_bit_length(plan->lane_count));
+    }
 }
 
 static void write_classes(tw_bit_writer *writer, const tw_table_spec *spec) {
@@ -67,29 +78,65 @@ void tw_table_spec_write(tw_bit_writer *writer, const tw_plan *plan, const tw_ta
     write_keys(writer, spec);
 }
 
+static const char *read_amount(tw_bit_reader *reader, int32_t *out) {
+    uint32_t width = tw_take_bits(reader, WIDTH_BITS);
+    if (width > 32) return "has an amount of over 32 bits";
+
+    uint32_t folded = tw_take_bits(reader, width);
+    *out = tw_signed(folded >> 1 ^ (0 - (folded & 1)));
+    return NULL;
+}
+
+static const char *read_centre(tw_bit_reader *reader, tw_value_predictor *predictor) {
+    int32_t centre = 0;
+    const char *fault = read_amount(reader, &centre);
+    predictor->centred = true;
+    predictor->centre = (uint32_t)centre;
+    return fault;
+}
+
+static const char *read_term(tw_bit_reader *reader, const tw_plan *plan, uint32_t kind,
+                             tw_table_spec *spec) {
+    if (kind >= TW_TERM_KINDS) return "has a term of no known kind";
+
+    tw_term term = {.kind = (tw_term_kind)kind};
+    const char *fault = read_amount(reader, &term.amount);
+    if (fault) return fault;
+
+    for (uint32_t i = 0; i < tw_term_source_count(term.kind); i++) {
+        uint32_t own, source = tw_take_bits(reader, tw_bit_length(plan->lane_count));
+        if (!tw_slot_lane(plan, spec->slot, &own) || source >= plan->lane_count ||
+            (plan->layout->lanes[source].flags & TW_PRIVATE_FLAGS))
+            return "has a source that it may not use";
+        term.sources[i] = tw_lane_source_of(plan->layout, source);
+    }
+    tw_predictor_add(&spec->predictor, term);
+    return NULL;
+}
+
 static const char *read_predictor(tw_bit_reader *reader, const tw_plan *plan, tw_table_spec *spec) {
-    const tw_layout *layout = plan->layout;
     tw_value_predictor *predictor = &spec->predictor;
-    uint32_t lane;
+    uint32_t lane, v1_kind = plan->version == 1 ? tw_take_bits(reader, V1_KIND_BITS) : 0;
     bool for_lane = tw_slot_lane(plan, spec->slot, &lane);
 
     *predictor = tw_slot_holding(plan, spec->slot);
-    predictor->kind = (tw_predictor_kind)tw_take_bits(reader, KIND_BITS);
     predictor->whole = tw_take_bits(reader, 1);
-    if (predictor->whole && !(for_lane && layout->lanes[lane].kind == TW_LANE_FLOAT))
+    if (predictor->whole && !(for_lane && plan->layout->lanes[lane].kind == TW_LANE_FLOAT))
         return "takes as a whole number what is no float";
 
-    uint32_t width = tw_take_bits(reader, WIDTH_BITS);
-    if (width > 32) return "has an amount of over 32 bits";
-    uint32_t folded = tw_take_bits(reader, width);
-    predictor->amount = tw_signed(folded >> 1 ^ (0 - (folded & 1)));
-    if (!tw_is_link(predictor)) return NULL;
+    if (plan->version == 1) {
+        static const uint32_t kinds[] = {
+            [V1_RATE] = TW_TERM_AGE, [V1_SPEED] = TW_TERM_SPEED, [V1_FOLLOW] = TW_TERM_FOLLOW};
+        return v1_kind == V1_CENTRE ? read_centre(reader, predictor)
+                                    : read_term(reader, plan, kinds[v1_kind], spec);
+    }
 
-    uint32_t source = tw_take_bits(reader, tw_bit_length(plan->lane_count));
-    if (!for_lane || source >= plan->lane_count || (layout->lanes[source].flags & TW_PRIVATE_FLAGS))
-        return "has a source that it may not use";
-    predictor->source = tw_lane_source_of(layout, source);
-    return NULL;
+    const char *fault = tw_take_bits(reader, 1) ? read_centre(reader, predictor) : NULL;
+    uint32_t count = tw_take_bits(reader, TERM_COUNT_BITS);
+    if (!fault && count > TW_MAX_TERMS) fault = "has too many terms";
+    while (!fault && predictor->term_count < count)
+        fault = read_term(reader, plan, tw_take_bits(reader, KIND_BITS), spec);
+    return fault;
 }
 
 /* Returns the share of all bit strings that the codeword begins, so a whole code adds up to

@@ -1,11 +1,9 @@
 /* How a value becomes a small number: a predictor guesses it, and what the guess missed by is split
- * into a size class, which gets a codeword, and extra bits, which go as they are.
- *
- * All of it is arithmetic on integers that wrap, so both ends agree whatever the values are. */
+ * into a size class, which gets a codeword, and extra bits, which go as they are. */
 #ifndef TW_CODEC_VALUE_H
 #define TW_CODEC_VALUE_H
 
-#include "codec/plan.h"
+#include "codec/predictor.h"
 
 #include "proto/delta.h"
 
@@ -14,114 +12,8 @@ enum {
     TW_VALUE_CLASSES = 64,
     TW_SKIP_CLASSES = 25, /* for each op */
     TW_HEADER_CLASSES = TW_OP_COUNT * TW_SKIP_CLASSES,
-    TW_OP_BITS = 4,
-    TW_SCALE_BITS = 20, /* the fraction of a predictor's `amount`, where that is a factor */
-    TW_MAX_LINKS = 32   /* on each side */
+    TW_OP_BITS = 4
 };
-
-/* The last two are *links*: they look at a source lane, so their values go last in a delta. */
-typedef enum tw_predictor_kind {
-    TW_PREDICT_CENTRE, /* amount */
-    TW_PREDICT_RATE,   /* old + amount * age; with no amount, the value holds */
-    TW_PREDICT_SPEED,  /* old + amount * age * (old source + new source) */
-    TW_PREDICT_FOLLOW  /* old + amount * (new source - old source) */
-} tw_predictor_kind;
-
-typedef struct tw_lane_source {
-    uint32_t lane, part, offset; /* the offset is in the part */
-    uint32_t zero;               /* its default */
-    uint32_t last_word_bit;      /* of its part, if that is in the last presence word */
-    bool is_float;
-} tw_lane_source;
-
-typedef struct tw_value_predictor {
-    tw_predictor_kind kind;
-    int32_t amount;
-    bool whole;    /* an exact float, taken as the whole number that it mostly is */
-    uint32_t mask; /* of the lane's bits */
-    tw_lane_source source;
-} tw_value_predictor;
-
-static inline bool tw_is_link(const tw_value_predictor *predictor) {
-    return predictor->kind >= TW_PREDICT_SPEED;
-}
-
-static inline int32_t tw_signed(uint32_t word) {
-    int32_t value;
-    memcpy(&value, &word, sizeof value);
-    return value;
-}
-
-/* A float's whole part; 0 when that is 2^31 or more in size, or no number. */
-static inline uint32_t tw_whole_of_float(uint32_t lane) {
-    const uint32_t sign = UINT32_C(1) << 31, two_to_the_31 = 0x4F000000;
-    float value;
-    memcpy(&value, &lane, sizeof value);
-    return (lane & ~sign) < two_to_the_31 ? (uint32_t)(int32_t)value : 0;
-}
-
-static inline uint32_t tw_float_of_whole(uint32_t number) {
-    float value = (float)tw_signed(number);
-    memcpy(&number, &value, sizeof number);
-    return number;
-}
-
-/* The number that a predictor sees in a lane. */
-static inline uint32_t tw_number_of(const tw_value_predictor *predictor, uint32_t lane) {
-    return predictor->whole ? tw_whole_of_float(lane) : lane;
-}
-
-static inline tw_lane_source tw_lane_source_of(const tw_layout *layout, uint32_t lane) {
-    uint32_t part = tw_lane_part(layout, lane);
-    return (tw_lane_source){.lane = lane,
-                            .part = part,
-                            .offset = lane - layout->parts[part].first_lane,
-                            .zero = layout->defaults[lane],
-                            .last_word_bit =
-                                (uint32_t)(part / TW_WORD_PARTS == layout->presence_words - 1)
-                                << part % TW_WORD_PARTS,
-                            .is_float = layout->lanes[lane].kind == TW_LANE_FLOAT};
-}
-
-static inline int64_t tw_lane_source_number(const tw_lane_source *source, uint32_t lane) {
-    return tw_signed(source->is_float ? tw_whole_of_float(lane) : lane - source->zero);
-}
-
-/* What a link's amount is multiplied by, given its source's values. */
-TW_INLINE int64_t tw_link_driver(const tw_value_predictor *link, uint32_t age, uint32_t old,
-                                 uint32_t now) {
-    int64_t before = tw_lane_source_number(&link->source, old);
-    int64_t after = tw_lane_source_number(&link->source, now);
-    return link->kind == TW_PREDICT_SPEED ? (before + after) * (uint16_t)age : after - before;
-}
-
-/* `row` may be NULL. */
-static inline uint32_t tw_lane_source_value(const tw_layout *layout, const tw_lane_source *source,
-                                            const uint32_t *row) {
-    return tw_lanes_or_defaults(layout, row, source->part)[source->offset];
-}
-
-/* The same, from rows. When they hold the same parts, a finished walk of them saves a search. */
-TW_INLINE int64_t tw_link_driver_in(const tw_layout *layout, const tw_value_predictor *link,
-                                    uint32_t age, const uint32_t *base, const uint32_t *row,
-                                    const tw_row_walk *walk) {
-    const tw_lane_source *source = &link->source;
-    if (walk && (walk->parts & source->last_word_bit)) {
-        uint32_t at = walk->part_at[source->part % TW_WORD_PARTS] + source->offset;
-        return tw_link_driver(link, age, base[at], row[at]);
-    }
-    return tw_link_driver(link, age, tw_lane_source_value(layout, source, base),
-                          tw_lane_source_value(layout, source, row));
-}
-
-/* `driver` is the age, unless the predictor is a link. */
-TW_INLINE uint32_t tw_guess(const tw_value_predictor *predictor, uint32_t old, int64_t driver) {
-    if (predictor->kind == TW_PREDICT_CENTRE) return (uint32_t)predictor->amount;
-
-    const uint64_t half = UINT64_C(1) << (TW_SCALE_BITS - 1);
-    uint64_t change = (uint64_t)driver * (uint64_t)(int64_t)predictor->amount + half;
-    return tw_number_of(predictor, old) + (uint32_t)(change >> TW_SCALE_BITS);
-}
 
 /* A number as a class, and the bits below its leading one. */
 typedef struct tw_split {

@@ -3,10 +3,8 @@
  * A delta is a spawn's generation and presence; for each block, the mask of its changed groups;
  * for each of those, the mask of its changed lanes and their values; and last, the values of links.
  * The first block's mask also *opens* the delta: what is unusual comes after its escape. */
-#include "codec/codebook.h"
 #include "codec/differences.h"
-
-enum { OPENING_FLAGS = 2 }; /* raw, and reshaped */
+#include "codec/fast_path.h"
 
 /* The links that changed, by their places in the order. */
 typedef struct waiting_links {
@@ -20,7 +18,7 @@ typedef struct encoder {
     tw_code_table *const *tables;
     const tw_slot_range *side;
     const uint32_t *row, *base; /* a spawn may have no base */
-    uint32_t age;
+    uint32_t age, tick;
     bool owned;
     bool aligned;     /* the two rows hold the same parts, so lanes are at the same offsets */
     bool reshaped;    /* the reader will see that they do not */
@@ -111,17 +109,19 @@ TW_INLINE void put_plain_value(tw_bit_writer *out, const tw_lane *lane, uint32_t
 }
 
 TW_INLINE bool put_predicted(tw_bit_writer *out, const tw_code_table *table, uint32_t value,
-                             uint32_t old, int64_t driver) {
+                             uint32_t old, const tw_guess_inputs *in) {
     if (put_key(out, table, value)) return true;
 
     tw_split split;
-    uint32_t guess = tw_guess(&table->predictor, old, driver);
+    uint32_t guess = tw_guess(&table->predictor, old, in);
     return tw_split_value(&table->predictor, value, guess, &split) && put_split(out, table, split);
 }
 
+/* `walk` is as in tw_guess_inputs. */
 TW_INLINE void put_value(encoder *e, uint32_t slot, const tw_code_table *table, uint32_t value,
-                         uint32_t old, int64_t driver) {
-    if (!table || !put_predicted(&e->out, table, value, old, driver)) {
+                         uint32_t old, const tw_row_walk *walk) {
+    const tw_guess_inputs in = {e->plan->layout, e->row, e->base, walk, e->age, e->tick};
+    if (!table || !put_predicted(&e->out, table, value, old, &in)) {
         put_escape(&e->out, table);
         put_plain_value(&e->out, tw_value_lane(e->plan, e->side, slot), value, old);
     }
@@ -141,7 +141,7 @@ TW_INLINE void put_presence(encoder *e) {
 
 TW_INLINE void put_unusual_opening(encoder *e, bool raw) {
     put_escape(&e->out, e->tables[e->side->blocks]);
-    tw_put_bits(&e->out, (uint32_t)raw | (uint32_t)e->reshaped << 1, OPENING_FLAGS);
+    tw_put_bits(&e->out, (uint32_t)raw | (uint32_t)e->reshaped << 1, TW_OPENING_FLAGS);
     if (e->reshaped) put_presence(e);
 }
 
@@ -170,13 +170,13 @@ TW_INLINE void put_group(encoder *e, uint32_t index, uint32_t mask, const tw_row
     for (; mask; mask &= mask - 1) {
         uint32_t i = tw_lowest_bit(mask);
         const tw_code_table *table = tables[i];
-        if (table && tw_is_link(&table->predictor)) {
+        if (table && table->predictor.is_link) {
             links->tables[table->link] = table;
             links->values[table->link] = now[i];
             links->olds[table->link] = old[i];
             e->waiting |= UINT32_C(1) << table->link;
         } else {
-            put_value(e, first_slot + i, table, now[i], old[i], e->age);
+            put_value(e, first_slot + i, table, now[i], old[i], NULL);
         }
     }
 }
@@ -220,9 +220,8 @@ TW_INLINE void put_links(encoder *e, const tw_row_walk *walk, const waiting_link
     for (uint32_t left = e->waiting; left; left &= left - 1) {
         uint32_t i = tw_lowest_bit(left);
         const tw_code_table *table = links->tables[i];
-        int64_t driver = tw_link_driver_in(e->plan->layout, &table->predictor, e->age, e->base,
-                                           e->row, e->aligned ? walk : NULL);
-        put_value(e, table->slot, table, links->values[i], links->olds[i], driver);
+        put_value(e, table->slot, table, links->values[i], links->olds[i],
+                  e->aligned ? walk : NULL);
     }
 }
 
@@ -231,7 +230,7 @@ TW_INLINE bool put_coded(encoder *e) {
     tw_row_walk walk;
     waiting_links links;
     const tw_code_table *opening = e->tables[e->side->blocks];
-    size_t raw_end = e->out.at + (opening ? tw_code_length(opening->escape) : 0) + OPENING_FLAGS;
+    size_t raw_end = e->out.at + (opening ? tw_code_length(opening->escape) : 0) + TW_OPENING_FLAGS;
 
     walk.start = walk.end = tw_row_first_lane(e->plan->layout);
     for (uint32_t index = 0; index < e->plan->block_count; index++)
@@ -259,13 +258,6 @@ TW_INLINE void put_raw(encoder *e) {
     }
 }
 
-TW_INLINE bool is_aligned(const tw_codebook *codebook, const tw_delta *delta) {
-    if (delta->spawn) return false;
-    for (uint32_t word = 0; word < codebook->plan.layout->presence_words; word++)
-        if (delta->row[TW_ROW_PRESENCE + word] != delta->base[TW_ROW_PRESENCE + word]) return false;
-    return true;
-}
-
 /* Writes a delta in one form. Returns whether the raw one is better. */
 TW_INLINE bool put_delta(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *delta,
                          bool aligned, tw_form form, const tw_symbol_visitor *visitor) {
@@ -276,12 +268,13 @@ TW_INLINE bool put_delta(tw_bit_writer *writer, const tw_codebook *codebook, con
                  .row = delta->row,
                  .base = delta->base,
                  .age = delta->spawn ? 0 : delta->age,
+                 .tick = delta->tick,
                  .owned = delta->owned,
                  .aligned = aligned,
                  .visitor = visitor};
     if (delta->spawn) {
         uint32_t rise = e.row[TW_ROW_GENERATION] - delta->last_generation;
-        put_value(&e, e.side->generation, e.tables[e.side->generation], rise, 0, 0);
+        put_value(&e, e.side->generation, e.tables[e.side->generation], rise, 0, NULL);
         put_presence(&e);
     } else if (!aligned) {
         for (uint32_t word = 0; word < e.plan->layout->presence_words; word++)
@@ -299,20 +292,27 @@ TW_INLINE bool put_delta(tw_bit_writer *writer, const tw_codebook *codebook, con
 
 static bool put_any_delta(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *delta,
                           tw_form form, const tw_symbol_visitor *visitor) {
-    return put_delta(writer, codebook, delta, is_aligned(codebook, delta), form, visitor);
+    return put_delta(writer, codebook, delta, tw_delta_is_aligned(codebook->plan.layout, delta),
+                     form, visitor);
 }
 
 /* Nearly every delta is an update that keeps its shape. It gets a copy of the code to itself, from
  * which the compiler drops all that the others need. */
-void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *delta) {
+void tw_delta_write_general(tw_bit_writer *writer, const tw_codebook *codebook,
+                            const tw_delta *delta) {
     tw_bit_writer start = *writer;
-    bool better_raw = is_aligned(codebook, delta)
+    bool better_raw = tw_delta_is_aligned(codebook->plan.layout, delta)
                           ? put_delta(writer, codebook, delta, true, TW_FORM_CODED, NULL)
                           : put_any_delta(writer, codebook, delta, TW_FORM_CODED, NULL);
     if (!better_raw) return;
 
     *writer = start;
     put_any_delta(writer, codebook, delta, TW_FORM_RAW, NULL);
+}
+
+void tw_delta_write(tw_bit_writer *writer, const tw_codebook *codebook, const tw_delta *delta) {
+    if (codebook->fast_path && tw_fast_path_write(writer, codebook, delta)) return;
+    tw_delta_write_general(writer, codebook, delta);
 }
 
 bool tw_delta_visit(const tw_codebook *codebook, const tw_delta *delta, tw_form form,
@@ -336,7 +336,8 @@ uint32_t tw_entry_header_bits(const tw_codebook *codebook, tw_entry_header heade
 }
 
 size_t tw_delta_max_bits(const tw_layout *layout, size_t raw_bits) {
-    const size_t generation = TW_MAX_CODE_BITS + 2 + 32, opening = TW_MAX_CODE_BITS + OPENING_FLAGS;
+    const size_t generation = TW_MAX_CODE_BITS + 2 + 32,
+                 opening = TW_MAX_CODE_BITS + TW_OPENING_FLAGS;
     size_t presence = layout->presence_words * (TW_MAX_CODE_BITS + 4) + layout->component_count;
     return generation + presence + opening + raw_bits;
 }

@@ -5,13 +5,15 @@
 static const char example[] = "component Body { u16 x [max = 1000]  i8 speed [min = -7, max = 7] }";
 enum { SLOT_BITS = 5, SLOT_COUNT = 29, STEP = 0, GENERATION = 1, OPENING = 3, MASK = 5 };
 enum { LANE_BITS = 3, FIRST_LANE_SLOT = 6, X = 3, SPEED = 4 };
-enum { CENTRE, RATE, FROM_SPEED, FOLLOW };
+enum { AGE, TICK, FROM_SPEED, FOLLOW, BEFORE, AFTER, TRAVEL };
 
 /* Fields of a set, as a value and its bits. */
 #define GAMMA_0 1, 1
 #define GAMMA_1 2, 3
 #define TABLE(slot) 1, 1, slot, SLOT_BITS
-#define PREDICTOR(kind, whole) kind, 2, whole, 1, 0, 6
+#define TERM(kind) kind, 3, 0, 6
+#define TERMS(count) 0, 2, count, 2
+#define PREDICTOR(kind, whole) whole, 1, 0, 1, 1, 2, TERM(kind)
 #define ONE_CLASS GAMMA_1, GAMMA_0, 1, 4, 1, 4, GAMMA_0
 #define ONE_KEY(key) 1, 4, GAMMA_1, 2, 6, key, 2, 1, 4
 #define LINK(lane, source)                                                                         \
@@ -38,13 +40,12 @@ static const char *load(test_game *game, const uint32_t *pairs) {
     return "loaded";
 }
 
-TEST(the_documented_example_holds) {
-    const uint8_t set[] = {0x02, 0x47, 0x48, 0x30, 0x26, 0x55, 0x00, 0x00, 0x90, 0x1E, 0x12, 0x09};
+static void check_example(const uint8_t *set, size_t size) {
     const uint32_t base[] = {1, 2, 100, 7 + 3}, row[] = {1, 2, 115, 7 + 5};
     const tw_delta update = {row, base, .age = 3};
     test_game game = game_open(example);
     tw_codebook_destroy(game.codebook);
-    assert_ok(tw_codebook_load(game.layout, set, sizeof set, &game.codebook, NULL));
+    assert_ok(tw_codebook_load(game.layout, set, size, &game.codebook, NULL));
 
     uint8_t bytes[2 + TW_BITS_SLACK];
     tw_bit_writer writer = {.data = bytes, .capacity = 2};
@@ -53,6 +54,15 @@ TEST(the_documented_example_holds) {
     assert_int_equal(round_trip(&game, &update), 11);
     assert_memory_equal(bytes, ((uint8_t[]){0xCF, 0x05}), 2);
     game_close(&game);
+}
+
+TEST(the_documented_example_holds) {
+    const uint8_t set[] = {0x02, 0x47, 0x48, 0x30, 0x26, 0x52, 0x05,
+                           0x00, 0x00, 0xE9, 0x21, 0x91, 0x00};
+    const uint8_t version_1[] = {0x01, 0x47, 0x48, 0x30, 0x26, 0x55,
+                                 0x00, 0x00, 0x90, 0x1E, 0x12, 0x09};
+    check_example(set, sizeof set);
+    check_example(version_1, sizeof version_1);
 }
 
 TEST(each_fault_in_a_set_is_named) {
@@ -68,8 +78,11 @@ TEST(each_fault_in_a_set_is_named) {
     assert_contains(LOAD(TABLE(MASK), 1, 4, 1 << 7, 8, 1, 7, 2, 6), "too many keys");
     assert_contains(LOAD(TABLE(MASK), 1, 4, GAMMA_1, 33, 6), "too long");
     assert_contains(LOAD(TABLE(STEP), GAMMA_1, 1 << 8, 9, 20, 8), "class that does not exist");
-    assert_contains(LOAD(TABLE(GENERATION), PREDICTOR(RATE, 1), ONE_CLASS), "no float");
-    assert_contains(LOAD(TABLE(GENERATION), CENTRE, 3, 33, 6), "over 32 bits");
+    assert_contains(LOAD(TABLE(GENERATION), PREDICTOR(AGE, 1), ONE_CLASS), "no float");
+    assert_contains(LOAD(TABLE(GENERATION), 2, 2, 33, 6), "over 32 bits");
+    assert_contains(LOAD(TABLE(GENERATION), TERMS(1), AGE, 3, 33, 6), "over 32 bits");
+    assert_contains(LOAD(TABLE(GENERATION), TERMS(3)), "too many terms");
+    assert_contains(LOAD(TABLE(GENERATION), PREDICTOR(TRAVEL + 1, 0)), "no known kind");
     assert_contains(LOAD(TABLE(GENERATION), PREDICTOR(FOLLOW, 0), X, LANE_BITS), "source");
     assert_contains(LOAD(LINK(X, 5)), "source");
     assert_contains(LOAD(LINK(X, X)), "after a link that needs it");
@@ -79,10 +92,23 @@ TEST(each_fault_in_a_set_is_named) {
     game_close(&game);
 }
 
+TEST(any_source_must_come_first_unless_only_its_old_value_is_used) {
+    test_game game = game_open(example);
+#define TWO_TERMS(kind, ...)                                                                       \
+    TABLE(FIRST_LANE_SLOT + X), TERMS(2), TERM(AGE), TERM(kind), __VA_ARGS__, ONE_CLASS
+    assert_contains(LOAD(TWO_TERMS(BEFORE, X, LANE_BITS)), "loaded");
+    assert_contains(LOAD(TWO_TERMS(BEFORE, SPEED, LANE_BITS), LINK(SPEED, X)), "loaded");
+    assert_contains(LOAD(TWO_TERMS(AFTER, X, LANE_BITS)), "after a link that needs it");
+    assert_contains(LOAD(TWO_TERMS(TRAVEL, 0, LANE_BITS, SPEED, LANE_BITS), LINK(SPEED, 0)),
+                    "after a link that needs it");
+    assert_contains(LOAD(TWO_TERMS(TRAVEL, 0, LANE_BITS, 5, LANE_BITS)), "source");
+    game_close(&game);
+}
+
 TEST(a_set_has_at_most_32_links_for_each_kind_of_record) {
-    enum { WIDE_SLOT_BITS = 7, WIDE_LANE_BITS = 6, FIRST_LINK = 11 };
+    enum { WIDE_SLOT_BITS = 8, WIDE_LANE_BITS = 6, FIRST_LINK = 11 };
     test_game game = game_open("component Wide { u8 values[40] }");
-    uint32_t pairs[33 * 22 + 6] = {1, 8}, *end = pairs + 2;
+    uint32_t pairs[33 * 26 + 6] = {2, 8}, *end = pairs + 2;
     for (uint32_t i = 0; i < 33; i++) {
         const uint32_t link[] = {
             1,        1, FIRST_LINK + i, WIDE_SLOT_BITS, PREDICTOR(FOLLOW, 0), 0, WIDE_LANE_BITS,
@@ -184,6 +210,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_documented_example_holds),
         cmocka_unit_test(each_fault_in_a_set_is_named),
+        cmocka_unit_test(any_source_must_come_first_unless_only_its_old_value_is_used),
         cmocka_unit_test(a_set_has_at_most_32_links_for_each_kind_of_record),
         cmocka_unit_test(a_source_is_never_owner_only),
         cmocka_unit_test(a_set_of_another_version_or_size_is_refused),

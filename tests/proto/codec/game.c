@@ -162,7 +162,8 @@ size_t round_trip(const test_game *game, const tw_delta *record) {
                        .age = record->age,
                        .last_generation = record->last_generation,
                        .spawn = record->spawn,
-                       .owned = record->owned};
+                       .owned = record->owned,
+                       .tick = record->tick};
     if (record->base) as_seen(layout, record->base, record->owned, base);
     tw_bit_reader reader = {.data = bytes, .size = tw_bits_finish(&writer)};
     uint32_t words = tw_delta_read(&reader, game->codebook, &theirs, row);
@@ -183,10 +184,9 @@ size_t send_record(test_game *game, const tw_delta *record) {
 
 static void take_up(test_game *game, tw_codebook *codebook) {
     size_t size;
-    const uint8_t *bytes = tw_codebook_bytes(codebook, &size);
+    tw_codebook_bytes(codebook, &size);
     tw_codebook_destroy(game->codebook);
-    assert_ok(tw_codebook_load(game->layout, bytes, size, &game->codebook, NULL));
-    tw_codebook_destroy(codebook);
+    game->codebook = codebook;
     game->sets++;
     game->set_bits += 8 * size;
 }
@@ -195,6 +195,7 @@ void end_tick(test_game *game) {
     tw_codebook *codebook;
     assert_ok(tw_trainer_tick(game->trainer, game->codebook, &codebook, NULL));
     if (codebook) take_up(game, codebook);
+    game->tick++;
 }
 
 void build_codes(test_game *game) {

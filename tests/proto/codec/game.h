@@ -19,6 +19,7 @@ typedef struct test_game {
     tw_trainer *trainer;
     uint32_t sets;     /* that the trainer has offered */
     uint64_t set_bits; /* and their size */
+    uint32_t tick;
     uint64_t random;
 } test_game;
 

@@ -25,7 +25,8 @@ static double play(test_game *game, crowd *bodies, behaviour *act, uint32_t tick
             uint32_t age = 1 + tick % 4;
             memcpy(base, row, sizeof base);
             for (uint32_t step = 0; step < age; step++) act(game, row);
-            bits += send_record(game, &(tw_delta){row, base, age, .owned = bodies->owned});
+            bits += send_record(
+                game, &(tw_delta){row, base, age, .owned = bodies->owned, .tick = game->tick});
         }
         end_tick(game);
     }
@@ -65,6 +66,33 @@ static void tick_on(test_game *game, uint32_t *row) {
 
 TEST(a_clock_is_predicted_from_the_age) {
     assert_true(settled_bits("component P { u32 p }", tick_on) < 5);
+}
+
+static void set_deadline(test_game *game, uint32_t *row) {
+    if (tw_random_below(&game->random, 40) == 0) row[A] = 3000000 + 50 * game->tick;
+    row[B] ^= 1;
+}
+
+TEST(a_deadline_is_predicted_from_the_tick) {
+    const char *schema = "component P { u32 ends  bool on }";
+    test_game game = game_open(schema);
+    crowd bodies = crowd_of(&game);
+    game.tick = UINT32_MAX - 3000; /* a server that has run for years */
+    play(&game, &bodies, set_deadline, 700);
+
+    const uint32_t base[] = {1, 2, 77, 0}, row[] = {1, 2, 3000000 + 50 * game.tick, 0};
+    assert_in_range(round_trip(&game, &(tw_delta){row, base, 1, .tick = game.tick}), 1, 14);
+    game_close(&game);
+}
+
+static void add_up(test_game *game, uint32_t *row) {
+    row[A] += tw_random_below(&game->random, 1 << 10);
+    row[B] += tw_random_below(&game->random, 1 << 12);
+    row[C] = 3 * row[A] + 5 * row[B];
+}
+
+TEST(a_lane_is_predicted_from_two_others) {
+    assert_true(settled_bits("component P { u32 p  u32 q  u32 r }", add_up) < 12 + 14 + 8);
 }
 
 static void shadow(test_game *game, uint32_t *row) {
@@ -134,6 +162,42 @@ TEST(a_steady_game_stops_getting_new_sets) {
     play(&game, &bodies, shadow, 1600);
     assert_int_equal(game.sets, sets);
     game_close(&game);
+}
+
+/* Plays until the first codebook that follows a full sample, and returns its tick. */
+static uint32_t play_to_late_codebook(test_game *game, bool works_ahead, uint32_t *out_slices) {
+    uint32_t base[ROW_WORDS], row[ROW_WORDS];
+    default_row(game, row);
+    for (*out_slices = 0; game->sets < 2; end_tick(game)) {
+        assert_true(game->tick < 1000);
+        *out_slices += tw_trainer_has_work(game->trainer);
+        if (works_ahead) tw_trainer_work(game->trainer);
+        for (int i = 0; i < 120; i++) {
+            memcpy(base, row, sizeof base);
+            (game->sets ? add_up : shadow)(game, row);
+            tw_trainer_note(game->trainer, (tw_entry_header){0}, &(tw_delta){row, base, .age = 1});
+        }
+    }
+    return game->tick;
+}
+
+TEST(training_is_spread_over_ticks_and_ends_alike_wherever_it_runs) {
+    test_game games[2];
+    const uint8_t *bytes[2];
+    size_t sizes[2];
+    uint32_t ticks[2], slices;
+    for (int i = 0; i < 2; i++) {
+        games[i] = game_open("component P { u32 p  u32 q  u32 r }");
+        ticks[i] = play_to_late_codebook(&games[i], i, &slices);
+        bytes[i] = tw_codebook_bytes(games[i].codebook, &sizes[i]);
+        assert_in_range(slices, 12, 60);
+    }
+
+    assert_int_equal(ticks[0], ticks[1]);
+    assert_int_equal(sizes[0], sizes[1]);
+    assert_memory_equal(bytes[0], bytes[1], sizes[0]);
+    game_close(&games[0]);
+    game_close(&games[1]);
 }
 
 TEST(an_idle_game_gets_none) {
@@ -260,9 +324,30 @@ static tw_result tune_with(tw_allocator allocator, void *context) {
     return result;
 }
 
+/* It stops at the game's tick, which may be in the middle of a pass. */
+static tw_result tune_live_with(tw_allocator allocator, void *context) {
+    const test_game *game = context;
+    tw_layout layout = *game->layout;
+    layout.allocator = allocator;
+
+    tw_trainer *trainer;
+    tw_codebook *codebook = NULL;
+    tw_result result = tw_trainer_create(&layout, &trainer, NULL);
+    for (uint32_t tick = 0; result == TW_OK && !codebook && tick < game->tick; tick++) {
+        tw_trainer_note(
+            trainer, (tw_entry_header){0},
+            &(tw_delta){(uint32_t[]){1, 2, 1u << 30, 0}, (uint32_t[]){1, 2, 7, 0}, .age = 1});
+        result = tw_trainer_tick(trainer, game->codebook, &codebook, NULL);
+    }
+    tw_codebook_destroy(codebook);
+    tw_trainer_destroy(trainer);
+    return result;
+}
+
 TEST(any_allocation_may_fail) {
     test_game game = game_open("component P { u32 p  u8 secret [owner_only] }");
     fail_each_allocation(tune_with, &game);
+    for (game.tick = 12; game.tick < 18; game.tick++) fail_each_allocation(tune_live_with, &game);
     game_close(&game);
 }
 
@@ -270,11 +355,14 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_position_is_predicted_from_its_velocity_wherever_that_is),
         cmocka_unit_test(a_clock_is_predicted_from_the_age),
+        cmocka_unit_test(a_deadline_is_predicted_from_the_tick),
+        cmocka_unit_test(a_lane_is_predicted_from_two_others),
         cmocka_unit_test(lanes_that_move_together_are_paid_for_once),
         cmocka_unit_test(an_exact_float_that_holds_whole_numbers_is_cheap),
         cmocka_unit_test(frequent_values_get_codewords_of_their_own),
         cmocka_unit_test(random_values_cost_little_more_than_plain_packing),
         cmocka_unit_test(a_steady_game_stops_getting_new_sets),
+        cmocka_unit_test(training_is_spread_over_ticks_and_ends_alike_wherever_it_runs),
         cmocka_unit_test(an_idle_game_gets_none),
         cmocka_unit_test(a_match_is_tuned_quickly_after_an_empty_server_or_a_quiet_lobby),
         cmocka_unit_test(codes_follow_a_change_of_behaviour),

@@ -31,7 +31,8 @@ static void read_access(const decoder *in, tw_bit_reader *reader, bool is_privat
 }
 
 static outcome read_delta(const decoder *in, tw_bit_reader *reader, const tw_codebook *codebook,
-                          const tw_delta *delta, tw_entity_version *version) {
+                          tw_delta *delta, tw_entity_version *version) {
+    delta->tick = (uint32_t)version->tick;
     uint32_t words = tw_delta_read(reader, codebook, delta, in->receiver->row);
     if (!words) return MALFORMED;
     version->row = tw_pool_copy_row(&in->epoch->pool, in->receiver->row, words);

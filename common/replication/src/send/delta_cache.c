@@ -141,7 +141,10 @@ static void encode_page(const tw_replicator *replicator, const tw_delta_table *t
 
     while (wanted) {
         uint32_t i = tw_pop_bit(&wanted);
-        tw_delta delta = {.row = rows->rows[i], .base = bases->rows[i], .age = table->age};
+        tw_delta delta = {.row = rows->rows[i],
+                          .base = bases->rows[i],
+                          .age = table->age,
+                          .tick = (uint32_t)replicator->tick};
         tw_bit_run head = tw_encode_run(table->book->codebook, &delta, &tails[i]);
         if (head) heads[i] = head;
     }

@@ -22,7 +22,8 @@ static inline tw_delta delta_of(const tw_replicator *replicator, const tw_pendin
         .base = spawn ? NULL : tw_row_in(replicator->past[pending->age].frame, pending->index),
         .age = pending->age,
         .spawn = spawn,
-        .owned = pending->access != TW_ACCESS_PUBLIC};
+        .owned = pending->access != TW_ACCESS_PUBLIC,
+        .tick = (uint32_t)replicator->tick};
 }
 
 static bool may_use_update_cache(const tw_snapshot_encoder *encoder,

@@ -24,7 +24,8 @@ tw_exact_entry tw_exact_entry_make(const tw_sender *sender, uint32_t index, tw_a
                       .base = base,
                       .age = (uint32_t)age,
                       .spawn = !base,
-                      .owned = access != TW_ACCESS_PUBLIC};
+                      .owned = access != TW_ACCESS_PUBLIC,
+                      .tick = (uint32_t)sender->replicator->tick};
     return (tw_exact_entry){.delta = delta, .age = age};
 }
 

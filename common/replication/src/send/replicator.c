@@ -1,6 +1,7 @@
 /* Preparing a frame for the senders: its changes, its baselines and its codebooks. */
 #include "sender_state.h"
 
+#include "base/jobs.h"
 #include "base/memory.h"
 
 enum {
@@ -134,6 +135,24 @@ static void sample_next_sender(tw_replicator *replicator) {
     if (replicator->sampled >= replicator->sender_count) replicator->sampled = 0;
 }
 
+typedef struct preparation {
+    tw_replicator *replicator;
+    const tw_frame *frame;
+    bool has_changes; /* false when memory is short */
+} preparation;
+
+/* Finding the changes takes one thread, which leaves another free for a slice of training. */
+static void prepare_share(void *context, uint32_t job) {
+    preparation *shared = context;
+    tw_replicator *replicator = shared->replicator;
+    if (job > 0)
+        tw_trainer_work(replicator->trainer);
+    else
+        shared->has_changes =
+            tw_changes_update(&replicator->changes, replicator->layout, replicator->past[0].frame,
+                              shared->frame, replicator->serial + 1, &replicator->desc.allocator);
+}
+
 tw_result tw_replicator_prepare(tw_replicator *replicator, tw_error *err) {
     const tw_frame *frame = tw_history_newest(replicator->desc.history);
     if (!frame) return tw_fail(err, TW_ERR_ARGUMENT, "there is no frame to send");
@@ -144,9 +163,10 @@ tw_result tw_replicator_prepare(tw_replicator *replicator, tw_error *err) {
     }
     sample_next_sender(replicator);
 
-    if (!tw_changes_update(&replicator->changes, replicator->layout, replicator->past[0].frame,
-                           frame, replicator->serial + 1, &replicator->desc.allocator))
-        return tw_no_memory(err);
+    preparation shared = {.replicator = replicator, .frame = frame};
+    bool trains = replicator->trainer && tw_trainer_has_work(replicator->trainer);
+    tw_jobs_run(&replicator->desc.jobs, prepare_share, &shared, trains ? 2 : 1);
+    if (!shared.has_changes) return tw_no_memory(err);
     push_frame(replicator, frame);
 
     for (uint32_t i = 0; i < replicator->sender_count; i++)

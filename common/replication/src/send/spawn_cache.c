@@ -20,14 +20,16 @@ void tw_spawn_cache_fit(tw_spawn_cache *cache, const tw_replicator *replicator,
     *cache = (tw_spawn_cache){memset(slots, 0, capacity * sizeof *slots), capacity};
 }
 
-static uint32_t changed_at(const tw_replicator *replicator, uint32_t index) {
+static uint32_t stamp_of(const tw_cached_spawn *slot, const tw_replicator *replicator,
+                         uint32_t index) {
+    if (slot->of_one_tick) return (uint32_t)replicator->serial;
     return tw_changes_page(&replicator->changes, index)->stamps[index % TW_FANOUT].changed;
 }
 
 bool tw_spawn_is_cached(const tw_cached_spawn *slot, const tw_replicator *replicator,
                         const tw_shared_codebook *book, uint32_t index) {
     return slot && slot->index == index && slot->book == book->number &&
-           slot->changed == changed_at(replicator, index);
+           slot->changed == stamp_of(slot, replicator, index);
 }
 
 bool tw_spawn_cache_write(const tw_spawn_cache *cache, const tw_replicator *replicator,
@@ -38,12 +40,15 @@ bool tw_spawn_cache_write(const tw_spawn_cache *cache, const tw_replicator *repl
     const size_t room = sizeof slot->data - TW_BITS_SLACK;
     if (!tw_spawn_is_cached(slot, replicator, book, index)) {
         tw_bit_writer inside = {.data = slot->data, .capacity = room};
-        tw_delta delta = {.row = tw_row_in(replicator->past[0].frame, index), .spawn = true};
+        tw_delta delta = {.row = tw_row_in(replicator->past[0].frame, index),
+                          .spawn = true,
+                          .tick = (uint32_t)replicator->tick};
         tw_delta_write(&inside, book->codebook, &delta);
         slot->index = index;
-        slot->changed = changed_at(replicator, index);
+        slot->of_one_tick = tw_spawn_may_use_tick(book->codebook, delta.row);
+        slot->changed = stamp_of(slot, replicator, index);
         slot->book = book->number;
-        slot->bits = (uint32_t)inside.at;
+        slot->bits = (uint16_t)TW_MIN(inside.at, UINT16_MAX);
     }
 
     if (slot->bits > room * 8) return false;

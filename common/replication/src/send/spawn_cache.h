@@ -9,7 +9,8 @@
 /* One cache line. */
 typedef struct tw_cached_spawn {
     uint32_t index, changed, book; /* what it is of */
-    uint32_t bits;
+    uint16_t bits;
+    bool of_one_tick; /* it was predicted from the tick, whose serial is in `changed` */
     uint8_t data[48];
 } tw_cached_spawn;
 

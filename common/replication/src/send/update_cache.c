@@ -32,7 +32,8 @@ bool tw_update_cache_write(const tw_update_cache *cache, const tw_replicator *re
                                    .book = book->number};
         tw_delta delta = {.row = tw_row_in(replicator->past[0].frame, index),
                           .base = tw_row_in(replicator->past[age].frame, index),
-                          .age = age};
+                          .age = age,
+                          .tick = (uint32_t)replicator->tick};
         slot->head = tw_encode_run(book->codebook, &delta, &slot->tail);
     }
     if (slot->head) tw_put_run(writer, slot->head, &slot->tail);

@@ -2,7 +2,7 @@
 #include "codec/train/pass.h"
 
 #include "codec/train/fit.h"
-#include "codec/train/learn.h"
+#include "codec/train/links.h"
 
 #include "base/memory.h"
 #include <stdalign.h>
@@ -10,8 +10,11 @@
 enum {
     MAX_USES = 1 << 16,
     MIN_LINK_EXAMPLES = 12,
-    MAX_LINK_SEARCHES = 2 * TW_MAX_LINKS,
-    LINK_BITS = 32 /* about what a link adds to its table */
+
+    /* What things take, in the units of `work`. */
+    WORK_OF_SYMBOL = 4,
+    WORK_OF_OBSERVATION = 4,
+    WORK_OF_TABLE = 300
 };
 
 /* What a slot carried in one delta. */
@@ -28,30 +31,35 @@ typedef struct slot_index {
     uint32_t count;
 } slot_index;
 
-typedef struct link_candidate {
-    uint32_t slot;
-    tw_rated_predictor alone, linked;
-    uint64_t gain;
-} link_candidate;
+/* What a pass does with each stream, in this order. */
+typedef enum stage { INDEX, UNPREDICTED, LANES, CHOOSE_LINKS, LINKS, STAGES } stage;
 
 struct tw_train_pass {
     tw_codebook *plain; /* codebook 0 */
     const tw_plan *plan;
     slot_index *indexes; /* by slot */
-    uint32_t *sources;   /* by lane: 1 + its source, if it is a link */
 
-    const tw_train_pass_desc *desc;
+    tw_train_pass_desc desc;
+    tw_samples streams[TW_STREAMS]; /* as they were when it began */
     tw_train_result result;
     tw_bit_writer out;
+
+    /* Where it is. */
+    uint32_t stream;
+    stage stage;
+    uint32_t next; /* the item, slot or link within the stage */
+    uint64_t work;
 
     /* The stream that it is training on. */
     const tw_samples *samples;
     uint32_t side;
-    uint32_t item;  /* being indexed */
-    uint64_t worth; /* the future uses that each item stands for, times TW_BIT */
+    const uint32_t *item;              /* that was indexed last */
+    uint64_t plain_bits, current_bits; /* of the items so far */
+    uint64_t worth;                    /* the future uses that each item stands for, times TW_BIT */
     uint32_t use_count;
 
     slot_use uses[MAX_USES];
+    tw_link_choice links;
     tw_training_set set;
     tw_fitting fitting;
     uint8_t bytes[TW_CODEBOOK_MAX_SIZE + TW_BITS_SLACK];
@@ -71,8 +79,7 @@ tw_train_pass *tw_train_pass_create(const tw_layout *layout) {
     pass->plain = plain;
     pass->plan = &plain->plan;
     pass->indexes = tw_alloc(&layout->allocator, plain->plan.slot_count, sizeof *pass->indexes);
-    pass->sources = tw_alloc(&layout->allocator, plain->plan.lane_count, sizeof *pass->sources);
-    if (pass->indexes && pass->sources) return pass;
+    if (pass->indexes) return pass;
     tw_train_pass_destroy(pass);
     return NULL;
 }
@@ -82,7 +89,6 @@ void tw_train_pass_destroy(tw_train_pass *pass) {
 
     const tw_allocator *allocator = &pass->plan->layout->allocator;
     tw_free(allocator, pass->indexes, pass->plan->slot_count, sizeof *pass->indexes);
-    tw_free(allocator, pass->sources, pass->plan->lane_count, sizeof *pass->sources);
     tw_codebook_destroy(pass->plain);
     tw_free(allocator, pass, 1, sizeof *pass);
 }
@@ -92,21 +98,24 @@ static void index_symbol(void *user, const tw_coded_symbol *symbol) {
     slot_index *index = &pass->indexes[symbol->slot];
     if (pass->use_count == MAX_USES) return;
 
-    pass->uses[pass->use_count++] = (slot_use){.earlier = index->last,
-                                               .item = pass->item,
-                                               .key = symbol->key,
-                                               .old = symbol->old,
-                                               .plain_bits = (uint8_t)symbol->bits,
-                                               .escaped = symbol->escaped};
+    pass->uses[pass->use_count++] =
+        (slot_use){.earlier = index->last,
+                   .item = (uint32_t)(pass->item - pass->samples->words),
+                   .key = symbol->key,
+                   .old = symbol->old,
+                   .plain_bits = (uint8_t)symbol->bits,
+                   .escaped = symbol->escaped};
     index->last = pass->use_count;
     index->count++;
+    pass->plain_bits += symbol->bits;
+    pass->work += WORK_OF_SYMBOL;
 }
 
 /* Indexes one item, and returns its bits in the current codebook. */
-static size_t index_item(tw_train_pass *pass, const uint32_t *item, uint32_t stream) {
-    const tw_codebook *current = pass->desc->current;
-    pass->item = (uint32_t)(item - pass->samples->words);
-    if (stream == TW_HEADERS) {
+static size_t index_item(tw_train_pass *pass, const uint32_t *item) {
+    const tw_codebook *current = pass->desc.current;
+    pass->item = item;
+    if (pass->stream == TW_HEADERS) {
         tw_entry_header header = tw_entry_header_of_key(item[TW_ITEM_HEADER]);
         uint32_t bits = tw_entry_header_bits(pass->plain, header);
         index_symbol(pass, &(tw_coded_symbol){.slot = TW_SLOT_HEADER,
@@ -120,40 +129,48 @@ static size_t index_item(tw_train_pass *pass, const uint32_t *item, uint32_t str
     return current ? tw_delta_bits(current, &delta) : 0;
 }
 
-/* Indexes a stream's samples, as far as there is room. The result counts them as
- * in codebook 0, until tables take their savings off. */
-static void index_stream(tw_train_pass *pass, uint32_t stream) {
-    const tw_samples *samples = pass->samples = &pass->desc->samples[stream];
-    pass->side = stream;
-    pass->use_count = 0;
+static void begin_stream(tw_train_pass *pass, uint32_t stream) {
+    pass->stream = stream;
+    pass->stage = INDEX;
+    pass->samples = &pass->streams[stream];
+    pass->side = stream == TW_HEADERS ? TW_UPDATES : stream;
+    pass->item = NULL;
+    pass->plain_bits = pass->current_bits = 0;
+    pass->next = pass->use_count = pass->links.count = pass->links.accepted = 0;
     memset(pass->indexes, 0, pass->plan->slot_count * sizeof *pass->indexes);
+}
 
-    uint64_t plain_bits = 0, current_bits = 0;
-    uint32_t count = 0;
-    for (const uint32_t *item = tw_samples_next(samples, NULL); item && pass->use_count < MAX_USES;
-         item = tw_samples_next(samples, item), count++)
-        current_bits += index_item(pass, item, stream);
-    for (uint32_t i = 0; i < pass->use_count; i++) plain_bits += pass->uses[i].plain_bits;
+/* Indexes as many samples as there is room for. The result counts them as in codebook 0, until
+ * tables take their savings off. */
+static bool index_next(tw_train_pass *pass) {
+    const uint32_t *item = tw_samples_next(pass->samples, pass->item);
+    if (item && pass->use_count < MAX_USES) {
+        pass->current_bits += index_item(pass, item);
+        return true;
+    }
 
-    pass->worth = count ? samples->offered * pass->desc->future / count : 0;
-    pass->result.bits += plain_bits * pass->worth / TW_BIT;
-    pass->result.current_bits += current_bits * pass->worth / TW_BIT;
+    pass->worth = pass->next ? pass->samples->offered * pass->desc.future / pass->next : 0;
+    pass->result.bits += pass->plain_bits * pass->worth / TW_BIT;
+    pass->result.current_bits += pass->current_bits * pass->worth / TW_BIT;
+    return false;
 }
 
 static tw_example example_of(const tw_train_pass *pass, const slot_use *value) {
     tw_delta delta = tw_item_delta(pass->samples->words + value->item, pass->side);
-    return (tw_example){delta.row, delta.base, delta.age, value->key, value->old};
+    return (tw_example){delta.row, delta.base, delta.age, delta.tick, value->key, value->old};
 }
 
 /* Takes examples from all over the slot's index. */
-static const tw_training_set *gather_examples(tw_train_pass *pass, uint32_t slot) {
+static tw_training_set *gather_examples(tw_train_pass *pass, uint32_t slot) {
     const tw_layout *layout = pass->plan->layout;
     const slot_index *index = &pass->indexes[slot];
     tw_training_set *set = &pass->set;
     set->layout = layout;
     set->is_float = tw_slot_lane(pass->plan, slot, &set->lane) &&
                     layout->lanes[set->lane].kind == TW_LANE_FLOAT;
+    set->uses = index->count * pass->worth / TW_BIT;
     set->example_count = 0;
+    pass->work += index->count;
 
     uint32_t passed = 0;
     for (uint32_t at = index->last; at; at = pass->uses[at - 1].earlier, passed++)
@@ -179,7 +196,7 @@ static tw_slot_observation observation_of(const tw_train_pass *pass, const tw_ta
                                  .extra_bits = (uint8_t)split.extra_bits,
                                  .plain_bits = seen->plain_bits,
                                  .time_bucket =
-                                     (uint8_t)(tick / pass->desc->bucket_ticks % TW_TIME_BUCKETS),
+                                     (uint8_t)(tick / pass->desc.bucket_ticks % TW_TIME_BUCKETS),
                                  .escaped = seen->escaped};
 }
 
@@ -190,7 +207,7 @@ static void train_table(tw_train_pass *pass, uint32_t slot, tw_value_predictor p
     uint32_t classes = tw_slot_classes(pass->plan, slot);
     fitting->observation_count = 0;
     fitting->worth = pass->worth;
-    fitting->forecast = pass->desc->current != NULL;
+    fitting->forecast = pass->desc.current != NULL;
 
     uint64_t plain_bits = 0;
     for (uint32_t at = pass->indexes[slot].last; at; at = pass->uses[at - 1].earlier) {
@@ -200,6 +217,7 @@ static void train_table(tw_train_pass *pass, uint32_t slot, tw_value_predictor p
         plain_bits += seen->plain_bits;
     }
 
+    pass->work += WORK_OF_TABLE + (uint64_t)WORK_OF_OBSERVATION * fitting->observation_count;
     uint64_t bits = tw_fit(fitting, &spec);
     if (bits >= plain_bits) return;
 
@@ -216,99 +234,92 @@ static void train_table(tw_train_pass *pass, uint32_t slot, tw_value_predictor p
     pass->result.bits -= TW_MIN(saved, pass->result.bits);
 }
 
-/* Looks for the slot's best link that closes no circle, and says what it would gain. */
-static void search_link(tw_train_pass *pass, link_candidate *link) {
-    link->linked = tw_learn_link(gather_examples(pass, link->slot), link->alone, pass->sources);
+/* The slots before the lanes', of which a stream has used only its own. */
+static bool train_next_unpredicted(tw_train_pass *pass) {
+    uint32_t slot = pass->next;
+    if (slot == pass->plan->sides[pass->side].lanes) return false;
+    if (!pass->indexes[slot].count) return true;
+    /* Presence is learned from spawns alone, though a few updates have it too. */
+    if (pass->stream == TW_UPDATES && slot < pass->plan->sides[TW_UPDATES].blocks) return true;
 
-    uint64_t uses = pass->indexes[link->slot].count * pass->worth / TW_BIT;
-    uint64_t saved = (link->alone.cost - link->linked.cost) * uses / TW_BIT;
-    link->gain = saved > LINK_BITS ? saved : 0;
+    tw_value_predictor predictor = tw_slot_holding(pass->plan, slot);
+    if (tw_slot_is_generation(pass->plan, slot))
+        predictor = tw_learn_predictor(gather_examples(pass, slot), predictor).predictor;
+    train_table(pass, slot, predictor);
+    return true;
 }
 
-/* Accepts the links that gain most, and takes the gain from the others. */
-static void choose_links(tw_train_pass *pass, link_candidate *links, uint32_t count) {
+/* A lane that may become a link gets its table later. */
+static bool train_next_lane(tw_train_pass *pass) {
+    uint32_t lane = pass->next, slot = pass->plan->sides[pass->side].lanes + lane;
+    if (lane == pass->plan->lane_count) return false;
+    if (!pass->indexes[slot].count) return true;
+
+    tw_training_set *set = gather_examples(pass, slot);
+    tw_rated_predictor alone = tw_learn_predictor(set, tw_slot_holding(pass->plan, slot));
+    tw_link_choice *links = &pass->links;
+    if (links->count == TW_MAX_LINK_CANDIDATES || set->example_count < MIN_LINK_EXAMPLES) {
+        train_table(pass, slot, alone.predictor);
+        return true;
+    }
+
+    tw_link_candidate *candidate = &links->candidates[links->count++];
+    *candidate = (tw_link_candidate){.lane = lane, .alone = alone};
+    tw_link_search(links, candidate, set);
+    return true;
+}
+
+static bool choose_next_links(tw_train_pass *pass) {
     uint32_t first_slot = pass->plan->sides[pass->side].lanes;
-    for (uint32_t accepted = 0; accepted < TW_MAX_LINKS;) {
-        link_candidate *best = NULL;
-        for (link_candidate *link = links; link < links + count; link++)
-            if (link->gain > (best ? best->gain : 0)) best = link;
-        if (!best) return;
-
-        uint32_t lane = best->slot - first_slot, source = best->linked.predictor.source.lane;
-        if (tw_link_closes_circle(pass->sources, lane, source)) {
-            search_link(pass, best);
-        } else {
-            pass->sources[lane] = 1 + source;
-            best->gain = 0;
-            accepted++;
-        }
-    }
+    tw_link_candidate *again = tw_links_accept(&pass->links);
+    if (again)
+        tw_link_search(&pass->links, again, gather_examples(pass, first_slot + again->lane));
+    else
+        tw_links_sort(&pass->links);
+    return again;
 }
 
-/* The links that must be read before this lane can be, itself included. */
-static uint32_t link_depth(const uint32_t *sources, uint32_t lane) {
-    uint32_t depth = 0;
-    for (; sources[lane]; lane = sources[lane] - 1) depth++;
-    return depth;
+static bool train_next_candidate(tw_train_pass *pass) {
+    if (pass->next == pass->links.count) return false;
+
+    const tw_link_candidate *candidate = &pass->links.candidates[pass->next];
+    train_table(pass, pass->plan->sides[pass->side].lanes + candidate->lane,
+                (candidate->accepted ? candidate->linked : candidate->alone).predictor);
+    return true;
 }
 
-static void train_lanes(tw_train_pass *pass) {
-    const tw_plan *plan = pass->plan;
-    uint32_t first_slot = plan->sides[pass->side].lanes;
-    link_candidate links[MAX_LINK_SEARCHES];
-    uint32_t count = 0;
-    memset(pass->sources, 0, plan->lane_count * sizeof *pass->sources);
+/* Does one step. False when the pass has ended. */
+static bool step(tw_train_pass *pass) {
+    /* Each returns false when its stage has nothing left. */
+    static bool (*const steps[STAGES])(tw_train_pass *) = {index_next, train_next_unpredicted,
+                                                           train_next_lane, choose_next_links,
+                                                           train_next_candidate};
 
-    for (uint32_t slot = first_slot; slot < first_slot + plan->lane_count; slot++) {
-        if (!pass->indexes[slot].count) continue;
+    pass->set.work = 0;
+    bool stays = steps[pass->stage](pass);
+    pass->work += 1 + pass->set.work;
+    pass->next = stays ? pass->next + 1 : 0;
+    if (stays || ++pass->stage < STAGES) return true;
 
-        link_candidate link = {.slot = slot};
-        link.alone = tw_learn_predictor(gather_examples(pass, slot), tw_slot_holding(plan, slot));
-        if (count < MAX_LINK_SEARCHES && pass->indexes[slot].count >= MIN_LINK_EXAMPLES) {
-            search_link(pass, &link);
-            links[count++] = link;
-        } else {
-            train_table(pass, slot, link.alone.predictor);
-        }
-    }
-
-    choose_links(pass, links, count);
-    for (uint32_t depth = 0; depth <= TW_MAX_LINKS; depth++)
-        for (const link_candidate *link = links; link < links + count; link++)
-            if (link_depth(pass->sources, link->slot - first_slot) == depth)
-                train_table(pass, link->slot, (depth ? link->linked : link->alone).predictor);
+    if (pass->stream + 1 == TW_SIDES) return false;
+    begin_stream(pass, pass->stream == TW_HEADERS ? 0 : pass->stream + 1);
+    return true;
 }
 
-static void train_unpredicted(tw_train_pass *pass, uint32_t first_slot, uint32_t end_slot) {
-    for (uint32_t slot = first_slot; slot < end_slot; slot++)
-        if (pass->indexes[slot].count) train_table(pass, slot, (tw_value_predictor){0});
-}
-
-static void train_side(tw_train_pass *pass, uint32_t stream) {
-    const tw_slot_range *side = &pass->plan->sides[stream];
-    index_stream(pass, stream);
-    train_unpredicted(pass, side->blocks, side->lanes);
-    train_lanes(pass);
-    if (stream == TW_UPDATES) return;
-
-    train_unpredicted(pass, side->presence, side->presence + pass->plan->layout->presence_words);
-    if (!pass->indexes[side->generation].count) return;
-    tw_rated_predictor generation = tw_learn_predictor(
-        gather_examples(pass, side->generation), tw_slot_holding(pass->plan, side->generation));
-    train_table(pass, side->generation, generation.predictor);
-}
-
-tw_train_result tw_train_pass_run(tw_train_pass *pass, const tw_train_pass_desc *desc) {
-    pass->desc = desc;
+void tw_train_pass_begin(tw_train_pass *pass, const tw_train_pass_desc *desc) {
+    pass->desc = *desc;
+    memcpy(pass->streams, desc->samples, sizeof pass->streams);
     pass->result = (tw_train_result){.bytes = pass->bytes};
     pass->out = (tw_bit_writer){.data = pass->bytes, .capacity = TW_CODEBOOK_MAX_SIZE};
     tw_put_bits(&pass->out, TW_CODEBOOK_VERSION, 8);
+    begin_stream(pass, TW_HEADERS); /* first, in case the codebook fills up */
+}
 
-    index_stream(pass, TW_HEADERS);
-    train_unpredicted(pass, TW_SLOT_HEADER, TW_SLOT_HEADER + 1);
-    for (uint32_t side = 0; side < TW_SIDES; side++) train_side(pass, side);
+const tw_train_result *tw_train_pass_run(tw_train_pass *pass, uint64_t work) {
+    for (pass->work = 0; step(pass);)
+        if (pass->work >= work) return NULL;
 
     tw_put_bits(&pass->out, 0, 1);
     pass->result.size = tw_bits_finish(&pass->out);
-    return pass->result;
+    return &pass->result;
 }

@@ -10,10 +10,10 @@
 #include "codec/train/samples.h"
 
 /* What a trainer samples. An item is the tick of the note, then a header's key, or else a delta's
- * age or a spawn's last generation, the words of its row, the row, and any base. */
+ * age or a spawn's last generation, its own tick, the words of its row, the row, and any base. */
 enum { TW_HEADERS = TW_SIDES, TW_STREAMS }; /* after one for each side */
 enum { TW_ITEM_TICK, TW_ITEM_HEADER, TW_HEADER_ITEM_WORDS };
-enum { TW_ITEM_AGE = TW_ITEM_TICK + 1, TW_ITEM_ROW_WORDS, TW_ITEM_ROW };
+enum { TW_ITEM_AGE = TW_ITEM_TICK + 1, TW_ITEM_ROW_TICK, TW_ITEM_ROW_WORDS, TW_ITEM_ROW };
 
 /* It is never owned, so nothing that is owner-only has any effect. */
 static inline tw_delta tw_item_delta(const uint32_t *item, uint32_t side) {
@@ -22,7 +22,8 @@ static inline tw_delta tw_item_delta(const uint32_t *item, uint32_t side) {
                       .base = side == TW_SPAWNS ? NULL : row + item[TW_ITEM_ROW_WORDS],
                       .age = side == TW_UPDATES ? item[TW_ITEM_AGE] : 0,
                       .last_generation = side == TW_UPDATES ? 0 : item[TW_ITEM_AGE],
-                      .spawn = side != TW_UPDATES};
+                      .spawn = side != TW_UPDATES,
+                      .tick = item[TW_ITEM_ROW_TICK]};
 }
 
 typedef struct tw_train_pass tw_train_pass;
@@ -45,6 +46,12 @@ typedef struct tw_train_result {
     uint64_t bits, current_bits; /* that the future is expected to take in each codebook */
 } tw_train_result;
 
-tw_train_result tw_train_pass_run(tw_train_pass *pass, const tw_train_pass_desc *desc);
+/* Until the pass ends, `current` must last, and the samples may be added to but must not move. */
+void tw_train_pass_begin(tw_train_pass *pass, const tw_train_pass_desc *desc);
+
+/* Goes on for that much work, and to the end of a step. Returns NULL unless the pass has ended.
+ * Work is counted, not timed, so it ends in the same call on every machine; a unit is about 10 ns.
+ */
+const tw_train_result *tw_train_pass_run(tw_train_pass *pass, uint64_t work);
 
 #endif

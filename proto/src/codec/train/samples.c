@@ -14,7 +14,7 @@ static bool draw(tw_samples *samples, uint32_t halvings) {
 }
 
 static void drop_half(tw_samples *samples) {
-    uint32_t kept = 0;
+    uint32_t kept = 0, mark = 0;
     for (uint32_t at = 0, size; at < samples->used; at += size) {
         size = 1 + samples->words[at];
         if (draw(samples, 1)) {
@@ -23,8 +23,10 @@ static void drop_half(tw_samples *samples) {
         } else {
             samples->count--;
         }
+        if (at < samples->mark) mark = kept;
     }
     samples->used = kept;
+    samples->mark = mark;
 }
 
 bool tw_samples_want(tw_samples *samples) {
@@ -36,6 +38,7 @@ uint32_t *tw_samples_add(tw_samples *samples, uint32_t length) {
     if (length >= samples->capacity) return NULL;
 
     while (length >= samples->capacity - samples->used || samples->count == TW_MAX_SAMPLES) {
+        if (samples->pinned) return NULL;
         drop_half(samples);
         samples->halvings += samples->halvings < MAX_HALVINGS;
         if (!draw(samples, 1)) return NULL;

@@ -11,9 +11,11 @@ typedef struct tw_samples {
     uint32_t *words; /* for each item, its length and then the item */
     uint32_t used, capacity;
     uint32_t count;
+    uint32_t mark;     /* a place between items, for the caller, which stays there as they move */
     uint32_t halvings; /* it takes one item in 2^halvings */
     uint64_t offered;  /* the items that those here stand for */
     uint64_t random;
+    bool pinned; /* its items must not move, so when it is full it takes no more */
 } tw_samples;
 
 /* Offers an item, and returns whether it should be added. */

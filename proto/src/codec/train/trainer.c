@@ -3,7 +3,9 @@
  * Training passes come quickly at first, then at a steady period, and old samples decay. Between
  * them a cheap check watches what a delta costs and how many there are. When either jumps, the game
  * has changed, and training passes come quickly again. Ticks in which nothing is sent do not count.
- */
+ *
+ * A pass takes milliseconds, so it is cut into *slices* of counted work, one for each tick. */
+#include "codec/fast_path.h"
 #include "codec/train/fit.h"
 #include "codec/train/pass.h"
 
@@ -22,20 +24,37 @@ enum {
     MEMORY_PERIODS = 2,   /* samples that stand for more than this decay */
     MIN_GAIN_PERCENT = 2, /* a codebook always looks a little better on the samples that made it */
 
+    SLICE_WORK = 40000, /* about half a millisecond */
+    FAST_PATH_SAMPLES = 1024,
+
     CHECK_TICKS = 32,
     MIN_CHECK_DELTAS = 32,
     COST_JUMP = 2, /* times the usual */
     TRAFFIC_JUMP = 8
 };
 
+/* What the next slice does. */
+typedef enum phase { IDLE, TRAINING, LOADING, ADDING_FAST_PATH, ENDED } phase;
+
+typedef struct progress {
+    phase phase;
+    bool slice_due;
+    const tw_train_result *result;
+    tw_samples updates; /* as they were when it began */
+    tw_codebook *codebook;
+    tw_result failure; /* only for memory */
+} progress;
+
 struct tw_trainer {
     const tw_layout *layout;
     tw_train_pass *pass;
+    progress progress;
     tw_samples samples[TW_STREAMS];
     uint32_t tick;
     uint32_t sampled_ticks; /* that the samples stand for */
     uint32_t period_ticks;  /* from the last pass to the next */
     uint32_t wait_ticks;    /* until the next pass */
+    bool changed;           /* the game has, and the schedule is to restart */
     bool noted;             /* in this tick */
     uint64_t notes;         /* since the last check */
     uint64_t usual_notes;   /* between the last checks, or 0 */
@@ -45,6 +64,7 @@ struct tw_trainer {
 static void restart_schedule(tw_trainer *trainer) {
     trainer->wait_ticks = trainer->period_ticks = FIRST_PERIOD_TICKS;
     trainer->usual_notes = trainer->usual_cost = 0;
+    trainer->changed = false;
 }
 
 static void decay(tw_trainer *trainer) {
@@ -86,6 +106,7 @@ void tw_trainer_destroy(tw_trainer *trainer) {
     const tw_allocator *allocator = &trainer->layout->allocator;
     for (tw_samples *samples = trainer->samples; samples < trainer->samples + TW_STREAMS; samples++)
         tw_free(allocator, samples->words, 1, samples->capacity * sizeof(uint32_t));
+    tw_codebook_destroy(trainer->progress.codebook);
     tw_train_pass_destroy(trainer->pass);
     tw_free(allocator, trainer, 1, sizeof *trainer);
 }
@@ -112,6 +133,7 @@ static void note_delta(tw_trainer *trainer, const tw_delta *delta) {
 
     item[TW_ITEM_TICK] = trainer->tick;
     item[TW_ITEM_AGE] = delta->spawn ? delta->last_generation : delta->age;
+    item[TW_ITEM_ROW_TICK] = delta->tick;
     item[TW_ITEM_ROW_WORDS] = row_words;
     memcpy(item + TW_ITEM_ROW, delta->row, row_words * sizeof *item);
     if (base_words) memcpy(item + TW_ITEM_ROW + row_words, delta->base, base_words * sizeof *item);
@@ -140,11 +162,13 @@ static bool traffic_jumped(tw_trainer *trainer) {
 
 /* Whether the updates since the last check cost far more than those before. */
 static bool cost_jumped(tw_trainer *trainer, const tw_codebook *current) {
-    const tw_samples *samples = &trainer->samples[TW_UPDATES];
+    tw_samples recent = trainer->samples[TW_UPDATES];
+    recent.words += recent.mark;
+    recent.used -= recent.mark;
+
     uint64_t bits = 0, count = 0;
-    for (const uint32_t *item = tw_samples_next(samples, NULL); item;
-         item = tw_samples_next(samples, item)) {
-        if (trainer->tick - item[TW_ITEM_TICK] > CHECK_TICKS) continue;
+    for (const uint32_t *item = tw_samples_next(&recent, NULL); item;
+         item = tw_samples_next(&recent, item)) {
         tw_delta delta = tw_item_delta(item, TW_UPDATES);
         bits += tw_delta_bits(current, &delta);
         count++;
@@ -153,7 +177,52 @@ static bool cost_jumped(tw_trainer *trainer, const tw_codebook *current) {
            jumped(&trainer->usual_cost, bits * TW_BIT / count, COST_JUMP);
 }
 
-static tw_train_result train_for_next_period(tw_trainer *trainer, const tw_codebook *current) {
+/* The fast path only saves time, so when memory is short there is none. */
+static void add_fast_path(tw_codebook *codebook, const tw_samples *updates) {
+    tw_fast_path *path = updates->count ? tw_fast_path_create(codebook) : NULL;
+    uint32_t stride = 1 + updates->count / FAST_PATH_SAMPLES, place = 0;
+    for (const uint32_t *item = tw_samples_next(updates, NULL); path && item;
+         item = tw_samples_next(updates, item), place++) {
+        if (place % stride) continue;
+        tw_delta delta = tw_item_delta(item, TW_UPDATES);
+        tw_fast_path_learn(path, codebook, &delta);
+    }
+    codebook->fast_path = path;
+}
+
+static bool pays(const tw_train_result *result) {
+    uint64_t price = result->size * 8 + result->bits * MIN_GAIN_PERCENT / 100;
+    return result->bits + price < result->current_bits;
+}
+
+bool tw_trainer_has_work(const tw_trainer *trainer) {
+    return trainer->progress.slice_due;
+}
+
+void tw_trainer_work(tw_trainer *trainer) {
+    progress *now = &trainer->progress;
+    if (!now->slice_due) return;
+    now->slice_due = false;
+
+    if (now->phase == TRAINING) {
+        now->result = tw_train_pass_run(trainer->pass, SLICE_WORK);
+        if (now->result) now->phase = pays(now->result) ? LOADING : ENDED;
+    } else if (now->phase == LOADING) {
+        now->failure = tw_codebook_load(trainer->layout, now->result->bytes, now->result->size,
+                                        &now->codebook, NULL);
+        now->phase = now->failure ? ENDED : ADDING_FAST_PATH;
+    } else {
+        add_fast_path(now->codebook, &now->updates);
+        now->phase = ENDED;
+    }
+}
+
+static void pin_samples(tw_trainer *trainer, bool pinned) {
+    for (uint32_t stream = 0; stream < TW_STREAMS; stream++)
+        trainer->samples[stream].pinned = pinned;
+}
+
+static void begin_pass(tw_trainer *trainer, const tw_codebook *current) {
     trainer->period_ticks = TW_MIN(trainer->period_ticks * PERIOD_GROWTH, STEADY_PERIOD_TICKS);
     trainer->wait_ticks = trainer->period_ticks;
     tw_train_pass_desc desc = {
@@ -161,40 +230,60 @@ static tw_train_result train_for_next_period(tw_trainer *trainer, const tw_codeb
         .future = trainer->period_ticks * TW_BIT / trainer->sampled_ticks,
         .bucket_ticks = TW_MAX(trainer->sampled_ticks / TW_TIME_BUCKETS, MIN_BUCKET_TICKS),
         .current = current};
-    tw_train_result result = tw_train_pass_run(trainer->pass, &desc);
+    tw_train_pass_begin(trainer->pass, &desc);
+    pin_samples(trainer, true);
+    trainer->progress = (progress){.phase = TRAINING, .updates = trainer->samples[TW_UPDATES]};
+}
 
+static tw_result end_pass(tw_trainer *trainer, tw_codebook **out, tw_error *err) {
+    bool failed = trainer->progress.failure != TW_OK;
+    *out = trainer->progress.codebook;
+    trainer->progress = (progress){0};
+    pin_samples(trainer, false);
     if (trainer->sampled_ticks > MEMORY_PERIODS * trainer->period_ticks) decay(trainer);
-    return result;
+    if (*out) trainer->usual_cost = 0;
+    return failed ? tw_no_memory(err) : TW_OK;
+}
+
+/* Counts a tick in which something was sent. */
+static void keep_schedule(tw_trainer *trainer, const tw_codebook *current) {
+    trainer->tick++;
+    if (trainer->tick % CHECK_TICKS == 0) {
+        trainer->changed |= traffic_jumped(trainer) || cost_jumped(trainer, current);
+        trainer->samples[TW_UPDATES].mark = trainer->samples[TW_UPDATES].used;
+    }
+
+    bool idle = trainer->progress.phase == IDLE;
+    if (idle && trainer->changed) {
+        decay(trainer);
+        restart_schedule(trainer);
+    }
+    trainer->sampled_ticks++;
+    trainer->wait_ticks -= trainer->wait_ticks > 0;
+    if (idle && !trainer->wait_ticks) begin_pass(trainer, current);
 }
 
 tw_result tw_trainer_tick(tw_trainer *trainer, const tw_codebook *current, tw_codebook **out,
                           tw_error *err) {
     *out = NULL;
-    if (!trainer->noted) return TW_OK;
+    tw_trainer_work(trainer);
+    tw_result result = trainer->progress.phase == ENDED ? end_pass(trainer, out, err) : TW_OK;
+
+    if (trainer->noted) keep_schedule(trainer, *out ? *out : current);
     trainer->noted = false;
-
-    trainer->tick++;
-    if (trainer->tick % CHECK_TICKS == 0 &&
-        (traffic_jumped(trainer) || cost_jumped(trainer, current))) {
-        decay(trainer);
-        restart_schedule(trainer);
-    }
-    trainer->sampled_ticks++;
-    if (--trainer->wait_ticks) return TW_OK;
-
-    tw_train_result result = train_for_next_period(trainer, current);
-    uint64_t price = result.size * 8 + result.bits * MIN_GAIN_PERCENT / 100;
-    if (result.bits + price >= result.current_bits) return TW_OK;
-
-    trainer->usual_cost = 0;
-    return tw_codebook_load(trainer->layout, result.bytes, result.size, out, err);
+    trainer->progress.slice_due = trainer->progress.phase != IDLE;
+    return result;
 }
 
 tw_result tw_trainer_build(tw_trainer *trainer, tw_codebook **out, tw_error *err) {
     tw_train_pass_desc desc = {.samples = trainer->samples, .future = TW_BIT, .bucket_ticks = 1};
-    tw_train_result result = tw_train_pass_run(trainer->pass, &desc);
+    tw_train_pass_begin(trainer->pass, &desc);
+    const tw_train_result *trained = tw_train_pass_run(trainer->pass, UINT64_MAX);
+    tw_result result = tw_codebook_load(trainer->layout, trained->bytes, trained->size, out, err);
+    if (result == TW_OK) add_fast_path(*out, &trainer->samples[TW_UPDATES]);
+
     trainer->sampled_ticks = 0;
     for (uint32_t stream = 0; stream < TW_STREAMS; stream++)
         tw_samples_clear(&trainer->samples[stream]);
-    return tw_codebook_load(trainer->layout, result.bytes, result.size, out, err);
+    return result;
 }
