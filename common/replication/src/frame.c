@@ -32,41 +32,51 @@ static uint32_t index_end(const tw_frame *frame) {
     return frame ? frame->branch_count * TW_BRANCH_SPAN : 0;
 }
 
-/* Moves on to the next leaf that the two frames do not share. */
-static bool next_leaf(tw_frame_diff *diff) {
+static const tw_leaf *leaf_or_empty(const tw_frame *frame, uint32_t index) {
     static const tw_leaf empty = {0};
+    const tw_leaf *leaf = tw_frame_leaf(frame, index);
+    return leaf ? leaf : &empty;
+}
+
+/* Finds the next block that the two frames do not share, and starts its rows on their way into the
+ * cache. Its `unseen` is 0 at the end. */
+static tw_diff_block find_block(tw_frame_diff *diff) {
     uint32_t end = TW_MAX(index_end(diff->from), index_end(diff->to));
-    for (uint32_t index; (index = diff->next_block * TW_FANOUT) < end;) {
-        if (tw_frame_branch(diff->from, index) == tw_frame_branch(diff->to, index)) {
+    tw_diff_block block = {0};
+    while (!block.unseen && (block.first = diff->next_block * TW_FANOUT) < end) {
+        if (tw_frame_branch(diff->from, block.first) == tw_frame_branch(diff->to, block.first)) {
             diff->next_block += TW_FANOUT - diff->next_block % TW_FANOUT;
             continue;
         }
 
-        const tw_leaf *from = tw_frame_leaf(diff->from, index);
-        const tw_leaf *to = tw_frame_leaf(diff->to, index);
         diff->next_block++;
-        if (from == to) continue;
-
-        diff->from_leaf = from = from ? from : &empty;
-        diff->to_leaf = to = to ? to : &empty;
-        for (uint32_t i = 0; i < TW_FANOUT; i++) {
-            if (from->rows[i] == to->rows[i]) continue;
-            diff->unseen |= UINT64_C(1) << i;
-            tw_prefetch(from->rows[i], 1);
-            tw_prefetch(to->rows[i], 1);
-        }
-        return true;
+        block.from = leaf_or_empty(diff->from, block.first);
+        block.to = leaf_or_empty(diff->to, block.first);
+        for (uint32_t i = block.from == block.to ? 0 : TW_FANOUT; i-- > 0;)
+            block.unseen = block.unseen * 2 + (block.from->rows[i] != block.to->rows[i]);
     }
-    return false;
+
+    for (uint64_t left = block.unseen; left;) {
+        uint32_t i = tw_pop_bit(&left);
+        tw_prefetch(block.from->rows[i], 1);
+        tw_prefetch(block.to->rows[i], 1);
+    }
+    return block;
+}
+
+static bool next_leaf(tw_frame_diff *diff) {
+    diff->block = diff->next_block ? diff->ahead : find_block(diff);
+    diff->ahead = find_block(diff);
+    return diff->block.unseen != 0;
 }
 
 bool tw_frame_diff_next(tw_frame_diff *diff) {
     do {
-        while (diff->unseen) {
-            uint32_t slot = tw_pop_bit(&diff->unseen);
-            diff->index = (diff->next_block - 1) * TW_FANOUT + slot;
-            diff->before = diff->from_leaf->rows[slot];
-            diff->after = diff->to_leaf->rows[slot];
+        while (diff->block.unseen) {
+            uint32_t slot = tw_pop_bit(&diff->block.unseen);
+            diff->index = diff->block.first + slot;
+            diff->before = diff->block.from->rows[slot];
+            diff->after = diff->block.to->rows[slot];
             if (!diff->before || !diff->after ||
                 !tw_stored_row_equals(diff->before, diff->after, tw_stored_row_words(diff->after)))
                 return true;

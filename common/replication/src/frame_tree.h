@@ -46,6 +46,9 @@ static inline const uint32_t *tw_row_in(const tw_frame *frame, uint32_t index) {
     return tw_leaf_row(tw_frame_leaf(frame, index), index);
 }
 
+/* Of the frame being built, and valid until that is changed. */
+const tw_leaf *tw_history_leaf(const tw_history *history, uint32_t index);
+
 static inline bool tw_stored_row_equals(const uint32_t *stored, const uint32_t *row,
                                         uint32_t words) {
     if (tw_stored_row_words(stored) != words) return false;

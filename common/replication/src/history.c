@@ -21,6 +21,11 @@ struct tw_history {
     tw_frame *findable; /* the oldest that look-ups may return, or NULL */
     tw_frame *draft;    /* NULL until the first change */
     uint32_t drafts;
+
+    /* The draft's own leaf that was changed last, or NULL; and the last frame's in that place. */
+    tw_leaf *open_leaf;
+    const tw_leaf *open_original;
+    uint32_t open_block;
 };
 
 tw_result tw_history_create(const tw_history_desc *desc, tw_history **out, tw_error *err) {
@@ -62,8 +67,17 @@ void tw_history_forget(tw_history *history) {
     history->findable = NULL;
 }
 
+const tw_leaf *tw_history_leaf(const tw_history *history, uint32_t index) {
+    return tw_frame_leaf(history->draft ? history->draft : history->last, index);
+}
+
+static bool is_open(const tw_history *history, uint32_t index) {
+    return history->open_leaf && history->open_block == index / TW_FANOUT;
+}
+
 const uint32_t *tw_history_row(const tw_history *history, uint32_t index) {
-    return tw_row_in(history->draft ? history->draft : history->last, index);
+    if (is_open(history, index)) return history->open_leaf->rows[index % TW_FANOUT];
+    return tw_leaf_row(tw_history_leaf(history, index), index);
 }
 
 /* `size` bytes that start with the first `copied` of `original`, if any, and are otherwise zero. */
@@ -83,10 +97,11 @@ static size_t root_size(uint32_t branch_count) {
 static void free_leaf(tw_pool *pool, const tw_leaf *leaf, const tw_leaf *successor) {
     if (!leaf || leaf == successor) return;
     assert(successor);
-    for (uint32_t i = 0; i < TW_FANOUT; i++)
-        if (leaf->rows[i] != successor->rows[i]) tw_prefetch_row(leaf->rows[i]);
-    for (uint32_t i = 0; i < TW_FANOUT; i++)
-        if (leaf->rows[i] != successor->rows[i]) tw_pool_give_row(pool, leaf->rows[i]);
+    uint64_t replaced = 0;
+    for (uint32_t i = TW_FANOUT; i-- > 0;)
+        replaced = replaced * 2 + (leaf->rows[i] != successor->rows[i]);
+    for (uint64_t left = replaced; left;) tw_prefetch(leaf->rows[tw_pop_bit(&left)], 1);
+    while (replaced) tw_pool_give_row(pool, leaf->rows[tw_pop_bit(&replaced)]);
     tw_pool_give(pool, leaf, sizeof *leaf);
 }
 
@@ -151,7 +166,7 @@ static bool open_draft(tw_history *history, uint32_t branch_count) {
 }
 
 /* The draft's own leaf for an index, copying the path to it where that is shared. */
-static tw_leaf *writable_leaf(tw_history *history, uint32_t index) {
+static tw_leaf *open_leaf(tw_history *history, uint32_t index) {
     if (!open_draft(history, index / TW_BRANCH_SPAN + 1)) return NULL;
 
     tw_branch **branch = &history->draft->branches[index / TW_BRANCH_SPAN];
@@ -167,7 +182,14 @@ static tw_leaf *writable_leaf(tw_history *history, uint32_t index) {
         if (!copy) return NULL;
         *leaf = copy;
     }
-    return *leaf;
+    history->open_block = index / TW_FANOUT;
+    history->open_original = tw_frame_leaf(history->last, index);
+    return history->open_leaf = *leaf;
+}
+
+static tw_leaf *writable_leaf(tw_history *history, uint32_t index) {
+    return is_open(history, index) && !history->pool.at_limit ? history->open_leaf
+                                                              : open_leaf(history, index);
 }
 
 static void replace_row(tw_history *history, tw_leaf *leaf, uint32_t index, const uint32_t *row) {
@@ -176,7 +198,8 @@ static void replace_row(tw_history *history, tw_leaf *leaf, uint32_t index, cons
     assert(!*slot || history->draft->entity_count > 0);
     if (*slot) history->draft->entity_count--;
     if (row) history->draft->entity_count++;
-    if (*slot != tw_row_in(history->last, index)) tw_pool_give_row(&history->pool, *slot);
+    if (*slot != tw_leaf_row(history->open_original, index))
+        tw_pool_give_row(&history->pool, *slot);
     *slot = row;
 }
 
@@ -215,6 +238,7 @@ tw_result tw_history_commit(tw_history *history, tw_tick tick, tw_error *err) {
     if (!open_draft(history, 1)) return tw_pool_failure(&history->pool, err);
     tw_frame *frame = history->draft;
     history->draft = NULL;
+    history->open_leaf = NULL;
     frame->tick = tick;
     frame->older = history->last;
 

@@ -3,7 +3,7 @@
 
 #include "proto/row.h"
 
-enum { LEAST_LIST_BITS = 8, PREFETCH_NODES = 6, PAGE_BYTES = TW_BLOCK_ROWS * sizeof(tw_node) };
+enum { LEAST_LIST_BITS = 8, PREFETCH_NODES = 16, PAGE_BYTES = TW_BLOCK_ROWS * sizeof(tw_node) };
 
 /* ---- Lists ---- */
 
@@ -144,6 +144,7 @@ static void refresh(tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
                 UINT64_C(1) << node->index % TW_BLOCK_ROWS;
     } else {
         node->entity = node->target = 0;
+        node->plain_source = 0;
         node->placement = TW_PLACE_NOWHERE;
     }
     grid->rider_count += is_rider(node);
@@ -306,9 +307,11 @@ tw_result tw_aoi_grid_update(tw_aoi_grid *grid, const tw_world *world, const tw_
 
     for (tw_frame_diff diff = {.from = previous, .to = frame}; tw_frame_diff_next(&diff);) {
         tw_node *node = tw_node_at(grid, diff.index);
-        if (diff.index % TW_BLOCK_ROWS < TW_BLOCK_ROWS - PREFETCH_NODES)
-            tw_prefetch(node + PREFETCH_NODES, sizeof *node);
-        refresh(grid, node, diff.after);
+        tw_prefetch(tw_node_at(grid, diff.index + PREFETCH_NODES), 1);
+        if (tw_node_read_movement(grid, node, diff.before, diff.after))
+            insert_by_placement(grid, node, false);
+        else
+            refresh(grid, node, diff.after);
     }
     tw_frame_release(previous);
 

@@ -52,7 +52,7 @@ typedef struct tw_node_link {
     uint64_t key;
 } tw_node_link;
 
-/* What a scan of the grid reads comes first, to share a cache line. */
+/* What plain movement and a scan of the grid touch comes first, to share a cache line. */
 struct tw_node {
     _Alignas(TW_CACHE_LINE) float position[TW_AOI_AXES]; /* off the grid, see tw_node_position */
     uint32_t index;
@@ -60,8 +60,10 @@ struct tw_node {
     uint16_t priority;
     uint8_t placement; /* a tw_placement */
     uint8_t teleports;
-    bool has_position;
-    bool predicted; /* it has a field that its owner predicts */
+    /* From 1, the source of its position, if no other field can affect its placement. Or 0. */
+    uint8_t plain_source;
+    bool has_position : 1;
+    bool predicted : 1; /* it has a field that its owner predicts */
     bool dirty;
     bool changed; /* it is dirty for its own sake, not only for its tree's */
     tw_node_link links[TW_LIST_KINDS];
@@ -235,6 +237,9 @@ void tw_break_cycles(tw_aoi_grid *grid);
 
 /* Sets all that the node says of its entity, which is there, but for its lists and `visibility`. */
 void tw_node_read(const tw_aoi_grid *grid, tw_node *node, const uint32_t *row);
+/* The same, if all that can have changed between two rows is its position. */
+bool tw_node_read_movement(const tw_aoi_grid *grid, tw_node *node, const uint32_t *before,
+                           const uint32_t *after);
 tw_result tw_find_position_sources(tw_aoi_grid *grid, tw_error *err);
 
 #endif

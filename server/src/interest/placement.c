@@ -84,11 +84,18 @@ static inline float coordinate(const tw_field *field, const char *component) {
     return value;
 }
 
+static inline void read_position(const tw_position_source *source, const char *component,
+                                 float out[TW_AOI_AXES]) {
+    for (int axis = 0; axis < TW_AOI_AXES; axis++)
+        out[axis] = source->axes[axis] ? coordinate(source->axes[axis], component) : 0;
+}
+
 /* What an entity's components say. */
 typedef struct source_values {
     bool has_position, is_relative;
     bool has_reference; /* even a null one */
     tw_entity reference;
+    uint32_t position_source;
 } source_values;
 
 /* Its `row`, which may be NULL, spares it from looking for most components that it lacks. */
@@ -104,8 +111,8 @@ static inline source_values read_sources(const tw_aoi_grid *grid, tw_entity enti
         if (source->axes[0] && !found.has_position) {
             found.has_position = true;
             found.is_relative = source->axes[0]->flags & TW_RELATIVE;
-            for (int axis = 0; axis < TW_AOI_AXES; axis++)
-                position[axis] = source->axes[axis] ? coordinate(source->axes[axis], component) : 0;
+            found.position_source = i;
+            read_position(source, component, position);
         }
         if (source->reference && !found.reference) {
             found.has_reference = true;
@@ -216,10 +223,26 @@ void tw_node_read(const tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
     node->group = node->visibility.group;
     node->priority = node->visibility.priority ? node->visibility.priority : 1;
     node->placement = (uint8_t)placement_of(grid, node, values.has_reference && !values.reference);
+    bool is_plain = node->placement == TW_PLACE_GRID && !node->has_parent &&
+                    !values.has_reference && values.position_source < UINT8_MAX;
+    node->plain_source = is_plain ? (uint8_t)(values.position_source + 1) : 0;
 
     /* Most children are dependents, whose place is worked out only when it is asked for. */
     if (node->placement != TW_PLACE_GRID || !node->has_parent || !values.is_relative) return;
     node->follows_parent = true;
     if (!read_world_position(grid, node->entity, node->position, &node->teleports))
         node->placement = TW_PLACE_NOWHERE;
+}
+
+bool tw_node_read_movement(const tw_aoi_grid *grid, tw_node *node, const uint32_t *before,
+                           const uint32_t *after) {
+    if (!node->plain_source || !before || !after) return false;
+    uint32_t words = tw_row_first_lane(grid->layout) + (tw_row_has(after, 0) ? TW_ENTITY_LANES : 0);
+    for (uint32_t i = 0; i < words; i++)
+        if (before[i] != after[i]) return false;
+
+    const tw_position_source *source = &grid->sources[node->plain_source - 1];
+    const char *component = tw_get(grid->world, node->entity, source->component);
+    if (component) read_position(source, component, node->position);
+    return component != NULL;
 }

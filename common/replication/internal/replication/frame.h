@@ -30,6 +30,12 @@ static inline uint32_t tw_stored_row_words(const uint32_t *row) {
     return row[-1];
 }
 
+typedef struct tw_diff_block {
+    const struct tw_leaf *from, *to;
+    uint64_t unseen; /* the pointers that differ and are yet to be seen */
+    uint32_t first;
+} tw_diff_block;
+
 /* Visits, in ascending order, the indices at which two frames differ, passing over shared blocks
  * whole. Either may be NULL, so `{.to = frame}` visits every row. Set `from` and `to` and leave the
  * rest zero. */
@@ -37,10 +43,9 @@ typedef struct tw_frame_diff {
     const tw_frame *from, *to;
     uint32_t index;
     const uint32_t *before, *after; /* NULL where there is no entity */
-    /* Private: the block that it is in, and which of its pointers differ and are yet to be seen. */
+    /* Private: */
+    tw_diff_block block, ahead;
     uint32_t next_block;
-    uint64_t unseen;
-    const struct tw_leaf *from_leaf, *to_leaf;
 } tw_frame_diff;
 
 bool tw_frame_diff_next(tw_frame_diff *diff);

@@ -1,5 +1,6 @@
 #include "shadow.h"
 
+#include "frame_tree.h"
 #include "rows.h"
 
 enum { COLUMN_TELEPORTS, COLUMN_PARENT, TRAIT_COLUMNS };
@@ -7,7 +8,8 @@ enum { COLUMN_TELEPORTS, COLUMN_PARENT, TRAIT_COLUMNS };
 /* The entities of a block that need a new row. */
 typedef struct block_changes {
     uint64_t values;
-    uint64_t shapes; /* they came or went, or their components did */
+    uint64_t shapes; /* they came or went, or their components did, or their traits changed */
+    uint32_t first_part, end_part; /* a range with every component whose values changed */
 } block_changes;
 
 static uint32_t column_count(const tw_layout *layout) {
@@ -109,7 +111,13 @@ static bool update_columns(const tw_row_maker *maker, const tw_block_view *block
         if (!copy->values) copy->values = tw_alloc(maker->rows.allocator, TW_BLOCK_ROWS, size);
         if (!copy->values) return false;
         copy->changed = update_values(copy->values, column.values, size, column.present);
-        changes->values |= copy->changed;
+        if (i < TRAIT_COLUMNS) {
+            changes->shapes |= copy->changed;
+        } else if (copy->changed) {
+            if (!changes->values) changes->first_part = i - 1;
+            changes->end_part = i;
+            changes->values |= copy->changed;
+        }
     }
     return true;
 }
@@ -128,34 +136,37 @@ static tw_traits traits_of(const tw_shadow *shadow, uint32_t slot) {
     return traits;
 }
 
-/* Fills `row` and returns its words. `old` is a row of the same shape, or NULL. */
-static uint32_t pack_row(const tw_row_maker *maker, const tw_shadow *shadow, uint32_t slot,
-                         const uint32_t *old, uint32_t *row) {
-    const tw_layout *layout = maker->layout;
-    if (old) memcpy(row, old, tw_stored_row_words(old) * sizeof *row);
-    uint32_t words = tw_row_begin(layout, row, shadow->generations[slot], traits_of(shadow, slot));
+static void pack_part(const tw_row_maker *maker, const tw_shadow *shadow, uint32_t slot,
+                      uint32_t number, uint32_t *lanes) {
+    const tw_part *part = &maker->layout->parts[number];
+    tw_part_pack(maker->layout, part, shadow->columns[number + 1].values + slot * part->type->size,
+                 lanes, maker->clamps);
+}
 
+/* These two fill `row` and return its words. */
+static uint32_t pack_row(const tw_row_maker *maker, const tw_shadow *shadow, uint32_t slot,
+                         uint32_t *row) {
+    const tw_layout *layout = maker->layout;
+    uint32_t words = tw_row_begin(layout, row, shadow->generations[slot], traits_of(shadow, slot));
     for (uint32_t i = 1; i < layout->component_count; i++) {
-        const tw_shadow_column *column = &shadow->columns[i + 1];
-        if (!(column->present >> slot & 1)) continue;
-        const tw_part *part = &layout->parts[i];
+        if (!(shadow->columns[i + 1].present >> slot & 1)) continue;
         uint32_t *lanes = tw_row_add(layout, row, &words, i);
-        if (part->lane_count && (!old || column->changed >> slot & 1))
-            tw_part_pack(layout, part, column->values + slot * part->type->size, lanes,
-                         maker->clamps);
+        if (layout->parts[i].lane_count) pack_part(maker, shadow, slot, i, lanes);
     }
     return words;
 }
 
-static void append_rows(tw_row_maker *maker, const tw_shadow *shadow, uint32_t first_index,
-                        block_changes changes) {
-    const uint32_t *old[TW_BLOCK_ROWS] = {0};
-    for (uint64_t rest = changes.values & ~changes.shapes; rest;) {
-        uint32_t slot = tw_pop_bit(&rest);
-        old[slot] = tw_history_row(maker->history, first_index + slot);
-        tw_prefetch_row(old[slot]);
-    }
+static uint32_t patch_row(const tw_row_maker *maker, const tw_shadow *shadow, uint32_t slot,
+                          const block_changes *changes, const uint32_t *old, uint32_t *row) {
+    memcpy(row, old, tw_stored_row_words(old) * sizeof *row);
+    for (uint32_t i = changes->first_part; i < changes->end_part; i++)
+        if (shadow->columns[i + 1].changed >> slot & 1)
+            pack_part(maker, shadow, slot, i, row + tw_part_offset(maker->layout, old, i));
+    return tw_stored_row_words(old);
+}
 
+static void append_rows(tw_row_maker *maker, const tw_shadow *shadow, uint32_t first_index,
+                        block_changes changes, const tw_leaf *leaf) {
     for (uint64_t rest = changes.values | changes.shapes; rest;) {
         uint32_t slot = tw_pop_bit(&rest);
         size_t most = maker->layout->max_row_words;
@@ -163,10 +174,14 @@ static void append_rows(tw_row_maker *maker, const tw_shadow *shadow, uint32_t f
             (void *)tw_buffer_extend(&maker->rows, (TW_MADE_ROW + most) * sizeof *made);
         if (!made) return;
 
+        const uint32_t *old = tw_leaf_row(leaf, slot);
         made[TW_MADE_INDEX] = first_index + slot;
-        made[TW_MADE_WORDS] = shadow->active >> slot & 1
-                                  ? pack_row(maker, shadow, slot, old[slot], made + TW_MADE_ROW)
-                                  : 0;
+        if (!(shadow->active >> slot & 1))
+            made[TW_MADE_WORDS] = 0;
+        else if (old && !(changes.shapes >> slot & 1))
+            made[TW_MADE_WORDS] = patch_row(maker, shadow, slot, &changes, old, made + TW_MADE_ROW);
+        else
+            made[TW_MADE_WORDS] = pack_row(maker, shadow, slot, made + TW_MADE_ROW);
         maker->rows.size -= (most - made[TW_MADE_WORDS]) * sizeof *made;
     }
 }
@@ -175,8 +190,16 @@ void tw_make_rows(tw_row_maker *maker, tw_shadow *shadow, const tw_block_view *b
     block_changes changes = {.shapes = shadow->stale ? UINT64_MAX : shadow->active ^ block->active};
     shadow->stale = false;
     shadow->active = block->active;
+
+    /* What changed last time probably has again. Its rows arrive while the columns are compared. */
+    const uint32_t first_index = block->number * TW_BLOCK_ROWS;
+    const tw_leaf *old = tw_history_leaf(maker->history, first_index);
+    for (uint64_t left = shadow->changed; left;)
+        tw_prefetch_row(tw_leaf_row(old, tw_pop_bit(&left)));
+
     if (block->active && !update_columns(maker, block, shadow, &changes))
         maker->rows.failed = true;
     else if (changes.values | changes.shapes)
-        append_rows(maker, shadow, block->number * TW_BLOCK_ROWS, changes);
+        append_rows(maker, shadow, first_index, changes, old);
+    shadow->changed = changes.values;
 }

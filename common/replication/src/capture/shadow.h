@@ -16,7 +16,8 @@ typedef struct tw_shadow_column {
 
 typedef struct tw_shadow {
     uint64_t active;
-    bool stale; /* a capture failed midway, so the history may not match it */
+    uint64_t changed; /* in value, at the last capture */
+    bool stale;       /* a capture failed midway, so the history may not match it */
     uint32_t generations[TW_BLOCK_ROWS];
     tw_shadow_column columns[]; /* the two traits of part 0, then one for each other part */
 } tw_shadow;

@@ -18,7 +18,7 @@ enum {
 
 void tw_delta_cache_free(tw_delta_cache *cache, const tw_allocator *allocator) {
     tw_free(allocator, cache->pages, cache->page_capacity, sizeof *cache->pages);
-    tw_free(allocator, cache->starts, cache->start_capacity, sizeof *cache->starts);
+    tw_free(allocator, cache->places, cache->places_capacity, sizeof *cache->places);
     tw_free(allocator, cache->words, cache->word_capacity, sizeof *cache->words);
 }
 
@@ -58,6 +58,17 @@ static void plan_tables(tw_replicator *replicator, const tw_shared_codebook *boo
     }
 }
 
+static uint32_t rank_changed(const tw_change_page *page, uint64_t then, uint64_t now,
+                             tw_page_places *places) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < TW_FANOUT; i++) {
+        uint32_t changed = tw_stamped_after(page->stamps[i].changed, then, now);
+        count += changed;
+        places->ranks[i] = (uint8_t)(count * changed);
+    }
+    return count;
+}
+
 /* Numbers the pages that changed since the oldest shared baseline, and makes room for them. */
 static bool lay_out_tables(tw_replicator *replicator) {
     tw_delta_cache *cache = &replicator->cache;
@@ -69,26 +80,31 @@ static bool lay_out_tables(tw_replicator *replicator) {
     const tw_changes *changes = &replicator->changes;
     if (!tw_reserve(allocator, &cache->pages, &cache->page_capacity, changes->page_capacity,
                     sizeof *cache->pages) ||
-        !tw_reserve(allocator, &cache->starts, &cache->start_capacity, changes->page_capacity + 1,
-                    sizeof *cache->starts))
+        !tw_reserve(allocator, &cache->places, &cache->places_capacity, changes->page_capacity + 1,
+                    sizeof *cache->places))
         return false;
     cache->page_count = 0;
-    cache->last_start = changes->page_capacity;
-    for (uint32_t number = 0; number <= cache->last_start; number++) {
+    cache->last_places = changes->page_capacity;
+    size_t table_size = 1;
+    for (uint32_t number = 0; number <= cache->last_places; number++) {
         const tw_change_page *page = tw_changes_page(changes, number * TW_FANOUT);
-        bool covered = page && page->changed > oldest;
-        if (covered) cache->pages[cache->page_count++] = number;
-        cache->starts[number] = covered ? cache->page_count * TW_FANOUT : 0;
+        tw_page_places *places = &cache->places[number];
+        if (page && page->changed > oldest) {
+            cache->pages[cache->page_count++] = number;
+            places->first = (uint32_t)table_size;
+            table_size += 1 + rank_changed(page, oldest, replicator->serial, places);
+        } else if (places->first) {
+            *places = (tw_page_places){0};
+        }
     }
 
-    size_t table_size = (size_t)(1 + cache->page_count) * TW_FANOUT;
     if (!tw_reserve_ahead(allocator, &cache->words, &cache->word_capacity,
                           2 * table_size * cache->table_count, sizeof *cache->words))
         return false;
     for (uint32_t i = 0; i < cache->table_count; i++) {
         cache->tables[i].heads = cache->words + 2 * table_size * i;
         cache->tables[i].tails = cache->tables[i].heads + table_size;
-        memset(cache->tables[i].heads, 0, TW_FANOUT * sizeof(tw_bit_run));
+        cache->tables[i].heads[0] = 0;
     }
     return true;
 }
@@ -114,49 +130,74 @@ tw_bit_run tw_encode_run(const tw_codebook *codebook, const tw_delta *delta, uin
     return tw_finish_run(&writer, tail);
 }
 
-static void encode_page(const tw_replicator *replicator, const tw_delta_table *table,
-                        uint32_t number) {
+/* One page of one table. */
+typedef struct page_task {
+    const tw_delta_table *table;
+    const tw_page_places *places;
+    const tw_leaf *rows, *bases;
+    uint64_t wanted;
+} page_task;
+
+/* Fills in all heads but those that are to be encoded, and starts their rows on their way. */
+static page_task begin_page(const tw_replicator *replicator, const tw_delta_table *table,
+                            uint32_t number) {
     const tw_change_page *page = replicator->changes.pages[number];
     const tw_past_frame *baseline = &replicator->past[table->age];
-    const tw_leaf *rows = tw_frame_leaf(replicator->past[0].frame, number * TW_FANOUT);
-    const tw_leaf *bases = tw_frame_leaf(baseline->frame, number * TW_FANOUT);
-    tw_bit_run *heads = table->heads + replicator->cache.starts[number];
-    uint64_t *tails = table->tails + replicator->cache.starts[number];
+    page_task task = {.table = table,
+                      .places = &replicator->cache.places[number],
+                      .rows = tw_frame_leaf(replicator->past[0].frame, number * TW_FANOUT),
+                      .bases = tw_frame_leaf(baseline->frame, number * TW_FANOUT)};
+    tw_bit_run *heads = table->heads + task.places->first;
 
-    uint64_t wanted = 0;
-    for (uint32_t i = 0; i < TW_FANOUT; i++) {
-        bool changed =
-            tw_stamped_after(page->stamps[i].changed, baseline->serial, replicator->serial);
-        heads[i] = changed ? TW_NOT_CACHED : 0;
-        if (!changed ||
-            tw_stamped_after(page->stamps[i].reshaped, baseline->serial, replicator->serial) ||
-            !tw_leaf_row(rows, i))
-            continue;
-        if (replicator->max_raw_bits > MAX_CACHED_RAW_BITS &&
-            page->raw_bits[i] > MAX_CACHED_RAW_BITS)
-            continue;
-        wanted |= UINT64_C(1) << i;
-        tw_prefetch_row(bases->rows[i]);
+    const uint64_t then = baseline->serial, now = replicator->serial;
+    uint64_t plain = 0;
+    for (uint32_t i = TW_FANOUT; i-- > 0;) {
+        bool changed = tw_stamped_after(page->stamps[i].changed, then, now);
+        bool reshaped = tw_stamped_after(page->stamps[i].reshaped, then, now);
+        heads[task.places->ranks[i]] = changed ? TW_NOT_CACHED : 0;
+        plain = plain * 2 + (changed > reshaped);
     }
+    heads[0] = 0;
 
-    while (wanted) {
-        uint32_t i = tw_pop_bit(&wanted);
-        tw_delta delta = {.row = rows->rows[i],
-                          .base = bases->rows[i],
+    while (plain) {
+        uint32_t i = tw_pop_bit(&plain);
+        if (!tw_leaf_row(task.rows, i) || (replicator->max_raw_bits > MAX_CACHED_RAW_BITS &&
+                                           page->raw_bits[i] > MAX_CACHED_RAW_BITS))
+            continue;
+        task.wanted |= UINT64_C(1) << i;
+        tw_prefetch_row(task.bases->rows[i]);
+        if (table == replicator->cache.tables) tw_prefetch_row(task.rows->rows[i]);
+    }
+    return task;
+}
+
+static void finish_page(const tw_replicator *replicator, page_task task) {
+    const tw_delta_table *table = task.table;
+    while (task.wanted) {
+        uint32_t i = tw_pop_bit(&task.wanted), place = task.places->first + task.places->ranks[i];
+        tw_delta delta = {.row = task.rows->rows[i],
+                          .base = task.bases->rows[i],
                           .age = table->age,
                           .tick = (uint32_t)replicator->tick};
-        tw_bit_run head = tw_encode_run(table->book->codebook, &delta, &tails[i]);
-        if (head) heads[i] = head;
+        tw_bit_run head = tw_encode_run(table->book->codebook, &delta, &table->tails[place]);
+        if (head) table->heads[place] = head;
     }
 }
 
+/* Each page's rows arrive while the one before is encoded. */
 static void encode_pages(void *context, uint32_t job) {
     const tw_replicator *replicator = context;
     const tw_delta_cache *cache = &replicator->cache;
     uint32_t end = TW_MIN((job + 1) * PAGES_IN_A_JOB, cache->page_count);
-    for (uint32_t page = job * PAGES_IN_A_JOB; page < end; page++)
-        for (uint32_t i = 0; i < cache->table_count; i++)
-            encode_page(replicator, &cache->tables[i], cache->pages[page]);
+    page_task last = {0};
+    for (uint32_t page = job * PAGES_IN_A_JOB; page < end; page++) {
+        for (uint32_t i = 0; i < cache->table_count; i++) {
+            page_task next = begin_page(replicator, &cache->tables[i], cache->pages[page]);
+            finish_page(replicator, last);
+            last = next;
+        }
+    }
+    finish_page(replicator, last);
 }
 
 void tw_delta_cache_fill(tw_replicator *replicator) {

@@ -49,6 +49,9 @@ static void fetch_rows(const tw_sender *sender, const tw_snapshot_encoder *encod
             tw_prefetch(tw_update_slot(&encoder->update_cache, pending->index, pending->age), 1);
     }
 
+    for (uint32_t i = 0; !few && i < count; i++)
+        tw_prefetch_row_pointers(replicator, encoder->pending[i].index, encoder->pending[i].age);
+
     for (uint32_t i = 0; i < count; i++) {
         const tw_pending_update *pending = &encoder->pending[few ? encoder->slow[i] : i];
         if (!must_encode(encoder, pending)) continue;
@@ -87,88 +90,123 @@ static void put_exact(tw_bit_writer *writer, const tw_snapshot_encoder *encoder,
     tw_put_stream(writer, encoder->exact_bytes.data + exact->offset, exact->bits);
 }
 
-/* The writer goes by value, so that the caller's can stay in registers. */
-static tw_bit_writer put_any_entry(tw_bit_writer writer, const tw_sender *sender,
-                                   const tw_snapshot_encoder *encoder,
-                                   const tw_pending_update *pending, tw_entry_header header) {
-    const tw_shared_codebook *book = sender->codebook.current;
-    tw_bit_run ready = header.skip < TW_READY_HEADERS ? book->headers[header.op][header.skip] : 0;
+static void put_entry_header(tw_bit_writer *writer, const tw_shared_codebook *book,
+                             tw_entry_header header) {
+    uint32_t ready = header.skip < TW_READY_HEADERS ? book->headers[header.op][header.skip] : 0;
     if (ready)
-        tw_put_bits(&writer, ready >> TW_RUN_COUNT_BITS, (uint8_t)ready);
+        tw_put_bits(writer, ready >> TW_RUN_COUNT_BITS, (uint8_t)ready);
     else
-        tw_entry_header_write(&writer, book->codebook, header);
-    if (pending->op == TW_OP_UPDATE_FROM) tw_put_gamma(&writer, pending->age);
+        tw_entry_header_write(writer, book->codebook, header);
+}
+
+static void put_any_entry(tw_bit_writer *writer, const tw_sender *sender,
+                          const tw_snapshot_encoder *encoder, const tw_pending_update *pending,
+                          tw_entry_header header) {
+    const tw_shared_codebook *book = sender->codebook.current;
+    put_entry_header(writer, book, header);
+    if (pending->op == TW_OP_UPDATE_FROM) tw_put_gamma(writer, pending->age);
     const tw_layout *layout = sender->replicator->layout;
     if (pending->op == TW_OP_SPAWN_OWNED && layout->has_team_only)
-        tw_put_bits(&writer, pending->access == TW_ACCESS_TEAM, 1);
+        tw_put_bits(writer, pending->access == TW_ACCESS_TEAM, 1);
 
     if (pending->cached) {
         uint32_t place = tw_delta_cache_place(&sender->replicator->cache, pending->index);
-        tw_put_run(&writer, pending->cached, &encoder->table->tails[place]);
+        tw_put_run(writer, pending->cached, &encoder->table->tails[place]);
     } else if (pending->exact) {
-        put_exact(&writer, encoder, &encoder->exact[pending->exact - 1]);
-    } else if (has_delta(pending) && !put_from_own_cache(&writer, sender, encoder, pending)) {
+        put_exact(writer, encoder, &encoder->exact[pending->exact - 1]);
+    } else if (has_delta(pending) && !put_from_own_cache(writer, sender, encoder, pending)) {
         tw_delta delta = tw_delta_as_seen(layout, encoder, delta_of(sender->replicator, pending),
                                           pending->access);
-        tw_delta_write(&writer, book->codebook, &delta);
+        tw_delta_write(writer, book->codebook, &delta);
     }
-    return writer;
 }
 
-static tw_bit_writer put_relative_entry(tw_bit_writer writer, const tw_sender *sender,
-                                        const tw_snapshot_encoder *encoder,
-                                        const tw_pending_update *pending, tw_entry_cursor *cursor) {
+static void put_relative_entry(tw_bit_writer *writer, const tw_sender *sender,
+                               const tw_snapshot_encoder *encoder, const tw_pending_update *pending,
+                               tw_entry_cursor *cursor) {
     tw_delta spawn =
         pending->op == TW_OP_SPAWN ? delta_of(sender->replicator, pending) : (tw_delta){0};
     tw_entry_header header = tw_relative_entry(sender, encoder, cursor, pending, &spawn);
-    if (!spawn.base) return put_any_entry(writer, sender, encoder, pending, header);
+    if (spawn.base) {
+        put_entry_header(writer, sender->codebook.current, header);
+        tw_delta_write(writer, sender->codebook.current->codebook, &spawn);
+    } else {
+        put_any_entry(writer, sender, encoder, pending, header);
+    }
+}
 
-    tw_entry_header_write(&writer, sender->codebook.current->codebook, header);
-    tw_delta_write(&writer, sender->codebook.current->codebook, &spawn);
-    return writer;
+/* Most entries are a ready header and a cached delta or none, which fit one word together. This
+ * writes those from `pending` on, while there is room, and returns the first that is left. */
+static const tw_pending_update *put_ready_entries(tw_bit_writer *out,
+                                                  const tw_shared_codebook *book,
+                                                  const tw_pending_update *pending,
+                                                  const tw_pending_update *end, uint32_t next_index,
+                                                  uint32_t *updates) {
+    tw_bit_writer writer = *out; /* which stays in registers */
+    uint32_t count = *updates;
+    for (; pending < end; pending++) {
+        const uint32_t skip = pending->index - next_index;
+        const tw_bit_run cached = pending->cached;
+        const bool is_update = cached != 0;
+        if (skip >= TW_READY_HEADERS || pending->urgency != TW_CHOSEN) break;
+        if (is_update == !has_delta(pending)) break;
+
+        const uint32_t header = book->headers[pending->op][skip];
+        const uint32_t bits = (uint32_t)(uint8_t)header + (uint8_t)cached;
+        if (!header || bits > TW_BITS_AT_ONCE || (writer.at + bits) / 8 >= writer.capacity) break;
+        tw_put_bits(&writer,
+                    header >> TW_RUN_COUNT_BITS | cached >> TW_RUN_COUNT_BITS << (uint8_t)header,
+                    bits);
+        next_index = pending->index + 1;
+        count += is_update;
+    }
+    out->at = writer.at;
+    out->pending = writer.pending;
+    *updates = count;
+    return pending;
 }
 
 /* Writes entries from pending[*next] on until the datagram is full. What is deferred between two
  * datagrams is in the range of the later one. */
-static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder *encoder,
-                                   tw_bit_writer writer, uint32_t *next,
-                                   tw_encoded_datagram *datagram) {
-    const tw_shared_codebook *book = sender->codebook.current;
+static void fill_datagram(const tw_sender *sender, tw_snapshot_encoder *encoder,
+                          tw_bit_writer *writer, uint32_t *next, tw_encoded_datagram *datagram) {
     const tw_pending_update *pending = encoder->pending + *next;
     const tw_pending_update *end = encoder->pending + encoder->pending_count;
     const tw_pending_update *unwritten = pending;
     uint32_t next_index = datagram->end_index;
     tw_entry_cursor cursor = tw_entry_cursor_at(sender, next_index);
-    const uint32_t ready = encoder->header.relative ? 0 : TW_READY_HEADERS;
-    uint32_t entries = 0;
-    uint32_t updates = 0;
+    const bool has_ready = encoder->table && !encoder->header.relative;
 
     for (; pending < end; pending++) {
-        if (pending->urgency != TW_CHOSEN && !tw_pending_is_sent(pending, encoder)) continue;
+        const tw_pending_update *left =
+            has_ready ? put_ready_entries(writer, sender->codebook.current, pending, end,
+                                          next_index, &encoder->updates)
+                      : pending;
+        if (left > pending) {
+            encoder->entries += (uint32_t)(left - pending);
+            next_index = left[-1].index + 1;
+            unwritten = pending = left;
+            if (pending == end) break;
+        }
+        if (!tw_pending_is_sent(pending, encoder)) continue;
 
-        /* Most entries are a ready header and a cached delta or none, which fit one word together.
-         */
-        uint32_t skip = pending->index - next_index;
-        tw_bit_run entry_header = skip < ready ? book->headers[pending->op][skip] : 0;
-        uint32_t bits = (uint32_t)(uint8_t)entry_header + (uint8_t)pending->cached;
-        uint64_t both = entry_header >> TW_RUN_COUNT_BITS |
-                        pending->cached >> TW_RUN_COUNT_BITS << (uint8_t)entry_header;
-        tw_bit_writer longer = writer;
-        if ((entry_header != 0) & ((pending->cached != 0) | !has_delta(pending)) &
-            (bits <= TW_BITS_AT_ONCE))
-            tw_put_bits(&longer, both, bits);
-        else if (encoder->header.relative)
-            longer = put_relative_entry(writer, sender, encoder, pending, &cursor);
+        const size_t at = writer->at;
+        const uint64_t last_bits = writer->pending;
+        if (encoder->header.relative)
+            put_relative_entry(writer, sender, encoder, pending, &cursor);
         else
-            longer = put_any_entry(writer, sender, encoder, pending,
-                                   (tw_entry_header){pending->op, skip});
-        if (longer.at >= writer.capacity * 8) break;
+            put_any_entry(writer, sender, encoder, pending,
+                          (tw_entry_header){pending->op, pending->index - next_index});
+        if (writer->at >= writer->capacity * 8) {
+            writer->at = at;
+            writer->pending = last_bits;
+            break;
+        }
 
-        writer = longer;
         next_index = pending->index + 1;
         unwritten = pending + 1;
-        entries++;
-        updates += pending->op == TW_OP_UPDATE;
+        encoder->entries++;
+        encoder->updates += pending->op == TW_OP_UPDATE;
     }
 
     if (pending == end) unwritten = end;
@@ -176,10 +214,7 @@ static tw_bit_writer fill_datagram(const tw_sender *sender, tw_snapshot_encoder 
          encoder->header.partial && in < unwritten; in++)
         datagram->partial |= in->urgency == TW_DEFERRED;
     datagram->end_index = pending == end ? TW_LOCAL_INDEX : next_index;
-    encoder->entries += entries;
-    encoder->updates += updates;
     *next = (uint32_t)(unwritten - encoder->pending);
-    return writer;
 }
 
 bool tw_datagram_begin(const tw_sender *sender, tw_snapshot_encoder *encoder,
@@ -216,7 +251,7 @@ static bool encode_datagrams(const tw_sender *sender, tw_snapshot_encoder *encod
         if (!tw_datagram_begin(sender, encoder, &header, &writer)) return false;
         tw_encoded_datagram datagram = {.end_index = header.first_index,
                                         .partial = encoder->waiting > 0};
-        writer = fill_datagram(sender, encoder, writer, &next, &datagram);
+        fill_datagram(sender, encoder, &writer, &next, &datagram);
         tw_datagram_finish(sender, encoder, &writer, datagram,
                            datagram.end_index == TW_LOCAL_INDEX);
         header.number++;

@@ -40,9 +40,7 @@ static tw_result adopt_codebook(tw_replicator *replicator, tw_codebook *codebook
     }
     book->codebook = codebook;
     book->number = replicator->newest_codebook ? replicator->newest_codebook->number + 1 : 1;
-    encode_headers(book, TW_OP_UPDATE);
-    encode_headers(book, TW_OP_DESTROY);
-    encode_headers(book, TW_OP_LEAVE);
+    for (int op = 0; op < TW_OP_COUNT; op++) encode_headers(book, (tw_op)op);
     tw_shared_codebook_release(replicator->newest_codebook, &replicator->desc.allocator);
     replicator->newest_codebook = tw_shared_codebook_retain(book);
     return TW_OK;

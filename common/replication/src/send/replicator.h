@@ -6,7 +6,7 @@
 #include "changes.h"
 #include "proto/snapshot.h"
 
-#include "base/memory.h"
+#include "base/prefetch.h"
 #include "proto/trainer.h"
 #include "replication/sender.h"
 
@@ -20,8 +20,7 @@ typedef struct tw_shared_codebook {
     tw_codebook *codebook;
     uint32_t users;
     uint32_t number;
-    /* Short tw_bit_runs, by operation and skip; for updates, and despawns, which are nothing more.
-     */
+    /* Short tw_bit_runs, by operation and skip. */
     uint32_t headers[TW_OP_COUNT][TW_READY_HEADERS];
 } tw_shared_codebook;
 
@@ -42,15 +41,23 @@ enum {
     TW_CACHE_SLACK = 7 /* ticks by which a sender goes back to a baseline that is cached */
 };
 
+/* Where a page's indices are in a table: at `first` plus their rank, from 1. The others have a rank
+ * of 0, and the head at `first` is 0. */
+typedef struct tw_page_places {
+    uint8_t ranks[TW_FANOUT];
+    uint32_t first;
+} tw_page_places;
+
 typedef struct tw_delta_cache {
     tw_delta_table tables[TW_MAX_DELTA_TABLES];
     uint32_t table_count;
     uint32_t *pages; /* the numbers of the change pages that the tables cover */
     uint32_t page_count, page_capacity;
-    /* Where each change page starts in a table, and last, where any other index does. Those with no
-     * changes all start at 0, where 64 heads are 0. */
-    uint32_t *starts;
-    uint32_t last_start, start_capacity;
+    /* A table has a place only for what has changed since the oldest of their baselines, so that
+     * it stays in the CPU's cache. This has one for each change page, and last for any other index.
+     */
+    tw_page_places *places;
+    uint32_t last_places, places_capacity;
     uint64_t *words; /* every head and tail */
     uint32_t word_capacity;
 } tw_delta_cache;
@@ -85,13 +92,23 @@ struct tw_replicator {
 };
 
 static inline uint32_t tw_delta_cache_place(const tw_delta_cache *cache, uint32_t index) {
-    return cache->starts[TW_MIN(index / TW_FANOUT, cache->last_start)] + index % TW_FANOUT;
+    const tw_page_places *page = &cache->places[TW_MIN(index / TW_FANOUT, cache->last_places)];
+    return page->first + page->ranks[index % TW_FANOUT];
 }
 
 /* How many ticks old the frame of a serial is, or 0 if it cannot be a baseline. */
 static inline uint32_t tw_baseline_age(const tw_replicator *replicator, uint64_t serial) {
     uint64_t behind = replicator->serial - serial;
     return behind < TW_AGES ? replicator->ages[behind] : 0;
+}
+
+/* Of an index in the prepared frame, and in the one of that age. */
+static inline void tw_prefetch_row_pointers(const tw_replicator *replicator, uint32_t index,
+                                            uint32_t age) {
+    const tw_leaf *now = tw_frame_leaf(replicator->past[0].frame, index);
+    const tw_leaf *then = tw_frame_leaf(replicator->past[age].frame, index);
+    if (now) tw_prefetch(&now->rows[index % TW_FANOUT], 1);
+    if (then) tw_prefetch(&then->rows[index % TW_FANOUT], 1);
 }
 
 /* What a writer holds, or 0 if it ran out of room. Its capacity is TW_RUN_BYTES, or twice that when

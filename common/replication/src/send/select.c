@@ -169,10 +169,6 @@ static uint32_t shortcuts_for(tw_sender *sender, const tw_entity_ack_state *stat
     return bits;
 }
 
-static void prefetch_row_pointer(const tw_replicator *replicator, uint32_t age, uint32_t index) {
-    tw_prefetch(&tw_frame_leaf(replicator->past[age].frame, index)->rows[index % TW_FANOUT], 1);
-}
-
 /* Nothing that the world does concerns it any more. */
 static void update_gone_entry(const tw_sender *sender, tw_snapshot_encoder *encoder,
                               const tw_entity_ack_state *state, tw_pending_update *pending) {
@@ -218,10 +214,8 @@ static void update_entry(tw_sender *sender, tw_snapshot_encoder *encoder, baseli
     if (is_spawn) tw_prefetch(tw_spawn_slot(&encoder->spawns, pending->index), 1);
     if (encoder->table && state->flags & TW_PRESENT && pending->urgency != TW_UP_TO_DATE &&
         !pending->cached &&
-        (!is_spawn || tw_is_restless(&sender->replicator->changes, pending->index))) {
-        prefetch_row_pointer(sender->replicator, 0, pending->index);
-        if (pending->age) prefetch_row_pointer(sender->replicator, pending->age, pending->index);
-    }
+        (!is_spawn || tw_is_restless(&sender->replicator->changes, pending->index)))
+        tw_prefetch_row_pointers(sender->replicator, pending->index, pending->age);
 
     entry->state &= TW_STATE_MASK | TW_PREDICTED_ENTRY;
     entry->state |= shortcuts_for(sender, state, usual, pending, large);

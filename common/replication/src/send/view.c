@@ -104,6 +104,7 @@ static uint32_t take_state(tw_sender *sender, uint32_t in_use) {
         sender->first_free = sender->states[taken].generation;
     else
         taken = sender->state_count++;
+    if (in_use + 1 < sender->state_count) tw_prefetch(&sender->states[sender->first_free], 1);
     sender->states[taken] = (tw_entity_ack_state){0};
     return taken;
 }
