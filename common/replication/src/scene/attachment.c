@@ -198,13 +198,14 @@ static double step_of(const tw_scene *scene, const tw_placement *place) {
     return place->was_ahead ? scene->predicted_step : scene->step;
 }
 
-/* For it to fall back from one pose to the other at half its speed. 0 if it has no need to, or is
- * too slow for that to be a matter of time. */
+/* For it to fall back from one pose to the other at half its speed. 0 if it has no need to, or if
+ * that is further than the two times and a parent's wait for a keyframe can explain. */
 static double ticks_to_fall_back(const tw_scene *scene, const tw_pose_rate *rate, tw_pose from,
                                  tw_pose to) {
     double squared = dot(rate->velocity, rate->velocity);
-    double along = 2 * dot(rate_between(to, from, 1).velocity, rate->velocity);
-    return along > 0 && along < TW_PATIENCE_SECONDS * scene->second * squared ? along / squared : 0;
+    double along = dot(rate_between(to, from, 1).velocity, rate->velocity);
+    double most_ticks = scene->lead + TW_PATIENCE_SECONDS * scene->second;
+    return along > 0 && along < most_ticks * squared ? 2 * along / squared : 0;
 }
 
 /* It goes on from where it was. Until its new values say how it moves, it rides along, or with no
