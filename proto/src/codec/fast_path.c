@@ -32,17 +32,19 @@ tw_fast_path *tw_fast_path_create(const tw_codebook *codebook) {
 static void lay_out_shape(tw_fast_shape *shape, const tw_codebook *codebook, const uint32_t *row) {
     const tw_layout *layout = codebook->plan.layout;
     const tw_code_table *opening = codebook->tables[codebook->plan.sides[TW_UPDATES].blocks];
-    shape->words = tw_row_first_lane(layout);
+    uint32_t at = shape->words = tw_row_first_lane(layout);
     shape->raw_bits = (opening ? tw_code_length(opening->escape) : 0) + TW_OPENING_FLAGS;
     memcpy(shape->presence, row + TW_ROW_PRESENCE, layout->presence_words * sizeof *row);
 
     for (tw_row_cursor cursor = {0}; tw_row_next(layout, row, &cursor);) {
-        for (uint32_t i = 0; i < cursor.part->lane_count; i++) {
+        for (uint32_t i = 0; i < cursor.part->lane_count; i++, at++) {
             const tw_lane *lane = &layout->lanes[cursor.part->first_lane + i];
             bool is_private = lane->flags & TW_PRIVATE_FLAGS;
             shape->has_private |= is_private;
-            shape->raw_bits += is_private ? 0 : lane->bits;
-            shape->is_public[shape->words++] = is_private ? 0 : -1;
+            if (is_private) continue;
+            shape->raw_bits += lane->bits;
+            shape->public_lanes |= UINT64_C(1) << at;
+            shape->words = at + 1;
         }
     }
 }
@@ -267,9 +269,7 @@ void tw_fast_path_learn(tw_fast_path *path, const tw_codebook *codebook, const t
         path->shape_count++;
     }
 
-    uint64_t changes = tw_differences(delta->row, delta->base, shape->words);
-    for (uint32_t at = 0; at < shape->words; at++)
-        changes &= ~((uint64_t)!shape->is_public[at] << at);
+    uint64_t changes = tw_differences(delta->row, delta->base, shape->words) & shape->public_lanes;
     tw_fast_pattern *pattern = &path->patterns[tw_fast_pattern_place(path, place, changes)];
     if (pattern->batch_count) return;
 

@@ -73,11 +73,11 @@ typedef struct tw_fast_table {
 } tw_fast_table;
 
 typedef struct tw_fast_shape {
-    uint32_t words;    /* of its rows; 0 where there is no shape */
+    uint32_t words;    /* up to its last public lane; 0 where there is no shape */
     uint32_t raw_bits; /* of an update in the raw form */
     bool has_private;
     uint32_t presence[TW_FAST_PRESENCE_WORDS];
-    int8_t is_public[TW_FAST_ROW_WORDS];
+    uint64_t public_lanes; /* a bit for each, by its place in the row */
 } tw_fast_shape;
 
 typedef struct tw_fast_pattern {

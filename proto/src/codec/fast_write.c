@@ -2,6 +2,8 @@
 #include "codec/fast_path.h"
 
 #if TW_HAS_FAST_PATH
+#include "codec/differences.h"
+
 #include "base/memory.h"
 #include <immintrin.h>
 
@@ -191,17 +193,20 @@ AVX2 TW_INLINE bool put_batch(tw_bit_writer *out, const tw_fast_path *path, cons
     return true;
 }
 
-/* Reads only the public lanes, and so nothing past the end of a row. */
+AVX2 TW_INLINE uint64_t differences(const tw_delta *delta, uint32_t at) {
+    vector same = _mm256_cmpeq_epi32(load32(delta->row + at), load32(delta->base + at));
+    return (uint64_t)(_mm256_movemask_ps(_mm256_castsi256_ps(same)) ^ 0xFF) << at;
+}
+
+/* Stops at the last public lane, since what follows is often in another cache line. */
 AVX2 TW_INLINE uint64_t changes_of(const tw_fast_shape *shape, const tw_delta *delta) {
-    uint64_t changes = 0;
-    for (uint32_t at = 0; at < shape->words; at += TW_BATCH) {
-        vector wanted = load8(shape->is_public + at);
-        vector same =
-            _mm256_cmpeq_epi32(_mm256_maskload_epi32((const int *)delta->row + at, wanted),
-                               _mm256_maskload_epi32((const int *)delta->base + at, wanted));
-        changes |= (uint64_t)(_mm256_movemask_ps(_mm256_castsi256_ps(same)) ^ 0xFF) << at;
-    }
-    return changes;
+    if (shape->words < TW_BATCH)
+        return tw_differences(delta->row, delta->base, shape->words) & shape->public_lanes;
+
+    uint32_t last = shape->words - TW_BATCH;
+    uint64_t changes = differences(delta, last); /* which may overlap the others */
+    for (uint32_t at = 0; at < last; at += TW_BATCH) changes |= differences(delta, at);
+    return changes & shape->public_lanes;
 }
 
 AVX2 bool tw_fast_path_write(tw_bit_writer *writer, const tw_codebook *codebook,
