@@ -1,6 +1,7 @@
 /* A tick: receive, run the systems, capture a frame, send it, and record it. */
 #include "server_state.h"
 
+#include "base/jobs.h"
 #include "ecs/tick.h"
 #include "replication/simulate.h"
 
@@ -24,6 +25,26 @@ static bool next_outgoing(const tw_world *world, uint32_t *cursor, tw_event *out
     return false;
 }
 
+/* The table of exact state and the AOI grid share nothing that they write, so each is a job. */
+typedef struct indexing {
+    tw_server *server;
+    const tw_frame *frame;
+    bool has_exact_state;
+    tw_result grid_result;
+    tw_error *err; /* the grid's */
+} indexing;
+
+static void index_frame(void *context, uint32_t number) {
+    indexing *job = context;
+    tw_server *server = job->server;
+    tw_world *world = server->desc.world;
+    if (number == 0)
+        job->has_exact_state =
+            tw_exact_table_update(&server->exact, server->layout, world, job->frame);
+    else
+        job->grid_result = tw_aoi_grid_update(&server->aoi, world, job->frame, job->err);
+}
+
 /* Makes the world's frame, and readies senders and views for it. */
 static void capture(tw_server *server, outcome *first) {
     tw_world *world = server->desc.world;
@@ -38,12 +59,12 @@ static void capture(tw_server *server, outcome *first) {
     server->has_had_frame = true;
     server->profile.profile.ticks += server->players.count > 0;
     bool prepared = succeeded(first, tw_replicator_prepare(server->replicator, first->err));
-    if (!tw_exact_table_update(&server->exact, server->layout, world, frame))
-        succeeded(first, tw_no_memory(first->err));
     tw_phase_end(server, TW_PHASE_CAPTURE);
 
-    server->frame_prepared =
-        prepared && succeeded(first, tw_aoi_grid_update(&server->aoi, world, frame, first->err));
+    indexing job = {.server = server, .frame = frame, .err = first->err};
+    tw_jobs_run(&server->desc.jobs, index_frame, &job, prepared ? 2 : 1);
+    server->frame_prepared = prepared && succeeded(first, job.grid_result);
+    if (!job.has_exact_state) succeeded(first, tw_no_memory(first->err));
 }
 
 /* A world that has moved on from its frame is in a tick, or skipping some. */

@@ -107,10 +107,10 @@ static void destroy_connection(tw_connection *connection) {
 }
 
 /* For a loop over all connections, which have left the cache since the last round. */
-static void prefetch_ahead(const tw_endpoint *endpoint, uint32_t at) {
+static void prefetch_ahead(const tw_endpoint *endpoint, uint32_t at, size_t size) {
     enum { AHEAD = 4 };
     if (at + AHEAD < endpoint->connection_count)
-        tw_prefetch(endpoint->connections[at + AHEAD], offsetof(tw_connection, bucket));
+        tw_prefetch(endpoint->connections[at + AHEAD], size);
 }
 
 void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns) {
@@ -130,7 +130,7 @@ void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns) {
 
     uint32_t kept = 0;
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
-        prefetch_ahead(endpoint, i);
+        prefetch_ahead(endpoint, i, offsetof(tw_connection, bucket));
         tw_connection *connection = endpoint->connections[i];
         tw_connection_run_timers(connection);
         if (connection->stage == TW_STAGE_CLOSED && !connection->must_report_end) {
@@ -186,7 +186,7 @@ void tw_endpoint_flush(tw_endpoint *endpoint) {
 void tw_endpoint_flush_on_jobs(tw_endpoint *endpoint, const tw_jobs *jobs) {
     uint32_t shared_packets = SHARED_PACKETS_PER_ROUND;
     for (uint32_t i = 0; i < endpoint->connection_count; i++) {
-        prefetch_ahead(endpoint, i);
+        prefetch_ahead(endpoint, i, offsetof(tw_connection, pacing));
         tw_connection_flush(endpoint->connections[i], &shared_packets);
     }
     for (uint32_t i = 0; i < endpoint->transport_count; i++) {

@@ -55,7 +55,7 @@ tw_reason tw_stream_add(tw_stream *stream, const void *data, size_t size, size_t
 }
 
 void tw_stream_trim(tw_stream *stream, const tw_connection *connection) {
-    while (!tw_stream_is_empty(stream)) {
+    while (!tw_stream_is_empty(stream) && stream->oldest.previous < connection->peer_ack) {
         tw_stream_position next = stream->oldest;
         tw_cursor message = take_entry(stream, &next);
         if (next.previous > connection->peer_ack) break;

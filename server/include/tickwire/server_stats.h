@@ -14,7 +14,7 @@ typedef enum tw_phase {
     TW_PHASE_SYSTEMS,
     TW_PHASE_CAPTURE,
     TW_PHASE_RECORD,
-    TW_PHASE_INTEREST, /* and events */
+    TW_PHASE_INTEREST, /* and events, and the exact state of what is predicted */
     TW_PHASE_ENCODE,
     TW_PHASE_SEAL, /* encryption */
     TW_PHASE_SEND,

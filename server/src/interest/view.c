@@ -140,13 +140,14 @@ static void enter(tw_search *s, const uint32_t *indices, const float *distances,
 static void scan_grid(tw_search *s) {
     tw_grid_cell cells[TW_MAX_CELLS];
     uint32_t cell_count = tw_cells_in_reach(s->grid, s->viewer->position, cells);
-    s->failed |= !tw_cell_cache_fetch(&s->scratch->cells, s->grid, cells, cell_count);
+    const tw_cell_point *points =
+        tw_cell_cache_fetch(&s->scratch->cells, s->grid, cells, cell_count);
+    s->failed |= !points;
     if (s->failed) return;
 
     /* Copies, since a store to `unvisited` might change anything that is reached by a pointer. */
     const tw_viewer viewer = *s->viewer;
     const float radius_squared = s->radius_squared, reach_squared = s->reach_squared;
-    const tw_cell_point *points = s->scratch->cells.points;
     bool *unvisited = s->scratch->unvisited.at;
 
     uint32_t entering[BATCH], count = 0;
