@@ -106,6 +106,8 @@ export class Chromium {
       "--disable-component-update", "--disable-sync", "--no-proxy-server", "--remote-debugging-pipe",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost", "--hide-scrollbars",
       "--disable-gpu-watchdog", "--disable-hang-monitor", "--disable-dev-shm-usage",
+      // Renderers that show no page, and take a third of its start.
+      "--disable-features=InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,SpareRendererForSitePerProcess",
       `--user-data-dir=${profile}`, ...(process.getuid() === 0 ? ["--no-sandbox"] : []),
     ], { stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"], detached: true, env: { ...process.env, TMPDIR: profile } });
     this.#process.stdio[3].on("error", () => {}); // its exit says more

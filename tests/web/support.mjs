@@ -81,7 +81,7 @@ class Stage {
       response.end(path && readFileSync(path));
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
-    this.#endings.push(() => server.close().closeAllConnections());
+    this.#endings.push(() => server.close(), () => server.closeAllConnections());
     return `http://127.0.0.1:${server.address().port}/`;
   }
 
@@ -94,7 +94,7 @@ class Stage {
   }
 
   async close() {
-    for (const end of this.#endings.splice(0)) await end();
+    await Promise.all(this.#endings.splice(0).map(async (end) => end())); // each runs, though one may throw
   }
 }
 
