@@ -110,12 +110,18 @@ TEST(workers_read_and_send_for_their_clients_and_lose_nothing) {
     run_noisily(f, SECOND / 2);
     assert_int_equal(f->jumps, MAX_CLIENTS);
 
-    uint64_t received = 0;
+    /* A server of another test may still be sending to a port that is now ours. */
+    uint64_t datagrams = 0, bytes = 0, strays = 0;
     for (test_client *c = f->clients; c < f->clients + MAX_CLIENTS; c++) {
         assert_true(mirror_is_right(f, c));
-        received += tw_transport_get_stats(c->transport).bytes_received;
+        tw_transport_stats received = tw_transport_get_stats(c->transport);
+        datagrams += received.datagrams_received;
+        bytes += received.bytes_received;
+        strays += received.datagrams_dropped;
     }
-    assert_int_equal(tw_transport_get_stats(f->listener).bytes_sent, received);
+    tw_transport_stats sent = tw_transport_get_stats(f->listener);
+    assert_in_range(sent.datagrams_sent, datagrams - strays, datagrams);
+    assert_in_range(sent.bytes_sent, bytes - strays * UDP_MAX_SIZE, bytes);
     fixture_destroy(f);
     tw_jobs_stop(&desc.jobs);
 }
