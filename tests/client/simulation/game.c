@@ -270,7 +270,9 @@ static void judge(const tw_step *step) {
         shot *aimed = &g->shots[player][pulled->shot - 1];
         aimed->fired = step->tick;
         tw_rewind seen = {.world = g->world, .player = g->players[player]};
-        if (g->setup.has_outages) continue;
+        double rewound_ms =
+            ((double)step->tick - tw_rewind_tick(&seen)) * 1000 / g->setup.tick_rate;
+        if (g->setup.has_outages || rewound_ms >= HISTORY_MS) continue;
         if (aimed->own_is_steady) judge_place(g, &seen, shooter, aimed->own_x, 0);
         if (aimed->target_is_steady &&
             is_undisturbed(g, aimed->target, tw_rewind_tick(&seen) - g->setup.tick_rate))

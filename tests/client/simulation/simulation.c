@@ -52,6 +52,7 @@ static void connect_peer(match *m, bool is_spectator) {
 
     assert_ok(tw_network_connect(m->network, NULL, &p->transport, NULL));
     tw_client_desc desc = {p->transport, m->game.schema, .credentials.spectator = is_spectator,
+                           .connect_timeout_ms = 30000,
                            .prediction = {m->game.schedule, v, .matched = on_match}};
     assert_ok(tw_client_create(&desc, &v->client, NULL));
     viewer_start(v, &m->game, tw_client_displayed(v->client));
@@ -231,7 +232,9 @@ static void come_to_rest(match *m) {
     for (const peer *p = m->peers; p < m->peers + m->peer_count; p++) {
         viewer_check_rest(&p->viewer, s->is_punctual);
         viewer_check_events(&p->viewer);
-        if (p->viewer.number >= 0 && !s->has_outages)
+        /* A burst of loss may last for longer than the server waits for a press. */
+        bool has_bursts = s->link.burst_length > 0 && s->link.loss_percent > 0;
+        if (p->viewer.number >= 0 && !s->has_outages && !has_bursts)
             assert_int_equal(p->sure_clicks & ~m->game.fired[p->viewer.number], 0);
     }
 }
@@ -280,7 +283,7 @@ void simulate(uint64_t seed, coverage *seen) {
                            .tick_rate = s->tick_rate,
                            .send_rate = s->send_rate,
                            .budget = s->budget,
-                           .history_ms = 1500,
+                           .history_ms = HISTORY_MS,
                            .admission.allow_spectators = true,
                            .interest.prediction_radius = s->prediction_radius};
     assert_ok(tw_server_create(&desc, &m->server, NULL));

@@ -18,7 +18,8 @@ enum {
     SPAWNS_PER_SHOT = 4,     /* three pellets, and a child of the first */
     FIRST_PELLET_LIFE = 512, /* the lives before are made by the server alone */
     MAX_LIVES = FIRST_PELLET_LIFE + MAX_PLAYERS * MAX_SHOTS * SPAWNS_PER_SHOT,
-    MAX_MARKS = 256
+    MAX_MARKS = 256,
+    HISTORY_MS = 1500
 };
 
 #define SWAY_SPEED 0.5f /* in a tick */

@@ -392,7 +392,10 @@ bool viewer_is_steady(const viewer *v, tw_entity entity) {
     bool is_steady = tw_entity_index(entity) < TW_LOCAL_INDEX && !s->budget;
     for (; entity; entity = tw_entity_parent(v->displayed, entity)) {
         const sighting *seen = &v->lives[id_of(v, entity)];
-        is_steady &= v->shown > seen->changed + 2 * (v->predicted - v->shown) + s->tick_rate / 2.0;
+        /* A rider passes between the two times after its parent has. */
+        double passes = s->is_relative && seen->parent ? 2 : 1;
+        is_steady &=
+            v->shown > seen->changed + passes * 2 * (v->predicted - v->shown) + s->tick_rate / 2.0;
     }
     return is_steady;
 }
