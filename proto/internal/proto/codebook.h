@@ -1,8 +1,9 @@
 /* A codebook: the Huffman codes and predictors with which entry headers and deltas are written.
  *
  * Codebook 0 follows from the layout alone. The others are made by a trainer, and travel as bytes.
- * Any delta can be written in any codebook. A codebook is immutable, so any thread may use it; it
- * borrows its layout and takes memory from the layout's allocator. */
+ * Any delta can be written in any codebook. Any number of threads may use a codebook at once,
+ * except during tw_trainer_tick; it borrows its layout and takes memory from the layout's
+ * allocator. */
 #ifndef TW_PROTO_CODEBOOK_H
 #define TW_PROTO_CODEBOOK_H
 

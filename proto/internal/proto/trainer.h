@@ -23,8 +23,9 @@ void tw_trainer_note(tw_trainer *trainer, tw_entry_header header, const tw_delta
 /* For a live stream: call it after each tick. Now and then it starts to train on the notes, which
  * takes a slice of work in each of the next ticks. If the new codebook would save more over
  * `current` than it takes to send, it then gives it to the caller in `*out`, which is otherwise
- * NULL. `current` must last until it is replaced so. */
-tw_result tw_trainer_tick(tw_trainer *trainer, const tw_codebook *current, tw_codebook **out,
+ * NULL. `current` must last until it is replaced so. Nobody may be writing with it during the call,
+ * which may add to its fast path. */
+tw_result tw_trainer_tick(tw_trainer *trainer, tw_codebook *current, tw_codebook **out,
                           tw_error *err);
 
 /* Does the slice that the next tw_trainer_tick would otherwise do, and changes no result. It may

@@ -1,4 +1,4 @@
-/* Builds a fast path from sampled updates. */
+/* Builds a fast path from sampled deltas. */
 #include "codec/fast_path.h"
 
 #include "codec/differences.h"
@@ -8,7 +8,7 @@
 enum {
     MAX_BUCKETS = 1 << (32 - TW_FAST_HASH_SHIFT),
     HASH_TRIES = 64, /* for each number of buckets */
-    MAX_UPDATE_BYTES = 8 * TW_FAST_ROW_WORDS
+    MAX_DELTA_BYTES = 8 * TW_FAST_ROW_WORDS
 };
 
 static bool processor_suits(void) {
@@ -31,21 +31,24 @@ tw_fast_path *tw_fast_path_create(const tw_codebook *codebook) {
 
 static void lay_out_shape(tw_fast_shape *shape, const tw_codebook *codebook, const uint32_t *row) {
     const tw_layout *layout = codebook->plan.layout;
-    const tw_code_table *opening = codebook->tables[codebook->plan.sides[TW_UPDATES].blocks];
-    uint32_t at = shape->words = tw_row_first_lane(layout);
-    shape->raw_bits = (opening ? tw_code_length(opening->escape) : 0) + TW_OPENING_FLAGS;
+    uint32_t at = shape->words = tw_row_first_lane(layout), raw_bits = TW_OPENING_FLAGS;
     memcpy(shape->presence, row + TW_ROW_PRESENCE, layout->presence_words * sizeof *row);
 
     for (tw_row_cursor cursor = {0}; tw_row_next(layout, row, &cursor);) {
         for (uint32_t i = 0; i < cursor.part->lane_count; i++, at++) {
             const tw_lane *lane = &layout->lanes[cursor.part->first_lane + i];
             bool is_private = lane->flags & TW_PRIVATE_FLAGS;
+            shape->defaults[at] = layout->defaults[cursor.part->first_lane + i];
             shape->has_private |= is_private;
             if (is_private) continue;
-            shape->raw_bits += lane->bits;
+            raw_bits += lane->bits;
             shape->public_lanes |= UINT64_C(1) << at;
             shape->words = at + 1;
         }
+    }
+    for (uint32_t side = TW_UPDATES; side <= TW_SPAWNS; side++) {
+        const tw_code_table *opening = codebook->tables[codebook->plan.sides[side].blocks];
+        shape->raw_bits[side] = raw_bits + (opening ? tw_code_length(opening->escape) : 0);
     }
 }
 
@@ -97,14 +100,14 @@ static const tw_fast_table *fast_table_of(tw_fast_path *path, const tw_code_tabl
     return fast;
 }
 
-/* Some ready bits, and then a value, if it has a lane. */
+/* Some ready bits, and then a value, if it has one. */
 typedef struct step {
     uint32_t masks, mask_bits;
-    bool has_lane;
-    uint32_t lane;
+    bool has_value;
+    uint32_t slot;
 } step;
 
-/* Follows the general writer through one update, whose bits it has. */
+/* Follows the general writer through one delta, whose bits it has. */
 typedef struct tracing {
     const tw_plan *plan;
     tw_bit_reader written;
@@ -116,8 +119,11 @@ typedef struct tracing {
 static void trace_symbol(void *user, const tw_coded_symbol *symbol) {
     tracing *trace = user;
     step *next = &trace->steps[trace->count];
-    next->has_lane = tw_slot_lane(trace->plan, symbol->slot, &next->lane);
-    if (next->has_lane) {
+    uint32_t lane;
+    next->slot = symbol->slot;
+    next->has_value =
+        next->slot == TW_SLOT_GENERATION || tw_slot_lane(trace->plan, next->slot, &lane);
+    if (next->has_value) {
         trace->written.at += symbol->bits;
         trace->count++;
     } else if (next->mask_bits + symbol->bits < 32) {
@@ -209,25 +215,28 @@ static bool add_table(batch_maker *maker, uint32_t i, const tw_code_table *table
 /* False when the steps and their sources do not fit. */
 static bool make_batch(batch_maker maker, const step *steps, uint32_t count) {
     const tw_plan *plan = &maker.codebook->plan;
-    tw_code_table *const *tables = maker.codebook->tables + plan->sides[TW_UPDATES].lanes;
+    tw_code_table *const *tables = maker.codebook->tables;
     tw_batch *batch = memset(maker.batch, 0, sizeof *batch);
     maker.count = count;
 
     for (uint32_t i = 0; i < count; i++) {
         batch->masks[i] = steps[i].masks;
         batch->mask_bits[i] = (int8_t)steps[i].mask_bits;
-        if (!steps[i].has_lane) continue;
+        if (!steps[i].has_value) continue;
 
-        const tw_code_table *table = tables[steps[i].lane];
-        const tw_lane *lane = &plan->layout->lanes[steps[i].lane];
-        tw_lane_source own = tw_lane_source_of(plan->layout, steps[i].lane);
-        set_operand(&maker, i, &own, table && table->predictor.whole);
+        /* A generation is the first word of its row, and needs no more than a zeroed operand. */
+        uint32_t slot = steps[i].slot, number;
+        if (tw_slot_lane(plan, slot, &number)) {
+            tw_lane_source own = tw_lane_source_of(plan->layout, number);
+            set_operand(&maker, i, &own, tables[slot] && tables[slot]->predictor.whole);
+        }
+        const tw_lane *lane = tw_value_lane(plan, &plan->sides[tw_slot_side(plan, slot)], slot);
         uint32_t plain_bits = lane->max > 1 ? lane->bits : 0;
         batch->plain_bits[i] = (int8_t)(tw_lane_is_wide(lane) ? TW_FAST_TOO_LONG : plain_bits);
     }
     for (uint32_t i = 0; i < count; i++)
-        if (steps[i].has_lane && tables[steps[i].lane] &&
-            !add_table(&maker, i, tables[steps[i].lane]))
+        if (steps[i].has_value && tables[steps[i].slot] &&
+            !add_table(&maker, i, tables[steps[i].slot]))
             return false;
     return true;
 }
@@ -235,8 +244,8 @@ static bool make_batch(batch_maker maker, const step *steps, uint32_t count) {
 /* Makes them after the path's others. Returns how many they are, or 0. */
 static uint32_t make_batches(tw_fast_path *path, const tw_codebook *codebook,
                              const tw_delta *delta) {
-    uint8_t bytes[MAX_UPDATE_BYTES + TW_BITS_SLACK];
-    tw_bit_writer writer = {.data = bytes, .capacity = MAX_UPDATE_BYTES};
+    uint8_t bytes[MAX_DELTA_BYTES + TW_BITS_SLACK];
+    tw_bit_writer writer = {.data = bytes, .capacity = MAX_DELTA_BYTES};
     tw_delta_write_general(&writer, codebook, delta);
 
     tracing trace = {&codebook->plan, .written = {.data = bytes, .size = tw_bits_finish(&writer)}};
@@ -258,7 +267,7 @@ static uint32_t make_batches(tw_fast_path *path, const tw_codebook *codebook,
 
 void tw_fast_path_learn(tw_fast_path *path, const tw_codebook *codebook, const tw_delta *delta) {
     const tw_layout *layout = codebook->plan.layout;
-    if (path->batch_count == TW_FAST_BATCHES || !tw_delta_is_aligned(layout, delta)) return;
+    if (path->batch_count == TW_FAST_BATCHES || !tw_fast_path_covers(layout, delta)) return;
 
     uint32_t place = tw_fast_shape_place(path, layout, delta->row);
     tw_fast_shape *shape = &path->shapes[place];
@@ -269,7 +278,9 @@ void tw_fast_path_learn(tw_fast_path *path, const tw_codebook *codebook, const t
         path->shape_count++;
     }
 
-    uint64_t changes = tw_differences(delta->row, delta->base, shape->words) & shape->public_lanes;
+    const uint32_t *base = delta->spawn ? shape->defaults : delta->base;
+    uint64_t changes =
+        (tw_differences(delta->row, base, shape->words) & shape->public_lanes) | delta->spawn;
     tw_fast_pattern *pattern = &path->patterns[tw_fast_pattern_place(path, place, changes)];
     if (pattern->batch_count) return;
 

@@ -1,9 +1,9 @@
 /* The fast path of a writer, for processors with AVX2. It changes no bit.
  *
  * A *shape* is a set of parts. A *pattern* is a shape and the lanes that changed. Those settle all
- * of an update's masks and the order of its values, so a pattern keeps the masks as ready bits, and
+ * of a delta's masks and the order of its values, so a pattern keeps the masks as ready bits, and
  * codes the values in *batches* of eight, without a branch. Patterns are copied from what the
- * general writer makes of sampled updates, and whatever is unusual is left to that. */
+ * general writer makes of sampled deltas, and whatever is unusual is left to that. */
 #ifndef TW_CODEC_FAST_PATH_H
 #define TW_CODEC_FAST_PATH_H
 
@@ -20,13 +20,13 @@ enum {
     TW_BATCH = 8,
     TW_FAST_ROW_WORDS = 64,
     TW_FAST_PRESENCE_WORDS = 8,
-    TW_FAST_SHAPE_BITS = 5, /* of the hashes; at most half of each table is used */
-    TW_FAST_PATTERN_BITS = 10,
-    TW_FAST_BATCHES = 256,
+    TW_FAST_SHAPE_BITS = 6, /* of the hashes; at most half of each table is used */
+    TW_FAST_PATTERN_BITS = 9,
+    TW_FAST_BATCHES = 192,
     TW_FAST_TABLES = 96,
-    TW_FAST_CODES = 12288,
+    TW_FAST_CODES = 8192,
     TW_FAST_HASH_SHIFT = 24,
-    TW_FAST_TOO_LONG = 64 /* as a number of bits: leaves the update to the general writer */
+    TW_FAST_TOO_LONG = 64 /* as a number of bits: leaves the delta to the general writer */
 };
 
 enum { TW_FACTOR_ZERO, TW_FACTOR_ONE, TW_FACTOR_AGE, TW_FACTOR_TICK };
@@ -73,15 +73,16 @@ typedef struct tw_fast_table {
 } tw_fast_table;
 
 typedef struct tw_fast_shape {
-    uint32_t words;    /* up to its last public lane; 0 where there is no shape */
-    uint32_t raw_bits; /* of an update in the raw form */
+    uint32_t words;       /* up to its last public lane; 0 where there is no shape */
+    uint32_t raw_bits[2]; /* of an update, and of a spawn, from the opening on in the raw form */
     bool has_private;
     uint32_t presence[TW_FAST_PRESENCE_WORDS];
-    uint64_t public_lanes; /* a bit for each, by its place in the row */
+    uint64_t public_lanes;                /* a bit for each, by its place in the row */
+    uint32_t defaults[TW_FAST_ROW_WORDS]; /* the row that a spawn is written against */
 } tw_fast_shape;
 
 typedef struct tw_fast_pattern {
-    uint64_t changes;
+    uint64_t changes; /* a spawn's have bit 0, for its generation */
     uint16_t shape;
     uint16_t first_batch, batch_count; /* none where there is no pattern */
 } tw_fast_pattern;
@@ -100,7 +101,7 @@ TW_BEGIN_API
 /* An empty one, for `codebook` to own. NULL when the processor, the schema or memory allows none.
  */
 tw_fast_path *tw_fast_path_create(const tw_codebook *codebook);
-/* Adds the pattern of a public update, if there is room. */
+/* Adds the pattern of a public delta, if there is room. Nobody may be writing with it meanwhile. */
 void tw_fast_path_learn(tw_fast_path *path, const tw_codebook *codebook, const tw_delta *delta);
 
 /* For a codebook that has a fast path. False, with nothing written, when it does not serve. */
@@ -110,6 +111,12 @@ TW_END_API
 
 static inline uint32_t tw_fast_hash(uint64_t key, uint32_t bits) {
     return (uint32_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - bits));
+}
+
+/* Updates that keep their shape, and public spawns that have no base. */
+TW_INLINE bool tw_fast_path_covers(const tw_layout *layout, const tw_delta *delta) {
+    if (delta->spawn) return !delta->base && !delta->last_generation && !delta->owned;
+    return tw_delta_is_aligned(layout, delta) && delta->age <= UINT16_MAX;
 }
 
 /* These two give the place that has it, or else the empty one where it would go. */

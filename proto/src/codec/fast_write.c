@@ -1,4 +1,4 @@
-/* Writes an update by its pattern (fast_path.h), as write.c would, eight values at a time. */
+/* Writes a delta by its pattern (fast_path.h), as write.c would, eight values at a time. */
 #include "codec/fast_path.h"
 
 #if TW_HAS_FAST_PATH
@@ -12,6 +12,10 @@
 enum { BOUND = 1 << 29 }; /* on the size of sources and drivers */
 
 typedef __m256i vector;
+
+typedef struct row_pair {
+    const uint32_t *row, *base;
+} row_pair;
 
 AVX2 TW_INLINE vector all(int32_t value) {
     return _mm256_set1_epi32(value);
@@ -122,10 +126,10 @@ AVX2 TW_INLINE vector split(const tw_batch *batch, vector misses, runs *extra) {
 }
 
 /* As put_value: a key, or else a class, or else the escape. */
-AVX2 TW_INLINE runs code_values(const tw_fast_path *path, const tw_batch *batch,
-                                const tw_delta *delta, vector factors, vector *unusual) {
-    vector values = operands_of(batch, delta->row), after = numbers_of(batch, values);
-    vector before = numbers_of(batch, operands_of(batch, delta->base));
+AVX2 TW_INLINE runs code_values(const tw_fast_path *path, const tw_batch *batch, row_pair rows,
+                                vector factors, vector *unusual) {
+    vector values = operands_of(batch, rows.row), after = numbers_of(batch, values);
+    vector before = numbers_of(batch, operands_of(batch, rows.base));
 
     runs rest;
     vector misses = subtract(after, guess(batch, before, after, factors, unusual));
@@ -173,10 +177,10 @@ AVX2 TW_INLINE runs join(runs first, runs second) {
 }
 
 AVX2 TW_INLINE bool put_batch(tw_bit_writer *out, const tw_fast_path *path, const tw_batch *batch,
-                              const tw_delta *delta, vector factors) {
+                              row_pair rows, vector factors) {
     vector unusual = all(0);
     runs masks = {load32(batch->masks), load8(batch->mask_bits)};
-    runs values = code_values(path, batch, delta, factors, &unusual);
+    runs values = code_values(path, batch, rows, factors, &unusual);
     runs pairs = join(join(evens(masks), evens(values)), join(odds(masks), odds(values)));
     unusual |= _mm256_cmpgt_epi32(pairs.counts, all(TW_BITS_AT_ONCE));
     if (!_mm256_testz_si256(unusual, unusual)) return false;
@@ -193,19 +197,19 @@ AVX2 TW_INLINE bool put_batch(tw_bit_writer *out, const tw_fast_path *path, cons
     return true;
 }
 
-AVX2 TW_INLINE uint64_t differences(const tw_delta *delta, uint32_t at) {
-    vector same = _mm256_cmpeq_epi32(load32(delta->row + at), load32(delta->base + at));
+AVX2 TW_INLINE uint64_t differences(row_pair rows, uint32_t at) {
+    vector same = _mm256_cmpeq_epi32(load32(rows.row + at), load32(rows.base + at));
     return (uint64_t)(_mm256_movemask_ps(_mm256_castsi256_ps(same)) ^ 0xFF) << at;
 }
 
 /* Stops at the last public lane, since what follows is often in another cache line. */
-AVX2 TW_INLINE uint64_t changes_of(const tw_fast_shape *shape, const tw_delta *delta) {
+AVX2 TW_INLINE uint64_t changes_of(const tw_fast_shape *shape, row_pair rows) {
     if (shape->words < TW_BATCH)
-        return tw_differences(delta->row, delta->base, shape->words) & shape->public_lanes;
+        return tw_differences(rows.row, rows.base, shape->words) & shape->public_lanes;
 
     uint32_t last = shape->words - TW_BATCH;
-    uint64_t changes = differences(delta, last); /* which may overlap the others */
-    for (uint32_t at = 0; at < last; at += TW_BATCH) changes |= differences(delta, at);
+    uint64_t changes = differences(rows, last); /* which may overlap the others */
+    for (uint32_t at = 0; at < last; at += TW_BATCH) changes |= differences(rows, at);
     return changes & shape->public_lanes;
 }
 
@@ -213,22 +217,24 @@ AVX2 bool tw_fast_path_write(tw_bit_writer *writer, const tw_codebook *codebook,
                              const tw_delta *delta) {
     const tw_fast_path *path = codebook->fast_path;
     const tw_layout *layout = codebook->plan.layout;
-    if (!tw_delta_is_aligned(layout, delta) || delta->age > UINT16_MAX) return false;
+    if (!tw_fast_path_covers(layout, delta)) return false;
 
     uint32_t place = tw_fast_shape_place(path, layout, delta->row);
     const tw_fast_shape *shape = &path->shapes[place];
-    const tw_fast_pattern *pattern =
-        &path->patterns[tw_fast_pattern_place(path, place, changes_of(shape, delta))];
+    const row_pair rows = {delta->row, delta->spawn ? shape->defaults : delta->base};
+    const uint64_t changes = changes_of(shape, rows) | delta->spawn;
+    const tw_fast_pattern *pattern = &path->patterns[tw_fast_pattern_place(path, place, changes)];
     if (!pattern->batch_count || (delta->owned && shape->has_private)) return false;
 
+    int32_t age = delta->spawn ? 0 : (int32_t)delta->age;
     int32_t tick = (int32_t)TW_MIN(delta->tick, BOUND);
-    vector factors = _mm256_setr_epi32(0, 1, (int32_t)delta->age, tick, 0, 0, 0, 0);
+    vector factors = _mm256_setr_epi32(0, 1, age, tick, 0, 0, 0, 0);
     tw_bit_writer out = *writer;
     for (uint32_t i = 0; i < pattern->batch_count; i++)
-        if (!put_batch(&out, path, &path->batches[pattern->first_batch + i], delta, factors))
+        if (!put_batch(&out, path, &path->batches[pattern->first_batch + i], rows, factors))
             return false;
 
-    if (out.at - writer->at > shape->raw_bits) return false;
+    if (out.at - writer->at > shape->raw_bits[delta->spawn]) return false;
     writer->at = out.at;
     writer->pending = out.pending;
     return true;

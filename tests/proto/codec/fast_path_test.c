@@ -75,31 +75,40 @@ static void put_code(test_game *game, tw_bit_writer *out, uint32_t classes) {
     }
 }
 
-/* Makes the game's codebook, and returns its twin with no fast path. */
-static tw_codebook *invent_codebook(test_game *game, const uint32_t *row) {
+/* Mostly for the lanes of `row`. */
+static void put_tables(test_game *game, tw_bit_writer *out, const tw_slot_range *side,
+                       const uint32_t *row) {
     const tw_plan *plan = &game->codebook->plan;
-    const tw_slot_range *side = &plan->sides[TW_UPDATES];
-    uint8_t bytes[TW_CODEBOOK_MAX_SIZE + TW_BITS_SLACK];
-    tw_bit_writer out = {.data = bytes, .capacity = TW_CODEBOOK_MAX_SIZE};
-    tw_put_bits(&out, TW_CODEBOOK_VERSION, 8);
-
     uint32_t read[ROW_WORDS], read_count = 0, links = 0, lane = below(game, plan->lane_count);
     for (uint32_t slot = side->blocks; slot < side->lanes; slot++) {
         if (below(game, 2)) continue;
-        tw_put_bits(&out, 1 | slot << 1, 1 + tw_bit_length(plan->slot_count));
-        put_code(game, &out, 0);
+        tw_put_bits(out, 1 | slot << 1, 1 + tw_bit_length(plan->slot_count));
+        put_code(game, out, 0);
     }
     for (uint32_t i = 0; i < plan->lane_count && links < TW_MAX_LINKS; i++) {
         lane = (lane + 1) % plan->lane_count;
         if (game->layout->lanes[lane].flags & TW_PRIVATE_FLAGS) continue;
         if (!tw_row_has(row, tw_lane_part(game->layout, lane)) && below(game, 20)) continue;
         if (below(game, 6)) {
-            tw_put_bits(&out, 1 | (side->lanes + lane) << 1, 1 + tw_bit_length(plan->slot_count));
-            links += put_predictor(game, &out, plan, lane, read, read_count);
-            put_code(game, &out, TW_VALUE_CLASSES);
+            tw_put_bits(out, 1 | (side->lanes + lane) << 1, 1 + tw_bit_length(plan->slot_count));
+            links += put_predictor(game, out, plan, lane, read, read_count);
+            put_code(game, out, TW_VALUE_CLASSES);
         }
         read[read_count++] = lane;
     }
+}
+
+/* Makes the game's codebook, and returns its twin with no fast path. */
+static tw_codebook *invent_codebook(test_game *game, const uint32_t *row, bool for_spawns) {
+    const tw_plan *plan = &game->codebook->plan;
+    uint8_t bytes[TW_CODEBOOK_MAX_SIZE + TW_BITS_SLACK];
+    tw_bit_writer out = {.data = bytes, .capacity = TW_CODEBOOK_MAX_SIZE};
+    tw_put_bits(&out, TW_CODEBOOK_VERSION, 8);
+    put_tables(game, &out, &plan->sides[for_spawns], row);
+
+    tw_put_bits(&out, 1 | TW_SLOT_GENERATION << 1, 1 + tw_bit_length(plan->slot_count));
+    put_predictor(game, &out, plan, 0, NULL, 0);
+    put_code(game, &out, TW_VALUE_CLASSES);
     tw_put_bits(&out, 0, 1);
 
     tw_codebook *twin;
@@ -136,11 +145,11 @@ static bool compare(test_game *game, const tw_codebook *twin, const tw_delta *de
     return taken;
 }
 
-static uint32_t play(test_game *game) {
+static uint32_t play(test_game *game, bool spawns) {
     static uint32_t shapes[3][ROW_WORDS];
     for (size_t i = 0; i < TW_COUNT(shapes); i++) random_row(game, shapes[i]);
     if (game->layout->max_row_words <= TW_FAST_ROW_WORDS) default_row(game, shapes[0]);
-    tw_codebook *twin = invent_codebook(game, shapes[0]);
+    tw_codebook *twin = invent_codebook(game, shapes[0], spawns);
     tw_fast_path *path = game->codebook->fast_path = tw_fast_path_create(game->codebook);
 
     uint32_t taken = 0, odds = 1 + below(game, 6);
@@ -152,6 +161,9 @@ static uint32_t play(test_game *game) {
 
         tw_delta delta = {row, base, .age = below(game, 4) ? below(game, 9) : any_number(game),
                           .tick = any_number(game)};
+        delta.spawn = below(game, 10) ? spawns : !spawns;
+        if (delta.spawn && below(game, 10)) delta.base = NULL;
+        if (delta.spawn && below(game, 10) == 0) delta.last_generation = below(game, 3);
         if (below(game, 4)) tw_fast_path_learn(path, game->codebook, &delta);
         delta.owned = below(game, 8) == 0;
         taken += compare(game, twin, &delta);
@@ -169,13 +181,16 @@ static bool has_fast_path(const test_game *game) {
 }
 
 TEST(it_changes_no_bit_in_any_codebook) {
-    uint64_t seeds = TW_MAX(number_from_environment("TICKWIRE_SEEDS", 0), 150);
+    uint64_t seeds = TW_MAX(number_from_environment("TICKWIRE_SEEDS", 0), 100);
     for (size_t i = 0; i < TW_COUNT(schemas); i++) {
         test_game game = game_open(schemas[i] ? schemas[i] : sprawling_schema());
-        uint64_t taken = 0;
-        for (uint64_t seed = 0; seed < seeds; seed++) taken += play(&game);
-        print_message("it took %.0f%%\n", 100.0 * (double)taken / (double)seeds / UPDATES);
-        assert_true(taken > seeds * UPDATES / 100 || !has_fast_path(&game));
+        uint64_t taken[2] = {0};
+        for (uint64_t seed = 0; seed < 2 * seeds; seed++) taken[seed % 2] += play(&game, seed % 2);
+        print_message("it took %.1f%% in games of updates, and %.1f%% in those of spawns\n",
+                      100.0 * (double)taken[0] / (double)seeds / UPDATES,
+                      100.0 * (double)taken[1] / (double)seeds / UPDATES);
+        assert_true(taken[0] > seeds * UPDATES / 100 || !has_fast_path(&game));
+        assert_true(taken[1] > seeds * UPDATES / 100 || i > 0 || !has_fast_path(&game));
         game_close(&game);
     }
 }
@@ -183,7 +198,7 @@ TEST(it_changes_no_bit_in_any_codebook) {
 TEST(a_trained_codebook_takes_nearly_every_usual_update_by_it) {
     test_game game = game_open("component P { u16 x  u16 y  i8 vx  i8 vy  u8 aim  bool on }");
     uint32_t row[] = {1, 2, 0, 0, 128, 128, 0, 0}, base[TW_COUNT(row)], taken = 0;
-    for (int tick = 0; tick < 200; tick++, end_tick(&game)) {
+    for (int tick = 0; tick < 330; tick++, end_tick(&game)) {
         for (int i = 0; i < 20; i++) {
             memcpy(base, row, sizeof row);
             for (int axis = 0; axis < 2; axis++) {
@@ -191,12 +206,12 @@ TEST(a_trained_codebook_takes_nearly_every_usual_update_by_it) {
                 row[2 + axis] = (row[2 + axis] + row[4 + axis] - 128) % 65536;
             }
             if (below(&game, 2)) row[6] = (row[6] + below(&game, 9) - 4) % 256;
-            row[7] ^= below(&game, 10) == 0;
+            row[7] ^= tick > 160 && below(&game, 3) == 0; /* which its codebook never saw */
 
             const tw_delta delta = {row, base, .age = 1};
             send_record(&game, &delta);
             uint8_t slack[TW_BITS_SLACK];
-            if (tick >= 100 && game.codebook->fast_path)
+            if (tick >= 230 && game.codebook->fast_path)
                 taken += tw_fast_path_write(&(tw_bit_writer){.data = slack}, game.codebook, &delta);
         }
     }

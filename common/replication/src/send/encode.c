@@ -110,6 +110,7 @@ static void put_any_entry(tw_bit_writer *writer, const tw_sender *sender,
         tw_put_bits(writer, pending->access == TW_ACCESS_TEAM, 1);
 
     if (pending->cached) {
+        assert(encoder->table);
         uint32_t place = tw_delta_cache_place(&sender->replicator->cache, pending->index);
         tw_put_run(writer, pending->cached, &encoder->table->tails[place]);
     } else if (pending->exact) {
@@ -117,7 +118,10 @@ static void put_any_entry(tw_bit_writer *writer, const tw_sender *sender,
     } else if (has_delta(pending) && !put_from_own_cache(writer, sender, encoder, pending)) {
         tw_delta delta = tw_delta_as_seen(layout, encoder, delta_of(sender->replicator, pending),
                                           pending->access);
-        tw_delta_write(writer, book->codebook, &delta);
+        if (delta.spawn || delta.owned ||
+            !tw_update_cache_write_long(&encoder->update_cache, sender->replicator, book,
+                                        pending->index, &delta, writer))
+            tw_delta_write(writer, book->codebook, &delta);
     }
 }
 
@@ -263,6 +267,7 @@ static bool encode_datagrams(const tw_sender *sender, tw_snapshot_encoder *encod
 bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, size_t limit) {
     const tw_snapshot_header *header = &encoder->header;
     tw_spawn_cache_fit(&encoder->spawns, sender->replicator, &encoder->allocator);
+    tw_update_cache_fit_long(&encoder->update_cache, sender->replicator, &encoder->allocator);
     encoder->caches_updates =
         header->partial &&
         tw_update_cache_fit(&encoder->update_cache, sender->replicator, &encoder->allocator);

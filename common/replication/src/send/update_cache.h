@@ -13,15 +13,27 @@ typedef struct tw_cached_update {
     uint64_t tail;
 } tw_cached_update;
 
+/* The update of an entity with many lanes, such as a scoreboard. It is often too long for a table
+ * of the delta cache, and yet goes to every client. */
+typedef struct tw_long_update {
+    uint32_t index, age, serial, book; /* what it is of */
+    uint32_t bits;
+    uint8_t data[1004];
+} tw_long_update;
+
 /* Starts zeroed. */
 typedef struct tw_update_cache {
     tw_cached_update *slots;
     uint32_t capacity;
+    tw_long_update *long_slots; /* or NULL */
 } tw_update_cache;
 
 /* Whether it is to be used: not with few clients, or when memory is short. */
 bool tw_update_cache_fit(tw_update_cache *cache, const tw_replicator *replicator,
                          const tw_allocator *allocator);
+/* Makes the slots for long updates, with the same exceptions. */
+void tw_update_cache_fit_long(tw_update_cache *cache, const tw_replicator *replicator,
+                              const tw_allocator *allocator);
 void tw_update_cache_free(tw_update_cache *cache, const tw_allocator *allocator);
 
 /* An entity's ages lie side by side. */
@@ -44,5 +56,10 @@ static inline bool tw_update_is_cached(const tw_update_cache *cache,
 bool tw_update_cache_write(const tw_update_cache *cache, const tw_replicator *replicator,
                            const tw_shared_codebook *book, uint32_t index, uint32_t age,
                            tw_bit_writer *writer);
+
+/* The same for a public update in the prepared frame, unless its row is short. */
+bool tw_update_cache_write_long(const tw_update_cache *cache, const tw_replicator *replicator,
+                                const tw_shared_codebook *book, uint32_t index,
+                                const tw_delta *delta, tw_bit_writer *writer);
 
 #endif

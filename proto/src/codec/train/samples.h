@@ -32,4 +32,10 @@ static inline const uint32_t *tw_samples_next(const tw_samples *samples, const u
     return length < samples->words + samples->used ? length + 1 : NULL;
 }
 
+/* A view of the items after the mark, to go through with tw_samples_next. */
+static inline tw_samples tw_samples_since_mark(const tw_samples *samples) {
+    return (tw_samples){.words = samples->words + samples->mark,
+                        .used = samples->used - samples->mark};
+}
+
 #endif

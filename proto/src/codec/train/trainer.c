@@ -24,8 +24,8 @@ enum {
     MEMORY_PERIODS = 2,   /* samples that stand for more than this decay */
     MIN_GAIN_PERCENT = 2, /* a codebook always looks a little better on the samples that made it */
 
-    SLICE_WORK = 40000, /* about half a millisecond */
-    FAST_PATH_SAMPLES = 1024,
+    SLICE_WORK = 40000,      /* about half a millisecond */
+    FAST_PATH_SAMPLES = 512, /* of each side, that it is shown at a time */
 
     CHECK_TICKS = 32,
     MIN_CHECK_DELTAS = 32,
@@ -40,7 +40,7 @@ typedef struct progress {
     phase phase;
     bool slice_due;
     const tw_train_result *result;
-    tw_samples updates; /* as they were when it began */
+    tw_samples samples[TW_STREAMS]; /* as they were when it began */
     tw_codebook *codebook;
     tw_result failure; /* only for memory */
 } progress;
@@ -162,10 +162,7 @@ static bool traffic_jumped(tw_trainer *trainer) {
 
 /* Whether the updates since the last check cost far more than those before. */
 static bool cost_jumped(tw_trainer *trainer, const tw_codebook *current) {
-    tw_samples recent = trainer->samples[TW_UPDATES];
-    recent.words += recent.mark;
-    recent.used -= recent.mark;
-
+    const tw_samples recent = tw_samples_since_mark(&trainer->samples[TW_UPDATES]);
     uint64_t bits = 0, count = 0;
     for (const uint32_t *item = tw_samples_next(&recent, NULL); item;
          item = tw_samples_next(&recent, item)) {
@@ -177,17 +174,21 @@ static bool cost_jumped(tw_trainer *trainer, const tw_codebook *current) {
            jumped(&trainer->usual_cost, bits * TW_BIT / count, COST_JUMP);
 }
 
-/* The fast path only saves time, so when memory is short there is none. */
-static void add_fast_path(tw_codebook *codebook, const tw_samples *updates) {
-    tw_fast_path *path = updates->count ? tw_fast_path_create(codebook) : NULL;
-    uint32_t stride = 1 + updates->count / FAST_PATH_SAMPLES, place = 0;
-    for (const uint32_t *item = tw_samples_next(updates, NULL); path && item;
-         item = tw_samples_next(updates, item), place++) {
+static void learn_patterns(tw_codebook *codebook, tw_samples samples, uint32_t side) {
+    const uint32_t *item = codebook->fast_path ? tw_samples_next(&samples, NULL) : NULL;
+    uint32_t stride = item ? 1 + samples.used / (1 + item[-1]) / FAST_PATH_SAMPLES : 1;
+    for (uint32_t place = 0; item; item = tw_samples_next(&samples, item), place++) {
         if (place % stride) continue;
-        tw_delta delta = tw_item_delta(item, TW_UPDATES);
-        tw_fast_path_learn(path, codebook, &delta);
+        tw_delta delta = tw_item_delta(item, side);
+        tw_fast_path_learn(codebook->fast_path, codebook, &delta);
     }
-    codebook->fast_path = path;
+}
+
+/* The fast path only saves time, so when memory is short there is none. */
+static void add_fast_path(tw_codebook *codebook, const tw_samples samples[TW_STREAMS]) {
+    if (samples[TW_UPDATES].count) codebook->fast_path = tw_fast_path_create(codebook);
+    for (uint32_t side = TW_UPDATES; side <= TW_SPAWNS; side++)
+        learn_patterns(codebook, samples[side], side);
 }
 
 static bool pays(const tw_train_result *result) {
@@ -212,7 +213,7 @@ void tw_trainer_work(tw_trainer *trainer) {
                                         &now->codebook, NULL);
         now->phase = now->failure ? ENDED : ADDING_FAST_PATH;
     } else {
-        add_fast_path(now->codebook, &now->updates);
+        add_fast_path(now->codebook, now->samples);
         now->phase = ENDED;
     }
 }
@@ -232,7 +233,8 @@ static void begin_pass(tw_trainer *trainer, const tw_codebook *current) {
         .current = current};
     tw_train_pass_begin(trainer->pass, &desc);
     pin_samples(trainer, true);
-    trainer->progress = (progress){.phase = TRAINING, .updates = trainer->samples[TW_UPDATES]};
+    trainer->progress = (progress){.phase = TRAINING};
+    memcpy(trainer->progress.samples, trainer->samples, sizeof trainer->samples);
 }
 
 static tw_result end_pass(tw_trainer *trainer, tw_codebook **out, tw_error *err) {
@@ -246,11 +248,15 @@ static tw_result end_pass(tw_trainer *trainer, tw_codebook **out, tw_error *err)
 }
 
 /* Counts a tick in which something was sent. */
-static void keep_schedule(tw_trainer *trainer, const tw_codebook *current) {
+static void keep_schedule(tw_trainer *trainer, tw_codebook *current) {
     trainer->tick++;
     if (trainer->tick % CHECK_TICKS == 0) {
         trainer->changed |= traffic_jumped(trainer) || cost_jumped(trainer, current);
-        trainer->samples[TW_UPDATES].mark = trainer->samples[TW_UPDATES].used;
+        /* A codebook may last for hours, and meet what its own samples lacked. */
+        for (uint32_t side = TW_UPDATES; side <= TW_SPAWNS; side++) {
+            learn_patterns(current, tw_samples_since_mark(&trainer->samples[side]), side);
+            trainer->samples[side].mark = trainer->samples[side].used;
+        }
     }
 
     bool idle = trainer->progress.phase == IDLE;
@@ -263,7 +269,7 @@ static void keep_schedule(tw_trainer *trainer, const tw_codebook *current) {
     if (idle && !trainer->wait_ticks) begin_pass(trainer, current);
 }
 
-tw_result tw_trainer_tick(tw_trainer *trainer, const tw_codebook *current, tw_codebook **out,
+tw_result tw_trainer_tick(tw_trainer *trainer, tw_codebook *current, tw_codebook **out,
                           tw_error *err) {
     *out = NULL;
     tw_trainer_work(trainer);
@@ -280,7 +286,7 @@ tw_result tw_trainer_build(tw_trainer *trainer, tw_codebook **out, tw_error *err
     tw_train_pass_begin(trainer->pass, &desc);
     const tw_train_result *trained = tw_train_pass_run(trainer->pass, UINT64_MAX);
     tw_result result = tw_codebook_load(trainer->layout, trained->bytes, trained->size, out, err);
-    if (result == TW_OK) add_fast_path(*out, &trainer->samples[TW_UPDATES]);
+    if (result == TW_OK) add_fast_path(*out, trainer->samples);
 
     trainer->sampled_ticks = 0;
     for (uint32_t stream = 0; stream < TW_STREAMS; stream++)
