@@ -317,8 +317,9 @@ static void check_motion(viewer *v, uint32_t id, tw_entity entity) {
     bool is_known = knows_speed(v, mover, root) || mover->was_predicted;
     /* A spawn, or what has just jumped, has no speed until its second tick under one parent. */
     double first_tick = fmax(seen->first_tick, mover->first_tick);
+    const life *record = &v->game->lives[id_of(v, root)];
     if (!mover->has_set_off)
-        first_tick = fmax(first_tick, (double)v->game->lives[id_of(v, root)].moved);
+        first_tick = fmax(first_tick, (double)TW_MAX(record->moved, record->orphaned));
     bool is_new = v->shown - v->shown_step <= first_tick + snapshot_interval(v) + 1;
     /* One whose speed was not known has stood still, and must make up for that. */
     if (!is_known || seen->is_astray)
