@@ -3,13 +3,12 @@
  * so it reads no ack state and no row.
  *
  * Whether an entry has changed is a toss of a coin to the processor, so no branch follows from
- * what is loaded, and loads are kept apart from stores that depend on them. That lets the cache
- * misses overlap. */
+ * what is loaded. */
 #include "encoder.h"
 
 #include "base/prefetch.h"
 
-enum { BATCH = 64, GATHERED = 8 * BATCH };
+enum { BATCH = 64, LOCATED = 8 * BATCH };
 
 /* A bit for each entry. The rest have nothing to send. */
 typedef struct verdicts {
@@ -39,21 +38,24 @@ static uint64_t without_residue(const tw_sender_entry *entries, uint32_t count, 
     return ~with;
 }
 
-static void gather_heads(const tw_delta_cache *shared, const tw_delta_table *table,
-                         const tw_sender_entry *entries, uint32_t count, tw_bit_run *out) {
+/* A load that misses the cache soon stalls all that follows it, and a prefetch does not. */
+static void locate_heads(const tw_delta_cache *shared, const tw_delta_table *table,
+                         const tw_sender_entry *entries, uint32_t count, const tw_bit_run **out) {
     const tw_delta_cache cache = *shared;
     const tw_bit_run *heads = table->heads;
-    for (uint32_t i = 0; i < count; i++)
-        out[i] = heads[tw_delta_cache_place(&cache, entries[i].index)];
+    for (uint32_t i = 0; i < count; i++) {
+        out[i] = &heads[tw_delta_cache_place(&cache, entries[i].index)];
+        tw_prefetch(out[i], 1);
+    }
 }
 
 /* The table says what has changed since the baseline, so it need not be noted what rests. */
-static verdicts filter_by_heads(const tw_sender_entry *entries, const tw_bit_run *heads,
+static verdicts filter_by_heads(const tw_sender_entry *entries, const tw_bit_run *const *heads,
                                 uint32_t count, uint64_t may_be_fast) {
     uint64_t changed = 0, cached = 0, resting = 0, fast = 0;
     for (uint32_t i = count; i-- > 0;) {
-        changed = changed * 2 + (heads[i] != 0);
-        cached = cached * 2 + ((uint8_t)heads[i] != 0);
+        changed = changed * 2 + (*heads[i] != 0);
+        cached = cached * 2 + ((uint8_t)*heads[i] != 0);
         resting = resting * 2 + ((entries[i].state & TW_RESTING) != 0);
         fast = fast * 2 + ((entries[i].state & TW_FAST_PATH) != 0);
     }
@@ -89,9 +91,9 @@ static verdicts filter_by_stamps(const tw_sender *sender, const tw_sender_entry 
                       (first_bits(count) & ~skipped & ~fast) | reshaped};
 }
 
-/* Takes each for a usual update. */
+/* Takes each for a usual update. `heads` may be NULL. */
 static void list_pending(tw_snapshot_encoder *encoder, const tw_sender_entry *entries,
-                         const tw_bit_run *heads, uint32_t first, verdicts found) {
+                         const tw_bit_run *const *heads, uint32_t first, verdicts found) {
     tw_pending_update *pending = encoder->pending;
     uint32_t *slow = encoder->slow + encoder->slow_count, count = encoder->pending_count;
     tw_pending_update update = {
@@ -100,7 +102,7 @@ static void list_pending(tw_snapshot_encoder *encoder, const tw_sender_entry *en
         uint32_t i = tw_pop_bit(&left);
         update.position = first + i;
         update.index = entries[i].index;
-        update.cached = heads[i];
+        update.cached = heads ? *heads[i] : 0;
         *slow = count;
         slow += found.slow >> i & 1;
         pending[count++] = update;
@@ -133,8 +135,7 @@ static void take_ready_despawns(const tw_sender *sender, tw_snapshot_encoder *en
 }
 
 void tw_filter_entries(const tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t baseline) {
-    static const tw_bit_run no_heads[BATCH] = {0};
-    tw_bit_run gathered[GATHERED];
+    const tw_bit_run *located[LOCATED];
     encoder->pending_count = encoder->slow_count = 0;
 
     /* The baseline goes back when the tables change, and may then lack the newest entries. */
@@ -145,15 +146,15 @@ void tw_filter_entries(const tw_sender *sender, tw_snapshot_encoder *encoder, ui
         const uint32_t left = sender->entry_count - first, count = TW_MIN(left, BATCH);
         const uint64_t may_be_fast = without_residue(entries, count, may_be_newer);
         if (!encoder->table) {
-            list_pending(encoder, entries, no_heads, first,
+            list_pending(encoder, entries, NULL, first,
                          filter_by_stamps(sender, entries, count, may_be_fast));
             continue;
         }
 
-        tw_bit_run *heads = gathered + first % GATHERED;
-        if (heads == gathered)
-            gather_heads(&sender->replicator->cache, encoder->table, entries,
-                         TW_MIN(left, GATHERED), heads);
+        const tw_bit_run **heads = located + first % LOCATED;
+        if (heads == located)
+            locate_heads(&sender->replicator->cache, encoder->table, entries, TW_MIN(left, LOCATED),
+                         heads);
         list_pending(encoder, entries, heads, first,
                      filter_by_heads(entries, heads, count, may_be_fast));
     }

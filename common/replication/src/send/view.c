@@ -73,17 +73,6 @@ static void hide(const tw_sender *sender, tw_sender_entry *entry) {
     entry->state &= TW_STATE_MASK;
 }
 
-/* So that the cache misses of a few edits overlap. */
-static void prefetch_states(const tw_sender *sender, const tw_view_entry *edits, uint32_t count) {
-    enum { FEW = 64 };
-    for (uint32_t i = 0; count <= FEW && i < count; i++) {
-        if (!(edits[i].flags & TW_VIEW_REMOVED)) continue;
-        uint32_t at = tw_sender_seek(sender, 0, tw_entity_index(edits[i].entity));
-        if (at < sender->entry_count)
-            tw_prefetch(&tw_ack_state_of(sender, sender->entries[at])->flags, 1);
-    }
-}
-
 /* Edits the entries that there are, and counts those that must be added. */
 static uint32_t edit_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
                              bool hide_the_rest) {
@@ -143,7 +132,6 @@ static void add_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t 
 static tw_result change_view(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
                              bool hide_the_rest, tw_error *err) {
     const tw_allocator *allocator = &sender->replicator->desc.allocator;
-    prefetch_states(sender, edits, count);
     uint32_t fresh = edit_entries(sender, edits, count, hide_the_rest);
     size_t needed = (size_t)sender->entry_count + fresh;
     if (!tw_reserve_ahead(allocator, &sender->entries, &sender->entry_capacity, needed,
