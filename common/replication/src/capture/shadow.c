@@ -166,7 +166,8 @@ static uint32_t patch_row(const tw_row_maker *maker, const tw_shadow *shadow, ui
 }
 
 static void append_rows(tw_row_maker *maker, const tw_shadow *shadow, uint32_t first_index,
-                        block_changes changes, const tw_leaf *leaf) {
+                        block_changes changes) {
+    const tw_leaf *leaf = tw_history_leaf(maker->history, first_index);
     for (uint64_t rest = changes.values | changes.shapes; rest;) {
         uint32_t slot = tw_pop_bit(&rest);
         size_t most = maker->layout->max_row_words;
@@ -193,13 +194,13 @@ void tw_make_rows(tw_row_maker *maker, tw_shadow *shadow, const tw_block_view *b
 
     /* What changed last time probably has again. Its rows arrive while the columns are compared. */
     const uint32_t first_index = block->number * TW_BLOCK_ROWS;
-    const tw_leaf *old = tw_history_leaf(maker->history, first_index);
+    const tw_leaf *old = shadow->changed ? tw_history_leaf(maker->history, first_index) : NULL;
     for (uint64_t left = shadow->changed; left;)
         tw_prefetch_row(tw_leaf_row(old, tw_pop_bit(&left)));
 
     if (block->active && !update_columns(maker, block, shadow, &changes))
         maker->rows.failed = true;
     else if (changes.values | changes.shapes)
-        append_rows(maker, shadow, first_index, changes, old);
+        append_rows(maker, shadow, first_index, changes);
     shadow->changed = changes.values;
 }
