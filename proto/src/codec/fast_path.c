@@ -138,7 +138,7 @@ typedef struct batch_maker {
     tw_fast_path *path;
     const tw_codebook *codebook;
     const uint32_t *row;
-    tw_batch *batch;
+    tw_lane_batch *batch;
     uint32_t count; /* of its operands */
 } batch_maker;
 
@@ -153,7 +153,7 @@ static void set_operand(const batch_maker *maker, uint32_t i, const tw_lane_sour
 
 /* Finds or adds the operand. False when the row lacks it, or the batch is full. */
 static bool add_source(batch_maker *maker, const tw_lane_source *source, int8_t *out) {
-    tw_batch *batch = maker->batch;
+    tw_lane_batch *batch = maker->batch;
     if (!tw_row_has(maker->row, source->part)) return false;
 
     uint32_t i = 0, at = tw_part_offset(maker->codebook->plan.layout, maker->row, source->part);
@@ -194,7 +194,7 @@ static bool add_table(batch_maker *maker, uint32_t i, const tw_code_table *table
     const tw_fast_table *fast = fast_table_of(maker->path, table);
     if (!fast) return false;
 
-    tw_batch *batch = maker->batch;
+    tw_lane_batch *batch = maker->batch;
     batch->classes[i] = fast->classes;
     batch->buckets[i] = fast->buckets;
     batch->bucket_mask[i] = fast->bucket_mask;
@@ -216,7 +216,7 @@ static bool add_table(batch_maker *maker, uint32_t i, const tw_code_table *table
 static bool make_batch(batch_maker maker, const step *steps, uint32_t count) {
     const tw_plan *plan = &maker.codebook->plan;
     tw_code_table *const *tables = maker.codebook->tables;
-    tw_batch *batch = memset(maker.batch, 0, sizeof *batch);
+    tw_lane_batch *batch = memset(maker.batch, 0, sizeof *batch);
     maker.count = count;
 
     for (uint32_t i = 0; i < count; i++) {

@@ -41,7 +41,7 @@ typedef struct tw_batch_term {
 
 /* Eight *operands*: lanes of the row, which are first the values in their order, and then sources.
  * What an operand does not use is zero, and writes nothing. Small flags are 0 or -1. */
-typedef struct tw_batch {
+typedef struct tw_lane_batch {
     uint8_t at[TW_BATCH];
     uint8_t term_count;
     bool has_floats, has_keys;
@@ -62,7 +62,7 @@ typedef struct tw_batch {
     uint32_t multiplier[TW_BATCH];
     uint16_t escape[TW_BATCH];
     int8_t plain_bits[TW_BATCH];
-} tw_batch;
+} tw_lane_batch;
 
 /* Where a lane's table is in `codes`: a codeword for each class; and for each bucket, a key and its
  * codeword. No two keys have the same bucket. */
@@ -90,7 +90,7 @@ typedef struct tw_fast_pattern {
 typedef struct tw_fast_path {
     tw_fast_shape shapes[1 << TW_FAST_SHAPE_BITS];
     tw_fast_pattern patterns[1 << TW_FAST_PATTERN_BITS];
-    tw_batch batches[TW_FAST_BATCHES];
+    tw_lane_batch batches[TW_FAST_BATCHES];
     tw_fast_table tables[TW_FAST_TABLES];
     uint32_t codes[TW_FAST_CODES]; /* starts with zeros, for operands that have no table */
     uint32_t shape_count, batch_count, table_count, code_count;

@@ -66,7 +66,7 @@ AVX2 TW_INLINE vector excess(vector numbers) {
     return add(numbers, all(BOUND)) & all(-2 * BOUND);
 }
 
-AVX2 TW_INLINE vector operands_of(const tw_batch *batch, const uint32_t *row) {
+AVX2 TW_INLINE vector operands_of(const tw_lane_batch *batch, const uint32_t *row) {
     const int32_t *lanes = (const int32_t *)row;
     const uint8_t *at = batch->at;
     return _mm256_setr_epi32(lanes[at[0]], lanes[at[1]], lanes[at[2]], lanes[at[3]], lanes[at[4]],
@@ -74,14 +74,14 @@ AVX2 TW_INLINE vector operands_of(const tw_batch *batch, const uint32_t *row) {
 }
 
 /* A float that is too large, or no number, gives INT32_MIN, which is outside the bound. */
-AVX2 TW_INLINE vector numbers_of(const tw_batch *batch, vector lanes) {
+AVX2 TW_INLINE vector numbers_of(const tw_lane_batch *batch, vector lanes) {
     vector numbers = subtract(lanes, load32(batch->zero));
     if (!batch->has_floats) return numbers;
     return choose(load8(batch->is_float), _mm256_cvttps_epi32(_mm256_castsi256_ps(lanes)), numbers);
 }
 
 /* As tw_guess. Marks `unusual` where 32 bits might not do. */
-AVX2 TW_INLINE vector guess(const tw_batch *batch, vector before, vector after, vector factors,
+AVX2 TW_INLINE vector guess(const tw_lane_batch *batch, vector before, vector after, vector factors,
                             vector *unusual) {
     vector even = _mm256_set1_epi64x(1 << (TW_SCALE_BITS - 1)), odd = even;
     *unusual |= (excess(before) | excess(after)) & load8(batch->is_bounded);
@@ -111,7 +111,7 @@ typedef struct runs {
 } runs;
 
 /* As tw_split_value. Returns the classes. */
-AVX2 TW_INLINE vector split(const tw_batch *batch, vector misses, runs *extra) {
+AVX2 TW_INLINE vector split(const tw_lane_batch *batch, vector misses, runs *extra) {
     const int32_t fraction_bits = 23, exponent_of_half = 126;
     vector spare = load8(batch->spare_bits);
     misses = _mm256_srav_epi32(_mm256_sllv_epi32(misses, spare), spare);
@@ -126,7 +126,7 @@ AVX2 TW_INLINE vector split(const tw_batch *batch, vector misses, runs *extra) {
 }
 
 /* As put_value: a key, or else a class, or else the escape. */
-AVX2 TW_INLINE runs code_values(const tw_fast_path *path, const tw_batch *batch, row_pair rows,
+AVX2 TW_INLINE runs code_values(const tw_fast_path *path, const tw_lane_batch *batch, row_pair rows,
                                 vector factors, vector *unusual) {
     vector values = operands_of(batch, rows.row), after = numbers_of(batch, values);
     vector before = numbers_of(batch, operands_of(batch, rows.base));
@@ -176,8 +176,8 @@ AVX2 TW_INLINE runs join(runs first, runs second) {
                   add(first.counts, second.counts)};
 }
 
-AVX2 TW_INLINE bool put_batch(tw_bit_writer *out, const tw_fast_path *path, const tw_batch *batch,
-                              row_pair rows, vector factors) {
+AVX2 TW_INLINE bool put_batch(tw_bit_writer *out, const tw_fast_path *path,
+                              const tw_lane_batch *batch, row_pair rows, vector factors) {
     vector unusual = all(0);
     runs masks = {load32(batch->masks), load8(batch->mask_bits)};
     runs values = code_values(path, batch, rows, factors, &unusual);

@@ -169,7 +169,7 @@ static bool cross_between_keyframes(const tw_scene *scene, const tw_scene_frame 
 }
 
 /* How it moved over the spot of its new parent that it was on, which a turning parent moves too. */
-static tw_pose_rate boarding_rate(const tw_placement *place, const tw_placement *parent) {
+static tw_pose_rate boarding_rate(const tw_track_place *place, const tw_track_place *parent) {
     if (!parent || !parent->has_pose) return place->rate;
     tw_pose carried = tw_pose_compose(advance(parent->pose, &parent->rate, 1),
                                       tw_pose_relative_to(parent->pose, place->pose));
@@ -179,8 +179,8 @@ static tw_pose_rate boarding_rate(const tw_placement *place, const tw_placement 
 /* The prediction has no earlier value in the same space, so it comes in at the speed that it had.
  */
 static void cross_in_prediction(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track,
-                                const tw_placement *parent) {
-    tw_placement *place = track->place;
+                                const tw_track_place *parent) {
+    tw_track_place *place = track->place;
     pose_fields fields;
     tw_pose pose;
     if (!place->has_pose || !find_fields(scene, track, &fields) ||
@@ -194,7 +194,7 @@ static void cross_in_prediction(const tw_scene *scene, const tw_scene_frame *fra
 /* ---- Going on under another parent ---- */
 
 /* In the time that it was last drawn in: the shown one, or the predicted. */
-static double step_of(const tw_scene *scene, const tw_placement *place) {
+static double step_of(const tw_scene *scene, const tw_track_place *place) {
     return place->was_ahead ? scene->predicted_step : scene->step;
 }
 
@@ -212,7 +212,7 @@ static double ticks_to_fall_back(const tw_scene *scene, const tw_pose_rate *rate
  * parent keeps its speed. */
 static void rejoin(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track,
                    bool is_misprediction) {
-    const tw_placement *place = track->place;
+    const tw_track_place *place = track->place;
     pose_fields fields;
     tw_pose own;
     if (!place->has_pose || !find_fields(scene, track, &fields) ||
@@ -238,8 +238,8 @@ static void rejoin(const tw_scene *scene, const tw_scene_frame *frame, tw_track 
  * order, so a change of parent between the two is a jump. A vehicle's jump from before the boarding
  * leaves the rider where it is. */
 static void follow_parent(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track,
-                          const tw_placement *parent) {
-    tw_placement *place = track->place;
+                          const tw_track_place *parent) {
+    tw_track_place *place = track->place;
     double patience = TW_PATIENCE_SECONDS * scene->second;
     bool was_all_ahead = place->is_all_ahead;
     place->is_all_ahead = track->is_ahead && (!parent || parent->is_all_ahead);
@@ -278,8 +278,8 @@ static const tw_track *root_of(const tw_scene *scene, const tw_track *track) {
 
 /* A rider's offsets wait while they may be its new ancestors' error, or would run out on top of
  * theirs, since either could take it backwards. */
-static void pace_offsets(const tw_scene *scene, tw_track *track, const tw_placement *parent) {
-    tw_placement *place = track->place;
+static void pace_offsets(const tw_scene *scene, tw_track *track, const tw_track_place *parent) {
+    tw_track_place *place = track->place;
     tw_pose drift = tw_pose_identity();
     pose_fields fields;
     if (track->offset_ticks > 0 && find_fields(scene, track, &fields)) {
@@ -308,10 +308,10 @@ static void attach(const tw_scene *scene, const tw_scene_frame *frame, tw_track 
     if (!track || track->place->is_done || track->plan.action == TW_TRACK_NONE ||
         depth > TW_MAX_ATTACHMENT_DEPTH)
         return;
-    tw_placement *place = track->place;
+    tw_track_place *place = track->place;
     place->is_done = true;
     tw_track *above = track_of(scene, track->parent);
-    const tw_placement *parent = above ? above->place : NULL;
+    const tw_track_place *parent = above ? above->place : NULL;
     attach(scene, frame, above, depth + 1);
 
     const tw_track_plan *plan = &track->plan;
@@ -336,7 +336,7 @@ static void attach(const tw_scene *scene, const tw_scene_frame *frame, tw_track 
 
 /* A jump says nothing of its speed. */
 static void note_pose(const tw_scene *scene, tw_track *track) {
-    tw_placement *place = track->place;
+    tw_track_place *place = track->place;
     tw_pose now;
     bool has_pose = tw_world_pose(scene->world, track->life.entity, &now);
     if (!has_pose || !place->has_pose) {

@@ -57,7 +57,7 @@ static void forget_motion(tw_track *track) {
     for (uint32_t i = 0; i < track->field_count; i++) track->fields[i].key_count = 0;
     memset(track->key_ticks, 0, sizeof track->key_ticks);
     track->coasted = track->extrapolated = false;
-    if (track->place) *track->place = (tw_placement){.jumped = true};
+    if (track->place) *track->place = (tw_track_place){.jumped = true};
     track->version = 0;
 }
 

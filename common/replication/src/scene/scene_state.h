@@ -71,7 +71,7 @@ typedef struct tw_pose_rate {
 } tw_pose_rate;
 
 /* A track's place in the world. */
-typedef struct tw_placement {
+typedef struct tw_track_place {
     /* In this frame. */
     bool is_done;
     bool changed_parent;
@@ -96,7 +96,7 @@ typedef struct tw_placement {
     bool was_ahead; /* `pose` is in the prediction's time */
     tw_pose pose;
     tw_pose_rate rate, boarding_rate;
-} tw_placement;
+} tw_track_place;
 
 typedef struct tw_track {
     uint32_t index;
@@ -127,7 +127,7 @@ typedef struct tw_track {
     double offset_ticks; /* in which the offsets run out */
 
     bool interpolated_ahead; /* it was drawn between two predicted ticks */
-    tw_placement *place;     /* NULL unless the schema has relative positions */
+    tw_track_place *place;   /* NULL unless the schema has relative positions */
 
     uint32_t presence[]; /* the last row's words before its lanes */
 } tw_track;
