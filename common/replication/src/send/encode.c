@@ -109,8 +109,7 @@ static void put_any_entry(tw_bit_writer *writer, const tw_sender *sender,
     if (pending->op == TW_OP_SPAWN_OWNED && layout->has_team_only)
         tw_put_bits(writer, pending->access == TW_ACCESS_TEAM, 1);
 
-    if (pending->cached) {
-        assert(encoder->table);
+    if (encoder->table && pending->cached) {
         uint32_t place = tw_delta_cache_place(&sender->replicator->cache, pending->index);
         tw_put_run(writer, pending->cached, &encoder->table->tails[place]);
     } else if (pending->exact) {
