@@ -145,10 +145,11 @@ static void refresh_view(simulation *sim, client *who, bool storm) {
 /* Each slot as others see it, as the owner's team does, and as the owner does. */
 enum { AS_OTHER, AS_TEAM, AS_OWNER, VIEWPOINTS };
 
+/* With a byte to spare, since that size is rounded down. */
 static bool is_surely_small(const simulation *sim, const client *who, uint32_t slot) {
     const tw_layout *layout = sim->game.layout;
     const uint32_t *row = tw_frame_row(tw_history_newest(sim->history), sim->game.indices[slot]);
-    return datagram_size_for(layout, tw_row_raw_bits(layout, row, 0)) <= who->datagram_size;
+    return datagram_size_for(layout, tw_row_raw_bits(layout, row, 0)) < who->datagram_size;
 }
 
 static void note_truth(const simulation *sim, client *who, uint64_t (*digests)[VIEWPOINTS]) {
