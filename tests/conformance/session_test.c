@@ -35,17 +35,8 @@ static void put(bit_string *out, uint64_t value, uint32_t width) {
         out->bytes[out->at / 8] |= (uint8_t)((value >> i & 1) << out->at % 8);
 }
 
-static uint64_t varint(spec_bits *in) {
-    uint64_t value = 0;
-    for (uint32_t shift = 0, more = 1; more; shift += 7) {
-        value |= spec_u(in, 7) << shift;
-        more = (uint32_t)spec_u(in, 1);
-    }
-    return value;
-}
-
 static spec_bits blob(spec_bits *in) {
-    size_t bits = (size_t)varint(in) * 8;
+    size_t bits = (size_t)spec_varint(in) * 8;
     in->at += bits;
     assert_true(in->at <= in->end);
     return (spec_bits){in->bytes, in->at - bits, in->at};
@@ -54,13 +45,13 @@ static spec_bits blob(spec_bits *in) {
 static void read_message(session *s, spec_bits in) {
     uint64_t kind = spec_u(&in, 8);
     if (kind == WELCOME) {
-        s->player = varint(&in);
+        s->player = spec_varint(&in);
         assert_int_equal(spec_u(&in, 16), SECOND);
         assert_int_equal(spec_u(&in, 16), SECOND);
         s->receiver.window = (uint32_t)spec_u(&in, 8);
         assert_int_equal(spec_u(&in, 64), s->player);
     } else if (kind == LEVEL) {
-        const uint8_t ready[] = {READY, (uint8_t)varint(&in), 0};
+        const uint8_t ready[] = {READY, (uint8_t)spec_varint(&in), 0};
         tw_connection_send_message(s->peer->connection, ready, sizeof ready);
     } else if (kind == CODES) {
         spec_receive_codebook(&s->receiver, in.bytes + 1, in.end / 8 - 1);
@@ -72,9 +63,9 @@ static void read_message(session *s, spec_bits in) {
 /* Each spark's number is its tick. */
 static void read_sparks(session *s, spec_bits in) {
     if (in.at == in.end) return;
-    assert_int_equal(varint(&in), 0);
-    for (uint64_t tick = varint(&in); in.at < in.end; s->sparks++) {
-        uint64_t head = varint(&in), age = head & 1 ? varint(&in) : 0;
+    assert_int_equal(spec_varint(&in), 0);
+    for (uint64_t tick = spec_varint(&in); in.at < in.end; s->sparks++) {
+        uint64_t head = spec_varint(&in), age = head & 1 ? spec_varint(&in) : 0;
         assert_int_equal(head / 2, 4 * SPARK);
         assert_int_equal(spec_u(&in, 16), tick - age);
     }

@@ -5,14 +5,6 @@
 
 #include <tickwire/math.h>
 
-static uint64_t spec_varint(spec_bits *in) {
-    uint64_t value = 0;
-    for (uint32_t shift = 0;; shift += 7) {
-        value |= spec_u(in, 7) << shift;
-        if (!spec_u(in, 1)) return value;
-    }
-}
-
 static uint32_t spec_delta(spec_bits *in, uint32_t width, uint32_t other) {
     if (!spec_u(in, 1)) return other;
     if (width <= 7 || !spec_u(in, 1)) return (uint32_t)spec_u(in, width);

@@ -17,6 +17,7 @@ typedef struct spec_bits {
 } spec_bits;
 
 uint64_t spec_u(spec_bits *in, uint32_t n);
+uint64_t spec_varint(spec_bits *in);
 uint32_t spec_gamma(spec_bits *in);
 uint32_t spec_length(uint64_t v);
 

@@ -10,6 +10,14 @@ uint64_t spec_u(spec_bits *in, uint32_t n) {
     return value;
 }
 
+uint64_t spec_varint(spec_bits *in) {
+    uint64_t value = 0;
+    for (uint32_t shift = 0;; shift += 7) {
+        value |= spec_u(in, 7) << shift;
+        if (!spec_u(in, 1)) return value;
+    }
+}
+
 uint32_t spec_gamma(spec_bits *in) {
     uint32_t k = 0;
     while (!spec_u(in, 1)) assert_true(++k <= 32);
