@@ -146,16 +146,18 @@ static int respond_inspector(tw_http *self, struct mg_connection *connection, co
         return respond_text(connection, FORBIDDEN, PLAIN_TEXT,
                             "off loopback the inspector needs a token: set --http-token\n");
     }
-    if (strcmp(path, "/inspector.css") == 0) {
-        return respond_text(connection, STATUS_OK, "text/css", inspector_css);
-    }
-    if (strcmp(path, "/inspector.js") == 0) {
-        return respond_text(connection, STATUS_OK, "text/javascript", inspector_js);
-    }
-    if (strcmp(path, "/dom.js") == 0)
-        return respond_text(connection, STATUS_OK, "text/javascript", dom_js);
-    if (strcmp(path, "/map.js") == 0)
-        return respond_text(connection, STATUS_OK, "text/javascript", map_js);
+    static const struct {
+        const char *path, *type;
+        const void *text;
+    } assets[] = {
+        {"/inspector.css", "text/css", inspector_css},
+        {"/inspector.js", "text/javascript", inspector_js},
+        {"/dom.js", "text/javascript", dom_js},
+        {"/map.js", "text/javascript", map_js},
+    };
+    for (size_t i = 0; i < TW_COUNT(assets); i++)
+        if (strcmp(path, assets[i].path) == 0)
+            return respond_text(connection, STATUS_OK, assets[i].type, assets[i].text);
 
     bool admitted = !self->token || tw_has_bearer_token(headers, self->token);
     if (strcmp(path, "/") == 0) { /* the page holds no data, and asks for the token */
