@@ -11,9 +11,9 @@
 enum { BATCH = 64, LOCATED = 8 * BATCH };
 
 /* A bit for each entry. The rest have nothing to send. */
-typedef struct verdicts {
+typedef struct path_masks {
     uint64_t fast, slow;
-} verdicts;
+} path_masks;
 
 static uint64_t first_bits(uint32_t count) {
     return UINT64_MAX >> (BATCH - count);
@@ -50,8 +50,8 @@ static void locate_heads(const tw_delta_cache *shared, const tw_delta_table *tab
 }
 
 /* The table says what has changed since the baseline, so it need not be noted what rests. */
-static verdicts filter_by_heads(const tw_sender_entry *entries, const tw_bit_run *const *heads,
-                                uint32_t count, uint64_t may_be_fast) {
+static path_masks filter_by_heads(const tw_sender_entry *entries, const tw_bit_run *const *heads,
+                                  uint32_t count, uint64_t may_be_fast) {
     uint64_t changed = 0, cached = 0, resting = 0, fast = 0;
     for (uint32_t i = count; i-- > 0;) {
         changed = changed * 2 + (*heads[i] != 0);
@@ -62,13 +62,13 @@ static verdicts filter_by_heads(const tw_sender_entry *entries, const tw_bit_run
     fast &= may_be_fast;
 
     uint64_t ready = fast & cached & ~resting, skipped = (fast | resting) & ~changed;
-    return (verdicts){ready, first_bits(count) & ~ready & ~skipped};
+    return (path_masks){ready, first_bits(count) & ~ready & ~skipped};
 }
 
 /* One that has just come to rest, or has just woken, takes the slow path once to have that noted.
  */
-static verdicts filter_by_stamps(const tw_sender *sender, const tw_sender_entry *entries,
-                                 uint32_t count, uint64_t may_be_fast) {
+static path_masks filter_by_stamps(const tw_sender *sender, const tw_sender_entry *entries,
+                                   uint32_t count, uint64_t may_be_fast) {
     const tw_changes *changes = &sender->replicator->changes;
     const uint64_t now = sender->replicator->serial;
     uint64_t restless = 0, resting = 0, fast = 0;
@@ -87,13 +87,13 @@ static verdicts filter_by_stamps(const tw_sender *sender, const tw_sender_entry 
         changed |= (uint64_t)tw_stamped_after(stamps->changed, sender->sent.fully_acked, now) << i;
         reshaped |= (uint64_t)tw_stamped_after(stamps->reshaped, sender->serial, now) << i;
     }
-    return (verdicts){fast & changed & ~reshaped,
-                      (first_bits(count) & ~skipped & ~fast) | reshaped};
+    return (path_masks){fast & changed & ~reshaped,
+                        (first_bits(count) & ~skipped & ~fast) | reshaped};
 }
 
 /* Takes each for a usual update. `heads` may be NULL. */
 static void list_pending(tw_snapshot_encoder *encoder, const tw_sender_entry *entries,
-                         const tw_bit_run *const *heads, uint32_t first, verdicts found) {
+                         const tw_bit_run *const *heads, uint32_t first, path_masks found) {
     tw_pending_update *pending = encoder->pending;
     uint32_t *slow = encoder->slow + encoder->slow_count, count = encoder->pending_count;
     tw_pending_update update = {
