@@ -87,11 +87,11 @@ static void start(tw_clock *clock, uint64_t now_ns, tw_tick newest, uint64_t rtt
     clock->interpolation_lead = wanted_interpolation_lead(clock);
 }
 
-static void handle_snapshot(tw_clock *clock, tw_tick newest) {
+static void handle_snapshot(tw_clock *clock, tw_tick newest, bool paused) {
     double ticks = (double)(newest - clock->newest);
     double waited = fmax(clock->now - clock->newest_at, 0);
     double most_slip = slip_seconds * clock->limits.second;
-    bool stood_still = waited - ticks > (clock->paused ? 1 : most_slip);
+    bool stood_still = waited - ticks > (clock->paused || paused ? 1 : most_slip);
     if (stood_still) {
         clock->slipped += waited - ticks;
         clock->now -= waited - ticks;
@@ -128,7 +128,8 @@ static void advance_input(tw_clock *clock, double elapsed) {
         clock->input_lead =
             steer(clock, clock->input_lead, wanted_input_lead(clock, clock->input_lead + elapsed),
                   elapsed, input_jump_seconds);
-    clock->input_lead = fmin(fmax(clock->input_lead, 0), limits->most_ahead);
+    /* The player is drawn between two predicted ticks, and none before the snapshot's is kept. */
+    clock->input_lead = fmin(fmax(clock->input_lead, 1), limits->most_ahead);
 }
 
 static void advance_interpolation(tw_clock *clock, double elapsed) {
@@ -153,7 +154,7 @@ void tw_clock_update(tw_clock *clock, uint64_t now_ns, tw_tick newest, bool paus
         (double)(now_ns - clock->origin_ns) / TW_SECOND * clock->limits.second - clock->slipped;
     double frame_ticks = clock->now - before;
     bool has_snapshot = newest > clock->newest;
-    if (has_snapshot) handle_snapshot(clock, newest);
+    if (has_snapshot) handle_snapshot(clock, newest, paused);
     clock->paused = paused;
     measure(clock, &clock->delays, has_snapshot, lag(clock));
 
