@@ -193,6 +193,20 @@ static void redo_event(tw_display_state *display, queued *event, uint64_t must_a
     event->is_done = true;
 }
 
+/* A late press takes back every event since, but one that the server has sent has not moved. */
+static void keep_confirmed_events(tw_display_state *display) {
+    tw_display_events *ours = &display->predicted_events, *theirs = &display->server_events;
+    for (uint32_t i = 0; i < ours->count; i++) {
+        queued *undone = &ours->items[i];
+        for (uint32_t j = 0; undone->is_undone && j < theirs->count; j++) {
+            const queued *event = &theirs->items[j];
+            undone->is_undone =
+                event->tick != undone->tick ||
+                distance(display, undone, event->type, event->tick, value_of(theirs, event)) > 0;
+        }
+    }
+}
+
 /* The surest pairs come first, since a replay may also emit events that it did not before, as for
  * another player's press. */
 static void redo_events(tw_display_state *display) {
@@ -319,6 +333,7 @@ static bool post(const tw_display_state *display, const tw_display_events *event
 
 bool tw_display_post_events(tw_display_state *display, const tw_display_frame *frame) {
     tw_display_events *theirs = &display->server_events, *ours = &display->predicted_events;
+    keep_confirmed_events(display);
     redo_events(display);
     find_ready(display, frame);
     drop_duplicates(display, frame->shown.tick);
