@@ -43,6 +43,7 @@ typedef struct tw_predicted_sample {
     const uint32_t *earlier; /* of the tick before; may be NULL */
     bool is_gone;            /* it is predicted to have been destroyed, so only `row` counts */
     bool in_parents_time;    /* its root is not predicted, and holds back its absolute position */
+    bool is_passenger;       /* no input moves it here, so its own fields are interpolated */
 } tw_predicted_sample;
 
 typedef struct tw_scene_frame {

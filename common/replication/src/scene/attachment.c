@@ -22,6 +22,13 @@ static tw_pose_rate rate_between(tw_pose from, tw_pose to, double ticks) {
     return rate;
 }
 
+static void add_rate(tw_pose_rate *sum, const tw_pose_rate *rate, double factor) {
+    for (int axis = 0; axis < TW_POSE_AXES; axis++) {
+        sum->velocity[axis] += factor * rate->velocity[axis];
+        sum->spin[axis] += factor * rate->spin[axis];
+    }
+}
+
 static tw_pose advance(tw_pose pose, const tw_pose_rate *rate, double ticks) {
     for (int axis = 0; axis < TW_POSE_AXES; axis++) pose.at[axis] += rate->velocity[axis] * ticks;
     const double *spin = rate->spin;
@@ -99,6 +106,25 @@ static bool pose_of_row(const tw_scene *scene, const pose_fields *fields, const 
 static void *value_of(const tw_scene *scene, const tw_track *track, const tw_field_track *field) {
     return (uint8_t *)tw_get(scene->world, track->life.entity, field->part->id) +
            field->field->offset;
+}
+
+/* Its pose in its parent's space as it is drawn, less that part of its offsets. */
+static tw_pose without_offsets(const tw_scene *scene, const tw_track *track,
+                               const pose_fields *fields, double part) {
+    tw_local_pose local = fields->local;
+    tw_interpolated_value values[POSE_FIELDS];
+    const void *axes[TW_POSE_AXES] = {0};
+    for (int i = 0; i < POSE_FIELDS; i++) {
+        const tw_field_track *field = fields->tracks[i];
+        if (!field) continue;
+        memcpy(&values[i], value_of(scene, track, field), field->field->size);
+        tw_field_add(field->field, &values[i], tw_value_diff_scale(field->offset, -part));
+        if (i != ROTATION) axes[i] = &values[i];
+    }
+    tw_local_pose_set_position(&local, local.position, axes);
+    if (fields->tracks[ROTATION])
+        tw_local_pose_set_rotation(&local, local.rotation, &values[ROTATION]);
+    return local.pose;
 }
 
 /* Writes its fields so that it is at a pose in the world, and gives their values. */
@@ -214,19 +240,19 @@ static void rejoin(const tw_scene *scene, const tw_scene_frame *frame, tw_track 
                    bool is_misprediction) {
     const tw_track_place *place = track->place;
     pose_fields fields;
-    tw_pose own;
-    if (!place->has_pose || !find_fields(scene, track, &fields) ||
-        !tw_world_pose(scene->world, track->life.entity, &own))
-        return;
+    if (!place->has_pose || !find_fields(scene, track, &fields)) return;
+    tw_local_pose own = fields.local;
+    own.pose = without_offsets(scene, track, &fields, 1);
+    if (!tw_world_to_world_space(scene->world, &own)) return;
 
-    tw_pose pose = advance(place->pose, &place->rate, step_of(scene, place));
+    tw_pose_rate rate = place->own_rate;
+    tw_pose pose = advance(place->pose, &rate, step_of(scene, place));
     double ticks = tw_handover_ticks(scene, frame);
     ticks = is_misprediction ? fmin(ticks, 2 * scene->smoothing)
-                             : fmax(ticks, ticks_to_fall_back(scene, &place->rate, pose, own));
+                             : fmax(ticks, ticks_to_fall_back(scene, &rate, pose, own.pose));
 
     tw_interpolated_value values[POSE_FIELDS], before[POSE_FIELDS];
-    if (!store_pose(scene, track, &fields, advance(pose, &place->rate, track->parent ? 0 : -1),
-                    before) ||
+    if (!store_pose(scene, track, &fields, advance(pose, &rate, track->parent ? 0 : -1), before) ||
         !store_pose(scene, track, &fields, pose, values))
         return;
     for (int i = 0; i < POSE_FIELDS; i++)
@@ -276,30 +302,46 @@ static const tw_track *root_of(const tw_scene *scene, const tw_track *track) {
     return track;
 }
 
+static tw_pose_rate own_drift(const tw_scene *scene, const tw_track *track,
+                              const pose_fields *fields, const tw_track_place *parent) {
+    tw_pose space = parent && parent->has_pose ? parent->pose : tw_pose_identity();
+    tw_pose later = without_offsets(scene, track, fields, 1 / fmax(track->offset_ticks, 1));
+    return rate_between(tw_pose_compose(space, fields->local.pose), tw_pose_compose(space, later),
+                        1);
+}
+
+/* A parent that turns as it catches up swings its riders round. */
+static tw_pose_rate carried_drift(const tw_track_place *place, const tw_track_place *parent) {
+    if (!parent) return (tw_pose_rate){0};
+    if (!place->has_pose || !parent->has_pose ||
+        dot(parent->next_drift.spin, parent->next_drift.spin) == 0)
+        return parent->next_drift;
+    tw_pose later = tw_pose_compose(advance(parent->pose, &parent->next_drift, 1),
+                                    tw_pose_relative_to(parent->pose, place->pose));
+    return rate_between(place->pose, later, 1);
+}
+
 /* A rider's offsets wait while they may be its new ancestors' error, or would run out on top of
  * theirs, since either could take it backwards. */
 static void pace_offsets(const tw_scene *scene, tw_track *track, const tw_track_place *parent) {
     tw_track_place *place = track->place;
-    tw_pose drift = tw_pose_identity();
     pose_fields fields;
-    if (track->offset_ticks > 0 && find_fields(scene, track, &fields)) {
-        for (int axis = 0; axis < TW_POSE_AXES && fields.tracks[axis]; axis++)
-            drift.at[axis] = -fields.tracks[axis]->offset.parts[0] / track->offset_ticks;
-        if (parent && parent->has_pose)
-            drift = tw_pose_compose((tw_pose){.rotation = parent->pose.rotation}, drift);
-    }
+    bool has_offsets = track->offset_ticks > 0 && find_fields(scene, track, &fields);
+    tw_pose_rate own = has_offsets ? own_drift(scene, track, &fields, parent) : (tw_pose_rate){0};
+    tw_pose_rate carried = carried_drift(place, parent);
 
     if (place->known_tick >= place->jump_tick) place->jump_patience = 0;
     if (!parent || place->known_tick >= place->boarding_tick) place->boarding_patience = 0;
     place->waits = parent && track->offset_ticks > 0 &&
                    (place->boarding_patience > 0 || root_of(scene, track)->lacks_speed ||
-                    8 * dot(drift.at, parent->drift) > dot(drift.at, drift.at));
+                    8 * dot(own.velocity, carried.velocity) > dot(own.velocity, own.velocity));
     place->jump_patience = fmax(place->jump_patience - scene->fade_ticks, 0);
     place->boarding_patience = fmax(place->boarding_patience - scene->fade_ticks, 0);
 
-    for (int axis = 0; axis < TW_POSE_AXES; axis++)
-        place->drift[axis] =
-            (parent ? parent->drift[axis] : 0) + (place->waits ? 0 : drift.at[axis]);
+    place->drift = place->next_drift;
+    place->next_drift = carried;
+    if (has_offsets && !fields.tracks[0]->coasted && !tw_motion_waits(scene, track))
+        add_rate(&place->next_drift, &own, 1);
 }
 
 /* Ancestors come first, since they carry it. */
@@ -340,10 +382,13 @@ static void note_pose(const tw_scene *scene, tw_track *track) {
     tw_pose now;
     bool has_pose = tw_world_pose(scene->world, track->life.entity, &now);
     if (!has_pose || !place->has_pose) {
-        place->rate = (tw_pose_rate){0};
+        place->rate = place->own_rate = (tw_pose_rate){0};
         place->has_exact_rate = false;
     } else if (step_of(scene, place) > 0) {
-        if (!place->jumped) place->rate = rate_between(place->pose, now, step_of(scene, place));
+        if (!place->jumped) {
+            place->rate = place->own_rate = rate_between(place->pose, now, step_of(scene, place));
+            add_rate(&place->own_rate, &place->drift, -1);
+        }
         place->has_exact_rate = place->is_exact && place->had_exact_pose && !place->jumped;
     }
     place->had_exact_pose = place->is_exact;

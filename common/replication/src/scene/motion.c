@@ -216,7 +216,8 @@ static bool comes_from_prediction(const drawing *job, const tw_field_track *fiel
     if (!predicted || !job->ahead.row) return false;
     uint32_t flags = field->field->flags;
     bool is_held_back =
-        (flags & (TW_POSITION | TW_RELATIVE)) == TW_POSITION && predicted->in_parents_time;
+        predicted->is_passenger ||
+        ((flags & (TW_POSITION | TW_RELATIVE)) == TW_POSITION && predicted->in_parents_time);
     return (flags & TW_PREDICTED && !is_held_back) || !job->agrees || field->key_count == 0;
 }
 
@@ -285,6 +286,7 @@ static bool draw_field(const drawing *job, tw_field_track *field, tw_interpolate
     bool hands_over = field->drawn_count > 0 && (is_ahead != field->is_ahead || coasted);
     if (hands_over) guess = coast(job->scene, field);
     field->is_ahead = is_ahead || (field->is_ahead && plan->coasts);
+    field->coasted = plan->coasts; /* with nothing to go on from, but not in its own time either */
     if (!find_value(job, field, is_ahead, out)) return false;
 
     if (hands_over || learns) set_off(job, field, out, &guess);
@@ -373,13 +375,22 @@ static void note_drawn(const drawing *job, tw_field_track *field, tw_interpolate
     field->drawn[0] = value;
 }
 
-/* Runs its offsets out for this frame, and returns the part that is left. They wait while that
- * might take it backwards. In a pause nothing is steady any more, so it goes to its place. */
+/* They wait while running out might take it backwards. Another's entity that has become predicted
+ * sets off at the tick that said so, which lag compensation goes by. */
+bool tw_motion_waits(const tw_scene *scene, const tw_track *track) {
+    if (track->place && track->parent) return track->place->waits;
+    const tw_predicted_sample *predicted = track->plan.predicted;
+    return track->lacks_speed ||
+           (predicted && !predicted->owner && scene->shown.tick < track->ahead_since);
+}
+
+/* Runs its offsets out for this frame, and returns the part that is left. In a pause nothing is
+ * steady any more, so it goes to its place. */
 static double fade_track(const tw_scene *scene, tw_track *track) {
     double ticks = scene->fade_ticks;
     if (scene->is_idle)
         ticks *= fmax(track->offset_ticks / scene->smoothing, 1);
-    else if (track->place && track->parent ? track->place->waits : track->lacks_speed)
+    else if (tw_motion_waits(scene, track))
         ticks = 0;
     else if (track->is_ahead)
         ticks = fmin(ticks, scene->predicted_step);

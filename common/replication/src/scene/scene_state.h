@@ -80,10 +80,11 @@ typedef struct tw_track_place {
     tw_tick own_tick; /* that it is drawn from; the newest snapshot's if it is predicted */
 
     /* These are of it and its ancestors. */
-    bool is_all_ahead;          /* they are predicted, and have caught up */
-    bool is_exact;              /* they are between two keyframes, with no offsets */
-    tw_tick known_tick;         /* the oldest that they are drawn from */
-    double drift[TW_POSE_AXES]; /* the velocity at which their offsets run out */
+    bool is_all_ahead;  /* they are predicted, and have caught up */
+    bool is_exact;      /* they are between two keyframes, with no offsets */
+    tw_tick known_tick; /* the oldest that they are drawn from */
+    /* At which their offsets move it as they run out: in this frame, and in the next. */
+    tw_pose_rate drift, next_drift;
 
     /* Its last jump and its last change of parent: the tick that brought each, and for how much
      * longer its ancestors may be drawn from before that. */
@@ -96,6 +97,7 @@ typedef struct tw_track_place {
     bool was_ahead; /* `pose` is in the prediction's time */
     tw_pose pose;
     tw_pose_rate rate, boarding_rate;
+    tw_pose_rate own_rate; /* without the drift, which would overshoot if it were carried on */
 } tw_track_place;
 
 typedef struct tw_track {
@@ -180,6 +182,8 @@ bool tw_motion_reshape(const tw_scene *scene, tw_track *track, const uint32_t *r
 void tw_motion_jump(tw_track *track);
 /* Writes the fields that interpolate, by the plan. */
 void tw_motion_draw(const tw_scene *scene, const tw_scene_frame *frame, tw_track *track);
+/* Whether its offsets are not to run out for now. */
+bool tw_motion_waits(const tw_scene *scene, const tw_track *track);
 void tw_motion_add_offsets(const tw_field_track *field, void *value);
 /* A field that has just been drawn goes on from `value` instead, and was at `before` a tick
  * earlier. The difference runs out in so many ticks. */
