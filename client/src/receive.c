@@ -230,8 +230,7 @@ static tw_result read_message(tw_client *client, tw_cursor *in, tw_error *err) {
         return tw_stream_read_sequence(&client->stream, in)
                    ? TW_OK
                    : malformed("a malformed sequence number", err);
-    if (kind == TW_MESSAGE_PREDICTED && client->has_level && client->codec.shares_prediction)
-        return read_predicted(client, in, err);
+    if (kind == TW_MESSAGE_PREDICTED && client->has_level) return read_predicted(client, in, err);
     if (kind == TW_MESSAGE_CODEBOOK && client->receiver)
         return tw_receiver_read_codebook(client->receiver, in->data + in->at, in->size - in->at,
                                          err);

@@ -12,6 +12,7 @@
 #include "proto/row.h"
 #include "replication/interpolate.h"
 #include "replication/sample.h"
+#include "replication/scene.h"
 
 #include <tickwire/rewind.h>
 
@@ -27,6 +28,9 @@ typedef struct past {
     const tw_server *server; /* NULL when all is as it is now */
     const tw_view *view;     /* NULL while the player is not connected */
     instant shown, predicted;
+    /* A root whose time was not the one that the view now gives it, and whether it was ahead. */
+    tw_entity passing;
+    bool was_ahead;
 } past;
 
 static instant find_instant(const tw_server *server, tw_tick now, double wanted) {
@@ -63,6 +67,48 @@ static past find_past(const tw_rewind *rewind) {
 
 /* ---- One entity ---- */
 
+/* How far it was drawn from the shown time to the predicted one, from 0 to 1. A client takes twice
+ * the distance between them to pass, from the tick of the handover. */
+static double part_ahead(const past *then, const tw_node *node, bool is_predicted) {
+    const tw_view *view = then->view;
+    double least = (double)then->server->desc.tick_rate * TW_DEFAULT_SMOOTHING_MS / 1000;
+    double ticks = fmax(2 * (then->predicted.tick - then->shown.tick), least), part = is_predicted;
+    for (uint64_t age = 1; age <= TW_MIN(view->handover_count, TW_KEPT_HANDOVERS); age++) {
+        const tw_handover *handover =
+            &view->handovers[(view->handover_count - age) % TW_KEPT_HANDOVERS];
+        double left = fmin(1 - (then->shown.tick - (double)handover->tick) / ticks, 1);
+        if (left <= 0) break;
+        if (handover->entity == node->entity && handover->teleports == node->teleports)
+            part += handover->is_to_predicted ? -left : left;
+    }
+    return fmin(fmax(part, 0), 1);
+}
+
+/* The times of one entity, which differ from the rest's while its root is passing between them. */
+static past past_of(const past *then, tw_entity entity) {
+    const tw_world *world = then->rewind->world;
+    past own = *then;
+    if (!then->view || !then->view->handover_count || !then->predicted.before) return own;
+
+    const tw_node *root = NULL;
+    for (int depth = 0; entity && depth <= TW_MAX_ATTACHMENT_DEPTH; depth++) {
+        if (tw_entity_owner(world, entity) == then->rewind->player) return own;
+        root = tw_node_of(&then->server->aoi, entity);
+        entity = tw_entity_parent(world, entity);
+    }
+    if (!root) return own;
+
+    bool is_predicted = tw_view_predicts(then->view, root->entity);
+    double part = part_ahead(then, root, is_predicted);
+    if (part == is_predicted) return own;
+    own.passing = root->entity;
+    own.was_ahead = part > 0;
+    own.predicted =
+        find_instant(then->server, tw_world_tick(world),
+                     then->shown.tick + part * (then->predicted.tick - then->shown.tick));
+    return own;
+}
+
 typedef struct drawn {
     tw_entity entity;
     bool is_predicted; /* by the player, in its own right or as a descendant */
@@ -71,22 +117,11 @@ typedef struct drawn {
 } drawn;
 
 static bool predicts(const past *then, tw_entity entity) {
+    if (entity == then->passing) return then->was_ahead;
     if (then->view && tw_view_predicts(then->view, entity)) return true;
     if (tw_entity_owner(then->rewind->world, entity) != then->rewind->player) return false;
     const tw_node *node = tw_node_of(&then->server->aoi, entity);
     return !node || node->predicted;
-}
-
-/* Another player's entity on a parent that is not theirs. A client that predicts only the parent
- * has no input to move it by, so its offset trails the snapshots, as if it were interpolated. Any
- * other position must keep up with the parent's, and so is ahead. */
-static bool is_passenger(const past *then, tw_entity entity, tw_entity parent) {
-    const tw_world *world = then->rewind->world;
-    tw_player owner = tw_entity_owner(world, entity);
-    tw_local_pose local;
-    return owner && owner != then->rewind->player && owner != tw_entity_owner(world, parent) &&
-           tw_world_local_pose(world, entity, &local) && local.parent &&
-           (local.position || local.rotation);
 }
 
 static drawn how_drawn(const past *then, tw_entity entity) {
@@ -98,7 +133,7 @@ static drawn how_drawn(const past *then, tw_entity entity) {
         tw_entity parent = tw_entity_parent(world, entity);
         how.is_predicted |= predicted && !trails;
         how.in_parents_time = !predicted;
-        trails |= parent && is_passenger(then, entity, parent);
+        trails |= parent && tw_is_passenger(world, entity, then->rewind->player);
         entity = parent;
     }
     how.is_current = how.is_predicted || tw_entity_owner(world, how.entity) == then->rewind->player;
@@ -280,7 +315,7 @@ static bool rewind_pose(const past *then, tw_entity entity, tw_type_id component
 }
 
 bool tw_rewind_transform(const tw_rewind *rewind, tw_entity entity, tw_transform *out) {
-    past then = find_past(rewind);
+    past all = find_past(rewind), then = past_of(&all, entity);
     tw_local_pose local;
     if (then.server && rewind_pose(&then, entity, 0, &local) && local.position) {
         *out = tw_pose_to_transform(local.pose);
@@ -377,7 +412,7 @@ bool tw_rewind_get(const tw_rewind *rewind, tw_entity entity, tw_type_id compone
     if (!type || !tw_type_is_component(type)) return false;
     if (type->size == 0) out = NULL;
 
-    past then = find_past(rewind);
+    past all = find_past(rewind), then = past_of(&all, entity);
     const tw_part *part = then.server ? tw_layout_part(then.server->layout, component) : NULL;
     drawn how = part ? how_drawn(&then, entity) : (drawn){0};
     bool has_now = tw_has(rewind->world, entity, component);
@@ -396,13 +431,14 @@ bool tw_rewind_get(const tw_rewind *rewind, tw_entity entity, tw_type_id compone
 /* ---- Queries by place ---- */
 
 static bool move_back(const void *user, tw_entity entity, tw_type_id component, float at[3]) {
-    const past *then = user;
-    if (!tw_layout_part(then->server->layout, component) &&
-        !tw_entity_parent(then->rewind->world, entity))
+    const past *all = user;
+    if (!tw_layout_part(all->server->layout, component) &&
+        !tw_entity_parent(all->rewind->world, entity))
         return true;
 
+    past then = past_of(all, entity);
     tw_local_pose local;
-    if (!rewind_pose(then, entity, component, &local)) return how_drawn(then, entity).is_current;
+    if (!rewind_pose(&then, entity, component, &local)) return how_drawn(&then, entity).is_current;
     for (int axis = 0; axis < TW_POSE_AXES && local.position->axes[axis]; axis++)
         at[axis] = (float)local.pose.at[axis];
     return true;

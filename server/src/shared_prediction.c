@@ -113,25 +113,33 @@ static void put_edit(tw_buffer *message, uint32_t *next_index, uint32_t epoch,
     tw_shared_edit_write(message, next_index, edit);
 }
 
+static bool is_listed(const tw_view_extra *extra) {
+    return extra->predicted || extra->passenger;
+}
+
+static tw_shared_entity listing_of(const tw_view_extra *extra) {
+    return (tw_shared_entity){extra->entity, extra->owner, extra->passenger};
+}
+
 static void write_edits(const tw_prediction_set *set, const tw_view *view, uint32_t epoch,
                         tw_buffer *message) {
     uint32_t next_index = 0, was = 0;
     for (uint32_t i = 0; i <= view->extra_count; i++) {
         const tw_view_extra *is = i < view->extra_count ? &view->extras[i] : NULL;
-        if (is && !is->predicted) continue;
+        if (is && !is_listed(is)) continue;
 
         uint32_t index = is ? tw_entity_index(is->entity) : UINT32_MAX;
         bool same = false;
         for (; was < set->count && tw_entity_index(set->entities[was].entity) <= index; was++) {
             tw_shared_entity old = set->entities[was];
             if (is && tw_entity_index(old.entity) == index)
-                same = old.entity == is->entity && old.owner == is->owner;
+                same = old.entity == is->entity && old.owner == is->owner &&
+                       old.is_passenger == is->passenger;
             else
                 put_edit(message, &next_index, epoch,
-                         (tw_shared_entity){tw_entity_index(old.entity), 0});
+                         (tw_shared_entity){.entity = tw_entity_index(old.entity)});
         }
-        if (is && !same)
-            put_edit(message, &next_index, epoch, (tw_shared_entity){is->entity, is->owner});
+        if (is && !same) put_edit(message, &next_index, epoch, listing_of(is));
     }
 }
 
@@ -149,9 +157,7 @@ bool tw_prediction_set_update(tw_prediction_set *set, const tw_view *view, tw_pl
 
     set->count = 0;
     for (uint32_t i = 0; i < view->extra_count; i++)
-        if (view->extras[i].predicted)
-            set->entities[set->count++] =
-                (tw_shared_entity){view->extras[i].entity, view->extras[i].owner};
+        if (is_listed(&view->extras[i])) set->entities[set->count++] = listing_of(&view->extras[i]);
     set->owner_count = tw_list_owners(set->entities, set->count, player, set->owners);
     return true;
 }

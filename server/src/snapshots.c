@@ -36,7 +36,7 @@ bool tw_snapshot_share_prediction(const tw_player_slot *slot, const tw_input_rel
     tw_session *session = slot->session;
     tw_buffer *message = &scratch->message;
     tw_buffer_clear(&scratch->relayed);
-    if (!session->view.predicts) return true;
+    if (!session->view.extra_count && !session->predicted.count) return true;
 
     if (!tw_prediction_set_update(&session->predicted, &session->view, slot->id, epoch, message))
         return false;

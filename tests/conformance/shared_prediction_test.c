@@ -46,7 +46,8 @@ TEST(edits_are_as_documented) {
         index += tw_random_below(&random, 1u << tw_random_below(&random, 16));
         uint32_t generation = i % 3 ? 1 + tw_random_below(&random, UINT32_MAX) : 0;
         edits[i].entity = tw_entity_make(index, generation);
-        edits[i].owner = generation ? tw_random_next(&random) >> i % 64 : 0;
+        edits[i].is_passenger = generation && i % 5 == 0;
+        edits[i].owner = generation && i % 5 ? tw_random_next(&random) >> i % 64 : 0;
         tw_shared_edit_write(&out, &next, edits[i]);
     }
 
@@ -54,13 +55,16 @@ TEST(edits_are_as_documented) {
     tw_cursor cursor = cursor_of(&out);
     for (uint32_t i = 0, index = 0, next = 0; i < 200; i++, index++) {
         index += (uint32_t)spec_varint(&in);
-        uint32_t generation = (uint32_t)spec_varint(&in);
+        uint64_t kind = spec_varint(&in);
+        uint32_t generation = (uint32_t)(kind / 2);
+        assert_int_equal(kind % 2, edits[i].is_passenger);
         assert_int_equal(tw_entity_make(index, generation), edits[i].entity);
-        assert_int_equal(generation ? spec_varint(&in) : 0, edits[i].owner);
+        assert_int_equal(generation && kind % 2 == 0 ? spec_varint(&in) : 0, edits[i].owner);
 
         tw_shared_entity read;
         assert_true(tw_shared_edit_read(&cursor, &next, &read));
-        assert_memory_equal(&read, &edits[i], sizeof read);
+        assert_true(read.entity == edits[i].entity && read.owner == edits[i].owner &&
+                    read.is_passenger == edits[i].is_passenger);
     }
     assert_int_equal(in.at, in.end);
     tw_buffer_free(&out);
@@ -162,8 +166,8 @@ TEST(what_is_out_of_range_or_cut_short_is_refused) {
 
     const tw_cursor edits[] = {
         {(const uint8_t *)"\x80\x80\x80\x08\x00", .size = 5},         /* index 2^24 */
-        {(const uint8_t *)"\x00\x80\x80\x80\x80\x10\x00", .size = 7}, /* generation 2^32 */
-        {(const uint8_t *)"\x00\x01", .size = 2},                     /* no owner */
+        {(const uint8_t *)"\x00\x80\x80\x80\x80\x20\x00", .size = 7}, /* generation 2^32 */
+        {(const uint8_t *)"\x00\x02", .size = 2},                     /* no owner */
     };
     for (size_t i = 0; i < sizeof edits / sizeof *edits; i++) {
         tw_cursor in = edits[i];

@@ -63,6 +63,16 @@ static bool is_in_parents_time(const tw_layout *layout, const tw_predicted_frame
     return true;
 }
 
+/* Whether a passenger comes first on the way up, or what is predicted in its own right. */
+static bool is_passenger(const tw_layout *layout, const tw_predicted_frame *frame,
+                         const tw_predicted_entity *item) {
+    for (int depth = 0; item && !item->predicted && depth < TW_MAX_ATTACHMENT_DEPTH; depth++) {
+        if (item->is_passenger) return true;
+        item = tw_predicted_frame_find(frame, parent_in(layout, frame, item));
+    }
+    return false;
+}
+
 /* Gives the sample its id, or 0 while it has to wait for its index. A stand-in is made with no
  * notice, so that observers see it with its components. */
 static bool name_sample(tw_display_state *display, const tw_scene_frame *scene, tw_entity entity,
@@ -100,6 +110,7 @@ static bool sample_present(tw_display_state *display, const tw_display_frame *fr
             .earlier = tw_predicted_row(frame->previous,
                                         tw_predicted_frame_find(frame->previous, item->entity)),
             .in_parents_time = is_in_parents_time(display->layout, present, item),
+            .is_passenger = is_passenger(display->layout, present, item),
         };
         if (!name_sample(display, scene, item->entity, &sample)) return false;
         if (sample.entity) display->samples[display->sample_count++] = sample;

@@ -60,8 +60,10 @@ static tw_predicted_entity describe(const tw_layout *layout, const tw_world *wor
                                     const tw_shared_state *shared) {
     tw_predicted_entity item = {entity, .owner = tw_entity_owner(world, entity)};
     item.owned = item.owner == player;
+    const tw_shared_entity *listed = item.owned ? NULL : tw_shared_find(shared, entity);
+    item.is_passenger = listed && listed->is_passenger;
     item.predicted = item.owned ? has_part_with(layout, world, entity, TW_PREDICTED)
-                                : tw_shared_find(shared, entity) != NULL;
+                                : listed && !listed->is_passenger;
     return item;
 }
 
@@ -89,8 +91,8 @@ bool tw_predicted_frame_list(tw_predicted_frame *frame, const tw_layout *layout,
         tw_entity entity = shared->entities[i].entity;
         tw_predicted_entity item = {entity, .owner = tw_entity_owner(world, entity),
                                     .predicted = true};
-        if (item.owner != player && tw_entity_is_active(world, entity) &&
-            !add_entity(frame, layout, item))
+        if (item.owner != player && !shared->entities[i].is_passenger &&
+            tw_entity_is_active(world, entity) && !add_entity(frame, layout, item))
             return false;
     }
 

@@ -19,6 +19,7 @@ typedef struct tw_predicted_entity {
     bool has_remainders;                       /* or else they are not known */
     bool predicted; /* in its own right; otherwise it is here as a descendant */
     bool owned;     /* by the client's player */
+    bool is_passenger;
 } tw_predicted_entity;
 
 /* Starts zeroed. Memory comes from the layout's allocator. */

@@ -15,6 +15,8 @@ enum { TW_MAX_SHARED_ENTITIES = 65536 }; /* in one client's set */
 typedef struct tw_shared_entity {
     tw_entity entity; /* in an edit, generation 0 takes the index out of the set */
     tw_player owner;
+    /* It is not predicted in its own right, but rides what is. Its owner is not told. */
+    bool is_passenger;
 } tw_shared_entity;
 
 /* `next_index` starts at 0 for each message. */

@@ -9,16 +9,17 @@ enum { EPOCH_BYTES = 1, TICK_BYTES = 2 };
 
 void tw_shared_edit_write(tw_buffer *out, uint32_t *next_index, tw_shared_entity edit) {
     tw_put_varint(out, tw_entity_index(edit.entity) - *next_index);
-    tw_put_varint(out, tw_entity_generation(edit.entity));
-    if (tw_entity_generation(edit.entity)) tw_put_varint(out, edit.owner);
+    tw_put_varint(out, (uint64_t)tw_entity_generation(edit.entity) << 1 | edit.is_passenger);
+    if (tw_entity_generation(edit.entity) && !edit.is_passenger) tw_put_varint(out, edit.owner);
     *next_index = tw_entity_index(edit.entity) + 1;
 }
 
 bool tw_shared_edit_read(tw_cursor *in, uint32_t *next_index, tw_shared_entity *edit) {
     if (in->failed || in->at == in->size) return false;
 
-    uint64_t skip = tw_take_varint(in), generation = tw_take_varint(in);
-    edit->owner = generation ? tw_take_varint(in) : 0;
+    uint64_t skip = tw_take_varint(in), kind = tw_take_varint(in), generation = kind >> 1;
+    edit->is_passenger = kind & 1;
+    edit->owner = generation && !edit->is_passenger ? tw_take_varint(in) : 0;
     in->failed |= skip >= TW_LOCAL_INDEX - *next_index || generation > UINT32_MAX;
     if (in->failed) return false;
 

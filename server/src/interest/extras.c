@@ -6,6 +6,7 @@
  * tick's gives the edits that the search knows nothing of. */
 #include "interest/search.h"
 
+#include "ecs/pose.h"
 #include "proto/shared_prediction.h"
 
 enum { RADII_PER_MARGIN = 10 };
@@ -30,6 +31,15 @@ static const tw_view_extra *find_extra(const tw_view *view, tw_entity entity) {
 bool tw_view_predicts(const tw_view *view, tw_entity entity) {
     const tw_view_extra *extra = find_extra(view, entity);
     return extra && extra->predicted;
+}
+
+bool tw_is_passenger(const tw_world *world, tw_entity entity, tw_player viewer) {
+    tw_player owner = tw_entity_owner(world, entity);
+    tw_local_pose local;
+    return owner && owner != viewer &&
+           owner != tw_entity_owner(world, tw_entity_parent(world, entity)) &&
+           tw_world_local_pose(world, entity, &local) && local.parent &&
+           (local.position || local.rotation);
 }
 
 bool tw_view_has_index(const tw_view *view, uint32_t index) {
@@ -163,18 +173,22 @@ static uint32_t mark_predicted(const tw_view *view, const tw_viewer *viewer,
 }
 
 /* Turns the marks into the scratch's extras, and counts them. */
-static uint32_t list_extras(const tw_view *view, const tw_aoi_grid *grid,
+static uint32_t list_extras(const tw_view *view, const tw_aoi_grid *grid, tw_player player,
                             tw_view_scratch *scratch) {
-    uint32_t count = 0, predicted_count = 0;
+    uint32_t count = 0, listed = 0;
     for (uint32_t cursor = 0, index; tw_bitset_take(&scratch->found, &cursor, &index);) {
         const tw_node *node = tw_node_at(grid, index);
-        bool predicted =
-            view->predicts && grid->shared.at[index] && predicted_count++ < TW_MAX_SHARED_ENTITIES;
+        bool has_room = listed < TW_MAX_SHARED_ENTITIES;
+        bool predicted = has_room && view->predicts && grid->shared.at[index];
+        bool passenger = has_room && !predicted && node->has_parent &&
+                         tw_is_passenger(grid->world, node->entity, player);
+        listed += predicted || passenger;
         scratch->extras[count++] = (tw_view_extra){
             .entity = node->entity,
             .owner = predicted ? node->owner : 0,
             .added = !tw_view_has_index(view, index),
             .predicted = predicted,
+            .passenger = passenger,
             .urgent = predicted || tw_bitset_has(&scratch->crossed, index),
         };
         tw_bitset_remove(&scratch->crossed, index);
@@ -211,8 +225,20 @@ static tw_view_entry edit_for(const tw_view *view, const tw_viewer *viewer, cons
     return entry;
 }
 
+/* What has only just appeared or jumped is drawn in its new time at once. */
+static void note_handover(tw_view *view, const tw_aoi_grid *grid, change c) {
+    bool was_predicted = c.was && c.was->predicted, is_predicted = c.is && c.is->predicted;
+    if (was_predicted == is_predicted) return;
+    const tw_node *node = tw_node_at(grid, c.index);
+    if (node->changed || (c.edit && c.edit->flags & TW_VIEW_ENTERED) ||
+        (c.is && c.is->added && !c.was))
+        return;
+    view->handovers[view->handover_count++ % TW_KEPT_HANDOVERS] =
+        (tw_handover){node->entity, tw_frame_tick(grid->frame), node->teleports, is_predicted};
+}
+
 /* Merges three ascending lists: the edits, the old extras and the new. */
-static void amend_edits(const tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
+static void amend_edits(tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
                         tw_view_scratch *scratch, uint32_t extra_count) {
     uint32_t count = 0;
     for (uint32_t edit = 0, was = 0, is = 0;;) {
@@ -229,6 +255,7 @@ static void amend_edits(const tw_view *view, const tw_viewer *viewer, const tw_a
 
         if (c.was && c.was->added && tw_node_at(grid, c.index)->former == c.was->entity)
             scratch->destroyed[scratch->destroyed_count++] = c.was->entity;
+        note_handover(view, grid, c);
         if (needs_edit(c)) scratch->spare_edits[count++] = edit_for(view, viewer, grid, c);
     }
     if (count) memcpy(scratch->edits, scratch->spare_edits, count * sizeof *scratch->edits);
@@ -257,6 +284,9 @@ static bool make_room(tw_view *view, const tw_aoi_grid *grid, tw_view_scratch *s
                       size_t most) {
     const tw_allocator *allocator = &grid->layout->allocator;
     size_t edits = scratch->edit_count + view->extra_count + most;
+    if (view->predicts && !view->handovers &&
+        !(view->handovers = tw_alloc(allocator, TW_KEPT_HANDOVERS, sizeof *view->handovers)))
+        return false;
     return tw_reserve(allocator, &view->indices, &view->capacity, view->count + most,
                       sizeof *view->indices) &&
            tw_reserve(allocator, &view->extras, &view->extra_capacity, most,
@@ -288,7 +318,7 @@ bool tw_view_update_extras(tw_view *view, const tw_viewer *viewer, const tw_aoi_
         return false;
     }
 
-    uint32_t count = list_extras(view, grid, scratch);
+    uint32_t count = list_extras(view, grid, viewer->player, scratch);
     amend_edits(view, viewer, grid, scratch, count);
     keep_extras(view, scratch->extras, count);
     return true;

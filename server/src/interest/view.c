@@ -244,9 +244,11 @@ static void list_edits(const tw_search *s) {
             stays = *taken == found;
             if (!stays) *edit++ = (tw_view_entry){.entity = *taken, .flags = TW_VIEW_REMOVED};
         }
-        if (found != UINT32_MAX && (!stays || s->whole || tw_node_at(s->grid, found)->changed))
-            *edit++ = tw_view_entry_of(s->grid, s->viewer, tw_node_at(s->grid, found),
-                                       scratch->priorities[found]);
+        if (found == UINT32_MAX || (stays && !s->whole && !tw_node_at(s->grid, found)->changed))
+            continue;
+        *edit = tw_view_entry_of(s->grid, s->viewer, tw_node_at(s->grid, found),
+                                 scratch->priorities[found]);
+        edit++->flags |= stays ? 0 : TW_VIEW_ENTERED;
     }
     scratch->edit_count = (uint32_t)(edit - scratch->edits);
 }
@@ -409,6 +411,7 @@ void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi
 
 void tw_view_clear(tw_view *view) {
     view->count = view->extra_count = view->added_count = 0;
+    view->handover_count = 0;
     view->incremental = view->logs_changes = false;
     view->limit = (tw_view_limit){0};
 }
@@ -416,6 +419,7 @@ void tw_view_clear(tw_view *view) {
 void tw_view_free(tw_view *view, const tw_allocator *allocator) {
     tw_free(allocator, view->changes, view->change_capacity, sizeof *view->changes);
     tw_free(allocator, view->extras, view->extra_capacity, sizeof *view->extras);
+    tw_free(allocator, view->handovers, TW_KEPT_HANDOVERS, sizeof *view->handovers);
     tw_free(allocator, view->indices, view->capacity, sizeof *view->indices);
 }
 

@@ -38,8 +38,23 @@ typedef struct tw_view_extra {
     tw_player owner; /* of one that is predicted */
     bool added;      /* it is in the view only as an ancestor */
     bool predicted;  /* it is `predicted_by_all`, and this client predicts it */
+    bool passenger;  /* see tw_is_passenger; this client predicts only what it rides */
     bool urgent;     /* a budget may not defer it */
 } tw_view_extra;
+
+/* An entity on display has joined or left what the client predicts, and so passes between the two
+ * times. */
+typedef struct tw_handover {
+    tw_entity entity;
+    tw_tick tick;
+    uint8_t teleports; /* its node's, since a jump ends the passing */
+    bool is_to_predicted;
+} tw_handover;
+
+enum { TW_KEPT_HANDOVERS = 128 };
+
+/* A flag of an edit, which senders ignore: the index was not in the view. */
+enum { TW_VIEW_ENTERED = 1 << 15 };
 
 /* How a view stands under `max_view`. See max_view.c. */
 typedef struct tw_view_limit {
@@ -65,6 +80,8 @@ typedef struct tw_view {
     bool predicts;         /* its client predicts what is `predicted_by_all` */
     tw_view_extra *extras; /* by index */
     uint32_t extra_count, extra_capacity, added_count;
+    tw_handover *handovers; /* a ring of the newest, for lag compensation */
+    uint64_t handover_count;
 
     /* For a recording, which sets `logs_changes` and takes them: the indices that have come or,
      * with TW_LEFT_VIEW, gone. The view stops logging when it is cleared or memory is short. */
@@ -114,6 +131,9 @@ void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi
 
 /* Whether its client predicts an entity that is `predicted_by_all`. */
 bool tw_view_predicts(const tw_view *view, tw_entity entity);
+/* Whether it is another player's entity, placed relative to a parent that is not theirs. A client
+ * that predicts the parent has no input to move it by, and so interpolates it. */
+bool tw_is_passenger(const tw_world *world, tw_entity entity, tw_player viewer);
 bool tw_view_has_index(const tw_view *view, uint32_t index);
 
 /* Empties it, for a change of world. */

@@ -36,8 +36,26 @@ TEST(displayed_worlds_keep_every_promise) {
     assert_true(seen.worlds > count / 10 && seen.played > count / 10);
 }
 
+TEST(seeds_with_rare_cases_keep_them_too) {
+    static const uint64_t seeds[] = {
+        13180, /* boarding a vehicle that has just jumped */
+        19053, /* a late press, and another player's shots */
+        19561, /* a target that comes within the prediction radius after the click */
+        5369,  /* no latency, and an input clock that is behind the snapshots */
+        8249,  /* predicted, given a parent, and predicted again */
+        13165, /* a pause that comes in one frame with its last tick */
+        840,   /* a new parent while it coasts */
+        12471, /* or while it is catching up */
+        16268, 16527};
+    uint64_t count = number_from_environment("TICKWIRE_SEEDS", USUAL_SEEDS);
+    for (size_t i = 0; i < sizeof seeds / sizeof *seeds && i < count; i++)
+        simulate(running_seed = seeds[i], &(coverage){0});
+    running_seed = 0;
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(displayed_worlds_keep_every_promise, name_the_seed)};
+        cmocka_unit_test_teardown(displayed_worlds_keep_every_promise, name_the_seed),
+        cmocka_unit_test_teardown(seeds_with_rare_cases_keep_them_too, name_the_seed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

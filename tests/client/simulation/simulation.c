@@ -52,7 +52,6 @@ static void connect_peer(match *m, bool is_spectator) {
 
     assert_ok(tw_network_connect(m->network, NULL, &p->transport, NULL));
     tw_client_desc desc = {p->transport, m->game.schema, .credentials.spectator = is_spectator,
-                           .connect_timeout_ms = 30000,
                            .prediction = {m->game.schedule, v, .matched = on_match}};
     assert_ok(tw_client_create(&desc, &v->client, NULL));
     viewer_start(v, &m->game, tw_client_displayed(v->client));

@@ -298,6 +298,8 @@ static void note_changes(viewer *v, uint32_t id, tw_entity entity) {
         seen->first_tick = is_early ? (double)tw_world_tick(tw_client_mirror(v->client)) : v->shown;
     }
     if (seen->since == v->shown || predicted != seen->was_predicted) seen->changed = v->shown;
+    if (seen->entity && predicted && !seen->was_predicted && !tw_entity_owner(v->displayed, entity))
+        seen->changed = (double)tw_world_tick(tw_client_mirror(v->client));
     /* It changes its time before it has a speed. */
     seen->is_astray = v->client && seen->entity && predicted != seen->was_predicted &&
                       !has_new_parent && v->shown - v->shown_step <= seen->since + 1;

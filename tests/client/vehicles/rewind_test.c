@@ -161,10 +161,29 @@ TEST(a_ball_is_judged_ahead_where_it_is_predicted_and_behind_where_it_is_not) {
     }
 }
 
-/* The shooter has no input of the passenger's, so it draws the offset of the newest snapshot,
- * smoothed. That trails the shown tick by under a tenth of a second, and its own by a round trip
- * more.
- */
+/* The two times are over 4 m apart for it. The margin is what it moves in a tick. */
+TEST(a_ball_that_crosses_the_prediction_radius_is_judged_between_the_two_times) {
+    for (uint32_t divisor = 1; divisor <= 2; divisor++) {
+        dock d = {.link.latency_ms = 150,
+                  .desc = {.send_rate = RATE / divisor, .interest.prediction_radius = 20}};
+        dock_start(&d, 1);
+        spawn(&d, d.peers, 0, 0, 0);
+        tw_entity ball = spawn(&d, NULL, DOCK_MOTION, -70, 5), rider = spawn(&d, NULL, 0, 0, 2);
+        assert_ok(tw_entity_set_parent(d.world, rider, ball));
+        dock_motion_get(d.world, ball)->velocity.x = 20;
+        dock_run(&d, 1);
+
+        range r;
+        open_range(&d, &r, divisor == 1 ? ball : rider);
+        for (int part = 0; part < 3; part++) {
+            assert_int_equal(predicts(d.peers, ball), part == 1);
+            dock_run(&d, 1.5);
+        }
+        assert_int_equal(r.lost, 0);
+        close_range(&d, &r, 20.0f / RATE);
+    }
+}
+
 TEST(a_passenger_is_judged_in_the_past_on_a_vehicle_that_is_ahead) {
     for (int is_shared = 0; is_shared < 2; is_shared++) {
         dock d = {.link.latency_ms = 250};
@@ -185,7 +204,7 @@ TEST(a_passenger_is_judged_in_the_past_on_a_vehicle_that_is_ahead) {
         dock_run(&d, 2);
         assert_int_equal(tw_entity_parent(d.world, passenger), car);
         assert_int_equal(r.lost, 0);
-        close_range(&d, &r, WALKING_SPEED * 0.1f);
+        close_range(&d, &r, 0.01f);
     }
 }
 
@@ -195,6 +214,7 @@ int main(void) {
         cmocka_unit_test(a_rider_outlives_its_deck_but_jumps_with_it),
         cmocka_unit_test(a_gunners_muzzle_is_its_own_aim_on_the_vehicle_as_that_was_drawn),
         cmocka_unit_test(a_ball_is_judged_ahead_where_it_is_predicted_and_behind_where_it_is_not),
+        cmocka_unit_test(a_ball_that_crosses_the_prediction_radius_is_judged_between_the_two_times),
         cmocka_unit_test(a_passenger_is_judged_in_the_past_on_a_vehicle_that_is_ahead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
