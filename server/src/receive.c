@@ -137,7 +137,8 @@ void tw_server_receive(tw_server *server, uint64_t now_ns) {
     server->now_ns = now_ns;
     tw_endpoint_update(server->endpoint, now_ns);
     if (tw_endpoint_reload_bans(server->endpoint)) tw_server_drop_banned(server);
-    for (tw_channel_event event; tw_endpoint_poll(server->endpoint, &event);)
+    tw_channel_event event;
+    while (tw_endpoint_poll_on_jobs(server->endpoint, &server->desc.jobs, &event))
         handle_channel_event(server, &event);
     tw_server_read_input_packets(server);
     tw_slots_expire(server, step_ns);

@@ -3,6 +3,7 @@
 
 #include "base/prefetch.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -119,6 +120,8 @@ void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns) {
     }
     endpoint->started = true;
     endpoint->now_ns = TW_MAX(endpoint->now_ns, now_ns);
+    assert(endpoint->open_queue.bytes.size == 0); /* which points to connections */
+    endpoint->open_queue.bytes.allocator = &endpoint->allocator;
     endpoint->next_transport = 0;
     endpoint->next_deferred = 0;
     endpoint->handshakes_left = endpoint->limits.handshakes_per_tick;
@@ -154,29 +157,71 @@ static bool report_ended(tw_endpoint *endpoint, tw_channel_event *out) {
     return true;
 }
 
-/* Takes one event from the transport whose turn it is. */
-static bool receive_next(tw_endpoint *endpoint, tw_channel_event *out) {
+/* For an event of the transport whose turn it is. NULL when its peer has none. */
+static tw_connection *connection_of(const tw_endpoint *endpoint, const tw_transport_event *event) {
     const tw_transport_slot *slot = &endpoint->transports[endpoint->next_transport];
-    tw_transport_event event = {0};
-    if (!slot->transport->receive(slot->transport, &event)) {
-        endpoint->next_transport++;
-        return false;
-    }
+    return event->peer < slot->capacity ? slot->connections[event->peer] : NULL;
+}
 
-    tw_connection *connection = event.peer < slot->capacity ? slot->connections[event.peer] : NULL;
-    if (connection) return tw_connection_receive(connection, &event, out);
-    endpoint->ops->handle_new_peer(endpoint, endpoint->next_transport, &event);
+static bool handle_event(tw_endpoint *endpoint, const tw_transport_event *event,
+                         tw_channel_event *out) {
+    tw_connection *connection = connection_of(endpoint, event);
+    if (connection) return tw_connection_receive(connection, event, out);
+    endpoint->ops->handle_new_peer(endpoint, endpoint->next_transport, event);
     return false;
 }
 
-bool tw_endpoint_poll(tw_endpoint *endpoint, tw_channel_event *out) {
+/* A message or a change of path may not overtake the datagrams that came before it. */
+static bool must_wait(const tw_endpoint *endpoint, const tw_transport_event *event) {
+    return endpoint->open_queue.bytes.size > 0 && event->kind == TW_TRANSPORT_RECEIVED &&
+           (event->delivery == TW_DELIVERY_RELIABLE || event->path);
+}
+
+/* Takes one event from the transport whose turn it is. */
+static bool receive_next(tw_endpoint *endpoint, const tw_jobs *jobs, tw_channel_event *out) {
+    tw_transport *transport = endpoint->transports[endpoint->next_transport].transport;
+    tw_transport_event event = {0};
+    bool has_event = transport->receive(transport, &event);
+    tw_connection *connection = has_event ? connection_of(endpoint, &event) : NULL;
+    if (!has_event) {
+        endpoint->next_transport++;
+    } else if (connection && tw_connection_can_queue(connection, &event)) {
+        if (tw_connection_queue(connection, &event)) return false;
+    } else if (connection && must_wait(endpoint, &event)) {
+        endpoint->held = event;
+        endpoint->is_holding = true;
+    } else {
+        return handle_event(endpoint, &event, out);
+    }
+    tw_open_queue_open(&endpoint->open_queue, jobs);
+    return false;
+}
+
+static bool take_opened(tw_endpoint *endpoint, tw_channel_event *out) {
+    const tw_queued_datagram *datagram = tw_open_queue_take(&endpoint->open_queue);
+    if (datagram) return tw_connection_receive_opened(datagram, out);
+
+    bool was_holding = endpoint->is_holding;
+    endpoint->is_holding = false;
+    return was_holding && handle_event(endpoint, &endpoint->held, out);
+}
+
+bool tw_endpoint_poll_on_jobs(tw_endpoint *endpoint, const tw_jobs *jobs, tw_channel_event *out) {
     for (;;) {
         if (endpoint->reading && tw_endpoint_read_fragments(endpoint, out)) return true;
         if (report_ended(endpoint, out)) return true;
-        if (endpoint->next_transport == endpoint->transport_count) break;
-        if (receive_next(endpoint, out)) return true;
+        if (endpoint->open_queue.is_opened) {
+            if (take_opened(endpoint, out)) return true;
+        } else if (endpoint->next_transport == endpoint->transport_count) {
+            return endpoint->ops->run_deferred && endpoint->ops->run_deferred(endpoint, out);
+        } else if (receive_next(endpoint, jobs, out)) {
+            return true;
+        }
     }
-    return endpoint->ops->run_deferred && endpoint->ops->run_deferred(endpoint, out);
+}
+
+bool tw_endpoint_poll(tw_endpoint *endpoint, tw_channel_event *out) {
+    return tw_endpoint_poll_on_jobs(endpoint, &(tw_jobs){0}, out);
 }
 
 void tw_endpoint_flush(tw_endpoint *endpoint) {
@@ -227,6 +272,7 @@ void tw_endpoint_destroy(tw_endpoint *endpoint) {
             sizeof *endpoint->connections);
     tw_free(allocator, endpoint->transports, endpoint->transport_capacity,
             sizeof *endpoint->transports);
+    tw_buffer_wipe(&endpoint->open_queue.bytes);
     sodium_memzero(endpoint->opened, sizeof endpoint->opened);
     endpoint->ops->destroy(endpoint);
 }

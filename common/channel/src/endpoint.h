@@ -11,6 +11,7 @@
 #include "fragments.h"
 #include "keepalive.h"
 #include "migration.h"
+#include "open_queue.h"
 #include "password.h"
 
 enum { TW_CHANNEL_VERSION = 2 };
@@ -137,6 +138,9 @@ struct tw_endpoint {
     uint32_t next_transport, next_deferred, handshakes_left;
     tw_connection *reading; /* whose `fragments` are being handed out */
     tw_cursor fragments;
+    tw_open_queue open_queue;
+    tw_transport_event held; /* a packet that has to wait for those */
+    bool is_holding;
 
     tw_rate_limiter log_rate;
     uint64_t unlogged;
@@ -167,6 +171,11 @@ void tw_connection_send_queued(tw_connection *connection, uint32_t *shared_packe
 /* receive.c */
 bool tw_connection_receive(tw_connection *connection, const tw_transport_event *event,
                            tw_channel_event *out);
+/* Whether it is one for the open queue: the caller's own, from an admitted client, on its path. */
+bool tw_connection_can_queue(const tw_connection *connection, const tw_transport_event *event);
+/* Returns whether there is room for more. */
+bool tw_connection_queue(tw_connection *connection, const tw_transport_event *event);
+bool tw_connection_receive_opened(const tw_queued_datagram *datagram, tw_channel_event *out);
 /* The next event from the endpoint's `fragments`, until they run out. */
 bool tw_endpoint_read_fragments(tw_endpoint *endpoint, tw_channel_event *out);
 

@@ -2,7 +2,7 @@
  * the caller. A datagram that fails authentication is only counted, since anyone can send one. */
 #include "endpoint.h"
 
-#include "base/prefetch.h"
+#include "base/memory.h"
 #include "login.h"
 #include "reason.h"
 
@@ -96,6 +96,24 @@ static bool charge_packet(tw_connection *connection, const tw_transport_event *e
            (event->delivery != TW_DELIVERY_DATAGRAM || charge_message(connection));
 }
 
+static bool reject(tw_connection *connection, bool is_on_path) {
+    connection->traffic.packets_rejected += is_on_path;
+    connection->endpoint->stats.traffic.packets_rejected++;
+    return false;
+}
+
+static bool deliver_datagram(tw_connection *connection, tw_cursor payload, uint32_t tag,
+                             uint64_t counter, tw_channel_event *out) {
+    if (connection->stage != TW_STAGE_ADMITTED || tag >= TW_CONTROL_TAG) return false;
+    *out = (tw_channel_event){.kind = TW_CHANNEL_DATAGRAM,
+                              .connection = connection,
+                              .data = payload.data,
+                              .size = payload.size,
+                              .tag = tag,
+                              .counter = counter};
+    return true;
+}
+
 static bool receive_datagram(tw_connection *connection, const tw_transport_event *event,
                              tw_channel_event *out) {
     tw_endpoint *endpoint = connection->endpoint;
@@ -105,11 +123,8 @@ static bool receive_datagram(tw_connection *connection, const tw_transport_event
     tw_rx_key *rx = &connection->session.rx;
     uint64_t counter = 0, next_before = rx->next_datagram;
     if (event->size > sizeof endpoint->opened ||
-        !tw_open_datagram(rx, event->data, event->size, endpoint->opened, &tag, &counter)) {
-        connection->traffic.packets_rejected += !event->path;
-        endpoint->stats.traffic.packets_rejected++;
-        return false;
-    }
+        !tw_open_datagram(rx, event->data, event->size, endpoint->opened, &tag, &counter))
+        return reject(connection, !event->path);
     /* One by another path is charged only now, or a stranger could pass the client's limits. */
     if (event->path && !charge_packet(connection, event)) return false;
     connection->last_received_clock_ns = endpoint->clock_ns;
@@ -118,20 +133,34 @@ static bool receive_datagram(tw_connection *connection, const tw_transport_event
     bool moved = event->path && endpoint->is_server && rx->next_datagram > next_before &&
                  tw_path_migration_handle_datagram(connection, event->path, tag, payload);
     if (tag == TW_CONTROL_TAG) read_control(connection, payload);
-    if (connection->stage != TW_STAGE_ADMITTED) return false;
-    if (moved) { /* in place of the datagram, which might as well have been lost */
-        *out = (tw_channel_event){.kind = TW_CHANNEL_MOVED, .connection = connection};
-        return true;
-    }
-    if (tag >= TW_CONTROL_TAG) return false;
+    if (!moved || connection->stage != TW_STAGE_ADMITTED)
+        return deliver_datagram(connection, payload, tag, counter, out);
 
-    *out = (tw_channel_event){.kind = TW_CHANNEL_DATAGRAM,
-                              .connection = connection,
-                              .data = payload.data,
-                              .size = payload.size,
-                              .tag = tag,
-                              .counter = counter};
+    /* In place of the datagram, which might as well have been lost. */
+    *out = (tw_channel_event){.kind = TW_CHANNEL_MOVED, .connection = connection};
     return true;
+}
+
+bool tw_connection_can_queue(const tw_connection *connection, const tw_transport_event *event) {
+    return event->kind == TW_TRANSPORT_RECEIVED && event->delivery == TW_DELIVERY_DATAGRAM &&
+           !event->path && event->size >= TW_SEAL_OVERHEAD && event->size <= TW_MAX_PAYLOAD &&
+           tw_datagram_tag(event->data) < TW_CONTROL_TAG &&
+           connection->stage == TW_STAGE_ADMITTED && connection->endpoint->is_server;
+}
+
+bool tw_connection_queue(tw_connection *connection, const tw_transport_event *event) {
+    tw_endpoint *endpoint = connection->endpoint;
+    tw_path_migration_note_on_path(&connection->migration, endpoint->now_ns);
+    return !charge_packet(connection, event) ||
+           tw_open_queue_add(&endpoint->open_queue, connection, event->data, event->size);
+}
+
+bool tw_connection_receive_opened(const tw_queued_datagram *datagram, tw_channel_event *out) {
+    tw_connection *connection = datagram->connection;
+    if (!datagram->is_genuine) return reject(connection, true);
+    connection->last_received_clock_ns = connection->endpoint->clock_ns;
+    return deliver_datagram(connection, tw_queued_payload(datagram), datagram->tag,
+                            datagram->counter, out);
 }
 
 static void receive_reliable(tw_connection *connection, const uint8_t *packet, size_t size) {
@@ -169,9 +198,6 @@ bool tw_connection_receive(tw_connection *connection, const tw_transport_event *
         return false;
     }
 
-    tw_prefetch(connection, offsetof(tw_connection, reassembly));
-    tw_prefetch(&connection->gcm_keys[1], sizeof *connection->gcm_keys);
-    tw_prefetch(connection->info.user, 2 * TW_CACHE_LINE); /* while the packet is opened */
     bool is_datagram = event->delivery == TW_DELIVERY_DATAGRAM;
     if (!event->path || !is_datagram) {
         tw_path_migration_note_on_path(&connection->migration, connection->endpoint->now_ns);

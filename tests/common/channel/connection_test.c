@@ -394,6 +394,51 @@ TEST(workers_seal_and_a_steady_round_allocates_nothing) {
     fixture_stop(work.fixture);
 }
 
+enum { OPENED_EACH = 100, OPENED_SIZE = 1000, BETWEEN_MESSAGES = 45 };
+
+/* Numbers its packets. Each genuine datagram has a false one beside it. */
+static void send_numbered(const fixture_client *client) {
+    for (uint32_t number = 0; number < OPENED_EACH; number++) {
+        uint8_t payload[OPENED_SIZE] = {(uint8_t)number}, forged[40] = {(uint8_t)number};
+        if (number % BETWEEN_MESSAGES == BETWEEN_MESSAGES - 1) {
+            tw_connection_send_message(client->self.connection, payload, 1);
+            tw_endpoint_flush(client->endpoint);
+            continue;
+        }
+        tw_connection_send_datagram(client->self.connection, 1, payload, sizeof payload);
+        assert_ok(client->transport->send(client->transport, 0, TW_DELIVERY_DATAGRAM, forged,
+                                          sizeof forged));
+    }
+    tw_endpoint_flush(client->endpoint);
+}
+
+TEST(workers_open_datagrams_and_nothing_overtakes_them) {
+    fixture *self = fixture_start((tw_listen_desc){0}, (tw_network_desc){0});
+    for (int i = 0; i < SEALED_CLIENTS; i++) fixture_join(self, NULL, (tw_credentials){0});
+    tw_jobs jobs;
+    assert_ok(tw_jobs_start(3, NULL, &jobs, NULL));
+    for (int i = 0; i < SEALED_CLIENTS; i++) send_numbered(&self->clients[i]);
+
+    uint32_t next[SEALED_CLIENTS] = {0};
+    tw_endpoint_update(self->listener, self->now_ns);
+    for (tw_channel_event event; tw_endpoint_poll_on_jobs(self->listener, &jobs, &event);) {
+        int i = 0;
+        while (self->clients[i].at_server.connection != event.connection) i++;
+        bool is_message = next[i] % BETWEEN_MESSAGES == BETWEEN_MESSAGES - 1;
+        assert_int_equal(event.kind, is_message ? TW_CHANNEL_MESSAGE : TW_CHANNEL_DATAGRAM);
+        assert_int_equal(event.size, is_message ? 1 : OPENED_SIZE);
+        assert_int_equal(event.data[0], next[i]++);
+    }
+    for (int i = 0; i < SEALED_CLIENTS; i++) {
+        assert_int_equal(next[i], OPENED_EACH);
+        tw_connection_stats stats = tw_connection_get_stats(self->clients[i].at_server.connection);
+        assert_int_equal(stats.traffic.packets_rejected,
+                         OPENED_EACH - OPENED_EACH / BETWEEN_MESSAGES);
+    }
+    tw_jobs_stop(&jobs);
+    fixture_stop(self);
+}
+
 /* Echoes, and counts what came back or ended. */
 static void echo_round(tw_endpoint *endpoint, uint64_t now_ns, uint32_t *echoes) {
     static const uint8_t long_message[3000];
@@ -474,6 +519,7 @@ int main(void) {
         cmocka_unit_test(an_mtu_black_hole_is_named_and_works_with_a_lower_size),
         cmocka_unit_test(one_listener_serves_several_transports),
         cmocka_unit_test(workers_seal_and_a_steady_round_allocates_nothing),
+        cmocka_unit_test(workers_open_datagrams_and_nothing_overtakes_them),
         cmocka_unit_test(any_failed_allocation_ends_the_connection_and_leaks_nothing),
         cmocka_unit_test(every_reason_has_a_name_of_its_own),
     };

@@ -89,7 +89,9 @@ typedef struct tw_channel_event {
 void tw_endpoint_update(tw_endpoint *endpoint, uint64_t now_ns);
 bool tw_endpoint_poll(tw_endpoint *endpoint, tw_channel_event *out);
 void tw_endpoint_flush(tw_endpoint *endpoint);
-/* The same, where transports may share out their system calls. */
+/* The same, where jobs open a listener's datagrams, and transports may share out their system
+ * calls. */
+bool tw_endpoint_poll_on_jobs(tw_endpoint *endpoint, const tw_jobs *jobs, tw_channel_event *out);
 void tw_endpoint_flush_on_jobs(tw_endpoint *endpoint, const tw_jobs *jobs);
 
 /* A listener's own public key; for a connector the server's, or "" until it is known. */

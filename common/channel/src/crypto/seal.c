@@ -131,11 +131,15 @@ static void remember(tw_rx_key *rx, uint64_t counter) {
     rx->opened_datagrams++;
 }
 
+uint32_t tw_datagram_tag(const uint8_t *packet) {
+    return (uint32_t)(tw_load_uint(packet, TW_SEAL_HEAD) / COUNTER_SPAN);
+}
+
 bool tw_open_datagram(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out,
                       uint32_t *out_tag, uint64_t *out_counter) {
     if (size < TW_SEAL_OVERHEAD) return false;
     uint64_t head = tw_load_uint(packet, TW_SEAL_HEAD);
-    *out_tag = (uint32_t)(head / COUNTER_SPAN);
+    *out_tag = tw_datagram_tag(packet);
 
     /* The first counter from the ring's start on that has these low bits. For a datagram older
      * than the ring that is the wrong one, and its seal fails. */

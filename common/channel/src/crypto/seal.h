@@ -52,6 +52,9 @@ void tw_use_gcm(tw_tx_key *tx, tw_rx_key *rx, tw_gcm_key room[2]);
 size_t tw_seal_reliable(tw_tx_key *tx, uint8_t *packet, size_t size);
 size_t tw_seal_datagram(tw_tx_key *tx, uint32_t tag, uint8_t *packet, size_t size);
 
+/* The tag that a datagram of at least TW_SEAL_OVERHEAD bytes claims to have. */
+uint32_t tw_datagram_tag(const uint8_t *packet);
+
 /* Both write the payload to `out`, or return false and change no counter. */
 bool tw_open_reliable(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out);
 bool tw_open_datagram(tw_rx_key *rx, const uint8_t *packet, size_t size, uint8_t *out,
