@@ -48,16 +48,16 @@ typedef struct update {
 static void take_version(update *job, tw_entity entity, const uint32_t *row, uint32_t hidden,
                          tw_exact_version *version) {
     tw_exact_table *table = job->table;
-    uint64_t hash = tw_hash_unrounded(job->layout, job->world, entity, row, hidden);
+    uint64_t hash;
+    version->first = table->remainder_count;
+    version->count = tw_remainders_take(job->layout, job->world, entity, row, hidden,
+                                        table->remainders + version->first, &hash);
+    table->remainder_count += version->count;
+
     /* A new owner has yet to be sent it. */
     if (hash && !hidden) hash ^= tw_entity_owner(job->world, entity);
     if (hash != version->hash) version->changed = table->tick;
     version->hash = hash;
-
-    version->first = table->remainder_count;
-    version->count = tw_remainders_take(job->layout, job->world, entity, row, hidden,
-                                        table->remainders + version->first);
-    table->remainder_count += version->count;
 }
 
 static void add_entity(void *user, tw_entity entity) {

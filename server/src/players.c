@@ -213,10 +213,19 @@ static void pace_loading(const tw_server *server, const tw_player_slot *slot) {
         tw_bandwidth_pace_loading(slot->session->connection, &server->desc, slot->budget);
 }
 
+/* As tw_slots_prefetch, for a loop that runs backwards. */
+static void prefetch_earlier(tw_player_slot *const *slots, uint32_t at) {
+    if (at >= 6) tw_prefetch(slots[at - 6], offsetof(tw_player_slot, away_since_ns));
+    if (at >= 4 && slots[at - 4]->session) tw_session_prefetch(slots[at - 4]->session);
+    if (at >= 2 && slots[at - 2]->session)
+        tw_prefetch(tw_sender_get_stats(slots[at - 2]->session->sender), sizeof(tw_sender_stats));
+}
+
 void tw_slots_expire(tw_server *server, uint64_t step_ns) {
     uint64_t grace_ns = server->desc.grace_ms * TW_MILLISECOND;
     for (uint32_t i = server->players.count; i-- > 0;) {
         tw_player_slot *slot = server->players.by_id[i];
+        prefetch_earlier(server->players.by_id, i);
         pace_loading(server, slot);
         tw_slot_update_stream(slot);
         if (slot->held_messages.size && tw_playing_session(slot))

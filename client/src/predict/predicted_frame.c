@@ -177,7 +177,7 @@ bool tw_predicted_frame_pack(tw_predicted_frame *frame, const tw_layout *layout,
     uint32_t *remainders = tw_predicted_frame_add_remainders(frame, layout, item, most);
     if (!remainders) return false;
     item->remainder_count = tw_remainders_take(layout, world, entity, tw_predicted_row(frame, item),
-                                               tw_hidden_flags(item), remainders);
+                                               tw_hidden_flags(item), remainders, NULL);
     frame->word_count -= most - item->remainder_count;
     return true;
 }

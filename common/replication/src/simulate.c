@@ -110,19 +110,29 @@ static const uint8_t *field_in(const tw_world *world, tw_entity entity, const ro
     return value && !(at->sent.field->flags & at->hidden) ? value + at->sent.field->offset : NULL;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t value) {
+    hash ^= value;
+    return tw_random_next(&hash);
+}
+
 uint32_t tw_remainders_take(const tw_layout *layout, const tw_world *world, tw_entity entity,
-                            const uint32_t *row, uint32_t hidden, uint32_t *out) {
+                            const uint32_t *row, uint32_t hidden, uint32_t *out,
+                            uint64_t *out_hash) {
     uint32_t count = 0;
+    uint64_t hash = 0;
     for (rounded_cursor at = {.hidden = hidden}; next_rounded(layout, row, &at);) {
         const tw_field *field = at.sent.field;
         const uint8_t *exact = field_in(world, entity, &at);
         tw_interpolated_value rounded;
         bool used =
             exact && tw_field_unpack(layout, at.row.part, at.number, at.row.lanes, &rounded);
-        for (size_t i = 0; i < field->size / sizeof *out; i++)
-            out[count++] =
-                used ? load_word(field, exact, i) - load_word(field, rounded.bytes, i) : 0;
+        for (size_t i = 0; i < field->size / sizeof *out; i++) {
+            uint32_t word = exact ? load_word(field, exact, i) : 0;
+            out[count++] = used ? word - load_word(field, rounded.bytes, i) : 0;
+            if (exact && out_hash) hash = mix(hash, word);
+        }
     }
+    if (out_hash) *out_hash = hash;
     while (count > 0 && out[count - 1] == 0) count--;
     return count;
 }
@@ -150,22 +160,6 @@ bool tw_rows_round_alike(const tw_layout *layout, const uint32_t *a, const uint3
                    x.sent.lane_count * sizeof *a) != 0)
             return false;
     return !next_rounded(layout, b, &y);
-}
-
-static uint64_t mix(uint64_t hash, uint64_t value) {
-    hash ^= value;
-    return tw_random_next(&hash);
-}
-
-uint64_t tw_hash_unrounded(const tw_layout *layout, const tw_world *world, tw_entity entity,
-                           const uint32_t *row, uint32_t hidden) {
-    uint64_t hash = 0;
-    for (rounded_cursor at = {.hidden = hidden}; next_rounded(layout, row, &at);) {
-        const uint8_t *exact = field_in(world, entity, &at);
-        for (size_t i = 0; exact && i < at.sent.field->size / sizeof *row; i++)
-            hash = mix(hash, load_word(at.sent.field, exact, i));
-    }
-    return hash;
 }
 
 /* ---- Spawn keys ---- */

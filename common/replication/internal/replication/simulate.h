@@ -29,18 +29,17 @@ void tw_clamp_predicted(tw_world *world, const tw_layout *layout, uint64_t *clam
 enum { TW_REMAINDERS_PER_WORD = 2 }; /* of a row, at most */
 
 /* `row` is the entity as the world has it. Fields that have one of the flags `hidden` give zeros,
- * and components none. Returns how many there are. */
+ * and components none. Returns how many there are. `out_hash`, unless it is NULL, gets a hash of
+ * those fields, exactly as the world has them; 0 when there are none. */
 uint32_t tw_remainders_take(const tw_layout *layout, const tw_world *world, tw_entity entity,
-                            const uint32_t *row, uint32_t hidden, uint32_t *out);
+                            const uint32_t *row, uint32_t hidden, uint32_t *out,
+                            uint64_t *out_hash);
 /* For an entity to which `row` has just been applied. Any remainders give values in range. */
 void tw_remainders_apply(const tw_layout *layout, tw_world *world, tw_entity entity,
                          const uint32_t *row, uint32_t hidden, const uint32_t *remainders,
                          uint32_t count);
 /* Whether two rows have the same values in the fields that have remainders. */
 bool tw_rows_round_alike(const tw_layout *layout, const uint32_t *a, const uint32_t *b);
-/* A hash of those values, exactly as the world has them; 0 when there are none. */
-uint64_t tw_hash_unrounded(const tw_layout *layout, const tw_world *world, tw_entity entity,
-                           const uint32_t *row, uint32_t hidden);
 
 /* ---- Spawn keys ----
  *
