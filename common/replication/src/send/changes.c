@@ -68,6 +68,8 @@ bool tw_changes_update(tw_changes *changes, const tw_layout *layout, const tw_fr
 
         page->stamps[slot].changed = (uint32_t)serial;
         page->changed = serial;
+        if (diff.before && !tw_is_restless(changes, diff.index))
+            changes->woken[changes->woken_count++ % TW_KEPT_WOKEN] = diff.index;
         changes->restless[diff.index / TW_FANOUT] |= UINT64_C(1) << slot;
         changes->newly_restless[diff.index / TW_FANOUT] |= UINT64_C(1) << slot;
         changes->moved++;

@@ -18,7 +18,7 @@ static inline uint32_t tw_hidden_flags(tw_access access) {
                                       : 0;
 }
 
-enum { TW_REST_SERIALS = 32 };
+enum { TW_REST_SERIALS = 32, TW_KEPT_WOKEN = 512 };
 
 typedef struct tw_stamps {
     uint32_t changed;
@@ -46,6 +46,9 @@ typedef struct tw_changes {
     uint64_t *restless, *newly_restless;
     uint32_t restless_capacity, newly_restless_capacity;
     uint32_t moved; /* how many entities changed for everyone at the last update */
+    /* A ring of the indices that have become restless, but for those that had no entity. */
+    uint32_t woken[TW_KEPT_WOKEN];
+    uint64_t woken_count;
 } tw_changes;
 
 /* Stamps what differs between two frames. After a failure it can be done again. */

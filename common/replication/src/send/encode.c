@@ -7,6 +7,8 @@
 
 #include <assert.h>
 
+enum { FETCH_AHEAD = 8 };
+
 static bool has_delta(const tw_pending_update *pending) {
     return pending->op != TW_OP_DESTROY && pending->op != TW_OP_LEAVE;
 }
@@ -37,10 +39,35 @@ static bool must_encode(const tw_snapshot_encoder *encoder, const tw_pending_upd
            has_delta(pending);
 }
 
-/* Starts all that has to be encoded on its way into the cache, so that the waits overlap. */
-static void fetch_rows(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
+static inline void fetch_rows(const tw_sender *sender, const tw_snapshot_encoder *encoder,
+                              const tw_pending_update *pending) {
     const tw_replicator *replicator = sender->replicator;
     const tw_shared_codebook *book = sender->codebook.current;
+    if (!must_encode(encoder, pending)) return;
+    if (pending->op == TW_OP_SPAWN &&
+        tw_spawn_is_cached(tw_spawn_slot(&encoder->spawns, pending->index), replicator, book,
+                           pending->index))
+        return;
+    if (may_use_update_cache(encoder, pending) &&
+        tw_update_is_cached(&encoder->update_cache, replicator, book, pending->index, pending->age))
+        return;
+
+    tw_delta delta = delta_of(replicator, pending);
+    tw_prefetch_row(delta.row);
+    if (delta.base) tw_prefetch_row(delta.base);
+}
+
+/* With no table nearly all are encoded here, and the rows of later ones arrive meanwhile. */
+static void fetch_ahead(const tw_sender *sender, const tw_snapshot_encoder *encoder, size_t at) {
+    const tw_pending_update *pending = encoder->pending;
+    if (at < encoder->pending_count)
+        tw_prefetch_row_pointers(sender->replicator, pending[at].index, pending[at].age);
+    if (at >= FETCH_AHEAD && at - FETCH_AHEAD < encoder->pending_count)
+        fetch_rows(sender, encoder, &pending[at - FETCH_AHEAD]);
+}
+
+/* Starts what is to be encoded first on its way into the cache, so that the waits overlap. */
+static void start_fetching(const tw_sender *sender, const tw_snapshot_encoder *encoder) {
     const bool few = encoder->table != NULL;
     const uint32_t count = few ? encoder->slow_count : encoder->pending_count;
     for (uint32_t i = 0; encoder->caches_updates && i < count; i++) {
@@ -49,25 +76,9 @@ static void fetch_rows(const tw_sender *sender, const tw_snapshot_encoder *encod
             tw_prefetch(tw_update_slot(&encoder->update_cache, pending->index, pending->age), 1);
     }
 
-    for (uint32_t i = 0; !few && i < count; i++)
-        tw_prefetch_row_pointers(replicator, encoder->pending[i].index, encoder->pending[i].age);
-
-    for (uint32_t i = 0; i < count; i++) {
-        const tw_pending_update *pending = &encoder->pending[few ? encoder->slow[i] : i];
-        if (!must_encode(encoder, pending)) continue;
-        if (pending->op == TW_OP_SPAWN &&
-            tw_spawn_is_cached(tw_spawn_slot(&encoder->spawns, pending->index), replicator, book,
-                               pending->index))
-            continue;
-        if (may_use_update_cache(encoder, pending) &&
-            tw_update_is_cached(&encoder->update_cache, replicator, book, pending->index,
-                                pending->age))
-            continue;
-
-        tw_delta delta = delta_of(replicator, pending);
-        tw_prefetch_row(delta.row);
-        if (delta.base) tw_prefetch_row(delta.base);
-    }
+    for (uint32_t i = 0; few && i < count; i++)
+        fetch_rows(sender, encoder, &encoder->pending[encoder->slow[i]]);
+    for (size_t at = 0; !few && at < 2 * FETCH_AHEAD; at++) fetch_ahead(sender, encoder, at);
 }
 
 /* False when it is not one that the encoder's own caches can hold. */
@@ -115,8 +126,9 @@ static void put_any_entry(tw_bit_writer *writer, const tw_sender *sender,
     } else if (pending->exact) {
         put_exact(writer, encoder, &encoder->exact[pending->exact - 1]);
     } else if (has_delta(pending) && !put_from_own_cache(writer, sender, encoder, pending)) {
-        tw_delta delta = tw_delta_as_seen(layout, encoder, delta_of(sender->replicator, pending),
-                                          pending->access);
+        tw_delta delta = delta_of(sender->replicator, pending);
+        if (pending->access == TW_ACCESS_TEAM)
+            delta = tw_delta_as_seen(layout, encoder, delta, pending->access);
         if (delta.spawn || delta.owned ||
             !tw_update_cache_write_long(&encoder->update_cache, sender->replicator, book,
                                         pending->index, &delta, writer))
@@ -140,17 +152,18 @@ static void put_relative_entry(tw_bit_writer *writer, const tw_sender *sender,
 
 /* Most entries are a ready header and a cached delta or none, which fit one word together. This
  * writes those from `pending` on, while there is room, and returns the first that is left. */
-static const tw_pending_update *put_ready_entries(tw_bit_writer *out,
+static const tw_pending_update *put_ready_entries(tw_bit_writer *out, tw_snapshot_encoder *encoder,
                                                   const tw_shared_codebook *book,
                                                   const tw_pending_update *pending,
-                                                  const tw_pending_update *end, uint32_t next_index,
-                                                  uint32_t *updates) {
+                                                  uint32_t *next_index) {
+    const tw_pending_update *end = encoder->pending + encoder->pending_count;
     tw_bit_writer writer = *out; /* which stays in registers */
-    uint32_t count = *updates;
+    uint32_t next = *next_index, entries = 0, updates = 0;
     for (; pending < end; pending++) {
-        const uint32_t skip = pending->index - next_index;
+        const uint32_t skip = pending->index - next;
         const tw_bit_run cached = pending->cached;
         const bool is_update = cached != 0;
+        if (pending->urgency == TW_UP_TO_DATE) continue;
         if (skip >= TW_READY_HEADERS || pending->urgency != TW_CHOSEN) break;
         if (is_update == !has_delta(pending)) break;
 
@@ -160,12 +173,15 @@ static const tw_pending_update *put_ready_entries(tw_bit_writer *out,
         tw_put_bits(&writer,
                     header >> TW_RUN_COUNT_BITS | cached >> TW_RUN_COUNT_BITS << (uint8_t)header,
                     bits);
-        next_index = pending->index + 1;
-        count += is_update;
+        next = pending->index + 1;
+        entries++;
+        updates += is_update;
     }
     out->at = writer.at;
     out->pending = writer.pending;
-    *updates = count;
+    *next_index = next;
+    encoder->entries += entries;
+    encoder->updates += updates;
     return pending;
 }
 
@@ -181,16 +197,15 @@ static void fill_datagram(const tw_sender *sender, tw_snapshot_encoder *encoder,
     const bool has_ready = encoder->table && !encoder->header.relative;
 
     for (; pending < end; pending++) {
-        const tw_pending_update *left =
-            has_ready ? put_ready_entries(writer, sender->codebook.current, pending, end,
-                                          next_index, &encoder->updates)
-                      : pending;
-        if (left > pending) {
-            encoder->entries += (uint32_t)(left - pending);
-            next_index = left[-1].index + 1;
-            unwritten = pending = left;
+        if (has_ready) {
+            const uint32_t before = next_index;
+            pending =
+                put_ready_entries(writer, encoder, sender->codebook.current, pending, &next_index);
+            if (next_index != before) unwritten = pending;
             if (pending == end) break;
         }
+        if (!encoder->table)
+            fetch_ahead(sender, encoder, (size_t)(pending - encoder->pending) + 2 * FETCH_AHEAD);
         if (!tw_pending_is_sent(pending, encoder)) continue;
 
         const size_t at = writer->at;
@@ -270,7 +285,7 @@ bool tw_encode_snapshot(const tw_sender *sender, tw_snapshot_encoder *encoder, s
     encoder->caches_updates =
         header->partial &&
         tw_update_cache_fit(&encoder->update_cache, sender->replicator, &encoder->allocator);
-    fetch_rows(sender, encoder);
+    start_fetching(sender, encoder);
 
     /* A short header is for a snapshot of one datagram, which is likely if the last was. */
     if (header->relative && !header->partial && !header->has_full_tick && !header->extended &&

@@ -97,8 +97,8 @@ static inline uint32_t tw_snapshot_deferred(const tw_snapshot_encoder *encoder) 
 
 /* filter.c */
 /* Lists what may be pending, and which of those take the slow path. `baseline` is the serial of the
- * header's, or 0 unless that is fully acknowledged. */
-void tw_filter_entries(const tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t baseline);
+ * header's, or 0 unless that is fully acknowledged. False when memory is short. */
+bool tw_filter_entries(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t baseline);
 
 /* select.c */
 /* Brings the entries up to the prepared frame, picks the baseline and lists what is pending. False

@@ -21,7 +21,8 @@ static void check_sent_history(const tw_sender *sender) {
     assert(sent->acked_clock <= sender->clock);
 }
 
-static void check_entry(const tw_sender *sender, tw_sender_entry entry) {
+static void check_entry(const tw_sender *sender, uint32_t position) {
+    const tw_sender_entry entry = sender->entries[position];
     assert((entry.state & TW_STATE_MASK) < sender->state_count);
     const tw_entity_ack_state *state = tw_ack_state_of(sender, entry);
     assert(state->since <= sender->serial && state->acked <= sender->serial);
@@ -40,6 +41,9 @@ static void check_entry(const tw_sender *sender, tw_sender_entry entry) {
     assert(!(entry.state & TW_GONE) || tw_confirmed(state, &sender->sent) < state->since);
     assert(!(entry.state & TW_PREDICTED_ENTRY) ||
            (entry.index >= sender->predicted_from && entry.index < sender->predicted_end));
+    assert(!sender->resting.is_current ||
+           (sender->resting.mask[position / TW_MASK_BITS] >> position % TW_MASK_BITS & 1) ==
+               ((entry.state & TW_RESTING) != 0));
     if (entry.state & TW_RESTING) {
         const tw_change_page *page = tw_changes_page(&sender->replicator->changes, entry.index);
         uint64_t confirmed = tw_confirmed(state, &sender->sent);
@@ -47,11 +51,11 @@ static void check_entry(const tw_sender *sender, tw_sender_entry entry) {
         assert(!tw_stamped_after(tw_change_stamp(page, entry.index, TW_ACCESS_PUBLIC), confirmed,
                                  sender->serial));
     }
-    /* The fast path reads no state, so there must be nothing in it to read. */
-    if (entry.state & TW_FAST_PATH) {
-        assert(state->flags == (TW_IN_VIEW | TW_PRESENT | TW_SENT));
-        assert(!state->priority_accumulator && state->since <= sender->fast_since);
-    }
+    /* These read no state, so there must be nothing in it to read. */
+    if (entry.state & TW_FAST_PATH || tw_is_arriving(entry))
+        assert(state->flags == (TW_IN_VIEW | TW_PRESENT | TW_SENT) && !state->priority_accumulator);
+    assert(!(entry.state & TW_FAST_PATH) || state->since <= sender->fast_since);
+    assert(!tw_is_arriving(entry) || tw_confirmed(state, &sender->sent) < state->since);
 }
 
 /* The datagrams' ranges follow each other, and cover every index. */
@@ -92,7 +96,7 @@ void tw_sender_check(const tw_sender *sender, const tw_snapshot_encoder *encoder
     assert(sender->entry_count <= sender->state_count);
     for (uint32_t i = 0; i < sender->entry_count; i++) {
         assert(i == 0 || sender->entries[i - 1].index < sender->entries[i].index);
-        check_entry(sender, sender->entries[i]);
+        check_entry(sender, i);
     }
 }
 

@@ -46,6 +46,7 @@ static void prefetch_slow_path(const tw_sender *sender, const tw_snapshot_encode
         tw_sender_entry entry = sender->entries[encoder->pending[encoder->slow[i]].position];
         const tw_change_page *page = tw_changes_page(&sender->replicator->changes, entry.index);
         if (page) tw_prefetch(&page->stamps[entry.index % TW_FANOUT], 1);
+        if (tw_is_arriving(entry)) continue;
         tw_prefetch(tw_ack_state_of(sender, entry), 1);
         tw_prefetch(&tw_ack_state_of(sender, entry)->priority_accumulator, 1);
     }
@@ -156,6 +157,12 @@ static uint32_t shortcuts_for(tw_sender *sender, const tw_entity_ack_state *stat
         return TW_GONE | (state->flags & TW_LEFT_VIEW ? TW_GONE_ALIVE : 0) | residue;
     if ((state->flags & ~TW_LARGE) != PLAIN) return 0;
 
+    /* One that enters in this snapshot may yet become part of a bulk. */
+    if (state->flags == PLAIN && !state->priority_accumulator &&
+        tw_confirmed(state, &sender->sent) < state->since &&
+        state->since < sender->replicator->serial)
+        return TW_ARRIVING | residue;
+
     uint32_t bits = 0;
     if (pending->urgency == TW_UP_TO_DATE &&
         !tw_is_restless(&sender->replicator->changes, pending->index) &&
@@ -180,6 +187,29 @@ static void update_gone_entry(const tw_sender *sender, tw_snapshot_encoder *enco
     encoder->finished[encoder->finished_count++] = pending->position;
 }
 
+/* The spawn of one that rests is most likely cached. */
+static void prefetch_delta(const tw_sender *sender, const tw_snapshot_encoder *encoder,
+                           const tw_pending_update *pending) {
+    bool is_spawn = pending->op == TW_OP_SPAWN;
+    if (is_spawn) tw_prefetch(tw_spawn_slot(&encoder->spawns, pending->index), 1);
+    if (encoder->table && !pending->cached &&
+        (!is_spawn || tw_is_restless(&sender->replicator->changes, pending->index)))
+        tw_prefetch_row_pointers(sender->replicator, pending->index, pending->age);
+}
+
+/* False if it may have died or grown large since the last snapshot. */
+static bool repeat_spawn(const tw_sender *sender, const tw_snapshot_encoder *encoder,
+                         tw_pending_update *pending, const tw_change_page *page) {
+    if (tw_stamped_after(page->stamps[pending->index % TW_FANOUT].reshaped, sender->serial,
+                         sender->replicator->serial))
+        return false;
+    pending->op = TW_OP_SPAWN;
+    pending->age = 0;
+    pending->cached = 0;
+    prefetch_delta(sender, encoder, pending);
+    return true;
+}
+
 static void update_entry(tw_sender *sender, tw_snapshot_encoder *encoder, baseline usual,
                          tw_pending_update *pending) {
     tw_sender_entry *entry = &sender->entries[pending->position];
@@ -190,6 +220,7 @@ static void update_entry(tw_sender *sender, tw_snapshot_encoder *encoder, baseli
     }
 
     const tw_change_page *page = tw_changes_page(&sender->replicator->changes, pending->index);
+    if (tw_is_arriving(*entry) && repeat_spawn(sender, encoder, pending, page)) return;
     update_presence(sender, encoder, pending->index, state, page);
     tw_large_entity *large =
         state->flags & TW_LARGE ? tw_large_update(sender, encoder, pending->index, state) : NULL;
@@ -209,16 +240,13 @@ static void update_entry(tw_sender *sender, tw_snapshot_encoder *encoder, baseli
 
     if (state->flags & TW_VIEW_PREDICTED) tw_sender_note_predicted(sender, pending->index);
 
-    /* The spawn of one that rests is most likely cached. */
-    bool is_spawn = pending->op == TW_OP_SPAWN;
-    if (is_spawn) tw_prefetch(tw_spawn_slot(&encoder->spawns, pending->index), 1);
-    if (encoder->table && state->flags & TW_PRESENT && pending->urgency != TW_UP_TO_DATE &&
-        !pending->cached &&
-        (!is_spawn || tw_is_restless(&sender->replicator->changes, pending->index)))
-        tw_prefetch_row_pointers(sender->replicator, pending->index, pending->age);
+    if (state->flags & TW_PRESENT && pending->urgency != TW_UP_TO_DATE)
+        prefetch_delta(sender, encoder, pending);
 
     entry->state &= TW_STATE_MASK | TW_PREDICTED_ENTRY;
     entry->state |= shortcuts_for(sender, state, usual, pending, large);
+    if (entry->state & TW_RESTING)
+        tw_resting_add(&sender->resting, pending->position, pending->index);
 }
 
 static void start_snapshot(tw_snapshot_encoder *encoder) {
@@ -249,10 +277,9 @@ bool tw_select_updates(tw_sender *sender, tw_snapshot_encoder *encoder, uint64_t
     baseline usual = choose_baseline(sender);
     encoder->header.baseline_age = usual.age;
     encoder->table = usual.table;
-    tw_filter_entries(sender, encoder, usual.fully_acked ? usual.serial : 0);
+    if (!tw_filter_entries(sender, encoder, usual.fully_acked ? usual.serial : 0)) return false;
     prefetch_slow_path(sender, encoder);
     sender->predicted_from = sender->predicted_end = 0;
-    encoder->deferrable = encoder->pending_count;
     for (uint32_t i = 0; i < encoder->slow_count; i++)
         update_entry(sender, encoder, usual, &encoder->pending[encoder->slow[i]]);
 

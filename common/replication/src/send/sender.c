@@ -84,6 +84,7 @@ void tw_sender_destroy(tw_sender *sender) {
     tw_baseline_view_clear(&sender->baseline_view);
     tw_free(allocator, sender->large, sender->large_capacity, sizeof *sender->large);
     tw_free(allocator, sender->entries, sender->entry_capacity, sizeof *sender->entries);
+    tw_free(allocator, sender->resting.mask, sender->resting.capacity, sizeof(uint64_t));
     tw_free(allocator, sender->states, sender->state_capacity, sizeof *sender->states);
     tw_free(allocator, sender, 1, sizeof *sender);
 }
@@ -95,7 +96,8 @@ void tw_sender_restart(tw_sender *sender, uint32_t epoch) {
     tw_baseline_view_clear(&sender->baseline_view);
     sender->entry_count = sender->state_count = 0;
     sender->updates = 0;
-    sender->fast_since = sender->despawns_checked = 0;
+    sender->fast_since = sender->repeats_checked = 0;
+    sender->resting.is_current = false;
     sender->budget.entries = 0;
     sender->stats.acked = sender->stats.fully_acked = false;
     sender->sent.next = sender->sent.oldest_in_flight = 1;
@@ -124,6 +126,7 @@ void tw_sender_prefetch_view(const tw_sender *sender) {
         tw_prefetch(&sent->datagrams[sent->datagram_count & (sent->datagram_capacity - 1)], 1);
     if (sender->entry_count < sender->state_count)
         tw_prefetch(&sender->states[sender->first_free], sizeof(tw_entity_ack_state));
+    tw_prefetch(sender->resting.mask, 2 * TW_CACHE_LINE);
     tw_prefetch(sender->entries,
                 TW_MIN(sender->entry_count, PREFETCHED_ENTRIES) * sizeof(tw_sender_entry));
 }
@@ -177,7 +180,7 @@ static void update_sent_entry(tw_sender *sender, const tw_snapshot_encoder *enco
 }
 
 /* Tells the entries which of them went out, in the snapshot of that number if it was kept. One on
- * the fast path has nothing to learn unless something was deferred. */
+ * the fast path, or arriving, has nothing to learn unless something was deferred. */
 static void update_sent_entries(tw_sender *sender, const tw_snapshot_encoder *encoder,
                                 uint64_t number) {
     bool partial = encoder->chosen < encoder->deferrable;
@@ -186,9 +189,9 @@ static void update_sent_entries(tw_sender *sender, const tw_snapshot_encoder *en
         tw_sender_entry *entry = &sender->entries[pending->position];
         tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
         if (tw_pending_is_sent(pending, encoder)) {
-            update_sent_entry(sender, encoder, pending, state, number);
+            if (!tw_is_arriving(*entry)) update_sent_entry(sender, encoder, pending, state, number);
         } else if (pending->urgency == TW_DEFERRED) {
-            entry->state &= ~TW_FAST_PATH;
+            entry->state &= tw_is_arriving(*entry) ? ~TW_ARRIVING : ~TW_FAST_PATH;
             tw_gain_priority(state);
         }
     }

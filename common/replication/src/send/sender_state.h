@@ -9,12 +9,12 @@
  * confirms every entry, and is noted once, in the sent history. And most entries take the *fast
  * path*: they are somebody else's entity, which the client has long had. What such an entry needs
  * follows from its index alone, so its *ack state* is kept apart and stays out of the CPU's cache.
- * A *resting* entry is up to date, and is passed over on one bit until its entity changes. */
+ * A *resting* entry is up to date, and is not looked at until its entity changes. */
 #ifndef TW_REPLICATION_SENDER_STATE_H
 #define TW_REPLICATION_SENDER_STATE_H
 
 #include "baseline_view.h"
-#include "replicator.h"
+#include "resting.h"
 
 /* Besides the view's own flags. */
 enum {
@@ -51,7 +51,10 @@ typedef struct tw_sender_entry {
 /* It is out of the view, and only its despawn is left to confirm. */
 #define TW_GONE (UINT32_C(1) << 28)
 #define TW_GONE_ALIVE (UINT32_C(1) << 27) /* and the entity lived on */
-/* One that is gone or on the fast path has its *residue* here: `since`, modulo TW_RESIDUES. */
+/* Without TW_GONE, that bit says that only its public spawn is left to confirm. */
+#define TW_ARRIVING TW_GONE_ALIVE
+/* One that is gone, arriving or on the fast path has its *residue* here: `since`, modulo
+ * TW_RESIDUES. */
 enum { TW_RESIDUE_SHIFT = 24, TW_RESIDUES = 8 };
 #define TW_STATE_MASK (TW_LOCAL_INDEX - 1)
 
@@ -119,8 +122,8 @@ struct tw_sender {
     uint32_t entry_count, entry_capacity;
     tw_entity_ack_state *states;
     uint32_t state_count, state_capacity;
-    uint64_t fast_since;       /* no entry on the fast path has a later `since` */
-    uint64_t despawns_checked; /* the fully acknowledged serial, at the last snapshot */
+    uint64_t fast_since;      /* no entry on the fast path has a later `since` */
+    uint64_t repeats_checked; /* the fully acknowledged serial, at the last snapshot */
     uint32_t predicted_from, predicted_end; /* a range of indices with every predicted entry */
     uint32_t first_free; /* the first of the states that no entry has, while there is one */
 
@@ -137,6 +140,7 @@ struct tw_sender {
     uint64_t unassuming_clock; /* of the last one that could not assume the spawns in flight */
     uint32_t updates;
 
+    tw_resting_set resting;
     tw_sender_codebook codebook;
     tw_snapshot_cost budget;
     tw_sender_stats stats;
@@ -146,6 +150,10 @@ struct tw_sender {
 
 static inline tw_entity_ack_state *tw_ack_state_of(const tw_sender *sender, tw_sender_entry entry) {
     return &sender->states[entry.state & TW_STATE_MASK];
+}
+
+static inline bool tw_is_arriving(tw_sender_entry entry) {
+    return (entry.state & (TW_GONE | TW_ARRIVING)) == TW_ARRIVING;
 }
 
 static inline tw_access tw_access_of(uint32_t flags) {

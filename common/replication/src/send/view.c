@@ -46,6 +46,12 @@ static uint32_t without_prediction(uint32_t flags) {
     return flags & TW_VIEW_PREDICTED ? (flags ^ TW_VIEW_PREDICTED) | TW_WAS_PREDICTED : flags;
 }
 
+static void clear_shortcuts(tw_sender *sender, tw_sender_entry *entry) {
+    if (entry->state & TW_RESTING)
+        tw_resting_remove(&sender->resting, (uint32_t)(entry - sender->entries));
+    entry->state &= TW_STATE_MASK;
+}
+
 static void show(tw_sender *sender, tw_sender_entry *entry, const tw_view_entry *seen) {
     tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
     uint32_t generation = tw_entity_generation(seen->entity);
@@ -57,7 +63,7 @@ static void show(tw_sender *sender, tw_sender_entry *entry, const tw_view_entry 
     if (state->flags & ~flags & TW_VIEW_PREDICTED) flags |= TW_RENEWED;
     if (state->generation != generation) flags |= TW_RENEWED | TW_REPLACED;
 
-    if (flags != state->flags) entry->state &= TW_STATE_MASK;
+    if (flags != state->flags) clear_shortcuts(sender, entry);
     if (flags & TW_VIEW_PREDICTED) {
         entry->state |= TW_PREDICTED_ENTRY;
         tw_sender_note_predicted(sender, entry->index);
@@ -67,10 +73,10 @@ static void show(tw_sender *sender, tw_sender_entry *entry, const tw_view_entry 
     state->priority = TW_MAX(seen->priority, 1);
 }
 
-static void hide(const tw_sender *sender, tw_sender_entry *entry) {
+static void hide(tw_sender *sender, tw_sender_entry *entry) {
     tw_entity_ack_state *state = tw_ack_state_of(sender, *entry);
     state->flags = (uint16_t)(without_prediction(state->flags) & ~(uint32_t)TW_IN_VIEW);
-    entry->state &= TW_STATE_MASK;
+    clear_shortcuts(sender, entry);
 }
 
 /* Edits the entries that there are, and counts those that must be added. */
@@ -113,6 +119,7 @@ static uint32_t take_state(tw_sender *sender, uint32_t in_use) {
 static void add_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
                         uint32_t fresh) {
     tw_sender_entry *entries = sender->entries;
+    const uint32_t batch = fresh;
     uint32_t old = sender->entry_count;
     while (fresh) {
         const tw_view_entry *edit = &edits[--count];
@@ -125,6 +132,7 @@ static void add_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t 
         old = at;
         tw_sender_entry *entry = &entries[old + --fresh];
         *entry = (tw_sender_entry){index, take_state(sender, sender->entry_count++)};
+        tw_resting_insert_position(&sender->resting, at, sender->entry_count, batch);
         show(sender, entry, edit);
     }
 }
@@ -159,9 +167,11 @@ void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32
         tw_ack_state_of(sender, *dropped)->generation = sender->first_free;
         sender->first_free = dropped->state & TW_STATE_MASK;
 
+        tw_resting_drop_position(&sender->resting, positions[i] - i, sender->entry_count - i,
+                                 count);
         uint32_t end = i + 1 < count ? positions[i + 1] : sender->entry_count;
         memmove(dropped - i, dropped + 1, (end - positions[i] - 1) * sizeof *dropped);
     }
     sender->entry_count -= count;
-    sender->despawns_checked = sender->sent.fully_acked;
+    sender->repeats_checked = sender->sent.fully_acked;
 }
