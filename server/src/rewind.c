@@ -67,17 +67,23 @@ static past find_past(const tw_rewind *rewind) {
 
 /* ---- One entity ---- */
 
-/* How far it was drawn from the shown time to the predicted one, from 0 to 1. A client takes twice
- * the distance between them to pass, from the tick of the handover. */
+/* Of a passing from one time to the other that began at `tick`, from 1 to 0. A client takes twice
+ * the distance between them for it. */
+static double part_left(const past *then, tw_tick tick) {
+    double least = (double)then->server->desc.tick_rate * TW_DEFAULT_SMOOTHING_MS / 1000;
+    double ticks = fmax(2 * (then->predicted.tick - then->shown.tick), least);
+    return fmax(fmin(1 - (then->shown.tick - (double)tick) / ticks, 1), 0);
+}
+
+/* How far it was drawn from the shown time to the predicted one, from 0 to 1. */
 static double part_ahead(const past *then, const tw_node *node, bool is_predicted) {
     const tw_view *view = then->view;
-    double least = (double)then->server->desc.tick_rate * TW_DEFAULT_SMOOTHING_MS / 1000;
-    double ticks = fmax(2 * (then->predicted.tick - then->shown.tick), least), part = is_predicted;
+    double part = is_predicted;
     for (uint64_t age = 1; age <= TW_MIN(view->handover_count, TW_KEPT_HANDOVERS); age++) {
         const tw_handover *handover =
             &view->handovers[(view->handover_count - age) % TW_KEPT_HANDOVERS];
-        double left = fmin(1 - (then->shown.tick - (double)handover->tick) / ticks, 1);
-        if (left <= 0) break;
+        double left = part_left(then, handover->tick);
+        if (left == 0) break;
         if (handover->entity == node->entity && handover->teleports == node->teleports)
             part += handover->is_to_predicted ? -left : left;
     }
@@ -124,6 +130,12 @@ static bool predicts(const past *then, tw_entity entity) {
     return !node || node->predicted;
 }
 
+/* Whether the shown tick is from before it got its present parent. */
+static bool has_yet_to_board(const past *then, tw_entity entity) {
+    return then->shown.tick < (double)tw_reparenting_of(&then->server->aoi, entity).tick &&
+           tw_entity_owner(then->rewind->world, entity) != then->rewind->player;
+}
+
 static drawn how_drawn(const past *then, tw_entity entity) {
     const tw_world *world = then->rewind->world;
     drawn how = {.entity = entity};
@@ -133,7 +145,8 @@ static drawn how_drawn(const past *then, tw_entity entity) {
         tw_entity parent = tw_entity_parent(world, entity);
         how.is_predicted |= predicted && !trails;
         how.in_parents_time = !predicted;
-        trails |= parent && tw_is_passenger(world, entity, then->rewind->player);
+        trails |= parent && (tw_is_passenger(world, entity, then->rewind->player) ||
+                             has_yet_to_board(then, entity));
         entity = parent;
     }
     how.is_current = how.is_predicted || tw_entity_owner(world, how.entity) == then->rewind->player;
@@ -308,10 +321,49 @@ static bool read_link(void *user, tw_entity entity, tw_local_pose *out) {
     return !placed || cross_parents(up, &how, &both, placed, component, out);
 }
 
-static bool rewind_pose(const past *then, tw_entity entity, tw_type_id component,
-                        tw_local_pose *out) {
+static bool walk_up(const past *then, tw_entity entity, tw_type_id component, tw_local_pose *out) {
     walk up = {then, entity, component, 0};
     return read_link(&up, entity, out) && tw_pose_to_world_space(out, read_link, &up);
+}
+
+/* Adds a part of how far a parent was drawn ahead of its place at the shown tick. */
+static void add_lead(const past *then, tw_entity parent, double part, tw_pose *pose) {
+    past behind = *then;
+    behind.predicted = then->shown;
+    tw_local_pose as_drawn, shown;
+    if (!parent || !walk_up(then, parent, 0, &as_drawn) || !walk_up(&behind, parent, 0, &shown))
+        return;
+    for (int axis = 0; axis < TW_POSE_AXES; axis++)
+        pose->at[axis] += part * (as_drawn.pose.at[axis] - shown.pose.at[axis]);
+}
+
+/* Whether it was still being drawn on its way from its former parent's time. */
+static bool is_passing_rider(const past *then, tw_entity entity) {
+    const uint32_t needed = TW_RELATIVE | TW_INTERPOLATED;
+    tw_tick tick = tw_reparenting_of(&then->server->aoi, entity).tick;
+    tw_local_pose local;
+    return tick && then->predicted.before && then->shown.tick >= (double)tick &&
+           part_left(then, tick) > 0 && !predicts(then, entity) &&
+           tw_world_local_pose(then->rewind->world, entity, &local) && local.position &&
+           (local.position->axes[0]->flags & needed) == needed;
+}
+
+static bool rewind_pose(const past *then, tw_entity entity, tw_type_id component,
+                        tw_local_pose *out) {
+    const tw_aoi_grid *grid = &then->server->aoi;
+    if (!walk_up(then, entity, component, out)) return false;
+    if (part_left(then, grid->reparented) == 0) return true;
+
+    tw_local_pose local;
+    for (int depth = 0; depth <= TW_MAX_ATTACHMENT_DEPTH &&
+                        tw_world_local_pose(then->rewind->world, entity, &local);
+         depth++, entity = local.parent) {
+        if (!is_passing_rider(then, entity)) continue;
+        tw_reparenting last = tw_reparenting_of(grid, entity);
+        add_lead(then, last.former_parent, part_left(then, last.tick), &out->pose);
+        add_lead(then, local.parent, -part_left(then, last.tick), &out->pose);
+    }
+    return true;
 }
 
 bool tw_rewind_transform(const tw_rewind *rewind, tw_entity entity, tw_transform *out) {
@@ -378,14 +430,14 @@ static bool get_shown(const past *then, tw_entity entity, const tw_part *part, v
         tw_part_unpack(layout, part, lanes, out);
         tw_sample_interpolate(layout, &sample, part, 0, out);
     }
-    return has_same_parent(then, &then->shown, entity) ||
+    return (has_same_parent(then, &then->shown, entity) && !is_passing_rider(then, entity)) ||
            move_under_present_parent(then, entity, part, out);
 }
 
 /* Overwrites the interpolated fields of a present value, where they can be had. */
 static void get_predicted(const past *then, const drawn *how, const tw_part *part, void *out) {
     const tw_layout *layout = then->server->layout;
-    bool reparented = false;
+    bool reparented = is_passing_rider(then, how->entity);
     const instant *const times[] = {&then->shown, &then->predicted};
     for (size_t t = 0; t < TW_COUNT(times); t++) {
         tw_sample sample = sample_at(then, times[t], how->entity);

@@ -2,8 +2,14 @@
 #include "interest/aoi_grid.h"
 
 #include "proto/row.h"
+#include "replication/sample.h"
 
-enum { LEAST_LIST_BITS = 8, PREFETCH_NODES = 16, PAGE_BYTES = TW_BLOCK_ROWS * sizeof(tw_node) };
+enum { LEAST_LIST_BITS = 8, PREFETCH_NODES = 16 };
+
+typedef struct page_memory {
+    tw_node nodes[TW_BLOCK_ROWS];
+    tw_reparenting reparentings[TW_BLOCK_ROWS];
+} page_memory;
 
 /* ---- Lists ---- */
 
@@ -163,6 +169,19 @@ static void refresh(tw_aoi_grid *grid, tw_node *node, const uint32_t *row) {
         mark_dirty(grid, node);
 }
 
+static void note_parent(tw_aoi_grid *grid, const tw_frame_diff *diff) {
+    const tw_layout *layout = grid->layout;
+    tw_reparenting *last =
+        &grid->pages[diff->index / TW_BLOCK_ROWS].reparentings[diff->index % TW_BLOCK_ROWS];
+    tw_traits from = tw_row_traits(layout, diff->before), to = tw_row_traits(layout, diff->after);
+    if (!tw_rows_share_life(layout, diff->before, diff->after) || from.teleports != to.teleports) {
+        *last = (tw_reparenting){0};
+    } else if (from.parent != to.parent) {
+        grid->reparented = tw_frame_tick(grid->frame);
+        *last = (tw_reparenting){grid->reparented, from.parent};
+    }
+}
+
 static void read_again(tw_aoi_grid *grid, tw_node *node) {
     refresh(grid, node, tw_frame_row(grid->frame, node->index));
 }
@@ -253,11 +272,13 @@ static bool add_page(tw_aoi_grid *grid, uint32_t number) {
     if (!tw_reserve(allocator, &grid->pages, &grid->page_capacity, number + 1, sizeof *grid->pages))
         return false;
 
-    tw_node *nodes = tw_alloc_aligned(allocator, PAGE_BYTES, _Alignof(tw_node));
-    if (!nodes) return false;
+    page_memory *memory = tw_alloc_aligned(allocator, sizeof *memory, _Alignof(page_memory));
+    if (!memory) return false;
+    memset(memory, 0, sizeof *memory);
     for (uint32_t row = 0; row < TW_BLOCK_ROWS; row++)
-        nodes[row] = (tw_node){.index = number * TW_BLOCK_ROWS + row};
-    grid->pages[number].nodes = nodes;
+        memory->nodes[row].index = number * TW_BLOCK_ROWS + row;
+    grid->pages[number].nodes = memory->nodes;
+    grid->pages[number].reparentings = memory->reparentings;
     grid->page_count++;
 
     for (tw_node *orphan = grid->orphans, *next; orphan; orphan = next) {
@@ -308,10 +329,12 @@ tw_result tw_aoi_grid_update(tw_aoi_grid *grid, const tw_world *world, const tw_
     for (tw_frame_diff diff = {.from = previous, .to = frame}; tw_frame_diff_next(&diff);) {
         tw_node *node = tw_node_at(grid, diff.index);
         tw_prefetch(tw_node_at(grid, diff.index + PREFETCH_NODES), 1);
-        if (tw_node_read_movement(grid, node, diff.before, diff.after))
+        if (tw_node_read_movement(grid, node, diff.before, diff.after)) {
             insert_by_placement(grid, node, false);
-        else
+        } else {
             refresh(grid, node, diff.after);
+            note_parent(grid, &diff);
+        }
     }
     tw_frame_release(previous);
 
@@ -353,10 +376,11 @@ tw_result tw_aoi_grid_init(tw_aoi_grid *grid, const tw_layout *layout, const tw_
 
 void tw_aoi_grid_clear(tw_aoi_grid *grid) {
     for (uint32_t i = 0; i < grid->page_capacity; i++) {
-        tw_free(&grid->layout->allocator, grid->pages[i].nodes, 1, PAGE_BYTES);
+        tw_free(&grid->layout->allocator, grid->pages[i].nodes, 1, sizeof(page_memory));
         grid->pages[i] = (tw_node_page){0};
     }
     grid->page_count = grid->rider_count = 0;
+    grid->reparented = 0;
     tw_marks_clear(&grid->dirty);
     tw_marks_clear(&grid->on_grid);
     tw_marks_clear(&grid->shared);

@@ -87,9 +87,16 @@ struct tw_node {
     uint64_t walk;        /* the last search for a cycle that met it */
 };
 
+/* An entity's last change of parent, for lag compensation. */
+typedef struct tw_reparenting {
+    tw_tick tick; /* 0 for none, and once it has jumped */
+    tw_entity former_parent;
+} tw_reparenting;
+
 typedef struct tw_node_page {
-    tw_node *nodes;   /* 64 of them, or NULL for a block that never had an entity */
-    uint64_t owned;   /* the rows that had an owner at the last update */
+    tw_node *nodes;               /* 64 of them, or NULL for a block that never had an entity */
+    tw_reparenting *reparentings; /* as many, in the same allocation */
+    uint64_t owned;               /* the rows that had an owner at the last update */
     uint64_t watched; /* and those that had a server-only position or reference, whose changes no
                          frame shows */
     uint64_t following_parent; /* and those that depend on their parent's row */
@@ -144,7 +151,8 @@ typedef struct tw_aoi_grid {
 
     tw_teams teams; /* empty unless the schema has something team-only */
 
-    uint64_t version; /* counts updates */
+    tw_tick reparented; /* the tick of the latest change of parent */
+    uint64_t version;   /* counts updates */
     const tw_world *world;
     const tw_frame *frame; /* that it was last updated to; retained */
 } tw_aoi_grid;
@@ -181,6 +189,12 @@ static inline tw_node *tw_node_at(const tw_aoi_grid *grid, uint32_t index) {
 static inline const tw_node *tw_node_of(const tw_aoi_grid *grid, tw_entity entity) {
     const tw_node *node = entity ? tw_node_at(grid, tw_entity_index(entity)) : NULL;
     return node && node->entity == entity ? node : NULL;
+}
+
+static inline tw_reparenting tw_reparenting_of(const tw_aoi_grid *grid, tw_entity entity) {
+    uint32_t index = tw_entity_index(entity);
+    if (!tw_node_of(grid, entity)) return (tw_reparenting){0};
+    return grid->pages[index / TW_BLOCK_ROWS].reparentings[index % TW_BLOCK_ROWS];
 }
 
 /* Where it is in the world. False, with nothing written, when it has no place. */

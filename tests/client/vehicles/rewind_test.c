@@ -208,6 +208,29 @@ TEST(a_passenger_is_judged_in_the_past_on_a_vehicle_that_is_ahead) {
     }
 }
 
+/* The two times are over 2 m apart for the car. The client hears of a boarding before it shows that
+ * tick, and carries the rider along from then. */
+TEST(one_who_jumps_on_or_off_a_vehicle_that_is_ahead_is_judged_on_the_way) {
+    for (int kind = 0; kind < 4; kind++) {
+        bool boards = kind & 1, is_a_player = kind & 2;
+        dock d = {.link.latency_ms = 250};
+        dock_start(&d, 2);
+        tw_entity car = spawn(&d, NULL, DOCK_MOTION, 100, 0);
+        dock_motion_get(d.world, car)->velocity.x = CAR_SPEED;
+        tw_entity rider = spawn(&d, is_a_player ? &d.peers[1] : NULL, 0, 100, 3);
+        assert_ok(tw_entity_attach(d.world, rider, boards ? 0 : car));
+        dock_run(&d, 2);
+
+        range r;
+        open_range(&d, &r, rider);
+        dock_run(&d, 0.5);
+        assert_ok(tw_entity_attach(d.world, rider, boards ? car : 0));
+        dock_run(&d, 2);
+        assert_int_equal(r.lost, 0);
+        close_range(&d, &r, (boards ? 2.5f : 1.5f) * CAR_SPEED / RATE);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_target_that_changes_decks_is_judged_where_it_was_drawn),
@@ -215,6 +238,7 @@ int main(void) {
         cmocka_unit_test(a_gunners_muzzle_is_its_own_aim_on_the_vehicle_as_that_was_drawn),
         cmocka_unit_test(a_ball_is_judged_ahead_where_it_is_predicted_and_behind_where_it_is_not),
         cmocka_unit_test(a_ball_that_crosses_the_prediction_radius_is_judged_between_the_two_times),
+        cmocka_unit_test(one_who_jumps_on_or_off_a_vehicle_that_is_ahead_is_judged_on_the_way),
         cmocka_unit_test(a_passenger_is_judged_in_the_past_on_a_vehicle_that_is_ahead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
