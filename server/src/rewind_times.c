@@ -31,14 +31,16 @@ tw_past tw_find_past(const tw_rewind *rewind) {
     const tw_player_slot *slot = tw_slot_find(&server->players, player->id);
     then.server = server;
     then.view = slot && tw_playing_session(slot) ? &slot->session->view : NULL;
-    if (player->predicted_tick > 0)
+    if (player->predicted_tick > 0) {
         then.predicted = find_instant(server, now, player->predicted_tick);
+        then.lead = then.predicted.tick - then.shown.tick;
+    }
     return then;
 }
 
 double tw_part_left(const tw_past *then, tw_tick tick) {
     double least = (double)then->server->desc.tick_rate * TW_DEFAULT_SMOOTHING_MS / 1000;
-    double ticks = fmax(2 * (then->predicted.tick - then->shown.tick), least);
+    double ticks = fmax(2 * then->lead, least);
     return fmax(fmin(1 - (then->shown.tick - (double)tick) / ticks, 1), 0);
 }
 
@@ -73,19 +75,17 @@ tw_past tw_past_of(const tw_past *then, tw_entity entity) {
     bool is_predicted = tw_view_predicts(then->view, root->entity);
     double part = part_ahead(then, root, is_predicted);
     if (part == is_predicted) return own;
-    own.passing = root->entity;
-    own.was_ahead = part > 0;
+    own.is_passing = true;
     own.predicted =
-        find_instant(then->server, tw_world_tick(world),
-                     then->shown.tick + part * (then->predicted.tick - then->shown.tick));
+        find_instant(then->server, tw_world_tick(world), then->shown.tick + part * then->lead);
     return own;
 }
 
 static bool predicts(const tw_past *then, tw_entity entity) {
-    if (entity == then->passing) return then->was_ahead;
-    if (then->view && tw_view_predicts(then->view, entity)) return true;
-    if (tw_entity_owner(then->rewind->world, entity) != then->rewind->player) return false;
     const tw_node *node = tw_node_of(&then->server->aoi, entity);
+    bool is_listed = then->view && tw_view_predicts(then->view, entity);
+    if (then->is_passing && node ? part_ahead(then, node, is_listed) > 0 : is_listed) return true;
+    if (tw_entity_owner(then->rewind->world, entity) != then->rewind->player) return false;
     return !node || node->predicted;
 }
 

@@ -21,9 +21,8 @@ typedef struct tw_past {
     const tw_server *server; /* NULL when all is as it is now */
     const tw_view *view;     /* NULL while the player is not connected */
     tw_past_instant shown, predicted;
-    /* A root whose time was not the one that the view now gives it, and whether it was ahead. */
-    tw_entity passing;
-    bool was_ahead;
+    double lead;     /* of the player's predicted time over the shown one, in ticks */
+    bool is_passing; /* these are the times of one tree, which the view's present set misstates */
 } tw_past;
 
 typedef struct tw_drawn {

@@ -158,17 +158,37 @@ static bool is_near(const tw_view *view, const tw_viewer *viewer, const tw_aoi_g
            tw_distance_squared(position, viewer->position) <= radius * radius;
 }
 
+/* The furthest of its ancestors in the view that is shared, or else itself. */
+static const tw_node *shared_vehicle(const tw_view *view, const tw_aoi_grid *grid,
+                                     const tw_node *node) {
+    const tw_node *vehicle = node;
+    for (int depth = 0; node->has_parent && depth < TW_MAX_ATTACHMENT_DEPTH; depth++) {
+        node = tw_node_of(grid, tw_entity_parent(grid->world, node->entity));
+        if (!node || !tw_view_has_index(view, node->index)) break;
+        if (grid->shared.at[node->index]) vehicle = node;
+    }
+    return vehicle;
+}
+
+/* A vehicle is predicted when any of its riders is, so that they change their time together. */
 static uint32_t mark_predicted(const tw_view *view, const tw_viewer *viewer,
                                const tw_aoi_grid *grid, tw_view_scratch *scratch) {
     uint32_t *shared = scratch->taken, marked = 0;
     uint32_t count =
         tw_pick_marked(grid->shared.at, UINT32_MAX, view->indices, view->count, shared);
+    tw_bitset *walked = &scratch->ancestors;
     for (uint32_t i = 0; i < count; i++) {
-        if (!is_near(view, viewer, grid, tw_node_at(grid, shared[i]))) continue;
-        tw_bitset_add(&scratch->found, shared[i]);
-        marked += 1 + mark_descendants(view, grid, viewer->player,
-                                       tw_node_at(grid, shared[i])->entity, scratch);
+        const tw_node *node = tw_node_at(grid, shared[i]);
+        if (!is_near(view, viewer, grid, node)) continue;
+        const tw_node *vehicle = shared_vehicle(view, grid, node);
+        if (!tw_bitset_has(walked, vehicle->index))
+            marked += 1 + mark_descendants(view, grid, viewer->player, vehicle->entity, scratch);
+        tw_bitset_add(walked, vehicle->index);
+        tw_bitset_add(&scratch->found, vehicle->index);
+        marked += !tw_bitset_has(&scratch->found, node->index);
+        tw_bitset_add(&scratch->found, node->index);
     }
+    if (marked) tw_bitset_clear(walked);
     return marked;
 }
 

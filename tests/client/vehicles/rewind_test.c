@@ -208,6 +208,25 @@ TEST(a_passenger_is_judged_in_the_past_on_a_vehicle_that_is_ahead) {
     }
 }
 
+TEST(a_shared_rider_changes_its_time_with_its_vehicle) {
+    dock d = {.link.latency_ms = 150, .desc.interest.prediction_radius = 20};
+    dock_start(&d, 1);
+    spawn(&d, d.peers, 0, 0, 0);
+    tw_entity ship = spawn(&d, NULL, DOCK_MOTION, -50, 5),
+              rider = spawn(&d, NULL, DOCK_MOTION, 9, 0);
+    assert_ok(tw_entity_set_parent(d.world, rider, ship));
+    dock_motion_get(d.world, ship)->velocity.x = 20;
+
+    uint32_t predicted_frames = 0;
+    for (int frame = 0; frame < 5 * FRAME_RATE; frame++) {
+        dock_frame(&d);
+        assert_int_equal(predicts(d.peers, rider), predicts(d.peers, ship));
+        predicted_frames += predicts(d.peers, ship);
+    }
+    assert_in_range(predicted_frames, FRAME_RATE, 3 * FRAME_RATE);
+    dock_end(&d);
+}
+
 /* The two times are over 2 m apart for the car. The client hears of a boarding before it shows that
  * tick, and carries the rider along from then. */
 TEST(one_who_jumps_on_or_off_a_vehicle_that_is_ahead_is_judged_on_the_way) {
@@ -238,6 +257,7 @@ int main(void) {
         cmocka_unit_test(a_gunners_muzzle_is_its_own_aim_on_the_vehicle_as_that_was_drawn),
         cmocka_unit_test(a_ball_is_judged_ahead_where_it_is_predicted_and_behind_where_it_is_not),
         cmocka_unit_test(a_ball_that_crosses_the_prediction_radius_is_judged_between_the_two_times),
+        cmocka_unit_test(a_shared_rider_changes_its_time_with_its_vehicle),
         cmocka_unit_test(one_who_jumps_on_or_off_a_vehicle_that_is_ahead_is_judged_on_the_way),
         cmocka_unit_test(a_passenger_is_judged_in_the_past_on_a_vehicle_that_is_ahead),
     };
