@@ -51,7 +51,9 @@ static void connect_peer(match *m, bool is_spectator) {
     p->next_frame_ns = m->now_ns + below(m, 10) * TW_MILLISECOND;
 
     assert_ok(tw_network_connect(m->network, NULL, &p->transport, NULL));
+    /* A burst of loss is so many packets, and a connect sends one in each round trip. */
     tw_client_desc desc = {p->transport, m->game.schema, .credentials.spectator = is_spectator,
+                           .connect_timeout_ms = 30000,
                            .prediction = {m->game.schedule, v, .matched = on_match}};
     assert_ok(tw_client_create(&desc, &v->client, NULL));
     viewer_start(v, &m->game, tw_client_displayed(v->client));
