@@ -52,8 +52,9 @@ static void remove_leavers(tw_server *server) {
     for (uint32_t i = 0; i < tw_player_count(world); i++) {
         tw_player player = tw_player_at(world, i)->id;
         const tw_player_slot *slot = tw_slot_find(&server->players, player);
-        if ((!slot || !slot->in_roster) && tw_player_is_served(world, player))
-            tw_player_remove(world, player);
+        if ((slot && slot->in_roster) || !tw_player_is_served(world, player)) continue;
+        tw_player_remove(world, player);
+        tw_give_input(world, player, &server->codec, NULL); /* or its last press would repeat */
     }
     server->roster_stale = false;
 }

@@ -43,6 +43,16 @@ static void send(duel *d, uint32_t epoch, int ahead, uint32_t count, const input
     raw_peer_send_datagram(d->r, TW_DATAGRAM_INPUT);
 }
 
+TEST(the_tick_in_which_a_player_leaves_repeats_no_press) {
+    duel d = start();
+    send(&d, 0, 0, 1, (input){[WALK_LANE] = FORWARD, [JUMP_LANE] = 1});
+    raw_peer_run(d.r, d.f, 1);
+    assert_ok(tw_server_kick(d.f->server, d.player, NULL, NULL));
+    fixture_run(d.f, 2);
+    assert_int_equal(d.f->jumps, 1);
+    finish(&d);
+}
+
 TEST(a_client_cannot_act_twice_in_a_tick_or_move_another_player) {
     duel d = start();
     test_client *other = fixture_join(d.f, (tw_client_desc){0});
@@ -170,6 +180,7 @@ TEST(a_lower_send_rate_paces_input_packets_and_no_input_is_late) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_tick_in_which_a_player_leaves_repeats_no_press),
         cmocka_unit_test(a_client_cannot_act_twice_in_a_tick_or_move_another_player),
         cmocka_unit_test(the_first_input_for_a_tick_stands),
         cmocka_unit_test(a_stand_in_walks_on_for_a_second_and_never_presses),

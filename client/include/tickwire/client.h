@@ -126,6 +126,7 @@ void tw_client_ready(tw_client *client);
 
 /* Sets the input of the ticks to come, until it is set again. A `momentary` field that is not at
  * its default is a press: it goes with exactly one tick, even if this is called again before then.
+ * Of two presses of one field before that tick is due, the later counts.
  * That tick gets the rest of the input as it was at the press, so a shot keeps its aim.
  * Values are clamped to their ranges. TW_ERR_ARGUMENT unless `input` is an input type. */
 tw_result tw_client_set_input(tw_client *client, tw_type_id input, const void *value);
