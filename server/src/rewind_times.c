@@ -83,8 +83,11 @@ tw_past tw_past_of(const tw_past *then, tw_entity entity) {
 
 static bool predicts(const tw_past *then, tw_entity entity) {
     const tw_node *node = tw_node_of(&then->server->aoi, entity);
-    bool is_listed = then->view && tw_view_predicts(then->view, entity);
-    if (then->is_passing && node ? part_ahead(then, node, is_listed) > 0 : is_listed) return true;
+    if (then->view) {
+        bool is_listed = tw_view_predicts(then->view, entity);
+        if (then->is_passing && node ? part_ahead(then, node, is_listed) > 0 : is_listed)
+            return true;
+    }
     if (tw_entity_owner(then->rewind->world, entity) != then->rewind->player) return false;
     return !node || node->predicted;
 }
