@@ -78,6 +78,8 @@ static void play(const tw_step *step) {
         squad_place_get(world, entity)->at.x += (float)(index % 5 + 1) * (back ? -2.0f : 2.0f);
         if (below(20) == 0) emit_note(world, entity);
         if (below(300) == 0) assert_ok(tw_entity_set_owner(world, entity, below(PLAYERS + 1)));
+        if (below(20) == 0 && tw_entity_count(world) < 50)
+            assert_ok(tw_entity_set_parent(world, spawn(world, below(4) ? 0 : 1), entity));
         if (below(100) == 0) assert_ok(tw_entity_destroy(world, entity));
     }
 }
@@ -176,11 +178,12 @@ static void check_private_data(const tw_world *mirror, const entity_truth *sent,
     assert_int_equal(squad_wallet_get(mirror, sent->entity) != NULL, owns);
 }
 
-/* Whether the player owned the entity when it was last sent it. */
+/* Whether the player owned the entity when it was last sent it, or a later one at its index. */
 static bool last_owned(tw_tick tick, const entity_truth *entity, uint32_t index, tw_player player) {
     for (;; tick--) {
         const entity_truth *sent = sent_at(tick, index, player);
-        if (sent && sent->entity == entity->entity) return sent->owner == player;
+        if (sent && sent->owner == player) return true;
+        if (sent && sent->entity == entity->entity) return false;
     }
 }
 
@@ -217,6 +220,13 @@ static uint32_t check_view(const tw_replay *replay, tw_player player) {
     return in_past;
 }
 
+/* Its entity was destroyed in the recording's first tick. */
+static bool is_about_the_unrecorded(const struct note_truth *note) {
+    tw_entity about = note->audience.entities[0];
+    return note->tick == truth.first_tick && note->audience.reach == TW_REACH_VIEWERS &&
+           truth.ticks[note->tick].entities[tw_entity_index(about)].entity != about;
+}
+
 static void check_events(const tw_replay_tick *current, tw_player player) {
     static bool shown[MAX_NOTES];
     memset(shown, 0, sizeof shown);
@@ -230,6 +240,7 @@ static void check_events(const tw_replay_tick *current, tw_player player) {
     /* One who loads is not in the roster, and is sent public events all the same. */
     for (uint32_t i = 0; i < truth.note_count; i++) {
         bool got = truth.notes[i].tick == current->tick && truth.notes[i].got_by >> player & 1;
+        if (got && !shown[i] && is_about_the_unrecorded(&truth.notes[i])) continue;
         if (self->id && shown[i] != got)
             fail_msg("player %u %s note %u, of reach %d, at tick %u", (unsigned)player,
                      got ? "lacks" : "did not get", i, truth.notes[i].audience.reach,
@@ -372,6 +383,25 @@ TEST(the_views_of_a_crowd_are_kept_apart) {
     }
 }
 
+TEST(a_recording_that_starts_late_has_the_dependents_in_each_view) {
+    squad_match match = squad_host((tw_server_desc){0}, (tw_network_desc){0}, NULL);
+    tw_entity child = tw_entity_create(match.world);
+    assert_ok(tw_entity_set_parent(match.world, child, tw_entity_create(match.world)));
+    squad_client guest = squad_join(match.network, (tw_client_desc){.light = true});
+    for (int tick = 0; tick <= SQUAD_RATE; tick++) {
+        if (tick == SQUAD_RATE) squad_record(&match, "late.twr");
+        squad_tick(&match);
+        tw_client_update(guest.client, match.now_ns, NULL);
+    }
+    squad_leave(&guest);
+    squad_end(&match);
+
+    tw_replay *replay = squad_open("late.twr", (tw_replay_desc){.player = 1});
+    assert_ok(tw_replay_step(replay, NULL));
+    assert_true(tw_entity_exists(tw_replay_mirror(replay), child));
+    tw_replay_close(replay);
+}
+
 TEST(a_cut_keeps_everything_or_just_one_players_view) {
     record_match(5);
     shell(0, "tw cut match.twr -o all.twr --force && cmp match.twr all.twr");
@@ -474,6 +504,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_player_is_played_back_what_it_was_sent_and_shown),
         cmocka_unit_test(the_views_of_a_crowd_are_kept_apart),
+        cmocka_unit_test(a_recording_that_starts_late_has_the_dependents_in_each_view),
         cmocka_unit_test(a_cut_keeps_everything_or_just_one_players_view),
         cmocka_unit_test(private_events_show_only_when_asked_for),
         cmocka_unit_test(a_player_who_is_not_there_is_an_error),

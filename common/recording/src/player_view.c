@@ -5,7 +5,8 @@
 #include "replication/sample.h"
 
 enum { MAX_DELAY_SECONDS = 2 };
-enum { MARK_OWNED, MARK_LEFT, MARKS };
+/* Each names one entity of an index. MARK_AHEAD is the last that was not shown in the past. */
+enum { MARK_OWNED, MARK_LEFT, MARK_AHEAD, MARKS };
 
 tw_result tw_player_view_start(tw_player_view *view, const tw_layout *layout, uint32_t tick_rate,
                                const tw_replay_desc *desc, tw_error *err) {
@@ -54,6 +55,14 @@ static bool set_mark(tw_player_view *view, int mark, uint32_t index, const uint3
     return marks != NULL;
 }
 
+static bool is_ahead(const tw_player_view *view, uint32_t index, const uint32_t *row) {
+    if (!row || is_marked(view, MARK_OWNED, index, row)) return row != NULL;
+    for (uint32_t i = 1; i < view->layout->component_count; i++)
+        if (view->layout->parts[i].any_flags & TW_PREDICTED_BY_ALL && tw_row_has(row, i))
+            return true;
+    return false;
+}
+
 /* ---- What was sent ---- */
 
 /* The attributes of the data that the player was not sent, of an entity of `owner`. */
@@ -79,7 +88,8 @@ static tw_result send_row(tw_player_view *view, const tw_annotation_reader *anno
     }
 
     tw_player owner = tw_sparse_get(&annotations->notes.owners, at->index, 0);
-    if (!set_mark(view, MARK_OWNED, at->index, row, owner && owner == view->player))
+    if (!set_mark(view, MARK_OWNED, at->index, row, owner && owner == view->player) ||
+        (is_ahead(view, at->index, row) && !set_mark(view, MARK_AHEAD, at->index, row, true)))
         return tw_no_memory(err);
     uint32_t hidden = hidden_flags(view, annotations, self, owner, tw_frame_tick(at->to));
     tw_row_redact(view->layout, row, hidden, view->row);
@@ -153,12 +163,10 @@ static shown_past find_past(const tw_player_view *view) {
     return past;
 }
 
-static bool is_ahead(const tw_player_view *view, uint32_t index, const uint32_t *row) {
-    if (!row || is_marked(view, MARK_OWNED, index, row)) return row != NULL;
-    for (uint32_t i = 1; i < view->layout->component_count; i++)
-        if (view->layout->parts[i].any_flags & TW_PREDICTED_BY_ALL && tw_row_has(row, i))
-            return true;
-    return false;
+/* A later entity has been shown in its place, so it has had its time. */
+static bool is_replaced(const tw_player_view *view, uint32_t index, const uint32_t *row) {
+    const uint64_t *marks = tw_paged_find(&view->marks, index);
+    return row && marks && tw_entity_generation(marks[MARK_AHEAD]) > row[TW_ROW_GENERATION];
 }
 
 /* Writes into the view's row those parts of the sample that interpolate and lack `except`. */
@@ -181,7 +189,8 @@ static const uint32_t *shown_row(tw_player_view *view, const shown_past *past, u
     const uint32_t *now = tw_frame_row(tw_history_newest(view->sent), index);
     const uint32_t *then = tw_frame_row(past->before, index);
     bool ahead = is_ahead(view, index, now);
-    const uint32_t *row = ahead ? now : is_ahead(view, index, then) ? NULL : then;
+    if (!ahead && (is_ahead(view, index, then) || is_replaced(view, index, then))) return NULL;
+    const uint32_t *row = ahead ? now : then;
     if (!row || !then || tw_row_entity(then, index) != tw_row_entity(row, index)) return row;
 
     const tw_layout *layout = view->layout;
