@@ -93,6 +93,7 @@ static void take_unsent(tw_server *server, tw_player_slot *const *slots, uint32_
     uint32_t first =
         tw_world_tick_watch(world)->events_unsent ? 0 : tw_world_past_event_count(world);
     tw_server_gather_events(server, first, end, for_all, NULL);
+    tw_fanout_name_leaders(fanout, &server->aoi);
     if (for_all) tw_server_record_events(server, first, end);
 
     tw_event_scratch scratch = {0};

@@ -53,7 +53,7 @@ void tw_fanout_clear(tw_event_fanout *fanout) {
     tw_buffer_clear(&fanout->bytes);
     fanout->event_count = fanout->recipient_count = 0;
     if (fanout->has_viewers) memset(fanout->named, 0, sizeof fanout->named);
-    fanout->has_viewers = fanout->has_teams = fanout->has_near = false;
+    fanout->has_viewers = fanout->names_followers = fanout->has_teams = fanout->has_near = false;
     fanout->cell_sizes = 0;
 }
 
@@ -186,6 +186,16 @@ bool tw_fanout_sort(tw_event_fanout *fanout) {
     return true;
 }
 
+void tw_fanout_name_leaders(tw_event_fanout *fanout, const tw_aoi_grid *grid) {
+    for (uint32_t i = 0; fanout->has_viewers && i < fanout->recipient_count; i++) {
+        const tw_recipient *to = &fanout->recipients[i];
+        const tw_node *node = to->reach == TW_REACH_VIEWERS ? tw_node_of(grid, to->id) : NULL;
+        uint32_t leader = node ? tw_leader_of(grid, node->index) : TW_NO_INDEX;
+        if (leader == TW_NO_INDEX) continue;
+        fanout->named[leader % TW_FANOUT_FILTER_SIZE] = fanout->names_followers = true;
+    }
+}
+
 void tw_event_scratch_init(tw_event_scratch *scratch, const tw_allocator *allocator) {
     scratch->reliable.allocator = scratch->unreliable.allocator = allocator;
 }
@@ -231,6 +241,16 @@ static void find_near(const tw_event_fanout *fanout, const tw_viewer *viewer, tw
     }
 }
 
+static void look_up_entry(const tw_event_fanout *fanout, const tw_aoi_grid *grid, uint32_t index,
+                          tw_bitset *found) {
+    const tw_node *node = tw_node_at(grid, index);
+    look_up(fanout, TW_REACH_VIEWERS, node->entity, found);
+    if (!fanout->names_followers) return;
+    for (node = node->dependents; node; node = node->links[TW_BY_PLACE].next)
+        if (tw_leader_of(grid, node->index) != TW_NO_INDEX)
+            look_up(fanout, TW_REACH_VIEWERS, node->entity, found);
+}
+
 static void find_events(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
                         const tw_event_client *client, tw_bitset *found) {
     look_up(fanout, TW_REACH_EVERYONE, 0, found);
@@ -244,14 +264,15 @@ static void find_events(const tw_event_fanout *fanout, const tw_aoi_grid *grid,
 
     enum { BATCH = 256 };
     const tw_view *view = client->view;
-    for (uint32_t first = 0; first < view->count; first += BATCH) {
+    for (uint32_t first = 0; first < view->entry_count; first += BATCH) {
         uint32_t named[BATCH];
         uint32_t count =
-            tw_pick_marked(fanout->named, TW_FANOUT_FILTER_SIZE - 1, view->indices + first,
-                           TW_MIN(view->count - first, BATCH), named);
-        for (uint32_t i = 0; i < count; i++)
-            look_up(fanout, TW_REACH_VIEWERS, tw_node_at(grid, named[i])->entity, found);
+            tw_pick_marked(fanout->named, TW_FANOUT_FILTER_SIZE - 1, view->entries + first,
+                           TW_MIN(view->entry_count - first, BATCH), named);
+        for (uint32_t i = 0; i < count; i++) look_up_entry(fanout, grid, named[i], found);
     }
+    for (uint32_t i = 0; view->added_count && i < view->extra_count; i++)
+        look_up(fanout, TW_REACH_VIEWERS, view->extras[i].entity, found);
 
     /* A rocket's viewers get its blast, though it is gone in the same tick. */
     for (uint32_t i = 0; i < client->destroyed_count; i++)

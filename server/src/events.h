@@ -48,6 +48,7 @@ typedef struct tw_event_fanout {
     bool has_near;                      /* some event is for those near a point */
     uint64_t cell_sizes;                /* a bit for each power of two that those use */
     bool has_viewers;                   /* some event is for the viewers of an entity */
+    bool names_followers;               /* their leaders are `named` too */
     bool named[TW_FANOUT_FILTER_SIZE];  /* by the low bits of each such index */
 } tw_event_fanout;
 
@@ -63,6 +64,8 @@ bool tw_fanout_add(tw_event_fanout *fanout, const tw_world *world, tw_message_co
                    const tw_wire_event *event, const tw_event *emitted, uint64_t *clamps);
 /* Call it after the last event. */
 bool tw_fanout_sort(tw_event_fanout *fanout);
+/* Call it before the first client collects, with the grid that the views are to be of. */
+void tw_fanout_name_leaders(tw_event_fanout *fanout, const tw_aoi_grid *grid);
 
 /* One thread's working memory. */
 typedef struct tw_event_scratch {

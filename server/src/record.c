@@ -30,8 +30,20 @@ void tw_server_record_events(tw_server *server, uint32_t first, uint32_t end) {
         if (event.audience.reach != TW_REACH_LOCAL) record_event(server, &event);
 }
 
-static void annotate_view(tw_view *view, uint32_t entry, bool whole, tw_annotations *out) {
-    if (whole) tw_annotate_view(out, entry, view->indices, view->count, true);
+static void annotate_whole_view(const tw_view *view, const tw_aoi_grid *grid, uint32_t entry,
+                                tw_annotations *out) {
+    tw_annotate_view(out, entry, view->entries, view->entry_count, true);
+    for (uint32_t i = 0; i < view->entry_count; i++)
+        for (uint32_t at = tw_first_follower(grid, view->entries[i]); at != TW_NO_INDEX;
+             at = tw_next_follower(grid, at))
+            tw_annotate_view(out, entry, &at, 1, true);
+    for (uint32_t i = 0; i < view->extra_count; i++)
+        tw_annotate_view(out, entry, &(uint32_t){tw_entity_index(view->extras[i].entity)}, 1, true);
+}
+
+static void annotate_view(tw_view *view, const tw_aoi_grid *grid, uint32_t entry, bool whole,
+                          tw_annotations *out) {
+    if (whole) annotate_whole_view(view, grid, entry, out);
 
     for (uint32_t first = 0, end = 0; !whole && first < view->change_count; first = end) {
         uint32_t left = view->changes[first] & TW_LEFT_VIEW;
@@ -63,7 +75,7 @@ static void annotate_players(void *user, tw_annotations *out) {
 
         bool is_new = entry->first == out->tick;
         if (is_new) entry->round_trip_ms = session->round_trip_ms;
-        annotate_view(&session->view, (uint32_t)(entry - out->entries), is_new, out);
+        annotate_view(&session->view, &server->aoi, (uint32_t)(entry - out->entries), is_new, out);
     }
 }
 

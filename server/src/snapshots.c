@@ -74,7 +74,7 @@ bool tw_snapshot_encode(tw_session *session, const tw_exact_table *exact, uint32
                              sent->bytes - bytes + scratch->exact.size + scratch->relayed.size +
                                  count * TW_SEAL_OVERHEAD,
                              sent->deferred != deferred);
-    if (count > 0) session->entities_visible += session->view.count;
+    if (count > 0) session->entities_visible += tw_view_size(&session->view);
     return send_codebook(scratch, session->connection);
 }
 

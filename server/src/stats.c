@@ -131,7 +131,7 @@ bool tw_server_get_player_stats(const tw_server *server, tw_player player, tw_pl
     const tw_sender_stats *sent = tw_sender_get_stats(session->sender);
     out->snapshots = sent->snapshots;
     out->snapshot_bytes = sent->bytes;
-    out->entities_visible = session->view.count;
+    out->entities_visible = tw_view_size(&session->view);
     out->entities_sent = sent->entries;
     out->entities_put_off = sent->deferred;
     out->acknowledged = session->playing && sent->fully_acked;

@@ -181,6 +181,7 @@ static void send_to_all(tw_server *server, const tw_frame *frame, bool repeats) 
     if (server->stats.ticks % TICKS_BETWEEN_SORTS == 0)
         tw_player_table_sort(&server->players, &server->aoi);
 
+    tw_fanout_name_leaders(&server->fanout, &server->aoi);
     broadcast job = {server, frame, update_view_and_find_events, hold_events, repeats};
     run_workers(&job, step_sessions, TW_PHASE_INTEREST);
     job.step = encode_snapshot;

@@ -90,6 +90,22 @@ TEST(each_event_reaches_its_audience_and_nobody_else) {
     fixture_destroy(f);
 }
 
+TEST(the_viewers_of_a_dependent_get_its_last_event_before_a_change_of_world) {
+    server_fixture *f = fixture_start((tw_server_desc){0}, clean);
+    test_client *c = fixture_join(f, (tw_client_desc){0});
+    tw_entity child = tw_entity_create(f->world);
+    assert_ok(tw_entity_set_parent(f->world, child, spawn_body(f->world, 0, 0)));
+    fixture_run(f, 3);
+
+    emit_kill(f, 1, 0, tw_to_viewers(child, 0));
+    tw_world *old = f->world;
+    assert_ok(tw_server_set_world(f->server, f->world = new_world(), NULL, 0, NULL));
+    tw_world_destroy(old);
+    fixture_run(f, SECOND);
+    assert_int_equal(c->event_count, 1);
+    fixture_destroy(f);
+}
+
 TEST(an_event_that_names_a_stranger_never_names_another_entity) {
     server_fixture *f = fixture_start((tw_server_desc){.interest.radius = 100}, clean);
     test_client *c = fixture_join(f, (tw_client_desc){0});
@@ -222,6 +238,7 @@ int main(void) {
         cmocka_unit_test(unreliable_events_may_be_lost_but_never_repeat),
         cmocka_unit_test(a_storm_of_unreliable_events_is_cut_short_and_counted),
         cmocka_unit_test(each_event_reaches_its_audience_and_nobody_else),
+        cmocka_unit_test(the_viewers_of_a_dependent_get_its_last_event_before_a_change_of_world),
         cmocka_unit_test(an_event_that_names_a_stranger_never_names_another_entity),
         cmocka_unit_test(messages_reach_the_systems_with_their_sender),
         cmocka_unit_test(a_client_may_send_only_its_own_events_in_range_and_one_at_a_time),

@@ -172,13 +172,15 @@ static float distance_to(const model *w, uint32_t place, uint32_t i) {
 static void check_view(model *w, uint32_t place) {
     const test_client *c = &w->f->clients[place];
     const uint32_t limit = w->interest.max_view;
-    uint32_t sizes[ENTITIES + 1] = {0}, held[ENTITIES + 1] = {0}, ancestors = 0;
+    uint32_t sizes[ENTITIES + 1] = {0}, held[ENTITIES + 1] = {0}, ancestors = 0, all = 0;
     for (uint32_t i = 0; i < ENTITIES; i++) {
         bool visible = should_see(w, place, i), has = client_has(c, w->now.entities[i]);
         bool is_ancestor = is_above_what_it_owns(w, place, w->now.entities[i]);
         uint32_t root = limit && visible && !is_ancestor ? optional_root(w, place, i) : ENTITIES;
         if (root == ENTITIES && has != (visible || is_ancestor))
             fail_msg("seed %d: guest %u is wrong about entity %u", (int)w->seed, place, i);
+        assert_int_equal(tw_server_sees(w->f->server, player_of(c), w->now.entities[i]), has);
+        all += has;
         sizes[root]++;
         held[root] += has;
         ancestors += is_ancestor;
@@ -187,6 +189,7 @@ static void check_view(model *w, uint32_t place) {
 
     uint32_t count = held[ENTITIES], nearest_out = ENTITIES, furthest_in = ENTITIES;
     for (uint32_t i = 0; i < PLAYERS; i++) count += client_has(c, w->eyes[i]);
+    assert_int_equal(stats_of(w->f, c).entities_visible, all + count - held[ENTITIES]);
     for (uint32_t i = 0; i < ENTITIES; i++) {
         if (!sizes[i]) continue;
         if (held[i]) assert_int_equal(held[i], sizes[i]);
@@ -213,6 +216,27 @@ static void check_view(model *w, uint32_t place) {
 static void check_views(model *w) {
     break_cycles(w);
     for (uint32_t place = 0; place < PLAYERS; place++) check_view(w, place);
+}
+
+/* Runs a tick with an event for the viewers of each of a few entities. */
+static void run_with_events(model *w) {
+    bool is_named[ENTITIES] = {false};
+    for (uint32_t i = roll(w, 30); i < ENTITIES; i += 1 + roll(w, 30)) {
+        is_named[i] = tw_entity_is_active(w->f->world, w->now.entities[i]);
+        if (is_named[i])
+            assert_ok(yard_spark_emit(w->f->world, (yard_spark){(uint16_t)i},
+                                      tw_to_viewers(w->now.entities[i], 0)));
+    }
+    for (uint32_t place = 0; place < PLAYERS; place++) w->f->clients[place].event_count = 0;
+    fixture_run(w->f, 1);
+
+    for (const test_client *c = w->f->clients; c < w->f->clients + PLAYERS; c++) {
+        uint32_t count = 0;
+        for (uint32_t i = 0; i < ENTITIES; i++)
+            if (is_named[i] && client_has(c, w->now.entities[i]))
+                assert_int_equal(c->events[count++].number, i);
+        assert_int_equal(c->event_count, count);
+    }
 }
 
 /* ---- Changes ---- */
@@ -371,7 +395,7 @@ static void run_seed(uint64_t seed) {
         tw_world_set_tick(w.f->world, tw_world_tick(w.f->world) + next_stride(seed, &w.random) - 1);
         if (roll(&w, 3) == 0 && w.chooses) change_group(&w);
         if (roll(&w, 20) == 0) change_world(&w);
-        fixture_run(w.f, 1);
+        run_with_events(&w);
         check_views(&w);
         if (is_limited && roll(&w, 15) == 0) settle_and_change_limit(&w);
     }

@@ -299,6 +299,12 @@ TEST(the_games_rule_hides_at_once) {
     fixture_run(f, 1);
     assert_true(!client_has(c, fighter) && !client_has(c, label));
     assert_true(client_has(owner, fighter) && client_has(owner, label));
+
+    assert_ok(yard_health_set(f->world, fighter, (yard_health){100}));
+    assert_ok(yard_health_set(f->world, label, (yard_health){10}));
+    fixture_run(f, 3);
+    assert_true(client_has(c, fighter) && !client_has(c, label));
+    assert_false(tw_server_sees(f->server, player_of(c), label));
     fixture_destroy(f);
 }
 

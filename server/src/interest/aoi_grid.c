@@ -1,6 +1,7 @@
 /* Updates the area-of-interest grid from one frame to the next. */
 #include "interest/aoi_grid.h"
 
+#include "interest/followers.h"
 #include "proto/row.h"
 #include "replication/sample.h"
 
@@ -89,12 +90,17 @@ static void mark_dirty(tw_aoi_grid *grid, tw_node *node) {
 /* The list grows as it is walked, until it holds whole trees of dependents. */
 static void propagate_dirty(tw_aoi_grid *grid) {
     for (tw_node *node = grid->first_dirty; node; node = node->next_dirty) node->changed = true;
+    for (uint32_t index; (index = tw_take_candidate(grid)) != TW_NO_INDEX;)
+        mark_dirty(grid, tw_node_at(grid, index));
 
     for (tw_node *node = grid->first_dirty; node; node = node->next_dirty) {
         tw_node *target = node->target ? tw_node_at(grid, tw_entity_index(node->target)) : NULL;
         if (target) mark_dirty(grid, target);
         for (tw_node *other = node->dependents; other; other = other->links[TW_BY_PLACE].next)
             mark_dirty(grid, other);
+        tw_node *former_leader = tw_node_at(grid, tw_leader_of(grid, node->index));
+        if (former_leader) mark_dirty(grid, former_leader);
+        tw_choose_leader(grid, node);
 
         grid->dirty.at[node->index] = true;
         grid->dirty_owners[node->owner % TW_OWNER_FILTER] = true;
@@ -105,7 +111,8 @@ static void propagate_dirty(tw_aoi_grid *grid) {
 
 void tw_aoi_grid_clear_dirty(tw_aoi_grid *grid) {
     for (tw_node *node = grid->first_dirty; node; node = node->next_dirty) {
-        node->dirty = node->changed = false;
+        tw_link_followers(grid, node);
+        node->dirty = node->changed = node->leader_changed = false;
         node->former = 0;
         grid->dirty_owners[node->owner % TW_OWNER_FILTER] = false;
         unlink_node(node, TW_DIRTY_BY_PLACE);
@@ -302,6 +309,8 @@ static bool make_room(tw_aoi_grid *grid, const tw_world *world) {
         if (!add_page(grid, block.number)) return false;
 
     return grow_lists(grid) &&
+           tw_reserve(&grid->layout->allocator, &grid->followers, &grid->follower_capacity,
+                      tw_index_limit(grid), sizeof *grid->followers) &&
            tw_marks_reserve(&grid->dirty, &grid->layout->allocator, tw_index_limit(grid)) &&
            tw_marks_reserve(&grid->shared, &grid->layout->allocator, tw_index_limit(grid)) &&
            tw_marks_reserve(&grid->on_grid, &grid->layout->allocator, tw_index_limit(grid));
@@ -384,6 +393,10 @@ void tw_aoi_grid_clear(tw_aoi_grid *grid) {
     tw_marks_clear(&grid->dirty);
     tw_marks_clear(&grid->on_grid);
     tw_marks_clear(&grid->shared);
+    tw_free(&grid->layout->allocator, grid->followers, grid->follower_capacity,
+            sizeof *grid->followers);
+    grid->followers = NULL;
+    grid->follower_capacity = grid->first_candidate = 0;
 
     if (grid->lists) memset(grid->lists, 0, list_count(grid->list_bits) * sizeof *grid->lists);
     grid->orphans = grid->skippers = grid->first_dirty = grid->last_dirty = NULL;

@@ -63,7 +63,8 @@ struct tw_node {
     /* From 1, the source of its position, if no other field can affect its placement. Or 0. */
     uint8_t plain_source;
     bool has_position : 1;
-    bool predicted : 1; /* it has a field that its owner predicts */
+    bool predicted : 1;      /* it has a field that its owner predicts */
+    bool leader_changed : 1; /* in this update (followers.h) */
     bool dirty;
     bool changed; /* it is dirty for its own sake, not only for its tree's */
     tw_node_link links[TW_LIST_KINDS];
@@ -144,6 +145,10 @@ typedef struct tw_aoi_grid {
     /* Nodes with a parent that are owned or predicted. Without them no view has ancestors or
      * descendants among its extras. */
     uint32_t rider_count;
+
+    struct tw_follower_links *followers; /* by index */
+    uint32_t follower_capacity;
+    uint32_t first_candidate; /* a link to the nodes that may follow from the next update on */
 
     tw_node *skippers; /* the nodes that skip a target */
     uint64_t walks;

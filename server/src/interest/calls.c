@@ -67,6 +67,6 @@ void tw_server_set_max_view(tw_server *server, uint32_t max_view) {
 
 bool tw_server_sees(const tw_server *server, tw_player player, tw_entity entity) {
     const tw_player_slot *slot = tw_slot_find(&server->players, player);
-    return slot && tw_playing_session(slot) && tw_node_of(&server->aoi, entity) &&
-           tw_view_has_index(&slot->session->view, tw_entity_index(entity));
+    return slot && tw_playing_session(slot) &&
+           tw_view_holds(&slot->session->view, &server->aoi, entity);
 }

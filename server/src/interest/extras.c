@@ -42,23 +42,9 @@ bool tw_is_passenger(const tw_world *world, tw_entity entity, tw_player viewer) 
            (local.position || local.rotation);
 }
 
-bool tw_view_has_index(const tw_view *view, uint32_t index) {
-    size_t at = tw_count_below(view->indices, view->count, index);
-    return at < view->count && view->indices[at] == index;
-}
-
-void tw_view_remove_added(tw_view *view) {
-    if (!view->added_count) return;
-
-    const tw_view_extra *extra = view->extras, *end = extra + view->extra_count;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < view->count; i++) {
-        while (extra < end && index_of(extra) < view->indices[i]) extra++;
-        if (extra == end || !extra->added || index_of(extra) != view->indices[i])
-            view->indices[kept++] = view->indices[i];
-    }
-    view->count = kept;
-    view->added_count = 0;
+bool tw_view_holds(const tw_view *view, const tw_aoi_grid *grid, tw_entity entity) {
+    return tw_node_of(grid, entity) &&
+           (tw_view_has_found(view, grid, tw_entity_index(entity)) || find_extra(view, entity));
 }
 
 /* ---- Finding them ---- */
@@ -114,8 +100,8 @@ static uint32_t mark_descendants(const tw_view *view, const tw_aoi_grid *grid, t
     for (tw_entity at = tw_entity_first_child(world, root); at && at != root;) {
         uint32_t index = tw_entity_index(at);
         const tw_node *node = tw_node_of(grid, at);
-        bool is_below =
-            node && tw_view_has_index(view, index) && !(node->owner == player && node->predicted);
+        bool is_below = node && tw_view_has_found(view, grid, index) &&
+                        !(node->owner == player && node->predicted);
         if (is_below && node->predicted) {
             count += !tw_bitset_has(&scratch->found, index);
             tw_bitset_add(&scratch->found, index);
@@ -164,7 +150,7 @@ static const tw_node *shared_vehicle(const tw_view *view, const tw_aoi_grid *gri
     const tw_node *vehicle = node;
     for (int depth = 0; node->has_parent && depth < TW_MAX_ATTACHMENT_DEPTH; depth++) {
         node = tw_node_of(grid, tw_entity_parent(grid->world, node->entity));
-        if (!node || !tw_view_has_index(view, node->index)) break;
+        if (!node || !tw_view_has_found(view, grid, node->index)) break;
         if (grid->shared.at[node->index]) vehicle = node;
     }
     return vehicle;
@@ -175,8 +161,8 @@ static uint32_t mark_predicted(const tw_view *view, const tw_viewer *viewer,
                                const tw_aoi_grid *grid, tw_view_scratch *scratch) {
     uint32_t *shared = scratch->taken, marked = 0;
     uint32_t count =
-        tw_pick_marked(grid->shared.at, UINT32_MAX, view->indices, view->count, shared);
-    tw_bitset *walked = &scratch->ancestors;
+        tw_pick_marked(grid->shared.at, UINT32_MAX, view->entries, view->entry_count, shared);
+    tw_bitset *walked = &scratch->spare;
     for (uint32_t i = 0; i < count; i++) {
         const tw_node *node = tw_node_at(grid, shared[i]);
         if (!is_near(view, viewer, grid, node)) continue;
@@ -206,7 +192,7 @@ static uint32_t list_extras(const tw_view *view, const tw_aoi_grid *grid, tw_pla
         scratch->extras[count++] = (tw_view_extra){
             .entity = node->entity,
             .owner = predicted ? node->owner : 0,
-            .added = !tw_view_has_index(view, index),
+            .added = !tw_view_has_found(view, grid, index),
             .predicted = predicted,
             .passenger = passenger,
             .urgent = predicted || tw_bitset_has(&scratch->crossed, index),
@@ -238,7 +224,7 @@ static tw_view_entry edit_for(const tw_view *view, const tw_viewer *viewer, cons
     const tw_node *node = tw_node_at(grid, c.index);
     if (c.edit && !(c.edit->flags & TW_VIEW_REMOVED))
         entry = *c.edit;
-    else if (c.is || tw_view_has_index(view, c.index))
+    else if (c.is || tw_view_has_found(view, grid, c.index))
         entry = tw_view_entry_of(grid, viewer, node, node->priority);
 
     if (c.is && c.is->urgent) entry.flags |= TW_VIEW_PREDICTED;
@@ -282,22 +268,13 @@ static void amend_edits(tw_view *view, const tw_viewer *viewer, const tw_aoi_gri
     scratch->edit_count = count;
 }
 
-/* Merges from the back, so that it needs no second array. */
 static void keep_extras(tw_view *view, const tw_view_extra *extras, uint32_t count) {
+    view->added_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         view->extras[i] = extras[i];
         view->added_count += extras[i].added;
     }
     view->extra_count = count;
-
-    uint32_t from = view->count, to = view->count += view->added_count;
-    while (to > from) {
-        const tw_view_extra *extra = &extras[--count];
-        if (!extra->added) continue;
-        while (from && view->indices[from - 1] > index_of(extra))
-            view->indices[--to] = view->indices[--from];
-        view->indices[--to] = index_of(extra);
-    }
 }
 
 static bool make_room(tw_view *view, const tw_aoi_grid *grid, tw_view_scratch *scratch,
@@ -307,9 +284,7 @@ static bool make_room(tw_view *view, const tw_aoi_grid *grid, tw_view_scratch *s
     if (view->predicts && !view->handovers &&
         !(view->handovers = tw_alloc(allocator, TW_KEPT_HANDOVERS, sizeof *view->handovers)))
         return false;
-    return tw_reserve(allocator, &view->indices, &view->capacity, view->count + most,
-                      sizeof *view->indices) &&
-           tw_reserve(allocator, &view->extras, &view->extra_capacity, most,
+    return tw_reserve(allocator, &view->extras, &view->extra_capacity, most,
                       sizeof *view->extras) &&
            tw_reserve(allocator, &scratch->extras, &scratch->extra_capacity, most,
                       sizeof *scratch->extras) &&

@@ -145,7 +145,7 @@ typedef struct choice {
 
 static bool is_in_view(const tw_search *s, const tw_node *node) {
     return tw_bitset_has(&s->scratch->found, node->index) ||
-           (!tw_is_reconsidered(s, node) && tw_view_has_index(s->view, node->index));
+           (!tw_is_reconsidered(s, node) && tw_view_has_found(s->view, s->grid, node->index));
 }
 
 /* What the player owns stays, with what is seen with that. */
@@ -181,7 +181,15 @@ static void leave_out(tw_view_limit *limit, uint64_t key) {
     limit->is_full = true;
 }
 
-/* Their keys are inverted, so that the furthest comes first. Some may have left the view. */
+/* Their keys are inverted, so that the furthest comes first. */
+static void add_member(tw_search *s, uint32_t index) {
+    float squared;
+    if ((s->grid->settings.radius == 0 || s->grid->on_grid.at[index]) &&
+        measure(s, tw_node_at(s->grid, index), &squared))
+        append(s, &s->scratch->members, ~key_of(squared, index));
+}
+
+/* Some may have left the view. */
 static tw_key_heap *members_of(choice *c) {
     tw_search *s = c->s;
     tw_key_heap *members = &s->scratch->members;
@@ -189,13 +197,12 @@ static tw_key_heap *members_of(choice *c) {
 
     c->has_members = true;
     members->count = 0;
-    const bool *on_grid = s->grid->settings.radius > 0 ? s->grid->on_grid.at : NULL;
-    for (uint32_t i = 0; i < s->view->count; i++) {
-        uint32_t index = s->view->indices[i];
-        float squared;
-        if ((!on_grid || on_grid[index]) && measure(s, tw_node_at(s->grid, index), &squared))
-            append(s, members, ~key_of(squared, index));
-    }
+    for (uint32_t i = 0; i < s->view->entry_count; i++) add_member(s, s->view->entries[i]);
+
+    /* A follower that has become a root has no entry yet. */
+    const uint32_t *taken = s->scratch->taken;
+    for (uint32_t i = 0; i < s->scratch->taken_count; i++)
+        if (!tw_view_has_found(s->view, s->grid, taken[i])) add_member(s, taken[i]);
     make_heap(members);
     return members;
 }
@@ -294,11 +301,11 @@ bool tw_limit_apply(tw_search *s) {
 
     /* Ancestors are added later, whatever is chosen here. */
     uint32_t most = TW_MIN(s->grid->settings.max_view, TW_LOCAL_INDEX);
-    uint32_t ancestors = tw_count_ancestors(s->grid, s->viewer->player, &scratch->ancestors);
+    uint32_t ancestors = tw_count_ancestors(s->grid, s->viewer->player, &scratch->spare);
     choice c = {.s = s,
                 .limit = limit,
                 .most = most - TW_MIN(ancestors, most),
-                .size = s->view->count - scratch->taken_count + s->found_count};
+                .size = s->view->found_count - scratch->taken_count + s->found_count};
     shrink_to_fit(&c);
 
     tw_key_heap *candidates = &scratch->candidates;
@@ -314,6 +321,6 @@ bool tw_limit_apply(tw_search *s) {
         misfits++;
     }
     candidates->count = 0;
-    if (c.size > s->view->count && c.size + limit->headroom > c.most) need_headroom(&c, 0);
+    if (c.size > s->view->found_count && c.size + limit->headroom > c.most) need_headroom(&c, 0);
     return c.has_crossed;
 }

@@ -1,10 +1,20 @@
 /* Finds which entities are relevant to one client. view.h describes the method. */
 #include "interest/search.h"
 
-enum { BATCH = 64, PREFETCHED_INDICES = 512 };
+enum { BATCH = 64, PREFETCHED_ENTRIES = 512 };
 
 static bool owns(const tw_viewer *viewer, const tw_node *node) {
     return node->owner == viewer->player;
+}
+
+static bool has_entry(const tw_view *view, uint32_t index) {
+    size_t at = tw_count_below(view->entries, view->entry_count, index);
+    return at < view->entry_count && view->entries[at] == index;
+}
+
+bool tw_view_has_found(const tw_view *view, const tw_aoi_grid *grid, uint32_t index) {
+    uint32_t leader = tw_leader_of(grid, index);
+    return has_entry(view, index) || (leader != TW_NO_INDEX && has_entry(view, leader));
 }
 
 /* Returns whether the viewer has moved too far from the last scan to do without another. */
@@ -174,11 +184,12 @@ static void search_edge(tw_search *s, const tw_view *view) {
     const tw_view seen = *view;
     const bool *on_grid = s->grid->on_grid.at;
     bool *unvisited = s->scratch->unvisited.at;
-    for (uint32_t i = 0; i < seen.count; i++) unvisited[seen.indices[i]] = on_grid[seen.indices[i]];
+    for (uint32_t i = 0; i < seen.entry_count; i++)
+        unvisited[seen.entries[i]] = on_grid[seen.entries[i]];
     scan_grid(s);
 
     uint32_t *far = s->scratch->taken; /* not yet in use */
-    uint32_t far_count = tw_pick_marked(unvisited, UINT32_MAX, seen.indices, seen.count, far);
+    uint32_t far_count = tw_pick_marked(unvisited, UINT32_MAX, seen.entries, seen.entry_count, far);
     for (uint32_t i = 0; i < far_count; i++) unvisited[far[i]] = false;
     for (uint32_t i = 0; i < far_count; i += BATCH)
         take_batch(s, far + i, TW_MIN(far_count - i, BATCH), cross_tree);
@@ -186,27 +197,49 @@ static void search_edge(tw_search *s, const tw_view *view) {
 
 /* ---- The edits ---- */
 
-/* Lists the indices of the view that the search will decide anew, and counts them. */
+/* Lists the entries that the search will decide anew, and counts them. */
 static uint32_t list_reconsidered(const tw_search *s, bool any_crossed, uint32_t *out) {
     const tw_view view = *s->view;
     const bool *dirty = s->grid->dirty.at;
     if (!s->whole && !any_crossed)
-        return tw_pick_marked(dirty, UINT32_MAX, view.indices, view.count, out);
+        return tw_pick_marked(dirty, UINT32_MAX, view.entries, view.entry_count, out);
 
     const tw_bitset crossed = s->scratch->crossed;
     const bool whole = s->whole;
     size_t count = 0;
-    for (size_t i = 0; i < view.count; i++) {
-        uint32_t index = out[count] = view.indices[i];
+    for (size_t i = 0; i < view.entry_count; i++) {
+        uint32_t index = out[count] = view.entries[i];
         count += whole | dirty[index] | tw_bitset_has(&crossed, index);
     }
     return (uint32_t)count;
 }
 
+/* Merges their followers into such a list, and counts all. One that the player owns is not crossed
+ * when `max_view` leaves out its leader. */
+static uint32_t add_followers(const tw_search *s, uint32_t *list, uint32_t count) {
+    const tw_aoi_grid *grid = s->grid;
+    tw_bitset *all = &s->scratch->spare;
+    bool has_followers = false;
+    for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t at = tw_first_follower(grid, list[i]); at != TW_NO_INDEX;
+             at = tw_next_follower(grid, at)) {
+            if (!s->whole && !grid->dirty.at[at] && !tw_bitset_has(&s->scratch->crossed, at))
+                continue;
+            tw_bitset_add(all, at);
+            has_followers = true;
+        }
+    }
+    if (!has_followers) return count;
+
+    while (count) tw_bitset_add(all, list[--count]);
+    for (uint32_t cursor = 0, index; tw_bitset_take(all, &cursor, &index);) list[count++] = index;
+    return count;
+}
+
 static void take_out(const tw_search *s, bool any_crossed) {
     tw_view_scratch *scratch = s->scratch;
-    const uint32_t *taken = scratch->taken;
-    uint32_t count = list_reconsidered(s, any_crossed, scratch->taken);
+    uint32_t *taken = scratch->taken;
+    uint32_t count = add_followers(s, taken, list_reconsidered(s, any_crossed, taken));
     scratch->destroyed_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         tw_entity former = s->grid->dirty.at[taken[i]] ? tw_node_at(s->grid, taken[i])->former : 0;
@@ -244,17 +277,21 @@ static void list_edits(const tw_search *s) {
             stays = *taken == found;
             if (!stays) *edit++ = (tw_view_entry){.entity = *taken, .flags = TW_VIEW_REMOVED};
         }
-        if (found == UINT32_MAX || (stays && !s->whole && !tw_node_at(s->grid, found)->changed))
-            continue;
-        *edit = tw_view_entry_of(s->grid, s->viewer, tw_node_at(s->grid, found),
-                                 scratch->priorities[found]);
+        if (found == UINT32_MAX) continue;
+
+        const tw_node *node = tw_node_at(s->grid, found);
+        if (stays && !s->whole && !node->changed && !node->leader_changed) continue;
+        *edit = tw_view_entry_of(s->grid, s->viewer, node, scratch->priorities[found]);
+        /* Its owner sees it without its leader. */
+        if (tw_leader_of(s->grid, found) != TW_NO_INDEX && !owns(s->viewer, node))
+            edit->flags |= TW_VIEW_FOLLOWER;
         edit++->flags |= stays ? 0 : TW_VIEW_ENTERED;
     }
     scratch->edit_count = (uint32_t)(edit - scratch->edits);
 }
 
 static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
-    const uint32_t *old = view->indices, *end = old + view->count;
+    const uint32_t *old = view->entries, *end = old + view->entry_count;
     uint32_t *merged = scratch->taken;
     for (const tw_view_entry *edit = scratch->edits;
          edit && edit < scratch->edits + scratch->edit_count; edit++) {
@@ -264,13 +301,13 @@ static void apply_edits(tw_view *view, const tw_view_scratch *scratch) {
         merged += kept;
         old += kept;
         old += old < end && *old == index;
-        if (!(edit->flags & TW_VIEW_REMOVED)) *merged++ = index;
+        if (!(edit->flags & (TW_VIEW_REMOVED | TW_VIEW_FOLLOWER))) *merged++ = index;
     }
 
     size_t front = (size_t)(merged - scratch->taken), back = (size_t)(end - old);
-    memmove(view->indices + front, old, back * sizeof *old);
-    memcpy(view->indices, scratch->taken, front * sizeof *old);
-    view->count = (uint32_t)(front + back);
+    memmove(view->entries + front, old, back * sizeof *old);
+    memcpy(view->entries, scratch->taken, front * sizeof *old);
+    view->entry_count = (uint32_t)(front + back);
 }
 
 static bool edit_view(const tw_search *s, tw_view *view) {
@@ -278,9 +315,10 @@ static bool edit_view(const tw_search *s, tw_view *view) {
     tw_view_scratch *scratch = s->scratch;
     if (!s->found_count && !scratch->taken_count) return !s->failed;
 
-    size_t most = (size_t)view->count + s->found_count;
+    size_t most = (size_t)view->found_count + s->found_count;
     if (s->failed ||
-        !tw_reserve_ahead(allocator, &view->indices, &view->capacity, most, sizeof(uint32_t)) ||
+        !tw_reserve_ahead(allocator, &view->entries, &view->entry_capacity,
+                          (size_t)view->entry_count + s->found_count, sizeof(uint32_t)) ||
         !tw_reserve_ahead(allocator, &scratch->taken, &scratch->taken_capacity, most,
                           sizeof(uint32_t)) ||
         !tw_reserve_ahead(allocator, &scratch->edits, &scratch->edit_capacity, most,
@@ -291,6 +329,7 @@ static bool edit_view(const tw_search *s, tw_view *view) {
     }
     list_edits(s);
     apply_edits(view, scratch);
+    view->found_count = view->found_count - scratch->taken_count + s->found_count;
     return true;
 }
 
@@ -301,14 +340,14 @@ bool tw_view_scratch_reserve(tw_view_scratch *scratch, const tw_aoi_grid *grid,
     return tw_bitset_reserve(&scratch->crossed, allocator, limit) &&
            tw_bitset_reserve(&scratch->taken_out, allocator, limit) &&
            tw_bitset_reserve(&scratch->found, allocator, limit) &&
-           tw_bitset_reserve(&scratch->ancestors, allocator, limit) &&
+           tw_bitset_reserve(&scratch->spare, allocator, limit) &&
            tw_reserve_ahead(allocator, &scratch->priorities, &scratch->priority_capacity, limit,
                             sizeof *scratch->priorities) &&
            tw_marks_reserve(&scratch->unvisited, allocator, limit) &&
-           tw_reserve_ahead(allocator, &scratch->taken, &scratch->taken_capacity, view->count + 1,
-                            sizeof *scratch->taken) &&
+           tw_reserve_ahead(allocator, &scratch->taken, &scratch->taken_capacity,
+                            view->found_count + 1, sizeof *scratch->taken) &&
            tw_reserve_ahead(allocator, &scratch->destroyed, &scratch->destroyed_capacity,
-                            view->count, sizeof *scratch->destroyed);
+                            view->found_count, sizeof *scratch->destroyed);
 }
 
 typedef enum update_kind { INCREMENTAL, INCREMENTAL_WITH_SCAN, FULL } update_kind;
@@ -395,7 +434,6 @@ static void log_changes(tw_view *view, const tw_aoi_grid *grid, const tw_view_sc
 
 bool tw_view_update(tw_view *view, tw_viewer *viewer, const tw_aoi_grid *grid, void *game,
                     tw_view_scratch *scratch) {
-    tw_view_remove_added(view);
     bool updated = search_view(view, viewer, grid, game, scratch) &&
                    tw_view_update_extras(view, viewer, grid, scratch);
     if (updated && view->logs_changes && scratch->edit_count) log_changes(view, grid, scratch);
@@ -406,11 +444,12 @@ void tw_view_prefetch(const tw_view *view, const tw_viewer *viewer, const tw_aoi
     tw_entity viewpoint =
         viewer->chosen_viewpoint ? viewer->chosen_viewpoint : viewer->owned.entity;
     tw_prefetch(tw_node_at(grid, tw_entity_index(viewpoint)), offsetof(tw_node, group));
-    tw_prefetch(view->indices, TW_MIN(view->count, PREFETCHED_INDICES) * sizeof *view->indices);
+    tw_prefetch(view->entries,
+                TW_MIN(view->entry_count, PREFETCHED_ENTRIES) * sizeof *view->entries);
 }
 
 void tw_view_clear(tw_view *view) {
-    view->count = view->extra_count = view->added_count = 0;
+    view->entry_count = view->found_count = view->extra_count = view->added_count = 0;
     view->handover_count = 0;
     view->incremental = view->logs_changes = false;
     view->limit = (tw_view_limit){0};
@@ -420,14 +459,14 @@ void tw_view_free(tw_view *view, const tw_allocator *allocator) {
     tw_free(allocator, view->changes, view->change_capacity, sizeof *view->changes);
     tw_free(allocator, view->extras, view->extra_capacity, sizeof *view->extras);
     tw_free(allocator, view->handovers, TW_KEPT_HANDOVERS, sizeof *view->handovers);
-    tw_free(allocator, view->indices, view->capacity, sizeof *view->indices);
+    tw_free(allocator, view->entries, view->entry_capacity, sizeof *view->entries);
 }
 
 void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocator) {
     tw_bitset_free(&scratch->crossed, allocator);
     tw_bitset_free(&scratch->taken_out, allocator);
     tw_bitset_free(&scratch->found, allocator);
-    tw_bitset_free(&scratch->ancestors, allocator);
+    tw_bitset_free(&scratch->spare, allocator);
     tw_free(allocator, scratch->candidates.keys, scratch->candidates.capacity, sizeof(uint64_t));
     tw_free(allocator, scratch->members.keys, scratch->members.capacity, sizeof(uint64_t));
     tw_free(allocator, scratch->priorities, scratch->priority_capacity,

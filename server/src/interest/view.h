@@ -1,4 +1,5 @@
-/* One client's view (its relevant set): the indices that it is sent, in ascending order.
+/* One client's view (its relevant set): the entities that it is sent. Its *entries* are indices in
+ * ascending order, each of which stands for an entity and its followers (followers.h).
  *
  * When the viewer itself changes, the view gets a full update. Otherwise the update is incremental:
  * some entities are *reconsidered*, which takes them out and puts back those that the viewer sees
@@ -8,6 +9,7 @@
 #define TW_SERVER_INTEREST_VIEW_H
 
 #include "interest/cell_cache.h"
+#include "interest/followers.h"
 #include "replication/sender.h"
 
 /* The entity that the server picked for a player to see from. See viewpoint.c. */
@@ -36,7 +38,7 @@ typedef struct tw_viewer {
 typedef struct tw_view_extra {
     tw_entity entity;
     tw_player owner; /* of one that is predicted */
-    bool added;      /* it is in the view only as an ancestor */
+    bool added;      /* it is in the view only as an ancestor, and no entry stands for it */
     bool predicted;  /* it is `predicted_by_all`, and this client predicts it */
     bool passenger;  /* see tw_is_passenger; this client predicts only what it rides */
     bool urgent;     /* a budget may not defer it */
@@ -53,8 +55,11 @@ typedef struct tw_handover {
 
 enum { TW_KEPT_HANDOVERS = 128 };
 
-/* A flag of an edit, which senders ignore: the index was not in the view. */
-enum { TW_VIEW_ENTERED = 1 << 15 };
+/* Flags of an edit, which senders ignore. */
+enum {
+    TW_VIEW_FOLLOWER = 1 << 14, /* it needs no entry of its own */
+    TW_VIEW_ENTERED = 1 << 15   /* the index was not in the view */
+};
 
 /* How a view stands under `max_view`. See max_view.c. */
 typedef struct tw_view_limit {
@@ -67,8 +72,9 @@ typedef struct tw_view_limit {
 
 /* Starts zeroed. */
 typedef struct tw_view {
-    uint32_t *indices;
-    uint32_t count, capacity;
+    uint32_t *entries;
+    uint32_t entry_count, entry_capacity;
+    uint32_t found_count; /* the entities that they stand for */
 
     bool incremental; /* false when it has to be updated in full */
     bool sees_all;
@@ -99,7 +105,8 @@ typedef struct tw_key_heap {
 
 /* One thread's working memory. Starts zeroed. */
 typedef struct tw_view_scratch {
-    tw_bitset crossed, taken_out, found, ancestors;
+    tw_bitset crossed, taken_out, found;
+    tw_bitset spare; /* empty between its uses */
     tw_key_heap candidates, members;
     uint16_t *priorities; /* by index, of those found */
     uint32_t priority_capacity;
@@ -134,7 +141,11 @@ bool tw_view_predicts(const tw_view *view, tw_entity entity);
 /* Whether it is another player's entity, placed relative to a parent that is not theirs. A client
  * that predicts the parent has no input to move it by, and so interpolates it. */
 bool tw_is_passenger(const tw_world *world, tw_entity entity, tw_player viewer);
-bool tw_view_has_index(const tw_view *view, uint32_t index);
+bool tw_view_holds(const tw_view *view, const tw_aoi_grid *grid, tw_entity entity);
+
+static inline uint32_t tw_view_size(const tw_view *view) {
+    return view->found_count + view->added_count;
+}
 
 /* Empties it, for a change of world. */
 void tw_view_clear(tw_view *view);
@@ -146,12 +157,13 @@ void tw_view_scratch_free(tw_view_scratch *scratch, const tw_allocator *allocato
 /* viewpoint.c. Updates the viewer's position. False when it has nothing to see from. */
 bool tw_viewer_move(tw_viewer *viewer, const tw_aoi_grid *grid);
 
-/* extras.c. The search runs between these two, on the indices that it found itself. */
-void tw_view_remove_added(tw_view *view);
+/* extras.c. After the search. */
 bool tw_view_update_extras(tw_view *view, const tw_viewer *viewer, const tw_aoi_grid *grid,
                            tw_view_scratch *scratch);
 
 /* view.c */
+/* Whether an entry stands for the index. A search sees the old entries and the new leaders. */
+bool tw_view_has_found(const tw_view *view, const tw_aoi_grid *grid, uint32_t index);
 bool tw_view_scratch_reserve(tw_view_scratch *scratch, const tw_aoi_grid *grid,
                              const tw_view *view);
 tw_view_entry tw_view_entry_of(const tw_aoi_grid *grid, const tw_viewer *viewer,
