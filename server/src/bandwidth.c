@@ -57,8 +57,8 @@ static double advance(tw_bandwidth *bandwidth, uint32_t tick_rate, tw_tick tick,
     return elapsed;
 }
 
-static bool is_due(const tw_bandwidth *bandwidth, const tw_server_desc *desc, tw_tick tick,
-                   uint64_t now_ns) {
+bool tw_bandwidth_is_due(const tw_bandwidth *bandwidth, const tw_server_desc *desc, tw_tick tick,
+                         uint64_t now_ns) {
     uint64_t ticks = tick - bandwidth->tick, rate = desc->tick_rate;
     if (bandwidth->overdue || desc->send_rate == rate || ticks >= rate) return true;
     if (ticks == 0) return now_ns - bandwidth->sent_ns >= TW_SECOND / desc->send_rate;
@@ -108,7 +108,7 @@ bool tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_link *link, tw_tick t
     tw_congestion_update(&bandwidth->congestion, tw_sender_get_stats(link->sender), sent, now_ns);
     bandwidth->limit = tw_bandwidth_limit(bandwidth, link->cap);
 
-    bool due = is_due(bandwidth, link->desc, tick, now_ns);
+    bool due = tw_bandwidth_is_due(bandwidth, link->desc, tick, now_ns);
     bandwidth->accrued += advance(bandwidth, link->desc->tick_rate, tick, now_ns);
     pace_messages(bandwidth, link, due);
     if (!due) return false;

@@ -48,6 +48,8 @@ void tw_bandwidth_pace_loading(tw_connection *connection, const tw_server_desc *
 void tw_bandwidth_start(tw_bandwidth *bandwidth, const tw_connection *connection, tw_tick tick,
                         uint64_t now_ns);
 
+bool tw_bandwidth_is_due(const tw_bandwidth *bandwidth, const tw_server_desc *desc, tw_tick tick,
+                         uint64_t now_ns);
 /* Call it in each tick. If it says that a send is due, call the next three in order. */
 bool tw_bandwidth_update(tw_bandwidth *bandwidth, const tw_link *link, tw_tick tick,
                          uint64_t now_ns);

@@ -56,6 +56,7 @@ void tw_slot_finish_loading(tw_server *server, tw_player_slot *slot, bool predic
     tw_bandwidth_start(&session->bandwidth, session->connection, server->frame_tick,
                        server->now_ns);
     tw_sender_restart(session->sender, server->epoch);
+    tw_buffer_clear(&session->held_edits);
     tw_connection_set_loading(session->connection, false);
     slot->unready_ns = 0;
     slot->grace_renewals = 0;

@@ -22,6 +22,7 @@ typedef struct tw_session {
     tw_view view;
     size_t edits_at; /* this tick's edits of it, in its worker's buffer */
     uint32_t edit_count;
+    tw_buffer held_edits;      /* of the ticks since its last snapshot */
     uint32_t next_exact_index; /* whose turn it is, when not all exact state fits */
     uint32_t messages_waiting; /* for the next tick */
 

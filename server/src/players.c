@@ -58,6 +58,7 @@ static void destroy_session(tw_server *server, tw_session *session) {
     tw_sender_destroy(session->sender);
     tw_input_buffer_free(&session->inputs, &server->codec);
     tw_buffer_free(&session->events.held);
+    tw_buffer_free(&session->held_edits);
     tw_view_free(&session->view, &server->desc.allocator);
     tw_prediction_set_free(&session->predicted, &server->desc.allocator);
     tw_free(&server->desc.allocator, session, 1, sizeof *session);
@@ -69,7 +70,7 @@ tw_session *tw_session_create(tw_server *server, tw_connection *connection) {
 
     session->connection = connection;
     session->max_datagram = tw_server_max_datagram(server, connection);
-    session->events.held.allocator = &server->desc.allocator;
+    session->events.held.allocator = session->held_edits.allocator = &server->desc.allocator;
     session->events.random = session->bandwidth.phase =
         server->sessions_created++ % server->desc.tick_rate;
     tw_sender_desc sender = {

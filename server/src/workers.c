@@ -76,20 +76,32 @@ static bool hold_events(const broadcast *job, tw_worker *worker, tw_player_slot 
     return tw_fanout_collect(&server->fanout, &server->aoi, &client, &worker->event_scratch);
 }
 
+/* A sender is left out of the cache until its snapshot is due. */
+static bool pass_edits(const tw_worker *worker, tw_session *session, bool is_due) {
+    tw_buffer *held = &session->held_edits;
+    const void *edits = session->edit_count ? worker->edits.data + session->edits_at : NULL;
+    if (is_due && !held->size)
+        return tw_sender_edit_view(session->sender, edits, session->edit_count, NULL) == TW_OK;
+
+    tw_put_bytes(held, edits, session->edit_count * sizeof(tw_view_entry));
+    if (!is_due || held->failed) return !held->failed;
+    tw_result result = tw_sender_edit_view(session->sender, (const void *)held->data,
+                                           (uint32_t)(held->size / sizeof(tw_view_entry)), NULL);
+    tw_buffer_clear(held);
+    return result == TW_OK;
+}
+
 static bool encode_snapshot(const broadcast *job, tw_worker *worker, tw_player_slot *slot) {
     const tw_server *server = job->server;
     tw_session *session = slot->session;
-    if (session->edit_count &&
-        tw_sender_edit_view(session->sender,
-                            (const tw_view_entry *)(worker->edits.data + session->edits_at),
-                            session->edit_count, NULL) != TW_OK)
-        return false;
-
     tw_tick tick = tw_frame_tick(job->frame);
     tw_link link = {&server->desc, session->connection, session->sender, slot->budget};
     session->bandwidth.overdue |=
         job->repeats ? tw_pause_is_new(&server->pause) : server->pause.quick_ticks > 0;
-    if (!tw_bandwidth_update(&session->bandwidth, &link, tick, server->now_ns)) return true;
+    bool is_due = tw_bandwidth_update(&session->bandwidth, &link, tick, server->now_ns);
+    if (!pass_edits(worker, session, is_due)) return false;
+    if (!is_due) return true;
+
     if (!tw_snapshot_share_prediction(slot, &server->relay, server->epoch,
                                       &worker->snapshot_scratch))
         return false;
@@ -117,7 +129,10 @@ static void prefetch_ahead(const broadcast *job, tw_player_slot *const *slots, u
     if (job->step == encode_snapshot) {
         if (after_next) tw_sender_prefetch(after_next->sender);
         if (after_next) tw_connection_prefetch(after_next->connection);
-        tw_sender_prefetch_view(next->session->sender);
+        if (tw_bandwidth_is_due(&next->session->bandwidth, &server->desc, server->frame_tick,
+                                server->now_ns))
+            tw_sender_prefetch_view(next->session->sender);
+        tw_prefetch(next->session->held_edits.data, 1);
         tw_congestion_prefetch(&next->session->bandwidth.congestion);
         tw_prefetch(next->session->events.held.data, 2 * TW_CACHE_LINE);
     } else {

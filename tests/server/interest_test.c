@@ -222,6 +222,22 @@ static void hide_everything(const tw_step *step) {
             tw_server_set_visibility(tw_world_server(step->world), all.entity, &hidden, NULL));
 }
 
+TEST(what_entered_a_view_between_snapshots_is_not_sent_in_the_next_world) {
+    for (uint32_t wait = 0; wait < 2; wait++) {
+        server_fixture *f = fixture_start((tw_server_desc){.send_rate = 10}, (tw_conditions){0});
+        test_client *c = join_at(f, 0, 0);
+        fixture_run(f, wait);
+        tw_entity secret = spawn_body(f->world, 0, 0);
+        fixture_run(f, 1);
+
+        choose(f, secret, (tw_visibility){.seen = TW_SEEN_BY_OWNER});
+        assert_ok(tw_server_set_world(f->server, f->world, NULL, 0, NULL));
+        fixture_run(f, SECOND);
+        assert_true(mirror_is_right(f, c) && !client_has(c, secret));
+        fixture_destroy(f);
+    }
+}
+
 TEST(a_system_in_a_batch_can_hide) {
     server_fixture *f = fixture_start((tw_server_desc){0}, (tw_conditions){0});
     test_client *c = join_at(f, 0, 0);
@@ -340,6 +356,7 @@ int main(void) {
         cmocka_unit_test(a_cycle_is_seen_where_its_members_stand),
         cmocka_unit_test(an_inactive_parent_hides_its_children_only_if_it_is_restricted),
         cmocka_unit_test(a_visibility_set_before_a_change_of_world_holds_and_a_players_groups_end),
+        cmocka_unit_test(what_entered_a_view_between_snapshots_is_not_sent_in_the_next_world),
         cmocka_unit_test(a_system_in_a_batch_can_hide),
         cmocka_unit_test(a_newcomer_does_not_get_the_id_of_an_owner_that_was_copied_in),
         cmocka_unit_test(the_view_follows_the_chosen_viewpoint_in_three_dimensions),

@@ -77,6 +77,17 @@ TEST(a_steady_tick_allocates_nothing) {
     assert_int_equal(heap.live_blocks, 0);
 }
 
+TEST(memory_stays_level_at_a_lower_send_rate) {
+    test_heap heap = {0};
+    server_fixture *f =
+        start_crowd((tw_server_desc){.allocator = heap_allocator(&heap), .send_rate = 20}, 4);
+    run_crowd(f, 12 * SECOND);
+    size_t before = heap.live_bytes;
+    run_crowd(f, 15 * SECOND);
+    assert_in_range(heap.live_bytes, 0, before + (64 << 10));
+    fixture_destroy(f);
+}
+
 TEST(a_client_that_stops_acknowledging_cannot_grow_the_servers_memory) {
     test_heap heap = {0};
     server_fixture *f = start_crowd((tw_server_desc){.allocator = heap_allocator(&heap)}, 1);
@@ -251,6 +262,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_send_the_same_snapshots),
         cmocka_unit_test(a_steady_tick_allocates_nothing),
+        cmocka_unit_test(memory_stays_level_at_a_lower_send_rate),
         cmocka_unit_test(a_client_that_stops_acknowledging_cannot_grow_the_servers_memory),
         cmocka_unit_test(a_client_that_takes_no_events_is_dropped_before_they_pile_up),
         cmocka_unit_test(each_failed_allocation_is_an_error_or_drops_a_client_and_leaks_nothing),

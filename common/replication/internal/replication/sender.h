@@ -79,7 +79,8 @@ typedef struct tw_view_entry {
  * hold counts as absent, so a view may be some ticks old, but its flags must be current. */
 tw_result tw_sender_set_view(tw_sender *sender, const tw_view_entry *view, uint32_t count,
                              tw_error *err);
-/* The same for the listed indices alone, at a cost that follows them. */
+/* The same for the listed indices alone, at a cost that follows them. Edits apply in order, and
+ * each ascending run of them is one pass. */
 tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
                               tw_error *err);
 /* Visits the entries of the view that are TW_VIEW_PREDICTED, by index. `*cursor` starts at 0. */

@@ -158,7 +158,15 @@ tw_result tw_sender_set_view(tw_sender *sender, const tw_view_entry *view, uint3
 
 tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
                               tw_error *err) {
-    return change_view(sender, edits, count, false, err);
+    tw_result result = TW_OK;
+    for (uint32_t first = 0, end = 1; result == TW_OK && first < count; end++) {
+        if (end < count &&
+            tw_entity_index(edits[end - 1].entity) < tw_entity_index(edits[end].entity))
+            continue;
+        result = change_view(sender, edits + first, end - first, false, err);
+        first = end;
+    }
+    return result;
 }
 
 void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32_t count) {
