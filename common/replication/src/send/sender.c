@@ -86,6 +86,7 @@ void tw_sender_destroy(tw_sender *sender) {
     tw_free(allocator, sender->entries, sender->entry_capacity, sizeof *sender->entries);
     tw_free(allocator, sender->resting.mask, sender->resting.capacity, sizeof(uint64_t));
     tw_free(allocator, sender->states, sender->state_capacity, sizeof *sender->states);
+    tw_free(allocator, sender->free_states, sender->free_capacity, sizeof *sender->free_states);
     tw_free(allocator, sender, 1, sizeof *sender);
 }
 
@@ -125,7 +126,7 @@ void tw_sender_prefetch_view(const tw_sender *sender) {
     if (sent->datagrams)
         tw_prefetch(&sent->datagrams[sent->datagram_count & (sent->datagram_capacity - 1)], 1);
     if (sender->entry_count < sender->state_count)
-        tw_prefetch(&sender->states[sender->first_free], sizeof(tw_entity_ack_state));
+        tw_prefetch(&sender->free_states[sender->state_count - sender->entry_count - 1], 1);
     tw_prefetch(sender->resting.mask, 2 * TW_CACHE_LINE);
     tw_prefetch(sender->entries,
                 TW_MIN(sender->entry_count, PREFETCHED_ENTRIES) * sizeof(tw_sender_entry));

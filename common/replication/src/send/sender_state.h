@@ -34,7 +34,7 @@ typedef struct tw_entity_ack_state {
     uint64_t since;        /* its presence, generation and access; no baseline is older */
     uint64_t acked;        /* the newest confirmed by a snapshot that was not fully acknowledged */
     uint64_t acked_before; /* and the one before that */
-    uint32_t generation;   /* or, while it is free, the next free one */
+    uint32_t generation;
     uint16_t flags, priority;
     uint32_t priority_accumulator; /* since it was last sent */
     uint32_t spawned_in; /* the low bits of the number of the snapshot with its bulk spawn */
@@ -122,10 +122,11 @@ struct tw_sender {
     uint32_t entry_count, entry_capacity;
     tw_entity_ack_state *states;
     uint32_t state_count, state_capacity;
+    uint32_t *free_states; /* a stack of the places of those that no entry has */
+    uint32_t free_capacity;
     uint64_t fast_since;      /* no entry on the fast path has a later `since` */
     uint64_t repeats_checked; /* the fully acknowledged serial, at the last snapshot */
     uint32_t predicted_from, predicted_end; /* a range of indices with every predicted entry */
-    uint32_t first_free; /* the first of the states that no entry has, while there is one */
 
     struct tw_large_entity *large; /* for each entry that is TW_LARGE, in the same order */
     uint32_t large_count, large_capacity;

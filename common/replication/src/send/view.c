@@ -7,7 +7,7 @@
 
 #include <assert.h>
 
-enum { VIEW_FLAGS = TW_VIEW_OWNED | TW_VIEW_TEAM | TW_VIEW_PREDICTED };
+enum { VIEW_FLAGS = TW_VIEW_OWNED | TW_VIEW_TEAM | TW_VIEW_PREDICTED, BATCH = 32 };
 
 static uint32_t seek(const tw_sender_entry *entries, uint32_t from, uint32_t end, uint32_t index) {
     uint32_t count = end - from;
@@ -79,14 +79,25 @@ static void hide(tw_sender *sender, tw_sender_entry *entry) {
     clear_shortcuts(sender, entry);
 }
 
+/* No search waits for another, and their states arrive together. */
+static void seek_batch(const tw_sender *sender, uint32_t from, const tw_view_entry *edits,
+                       uint32_t count, uint32_t *positions) {
+    for (uint32_t i = 0; i < count; i++)
+        positions[i] = tw_sender_seek(sender, from, tw_entity_index(edits[i].entity));
+    for (uint32_t i = 0; i < count; i++)
+        if (is_at(sender, positions[i], tw_entity_index(edits[i].entity)))
+            tw_prefetch(&tw_ack_state_of(sender, sender->entries[positions[i]])->flags, 1);
+}
+
 /* Edits the entries that there are, and counts those that must be added. */
 static uint32_t edit_entries(tw_sender *sender, const tw_view_entry *edits, uint32_t count,
                              bool hide_the_rest) {
-    uint32_t fresh = 0;
-    uint32_t next = 0;
-    for (const tw_view_entry *edit = edits; edit && edit < edits + count; edit++) {
+    uint32_t fresh = 0, next = 0, positions[BATCH];
+    for (uint32_t i = 0; i < count; i++) {
+        const tw_view_entry *edit = &edits[i];
+        if (i % BATCH == 0) seek_batch(sender, next, edit, TW_MIN(count - i, BATCH), positions);
         assert(edit == edits || tw_entity_index(edit[-1].entity) < tw_entity_index(edit->entity));
-        uint32_t at = tw_sender_seek(sender, next, tw_entity_index(edit->entity));
+        uint32_t at = positions[i % BATCH];
         for (; hide_the_rest && next < at; next++) hide(sender, &sender->entries[next]);
         next = at;
 
@@ -105,12 +116,8 @@ static uint32_t edit_entries(tw_sender *sender, const tw_view_entry *edits, uint
 
 /* For an entry that `entry_count` does not yet count. */
 static uint32_t take_state(tw_sender *sender, uint32_t in_use) {
-    uint32_t taken = sender->first_free;
-    if (in_use < sender->state_count)
-        sender->first_free = sender->states[taken].generation;
-    else
-        taken = sender->state_count++;
-    if (in_use + 1 < sender->state_count) tw_prefetch(&sender->states[sender->first_free], 1);
+    uint32_t free_count = sender->state_count - in_use;
+    uint32_t taken = free_count ? sender->free_states[free_count - 1] : sender->state_count++;
     sender->states[taken] = (tw_entity_ack_state){0};
     return taken;
 }
@@ -145,7 +152,9 @@ static tw_result change_view(tw_sender *sender, const tw_view_entry *edits, uint
     if (!tw_reserve_ahead(allocator, &sender->entries, &sender->entry_capacity, needed,
                           sizeof(tw_sender_entry)) ||
         !tw_reserve_ahead(allocator, &sender->states, &sender->state_capacity, needed,
-                          sizeof(tw_entity_ack_state)))
+                          sizeof(tw_entity_ack_state)) ||
+        !tw_reserve_ahead(allocator, &sender->free_states, &sender->free_capacity, needed,
+                          sizeof(uint32_t)))
         return tw_no_memory(err);
     add_entries(sender, edits, count, fresh);
     return TW_OK;
@@ -172,8 +181,8 @@ tw_result tw_sender_edit_view(tw_sender *sender, const tw_view_entry *edits, uin
 void tw_sender_drop_entries(tw_sender *sender, const uint32_t *positions, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         tw_sender_entry *dropped = &sender->entries[positions[i]];
-        tw_ack_state_of(sender, *dropped)->generation = sender->first_free;
-        sender->first_free = dropped->state & TW_STATE_MASK;
+        sender->free_states[sender->state_count - sender->entry_count + i] =
+            dropped->state & TW_STATE_MASK;
 
         tw_resting_drop_position(&sender->resting, positions[i] - i, sender->entry_count - i,
                                  count);
