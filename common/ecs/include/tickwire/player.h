@@ -33,7 +33,9 @@ const tw_player_info *tw_player_find(const tw_world *world, tw_player player);
 const void *tw_player_input(const tw_world *world, tw_player player, tw_type_id input);
 
 /* The first active entity that a player owns and that has `component`, such as its avatar. 0 when
- * there is none, and for player 0, which is what a client is until it is connected. */
+ * there is none, and for player 0, which is what a client is until it is connected. It looks
+ * through all that players own, so to visit every player's entity use one query and
+ * tw_entity_owner. */
 tw_entity tw_player_entity(const tw_world *world, tw_player player, tw_type_id component);
 
 /* Puts a player on a team, or with 0 on none, until it leaves or its server starts over with a
