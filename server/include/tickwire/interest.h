@@ -43,8 +43,8 @@ typedef struct tw_interest {
     float prediction_radius;
 
     /* The most entities in a player's view; 0 is no limit. The nearest are kept, each with all that
-     * is seen with it. These count, but are never left out: what the player owns, its ancestors,
-     * its viewpoint, and what is seen at any distance. */
+     * is seen with it. These count, but are never left out: what the player owns and all that is
+     * seen with that, its ancestors, its viewpoint, and what is seen at any distance. */
     uint32_t max_view;
     uint64_t reserved[3];
 } tw_interest;
