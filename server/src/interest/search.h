@@ -1,4 +1,4 @@
-/* One update of one view, as view.c and max_view.c share it. */
+/* One update of one view, as the files of this folder share it. */
 #ifndef TW_SERVER_INTEREST_SEARCH_H
 #define TW_SERVER_INTEREST_SEARCH_H
 
@@ -41,12 +41,22 @@ static inline void tw_walk_tree(const tw_aoi_grid *grid, const tw_node *root, tw
     }
 }
 
+static inline bool tw_owns(const tw_viewer *viewer, const tw_node *node) {
+    return node->owner == viewer->player;
+}
+
 static inline bool tw_is_reconsidered(const tw_search *s, const tw_node *node) {
     return s->whole || node->dirty || tw_bitset_has(&s->scratch->crossed, node->index);
 }
 
 /* view.c. Finds what the viewer sees of a tree whose root is within sight. */
 void tw_find_tree(tw_search *s, const tw_node *root);
+
+/* edits.c */
+/* Lists what the search will decide anew. */
+void tw_take_out(const tw_search *s, bool any_crossed);
+/* After the search. False when memory is short. */
+bool tw_edit_view(const tw_search *s, tw_view *view);
 
 /* max_view.c */
 /* Before the search. Returns whether what was left out has to be looked at again. */

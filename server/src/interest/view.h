@@ -166,6 +166,8 @@ bool tw_view_update_extras(tw_view *view, const tw_viewer *viewer, const tw_aoi_
 bool tw_view_has_found(const tw_view *view, const tw_aoi_grid *grid, uint32_t index);
 bool tw_view_scratch_reserve(tw_view_scratch *scratch, const tw_aoi_grid *grid,
                              const tw_view *view);
+
+/* edits.c */
 tw_view_entry tw_view_entry_of(const tw_aoi_grid *grid, const tw_viewer *viewer,
                                const tw_node *node, uint16_t priority);
 
