@@ -128,7 +128,7 @@ static void filter_by_stamps(const walk *view, uint32_t first) {
         update.position = first + i;
         update.index = entries[i].index;
         encoder->slow[slow_count] = count;
-        slow_count += slow >> i & 1;
+        slow_count += (uint32_t)(slow >> i & 1);
         encoder->pending[count++] = update;
     }
     encoder->pending_count = encoder->deferrable = count;
