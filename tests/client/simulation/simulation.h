@@ -1,7 +1,7 @@
 /* A seeded simulation of the displayed world. A seed makes a schema, a game, rates, a budget and
- * links. The server keeps a record of every life and event (game.c), and each frame of each viewer
- * is checked against that record (viewer.c). Some seeds are also recorded, and checked again in
- * playback. */
+ * links. The server keeps a record of every life and event (referee.c), and each frame of each
+ * viewer is checked against that record (viewer.c). Some seeds are also recorded, and checked again
+ * in playback. */
 #ifndef TESTS_CLIENT_SIMULATION_H
 #define TESTS_CLIENT_SIMULATION_H
 
@@ -10,6 +10,7 @@
 #include <tickwire/client.h>
 #include <tickwire/platform.h>
 #include <tickwire/server.h>
+#include <tickwire/transform.h>
 
 enum {
     MAX_PLAYERS = 2,
@@ -23,6 +24,8 @@ enum {
 };
 
 #define SWAY_SPEED 0.5f /* in a tick */
+/* Of a world that turns: the distance at which an entity goes at the seed's speed. */
+#define TURN_RADIUS 3500.0f
 
 /* The schema's types. Every entity with a Place advances at the seed's one speed: along x, or in a
  * world that turns, round the origin. It goes the same way whether it rides another or not. */
@@ -139,12 +142,23 @@ typedef struct game {
     coverage *seen;
 } game;
 
+/* setup.c */
+void choose_setup(game *g);
+void make_schema(game *g);
+
+/* referee.c */
+void judge(const tw_step *step);
+void referee(const tw_step *step);
+
 /* game.c */
 void game_start(game *g, uint64_t seed, coverage *seen);
 void game_end(game *g);
 /* Makes another world, which the caller gives to the server before it destroys the old. */
 void game_new_world(game *g);
+uint32_t game_below(game *g, size_t limit);
+tw_entity game_spawn(const game *g, tw_world *world, uint32_t id, place at);
 uint32_t stamp_check(uint32_t id, uint32_t tick);
+float transform_x(const game *g, tw_transform at);
 /* How far it has advanced, through its parents. */
 float world_x(const game *g, const tw_world *world, tw_entity entity);
 /* 0 unless the world turns. */
